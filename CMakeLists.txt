@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(replay VERSION 0.1.0 LANGUAGES CXX)
+
+option(REPLAY_WERROR "Treat compiler warnings as errors" OFF)
+option(REPLAY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Asserts guard invariants and stay on. The hot loops are generated code, which has flags of its own.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${REPLAY_WERROR}>:-Werror>)
+
+include(cmake/helpers.cmake)
+find_package(Threads REQUIRED)
+
+foreach(folder support schemas state design kernels runtime replay tools)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(REPLAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

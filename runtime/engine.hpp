@@ -1,0 +1,65 @@
+#pragma once
+
+#include "state/image.hpp"
+#include "state/ring_entries.hpp"
+
+#include <string>
+
+namespace replay {
+
+/// A position in an engine. It says nothing of the instance or cycle of the image that stands there.
+enum class Lane : std::uint32_t {};
+
+/// What produced a stretch of a run.
+struct EngineInfo {
+    std::string backend;
+    std::string device;
+    std::string schedule;
+    std::string build; ///< The compiler and its flags.
+    bool operator==(const EngineInfo&) const = default;
+};
+
+struct BatchResult {
+    std::uint64_t cycles = 0;  ///< Simulated in this batch, summed over the lanes.
+    std::uint32_t running = 0; ///< Lanes that have neither finished nor failed.
+    Cycle slowest = never;     ///< The lowest cycle among running lanes short of their stop; `never` if there is none.
+};
+
+/// Advances lanes, each an image with its own cycle and its own stop. All engines of a model give the same bytes.
+class Engine {
+public:
+    Engine(std::shared_ptr<const Layout> layout, std::uint32_t lanes) : layout_(std::move(layout)), lanes_(lanes) {}
+    virtual ~Engine() = default;
+    Engine(const Engine&) = delete;
+    Engine& operator=(const Engine&) = delete;
+
+    const std::shared_ptr<const Layout>& layout() const { return layout_; }
+    std::uint32_t lanes() const { return lanes_; }
+    virtual EngineInfo info() const = 0;
+
+    /// Replaces the lanes from `first` on. Images of another design are refused before anything changes.
+    void load(const Images& images, Lane first = {});
+    Images capture(Lane first, std::uint32_t count);
+    Images capture() { return capture({}, lanes_); }
+
+    /// One stop for each lane. They start at cycle 0, so a lane that was never loaded does not run.
+    virtual void set_stops(std::span<const Cycle> stops) = 0;
+    void set_stop(Cycle stop) { set_stops(std::vector(lanes_, stop)); }
+
+    /// Appends live entries to an input ring, for all lanes.
+    virtual void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) = 0;
+
+    /// One batch: each running lane goes on for up to `cycles`, less if it reaches its stop, ends, or might overfill
+    /// the rings. The rings are drained into `entries`, in order for each lane but not between lanes.
+    virtual BatchResult advance(std::uint32_t cycles, RingEntries& entries) = 0;
+
+protected:
+    virtual void write_lanes(std::uint32_t first, std::span<const Word> images) = 0;
+    virtual void read_lanes(std::uint32_t first, std::span<Word> images) = 0;
+
+private:
+    std::shared_ptr<const Layout> layout_;
+    std::uint32_t lanes_;
+};
+
+} // namespace replay

@@ -1,0 +1,126 @@
+#pragma once
+
+#include "runtime/engine.hpp"
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+namespace replay {
+
+/// What state with no initial value starts as.
+enum class Init : std::uint8_t { zero, ones, random };
+
+struct EngineOptions {
+    std::string backend; ///< Not "auto": see Model::choose_backend.
+    std::uint32_t lanes = 1;
+    /// Indices of layout elements. If there are any, the outputs' digest in the history sums these elements' values at
+    /// the end of every cycle instead. Two tracking engines that start from equal state then differ in that digest
+    /// from the first cycle at which they differ in those elements, even if the difference heals.
+    std::vector<std::uint32_t> tracked;
+    bool keep_entries = true;     ///< If not, ring entries only enter the history and never stop a lane.
+    std::uint32_t ring_words = 0; ///< The room in the rings before a lane stops to be drained; 0 for the default.
+};
+
+/// Work that is about to be done, for choosing a backend.
+struct Workload {
+    std::uint32_t lanes = 1;
+    std::uint64_t cycles = 0; ///< For each lane.
+    std::string other_than;   ///< A backend not to choose.
+};
+
+/// Why an instance no longer runs.
+struct EndReport {
+    std::string reason; ///< "$finish", "assertion a_ready", "a loop that does not settle: a, b".
+    std::string scope;  ///< The module instance, if one is known.
+    std::string source; ///< "file:line", if one is known.
+};
+
+/// How the entries of a model's rings read. Rings are numbered as in the layout.
+class RingText {
+public:
+    virtual ~RingText() = default;
+    /// Throws Error if no site of the model makes such an entry. The other calls take only entries that pass.
+    virtual std::uint32_t ring_of(const RingEntry& entry) const = 0;
+    /// Whether the ring goes to standard output during a run.
+    virtual bool printed(std::uint32_t ring) const = 0;
+    virtual std::string heading(std::uint32_t ring) const = 0;
+    virtual std::string text(const RingEntry& entry) const = 0;
+    virtual std::string json(const RingEntry& entry) const = 0;
+    /// Empty unless the entry reports trouble.
+    virtual std::string warning(const RingEntry& entry) const = 0;
+};
+
+/// One signal of a Probe, or one entry, counted from 0, if that signal is a memory.
+struct SignalRef {
+    std::uint32_t signal = 0;
+    std::uint64_t entry = 0;
+};
+
+/// The capability to read any named signal, stored or not.
+class Probe {
+public:
+    virtual ~Probe() = default;
+    /// In the order of their names. Their offsets mean nothing.
+    virtual const std::vector<Element>& signals() const = 0;
+    /// Indices of the signals that the outputs' digest covers.
+    virtual std::vector<std::uint32_t> outputs() const = 0;
+    virtual std::string top() const = 0;
+    virtual std::uint64_t tick_femtoseconds() const = 0;
+
+    /// For each input ring, the live entries of the run.
+    using LiveInput = std::span<const std::vector<InputEntry>>;
+    virtual std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const = 0;
+
+    /// Advances the image to `stop` at the interpreter's speed. `sample` gets the settled values at the start and after
+    /// every change of inputs or clocks; when a time comes twice, the later values stand.
+    using Sample = std::function<void(std::uint64_t ticks, std::span<const Bits> values)>;
+    virtual void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
+                       const Sample& sample) const = 0;
+};
+
+/// A count that the model keeps in an element of its image.
+struct Counter {
+    std::string name;
+    std::string source;
+    std::uint32_t element = 0;
+};
+
+/// A simulation as a pure function from image to image. Its calls are safe from many threads.
+class Model {
+public:
+    virtual ~Model() = default;
+
+    /// With stored_form(), what load_model() needs to make this model again.
+    virtual std::string kind() const = 0;
+    virtual std::string stored_form() const = 0;
+
+    virtual const std::shared_ptr<const Layout>& layout() const = 0;
+    virtual Digest logic_digest() const = 0;
+    /// Roughly the operations in one cycle. It depends on the model alone.
+    virtual std::uint64_t cycle_cost() const = 0;
+    virtual std::vector<std::string> input_rings() const = 0;
+
+    /// The images at cycle 0 of `count` instances, numbered from `first`.
+    virtual Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const = 0;
+    /// Must follow any change to an image from outside: engines take images to be settled.
+    virtual void settle(Image image) const = 0;
+    virtual EndReport explain_end(ConstImage image) const = 0;
+
+    /// The available backend that should finish first, compile time included.
+    virtual std::string choose_backend(const Workload& work) const = 0;
+    /// Compiles if need be. The engine may outlive the model. Throws Error if the backend is unavailable.
+    virtual std::unique_ptr<Engine> make_engine(const EngineOptions& options) const = 0;
+    /// Compiles into the cache for "cpu" or "cuda:sm_90", with no device, and copies source and objects to
+    /// `emit_folder` if that is set.
+    virtual void precompile(const std::string& target, const std::filesystem::path& emit_folder) const = 0;
+
+    virtual const RingText& ring_text() const = 0;
+    virtual std::vector<Counter> cover_points() const { return {}; }
+    virtual const Probe* probe() const { return nullptr; }
+};
+
+/// Throws Error for an unknown kind or bytes that are not valid.
+std::shared_ptr<const Model> load_model(std::string_view kind, std::string_view stored_form);
+
+} // namespace replay

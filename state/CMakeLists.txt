@@ -1,0 +1,2 @@
+replay_library(state)
+target_link_libraries(replay_state PUBLIC replay_support)

@@ -1,0 +1,90 @@
+// An image is an array of little-endian 32-bit words, in three parts:
+//
+//   identity     cycle (2 words), seed (2), instance (2), status, cause
+//   history      the outputs' digest (2), then for each ring its count (2) and digest (2)
+//   named state  the elements in the order of their names
+//
+// Every element starts on a word. A memory's entries are 8 or 16 bits apart if they fit, else whole words apart.
+// Unused bits are zero.
+#pragma once
+
+#include "support/bits.hpp"
+#include "support/digest.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace replay {
+
+/// Word offsets of the fixed fields of an image.
+namespace image_word {
+inline constexpr std::size_t cycle = 0;
+inline constexpr std::size_t seed = 2;
+inline constexpr std::size_t instance = 4;
+inline constexpr std::size_t status = 6;
+inline constexpr std::size_t cause = 7;
+inline constexpr std::size_t outputs_digest = 8;
+constexpr std::size_t ring_count(std::size_t ring) { return 10 + 4 * ring; }
+constexpr std::size_t ring_digest(std::size_t ring) { return 12 + 4 * ring; }
+} // namespace image_word
+
+/// How the source numbers the bits of a vector: [7:0] is {0, false}, [1:8] is {1, true}.
+struct BitNumbering {
+    std::int32_t lowest = 0;
+    bool ascending = false;
+
+    /// The position, from the least significant bit, of the bit that the source calls `index`.
+    std::optional<std::uint32_t> position(std::int64_t index, std::uint32_t width) const;
+    bool operator==(const BitNumbering&) const = default;
+};
+
+/// Bits from one entry of a memory to the next.
+constexpr std::uint64_t entry_stride(std::uint32_t width) {
+    if (width <= 8) return 8;
+    return width <= 16 ? 16 : words_for(width) * word_bits;
+}
+
+/// One named piece of state.
+struct Element {
+    std::string name;
+    std::uint32_t width = 0;
+    std::uint64_t depth = 0; ///< Entries of a memory; 0 for anything else.
+    std::int64_t base = 0;   ///< The address of a memory's first entry.
+    BitNumbering numbering;
+    std::string source;     ///< "file:line". No digest covers it.
+    std::size_t offset = 0; ///< In words. Layout sets it.
+
+    std::size_t words() const { return words_for(depth == 0 ? width : depth * entry_stride(width)); }
+    /// Where an entry, counted from 0, starts in the image.
+    std::uint64_t first_bit(std::uint64_t entry = 0) const { return offset * word_bits + entry * entry_stride(width); }
+};
+
+/// What each word of an image means.
+class Layout {
+public:
+    /// Sorts and places the elements. Throws Error if two share a name.
+    Layout(std::vector<Element> elements, std::vector<std::string> rings);
+
+    const std::vector<Element>& elements() const { return elements_; }
+    const std::vector<std::string>& rings() const { return rings_; }
+    const Element* find(std::string_view name) const;
+
+    /// The offset at which history ends and named state starts.
+    std::size_t state_offset() const { return image_word::ring_count(rings_.size()); }
+    std::size_t words() const { return words_; }
+
+    /// Equal for two layouts exactly when an image of one fits the other.
+    const Digest& fingerprint() const { return fingerprint_; }
+    /// Throws Error, listing what is missing, added or resized, unless images of `other` fit this layout.
+    void require_fit(const Layout& other) const;
+
+private:
+    std::vector<Element> elements_;
+    std::vector<std::string> rings_;
+    std::size_t words_ = 0;
+    Digest fingerprint_;
+};
+
+} // namespace replay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace replay {
+
+/// The file's bytes. Throws Error with the path and the system's reason.
+std::string read_file(const std::filesystem::path& path);
+
+/// Creates or replaces the file in one step, so that a reader sees the old bytes or the new. It does not sync.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// A new private folder that is removed with this object.
+class TemporaryFolder {
+public:
+    explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+    ~TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+    const std::filesystem::path& path() const { return path_; }
+
+private:
+    std::filesystem::path path_;
+};
+
+} // namespace replay
