@@ -1,2 +1,3 @@
 replay_library(state)
 target_link_libraries(replay_state PUBLIC replay_support)
+target_link_libraries(replay_state PRIVATE replay_schemas)
