@@ -1,0 +1,36 @@
+"""Fixtures for the end-to-end tests, which drive the `replay` program on PATH."""
+
+import os
+import shutil
+import tempfile
+from functools import partial
+
+import pytest
+from harness.program import BACKENDS, Replay
+
+
+def pytest_configure(config):
+    """Gives the session a compile cache of its own, which the workers of pytest-xdist inherit."""
+    if not hasattr(config, "workerinput"):
+        os.environ["REPLAY_CACHE"] = tempfile.mkdtemp(prefix="replay-cache-")
+        config.add_cleanup(partial(shutil.rmtree, os.environ["REPLAY_CACHE"]))
+
+
+@pytest.fixture
+def replay(tmp_path):
+    """`replay("run", ..., status=0)` and `replay.json("info", ...)`, run in tmp_path."""
+    return Replay(tmp_path, timeout=300)
+
+
+@pytest.fixture(scope="session")
+def backends():
+    return Replay().backends()
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request, backends):
+    """Each backend's name in turn."""
+    status = backends[request.param]
+    if not status["available"]:
+        pytest.skip(f"{request.param}: {status['detail']}")
+    return request.param

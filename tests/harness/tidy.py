@@ -1,0 +1,40 @@
+"""Runs clang-tidy on every core, and passes over a source whose object file has already been found clean.
+
+That file is rebuilt whenever the source, a header or a flag changes, so it stands for all of them.
+"""
+
+import json
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from harness.program import run
+
+
+def check(build: Path, entry: dict[str, str]) -> bool:
+    built = build / entry["output"]
+    stamp = built.with_suffix(".tidy")
+    if stamp.exists() and all(stamp.stat().st_mtime > path.stat().st_mtime for path in (built, Path(".clang-tidy"))):
+        return True
+    result = run("clang-tidy", "--quiet", "-p", build, entry["file"], status=None)
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print(result.stdout, result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    entries = json.loads((build / "compile_commands.json").read_text())
+    written = [entry for entry in entries if not Path(entry["file"]).is_relative_to(build)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(partial(check, build), written)).count(False)
+    print(f"clang-tidy: {failures} of {len(written)} files have findings")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
