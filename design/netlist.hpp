@@ -13,9 +13,11 @@
 //      and of every asynchronous load that is active.
 //   c. Commit all that was read.
 // In the first round after clocks change, b comes before a, so a flop sees a latch as it was before the edge.
+// If something never settles, the instance fails there, and its registers go back to the start of that cycle.
 #pragma once
 
 #include "state/layout.hpp"
+#include "state/live_link.hpp"
 #include "state/ring_entries.hpp"
 #include "support/bits.hpp"
 
@@ -33,7 +35,7 @@ constexpr std::uint32_t index_of(NetId net) { return static_cast<std::uint32_t>(
 enum class Op : std::uint8_t {
     constant,    ///< Netlist::constants[index].
     state,       ///< Netlist::registers[index], whole.
-    cycle,       ///< 64 bits: the cycles completed.
+    cycle,       ///< 64 bits: this cycle's number. Like an input, it holds until the next cycle starts.
     seed,        ///< 64 bits.
     instance,    ///< 64 bits: the global instance number.
     time,        ///< 64 bits: now, in ticks.
@@ -241,6 +243,7 @@ struct Netlist {
     std::vector<Ring> rings;            ///< In the order of their names.
     std::vector<Emit> emits;
     std::vector<InputRing> input_rings;
+    std::vector<LiveLink> live_links;
 
     const Cell& cell(NetId net) const { return cells[index_of(net)]; }
     std::uint32_t width(NetId net) const { return cell(net).width; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/engine.hpp"
+#include "state/live_link.hpp"
 
 #include <filesystem>
 #include <functional>
@@ -100,6 +101,7 @@ public:
     /// Roughly the operations in one cycle. It depends on the model alone.
     virtual std::uint64_t cycle_cost() const = 0;
     virtual std::vector<std::string> input_rings() const = 0;
+    virtual std::vector<LiveLink> live_links() const { return {}; }
 
     /// The images at cycle 0 of `count` instances, numbered from `first`.
     virtual Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const = 0;
