@@ -1,0 +1,17 @@
+#pragma once
+
+#include "design/domains.hpp"
+#include "design/state_map.hpp"
+
+namespace replay {
+
+/// A finished netlist and the tables that follow from it. A model and its engines share one.
+struct PlacedDesign {
+    explicit PlacedDesign(Netlist finished) : netlist(std::move(finished)), map(netlist), domains(netlist) {}
+
+    Netlist netlist;
+    StateMap map;
+    Domains domains;
+};
+
+} // namespace replay

@@ -1,0 +1,151 @@
+#include "runtime/design_model.hpp"
+
+#include "design/design_file.hpp"
+#include "design/ring_text.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/design/design_probe.hpp"
+#include "runtime/design/initial_images.hpp"
+#include "runtime/interp/interp_engine.hpp"
+#include "runtime/interp/interpreter.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+namespace replay {
+namespace {
+
+class DesignRingText final : public RingText {
+public:
+    explicit DesignRingText(const Netlist& netlist) : netlist_(netlist) {}
+
+    std::uint32_t ring_of(const RingEntry& entry) const override {
+        if (entry.site < netlist_.emits.size()) {
+            const Emit& emit = netlist_.emits[entry.site];
+            if (entry.payload.size() == (emit.payload ? words_for(netlist_.width(*emit.payload)) : 0)) return emit.ring;
+        }
+        throw Error("a ring entry of cycle {} does not fit the design", entry.cycle.value);
+    }
+    bool printed(std::uint32_t ring) const override { return netlist_.rings[ring].printed; }
+    std::string heading(std::uint32_t ring) const override { return ring_heading(netlist_, ring); }
+    std::string text(const RingEntry& entry) const override { return entry_text(netlist_, entry); }
+    std::string json(const RingEntry& entry) const override { return entry_json(netlist_, entry); }
+    std::string warning(const RingEntry& entry) const override { return entry_warning(netlist_, entry); }
+
+private:
+    const Netlist& netlist_;
+};
+
+EndReport explain_loop(const Netlist& netlist, std::uint32_t reg) {
+    if (reg >= netlist.registers.size()) return {.reason = "a loop that does not settle"};
+    constexpr std::size_t most_listed = 12;
+    std::string names = netlist.registers[reg].name;
+    Origin origin = netlist.registers[reg].origin;
+    for (const Loop& loop : netlist.loops) {
+        if (loop.signals.empty() || std::ranges::count(loop.registers, reg) == 0) continue;
+        origin = netlist.signals[loop.signals[0]].origin;
+        names.clear();
+        for (std::size_t i = 0; i < std::min(loop.signals.size(), most_listed); ++i)
+            names += (i == 0 ? "" : ", ") + netlist.signals[loop.signals[i]].name;
+        if (loop.signals.size() > most_listed) names += std::format(" and {} more", loop.signals.size() - most_listed);
+        break;
+    }
+    return {.reason = "a loop that does not settle: " + names,
+            .scope = netlist.scopes[origin.scope].path,
+            .source = netlist.source(origin)};
+}
+
+class DesignModel final : public Model {
+public:
+    explicit DesignModel(Netlist netlist)
+        : design_(std::make_shared<const PlacedDesign>(std::move(netlist))), netlist_(design_->netlist),
+          ring_text_(netlist_) {}
+
+    std::string kind() const override { return "design"; }
+    std::string stored_form() const override { return encode_design(netlist_); }
+    const std::shared_ptr<const Layout>& layout() const override { return design_->map.layout; }
+    Digest logic_digest() const override { return replay::logic_digest(netlist_); }
+
+    std::uint64_t cycle_cost() const override {
+        std::uint64_t cost = 1;
+        for (const Cell& cell : netlist_.cells) cost += cell.op > Op::concat ? words_for(cell.width) : 0;
+        return cost;
+    }
+
+    std::vector<std::string> input_rings() const override {
+        std::vector<std::string> names;
+        names.reserve(netlist_.input_rings.size());
+        for (const InputRing& ring : netlist_.input_rings) names.push_back(ring.name);
+        return names;
+    }
+    std::vector<LiveLink> live_links() const override { return netlist_.live_links; }
+
+    Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const override {
+        return replay::initial_images(*design_, seed, init, first, count);
+    }
+
+    void settle(Image image) const override {
+        const std::scoped_lock lock(mutex_);
+        if (!settler_) settler_ = std::make_unique<interp::Interpreter>(*design_);
+        settler_->bind(image, {});
+        settler_->settle_levels();
+    }
+
+    EndReport explain_end(ConstImage image) const override {
+        const Word cause = image[image_word::cause];
+        if (status_of(image) == Status::unsettled) return explain_loop(netlist_, cause);
+        if (cause >= netlist_.emits.size()) throw Error("the image names a cause that the design does not have");
+        const Emit& emit = netlist_.emits[cause];
+        return {.reason = emit.reason,
+                .scope = netlist_.scopes[emit.origin.scope].path,
+                .source = netlist_.source(emit.origin)};
+    }
+
+    std::string choose_backend(const Workload&) const override { return "interp"; }
+
+    std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
+        require_backend(options.backend);
+        return make_interp_engine(design_, options);
+    }
+
+    void precompile(const std::string& target, const std::filesystem::path&) const override {
+        throw Error("unknown target {}", target);
+    }
+
+    const RingText& ring_text() const override { return ring_text_; }
+
+    std::vector<Counter> cover_points() const override {
+        std::vector<Counter> counters;
+        counters.reserve(netlist_.covers.size());
+        for (const CoverPoint& cover : netlist_.covers) {
+            const auto element = design_->map.registers[cover.reg] - layout()->elements().data();
+            counters.push_back({.name = cover.name,
+                                .source = netlist_.source(cover.origin),
+                                .element = static_cast<std::uint32_t>(element)});
+        }
+        return counters;
+    }
+
+    const Probe* probe() const override {
+        const std::scoped_lock lock(mutex_);
+        if (!probe_) probe_ = std::make_unique<DesignProbe>(*design_);
+        return probe_.get();
+    }
+
+private:
+    std::shared_ptr<const PlacedDesign> design_;
+    const Netlist& netlist_;
+    DesignRingText ring_text_;
+    // Made on first use, since each costs a pass over the whole netlist.
+    mutable std::mutex mutex_;
+    mutable std::unique_ptr<interp::Interpreter> settler_;
+    mutable std::unique_ptr<DesignProbe> probe_;
+};
+
+} // namespace
+
+std::shared_ptr<const Model> make_design_model(Netlist netlist) {
+    return std::make_shared<const DesignModel>(std::move(netlist));
+}
+
+} // namespace replay

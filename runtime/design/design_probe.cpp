@@ -1,0 +1,85 @@
+#include "runtime/design/design_probe.hpp"
+
+#include "runtime/interp/interpreter.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace replay {
+
+DesignProbe::DesignProbe(const PlacedDesign& design) : design_(design) {
+    const Netlist& netlist = design.netlist;
+    // A name goes to its net before its register, since a variable may be only partly stored.
+    std::map<std::string_view, std::pair<Element, Source>> named;
+    for (std::uint32_t i = 0; i < netlist.signals.size(); ++i) {
+        const Signal& signal = netlist.signals[i];
+        const Element element{.name = signal.name,
+                              .width = netlist.width(signal.net),
+                              .numbering = signal.numbering,
+                              .source = netlist.source(signal.origin)};
+        named.try_emplace(signal.name, element, Source{.kind = Source::Kind::net, .index = index_of(signal.net)});
+    }
+    for (std::uint32_t i = 0; i < netlist.registers.size(); ++i)
+        named.try_emplace(netlist.registers[i].name, *design.map.registers[i],
+                          Source{.kind = Source::Kind::reg, .index = i});
+    for (std::uint32_t i = 0; i < netlist.memories.size(); ++i) {
+        const Memory& memory = netlist.memories[i];
+        const Element element{.name = memory.name,
+                              .width = memory.width,
+                              .depth = memory.depth,
+                              .base = memory.base,
+                              .source = netlist.source(memory.origin)};
+        named.try_emplace(memory.name, element, Source{.kind = Source::Kind::memory, .index = i});
+    }
+    for (auto& [name, found] : named) {
+        signals_.push_back(std::move(found.first));
+        sources_.push_back(found.second);
+    }
+}
+
+std::vector<std::uint32_t> DesignProbe::outputs() const {
+    std::vector<std::uint32_t> indices;
+    for (const std::uint32_t output : design_.netlist.outputs) {
+        const auto found = std::ranges::lower_bound(signals_, design_.netlist.signals[output].name, {}, &Element::name);
+        indices.push_back(static_cast<std::uint32_t>(found - signals_.begin()));
+    }
+    return indices;
+}
+
+std::vector<Bits> DesignProbe::values(interp::Evaluator& nets, ConstImage image,
+                                      std::span<const SignalRef> refs) const {
+    std::vector<Bits> result;
+    result.reserve(refs.size());
+    for (const SignalRef& ref : refs) {
+        const Source& source = sources_[ref.signal];
+        if (source.kind == Source::Kind::net) {
+            result.push_back(nets.bits(static_cast<NetId>(source.index)));
+        } else if (source.kind == Source::Kind::reg) {
+            result.push_back(value_of(image, *design_.map.registers[source.index]));
+        } else {
+            std::vector<Word> words(words_for(signals_[ref.signal].width));
+            nets.read(source.index, ref.entry, words);
+            result.emplace_back(signals_[ref.signal].width, words);
+        }
+    }
+    return result;
+}
+
+std::vector<Bits> DesignProbe::read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const {
+    interp::Evaluator nets(design_);
+    nets.bind(image, live);
+    return values(nets, image, refs);
+}
+
+void DesignProbe::trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
+                        const Sample& sample) const {
+    interp::Interpreter interpreter(design_);
+    interpreter.bind(image, live);
+    const interp::Interpreter::Settled settled = [&](std::uint64_t ticks) {
+        sample(ticks, values(interpreter.nets(), image, refs));
+    };
+    settled(cycle_of(image).value * 2 * design_.netlist.clocks[0].half_period);
+    while (status_of(image) == Status::running && cycle_of(image) < stop) interpreter.step(nullptr, settled);
+}
+
+} // namespace replay

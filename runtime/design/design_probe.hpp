@@ -1,0 +1,37 @@
+#pragma once
+
+#include "design/placed_design.hpp"
+#include "runtime/model.hpp"
+
+namespace replay {
+
+namespace interp {
+class Evaluator;
+}
+
+/// Reads a design's named nets, registers and memories through the interpreter.
+class DesignProbe final : public Probe {
+public:
+    explicit DesignProbe(const PlacedDesign& design);
+
+    const std::vector<Element>& signals() const override { return signals_; }
+    std::vector<std::uint32_t> outputs() const override;
+    std::string top() const override { return design_.netlist.top; }
+    std::uint64_t tick_femtoseconds() const override { return design_.netlist.tick_femtoseconds; }
+    std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const override;
+    void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
+               const Sample& sample) const override;
+
+private:
+    struct Source {
+        enum class Kind : std::uint8_t { net, reg, memory } kind;
+        std::uint32_t index;
+    };
+    std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
+
+    const PlacedDesign& design_;
+    std::vector<Element> signals_;
+    std::vector<Source> sources_;
+};
+
+} // namespace replay

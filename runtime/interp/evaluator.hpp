@@ -1,0 +1,48 @@
+#pragma once
+
+#include "design/cones.hpp"
+#include "design/placed_design.hpp"
+#include "runtime/interp/arithmetic.hpp"
+#include "state/image.hpp"
+
+namespace replay::interp {
+
+/// For each input ring, the entries that follow its preset ones. Rings past the end have none.
+using LiveInput = std::span<const std::vector<InputEntry>>;
+
+/// The values of a design's nets, over one image at a time.
+class Evaluator {
+public:
+    explicit Evaluator(const PlacedDesign& design);
+
+    /// Takes the image to stand between two cycles. Whoever changes it afterwards must tell `cones()`.
+    void bind(ConstImage image, LiveInput live);
+    Cones& cones() { return cones_; }
+    void set_cycle(Cycle cycle);
+    void set_time(std::uint64_t ticks);
+
+    /// Valid until something changes.
+    Number value(NetId net);
+    bool high(NetId net) { return value(net).words[0] != 0; }
+    Bits bits(NetId net) { return {design_.netlist.width(net), value(net).words}; }
+
+    /// Reads an entry into words that are zero.
+    void read(std::uint32_t memory, std::uint64_t entry, std::span<Word> result) const;
+
+private:
+    std::span<Word> slot(NetId net);
+    Number known(NetId net) { return {.words = slot(net), .width = design_.netlist.width(net)}; }
+    void compute(NetId net);
+    void receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result) const;
+
+    const PlacedDesign& design_;
+    Cones cones_;
+    std::vector<std::size_t> offsets_;
+    std::vector<Word> values_;
+    ConstImage image_;
+    LiveInput live_;
+    Cycle cycle_;
+    std::uint64_t ticks_ = 0;
+};
+
+} // namespace replay::interp

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "design/placed_design.hpp"
+#include "runtime/model.hpp"
+
+namespace replay {
+
+std::unique_ptr<Engine> make_interp_engine(std::shared_ptr<const PlacedDesign> design, const EngineOptions& options);
+
+} // namespace replay

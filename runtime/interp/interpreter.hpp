@@ -1,0 +1,77 @@
+#pragma once
+
+#include "runtime/interp/evaluator.hpp"
+#include "runtime/interp/history_keeper.hpp"
+
+#include <functional>
+
+namespace replay::interp {
+
+/// The reference: it carries out the cycle that design/netlist.hpp describes, step by step, on the netlist as imported.
+class Interpreter {
+public:
+    explicit Interpreter(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {});
+
+    /// The image that the other calls work on. Bind it again after changing it.
+    void bind(Image image, LiveInput live);
+    Evaluator& nets() { return nets_; }
+
+    /// Gives the inputs their values, without settling.
+    void take_inputs();
+    /// Puts the clocks where the cycle has them, and lets latches and asynchronous loads act. Nothing counts as an
+    /// edge.
+    void settle_levels();
+
+    using Settled = std::function<void(std::uint64_t ticks)>;
+    /// One cycle of a running image. Either argument may be null.
+    void step(RingEntries* entries, const Settled& settled = {});
+
+private:
+    enum class Cause : std::uint8_t { levels, inputs, clocks };
+    /// Values that were read and wait to be committed, as ranges of `staged_`.
+    struct Update {
+        Target target;
+        std::uint32_t width;
+        std::size_t data;
+    };
+    struct Write {
+        std::uint32_t memory;
+        std::uint64_t entry;
+        std::size_t data;
+        std::size_t mask;
+    };
+
+    void run_clocks(const Settled& settled);
+    void add_outputs();
+    void settle(Cause cause);
+    bool settle_latches();
+    void find_edges(Cause cause);
+    bool fired(const Trigger& trigger) const;
+    void read_flops();
+    void read_writes();
+    void run_emits();
+    std::size_t stage(NetId net);
+    void stage_update(const Target& target, NetId net);
+    bool commit_updates();
+    void commit_write(const Write& write);
+    void assign(const Target& target, Number value);
+    void fail_to_settle();
+
+    const PlacedDesign& design_;
+    const Netlist& netlist_;
+    Evaluator nets_;
+    HistoryKeeper history_;
+    Image image_;
+    LiveInput live_;
+    RingEntries* entries_ = nullptr;
+
+    std::vector<std::uint8_t> levels_; ///< For each domain, as of the last round.
+    std::vector<std::uint8_t> turned_;
+    std::vector<Word> staged_;
+    std::vector<Update> updates_;
+    std::vector<Write> writes_;
+    std::vector<std::pair<std::size_t, Word>> undo_; ///< Register words as they were, in the order changed.
+    std::uint32_t first_changed_ = 0;                ///< The lowest register that the last pass or commit changed.
+};
+
+} // namespace replay::interp

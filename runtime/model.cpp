@@ -1,0 +1,14 @@
+#include "runtime/model.hpp"
+
+#include "design/design_file.hpp"
+#include "runtime/design_model.hpp"
+#include "support/error.hpp"
+
+namespace replay {
+
+std::shared_ptr<const Model> load_model(std::string_view kind, std::string_view stored_form) {
+    if (kind != "design") throw Error("this version of replay does not know models of the kind '{}'", kind);
+    return make_design_model(decode_design(stored_form));
+}
+
+} // namespace replay
