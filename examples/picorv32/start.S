@@ -1,0 +1,6 @@
+// The first instructions after reset.
+    .section .start, "ax"
+    .globl _start
+_start:
+    la sp, stack_top
+    j main

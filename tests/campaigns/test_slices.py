@@ -1,0 +1,40 @@
+import json
+import shutil
+
+import pytest
+
+from campaigns import logikbench, random_designs, real_designs
+
+SEEDS = range(2 * random_designs.GROUP)
+
+
+@pytest.fixture(scope="module")
+def random_groups(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("random")
+    for seeds in random_designs.groups(SEEDS.start, len(SEEDS)):
+        assert random_designs.prepare(seeds, folder) == []
+    return sorted(folder.glob("*.design"))
+
+
+def test_random_designs_match_icarus(random_groups, replay, backend):
+    results = [random_designs.check(design, backend, replay) for design in random_groups]
+    assert results == [(random_designs.GROUP, [])] * 2
+
+
+def test_a_wrong_random_design_is_named_by_its_seed(random_groups, replay, tmp_path):
+    expected = json.loads(random_groups[0].with_suffix(".json").read_text())
+    (tmp_path / "0.json").write_text(json.dumps(expected | {"7": expected["8"]}))
+    shutil.copy(random_groups[0], tmp_path / "0.design")
+    _, failures = random_designs.check(tmp_path / "0.design", "interp", replay)
+    assert failures == ["seed 7 on interp: differs from Icarus"]
+
+
+@pytest.mark.parametrize("name", ["serv", "picorv32", "vexriscv", "cv32e40p"])
+def test_real_designs_match_verilator(name, replay, tmp_path):
+    assert real_designs.compare(name, replay.available_backends(), tmp_path, most_interpreted=3000) == []
+
+
+@pytest.mark.parametrize("name", ["basic/icg", "memory/fifoasync", "iscas89/s298"])
+def test_logikbench_designs_match_verilator(name, tmp_path):
+    settings = logikbench.Settings(tmp_path, ("interp", "cpu"))
+    assert logikbench.try_design(settings, name) == (logikbench.MATCH, "")

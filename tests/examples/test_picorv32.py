@@ -1,0 +1,36 @@
+from bisect import bisect_left
+
+import pytest
+from harness import firmware, sorter
+
+CYCLES = 110_000  # Two rounds.
+
+
+@pytest.fixture(scope="module")
+def verilator_model(tmp_path_factory):
+    return sorter.build_verilator(tmp_path_factory.mktemp("verilator"))
+
+
+def test_the_hex_file_is_built_from_the_source():
+    image = firmware.build_image(*(sorter.FOLDER / name for name in ("ram.ld", "start.S", "sort.c")))
+    assert firmware.as_hex(image) == (sorter.FOLDER / "sort.hex").read_text()
+
+
+def test_each_instance_sorts_its_own_numbers_as_under_verilator(replay, backend, verilator_model):
+    instances = 1 if backend == "interp" else 3
+    config = sorter.FOLDER / "sim.toml"
+    replay("run", config, "--cycles", CYCLES, "--instances", instances, "--backend", backend, "-o", "run.ckpt")
+    for seed in range(instances):
+        outputs = replay.show("run.ckpt", CYCLES, "result", "rounds", instance=seed)
+        assert outputs == sorter.run_verilator(verilator_model, CYCLES, seed)
+        assert outputs == {"result": sorter.after_rounds(seed, 2).result, "rounds": 2}
+
+
+def test_the_ram_holds_the_sorted_numbers_when_a_round_ends(replay, verilator_model):
+    round_end = bisect_left(range(CYCLES), 1, key=lambda n: sorter.run_verilator(verilator_model, n, 0)["rounds"])
+    replay("run", sorter.FOLDER / "sim.toml", "--cycles", round_end, "--backend", "cpu", "-o", "run.ckpt")
+    names = [f"ram[{sorter.FIRST_NUMBER + i}]" for i in range(sorter.COUNT)]
+    values = replay.show("run.ckpt", round_end, "rounds", *names)
+    assert [values[name] for name in names] == sorter.after_rounds(0, 1).numbers
+    assert values["rounds"] == 1
+    assert replay.show("run.ckpt", round_end - 1, "rounds") == {"rounds": 0}
