@@ -157,7 +157,16 @@ struct Memory {
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.
-enum class RingKind : std::uint8_t { text, uart };
+enum class RingKind : std::uint8_t {
+    text,     ///< Emit::format applied to the fields.
+    uart,     ///< (8-bit data, framing error), shown as raw bytes.
+    records,  ///< Any fields, shown as CSV.
+    bytes,    ///< (8-bit data), shown as raw bytes.
+    apb,      ///< (write, address, data, 2-bit response, byte strobes), shown as CSV.
+    wishbone, ///< The same fields.
+    flash,    ///< (3-bit event, 8-bit command, address), shown as CSV.
+};
+inline constexpr RingKind last_ring_kind = RingKind::flash;
 
 struct Ring {
     std::string name;

@@ -4,6 +4,9 @@
 
 namespace replay {
 
+/// Whether a ring of this kind can show entries with these fields.
+bool fields_suit(RingKind kind, const std::vector<Field>& fields);
+
 /// What comes before a ring's entries in its log: the header line of a CSV, or nothing.
 std::string ring_heading(const Netlist& netlist, std::uint32_t ring);
 

@@ -1,0 +1,70 @@
+// A design file is, with numbers in little-endian order:
+//
+//   8 bytes    "RPLYDSGN"
+//   4 bytes    the format's version
+//   16 bytes   XXH3-128 of the rest, the low half first
+//   the rest   one zstd frame, holding a Cap'n Proto message (schemas/design.capnp) of at most 2 GiB
+#include "design/design_file.hpp"
+
+#include "design/file/message.hpp"
+#include "design/passes/validate.hpp"
+#include "support/compression.hpp"
+#include "support/error.hpp"
+
+#include <bit>
+#include <cstring>
+
+namespace replay {
+
+namespace {
+
+constexpr std::string_view magic = "RPLYDSGN";
+constexpr std::uint32_t format_version = 1;
+constexpr std::size_t max_message_bytes = std::size_t{1} << 31;
+
+struct [[gnu::packed]] Header {
+    std::uint32_t version;
+    std::uint64_t checksum_low;
+    std::uint64_t checksum_high;
+};
+static_assert(sizeof(Header) == 20 && std::endian::native == std::endian::little);
+
+Netlist decode_body(std::string_view frame, const Header& header) {
+    if (Digest::of(frame) != Digest{header.checksum_high, header.checksum_low})
+        throw Error("its checksum does not match");
+    const std::optional<std::string> message = decompress(frame, max_message_bytes);
+    if (!message) throw Error("it does not decompress to at most 2 GiB");
+    Netlist netlist = read_message(*message);
+    validate(netlist);
+    return netlist;
+}
+
+} // namespace
+
+std::string encode_design(const Netlist& netlist) {
+    const std::string message = write_message(netlist);
+    if (message.size() > max_message_bytes) throw Error("the design with its data is larger than the limit of 2 GiB");
+    const std::string frame = compress(message, 3);
+    const Digest checksum = Digest::of(frame);
+    const Header header{format_version, checksum.low, checksum.high};
+    return std::string(magic).append(reinterpret_cast<const char*>(&header), sizeof header) + frame;
+}
+
+bool is_design_file(std::string_view bytes) { return bytes.starts_with(magic); }
+
+Netlist decode_design(std::string_view bytes) {
+    if (!is_design_file(bytes)) throw Error("not a design file");
+    Header header{};
+    if (bytes.size() < magic.size() + sizeof header) throw Error("the design file is damaged: it is cut short");
+    std::memcpy(&header, bytes.data() + magic.size(), sizeof header);
+    if (const std::uint32_t version = header.version; version != format_version)
+        throw Error("the design file has format version {}, and this program reads version {}: update replay", version,
+                    format_version);
+    try {
+        return decode_body(bytes.substr(magic.size() + sizeof header), header);
+    } catch (const Error& cause) {
+        throw Error("the design file is damaged: {}", cause.what());
+    }
+}
+
+} // namespace replay

@@ -1,0 +1,215 @@
+#include "design/file/message.hpp"
+#include "schemas/design.capnp.h"
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+namespace replay {
+
+namespace {
+
+namespace schema = design_schema;
+
+capnp::Text::Reader text(const std::string& value) { return {value.c_str(), value.size()}; }
+kj::ArrayPtr<const Word> words(std::span<const Word> values) { return {values.data(), values.size()}; }
+
+/// A struct with static members, so that they find each other whatever their order.
+struct Writer {
+    template <typename List, typename Item>
+    static void put(List list, const std::vector<Item>& items) {
+        for (unsigned i = 0; i < items.size(); ++i) put(list[i], items[i]);
+    }
+
+    static void put(schema::Bits::Builder out, const Bits& bits) {
+        out.setWidth(bits.width());
+        out.setWords(words(bits.words()));
+    }
+
+    static void put(schema::Origin::Builder out, const Origin& origin) {
+        out.setScope(origin.scope);
+        out.setFile(origin.file);
+        out.setLine(origin.line);
+    }
+
+    static void put(schema::Numbering::Builder out, const BitNumbering& numbering) {
+        out.setLowest(numbering.lowest);
+        out.setAscending(numbering.ascending);
+    }
+
+    static void put(schema::Scope::Builder out, const Scope& scope) {
+        out.setPath(text(scope.path));
+        out.setModule(text(scope.module));
+    }
+
+    static void put(schema::Cell::Builder out, const Cell& cell) {
+        out.setOp(static_cast<std::uint8_t>(cell.op));
+        out.setWidth(cell.width);
+        out.setIndex(cell.index);
+        auto args = out.initArgs(cell.args.size());
+        for (unsigned i = 0; i < cell.args.size(); ++i) args.set(i, index_of(cell.args[i]));
+        put(out.initOrigin(), cell.origin);
+    }
+
+    static void put(schema::Signal::Builder out, const Signal& signal) {
+        out.setName(text(signal.name));
+        out.setNet(index_of(signal.net));
+        put(out.initNumbering(), signal.numbering);
+        put(out.initOrigin(), signal.origin);
+    }
+
+    static void put(schema::Register::Builder out, const Register& reg) {
+        out.setName(text(reg.name));
+        put(out.initInitial(), reg.initial);
+        put(out.initDefined(), reg.defined);
+        put(out.initNumbering(), reg.numbering);
+        put(out.initOrigin(), reg.origin);
+    }
+
+    static void put(schema::Target::Builder out, const Target& target) {
+        out.setReg(target.reg);
+        out.setOffset(target.offset);
+    }
+
+    static void put(schema::Trigger::Builder out, const Trigger& trigger) {
+        out.setNet(index_of(trigger.net));
+        out.setRising(trigger.rising);
+    }
+
+    static void put(schema::AsyncLoad::Builder out, const AsyncLoad& load) {
+        out.setActive(index_of(load.active));
+        out.setValue(index_of(load.value));
+    }
+
+    static void put(schema::Flop::Builder out, const Flop& flop) {
+        put(out.initTarget(), flop.target);
+        put(out.initTrigger(), flop.trigger);
+        out.setData(index_of(flop.data));
+        put(out.initLoads(flop.loads.size()), flop.loads);
+    }
+
+    static void put(schema::Latch::Builder out, const Latch& latch) {
+        put(out.initTarget(), latch.target);
+        out.setEnable(index_of(latch.enable));
+        out.setData(index_of(latch.data));
+    }
+
+    static void put(schema::WritePort::Builder out, const WritePort& port) {
+        put(out.initTrigger(), port.trigger);
+        out.setEntry(index_of(port.entry));
+        out.setData(index_of(port.data));
+        out.setMask(index_of(port.mask));
+    }
+
+    static void put(schema::Memory::Builder out, const Memory& memory) {
+        out.setName(text(memory.name));
+        out.setWidth(memory.width);
+        out.setDepth(memory.depth);
+        out.setBase(memory.base);
+        out.setInitial(words(memory.initial));
+        out.setDefined(words(memory.defined));
+        put(out.initWrites(memory.writes.size()), memory.writes);
+        put(out.initOrigin(), memory.origin);
+    }
+
+    static void put(schema::Ring::Builder out, const Ring& ring) {
+        out.setName(text(ring.name));
+        out.setKind(static_cast<std::uint8_t>(ring.kind));
+        out.setPrinted(ring.printed);
+    }
+
+    static void put(schema::Field::Builder out, const Field& field) {
+        out.setName(text(field.name));
+        out.setWidth(field.width);
+        out.setIsSigned(field.is_signed);
+    }
+
+    static void put(schema::Emit::Builder out, const Emit& emit) {
+        out.setRing(emit.ring);
+        put(out.initTrigger(), emit.trigger);
+        out.setEnable(index_of(emit.enable));
+        out.setHasPayload(emit.payload.has_value());
+        out.setPayload(index_of(emit.payload.value_or(NetId{})));
+        put(out.initFields(emit.fields.size()), emit.fields);
+        out.setFormat(text(emit.format));
+        out.setEnding(static_cast<std::uint8_t>(emit.ending));
+        out.setReason(text(emit.reason));
+        put(out.initOrigin(), emit.origin);
+    }
+
+    static void put(schema::InputRing::Builder out, const InputRing& ring) {
+        out.setName(text(ring.name));
+        out.setWidth(ring.width);
+        auto cycles = out.initCycles(ring.preset.size());
+        auto payloads = out.initPayloads(ring.preset.size() * words_for(ring.width));
+        for (unsigned entry = 0, word = 0; entry < ring.preset.size(); ++entry) {
+            cycles.set(entry, ring.preset[entry].cycle.value);
+            for (const Word value : ring.preset[entry].payload.words()) payloads.set(word++, value);
+        }
+    }
+
+    static void put(schema::Input::Builder out, const Input& input) {
+        out.setReg(input.reg);
+        out.setValue(index_of(input.value));
+    }
+
+    static void put(schema::Clock::Builder out, const Clock& clock) {
+        out.setReg(clock.reg);
+        out.setHalfPeriod(clock.half_period);
+        out.setPhase(clock.phase);
+    }
+
+    static void put(schema::Loop::Builder out, const Loop& loop) {
+        out.setRegisters(words(loop.registers));
+        out.setSignals(words(loop.signals));
+    }
+
+    static void put(schema::CoverPoint::Builder out, const CoverPoint& cover) {
+        out.setName(text(cover.name));
+        out.setReg(cover.reg);
+        put(out.initOrigin(), cover.origin);
+    }
+
+    static void put(schema::LiveLink::Builder out, const LiveLink& link) {
+        out.setKind(static_cast<std::uint8_t>(link.kind));
+        out.setName(text(link.name));
+        out.setInputRing(link.input_ring);
+        out.setHasReplyRing(link.reply_ring.has_value());
+        out.setReplyRing(link.reply_ring.value_or(0));
+        out.setPort(link.port);
+    }
+
+    static void put(schema::Design::Builder out, const Netlist& netlist) {
+        out.setTop(text(netlist.top));
+        out.setTickFemtoseconds(netlist.tick_femtoseconds);
+        auto files = out.initFiles(netlist.files.size());
+        for (unsigned i = 0; i < netlist.files.size(); ++i) files.set(i, text(netlist.files[i]));
+        put(out.initScopes(netlist.scopes.size()), netlist.scopes);
+        put(out.initCells(netlist.cells.size()), netlist.cells);
+        put(out.initConstants(netlist.constants.size()), netlist.constants);
+        put(out.initSignals(netlist.signals.size()), netlist.signals);
+        put(out.initRegisters(netlist.registers.size()), netlist.registers);
+        put(out.initFlops(netlist.flops.size()), netlist.flops);
+        put(out.initLatches(netlist.latches.size()), netlist.latches);
+        put(out.initMemories(netlist.memories.size()), netlist.memories);
+        put(out.initLoops(netlist.loops.size()), netlist.loops);
+        put(out.initCovers(netlist.covers.size()), netlist.covers);
+        put(out.initClocks(netlist.clocks.size()), netlist.clocks);
+        put(out.initInputs(netlist.inputs.size()), netlist.inputs);
+        out.setOutputs(words(netlist.outputs));
+        put(out.initRings(netlist.rings.size()), netlist.rings);
+        put(out.initEmits(netlist.emits.size()), netlist.emits);
+        put(out.initInputRings(netlist.input_rings.size()), netlist.input_rings);
+        put(out.initLiveLinks(netlist.live_links.size()), netlist.live_links);
+    }
+};
+
+} // namespace
+
+std::string write_message(const Netlist& netlist) {
+    capnp::MallocMessageBuilder message;
+    Writer::put(message.initRoot<schema::Design>(), netlist);
+    const kj::Array<capnp::word> flat = capnp::messageToFlatArray(message);
+    return {flat.asChars().begin(), flat.asChars().end()};
+}
+
+} // namespace replay

@@ -1,0 +1,222 @@
+#include "design/passes/validate.hpp"
+
+#include "design/ring_text.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+
+namespace replay {
+
+namespace {
+
+/// Parts are checked after those that they refer to, so a checked index can be followed.
+class Validator {
+public:
+    explicit Validator(const Netlist& netlist) : n_(netlist) {}
+
+    void run() {
+        if (n_.tick_femtoseconds == 0 || n_.files.empty() || n_.scopes.empty() || n_.clocks.empty())
+            throw Error("the netlist lacks its tick, files, scopes or clock");
+        check_all("register", n_.registers);
+        for (const Register& reg : n_.registers) driven_.emplace_back(reg.initial.width());
+        check_all("input ring", n_.input_rings);
+        for (; known_nets_ < n_.cells.size(); ++known_nets_)
+            if (!valid(n_.cells[known_nets_])) throw Error("cell {} of the netlist is not valid", known_nets_);
+        check_all("signal", n_.signals);
+        check_all("flop", n_.flops);
+        check_all("latch", n_.latches);
+        check_all("memory", n_.memories);
+        check_all("loop", n_.loops);
+        check_all("cover point", n_.covers);
+        check_all("clock", n_.clocks);
+        check_all("input", n_.inputs);
+        check_all("ring", n_.rings);
+        check_all("emit", n_.emits);
+        check_all("live link", n_.live_links);
+        check_order();
+    }
+
+private:
+    template <typename Part>
+    void check_all(std::string_view kind, const std::vector<Part>& parts) {
+        for (std::size_t i = 0; i < parts.size(); ++i) {
+            if (valid(parts[i])) continue;
+            if constexpr (requires { parts[i].name; })
+                throw Error("{} '{}' is not valid, or is beyond the limits on size", kind, parts[i].name);
+            throw Error("{} {} of the netlist is not valid", kind, i);
+        }
+    }
+
+    template <typename Part>
+    bool all_valid(const std::vector<Part>& parts) {
+        return std::ranges::all_of(parts, [&](const Part& part) { return valid(part); });
+    }
+
+    static bool all_below(const std::vector<std::uint32_t>& indices, std::size_t limit) {
+        return std::ranges::all_of(indices, [&](std::uint32_t index) { return index < limit; });
+    }
+
+    void check_order() const {
+        const auto name = [&](std::uint32_t signal) { return std::string_view(n_.signals[signal].name); };
+        if (!all_below(n_.outputs, n_.signals.size()) || !std::ranges::is_sorted(n_.outputs, {}, name))
+            throw Error("the netlist's outputs are not signals in order");
+        if (std::ranges::adjacent_find(n_.rings, std::ranges::greater_equal{}, &Ring::name) != n_.rings.end())
+            throw Error("the netlist's rings are not in order");
+    }
+
+    static bool is_width(std::uint64_t width) { return width > 0 && width <= max_net_width; }
+    bool has_width(NetId net, std::uint64_t width) const { return valid(net) && n_.width(net) == width; }
+    bool valid(NetId net) const { return index_of(net) < known_nets_; }
+    bool valid(const Trigger& trigger) const { return has_width(trigger.net, 1); }
+    bool valid(const Origin& origin) const { return origin.scope < n_.scopes.size() && origin.file < n_.files.size(); }
+    bool valid(const Signal& signal) const { return valid(signal.net) && valid(signal.origin); }
+    bool valid(const CoverPoint& cover) const { return cover.reg < n_.registers.size() && valid(cover.origin); }
+    static bool valid(const Ring& ring) { return ring.kind <= last_ring_kind; }
+
+    /// Claims bits of a register for one driver.
+    bool claim(const Target& target, std::uint32_t width) {
+        if (target.reg >= driven_.size()) return false;
+        Bits& driven = driven_[target.reg];
+        if (std::uint64_t{target.offset} + width > driven.width() || !driven.slice(target.offset, width).is_zero())
+            return false;
+        driven.insert(target.offset, Bits::ones(width));
+        return true;
+    }
+
+    bool claim_whole(std::uint32_t reg, std::uint32_t width) {
+        return claim({reg, 0}, width) && driven_[reg].width() == width;
+    }
+
+    bool valid(const Register& reg) const {
+        return is_width(reg.initial.width()) && reg.defined.width() == reg.initial.width() && valid(reg.origin);
+    }
+
+    static bool valid(const InputRing& ring) {
+        const auto fits = [&](const InputEntry& entry) { return entry.payload.width() == ring.width; };
+        return is_width(ring.width) && std::ranges::all_of(ring.preset, fits) &&
+               std::ranges::is_sorted(ring.preset, {}, &InputEntry::cycle);
+    }
+
+    bool valid(const Cell& cell) {
+        if (!is_width(cell.width) || !valid(cell.origin) || !all_valid(cell.args)) return false;
+        if (cell.op == Op::concat) {
+            std::uint64_t total = 0;
+            for (const NetId part : cell.args) total += n_.width(part);
+            return total == cell.width;
+        }
+        switch (cell.args.size()) {
+        case 0: return valid_source(cell);
+        case 1: return valid_unary(cell, n_.width(cell.args[0]));
+        case 2: return valid_binary(cell, n_.width(cell.args[0]), n_.width(cell.args[1]));
+        case 3:
+            return cell.op == Op::mux && has_width(cell.args[0], 1) && has_width(cell.args[1], cell.width) &&
+                   has_width(cell.args[2], cell.width);
+        default: return false;
+        }
+    }
+
+    bool valid_source(const Cell& cell) const {
+        if (cell.op == Op::constant)
+            return cell.index < n_.constants.size() && n_.constants[cell.index].width() == cell.width;
+        if (cell.op == Op::state)
+            return cell.index < n_.registers.size() && n_.registers[cell.index].initial.width() == cell.width;
+        return cell.op >= Op::cycle && cell.op <= Op::time && cell.width == 64;
+    }
+
+    bool valid_unary(const Cell& cell, std::uint32_t a) const {
+        switch (cell.op) {
+        case Op::read: return cell.index < n_.memories.size() && n_.memories[cell.index].width == cell.width;
+        case Op::receive:
+            return a == 32 && cell.index < n_.input_rings.size() && n_.input_rings[cell.index].width + 1 == cell.width;
+        case Op::slice: return std::uint64_t{cell.index} + cell.width <= a;
+        case Op::sign_extend: return a < cell.width;
+        case Op::bit_not: return a == cell.width;
+        case Op::parity: return cell.width == 1;
+        default: return false;
+        }
+    }
+
+    static bool valid_binary(const Cell& cell, std::uint32_t a, std::uint32_t b) {
+        if (cell.op >= Op::bit_and && cell.op <= Op::signed_remainder) return a == cell.width && b == cell.width;
+        if (cell.op >= Op::shift_left && cell.op <= Op::signed_shift_right) return a == cell.width;
+        return cell.op >= Op::equal && cell.op <= Op::signed_less && a == b && cell.width == 1;
+    }
+
+    bool valid(const Flop& flop) {
+        const auto fits = [&](const AsyncLoad& load) {
+            return has_width(load.active, 1) && has_width(load.value, n_.width(flop.data));
+        };
+        return valid(flop.trigger) && valid(flop.data) && claim(flop.target, n_.width(flop.data)) &&
+               std::ranges::all_of(flop.loads, fits);
+    }
+
+    bool valid(const Latch& latch) {
+        return has_width(latch.enable, 1) && valid(latch.data) && claim(latch.target, n_.width(latch.data));
+    }
+
+    /// Whether the packed words stay inside the memory, with zeros between its entries.
+    static bool is_packed(const Memory& memory, const std::vector<Word>& words) {
+        const std::uint64_t stride = entry_stride(memory.width);
+        const std::uint64_t end = std::uint64_t{words.size()} * word_bits;
+        const auto is_clear = [&](std::uint64_t bit, std::uint64_t count) {
+            return count == 0 || ((words[bit / word_bits] >> (bit % word_bits)) & low_mask(count)) == 0;
+        };
+        const std::uint64_t used = memory.depth * stride;
+        if (words.size() > words_for(used) || (used < end && !is_clear(used, end - used))) return false;
+        for (std::uint64_t bit = memory.width; stride != memory.width && bit < end; bit += stride)
+            if (!is_clear(bit, stride - memory.width)) return false;
+        return true;
+    }
+
+    bool valid(const Memory& memory) const {
+        const auto fits = [&](const WritePort& port) {
+            return valid(port.trigger) && valid(port.entry) && has_width(port.data, memory.width) &&
+                   has_width(port.mask, memory.width);
+        };
+        return is_width(memory.width) && memory.depth > 0 &&
+               memory.depth <= max_memory_bits / entry_stride(memory.width) &&
+               memory.base <= INT64_MAX - static_cast<std::int64_t>(memory.depth) && valid(memory.origin) &&
+               is_packed(memory, memory.initial) && is_packed(memory, memory.defined) &&
+               std::ranges::all_of(memory.writes, fits);
+    }
+
+    bool valid(const Loop& loop) const {
+        return all_below(loop.registers, n_.registers.size()) && all_below(loop.signals, n_.signals.size());
+    }
+
+    bool valid(const Clock& clock) {
+        const Clock& first = n_.clocks[0];
+        return claim_whole(clock.reg, 1) && first.phase == 0 && clock.phase <= max_clock_ticks &&
+               clock.half_period > 0 && clock.half_period <= max_clock_ticks &&
+               2 * first.half_period / clock.half_period <= max_edges_per_cycle;
+    }
+
+    bool valid(const Input& input) { return valid(input.value) && claim_whole(input.reg, n_.width(input.value)); }
+
+    bool valid(const Emit& emit) const {
+        std::uint64_t total = 0;
+        for (const Field& field : emit.fields) {
+            if (field.width == 0) return false;
+            total += field.width;
+        }
+        return (emit.payload ? has_width(*emit.payload, total) : total == 0) && valid(emit.trigger) &&
+               has_width(emit.enable, 1) && emit.ending <= Ending::failure && valid(emit.origin) &&
+               emit.ring < n_.rings.size() && fields_suit(n_.rings[emit.ring].kind, emit.fields);
+    }
+
+    bool valid(const LiveLink& link) const {
+        return (link.kind == LiveLink::Kind::terminal || link.kind == LiveLink::Kind::socket) &&
+               link.input_ring < n_.input_rings.size() && n_.input_rings[link.input_ring].width == 8 &&
+               (!link.reply_ring || *link.reply_ring < n_.rings.size());
+    }
+
+    const Netlist& n_;
+    std::size_t known_nets_ = 0;
+    std::vector<Bits> driven_;
+};
+
+} // namespace
+
+void validate(const Netlist& netlist) { Validator(netlist).run(); }
+
+} // namespace replay

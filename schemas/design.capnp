@@ -1,0 +1,183 @@
+# The body of a design file: a finished netlist. design/netlist.hpp says what each part means, and
+# design/file/validate.cpp what a reader requires of it. A net is an index into Design.cells.
+# Fields are only ever added, with higher ordinals.
+@0xba0834ddfe7ec5d6;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("replay::design_schema");
+
+struct Bits {
+  width @0 :UInt32;
+  words @1 :List(UInt32);  # The least significant first, and as many as the width needs.
+}
+
+struct Origin {
+  scope @0 :UInt32;
+  file @1 :UInt32;
+  line @2 :UInt32;
+}
+
+struct Numbering {
+  lowest @0 :Int32;
+  ascending @1 :Bool;
+}
+
+struct Scope {
+  path @0 :Text;
+  module @1 :Text;
+}
+
+struct Cell {
+  op @0 :UInt8;  # replay::Op
+  width @1 :UInt32;
+  index @2 :UInt32;
+  args @3 :List(UInt32);
+  origin @4 :Origin;
+}
+
+struct Signal {
+  name @0 :Text;
+  net @1 :UInt32;
+  numbering @2 :Numbering;
+  origin @3 :Origin;
+}
+
+struct Register {
+  name @0 :Text;
+  initial @1 :Bits;
+  defined @2 :Bits;
+  numbering @3 :Numbering;
+  origin @4 :Origin;
+}
+
+struct Target {
+  reg @0 :UInt32;
+  offset @1 :UInt32;
+}
+
+struct Trigger {
+  net @0 :UInt32;
+  rising @1 :Bool;
+}
+
+struct AsyncLoad {
+  active @0 :UInt32;
+  value @1 :UInt32;
+}
+
+struct Flop {
+  target @0 :Target;
+  trigger @1 :Trigger;
+  data @2 :UInt32;
+  loads @3 :List(AsyncLoad);
+}
+
+struct Latch {
+  target @0 :Target;
+  enable @1 :UInt32;
+  data @2 :UInt32;
+}
+
+struct WritePort {
+  trigger @0 :Trigger;
+  entry @1 :UInt32;
+  data @2 :UInt32;
+  mask @3 :UInt32;
+}
+
+struct Memory {
+  name @0 :Text;
+  width @1 :UInt32;
+  depth @2 :UInt64;
+  base @3 :Int64;
+  initial @4 :List(UInt32);
+  defined @5 :List(UInt32);
+  writes @6 :List(WritePort);
+  origin @7 :Origin;
+}
+
+struct Ring {
+  name @0 :Text;
+  kind @1 :UInt8;  # replay::RingKind
+  printed @2 :Bool;
+}
+
+struct Field {
+  name @0 :Text;
+  width @1 :UInt32;
+  isSigned @2 :Bool;
+}
+
+struct Emit {
+  ring @0 :UInt32;
+  trigger @1 :Trigger;
+  enable @2 :UInt32;
+  hasPayload @3 :Bool;
+  payload @4 :UInt32;
+  fields @5 :List(Field);
+  format @6 :Text;
+  ending @7 :UInt8;  # replay::Ending
+  reason @8 :Text;
+  origin @9 :Origin;
+}
+
+struct InputRing {
+  name @0 :Text;
+  width @1 :UInt32;
+  cycles @2 :List(UInt64);    # Of the preset entries.
+  payloads @3 :List(UInt32);  # End to end, each in whole words.
+}
+
+struct Input {
+  reg @0 :UInt32;
+  value @1 :UInt32;
+}
+
+struct Clock {
+  reg @0 :UInt32;
+  halfPeriod @1 :UInt64;
+  phase @2 :UInt64;
+}
+
+struct Loop {
+  registers @0 :List(UInt32);
+  signals @1 :List(UInt32);
+}
+
+struct CoverPoint {
+  name @0 :Text;
+  reg @1 :UInt32;
+  origin @2 :Origin;
+}
+
+struct LiveLink {
+  kind @0 :UInt8;  # replay::LiveLink::Kind
+  name @1 :Text;
+  inputRing @2 :UInt32;
+  hasReplyRing @3 :Bool;
+  replyRing @4 :UInt32;
+  port @5 :UInt16;
+}
+
+struct Design {
+  top @0 :Text;
+  tickFemtoseconds @1 :UInt64;
+  files @2 :List(Text);
+  scopes @3 :List(Scope);
+  cells @4 :List(Cell);
+  constants @5 :List(Bits);
+  signals @6 :List(Signal);
+  registers @7 :List(Register);
+  flops @8 :List(Flop);
+  latches @9 :List(Latch);
+  memories @10 :List(Memory);
+  loops @11 :List(Loop);
+  covers @12 :List(CoverPoint);
+  clocks @13 :List(Clock);
+  inputs @14 :List(Input);
+  outputs @15 :List(UInt32);
+  rings @16 :List(Ring);
+  emits @17 :List(Emit);
+  inputRings @18 :List(InputRing);
+  liveLinks @19 :List(LiveLink);
+}
