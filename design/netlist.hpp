@@ -164,7 +164,7 @@ enum class RingKind : std::uint8_t {
     bytes,    ///< (8-bit data), shown as raw bytes.
     apb,      ///< (write, address, data, 2-bit response, byte strobes), shown as CSV.
     wishbone, ///< The same fields.
-    flash,    ///< (3-bit event, 8-bit command, address), shown as CSV.
+    flash,    ///< (4-bit event, 8-bit command, address), shown as CSV.
 };
 inline constexpr RingKind last_ring_kind = RingKind::flash;
 

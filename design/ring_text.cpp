@@ -18,7 +18,7 @@ struct FlashEvent {
     std::string_view warning;
 };
 /// In the order of the event codes in peripherals/rtl/replay_flash.sv.
-constexpr std::array<FlashEvent, 8> flash_events{{
+constexpr std::array<FlashEvent, 16> flash_events{{
     {"program", ""},
     {"erase", ""},
     {"power-down", ""},
@@ -27,6 +27,7 @@ constexpr std::array<FlashEvent, 8> flash_events{{
     {"read-only", "is ignored, since the flash is read-only; set writable = true"},
     {"not-enabled", "is ignored, since no write enable (0x06) came before it"},
     {"powered-down", "is ignored, since the flash is powered down"},
+    {"busy", "is ignored, since the flash is still erasing; poll its status (0x05) first"},
 }};
 
 std::vector<Bits> field_values(const Emit& emit, const RingEntry& entry) {
@@ -92,7 +93,7 @@ bool fields_suit(RingKind kind, const std::vector<Field>& fields) {
     case RingKind::bytes: return are({8});
     case RingKind::apb:
     case RingKind::wishbone: return are({1, any, any, 2, any});
-    case RingKind::flash: return are({3, 8, any});
+    case RingKind::flash: return are({4, 8, any});
     default: return true;
     }
 }

@@ -15,8 +15,8 @@ public:
     Digest total() {
         std::string bytes;
         const Netlist& n = netlist_;
-        put(bytes, n.tick_femtoseconds, n.clocks, n.rings, n.emits, as_set(n.input_rings),
-            as_set(n.registers), as_set(n.flops), as_set(n.latches), as_set(n.memories), as_set(n.inputs));
+        put(bytes, n.tick_femtoseconds, n.clocks, n.rings, n.emits, as_set(n.input_rings), as_set(n.registers),
+            as_set(n.flops), as_set(n.latches), as_set(n.memories), as_set(n.inputs));
         for (const std::uint32_t output : n.outputs) put(bytes, n.signals[output].name, n.signals[output].net);
         return Digest::of(bytes);
     }

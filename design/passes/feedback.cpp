@@ -28,11 +28,13 @@ std::vector<std::vector<std::uint32_t>> signals_of(const Netlist& netlist,
             pending.pop_back();
             if (loop != none && (signals[loop].empty() || signals[loop].back() != signal))
                 signals[loop].push_back(signal);
-            if (loop == none && cell.op == Op::concat) pending.insert(pending.end(), cell.args.begin(), cell.args.end());
+            if (loop == none && cell.op == Op::concat)
+                pending.insert(pending.end(), cell.args.begin(), cell.args.end());
         }
     }
     for (auto& list : signals)
-        std::ranges::sort(list, {}, [&](std::uint32_t signal) { return std::string_view(netlist.signals[signal].name); });
+        std::ranges::sort(list, {},
+                          [&](std::uint32_t signal) { return std::string_view(netlist.signals[signal].name); });
     return signals;
 }
 
@@ -56,7 +58,8 @@ void cut(Netlist& netlist, NetId net, std::string name) {
     const std::uint32_t reg = builder.add_register(name, Bits(cell.width));
     netlist.registers[reg].defined = Bits(cell.width);
     netlist.cells[index_of(net)] = {.op = Op::state, .width = cell.width, .index = reg, .origin = cell.origin};
-    netlist.latches.push_back({{reg, 0}, builder.constant(1, 1), builder.cell(cell.op, cell.width, cell.args, cell.index)});
+    netlist.latches.push_back(
+        {{reg, 0}, builder.constant(1, 1), builder.cell(cell.op, cell.width, cell.args, cell.index)});
     netlist.signals.push_back({.name = std::move(name), .net = net, .origin = cell.origin});
 }
 
@@ -127,7 +130,8 @@ void record_loops(Netlist& netlist) {
     const auto first_register = static_cast<std::uint32_t>(netlist.cells.size());
     for (std::size_t cycle = 0; cycle < cycles.size(); ++cycle) {
         Loop loop{.signals = std::move(signals[cycle])};
-        std::erase_if(loop.signals, [&](std::uint32_t each) { return netlist.signals[each].name.starts_with("$loop"); });
+        std::erase_if(loop.signals,
+                      [&](std::uint32_t each) { return netlist.signals[each].name.starts_with("$loop"); });
         for (const std::uint32_t node : cycles[cycle])
             if (node >= first_register && node - first_register < netlist.registers.size())
                 loop.registers.push_back(node - first_register);

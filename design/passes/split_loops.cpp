@@ -170,7 +170,8 @@ private:
             return builder_.slice(builder_.binary(cell.op, bits(cell.args[0], 0, high), cell.args[1]), low, width);
         case Op::shift_right:
         case Op::signed_shift_right:
-            return builder_.slice(builder_.binary(cell.op, bits(cell.args[0], low, cell.width), cell.args[1]), 0, width);
+            return builder_.slice(builder_.binary(cell.op, bits(cell.args[0], low, cell.width), cell.args[1]), 0,
+                                  width);
         default: {
             const std::uint32_t from = cell.op >= Op::add ? 0 : low; // Carries come from all the bits below.
             const NetId first = bits(cell.args[0], from, high);

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "support/bits.hpp"
+
+#include <optional>
+#include <string_view>
+
+namespace replay {
+
+/// An integer of any size.
+struct Number {
+    std::vector<Word> magnitude; ///< The least significant word first, and the last one not zero.
+    bool negative = false;
+
+    /// Nothing if it does not fit. A negative number is in two's complement.
+    std::optional<Bits> in_width(std::uint32_t width) const;
+};
+
+/// Reads 12, -12, 0xc, 0o14, 0b1100, 'hc, 8'sd12 and the like, with underscores anywhere among the digits.
+std::optional<Number> parse_number(std::string_view text);
+
+/// Reads 10ns, 7.5 ns or 1us, in any unit from fs to s. A bare number is in nanoseconds. Nothing over an hour is taken.
+std::optional<std::uint64_t> parse_femtoseconds(std::string_view text);
+
+} // namespace replay

@@ -1,0 +1,45 @@
+#include "design/peripherals/peripherals.hpp"
+
+#include "design/peripherals/peripheral.hpp"
+
+#include <array>
+
+namespace replay {
+
+namespace {
+
+struct PeripheralKind {
+    std::string_view table;
+    void (*add)(const Setting&, Harness&);
+};
+
+constexpr std::array kinds{
+    PeripheralKind{"uart", add_uart},
+};
+
+} // namespace
+
+std::vector<std::string_view> peripheral_tables() {
+    std::vector<std::string_view> tables;
+    tables.reserve(kinds.size());
+    for (const PeripheralKind& kind : kinds) tables.push_back(kind.table);
+    return tables;
+}
+
+void add_peripherals(const Setting& config, Harness& harness) {
+    std::map<std::string, std::string> owners{{"display", "the ring of $display"},
+                                              {"clock", "the virtual clock"},
+                                              {"input", "the held inputs"},
+                                              {"loop", "the state of loops"},
+                                              {"stimulus", "the VCD stimulus"}};
+    for (const PeripheralKind& kind : kinds) {
+        for (const Setting& table : config.items(kind.table)) {
+            if (const Setting* name = table.find("name"))
+                if (const auto [owner, is_new] = owners.emplace(name->text(), name->place); !is_new)
+                    name->fail("the name '{}' is taken by {}", name->literal, owner->second);
+            kind.add(table, harness);
+        }
+    }
+}
+
+} // namespace replay

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "design/config/harness.hpp"
+
+namespace replay {
+
+/// From one [[reset]] table.
+void add_reset(const Setting& table, Harness& harness);
+
+/// From the [inputs] table.
+void add_inputs(const Setting& table, Harness& harness);
+
+/// From the [stimulus] table: every input that is still free follows a VCD file.
+void add_vcd_stimulus(const Setting& table, Harness& harness);
+
+} // namespace replay
