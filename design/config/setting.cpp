@@ -69,6 +69,12 @@ std::string Setting::file_bytes() const {
     }
 }
 
+std::string Setting::file_text() const {
+    std::string bytes = file_bytes();
+    if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+    return bytes;
+}
+
 std::uint64_t Setting::integer(std::uint64_t least, std::uint64_t most) const {
     const auto value = static_cast<std::uint64_t>(number);
     if (kind != Kind::integer || number < 0 || value < least || value > most) {

@@ -46,6 +46,8 @@ struct Setting {
     std::filesystem::path path() const { return folder / expanded(); }
     /// The bytes of the file at path().
     std::string file_bytes() const;
+    /// The same without a byte-order mark.
+    std::string file_text() const;
     std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
     std::uint64_t integer_or(std::string_view name, std::uint64_t absent, std::uint64_t least,
                              std::uint64_t most) const;

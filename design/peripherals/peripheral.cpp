@@ -57,6 +57,13 @@ std::uint32_t Peripheral::publish_ring(const std::string& path, Ring ring) {
     return static_cast<std::uint32_t>(made - rings.begin());
 }
 
+std::uint32_t Peripheral::publish_log(RingKind kind, const std::vector<Field>& fields, bool printed) {
+    const std::uint32_t ring = publish_ring(path(), {name_, kind, printed});
+    for (Emit& emit : harness_.netlist().emits)
+        if (emit.ring == ring) emit.fields = fields;
+    return ring;
+}
+
 std::uint32_t Peripheral::input_ring(const std::string& path) const {
     const std::vector<InputRing>& rings = harness_.netlist().input_rings;
     const auto made = std::ranges::find(rings, path, &InputRing::name);

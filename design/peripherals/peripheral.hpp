@@ -25,6 +25,8 @@ public:
 
     /// Gives the ring that a module made at this path the name and kind that users see. Returns its index.
     std::uint32_t publish_ring(const std::string& path, Ring ring);
+    /// The same for the ring at path(), which takes the peripheral's name and whose payloads have these fields.
+    std::uint32_t publish_log(RingKind kind, const std::vector<Field>& fields, bool printed = false);
     /// The index of the input ring that a module made at this path.
     std::uint32_t input_ring(const std::string& path) const;
 

@@ -15,6 +15,12 @@ struct PeripheralKind {
 
 constexpr std::array kinds{
     PeripheralKind{"uart", add_uart},
+    PeripheralKind{"apb", add_apb_monitor},
+    PeripheralKind{"wishbone", add_wishbone_monitor},
+    PeripheralKind{"flash", add_flash},
+    PeripheralKind{"gpio", add_gpio},
+    PeripheralKind{"jtag", add_jtag},
+    PeripheralKind{"peripheral", add_user_peripheral},
 };
 
 } // namespace

@@ -58,8 +58,7 @@ private:
     Nets add_receiver() {
         Nets outputs = peripheral_.add_module("replay_uart_receiver", "", {{"CYCLES_PER_BIT", cycles_per_bit_}},
                                               {{"line", harness_.probe(table_.at("tx"), 1)}});
-        peripheral_.publish_ring(peripheral_.path(),
-                                 {peripheral_.name(), RingKind::uart, table_.boolean_or("print", true)});
+        peripheral_.publish_log(RingKind::uart, {{"data", 8}, {"framing_error", 1}}, table_.boolean_or("print", true));
         return outputs;
     }
 

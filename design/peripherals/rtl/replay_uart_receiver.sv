@@ -35,6 +35,5 @@ module replay_uart_receiver #(
     end
   end
 
-  replay_emit #(.WIDTH(9), .RING(""), .FIELDS("data:8,framing_error:1")) bytes (
-      .clk, .enable(done), .payload({!line, data}));
+  replay_emit #(.WIDTH(9)) bytes (.clk, .enable(done), .payload({!line, data}));
 endmodule

@@ -17,7 +17,7 @@ module replay_uart_sender #(
   logic waiting;
   logic [7:0] data;
 
-  replay_receive #(.WIDTH(8), .RING("")) bytes (.clk, .take(taken), .valid(waiting), .payload(data));
+  replay_receive #(.WIDTH(8)) bytes (.clk, .take(taken), .valid(waiting), .payload(data));
 
   wire tick = timer == 0;
   assign taken = tick && bits_left == 0 && waiting && !hold;
