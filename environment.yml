@@ -15,12 +15,14 @@ dependencies:
   - cli11=2.7.2
   - cuda-nvrtc=13.0.88
   - indicators=2.3
+  - lz4-c=1.10.0
   - nlohmann_json=3.12.0
   - simdjson=4.6.11
   - slang-verilog=11.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3
   - yosys=0.69
+  - zlib=1.3.2
   - zstd=1.5.7
   # Tests and benchmarks. Clang and LLD build the RISC-V firmware.
   - catch2=3.16.0

@@ -1,3 +1,68 @@
 @0x962f6c5cc52a1b85;
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("replay::schema::run");
+
+# The metadata of a run file. state/records.hpp gives the framing, and docs/run-file.md the whole format.
+# Add fields only with higher ordinals: files of every earlier version must stay readable.
+
+# What one commit adds to the run. The run is the sum of its catalogs.
+struct Catalog {
+  setup @0 :Setup;  # In the first catalog and no other.
+  stretches @1 :List(Stretch);
+  injections @2 :List(Injection);
+  liveInput @3 :List(LiveInput);
+  checkpoints @4 :List(Checkpoint);
+}
+
+struct Setup {
+  modelKind @0 :Text;
+  modelStart @1 :UInt64;  # Where the heap has the model's stored form.
+  modelSize @2 :UInt64;
+  fingerprintHigh @3 :UInt64;
+  fingerprintLow @4 :UInt64;
+  seed @5 :UInt64;
+  init @6 :Text;  # "zero", "ones" or "random".
+  firstInstance @7 :UInt64;  # The global number of the first instance in this file.
+  instances @8 :UInt32;
+}
+
+# What produced the run from a checkpoint on, up to the next stretch.
+struct Stretch {
+  from @0 :UInt64;
+  interval @1 :UInt64;  # Checkpoints fall on its multiples.
+  backend @2 :Text;
+  device @3 :Text;
+  schedule @4 :Text;
+  build @5 :Text;
+}
+
+# A bit that is flipped in every instance that still runs at this cycle. The image at the cycle includes the flip.
+struct Injection {
+  cycle @0 :UInt64;
+  element @1 :Text;
+  entry @2 :UInt64;  # Of a memory, counted from 0.
+  bit @3 :UInt32;  # From the least significant.
+}
+
+# An entry of an input ring, which every instance can receive from this cycle on.
+struct LiveInput {
+  cycle @0 :UInt64;
+  ring @1 :UInt32;
+  width @2 :UInt32;
+  words @3 :List(UInt32);
+}
+
+struct Checkpoint {
+  cycle @0 :UInt64;  # Of the instances that still run; if none does, of the last to end.
+  pageTable @1 :UInt64;  # Where the heap has one 64-bit heap address for each page of each instance.
+  entriesStart @2 :UInt64;  # Where the heap has the ring entries since the checkpoint before.
+  entriesSize @3 :UInt64;
+  running @4 :UInt32;
+  failed @5 :UInt32;
+  imageHigh @6 :UInt64;  # The three digests of state/pages.hpp.
+  imageLow @7 :UInt64;
+  stateHigh @8 :UInt64;
+  stateLow @9 :UInt64;
+  historyHigh @10 :UInt64;
+  historyLow @11 :UInt64;
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "replay/run.hpp"
+
+namespace replay {
+
+/// `backend` itself, or the model's choice if that is "auto".
+std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work);
+
+/// Applies the injections that are due to `count` lanes, which have all just arrived at their cycles.
+void inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,
+                  std::uint32_t count);
+
+/// An engine that re-executes parts of a run, with the run's logged inputs.
+class Lanes {
+public:
+    Lanes(const Run& run, const EngineOptions& options);
+
+    Engine& engine() { return *engine_; }
+
+    struct Leg {
+        Cycle from; ///< Where the lane stands, or would if its instance had not ended.
+        Cycle to;
+    };
+    /// Hears of each batch. The entries are in order for each lane only.
+    using OnBatch = std::function<void(std::uint64_t cycles, const RingEntries& entries)>;
+    /// Takes the first lanes along a leg each; the others stand still.
+    void advance(std::vector<Leg> legs, const OnBatch& on_batch = {});
+
+    /// Loads the images, takes them all along one leg, and returns them.
+    Images advance(const Images& images, Leg leg, const OnBatch& on_batch = {});
+
+private:
+    void run_to_stops(const OnBatch& on_batch);
+
+    const Run& run_;
+    std::unique_ptr<Engine> engine_;
+    std::uint32_t batch_ = 256;
+};
+
+} // namespace replay

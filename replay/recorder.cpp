@@ -1,0 +1,268 @@
+#include "replay/recorder.hpp"
+
+#include "replay/injections.hpp"
+#include "replay/lanes.hpp"
+#include "runtime/batches.hpp"
+#include "state/background_writer.hpp"
+#include "support/error.hpp"
+
+#include <bit>
+#include <chrono>
+#include <map>
+
+namespace replay {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Groups the instances that no longer run by their cause.
+class Endings {
+public:
+    explicit Endings(const Model& model) : model_(model) {}
+
+    void add(const Images& images) {
+        for (std::size_t i = 0; i < images.size(); ++i) {
+            if (status_of(images[i]) != Status::running) add(images[i]);
+        }
+    }
+
+    std::vector<Ending> sorted() const {
+        std::vector<Ending> endings;
+        for (const auto& [cause, ending] : by_cause_) endings.push_back(ending);
+        std::ranges::stable_sort(endings, {}, [](const Ending& ending) {
+            return std::tuple(ending.status == Status::finished, ending.cycle, ending.instance);
+        });
+        return endings;
+    }
+
+private:
+    void add(ConstImage image) {
+        Ending& ending = by_cause_[{status_of(image), image[image_word::cause]}];
+        const Cycle cycle = std::max(cycle_of(image), Cycle{1}) - 1;
+        if (ending.instances++ > 0 && ending.cycle <= cycle) return;
+        ending.status = status_of(image);
+        ending.report = model_.explain_end(image);
+        ending.cycle = cycle;
+        ending.instance = instance_of(image);
+    }
+
+    const Model& model_;
+    std::map<std::pair<Status, Word>, Ending> by_cause_;
+};
+
+std::vector<std::string> injections_after(std::span<const Injection> injections, Cycle cycle, const Layout& layout) {
+    std::vector<std::string> texts;
+    for (const Injection& injection : injections) {
+        if (injection.cycle > cycle) texts.push_back(describe(injection, layout));
+    }
+    return texts;
+}
+
+/// Takes the instances of one engine from a common cycle to the stop.
+class Recorder {
+public:
+    Recorder(const Model& model, Engine& engine, std::span<const Injection> injections, const RunOptions& options,
+             RunHost& host, Cycle from)
+        : model_(model), engine_(engine), injections_(injections), options_(options), host_(host),
+          batches_(engine, options.batch), now_(from), saved_(from), running_(engine.lanes()),
+          summary_{.from = from, .instances = engine.lanes()} {}
+
+    void record_to(std::unique_ptr<RunWriter> writer, std::uint64_t interval) {
+        const EngineInfo info = engine_.info();
+        writer->add(Stretch{.from = now_,
+                            .interval = interval,
+                            .backend = info.backend,
+                            .device = info.device,
+                            .schedule = info.schedule,
+                            .build = info.build});
+        writer_.emplace(std::move(writer));
+        interval_ = interval;
+    }
+
+    /// Loads the images that the run starts from. With `is_new`, they are also its first checkpoint.
+    void load(Images images, std::uint32_t first, bool is_new) {
+        engine_.load(images, Lane{first});
+        if (is_new && writer_) writer_->add(std::move(images));
+    }
+
+    RunSummary run() {
+        if (writer_) writer_->commit();
+        const Clock::time_point start = Clock::now();
+        advance_to(now_); // Counts the instances that run.
+        while (now_ < options_.stop && running_ > 0 && !host_.wants_stop()) step();
+        if (writer_ && saved_ < now_) checkpoint();
+        if (writer_) writer_->commit();
+        summary_.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+        return summarise();
+    }
+
+private:
+    void step() {
+        const Cycle grid = writer_ ? now_ + std::min(interval_ - now_.value % interval_, never - now_) : never;
+        const Cycle injection = next_injection(injections_, now_);
+        Cycle target = std::min({options_.stop, grid, injection});
+        if (host_.is_live()) {
+            take_live_input();
+            target = now_ + std::min(target - now_, options_.batch > 0 ? options_.batch : live_cycles_);
+        }
+
+        const Clock::time_point start = Clock::now();
+        advance_to(target);
+        pace_live_batches(Clock::now() - start);
+        if (now_ == injection) {
+            inject_lanes(model_, injections_, engine_, 0, engine_.lanes());
+            advance_to(now_); // A flip may end an instance.
+        }
+        if (now_ == grid) checkpoint();
+    }
+
+    /// Stops short of the target if the host wants that.
+    void advance_to(Cycle target) {
+        engine_.set_stop(target);
+        bool stopping = false;
+        while (true) {
+            Batches::Step step = batches_.step();
+            running_ = step.result.running;
+            summary_.instance_cycles += step.result.cycles;
+            if (!step.entries.empty()) {
+                host_.receive(step.entries);
+                if (writer_) writer_->add(std::move(step.entries));
+            }
+            host_.progress("simulating", static_cast<double>(summary_.instance_cycles),
+                           static_cast<double>(options_.stop - summary_.from) * engine_.lanes());
+            if (step.done()) break;
+            if (stopping || !host_.wants_stop()) continue;
+            stopping = true;
+            target = furthest_cycle();
+            engine_.set_stop(target);
+        }
+        now_ = target;
+    }
+
+    template <typename Visit>
+    void capture(const Visit& visit) {
+        for_each_chunk(*model_.layout(), engine_.lanes(),
+                       [&](std::uint32_t first, std::uint32_t count) { visit(engine_.capture(Lane{first}, count)); });
+    }
+
+    Cycle furthest_cycle() {
+        Cycle furthest;
+        capture([&](const Images& images) {
+            for (std::size_t i = 0; i < images.size(); ++i) furthest = std::max(furthest, cycle_of(images[i]));
+        });
+        return furthest;
+    }
+
+    void checkpoint() {
+        if (!writer_) return;
+        capture([&](Images images) { writer_->add(std::move(images)); });
+        saved_ = now_;
+    }
+
+    void take_live_input() {
+        InputLog log{.live = host_.poll()};
+        if (log.live.empty()) return;
+        std::map<std::uint32_t, std::vector<InputEntry>> by_ring;
+        for (LiveEntry& live : log.live) {
+            live.entry.cycle = now_;
+            by_ring[live.ring].push_back(live.entry);
+        }
+        for (const auto& [ring, entries] : by_ring) engine_.feed(ring, entries);
+        if (writer_) writer_->add(std::move(log));
+    }
+
+    /// A debugger waits for each reply, so a live batch takes about a millisecond.
+    void pace_live_batches(Clock::duration taken) {
+        using namespace std::chrono_literals;
+        if (taken < 500us && live_cycles_ < 1U << 20) live_cycles_ *= 2;
+        if (taken > 2ms && live_cycles_ > 16) live_cycles_ /= 2;
+    }
+
+    RunSummary summarise() {
+        summary_.to = now_;
+        summary_.stopped_early = running_ > 0 && now_ < options_.stop;
+        if (running_ < engine_.lanes()) {
+            Endings endings(model_);
+            capture([&](const Images& images) { endings.add(images); });
+            summary_.endings = endings.sorted();
+        }
+        if (running_ == 0) summary_.to = furthest_cycle();
+        const bool ended_there = running_ == 0 && summary_.to > Cycle{};
+        summary_.not_flipped = injections_after(injections_, summary_.to - (ended_there ? 1 : 0), *model_.layout());
+        return summary_;
+    }
+
+    const Model& model_;
+    Engine& engine_;
+    std::span<const Injection> injections_;
+    const RunOptions& options_;
+    RunHost& host_;
+    Batches batches_;
+    std::optional<BackgroundWriter> writer_;
+    std::uint64_t interval_ = 1;
+    std::uint64_t live_cycles_ = 16;
+    Cycle now_; ///< Of every instance that runs.
+    Cycle saved_;
+    std::uint32_t running_;
+    RunSummary summary_;
+};
+
+EngineOptions engine_options(const Model& model, const RunOptions& options, const Workload& work) {
+    return {.backend = resolve_backend(model, options.backend, work), .lanes = work.lanes};
+}
+
+} // namespace
+
+std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
+    const std::uint64_t cost = std::max<std::uint64_t>(model.cycle_cost(), 1);
+    // Some tens of milliseconds of one instance on a CPU, which is what a seek costs.
+    const std::uint64_t for_seeking = std::clamp<std::uint64_t>((std::uint64_t{1} << 27) / cost, 1 << 8, 1 << 18);
+    // Saving a byte takes as long as a few operations. Lanes side by side speed up the operations and not the saving.
+    constexpr std::uint64_t operations_per_byte = 256;
+    const std::uint64_t speedup = std::min(instances, 1024U);
+    const std::uint64_t for_saving = model.layout()->words() * sizeof(Word) * operations_per_byte * speedup / cost;
+    return std::bit_floor(std::clamp<std::uint64_t>(for_saving, for_seeking, 1 << 26));
+}
+
+RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host) {
+    const std::unique_ptr<Engine> engine =
+        model.make_engine(engine_options(model, options, {.lanes = run.instances, .cycles = options.stop.value}));
+    Recorder recorder(model, *engine, run.injections, options, host, {});
+    host.prepare(model, engine->info());
+    if (!run.file.empty()) {
+        const RunSetup setup{.model_kind = model.kind(),
+                             .seed = run.seed,
+                             .init = std::string(init_names.at(static_cast<std::size_t>(run.init))),
+                             .instances = run.instances};
+        auto writer = std::make_unique<RunWriter>(File::create(run.file, run.replace), setup, model.stored_form(),
+                                                  model.layout());
+        writer->add(InputLog{.injections = run.injections});
+        recorder.record_to(std::move(writer),
+                           options.interval > 0 ? options.interval : default_interval(model, run.instances));
+    }
+    for_each_chunk(*model.layout(), run.instances, [&](std::uint32_t first, std::uint32_t count) {
+        Images images = model.initial_images(run.seed, run.init, first, count);
+        for (std::uint32_t i = 0; i < count; ++i) inject(model, run.injections, images[i]);
+        recorder.load(std::move(images), first, true);
+    });
+    return recorder.run();
+}
+
+RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host) {
+    const Checkpoint& last = run.file().checkpoints().back();
+    if (options.stop < last.cycle)
+        throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
+                    last.cycle.value);
+    const std::uint64_t cycles = run.has_ended() ? 0 : options.stop - last.cycle;
+    Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}));
+    Recorder recorder(run.model(), lanes.engine(), run.file().inputs().injections, options, host, last.cycle);
+    for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {
+        recorder.load(run.images(last, run.first_instance() + first, count), first, false);
+    });
+    host.prepare(run.model(), lanes.engine().info());
+    recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout()),
+                       options.interval > 0 ? options.interval : run.file().stretches().back().interval);
+    return recorder.run();
+}
+
+} // namespace replay

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "replay/observer.hpp"
+#include "replay/run.hpp"
+
+#include <array>
+
+namespace replay {
+
+/// The names of the values of Init, in order.
+inline constexpr std::array<std::string_view, 3> init_names{"zero", "ones", "random"};
+
+struct NewRun {
+    std::filesystem::path file; ///< Empty to record nothing.
+    bool replace = false;
+    std::uint32_t instances = 1;
+    std::uint64_t seed = 0;
+    Init init = Init::zero;
+    std::vector<Injection> injections;
+};
+
+struct RunOptions {
+    Cycle stop;
+    std::string backend = "auto";
+    std::uint64_t interval = 0; ///< 0 for the default, or on resuming for the run's own.
+    std::uint32_t batch = 0;    ///< 0 to size batches by their time.
+};
+
+/// The world outside a run. It is called between batches.
+class RunHost : public Observer {
+public:
+    /// The engine is ready, and nothing has been written yet.
+    virtual void prepare(const Model& /*model*/, const EngineInfo& /*engine*/) {}
+    /// In their final order.
+    virtual void receive(const RingEntries& /*entries*/) {}
+    /// Whether poll() can still return anything. Batches are short for as long as it can.
+    virtual bool is_live() const { return false; }
+    /// What has arrived for the input rings. The recorder sets the cycles.
+    virtual std::vector<LiveEntry> poll() { return {}; }
+    /// Once true, the run ends with a checkpoint at the next cycle that all instances can reach.
+    virtual bool wants_stop() const { return false; }
+};
+
+/// The instances that ended for one cause.
+struct Ending {
+    Status status{};
+    EndReport report;
+    std::uint64_t instances = 0;
+    Cycle cycle;                ///< The cycle in which the earliest of them ended.
+    std::uint64_t instance = 0; ///< That one.
+};
+
+struct RunSummary {
+    Cycle from;
+    Cycle to;
+    std::uint32_t instances = 0;
+    std::uint64_t instance_cycles = 0;
+    double seconds = 0; ///< From the first batch to the last commit.
+    bool stopped_early = false;
+    std::vector<Ending> endings;          ///< Failures first, and then the earliest first.
+    std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
+};
+
+/// A power of two that depends on the model and the number of instances alone.
+std::uint64_t default_interval(const Model& model, std::uint32_t instances);
+
+/// Simulates from cycle 0. The file gets its name only once it holds the first checkpoint.
+RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host);
+
+/// Simulates on from the last checkpoint. `file` is the run's, and was opened to write before the run was read.
+RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host);
+
+} // namespace replay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/model.hpp"
+#include "state/run_reader.hpp"
+
+namespace replay {
+
+/// A recording and the model that re-executes it.
+class Run {
+public:
+    /// With no model given, it loads the one in the file.
+    explicit Run(File file, std::shared_ptr<const Model> model = nullptr);
+    explicit Run(const std::filesystem::path& path) : Run(File::open_to_read(path)) {}
+
+    const RunReader& file() const { return file_; }
+    const Model& model() const { return *model_; }
+    const Layout& layout() const { return *model_->layout(); }
+    std::string name() const { return file_.path().string(); }
+
+    std::uint64_t first_instance() const { return file_.setup().first_instance; }
+    std::uint32_t instances() const { return file_.setup().instances; }
+    /// Throws Error unless the file holds the instance with this global number.
+    void require_instance(std::uint64_t instance) const;
+    /// Throws Error unless the run tells the state at this cycle. One that has ended tells it for ever.
+    void require_cycle(Cycle cycle) const;
+    bool has_ended() const { return file_.checkpoints().back().running == 0; }
+
+    /// `first` is a global number.
+    Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
+    /// The logged entries of each input ring.
+    Probe::LiveInput live_input() const { return live_; }
+    /// Throws Error if the model cannot read signals.
+    const Probe& probe() const;
+
+private:
+    RunReader file_;
+    std::shared_ptr<const Model> model_;
+    std::vector<std::vector<InputEntry>> live_;
+};
+
+} // namespace replay

@@ -1,0 +1,41 @@
+// Finds what users name among a list of signals or state elements, which must be in the order of their names.
+#pragma once
+
+#include "runtime/model.hpp"
+
+namespace replay {
+
+/// A signal, an entry of a memory, or a range of the bits of either.
+struct Selection {
+    std::string name;
+    SignalRef ref;
+    std::uint32_t offset = 0;
+    std::uint32_t width = 0;
+
+    /// Its bits of the value that `ref` reads.
+    Bits of(const Bits& whole) const { return whole.slice(offset, width); }
+};
+
+/// "name", or "name[address]" for a memory's entry counted from 0.
+std::string entry_name(const Element& element, std::uint64_t entry);
+
+/// Takes "pc", "pc[3]", "pc[7:4]", "mem[12]" or "mem[12][3]". Nothing if no signal has the name; throws Error if one
+/// has, and an index does not fit it.
+std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name);
+
+/// Lines that offer similar names, to end a message with. Empty if there are none.
+std::string suggestions(std::span<const Element> signals, std::string_view name);
+
+struct Selected {
+    std::vector<Selection> selections;
+    std::vector<std::string> left_out; ///< Memories that a glob matched but were too deep.
+};
+
+/// Also takes globs with * and ?, and whole memories. A glob matches a name that starts with $ only if it does so
+/// itself, and a memory of more than `deepest` entries only as "mem[*]". Throws Error for a pattern that matches
+/// nothing.
+Selected select_signals(std::span<const Element> signals, std::span<const std::string> patterns, std::uint64_t deepest);
+
+std::vector<SignalRef> refs_of(std::span<const Selection> selections);
+
+} // namespace replay

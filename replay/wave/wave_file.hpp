@@ -1,0 +1,32 @@
+#pragma once
+
+#include "support/bits.hpp"
+
+#include <filesystem>
+#include <memory>
+
+namespace replay {
+
+/// What both formats name as their writer.
+inline constexpr std::string_view wave_writer_name = "replay wave";
+
+/// A waveform in some format. All declarations come before the first time. Names have no white space, except for one
+/// blank before a variable's bit range.
+class WaveFile {
+public:
+    virtual ~WaveFile() = default;
+    virtual void enter_scope(const std::string& name) = 0;
+    virtual void leave_scope() = 0;
+    /// Variables are numbered from 0 in the order of these calls.
+    virtual void declare(const std::string& name, std::uint32_t width) = 0;
+    virtual void set_time(std::uint64_t time) = 0;
+    virtual void change(std::size_t variable, const Bits& value) = 0;
+    /// Returns whether all was written.
+    virtual bool close() = 0;
+};
+
+/// The unit of time is 10^`exponent` femtoseconds.
+std::unique_ptr<WaveFile> create_vcd(const std::filesystem::path& path, unsigned exponent);
+std::unique_ptr<WaveFile> create_fst(const std::filesystem::path& path, unsigned exponent);
+
+} // namespace replay

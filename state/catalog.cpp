@@ -1,0 +1,161 @@
+#include "state/catalog.hpp"
+
+#include "schemas/run.capnp.h"
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <cstring>
+
+namespace replay {
+namespace {
+
+namespace stored = schema::run;
+
+void store(stored::Setup::Builder to, const RunSetup& setup) {
+    to.setModelKind(setup.model_kind);
+    to.setModelStart(setup.model.start);
+    to.setModelSize(setup.model.size);
+    to.setFingerprintHigh(setup.fingerprint.high);
+    to.setFingerprintLow(setup.fingerprint.low);
+    to.setSeed(setup.seed);
+    to.setInit(setup.init);
+    to.setFirstInstance(setup.first_instance);
+    to.setInstances(setup.instances);
+}
+
+RunSetup load(stored::Setup::Reader from) {
+    KJ_REQUIRE(from.getInstances() > 0 && from.getInstances() <= most_instances);
+    KJ_REQUIRE(from.getFirstInstance() <= UINT64_MAX - most_instances);
+    return {.model_kind = from.getModelKind(),
+            .model = {.start = from.getModelStart(), .size = from.getModelSize()},
+            .fingerprint = {.high = from.getFingerprintHigh(), .low = from.getFingerprintLow()},
+            .seed = from.getSeed(),
+            .init = from.getInit(),
+            .first_instance = from.getFirstInstance(),
+            .instances = from.getInstances()};
+}
+
+void store(stored::Stretch::Builder to, const Stretch& stretch) {
+    to.setFrom(stretch.from.value);
+    to.setInterval(stretch.interval);
+    to.setBackend(stretch.backend);
+    to.setDevice(stretch.device);
+    to.setSchedule(stretch.schedule);
+    to.setBuild(stretch.build);
+}
+
+Stretch load(stored::Stretch::Reader from) {
+    KJ_REQUIRE(from.getInterval() > 0);
+    return {.from = {from.getFrom()},
+            .interval = from.getInterval(),
+            .backend = from.getBackend(),
+            .device = from.getDevice(),
+            .schedule = from.getSchedule(),
+            .build = from.getBuild()};
+}
+
+void store(stored::Injection::Builder to, const Injection& injection) {
+    to.setCycle(injection.cycle.value);
+    to.setElement(injection.element);
+    to.setEntry(injection.entry);
+    to.setBit(injection.bit);
+}
+
+Injection load(stored::Injection::Reader from) {
+    return {.cycle = {from.getCycle()}, .element = from.getElement(), .entry = from.getEntry(), .bit = from.getBit()};
+}
+
+void store(stored::LiveInput::Builder to, const LiveEntry& live) {
+    const Bits& payload = live.entry.payload;
+    to.setCycle(live.entry.cycle.value);
+    to.setRing(live.ring);
+    to.setWidth(payload.width());
+    to.setWords(kj::arrayPtr(payload.words().data(), payload.words().size()));
+}
+
+LiveEntry load(stored::LiveInput::Reader from) {
+    std::vector<Word> words;
+    for (const Word word : from.getWords()) words.push_back(word);
+    KJ_REQUIRE(words.size() == words_for(from.getWidth()));
+    return {.ring = from.getRing(), .entry = {.cycle = {from.getCycle()}, .payload = Bits(from.getWidth(), words)}};
+}
+
+void store(stored::Checkpoint::Builder to, const Checkpoint& checkpoint) {
+    to.setCycle(checkpoint.cycle.value);
+    to.setPageTable(checkpoint.page_table);
+    to.setEntriesStart(checkpoint.entries.start);
+    to.setEntriesSize(checkpoint.entries.size);
+    to.setRunning(checkpoint.running);
+    to.setFailed(checkpoint.failed);
+    to.setImageHigh(checkpoint.digests.image.high);
+    to.setImageLow(checkpoint.digests.image.low);
+    to.setStateHigh(checkpoint.digests.state.high);
+    to.setStateLow(checkpoint.digests.state.low);
+    to.setHistoryHigh(checkpoint.digests.history.high);
+    to.setHistoryLow(checkpoint.digests.history.low);
+}
+
+Checkpoint load(stored::Checkpoint::Reader from) {
+    return {.cycle = {from.getCycle()},
+            .page_table = from.getPageTable(),
+            .entries = {.start = from.getEntriesStart(), .size = from.getEntriesSize()},
+            .running = from.getRunning(),
+            .failed = from.getFailed(),
+            .digests = {.image = {.high = from.getImageHigh(), .low = from.getImageLow()},
+                        .state = {.high = from.getStateHigh(), .low = from.getStateLow()},
+                        .history = {.high = from.getHistoryHigh(), .low = from.getHistoryLow()}}};
+}
+
+template <typename List, typename T>
+void store_all(List to, const std::vector<T>& items) {
+    for (unsigned i = 0; i < to.size(); ++i) store(to[i], items[i]);
+}
+
+template <typename List, typename T>
+void load_all(List from, std::vector<T>& items) {
+    for (const auto item : from) items.push_back(load(item));
+}
+
+void add(Catalog& sum, stored::Catalog::Reader from) {
+    KJ_REQUIRE(from.hasSetup() != sum.setup.has_value());
+    if (from.hasSetup()) sum.setup = load(from.getSetup());
+    load_all(from.getStretches(), sum.stretches);
+    load_all(from.getInjections(), sum.inputs.injections);
+    load_all(from.getLiveInput(), sum.inputs.live);
+    for (const auto item : from.getCheckpoints()) {
+        KJ_REQUIRE(sum.checkpoints.empty() || sum.checkpoints.back().cycle.value < item.getCycle());
+        KJ_REQUIRE(item.getCycle() < never.value);
+        sum.checkpoints.push_back(load(item));
+    }
+    KJ_REQUIRE(!sum.checkpoints.empty() && !sum.stretches.empty());
+    KJ_REQUIRE(sum.stretches.front().from.value == sum.checkpoints.front().cycle.value);
+}
+
+} // namespace
+
+std::string encode_catalog(const Catalog& catalog) {
+    capnp::MallocMessageBuilder message;
+    auto to = message.initRoot<stored::Catalog>();
+    if (catalog.setup) store(to.initSetup(), *catalog.setup);
+    store_all(to.initStretches(catalog.stretches.size()), catalog.stretches);
+    store_all(to.initInjections(catalog.inputs.injections.size()), catalog.inputs.injections);
+    store_all(to.initLiveInput(catalog.inputs.live.size()), catalog.inputs.live);
+    store_all(to.initCheckpoints(catalog.checkpoints.size()), catalog.checkpoints);
+    const kj::Array<capnp::word> words = capnp::messageToFlatArray(message);
+    return {words.asChars().begin(), words.asChars().size()};
+}
+
+bool add_catalog(Catalog& sum, std::string_view bytes) {
+    if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) return false;
+    auto aligned = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
+    std::memcpy(aligned.asBytes().begin(), bytes.data(), bytes.size());
+    try {
+        capnp::FlatArrayMessageReader message(aligned, {.traversalLimitInWords = 4 * aligned.size()});
+        add(sum, message.getRoot<stored::Catalog>());
+        return true;
+    } catch (const kj::Exception&) {
+        return false;
+    }
+}
+
+} // namespace replay

@@ -1,0 +1,221 @@
+// An engine that adds wrongly in one rare case must be caught at the exact cycle and signal.
+#include "design/builder.hpp"
+#include "design/passes/finish.hpp"
+#include "replay/bisect.hpp"
+#include "replay/recorder.hpp"
+#include "replay/verify.hpp"
+#include "runtime/design_model.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+using namespace replay;
+
+namespace {
+
+constexpr std::uint64_t rare = 777;
+
+/// The netlist of this, where a register that is named `faulty` gets a sum with bit 2 flipped when count is `rare`:
+///
+///     count <= count + 1;  sum <= sum + count;  blip <= count + instance;  trail <= trail + blip;
+///     assign out = count >= 900 ? sum : 0;
+///
+/// If `faulty` is "blip", it is `count + instance` that must be `rare`.
+std::shared_ptr<const Model> make_model(const std::string& faulty) {
+    Netlist netlist{.top = "top", .files = {"", "top.v"}};
+    Builder build(netlist);
+    netlist.clocks.push_back({.reg = build.add_register("clk", Bits(1)), .half_period = 5});
+    const Trigger rising{.net = build.state(netlist.clocks[0].reg)};
+    const auto add_adder = [&](const std::string& name, std::uint32_t line, auto operands) {
+        build.set_origin({.file = 1, .line = line});
+        const std::uint32_t reg = build.add_register(name, Bits(32));
+        const auto [a, b, watched] = operands(build.state(reg));
+        NetId data = build.binary(Op::add, a, b);
+        if (name == faulty) {
+            data = build.mux(build.binary(Op::equal, watched, build.constant(32, rare)), data,
+                             build.binary(Op::bit_xor, data, build.constant(32, 4)));
+        }
+        netlist.flops.push_back({.target = {.reg = reg}, .trigger = rising, .data = data});
+        return build.state(reg);
+    };
+    const NetId count =
+        add_adder("count", 1, [&](NetId self) { return std::tuple(self, build.constant(32, 1), self); });
+    const NetId sum = add_adder("sum", 2, [&](NetId self) { return std::tuple(self, count, count); });
+    const NetId instance = build.resize(build.cell(Op::instance, 64), 32);
+    const NetId blip = add_adder(
+        "blip", 3, [&](NetId) { return std::tuple(count, instance, build.binary(Op::add, count, instance)); });
+    add_adder("trail", 4, [&](NetId self) { return std::tuple(self, blip, count); });
+    const NetId early = build.binary(Op::less, count, build.constant(32, 900));
+    netlist.signals.push_back({.name = "out", .net = build.mux(early, sum, build.constant(32, 0))});
+    netlist.outputs.push_back(0);
+    finish(netlist);
+    return make_design_model(std::move(netlist));
+}
+
+class FaultyEngine : public Engine {
+public:
+    explicit FaultyEngine(std::unique_ptr<Engine> inner)
+        : Engine(inner->layout(), inner->lanes()), inner_(std::move(inner)) {}
+
+    EngineInfo info() const override { return {.backend = "faulty"}; }
+    void set_stops(std::span<const Cycle> stops) override { inner_->set_stops(stops); }
+    void feed(std::uint32_t ring, std::span<const InputEntry> entries) override { inner_->feed(ring, entries); }
+    BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        return inner_->advance(cycles, entries);
+    }
+
+private:
+    void write_lanes(std::uint32_t first, std::span<const Word> words) override {
+        Images images(layout(), words.size() / layout()->words());
+        std::ranges::copy(words, images.words().begin());
+        inner_->load(images, Lane{first});
+    }
+    void read_lanes(std::uint32_t first, std::span<Word> words) override {
+        const Images images =
+            inner_->capture(Lane{first}, static_cast<std::uint32_t>(words.size() / layout()->words()));
+        std::ranges::copy(images.words(), words.begin());
+    }
+
+    std::unique_ptr<Engine> inner_;
+};
+
+/// The right model, with one more backend.
+class ModelWithFault : public Model {
+public:
+    explicit ModelWithFault(const std::string& faulty) : right_(make_model("")), wrong_(make_model(faulty)) {}
+
+    bool available = true;
+    bool hides_when_tracked = false;
+
+    std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
+        if (options.backend != "faulty") return right_->make_engine(options);
+        if (!available) throw Error("no such device");
+        EngineOptions inner = options;
+        inner.backend = "interp";
+        const bool hidden = hides_when_tracked && !options.tracked.empty();
+        return std::make_unique<FaultyEngine>((hidden ? right_ : wrong_)->make_engine(inner));
+    }
+    std::string choose_backend(const Workload& work) const override {
+        return work.other_than == "interp" ? "faulty" : "interp";
+    }
+
+    std::string kind() const override { return right_->kind(); }
+    std::string stored_form() const override { return right_->stored_form(); }
+    const std::shared_ptr<const Layout>& layout() const override { return right_->layout(); }
+    Digest logic_digest() const override { return right_->logic_digest(); }
+    std::uint64_t cycle_cost() const override { return right_->cycle_cost(); }
+    std::vector<std::string> input_rings() const override { return right_->input_rings(); }
+    Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const override {
+        return right_->initial_images(seed, init, first, count);
+    }
+    void settle(Image image) const override { right_->settle(image); }
+    EndReport explain_end(ConstImage image) const override { return right_->explain_end(image); }
+    void precompile(const std::string& target, const std::filesystem::path& folder) const override {
+        right_->precompile(target, folder);
+    }
+    const RingText& ring_text() const override { return right_->ring_text(); }
+    const Probe* probe() const override { return right_->probe(); }
+
+private:
+    std::shared_ptr<const Model> right_;
+    std::shared_ptr<const Model> wrong_;
+};
+
+struct Bench {
+    explicit Bench(const std::string& faulty) : model(std::make_shared<ModelWithFault>(faulty)) {}
+
+    Run record_on(const std::string& backend, std::uint32_t instances = 1) {
+        const std::filesystem::path path = folder.path() / backend;
+        record(*model, {.file = path, .instances = instances}, {.stop = {1000}, .backend = backend, .interval = 128},
+               host);
+        return Run(File::open_to_read(path), model);
+    }
+
+    std::shared_ptr<ModelWithFault> model;
+    TemporaryFolder folder;
+    RunHost host;
+};
+
+void check_only_difference(const BisectReport& report, std::uint64_t cycle, const std::string& name, std::uint64_t a,
+                           std::uint64_t b) {
+    REQUIRE(report.divergence);
+    CHECK(report.divergence->cycle.value == cycle);
+    REQUIRE(report.divergence->state.count == 1);
+    const Difference& difference = report.divergence->state.listed.at(0);
+    CHECK(difference.name == name);
+    CHECK(difference.a.low64() == a);
+    CHECK(difference.b.low64() == b);
+}
+
+constexpr std::uint64_t sum_below(std::uint64_t n) { return n * (n - 1) / 2; }
+constexpr std::uint64_t right_sum = sum_below(rare + 1);
+constexpr std::uint64_t wrong_sum = right_sum ^ 4;
+
+} // namespace
+
+TEST_CASE("Bisect catches a faulty engine, whether it recorded or re-executes") {
+    const bool recording_is_wrong = GENERATE(true, false);
+    Bench bench("sum");
+    const Run run = bench.record_on(recording_is_wrong ? "faulty" : "interp");
+    const BisectReport report = bisect(run, "auto", bench.host);
+    check_only_difference(report, rare + 1, "sum", recording_is_wrong ? wrong_sum : right_sum,
+                          recording_is_wrong ? right_sum : wrong_sum);
+    CHECK(report.divergence->state.listed[0].source == "top.v:2");
+    CHECK(report.divergence->guarantee == Guarantee::first_in_interval);
+    REQUIRE(report.observable);
+    CHECK(report.observable->cycle.value == 900);
+    CHECK(report.observable->outputs.at(0).name == "out");
+}
+
+TEST_CASE("Bisect names a fault that lasts one cycle, in the instance that meets it first") {
+    Bench bench("blip");
+    const BisectReport report = bisect(bench.record_on("faulty", 3), "auto", bench.host);
+    check_only_difference(report, rare + 1 - 2, "blip", rare ^ 4, rare);
+    CHECK(report.divergence->instance == 2);
+    CHECK_FALSE(report.observable);
+}
+
+TEST_CASE("A fault that a tracking build hides is still found, with a weaker guarantee") {
+    Bench bench("sum");
+    bench.model->hides_when_tracked = true;
+    const BisectReport report = bisect(bench.record_on("faulty"), "auto", bench.host);
+    check_only_difference(report, rare + 1, "sum", wrong_sum, right_sum);
+    CHECK(report.divergence->guarantee == Guarantee::edge);
+}
+
+TEST_CASE("Without the backend that recorded a run, bisect gives the interval") {
+    Bench bench("sum");
+    const Run run = bench.record_on("faulty");
+    bench.model->available = false;
+    const BisectReport report = bisect(run, "auto", bench.host);
+    check_only_difference(report, 896, "sum", sum_below(896) + wrong_sum - right_sum, sum_below(896));
+    CHECK(report.divergence->guarantee == Guarantee::interval);
+    CHECK(report.divergence->interval_from.value == 768);
+}
+
+TEST_CASE("Two runs that differ by their backends alone are re-executed on those") {
+    Bench bench("sum");
+    const BisectReport report = bisect(bench.record_on("interp"), bench.record_on("faulty"), "auto", bench.host);
+    check_only_difference(report, rare + 1, "sum", right_sum, wrong_sum);
+    REQUIRE(report.observable);
+    CHECK(report.observable->cycle.value == 900);
+}
+
+TEST_CASE("Verify finds the first bad interval with waves of any width") {
+    Bench bench("blip");
+    const Run run = bench.record_on("interp", 12);
+    for (const std::uint32_t lanes : {1, 5, 12, 31, 1000}) {
+        CAPTURE(lanes);
+        const Verification bad = verify(run, {.backend = "faulty", .most_lanes = lanes}, bench.host);
+        REQUIRE(bad.mismatch);
+        // Instance 10 is the first that meets the fault before cycle 768.
+        CHECK(bad.mismatch->to.value == 768);
+        CHECK(bad.mismatch->instance == 10);
+        CHECK(bad.intervals == 5);
+    }
+    const Verification good = verify(run, {.backend = "interp", .most_lanes = 5}, bench.host);
+    CHECK_FALSE(good.mismatch);
+    CHECK(good.intervals == 8);
+}

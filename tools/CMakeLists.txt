@@ -1,0 +1,11 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(indicators CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(replay ${sources})
+target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
+target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
+# Nothing here is hot, and optimising these libraries' headers would double the time to build the program.
+target_compile_options(replay PRIVATE -O0)
+install(TARGETS replay)

@@ -1,0 +1,61 @@
+// How a command declares itself. Only main.cpp sees the argument parser, whose header is slow to compile.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace replay {
+
+enum class Exit : std::uint8_t {
+    success = 0,
+    found = 1,   ///< A divergence, or a failure of the design.
+    stopped = 2, ///< Anything that stopped the tool.
+};
+
+struct Option {
+    std::string name;  ///< "--cycles", "-o,--output", or with no dash a positional argument.
+    std::string value; ///< What help calls its value; empty for a flag.
+    std::string help;
+    bool required = false;
+    bool repeats = false;
+};
+
+/// What the user gave, by the first name of each option.
+class Arguments {
+public:
+    explicit Arguments(std::map<std::string, std::vector<std::string>> values) : values_(std::move(values)) {}
+
+    const std::vector<std::string>& all(const std::string& name) const { return values_.at(name); }
+    bool has(const std::string& name) const { return !all(name).empty(); }
+    std::string text(const std::string& name, const std::string& otherwise = {}) const;
+    /// Throws Error unless the value is a whole number in the range.
+    std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least = 0,
+                                        std::uint64_t most = UINT64_MAX - 1) const;
+
+private:
+    std::map<std::string, std::vector<std::string>> values_;
+};
+
+struct Command {
+    std::string name;
+    std::string summary;
+    std::string examples;
+    std::vector<Option> options;
+    Exit (*run)(const Arguments&) = nullptr;
+};
+
+Command backends_command();
+Command bisect_command();
+Command compile_command();
+Command info_command();
+Command log_command();
+Command resume_command();
+Command run_command();
+Command show_command();
+Command verify_command();
+Command wave_command();
+
+} // namespace replay

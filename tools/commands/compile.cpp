@@ -1,0 +1,49 @@
+#include "design/design_file.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/source.hpp"
+
+namespace replay {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+Exit compile(const Arguments& arguments) {
+    const std::string output = arguments.text("-o");
+    if (fs::exists(output) && !is_design_file(start_of_file(output)))
+        throw Error("{} exists and is not a design file, so it was not replaced", output);
+
+    const std::shared_ptr<const Model> model = load_source(arguments);
+    std::vector<std::string> targets = arguments.all("--for");
+    if (targets.empty() && arguments.has("--emit")) targets.emplace_back("cpu");
+    for (const std::string& target : targets) model->precompile(target, arguments.text("--emit"));
+    write_file(output, model->stored_form());
+
+    const Layout& layout = *model->layout();
+    console().note(std::format("wrote {}: {} in an image of {} bytes", output,
+                               counted(layout.elements().size(), "state element"), layout.words() * sizeof(Word)));
+    return Exit::success;
+}
+
+} // namespace
+
+Command compile_command() {
+    return {.name = "compile",
+            .summary = "Compile a design into a portable file that runs without Yosys",
+            .examples = "  replay compile sim.toml -o soc.design\n"
+                        "  replay compile rtl/*.sv --top soc --clock clk -o soc.design --for cuda:sm_90",
+            .options = with_source_options({
+                {.name = "-o,--output", .value = "FILE", .help = "The design file", .required = true},
+                {.name = "--for",
+                 .value = "TARGET",
+                 .help = "Also compile for cpu or cuda:sm_90 into the cache; no GPU is needed",
+                 .repeats = true},
+                {.name = "--emit", .value = "DIR", .help = "Write the generated source and objects to this folder"},
+            }),
+            .run = compile};
+}
+
+} // namespace replay

@@ -1,0 +1,73 @@
+#include "replay/injections.hpp"
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/json_reports.hpp"
+
+#include <format>
+
+namespace replay {
+namespace {
+
+void print_row(std::string_view label, const std::string& value) {
+    console().print(std::format("{:13}{}\n", label, value));
+}
+
+std::string checkpoint_list(const std::vector<Checkpoint>& checkpoints) {
+    constexpr std::size_t at_each_end = 3;
+    std::string list;
+    for (std::size_t i = 0; i < checkpoints.size(); ++i) {
+        if (i == at_each_end && checkpoints.size() > 2 * at_each_end + 1) {
+            list += ", ...";
+            i = checkpoints.size() - at_each_end;
+        }
+        list += std::format("{}{}", i == 0 ? "" : ", ", checkpoints[i].cycle.value);
+    }
+    return std::format("{}, at {}", checkpoints.size(), list);
+}
+
+void print_text(const Run& run) {
+    const RunReader& file = run.file();
+    const Checkpoint& last = file.checkpoints().back();
+    print_row("cycle", std::to_string(last.cycle.value));
+    print_row("instances", std::format("{}: {} running, {} finished, {} failed", run.instances(), last.running,
+                                       run.instances() - last.running - last.failed, last.failed));
+    print_row("checkpoints", checkpoint_list(file.checkpoints()));
+    print_row("digest", last.digests.image.hex());
+    print_row("history", last.digests.history.hex());
+    print_row("fingerprint", file.setup().fingerprint.hex());
+    print_row("logic", run.model().logic_digest().hex());
+    print_row("image", std::format("{} bytes, {}", run.layout().words() * sizeof(Word),
+                                   counted(run.layout().elements().size(), "state element")));
+    print_row("seed", std::to_string(file.setup().seed));
+    print_row("init", file.setup().init);
+    for (const std::string& ring : run.layout().rings()) print_row("ring", ring);
+    for (const Injection& injection : file.inputs().injections)
+        print_row("injection", describe(injection, run.layout()));
+    if (!file.inputs().live.empty()) print_row("live input", counted(file.inputs().live.size(), "byte"));
+    for (const Stretch& stretch : file.stretches()) {
+        print_row("stretch", std::format("from cycle {}, every {}, on {}{}", stretch.from.value, stretch.interval,
+                                         stretch.backend, stretch.device.empty() ? "" : " (" + stretch.device + ")"));
+    }
+}
+
+Exit info(const Arguments& arguments) {
+    const Run run(arguments.text("RUN"));
+    warn_of_torn_tail(run.file());
+    if (arguments.has("--json"))
+        console().print(info_json(run));
+    else
+        print_text(run);
+    return Exit::success;
+}
+
+} // namespace
+
+Command info_command() {
+    return {.name = "info",
+            .summary = "Describe a run: its last cycle, digests, checkpoints and inputs",
+            .examples = "  replay info run.ckpt --json",
+            .options = {run_file_option(), json_option()},
+            .run = info};
+}
+
+} // namespace replay

@@ -1,0 +1,103 @@
+#include "support/error.hpp"
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/json_reports.hpp"
+#include "tools/ring_warnings.hpp"
+
+namespace replay {
+namespace {
+
+constexpr std::string_view cover_log = "cover";
+
+/// Quoted, and with a mark before a sign that would make a spreadsheet take it for a formula.
+std::string csv_field(const std::string& text) {
+    std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
+    for (const char c : text) field.append(c == '"' ? 2 : 1, c);
+    return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
+}
+
+void print_cover(const Run& run, std::optional<std::uint64_t> instance, bool json) {
+    const std::vector<Counter> counters = run.model().cover_points();
+    std::vector<std::uint64_t> counts(counters.size());
+    for_each_chunk(run.layout(), instance ? 1 : run.instances(), [&](std::uint32_t first, std::uint32_t count) {
+        const Images images =
+            run.images(run.file().checkpoints().back(), instance.value_or(run.first_instance()) + first, count);
+        for (std::uint32_t i = 0; i < count; ++i) {
+            for (std::size_t point = 0; point < counters.size(); ++point)
+                counts[point] += value_of(images[i], run.layout().elements()[counters[point].element]).low64();
+        }
+    });
+    if (!json) console().print("name,source,count\n");
+    for (std::size_t point = 0; point < counters.size(); ++point) {
+        const Counter& counter = counters[point];
+        console().print(
+            json ? cover_json(counter, counts[point])
+                 : std::format("{},{},{}\n", csv_field(counter.name), csv_field(counter.source), counts[point]));
+    }
+}
+
+/// For each ring, whether to print it.
+std::vector<bool> rings_named(const Run& run, const std::string& name) {
+    const std::vector<std::string>& rings = run.layout().rings();
+    std::vector<bool> wanted;
+    std::string others;
+    for (std::uint32_t ring = 0; ring < rings.size(); ++ring) {
+        wanted.push_back(name.empty() ? run.model().ring_text().printed(ring) : rings[ring] == name);
+        if (!wanted.back()) others += (others.empty() ? "" : ", ") + rings[ring];
+    }
+    if (!run.model().cover_points().empty()) others.append(others.empty() ? "" : ", ").append(cover_log);
+    if (!name.empty() && std::ranges::count(rings, name) == 0)
+        throw Error("{} has no ring named '{}'; it has: {}", run.name(), name, others.empty() ? "none" : others);
+    if (name.empty() && !others.empty()) console().note("these logs are printed only if named: " + others);
+    return wanted;
+}
+
+void print_entries(const Run& run, const std::string& name, std::optional<std::uint64_t> instance, bool json) {
+    const RingText& text = run.model().ring_text();
+    const std::vector<bool> wanted = rings_named(run, name);
+    for (std::uint32_t ring = 0; ring < wanted.size(); ++ring) {
+        if (wanted[ring] && !json && !name.empty()) console().print(text.heading(ring));
+    }
+    if (!instance && !json && run.instances() > 1)
+        console().note(std::format("this log interleaves {} instances; --instance picks one", run.instances()));
+    RingWarnings warnings(text, run.instances());
+    for (const Checkpoint& checkpoint : run.file().checkpoints()) {
+        run.file().for_each_entry(checkpoint, [&](const RingEntry& entry) {
+            if (instance.value_or(entry.instance) != entry.instance || !wanted[text.ring_of(entry)]) return;
+            console().print(json ? text.json(entry) + "\n" : text.text(entry));
+            if (!json) warnings.check(entry);
+        });
+    }
+    warnings.finish();
+}
+
+Exit log(const Arguments& arguments) {
+    const Run run(arguments.text("RUN"));
+    warn_of_torn_tail(run.file());
+    const std::optional<std::uint64_t> instance = arguments.number("--instance");
+    if (instance) run.require_instance(*instance);
+    const std::string name = arguments.text("RING");
+    if (name == cover_log && std::ranges::count(run.layout().rings(), name) == 0)
+        print_cover(run, instance, arguments.has("--json"));
+    else
+        print_entries(run, name, instance, arguments.has("--json"));
+    return Exit::success;
+}
+
+} // namespace
+
+Command log_command() {
+    return {
+        .name = "log",
+        .summary = "Print what left a run: the design's text, a UART's bytes, a bus's CSV, or cover counts",
+        .examples = "  replay log run.ckpt\n"
+                    "  replay log run.ckpt apb --json\n"
+                    "  replay log run.ckpt cover",
+        .options = {run_file_option(),
+                    {.name = "RING", .value = "NAME", .help = "A ring, or `cover`; by default what the run printed"},
+                    {.name = "--instance", .value = "I", .help = "One instance; by default all"},
+                    {.name = "--json", .help = "Print one JSON object a line"}},
+        .run = log};
+}
+
+} // namespace replay

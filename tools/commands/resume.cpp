@@ -1,0 +1,28 @@
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/simulation.hpp"
+
+namespace replay {
+namespace {
+
+Exit resume_run(const Arguments& arguments) {
+    const RunOptions options = run_options_of(arguments);
+    const std::string path = arguments.text("RUN");
+    File file = File::open_to_write(path);
+    const Run run(file.duplicate());
+    warn_of_torn_tail(run.file());
+    return host_simulation(options, path, run.instances(),
+                           [&](RunHost& host) { return resume(run, std::move(file), options, host); });
+}
+
+} // namespace
+
+Command resume_command() {
+    return {.name = "resume",
+            .summary = "Continue a run from its last checkpoint, appending to its file",
+            .examples = "  replay resume run.ckpt --cycles 2e9 --backend cuda",
+            .options = with_simulation_options({run_file_option()}),
+            .run = resume_run};
+}
+
+} // namespace replay

@@ -1,0 +1,48 @@
+#include "replay/waveform.hpp"
+#include "support/error.hpp"
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+
+namespace replay {
+namespace {
+
+constexpr std::uint64_t deepest_memory = 32;
+
+Exit wave(const Arguments& arguments) {
+    const std::string output = arguments.text("-o");
+    if (std::filesystem::exists(output) && !arguments.has("--force") && !is_our_waveform(start_of_file(output)))
+        throw Error("{} exists and was not written by `replay wave`; replace it with --force", output);
+    const Run run(arguments.text("RUN"));
+    warn_of_torn_tail(run.file());
+    if (is_run_file(start_of_file(output))) throw Error("{} is a run file, so it was not replaced", output);
+
+    const WaveRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},
+                              .to = {arguments.number("--to").value_or(run.file().last_cycle().value)},
+                              .instance = arguments.number("--instance").value_or(run.first_instance()),
+                              .signals = selection_of(arguments, run.probe(), deepest_memory),
+                              .backend = backend_of(arguments)};
+    write_waveform(run, request, output, console());
+    console().note(std::format("wrote {}: {}, cycles {} to {}", output, counted(request.signals.size(), "signal"),
+                               request.from.value, request.to.value));
+    return Exit::success;
+}
+
+} // namespace
+
+Command wave_command() {
+    return {.name = "wave",
+            .summary = "Write a waveform of any window of a run, as VCD or FST",
+            .examples = "  replay wave run.ckpt --from 999000 --to 1000000 -o out.fst 'cpu.*'",
+            .options =
+                {run_file_option(),
+                 names_option(),
+                 {.name = "--from", .value = "A", .help = "The first cycle; by default the run's"},
+                 {.name = "--to", .value = "B", .help = "The cycle to stop at; by default the run's last"},
+                 {.name = "-o,--output", .value = "FILE", .help = "A name that ends in .vcd or .fst", .required = true},
+                 {.name = "--force", .help = "Replace that file even if another program wrote it"},
+                 instance_option(),
+                 backend_option()},
+            .run = wave};
+}
+
+} // namespace replay

@@ -1,0 +1,54 @@
+#include "tools/common.hpp"
+
+#include "runtime/backends.hpp"
+#include "support/error.hpp"
+#include "tools/console.hpp"
+
+namespace replay {
+
+Option run_file_option() { return {.name = "RUN", .value = "FILE", .help = "The run file", .required = true}; }
+
+Option backend_option() {
+    return {.name = "--backend", .value = "B", .help = "auto (the default), or one that `replay backends` lists"};
+}
+
+Option json_option() { return {.name = "--json", .help = "Print one JSON object"}; }
+
+Option instance_option() { return {.name = "--instance", .value = "I", .help = "The instance; by default the first"}; }
+
+Option names_option() {
+    return {
+        .name = "NAME", .value = "NAME", .help = "Signals, memory entries or globs; by default all", .repeats = true};
+}
+
+std::string backend_of(const Arguments& arguments) {
+    std::string backend = arguments.text("--backend", "auto");
+    if (backend != "auto") require_backend(backend);
+    return backend;
+}
+
+std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory) {
+    const std::vector<std::string> patterns =
+        arguments.has("NAME") ? arguments.all("NAME") : std::vector<std::string>{"*"};
+    Selected selected = select_signals(probe.signals(), patterns, deepest_memory);
+    if (!selected.left_out.empty()) {
+        const std::size_t others = selected.left_out.size() - 1;
+        const std::string text =
+            std::format("memories of over {} entries are left out unless named: {}{}", deepest_memory,
+                        selected.left_out.front(), others == 0 ? "" : std::format(" and {} more", others));
+        if (selected.selections.empty()) throw Error("{}", text);
+        console().note(text);
+    }
+    return std::move(selected.selections);
+}
+
+void warn_of_torn_tail(const RunReader& file) {
+    if (const std::string tail = file.torn_tail(); !tail.empty()) console().warn(tail);
+}
+
+std::string start_of_file(const std::filesystem::path& path) {
+    std::error_code missing;
+    return std::filesystem::is_regular_file(path, missing) ? File::open_to_read(path).read(0, 256) : "";
+}
+
+} // namespace replay

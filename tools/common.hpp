@@ -1,0 +1,27 @@
+// What several commands share.
+#pragma once
+
+#include "replay/run.hpp"
+#include "replay/signals.hpp"
+#include "tools/command.hpp"
+
+namespace replay {
+
+Option run_file_option();
+Option backend_option();
+Option json_option();
+Option instance_option();
+Option names_option();
+
+/// The value of --backend. Throws Error if it names one that is not available.
+std::string backend_of(const Arguments& arguments);
+
+/// The signals that NAME selects, or all of them. It says which memories a glob has left out.
+std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory);
+
+void warn_of_torn_tail(const RunReader& file);
+
+/// The first bytes of a regular file, by which to tell its kind. Empty for anything else.
+std::string start_of_file(const std::filesystem::path& path);
+
+} // namespace replay

@@ -1,0 +1,38 @@
+#include "tools/difference_text.hpp"
+
+#include <format>
+
+namespace replay {
+namespace {
+
+const char* status_text(Status status) {
+    if (status == Status::running) return "still runs";
+    return status == Status::finished ? "has finished" : "has failed";
+}
+
+} // namespace
+
+std::string difference_table(const std::vector<Difference>& differences, std::uint64_t count) {
+    const auto shown = std::span(differences).first(std::min<std::size_t>(differences.size(), 20));
+    std::size_t name_width = 0;
+    std::size_t value_width = 0;
+    for (const Difference& one : shown) {
+        name_width = std::max(name_width, one.name.size());
+        value_width = std::max(value_width, std::min<std::size_t>(one.a.hex().size(), 18));
+    }
+    std::string text;
+    for (const Difference& one : shown) {
+        text += std::format("  {:{}}  a = {:{}}  b = {:{}}  {}\n", one.name, name_width, one.a.hex(), value_width,
+                            one.b.hex(), value_width, one.source);
+    }
+    if (count > shown.size()) text += std::format("  and {} more\n", count - shown.size());
+    return text;
+}
+
+std::string difference_table(const StateDifferences& state) {
+    const std::string statuses =
+        std::format("  a {}, and b {}\n", status_text(state.status_a), status_text(state.status_b));
+    return (state.status_a == state.status_b ? "" : statuses) + difference_table(state.listed, state.count);
+}
+
+} // namespace replay

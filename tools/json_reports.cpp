@@ -1,0 +1,116 @@
+#include "tools/json_reports.hpp"
+
+#include "replay/injections.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace replay {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Paths need not be UTF-8.
+std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json json_of(const std::vector<Difference>& differences) {
+    Json list = Json::array();
+    for (const Difference& one : differences)
+        list.push_back({{"name", one.name}, {"a", one.a.hex()}, {"b", one.b.hex()}, {"source", one.source}});
+    return list;
+}
+
+const char* name_of(Guarantee guarantee) {
+    if (guarantee == Guarantee::first_in_interval) return "first-in-interval";
+    return guarantee == Guarantee::edge ? "edge" : "interval";
+}
+
+} // namespace
+
+std::string backends_json(const std::vector<BackendStatus>& backends) {
+    Json list = Json::array();
+    for (const BackendStatus& backend : backends)
+        list.push_back({{"name", backend.name}, {"available", backend.available}, {"detail", backend.detail}});
+    return line_of({{"backends", list}});
+}
+
+std::string info_json(const Run& run) {
+    const RunReader& file = run.file();
+    const Checkpoint& last = file.checkpoints().back();
+    Json json{{"cycle", last.cycle.value},
+              {"digest", last.digests.image.hex()},
+              {"history", last.digests.history.hex()},
+              {"fingerprint", file.setup().fingerprint.hex()},
+              {"logic", run.model().logic_digest().hex()},
+              {"instances", run.instances()},
+              {"running", last.running},
+              {"failed", last.failed},
+              {"seed", file.setup().seed},
+              {"init", file.setup().init},
+              {"rings", run.layout().rings()},
+              {"injections", Json::array()}};
+    for (const Checkpoint& checkpoint : file.checkpoints()) json["checkpoints"].push_back(checkpoint.cycle.value);
+    for (const Injection& injection : file.inputs().injections)
+        json["injections"].push_back(describe(injection, run.layout()));
+    for (const Stretch& stretch : file.stretches()) {
+        json["stretches"].push_back({{"from", stretch.from.value},
+                                     {"every", stretch.interval},
+                                     {"backend", stretch.backend},
+                                     {"device", stretch.device},
+                                     {"schedule", stretch.schedule},
+                                     {"build", stretch.build}});
+    }
+    return line_of(json);
+}
+
+std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
+                      std::span<const Bits> values) {
+    Json by_name = Json::object();
+    for (std::size_t i = 0; i < names.size(); ++i) by_name[names[i].name] = values[i].hex();
+    return line_of({{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}});
+}
+
+std::string cover_json(const Counter& counter, std::uint64_t count) {
+    return line_of({{"name", counter.name}, {"source", counter.source}, {"count", count}});
+}
+
+std::string verify_json(const Verification& result) {
+    Json json{{"ok", !result.mismatch},
+              {"intervals", result.intervals},
+              {"backends", result.backends},
+              {"mismatch", nullptr}};
+    if (const std::optional<Mismatch>& mismatch = result.mismatch)
+        json["mismatch"] = {
+            {"from", mismatch->from.value}, {"to", mismatch->to.value}, {"instance", mismatch->instance}};
+    return line_of(json);
+}
+
+std::string bisect_json(const BisectReport& report) {
+    const Window& compared = report.compared;
+    Json json{
+        {"diverged", report.divergence.has_value()},
+        {"cycle", nullptr},
+        {"instance", nullptr},
+        {"signals", Json::array()},
+        {"signal_count", 0},
+        {"guarantee", "checkpoints"},
+        {"observable_cycle", nullptr},
+        {"outputs", Json::array()},
+        {"rings", Json::array()},
+        {"observed_to", report.observable ? report.observable->cycle.value : report.observed_to.value},
+        {"compared", {{"from", compared.from.value}, {"to", compared.to.value}, {"instances", compared.instances}}}};
+    if (const std::optional<Divergence>& divergence = report.divergence) {
+        json["cycle"] = divergence->cycle.value;
+        json["instance"] = divergence->instance;
+        json["signals"] = json_of(divergence->state.listed);
+        json["signal_count"] = divergence->state.count;
+        json["guarantee"] = name_of(divergence->guarantee);
+    }
+    if (const std::optional<Observable>& observable = report.observable) {
+        json["observable_cycle"] = observable->cycle.value;
+        json["outputs"] = json_of(observable->outputs);
+        json["rings"] = observable->rings;
+    }
+    return line_of(json);
+}
+
+} // namespace replay

@@ -1,0 +1,19 @@
+// What --json prints. It is all here so that one file includes the JSON library. Keys are kept for ever.
+#pragma once
+
+#include "replay/bisect.hpp"
+#include "replay/signals.hpp"
+#include "replay/verify.hpp"
+#include "runtime/backends.hpp"
+
+namespace replay {
+
+std::string backends_json(const std::vector<BackendStatus>& backends);
+std::string info_json(const Run& run);
+std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
+                      std::span<const Bits> values);
+std::string cover_json(const Counter& counter, std::uint64_t count);
+std::string verify_json(const Verification& result);
+std::string bisect_json(const BisectReport& report);
+
+} // namespace replay

@@ -1,0 +1,86 @@
+#include "tools/command.hpp"
+#include "tools/console.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace replay {
+namespace {
+
+void declare(CLI::App& app, const Option& option) {
+    if (option.value.empty()) {
+        app.add_flag(option.name, option.help)->disable_flag_override();
+        return;
+    }
+    CLI::Option* added = app.add_option(option.name)->description(option.help)->required(option.required);
+    added->type_name(option.name.starts_with('-') ? option.value : "");
+    added->check([](const std::string& value) { return value.empty() ? "the value is empty" : ""; });
+    if (!option.repeats) return;
+    added->take_all();
+    if (!option.name.starts_with('-')) added->expected(1, -1)->allow_extra_args();
+}
+
+Arguments arguments_of(const CLI::App& app, const Command& command) {
+    std::map<std::string, std::vector<std::string>> values;
+    for (const Option& option : command.options) {
+        const std::string name = option.name.substr(0, option.name.find(','));
+        values[name] = app.get_option(name)->results();
+    }
+    return Arguments(std::move(values));
+}
+
+Exit dispatch(int argc, char** argv) {
+    const std::vector<Command> commands{compile_command(), run_command(),     resume_command(), info_command(),
+                                        show_command(),    log_command(),     wave_command(),   verify_command(),
+                                        bisect_command(),  backends_command()};
+    CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
+    app.set_version_flag("--version", "replay " REPLAY_VERSION);
+    app.require_subcommand(0, 1);
+    app.get_formatter()->enable_footer_formatting(false);
+    app.footer("Exit status: 0 for success, 1 for a divergence or a failure of the design, 2 for anything else.");
+    for (const Command& command : commands) {
+        CLI::App* added = app.add_subcommand(command.name, command.summary)->footer("EXAMPLES:\n" + command.examples);
+        for (const Option& option : command.options) declare(*added, option);
+    }
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0) return static_cast<Exit>(app.exit(error));
+        const std::string name = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+        console().error(std::string(error.what()) + "; see `replay " + name + "--help`");
+        return Exit::stopped;
+    }
+    for (const Command& command : commands) {
+        if (app.got_subcommand(command.name))
+            return command.run(arguments_of(*app.get_subcommand(command.name), command));
+    }
+    std::cerr << app.help();
+    return Exit::stopped;
+}
+
+/// Otherwise a run file could be opened as standard output, and be printed into.
+void fill_closed_streams() {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    }
+}
+
+} // namespace
+} // namespace replay
+
+int main(int argc, char** argv) {
+    using namespace replay;
+    fill_closed_streams();
+    try {
+        const Exit exit = dispatch(argc, argv);
+        console().flush();
+        return static_cast<int>(exit);
+    } catch (const std::bad_alloc&) {
+        console().error("out of memory");
+    } catch (const std::exception& error) {
+        console().error(error.what());
+    }
+    return static_cast<int>(Exit::stopped);
+}

@@ -1,0 +1,147 @@
+#include "tools/simulation.hpp"
+
+#include "support/error.hpp"
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/interrupts.hpp"
+#include "tools/live_links.hpp"
+#include "tools/ring_warnings.hpp"
+
+namespace replay {
+namespace {
+
+class ConsoleHost : public RunHost {
+public:
+    ConsoleHost(bool chose_backend, std::uint32_t instances) : chose_backend_(chose_backend), instances_(instances) {}
+
+    void prepare(const Model& model, const EngineInfo& engine) override {
+        if (chose_backend_) note(std::format("backend: auto chose {}", engine.backend));
+        catch_interrupts();
+        text_ = &model.ring_text();
+        warnings_.emplace(*text_, instances_);
+        links_.emplace(model.live_links());
+    }
+
+    void receive(const RingEntries& entries) override {
+        std::string printed;
+        for (std::size_t i = 0; i < entries.size(); ++i) {
+            const RingEntry entry = entries[i];
+            const std::uint32_t ring = text_->ring_of(entry);
+            if (text_->printed(ring)) printed += text_->text(entry);
+            if (entry.instance == 0 && links_->replies_to(ring)) links_->reply(ring, text_->text(entry));
+            warnings_->check(entry);
+        }
+        links_->send();
+        if (!printed.empty() && output_failure_.empty()) print(printed);
+    }
+
+    bool is_live() const override { return links_->is_open(); }
+    std::vector<LiveEntry> poll() override { return links_->poll(); }
+    bool wants_stop() const override { return interrupted() || !output_failure_.empty(); }
+    void note(const std::string& line) override { console().note(line); }
+    void progress(std::string_view task, double done, double total) override { console().progress(task, done, total); }
+
+    /// Returns whether all output was delivered.
+    bool finish() {
+        links_.reset();
+        warnings_->finish();
+        if (!output_failure_.empty()) console().error(output_failure_);
+        return output_failure_.empty();
+    }
+
+private:
+    void print(std::string_view bytes) {
+        try {
+            console().print(bytes);
+            console().flush();
+        } catch (const Error& error) {
+            output_failure_ = error.what(); // The run must still reach a checkpoint.
+        }
+    }
+
+    bool chose_backend_;
+    std::uint32_t instances_;
+    const RingText* text_ = nullptr;
+    std::optional<RingWarnings> warnings_;
+    std::optional<LiveLinks> links_;
+    std::string output_failure_;
+};
+
+std::string describe(const Ending& ending) {
+    const bool failed = ending.status != Status::finished;
+    std::string line = std::format("{} at cycle {} in instance {}: {}", failed ? "failed" : "finished",
+                                   ending.cycle.value, ending.instance, ending.report.reason);
+    if (!ending.report.scope.empty()) line += " in " + ending.report.scope;
+    if (!ending.report.source.empty()) line += " at " + ending.report.source;
+    if (ending.instances > 1) line += std::format(" (the first of {} instances)", ending.instances);
+    return line;
+}
+
+void report_endings(const RunSummary& summary) {
+    constexpr std::size_t most_listed = 20;
+    for (std::size_t i = 0; i < std::min(summary.endings.size(), most_listed); ++i)
+        console().note(describe(summary.endings[i]));
+    if (summary.endings.size() > most_listed)
+        console().note("and " + counted(summary.endings.size() - most_listed, "more cause"));
+}
+
+void report_speed(const RunSummary& summary) {
+    const std::string instances = summary.instances == 1 ? "" : std::format(" of {} instances", summary.instances);
+    console().note(std::format("simulated {}{} in {:.3f} s, {}instance-cycles/s; now at cycle {}",
+                               counted(summary.to - summary.from, "cycle"), instances, summary.seconds,
+                               with_prefix(static_cast<double>(summary.instance_cycles) / summary.seconds),
+                               summary.to.value));
+}
+
+void suggest_wave(const Ending& failure, const std::string& file, std::uint32_t instances) {
+    if (file.empty()) return console().note("to see the cycles before a failure, record the run with -o run.ckpt");
+    constexpr std::uint64_t cycles_shown = 100;
+    const Cycle end = failure.cycle + 1;
+    console().note(std::format("to see the cycles before it: replay wave {} --from {} --to {}{} -o failure.vcd",
+                               shell_word(file), end.value - std::min(end.value, cycles_shown), end.value,
+                               instances == 1 ? "" : std::format(" --instance {}", failure.instance)));
+}
+
+void suggest_resume(const RunSummary& summary, const std::string& file, Cycle stop) {
+    if (file.empty()) return console().note("stopped early; with no -o, nothing was recorded");
+    console().note(std::format("stopped early, with a checkpoint at cycle {}; to go on: replay resume {} --cycles {}",
+                               summary.to.value, shell_word(file), stop.value));
+}
+
+} // namespace
+
+std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
+    std::vector<Option> options{
+        {.name = "--cycles", .value = "N", .help = "The cycle to stop at", .required = true},
+        {.name = "--every", .value = "N", .help = "Take a checkpoint at each multiple of N cycles"},
+        {.name = "--batch", .value = "N", .help = "Cycles in one batch; by default about 0.1 s of them"},
+        backend_option(),
+    };
+    options.insert(options.end(), others.begin(), others.end());
+    return options;
+}
+
+RunOptions run_options_of(const Arguments& arguments) {
+    return {.stop = {arguments.number("--cycles").value_or(0)},
+            .backend = backend_of(arguments),
+            .interval = arguments.number("--every", 1).value_or(0),
+            .batch = static_cast<std::uint32_t>(arguments.number("--batch", 1, UINT32_MAX).value_or(0))};
+}
+
+Exit host_simulation(const RunOptions& options, const std::string& file, std::uint32_t instances,
+                     const std::function<RunSummary(RunHost&)>& simulate) {
+    ConsoleHost host(options.backend == "auto", instances);
+    const RunSummary summary = simulate(host);
+    const bool delivered = host.finish();
+    report_speed(summary);
+    report_endings(summary);
+    for (const std::string& injection : summary.not_flipped)
+        console().warn(std::format("the run has not reached the injection {}", injection));
+    const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
+    if (failed) suggest_wave(summary.endings.front(), file, instances);
+    if (summary.stopped_early) suggest_resume(summary, file, options.stop);
+    if (summary.stopped_early || !delivered) return Exit::stopped;
+    return failed ? Exit::found : Exit::success;
+}
+
+} // namespace replay
