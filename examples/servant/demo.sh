@@ -14,7 +14,7 @@ register=cpu.cpu.ctrl.o_ibus_adr
 flip_cycle=300000
 
 step "Boot Zephyr on SERV, and stop in the middle of its banner"
-show replay compile "$here/sim.toml" -o servant.design --force
+show replay compile "$here/sim.toml" -o servant.design
 show replay run servant.design --cycles 250000 --backend cpu -o boot.ckpt --force
 
 step "Resume on another backend"

@@ -14,7 +14,6 @@ from harness.program import Replay, run
 from harness.rtl import CV32E40P, SERV, VEXRISCV, Sources
 
 from campaigns.catalogue import logikbench_designs
-from campaigns.random_inputs import write_testbench
 from campaigns.traces import first_difference, trace_of
 
 BENCHES = Path(__file__).with_name("benches")
@@ -77,14 +76,11 @@ def cv32e40p(scratch: Path) -> Trial:
     return run_primes(bench_of("cv32e40p", *files, BENCHES / "program_memory.sv"), "rv32imc", scratch)
 
 
-def large(scratch: Path) -> Trial:
-    """A design of over 40,000 cells, with random inputs."""
-    design, cycles = logikbench_designs()["large/aes"], 2000
-    bench = write_testbench(design, verilator.top_ports(design, scratch / "ports"), cycles, scratch)
-    return Trial(bench, cycles, scratch, lambda trace: len({line.split()[-1] for line in trace}) > cycles // 2)
+def rocket(scratch: Path) -> Trial:
+    return run_primes(bench_of("rocket", *logikbench_designs()["large/rocket"].files), "rv64imc", scratch)
 
 
-DESIGNS = {make.__name__: make for make in (serv, picorv32, vexriscv, cv32e40p, large)}
+DESIGNS = {make.__name__: make for make in (serv, picorv32, vexriscv, cv32e40p, rocket)}
 
 
 def compare(name: str, backends: Sequence[str], scratch: Path, most_interpreted: int = sys.maxsize) -> list[str]:

@@ -9,8 +9,8 @@ from harness.program import run
 
 
 def build_image(linker_script: Path, *sources: Path, isa: str = "rv32i") -> bytes:
-    """The program's bytes, from its lowest address."""
-    target = ("--no-default-config", "--target=riscv32-unknown-elf", f"-march={isa}", "-mabi=ilp32")
+    """The program's bytes, from its lowest address. It reaches its own code and data by relative addresses."""
+    target = ("--no-default-config", f"--target=riscv{isa[2:4]}-unknown-elf", f"-march={isa}", "-mcmodel=medany")
     options = ("-O2", "-Wall", "-Werror", "-ffreestanding", "-nostdlib", "-fuse-ld=lld", "-Wl,--oformat=binary")
     with tempfile.TemporaryDirectory() as folder:
         image = Path(folder, "image")

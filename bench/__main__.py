@@ -1,0 +1,43 @@
+import argparse
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from harness.program import Replay
+
+from bench import measurements
+from bench.inputs import Inputs
+
+DEFAULT = ("cpu", "gpu", "monitors")
+PARTS = {
+    "cpu": measurements.one_instance,
+    "gpu": measurements.sweeps,
+    "monitors": measurements.monitors,
+    "wave": measurements.wave,
+}
+
+
+def print_hardware(inputs: Inputs) -> None:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"Processor: {', '.join(set(processor))}, {len(os.sched_getaffinity(0))} cores")
+    print(f"GPU: {Replay().backends()['cuda']['detail']}")
+    print(f"Baseline: {inputs.baseline_description.read_text()}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=DEFAULT, help="wave takes minutes, so ask for it")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every number of cycles")
+    parser.add_argument("--prebuilt", type=Path, metavar="FOLDER", help="designs and baseline, from a bundle")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
+        if not args.prebuilt:
+            inputs.build("native")
+        print_hardware(inputs)
+        for part in args.parts:
+            PARTS[part](measurements.Bench(inputs, Replay(Path(scratch)), args.scale))
+
+
+main()

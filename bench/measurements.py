@@ -1,0 +1,119 @@
+"""Each measurement times whole commands with a warm compile cache, checks their results, and prints a table."""
+
+import os
+import random
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from harness import sorter
+from harness.program import Replay
+
+from bench.inputs import Inputs
+
+REPEATS = 3
+RUN_FILE = "bench.ckpt"
+
+
+@dataclass(frozen=True)
+class Bench:
+    inputs: Inputs
+    replay: Replay
+    scale: float
+
+    def scaled(self, cycles: int) -> int:
+        return max(int(cycles * self.scale), 1024)
+
+    def record(self, design: str, cycles: int, *options: object) -> None:
+        self.replay("run", self.inputs.design(design), "--cycles", cycles, "-o", RUN_FILE, "--force", *options)
+
+    def verilator(self, cycles: int, seed: int = 0) -> dict[str, int]:
+        return sorter.run_verilator(self.inputs.baseline, cycles, seed)
+
+    def check_sorter(self, cycles: int, instance: int) -> None:
+        """The last recording must hold Verilator's result."""
+        ours = self.replay.show(RUN_FILE, cycles, "result", "rounds", instance=instance)
+        if ours != (theirs := self.verilator(cycles, instance)):
+            raise SystemExit(f"instance {instance} at cycle {cycles}: replay has {ours}, Verilator has {theirs}")
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def best_seconds(*actions: Callable[[], object]) -> list[float]:
+    """The actions take turns, so that a change in the machine's load touches them all."""
+    rounds = [[seconds(action) for action in actions] for _ in range(REPEATS)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def rate(cycles: float, elapsed: float) -> str:
+    per_second = cycles / elapsed
+    return f"{per_second / 1e9:.2f} G" if per_second >= 1e9 else f"{per_second / 1e6:.2f} M"
+
+
+def one_instance(bench: Bench) -> None:
+    cycles = bench.scaled(50_000_000)
+    bench.record("sorter", 1, "--backend", "cpu")
+    theirs, ours = best_seconds(
+        partial(bench.verilator, cycles), partial(bench.record, "sorter", cycles, "--backend", "cpu")
+    )
+    bench.check_sorter(cycles, 0)
+    checkpoints = len(bench.replay.json("info", RUN_FILE)["checkpoints"])
+    heading(f"PicoRV32, one instance, {cycles:,} cycles", "Seconds", "Cycles/s", "Against Verilator")
+    for name, elapsed in (("Verilator", theirs), (f"replay on cpu, recording {checkpoints} checkpoints", ours)):
+        row(name, f"{elapsed:.2f}", rate(cycles, elapsed), f"{theirs / elapsed:.2f}x")
+
+
+def sweeps(bench: Bench, backend: str = "cuda", sizes: tuple[int, ...] = (1 << 16, 1 << 20)) -> None:
+    if backend not in bench.replay.available_backends():
+        print("\nSweeps are skipped: there is no GPU.")
+        return
+    cores, each = len(os.sched_getaffinity(0)), bench.scaled(20_000_000)
+    with ThreadPoolExecutor(cores) as pool:
+        (theirs,) = best_seconds(lambda: list(pool.map(partial(bench.verilator, each), range(cores))))
+    heading("PicoRV32, a seed each", "Cycles", "Seconds", "Instance-cycles/s", "Against Verilator", "Once started")
+    row(f"Verilator, {cores} processes", f"{each:,}", f"{theirs:.2f}", rate(cores * each, theirs), "1x", "")
+    for instances in sizes:
+        cycles = bench.scaled(min(1 << 21, (1 << 38) // instances))
+        options = ("--backend", backend, "--instances", instances, "--every", cycles)
+        bench.record("sorter", 1, *options)
+        short, long = (seconds(partial(bench.record, "sorter", n, *options)) for n in (cycles // 8, cycles))
+        for instance in (0, instances // 3, instances - 1):
+            bench.check_sorter(cycles, instance)
+        gain = instances * cycles / long / (cores * each / theirs)
+        steady = rate(instances * (cycles - cycles // 8), long - short)
+        name = f"replay on {backend}, {instances:,} instances, recording 2 checkpoints"
+        row(name, f"{cycles:,}", f"{long:.2f}", rate(instances * cycles, long), f"{gain:.1f}x", steady)
+
+
+def monitors(bench: Bench) -> None:
+    pass
+
+
+def wave(bench: Bench) -> None:
+    cycles, window = bench.scaled(1_000_000_000), 1000
+    bench.record("sorter", cycles, "--backend", "cpu")
+
+    def write(start: int) -> None:
+        bench.replay("wave", RUN_FILE, "--from", start, "--to", start + window, "-o", "window.fst", "--force")
+
+    write(1)
+    starts = [*random.Random(0).sample(range(cycles - window), 19), cycles - window]
+    times = sorted(seconds(partial(write, start)) for start in starts)
+    heading(f"Every signal for {window:,} of {cycles:,} cycles", "Median seconds", "Most seconds")
+    row(f"replay wave, {len(starts)} places", f"{times[len(times) // 2]:.2f}", f"{times[-1]:.2f}")

@@ -1,0 +1,161 @@
+"""Runs from a bundle, on the node. Each stage is a set of checks that run side by side."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+
+from campaigns.real_designs import BANNER
+from harness import sorter
+from harness.program import ProgramError, Replay, run
+from harness.rtl import ROOT
+
+EXAMPLE_CYCLES = 60_000
+SANITIZER = ("compute-sanitizer", "--error-exitcode", "99", "--require-cuda-init", "no")
+
+Checks = dict[str, Callable[[Replay], None]]
+
+
+def expect(got: object, expected: object) -> None:
+    if got != expected:
+        raise AssertionError(f"got {got!r:.600}, expected {expected!r:.600}")
+
+
+def run_tests(command: tuple[object, ...], replay: Replay) -> None:
+    result = run(*command, cwd=replay.folder, status=None)
+    if result.returncode != 0:
+        raise AssertionError(f"exit status {result.returncode}\n{(result.stdout + result.stderr)[-3000:]}")
+    print(f"{Path(str(command[-1])).name}: {' / '.join(result.stdout.strip().splitlines()[-2:]).strip('= /')}")
+
+
+def prints_as_expected(design: Path, backend: str, replay: Replay) -> None:
+    printed = replay("run", design, "--cycles", 64, "--backend", backend).stdout
+    expect(printed, design.with_suffix(".out").read_bytes().decode())
+
+
+def resumes(design: Path, first: str, second: str, replay: Replay) -> None:
+    replay("run", design, "--cycles", EXAMPLE_CYCLES // 2 + 1, "--backend", first, "-o", "run.ckpt")
+    replay("resume", "run.ckpt", "--cycles", EXAMPLE_CYCLES, "--backend", second)
+    expect(list(replay.digests("run.ckpt")), json.loads(design.with_suffix(".json").read_text()))
+
+
+def verifies(design: Path, backend: str, replay: Replay) -> None:
+    """A recording from the machine that made the bundle."""
+    replay("verify", design.with_suffix(".ckpt"), "--backend", backend)
+
+
+def boots_zephyr(backend: str, replay: Replay) -> None:
+    replay("run", ROOT / "examples/servant.design", "--cycles", 480_000, "--backend", backend, "-o", "run.ckpt")
+    expect(replay("log", "run.ckpt", "console").stdout.encode(), BANNER)
+
+
+def sorts(backend: str, replay: Replay) -> None:
+    instances, cycles = 1025 if backend == "cuda" else 33, 150_000
+    design = ROOT / "examples/picorv32.design"
+    replay("run", design, "--cycles", cycles, "--instances", instances, "--backend", backend, "-o", "run.ckpt")
+    for seed in (0, 31, 32, instances - 1):
+        outputs = replay.show("run.ckpt", cycles, "result", "rounds", instance=seed)
+        expect(outputs["rounds"] >= 2, True)
+        expect(outputs["result"], sorter.after_rounds(seed, outputs["rounds"]).result)
+
+
+def sanitized_run(design: Path, cycles: int, replay: Replay) -> None:
+    options = ("--cycles", cycles, "--instances", 33, "--backend", "cuda", "-o", "run.ckpt")
+    result = run(*SANITIZER, "replay", "run", design, *options, cwd=replay.folder, status=None)
+    expect((result.returncode, result.stdout.strip().splitlines()[-1]), (0, "========= ERROR SUMMARY: 0 errors"))
+
+
+def designs(folder: str) -> list[Path]:
+    return sorted(ROOT.glob(f"{folder}/*.design"))
+
+
+def test_checks(_backends: list[str]) -> Checks:
+    return {program.name: partial(run_tests, (program,)) for program in sorted(ROOT.glob("bin/*_tests"))}
+
+
+def conformance_checks(backends: list[str]) -> Checks:
+    return {f"{d.stem} on {b}": partial(prints_as_expected, d, b) for d in designs("conformance") for b in backends}
+
+
+def example_checks(backends: list[str]) -> Checks:
+    checks: Checks = {}
+    for design in designs("examples"):
+        for first, second in permutations(backends, 2):
+            checks[f"{design.stem} from {first} to {second}"] = partial(resumes, design, first, second)
+        checks |= {f"{design.stem} verified on {backend}": partial(verifies, design, backend) for backend in backends}
+    for backend in set(backends) - {"interp"}:
+        checks |= {
+            f"Zephyr on {backend}": partial(boots_zephyr, backend),
+            f"sweep on {backend}": partial(sorts, backend),
+        }
+    return checks
+
+
+def sanitizer_checks(_backends: list[str]) -> Checks:
+    checks: Checks = {"runtime_tests": partial(run_tests, (*SANITIZER, ROOT / "bin/runtime_tests"))}
+    checks |= {design.stem: partial(sanitized_run, design, 2000) for design in designs("examples")}
+    return checks | {design.stem: partial(sanitized_run, design, 64) for design in designs("conformance")}
+
+
+def passes(name: str, check: Callable[[Replay], None]) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            check(Replay(Path(scratch), timeout=300))
+        except (AssertionError, ProgramError, OSError, subprocess.TimeoutExpired) as error:
+            print(f"FAILED {name}: {error}")
+            return False
+    return True
+
+
+def run_checks(make_checks: Callable[[list[str]], Checks]) -> bool:
+    checks = make_checks(Replay().available_backends())
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = sum(pool.map(passes, checks, checks.values()))
+    print(f"{passed} of {len(checks)} checks pass")
+    return passed == len(checks) > 0
+
+
+def run_module(*args: object) -> bool:
+    return subprocess.run([sys.executable, "-P", "-m", *map(str, args)]).returncode == 0
+
+
+STAGES: dict[str, Callable[..., bool]] = {
+    "tests": partial(run_checks, test_checks),
+    "conformance": partial(run_checks, conformance_checks),
+    "examples": partial(run_checks, example_checks),
+    "sanitizer": partial(run_checks, sanitizer_checks),
+    "random": partial(run_module, "campaigns", "random", "--prepared", ROOT / "random"),
+    "bench": partial(run_module, "bench", "--prebuilt", ROOT / "prebuilt"),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="check", epilog="A last stage of random or bench takes its own options.")
+    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(STAGES)}; default: all but sanitizer and random")
+    words = sys.argv[1:]
+    split = next((i for i, word in enumerate(words) if i > 0 and word.startswith("-")), len(words))
+    stages = parser.parse_args(words[:split]).stages or ["tests", "conformance", "examples", "bench"]
+    if not set(stages) <= set(STAGES) or (words[split:] and stages[-1] not in ("random", "bench")):
+        parser.error("unknown stage or option")
+    print(Replay()("backends").stdout, end="")
+    failed = []
+    for stage in stages:
+        print(f"\n== {stage}")
+        start = time.monotonic()
+        if not STAGES[stage](*(words[split:] if stage == stages[-1] else ())):
+            failed.append(stage)
+        print(f"{stage} took {time.monotonic() - start:.0f} s")
+    print(f"\nFailed: {', '.join(failed)}" if failed else "\nEvery stage passed.")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,78 @@
+"""Makes bundle/. Its Python lies as it does in the source tree, so that paths relative to the root hold in both."""
+
+import argparse
+import json
+import re
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import sorter
+from harness.program import Replay, run
+from harness.rtl import EXAMPLES, ROOT
+
+from bench.inputs import Inputs
+from bundling.check import EXAMPLE_CYCLES
+
+BUNDLE = ROOT / "bundle"
+
+
+def copy_binary(binary: Path, folder: str) -> None:
+    """Strips it, and brings the libraries that it takes from the environment."""
+    copy = BUNDLE / folder / binary.name
+    if copy.exists():
+        return
+    run("strip", "-o", copy, binary)
+    run("patchelf", "--set-rpath", "$ORIGIN/../lib", copy)
+    for library in map(Path, re.findall(r"=> (/.*) \(0x", run("ldd", binary).stdout)):
+        if library.resolve().is_relative_to(Path(sys.prefix).resolve()):
+            copy_binary(library, "lib")
+
+
+def add_conformance_case(source: Path) -> None:
+    design = BUNDLE / "conformance" / f"{source.stem}.design"
+    Replay()("compile", source, "--top", "top", "--clock", "clk", "-o", design)
+    shutil.copy(source.with_suffix(".out"), design.parent)
+
+
+def add_example(config: Path) -> None:
+    """With this machine's digests, which the node must reproduce."""
+    replay, name = Replay(BUNDLE / "examples"), config.parent.name
+    replay("compile", config, "-o", f"{name}.design")
+    replay("run", f"{name}.design", "--cycles", EXAMPLE_CYCLES, "--backend", "interp", "-o", f"{name}.ckpt")
+    (BUNDLE / f"examples/{name}.json").write_text(json.dumps(replay.digests(f"{name}.ckpt")))
+
+
+def add_benchmark() -> None:
+    inputs = Inputs(BUNDLE / "prebuilt")
+    inputs.build("x86-64-v3")
+    copy_binary(inputs.baseline, "bin")
+    (BUNDLE / "bin" / inputs.baseline.name).replace(inputs.baseline)
+    shutil.copytree(sorter.FOLDER, BUNDLE / sorter.FOLDER.relative_to(ROOT))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bundle")
+    parser.add_argument("--random", type=Path, metavar="FOLDER", help="prepared random designs to take along")
+    args = parser.parse_args()
+    shutil.rmtree(BUNDLE, ignore_errors=True)
+    for folder in ("bin", "lib", "conformance", "examples", "prebuilt"):
+        (BUNDLE / folder).mkdir(parents=True)
+    for binary in (ROOT / "build/bin/replay", *ROOT.glob("build/bin/*_tests")):
+        copy_binary(binary, "bin")
+    for package in ("bench", "tests/bundling", "tests/campaigns", "tests/harness"):
+        shutil.copytree(ROOT / package, BUNDLE / package, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(Path(__file__).with_name("check.sh"), BUNDLE / "check")
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(add_conformance_case, ROOT.glob("tests/**/conformance/*.*v")))
+        list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
+    add_benchmark()
+    if args.random:
+        shutil.copytree(args.random, BUNDLE / "random")
+    size = sum(file.stat().st_size for file in BUNDLE.rglob("*") if file.is_file())
+    print(f"{BUNDLE} holds {size / 2**20:.1f} MiB. Copy it to the node and run its `check`.")
+
+
+if __name__ == "__main__":
+    main()
