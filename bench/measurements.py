@@ -102,7 +102,23 @@ def sweeps(bench: Bench, backend: str = "cuda", sizes: tuple[int, ...] = (1 << 1
 
 
 def monitors(bench: Bench) -> None:
-    pass
+    cycles = bench.scaled(50_000_000)
+    names = {"bare": "No peripheral", "uart": "UART", "monitored": "UART and a Wishbone monitor on the RAM"}
+    states = []
+    for design in names:
+        bench.record(design, cycles, "--backend", "cpu")
+        states.append(bench.replay.show(RUN_FILE, cycles, "cpu.cpu.ctrl.o_ibus_adr", "ram.o_wb_rdt", "q"))
+    if any(state != states[0] for state in states):
+        raise SystemExit(f"the monitors changed the system's state: {states}")
+    characters, transfers = (
+        len(bench.replay("log", RUN_FILE, "console").stdout),
+        bench.replay("log", RUN_FILE, "ram").stdout.count("\n") - 1,
+    )
+    times = best_seconds(*(partial(bench.record, design, cycles, "--backend", "cpu") for design in names))
+    heading(f"SERV on cpu, recording, {cycles:,} cycles", "Seconds", "Cycles/s", "Cost")
+    for name, elapsed in zip(names.values(), times, strict=True):
+        row(name, f"{elapsed:.2f}", rate(cycles, elapsed), f"{elapsed / times[0] - 1:+.1%}")
+    print(f"\nThe UART logged {characters:,} bytes, and the monitor {transfers:,} transfers.")
 
 
 def wave(bench: Bench) -> None:
@@ -110,7 +126,7 @@ def wave(bench: Bench) -> None:
     bench.record("sorter", cycles, "--backend", "cpu")
 
     def write(start: int) -> None:
-        bench.replay("wave", RUN_FILE, "--from", start, "--to", start + window, "-o", "window.fst", "--force")
+        bench.replay("wave", RUN_FILE, "--from", start, "--to", start + window, "-o", "window.fst")
 
     write(1)
     starts = [*random.Random(0).sample(range(cycles - window), 19), cycles - window]
