@@ -26,10 +26,10 @@ public:
         }
     }
 
-    std::vector<Ending> sorted() const {
-        std::vector<Ending> endings;
+    std::vector<EndGroup> sorted() const {
+        std::vector<EndGroup> endings;
         for (const auto& [cause, ending] : by_cause_) endings.push_back(ending);
-        std::ranges::stable_sort(endings, {}, [](const Ending& ending) {
+        std::ranges::stable_sort(endings, {}, [](const EndGroup& ending) {
             return std::tuple(ending.status == Status::finished, ending.cycle, ending.instance);
         });
         return endings;
@@ -37,7 +37,7 @@ public:
 
 private:
     void add(ConstImage image) {
-        Ending& ending = by_cause_[{status_of(image), image[image_word::cause]}];
+        EndGroup& ending = by_cause_[{status_of(image), image[image_word::cause]}];
         const Cycle cycle = std::max(cycle_of(image), Cycle{1}) - 1;
         if (ending.instances++ > 0 && ending.cycle <= cycle) return;
         ending.status = status_of(image);
@@ -47,7 +47,7 @@ private:
     }
 
     const Model& model_;
-    std::map<std::pair<Status, Word>, Ending> by_cause_;
+    std::map<std::pair<Status, Word>, EndGroup> by_cause_;
 };
 
 std::vector<std::string> injections_after(std::span<const Injection> injections, Cycle cycle, const Layout& layout) {

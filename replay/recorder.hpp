@@ -42,7 +42,7 @@ public:
 };
 
 /// The instances that ended for one cause.
-struct Ending {
+struct EndGroup {
     Status status{};
     EndReport report;
     std::uint64_t instances = 0;
@@ -57,7 +57,7 @@ struct RunSummary {
     std::uint64_t instance_cycles = 0;
     double seconds = 0; ///< From the first batch to the last commit.
     bool stopped_early = false;
-    std::vector<Ending> endings;          ///< Failures first, and then the earliest first.
+    std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
 };
 

@@ -67,7 +67,7 @@ private:
     std::string output_failure_;
 };
 
-std::string describe(const Ending& ending) {
+std::string describe(const EndGroup& ending) {
     const bool failed = ending.status != Status::finished;
     std::string line = std::format("{} at cycle {} in instance {}: {}", failed ? "failed" : "finished",
                                    ending.cycle.value, ending.instance, ending.report.reason);
@@ -93,7 +93,7 @@ void report_speed(const RunSummary& summary) {
                                summary.to.value));
 }
 
-void suggest_wave(const Ending& failure, const std::string& file, std::uint32_t instances) {
+void suggest_wave(const EndGroup& failure, const std::string& file, std::uint32_t instances) {
     if (file.empty()) return console().note("to see the cycles before a failure, record the run with -o run.ckpt");
     constexpr std::uint64_t cycles_shown = 100;
     const Cycle end = failure.cycle + 1;
