@@ -15,9 +15,9 @@ dependencies:
   - cli11=2.7.2
   - cuda-nvrtc=13.0.88
   - indicators=2.3
+  - libboost-headers=1.91.0
   - lz4-c=1.10.0
   - nlohmann_json=3.12.0
-  - simdjson=4.6.11
   - slang-verilog=11.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3

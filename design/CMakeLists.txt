@@ -1,7 +1,26 @@
-replay_library(design EXCLUDE ^frontend/prepare/)
+replay_library(design EXCLUDE "^frontend/(prepare/|notes.cpp)")
 target_link_libraries(replay_design PUBLIC replay_state)
 
 find_package(nlohmann_json 3 REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 target_link_libraries(replay_design PRIVATE replay_schemas nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 replay_embed(replay_design peripheral_rtl peripherals/rtl/*.sv)
+
+add_library(replay_notes STATIC frontend/notes.cpp)
+target_link_libraries(replay_notes PUBLIC replay_state PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(replay_design PRIVATE replay_notes)
+
+# slang's own CMake package asks for all of Boost and for mimalloc, although its users need only Boost's headers.
+find_package(fmt REQUIRED)
+find_library(SLANG_LIBRARY svlang REQUIRED)
+find_path(SLANG_INCLUDE_DIR slang/ast/Compilation.h REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/unordered/concurrent_flat_map.hpp REQUIRED)
+file(GLOB prepare_sources CONFIGURE_DEPENDS frontend/prepare/*.cpp)
+add_executable(replay-prepare ${prepare_sources})
+replay_embed(replay-prepare frontend_source frontend/primitives.sv)
+target_include_directories(replay-prepare SYSTEM PRIVATE ${SLANG_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
+target_compile_definitions(replay-prepare PRIVATE SLANG_USE_THREADS)
+target_link_libraries(replay-prepare PRIVATE replay_notes ${SLANG_LIBRARY} fmt::fmt)
+# Its time goes into slang, whose headers are slow to compile: so once, and without optimisation.
+set_target_properties(replay-prepare PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(replay-prepare PRIVATE -O0)

@@ -8,4 +8,5 @@ target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indi
 target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising these libraries' headers would double the time to build the program.
 target_compile_options(replay PRIVATE -O0)
-install(TARGETS replay)
+add_dependencies(replay replay-prepare)
+install(TARGETS replay replay-prepare)

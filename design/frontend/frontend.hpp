@@ -19,6 +19,7 @@ struct Sources {
     std::map<std::string, std::string> defines;
     std::map<std::string, std::string> parameters; ///< Of the top module, each a Verilog constant expression.
     std::filesystem::path data_dir;                ///< Searched first for $readmem files, if set.
+    std::map<std::string, std::string> texts;      ///< More source files, held in memory, by name.
 };
 
 enum class Direction : std::uint8_t { input, output, inout };

@@ -4,7 +4,11 @@
 
 namespace replay {
 
-/// The text of one entry of a text ring.
+/// A value as $display shows it. `specifier` is `%[-][0][WIDTH]` and one of `bodhsc`, or `%[WIDTH].DECIMALS` and `f`,
+/// which shows an integer with a point before its last DECIMALS digits.
+std::string format_value(std::string_view specifier, const Bits& value, bool is_signed);
+
+/// The text of one entry of a text ring. Its format has one specifier for each field, and `%%` for a percent sign.
 std::string format_display(const Netlist& netlist, const Emit& emit, std::span<const Word> payload);
 
 } // namespace replay

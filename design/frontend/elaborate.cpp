@@ -1,0 +1,83 @@
+#include "design/frontend/elaborate.hpp"
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+#include <sstream>
+
+namespace replay {
+namespace {
+
+/// Part of one of Yosys's messages, and what to say in its place.
+constexpr std::pair<std::string_view, std::string_view> rewordings[] = {
+    {"unroll limit", "this loop has no constant bound; loop to a constant and test the condition inside"},
+    {"reading net state during design initialization",
+     "an initial block cannot read a net; do this in a clocked block, in the first cycle"},
+    {"does not resolve to a constant in design initialization",
+     "an initial value must be constant; assign it in a clocked block, under reset"},
+    {"assignment to variable", "a process assigns this variable with both = and <=; use one of them"},
+    {"with dynamic size", "strings, queues and dynamic arrays cannot be simulated; use a vector or a fixed array"},
+};
+
+std::string trimmed(std::string text) {
+    text.erase(text.find_last_not_of(" \n") + 1);
+    return text;
+}
+
+std::string reworded(const std::string& message) {
+    for (const auto& [part, replacement] : rewordings)
+        if (message.find(part) != std::string::npos) return std::string(replacement);
+    return message + "; rewrite this in synthesizable style, or leave it out with `ifdef";
+}
+
+/// Yosys's first complaint, at the line of the user's file that it is about.
+Error yosys_error(const ProcessResult& result, const Notes& notes) {
+    const std::string file = std::string(rewritten_file) + ":";
+    std::istringstream log(result.output);
+    std::string summary = std::format("it ended with status {}, which can mean that memory ran out", result.status);
+    for (std::string line; std::getline(log, line);) {
+        const std::size_t error = line.find("error: ");
+        const std::size_t fatal = line.find("ERROR: ");
+        if (fatal != std::string::npos) summary = line.substr(fatal + 7);
+        const std::size_t position = line.find(file);
+        if (position == std::string::npos || (error == std::string::npos && fatal == std::string::npos)) continue;
+        const std::size_t number = std::strtoul(line.c_str() + position + file.size(), nullptr, 10);
+        if (number == 0 || number > notes.lines.size()) continue;
+        const std::string message = error == std::string::npos ? "Yosys cannot read this" : line.substr(error + 7);
+        return Error("{}: {}", notes.lines[number - 1].text(), reworded(message));
+    }
+    return Error("Yosys could not elaborate the design: {}", summary);
+}
+
+Notes prepare(const Sources& sources, const std::filesystem::path& folder) {
+    const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("replay-prepare");
+    if (!exists(program)) throw Error("compiling Verilog needs {}, which is missing", program.string());
+    write_sources(folder, sources);
+    const ProcessResult result = run_process({program.string(), folder.string()});
+    if (result.status == 2) throw Error("{}", trimmed(result.output));
+    if (result.status != 0)
+        throw Error("replay-prepare ended with status {}: {}", result.status, trimmed(result.output));
+    return read_notes(folder);
+}
+
+} // namespace
+
+Elaboration elaborate(const Sources& sources) {
+    const auto yosys = find_program("yosys");
+    if (!yosys) throw Error("compiling Verilog needs yosys 0.69 or later on PATH; a .design file runs without it");
+    const TemporaryFolder folder;
+    Notes notes = prepare(sources, folder.path());
+
+    // The script holds none of the user's text.
+    // No pass here optimises, since that would merge, rename and remove registers.
+    const std::string script =
+        std::format("read_slang --no-proc -Wnone --unroll-limit {} -f {} {}; "
+                    "proc_clean; proc_mux -ifx; proc_clean; flatten -noscopeinfo; write_rtlil design.il",
+                    notes.unroll_limit, options_file, rewritten_file);
+    const ProcessResult result = run_process({absolute(*yosys).string(), "-Q", "-T", "-p", script}, folder.path());
+    if (result.status != 0) throw yosys_error(result, notes);
+    return {std::move(notes), read_file(folder.path() / "design.il")};
+}
+
+} // namespace replay

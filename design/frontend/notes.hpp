@@ -1,0 +1,92 @@
+// What `replay` and `replay-prepare` tell each other, through files in a temporary folder.
+//
+// replay-prepare turns the user's sources into one file that Yosys reads as a simulator would. Whatever Yosys would
+// lose or misread goes round it, in the Notes.
+#pragma once
+
+#include "design/frontend/frontend.hpp"
+
+#include <array>
+
+namespace replay {
+
+inline constexpr std::string_view sources_file = "sources.cbor";
+inline constexpr std::string_view notes_file = "notes.cbor";
+inline constexpr std::string_view rewritten_file = "design.sv";
+inline constexpr std::string_view options_file = "options.f"; ///< For read_slang.
+
+/// A variable with this name and a number N is driven with the time, in units of 10^N femtoseconds.
+inline constexpr std::string_view time_variable = "replay$time";
+
+struct Place {
+    std::string file;
+    std::uint32_t line = 0;
+
+    std::string text() const { return file + ":" + std::to_string(line); }
+};
+
+struct VariableNote {
+    Place place;
+    std::uint32_t scope = 0;                             ///< Index into Notes::scopes.
+    std::vector<std::array<std::int32_t, 2>> dimensions; ///< The unpacked ones, each as its left and right bound.
+    std::int32_t lowest = 0;
+    bool ascending = false;
+    bool is_net = false;
+    bool temporary = false; ///< It matters only if something reads a value left in it.
+    bool pulled_up = false;
+};
+
+struct ScopeNote {
+    std::string path;
+    std::string module;
+    Place place;
+    std::map<std::string, std::string> texts; ///< The string parameters of a built-in module.
+};
+
+/// Text, and then a value if there is a specifier.
+struct FormatPart {
+    std::string text;
+    std::string specifier;
+
+    bool operator==(const FormatPart&) const = default;
+};
+
+enum class SiteKind : std::uint8_t {
+    print,
+    strobe, ///< A print that waits for the assignments of its clock edge.
+    cover,
+    process_begin, ///< Its values are the asynchronous controls, active high, the strongest first.
+    process_end,
+};
+
+/// A statement that became `$display("NUMBER", PATH, VALUES...)`, where PATH is the text of `%m`.
+struct Site {
+    SiteKind kind = SiteKind::print;
+    Place place;
+    std::vector<FormatPart> format;
+    Ending ending = Ending::none;
+    std::string reason;
+};
+
+struct Notes {
+    std::vector<Place> lines; ///< Where each line of the rewritten file came from.
+    std::vector<ScopeNote> scopes;
+    std::map<std::string, VariableNote> variables; ///< By dotted name below the top module.
+    std::vector<Site> sites;
+    std::vector<std::string> warnings;
+    std::uint64_t unroll_limit = 0;
+};
+
+void write_sources(const std::filesystem::path& folder, const Sources& sources);
+Sources read_sources(const std::filesystem::path& folder);
+void write_notes(const std::filesystem::path& folder, const Notes& notes);
+Notes read_notes(const std::filesystem::path& folder);
+
+/// "a.b", or either alone if the other is empty.
+inline std::string join_path(const std::string& outer, std::string_view inner) {
+    return outer + (outer.empty() || inner.empty() ? "" : ".") + std::string(inner);
+}
+
+constexpr std::uint64_t power_of_ten(int exponent) { return exponent <= 0 ? 1 : 10 * power_of_ten(exponent - 1); }
+
+} // namespace replay

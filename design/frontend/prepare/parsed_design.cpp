@@ -1,0 +1,174 @@
+#include "design/frontend/prepare/parsed_design.hpp"
+
+#include "support/error.hpp"
+
+#include <set>
+#include <slang/ast/symbols/CompilationUnitSymbols.h>
+#include <slang/ast/symbols/InstanceSymbols.h>
+#include <slang/ast/symbols/ParameterSymbols.h>
+#include <slang/diagnostics/DiagnosticEngine.h>
+
+#include <slang/driver/SourceLoader.h>
+#include <slang/parsing/Preprocessor.h>
+#include <slang/syntax/SyntaxTree.h>
+
+namespace replay {
+
+std::string_view frontend_source(std::string_view file_name);
+
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
+    std::vector<std::string> all;
+    for (const auto& [name, value] : settings) all.push_back(std::format("{}={}", name, value));
+    return all;
+}
+
+} // namespace
+
+ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
+    // The driver only supplies the settings that accept what other simulators accept. It insists on having a file.
+    driver_.addStandardArgs();
+    driver_.sourceLoader.addBuffer(files_.assignText(""));
+    if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
+        throw Error("this version of slang does not take the options {}", slang_options);
+    const Trees trees = parse_with_fitting_keywords();
+    compilation_ = std::make_unique<ast::Compilation>(options());
+    for (const auto& tree : trees) compilation_->addSyntaxTree(tree);
+    check(compilation_->getParseDiagnostics());
+    check_top();
+    check(compilation_->getAllDiagnostics());
+}
+
+const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
+
+Place ParsedDesign::place(slang::SourceLocation location) const {
+    location = files_.getFullyExpandedLoc(location);
+    const auto given = given_names_.find(files_.getFullPath(location.buffer()));
+    const std::string_view name = files_.getFileName(location);
+    const bool is_renamed = name != files_.getRawFileName(location.buffer()); // By a `line directive.
+    return {given == given_names_.end() || is_renamed ? std::string(name) : given->second,
+            static_cast<std::uint32_t>(files_.getLineNumber(location))};
+}
+
+slang::Bag ParsedDesign::options() const {
+    const Sources& sources = inputs_.sources;
+    slang::parsing::PreprocessorOptions preprocessor;
+    preprocessor.predefineSource = "the defines";
+    preprocessor.predefines = assignments(sources.defines);
+    preprocessor.additionalIncludePaths = sources.include_dirs;
+    auto& folders = preprocessor.additionalIncludePaths;
+    folders.insert(folders.end(), sources.library_dirs.begin(), sources.library_dirs.end());
+    folders.emplace_back(".");
+
+    auto compilation = driver_.createOptionBag().getOrDefault<ast::CompilationOptions>();
+    compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
+    compilation.flags |= ast::CompilationFlags::DisableInstanceCaching;
+
+    compilation.topModules.insert(sources.top);
+    compilation.paramOverrides = assignments(sources.parameters);
+    slang::Bag bag;
+    bag.set(preprocessor);
+    bag.set(compilation);
+    return bag;
+}
+
+slang::SourceBuffer ParsedDesign::load(const fs::path& path) {
+    const auto buffer = files_.readSource(path);
+    if (!buffer) throw Error("cannot read {}: {}", path.string(), buffer.error().message());
+    given_names_.emplace(files_.getFullPath(buffer->id), path.string());
+    return *buffer;
+}
+
+slang::SourceBuffer ParsedDesign::find_in_libraries(std::string_view module) {
+    for (const fs::path& folder : inputs_.sources.library_dirs)
+        for (const std::string& extension : inputs_.library_extensions)
+            if (const fs::path path = folder / (std::string(module) + extension); is_regular_file(path))
+                return load(path);
+    return {};
+}
+
+/// All files are one unit, so that a macro holds for those after it.
+ParsedDesign::Trees ParsedDesign::parse() {
+    std::vector<slang::SourceBuffer> buffers;
+    std::set<fs::path> seen;
+    for (const auto* paths : {&inputs_.sources.files, &inputs_.library_files}) {
+        for (const fs::path& path : *paths) {
+            const slang::SourceBuffer buffer = load(path);
+            const fs::path& full = files_.getFullPath(buffer.id);
+            if (!seen.insert(full).second) continue;
+            const bool is_plain = std::ranges::count(plain_verilog_, full) != 0;
+            if (is_plain) buffers.push_back(files_.assignText("`begin_keywords \"1364-2005\"\n"));
+            buffers.push_back(buffer);
+            if (is_plain) buffers.push_back(files_.assignText("`end_keywords\n"));
+        }
+    }
+    const auto add_text = [&](const std::string& name, std::string_view text) {
+        buffers.push_back(files_.assignText(text));
+        given_names_.emplace(files_.getFullPath(buffers.back().id), name);
+    };
+    for (const auto& [name, text] : inputs_.sources.texts) add_text(name, text);
+    add_text("primitives.sv", frontend_source("primitives.sv"));
+
+    Trees trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};
+    const auto macros = trees[0]->getDefinedMacros();
+    slang::driver::SourceLoader::loadTrees(
+        trees, [&](std::string_view module) { return find_in_libraries(module); }, files_, options(), macros);
+    return trees;
+}
+
+/// A .v file may use SystemVerilog, or use its keywords as names. It is read the way that gets further.
+ParsedDesign::Trees ParsedDesign::parse_with_fitting_keywords() {
+    const auto failure = [&](const Trees& trees) -> std::pair<fs::path, std::size_t> {
+        const slang::Diagnostic* error = first_error(trees[0]->diagnostics());
+        if (error == nullptr) return {};
+        slang::SourceLocation location = files_.getFullyExpandedLoc(error->location);
+        while (files_.isIncludedFileLoc(location))
+            location = files_.getFullyExpandedLoc(files_.getIncludedFrom(location.buffer()));
+        return {files_.getFullPath(location.buffer()), location.offset()};
+    };
+    for (Trees trees = parse();;) {
+        const auto [file, offset] = failure(trees);
+        if (file.extension() != ".v" || std::ranges::count(plain_verilog_, file) != 0) return trees;
+        plain_verilog_.push_back(file);
+        Trees retried = parse();
+        const auto [next_file, next_offset] = failure(retried);
+        if (next_file == file && next_offset <= offset) return trees;
+        trees = std::move(retried);
+    }
+}
+
+void ParsedDesign::check_top() const {
+    const Sources& sources = inputs_.sources;
+    const ast::RootSymbol& root = compilation_->getRoot();
+    if (compilation_->tryGetDefinition(sources.top, root).definition == nullptr)
+        throw Error("the sources have no module named '{}'", sources.top);
+    if (root.topInstances.empty()) return;
+    for (const auto& [name, value] : sources.parameters) {
+        const ast::Symbol* symbol = top().body.find(name);
+        const auto* parameter = symbol == nullptr ? nullptr : symbol->as_if<ast::ParameterSymbol>();
+        if (parameter == nullptr || parameter->isLocalParam())
+            throw Error("module '{}' has no parameter named '{}'", sources.top, name);
+        if (!parameter->isOverridden())
+            throw Error("parameter {}: '{}' is not a Verilog constant; put a string in double quotes", name, value);
+    }
+}
+
+const slang::Diagnostic* ParsedDesign::first_error(const slang::Diagnostics& diagnostics) const {
+    for (const slang::Diagnostic& diagnostic : diagnostics)
+        if (driver_.diagEngine.getSeverity(diagnostic.code, diagnostic.location) >= slang::DiagnosticSeverity::Error)
+            return &diagnostic;
+    return nullptr;
+}
+
+void ParsedDesign::check(const slang::Diagnostics& diagnostics) const {
+    const slang::Diagnostic* error = first_error(diagnostics);
+    if (error == nullptr) return;
+    const std::string message = driver_.diagEngine.formatMessage(*error);
+    if (error->location == slang::SourceLocation::NoLocation) throw Error("{}", message);
+    throw Error("{}: {}", place(error->location).text(), message);
+}
+
+} // namespace replay

@@ -1,0 +1,162 @@
+// Prints the preprocessed tokens. A new line starts wherever one does in the source, so each has one origin.
+#include "design/frontend/prepare/rewrite.hpp"
+
+#include <slang/ast/symbols/InstanceSymbols.h>
+#include <slang/parsing/LexerFacts.h>
+#include <slang/syntax/SyntaxTree.h>
+
+namespace replay {
+namespace {
+
+using slang::parsing::Token;
+using slang::parsing::TokenKind;
+using syntax::SyntaxKind;
+
+/// What Yosys would obey or reject, although it has no effect on a simulation once its users are rewritten.
+bool is_left_out(SyntaxKind kind) {
+    switch (kind) {
+    case SyntaxKind::AttributeInstance:
+    case SyntaxKind::TimeUnitsDeclaration:
+    case SyntaxKind::SpecifyBlock:
+    case SyntaxKind::ClockingDeclaration:
+    case SyntaxKind::DefaultClockingReference:
+    case SyntaxKind::DefaultDisableDeclaration:
+    case SyntaxKind::DPIExport:
+    case SyntaxKind::Delay3:
+    case SyntaxKind::DelayControl: return true;
+    default: return false;
+    }
+}
+
+bool is_definition(SyntaxKind kind) {
+    return kind == SyntaxKind::ModuleDeclaration || kind == SyntaxKind::ProgramDeclaration;
+}
+
+bool is_keyword(std::string_view name) {
+    using slang::parsing::LexerFacts;
+    return LexerFacts::getKeywordTable(slang::parsing::KeywordVersion::v1800_2023)->contains(name);
+}
+
+class Printer {
+public:
+    explicit Printer(Rewrite& rewrite) : rewrite_(rewrite), lines_(rewrite.notes.lines) {
+        lines_.emplace_back();
+        write(std::format("package replay$; typedef bit [{}:0] text; endpackage", rewrite.longest_text * 8 - 1));
+    }
+
+    std::string text() const { return text_ + '\n'; }
+
+    void print(const syntax::SyntaxNode& node) {
+        if (is_left_out(node.kind) || is_unused(node)) return;
+        const auto wrapper = rewrite_.wrappers.find(&node);
+        const auto replacement = rewrite_.replacements.find(&node);
+        const bool is_replaced = replacement != rewrite_.replacements.end();
+        if (node.kind == SyntaxKind::AlwaysBlock || node.kind == SyntaxKind::AlwaysFFBlock) new_line(lines_.back());
+        if (is_replaced) move_to(node.getFirstToken());
+        if (wrapper != rewrite_.wrappers.end()) print(wrapper->second.first);
+        if (is_replaced)
+            print(replacement->second);
+        else
+            print_children(node);
+        if (wrapper != rewrite_.wrappers.end()) print(wrapper->second.second);
+    }
+
+private:
+    bool is_unused(const syntax::SyntaxNode& node) const {
+        if (node.kind != SyntaxKind::BindDirective)
+            return is_definition(node.kind) && !rewrite_.modules.contains(&node);
+        ast::Compilation& compilation = rewrite_.design.compilation();
+        const Token target = node.as<syntax::BindDirectiveSyntax>().target->getLastToken();
+        const ast::Symbol* module =
+            compilation.tryGetDefinition(target.valueText(), *rewrite_.design.top().getParentScope()).definition;
+        return module != nullptr && is_unused(*module->getSyntax());
+    }
+
+    void print(const Code& code) {
+        for (const Code::Piece& piece : code.pieces()) {
+            const bool was_held = held_;
+            held_ = held_ || piece.mode == Code::Mode::same_line;
+            if (piece.node == nullptr)
+                write(piece.text);
+            else if (piece.mode == Code::Mode::unreplaced)
+                print_children(*piece.node);
+            else
+                print(*piece.node);
+            held_ = was_held;
+        }
+    }
+
+    void print_children(const syntax::SyntaxNode& node) {
+        for (std::size_t i = 0; i < node.getChildCount(); ++i) {
+            if (const syntax::SyntaxNode* child = node.childNode(i))
+                print(*child);
+            else if (const Token token = node.childToken(i))
+                print(token, node.kind);
+        }
+        if (node.kind != SyntaxKind::ModuleHeader) return;
+        if (const auto module = rewrite_.modules.find(node.parent); module != rewrite_.modules.end())
+            for (const std::string& declaration : module->second) write(declaration);
+    }
+
+    void print(Token token, SyntaxKind parent) {
+        move_to(token);
+        const std::string_view text = token.rawText();
+        switch (token.kind) {
+        // A simulator takes the first arm that matches, and none if none does.
+        case TokenKind::UniqueKeyword:
+        case TokenKind::Unique0Keyword:
+        case TokenKind::PriorityKeyword:
+            if (parent == SyntaxKind::CaseStatement || parent == SyntaxKind::ConditionalStatement) return;
+            break;
+        // These would be checked against rules that simulators do not enforce.
+        case TokenKind::AlwaysFFKeyword: return write("always");
+        case TokenKind::AlwaysCombKeyword:
+        case TokenKind::AlwaysLatchKeyword: return write("always @*");
+        // VariableNote::pulled_up has what these mean.
+        case TokenKind::Tri0Keyword:
+        case TokenKind::Tri1Keyword:
+        case TokenKind::Supply0Keyword:
+        case TokenKind::Supply1Keyword:
+            if (parent != SyntaxKind::DriveStrength && parent != SyntaxKind::PullStrength) return write("wire");
+            break;
+        case TokenKind::TriAndKeyword: return write("wand");
+        case TokenKind::TriOrKeyword: return write("wor");
+        case TokenKind::Identifier:
+            if (is_keyword(text)) return write("\\" + std::string(text));
+            break;
+        default: break;
+        }
+        write(text);
+    }
+
+    void move_to(Token token) {
+        if (held_ || !token) return;
+        const Place place = rewrite_.design.place(token.location());
+        if (place.line != lines_.back().line || place.file != lines_.back().file) new_line(place);
+    }
+
+    void new_line(Place place) {
+        text_ += '\n';
+        lines_.push_back(std::move(place));
+    }
+
+    void write(std::string_view text) {
+        text_.append(text).append(" ");
+        lines_.insert(lines_.end(), static_cast<std::size_t>(std::ranges::count(text, '\n')), Place(lines_.back()));
+    }
+
+    const Rewrite& rewrite_;
+    std::vector<Place>& lines_;
+    std::string text_;
+    bool held_ = false;
+};
+
+} // namespace
+
+std::string print_design(Rewrite& rewrite) {
+    Printer printer(rewrite);
+    for (const auto& tree : rewrite.design.compilation().getSyntaxTrees()) printer.print(tree->root());
+    return printer.text();
+}
+
+} // namespace replay

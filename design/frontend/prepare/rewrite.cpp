@@ -1,0 +1,59 @@
+#include "design/frontend/prepare/rewrite.hpp"
+
+#include "support/error.hpp"
+
+#include <slang/ast/ASTContext.h>
+#include <slang/ast/symbols/CompilationUnitSymbols.h>
+#include <slang/ast/symbols/InstanceSymbols.h>
+
+namespace replay {
+
+std::string string_literal(std::string_view bytes) {
+    std::string text = "\"";
+    for (const unsigned char byte : bytes) text += std::format("\\{:03o}", byte);
+    return text + '"';
+}
+
+int exponent_of(const slang::TimeScaleValue& time) {
+    const int digits = static_cast<int>(std::to_string(static_cast<int>(time.magnitude)).size());
+    return 3 * (static_cast<int>(slang::TimeUnit::Femtoseconds) - static_cast<int>(time.unit)) + digits - 1;
+}
+
+slang::ConstantValue Rewrite::constant(const ast::Expression& expression) const {
+    return ast::ASTContext(design.top().body, ast::LookupLocation::max).tryEval(expression);
+}
+
+void Rewrite::refuse(slang::SourceLocation location, std::string_view message) const {
+    throw Error("{}: {}", design.place(location).text(), message);
+}
+
+void Rewrite::warn(slang::SourceLocation location, const std::string& message) {
+    const Place place = design.place(location);
+    warnings[message].emplace(place.file, place.line);
+}
+
+Code Rewrite::as_bits(const Code& text, std::size_t length) {
+    longest_text = std::max(longest_text, length);
+    return {"replay$::text'(", text, ")"};
+}
+
+Code Rewrite::path_of(const ast::Scope& scope) {
+    return as_bits("$sformatf(\"%m\")", scope.asSymbol().getHierarchicalPath().size());
+}
+
+Code Rewrite::marker(Site site, const ast::Scope& scope, const std::vector<Code>& values) {
+    Code code{std::format("$display(\"{}\",", notes.sites.size()), path_of(scope)};
+    for (const Code& value : values) code += {",", value};
+    notes.sites.push_back(std::move(site));
+    return code += ");";
+}
+
+Code Rewrite::time(const ast::Scope& scope, int exponent, slang::SourceLocation location) {
+    const ast::InstanceBodySymbol* body = scope.getContainingInstance();
+    if (body == nullptr) refuse(location, "the time can be read only inside a module; pass it in as an argument");
+    const std::string name = std::format("{}{}", time_variable, exponent);
+    modules[body->getDefinition().getSyntax()].insert(std::format("bit [63:0] {};", name));
+    return name;
+}
+
+} // namespace replay
