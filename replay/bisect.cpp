@@ -34,10 +34,10 @@ Divergence divergence_at(Cycle cycle, Guarantee guarantee, Cycle from, const Lay
 
 std::optional<Divergence> find_state(const Side& a, const Side& b, const Window& window, Watch watch,
                                      Observer& observer) {
-    const std::optional<Split> split = find_split(a, b, window, watch, observer);
-    if (!split) return std::nullopt;
+    const std::optional<Parting> parting = find_parting(a, b, window, watch, observer);
+    if (!parting) return std::nullopt;
     const Guarantee guarantee = watch == Watch::every_cycle ? Guarantee::first_in_interval : Guarantee::edge;
-    return divergence_at(split->cycle, guarantee, window.from, a.run->layout(), split->a, split->b);
+    return divergence_at(parting->cycle, guarantee, window.from, a.run->layout(), parting->a, parting->b);
 }
 
 /// For engines that may be at fault: a build that digests every cycle is other code, and can hide a miscompilation.
@@ -47,12 +47,12 @@ std::optional<Divergence> find_fault(const Side& a, const Side& b, const Window&
 }
 
 std::optional<Observable> find_observable(const Side& a, const Side& b, const Window& window, Observer& observer) {
-    const std::optional<Split> split = find_split(a, b, window, Watch::history, observer);
-    if (!split) return std::nullopt;
-    return Observable{.cycle = split->cycle - 1,
-                      .instance = split->instance,
-                      .outputs = output_differences(*a.run, split->a_before, *b.run, split->b_before),
-                      .rings = ring_differences(a.run->layout(), split->a, split->b)};
+    const std::optional<Parting> parting = find_parting(a, b, window, Watch::history, observer);
+    if (!parting) return std::nullopt;
+    return Observable{.cycle = parting->cycle - 1,
+                      .instance = parting->instance,
+                      .outputs = output_differences(*a.run, parting->a_before, *b.run, parting->b_before),
+                      .rings = ring_differences(a.run->layout(), parting->a, parting->b)};
 }
 
 Divergence without_state(const Observable& observable, Cycle from) {

@@ -35,7 +35,7 @@ public:
           lanes_b_(*b.run, engine_options(b, window, lanes, watch)), layout_(a.run->layout()), watch_(watch),
           observer_(observer) {}
 
-    std::optional<Split> search(const Window& window) {
+    std::optional<Parting> search(const Window& window) {
         Point equal{.cycle = window.from, .a = start_of(a_, window), .b = start_of(b_, window)};
         while (true) {
             if (watch_ == Watch::every_cycle) align_digests(equal);
@@ -43,7 +43,7 @@ public:
             if (!differing) return std::nullopt;
             narrow(equal, *differing);
             for (std::size_t i = 0; i < window.instances; ++i) {
-                if (differs(*differing, i)) return split_of(equal, *differing, i);
+                if (differs(*differing, i)) return parting_of(equal, *differing, i);
             }
             // Only the digests differ, as when an injection undoes a difference in the cycle that made it.
             equal = std::move(*differing);
@@ -104,7 +104,7 @@ private:
         return false;
     }
 
-    static Split split_of(const Point& before, const Point& point, std::size_t i) {
+    static Parting parting_of(const Point& before, const Point& point, std::size_t i) {
         const auto copy = [i](const Images& images) { return std::vector(images[i].begin(), images[i].end()); };
         return {.cycle = point.cycle,
                 .instance = instance_of(point.a[i]),
@@ -129,16 +129,16 @@ std::uint32_t comparison_width(const Layout& layout, std::uint32_t wanted) {
     return images_within(layout, std::size_t{64} << 20, wanted);
 }
 
-std::optional<Split> find_split(const Side& a, const Side& b, Window window, Watch watch, Observer& observer) {
+std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Watch watch, Observer& observer) {
     const std::uint64_t end = window.first_instance + window.instances;
     const std::uint32_t width = comparison_width(a.run->layout(), window.instances);
     Lockstep lockstep(a, b, window, width, watch, observer);
-    std::optional<Split> earliest;
+    std::optional<Parting> earliest;
     for (; window.first_instance < end && window.from < window.to; window.first_instance += width) {
         window.instances = static_cast<std::uint32_t>(std::min<std::uint64_t>(width, end - window.first_instance));
-        if (std::optional<Split> split = lockstep.search(window)) {
-            window.to = split->cycle - 1;
-            earliest = std::move(split);
+        if (std::optional<Parting> parting = lockstep.search(window)) {
+            window.to = parting->cycle - 1;
+            earliest = std::move(parting);
         }
     }
     return earliest;

@@ -29,7 +29,7 @@ struct Window {
 };
 
 /// Where two sides part: the images of one instance at the first cycle that differs, and at the cycle before.
-struct Split {
+struct Parting {
     Cycle cycle;
     std::uint64_t instance = 0;
     std::vector<Word> a;
@@ -42,7 +42,7 @@ struct Split {
 std::uint32_t comparison_width(const Layout& layout, std::uint32_t wanted);
 
 /// Re-executes both sides, in steps that double until they differ and then halve. It costs up to three times the
-/// distance to the split. Of the instances that split at the earliest cycle, it returns the first.
-std::optional<Split> find_split(const Side& a, const Side& b, Window window, Watch watch, Observer& observer);
+/// distance to the parting. Of the instances that part at the earliest cycle, it returns the first.
+std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Watch watch, Observer& observer);
 
 } // namespace replay
