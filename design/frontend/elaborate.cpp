@@ -40,6 +40,7 @@ Error yosys_error(const ProcessResult& result, const Notes& notes) {
         const std::size_t error = line.find("error: ");
         const std::size_t fatal = line.find("ERROR: ");
         if (fatal != std::string::npos) summary = line.substr(fatal + 7);
+        if (error == 0) summary = line.substr(7);
         const std::size_t position = line.find(file);
         if (position == std::string::npos || (error == std::string::npos && fatal == std::string::npos)) continue;
         const std::size_t number = std::strtoul(line.c_str() + position + file.size(), nullptr, 10);
@@ -72,7 +73,7 @@ Elaboration elaborate(const Sources& sources) {
     // The script holds none of the user's text.
     // No pass here optimises, since that would merge, rename and remove registers.
     const std::string script =
-        std::format("read_slang --no-proc -Wnone --unroll-limit {} -f {} {}; "
+        std::format("read_slang --no-proc --unroll-limit {} -f {} {}; "
                     "proc_clean; proc_mux -ifx; proc_clean; flatten -noscopeinfo; write_rtlil design.il",
                     notes.unroll_limit, options_file, rewritten_file);
     const ProcessResult result = run_process({absolute(*yosys).string(), "-Q", "-T", "-p", script}, folder.path());

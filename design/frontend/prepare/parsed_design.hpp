@@ -12,8 +12,8 @@ namespace ast = slang::ast;
 namespace syntax = slang::syntax;
 
 /// Both our slang and the one in Yosys take these.
-inline constexpr std::string_view slang_options =
-    "--compat all --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 --max-generate-steps 10000000";
+inline constexpr std::string_view slang_options = "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads "
+                                                  "1 --max-constexpr-steps 100000000 --max-generate-steps 10000000";
 
 /// The user's sources, parsed and elaborated by slang.
 class ParsedDesign {
