@@ -128,13 +128,13 @@ private:
     }
 
     Result selection() {
-        const SigView select = cell_.port(type_ == "$tribuf" ? "EN" : "S");
+        const SigView select = cell_.port("S");
         if (type_ == "$mux" || type_ == "$pmux") return chain(select);
         if (type_ == "$bmux") return table(a_, select);
         if (type_ == "$bwmux") return merge(select);
         if (type_ == "$demux") return spread(select);
-        if (type_ != "$tribuf") return {};
-        const NetId enabled = in_.net(select);
+        if (type_ != "$tribuf" && type_ != "$_TBUF_") return {};
+const NetId enabled = in_.net(cell_.port(type_ == "$tribuf" ? "EN" : "E"));
         const NetId value = in_.net(a_);
         return logic_.mux(enabled, logic_.constant(width_, 0), value);
     }

@@ -100,6 +100,7 @@ std::optional<Choice> choice_at(const Wiring& wiring, Bit bit) {
     const auto [cell, offset] = wiring.output(bit);
     if (cell == nullptr) return {};
     const rtlil::SigView a = cell->port("A");
+    if (cell->type == "$_TBUF_") return Choice{rtlil::floating, {{cell->port("E")[0], a[offset]}}};
     if (cell->type == "$tribuf") return Choice{rtlil::floating, {{cell->port("EN")[0], a[offset]}}};
     if (cell->type != "$mux" && cell->type != "$pmux") return {};
     Choice choice{.otherwise = a[offset]};

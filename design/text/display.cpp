@@ -61,7 +61,7 @@ Bits negated(Bits value) {
 /// The columns that the longest value of a type takes.
 std::size_t decimal_columns(std::uint32_t width, bool is_signed) {
     if (!is_signed) return decimal_digits(Bits::ones(width)).size();
-    return width == 1 ? 2 : 1 + decimal_columns(width - 1, false);
+    return width == 1 ? 1 : 1 + decimal_columns(width - 1, false);
 }
 
 std::string decimal(const Specifier& specifier, const Bits& value, bool is_signed) {
