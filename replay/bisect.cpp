@@ -237,7 +237,9 @@ private:
         if (window.from == window.to) return std::nullopt; // They differed before the overlap.
         if (std::optional<Observable> found = find_observable(a_, b_, window, observer_)) return found;
         const auto sides = recording_sides(window);
-        return sides ? find_observable(sides->first, sides->second, window, observer_) : std::nullopt;
+        if (!sides) return std::nullopt;
+        std::tie(a_, b_) = *sides;
+        return find_observable(a_, b_, window, observer_);
     }
 
     /// History does not yet cover the outputs of the last cycle.

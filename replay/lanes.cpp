@@ -6,8 +6,11 @@
 
 namespace replay {
 
-std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work) {
-    return backend == "auto" ? model.choose_backend(work) : backend;
+std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work, Observer& observer) {
+    if (backend != "auto") return backend;
+    std::string chosen = model.choose_backend(work);
+    observer.chose_backend(chosen);
+    return chosen;
 }
 
 void inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,

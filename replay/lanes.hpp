@@ -1,11 +1,12 @@
 #pragma once
 
+#include "replay/observer.hpp"
 #include "replay/run.hpp"
 
 namespace replay {
 
 /// `backend` itself, or the model's choice if that is "auto".
-std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work);
+std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work, Observer& observer);
 
 /// Applies the injections that are due to `count` lanes, which have all just arrived at their cycles.
 void inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,

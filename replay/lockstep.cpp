@@ -10,10 +10,12 @@
 namespace replay {
 namespace {
 
-EngineOptions engine_options(const Side& side, const Window& window, std::uint32_t lanes, Watch watch) {
+EngineOptions engine_options(const Side& side, const Window& window, std::uint32_t lanes, Watch watch,
+                             Observer& observer) {
     const Workload work{.lanes = lanes, .cycles = window.to - window.from};
-    EngineOptions options{
-        .backend = resolve_backend(side.run->model(), side.backend, work), .lanes = lanes, .keep_entries = false};
+    EngineOptions options{.backend = resolve_backend(side.run->model(), side.backend, work, observer),
+                          .lanes = lanes,
+                          .keep_entries = false};
     if (watch == Watch::every_cycle) {
         options.tracked.resize(side.run->layout().elements().size());
         std::iota(options.tracked.begin(), options.tracked.end(), 0);
@@ -31,8 +33,8 @@ struct Point {
 class Lockstep {
 public:
     Lockstep(const Side& a, const Side& b, const Window& window, std::uint32_t lanes, Watch watch, Observer& observer)
-        : a_(a), b_(b), lanes_a_(*a.run, engine_options(a, window, lanes, watch)),
-          lanes_b_(*b.run, engine_options(b, window, lanes, watch)), layout_(a.run->layout()), watch_(watch),
+        : a_(a), b_(b), lanes_a_(*a.run, engine_options(a, window, lanes, watch, observer)),
+          lanes_b_(*b.run, engine_options(b, window, lanes, watch, observer)), layout_(a.run->layout()), watch_(watch),
           observer_(observer) {}
 
     std::optional<Parting> search(const Window& window) {

@@ -26,6 +26,9 @@ public:
         }
     }
 
+    /// The cycle that the last of them reached.
+    Cycle furthest() const { return furthest_; }
+
     std::vector<EndGroup> sorted() const {
         std::vector<EndGroup> endings;
         for (const auto& [cause, ending] : by_cause_) endings.push_back(ending);
@@ -37,6 +40,7 @@ public:
 
 private:
     void add(ConstImage image) {
+        furthest_ = std::max(furthest_, cycle_of(image));
         EndGroup& ending = by_cause_[{status_of(image), image[image_word::cause]}];
         const Cycle cycle = std::max(cycle_of(image), Cycle{1}) - 1;
         if (ending.instances++ > 0 && ending.cycle <= cycle) return;
@@ -48,6 +52,7 @@ private:
 
     const Model& model_;
     std::map<std::pair<Status, Word>, EndGroup> by_cause_;
+    Cycle furthest_;
 };
 
 std::vector<std::string> injections_after(std::span<const Injection> injections, Cycle cycle, const Layout& layout) {
@@ -185,8 +190,8 @@ private:
             Endings endings(model_);
             capture([&](const Images& images) { endings.add(images); });
             summary_.endings = endings.sorted();
+            if (running_ == 0) summary_.to = endings.furthest();
         }
-        if (running_ == 0) summary_.to = furthest_cycle();
         const bool ended_there = running_ == 0 && summary_.to > Cycle{};
         summary_.not_flipped = injections_after(injections_, summary_.to - (ended_there ? 1 : 0), *model_.layout());
         return summary_;
@@ -207,8 +212,8 @@ private:
     RunSummary summary_;
 };
 
-EngineOptions engine_options(const Model& model, const RunOptions& options, const Workload& work) {
-    return {.backend = resolve_backend(model, options.backend, work), .lanes = work.lanes};
+EngineOptions engine_options(const Model& model, const RunOptions& options, const Workload& work, Observer& observer) {
+    return {.backend = resolve_backend(model, options.backend, work, observer), .lanes = work.lanes};
 }
 
 } // namespace
@@ -226,9 +231,9 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
 
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host) {
     const std::unique_ptr<Engine> engine =
-        model.make_engine(engine_options(model, options, {.lanes = run.instances, .cycles = options.stop.value}));
+        model.make_engine(engine_options(model, options, {.lanes = run.instances, .cycles = options.stop.value}, host));
     Recorder recorder(model, *engine, run.injections, options, host, {});
-    host.prepare(model, engine->info());
+    host.prepare(model);
     if (!run.file.empty()) {
         const RunSetup setup{.model_kind = model.kind(),
                              .seed = run.seed,
@@ -254,12 +259,12 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
         throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
                     last.cycle.value);
     const std::uint64_t cycles = run.has_ended() ? 0 : options.stop - last.cycle;
-    Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}));
+    Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, host));
     Recorder recorder(run.model(), lanes.engine(), run.file().inputs().injections, options, host, last.cycle);
     for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {
         recorder.load(run.images(last, run.first_instance() + first, count), first, false);
     });
-    host.prepare(run.model(), lanes.engine().info());
+    host.prepare(run.model());
     recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout()),
                        options.interval > 0 ? options.interval : run.file().stretches().back().interval);
     return recorder.run();

@@ -30,7 +30,7 @@ struct RunOptions {
 class RunHost : public Observer {
 public:
     /// The engine is ready, and nothing has been written yet.
-    virtual void prepare(const Model& /*model*/, const EngineInfo& /*engine*/) {}
+    virtual void prepare(const Model& /*model*/) {}
     /// In their final order.
     virtual void receive(const RingEntries& /*entries*/) {}
     /// Whether poll() can still return anything. Batches are short for as long as it can.

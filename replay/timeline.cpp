@@ -14,7 +14,7 @@ Images seek(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t coun
     if (checkpoint.cycle == cycle || checkpoint.running == 0) return images;
 
     const std::uint64_t distance = cycle - checkpoint.cycle;
-    Lanes lanes(run, {.backend = resolve_backend(run.model(), backend, {.lanes = count, .cycles = distance}),
+    Lanes lanes(run, {.backend = resolve_backend(run.model(), backend, {.lanes = count, .cycles = distance}, observer),
                       .lanes = count,
                       .keep_entries = false});
     double done = 0;

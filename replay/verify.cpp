@@ -45,12 +45,10 @@ private:
         const std::uint64_t waves = (count + most - 1) / most;
         const auto width = static_cast<std::uint32_t>((count + waves - 1) / waves);
         const std::uint64_t mean_length = (checkpoints_[end].cycle - checkpoints_[first].cycle) / (end - first);
-        backend_ = resolve_backend(run_.model(), options_.backend,
-                                   {.lanes = width, .cycles = mean_length * waves, .other_than = avoided(first)});
-        if (std::ranges::count(result_.backends, backend_) == 0) {
-            result_.backends.push_back(backend_);
-            observer_.note(std::format("re-executing on {}", backend_));
-        }
+        backend_ =
+            resolve_backend(run_.model(), options_.backend,
+                            {.lanes = width, .cycles = mean_length * waves, .other_than = avoided(first)}, observer_);
+        if (std::ranges::count(result_.backends, backend_) == 0) result_.backends.push_back(backend_);
 
         Lanes lanes(run_, {.backend = backend_, .lanes = width});
         std::uint64_t size = options_.second_opinion ? std::min(width, 16U) : width;

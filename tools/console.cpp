@@ -74,6 +74,10 @@ void Console::note(const std::string& line) {
     write_all(STDERR_FILENO, (std::exchange(mid_line_, false) ? "\n" : "") + line + "\n");
 }
 
+void Console::chose_backend(const std::string& backend) {
+    if (chosen_.insert(backend).second) note("backend: auto chose " + backend);
+}
+
 void Console::progress(std::string_view task, double done, double total) {
     using namespace std::chrono_literals;
     if (!has_terminal_) return;

@@ -3,6 +3,7 @@
 #include "replay/observer.hpp"
 
 #include <chrono>
+#include <set>
 
 namespace replay {
 
@@ -19,6 +20,7 @@ public:
     void note(const std::string& line) override;
     void warn(const std::string& line) { note("warning: " + line); }
     void error(const std::string& line) { note("error: " + line); }
+    void chose_backend(const std::string& backend) override;
     void progress(std::string_view task, double done, double total) override;
 
 private:
@@ -30,6 +32,7 @@ private:
     bool shares_terminal_;  ///< Whether standard output is a terminal too.
     bool mid_line_ = false; ///< Whether output stands in the middle of a line there.
     bool bar_shown_ = false;
+    std::set<std::string> chosen_;
     std::string task_;
     double first_done_ = 0;
     Clock::time_point task_start_;

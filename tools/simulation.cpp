@@ -12,10 +12,9 @@ namespace {
 
 class ConsoleHost : public RunHost {
 public:
-    ConsoleHost(bool chose_backend, std::uint32_t instances) : chose_backend_(chose_backend), instances_(instances) {}
+    explicit ConsoleHost(std::uint32_t instances) : instances_(instances) {}
 
-    void prepare(const Model& model, const EngineInfo& engine) override {
-        if (chose_backend_) note(std::format("backend: auto chose {}", engine.backend));
+    void prepare(const Model& model) override {
         catch_interrupts();
         text_ = &model.ring_text();
         warnings_.emplace(*text_, instances_);
@@ -38,7 +37,7 @@ public:
     bool is_live() const override { return links_->is_open(); }
     std::vector<LiveEntry> poll() override { return links_->poll(); }
     bool wants_stop() const override { return interrupted() || !output_failure_.empty(); }
-    void note(const std::string& line) override { console().note(line); }
+    void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override { console().progress(task, done, total); }
 
     /// Returns whether all output was delivered.
@@ -59,7 +58,6 @@ private:
         }
     }
 
-    bool chose_backend_;
     std::uint32_t instances_;
     const RingText* text_ = nullptr;
     std::optional<RingWarnings> warnings_;
@@ -130,7 +128,7 @@ RunOptions run_options_of(const Arguments& arguments) {
 
 Exit host_simulation(const RunOptions& options, const std::string& file, std::uint32_t instances,
                      const std::function<RunSummary(RunHost&)>& simulate) {
-    ConsoleHost host(options.backend == "auto", instances);
+    ConsoleHost host(instances);
     const RunSummary summary = simulate(host);
     const bool delivered = host.finish();
     report_speed(summary);

@@ -2,11 +2,22 @@
 #include "support/error.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
+#include "tools/interrupts.hpp"
 
 namespace replay {
 namespace {
 
 constexpr std::uint64_t deepest_memory = 32;
+
+/// Stops by throwing, so that the unfinished file is removed.
+class Interruptible : public Observer {
+public:
+    void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
+    void progress(std::string_view task, double done, double total) override {
+        if (interrupted()) throw Error("interrupted; no waveform was written");
+        console().progress(task, done, total);
+    }
+};
 
 Exit wave(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
@@ -21,7 +32,9 @@ Exit wave(const Arguments& arguments) {
                               .instance = arguments.number("--instance").value_or(run.first_instance()),
                               .signals = selection_of(arguments, run.probe(), deepest_memory),
                               .backend = backend_of(arguments)};
-    write_waveform(run, request, output, console());
+    catch_interrupts();
+    Interruptible observer;
+    write_waveform(run, request, output, observer);
     console().note(std::format("wrote {}: {}, cycles {} to {}", output, counted(request.signals.size(), "signal"),
                                request.from.value, request.to.value));
     return Exit::success;
