@@ -14,6 +14,9 @@ struct BackendStatus {
 /// Every backend that has a name, looked for on this machine.
 std::vector<BackendStatus> list_backends();
 
+/// Throws Error if there is no backend of this name.
+BackendStatus find_backend(const std::string& name);
+
 /// Throws Error with the reason if this backend is unknown or unavailable.
 void require_backend(const std::string& name);
 

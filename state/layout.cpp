@@ -1,5 +1,6 @@
 #include "state/layout.hpp"
 
+#include "state/image.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -40,6 +41,16 @@ Layout::Layout(std::vector<Element> elements, std::vector<std::string> rings)
 const Element* Layout::find(std::string_view name) const {
     const auto found = std::ranges::lower_bound(elements_, name, {}, &Element::name);
     return found != elements_.end() && found->name == name ? &*found : nullptr;
+}
+
+void Layout::require_valid(std::span<const Word> image) const {
+    if (image[image_word::status] > static_cast<Word>(Status::unsettled))
+        throw Error("the image has an unknown status");
+    for (const Element& element : elements_) {
+        const std::uint32_t top_bits = element.width % word_bits;
+        if (element.depth == 0 && top_bits != 0 && image[element.offset + element.words() - 1] >> top_bits != 0)
+            throw Error("the image has more than {} bits in {}", element.width, element.name);
+    }
 }
 
 void Layout::require_fit(const Layout& other) const {

@@ -79,6 +79,8 @@ public:
     const Digest& fingerprint() const { return fingerprint_; }
     /// Throws Error, listing what is missing, added or resized, unless images of `other` fit this layout.
     void require_fit(const Layout& other) const;
+    /// Throws Error if a register has bits above its width, or the status is unknown. Generated code relies on neither.
+    void require_valid(std::span<const Word> image) const;
 
 private:
     std::vector<Element> elements_;

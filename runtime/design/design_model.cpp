@@ -2,10 +2,9 @@
 
 #include "design/design_file.hpp"
 #include "design/ring_text.hpp"
-#include "runtime/backends.hpp"
+#include "runtime/design/design_backends.hpp"
 #include "runtime/design/design_probe.hpp"
 #include "runtime/design/initial_images.hpp"
-#include "runtime/interp/interp_engine.hpp"
 #include "runtime/interp/interpreter.hpp"
 #include "support/error.hpp"
 
@@ -59,18 +58,14 @@ class DesignModel final : public Model {
 public:
     explicit DesignModel(Netlist netlist)
         : design_(std::make_shared<const PlacedDesign>(std::move(netlist))), netlist_(design_->netlist),
-          ring_text_(netlist_) {}
+          backends_(design_), ring_text_(netlist_) {}
 
     std::string kind() const override { return "design"; }
     std::string stored_form() const override { return encode_design(netlist_); }
     const std::shared_ptr<const Layout>& layout() const override { return design_->map.layout; }
     Digest logic_digest() const override { return replay::logic_digest(netlist_); }
 
-    std::uint64_t cycle_cost() const override {
-        std::uint64_t cost = 1;
-        for (const Cell& cell : netlist_.cells) cost += cell.op > Op::concat ? words_for(cell.width) : 0;
-        return cost;
-    }
+    std::uint64_t cycle_cost() const override { return backends_.cycle_cost(); }
 
     std::vector<std::string> input_rings() const override {
         std::vector<std::string> names;
@@ -101,15 +96,12 @@ public:
                 .source = netlist_.source(emit.origin)};
     }
 
-    std::string choose_backend(const Workload&) const override { return "interp"; }
-
+    std::string choose_backend(const Workload& work) const override { return backends_.choose(work); }
     std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
-        require_backend(options.backend);
-        return make_interp_engine(design_, options);
+        return backends_.make_engine(options);
     }
-
-    void precompile(const std::string& target, const std::filesystem::path&) const override {
-        throw Error("unknown target {}", target);
+    void precompile(const std::string& target, const std::filesystem::path& emit_folder) const override {
+        backends_.precompile(target, emit_folder);
     }
 
     const RingText& ring_text() const override { return ring_text_; }
@@ -135,6 +127,7 @@ public:
 private:
     std::shared_ptr<const PlacedDesign> design_;
     const Netlist& netlist_;
+    DesignBackends backends_;
     DesignRingText ring_text_;
     // Made on first use, since each costs a pass over the whole netlist.
     mutable std::mutex mutex_;

@@ -1,0 +1,69 @@
+// What generated code calls, for any kind of word.
+
+/// The WIDTH lanes of one thread.
+struct Lane {
+    u32* state;
+    const Launch* launch;
+    u32 first;
+    u32 active; ///< A bit for each lane that is running. The others compute too, but must leave no mark.
+    bool full;  ///< Whether the ring has passed its limit.
+};
+
+template <typename T>
+INLINE T mix_low(T word, T salt) {
+    T a = (word + salt) * HISTORY_FIRST;
+    a = (a ^ a >> 15) * HISTORY_SECOND;
+    return a ^ a >> 13;
+}
+
+template <typename T>
+INLINE T mix_high(T word, T low) {
+    const T b = (low + word) * HISTORY_THIRD;
+    return b ^ b >> 16;
+}
+
+INLINE W divide64(W a_low, W a_high, W b_low, W b_high, u32 part) {
+    W result = a_low;
+    for (u32 i = 0; i < WIDTH; ++i) {
+        const u64 a = u64(AT(a_high, i)) << 32 | AT(a_low, i);
+        const u64 b = u64(AT(b_high, i)) << 32 | AT(b_low, i);
+        AT(result, i) = u32((part < 2 ? a / b : a % b) >> part % 2 * 32);
+    }
+    return result;
+}
+
+/// `words` is the cycle and then the payload. Returns whether the ring has passed its limit.
+RARE bool emit(u32* state, const Launch* launch, u32 first, u32 lanes, u32 site, u32 count_offset, u32 key,
+               const W* words, u32 payload_words) {
+    bool full = false;
+    for (; lanes != 0; lanes &= lanes - 1) {
+        const u32 i = lowest_one(lanes);
+        u32* history = state + count_offset * GROUP + i;
+        u32 salt = key + AT(words[0], i) * HISTORY_STAMP_LOW + AT(words[1], i) * HISTORY_STAMP_HIGH +
+                   history[0] * HISTORY_COUNT_STEP;
+        for (u32 k = 0; k == 0 || k < payload_words; ++k, salt += HISTORY_INDEX_STEP) {
+            const u32 word = k < payload_words ? AT(words[2 + k], i) : 0;
+            const u32 low = mix_low(word, salt);
+            history[2 * GROUP] += low;
+            history[3 * GROUP] += mix_high(word, low);
+        }
+        if (++history[0] == 0) ++history[GROUP];
+
+        if (launch->ring == nullptr) continue;
+        const u32 size = entry_header_words + payload_words;
+        const u32 position = reserve(&launch->summary->ring_used, size);
+        u32* entry = launch->ring + position;
+        entry[0] = first + i;
+        entry[1] = site;
+        for (u32 k = 0; k < 2 + payload_words; ++k) entry[2 + k] = AT(words[k], i);
+        full |= position + size > launch->ring_limit;
+    }
+    return full;
+}
+
+#define EMIT(flag, site, count_offset, key, ...)                                                                       \
+    if (ANY(flag)) {                                                                                                   \
+        const W words[] = {__VA_ARGS__};                                                                               \
+        lane.full |= emit(lane.state, lane.launch, lane.first, LANES_OF(flag), site, count_offset, key, words,         \
+                          sizeof(words) / sizeof(W) - 2);                                                              \
+    }

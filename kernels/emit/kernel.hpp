@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/emit/target.hpp"
+#include "kernels/ir/program.hpp"
+
+#include <string>
+
+namespace replay::kernels {
+
+/// Source code for a program, and what an engine must know to run it. It holds none of the user's text.
+struct Kernel {
+    std::vector<std::string> units; ///< Compiled apart, then linked. The first defines `replay_batch`.
+    std::vector<Word> rom;
+    std::uint32_t group = 1;
+    std::uint32_t lane_words = 0; ///< The image, and after it scratch that means nothing between batches.
+    std::uint64_t ring_words_per_cycle = 0;
+};
+
+Kernel generate(Program program, const Target& target);
+
+/// The kernels that a GPU engine needs whatever the design.
+std::string fixed_kernels(const Target& target);
+
+} // namespace replay::kernels

@@ -1,0 +1,120 @@
+#include "kernels/ir/assembler.hpp"
+
+#include <bit>
+#include <cassert>
+
+namespace replay::kernels {
+namespace {
+
+bool commutes(Code code) {
+    return (code >= Code::bit_and && code <= Code::add) || code == Code::multiply || code == Code::multiply_high ||
+           code == Code::equal;
+}
+
+} // namespace
+
+std::size_t Assembler::Hash::operator()(const Instruction& instruction) const {
+    std::size_t hash = static_cast<std::size_t>(instruction.code) << word_bits | instruction.imm;
+    for (const Ref argument : instruction.args) hash = hash * 0x9e3779b97f4a7c15 + index_of(argument);
+    return hash;
+}
+
+std::optional<Word> Assembler::constant_of(Ref ref) const {
+    return program_[ref].code == Code::constant ? std::optional(program_[ref].imm) : std::nullopt;
+}
+
+Ref Assembler::append(Instruction instruction, Word possible) {
+    possible_.push_back(instruction.flag ? possible & 1U : possible);
+    program_.code.push_back(std::move(instruction));
+    return static_cast<Ref>(program_.code.size() - 1);
+}
+
+Ref Assembler::intern(Instruction instruction, Word possible) {
+    const auto [entry, added] = known_.try_emplace(instruction, static_cast<Ref>(program_.code.size()));
+    if (added) append(std::move(instruction), possible);
+    return entry->second;
+}
+
+Ref Assembler::op(Code code, Ref a, Ref b) {
+    assert(is_flag(a) == is_flag(b));
+    const auto rank = [&](Ref ref) { return std::pair(constant_of(ref).has_value(), ref); };
+    if (commutes(code) && rank(a) > rank(b)) std::swap(a, b);
+    if (const std::optional<Ref> simpler = simplify(code, a, b)) return *simpler;
+    const bool gives_flag = is_flag(a) || code >= Code::equal;
+    const Word bits = possible_result(code, a, b);
+    if (bits == 0) return gives_flag ? flag(false) : word(0);
+    return intern({.code = code, .flag = gives_flag, .args = {a, b}}, bits);
+}
+
+Ref Assembler::select(Ref condition, Ref if_set, Ref if_clear) {
+    assert(is_flag(condition) && is_flag(if_set) == is_flag(if_clear));
+    if (const std::optional<Ref> simpler = simplify_select(condition, if_set, if_clear)) return *simpler;
+    return intern({.code = Code::select, .flag = is_flag(if_set), .args = {condition, if_set, if_clear}},
+                  possible(if_set) | possible(if_clear));
+}
+
+Ref Assembler::parity(Ref value) {
+    if (const std::optional<Word> known = constant_of(value)) return flag(std::popcount(*known) % 2 != 0);
+    if (std::has_single_bit(possible(value))) return test(value);
+    return intern({.code = Code::parity, .flag = true, .args = {value}}, 1);
+}
+
+std::uint32_t Assembler::add_variable(const Variable& variable) {
+    program_.variables.push_back(variable);
+    return static_cast<std::uint32_t>(program_.variables.size() - 1);
+}
+
+Ref Assembler::get(std::uint32_t variable, Word possible) {
+    const Variable& source = program_.variables[variable];
+    Instruction instruction{.code = Code::get, .flag = source.flag, .imm = variable};
+    if (source.kind == Variable::Kind::temporary) return append(std::move(instruction), possible);
+    return intern(std::move(instruction), possible);
+}
+
+Ref Assembler::load(Code code, Word base, Ref index, Word possible) {
+    Instruction instruction{.code = code, .imm = base, .args = {index}};
+    if (const auto earlier = known_.find(instruction); earlier != known_.end() && code == Code::load) {
+        if (index_of(earlier->second) < stored_[base]) known_.erase(earlier);
+    }
+    return intern(std::move(instruction), possible);
+}
+
+void Assembler::store(Word base, Ref condition, Ref index, Ref data, Ref mask) {
+    effect(Code::store, base, {condition, index, data, mask});
+    outdate(base);
+}
+
+void Assembler::effect(Code code, Word imm, std::vector<Ref> args) {
+    append({.code = code, .imm = imm, .args = std::move(args)}, 0);
+}
+
+void Assembler::open(Code code) {
+    if (code == Code::cycles) forget_from(0, false);
+    open_loops_.push_back(program_.code.size());
+    effect(code, 0, {});
+}
+
+void Assembler::close(Code code, Ref condition) {
+    effect(code, 0, {condition});
+    forget_from(open_loops_.back(), false);
+    open_loops_.pop_back();
+}
+
+void Assembler::forget_from(std::size_t position, bool constants_too) {
+    for (std::size_t i = position; i < program_.code.size(); ++i) {
+        if (program_.code[i].code == Code::constant && !constants_too) continue;
+        const auto entry = known_.find(program_.code[i]);
+        if (entry != known_.end() && index_of(entry->second) >= position) known_.erase(entry);
+    }
+}
+
+void Assembler::roll_back(const Mark& mark) {
+    forget_from(mark.instructions, true);
+    program_.code.resize(mark.instructions);
+    possible_.resize(mark.instructions);
+    program_.variables.resize(mark.variables);
+    stored_ = mark.stored;
+    while (!open_loops_.empty() && open_loops_.back() >= mark.instructions) open_loops_.pop_back();
+}
+
+} // namespace replay::kernels

@@ -1,0 +1,109 @@
+// A batch of cycles for one lane, as a list of instructions on 32-bit words and one-bit flags. It is the same for
+// every target. Each instruction defines at most one value, named by its position, before all that use it.
+#pragma once
+
+#include "support/bits.hpp"
+
+#include <vector>
+
+namespace replay::kernels {
+
+enum class Ref : std::uint32_t {};
+constexpr std::uint32_t index_of(Ref ref) { return static_cast<std::uint32_t>(ref); }
+
+enum class Code : std::uint8_t {
+    constant,   ///< `imm`.
+    get,        ///< Variable `imm`, as it is at this point.
+    load,       ///< (index): the lane's word at `imm` + index.
+    load_rom,   ///< (index): Program::rom at `imm` + index.
+    load_input, ///< (index) into the InputTable.
+    copy,       ///< (a)
+    bit_and,    ///< (a, b), both words or both flags, as are the next two.
+    bit_or,
+    bit_xor,
+    add, ///< (a, b), as are all down to signed_less.
+    subtract,
+    multiply,
+    multiply_high,
+    divide, ///< The divisor is never 0, here and in the next.
+    remainder,
+    shift_left, ///< The count is below 32, here and in the next two.
+    shift_right,
+    signed_shift_right,
+    mix_low,  ///< (word, salt): `a` of design/history.hpp.
+    mix_high, ///< (word, mix_low): its `b`.
+    equal,    ///< A flag, as are the next three.
+    less,
+    signed_less,
+    parity,   ///< (a)
+    divide64, ///< (a low, a high, b low, b high), b not 0: word `imm` of {quotient, remainder}.
+    select,   ///< (flag, if set, if clear)
+
+    // From here on, instructions define no value.
+    set,        ///< (value) becomes variable `imm`.
+    store,      ///< (flag, index, data, mask): if the flag is set, the masked bits of the word at `imm` + index.
+    emit,       ///< (flag, cycle low, cycle high, payload...): if the flag is set, an entry for Program::sites[imm].
+    loop,       ///< Starts a loop. Values defined in it end with it.
+    repeat,     ///< (flag): goes round again if it is set. Going round once too often changes nothing.
+    cycles,     ///< Starts the loop over the cycles of a batch. No value passes into it or out of it.
+    next_cycle, ///< (flag): ends that loop, early if the flag is set.
+    guard,      ///< (flag): starts a block whose values are not needed unless the flag equals `imm`.
+    guard_end,  ///< (the same flag)
+    part,       ///< Starts a run of instructions that is compiled as a function of its own.
+    part_end,
+};
+
+constexpr bool has_value(Code code) { return code < Code::set; }
+constexpr bool is_loop_mark(Code code) { return code >= Code::loop && code <= Code::next_cycle; }
+
+struct Instruction {
+    Code code = Code::constant;
+    bool flag = false; ///< Whether its value is a flag.
+    Word imm = 0;
+    std::vector<Ref> args;
+    bool operator==(const Instruction&) const = default;
+};
+
+/// Something that keeps its value between cycles or between turns of a loop.
+struct Variable {
+    enum class Kind : std::uint8_t {
+        image,     ///< A word of the image. Within a cycle, every get comes before its one set.
+        derived,   ///< A word of the image that follows from the others, and is set after the last cycle.
+        temporary, ///< Lasts for one batch.
+    };
+    Kind kind = Kind::temporary;
+    bool flag = false;
+    std::uint32_t offset = 0; ///< In the image.
+};
+
+/// A memory's words in the image.
+struct Region {
+    std::uint32_t offset = 0;
+    std::uint32_t words = 0;
+};
+
+struct Site {
+    std::uint32_t count_offset = 0; ///< Of its ring's count in the image, which the ring's digest follows.
+    Word key = 0;
+    std::uint32_t payload_words = 0;
+};
+
+struct Program {
+    std::vector<Instruction> code;
+    std::vector<Variable> variables;
+    std::vector<Region> regions;
+    std::vector<Site> sites;
+    std::vector<Word> rom; ///< The memories without write ports, shared by all lanes.
+    std::uint32_t image_words = 0;
+    std::uint64_t ring_words_per_cycle = 0; ///< The most that one lane can add to the rings in one cycle.
+
+    const Instruction& operator[](Ref ref) const { return code[index_of(ref)]; }
+};
+
+/// Keeps the instructions at these positions, in this order. Those that they use must be among them.
+void reorder(Program& program, std::span<const std::uint32_t> order);
+
+/// Removes all that does not lead to the image or the rings.
+void prune(Program& program);
+
+} // namespace replay::kernels

@@ -1,0 +1,124 @@
+#include "kernels/lower/effects.hpp"
+
+#include "design/history.hpp"
+#include "kernels/device/launch.hpp"
+#include "state/image.hpp"
+
+#include <array>
+
+namespace replay::kernels {
+
+Effects::Effects(Machine& machine, const PlacedDesign& design, std::span<const std::uint32_t> tracked)
+    : machine_(machine), as_(machine.assembler()), design_(design), digest_(machine.add_slot()),
+      status_(machine.add_slot()), cause_(machine.add_slot()), stuck_(machine.add_slot()) {
+    if (!tracked.empty()) tracked_.resize(design.map.layout->elements().size());
+    for (const std::uint32_t element : tracked) tracked_[element] = true;
+    for (const Emit& emit : design.netlist.emits) {
+        as_.program().sites.push_back(
+            {.count_offset = static_cast<Word>(image_word::ring_count(emit.ring)),
+             .key = history::key(emit.format),
+             .payload_words = emit.payload ? static_cast<Word>(words_for(design.netlist.width(*emit.payload))) : 0});
+    }
+}
+
+void Effects::begin_cycle(const Value& digest) {
+    machine_.set(digest_, digest);
+    machine_.set(status_, {as_.word(static_cast<Word>(Status::running)), word_bits});
+    machine_.set(cause_, {as_.word(0), word_bits});
+    machine_.set(stuck_, {as_.flag(false), 1});
+}
+
+Ref Effects::salt(Word key) const {
+    const std::vector<Ref> cycle = to_words(as_, machine_[machine_.cycle]);
+    const Ref low = as_.op(Code::multiply, cycle[0], history::stamp_low);
+    return as_.op(Code::add, as_.op(Code::add, low, as_.op(Code::multiply, cycle[1], history::stamp_high)), key);
+}
+
+void Effects::add_word(Ref condition, Ref word, Ref salt, Code sign) {
+    const std::vector<Ref> sums = to_words(as_, digest());
+    const Ref low = as_.op(Code::mix_low, word, salt);
+    const Ref high = as_.op(Code::mix_high, word, low);
+    const std::array next{as_.select(condition, as_.op(sign, sums[0], low), sums[0]),
+                          as_.select(condition, as_.op(sign, sums[1], high), sums[1])};
+    machine_.set(digest_, {next, 2 * word_bits});
+}
+
+void Effects::add_value(Ref condition, const Value& value, Word key) {
+    for (const Ref word : to_words(as_, value)) {
+        add_word(condition, word, salt(key));
+        key += history::index_step;
+    }
+}
+
+void Effects::add_outputs() {
+    if (!tracked_.empty()) return;
+    Value packed;
+    for (const std::uint32_t output : design_.netlist.outputs)
+        packed.append(machine_.value(design_.netlist.signals[output].net));
+    add_value(as_.invert(stuck()), packed, history::outputs_key(design_.netlist));
+}
+
+bool Effects::tracks(const Element& element) const {
+    return !tracked_.empty() && tracked_[&element - design_.map.layout->elements().data()];
+}
+
+void Effects::add_tracked_registers() {
+    for (std::uint32_t reg = 0; reg < design_.map.registers.size(); ++reg) {
+        const Element& element = *design_.map.registers[reg];
+        if (tracks(element)) add_value(as_.flag(true), machine_[static_cast<Slot>(reg)], history::key(element.name));
+    }
+}
+
+void Effects::emit(const std::function<Ref(const Trigger&)>& fired) {
+    const Ref running = as_.invert(as_.test(status()));
+    for (std::uint32_t site = 0; site < design_.netlist.emits.size(); ++site) {
+        const Emit& emit = design_.netlist.emits[site];
+        const Ref edge = fired(emit.trigger);
+        if (as_.possible(edge) == 0) continue;
+        const Ref happens = as_.both(as_.both(edge, running), machine_.flag(emit.enable));
+        if (as_.possible(happens) == 0) continue;
+
+        std::vector<Ref> args = to_words(as_, machine_[machine_.cycle]);
+        args.insert(args.begin(), happens);
+        if (emit.payload) {
+            for (const Ref word : to_words(as_, machine_.value(*emit.payload))) args.push_back(word);
+        }
+        as_.effect(Code::emit, site, std::move(args));
+        machine_.count_ring_words(entry_header_words + as_.program().sites[site].payload_words);
+
+        if (emit.ending == Ending::none) continue;
+        const auto ending = static_cast<Word>(emit.ending == Ending::failure ? Status::failed : Status::finished);
+        const Ref before = to_word(as_, machine_[status_]);
+        const Ref ends = as_.both(happens, as_.op(Code::less, before, ending));
+        machine_.set(status_, {as_.select(ends, as_.word(ending), before), word_bits});
+        machine_.set(cause_, {as_.select(ends, as_.word(site), cause()), word_bits});
+    }
+}
+
+void Effects::write(std::uint32_t memory, std::span<const PortWrite> ports) {
+    const Element& element = *design_.map.memories[memory];
+    for (WordWrite write : machine_.memories().writes(memory, ports)) {
+        write.enabled = as_.both(write.enabled, as_.invert(stuck()));
+        if (tracks(element)) {
+            const Ref before = as_.load(Code::load, machine_.memories().base(memory), write.index);
+            const Ref flipped = as_.both(as_.op(Code::bit_xor, before, write.data), write.mask);
+            const Ref step = as_.op(Code::multiply, write.index, history::index_step);
+            const Ref word_salt = as_.op(Code::add, salt(history::key(element.name)), step);
+            add_word(write.enabled, as_.op(Code::bit_xor, before, flipped), word_salt);
+            add_word(write.enabled, before, word_salt, Code::subtract);
+        }
+        machine_.store(memory, write);
+    }
+}
+
+void Effects::fail_to_settle(Ref condition, Ref cause) {
+    const Ref first = as_.both(condition, as_.invert(stuck()));
+    machine_.set(cause_, {as_.select(first, cause, this->cause()), word_bits});
+    machine_.set(stuck_, {as_.either(stuck(), condition), 1});
+}
+
+Ref Effects::status() const {
+    return as_.select(stuck(), as_.word(static_cast<Word>(Status::unsettled)), to_word(as_, machine_[status_]));
+}
+
+} // namespace replay::kernels

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "kernels/lower/machine.hpp"
+
+namespace replay::kernels {
+
+/// What a cycle does besides changing registers: history, ring entries, memory writes and the instance's status.
+class Effects {
+public:
+    /// `tracked` is as in EngineOptions.
+    Effects(Machine& machine, const PlacedDesign& design, std::span<const std::uint32_t> tracked);
+
+    /// `digest` is the outputs' digest as the cycle starts.
+    void begin_cycle(const Value& digest);
+
+    void add_outputs();
+    /// One round's emits. `fired` gives the flag of a trigger.
+    void emit(const std::function<Ref(const Trigger&)>& fired);
+    void write(std::uint32_t memory, std::span<const PortWrite> ports);
+    void add_tracked_registers();
+
+    /// From here on, if `condition` is set, nothing leaves a mark.
+    void fail_to_settle(Ref condition, Ref cause);
+    Ref stuck() const { return to_flag(as_, machine_[stuck_]); }
+
+    Ref status() const;
+    Ref cause() const { return to_word(as_, machine_[cause_]); }
+    const Value& digest() const { return machine_[digest_]; }
+
+private:
+    Ref salt(Word key) const;
+    /// `sign` is Code::add or Code::subtract.
+    void add_word(Ref condition, Ref word, Ref salt, Code sign = Code::add);
+    void add_value(Ref condition, const Value& value, Word key);
+    bool tracks(const Element& element) const;
+
+    Machine& machine_;
+    Assembler& as_;
+    const PlacedDesign& design_;
+    std::vector<bool> tracked_;
+    Slot digest_;
+    Slot status_;
+    Slot cause_;
+    Slot stuck_;
+};
+
+} // namespace replay::kernels

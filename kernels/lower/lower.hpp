@@ -1,0 +1,11 @@
+#pragma once
+
+#include "design/placed_design.hpp"
+#include "kernels/ir/program.hpp"
+
+namespace replay::kernels {
+
+/// The program that runs a batch of a design's cycles. `tracked` is as in EngineOptions.
+Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {});
+
+} // namespace replay::kernels

@@ -1,0 +1,123 @@
+#include "kernels/lower/memories.hpp"
+
+#include "kernels/input_table.hpp"
+#include "kernels/lower/operations.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace replay::kernels {
+namespace {
+
+/// Folds a later write to the same word into an earlier one, so that byte lanes cost one store.
+void merge(Assembler& as, WordWrite& earlier, const WordWrite& later) {
+    const Word earlier_bits = as.possible(earlier.mask);
+    const Word later_bits = as.possible(later.mask);
+    const Ref taken = (earlier_bits & later_bits) == 0 ? as.word(later_bits) : later.mask;
+    const Ref kept = as.both(as.op(Code::bit_and, earlier.data, earlier_bits), as.op(Code::bit_xor, taken, ~Word{0}));
+    earlier.data = as.either(kept, as.both(later.data, taken));
+    earlier.mask = as.either(earlier.mask, later.mask);
+    earlier.enabled = as.either(earlier.enabled, later.enabled);
+}
+
+} // namespace
+
+Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_(design) {
+    Program& program = as.program();
+    for (std::size_t i = 0; i < design.netlist.memories.size(); ++i) {
+        const Memory& memory = design.netlist.memories[i];
+        if (const Element* element = design.map.memories[i]) {
+            places_.push_back({.base = static_cast<Word>(element->offset), .depth = memory.depth});
+            program.regions.push_back({.offset = places_.back().base, .words = static_cast<Word>(element->words())});
+            continue;
+        }
+        const std::size_t given = std::min(memory.initial.size(), memory.defined.size());
+        const std::uint64_t stride = entry_stride(memory.width);
+        const std::uint64_t depth = std::min(memory.depth, (given * word_bits + stride - 1) / stride);
+        places_.push_back({.base = static_cast<Word>(program.rom.size()), .depth = depth});
+        for (std::size_t word = 0; word < words_for(depth * stride); ++word)
+            program.rom.push_back(word < given ? memory.initial[word] & memory.defined[word] : 0);
+    }
+}
+
+Memories::Address Memories::address(std::uint32_t memory, const Value& entry) {
+    const std::uint64_t depth = places_[memory].depth;
+    const Ref in_range = lower_below(as_, entry, depth);
+    const auto bits = std::min(entry.width(), static_cast<std::uint32_t>(std::bit_width(depth - 1)));
+    Ref number = to_word(as_, entry.slice(0, bits));
+    if (as_.possible(number) >= depth) number = as_.select(in_range, number, as_.word(0));
+
+    const auto stride = static_cast<Word>(entry_stride(design_.netlist.memories[memory].width));
+    if (stride >= word_bits) return {in_range, as_.op(Code::multiply, number, stride / word_bits), as_.word(0)};
+    const Word per_word = word_bits / stride;
+    return {in_range, as_.op(Code::divide, number, per_word),
+            as_.op(Code::multiply, as_.op(Code::remainder, number, per_word), stride)};
+}
+
+Value Memories::read(std::uint32_t memory, const Value& entry) {
+    const std::uint32_t width = design_.netlist.memories[memory].width;
+    if (places_[memory].depth == 0) return resize(as_, {}, width);
+    const Address at = address(memory, entry);
+    const bool shared = design_.map.memories[memory] == nullptr;
+    std::vector<Ref> words;
+    for (Word i = 0; i < words_for(width); ++i) {
+        const Ref index = as_.op(Code::add, at.index, i);
+        const std::optional<Word> fixed = as_.constant_of(index);
+        const Ref word = shared && fixed ? as_.word(as_.program().rom[base(memory) + *fixed])
+                                         : as_.load(shared ? Code::load_rom : Code::load, base(memory), index);
+        words.push_back(as_.select(at.in_range, as_.op(Code::shift_right, word, at.shift), as_.word(0)));
+    }
+    return {words, width};
+}
+
+std::vector<WordWrite> Memories::writes(std::uint32_t memory, std::span<const PortWrite> ports) {
+    std::vector<WordWrite> result;
+    for (std::size_t first = 0; first < ports.size();) {
+        std::vector<WordWrite> words;
+        std::size_t next = first;
+        for (; next < ports.size() && ports[next].entry == ports[first].entry; ++next) {
+            const std::vector<Ref> data = to_loose_words(as_, ports[next].data);
+            const std::vector<Ref> masks = to_words(as_, ports[next].mask);
+            for (std::size_t i = 0; i < data.size(); ++i) {
+                const Ref mask = as_.select(ports[next].fired, masks[i], as_.word(0));
+                const WordWrite write{.enabled = as_.test(mask), .data = data[i], .mask = mask};
+                if (next == first)
+                    words.push_back(write);
+                else
+                    merge(as_, words[i], write);
+            }
+        }
+        const Address at = address(memory, ports[first].entry);
+        for (Word i = 0; i < words.size(); ++i) {
+            const WordWrite& write = words[i];
+            const Ref mask = as_.assuming(write.enabled, true, write.mask);
+            result.push_back({.enabled = as_.both(write.enabled, at.in_range),
+                              .index = as_.op(Code::add, at.index, i),
+                              .data = as_.op(Code::shift_left, write.data, at.shift),
+                              .mask = as_.op(Code::shift_left, mask, at.shift)});
+        }
+        first = next;
+    }
+    return result;
+}
+
+Value Memories::receive(std::uint32_t ring, const Value& position, const Value& cycle) {
+    const std::uint32_t width = design_.netlist.input_rings[ring].width;
+    const auto word_at = [&](Ref index) { return as_.load(Code::load_input, 0, index); };
+    const Ref number = to_word(as_, position);
+    const Ref exists = as_.op(Code::less, number, word_at(as_.word(InputTable::count_word(ring))));
+    const Ref start = as_.op(Code::add, as_.op(Code::multiply, number, InputTable::entry_words(width)),
+                             word_at(as_.word(InputTable::offset_word(ring))));
+    std::vector<Ref> words;
+    words.reserve(InputTable::entry_words(width));
+    for (Word i = 0; i < InputTable::entry_words(width); ++i)
+        words.push_back(word_at(as_.select(exists, as_.op(Code::add, start, i), as_.word(0))));
+
+    const Value entry(words, 2 * word_bits + width);
+    const Ref due = as_.both(exists, as_.invert(lower_less(as_, cycle, entry.slice(0, 2 * word_bits))));
+    Value result = lower_mux(as_, due, entry.slice(2 * word_bits, width), resize(as_, {}, width));
+    result.append({due, 1});
+    return result;
+}
+
+} // namespace replay::kernels

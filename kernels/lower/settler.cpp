@@ -1,0 +1,178 @@
+#include "kernels/lower/settler.hpp"
+
+#include "kernels/lower/operations.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace replay::kernels {
+namespace {
+
+constexpr std::uint32_t most_unrolled_rounds = 40;
+constexpr std::uint32_t most_unrolled_passes = 4;
+
+} // namespace
+
+Settler::Settler(Machine& machine, Effects& effects, const PlacedDesign& design)
+    : machine_(machine), as_(machine.assembler()), effects_(effects), netlist_(design.netlist),
+      domains_(design.domains), round_turns_(machine.add_slot()), pass_turns_(machine.add_slot()),
+      latch_notes_(machine.add_notes(netlist_.latches.size())), flop_notes_(machine.add_notes(netlist_.flops.size())) {
+    for (std::size_t i = 0; i < domains_.nets.size(); ++i) levels_.push_back(machine.add_slot());
+    for (const Slot turns : {round_turns_, pass_turns_}) machine.set(turns, {as_.word(0), word_bits});
+}
+
+Value Settler::held(const Target& target, std::uint32_t width) const {
+    return machine_[static_cast<Slot>(target.reg)].slice(target.offset, width);
+}
+
+void Settler::assign(const Target& target, const Value& value) {
+    const auto slot = static_cast<Slot>(target.reg);
+    machine_.set(slot, machine_[slot].with(target.offset, value));
+}
+
+void Settler::update(const Target& target, const Value& value, Outcome& outcome) {
+    Value before = held(target, value.width());
+    if (before == value) return;
+    assign(target, value);
+    outcome.changes.push_back({.reg = target.reg, .before = std::move(before), .after = value});
+}
+
+Value Settler::latch_inputs(const Latch& latch) {
+    Value inputs(machine_.flag(latch.enable), 1);
+    if (as_.possible(to_flag(as_, inputs)) != 0) inputs.append(machine_.value(latch.data));
+    return inputs;
+}
+
+Value Settler::load_inputs(const Flop& flop) {
+    Value inputs;
+    for (const AsyncLoad& load : flop.loads)
+        inputs.append({machine_.flag(load.active), 1}).append(machine_.value(load.value));
+    return inputs;
+}
+
+void Settler::note_latches() {
+    for (std::uint32_t i = 0; i < netlist_.latches.size(); ++i)
+        machine_.note(latch_notes_ + i) = latch_inputs(netlist_.latches[i]);
+}
+
+void Settler::assume_settled() {
+    note_latches();
+    for (const std::uint32_t i : domains_.loaded_flops) machine_.note(flop_notes_ + i) = load_inputs(netlist_.flops[i]);
+    for (std::size_t i = 0; i < levels_.size(); ++i) machine_.set(levels_[i], {machine_.flag(domains_.nets[i]), 1});
+}
+
+void Settler::settle(bool after_clocks) {
+    if (round(after_clocks).still() && !after_clocks) return;
+    const bool looped = repeat(
+        {.limit = domains_.round_limit, .most_unrolled = most_unrolled_rounds, .turns = round_turns_, .step = [this] {
+             return round(false);
+         }});
+    if (looped) assume_settled();
+}
+
+void Settler::settle_latches() {
+    if (latch_pass().still()) return;
+    const bool looped = repeat(
+        {.limit = domains_.pass_limit, .most_unrolled = most_unrolled_passes, .turns = pass_turns_, .step = [this] {
+             return latch_pass();
+         }});
+    if (looped) note_latches();
+}
+
+bool Settler::repeat(const Repetition& repetition) {
+    const Machine::Snapshot start = machine_.snapshot();
+    const std::size_t most_instructions = start.mark.instructions + 50'000 + 10 * netlist_.cells.size();
+    for (std::uint32_t i = 1; i < repetition.most_unrolled && as_.program().code.size() < most_instructions; ++i) {
+        if (repetition.step().still()) return false;
+    }
+    machine_.restore(start);
+    machine_.set(repetition.turns, {as_.word(repetition.limit - 1), word_bits});
+    machine_.loop(repetition.limit, [&] { return loop_turn(repetition); });
+    machine_.set(repetition.turns, {as_.word(0), word_bits});
+    return true;
+}
+
+Ref Settler::loop_turn(const Repetition& repetition) {
+    Outcome outcome = repetition.step();
+    std::ranges::stable_sort(outcome.changes, std::greater(), &Change::reg);
+    Ref changed = outcome.wrote.value_or(as_.flag(false));
+    Ref lowest = as_.word(UINT32_MAX);
+    for (const Change& change : outcome.changes) {
+        const Ref differs = as_.invert(lower_equal(as_, change.before, change.after));
+        changed = as_.either(changed, differs);
+        lowest = as_.select(differs, as_.word(change.reg), lowest);
+    }
+    const Ref left = as_.op(Code::subtract, to_word(as_, machine_[repetition.turns]), 1);
+    machine_.set(repetition.turns, {left, word_bits});
+    effects_.fail_to_settle(as_.both(changed, as_.invert(as_.test(left))), lowest);
+    return as_.both(changed, as_.invert(effects_.stuck()));
+}
+
+Settler::Outcome Settler::latch_pass() {
+    Outcome outcome;
+    for (std::uint32_t i = 0; i < netlist_.latches.size(); ++i) {
+        const Latch& latch = netlist_.latches[i];
+        const Value inputs = latch_inputs(latch);
+        if (std::exchange(machine_.note(latch_notes_ + i), inputs) == inputs || inputs.width() == 1) continue;
+        const Value data = inputs.slice(1, inputs.width() - 1);
+        update(latch.target, lower_mux(as_, to_flag(as_, inputs), data, held(latch.target, data.width())), outcome);
+    }
+    return outcome;
+}
+
+std::vector<std::pair<Target, Value>> Settler::read_flops(const std::function<Ref(const Trigger&)>& fired) {
+    std::vector<std::pair<Target, Value>> updates;
+    for (std::uint32_t i = 0; i < netlist_.flops.size(); ++i) {
+        const Flop& flop = netlist_.flops[i];
+        const Ref edge = fired(flop.trigger);
+        const Value loads = load_inputs(flop);
+        const bool same_loads = std::exchange(machine_.note(flop_notes_ + i), loads) == loads;
+        if (as_.possible(edge) == 0 && same_loads) continue;
+        Value next = held(flop.target, netlist_.width(flop.data));
+        if (as_.possible(edge) != 0) next = lower_mux(as_, edge, machine_.value(flop.data), next);
+        for (const AsyncLoad& load : std::views::reverse(flop.loads))
+            next = lower_mux(as_, machine_.flag(load.active), machine_.value(load.value), next);
+        updates.emplace_back(flop.target, std::move(next));
+    }
+    return updates;
+}
+
+Settler::Outcome Settler::round(bool latches_last) {
+    if (!latches_last) settle_latches();
+    std::vector<Ref> rises;
+    std::vector<Ref> falls;
+    for (std::size_t i = 0; i < levels_.size(); ++i) {
+        const Ref before = to_flag(as_, machine_[levels_[i]]);
+        const Ref now = machine_.flag(domains_.nets[i]);
+        rises.push_back(as_.both(as_.invert(before), now));
+        falls.push_back(as_.both(before, as_.invert(now)));
+        machine_.set(levels_[i], {now, 1});
+    }
+    const std::function<Ref(const Trigger&)> fired = [&](const Trigger& trigger) {
+        return (trigger.rising ? rises : falls)[domains_.domain_of[index_of(trigger.net)]];
+    };
+
+    Outcome outcome;
+    const std::vector<std::pair<Target, Value>> updates = read_flops(fired);
+    std::vector<std::vector<PortWrite>> writes(netlist_.memories.size());
+    for (std::size_t memory = 0; memory < writes.size(); ++memory) {
+        for (const WritePort& port : netlist_.memories[memory].writes) {
+            const Ref edge = fired(port.trigger);
+            if (as_.possible(edge) == 0) continue;
+            writes[memory].push_back(
+                {edge, machine_.value(port.entry), machine_.value(port.data), machine_.value(port.mask)});
+            outcome.wrote = as_.either(outcome.wrote.value_or(edge), edge);
+        }
+    }
+    effects_.emit(fired);
+
+    if (latches_last) settle_latches();
+    for (std::uint32_t memory = 0; memory < writes.size(); ++memory) {
+        if (!writes[memory].empty()) effects_.write(memory, writes[memory]);
+    }
+    for (const auto& [target, value] : updates) update(target, value, outcome);
+    return outcome;
+}
+
+} // namespace replay::kernels

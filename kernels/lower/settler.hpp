@@ -1,0 +1,69 @@
+#pragma once
+
+#include "kernels/lower/effects.hpp"
+
+namespace replay::kernels {
+
+/// Carries out the rounds of design/netlist.hpp while the program is written, rather than while it runs.
+///
+/// A trigger whose net is the same instruction as in the round before cannot have an edge, and a round in which no
+/// register gets a new instruction is the last. So a plain flop costs nothing, a gated one costs an enable, and a
+/// ripple counter unrolls. Only where that never ends, as with a true loop, does the program get a loop of its own.
+class Settler {
+public:
+    Settler(Machine& machine, Effects& effects, const PlacedDesign& design);
+
+    /// Takes the machine's state to be settled, as it is between cycles and between clock edges.
+    void assume_settled();
+    void settle(bool after_clocks);
+
+    /// Gives part of a register a new value.
+    void assign(const Target& target, const Value& value);
+    Value held(const Target& target, std::uint32_t width) const;
+
+private:
+    struct Change {
+        std::uint32_t reg;
+        Value before;
+        Value after;
+    };
+    /// What one round, or one pass over the latches, may have changed.
+    struct Outcome {
+        std::vector<Change> changes;
+        std::optional<Ref> wrote;
+        bool still() const { return changes.empty() && !wrote; }
+    };
+    /// How to repeat one of those until it changes nothing.
+    struct Repetition {
+        std::uint32_t limit;
+        std::uint32_t most_unrolled;
+        Slot turns;
+        std::function<Outcome()> step;
+    };
+
+    /// Goes on from a first step that was not still. Returns whether it needed a loop.
+    bool repeat(const Repetition& repetition);
+    Ref loop_turn(const Repetition& repetition);
+    void settle_latches();
+    Outcome latch_pass();
+    Outcome round(bool latches_last);
+    std::vector<std::pair<Target, Value>> read_flops(const std::function<Ref(const Trigger&)>& fired);
+    void update(const Target& target, const Value& value, Outcome& outcome);
+    Value latch_inputs(const Latch& latch);
+    Value load_inputs(const Flop& flop);
+    void note_latches();
+
+    Machine& machine_;
+    Assembler& as_;
+    Effects& effects_;
+    const Netlist& netlist_;
+    const Domains& domains_;
+    std::vector<Slot> levels_;
+    Slot round_turns_;
+    Slot pass_turns_;
+    // The first of the notes that hold each latch's inputs, and each flop's loads, as they last acted.
+    std::uint32_t latch_notes_;
+    std::uint32_t flop_notes_;
+};
+
+} // namespace replay::kernels

@@ -1,0 +1,47 @@
+#include "runtime/compiled_engine.hpp"
+
+#include "support/error.hpp"
+
+#include <algorithm>
+
+namespace replay {
+
+CompiledEngine::CompiledEngine(const PlacedDesign& design, kernels::Kernel kernel, const EngineOptions& options)
+    : Engine(design.map.layout, options.lanes), kernel_(std::move(kernel)), inputs_(design.netlist.input_rings),
+      keep_entries_(options.keep_entries), ring_limit_(options.ring_words), instances_(options.lanes) {
+    for (const Emit& emit : design.netlist.emits)
+        payload_words_.push_back(emit.payload ? static_cast<Word>(words_for(design.netlist.width(*emit.payload))) : 0);
+}
+
+CompiledEngine::RingSize CompiledEngine::ring_size(std::size_t writers, std::uint32_t default_limit) const {
+    if (!keep_entries_ || kernel_.ring_words_per_cycle == 0) return {};
+    const std::uint32_t limit = ring_limit_ != 0 ? ring_limit_ : default_limit;
+    const std::size_t words = limit + writers * kernel_.ring_words_per_cycle;
+    if (words >= UINT32_MAX)
+        throw Error("{} instances could log over 16 GiB in a single cycle; run fewer at once", writers);
+    return {.limit = limit, .words = words};
+}
+
+void CompiledEngine::note_instances(std::uint32_t first, std::span<const Word> images) {
+    for (std::size_t offset = 0; offset < images.size(); offset += layout()->words())
+        instances_[first++] = instance_of(images.subspan(offset));
+}
+
+void CompiledEngine::decode(std::span<const Word> ring, RingEntries& entries) const {
+    while (!ring.empty()) {
+        const std::uint32_t words = payload_words_.at(ring[1]);
+        entries.append({.cycle = {read64(ring, 2)},
+                        .instance = instances_.at(ring[0]),
+                        .site = ring[1],
+                        .payload = ring.subspan(kernels::entry_header_words, words)});
+        ring = ring.subspan(kernels::entry_header_words + words);
+    }
+}
+
+void CompiledEngine::add(BatchResult& result, const kernels::Summary& summary) {
+    result.cycles += summary.cycles;
+    result.running += summary.running;
+    result.slowest = std::min(result.slowest, Cycle{summary.slowest});
+}
+
+} // namespace replay

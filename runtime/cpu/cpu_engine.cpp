@@ -1,0 +1,135 @@
+#include "runtime/cpu/cpu_engine.hpp"
+
+#include "runtime/compiled_engine.hpp"
+#include "runtime/shared_library.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <sys/mman.h>
+
+namespace replay {
+namespace {
+
+/// Zeros, aligned for any vector, that take no memory until they are touched.
+class MappedWords {
+public:
+    explicit MappedWords(std::size_t count) : bytes_(std::max<std::size_t>(count, 1) * sizeof(Word)) {
+        void* address = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (address == MAP_FAILED)
+            throw Error("this run needs {} MiB of memory, which is more than there is", bytes_ >> 20);
+        words_ = static_cast<Word*>(address);
+    }
+    ~MappedWords() { munmap(words_, bytes_); }
+    MappedWords(const MappedWords&) = delete;
+    MappedWords& operator=(const MappedWords&) = delete;
+
+    Word* data() const { return words_; }
+
+private:
+    std::size_t bytes_;
+    Word* words_;
+};
+
+class CpuEngine final : public CompiledEngine {
+public:
+    CpuEngine(const PlacedDesign& design, kernels::Kernel code, const HostCompiler& compiler,
+              const EngineOptions& options)
+        : CompiledEngine(design, std::move(code), options), build_(compiler.description()),
+          library_(std::array{compiler.build(kernel().units).string()}), batch_(library_["replay_batch"]),
+          state_(state_words()), stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
+          workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
+          rings_(ring_.words * workers_) {}
+
+    EngineInfo info() const override {
+        return {.backend = "cpu", .device = processor_name(), .schedule = "batch", .build = build_};
+    }
+
+    void set_stops(std::span<const Cycle> stops) override {
+        std::ranges::transform(stops, stops_.begin(), &Cycle::value);
+    }
+
+    BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        BatchResult result;
+        std::mutex finishing;
+        // A thread takes longer to start than a very short batch does to run.
+        constexpr std::uint64_t least_shared = 4096;
+        const unsigned workers = std::uint64_t{cycles} * groups() * kernel().units.size() < least_shared ? 1 : workers_;
+        parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
+            kernels::Summary summary = empty_summary;
+            const kernels::Launch launch{.state = state_.data(),
+                                         .rom = kernel().rom.data(),
+                                         .inputs = inputs().data(),
+                                         .stops = stops_.data(),
+                                         .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
+                                         .summary = &summary,
+                                         .lanes = lanes(),
+                                         .cycles = cycles,
+                                         .ring_limit = ring_.limit,
+                                         .lane_words = kernel().lane_words};
+            batch_(&launch, static_cast<std::uint32_t>(group * kernel().group));
+            const std::scoped_lock lock(finishing);
+            add(result, summary);
+            decode({launch.ring, summary.ring_used}, entries);
+        });
+        return result;
+    }
+
+private:
+    using Batch = void(const kernels::Launch*, std::uint32_t first_lane);
+
+    /// Every group may fill its ring in one batch, so this keeps a batch's entries to some tens of MiB.
+    std::uint32_t default_ring_limit() const {
+        return static_cast<std::uint32_t>(std::clamp<std::size_t>((std::size_t{1} << 22) / groups(), 256, 1 << 18));
+    }
+
+    Word* lane_start(std::size_t lane) const {
+        const std::size_t group = kernel().group;
+        return state_.data() + lane / group * group * kernel().lane_words + lane % group;
+    }
+
+    void write_lanes(std::uint32_t first, std::span<const Word> images) override {
+        note_instances(first, images);
+        const std::size_t words = layout()->words();
+        const std::size_t stride = kernel().group;
+        for (std::size_t i = 0; i < images.size() / words; ++i) {
+            Word* lane = lane_start(first + i);
+            for (std::size_t word = 0; word < words; ++word) lane[word * stride] = images[i * words + word];
+        }
+    }
+
+    void read_lanes(std::uint32_t first, std::span<Word> images) override {
+        const std::size_t words = layout()->words();
+        const std::size_t stride = kernel().group;
+        for (std::size_t i = 0; i < images.size() / words; ++i) {
+            const Word* lane = lane_start(first + i);
+            for (std::size_t word = 0; word < words; ++word) images[i * words + word] = lane[word * stride];
+        }
+    }
+
+    std::string build_;
+    SharedLibrary library_;
+    Batch* batch_;
+    MappedWords state_;
+    std::vector<kernels::u64> stops_;
+    RingSize ring_;
+    unsigned workers_;
+    MappedWords rings_; ///< One for each worker.
+};
+
+} // namespace
+
+kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words) {
+    // A gather's index is a signed 32-bit number.
+    const bool gatherable = image_words * isa.group <= INT32_MAX;
+    return kernels::cpu_target(gatherable && lanes > 2 * usable_cores() ? isa.group : 1);
+}
+
+std::unique_ptr<Engine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
+                                        const HostCompiler& compiler, const EngineOptions& options) {
+    return std::make_unique<CpuEngine>(design, std::move(kernel), compiler, options);
+}
+
+} // namespace replay

@@ -1,0 +1,103 @@
+#include "runtime/cpu/host_compiler.hpp"
+
+#include "runtime/compile_cache.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/parallel.hpp"
+#include "support/process.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+namespace replay {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string find_compiler() {
+    if (const char* chosen = std::getenv("REPLAY_CXX")) {
+        if (const auto path = find_program(chosen)) return path->string();
+        throw Error("REPLAY_CXX names {}, which is not a program", chosen);
+    }
+    for (const char* name : {"c++", "g++", "clang++"}) {
+        if (const auto path = find_program(name)) return path->string();
+    }
+    throw Error("no C++ compiler is on PATH; install g++ or set REPLAY_CXX");
+}
+
+} // namespace
+
+std::vector<HostIsa> host_isas() {
+    std::vector<HostIsa> isas;
+#ifdef __x86_64__
+    // Levels rather than -march=native, so that machines which share a cache can run each other's entries.
+    if (__builtin_cpu_supports("x86-64-v4")) isas.push_back({.flag = "-march=x86-64-v4", .group = 16});
+    if (__builtin_cpu_supports("x86-64-v3")) isas.push_back({.flag = "-march=x86-64-v3", .group = 8});
+#endif
+    isas.emplace_back();
+    return isas;
+}
+
+std::string processor_name() {
+    std::ifstream info("/proc/cpuinfo");
+    for (std::string line; std::getline(info, line);) {
+        if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+    }
+    return "host";
+}
+
+HostCompiler::HostCompiler(const HostIsa& isa)
+    : program_(find_compiler()), flags_{"-std=c++17", "-O1", "-fPIC", "-w", "-fno-exceptions"} {
+    const ProcessResult version = run_process({program_, "--version"});
+    if (version.status != 0) throw Error("{} does not run: {}", program_, version.output);
+    version_ = version.output.substr(0, version.output.find('\n'));
+    if (!isa.flag.empty()) flags_.push_back(isa.flag);
+    const char* extra = std::getenv("REPLAY_CXXFLAGS");
+    std::istringstream words(extra != nullptr ? extra : "");
+    for (std::string word; words >> word;) flags_.push_back(word);
+}
+
+std::string HostCompiler::description() const {
+    std::string text = version_;
+    for (const std::string& flag : flags_) text += ' ' + flag;
+    return text;
+}
+
+std::string HostCompiler::recipe(std::span<const std::string> units) const {
+    std::string text = description();
+    for (const std::string& unit : units) text += '\0' + unit;
+    return text;
+}
+
+bool HostCompiler::has_built(std::span<const std::string> units) const { return compile_cache::has(recipe(units)); }
+
+fs::path HostCompiler::build(std::span<const std::string> units) const {
+    return compile_cache::get(recipe(units), [&] { return compile(units); });
+}
+
+std::string HostCompiler::compile(std::span<const std::string> units) const {
+    const TemporaryFolder folder;
+    std::vector<std::string> link{"-shared", "-o", "kernel.so"};
+    for (std::size_t i = 0; i < units.size(); ++i) link.push_back(std::format("unit{}.o", i));
+    parallel_for(units.size(), usable_cores(), [&](std::size_t i, unsigned) {
+        const std::string source = std::format("unit{}.cpp", i);
+        write_file(folder.path() / source, units[i]);
+        run({"-c", source}, folder.path());
+    });
+    run(link, folder.path());
+    return read_file(folder.path() / "kernel.so");
+}
+
+void HostCompiler::run(std::vector<std::string> arguments, const fs::path& folder) const {
+    arguments.insert(arguments.begin(), flags_.begin(), flags_.end());
+    arguments.insert(arguments.begin(), program_);
+    const ProcessResult result = run_process(arguments, folder);
+    constexpr std::size_t most_shown = 2000;
+    if (result.status != 0) {
+        throw Error("{} could not compile the generated code (status {}):\n{}", program_, result.status,
+                    result.output.substr(0, most_shown));
+    }
+}
+
+} // namespace replay

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "design/placed_design.hpp"
+#include "kernels/emit/kernel.hpp"
+#include "runtime/model.hpp"
+
+#include <mutex>
+
+namespace replay {
+
+/// Puts a design on a backend. Its calls are those of Model.
+class DesignBackends {
+public:
+    explicit DesignBackends(std::shared_ptr<const PlacedDesign> design) : design_(std::move(design)) {}
+
+    std::uint64_t cycle_cost() const;
+    std::string choose(const Workload& work) const;
+    std::unique_ptr<Engine> make_engine(const EngineOptions& options) const;
+    void precompile(const std::string& target, const std::filesystem::path& emit_folder) const;
+
+private:
+    kernels::Kernel generate(const kernels::Target& target, std::span<const std::uint32_t> tracked = {}) const;
+    bool is_built_for_cpu(std::uint32_t lanes) const;
+
+    std::shared_ptr<const PlacedDesign> design_;
+    mutable std::once_flag lowered_;
+    mutable kernels::Program untracked_;
+};
+
+} // namespace replay

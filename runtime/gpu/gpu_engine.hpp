@@ -1,0 +1,14 @@
+#pragma once
+
+#include "design/placed_design.hpp"
+#include "kernels/emit/kernel.hpp"
+#include "runtime/gpu/driver.hpp"
+#include "runtime/model.hpp"
+
+namespace replay {
+
+/// `kernel` is of `design`, for the driver's target.
+std::unique_ptr<Engine> make_gpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
+                                        std::shared_ptr<GpuDriver> driver, const EngineOptions& options);
+
+} // namespace replay

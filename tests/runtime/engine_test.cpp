@@ -1,0 +1,203 @@
+// Lanes, rings, endings and inputs, with expected values from arithmetic.
+#include "runtime/batches.hpp"
+#include "runtime/design_model.hpp"
+#include "tests/runtime/engines.hpp"
+#include "tests/runtime/sketch.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+namespace replay::test {
+namespace {
+
+Images start(const Netlist& netlist, std::size_t count) {
+    return make_design_model(netlist)->initial_images(0, Init::zero, 0, count);
+}
+
+std::uint64_t read(const Images& images, std::size_t lane, std::string_view name, std::uint64_t entry = 0) {
+    return value_of(images[lane], *images.layout().find(name), entry).low64();
+}
+
+/// `sum` gains the instance number in each cycle, and every cycle logs it.
+Netlist summer() {
+    Sketch sketch;
+    const Sketch::Reg sum = sketch.reg("sum", 48);
+    sketch.flop(sum, sketch.binary(Op::add, sum.q, sketch.instance(48)));
+    sketch.emit(sketch.constant(1, 1), sum.q);
+    return sketch.finished();
+}
+
+} // namespace
+
+TEST_CASE("lanes that stand at different cycles run together") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    const std::uint32_t lanes = GENERATE(1, 31, 33, 1025);
+    INFO(kind << " with " << lanes << " lanes");
+    const Netlist netlist = summer();
+    const auto engine = kind.make(netlist, {.lanes = lanes, .keep_entries = false});
+    Images images = start(netlist, lanes);
+    std::vector<Cycle> stops;
+    for (std::uint64_t lane = 0; lane < lanes; ++lane) {
+        // Some cross into the high word of the cycle.
+        const Cycle first{lane % 3 == 0 ? UINT32_MAX - lane % 7 : lane};
+        write64(images[lane], image_word::cycle, first.value);
+        stops.push_back(first + (lane + 5) % 11);
+    }
+    images = run(*engine, images, stops, 4).images;
+    for (std::uint64_t lane = 0; lane < lanes; ++lane) {
+        REQUIRE(cycle_of(images[lane]) == stops[lane]);
+        REQUIRE(read(images, lane, "sum") == lane * ((lane + 5) % 11));
+        REQUIRE(read64(images[lane], image_word::ring_count(0)) == (lane + 5) % 11);
+    }
+}
+
+TEST_CASE("some lanes load and capture without touching the others") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    const Netlist netlist = summer();
+    const auto model = make_design_model(netlist);
+    const auto engine = kind.make(netlist, {.lanes = 100});
+    engine->load(model->initial_images(0, Init::zero, 0, 100));
+    engine->load(model->initial_images(0, Init::zero, 1000, 40), Lane{29});
+    const Images images = engine->capture(Lane{27}, 45);
+    for (std::uint64_t lane = 27; lane < 72; ++lane)
+        REQUIRE(instance_of(images[lane - 27]) == (lane >= 29 && lane < 69 ? lane + 971 : lane));
+}
+
+TEST_CASE("a ring that gets a hundred times its room in one batch loses nothing") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    constexpr std::uint32_t lanes = 37;
+    constexpr std::uint64_t cycles = 2000;
+    const Netlist netlist = summer();
+    const auto engine = kind.make(netlist, {.lanes = lanes, .ring_words = 100});
+    const RingEntries entries = run(*engine, start(netlist, lanes), Cycle{cycles}, cycles).entries;
+    REQUIRE(entries.size() == lanes * cycles);
+    std::size_t right = 0;
+    for (std::uint64_t i = 0; i < entries.size(); ++i) {
+        const RingEntry entry = entries[i];
+        if (entry.cycle.value == i / lanes && entry.instance == i % lanes &&
+            entry.payload[0] == i / lanes * (i % lanes))
+            ++right;
+    }
+    REQUIRE(right == entries.size());
+}
+
+TEST_CASE("each instance ends in its own cycle, and then stays as it is") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    Sketch sketch;
+    const NetId count = sketch.counter("count", 8, {.net = sketch.clock});
+    const NetId last = sketch.binary(Op::equal, count, sketch.instance(8));
+    sketch.emit(last, count, Ending::finish);
+    sketch.emit(sketch.binary(Op::bit_and, last, sketch.instance(1)), count, Ending::failure);
+    sketch.emit({.net = sketch.clock, .rising = false}, sketch.constant(1, 1), count, Ending::none);
+    const Netlist netlist = sketch.finished();
+
+    const Images images = run(*kind.make(netlist, {.lanes = 40}), start(netlist, 40), Cycle{30}).images;
+    for (std::uint64_t lane = 0; lane < 30; ++lane) {
+        REQUIRE(status_of(images[lane]) == (lane % 2 == 0 ? Status::finished : Status::failed));
+        REQUIRE(cycle_of(images[lane]) == Cycle{lane + 1});
+        REQUIRE(read(images, lane, "count") == lane + 1);
+        // The falling edge of the last cycle logs nothing.
+        REQUIRE(read64(images[lane], image_word::ring_count(0)) == lane + 1 + lane % 2);
+    }
+    REQUIRE(status_of(images[30]) == Status::running);
+}
+
+TEST_CASE("other clocks keep their period and phase from any cycle on") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    Sketch sketch;
+    sketch.counter("fast", 32, {.net = sketch.add_clock("a", 1, 0)});
+    sketch.counter("slow", 32, {.net = sketch.add_clock("b", 17, 43)});
+    const Netlist netlist = sketch.finished();
+    constexpr std::uint32_t lanes = 40;
+    std::vector<Cycle> stops;
+    for (std::uint64_t lane = 0; lane < lanes; ++lane) stops.push_back({lane});
+    const auto engine = kind.make(netlist, {.lanes = lanes});
+    Images images = run(*engine, start(netlist, lanes), stops).images;
+    for (Cycle& stop : stops) stop = stop + 3;
+    images = run(*engine, images, stops).images;
+    for (std::uint64_t lane = 0; lane < lanes; ++lane) {
+        const std::uint64_t time = 10 * (lane + 3);
+        REQUIRE(read(images, lane, "fast") == time / 2);
+        REQUIRE(read(images, lane, "slow") == (time < 60 ? 0 : (time - 60) / 34 + 1));
+    }
+}
+
+TEST_CASE("a loop that does not settle fails in that cycle and names its signals") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    Sketch sketch;
+    const NetId count = sketch.counter("count", 8, {.net = sketch.clock});
+    const NetId ring = sketch.wire(1);
+    sketch.drive(ring, sketch.binary(Op::bit_and, sketch.bit_not(ring), sketch.equals(count, 5)));
+    sketch.output("oscillator", ring);
+    const Netlist netlist = sketch.finished();
+
+    const Images images = run(*kind.make(netlist, {}), start(netlist, 1), Cycle{20}).images;
+    REQUIRE(status_of(images[0]) == Status::unsettled);
+    REQUIRE(cycle_of(images[0]) == Cycle{5});
+    REQUIRE(read(images, 0, "count") == 4);
+    REQUIRE(make_design_model(netlist)->explain_end(images[0]).reason == "a loop that does not settle: oscillator");
+}
+
+TEST_CASE("entries of an input ring arrive in order, and not before their cycle") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    Sketch sketch;
+    sketch.netlist().input_rings = {{.name = "in", .width = 40, .preset = {{{2}, Bits(40, 7)}, {{2}, Bits(40, 8)}}},
+                                    {.name = "other", .width = 3, .preset = {{{0}, Bits(3, 5)}}}};
+    for (const std::uint32_t ring : {0, 1}) {
+        const std::uint32_t width = sketch.netlist().input_rings[ring].width;
+        const Sketch::Reg cursor = sketch.reg("cursor" + std::to_string(ring), 32);
+        const NetId entry = sketch.cell(Op::receive, width + 1, {cursor.q}, ring);
+        const NetId valid = sketch.slice(entry, width, 1);
+        sketch.flop(cursor, sketch.mux(valid, cursor.q, sketch.plus(cursor.q, 1)));
+        sketch.emit(valid, sketch.slice(entry, 0, width));
+    }
+    const Netlist netlist = sketch.finished();
+    const auto engine = kind.make(netlist, {});
+    engine->feed(0, std::vector<InputEntry>{{{9}, Bits(40, 0xab'0000'0001)}});
+
+    const RingEntries entries = run(*engine, start(netlist, 1), Cycle{20}).entries;
+    std::vector<std::pair<std::uint64_t, Word>> seen;
+    for (std::size_t i = 0; i < entries.size(); ++i) seen.emplace_back(entries[i].cycle.value, entries[i].payload[0]);
+    REQUIRE(seen == decltype(seen){{0, 5}, {2, 7}, {3, 8}, {9, 1}});
+    REQUIRE(entries[3].payload[1] == 0xab);
+}
+
+TEST_CASE("out of range, a memory reads 0 and ignores writes") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    Sketch sketch;
+    // Entries 0 to 7, and then the same with bit 32 set.
+    const NetId count = sketch.counter("count", 4, {.net = sketch.clock});
+    const NetId entry = sketch.concat({sketch.resize(sketch.slice(count, 0, 3), 32), sketch.slice(count, 3, 1)});
+    const NetId data = sketch.plus(sketch.resize(count, 7), 100);
+    sketch.netlist().memories.push_back(
+        {.name = "mem", .width = 7, .depth = 5, .initial = {0x01010101, 1}, .defined = {~0U, ~0U}});
+    sketch.netlist().memories[0].writes = {{{.net = sketch.clock}, entry, data, sketch.constant(Bits::ones(7))}};
+    sketch.emit(sketch.constant(1, 1), sketch.cell(Op::read, 7, {entry}));
+    const Netlist netlist = sketch.finished();
+
+    const Outcome outcome = run(*kind.make(netlist, {}), start(netlist, 1), Cycle{16});
+    for (std::uint64_t i = 0; i < 16; ++i) REQUIRE(outcome.entries[i].payload[0] == (i < 5 ? 1 : 0));
+    for (std::uint64_t i = 0; i < 5; ++i) REQUIRE(read(outcome.images, 0, "mem", i) == 100 + i);
+    REQUIRE(outcome.images[0][outcome.images.layout().find("mem")->offset + 1] == 104);
+}
+
+TEST_CASE("an image of another design is refused before anything changes") {
+    const EngineKind kind = GENERATE(from_range(main_kinds()));
+    const Netlist netlist = summer();
+    const auto engine = kind.make(netlist, {});
+    const Outcome before = run(*engine, start(netlist, 1), Cycle{3});
+
+    Sketch other;
+    other.reg("sum", 47);
+    other.reg("extra", 1);
+    REQUIRE_THROWS_WITH(engine->load(start(other.finished(), 1)),
+                        "the image is of another design:\n  sum has 48 bits in the design and 47 bits in the image\n"
+                        "  extra is only in the image");
+    Images dirty = start(netlist, 1);
+    dirty[0][dirty.layout().find("sum")->offset + 1] = 1 << 16;
+    REQUIRE_THROWS_WITH(engine->load(dirty), "the image has more than 48 bits in sum");
+    require_same({.images = engine->capture(), .entries = before.entries}, before);
+}
+
+} // namespace replay::test

@@ -1,0 +1,79 @@
+#include "tests/runtime/engines.hpp"
+
+#include "kernels/lower/lower.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/batches.hpp"
+#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cuda/cuda_driver.hpp"
+#include "runtime/gpu/gpu_engine.hpp"
+#include "runtime/interp/interp_engine.hpp"
+
+#include <algorithm>
+#include <catch2/catch_test_macros.hpp>
+
+namespace replay::test {
+
+std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions options) const {
+    options.backend = backend;
+    const auto design = std::make_shared<const PlacedDesign>(netlist);
+    if (backend == "interp") return make_interp_engine(design, options);
+    if (const BackendStatus status = find_backend(backend); !status.available) SKIP(status.detail);
+
+    kernels::Target target = backend == "cpu" ? kernels::cpu_target(group) : kernels::cuda_target();
+    if (split) {
+        target.least_guarded = 2;
+        target.most_whole = 0;
+        target.part_size = 100;
+    }
+    const auto generate = [&] { return kernels::generate(kernels::lower(*design, options.tracked), target); };
+    if (backend != "cpu") return make_gpu_engine(*design, generate(), open_cuda(), options);
+    for (const HostIsa& isa : host_isas()) {
+        if (group == 1 || isa.group == group) return make_cpu_engine(*design, generate(), HostCompiler(isa), options);
+    }
+    SKIP("this processor has no vectors of " << group << " lanes");
+    return nullptr;
+}
+
+std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
+    return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "");
+}
+
+std::vector<EngineKind> compiled_kinds() {
+    std::vector<EngineKind> kinds;
+    for (const bool split : {false, true}) {
+        for (const std::uint32_t group : {1, 4, 8, 16}) kinds.push_back({"cpu", group, split});
+        kinds.push_back({"cuda", 32, split});
+    }
+    return kinds;
+}
+
+std::vector<EngineKind> main_kinds() { return {{"interp"}, {"cpu"}, {"cpu", 4}, {"cuda", 32}}; }
+
+Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {
+    engine.load(images);
+    engine.set_stops(stops);
+    RingEntries entries = Batches(engine, batch).finish();
+    return {.images = engine.capture(), .entries = std::move(entries)};
+}
+
+Outcome run(Engine& engine, const Images& images, Cycle stop, std::uint32_t batch) {
+    return run(engine, images, std::vector(images.size(), stop), batch);
+}
+
+void require_same(const Outcome& actual, const Outcome& expected) {
+    const Layout& layout = expected.images.layout();
+    const auto [ours, theirs] = std::ranges::mismatch(actual.images.words(), expected.images.words());
+    if (theirs != expected.images.words().end()) {
+        const auto position = static_cast<std::size_t>(theirs - expected.images.words().begin());
+        std::string name = "identity or history";
+        for (const Element& element : layout.elements()) {
+            if (element.offset <= position % layout.words()) name = element.name;
+        }
+        INFO("lane " << position / layout.words() << ", word " << position % layout.words() << ", in " << name);
+        REQUIRE(*ours == *theirs);
+    }
+    REQUIRE(actual.entries.size() == expected.entries.size());
+    REQUIRE(actual.entries == expected.entries);
+}
+
+} // namespace replay::test

@@ -1,0 +1,38 @@
+// One test body runs on every engine there is.
+#pragma once
+
+#include "design/placed_design.hpp"
+#include "runtime/model.hpp"
+
+#include <ostream>
+
+namespace replay::test {
+
+/// A backend, and for the compiled ones a shape of code that it would not always choose by itself.
+struct EngineKind {
+    std::string backend;
+    std::uint32_t group = 1; ///< On the CPU: 1, or the lanes in a vector.
+    bool split = false;      ///< Into tiny parts, with a guard wherever one can go.
+
+    /// Skips the test if this machine cannot run it.
+    std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
+};
+std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
+
+std::vector<EngineKind> compiled_kinds();
+/// The interpreter, and one shape of each compiled backend and vector width that has code of its own.
+std::vector<EngineKind> main_kinds();
+
+struct Outcome {
+    Images images;
+    RingEntries entries;
+};
+
+/// Loads the images and takes each lane to its stop.
+Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch = 0);
+Outcome run(Engine& engine, const Images& images, Cycle stop, std::uint32_t batch = 0);
+
+/// Fails with the first element that differs.
+void require_same(const Outcome& actual, const Outcome& expected);
+
+} // namespace replay::test
