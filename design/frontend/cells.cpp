@@ -134,7 +134,7 @@ private:
         if (type_ == "$bwmux") return merge(select);
         if (type_ == "$demux") return spread(select);
         if (type_ != "$tribuf" && type_ != "$_TBUF_") return {};
-const NetId enabled = in_.net(cell_.port(type_ == "$tribuf" ? "EN" : "E"));
+        const NetId enabled = in_.net(cell_.port(type_ == "$tribuf" ? "EN" : "E"));
         const NetId value = in_.net(a_);
         return logic_.mux(enabled, logic_.constant(width_, 0), value);
     }

@@ -5,6 +5,7 @@
 #include <slang/ast/expressions/MiscExpressions.h>
 #include <slang/ast/statements/MiscStatements.h>
 #include <slang/ast/symbols/MemberSymbols.h>
+#include <slang/util/ScopeGuard.h>
 
 namespace replay {
 namespace {
@@ -19,28 +20,28 @@ public:
              const ast::ConcurrentAssertionStatement& statement)
         : rewrite_(rewrite), walk_(walk), location_(statement.sourceRange.start()) {
         const ast::Compilation& compilation = rewrite.design.compilation();
-        const ast::Expression* disable = compilation.getDefaultDisable(scope);
+        if (const ast::Expression* disable = compilation.getDefaultDisable(scope))
+            enabled_ = {"!", condition(*disable)};
         if (const ast::Symbol* block = compilation.getDefaultClocking(scope))
-            clock = &block->as<ast::ClockingBlockSymbol>().getEvent();
+            set_clock(block->as<ast::ClockingBlockSymbol>().getEvent());
         body_ = &expanded(statement.propertySpec);
         for (;;) {
             if (const auto* clocked = body_->as_if<ast::ClockingAssertionExpr>()) {
-                clock = &clocked->clocking;
+                set_clock(clocked->clocking);
                 body_ = &expanded(clocked->expr);
             } else if (const auto* guarded = body_->as_if<ast::DisableIffAssertionExpr>()) {
-                disable = &guarded->condition;
+                enabled_ = {"!", condition(guarded->condition)};
                 body_ = &expanded(guarded->expr);
             } else {
                 break;
             }
         }
-        if (disable != nullptr) enabled_ = {"!", condition(*disable)};
     }
 
     /// True when an attempt succeeds. With `checked`, `failed` becomes true when one fails.
     Code follow(bool checked) { return step(enabled_, *body_, checked, true); }
 
-    const ast::TimingControl* clock = nullptr;
+    Code process; ///< Empty if the property has no clock.
     Code failed = "1'b0";
     bool takes_time = false;
 
@@ -50,20 +51,39 @@ public:
     }
 
 private:
-    const ast::AssertionExpr& expanded(const ast::AssertionExpr& property) const {
+    /// Goes into named properties and sequences, whose arguments then hold until the caller restores `arguments_`.
+    const ast::AssertionExpr& expanded(const ast::AssertionExpr& property) {
         const auto* simple = property.as_if<ast::SimpleAssertionExpr>();
         const auto* named = simple == nullptr ? nullptr : simple->expr.as_if<ast::AssertionInstanceExpression>();
         if (named == nullptr) return property;
         if (simple->repetition || named->isRecursiveProperty || !named->localVars.empty()) refuse();
-        if (!named->arguments.empty())
-            rewrite_.refuse(location_,
-                            "a property or sequence with arguments cannot be simulated; write it out, or use a macro");
+        if (named->symbol.kind == ast::SymbolKind::AssertionPort) refuse();
+        Code::Arguments arguments;
+        for (const auto& [formal, actual] : named->arguments) {
+            const auto* value = std::get_if<const ast::Expression*>(&actual);
+            const auto* sequence = std::get_if<const ast::AssertionExpr*>(&actual);
+            const auto* boolean = sequence == nullptr ? nullptr : (*sequence)->as_if<ast::SimpleAssertionExpr>();
+            if (value == nullptr && (boolean == nullptr || boolean->repetition)) refuse();
+            arguments.emplace(formal->name, source(value != nullptr ? **value : boolean->expr));
+        }
+        arguments_ = std::make_shared<const Code::Arguments>(std::move(arguments));
         return expanded(named->body);
     }
 
-    Code condition(const ast::Expression& expression) const {
+    Code source(const ast::Expression& expression) const {
         walk_(expression);
-        return {"(", expression, ")"};
+        return Code(Code::Piece{.node = as_written(expression).syntax, .arguments = arguments_});
+    }
+
+    Code condition(const ast::Expression& expression) const { return {"(", source(expression), ")"}; }
+
+    void set_clock(const ast::TimingControl& timing) {
+        const auto* event = timing.as_if<ast::SignalEventControl>();
+        if (event == nullptr || (event->edge != ast::EdgeKind::PosEdge && event->edge != ast::EdgeKind::NegEdge) ||
+            event->iffCondition != nullptr)
+            refuse();
+        process = {event->edge == ast::EdgeKind::PosEdge ? "always @(posedge" : "always @(negedge", source(event->expr),
+                   ")"};
     }
 
     Code delayed(Code alive, std::uint32_t clocks) {
@@ -76,6 +96,7 @@ private:
 
     /// From the attempts that reach the start of `part` now, to those that reach its end now.
     Code step(Code alive, const ast::AssertionExpr& written, bool checked, bool is_last) {
+        const slang::ScopeGuard restore([this, outer = arguments_] { arguments_ = outer; });
         const ast::AssertionExpr& part = expanded(written);
         if (const auto* simple = part.as_if<ast::SimpleAssertionExpr>()) return boolean(alive, *simple, checked);
         if (const auto* sequence = part.as_if<ast::SequenceConcatExpr>()) {
@@ -117,6 +138,7 @@ private:
         if (!element.delay.max) refuse();
         alive = delayed(alive, element.delay.min);
         if (element.delay.max == element.delay.min) return step(alive, *element.sequence, checked, is_last);
+        const slang::ScopeGuard restore([this, outer = arguments_] { arguments_ = outer; });
         const auto* simple = expanded(*element.sequence).as_if<ast::SimpleAssertionExpr>();
         if (simple == nullptr || simple->repetition || (checked && !is_last)) refuse();
         const Code holds = condition(simple->expr);
@@ -134,6 +156,7 @@ private:
     slang::SourceLocation location_;
     const ast::AssertionExpr* body_ = nullptr;
     Code enabled_ = "1'b1";
+    std::shared_ptr<const Code::Arguments> arguments_ = std::make_shared<const Code::Arguments>();
 };
 
 struct Parts {
@@ -169,11 +192,8 @@ Parts concurrent_parts(Rewrite& rewrite, const Walk& walk, const ast::Scope& sco
                            "a property that spans clocks must stand outside the always block");
         return parts;
     }
-    const auto* event = property.clock == nullptr ? nullptr : property.clock->as_if<ast::SignalEventControl>();
-    if (event == nullptr || (event->edge != ast::EdgeKind::PosEdge && event->edge != ast::EdgeKind::NegEdge) ||
-        event->iffCondition != nullptr)
-        property.refuse();
-    parts.process = {event->edge == ast::EdgeKind::PosEdge ? "always @(posedge" : "always @(negedge", event->expr, ")"};
+    if (property.process.pieces().empty()) property.refuse();
+    parts.process = property.process;
     return parts;
 }
 

@@ -9,13 +9,6 @@
 namespace replay {
 namespace {
 
-/// Only the top module has no instance, unless it contains itself. So a name that is not plain can be left out.
-std::string yosys_options(const std::string& top) {
-    const bool is_plain =
-        std::ranges::all_of(top, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
-    return std::string(slang_options) + (is_plain ? " --top " + top : "");
-}
-
 void prepare(const std::filesystem::path& folder) {
     const ParsedDesign design(read_file_lists(read_sources(folder)));
     Rewrite rewrite{.design = design, .folder = folder, .notes = {.warnings = design.inputs().warnings}};
@@ -26,7 +19,7 @@ void prepare(const std::filesystem::path& folder) {
         rewrite.notes.warnings.push_back(std::format("{}:{}: {}{}", file, line, message, others));
     }
     write_file(folder / rewritten_file, print_design(rewrite));
-    write_file(folder / options_file, yosys_options(design.inputs().sources.top));
+    write_file(folder / options_file, std::format("{} --top {}", slang_options, rewrite.top_name()));
     write_notes(folder, rewrite.notes);
 }
 

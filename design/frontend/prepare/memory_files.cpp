@@ -152,7 +152,7 @@ void MemoryFiles::rewrite(const ast::CallExpression& call, const syntax::SyntaxN
     if (added) write_file(rewrite_.folder / copy->second, text);
     // Each instance picks its own file.
     code += {std::format("if ($sformatf(\"%m\") == {}) $readmemb(\"{}\",",
-                         string_literal(scope_of(call).asSymbol().getHierarchicalPath()), copy->second),
+                         string_literal(rewrite_.path_text(scope_of(call))), copy->second),
              memory, ");"};
 }
 

@@ -16,6 +16,15 @@ const ast::CallExpression* nested_format(const ast::Expression& expression) {
     return call != nullptr ? call : call_to(expression, "$psprintf");
 }
 
+/// The `a` of `a.method` or `a.method()`.
+Code method_subject(const syntax::SyntaxNode& call) {
+    if (const auto* inner = call.as_if<syntax::ParenthesizedExpressionSyntax>())
+        return method_subject(*inner->expression);
+    if (const auto* invocation = call.as_if<syntax::InvocationExpressionSyntax>())
+        return method_subject(*invocation->left);
+    return *call.childNode(0);
+}
+
 std::optional<std::uint32_t> take_number(std::string_view& text) {
     std::uint16_t number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -147,10 +156,11 @@ void Message::add_string(const ast::Expression& value, Options options) {
     if (name == nullptr)
         rewrite_.refuse(value.sourceRange.start(),
                         "a string must be a constant, $sformatf or an enum's name(); keep other text in a vector");
-    const ast::Expression& subject = *name->arguments()[0];
-    walk_(subject);
+    const ast::Type& type = name->arguments()[0]->type->getCanonicalType();
+    walk_(*name->arguments()[0]);
+    const Code subject = method_subject(*name->syntax);
     Code choice;
-    for (const ast::EnumValueSymbol& member : subject.type->getCanonicalType().as<ast::EnumType>().values())
+    for (const ast::EnumValueSymbol& member : type.as<ast::EnumType>().values())
         choice += {"(",    subject,
                    ") ==", member.getValue().integer().toString(slang::LiteralBase::Binary, true),
                    "?",    string_literal(member.name),

@@ -6,6 +6,7 @@
 #include <slang/ast/symbols/CompilationUnitSymbols.h>
 #include <slang/ast/symbols/InstanceSymbols.h>
 #include <slang/ast/symbols/ParameterSymbols.h>
+#include <slang/diagnostics/CompilationDiags.h>
 #include <slang/diagnostics/DiagnosticEngine.h>
 
 #include <slang/driver/SourceLoader.h>
@@ -151,8 +152,6 @@ void ParsedDesign::check_top() const {
         const auto* parameter = symbol == nullptr ? nullptr : symbol->as_if<ast::ParameterSymbol>();
         if (parameter == nullptr || parameter->isLocalParam())
             throw Error("module '{}' has no parameter named '{}'", sources.top, name);
-        if (!parameter->isOverridden())
-            throw Error("parameter {}: '{}' is not a Verilog constant; put a string in double quotes", name, value);
     }
 }
 
@@ -167,7 +166,11 @@ void ParsedDesign::check(const slang::Diagnostics& diagnostics) const {
     const slang::Diagnostic* error = first_error(diagnostics);
     if (error == nullptr) return;
     const std::string message = driver_.diagEngine.formatMessage(*error);
-    if (error->location == slang::SourceLocation::NoLocation) throw Error("{}", message);
+    const bool has_place = error->location != slang::SourceLocation::NoLocation;
+    if (error->code == slang::diag::InvalidParamOverrideOpt ||
+        (has_place && place(error->location).file == "<command-line>"))
+        throw Error("in a parameter's value: {}; it is a Verilog constant, so put a string in double quotes", message);
+    if (!has_place) throw Error("{}", message);
     throw Error("{}: {}", place(error->location).text(), message);
 }
 

@@ -21,6 +21,8 @@ bool is_left_out(SyntaxKind kind) {
     case SyntaxKind::ClockingDeclaration:
     case SyntaxKind::DefaultClockingReference:
     case SyntaxKind::DefaultDisableDeclaration:
+    case SyntaxKind::PropertyDeclaration:
+    case SyntaxKind::SequenceDeclaration:
     case SyntaxKind::DPIExport:
     case SyntaxKind::Delay3:
     case SyntaxKind::DelayControl: return true;
@@ -75,14 +77,16 @@ private:
     void print(const Code& code) {
         for (const Code::Piece& piece : code.pieces()) {
             const bool was_held = held_;
-            held_ = held_ || piece.mode == Code::Mode::same_line;
+            held_ = held_ || piece.same_line;
+            const Code::Arguments* outer =
+                std::exchange(arguments_, piece.arguments ? piece.arguments.get() : arguments_);
             if (piece.node == nullptr)
                 write(piece.text);
-            else if (piece.mode == Code::Mode::unreplaced)
-                print_children(*piece.node);
+
             else
                 print(*piece.node);
             held_ = was_held;
+            arguments_ = outer;
         }
     }
 
@@ -122,11 +126,23 @@ private:
         case TokenKind::TriAndKeyword: return write("wand");
         case TokenKind::TriOrKeyword: return write("wor");
         case TokenKind::Identifier:
+            if (parent == SyntaxKind::ModuleHeader && token.valueText() == rewrite_.design.top().name)
+                return write("\\" + rewrite_.top_name());
+            if (const Code* actual = argument(token, parent))
+                return print(parent == SyntaxKind::IdentifierName ? Code{"(", *actual, ")"} : *actual);
             if (is_keyword(text)) return write("\\" + std::string(text));
             break;
         default: break;
         }
         write(text);
+    }
+
+    const Code* argument(Token name, SyntaxKind parent) const {
+        if (arguments_ == nullptr ||
+            (parent != SyntaxKind::IdentifierName && parent != SyntaxKind::IdentifierSelectName))
+            return nullptr;
+        const auto found = arguments_->find(name.valueText());
+        return found == arguments_->end() ? nullptr : &found->second;
     }
 
     void move_to(Token token) {
@@ -149,6 +165,7 @@ private:
     std::vector<Place>& lines_;
     std::string text_;
     bool held_ = false;
+    const Code::Arguments* arguments_ = nullptr;
 };
 
 } // namespace

@@ -68,6 +68,11 @@ std::vector<Code> reset_arrays(const Edges& controls, const ast::Statement& body
     return uses;
 }
 
+/// The importer knows the first marker's flops by their sharing its line.
+Code on_same_line(const ast::Expression& signal) {
+    return Code(Code::Piece{.node = as_written(signal).syntax, .same_line = true});
+}
+
 void rewrite_controls(Rewrite& rewrite, const ast::ProceduralBlockSymbol& process, const ast::TimedStatement& body,
                       Edges edges) {
     const Edges controls = take_controls(edges, body.stmt);
@@ -76,12 +81,11 @@ void rewrite_controls(Rewrite& rewrite, const ast::ProceduralBlockSymbol& proces
                        "this process has two clocks; give it one, and test each asynchronous control with `if`");
     std::vector<Code> levels;
     for (const ast::SignalEventControl* control : controls)
-        levels.push_back({control->edge == ast::EdgeKind::PosEdge ? "1'(" : "~1'(",
-                          Code(control->expr, Code::Mode::same_line), ")"});
+        levels.push_back({control->edge == ast::EdgeKind::PosEdge ? "1'(" : "~1'(", on_same_line(control->expr), ")"});
     const ast::Scope& scope = *process.getParentScope();
     rewrite.replacements[process.getSyntax()] = {
         edges[0]->edge == ast::EdgeKind::PosEdge ? "always @(posedge" : "always @(negedge",
-        Code(edges[0]->expr, Code::Mode::same_line),
+        on_same_line(edges[0]->expr),
         ") begin",
         rewrite.marker({.kind = SiteKind::process_begin}, scope, levels),
         *body.syntax->as<syntax::TimingControlStatementSyntax>().statement,

@@ -37,9 +37,19 @@ Code Rewrite::as_bits(const Code& text, std::size_t length) {
     return {"replay$::text'(", text, ")"};
 }
 
-Code Rewrite::path_of(const ast::Scope& scope) {
-    return as_bits("$sformatf(\"%m\")", scope.asSymbol().getHierarchicalPath().size());
+std::string Rewrite::top_name() const {
+    const std::string_view name = design.top().name;
+    const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+    return std::string(std::ranges::all_of(name, is_plain) ? name : "replay_top");
 }
+
+std::string Rewrite::path_text(const ast::Scope& scope) const {
+    const std::string path = scope.asSymbol().getHierarchicalPath();
+    const std::string top = design.top().getHierarchicalPath();
+    return path.starts_with(top) ? top_name() + path.substr(top.size()) : path;
+}
+
+Code Rewrite::path_of(const ast::Scope& scope) { return as_bits("$sformatf(\"%m\")", path_text(scope).size()); }
 
 Code Rewrite::marker(Site site, const ast::Scope& scope, const std::vector<Code>& values) {
     Code code{std::format("$display(\"{}\",", notes.sites.size()), path_of(scope)};

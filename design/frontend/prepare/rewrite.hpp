@@ -12,22 +12,22 @@ namespace replay {
 /// Verilog to print: new text mixed with parts of the source.
 class Code {
 public:
-    enum class Mode : std::uint8_t {
-        edited,
-        unreplaced, ///< The node's own replacement does not apply, but those inside it do.
-        same_line,  ///< Edited, and kept on the current line.
-    };
+    /// What the formal arguments of a property stand for.
+    using Arguments = std::map<std::string_view, Code>;
+
     struct Piece {
         std::string text;
         const syntax::SyntaxNode* node = nullptr;
-        Mode mode = Mode::edited;
+        bool same_line = false; ///< Keeps the node on the current line.
+        std::shared_ptr<const Arguments> arguments;
     };
 
     Code() = default;
-    Code(std::string text) : pieces_{{std::move(text)}} {}
+    explicit Code(Piece piece) : pieces_{std::move(piece)} {}
+    Code(std::string text) : Code(Piece{.text = std::move(text)}) {}
     Code(const char* text) : Code(std::string(text)) {}
-    Code(const syntax::SyntaxNode& node, Mode mode = Mode::edited) : pieces_{{{}, &node, mode}} {}
-    Code(const ast::Expression& expression, Mode mode = Mode::edited) : Code(*as_written(expression).syntax, mode) {}
+    Code(const syntax::SyntaxNode& node) : Code(Piece{.node = &node}) {}
+    Code(const ast::Expression& expression) : Code(*as_written(expression).syntax) {}
     Code(std::initializer_list<Code> parts) {
         for (const Code& part : parts) *this += part;
     }
@@ -66,8 +66,12 @@ struct Rewrite {
 
     /// A constant string of at most `length` bytes, as a vector.
     Code as_bits(const Code& text, std::size_t length);
+    /// The top module's name for Yosys, which is given it as an option. One that is not a plain word is replaced.
+    std::string top_name() const;
     /// The text of `%m`, as a vector.
     Code path_of(const ast::Scope& scope);
+    /// What path_of() will be in this instance.
+    std::string path_text(const ast::Scope& scope) const;
     /// Adds a site and gives the statement that marks it. `scope` is where the statement is.
     Code marker(Site site, const ast::Scope& scope, const std::vector<Code>& values = {});
     /// The time in units of 10^exponent femtoseconds, for use in `scope`.

@@ -203,6 +203,7 @@ private:
             memory_files_.rewrite(*call, *statement.syntax, file_name(as_written(*call->arguments()[0])));
             return false;
         }
+        if (!name.starts_with('$')) return true; // A method, whose subject is refused.
         if (name.starts_with("$monitor"))
             rewrite_.refuse(location, "$monitor cannot be simulated; use `always @* $display(...)`");
         if (name.starts_with("$dump"))

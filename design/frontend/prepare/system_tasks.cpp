@@ -121,7 +121,7 @@ bool rewrite_system_function(Rewrite& rewrite, const ast::CallExpression& call) 
     static const std::set<std::string_view> known_to_yosys{"$signed", "$unsigned", "$countones", "$clog2", "$past"};
     const std::string_view name = call.getSubroutineName();
     const slang::SourceLocation location = call.sourceRange.start();
-    if (known_to_yosys.contains(name)) return true;
+    if (known_to_yosys.contains(name) || !name.starts_with('$')) return true;
     Code& replacement = rewrite.replacements[call.syntax];
     if (name == "$time" || name == "$stime") {
         const Code time =
