@@ -72,9 +72,10 @@ Elaboration elaborate(const Sources& sources) {
 
     // The script holds none of the user's text.
     // No pass here optimises, since that would merge, rename and remove registers.
+    // With -ifx, proc_mux would take overlapping case arms to be parallel.
     const std::string script =
         std::format("read_slang --no-proc --unroll-limit {} -f {} {}; "
-                    "proc_clean; proc_mux -ifx; proc_clean; flatten -noscopeinfo; write_rtlil design.il",
+                    "proc_clean; proc_mux; proc_clean; flatten -noscopeinfo; write_rtlil design.il",
                     notes.unroll_limit, options_file, rewritten_file);
     const ProcessResult result = run_process({absolute(*yosys).string(), "-Q", "-T", "-p", script}, folder.path());
     if (result.status != 0) throw yosys_error(result, notes);

@@ -155,7 +155,10 @@ void Registers::add_flops(const rtlil::Cell& cell, std::uint32_t offset, std::ui
         for (const Bit bit : data) value.push_back(assumptions.reduce(bit));
     }
     const auto is_loaded = [&](std::uint32_t bit) {
-        return std::ranges::any_of(values, [&](const rtlil::Sig& value) { return value[bit] != values.back()[bit]; }) &&
+        const auto is_set_apart = [&](const rtlil::Sig& value) {
+            return value[bit] != values.back()[bit] || rtlil::is_constant(value[bit]);
+        };
+        return std::ranges::any_of(values, is_set_apart) &&
                std::any_of(values.begin(), values.end() - 1,
                            [&](const rtlil::Sig& value) { return value[bit] != in_.wiring.resolve(state[bit]); });
     };
@@ -169,7 +172,7 @@ void Registers::add_flops(const rtlil::Cell& cell, std::uint32_t offset, std::ui
             flop.loads.push_back({in_.net(controls[i]), part(values[i])});
         in_.netlist.flops.push_back(std::move(flop));
         if (!loaded && !controls.empty() && values[0][first] != in_.wiring.resolve(state[first]) &&
-            !rtlil::is_constant(values[0][first]) && in_.wiring.resolve(controls[0]) > rtlil::floating)
+            in_.wiring.resolve(controls[0]) > rtlil::floating)
             in_.warn(in_.place(cell), std::format("'{}' does not depend on the reset, so only the clock updates it",
                                                   in_.wiring.wire(state[first]).name));
     }
