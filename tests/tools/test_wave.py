@@ -54,8 +54,11 @@ def folder(tmp_path_factory):
     """Holds run.ckpt and verilator.vcd."""
     folder = tmp_path_factory.mktemp("wave")
     (folder / "top.sv").write_text(SOURCE)
-    main = Path(__file__).with_name("wave_main.cpp")
-    run(verilator.build(Sources("top", [folder / "top.sv"]), folder / "model", main, ["--trace-vcd"]), cwd=folder)
+    verilator.verilate(Sources("top", [folder / "top.sv"]), folder, ["--trace-vcd"])
+    parts = [Path("verilated_vcd_c.cpp"), *folder.glob("Model*.cpp"), Path(__file__).with_name("wave_main.cpp")]
+    unit = verilator.concatenate(folder, parts)
+    run("g++", *verilator.runtime_arguments(("-O0",)), f"-I{folder}", unit, "-o", folder / "model")
+    run(folder / "model", cwd=folder)
     clocks = ("--clock", "clk:10ns", "--clock", "slow:14ns:3ns")
     Replay(folder)("run", "top.sv", "--top", "top", *clocks, "--cycles", 200, "--every", 64, "-o", "run.ckpt")
     return folder

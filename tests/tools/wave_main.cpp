@@ -1,7 +1,7 @@
 // Dumps 200 cycles of a model to verilator.vcd, with `clk` at 10 ns, and `slow` at 14 ns from 3 ns on.
 #include "Model.h"
 
-#include <verilated_vcd_c.cpp>
+#include <verilated_vcd_c.h>
 
 int main() {
     VerilatedContext context;
