@@ -4,6 +4,8 @@
 #include "support/error.hpp"
 #include "support/numbers.hpp"
 
+#include <map>
+
 namespace replay {
 namespace {
 
@@ -52,16 +54,17 @@ Cycle next_injection(std::span<const Injection> injections, Cycle cycle) {
     return next;
 }
 
-void inject(const Model& model, std::span<const Injection> injections, Image image) {
-    if (status_of(image) != Status::running) return;
-    bool flipped = false;
+bool inject(const Model& model, std::span<const Injection> injections, Image image) {
+    if (status_of(image) != Status::running) return false;
+    std::map<std::uint64_t, Bits> flipped;
     for (const Injection& injection : injections) {
         if (injection.cycle != cycle_of(image)) continue;
         const std::uint64_t bit = model.layout()->find(injection.element)->first_bit(injection.entry) + injection.bit;
         image[bit / word_bits] ^= Word{1} << (bit % word_bits);
-        flipped = true;
+        flipped[bit] = Bits(1, image, bit);
     }
-    if (flipped) model.settle(image);
+    if (!flipped.empty()) model.settle(image);
+    return std::ranges::any_of(flipped, [&](const auto& flip) { return Bits(1, image, flip.first) != flip.second; });
 }
 
 } // namespace replay

@@ -17,6 +17,7 @@ bool fits(const Injection& injection, const Layout& layout);
 Cycle next_injection(std::span<const Injection> injections, Cycle cycle);
 
 /// Applies the injections of the image's own cycle, if it still runs. Call it once, on arriving at that cycle.
-void inject(const Model& model, std::span<const Injection> injections, Image image);
+/// Returns whether settling undid a flip at once.
+bool inject(const Model& model, std::span<const Injection> injections, Image image);
 
 } // namespace replay

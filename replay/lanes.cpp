@@ -13,14 +13,16 @@ std::string resolve_backend(const Model& model, const std::string& backend, cons
     return chosen;
 }
 
-void inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,
+bool inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,
                   std::uint32_t count) {
+    bool undone = false;
     for_each_chunk(*model.layout(), count, [&](std::uint32_t skipped, std::uint32_t size) {
         const Lane lane{first + skipped};
         Images images = engine.capture(lane, size);
-        for (std::uint32_t i = 0; i < size; ++i) inject(model, injections, images[i]);
+        for (std::uint32_t i = 0; i < size; ++i) undone |= inject(model, injections, images[i]);
         engine.load(images, lane);
     });
+    return undone;
 }
 
 Lanes::Lanes(const Run& run, const EngineOptions& options) : run_(run), engine_(run.model().make_engine(options)) {

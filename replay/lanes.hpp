@@ -9,7 +9,8 @@ namespace replay {
 std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work, Observer& observer);
 
 /// Applies the injections that are due to `count` lanes, which have all just arrived at their cycles.
-void inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,
+/// Returns whether settling undid a flip in any.
+bool inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,
                   std::uint32_t count);
 
 /// An engine that re-executes parts of a run, with the run's logged inputs.

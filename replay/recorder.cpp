@@ -84,10 +84,13 @@ public:
         interval_ = interval;
     }
 
-    /// Loads the images that the run starts from. With `is_new`, they are also its first checkpoint.
-    void load(Images images, std::uint32_t first, bool is_new) {
+    /// Takes images of cycle 0, which with its injections are the first checkpoint.
+    void start_with(Images images, std::uint32_t first) {
+        for (std::size_t i = 0; i < images.size(); ++i) {
+            if (inject(model_, injections_, images[i])) summary_.undone.insert(now_);
+        }
         engine_.load(images, Lane{first});
-        if (is_new && writer_) writer_->add(std::move(images));
+        if (writer_) writer_->add(std::move(images));
     }
 
     RunSummary run() {
@@ -115,7 +118,7 @@ private:
         advance_to(target);
         pace_live_batches(Clock::now() - start);
         if (now_ == injection) {
-            inject_lanes(model_, injections_, engine_, 0, engine_.lanes());
+            if (inject_lanes(model_, injections_, engine_, 0, engine_.lanes())) summary_.undone.insert(now_);
             advance_to(now_); // A flip may end an instance.
         }
         if (now_ == grid) checkpoint();
@@ -246,9 +249,7 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
     }
     for_each_chunk(*model.layout(), run.instances, [&](std::uint32_t first, std::uint32_t count) {
-        Images images = model.initial_images(run.seed, run.init, first, count);
-        for (std::uint32_t i = 0; i < count; ++i) inject(model, run.injections, images[i]);
-        recorder.load(std::move(images), first, true);
+        recorder.start_with(model.initial_images(run.seed, run.init, first, count), first);
     });
     return recorder.run();
 }
@@ -262,7 +263,7 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
     Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, host));
     Recorder recorder(run.model(), lanes.engine(), run.file().inputs().injections, options, host, last.cycle);
     for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {
-        recorder.load(run.images(last, run.first_instance() + first, count), first, false);
+        lanes.engine().load(run.images(last, run.first_instance() + first, count), Lane{first});
     });
     host.prepare(run.model());
     recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout()),

@@ -4,6 +4,7 @@
 #include "replay/run.hpp"
 
 #include <array>
+#include <set>
 
 namespace replay {
 
@@ -59,6 +60,7 @@ struct RunSummary {
     bool stopped_early = false;
     std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
+    std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.
 };
 
 /// A power of two that depends on the model and the number of instances alone.

@@ -152,8 +152,8 @@ std::string suggestions(std::span<const Element> signals, std::string_view name)
     std::vector<std::pair<std::size_t, std::string_view>> similar;
     for (const Element& signal : signals) {
         const std::string leaf = leaf_of(signal.name);
-        if (!wanted.empty() && !signal.name.starts_with('$') && leaf.find(wanted) != std::string::npos)
-            similar.emplace_back(leaf.size(), signal.name);
+        const bool is_similar = wanted.size() < 3 ? leaf == wanted : leaf.find(wanted) != std::string::npos;
+        if (is_similar && !signal.name.starts_with('$')) similar.emplace_back(leaf.size(), signal.name);
     }
     std::ranges::sort(similar);
     std::string lines;

@@ -135,6 +135,10 @@ Exit host_simulation(const RunOptions& options, const std::string& file, std::ui
     report_endings(summary);
     for (const std::string& injection : summary.not_flipped)
         console().warn(std::format("the run has not reached the injection {}", injection));
+    for (const Cycle cycle : summary.undone) {
+        console().warn(std::format(
+            "a flip at cycle {} had no effect: a clock, an active reset or an open latch holds that bit", cycle.value));
+    }
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), file, instances);
     if (summary.stopped_early) suggest_resume(summary, file, options.stop);

@@ -77,6 +77,12 @@ def test_injections_take_the_sources_numbering_and_reach_every_instance(replay, 
     assert replay.json("info", "run.ckpt")["injections"] == list(flips[1::2])
 
 
+@pytest.mark.parametrize(("flip", "warning"), [("clk@3", "cycle 3 had no effect"), ("sum[1]@6", "has not reached")])
+def test_an_injection_that_does_nothing_is_reported(replay, sample, flip, warning):
+    assert warning in replay("run", sample, "--cycles", 5, "--inject", flip).stderr
+    assert "warning" not in replay("run", sample, "--cycles", 5, "--inject", "sum[1]@5").stderr
+
+
 ENDINGS = """\
 module check(input clk, input [7:0] count, input [7:0] id);
   always @(posedge clk) if (id[0] && count == 8'd30 - id) $fatal(1, "odd one out");
