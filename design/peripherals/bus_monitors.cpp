@@ -67,7 +67,8 @@ private:
 } // namespace
 
 void add_apb_monitor(const Setting& table, Harness& harness) {
-    table.allow({"name", "clock", "psel", "penable", "pready", "pslverr", "pwrite", "paddr", "pwdata", "prdata", "pstrb"});
+    table.allow(
+        {"name", "clock", "psel", "penable", "pready", "pslverr", "pwrite", "paddr", "pwdata", "prdata", "pstrb"});
     BusMonitor monitor(table, harness);
     monitor.selects("psel");
     monitor.control("penable");

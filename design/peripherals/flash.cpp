@@ -82,7 +82,8 @@ void add_flash(const Setting& table, Harness& harness) {
 
     const std::uint32_t memory = peripheral.add_memory("data", 8, std::as_bytes(std::span(content)));
     builder.drive(inputs.at("stored_byte"), builder.cell(Op::read, 8, {flash.at("byte_address")}, memory));
-    if (writable) add_write_ports(harness.netlist().memories[memory], flash, inputs.at("sck"), peripheral.clock(), builder);
+    if (writable)
+        add_write_ports(harness.netlist().memories[memory], flash, inputs.at("sck"), peripheral.clock(), builder);
     for (std::uint32_t lane = 0; lane < lane_count; ++lane)
         if (const Setting* name = lanes.from_flash[lane])
             harness.drive(harness.pins(*name, 1), builder.slice(flash.at("io_out"), lane, 1), *name, Sharing::bus);

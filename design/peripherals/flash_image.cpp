@@ -23,7 +23,8 @@ std::optional<std::uint64_t> parse_hex(std::string_view digits) {
 
 bool is_hex_file(const std::filesystem::path& path) {
     constexpr std::array extensions{".hex", ".ihex", ".mcs", ".mem", ".vmem", ".vh"};
-    return std::ranges::any_of(extensions, [&](const char* each) { return strcasecmp(path.extension().c_str(), each) == 0; });
+    return std::ranges::any_of(extensions,
+                               [&](const char* each) { return strcasecmp(path.extension().c_str(), each) == 0; });
 }
 
 class Loader {
@@ -52,8 +53,9 @@ private:
     void place(std::uint64_t address, std::string_view data) {
         if (data.empty()) return;
         if (address < base_ || address - base_ > size_ || address - base_ + offset_ + data.size() > size_)
-            file_.fail("{} has data from {:#x} to {:#x}, outside the flash's {:#x} bytes; check 'base', 'offset' and 'size'",
-                       file_.path().string(), address, address + data.size() - 1, size_);
+            file_.fail(
+                "{} has data from {:#x} to {:#x}, outside the flash's {:#x} bytes; check 'base', 'offset' and 'size'",
+                file_.path().string(), address, address + data.size() - 1, size_);
         const std::size_t start = address - base_ + offset_;
         if (content_.size() < start + data.size()) content_.resize(start + data.size(), erased_byte);
         content_.replace(start, data.size(), data);
@@ -128,7 +130,8 @@ private:
         std::size_t word_bytes = 1;
         for (std::string_view word; !(word = next_word()).empty();) {
             const std::string digits = digits_of(word.substr(word[0] == '@' ? 1 : 0));
-            if (digits.size() > 16 || !parse_hex(digits)) fail_at_word("expected a hex word of at most 16 digits, or @ADDRESS");
+            if (digits.size() > 16 || !parse_hex(digits))
+                fail_at_word("expected a hex word of at most 16 digits, or @ADDRESS");
             if (word[0] != '@') word_bytes = std::max(word_bytes, std::bit_ceil((digits.size() + 1) / 2));
         }
         position_ = 0;

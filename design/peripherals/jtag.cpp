@@ -36,12 +36,14 @@ void add_jtag(const Setting& table, Harness& harness) {
     const Nets outputs = peripheral.add_module("replay_jtag", "", parameters,
                                                {{"hold", in_reset}, {"tdo", harness.probe(table.at("tdo"), 1)}});
     for (const auto& [key, value] : outputs)
-        if (!key.ends_with("rst_n") || table.find(key)) harness.drive(harness.pins(table.at(key), 1), value, table.at(key));
+        if (!key.ends_with("rst_n") || table.find(key))
+            harness.drive(harness.pins(table.at(key), 1), value, table.at(key));
 
     Netlist& netlist = harness.netlist();
     const std::uint32_t commands = peripheral.input_ring(peripheral.path());
     const std::uint32_t replies = peripheral.publish_log(RingKind::bytes, {{"char", 8}});
-    if (const Setting* file = table.find("input")) append_bytes(netlist.input_rings[commands], read_commands(*file), {});
+    if (const Setting* file = table.find("input"))
+        append_bytes(netlist.input_rings[commands], read_commands(*file), {});
     if (const Setting* port = table.find("port")) {
         const auto number = static_cast<std::uint16_t>(port->integer(0, UINT16_MAX));
         if (number != 0 && std::ranges::count(netlist.live_links, number, &LiveLink::port) > 0)

@@ -25,7 +25,8 @@ void connect_ports(const Setting& table, const std::vector<Port>& ports, Harness
         if (port.direction == Direction::input) {
             const Setting& source = connections.at(port.name);
             const bool is_name = source.kind == Setting::Kind::text && !parse_number(source.literal);
-            builder.drive(port.outside, is_name ? harness.probe(source, width) : builder.constant(source.constant(width)));
+            builder.drive(port.outside,
+                          is_name ? harness.probe(source, width) : builder.constant(source.constant(width)));
         } else if (const Setting* target = connections.find(port.name)) {
             harness.drive(harness.pins(*target, width), net, *target);
         }
@@ -53,7 +54,8 @@ void publish_rings(const Setting& table, Peripheral& peripheral, const Netlist& 
     for (const auto& [ring, fields] : rings) {
         const std::string path = netlist.rings[ring].name;
         const bool is_text = fields == "char:8,";
-        peripheral.publish_ring(path, {path.substr(1), is_text ? RingKind::bytes : RingKind::records, is_text && prints});
+        peripheral.publish_ring(path,
+                                {path.substr(1), is_text ? RingKind::bytes : RingKind::records, is_text && prints});
     }
 }
 
@@ -64,7 +66,8 @@ void fill_input_ring(const Setting& source, const Peripheral& peripheral, Netlis
         for (const InputRing& each : netlist.input_rings)
             if (each.name.starts_with(peripheral.path() + "."))
                 names.push_back(std::string_view(each.name).substr(peripheral.path().size() + 1));
-        source.fail("no replay_receive of this peripheral has the RING '{}'{}", source.key, suggestion(source.key, names));
+        source.fail("no replay_receive of this peripheral has the RING '{}'{}", source.key,
+                    suggestion(source.key, names));
     }
     if (source.kind != Setting::Kind::text)
         ring->preset = read_schedule(source.items(), ring->width);
@@ -80,7 +83,8 @@ void add_user_peripheral(const Setting& table, Harness& harness) {
     const Sources sources = read_sources(table, {"name", "ports", "receive", "print"});
     Peripheral peripheral(table, harness);
     Netlist& netlist = harness.netlist();
-    connect_ports(table, import_module(sources, {peripheral.path(), harness.first_clock()}, netlist, harness.warn()), harness);
+    connect_ports(table, import_module(sources, {peripheral.path(), harness.first_clock()}, netlist, harness.warn()),
+                  harness);
     publish_rings(table, peripheral, netlist);
     if (const Setting* rings = table.find("receive"))
         for (const Setting& source : rings->members()) fill_input_ring(source, peripheral, netlist);
