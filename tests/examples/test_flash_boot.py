@@ -26,7 +26,9 @@ def board(tmp_path_factory):
     """`replay` in a folder that has board.design and its run, straight.ckpt."""
     replay = Replay(tmp_path_factory.mktemp("board"), {"PICORV32_RTL": str(PICORV32)}, timeout=300)
     replay("compile", FOLDER / "sim.toml", "-o", "board.design")
-    assert replay("run", "board.design", "--cycles", CYCLES, "--backend", "cpu", "-o", "straight.ckpt").stdout == PRINTED
+    assert (
+        replay("run", "board.design", "--cycles", CYCLES, "--backend", "cpu", "-o", "straight.ckpt").stdout == PRINTED
+    )
     return replay
 
 
@@ -49,7 +51,9 @@ def test_the_logs_agree_with_icarus(board, image, tmp_path):
     (tmp_path / "firmware.hex").write_text("@100000\n" + (image + b"\xff" * 16).hex("\n") + "\n")
     files = [PICORV32 / f"picosoc/{name}.v" for name in ("picosoc", "spimemio", "simpleuart", "spiflash")]
     files += [PICORV32 / "picorv32.v", FOLDER / "board.sv", Path(__file__).with_name("flash_boot_bench.sv")]
-    printed = icarus.simulate(Sources("bench", files, defines=[f"CYCLES={cycles}"]), [icarus.Clock("clk")], cycles, tmp_path)
+    printed = icarus.simulate(
+        Sources("bench", files, defines=[f"CYCLES={cycles}"]), [icarus.Clock("clk")], cycles, tmp_path
+    )
     lines = [line.split() for line in printed.splitlines()]
 
     for bus in ("apb", "wishbone"):

@@ -232,5 +232,7 @@ def test_a_read_only_flash_is_stored_once(replay, tmp_path):
     (tmp_path / "full.bin").write_bytes(content)
     master = Master().start(0x03).address(2**24 - 2).expect(content[-2:])
     master.check(replay, tmp_path, flash(image='"full.bin"'))
-    replay("run", "sim.toml", "--cycles", 100, "--every", 10, "--instances", 8, "--backend", "interp", "-o", "many.ckpt")
+    replay(
+        "run", "sim.toml", "--cycles", 100, "--every", 10, "--instances", 8, "--backend", "interp", "-o", "many.ckpt"
+    )
     assert (tmp_path / "many.ckpt").stat().st_size < 1.02 * len(content)

@@ -1,0 +1,130 @@
+#include "design/builder.hpp"
+#include "design/design_file.hpp"
+#include "design/file/message.hpp"
+#include "design/passes/finish.hpp"
+#include "design/passes/validate.hpp"
+#include "support/error.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <functional>
+
+using namespace replay;
+using Catch::Matchers::ContainsSubstring;
+
+namespace {
+
+/// Has one of each part. With `padding`, the same logic has other cell numbers, files and lines.
+Netlist sample(bool padding = false) {
+    Netlist netlist;
+    Builder builder(netlist);
+    netlist.files.emplace_back(padding ? "elsewhere.v" : "top.v");
+    builder.set_origin({0, 1, padding ? 9U : 4U});
+    if (padding) builder.constant(3, 1);
+    const std::uint32_t clock = builder.add_register("clk", Bits(1));
+    const std::uint32_t count = builder.add_register("count", Bits(40, 3));
+    const std::uint32_t held = builder.add_register("held", Bits(9));
+    const NetId edge = builder.state(clock);
+    const NetId value = builder.state(count);
+    const NetId low = builder.slice(value, 0, 5);
+    const NetId next = builder.binary(Op::add, value, builder.constant(40, 1));
+    netlist.clocks = {{clock, 5, 0}};
+    netlist.flops = {{{count, 0}, {edge}, next, {{edge, value}}}};
+    netlist.memories = {{"mem", 5, 3, -1, {0x010203}, {0x1f1f}, {{{edge, false}, low, low, low}}}};
+    netlist.input_rings = {{"in", 8, {{{2}, Bits(8, 7)}, {{4}, Bits(8, 9)}}}};
+    netlist.inputs = {{held, builder.cell(Op::receive, 9, {builder.slice(value, 0, 32)})}};
+    netlist.rings = {{"uart", RingKind::uart, true}, {"display"}};
+    netlist.emits = {{0, {edge}, edge, builder.state(held), {{"data", 8}, {"error", 1}}}};
+    netlist.live_links = {{LiveLink::Kind::socket, "link", 0, 0, 80}};
+    netlist.covers = {{"hit", count}};
+    const NetId loop = builder.wire(5);
+    builder.drive(loop, builder.mux(edge, loop, builder.cell(Op::read, 5, {low})));
+    netlist.signals = {{"out", loop, {3, true}}};
+    netlist.outputs = {0};
+    finish(netlist);
+    return netlist;
+}
+
+} // namespace
+
+TEST_CASE("a design file gives back the netlist") {
+    const std::string bytes = encode_design(sample());
+    const Netlist netlist = decode_design(bytes);
+    CHECK(encode_design(netlist) == bytes);
+    CHECK(logic_digest(netlist) == logic_digest(sample()));
+    CHECK(netlist.source(netlist.registers[1].origin) == "top.v:4");
+    CHECK(netlist.signals[0].numbering == BitNumbering{3, true});
+    CHECK(netlist.memories[0].base == -1);
+    CHECK(netlist.loops.at(0).signals == std::vector<std::uint32_t>{0});
+    CHECK(netlist.rings[netlist.emits[0].ring].name == "uart");
+    CHECK(netlist.live_links[0].reply_ring == netlist.emits[0].ring);
+    CHECK(netlist.live_links[0].port == 80);
+}
+
+TEST_CASE("a design file that is cut or changed anywhere is refused") {
+    const std::string bytes = encode_design(sample());
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+        std::string changed = bytes;
+        changed[at] ^= 2;
+        REQUIRE_THROWS_AS(decode_design(changed), Error);
+        REQUIRE_THROWS_AS(decode_design(bytes.substr(0, at)), Error);
+        if (at == 8) CHECK_THROWS_WITH(decode_design(changed), ContainsSubstring("format version 3"));
+    }
+}
+
+TEST_CASE("a changed message is refused, or is a netlist that can be used") {
+    const std::string message = write_message(sample());
+    std::size_t refused = 0;
+    for (std::size_t at = 0; at < message.size(); ++at) {
+        std::string changed = message;
+        changed[at] = static_cast<char>(changed[at] ^ (1 << (at / 8 + at) % 8));
+        try {
+            const Netlist netlist = read_message(changed);
+            validate(netlist);
+            logic_digest(netlist);
+        } catch (const Error&) {
+            ++refused;
+        }
+    }
+    CHECK(refused > message.size() / 4);
+}
+
+TEST_CASE("a netlist that breaks a rule is refused, though its checksum is right") {
+    const auto cell = [](Netlist& netlist, Op op) { return std::ranges::find(netlist.cells, op, &Cell::op); };
+    const std::vector<std::function<void(Netlist&)>> faults{
+        [&](Netlist& n) { cell(n, Op::add)->args[0] = static_cast<NetId>(n.cells.size() - 1); },
+        [&](Netlist& n) { cell(n, Op::add)->args[1] = NetId{0}; },
+        [&](Netlist& n) { cell(n, Op::add)->op = Op::wire; },
+        [&](Netlist& n) { cell(n, Op::slice)->index = UINT32_MAX; },
+        [&](Netlist& n) { cell(n, Op::read)->index = 1; },
+        [&](Netlist& n) { cell(n, Op::mux)->args.pop_back(); },
+        [](Netlist& n) { n.flops.push_back(n.flops[0]); },
+        [](Netlist& n) { n.flops[0].target.offset = 1; },
+        [](Netlist& n) { n.flops[0].trigger.net = n.flops[0].data; },
+        [](Netlist& n) { n.registers[1].defined = Bits(39); },
+        [](Netlist& n) { n.memories[0].depth = std::uint64_t{1} << 61; },
+        [](Netlist& n) { n.memories[0].initial = {0x20}; },
+        [](Netlist& n) { n.memories[0].initial = {0, 0}; },
+        [](Netlist& n) { n.clocks[0].half_period = 0; },
+        [](Netlist& n) { n.clocks.clear(); },
+        [](Netlist& n) { n.emits[0].fields = {{"all", 9}}; },
+        [](Netlist& n) { n.emits[0].origin.file = 2; },
+        [](Netlist& n) { n.rings[0].name = "zzz"; },
+        [](Netlist& n) { n.input_rings[0].preset[0].cycle = {5}; },
+        [](Netlist& n) { n.live_links[0].reply_ring = 2; },
+        [](Netlist& n) { n.outputs = {9}; },
+    };
+    for (std::size_t fault = 0; fault < faults.size(); ++fault) {
+        CAPTURE(fault);
+        Netlist netlist = sample();
+        faults[fault](netlist);
+        CHECK_THROWS_WITH(decode_design(encode_design(netlist)), ContainsSubstring("the design file is damaged"));
+    }
+}
+
+TEST_CASE("the logic digest follows the logic, and not its place in the source") {
+    Netlist netlist = sample(true);
+    CHECK(logic_digest(netlist) == logic_digest(sample()));
+    std::ranges::find(netlist.cells, Op::add, &Cell::op)->op = Op::subtract;
+    CHECK(logic_digest(netlist) != logic_digest(sample()));
+}
