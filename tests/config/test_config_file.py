@@ -48,8 +48,8 @@ def test_a_source_that_is_not_there_is_reported(replay, tmp_path, source, messag
 def test_every_way_of_naming_hdl_from_another_folder(tmp_path):
     files = {
         "rtl/top.sv": """`include "names.svh"
-            module top #(parameter TEXT = "", FILE = "", parameter [63:0] BIG = 0, SIZED = 0, SUM = 0, parameter LESS = 0)
-                    (input clk);
+            module top #(parameter TEXT = "", FILE = "", parameter [63:0] BIG = 0, SIZED = 0, SUM = 0,
+                         parameter LESS = 0) (input clk);
                 reg [7:0] rom [0:0];
                 initial $readmemh(FILE, rom);
                 nested a(clk); listed b(clk); in_library c(clk); vendor d(clk);
