@@ -33,12 +33,9 @@ std::vector<std::string_view> peripheral_tables() {
 }
 
 void add_peripherals(const Setting& config, Harness& harness) {
-    std::map<std::string, std::string> owners{{"display", "the ring of $display"},
-                                              {"clock", "the virtual clock"},
-{"cover", "the log of cover points"},
-                                              {"input", "the held inputs"},
-                                              {"loop", "the state of loops"},
-                                              {"stimulus", "the VCD stimulus"}};
+    std::map<std::string, std::string> owners{{"display", "the ring of $display"},  {"clock", "the virtual clock"},
+                                              {"cover", "the log of cover points"}, {"input", "the held inputs"},
+                                              {"loop", "the state of loops"},       {"stimulus", "the VCD stimulus"}};
     for (const PeripheralKind& kind : kinds) {
         for (const Setting& table : config.items(kind.table)) {
             if (const Setting* name = table.find("name"))
