@@ -74,14 +74,21 @@ private:
         return record;
     }
 
-    /// Physical addresses are those that a programmer writes to: initial data is stored there and copied to RAM.
-    template <typename Header, typename Segment>
+    /// Sections say what is loaded, since a segment may also hold the file's own headers. Segments say where: initial
+    /// data is stored at its physical address and copied to RAM.
+    template <typename Header, typename Segment, typename Section>
     void load_segments() {
         const auto header = elf_record<Header>(0);
         for (std::uint64_t i = 0; i < header.e_phnum; ++i) {
             const auto segment = elf_record<Segment>(header.e_phoff + i * header.e_phentsize);
-            if (segment.p_type == PT_LOAD && segment.p_filesz > 0)
-                place(segment.p_paddr, elf_bytes(segment.p_offset, segment.p_filesz));
+            if (segment.p_type != PT_LOAD || segment.p_filesz == 0) continue;
+            if (header.e_shnum == 0) place(segment.p_paddr, elf_bytes(segment.p_offset, segment.p_filesz));
+            for (std::uint64_t k = 0; k < header.e_shnum; ++k) {
+                const auto section = elf_record<Section>(header.e_shoff + k * header.e_shentsize);
+                const std::uint64_t into = std::uint64_t{section.sh_offset} - segment.p_offset;
+                if ((section.sh_flags & SHF_ALLOC) != 0 && section.sh_type != SHT_NOBITS && into < segment.p_filesz)
+                    place(segment.p_paddr + into, elf_bytes(section.sh_offset, section.sh_size));
+            }
         }
     }
 
@@ -90,9 +97,9 @@ private:
         if (identity[EI_DATA] != ELFDATA2LSB)
             file_.fail("{} is big-endian; convert it with objcopy -O binary", file_.path().string());
         if (identity[EI_CLASS] == ELFCLASS64)
-            load_segments<Elf64_Ehdr, Elf64_Phdr>();
+            load_segments<Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr>();
         else
-            load_segments<Elf32_Ehdr, Elf32_Phdr>();
+            load_segments<Elf32_Ehdr, Elf32_Phdr, Elf32_Shdr>();
     }
 
     [[noreturn]] void fail_at_word(std::string_view cause) const {
