@@ -68,7 +68,7 @@ class Master:
 
     def check(self, replay, folder, tables, backend="interp"):
         self.wait(2)
-        config = write_config(folder, player(folder, WIDTHS, self.rows, ", inout [3:0] io", BODY), tables)
+        config = write_config(folder, player(folder, WIDTHS, self.rows, ", inout [3:0] io, input fast", BODY), tables)
         result = replay("run", config, "--cycles", len(self.rows), "--backend", backend, "-o", "run.ckpt")
         assert int(result.stdout, 2).to_bytes(len(result.stdout) // 8) == self.expected
         return result
@@ -102,7 +102,7 @@ def test_reads_agree_with_the_model_in_the_picorv32_package(replay, tmp_path, im
     (tmp_path / "firmware.hex").write_text("@0\n" + IMAGE.hex("\n") + "\n")
     (tmp_path / "bench.sv").write_text("""module bench(input clk);
         wire [3:0] io;
-        top top(clk, io);
+        top top(clk, io, 1'b0);
         spiflash flash(top.cs_n[0], top.sck, io[0], io[1], io[2], io[3]);
     endmodule""")
     sources = Sources("bench", [tmp_path / "bench.sv", tmp_path / "top.sv", PICORV32 / "picosoc/spiflash.v"])
@@ -155,16 +155,19 @@ def test_programming_only_clears_bits_and_erasing_sets_a_block(replay, tmp_path,
     assert result.stderr.count("flash0: command") == 3
 
 
-def test_the_larger_erases(replay, tmp_path):
+def test_the_larger_erases_on_a_clock_of_their_own(replay, tmp_path):
     (tmp_path / "zeros.bin").write_bytes(bytes(2**18))
-    master = Master()
+    master, ratio = Master(), 100
     for command, start, length in [(0x52, 0x8000, 0x8000), (0xD8, 0x20000, 0x10000)]:
-        master.start(0x06).start(command).address(start + 0x1234).wait(length)
+        master.start(0x06).start(command).address(start + 0x1234).wait(length // ratio + 1)
         master.start(0x03).address(start - 1).expect([0, 0xFF])
         master.start(0x03).address(start + length - 1).expect([0xFF, 0])
-    master.start(0x06).start(0x60).wait(2**18)
+    master.start(0x06).start(0x60).wait(2**18 // ratio + 1)
     master.start(0x03).address(2**18 - 1).expect([0xFF, 0xFF])
-    master.check(replay, tmp_path, flash(image='"zeros.bin"', writable="true", size=2**18), "cpu")
+    clocks = f'period = 10\n[[clock]]\nport = "fast"\nperiod = {10 / ratio}\n'
+    master.check(
+        replay, tmp_path, clocks + flash(image='"zeros.bin"', writable="true", size=2**18, clock='"fast"'), "cpu"
+    )
 
 
 def test_two_devices_share_a_bus_and_trouble_is_reported(replay, tmp_path, image):

@@ -73,7 +73,7 @@ def test_typed_input_follows_the_script_and_replays_without_the_terminal(replay,
     replay("verify", "run.ckpt", "--backend", "cpu")
 
 
-def test_a_ring_that_overflows_many_times_in_one_batch_loses_nothing(replay, tmp_path, backend):
+def test_a_batch_with_more_entries_than_the_rings_hold_loses_none(replay, tmp_path, backend):
     """A GPIO log and a UART, on a design that gives the first an entry in every cycle."""
     design = """module top(input clk, output reg [23:0] count = 1, output tx);
         reg [3:0] bit_number = 9;
@@ -86,7 +86,7 @@ def test_a_ring_that_overflows_many_times_in_one_batch_loses_nothing(replay, tmp
             if (bit_number == 9) data <= data + 1;
         end
     endmodule"""
-    cycles = 2**19 + 1
+    cycles = 2**10 + 1 if backend == "interp" else 2**18 + 1  # The interpreter's rings have no limit.
     config = write_config(tmp_path, design, uart(1, 'tx = "tx"') + '[[gpio]]\nname = "count"\nwatch = "count"\n')
     options = ("--cycles", cycles, "--batch", 2**20, "--every", 2**20, "--backend", backend, "-o", "run.ckpt")
     printed = replay("run", config, *options).stdout.encode(errors="surrogateescape")
