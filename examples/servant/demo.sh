@@ -26,7 +26,7 @@ printf '***** Booting Zephyr OS zephyr-v1.14.1-4-gc7c2d62513fe *****\r\nHello Wo
     cmp - console.txt || fail "these are not Zephyr's 84 bytes"
 
 step "Run again, and flip one bit of the program counter on the way"
-show replay run servant.design --cycles 480000 --backend cpu --inject "$register[4]@$flip_cycle" -o faulty.ckpt --force
+show replay run servant.design --cycles 480000 --backend cpu --inject "$register[20]@$flip_cycle" -o faulty.ckpt --force
 
 step "Find where the two runs part"
 show replay bisect boot.ckpt faulty.ckpt && fail "bisect found no difference"
