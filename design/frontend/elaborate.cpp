@@ -4,6 +4,8 @@
 #include "support/files.hpp"
 #include "support/process.hpp"
 
+#include <algorithm>
+#include <set>
 #include <sstream>
 
 namespace replay {
@@ -16,7 +18,7 @@ constexpr std::pair<std::string_view, std::string_view> rewordings[] = {
      "an initial block cannot read a net; do this in a clocked block, in the first cycle"},
     {"does not resolve to a constant in design initialization",
      "an initial value must be constant; assign it in a clocked block, under reset"},
-    {"assignment to variable", "a process assigns this variable with both = and <=; use one of them"},
+    {"assignment to variable", "this mix of = and <= on one variable cannot be simulated; use one of them"},
     {"with dynamic size", "strings, queues and dynamic arrays cannot be simulated; use a vector or a fixed array"},
 };
 
@@ -62,24 +64,38 @@ Notes prepare(const Sources& sources, const std::filesystem::path& folder) {
     return read_notes(folder);
 }
 
+Elaboration run_both(const Sources& sources, const std::filesystem::path& yosys, const std::filesystem::path& folder) {
+    Elaboration result{.notes = prepare(sources, folder)};
+    // The script holds none of the user's text. No pass optimises, as that would merge, rename and remove registers.
+    const std::string script =
+        std::format("read_slang --no-proc --unroll-limit {} -f {} {}; "
+                    "proc_clean; proc_mux; proc_clean; flatten -noscopeinfo; write_rtlil design.il",
+                    result.notes.unroll_limit, options_file, rewritten_file);
+    const ProcessResult run = run_process({absolute(yosys).string(), "-Q", "-T", "-p", script}, folder);
+    if (run.status != 0) throw yosys_error(run, result.notes);
+    result.text = std::make_unique<const std::string>(read_file(folder / "design.il"));
+    result.module = rtlil::parse(*result.text);
+    return result;
+}
+
+/// Yosys decides which arrays are memories, and only those can take a Load.
+bool loads_fit(const Elaboration& elaboration) {
+    std::set<std::string_view> memories;
+    for (const auto& [key, memory] : elaboration.module.memories) memories.insert(memory.name);
+    return std::ranges::all_of(elaboration.notes.sites, [&](const Site& site) {
+        return site.kind != SiteKind::load || memories.contains(site.load.memory);
+    });
+}
+
 } // namespace
 
 Elaboration elaborate(const Sources& sources) {
     const auto yosys = find_program("yosys");
     if (!yosys) throw Error("compiling Verilog needs yosys 0.69 or later on PATH; a .design file runs without it");
     const TemporaryFolder folder;
-    Notes notes = prepare(sources, folder.path());
-
-    // The script holds none of the user's text.
-    // No pass here optimises, since that would merge, rename and remove registers.
-    // With -ifx, proc_mux would take overlapping case arms to be parallel.
-    const std::string script =
-        std::format("read_slang --no-proc --unroll-limit {} -f {} {}; "
-                    "proc_clean; proc_mux; proc_clean; flatten -noscopeinfo; write_rtlil design.il",
-                    notes.unroll_limit, options_file, rewritten_file);
-    const ProcessResult result = run_process({absolute(*yosys).string(), "-Q", "-T", "-p", script}, folder.path());
-    if (result.status != 0) throw yosys_error(result, notes);
-    return {std::move(notes), read_file(folder.path() / "design.il")};
+    if (Elaboration first = run_both(sources, *yosys, folder.path()); loads_fit(first)) return first;
+    write_file(folder.path() / no_loads_file, "");
+    return run_both(sources, *yosys, folder.path());
 }
 
 } // namespace replay

@@ -1,12 +1,16 @@
 #pragma once
 
 #include "design/frontend/notes.hpp"
+#include "design/frontend/rtlil.hpp"
+
+#include <memory>
 
 namespace replay {
 
 struct Elaboration {
     Notes notes;
-    std::string rtlil; ///< One flat module.
+    std::unique_ptr<const std::string> text; ///< What `module` points into.
+    rtlil::Module module;
 };
 
 /// Runs replay-prepare and Yosys. Throws Error with the user's own file and line.

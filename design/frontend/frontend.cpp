@@ -55,7 +55,7 @@ std::vector<Port> import_module(const Sources& sources, const Placement& placeme
     const Elaboration elaboration = elaborate(sources);
     const Notes& notes = elaboration.notes;
     for (const std::string& warning : notes.warnings) warn(warning);
-    const rtlil::Module module = rtlil::parse(elaboration.rtlil);
+    const rtlil::Module& module = elaboration.module;
     NamedWires wires;
     for (const rtlil::Wire& wire : module.wires)
         if (!wire.name.empty()) wires.emplace(wire.name, &wire);

@@ -1,6 +1,28 @@
 #include "design/frontend/memories.hpp"
 
+#include "design/frontend/markers.hpp"
+
+#include <algorithm>
+
 namespace replay {
+
+namespace {
+
+void set_initial(Memory& memory, std::int64_t address, std::uint32_t bit, rtlil::Bit value) {
+    const auto entry = static_cast<std::uint64_t>(address - memory.base);
+    if (entry >= memory.depth) return;
+    const std::uint64_t position = entry * entry_stride(memory.width) + bit;
+    const Word mask = Word{1} << position % word_bits;
+    const auto store = [&](std::vector<Word>& words, bool is_set) {
+        words.resize(std::max(words.size(), words_for((entry + 1) * entry_stride(memory.width))));
+        Word& word = words[position / word_bits];
+        word = is_set ? word | mask : word & ~mask;
+    };
+    store(memory.initial, value == rtlil::one);
+    store(memory.defined, value <= rtlil::one);
+}
+
+} // namespace
 
 Memories::Memories(Importer& importer) : in_(importer) {
     for (const auto& [key, memory] : in_.module.memories) {
@@ -11,27 +33,31 @@ Memories::Memories(Importer& importer) : in_(importer) {
                                         .base = memory.offset,
                                         .origin = in_.origin(in_.note(memory.name))});
     }
-    for (const rtlil::Cell& cell : in_.module.cells)
+    for (const rtlil::Cell& cell : in_.module.cells) {
         if (cell.type == "$meminit_v2") initialise(cell);
+        if (cell.type != "$print") continue;
+        if (const Site& site = *read_marker(cell, in_.notes).site; site.kind == SiteKind::load) load(site.load);
+    }
 }
 
 void Memories::initialise(const rtlil::Cell& cell) {
     Memory& memory = in_.netlist.memories[indices_.at(cell.memory())];
     const rtlil::SigView data = cell.port("DATA");
     const rtlil::SigView mask = cell.port("EN");
-    const std::int64_t first = static_cast<std::int32_t>(constant_bits(cell.port("ADDR")).low64()) - memory.base;
-    for (std::size_t i = 0; i < data.size(); ++i) {
-        const std::uint64_t entry = static_cast<std::uint64_t>(first) + i / memory.width;
-        if (entry >= memory.depth || mask[i % memory.width] != rtlil::one) continue;
-        const std::uint64_t position = entry * entry_stride(memory.width) + i % memory.width;
-        const auto store = [&](std::vector<Word>& words, bool value) {
-            const Word bit = value ? 1 : 0;
-            words.resize(std::max(words.size(), words_for((entry + 1) * entry_stride(memory.width))));
-            copy_bits(words, position, {&bit, 1}, 0, 1);
-        };
-        store(memory.initial, data[i] == rtlil::one);
-        store(memory.defined, data[i] <= rtlil::one);
-    }
+    const std::int64_t first = static_cast<std::int32_t>(constant_bits(cell.port("ADDR")).low64());
+    for (std::size_t i = 0; i < data.size(); ++i)
+        if (const auto bit = static_cast<std::uint32_t>(i % memory.width); mask[bit] == rtlil::one)
+            set_initial(memory, first + static_cast<std::int64_t>(i / memory.width), bit, data[i]);
+}
+
+void Memories::load(const Load& contents) {
+    Memory& memory = *std::ranges::find(in_.netlist.memories, in_.qualified(contents.memory), &Memory::name);
+    for (const Load::Run& run : contents.runs)
+        for (std::int64_t address = run.address; address < run.address + static_cast<std::int64_t>(run.count);
+             ++address)
+            for (std::uint32_t bit = 0; bit < memory.width; ++bit)
+                if (const char digit = run.digits[memory.width - 1 - bit]; digit != 'x')
+                    set_initial(memory, address, bit, digit == '1' ? rtlil::one : rtlil::zero);
 }
 
 /// replay-prepare has widened signed addresses to 32 bits, so a negative one stays out of range.

@@ -15,6 +15,7 @@ public:
 
 private:
     void initialise(const rtlil::Cell& cell);
+    void load(const Load& contents);
     NetId entry(const rtlil::Cell& port);
 
     Importer& in_;

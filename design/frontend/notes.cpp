@@ -14,7 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableNote, place, scope, dimensions, lowes
                                    pulled_up)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScopeNote, path, module, place, texts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FormatPart, text, specifier)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, kind, place, format, ending, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load::Run, address, count, digits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, memory, runs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, kind, place, format, ending, reason, load)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notes, lines, scopes, variables, sites, warnings, unroll_limit)
 
 namespace {

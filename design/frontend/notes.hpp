@@ -14,6 +14,8 @@ inline constexpr std::string_view sources_file = "sources.cbor";
 inline constexpr std::string_view notes_file = "notes.cbor";
 inline constexpr std::string_view rewritten_file = "design.sv";
 inline constexpr std::string_view options_file = "options.f"; ///< For read_slang.
+/// If this file exists, no Load is used.
+inline constexpr std::string_view no_loads_file = "no-loads";
 
 /// A variable with this name and a number N is driven with the time, in units of 10^N femtoseconds.
 inline constexpr std::string_view time_variable = "replay$time";
@@ -57,6 +59,20 @@ enum class SiteKind : std::uint8_t {
     cover,
     process_begin, ///< Its values are the asynchronous controls, active high, the strongest first.
     process_end,
+    load, ///< It comes in order with the other initial assignments.
+};
+
+/// Initial contents that go round Yosys, which needs seconds for each megabit.
+struct Load {
+    /// `count` entries from an address up, all with the same binary digits. An `x` leaves its bit as it is.
+    struct Run {
+        std::int64_t address = 0;
+        std::uint64_t count = 1;
+        std::string digits;
+    };
+
+    std::string memory;
+    std::vector<Run> runs;
 };
 
 /// A statement that became `$display("NUMBER", PATH, VALUES...)`, where PATH is the text of `%m`.
@@ -66,6 +82,7 @@ struct Site {
     std::vector<FormatPart> format;
     Ending ending = Ending::none;
     std::string reason;
+    Load load;
 };
 
 struct Notes {

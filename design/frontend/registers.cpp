@@ -154,13 +154,14 @@ void Registers::add_flops(const rtlil::Cell& cell, std::uint32_t offset, std::ui
         rtlil::Sig& value = values.emplace_back();
         for (const Bit bit : data) value.push_back(assumptions.reduce(bit));
     }
+    const auto holds = [&](const rtlil::Sig& value, std::uint32_t bit) {
+        return value[bit] == in_.wiring.resolve(state[bit]);
+    };
     const auto is_loaded = [&](std::uint32_t bit) {
-        const auto is_set_apart = [&](const rtlil::Sig& value) {
-            return value[bit] != values.back()[bit] || rtlil::is_constant(value[bit]);
-        };
-        return std::ranges::any_of(values, is_set_apart) &&
-               std::any_of(values.begin(), values.end() - 1,
-                           [&](const rtlil::Sig& value) { return value[bit] != in_.wiring.resolve(state[bit]); });
+        return std::any_of(values.begin(), values.end() - 1, [&](const rtlil::Sig& value) {
+            return !holds(value, bit) &&
+                   (rtlil::is_constant(value[bit]) || value[bit] != in_.wiring.resolve(data[bit]));
+        });
     };
     for (std::uint32_t first = 0, end = 0; first < width; first = end) {
         const bool loaded = is_loaded(first);
@@ -169,10 +170,10 @@ void Registers::add_flops(const rtlil::Cell& cell, std::uint32_t offset, std::ui
         Flop flop{
             .target = target(state[first]), .trigger = trigger(cell), .data = part(loaded ? values.back() : data)};
         for (std::size_t i = 0; loaded && i < controls.size(); ++i)
-            flop.loads.push_back({in_.net(controls[i]), part(values[i])});
+            if (const NetId active = in_.net(controls[i]); !in_.logic.is_zero(active))
+                flop.loads.push_back({active, part(values[i])});
         in_.netlist.flops.push_back(std::move(flop));
-        if (!loaded && !controls.empty() && values[0][first] != in_.wiring.resolve(state[first]) &&
-            in_.wiring.resolve(controls[0]) > rtlil::floating)
+        if (!loaded && !controls.empty() && !holds(values[0], first))
             in_.warn(in_.place(cell), std::format("'{}' does not depend on the reset, so only the clock updates it",
                                                   in_.wiring.wire(state[first]).name));
     }

@@ -27,7 +27,7 @@ public:
     void add(const rtlil::Cell& cell) {
         const Marker marker = read_marker(cell, in_.notes);
         const Site& site = *marker.site;
-        if (site.kind == SiteKind::process_begin || site.kind == SiteKind::process_end) return;
+        if (site.kind != SiteKind::print && site.kind != SiteKind::strobe && site.kind != SiteKind::cover) return;
         const std::uint32_t scope = scope_of(marker.path);
         in_.move_to(scope, site.place);
         Emit emit{.trigger = {in_.placement.cycle_clock, true},

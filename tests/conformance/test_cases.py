@@ -1,4 +1,4 @@
-"""Small designs that stimulate themselves. Those in cases/ come with their output; those in icarus/ are run there too."""
+"""Designs that stimulate themselves. Those in cases/ come with their output, and those in icarus/ are run there."""
 
 from pathlib import Path
 

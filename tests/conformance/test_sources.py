@@ -106,3 +106,23 @@ def test_order_of_files_does_not_matter(replay, tmp_path):
     replay("compile", "a.sv", "top.sv", *RUN[1:5], "-o", "one.design")
     replay("compile", "top.sv", "a.sv", *RUN[1:5], "-o", "two.design")
     assert (tmp_path / "one.design").read_bytes() == (tmp_path / "two.design").read_bytes()
+
+
+@pytest.mark.parametrize("write", ["m[t + 9] <= 0;", "begin m[t + 9] = 0; last = m[t]; end"], ids=["memory", "other"])
+def test_large_arrays_load_in_order(simulate, tmp_path, write):
+    save(tmp_path, {"a.hex": "@1 11 22 33"})
+    source = f"""module ram #(SIZE = 0) (input clk, input [7:0] t);
+          reg [1023:0] m [SIZE], last; integer i;
+          initial begin
+            m[0] = 9;
+            for (i = 0; i < SIZE - 1; i = i + 1) m[i] = 7;
+            $readmemh("a.hex", m);
+            m[2] = i;
+          end
+          always @(posedge clk) begin $write("%0h ", m[t]); {write} end
+        endmodule
+        module top(input clk);
+          reg [7:0] t = 0; always @(posedge clk) t <= t + 1;
+          ram #(64) big(clk, t); ram #(5) little(clk, t);
+        endmodule"""
+    assert simulate(source, cycles=5).stdout == "7 7 11 11 3f 4 33 33 7 0 "

@@ -64,7 +64,10 @@ private:
             const auto* sequence = std::get_if<const ast::AssertionExpr*>(&actual);
             const auto* boolean = sequence == nullptr ? nullptr : (*sequence)->as_if<ast::SimpleAssertionExpr>();
             if (value == nullptr && (boolean == nullptr || boolean->repetition)) refuse();
-            arguments.emplace(formal->name, source(value != nullptr ? **value : boolean->expr));
+            const ast::Expression& expression = value != nullptr ? **value : boolean->expr;
+            // A name may be followed by a select, which brackets would forbid.
+            arguments.emplace(formal->name,
+                              expression.getSymbolReference() != nullptr ? source(expression) : condition(expression));
         }
         arguments_ = std::make_shared<const Code::Arguments>(std::move(arguments));
         return expanded(named->body);

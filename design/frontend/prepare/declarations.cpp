@@ -14,22 +14,6 @@
 namespace replay {
 namespace {
 
-/// Below the top module, as Yosys spells it: escaped identifiers lose their backslash and space.
-std::string name_of(const ast::Symbol& symbol) {
-    std::string name;
-    bool is_escaped = false;
-    bool is_below_top = false;
-    for (const char letter : symbol.getHierarchicalPath()) {
-        if (letter == (is_escaped ? ' ' : '\\'))
-            is_escaped = !is_escaped;
-        else if (is_below_top)
-            name += letter;
-        else if (letter == '.' && !is_escaped)
-            is_below_top = true;
-    }
-    return name;
-}
-
 Code literal(const slang::ConstantValue& value) {
     if (value.isString()) return string_literal(value.str());
     if (value.isReal()) return std::format("{:e}", static_cast<double>(value.real()));

@@ -84,8 +84,8 @@ Shape shape_of(const ast::Type& array) {
     return shape;
 }
 
-/// The file with one binary row on each line. `left_over` is set if it has more words than the memory.
-std::string plain_copy(const fs::path& path, int digit_bits, const Shape& shape, bool& left_over) {
+/// `left_over` is set if the file has more words than the memory.
+std::vector<Load::Run> read_rows(const fs::path& path, int digit_bits, const Shape& shape, bool& left_over) {
     const auto [low, high] = std::minmax(shape.first, shape.last);
     std::map<std::int64_t, std::string> rows;
     std::int64_t address = shape.first;
@@ -110,9 +110,9 @@ std::string plain_copy(const fs::path& path, int digit_bits, const Shape& shape,
         word = (word + 1) % shape.word_offsets.size();
         if (word == 0) address += shape.first <= shape.last ? 1 : -1;
     }
-    std::string text;
-    for (const auto& [row_address, row] : rows) text += std::format("@{:x} {}\n", row_address, row);
-    return text;
+    std::vector<Load::Run> runs;
+    for (auto& [row_address, row] : rows) runs.push_back({row_address, 1, std::move(row)});
+    return runs;
 }
 
 } // namespace
@@ -126,34 +126,35 @@ fs::path MemoryFiles::locate(const std::string& name, slang::SourceLocation loca
 }
 
 void MemoryFiles::rewrite(const ast::CallExpression& call, const syntax::SyntaxNode& statement,
-                          const std::string& file_name) {
+                          const std::string& file_name, bool is_initial) {
     const slang::SourceLocation location = call.sourceRange.start();
     const auto arguments = call.arguments();
     const ast::Expression& memory = arguments[1]->as<ast::AssignmentExpression>().left();
     if (!memory.type->isFixedSize()) rewrite_.refuse(location, "only an array of fixed size can be loaded from a file");
     Shape shape = shape_of(*memory.type);
     for (std::size_t i = 2; i < arguments.size(); ++i) {
-        const slang::ConstantValue value = rewrite_.constant(*arguments[i]);
-        const auto address = value.isInteger() ? value.integer().as<std::int32_t>() : std::nullopt;
-        if (!address || !memory.type->getFixedRange().containsPoint(*address))
+        const auto address = rewrite_.integer(*arguments[i]);
+        if (!address || *address < memory.type->getFixedRange().lower() ||
+            *address > memory.type->getFixedRange().upper())
             rewrite_.refuse(location, "the start and end addresses must be constants within the memory");
         (i == 2 ? shape.first : shape.last) = *address;
     }
 
-    Code& code = rewrite_.replacements[&statement];
-    rewrite_.wrappers[&statement] = {"begin", "end"};
+    rewrite_.replacements.try_emplace(&statement);
+    rewrite_.wrap(statement, "begin", "end");
     if (file_name.empty()) return rewrite_.warn(location, "the name of the memory file is empty, so nothing is loaded");
     bool left_over = false;
-    const std::string text =
-        plain_copy(locate(file_name, location), call.getSubroutineName() == "$readmemh" ? 4 : 1, shape, left_over);
+    std::vector<Load::Run> rows =
+        read_rows(locate(file_name, location), call.getSubroutineName() == "$readmemh" ? 4 : 1, shape, left_over);
     if (left_over)
         rewrite_.warn(location, std::format("'{}' has more words than the memory; the rest are ignored", file_name));
+    if (is_initial && loads_.takes(memory)) return loads_.add(statement, scope_of(call), memory, std::move(rows));
+    std::string text;
+    for (const Load::Run& row : rows) text += std::format("@{:x} {}\n", row.address, row.digits);
     const auto [copy, added] = copies_.try_emplace(text, std::format("memory{}.txt", copies_.size()));
     if (added) write_file(rewrite_.folder / copy->second, text);
-    // Each instance picks its own file.
-    code += {std::format("if ($sformatf(\"%m\") == {}) $readmemb(\"{}\",",
-                         string_literal(rewrite_.path_text(scope_of(call))), copy->second),
-             memory, ");"};
+    rewrite_.replacements[&statement] +=
+        {"if (", rewrite_.is_instance(scope_of(call)), std::format(") $readmemb(\"{}\",", copy->second), memory, ");"};
 }
 
 } // namespace replay

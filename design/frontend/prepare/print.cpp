@@ -1,6 +1,7 @@
 // Prints the preprocessed tokens. A new line starts wherever one does in the source, so each has one origin.
 #include "design/frontend/prepare/rewrite.hpp"
 
+#include <ranges>
 #include <slang/ast/symbols/InstanceSymbols.h>
 #include <slang/parsing/LexerFacts.h>
 #include <slang/syntax/SyntaxTree.h>
@@ -55,12 +56,13 @@ public:
         const bool is_replaced = replacement != rewrite_.replacements.end();
         if (node.kind == SyntaxKind::AlwaysBlock || node.kind == SyntaxKind::AlwaysFFBlock) new_line(lines_.back());
         if (is_replaced) move_to(node.getFirstToken());
-        if (wrapper != rewrite_.wrappers.end()) print(wrapper->second.first);
+        const auto wrappers = wrapper == rewrite_.wrappers.end() ? decltype(wrapper->second)() : wrapper->second;
+        for (const auto& [before, after] : std::views::reverse(wrappers)) write(before);
         if (is_replaced)
             print(replacement->second);
         else
             print_children(node);
-        if (wrapper != rewrite_.wrappers.end()) print(wrapper->second.second);
+        for (const auto& [before, after] : wrappers) write(after);
     }
 
 private:
@@ -83,8 +85,10 @@ private:
             if (piece.node == nullptr)
                 write(piece.text);
 
-            else
+            else if (piece.is_replaced)
                 print(*piece.node);
+            else
+                print_children(*piece.node);
             held_ = was_held;
             arguments_ = outer;
         }
@@ -128,8 +132,7 @@ private:
         case TokenKind::Identifier:
             if (parent == SyntaxKind::ModuleHeader && token.valueText() == rewrite_.design.top().name)
                 return write("\\" + rewrite_.top_name());
-            if (const Code* actual = argument(token, parent))
-                return print(parent == SyntaxKind::IdentifierName ? Code{"(", *actual, ")"} : *actual);
+            if (const Code* actual = argument(token, parent)) return print(*actual);
             if (is_keyword(text)) return write("\\" + std::string(text));
             break;
         default: break;

@@ -4,18 +4,13 @@
 
 #include <slang/ast/TimingControl.h>
 #include <slang/ast/expressions/AssignmentExpressions.h>
-#include <slang/ast/expressions/CallExpression.h>
-#include <slang/ast/expressions/MiscExpressions.h>
 #include <slang/ast/statements/ConditionalStatements.h>
-#include <slang/ast/statements/LoopStatements.h>
-#include <slang/ast/symbols/SubroutineSymbols.h>
 #include <slang/ast/types/Type.h>
 
 namespace replay {
 namespace {
 
 using Edges = std::vector<const ast::SignalEventControl*>;
-using Symbols = std::set<const ast::Symbol*>;
 
 Edges edges_of(const ast::TimingControl& timing) {
     Edges edges;
@@ -46,7 +41,7 @@ Edges take_controls(Edges& edges, const Node& root) {
 /// one.
 std::vector<Code> reset_arrays(const Edges& controls, const ast::Statement& body) {
     std::vector<Code> uses;
-    Symbols seen;
+    std::set<const ast::Symbol*> seen;
     const Walk find_arrays{.expression = [&](const ast::Expression& expression) {
         const auto* assignment = expression.as_if<ast::AssignmentExpression>();
         for (const ast::Symbol* symbol :
@@ -93,114 +88,6 @@ void rewrite_controls(Rewrite& rewrite, const ast::ProceduralBlockSymbol& proces
         "end"};
 }
 
-/// Finds the `=` of a clocked process that may as well be `<=`: nothing later in the process reads the variable. Yosys
-/// refuses a variable that has both kinds, and makes a memory only of an array that has `<=` alone.
-class BlockingWrites {
-public:
-    explicit BlockingWrites(const ast::Statement& body) { walk_(body); }
-
-    void rewrite(Rewrite& rewrite) const {
-        for (const auto& [symbol, assignment] : writes_) {
-            const bool is_array = symbol->getDeclaredType()->getType().isUnpackedArray() &&
-                                  !symbol->getParentScope()->isProceduralContext();
-            if (needed_.contains(symbol) || (!is_array && !ever_deferred_.contains(symbol))) continue;
-            const auto& source = assignment->syntax->as<syntax::BinaryExpressionSyntax>();
-            rewrite.replacements[&source] = {*source.left, "<=", *source.right};
-        }
-    }
-
-private:
-    /// What may have been assigned on the way to a statement.
-    struct Path {
-        Symbols blocking;
-        Symbols deferred;
-    };
-
-    void either(const std::vector<const ast::Statement*>& arms) {
-        const Path before = path_;
-        Path after = before;
-        for (const ast::Statement* arm : arms) {
-            path_ = before;
-            if (arm != nullptr) walk_(*arm);
-            after.blocking.merge(path_.blocking);
-            after.deferred.merge(path_.deferred);
-        }
-        path_ = std::move(after);
-    }
-
-    bool on_statement(const ast::Statement& statement) {
-        if (const auto* branch = statement.as_if<ast::ConditionalStatement>()) {
-            walk_(*branch->conditions[0].expr);
-            either({&branch->ifTrue, branch->ifFalse});
-            return false;
-        }
-        if (const auto* choice = statement.as_if<ast::CaseStatement>()) {
-            walk_(choice->expr);
-            std::vector<const ast::Statement*> arms{choice->defaultCase};
-            for (const auto& item : choice->items) {
-                for (const ast::Expression* label : item.expressions) walk_(*label);
-                arms.push_back(item.stmt);
-            }
-            either(arms);
-            return false;
-        }
-        // A loop's body also follows itself.
-        const bool is_loop =
-            statement.kind >= ast::StatementKind::ForLoop && statement.kind <= ast::StatementKind::ForeverLoop;
-        if (is_loop && repeated_.insert(&statement).second) walk_(statement);
-        return true;
-    }
-
-    bool on_expression(const ast::Expression& expression) {
-        if (ast::ValueExpressionBase::isKind(expression.kind) && &expression != target_ &&
-            path_.blocking.contains(expression.getSymbolReference()))
-            needed_.insert(expression.getSymbolReference());
-        if (const auto* call = expression.as_if<ast::CallExpression>(); call != nullptr && !call->isSystemCall())
-            if (const ast::SubroutineSymbol* callee = std::get<0>(call->subroutine); calling_.insert(callee).second) {
-                walk_(callee->getBody());
-                calling_.erase(callee);
-            }
-        const auto* assignment = expression.as_if<ast::AssignmentExpression>();
-        if (assignment == nullptr) return true;
-        walk_(assignment->right());
-        Walk{.expression = [&](const ast::Expression& part) {
-            if (target_ == nullptr && ast::ValueExpressionBase::isKind(part.kind)) target_ = &part;
-            return true;
-        }}(assignment->left());
-        walk_(assignment->left());
-        target_ = nullptr;
-        record(*assignment);
-        return false;
-    }
-
-    void record(const ast::AssignmentExpression& assignment) {
-        const std::vector<const ast::Symbol*> symbols = written_symbols(assignment.left());
-        const bool is_plain = symbols.size() == 1 && calling_.empty() && assignment.syntax != nullptr &&
-                              assignment.syntax->kind == syntax::SyntaxKind::AssignmentExpression &&
-                              assignment.syntax->parent->kind == syntax::SyntaxKind::ExpressionStatement;
-        for (const ast::Symbol* symbol : symbols) {
-            if (assignment.isNonBlocking()) {
-                path_.deferred.insert(symbol);
-                ever_deferred_.insert(symbol);
-                continue;
-            }
-            if (!is_plain || path_.deferred.contains(symbol)) needed_.insert(symbol);
-            path_.blocking.insert(symbol);
-            writes_.emplace_back(symbol, &assignment);
-        }
-    }
-
-    Walk walk_{.statement = [this](const ast::Statement& node) { return on_statement(node); },
-               .expression = [this](const ast::Expression& node) { return on_expression(node); }};
-    Path path_;
-    Symbols needed_;
-    Symbols ever_deferred_;
-    Symbols calling_;
-    std::set<const ast::Statement*> repeated_;
-    const ast::Expression* target_ = nullptr;
-    std::vector<std::pair<const ast::Symbol*, const ast::AssignmentExpression*>> writes_;
-};
-
 } // namespace
 
 void rewrite_process(Rewrite& rewrite, const ast::ProceduralBlockSymbol& process, const ast::TimedStatement& body) {
@@ -223,7 +110,6 @@ void rewrite_process(Rewrite& rewrite, const ast::ProceduralBlockSymbol& process
             rewrite.refuse(process.location,
                            "`iff` cannot be used with an asynchronous control; test the condition with `if`");
     }
-    BlockingWrites(body.stmt).rewrite(rewrite);
     if (edges.size() > 1) rewrite_controls(rewrite, process, body, edges);
 }
 

@@ -14,13 +14,39 @@ std::string string_literal(std::string_view bytes) {
     return text + '"';
 }
 
+std::string name_of(const ast::Symbol& symbol) {
+    std::string name;
+    bool is_escaped = false;
+    bool is_below_top = false;
+    for (const char letter : symbol.getHierarchicalPath()) {
+        if (letter == (is_escaped ? ' ' : '\\'))
+            is_escaped = !is_escaped;
+        else if (is_below_top)
+            name += letter;
+        else if (letter == '.' && !is_escaped)
+            is_below_top = true;
+    }
+    return name;
+}
+
 int exponent_of(const slang::TimeScaleValue& time) {
     const int digits = static_cast<int>(std::to_string(static_cast<int>(time.magnitude)).size());
     return 3 * (static_cast<int>(slang::TimeUnit::Femtoseconds) - static_cast<int>(time.unit)) + digits - 1;
 }
 
+void Rewrite::wrap(const syntax::SyntaxNode& node, std::string before, std::string after) {
+    std::pair wrapper(std::move(before), std::move(after));
+    auto& all = wrappers[&node];
+    if (std::ranges::count(all, wrapper) == 0) all.push_back(std::move(wrapper));
+}
+
 slang::ConstantValue Rewrite::constant(const ast::Expression& expression) const {
     return ast::ASTContext(design.top().body, ast::LookupLocation::max).tryEval(expression);
+}
+
+std::optional<std::int64_t> Rewrite::integer(const ast::Expression& expression) const {
+    const slang::ConstantValue value = constant(expression);
+    return value.isInteger() ? value.integer().as<std::int64_t>() : std::nullopt;
 }
 
 void Rewrite::refuse(slang::SourceLocation location, std::string_view message) const {
@@ -50,6 +76,10 @@ std::string Rewrite::path_text(const ast::Scope& scope) const {
 }
 
 Code Rewrite::path_of(const ast::Scope& scope) { return as_bits("$sformatf(\"%m\")", path_text(scope).size()); }
+
+std::string Rewrite::is_instance(const ast::Scope& scope) const {
+    return "$sformatf(\"%m\") == " + string_literal(path_text(scope));
+}
 
 Code Rewrite::marker(Site site, const ast::Scope& scope, const std::vector<Code>& values) {
     Code code{std::format("$display(\"{}\",", notes.sites.size()), path_of(scope)};

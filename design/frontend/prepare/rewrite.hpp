@@ -12,13 +12,14 @@ namespace replay {
 /// Verilog to print: new text mixed with parts of the source.
 class Code {
 public:
-    /// What the formal arguments of a property stand for.
+    /// Names to replace within a node, such as the formal arguments of a property.
     using Arguments = std::map<std::string_view, Code>;
 
     struct Piece {
         std::string text;
         const syntax::SyntaxNode* node = nullptr;
-        bool same_line = false; ///< Keeps the node on the current line.
+        bool is_replaced = true; ///< False to print the node itself although it has a replacement.
+        bool same_line = false;  ///< Keeps the node on the current line.
         std::shared_ptr<const Arguments> arguments;
     };
 
@@ -52,14 +53,23 @@ struct Rewrite {
     Notes notes;
 
     std::unordered_map<const syntax::SyntaxNode*, Code> replacements;
-    std::unordered_map<const syntax::SyntaxNode*, std::pair<Code, Code>> wrappers; ///< Before and after the node.
+    /// What goes before and after a node, the innermost first.
+    std::unordered_map<const syntax::SyntaxNode*, std::vector<std::pair<std::string, std::string>>> wrappers;
+    std::unordered_map<const syntax::SyntaxNode*, std::size_t> serials;
     /// The modules that the design uses, and the declarations that each gains.
     std::unordered_map<const syntax::SyntaxNode*, std::set<std::string>> modules;
     std::size_t longest_text = 1; ///< The most bytes that as_bits() has to hold.
     std::map<std::string, std::set<std::pair<std::string, std::uint32_t>>> warnings;
 
+    /// Does nothing if the node already has this wrapper.
+    void wrap(const syntax::SyntaxNode& node, std::string before, std::string after);
+    /// A number for a node, to make names with.
+    std::size_t serial(const syntax::SyntaxNode& node) {
+        return serials.try_emplace(&node, serials.size()).first->second;
+    }
     /// Empty unless the expression is constant.
     slang::ConstantValue constant(const ast::Expression& expression) const;
+    std::optional<std::int64_t> integer(const ast::Expression& expression) const;
     [[noreturn]] void refuse(slang::SourceLocation location, std::string_view message) const;
     /// The same message for many places becomes one warning.
     void warn(slang::SourceLocation location, const std::string& message);
@@ -72,11 +82,16 @@ struct Rewrite {
     Code path_of(const ast::Scope& scope);
     /// What path_of() will be in this instance.
     std::string path_text(const ast::Scope& scope) const;
+    /// A constant condition that holds only in the instance that `scope` is in.
+    std::string is_instance(const ast::Scope& scope) const;
     /// Adds a site and gives the statement that marks it. `scope` is where the statement is.
     Code marker(Site site, const ast::Scope& scope, const std::vector<Code>& values = {});
     /// The time in units of 10^exponent femtoseconds, for use in `scope`.
     Code time(const ast::Scope& scope, int exponent, slang::SourceLocation location);
 };
+
+/// Below the top module, as Yosys spells it: escaped identifiers lose their backslash and space.
+std::string name_of(const ast::Symbol& symbol);
 
 /// As a power of ten, in femtoseconds.
 int exponent_of(const slang::TimeScaleValue& time);

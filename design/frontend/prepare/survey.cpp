@@ -1,7 +1,9 @@
 #include "design/frontend/prepare/survey.hpp"
 
 #include "design/frontend/prepare/assertions.hpp"
+#include "design/frontend/prepare/assignments.hpp"
 #include "design/frontend/prepare/declarations.hpp"
+#include "design/frontend/prepare/loops.hpp"
 #include "design/frontend/prepare/memory_files.hpp"
 #include "design/frontend/prepare/processes.hpp"
 
@@ -39,7 +41,7 @@ std::string_view statement_refusal(StatementKind kind) {
     case StatementKind::ProceduralAssign:
     case StatementKind::ProceduralDeassign:
         return "force, release and procedural assign cannot be simulated; use a multiplexer, or --inject to flip a bit";
-    case StatementKind::Disable: return "disable cannot be simulated; use break, continue or return";
+
     default: return {};
     }
 }
@@ -116,6 +118,7 @@ private:
             rewrite_process(rewrite_, process, *timed);
             body = &timed->stmt;
         }
+        if (!in_initial() && !process.isFromAssertion) rewrite_assignments(rewrite_, *body);
         walk_(*body);
         process_ = nullptr;
     }
@@ -124,16 +127,23 @@ private:
         return process_ != nullptr && process_->procedureKind == ast::ProceduralBlockKind::Initial;
     }
 
+    /// `#0` only lets the other initial blocks go first. Generated code is full of it.
+    bool is_empty_delay(const ast::Statement& statement) const {
+        const auto* timed = statement.as_if<ast::TimedStatement>();
+        const auto* delay = timed == nullptr ? nullptr : timed->timing.as_if<ast::DelayControl>();
+        return delay != nullptr && in_initial() && rewrite_.integer(delay->expr) == 0;
+    }
+
     bool on_statement(const ast::Statement& statement) {
+        if (is_empty_delay(statement)) return true;
         if (const std::string_view refusal = statement_refusal(statement.kind); !refusal.empty())
             rewrite_.refuse(statement.sourceRange.start(), refusal);
         switch (statement.kind) {
         case StatementKind::Block: on_block(statement.as<ast::BlockStatement>()); return false;
         case StatementKind::Conditional: return on_if(statement.as<ast::ConditionalStatement>());
         case StatementKind::ExpressionStatement: return on_task(statement.as<ast::ExpressionStatement>());
-        case StatementKind::ForLoop:
-        case StatementKind::RepeatLoop:
-        case StatementKind::DoWhileLoop: on_loop(statement); return true;
+        case StatementKind::ForLoop: return on_for(statement.as<ast::ForLoopStatement>());
+        case StatementKind::Disable: rewrite_disable(rewrite_, statement.as<ast::DisableStatement>()); return false;
         case StatementKind::ImmediateAssertion:
         case StatementKind::ConcurrentAssertion: {
             const std::string outer = std::exchange(assertion_, assertion_name(statement));
@@ -141,7 +151,7 @@ private:
             assertion_ = outer;
             return false;
         }
-        default: return true;
+        default: rewrite_loop(rewrite_, statement); return true;
         }
     }
 
@@ -177,30 +187,31 @@ private:
         return false;
     }
 
-    void on_loop(const ast::Statement& statement) {
-        if (const auto* loop = statement.as_if<ast::ForLoopStatement>()) {
-            for (const ast::Expression* start : loop->initializers)
-                if (const auto* assignment = start->as_if<ast::AssignmentExpression>())
-                    for (const ast::Symbol* variable : written_symbols(assignment->left()))
-                        declarations_.add_loop_variable(*variable);
-        } else if (const auto* repeat = statement.syntax->as_if<syntax::LoopStatementSyntax>()) {
-            rewrite_.replacements[repeat] = {"for (int replay$left =", *repeat->expr,
-                                             "; replay$left > 0; replay$left--)", *repeat->statement};
-        } else {
-            const auto& source = statement.syntax->as<syntax::DoWhileStatementSyntax>();
-            rewrite_.replacements[&source] = {"for (bit replay$first = 1; replay$first || (", *source.expr,
-                                              "); replay$first = 0)", *source.statement};
-        }
+    bool on_for(const ast::ForLoopStatement& loop) {
+        for (const ast::Expression* start : loop.initializers)
+            if (const auto* assignment = start->as_if<ast::AssignmentExpression>())
+                for (const ast::Symbol* variable : written_symbols(assignment->left()))
+                    declarations_.add_loop_variable(*variable);
+        return !in_initial() || !loads_.rewrite_fill(loop, *scope_);
+    }
+
+    /// Yosys can step a variable, but not a part of one at a variable index.
+    void on_step(const ast::UnaryExpression& step) {
+        const bool is_up = step.op == ast::UnaryOperator::Preincrement || step.op == ast::UnaryOperator::Postincrement;
+        const bool is_down =
+            step.op == ast::UnaryOperator::Predecrement || step.op == ast::UnaryOperator::Postdecrement;
+        if (is_up || is_down) rewrite_.replacements[step.syntax] = {step.operand(), is_up ? "+= 1" : "-= 1"};
     }
 
     bool on_task(const ast::ExpressionStatement& statement) {
+        if (const auto* step = statement.expr.as_if<ast::UnaryExpression>()) on_step(*step);
         const auto* call = as_written(statement.expr).as_if<ast::CallExpression>();
         if (call == nullptr || !call->isSystemCall()) return true;
         const std::string_view name = call->getSubroutineName();
         const slang::SourceLocation location = call->sourceRange.start();
         if (printing_.rewrite(*call, *statement.syntax, assertion_)) return false;
         if (name == "$readmemh" || name == "$readmemb") {
-            memory_files_.rewrite(*call, *statement.syntax, file_name(as_written(*call->arguments()[0])));
+            memory_files_.rewrite(*call, *statement.syntax, file_name(as_written(*call->arguments()[0])), in_initial());
             return false;
         }
         if (!name.starts_with('$')) return true; // A method, whose subject is refused.
@@ -265,7 +276,7 @@ private:
         if (prototype.lifetime || callee.subroutineKind != ast::SubroutineKind::Function ||
             std::ranges::any_of(variables, [](const auto& variable) { return variable.getInitializer() != nullptr; }))
             return;
-        rewrite_.wrappers[prototype.returnType] = {"automatic", {}};
+        rewrite_.wrap(*prototype.returnType, "automatic", "");
     }
 
     void on_assignment(const ast::AssignmentExpression& assignment) {
@@ -290,7 +301,7 @@ private:
     void on_select(const ast::ElementSelectExpression& select) {
         const ast::Type& index = *select.selector().type;
         if (select.value().type->isUnpackedArray() && index.isSigned() && index.getBitWidth() < word_bits)
-            rewrite_.wrappers[as_written(select.selector()).syntax] = {"int'($signed(", "))"};
+            rewrite_.wrap(*as_written(select.selector()).syntax, "int'($signed(", "))");
     }
 
     Rewrite& rewrite_;
@@ -299,7 +310,8 @@ private:
                [this](const ast::Expression& node) { return on_expression(node); }};
     Declarations declarations_{rewrite_};
     PrintingTasks printing_{rewrite_, walk_};
-    MemoryFiles memory_files_{rewrite_};
+    BulkLoads loads_{rewrite_};
+    MemoryFiles memory_files_{rewrite_, loads_};
     const ast::ProceduralBlockSymbol* process_ = nullptr;
     const ast::Scope* scope_ = nullptr;
     std::string assertion_;

@@ -41,13 +41,8 @@ std::optional<Task> find_task(std::string_view name) {
     return task;
 }
 
-std::optional<std::int64_t> integer(const Rewrite& rewrite, const ast::Expression& expression) {
-    const slang::ConstantValue value = rewrite.constant(expression);
-    return value.isInteger() ? value.integer().as<std::int64_t>() : std::nullopt;
-}
-
 bool is_console(const Rewrite& rewrite, const ast::Expression& descriptor) {
-    const auto number = static_cast<std::uint32_t>(integer(rewrite, descriptor).value_or(0));
+    const auto number = static_cast<std::uint32_t>(rewrite.integer(descriptor).value_or(0));
     return number == 1 || number == 0x8000'0001 || number == 0x8000'0002;
 }
 
@@ -74,9 +69,9 @@ void PrintingTasks::find_time_format() {
         if (call == nullptr || call->getSubroutineName() != "$timeformat" || call->arguments().size() != 4)
             return false;
         const auto arguments = call->arguments();
-        const auto unit = integer(rewrite_, *arguments[0]);
-        const auto decimals = integer(rewrite_, *arguments[1]);
-        const auto width = integer(rewrite_, *arguments[3]);
+        const auto unit = rewrite_.integer(*arguments[0]);
+        const auto decimals = rewrite_.integer(*arguments[1]);
+        const auto width = rewrite_.integer(*arguments[3]);
         const slang::ConstantValue suffix = rewrite_.constant(*arguments[2]);
         if (chosen || !unit || !decimals || !width || !suffix)
             rewrite_.refuse(call->sourceRange.start(),

@@ -4,7 +4,7 @@ module top(input clk);
   reg [7:0] t, ones, reversed, doubled = 0, scratch, shared = 0, held = 0, count;
   reg [7:0] ram [0:7];
   integer i;
-  initial t <= 0;
+  initial #0 t <= 0;
   initial for (i = 0; i < 8; i = i + 1) ram[i] <= i;
 
   function [7:0] mix(input [7:0] a);
