@@ -18,6 +18,7 @@ from harness import sorter
 from harness.program import ProgramError, Replay, run
 from harness.rtl import ROOT
 
+CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
 SANITIZER = ("compute-sanitizer", "--error-exitcode", "99", "--require-cuda-init", "no")
 
@@ -37,8 +38,8 @@ def run_tests(command: tuple[object, ...], replay: Replay) -> None:
 
 
 def prints_as_expected(design: Path, backend: str, replay: Replay) -> None:
-    printed = replay("run", design, "--cycles", 64, "--backend", backend).stdout
-    expect(printed, design.with_suffix(".out").read_bytes().decode())
+    printed = replay("run", design, "--cycles", CASE_CYCLES, "--backend", backend).stdout
+    expect(printed, design.with_suffix(".out").read_bytes().decode(errors="surrogateescape"))
 
 
 def resumes(design: Path, first: str, second: str, replay: Replay) -> None:
@@ -102,7 +103,7 @@ def example_checks(backends: list[str]) -> Checks:
 def sanitizer_checks(_backends: list[str]) -> Checks:
     checks: Checks = {"runtime_tests": partial(run_tests, (*SANITIZER, ROOT / "bin/runtime_tests"))}
     checks |= {design.stem: partial(sanitized_run, design, 2000) for design in designs("examples")}
-    return checks | {design.stem: partial(sanitized_run, design, 64) for design in designs("conformance")}
+    return checks | {design.stem: partial(sanitized_run, design, CASE_CYCLES) for design in designs("conformance")}
 
 
 def passes(name: str, check: Callable[[Replay], None]) -> bool:

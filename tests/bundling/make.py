@@ -13,7 +13,7 @@ from harness.program import Replay, run
 from harness.rtl import EXAMPLES, ROOT
 
 from bench.inputs import Inputs
-from bundling.check import EXAMPLE_CYCLES
+from bundling.check import CASE_CYCLES, EXAMPLE_CYCLES
 
 BUNDLE = ROOT / "bundle"
 
@@ -31,9 +31,14 @@ def copy_binary(binary: Path, folder: str) -> None:
 
 
 def add_conformance_case(source: Path) -> None:
+    """A case with no output of its own gets the interpreter's, which the tests compare with Icarus."""
     design = BUNDLE / "conformance" / f"{source.stem}.design"
     Replay()("compile", source, "--top", "top", "--clock", "clk", "-o", design)
-    shutil.copy(source.with_suffix(".out"), design.parent)
+    if source.with_suffix(".out").exists():
+        shutil.copy(source.with_suffix(".out"), design.parent)
+    else:
+        printed = Replay()("run", design, "--cycles", CASE_CYCLES, "--backend", "interp").stdout
+        design.with_suffix(".out").write_bytes(printed.encode(errors="surrogateescape"))
 
 
 def add_example(config: Path) -> None:
@@ -65,7 +70,7 @@ def main() -> None:
         shutil.copytree(ROOT / package, BUNDLE / package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(Path(__file__).with_name("check.sh"), BUNDLE / "check")
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(add_conformance_case, ROOT.glob("tests/**/conformance/*.*v")))
+        list(pool.map(add_conformance_case, ROOT.glob("tests/conformance/*/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
     add_benchmark()
     if args.random:
