@@ -6,7 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(replay ${sources})
 target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
-# Nothing here is hot, and optimising these libraries' headers would double the time to build the program.
-target_compile_options(replay PRIVATE -O0)
+# Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.
+target_compile_options(replay PRIVATE -O1)
 add_dependencies(replay replay-prepare)
 install(TARGETS replay replay-prepare)

@@ -40,10 +40,11 @@ std::string bar_text(const std::string& task, double fraction, double rate, doub
     namespace option = indicators::option;
     constexpr std::size_t steps = 1000;
     std::ostringstream text;
-    indicators::ProgressBar bar(
-        option::BarWidth{16}, option::PrefixText{task + " "}, option::ShowPercentage{true}, option::MaxProgress{steps},
-        option::PostfixText{std::format("{}cycles/s, {} left", with_prefix(rate), duration_text(seconds_left))},
-        option::Stream{text});
+    indicators::ProgressBar bar(option::BarWidth{14}, option::PrefixText{task + " "}, option::ShowPercentage{true},
+                                option::MaxProgress{steps},
+                                option::PostfixText{std::format("{}instance-cycles/s, {} left", with_prefix(rate),
+                                                                duration_text(seconds_left))},
+                                option::Stream{text});
     bar.set_progress(std::min(static_cast<std::size_t>(fraction * steps), steps - 1));
     // The library pads to the width of standard output, which need not be this terminal.
     std::string line = std::move(text).str();

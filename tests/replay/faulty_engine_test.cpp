@@ -5,6 +5,7 @@
 #include "replay/recorder.hpp"
 #include "replay/verify.hpp"
 #include "runtime/design_model.hpp"
+#include "state/run_writer.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -218,4 +219,24 @@ TEST_CASE("Verify finds the first bad interval with waves of any width") {
     const Verification good = verify(run, {.backend = "interp", .most_lanes = 5}, bench.host);
     CHECK_FALSE(good.mismatch);
     CHECK(good.intervals == 8);
+}
+
+TEST_CASE("Verify notices a stored ring entry that the run did not make") {
+    Bench bench("");
+    const Run honest = bench.record_on("interp");
+    const std::filesystem::path path = bench.folder.path() / "padded";
+    RunWriter writer(File::create(path, false), honest.file().setup(), "", bench.model->layout());
+    writer.add(honest.file().stretches().front());
+    for (const Checkpoint& checkpoint : honest.file().checkpoints()) {
+        RingEntries entries;
+        if (checkpoint.cycle == Cycle{384}) entries.append({.cycle = {300}});
+        writer.add(entries);
+        writer.add(honest.images(checkpoint, 0, 1));
+    }
+    writer.commit();
+
+    const Verification result = verify(Run(File::open_to_read(path), bench.model), {}, bench.host);
+    REQUIRE(result.mismatch);
+    CHECK(result.mismatch->from.value == 256);
+    CHECK(result.mismatch->recorded == result.mismatch->computed);
 }

@@ -1,5 +1,6 @@
 import itertools
 import os
+import pty
 import re
 import resource
 import signal
@@ -167,6 +168,32 @@ def test_a_closed_pipe_still_commits(replay, sample, start):
     assert b"cannot write to standard output" in process.communicate()[1]
     assert process.returncode == 2
     assert replay("log", "run.ckpt").stdout.startswith("tick 0\n")
+
+
+def test_instances_that_a_full_ring_holds_back_catch_up_before_the_commit(replay, endings, start, tmp_path, backend):
+    (tmp_path / "top.sv").write_text(
+        "module top(input clk, input id); int count = 0;\n"
+        'always @(posedge clk) begin count <= count + 1; if (id) $display("%0d", count); end endmodule\n'
+    )
+    flags = ("--instances", 2, "--batch", 100_000, "--backend", backend, "-o", "run.ckpt")
+    process = start("run", endings, "--cycles", FOREVER, *flags)
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.wait() == 2
+    cycle = replay.digests("run.ckpt")[0]
+    assert [replay.show("run.ckpt", cycle, "count", instance=i)["count"] for i in (0, 1)] == [cycle, cycle]
+    assert replay("log", "run.ckpt").stdout.split() == [str(count) for count in range(cycle)]
+
+
+def test_a_terminal_shows_progress(sample, start):
+    screen, terminal = pty.openpty()
+    start("run", sample, "--cycles", FOREVER, "--backend", "interp", stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    while b"left" not in shown:
+        shown += os.read(screen, 1000)
+    os.close(screen)
+    assert re.match(rb"\rsimulating \[.*\] 0% [\d.]+ \w? ?instance-cycles/s, \S+ days left", shown)
 
 
 def test_a_full_disk_leaves_a_file_that_resumes(replay, sample, start, tmp_path):
