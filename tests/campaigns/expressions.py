@@ -92,8 +92,9 @@ class Expressions:
         if not self.continuous:
             dividend, divisor = (self.cast(self.bits(64), signed) for _ in range(2))
             return self.cast(f"{{{divisor} == 0 ? {dividend} : {dividend} {self.rng.choice('/%')} {divisor}}}", signed)
-        divisor = self.leaf(signed)
-        return f"({divisor} == 0 ? {self.leaf(signed)} : {self.value(depth, signed)} {self.rng.choice('/%')} {divisor})"
+        # Here Icarus 13 gives 0 for a value of over 64 bits, whose top bit is set, divided by 1.
+        divisor, otherwise = self.leaf(signed), self.leaf(signed)
+        return f"({{{divisor}}} <= 1 ? {otherwise} : {self.value(depth, signed)} {self.rng.choice('/%')} {divisor})"
 
     def power(self, _depth: int, signed: bool) -> str:
         """In braces, which keep it as narrow as its base."""
