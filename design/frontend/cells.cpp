@@ -91,7 +91,8 @@ private:
     }
 
     Result comparison() {
-        const bool is_exact = type_ == "$eqx" || type_ == "$nex";
+        const bool is_case_arm = type_ == "$eq" && cell_.name.find("$procmux$") != std::string_view::npos;
+        const bool is_exact = type_ == "$eqx" || type_ == "$nex" || is_case_arm;
         const bool is_order = type_ == "$lt" || type_ == "$le" || type_ == "$gt" || type_ == "$ge";
         if (!is_exact && !is_order && type_ != "$eq" && type_ != "$ne") return {};
         auto [left, right] = operands(std::max({size(a_), size(b_), 1U}));

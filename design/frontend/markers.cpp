@@ -8,7 +8,10 @@ namespace replay {
 /// Yosys writes the format as the site's number and, for each value, `{WIDTH:...}` ending in `s` or `u`.
 Marker read_marker(const rtlil::Cell& print, const Notes& notes) {
     const std::string format(print.parameter("FORMAT"));
-    Marker marker{.site = &notes.sites.at(std::stoul(format.substr(1)))};
+    if (!format.substr(1).starts_with(site_prefix))
+        throw Error("{}: this cannot be simulated where it is; move it into an always block",
+                    notes.lines.at(print.line - 1).text());
+    Marker marker{.site = &notes.sites.at(std::stoul(format.substr(1 + site_prefix.size())))};
     rtlil::SigView bits = print.port("ARGS");
     for (std::size_t at = format.find('{'); at != std::string::npos; at = format.find('{', at + 1)) {
         const std::size_t width = std::stoul(format.substr(at + 1));

@@ -20,6 +20,8 @@ inline constexpr std::string_view no_loads_file = "no-loads";
 /// A variable with this name and a number N is driven with the time, in units of 10^N femtoseconds.
 inline constexpr std::string_view time_variable = "replay$time";
 
+inline constexpr std::string_view site_prefix = "replay$site";
+
 struct Place {
     std::string file;
     std::uint32_t line = 0;
@@ -75,7 +77,7 @@ struct Load {
     std::vector<Run> runs;
 };
 
-/// A statement that became `$display("NUMBER", PATH, VALUES...)`, where PATH is the text of `%m`.
+/// A statement that became `$display("replay$siteNUMBER", PATH, VALUES...)`, where PATH is the text of `%m`.
 struct Site {
     SiteKind kind = SiteKind::print;
     Place place;

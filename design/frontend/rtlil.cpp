@@ -84,7 +84,7 @@ private:
         else if (keyword == "memory")
             memory();
         else if (keyword == "cell")
-            module_.cells.push_back({.type = word(), .line = attributes_.line});
+            module_.cells.push_back({.type = word(), .name = word(), .line = attributes_.line});
         else if (keyword == "parameter" && in_cell_)
             parameter();
         else if (keyword == "connect")

@@ -47,6 +47,7 @@ struct Memory {
 
 struct Cell {
     std::string_view type;
+    std::string_view name;
     std::uint32_t line = 0; ///< In the file that Yosys read; 0 if unknown.
     std::vector<std::pair<std::string_view, std::string_view>> parameters;
     std::vector<std::pair<std::string_view, Sig>> ports;

@@ -144,6 +144,10 @@ std::uint32_t ring_named(Netlist& netlist, const std::string& name) {
 }
 
 void import_tasks(Importer& importer, const AsyncControls& controls) {
+    for (const rtlil::Cell& cell : importer.module.cells)
+        if (cell.type == "$check")
+            throw Error("{}: this assertion cannot be simulated where it is; move it into a module",
+                        importer.place(cell).text());
     Tasks tasks(importer, controls);
     for (const bool initial : {true, false})
         for (const rtlil::Cell& cell : importer.module.cells)

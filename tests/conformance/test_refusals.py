@@ -73,6 +73,10 @@ REFUSALS = {
         'reg [7:0] m[4];\ninitial $readmemh("absent.hex", m);',
         "there is no memory file 'absent.hex' in the current folder or beside the source",
     ),
+    "checker": (
+        "checker c(logic a); assert final (a); endchecker\nc u(clk);",
+        "a checker cannot be simulated; make it a module",
+    ),
     "syntax error": ("\nwire a = ;", "expected expression"),
     "unknown module": ("\nabsent u();", "unknown module 'absent'"),
 }

@@ -23,13 +23,14 @@ def test_file_list(replay, tmp_path, monkeypatch):
             '-f more.f\n"${RTL}/top.v"\n-y lib +libext+.vlib\n-v $(RTL)/cells.v\n',
             "lists/more.f": "-DC=3 -GP=7\n",
             "inc/d.vh": "`define D 4 \\\n + 1\n",
-            "lib/leaf.vlib": 'module leaf; initial $display("leaf %0d", `A); endmodule\n',
+            "lib/leaf.vlib": "module leaf; twig t(); endmodule\n`define TWIG 8\n",
+            "lib/twig.vlib": 'module twig; initial $display("leaf %0d", `A + `TWIG); endmodule\n',
             "my rtl é/cells.v": "module cell_a; endmodule\nmodule unused; absent u(); endmodule\n",
             "my rtl é/top.v": '`include "d.vh"\nmodule top #(P = 0) (input clk); // größe\n'
             'initial $display("%0d %0d %0d %0d %s", `A + `B, `C, `D, P, `NAME);\nleaf l(); cell_a c(); endmodule\n',
         },
     )
-    assert replay(*RUN, "-f", "lists/all.f", "-D", "C=30").stdout == "2 30 5 7 x y\nleaf 1\n"
+    assert replay(*RUN, "-f", "lists/all.f", "-D", "C=30").stdout == "2 30 5 7 x y\nleaf 9\n"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_each_instance_loads_its_own_memory_file(replay, tmp_path):
           always @(posedge clk) $display("%h %h %h %h", m[0], m[1], m[2], m[3]);
         endmodule
         module top(input clk); rom #("a b.hex") a(clk); rom #("c.hex") c(clk); endmodule"""
-    save(tmp_path, {"rtl/top.sv": source, "rtl/a b.hex": "11// note\n2x/* 99 */@3 1_44", "c.hex": "1 2 3 4 5"})
+    save(tmp_path, {"rtl/top.sv": source, "rtl/a b.hex": "11// note\r2x/* 99 */@3 1_44", "c.hex": "1 2 3 4 5"})
     result = replay(*RUN, "rtl/top.sv")
     assert result.stdout == "11 20 00 44\n01 02 03 04\n"
     assert "'c.hex' has more words than the memory" in result.stderr

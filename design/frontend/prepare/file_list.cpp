@@ -31,7 +31,7 @@ public:
             if (at_space())
                 skip(1);
             else if (rest_.starts_with("//") || rest_.starts_with('#'))
-                skip(rest_.find('\n'));
+                skip(rest_.find_first_of("\r\n"));
             else if (rest_.starts_with("/*"))
                 skip(std::min(rest_.find("*/", 2), rest_.size()) + 2);
             else

@@ -37,7 +37,7 @@ public:
 
 private:
     std::size_t gap_length() const {
-        if (rest_.starts_with("//")) return rest_.find('\n');
+        if (rest_.starts_with("//")) return rest_.find_first_of("\r\n");
         if (rest_.starts_with("/*")) return std::min(rest_.find("*/", 2), rest_.size()) + 2;
         return std::isspace(static_cast<unsigned char>(rest_[0])) != 0 ? 1 : 0;
     }
@@ -146,6 +146,7 @@ void MemoryFiles::rewrite(const ast::CallExpression& call, const syntax::SyntaxN
     bool left_over = false;
     std::vector<Load::Run> rows =
         read_rows(locate(file_name, location), call.getSubroutineName() == "$readmemh" ? 4 : 1, shape, left_over);
+    if (rows.empty()) rewrite_.warn(location, std::format("'{}' has no words", file_name));
     if (left_over)
         rewrite_.warn(location, std::format("'{}' has more words than the memory; the rest are ignored", file_name));
     if (is_initial && loads_.takes(memory)) return loads_.add(statement, scope_of(call), memory, std::move(rows));

@@ -35,9 +35,9 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     driver_.sourceLoader.addBuffer(files_.assignText(""));
     if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
         throw Error("this version of slang does not take the options {}", slang_options);
-    const Trees trees = parse_with_fitting_keywords();
+    const Tree tree = parse_with_fitting_keywords();
     compilation_ = std::make_unique<ast::Compilation>(options());
-    for (const auto& tree : trees) compilation_->addSyntaxTree(tree);
+    compilation_->addSyntaxTree(tree);
     check(compilation_->getParseDiagnostics());
     check_top();
     check(compilation_->getAllDiagnostics());
@@ -83,16 +83,15 @@ slang::SourceBuffer ParsedDesign::load(const fs::path& path) {
     return *buffer;
 }
 
-slang::SourceBuffer ParsedDesign::find_in_libraries(std::string_view module) {
+fs::path ParsedDesign::find_in_libraries(std::string_view module) const {
     for (const fs::path& folder : inputs_.sources.library_dirs)
         for (const std::string& extension : inputs_.library_extensions)
-            if (const fs::path path = folder / (std::string(module) + extension); is_regular_file(path))
-                return load(path);
+            if (const fs::path path = folder / (std::string(module) + extension); is_regular_file(path)) return path;
     return {};
 }
 
 /// All files are one unit, so that a macro holds for those after it.
-ParsedDesign::Trees ParsedDesign::parse() {
+ParsedDesign::Tree ParsedDesign::parse() {
     std::vector<slang::SourceBuffer> buffers;
     std::set<fs::path> seen;
     for (const auto* paths : {&inputs_.sources.files, &inputs_.library_files}) {
@@ -113,31 +112,37 @@ ParsedDesign::Trees ParsedDesign::parse() {
     for (const auto& [name, text] : inputs_.sources.texts) add_text(name, text);
     add_text("primitives.sv", frontend_source("primitives.sv"));
 
-    Trees trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};
-    const auto macros = trees[0]->getDefinedMacros();
-    slang::driver::SourceLoader::loadTrees(
-        trees, [&](std::string_view module) { return find_in_libraries(module); }, files_, options(), macros);
-    return trees;
+    // Files from library folders are found by reading each alone, and then join the unit.
+    std::vector<Tree> trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};
+    const std::size_t listed = inputs_.library_files.size();
+    const auto find = [&](std::string_view module) {
+        const fs::path path = find_in_libraries(module);
+        if (path.empty() || std::ranges::count(inputs_.library_files, path) != 0) return slang::SourceBuffer();
+        inputs_.library_files.push_back(path);
+        return load(path);
+    };
+    slang::driver::SourceLoader::loadTrees(trees, find, files_, options(), trees[0]->getDefinedMacros());
+    return inputs_.library_files.size() == listed ? trees[0] : parse();
 }
 
 /// A .v file may use SystemVerilog, or use its keywords as names. It is read the way that gets further.
-ParsedDesign::Trees ParsedDesign::parse_with_fitting_keywords() {
-    const auto failure = [&](const Trees& trees) -> std::pair<fs::path, std::size_t> {
-        const slang::Diagnostic* error = first_error(trees[0]->diagnostics());
+ParsedDesign::Tree ParsedDesign::parse_with_fitting_keywords() {
+    const auto failure = [&](const Tree& tree) -> std::pair<fs::path, std::size_t> {
+        const slang::Diagnostic* error = first_error(tree->diagnostics());
         if (error == nullptr) return {};
         slang::SourceLocation location = files_.getFullyExpandedLoc(error->location);
         while (files_.isIncludedFileLoc(location))
             location = files_.getFullyExpandedLoc(files_.getIncludedFrom(location.buffer()));
         return {files_.getFullPath(location.buffer()), location.offset()};
     };
-    for (Trees trees = parse();;) {
-        const auto [file, offset] = failure(trees);
-        if (file.extension() != ".v" || std::ranges::count(plain_verilog_, file) != 0) return trees;
+    for (Tree tree = parse();;) {
+        const auto [file, offset] = failure(tree);
+        if (file.extension() != ".v" || std::ranges::count(plain_verilog_, file) != 0) return tree;
         plain_verilog_.push_back(file);
-        Trees retried = parse();
+        Tree retried = parse();
         const auto [next_file, next_offset] = failure(retried);
-        if (next_file == file && next_offset <= offset) return trees;
-        trees = std::move(retried);
+        if (next_file == file && next_offset <= offset) return tree;
+        tree = std::move(retried);
     }
 }
 

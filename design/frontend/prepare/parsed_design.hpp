@@ -28,13 +28,13 @@ public:
     Place place(slang::SourceLocation location) const;
 
 private:
-    using Trees = std::vector<std::shared_ptr<syntax::SyntaxTree>>;
+    using Tree = std::shared_ptr<syntax::SyntaxTree>;
 
     slang::Bag options() const;
     slang::SourceBuffer load(const std::filesystem::path& path);
-    slang::SourceBuffer find_in_libraries(std::string_view module);
-    Trees parse();
-    Trees parse_with_fitting_keywords();
+    std::filesystem::path find_in_libraries(std::string_view module) const;
+    Tree parse();
+    Tree parse_with_fitting_keywords();
     void check_top() const;
     const slang::Diagnostic* first_error(const slang::Diagnostics& diagnostics) const;
     void check(const slang::Diagnostics& diagnostics) const;

@@ -82,7 +82,7 @@ std::string Rewrite::is_instance(const ast::Scope& scope) const {
 }
 
 Code Rewrite::marker(Site site, const ast::Scope& scope, const std::vector<Code>& values) {
-    Code code{std::format("$display(\"{}\",", notes.sites.size()), path_of(scope)};
+    Code code{std::format("$display(\"{}{}\",", site_prefix, notes.sites.size()), path_of(scope)};
     for (const Code& value : values) code += {",", value};
     notes.sites.push_back(std::move(site));
     return code += ");";

@@ -73,6 +73,8 @@ private:
         case SymbolKind::ProceduralBlock: on_process(symbol.as<ast::ProceduralBlockSymbol>()); return false;
         case SymbolKind::Variable:
             return type_refusal(symbol.as<ast::ValueSymbol>().getType()).empty() && !is_dropped(symbol);
+        case SymbolKind::CheckerInstance:
+            rewrite_.refuse(symbol.location, "a checker cannot be simulated; make it a module");
         case SymbolKind::CovergroupType:
             rewrite_.refuse(symbol.location, "covergroups cannot be simulated; use cover statements");
         case SymbolKind::Net:

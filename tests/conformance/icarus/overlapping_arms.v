@@ -12,6 +12,7 @@ module top(input clk);
       2'b01: wild <= 0;
     endcase
     case (t[1:0])
+      2'bxx: twice <= 99;
       1: ;
       1, 2: twice <= t;
     endcase
