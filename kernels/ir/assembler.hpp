@@ -39,7 +39,7 @@ public:
     /// A word: `value` if the flag is set, else 0.
     Ref spread(Ref condition, Word value = 1) { return select(condition, word(value), word(0)); }
 
-    /// A simpler form of `ref` for when `condition` is known to be `value`. It looks one step deep.
+    /// A constant or an earlier instruction that equals `ref` whenever `condition` is `value`; failing that, `ref`.
     Ref assuming(Ref condition, bool value, Ref ref);
 
     std::uint32_t add_variable(const Variable& variable);

@@ -1,6 +1,8 @@
 // The identities that the assembler applies. Operands arrive in canonical order, a constant last.
 #include "kernels/ir/assembler.hpp"
 
+#include "kernels/ir/facts.hpp"
+
 #include <algorithm>
 #include <bit>
 
@@ -60,19 +62,24 @@ std::optional<Ref> Assembler::inverted(Ref condition) const {
 }
 
 Ref Assembler::assuming(Ref condition, bool value, Ref ref) {
-    if (const std::optional<Ref> plain = inverted(condition)) return assuming(*plain, !value, ref);
-    if (ref == condition) return flag(value);
-    if (inverted(ref) == condition) return flag(!value);
-    const Instruction& instruction = program_[ref];
-    if (instruction.code == Code::select && instruction.args[0] == condition) return instruction.args[value ? 1 : 2];
-    if (!instruction.flag || (instruction.code != Code::bit_and && instruction.code != Code::bit_or)) return ref;
-    for (std::size_t i = 0; i < 2; ++i) {
-        const Ref operand = instruction.args[i];
-        if (operand != condition && inverted(operand) != condition) continue;
-        const bool level = value == (operand == condition);
-        return level == (instruction.code == Code::bit_and) ? instruction.args[1 - i] : flag(level);
+    if (constant_of(ref) || (!is_flag(ref) && program_[ref].code != Code::select)) return ref;
+    const Facts facts(program_, condition, value);
+    while (true) {
+        const Instruction& instruction = program_[ref];
+        if (instruction.flag) {
+            if (const std::optional<bool> known = facts.decide(ref)) return flag(*known);
+        }
+        std::optional<Ref> next;
+        if (instruction.code == Code::select) {
+            if (const std::optional<bool> known = facts.decide(instruction.args[0])) next = instruction.args[*known ? 1 : 2];
+        } else if (instruction.flag && (instruction.code == Code::bit_and || instruction.code == Code::bit_or)) {
+            for (std::size_t i = 0; i < 2; ++i) {
+                if (facts.decide(instruction.args[i]) == (instruction.code == Code::bit_and)) next = instruction.args[1 - i];
+            }
+        }
+        if (!next) return ref;
+        ref = *next;
     }
-    return ref;
 }
 
 std::optional<Ref> Assembler::simplify_flags(Code code, Ref a, Ref b) {
@@ -173,7 +180,7 @@ std::optional<Ref> Assembler::simplify(Code code, Ref a, Ref b) {
     }
     for (const auto& [choice, other] : {std::pair(a, b), std::pair(b, a)}) {
         const Instruction source = program_[choice];
-        if (source.code != Code::select) continue;
+        if (source.code != Code::select || (code != Code::bit_and && code != Code::bit_or)) continue;
         const auto all_or_nothing = [&](Ref arm) {
             return constant_of(arm) && (possible(arm) == 0 || (possible(other) & ~possible(arm)) == 0);
         };
@@ -181,7 +188,8 @@ std::optional<Ref> Assembler::simplify(Code code, Ref a, Ref b) {
         const bool masks = code == Code::bit_and && all_or_nothing(source.args[1]) && all_or_nothing(source.args[2]);
         const Ref other_set = assuming(source.args[0], true, other);
         const Ref other_clear = assuming(source.args[0], false, other);
-        const bool halves = code == Code::bit_or && possible(source.args[1]) == 0 && possible(other_clear) == 0;
+        const bool halves = code == Code::bit_or && possible(other_clear) == 0 &&
+                            (possible(source.args[1]) == 0 || (constant_of(source.args[1]) && constant_of(other_set)));
         if (masks || halves)
             return select(source.args[0], op(code, source.args[1], other_set), op(code, source.args[2], other_clear));
     }
