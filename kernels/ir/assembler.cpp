@@ -64,19 +64,19 @@ std::uint32_t Assembler::add_variable(const Variable& variable) {
     return static_cast<std::uint32_t>(program_.variables.size() - 1);
 }
 
-Ref Assembler::get(std::uint32_t variable, Word possible) {
+Ref Assembler::get(std::uint32_t variable) {
     const Variable& source = program_.variables[variable];
     Instruction instruction{.code = Code::get, .flag = source.flag, .imm = variable};
-    if (source.kind == Variable::Kind::temporary) return append(std::move(instruction), possible);
-    return intern(std::move(instruction), possible);
+    if (source.kind == Variable::Kind::temporary) return append(std::move(instruction), source.possible);
+    return intern(std::move(instruction), source.possible);
 }
 
-Ref Assembler::load(Code code, Word base, Ref index, Word possible) {
+Ref Assembler::load(Code code, Word base, Ref index) {
     Instruction instruction{.code = code, .imm = base, .args = {index}};
     if (const auto earlier = known_.find(instruction); earlier != known_.end() && code == Code::load) {
         if (index_of(earlier->second) < stored_[base]) known_.erase(earlier);
     }
-    return intern(std::move(instruction), possible);
+    return intern(std::move(instruction), ~Word{0});
 }
 
 void Assembler::store(Word base, Ref condition, Ref index, Ref data, Ref mask) {

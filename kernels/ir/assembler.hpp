@@ -43,10 +43,10 @@ public:
     Ref assuming(Ref condition, bool value, Ref ref);
 
     std::uint32_t add_variable(const Variable& variable);
-    /// `possible` promises which bits can be set. A temporary is read afresh by every call.
-    Ref get(std::uint32_t variable, Word possible = ~Word{0});
+    /// A temporary is read afresh by every call.
+    Ref get(std::uint32_t variable);
     void set(std::uint32_t variable, Ref value) { effect(Code::set, variable, {value}); }
-    Ref load(Code code, Word base, Ref index, Word possible = ~Word{0});
+    Ref load(Code code, Word base, Ref index);
     void store(Word base, Ref condition, Ref index, Ref data, Ref mask);
     /// Ends the sharing of earlier loads from a region: a loop that stores to it needs that at its start.
     void outdate(Word base) { stored_[base] = program_.code.size(); }

@@ -1,30 +1,26 @@
 #pragma once
 
-#include "kernels/ir/program.hpp"
+#include "kernels/ir/needs.hpp"
 
 #include <array>
-#include <optional>
 
 namespace replay::kernels {
 
-/// What follows, within a few steps, from a flag having a value.
+/// What follows, within a few steps, from flags having values.
 class Facts {
 public:
-    Facts(const Program& program, Ref flag, bool value);
+    Facts(const Program& program, std::span<const Condition> given);
 
-    /// The value that another flag must then have, if that can be seen.
-    std::optional<bool> decide(Ref flag) const { return decide(flag, deepest); }
+    /// The value that a flag must then have, if that can be seen.
+    std::optional<bool> decide(Ref flag) const;
+    /// The argument that an instruction then merely passes on, if there is one.
+    std::optional<Ref> passed_on(Ref ref) const;
 
 private:
-    static constexpr int deepest = 3;
-    struct Fact {
-        Ref flag;
-        bool value;
-    };
-    std::optional<bool> decide(Ref flag, int depth) const;
+    std::optional<bool> decide(Ref flag, int& steps) const;
 
     const Program& program_;
-    std::array<Fact, 16> facts_{};
+    std::array<Condition, 48> facts_;
     std::size_t count_ = 0;
 };
 

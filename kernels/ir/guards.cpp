@@ -1,65 +1,14 @@
 #include "kernels/ir/guards.hpp"
 
+#include "kernels/ir/needs.hpp"
+
 #include <algorithm>
 #include <array>
-#include <map>
-#include <optional>
 #include <set>
 #include <unordered_map>
 
 namespace replay::kernels {
 namespace {
-
-constexpr std::uint32_t none = UINT32_MAX;
-constexpr std::uint32_t root = 0;
-/// Keeps generated code within every compiler's limit on nesting.
-constexpr std::uint32_t deepest = 32;
-
-using Condition = std::pair<Ref, bool>;
-
-/// Nested conditions. An instruction belongs to the innermost node under which all its uses lie.
-class Tree {
-public:
-    struct Node {
-        std::uint32_t parent;
-        std::uint32_t depth;
-        Condition condition;
-        std::uint32_t earliest; ///< The first position at which all its conditions can be known.
-    };
-    const Node& operator[](std::uint32_t node) const { return nodes_[node]; }
-    std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
-
-    std::uint32_t child(std::uint32_t parent, const Condition& condition, std::uint32_t earliest) {
-        if (nodes_[parent].depth == deepest) return parent;
-        for (std::uint32_t above = parent; above != root; above = nodes_[above].parent) {
-            if (nodes_[above].condition.first == condition.first) return parent;
-        }
-        const auto [entry, added] = children_.try_emplace({parent, condition}, size());
-        if (added)
-            nodes_.push_back({.parent = parent,
-                              .depth = nodes_[parent].depth + 1,
-                              .condition = condition,
-                              .earliest = std::max(earliest, nodes_[parent].earliest)});
-        return entry->second;
-    }
-
-    std::uint32_t common(std::uint32_t a, std::uint32_t b) const {
-        while (a != b) {
-            std::uint32_t& deeper = nodes_[a].depth > nodes_[b].depth ? a : b;
-            deeper = nodes_[deeper].parent;
-        }
-        return a;
-    }
-
-    std::uint32_t ancestor(std::uint32_t node, std::uint32_t depth) const {
-        while (nodes_[node].depth > depth) node = nodes_[node].parent;
-        return node;
-    }
-
-private:
-    std::vector<Node> nodes_{Node{}};
-    std::map<std::pair<std::uint32_t, Condition>, std::uint32_t> children_;
-};
 
 std::uint32_t cost_of(Code code) {
     switch (code) {
@@ -98,52 +47,33 @@ std::vector<std::uint32_t> find_earliest(const Program& program) {
     return earliest;
 }
 
-struct Needs {
-    Tree tree;
-    std::vector<std::uint32_t> node_of;
-    std::vector<std::uint64_t> cost; ///< Of each node, with all under it.
-};
-
-/// With `allowed` null, every condition is.
-Needs find_needs(const Program& program, const std::set<Condition>* allowed) {
-    Needs needs{.node_of = std::vector(program.code.size(), none)};
-    const std::vector<std::uint32_t> earliest = find_earliest(program);
-    for (std::size_t i = program.code.size(); i-- > 0;) {
-        const Instruction& instruction = program.code[i];
-        if (needs.node_of[i] == none || cost_of(instruction.code) == 0) needs.node_of[i] = root;
-        while (needs.tree[needs.node_of[i]].earliest > i) needs.node_of[i] = needs.tree[needs.node_of[i]].parent;
-        const bool conditional =
-            instruction.code == Code::select || instruction.code == Code::store || instruction.code == Code::emit;
-        for (std::size_t position = 0; position < instruction.args.size(); ++position) {
-            const std::uint32_t argument = index_of(instruction.args[position]);
-            if (cost_of(program.code[argument].code) == 0) continue;
-            std::uint32_t node = needs.node_of[i];
-            const Condition condition{instruction.args[0], instruction.code != Code::select || position == 1};
-            if (conditional && position > 0 && (allowed == nullptr || allowed->contains(condition)))
-                node = needs.tree.child(node, condition, earliest[index_of(condition.first)]);
-            std::uint32_t& known = needs.node_of[argument];
-            known = known == none ? node : needs.tree.common(known, node);
-        }
-    }
-    needs.cost.resize(needs.tree.size());
-    for (std::size_t i = 0; i < program.code.size(); ++i) needs.cost[needs.node_of[i]] += cost_of(program.code[i].code);
-    for (std::uint32_t node = needs.tree.size(); node-- > 1;) needs.cost[needs.tree[node].parent] += needs.cost[node];
-    return needs;
+/// The cost of each node, with all under it.
+std::vector<std::uint64_t> find_costs(const Program& program, const Needs& needs) {
+    std::vector<std::uint64_t> costs(needs.nodes().size());
+    for (std::uint32_t i = 0; i < program.code.size(); ++i) costs[needs.node_of(i)] += cost_of(program.code[i].code);
+    for (std::size_t node = costs.size(); node-- > 1;) costs[needs.nodes()[node].parent] += costs[node];
+    return costs;
 }
 
 /// Conditions that are not worth a guard would hide those under them that are, so they are found and left out first.
 Needs find_worthwhile_needs(const Program& program, std::uint32_t least_cost) {
-    const Needs all = find_needs(program, nullptr);
+    const std::vector<std::uint32_t> earliest = find_earliest(program);
+    std::set<Condition> left_out;
+    const Needs::Rule rule = [&](const Instruction& user, std::size_t position) -> Needs::Use {
+        const std::optional<Condition> choice = Needs::choice(user, position);
+        if (!choice || left_out.contains(*choice)) return {};
+        return {.only_if = choice, .earliest = earliest[index_of(choice->flag)]};
+    };
+    const Needs all(program, rule);
+    std::vector<std::uint64_t> costs = find_costs(program, all);
     std::map<Condition, std::uint64_t> totals;
-    for (std::uint32_t node = 1; node < all.tree.size(); ++node) totals[all.tree[node].condition] += all.cost[node];
-    std::set<Condition> allowed;
+    for (std::size_t node = 1; node < costs.size(); ++node) totals[all.nodes()[node].condition] += costs[node];
     for (const auto& [condition, total] : totals) {
-        if (total >= least_cost) allowed.insert(condition);
+        if (total < least_cost) left_out.insert(condition);
     }
-    Needs needs = find_needs(program, &allowed);
-    for (std::uint32_t& node : needs.node_of) {
-        while (node != root && needs.cost[node] < least_cost) node = needs.tree[node].parent;
-    }
+    Needs needs(program, rule);
+    costs = find_costs(program, needs);
+    needs.dissolve([&](std::uint32_t node) { return costs[node] < least_cost; });
     return needs;
 }
 
@@ -156,9 +86,9 @@ public:
 
     void arrange(std::span<const std::uint32_t> instructions) {
         for (const std::uint32_t index : instructions) {
-            const std::uint32_t node = needs_.node_of[index];
-            if (needs_.tree[node].depth > depth_)
-                add_guarded(index, needs_.tree[needs_.tree.ancestor(node, depth_ + 1)].condition);
+            const std::vector<Condition> conditions = needs_.conditions_of(index);
+            if (conditions.size() > depth_)
+                add_guarded(index, std::span(conditions).first(conditions.size() - depth_));
             else
                 add_own(index);
         }
@@ -180,14 +110,17 @@ private:
         return found == waiting_.end() ? std::nullopt : std::optional(found->second);
     }
 
-    void add_guarded(std::uint32_t index, const Condition& condition) {
-        if (const std::optional<Waiting> flag = waiting(condition.first)) flush(flag->flag);
-        for (const Ref argument : std::vector(program_.code[index].args)) {
-            const std::optional<Waiting> source = waiting(argument);
-            if (source && (source->flag != condition.first || source->after)) flush(source->flag);
+    /// `conditions` are those within this node, the innermost first.
+    void add_guarded(std::uint32_t index, std::span<const Condition> conditions) {
+        const Condition& outermost = conditions.back();
+        std::vector<Ref> inputs = program_.code[index].args;
+        for (const Condition& condition : conditions) inputs.push_back(condition.flag);
+        for (const Ref input : inputs) {
+            const std::optional<Waiting> source = waiting(input);
+            if (source && (source->flag != outermost.flag || source->after)) flush(source->flag);
         }
-        groups_[condition.first].guarded[condition.second ? 1 : 0].push_back(index);
-        waiting_[index] = {.flag = condition.first, .after = false};
+        groups_[outermost.flag].guarded[outermost.value ? 1 : 0].push_back(index);
+        waiting_[index] = {.flag = outermost.flag, .after = false};
     }
 
     void add_own(std::uint32_t index) {
@@ -256,8 +189,7 @@ std::vector<std::uint32_t> flags_first(const Program& program, const Needs& need
                 if (!placed[index] && !placed[index_of(ref)]) path.push_back(index_of(ref));
             };
             for (const Ref argument : program.code[index].args) need(argument);
-            for (std::uint32_t node = needs.node_of[index]; node != root; node = needs.tree[node].parent)
-                need(needs.tree[node].condition.first);
+            for (const Condition& condition : needs.conditions_of(index)) need(condition.flag);
             if (path.size() != before) continue;
             if (!placed[index]) order.push_back(index);
             placed[index] = true;

@@ -73,6 +73,7 @@ struct Variable {
     };
     Kind kind = Kind::temporary;
     bool flag = false;
+    Word possible = ~Word{0}; ///< The bits that it may have set.
     std::uint32_t offset = 0; ///< In the image.
 };
 

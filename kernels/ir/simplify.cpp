@@ -63,22 +63,12 @@ std::optional<Ref> Assembler::inverted(Ref condition) const {
 
 Ref Assembler::assuming(Ref condition, bool value, Ref ref) {
     if (constant_of(ref) || (!is_flag(ref) && program_[ref].code != Code::select)) return ref;
-    const Facts facts(program_, condition, value);
+    const Facts facts(program_, std::array{Condition{.flag = condition, .value = value}});
     while (true) {
-        const Instruction& instruction = program_[ref];
-        if (instruction.flag) {
-            if (const std::optional<bool> known = facts.decide(ref)) return flag(*known);
-        }
-        std::optional<Ref> next;
-        if (instruction.code == Code::select) {
-            if (const std::optional<bool> known = facts.decide(instruction.args[0])) next = instruction.args[*known ? 1 : 2];
-        } else if (instruction.flag && (instruction.code == Code::bit_and || instruction.code == Code::bit_or)) {
-            for (std::size_t i = 0; i < 2; ++i) {
-                if (facts.decide(instruction.args[i]) == (instruction.code == Code::bit_and)) next = instruction.args[1 - i];
-            }
-        }
-        if (!next) return ref;
-        ref = *next;
+        if (const std::optional<bool> known = is_flag(ref) ? facts.decide(ref) : std::nullopt) return flag(*known);
+        const std::optional<Ref> passed = facts.passed_on(ref);
+        if (!passed) return ref;
+        ref = *passed;
     }
 }
 

@@ -9,15 +9,14 @@ class Carried {
 public:
     Carried(Assembler& as, const Value& first) : width_(first.width()) {
         for (std::size_t i = 0; i < words_for(width_); ++i)
-            variables_.push_back(as.add_variable({.flag = width_ == 1}));
+            variables_.push_back(as.add_variable({.flag = width_ == 1, .possible = low_mask(width_ - i * word_bits)}));
         set(as, first);
     }
 
     Value get(Assembler& as) const {
         std::vector<Ref> parts;
         parts.reserve(variables_.size());
-        for (const std::uint32_t variable : variables_)
-            parts.push_back(as.get(variable, low_mask(width_ - parts.size() * word_bits)));
+        for (const std::uint32_t variable : variables_) parts.push_back(as.get(variable));
         return {parts, width_};
     }
 

@@ -1,5 +1,6 @@
 #include "kernels/lower/lower.hpp"
 
+#include "kernels/ir/in_context.hpp"
 #include "kernels/lower/clocks.hpp"
 #include "kernels/lower/operations.hpp"
 #include "support/error.hpp"
@@ -19,9 +20,10 @@ public:
         : design_(design), netlist_(design.netlist), as_(program), machine_(as_, design),
           effects_(machine_, design, tracked), settler_(machine_, effects_, design), clocks_(machine_, netlist_),
           derive_(derive) {
-        for (std::size_t offset = 0; offset < image_word::ring_count(0); ++offset) add_variable(offset, false);
+        for (std::size_t offset = 0; offset < image_word::ring_count(0); ++offset) add_variable(offset, word_bits);
         for (const Element* reg : design.map.registers) {
-            for (std::size_t i = 0; i < reg->words(); ++i) add_variable(reg->offset + i, reg->width == 1);
+            for (std::size_t i = 0; i < reg->words(); ++i)
+                add_variable(reg->offset + i, reg->width - i * word_bits, reg->width == 1);
         }
     }
 
@@ -38,15 +40,16 @@ public:
     }
 
 private:
-    void add_variable(std::size_t offset, bool flag) {
-        variables_[offset] =
-            as_.add_variable({.kind = Variable::Kind::image, .flag = flag, .offset = static_cast<Word>(offset)});
+    void add_variable(std::size_t offset, std::uint64_t bits, bool flag = false) {
+        variables_[offset] = as_.add_variable({.kind = Variable::Kind::image,
+                                               .flag = flag,
+                                               .possible = low_mask(bits),
+                                               .offset = static_cast<Word>(offset)});
     }
 
     Value get(std::size_t offset, std::uint32_t width) {
         std::vector<Ref> parts;
-        for (std::uint32_t bit = 0; bit < width; bit += word_bits)
-            parts.push_back(as_.get(variables_.at(offset++), low_mask(width - bit)));
+        for (std::uint32_t bit = 0; bit < width; bit += word_bits) parts.push_back(as_.get(variables_.at(offset++)));
         return {parts, width};
     }
 
@@ -143,6 +146,7 @@ Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked
     }
     program.image_words = static_cast<std::uint32_t>(words);
     prune(program);
+    for (int pass = 0; pass < 3; ++pass) program = simplify_in_context(program);
     return program;
 }
 
