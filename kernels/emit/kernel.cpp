@@ -173,6 +173,16 @@ private:
         return reads ? read_scratch(offset, variable.flag) : write_scratch(offset, variable.flag, value);
     }
 
+    /// Gives the value to the local and to the scratch word that hold `target`, whichever there are at `position`.
+    std::string assignment(Ref target, const std::string& value, std::uint32_t position) const {
+        const std::optional<std::uint32_t> scratch = storage_.scratch_of(index_of(target));
+        const std::string local = std::format("t{}", index_of(target));
+        const bool is_local = storage_.is_local(target, position);
+        std::string text = is_local ? std::format("{} = {};", local, value) : std::string();
+        if (scratch) text += write_scratch(*scratch, program_[target].flag, is_local ? local : value);
+        return text;
+    }
+
     /// An expression if the instruction has a value, and otherwise a statement.
     std::string text_of(std::uint32_t index) const {
         const Instruction& instruction = program_.code[index];
@@ -188,6 +198,7 @@ private:
         args.resize(4);
         if (instruction.code == Code::get || instruction.code == Code::set)
             return access_variable(instruction, args[0]);
+        if (instruction.code == Code::update) return assignment(instruction.args[0], args[1], index);
         if (instruction.code == Code::bit_xor && args[1] == "YES") return std::format("NOT({})", args[0]);
         if (instruction.code == Code::select && args[1].starts_with('K') && args[2] == "K(0x0)")
             return std::format("SPREAD({}, {})", args[0], args[1]);
@@ -215,10 +226,8 @@ private:
             *out_ += std::format("{}}}\n", function_end);
             out_ = &run_;
         } else if (has_value(instruction.code)) {
-            if (!storage_.outlives_guard(index)) *out_ += std::format("const {} ", type_of(instruction.flag));
-            *out_ += std::format("t{} = {};\n", index, text_of(index));
-            if (const std::optional<std::uint32_t> scratch = storage_.scratch_of(index))
-                *out_ += write_scratch(*scratch, instruction.flag, std::format("t{}", index)) + '\n';
+            if (!storage_.outlives_guard(index)) *out_ += std::format("{} ", type_of(instruction.flag));
+            *out_ += assignment(Ref{index}, text_of(index), index) + '\n';
         } else {
             for (const std::uint32_t value : storage_.outliving(index))
                 *out_ += std::format("{} t{}{{}};\n", type_of(program_.code[value].flag), value);
@@ -246,7 +255,7 @@ std::string fixed_kernels(const Target& target) {
 Kernel generate(Program program, const Target& target) {
     const auto size = static_cast<std::size_t>(std::ranges::count_if(
         program.code, [](const Instruction& instruction) { return instruction.code != Code::constant; }));
-    add_guards(program, target.least_guarded);
+    add_guards(program, target.least_guarded, target.least_updates);
     if (size > target.most_whole) split(program, target.part_size);
     Emitter emitter(program, target);
     return {.units = emitter.units(),

@@ -14,6 +14,7 @@ struct Target {
     std::uint32_t block = 1;    ///< Threads in a GPU block.
 
     std::uint32_t least_guarded = 0; ///< See add_guards.
+    std::uint32_t least_updates = 0; ///< Likewise.
     std::uint32_t most_whole = 0;    ///< A program with more instructions than this is split...
     std::uint32_t part_size = 0;     ///< ...into parts of this many...
     std::uint32_t unit_size = 0;     ///< ...and those are compiled in units of this many.

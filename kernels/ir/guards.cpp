@@ -1,11 +1,8 @@
 #include "kernels/ir/guards.hpp"
 
-#include "kernels/ir/needs.hpp"
+#include "kernels/ir/arranger.hpp"
 
 #include <algorithm>
-#include <array>
-#include <set>
-#include <unordered_map>
 
 namespace replay::kernels {
 namespace {
@@ -24,12 +21,6 @@ std::uint32_t cost_of(Code code) {
     case Code::divide64: return 30;
     default: return 1;
     }
-}
-
-/// Whether nothing may move across it.
-bool is_barrier(const Program& program, const Instruction& instruction) {
-    if (instruction.code == Code::set) return program.variables[instruction.imm].kind == Variable::Kind::temporary;
-    return instruction.code == Code::store || is_loop_mark(instruction.code);
 }
 
 /// For each instruction, the first position to which it could move with all that it needs.
@@ -77,104 +68,20 @@ Needs find_worthwhile_needs(const Program& program, std::uint32_t least_cost) {
     return needs;
 }
 
-/// Orders the instructions of one node. Those of its children wait until something needs them, and so does what only
-/// consumes their results, so that each guard opens as seldom as it can.
-class Arranger {
-public:
-    Arranger(Program& program, const Needs& needs, std::uint32_t depth, std::vector<std::uint32_t>& order)
-        : program_(program), needs_(needs), depth_(depth), order_(order) {}
-
-    void arrange(std::span<const std::uint32_t> instructions) {
-        for (const std::uint32_t index : instructions) {
-            const std::vector<Condition> conditions = needs_.conditions_of(index);
-            if (conditions.size() > depth_)
-                add_guarded(index, std::span(conditions).first(conditions.size() - depth_));
-            else
-                add_own(index);
-        }
-        flush_all();
+/// The flags that decide at least `least` choices.
+std::set<Ref> find_popular_flags(const Program& program, std::uint32_t least) {
+    std::map<Ref, std::uint32_t> counts;
+    for (const Instruction& instruction : program.code) {
+        if (instruction.code == Code::select) ++counts[instruction.args[0]];
+        if (!instruction.flag || (instruction.code != Code::bit_and && instruction.code != Code::bit_or)) continue;
+        for (const Ref argument : instruction.args) ++counts[argument];
     }
-
-private:
-    struct Group {
-        std::array<std::vector<std::uint32_t>, 2> guarded; ///< By the flag's value.
-        std::vector<std::uint32_t> after;
-    };
-    struct Waiting {
-        Ref flag;
-        bool after;
-    };
-
-    std::optional<Waiting> waiting(Ref ref) const {
-        const auto found = waiting_.find(index_of(ref));
-        return found == waiting_.end() ? std::nullopt : std::optional(found->second);
+    std::set<Ref> popular;
+    for (const auto& [flag, count] : counts) {
+        if (least != 0 && count >= least) popular.insert(flag);
     }
-
-    /// `conditions` are those within this node, the innermost first.
-    void add_guarded(std::uint32_t index, std::span<const Condition> conditions) {
-        const Condition& outermost = conditions.back();
-        std::vector<Ref> inputs = program_.code[index].args;
-        for (const Condition& condition : conditions) inputs.push_back(condition.flag);
-        for (const Ref input : inputs) {
-            const std::optional<Waiting> source = waiting(input);
-            if (source && (source->flag != outermost.flag || source->after)) flush(source->flag);
-        }
-        groups_[outermost.flag].guarded[outermost.value ? 1 : 0].push_back(index);
-        waiting_[index] = {.flag = outermost.flag, .after = false};
-    }
-
-    void add_own(std::uint32_t index) {
-        const Instruction instruction = program_.code[index];
-        if (is_barrier(program_, instruction)) flush_all();
-        const bool may_wait = instruction.code != Code::emit;
-        std::optional<Ref> kept;
-        for (const Ref argument : instruction.args) {
-            const std::optional<Waiting> source = waiting(argument);
-            if (!source || source->flag == kept) continue;
-            if (may_wait && !kept)
-                kept = source->flag;
-            else
-                flush(source->flag);
-        }
-        if (!kept) {
-            order_.push_back(index);
-            return;
-        }
-        groups_[*kept].after.push_back(index);
-        waiting_[index] = {.flag = *kept, .after = true};
-    }
-
-    void flush(Ref flag) {
-        const Group group = std::move(groups_.extract(flag).mapped());
-        for (const Word value : {1U, 0U}) {
-            if (group.guarded[value].empty()) continue;
-            add_mark(Code::guard, flag, value);
-            Arranger(program_, needs_, depth_ + 1, order_).arrange(group.guarded[value]);
-            add_mark(Code::guard_end, flag, value);
-            for (const std::uint32_t index : group.guarded[value]) waiting_.erase(index);
-        }
-        for (const std::uint32_t index : group.after) {
-            order_.push_back(index);
-            waiting_.erase(index);
-        }
-    }
-
-    void flush_all() {
-        while (!groups_.empty()) flush(groups_.begin()->first);
-    }
-
-    void add_mark(Code code, Ref flag, Word value) {
-        order_.push_back(static_cast<std::uint32_t>(program_.code.size()));
-        program_.code.push_back({.code = code, .imm = value, .args = {flag}});
-    }
-
-    Program& program_;
-    const Needs& needs_;
-    std::uint32_t depth_;
-    std::vector<std::uint32_t>& order_;
-    std::map<Ref, Group> groups_;
-    std::unordered_map<std::uint32_t, Waiting> waiting_;
-};
+    return popular;
+}
 
 /// A flag may have been written after the work that it is to guard. This order has it before.
 std::vector<std::uint32_t> flags_first(const Program& program, const Needs& needs) {
@@ -201,11 +108,14 @@ std::vector<std::uint32_t> flags_first(const Program& program, const Needs& need
 
 } // namespace
 
-void add_guards(Program& program, std::uint32_t least_cost) {
+void add_guards(Program& program, std::uint32_t least_cost, std::uint32_t least_updates) {
     const Needs needs = find_worthwhile_needs(program, least_cost);
-    std::vector<std::uint32_t> order;
-    Arranger(program, needs, 0, order).arrange(flags_first(program, needs));
-    reorder(program, order);
+    Arranger::Plan plan{.program = program,
+                        .needs = needs,
+                        .popular_flags = find_popular_flags(program, least_updates),
+                        .least_updates = least_updates};
+    Arranger(plan, 0).arrange(flags_first(program, needs));
+    reorder(program, plan.order);
 }
 
 } // namespace replay::kernels

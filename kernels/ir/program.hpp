@@ -48,6 +48,7 @@ enum class Code : std::uint8_t {
     cycles,     ///< Starts the loop over the cycles of a batch. No value passes into it or out of it.
     next_cycle, ///< (flag): ends that loop, early if the flag is set.
     guard,      ///< (flag): starts a block whose values are not needed unless the flag equals `imm`.
+    update,     ///< (copy, value): in a guard, replaces a copy that was made just before the guard.
     guard_end,  ///< (the same flag)
     part,       ///< Starts a run of instructions that is compiled as a function of its own.
     part_end,

@@ -48,7 +48,7 @@ std::string processor_name() {
 }
 
 HostCompiler::HostCompiler(const HostIsa& isa)
-    : program_(find_compiler()), flags_{"-std=c++17", "-O1", "-fPIC", "-w", "-fno-exceptions"} {
+    : program_(find_compiler()), flags_{"-std=c++17", "-fPIC", "-w", "-fno-exceptions"} {
     const ProcessResult version = run_process({program_, "--version"});
     if (version.status != 0) throw Error("{} does not run: {}", program_, version.output);
     version_ = version.output.substr(0, version.output.find('\n'));
@@ -83,14 +83,15 @@ std::string HostCompiler::compile(std::span<const std::string> units) const {
     parallel_for(units.size(), usable_cores(), [&](std::size_t i, unsigned) {
         const std::string source = std::format("unit{}.cpp", i);
         write_file(folder.path() / source, units[i]);
-        run({"-c", source}, folder.path());
+        // A design that had to be split gains little from -O2, and would take twice as long to compile.
+        run({units.size() == 1 ? "-O2" : "-O1", "-c", source}, folder.path());
     });
     run(link, folder.path());
     return read_file(folder.path() / "kernel.so");
 }
 
 void HostCompiler::run(std::vector<std::string> arguments, const fs::path& folder) const {
-    arguments.insert(arguments.begin(), flags_.begin(), flags_.end());
+    arguments.insert(arguments.end(), flags_.begin(), flags_.end());
     arguments.insert(arguments.begin(), program_);
     const ProcessResult result = run_process(arguments, folder);
     constexpr std::size_t most_shown = 2000;

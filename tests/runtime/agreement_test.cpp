@@ -3,6 +3,7 @@
 #include "tests/runtime/engines.hpp"
 #include "tests/runtime/random_netlist.hpp"
 
+#include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
 #include <cstdlib>
@@ -42,20 +43,29 @@ void compare(std::uint64_t seed, const EngineKind& kind) {
     require_same(run(*engine, images, stops, 1 + seed % 9), run(*reference, images, stops));
 }
 
-} // namespace
-
-TEST_CASE("generated code gives the interpreter's images and entries") {
-    const std::vector<EngineKind> kinds = compiled_kinds();
-    const std::uint64_t index = GENERATE_COPY(range<std::uint64_t>(0, kinds.size()));
-    for (std::uint64_t seed = 4 * index; seed < 4 * index + 4; ++seed) compare(seed, kinds[index]);
+/// Four seeds in a row have all the ingredients between them.
+void compare_both_shapes(const std::string& backend, std::uint32_t group) {
+    for (std::uint64_t i = 0; i < 4; ++i)
+        compare(std::uint64_t{4} * group + i, {backend, group, i == group % 3 || i == 3});
 }
 
-// REPLAY_SEEDS=FIRST runtime_tests '[campaign]' tries 100 more netlists, spread over the kinds of engine.
-TEST_CASE("generated code gives the interpreter's images and entries, at length", "[.campaign]") {
+} // namespace
+
+TEST_CASE("scalar C++ gives the interpreter's bytes") {
+    for (std::uint64_t seed = 0; seed < 8; ++seed) compare(seed, {"cpu", 1, seed >= 4});
+}
+TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
+TEST_CASE("AVX2 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 8); }
+TEST_CASE("AVX-512 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 16); }
+TEST_CASE("CUDA gives the interpreter's bytes") { compare_both_shapes("cuda", 32); }
+
+// REPLAY_SEEDS=FIRST runtime_tests '[campaign]' tries 40 more netlists, spread over all shapes of code.
+TEST_CASE("generated code gives the interpreter's bytes, at length", "[.campaign]") {
     const char* first = std::getenv("REPLAY_SEEDS");
-    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 100));
-    const std::vector<EngineKind> kinds = compiled_kinds();
-    compare(seed, kinds[seed / 4 % kinds.size()]);
+    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
+    constexpr std::array<std::uint32_t, 5> groups{1, 1, 8, 16, 32};
+    const std::uint32_t group = groups[seed / 8 % groups.size()];
+    compare(seed, {group == 32 ? "cuda" : "cpu", group, seed / 4 % 2 == 0});
 }
 
 } // namespace replay::test

@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators_range.hpp>
 #include <format>
 #include <random>
 
@@ -79,8 +78,7 @@ Netlist every_operation() {
 
 } // namespace
 
-TEST_CASE("operations give the results of arithmetic") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("operations give the results of arithmetic", arithmetic) {
     const Netlist netlist = every_operation();
     const std::size_t count = samples(1).size();
     const auto engine = kind.make(netlist, {.lanes = static_cast<std::uint32_t>(count * count)});

@@ -5,7 +5,7 @@
 #include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 namespace replay::test {
@@ -30,8 +30,7 @@ Netlist summer() {
 
 } // namespace
 
-TEST_CASE("lanes that stand at different cycles run together") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("lanes that stand at different cycles run together", staggered_lanes) {
     const std::uint32_t lanes = GENERATE(1, 31, 33, 1025);
     INFO(kind << " with " << lanes << " lanes");
     const Netlist netlist = summer();
@@ -52,8 +51,7 @@ TEST_CASE("lanes that stand at different cycles run together") {
     }
 }
 
-TEST_CASE("some lanes load and capture without touching the others") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("some lanes load and capture without touching the others", some_lanes) {
     const Netlist netlist = summer();
     const auto model = make_design_model(netlist);
     const auto engine = kind.make(netlist, {.lanes = 100});
@@ -64,8 +62,7 @@ TEST_CASE("some lanes load and capture without touching the others") {
         REQUIRE(instance_of(images[lane - 27]) == (lane >= 29 && lane < 69 ? lane + 971 : lane));
 }
 
-TEST_CASE("a ring that gets a hundred times its room in one batch loses nothing") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("a ring that gets a hundred times its room in one batch loses nothing", full_ring) {
     constexpr std::uint32_t lanes = 37;
     constexpr std::uint64_t cycles = 2000;
     const Netlist netlist = summer();
@@ -82,8 +79,7 @@ TEST_CASE("a ring that gets a hundred times its room in one batch loses nothing"
     REQUIRE(right == entries.size());
 }
 
-TEST_CASE("each instance ends in its own cycle, and then stays as it is") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("each instance ends in its own cycle, and then stays as it is", endings) {
     Sketch sketch;
     const NetId count = sketch.counter("count", 8, {.net = sketch.clock});
     const NetId last = sketch.binary(Op::equal, count, sketch.instance(8));
@@ -103,8 +99,7 @@ TEST_CASE("each instance ends in its own cycle, and then stays as it is") {
     REQUIRE(status_of(images[30]) == Status::running);
 }
 
-TEST_CASE("other clocks keep their period and phase from any cycle on") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("other clocks keep their period and phase from any cycle on", other_clocks) {
     Sketch sketch;
     sketch.counter("fast", 32, {.net = sketch.add_clock("a", 1, 0)});
     sketch.counter("slow", 32, {.net = sketch.add_clock("b", 17, 43)});
@@ -123,8 +118,7 @@ TEST_CASE("other clocks keep their period and phase from any cycle on") {
     }
 }
 
-TEST_CASE("a loop that does not settle fails in that cycle and names its signals") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("a loop that does not settle fails in that cycle and names its signals", unsettled_loop) {
     Sketch sketch;
     const NetId count = sketch.counter("count", 8, {.net = sketch.clock});
     const NetId ring = sketch.wire(1);
@@ -139,8 +133,7 @@ TEST_CASE("a loop that does not settle fails in that cycle and names its signals
     REQUIRE(make_design_model(netlist)->explain_end(images[0]).reason == "a loop that does not settle: oscillator");
 }
 
-TEST_CASE("entries of an input ring arrive in order, and not before their cycle") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("entries of an input ring arrive in order, and not before their cycle", input_rings) {
     Sketch sketch;
     sketch.netlist().input_rings = {{.name = "in", .width = 40, .preset = {{{2}, Bits(40, 7)}, {{2}, Bits(40, 8)}}},
                                     {.name = "other", .width = 3, .preset = {{{0}, Bits(3, 5)}}}};
@@ -163,8 +156,7 @@ TEST_CASE("entries of an input ring arrive in order, and not before their cycle"
     REQUIRE(entries[3].payload[1] == 0xab);
 }
 
-TEST_CASE("out of range, a memory reads 0 and ignores writes") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("out of range, a memory reads 0 and ignores writes", memory_range) {
     Sketch sketch;
     // Entries 0 to 7, and then the same with bit 32 set.
     const NetId count = sketch.counter("count", 4, {.net = sketch.clock});
@@ -182,8 +174,7 @@ TEST_CASE("out of range, a memory reads 0 and ignores writes") {
     REQUIRE(outcome.images[0][outcome.images.layout().find("mem")->offset + 1] == 104);
 }
 
-TEST_CASE("an image of another design is refused before anything changes") {
-    const EngineKind kind = GENERATE(from_range(main_kinds()));
+ENGINE_TEST("an image of another design is refused before anything changes", foreign_image) {
     const Netlist netlist = summer();
     const auto engine = kind.make(netlist, {});
     const Outcome before = run(*engine, start(netlist, 1), Cycle{3});

@@ -22,6 +22,7 @@ std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions o
     kernels::Target target = backend == "cpu" ? kernels::cpu_target(group) : kernels::cuda_target();
     if (split) {
         target.least_guarded = 2;
+        target.least_updates = std::min(target.least_updates, 1U);
         target.most_whole = 0;
         target.part_size = 100;
     }
@@ -37,17 +38,6 @@ std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions o
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "");
 }
-
-std::vector<EngineKind> compiled_kinds() {
-    std::vector<EngineKind> kinds;
-    for (const bool split : {false, true}) {
-        for (const std::uint32_t group : {1, 4, 8, 16}) kinds.push_back({"cpu", group, split});
-        kinds.push_back({"cuda", 32, split});
-    }
-    return kinds;
-}
-
-std::vector<EngineKind> main_kinds() { return {{"interp"}, {"cpu"}, {"cpu", 4}, {"cuda", 32}}; }
 
 Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {
     engine.load(images);

@@ -19,9 +19,14 @@ struct EngineKind {
 };
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
 
-std::vector<EngineKind> compiled_kinds();
-/// The interpreter, and one shape of each compiled backend and vector width that has code of its own.
-std::vector<EngineKind> main_kinds();
+/// Declares a function of `kind`, and a test of it on each backend, so that each passes or is skipped on its own.
+#define ENGINE_TEST(name, function)                                                                                    \
+    static void function(const EngineKind& kind);                                                                      \
+    TEST_CASE(name ", on interp") { function({"interp"}); }                                                            \
+    TEST_CASE(name ", on cpu") { function({"cpu"}); }                                                                  \
+    TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
+    TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
+    static void function(const EngineKind& kind)
 
 struct Outcome {
     Images images;
