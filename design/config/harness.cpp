@@ -103,13 +103,33 @@ Pins Harness::pins(const Setting& name, std::optional<std::uint32_t> width) cons
 }
 
 std::vector<Pins> Harness::free_inputs() const {
-    std::vector<bool> driven(ports_.size());
-    for (const Driver& driver : drivers_) driven[driver.pins.port] = true;
+    std::vector<std::map<std::uint32_t, std::uint32_t>> driven(ports_.size()); // From each start to its end.
+    for (const Driver& driver : drivers_) {
+        std::uint32_t& end = driven[driver.pins.port][driver.pins.offset];
+        end = std::max(end, driver.pins.offset + driver.pins.width);
+    }
     std::vector<Pins> result;
-    for (std::size_t port = 0; port < ports_.size(); ++port)
-        if (ports_[port].direction == Direction::input && !driven[port])
-            result.push_back({port, 0, netlist_.width(ports_[port].outside)});
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+        if (ports_[port].direction != Direction::input) continue;
+        driven[port].emplace(netlist_.width(ports_[port].outside), 0);
+        std::uint32_t first_free = 0;
+        for (const auto& [start, end] : driven[port]) {
+            if (start > first_free) result.push_back({port, first_free, start - first_free});
+            first_free = std::max(first_free, end);
+        }
+    }
     return result;
+}
+
+std::string Harness::name_of(const Pins& pins) const {
+    const Signal& port = signal_of(pins.port);
+    const std::uint32_t width = netlist_.width(port.net);
+    const auto number = [&](std::int64_t position) {
+        return port.numbering.lowest + (port.numbering.ascending ? width - 1 - position : position);
+    };
+    if (pins.width == width) return port.name;
+    if (pins.width == 1) return std::format("{}[{}]", port.name, number(pins.offset));
+    return std::format("{}[{}:{}]", port.name, number(pins.offset + pins.width - 1), number(pins.offset));
 }
 
 void Harness::drive(const Pins& pins, NetId value, const Setting& cause, Sharing sharing) {
@@ -147,7 +167,7 @@ NetId Harness::hold(const Pins& pins, NetId value, const Setting& cause) {
 Netlist Harness::close() && {
     std::string names;
     for (const Pins& pins : free_inputs()) {
-        names += (names.empty() ? "" : ", ") + signal_of(pins.port).name;
+        names += (names.empty() ? "" : ", ") + name_of(pins);
         hold(pins, builder_.constant(pins.width, 0), {});
     }
     if (!names.empty()) warn_("these inputs are not driven, and stay at 0: " + names);

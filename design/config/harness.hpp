@@ -40,7 +40,7 @@ public:
     NetId probe(const Setting& name, std::optional<std::uint32_t> width = {});
     /// An input port, or an internal signal that is wired straight to one.
     Pins pins(const Setting& name, std::optional<std::uint32_t> width = {}) const;
-    /// The input ports of which no bit is driven yet.
+    /// The bits of input ports that nothing drives yet, in the order of the ports.
     std::vector<Pins> free_inputs() const;
 
     /// `cause` is what a second driver of the same pins is told about.
@@ -60,6 +60,7 @@ private:
     };
 
     NetId drive_from_register(const Pins& pins, std::uint32_t reg, const Setting& cause);
+    std::string name_of(const Pins& pins) const;
     std::optional<Pins> trace_to_port(NetId net, std::uint32_t offset, std::uint32_t width) const;
 
     Netlist netlist_;

@@ -78,11 +78,23 @@ Match named_scope(const Setting& name, const VcdReader& vcd, const std::vector<M
     name.fail("the dump has no scope '{}'{}", name.literal, suggestion(name.literal, scopes));
 }
 
-/// The outermost scope among those with the most of the ports. A rival beside it must show the same wires.
-Match best_scope(const Setting& table, const std::vector<Match>& matches, const std::vector<Wanted>& wanted) {
+/// For each scope of the dump, how many of the design's signals it has. That tells the design from a testbench whose
+/// variables have the names of its ports.
+std::map<std::string_view, std::size_t> likeness_to(const Netlist& netlist, const VcdReader& vcd) {
+    std::set<std::string_view> names;
+    for (const Signal& signal : netlist.signals) names.insert(signal.name);
+    std::map<std::string_view, std::size_t> counts;
+    for (const VcdVariable& variable : vcd.variables()) counts[variable.scope] += names.count(variable.name);
+    return counts;
+}
+
+/// The scope with the most of the ports, then the most like the design, then the outermost. Its equals must show the
+/// same wires.
+Match best_scope(const Setting& table, const std::vector<Match>& matches, const std::vector<Wanted>& wanted,
+                 const std::map<std::string_view, std::size_t>& likeness) {
     const auto rank = [&](const Match& match) {
-        return std::pair(std::ranges::count_if(wanted, [&](const Wanted& port) { return match.has(port); }),
-                         -std::ranges::count(match.scope, '.'));
+        return std::tuple(std::ranges::count_if(wanted, [&](const Wanted& port) { return match.has(port); }),
+                          likeness.at(match.scope), -std::ranges::count(match.scope, '.'));
     };
     const auto best = std::ranges::max_element(matches, {}, rank);
     if (best == matches.end()) return {};
@@ -167,7 +179,8 @@ std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wan
     VcdReader vcd(file.path());
     const std::vector<Match> matches = match_scopes(vcd, wanted);
     const Setting* scope = table.find("scope");
-    const Match match = scope != nullptr ? named_scope(*scope, vcd, matches) : best_scope(table, matches, wanted);
+    const Match match = scope != nullptr ? named_scope(*scope, vcd, matches)
+                                         : best_scope(table, matches, wanted, likeness_to(harness.netlist(), vcd));
 
     std::string missing;
     for (const Wanted& port : std::span(wanted).first(wanted.size() - 1))
@@ -192,8 +205,8 @@ std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wan
     return std::move(sampler.entries);
 }
 
-/// The ring has an entry for each cycle in which any input changes.
-void play_ring(InputRing ring, const std::vector<Pins>& inputs, const Setting& cause, Harness& harness) {
+/// Gives the entry that is due in this cycle, as Op::receive does. The ring has at most one for each cycle.
+NetId play_ring(InputRing ring, Harness& harness) {
     Netlist& netlist = harness.netlist();
     Builder& builder = harness.builder();
     const std::uint32_t reg = builder.add_register("$stimulus.position", Bits(32));
@@ -204,31 +217,40 @@ void play_ring(InputRing ring, const std::vector<Pins>& inputs, const Setting& c
     const NetId is_due = builder.slice(entry, ring.width, 1);
     netlist.inputs.push_back({reg, builder.binary(Op::add, position, builder.resize(is_due, 32))});
     netlist.input_rings.push_back(std::move(ring));
-
-    std::uint32_t offset = 0;
-    for (const Pins& pins : inputs) {
-        const NetId next = builder.wire(pins.width);
-        const NetId held = harness.hold(pins, next, cause);
-        builder.drive(next, builder.mux(is_due, held, builder.slice(entry, offset, pins.width)));
-        offset += pins.width;
-    }
+    return entry;
 }
 
 } // namespace
 
 void add_vcd_stimulus(const Setting& table, Harness& harness) {
     table.allow({"vcd", "scope"});
-    std::vector<Pins> inputs = harness.free_inputs();
+    const std::vector<Pins> inputs = harness.free_inputs();
     if (inputs.empty()) table.fail("no input is left for the dump to drive");
+    for (const Port& port : harness.ports())
+        if (port.direction == Direction::inout)
+            harness.warn()(std::format("the dump does not drive '{}', which is an inout", port.name));
+
+    Builder& builder = harness.builder();
     std::vector<Wanted> wanted;
+    std::map<std::size_t, std::uint32_t> offsets;
     std::uint32_t width = 0;
     for (const Pins& pins : inputs) {
-        wanted.push_back({harness.signal_of(pins.port), width, pins.width});
-        width += pins.width;
+        if (!offsets.emplace(pins.port, width).second) continue;
+        const Signal& port = harness.signal_of(pins.port);
+        wanted.push_back({port, width, builder.width(port.net)});
+        width += wanted.back().width;
     }
     const Netlist& netlist = harness.netlist();
     wanted.push_back({{.name = netlist.registers[netlist.clocks[0].reg].name}, width, 1});
-    play_ring({"$stimulus", width, read_entries(table, wanted, harness)}, inputs, table, harness);
+
+    const NetId entry = play_ring({"$stimulus", width, read_entries(table, wanted, harness)}, harness);
+    const NetId is_due = builder.slice(entry, width, 1);
+    for (const Pins& pins : inputs) {
+        const NetId next = builder.wire(pins.width);
+        const NetId held = harness.hold(pins, next, table);
+        const NetId dumped = builder.slice(entry, offsets[pins.port] + pins.offset, pins.width);
+        builder.drive(next, builder.mux(is_due, held, dumped));
+    }
 }
 
 } // namespace replay

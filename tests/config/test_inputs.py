@@ -39,10 +39,12 @@ def test_resets_and_constants(replay, tmp_path):
 
 
 def test_inputs_that_nothing_drives_are_zero_and_named_once(replay, tmp_path):
-    config = write_config(tmp_path, printing("input [3:0] first, second", "first", "second"))
+    config = write_config(
+        tmp_path, printing("input [3:0] first, input [1:4] second", "first", "second"), '[inputs]\n"second[2]" = 1'
+    )
     result = replay("run", config, "--cycles", 1, "--init", "ones", "--backend", "interp")
-    assert result.stdout == "0 0 \n"
-    assert result.stderr.count("stay at 0: first, second") == 1
+    assert result.stdout == "0 4 \n"
+    assert result.stderr.count("stay at 0: first, second[3:4], second[1]") == 1
 
 
 def test_random_inputs_depend_on_seed_instance_and_name_alone(replay, tmp_path):

@@ -25,6 +25,9 @@ def test_the_dump_of_a_testbench_reproduces_its_run(replay, tmp_path, moment):
             reg clock = 0, go = 1;
             reg [69:0] value = 5;
             real unused = 1.5;
+            wire clk = clock, enable = !go;  // The names of the ports, on other values.
+            wire [69:0] data = ~value;
+            wire [1:4] up = 0;
             top dut(clock, go, value, value[3:0]);
             initial begin $dumpfile("in.vcd"); $dumpvars; #100 repeat (100) #7 clock = !clock; end
             always {moment} if ($random & 1) {{go, value}} <= {{$random, $random, $random}} >> ($random & 31);
@@ -53,9 +56,9 @@ END = "$enddefinitions $end\n"
 def test_split_vectors_unknown_bits_and_a_dump_without_the_clock(replay, tmp_path):
     changes = '#0 $dumpvars x! bx " bz1 # 1$ b1 b $end\n#49 1! #50 b10 "\n$comment 0! $end #410 0! #420 1! #500 0$\n'
     (tmp_path / "in.vcd").write_text((HEADER + END + changes).replace("\n", "\r\n"), newline="")
-    result = play(replay, tmp_path, 7)
+    result = play(replay, tmp_path, 7, '[inputs]\n"data[3:2]" = 2')
     inputs = [[int(word, 16) for word in line.split()[:3]] for line in result.stdout.splitlines()]
-    assert inputs == [[1, 0x01, 9]] + [[1, 0x21, 9]] * 4 + [[1, 0x21, 1]] * 2
+    assert inputs == [[1, 0x09, 9]] + [[1, 0x29, 9]] * 4 + [[1, 0x29, 1]] * 2
     assert "the dump has no 'clk'" in result.stderr
     assert "'enable' changes more than once in cycle 4" in result.stderr
 

@@ -55,7 +55,7 @@ TEST_CASE("a design file gives back the netlist") {
     CHECK(netlist.source(netlist.registers[1].origin) == "top.v:4");
     CHECK(netlist.signals[0].numbering == BitNumbering{3, true});
     CHECK(netlist.memories[0].base == -1);
-    CHECK(netlist.loops.at(0).signals == std::vector<std::uint32_t>{0});
+    CHECK(netlist.loops.at(1).signals == std::vector<std::uint32_t>{0});
     CHECK(netlist.rings[netlist.emits[0].ring].name == "uart");
     CHECK(netlist.live_links[0].reply_ring == netlist.emits[0].ring);
     CHECK(netlist.live_links[0].port == 80);

@@ -8,8 +8,8 @@ from harness.program import run
 from harness.rtl import PICORV32, Sources
 
 WIDTHS = {"selected": 2, "sck": 1, "driven": 4, "out": 4, "listen": 3}
-BODY = """
-    for (genvar i = 0; i < 4; i++) assign io[i] = driven[i] ? out[i] : 1'bz;
+DRIVERS = "for (genvar i = 0; i < 4; i++) assign io[i] = driven[i] ? out[i] : 1'bz;"
+LISTENER = """
     wire [1:0] cs_n = ~selected;
     always @(posedge clk)
         if (listen == 1) $write("%b", io[1]);
@@ -68,7 +68,9 @@ class Master:
 
     def check(self, replay, folder, tables, backend="interp"):
         self.wait(2)
-        config = write_config(folder, player(folder, WIDTHS, self.rows, ", inout [3:0] io, input fast", BODY), tables)
+        config = write_config(
+            folder, player(folder, WIDTHS, self.rows, ", inout [3:0] io, input fast", DRIVERS + LISTENER), tables
+        )
         result = replay("run", config, "--cycles", len(self.rows), "--backend", backend, "-o", "run.ckpt")
         assert int(result.stdout, 2).to_bytes(len(result.stdout) // 8) == self.expected
         return result
@@ -181,6 +183,25 @@ def test_two_devices_share_a_bus_and_trouble_is_reported(replay, tmp_path, image
     assert kinds == ["unknown-command", "read-only", "power-down", "powered-down", "power-up"]
     assert "flash0: command 0x5a" in warnings
     assert "set writable = true" in warnings
+
+
+@pytest.mark.parametrize(
+    ("pins", "command", "lanes"),
+    [
+        ('mosi = "out[0]"\nmiso = "pad.from_outside"', 0x0B, 1),
+        ('io_out = ["out[0]", "out[1]"]\nio_in = ["io[0]", "io[1]"]', 0x3B, 2),
+    ],
+    ids=["one lane", "two lanes"],
+)
+def test_pins_of_one_direction(replay, tmp_path, image, pins, command, lanes):
+    master = Master().start(command).address(9).dummy(8).expect(IMAGE[9:12], lanes)
+    design = player(tmp_path, WIDTHS, master.rows, ", input [3:0] io", LISTENER + "pad pad(io[1]);")
+    table = f'[[flash]]\nname = "f"\ncs_n = "cs_n[0]"\nsck = "sck"\nimage = {image}\n{pins}'
+    config = write_config(tmp_path, design + "module pad(input from_outside); endmodule", table)
+    assert (
+        int(replay("run", config, "--cycles", len(master.rows), "--backend", "interp").stdout, 2).to_bytes(3)
+        == master.expected
+    )
 
 
 def intel_record(kind, address, data):
