@@ -22,6 +22,7 @@ CASES = [
     ("run --cycles 5", "nothing to simulate"),
     ("run old.ckpt --cycles 5", "replay resume"),
     ("run cut.design --cycles 5", "cut.design"),
+    ("run large.v --top top --clock clk --cycles 5 --instances 2e8 --backend cpu", "GiB of memory"),
     ("run top.design", "--cycles"),
     ("run top.design --cycles -5", "'-5'"),
     ("run top.design --cycles 1.5", "'1.5'"),
@@ -69,6 +70,7 @@ def folder(tmp_path_factory, compile_sample):
     files = {
         "top.sv": SOURCE,
         "other.v": "module top(input clk); reg lone; always @(posedge clk) lone <= !lone; endmodule\n",
+        "large.v": "module top(input clk); int m [1 << 16]; always @(posedge clk) m[m[0]] <= 1; endmodule\n",
         "broken.v": "module top(input clk);\n  reg = ;\nendmodule\n",
         "typo.toml": '[design]\ntop = "top"\nsorces = ["top.sv"]\n',
         "stimulus.vcd": "$version a testbench $end\n",
