@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ from harness.rtl import ROOT
 
 CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
-SANITIZER = ("compute-sanitizer", "--error-exitcode", "99", "--require-cuda-init", "no")
+SANITIZER = ("compute-sanitizer", "--error-exitcode", "99")
 
 Checks = dict[str, Callable[[Replay], None]]
 
@@ -30,11 +31,16 @@ def expect(got: object, expected: object) -> None:
         raise AssertionError(f"got {got!r:.600}, expected {expected!r:.600}")
 
 
-def run_tests(command: tuple[object, ...], replay: Replay) -> None:
-    result = run(*command, cwd=replay.folder, status=None)
+def run_to_success(command: tuple[object, ...], replay: Replay) -> str:
+    result = run(*command, cwd=replay.folder, status=None, timeout=replay.timeout)
     if result.returncode != 0:
         raise AssertionError(f"exit status {result.returncode}\n{(result.stdout + result.stderr)[-3000:]}")
-    print(f"{Path(str(command[-1])).name}: {' / '.join(result.stdout.strip().splitlines()[-2:]).strip('= /')}")
+    return result.stdout
+
+
+def run_tests(command: tuple[object, ...], replay: Replay) -> None:
+    totals = re.findall(r"^(?:All tests passed|test cases:).*", run_to_success(command, replay), re.MULTILINE)
+    print(f"{Path(str(command[-1])).name}:", *totals)
 
 
 def prints_as_expected(design: Path, backend: str, replay: Replay) -> None:
@@ -70,8 +76,7 @@ def sorts(backend: str, replay: Replay) -> None:
 
 def sanitized_run(design: Path, cycles: int, replay: Replay) -> None:
     options = ("--cycles", cycles, "--instances", 33, "--backend", "cuda", "-o", "run.ckpt")
-    result = run(*SANITIZER, "replay", "run", design, *options, cwd=replay.folder, status=None)
-    expect((result.returncode, result.stdout.strip().splitlines()[-1]), (0, "========= ERROR SUMMARY: 0 errors"))
+    run_to_success((*SANITIZER, "replay", "run", design, *options), replay)
 
 
 def designs(folder: str) -> list[Path]:

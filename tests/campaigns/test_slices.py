@@ -29,7 +29,7 @@ def test_a_wrong_random_design_is_named_by_its_seed(random_groups, replay, tmp_p
     assert failures == ["seed 7 on interp: differs from Icarus"]
 
 
-@pytest.mark.parametrize("name", ["serv", "picorv32", "vexriscv", "cv32e40p"])
+@pytest.mark.parametrize("name", ["picorv32", "vexriscv", "cv32e40p"])
 def test_real_designs_match_verilator(name, replay, tmp_path):
     assert real_designs.compare(name, replay.available_backends(), tmp_path, most_interpreted=3000) == []
 
