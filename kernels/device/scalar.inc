@@ -1,7 +1,8 @@
-// Words and flags for a thread that runs one lane. Flags are 0 or 1.
+// Words and flags for a thread that runs one lane. Flags are words that hold 0 or 1: as bools they cost a GPU nearly
+// twice the instructions, since it has few predicate registers.
 constexpr u32 WIDTH = 1;
 using W = u32;
-using F = FLAG_TYPE;
+using F = u32;
 
 #define K(value) (value##u)
 #define YES F(1)

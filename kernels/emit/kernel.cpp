@@ -54,8 +54,7 @@ std::string_view pattern_of(const Instruction& instruction) {
 }
 
 std::string prelude(const Target& target) {
-    std::string text = std::format("#define GROUP {}\n#define BLOCK {}\n#define FLAG_TYPE {}\n", target.group,
-                                   target.block, target.flag_type);
+    std::string text = std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, target.block);
     const std::initializer_list<std::pair<std::string_view, std::size_t>> constants{
         {"CYCLE_WORD", image_word::cycle},
         {"STATUS_WORD", image_word::status},

@@ -7,11 +7,10 @@ namespace replay::kernels {
 
 /// A dialect of generated code, and the tuning that suits it.
 struct Target {
-    std::string_view platform;  ///< A file in kernels/device.
-    std::string_view words;     ///< Another, which defines words and flags.
-    std::string_view flag_type; ///< For scalar.inc.
-    std::uint32_t group = 1;    ///< Lanes whose words are interleaved.
-    std::uint32_t block = 1;    ///< Threads in a GPU block.
+    std::string_view platform; ///< A file in kernels/device.
+    std::string_view words;    ///< Another, which defines words and flags.
+    std::uint32_t group = 1;   ///< Lanes whose words are interleaved.
+    std::uint32_t block = 1;   ///< Threads in a GPU block.
 
     std::uint32_t least_guarded = 0; ///< See add_guards.
     std::uint32_t least_updates = 0; ///< Likewise.
