@@ -91,6 +91,7 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
     body = """parameter FILE = ""; reg [7:0] m[4];
         task unused; #10; endtask
         initial if (FILE != "") $readmemh("absent.hex", m);
+        initial case (FILE) "random": m[0] = $urandom; default: m[0] = 0; endcase
         if (0) begin always #5 $display; end
         initial $display("ran");"""
     assert simulate_body(body).stdout == "ran\n"

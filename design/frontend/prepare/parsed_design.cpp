@@ -47,11 +47,16 @@ const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->get
 
 Place ParsedDesign::place(slang::SourceLocation location) const {
     location = files_.getFullyExpandedLoc(location);
-    const auto given = given_names_.find(files_.getFullPath(location.buffer()));
+    const auto given = given_names_.find(files_.getFullPath(location.buffer()).native());
     const std::string_view name = files_.getFileName(location);
     const bool is_renamed = name != files_.getRawFileName(location.buffer()); // By a `line directive.
     return {given == given_names_.end() || is_renamed ? std::string(name) : given->second,
             static_cast<std::uint32_t>(files_.getLineNumber(location))};
+}
+
+std::pair<slang::BufferID, std::size_t> ParsedDesign::line_of(slang::SourceLocation location) const {
+    location = files_.getFullyExpandedLoc(location);
+    return {location.buffer(), files_.getLineNumber(location)};
 }
 
 slang::Bag ParsedDesign::options() const {

@@ -26,6 +26,8 @@ public:
     const ast::InstanceSymbol& top() const;
     /// In a file, named as the user named it. A macro counts where it is used.
     Place place(slang::SourceLocation location) const;
+    /// Equal for two locations only if their places are, and much quicker to find.
+    std::pair<slang::BufferID, std::size_t> line_of(slang::SourceLocation location) const;
 
 private:
     using Tree = std::shared_ptr<syntax::SyntaxTree>;
@@ -42,7 +44,7 @@ private:
     Inputs inputs_;
     slang::driver::Driver driver_;
     slang::SourceManager& files_ = driver_.sourceManager;
-    std::map<std::filesystem::path, std::string> given_names_;
+    std::map<std::string, std::string> given_names_;   ///< By full path.
     std::vector<std::filesystem::path> plain_verilog_; ///< Files in which SystemVerilog's keywords are identifiers.
     std::unique_ptr<ast::Compilation> compilation_;
 };

@@ -56,6 +56,7 @@ public:
         const bool is_replaced = replacement != rewrite_.replacements.end();
         if (node.kind == SyntaxKind::AlwaysBlock || node.kind == SyntaxKind::AlwaysFFBlock) new_line(lines_.back());
         if (is_replaced) move_to(node.getFirstToken());
+        if (!is_replaced && wrapper == rewrite_.wrappers.end()) return print_children(node);
         const auto wrappers = wrapper == rewrite_.wrappers.end() ? decltype(wrapper->second)() : wrapper->second;
         for (const auto& [before, after] : std::views::reverse(wrappers)) write(before);
         if (is_replaced)
@@ -150,6 +151,8 @@ private:
 
     void move_to(Token token) {
         if (held_ || !token) return;
+        const auto line = rewrite_.design.line_of(token.location());
+        if (std::exchange(line_, line) == line) return;
         const Place place = rewrite_.design.place(token.location());
         if (place.line != lines_.back().line || place.file != lines_.back().file) new_line(place);
     }
@@ -161,12 +164,14 @@ private:
 
     void write(std::string_view text) {
         text_.append(text).append(" ");
-        lines_.insert(lines_.end(), static_cast<std::size_t>(std::ranges::count(text, '\n')), Place(lines_.back()));
+        for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1))
+            lines_.push_back(Place(lines_.back()));
     }
 
     const Rewrite& rewrite_;
     std::vector<Place>& lines_;
     std::string text_;
+    std::pair<slang::BufferID, std::size_t> line_;
     bool held_ = false;
     const Code::Arguments* arguments_ = nullptr;
 };

@@ -143,6 +143,7 @@ private:
         switch (statement.kind) {
         case StatementKind::Block: on_block(statement.as<ast::BlockStatement>()); return false;
         case StatementKind::Conditional: return on_if(statement.as<ast::ConditionalStatement>());
+        case StatementKind::Case: return on_case(statement.as<ast::CaseStatement>());
         case StatementKind::ExpressionStatement: return on_task(statement.as<ast::ExpressionStatement>());
         case StatementKind::ForLoop: return on_for(statement.as<ast::ForLoopStatement>());
         case StatementKind::Disable: rewrite_disable(rewrite_, statement.as<ast::DisableStatement>()); return false;
@@ -186,6 +187,22 @@ private:
         if (!taken) return true;
         walk_(*statement.conditions[0].expr);
         if (const ast::Statement* branch = *taken ? &statement.ifTrue : statement.ifFalse) walk_(*branch);
+        return false;
+    }
+
+    /// Nor at an arm whose only label is a constant that cannot match.
+    bool on_case(const ast::CaseStatement& statement) {
+        const slang::ConstantValue value = rewrite_.constant(statement.expr);
+        if (!value.isInteger() || value.hasUnknown()) return true;
+        for (const auto& item : statement.items) {
+            const slang::ConstantValue label =
+                item.expressions.size() == 1 ? rewrite_.constant(*item.expressions[0]) : nullptr;
+            const bool is_plain = statement.condition != ast::CaseStatementCondition::Inside;
+            if (is_plain && label.isInteger() && !label.hasUnknown() && label != value) continue;
+            for (const ast::Expression* expression : item.expressions) walk_(*expression);
+            walk_(*item.stmt);
+        }
+        if (statement.defaultCase != nullptr) walk_(*statement.defaultCase);
         return false;
     }
 

@@ -73,11 +73,14 @@ void PrintingTasks::find_time_format() {
         const auto decimals = rewrite_.integer(*arguments[1]);
         const auto width = rewrite_.integer(*arguments[3]);
         const slang::ConstantValue suffix = rewrite_.constant(*arguments[2]);
-        if (chosen || !unit || !decimals || !width || !suffix)
+        std::optional<TimeFormat> format;
+        if (unit && decimals && width && suffix)
+            format = {static_cast<int>(*unit) + 15, static_cast<int>(*decimals), suffix.convertToStr().str(),
+                      static_cast<std::size_t>(*width)};
+        if (!format || (chosen && chosen != format))
             rewrite_.refuse(call->sourceRange.start(),
-                            "$timeformat holds for the whole run; call it once, with constants");
-        chosen = {static_cast<int>(*unit) + 15, static_cast<int>(*decimals), suffix.convertToStr().str(),
-                  static_cast<std::size_t>(*width)};
+                            "$timeformat holds for the whole run; give every call the same constants");
+        chosen = format;
         return false;
     };
     Walk{.symbol = on_symbol, .expression = on_expression}(rewrite_.design.top());

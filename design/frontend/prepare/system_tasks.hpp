@@ -24,6 +24,8 @@ public:
         int decimals = 0;
         std::string suffix;
         std::size_t width = 20;
+
+        bool operator==(const TimeFormat&) const = default;
     };
 
 private:
