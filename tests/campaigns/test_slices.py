@@ -34,7 +34,13 @@ def test_real_designs_match_verilator(name, replay, tmp_path):
     assert real_designs.compare(name, replay.available_backends(), tmp_path, most_interpreted=3000) == []
 
 
-@pytest.mark.parametrize("name", ["basic/icg", "memory/fifoasync", "iscas89/s298"])
+@pytest.mark.parametrize("name", ["memory/fifoasync", "iscas89/s298"])
 def test_logikbench_designs_match_verilator(name, tmp_path):
     settings = logikbench.Settings(tmp_path, ("interp", "cpu"))
     assert logikbench.try_design(settings, name) == (logikbench.MATCH, "")
+
+
+def test_icarus_decides_when_verilator_is_given_other_source(tmp_path):
+    """This clock gate has a model of its own under `ifdef VERILATOR."""
+    cause, _ = logikbench.try_design(logikbench.Settings(tmp_path, ("interp",)), "basic/icg")
+    assert cause == logikbench.UNDEFINED
