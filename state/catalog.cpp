@@ -11,6 +11,11 @@ namespace {
 
 namespace stored = schema::run;
 
+/// Fails as the library does when a message is malformed.
+void require(bool valid) {
+    if (!valid) kj::throwFatalException(KJ_EXCEPTION(FAILED, "invalid catalog"));
+}
+
 void store(stored::Setup::Builder to, const RunSetup& setup) {
     to.setModelKind(setup.model_kind);
     to.setModelStart(setup.model.start);
@@ -24,8 +29,8 @@ void store(stored::Setup::Builder to, const RunSetup& setup) {
 }
 
 RunSetup load(stored::Setup::Reader from) {
-    KJ_REQUIRE(from.getInstances() > 0 && from.getInstances() <= most_instances);
-    KJ_REQUIRE(from.getFirstInstance() <= UINT64_MAX - most_instances);
+    require(from.getInstances() > 0 && from.getInstances() <= most_instances);
+    require(from.getFirstInstance() <= UINT64_MAX - most_instances);
     return {.model_kind = from.getModelKind(),
             .model = {.start = from.getModelStart(), .size = from.getModelSize()},
             .fingerprint = {.high = from.getFingerprintHigh(), .low = from.getFingerprintLow()},
@@ -45,7 +50,7 @@ void store(stored::Stretch::Builder to, const Stretch& stretch) {
 }
 
 Stretch load(stored::Stretch::Reader from) {
-    KJ_REQUIRE(from.getInterval() > 0);
+    require(from.getInterval() > 0);
     return {.from = {from.getFrom()},
             .interval = from.getInterval(),
             .backend = from.getBackend(),
@@ -76,7 +81,7 @@ void store(stored::LiveInput::Builder to, const LiveEntry& live) {
 LiveEntry load(stored::LiveInput::Reader from) {
     std::vector<Word> words;
     for (const Word word : from.getWords()) words.push_back(word);
-    KJ_REQUIRE(words.size() == words_for(from.getWidth()));
+    require(words.size() == words_for(from.getWidth()));
     return {.ring = from.getRing(), .entry = {.cycle = {from.getCycle()}, .payload = Bits(from.getWidth(), words)}};
 }
 
@@ -117,18 +122,18 @@ void load_all(List from, std::vector<T>& items) {
 }
 
 void add(Catalog& sum, stored::Catalog::Reader from) {
-    KJ_REQUIRE(from.hasSetup() != sum.setup.has_value());
+    require(from.hasSetup() != sum.setup.has_value());
     if (from.hasSetup()) sum.setup = load(from.getSetup());
     load_all(from.getStretches(), sum.stretches);
     load_all(from.getInjections(), sum.inputs.injections);
     load_all(from.getLiveInput(), sum.inputs.live);
     for (const auto item : from.getCheckpoints()) {
-        KJ_REQUIRE(sum.checkpoints.empty() || sum.checkpoints.back().cycle.value < item.getCycle());
-        KJ_REQUIRE(item.getCycle() < never.value);
+        require(sum.checkpoints.empty() || sum.checkpoints.back().cycle.value < item.getCycle());
+        require(item.getCycle() < never.value);
         sum.checkpoints.push_back(load(item));
     }
-    KJ_REQUIRE(!sum.checkpoints.empty() && !sum.stretches.empty());
-    KJ_REQUIRE(sum.stretches.front().from.value == sum.checkpoints.front().cycle.value);
+    require(!sum.checkpoints.empty() && !sum.stretches.empty());
+    require(sum.stretches.front().from.value == sum.checkpoints.front().cycle.value);
 }
 
 } // namespace
