@@ -28,6 +28,7 @@ private:
     Engine& engine_;
     bool adaptive_;
     std::uint32_t cycles_;
+    Cycle slowest_ = never; ///< After the last batch.
     RingEntries held_;
 };
 

@@ -29,7 +29,10 @@ RingEntry RingEntries::operator[](std::size_t index) const {
 
 RingEntries RingEntries::take_before(Cycle limit) {
     const auto order = [](const Header& header) { return std::pair(header.cycle, header.instance); };
-    if (!std::ranges::is_sorted(headers_, {}, order)) std::ranges::stable_sort(headers_, {}, order);
+    if (!std::ranges::is_sorted(headers_, {}, order))
+        std::ranges::stable_sort(headers_, {}, order);
+    else if (empty() || headers_.back().cycle < limit)
+        return std::exchange(*this, {});
     RingEntries taken;
     RingEntries kept;
     for (std::size_t i = 0; i < size(); ++i) (headers_[i].cycle < limit ? taken : kept).append((*this)[i]);

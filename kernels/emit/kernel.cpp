@@ -252,8 +252,10 @@ std::string fixed_kernels(const Target& target) {
 }
 
 Kernel generate(Program program, const Target& target) {
+    const auto cycle = std::ranges::subrange(std::ranges::find(program.code, Code::cycles, &Instruction::code),
+                                             std::ranges::find(program.code, Code::next_cycle, &Instruction::code));
     const auto size = static_cast<std::size_t>(std::ranges::count_if(
-        program.code, [](const Instruction& instruction) { return instruction.code != Code::constant; }));
+        cycle, [](const Instruction& instruction) { return instruction.code != Code::constant; }));
     add_guards(program, target.least_guarded, target.least_updates);
     if (size > target.most_whole) split(program, target.part_size);
     Emitter emitter(program, target);

@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace replay::kernels {
+namespace {
+
+/// Without a bound, a long chain would move from group to group once for each of its links.
+constexpr std::uint8_t most_tries = 8;
+/// What waits keeps its inputs alive, which past this costs more than opening a guard again.
+constexpr std::size_t most_waiting = 100;
+
+} // namespace
 
 bool is_barrier(const Program& program, const Instruction& instruction) {
     if (instruction.code == Code::set) return program.variables[instruction.imm].kind == Variable::Kind::temporary;
@@ -16,6 +24,9 @@ void Arranger::arrange(std::span<const std::uint32_t> instructions) {
             add_guarded(index, std::span(conditions).first(conditions.size() - depth_));
         else
             add_own(index);
+        if (const std::optional<Waiting> place = waiting(Ref{index});
+            place && groups_[place->flag].size() > most_waiting)
+            flush(place->flag);
     }
     flush_all();
 }
@@ -43,13 +54,14 @@ void Arranger::add_own(std::uint32_t index) {
     const Instruction instruction = program_.code[index];
     if (is_barrier(program_, instruction)) flush_all();
     // It can wait behind one group at most, and an emit keeps its place among the others.
+    const bool may_wait = instruction.code != Code::emit && ++plan_.tries[index] <= most_tries;
     std::set<Ref> awaited;
     while (true) {
         awaited.clear();
         for (const Ref argument : instruction.args) {
             if (const std::optional<Waiting> source = waiting(argument)) awaited.insert(source->flag);
         }
-        if (awaited.size() <= (instruction.code == Code::emit ? 0 : 1)) break;
+        if (awaited.size() <= (may_wait ? 1 : 0)) break;
         flush(*awaited.begin());
     }
     if (const std::optional<Update> update = as_update(index)) {

@@ -20,7 +20,8 @@ public:
         const Needs& needs;
         std::set<Ref> popular_flags; ///< Choices on these may become updates.
         std::uint32_t least_updates;
-        std::vector<std::uint32_t> order; ///< The result.
+        std::vector<std::uint8_t> tries = std::vector<std::uint8_t>(program.code.size()); ///< To place each one.
+        std::vector<std::uint32_t> order;                                                 ///< The result.
     };
     Arranger(Plan& plan, std::uint32_t depth) : plan_(plan), program_(plan.program), depth_(depth) {}
 
@@ -39,6 +40,7 @@ private:
         std::array<std::vector<std::uint32_t>, 2> guarded;
         std::array<std::vector<Update>, 2> updates;
         std::vector<std::uint32_t> after;
+        std::size_t size() const { return updates[0].size() + updates[1].size() + after.size(); }
     };
     struct Waiting {
         Ref flag;

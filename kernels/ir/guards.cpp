@@ -3,6 +3,7 @@
 #include "kernels/ir/arranger.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace replay::kernels {
 namespace {
@@ -83,25 +84,31 @@ std::set<Ref> find_popular_flags(const Program& program, std::uint32_t least) {
     return popular;
 }
 
-/// A flag may have been written after the work that it is to guard. This order has it before.
-std::vector<std::uint32_t> flags_first(const Program& program, const Needs& needs) {
+/// An order in which each value comes just before its first use, so that it is short-lived, and after the flags that
+/// are to guard it. What reads or writes state keeps its place, and nothing enters or leaves a loop.
+std::vector<std::uint32_t> order_by_demand(const Program& program, const Needs& needs) {
     std::vector<std::uint32_t> order;
     std::vector<bool> placed(program.code.size());
-    for (std::uint32_t next = 0; next < program.code.size(); ++next) {
-        std::vector<std::uint32_t> path{next};
-        while (!path.empty()) {
+    const auto place = [&](std::uint32_t wanted) {
+        for (std::vector<std::uint32_t> path{wanted}; !path.empty();) {
             const std::uint32_t index = path.back();
             const std::size_t before = path.size();
             const auto need = [&](Ref ref) {
                 if (!placed[index] && !placed[index_of(ref)]) path.push_back(index_of(ref));
             };
-            for (const Ref argument : program.code[index].args) need(argument);
+            for (const Ref argument : std::views::reverse(program.code[index].args)) need(argument);
             for (const Condition& condition : needs.conditions_of(index)) need(condition.flag);
             if (path.size() != before) continue;
             if (!placed[index]) order.push_back(index);
             placed[index] = true;
             path.pop_back();
         }
+    };
+    std::uint32_t settled = 0;
+    for (std::uint32_t i = 0; i < program.code.size(); ++i) {
+        const Code code = program.code[i].code;
+        while (is_loop_mark(code) && settled < i) place(settled++);
+        if (!has_value(code) || code == Code::get || code == Code::load) place(i);
     }
     return order;
 }
@@ -114,7 +121,7 @@ void add_guards(Program& program, std::uint32_t least_cost, std::uint32_t least_
                         .needs = needs,
                         .popular_flags = find_popular_flags(program, least_updates),
                         .least_updates = least_updates};
-    Arranger(plan, 0).arrange(flags_first(program, needs));
+    Arranger(plan, 0).arrange(order_by_demand(program, needs));
     reorder(program, plan.order);
 }
 

@@ -63,8 +63,9 @@ std::optional<Bits> constant_of(const Assembler& as, const Value& value) {
 Value resize(Assembler& as, const Value& value, std::uint32_t width, bool is_signed) {
     if (width <= value.width()) return value.slice(0, width);
     const Ref fill = is_signed ? as.spread(to_flag(as, value, value.width() - 1), ~Word{0}) : as.word(0);
-    const std::uint32_t added = width - value.width();
-    Value result = value;
+    // A repeated bit, as in a byte enable, is then all one choice.
+    Value result = is_signed && value.width() == 1 ? Value() : value;
+    const std::uint32_t added = width - result.width();
     result.append(Value(std::vector(words_for(added), fill), added));
     return result;
 }
