@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unistd.h>
 
 namespace replay {
 namespace {
@@ -35,6 +36,15 @@ constexpr double gpu_cycle = 1.5e-9;
 
 /// The lanes that a large GPU runs in the time of one.
 constexpr double gpu_lanes = 25'000;
+
+/// The system may grant more memory than it has, and then kill this process or another.
+void require_host_room(const Layout& layout, std::uint32_t lanes) {
+    constexpr double gibibyte = 1 << 30;
+    const double needed = static_cast<double>(layout.words() * sizeof(Word)) * lanes / gibibyte;
+    const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / gibibyte;
+    if (needed > present)
+        throw Error("{} instances need {:.1f} GiB of memory, and this machine has {:.1f} GiB", lanes, needed, present);
+}
 
 void emit_files(const fs::path& folder, std::span<const std::string> files, std::string_view extension) {
     if (folder.empty()) return;
@@ -94,6 +104,7 @@ std::string DesignBackends::choose(const Workload& work) const {
 
 std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {
     require_backend(options.backend);
+    if (options.backend != "cuda") require_host_room(*design_->map.layout, options.lanes);
     if (options.backend == "interp") return make_interp_engine(design_, options);
     if (options.backend == "cpu") {
         const HostIsa isa = host_isas().front();

@@ -1,11 +1,8 @@
 #include "replay/injections.hpp"
-#include "runtime/backends.hpp"
 #include "support/error.hpp"
 #include "tools/console.hpp"
 #include "tools/simulation.hpp"
 #include "tools/source.hpp"
-
-#include <unistd.h>
 
 namespace replay {
 namespace {
@@ -15,15 +12,6 @@ Init init_of(const Arguments& arguments) {
     const auto* found = std::ranges::find(init_names, name);
     if (found == init_names.end()) throw Error("--init takes zero, ones or random, not '{}'", name);
     return static_cast<Init>(found - init_names.begin());
-}
-
-/// The system may grant more memory than it has, and then kill this process or another.
-void require_room(const Layout& layout, std::uint32_t instances, const std::string& backend) {
-    constexpr double gibibyte = 1 << 30;
-    const double needed = static_cast<double>(layout.words() * sizeof(Word)) * instances / gibibyte;
-    const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / gibibyte;
-    if (needed <= present || backend == "cuda" || (backend == "auto" && find_backend("cuda").available)) return;
-    throw Error("{} instances need {:.1f} GiB of memory, and this machine has {:.1f} GiB", instances, needed, present);
 }
 
 Exit run(const Arguments& arguments) {
@@ -41,7 +29,6 @@ Exit run(const Arguments& arguments) {
     }
 
     const std::shared_ptr<const Model> model = load_source(arguments);
-    require_room(*model->layout(), run.instances, options.backend);
     for (const std::string& text : arguments.all("--inject")) run.injections.push_back(parse_injection(*model, text));
     return host_simulation(options, run.file, run.instances,
                            [&](RunHost& host) { return record(*model, run, options, host); });
