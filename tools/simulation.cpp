@@ -7,6 +7,8 @@
 #include "tools/live_links.hpp"
 #include "tools/ring_warnings.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 
@@ -142,7 +144,8 @@ Exit host_simulation(const RunOptions& options, const std::string& file, std::ui
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), file, instances);
     if (summary.stopped_early) suggest_resume(summary, file, options.stop);
-    if (summary.stopped_early || !delivered) return Exit::stopped;
+    const bool unsettled = std::ranges::count(summary.endings, Status::unsettled, &EndGroup::status) != 0;
+    if (summary.stopped_early || !delivered || unsettled) return Exit::stopped;
     return failed ? Exit::found : Exit::success;
 }
 

@@ -75,7 +75,7 @@ def test_a_true_loop_holds_its_value(replay, tmp_path):
 def test_a_loop_that_does_not_settle_is_reported_with_its_signals(replay, tmp_path):
     ring = "wire ping, pong; assign ping = !pong && n == 3; assign pong = ping ^ n[3];"
     config = write_config(tmp_path, f'{COUNTER} {ring} always @(posedge clk) $write("%b", ping); endmodule')
-    error = replay("run", config, "--cycles", 8, "--backend", "interp", status=1).stderr
+    error = replay("run", config, "--cycles", 8, "--backend", "interp", status=2).stderr
     assert "settle" in error
     assert "ping" in error
     assert "pong" in error
