@@ -8,7 +8,13 @@ using namespace replay::kernels;
 #define ENTRY_LAUNCH launch
 #define ENTRY_LANE (blockIdx.x * BLOCK + threadIdx.x)
 
-INLINE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
+// Not __umulhi: where its result is added twice, as in a wide square, the assembler of CUDA 13.0 drops one addition.
+INLINE u32 multiply_high(u32 a, u32 b) {
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return u32(product >> 32);
+}
+
 INLINE u32 count_ones(u32 a) { return __popc(a); }
 INLINE u32 lowest_one(u32 a) { return __ffs(a) - 1; }
 INLINE u32 read_shared(const u32* word) { return __ldg(word); }

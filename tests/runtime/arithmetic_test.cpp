@@ -113,4 +113,30 @@ ENGINE_TEST("operations give the results of arithmetic", arithmetic) {
     }
 }
 
+// Each partial product comes up twice, which one CUDA assembler got wrong.
+ENGINE_TEST("the square of a wide negative number is that of its magnitude", wide_square) {
+    constexpr std::uint32_t width = 232;
+    constexpr std::uint32_t lanes = 20;
+    Sketch sketch;
+    const Sketch::Reg value = sketch.reg("value", width);
+    sketch.flop(value, sketch.binary(Op::multiply, value.q, value.q));
+    const Netlist netlist = sketch.finished();
+    const auto engine = kind.make(netlist, {.lanes = lanes});
+    const Element& element = *engine->layout()->find("value");
+
+    const auto magnitude = [](std::uint64_t lane) { return (lane + 1) * 0x9e3779b97f4a7c15; };
+    Images images = make_design_model(netlist)->initial_images(0, Init::zero, 0, lanes);
+    for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+        Bits negative = Bits::ones(width);
+        negative.insert(0, Bits(64, -magnitude(lane)));
+        copy_bits(images[lane], element.first_bit(), negative.words(), 0, width);
+    }
+    images = run(*engine, images, Cycle{1}).images;
+    for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+        Bits square(width);
+        square.insert(0, to_bits(Unsigned{magnitude(lane)} * magnitude(lane), 128));
+        REQUIRE(value_of(images[lane], element).hex() == square.hex());
+    }
+}
+
 } // namespace replay::test
