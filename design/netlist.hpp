@@ -195,6 +195,9 @@ struct Emit {
     Ending ending = Ending::none;
     std::string reason; ///< For an ending: "$fatal", "assertion a_ready".
     Origin origin;
+    /// In place of the trigger, it is looked at whenever the design has settled. It then fires if it is enabled, and
+    /// has an ending, or its enable or payload changed other than through Op::time, or the run has just begun.
+    bool when_settled = false;
 };
 
 struct InputRing {

@@ -13,8 +13,9 @@ Selection find_stored_bit(const Model& model, std::string_view name) {
     const std::vector<Element>& elements = model.layout()->elements();
     if (const std::optional<Selection> found = find_signal(elements, name)) return *found;
     if (const Probe* probe = model.probe(); probe != nullptr && find_signal(probe->signals(), name))
-        throw Error("cannot flip {}: it is computed from other signals; flip a register, latch or memory{}", name,
-                    suggestions(elements, name));
+        throw Error("cannot flip {}: it is not state, since it is computed from other signals or never written; flip a "
+                    "register, a latch, or a memory that has a write port{}",
+                    name, suggestions(elements, name));
     throw Error("cannot flip {}: no register, latch or memory has that name{}", name, suggestions(elements, name));
 }
 

@@ -119,6 +119,7 @@ struct Emit {
   ending @7 :UInt8;  # replay::Ending
   reason @8 :Text;
   origin @9 :Origin;
+  whenSettled @10 :Bool;
 }
 
 struct InputRing {

@@ -77,7 +77,8 @@ private:
     }
 
     void add(std::string& out, const Emit& emit) {
-        put(out, emit.ring, emit.trigger, emit.enable, emit.fields, emit.format, static_cast<unsigned>(emit.ending));
+        put(out, emit.ring, emit.trigger, emit.enable, emit.fields, emit.format, static_cast<unsigned>(emit.ending),
+            static_cast<unsigned>(emit.when_settled));
         if (emit.payload) add(out, *emit.payload);
     }
 

@@ -81,7 +81,8 @@ struct Reader {
                 .format = get(in.getFormat()),
                 .ending = Ending{in.getEnding()},
                 .reason = get(in.getReason()),
-                .origin = get(in.getOrigin())};
+                .origin = get(in.getOrigin()),
+                .when_settled = in.getWhenSettled()};
     }
 
     static InputRing get(schema::InputRing::Reader in) {

@@ -134,6 +134,7 @@ struct Writer {
         out.setEnding(static_cast<std::uint8_t>(emit.ending));
         out.setReason(text(emit.reason));
         put(out.initOrigin(), emit.origin);
+        out.setWhenSettled(emit.when_settled);
     }
 
     static void put(schema::InputRing::Builder out, const InputRing& ring) {

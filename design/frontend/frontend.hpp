@@ -35,7 +35,7 @@ struct Port {
 /// Where an imported module goes.
 struct Placement {
     std::string path;    ///< Its instance path, which prefixes every name; empty for the user's design.
-    NetId cycle_clock{}; ///< The first clock. Its rising edge runs initial and combinational system tasks.
+    NetId cycle_clock{}; ///< The first clock. Combinational cover statements count at its rising edge.
 };
 
 /// Takes a warning for the user: one line, with no prefix.

@@ -41,7 +41,7 @@ public:
         if (site.kind == SiteKind::cover) return add_cover(marker, emit);
 
         set_text(emit, marker);
-        if (!is_clocked && !is_initial(cell) && site.ending == Ending::none) only_on_change(emit, marker.path);
+        emit.when_settled = !is_clocked;
         if (is_clocked && site.kind == SiteKind::strobe) after_assignments(emit, marker.path);
         emit.ring = ring_named(in_.netlist, "display");
         in_.netlist.rings[emit.ring].printed = true;
@@ -98,13 +98,6 @@ private:
         const std::uint32_t repeat = cover_names_[name]++;
         in_.netlist.covers.push_back(
             {in_.qualified(repeat == 0 ? name : std::format("{}${}", name, repeat)), reg, when.origin});
-    }
-
-    void only_on_change(Emit& emit, const std::string& path) {
-        const NetId now = emit.payload ? logic_.concat({emit.enable, *emit.payload}) : emit.enable;
-        const std::uint32_t before =
-            add_flop(join_path("display", path), logic_.width(now), emit.trigger, [&](NetId) { return now; });
-        emit.enable = both(emit.enable, logic_.bit_not(logic_.binary(Op::equal, now, state(before))));
     }
 
     /// A flop turns along with the others of its edge, so its own edges come one round later.

@@ -44,9 +44,8 @@ void Clocks::run_edges(Settler& settler) {
     const Target first{.reg = clocks_[0].reg};
     if (clocks_.size() == 1) {
         for (const bool high : {true, false}) {
-            settler.assign(first, {as_.flag(high), 1});
             set_elapsed(ticks(high ? period_ / 2 : period_));
-            settler.settle(true);
+            settler.apply(true, [&] { settler.assign(first, {as_.flag(high), 1}); });
         }
         return;
     }
@@ -66,15 +65,16 @@ Ref Clocks::next_edges(Settler& settler) {
     // A lane that has finished its cycle while its neighbours have not takes a step of 0, in which nothing turns.
     Value step = lower_binary(as_, Op::subtract, ticks(period_), machine_[elapsed_]);
     for (const Slot wait : waits_) step = lower_mux(as_, lower_less(as_, machine_[wait], step), machine_[wait], step);
-    for (std::size_t i = 0; i < clocks_.size(); ++i) {
-        const Ref turns = lower_equal(as_, machine_[waits_[i]], step);
-        const Value left = lower_binary(as_, Op::subtract, machine_[waits_[i]], step);
-        machine_.set(waits_[i], lower_mux(as_, turns, ticks(clocks_[i].half_period), left));
-        const Target level{.reg = clocks_[i].reg};
-        settler.assign(level, {as_.op(Code::bit_xor, to_flag(as_, settler.held(level, 1)), turns), 1});
-    }
     set_elapsed(lower_binary(as_, Op::add, machine_[elapsed_], step));
-    settler.settle(true);
+    settler.apply(true, [&] {
+        for (std::size_t i = 0; i < clocks_.size(); ++i) {
+            const Ref turns = lower_equal(as_, machine_[waits_[i]], step);
+            const Value left = lower_binary(as_, Op::subtract, machine_[waits_[i]], step);
+            machine_.set(waits_[i], lower_mux(as_, turns, ticks(clocks_[i].half_period), left));
+            const Target level{.reg = clocks_[i].reg};
+            settler.assign(level, {as_.op(Code::bit_xor, to_flag(as_, settler.held(level, 1)), turns), 1});
+        }
+    });
     return as_.invert(lower_equal(as_, machine_[elapsed_], ticks(period_)));
 }
 

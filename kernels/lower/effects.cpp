@@ -2,6 +2,7 @@
 
 #include "design/history.hpp"
 #include "kernels/device/launch.hpp"
+#include "kernels/lower/operations.hpp"
 #include "state/image.hpp"
 
 #include <array>
@@ -74,25 +75,49 @@ void Effects::emit(const std::function<Ref(const Trigger&)>& fired) {
     for (std::uint32_t site = 0; site < design_.netlist.emits.size(); ++site) {
         const Emit& emit = design_.netlist.emits[site];
         const Ref edge = fired(emit.trigger);
-        if (as_.possible(edge) == 0) continue;
-        const Ref happens = as_.both(as_.both(edge, running), machine_.flag(emit.enable));
-        if (as_.possible(happens) == 0) continue;
-
-        std::vector<Ref> args = to_words(as_, machine_[machine_.cycle]);
-        args.insert(args.begin(), happens);
-        if (emit.payload) {
-            for (const Ref word : to_words(as_, machine_.value(*emit.payload))) args.push_back(word);
-        }
-        as_.effect(Code::emit, site, std::move(args));
-        machine_.count_ring_words(entry_header_words + as_.program().sites[site].payload_words);
-
-        if (emit.ending == Ending::none) continue;
-        const auto ending = static_cast<Word>(emit.ending == Ending::failure ? Status::failed : Status::finished);
-        const Ref before = to_word(as_, machine_[status_]);
-        const Ref ends = as_.both(happens, as_.op(Code::less, before, ending));
-        machine_.set(status_, {as_.select(ends, as_.word(ending), before), word_bits});
-        machine_.set(cause_, {as_.select(ends, as_.word(site), cause()), word_bits});
+        if (emit.when_settled || as_.possible(edge) == 0) continue;
+        fire(site, as_.both(as_.both(edge, running), machine_.flag(emit.enable)));
     }
+}
+
+Effects::Watched Effects::watch() {
+    Watched watched;
+    for (std::uint32_t site = 0; site < design_.netlist.emits.size(); ++site) {
+        const Emit& emit = design_.netlist.emits[site];
+        if (!emit.when_settled) continue;
+        watched[site] = Value(machine_.flag(emit.enable), 1);
+        if (emit.payload && emit.ending == Ending::none) watched[site].append(machine_.value(*emit.payload));
+    }
+    return watched;
+}
+
+void Effects::emit_settled(const Watched& before, bool cycle_starts) {
+    const Ref running = as_.invert(as_.test(status()));
+    const Ref first = cycle_starts ? as_.invert(lower_any(as_, machine_[machine_.cycle])) : as_.flag(false);
+    for (const auto& [site, now] : watch()) {
+        const bool ends = design_.netlist.emits[site].ending != Ending::none;
+        const Ref due = ends ? as_.flag(true) : as_.either(first, as_.invert(lower_equal(as_, now, before.at(site))));
+        fire(site, as_.both(as_.both(due, running), to_flag(as_, now)));
+    }
+}
+
+void Effects::fire(std::uint32_t site, Ref happens) {
+    if (as_.possible(happens) == 0) return;
+    const Emit& emit = design_.netlist.emits[site];
+    std::vector<Ref> args = to_words(as_, machine_[machine_.cycle]);
+    args.insert(args.begin(), happens);
+    if (emit.payload) {
+        for (const Ref word : to_words(as_, machine_.value(*emit.payload))) args.push_back(word);
+    }
+    as_.effect(Code::emit, site, std::move(args));
+    machine_.count_ring_words(entry_header_words + as_.program().sites[site].payload_words);
+
+    if (emit.ending == Ending::none) return;
+    const auto ending = static_cast<Word>(emit.ending == Ending::failure ? Status::failed : Status::finished);
+    const Ref before = to_word(as_, machine_[status_]);
+    const Ref ends = as_.both(happens, as_.op(Code::less, before, ending));
+    machine_.set(status_, {as_.select(ends, as_.word(ending), before), word_bits});
+    machine_.set(cause_, {as_.select(ends, as_.word(site), cause()), word_bits});
 }
 
 void Effects::write(std::uint32_t memory, std::span<const PortWrite> ports) {

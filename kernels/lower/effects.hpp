@@ -2,6 +2,8 @@
 
 #include "kernels/lower/machine.hpp"
 
+#include <map>
+
 namespace replay::kernels {
 
 /// What a cycle does besides changing registers: history, ring entries, memory writes and the instance's status.
@@ -16,6 +18,11 @@ public:
     void add_outputs();
     /// One round's emits. `fired` gives the flag of a trigger.
     void emit(const std::function<Ref(const Trigger&)>& fired);
+    /// The enable and the payload of each emit that waits to settle, by site.
+    using Watched = std::map<std::uint32_t, Value>;
+    Watched watch();
+    /// Those emits, once the design has settled. `cycle_starts` if that was after the inputs changed.
+    void emit_settled(const Watched& before, bool cycle_starts);
     void write(std::uint32_t memory, std::span<const PortWrite> ports);
     void add_tracked_registers();
 
@@ -28,6 +35,7 @@ public:
     const Value& digest() const { return machine_[digest_]; }
 
 private:
+    void fire(std::uint32_t site, Ref happens);
     Ref salt(Word key) const;
     /// `sign` is Code::add or Code::subtract.
     void add_word(Ref condition, Ref word, Ref salt, Code sign = Code::add);

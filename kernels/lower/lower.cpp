@@ -92,6 +92,14 @@ private:
         return derived;
     }
 
+    void take_inputs(const Value& cycle) {
+        machine_.set(machine_.cycle, cycle);
+        std::vector<Value> inputs;
+        inputs.reserve(netlist_.inputs.size());
+        for (const Input& input : netlist_.inputs) inputs.push_back(machine_.value(input.value));
+        for (std::size_t i = 0; i < inputs.size(); ++i) settler_.assign({.reg = netlist_.inputs[i].reg}, inputs[i]);
+    }
+
     void write_cycle() {
         read_image();
         const std::vector<Value> at_start = machine_.snapshot().state.slots;
@@ -99,12 +107,7 @@ private:
         settler_.assume_settled();
 
         const Value cycle = get(image_word::cycle, long_bits);
-        machine_.set(machine_.cycle, cycle);
-        std::vector<Value> inputs;
-        inputs.reserve(netlist_.inputs.size());
-        for (const Input& input : netlist_.inputs) inputs.push_back(machine_.value(input.value));
-        for (std::size_t i = 0; i < inputs.size(); ++i) settler_.assign({.reg = netlist_.inputs[i].reg}, inputs[i]);
-        settler_.settle(false);
+        settler_.apply(false, [&] { take_inputs(cycle); });
         effects_.add_outputs();
         clocks_.run_edges(settler_);
 

@@ -62,6 +62,13 @@ void Settler::assume_settled() {
     for (std::size_t i = 0; i < levels_.size(); ++i) machine_.set(levels_[i], {machine_.flag(domains_.nets[i]), 1});
 }
 
+void Settler::apply(bool to_clocks, const std::function<void()>& change) {
+    const Effects::Watched before = effects_.watch();
+    change();
+    settle(to_clocks);
+    effects_.emit_settled(before, !to_clocks);
+}
+
 void Settler::settle(bool after_clocks) {
     if (round(after_clocks).still() && !after_clocks) return;
     const bool looped = repeat(

@@ -15,7 +15,8 @@ public:
 
     /// Takes the machine's state to be settled, as it is between cycles and between clock edges.
     void assume_settled();
-    void settle(bool after_clocks);
+    /// Calls `change`, which gives inputs or clocks new values, and carries out all that follows.
+    void apply(bool to_clocks, const std::function<void()>& change);
 
     /// Gives part of a register a new value.
     void assign(const Target& target, const Value& value);
@@ -44,6 +45,7 @@ private:
     /// Goes on from a first step that was not still. Returns whether it needed a loop.
     bool repeat(const Repetition& repetition);
     Ref loop_turn(const Repetition& repetition);
+    void settle(bool after_clocks);
     void settle_latches();
     Outcome latch_pass();
     Outcome round(bool latches_last);

@@ -19,7 +19,11 @@ Ticks edges_until(const Clock& clock, Ticks time) {
 
 Interpreter::Interpreter(const PlacedDesign& design, std::span<const std::uint32_t> tracked)
     : design_(design), netlist_(design.netlist), nets_(design), history_(design, tracked),
-      levels_(design.domains.nets.size()), turned_(levels_.size()) {}
+      levels_(design.domains.nets.size()), turned_(levels_.size()) {
+    for (std::uint32_t site = 0; site < netlist_.emits.size(); ++site) {
+        if (netlist_.emits[site].when_settled) watched_.emplace_back(site, Bits());
+    }
+}
 
 void Interpreter::bind(Image image, LiveInput live) {
     image_ = image;
@@ -48,9 +52,11 @@ void Interpreter::step(RingEntries* entries, const Settled& settled) {
     const Cycle cycle = cycle_of(image_);
     for (std::size_t i = 0; i < levels_.size(); ++i) levels_[i] = nets_.high(design_.domains.nets[i]) ? 1 : 0;
 
+    note_watched();
     nets_.set_cycle(cycle);
     take_inputs();
     settle(Cause::inputs);
+    run_settled_emits(cycle == Cycle{});
     if (status_of(image_) != Status::unsettled) add_outputs();
     if (settled) settled(cycle.value * 2 * netlist_.clocks[0].half_period);
     run_clocks(settled);
@@ -73,12 +79,14 @@ void Interpreter::run_clocks(const Settled& settled) {
         for (const Clock& clock : netlist_.clocks)
             next = std::min(next, clock.phase + (edges_until(clock, now) + 1) * clock.half_period);
         now = next;
+        nets_.set_time(static_cast<std::uint64_t>(now));
+        note_watched();
         for (const Clock& clock : netlist_.clocks) {
             const auto level = static_cast<Word>(edges_until(clock, now) % 2);
             assign({.reg = clock.reg}, {.words = std::span(&level, 1), .width = 1});
         }
-        nets_.set_time(static_cast<std::uint64_t>(now));
         settle(Cause::clocks);
+        run_settled_emits(false);
         if (settled) settled(static_cast<std::uint64_t>(now));
     }
 }
@@ -181,18 +189,38 @@ void Interpreter::run_emits() {
     if (status_of(image_) != Status::running) return;
     for (std::uint32_t site = 0; site < netlist_.emits.size(); ++site) {
         const Emit& emit = netlist_.emits[site];
-        if (!fired(emit.trigger) || !nets_.high(emit.enable)) continue;
-        const std::span<const Word> payload = emit.payload ? nets_.value(*emit.payload).words : std::span<const Word>();
-        history_.add_entry(image_, site, payload);
-        if (entries_ != nullptr) {
-            entries_->append(
-                {.cycle = cycle_of(image_), .instance = instance_of(image_), .site = site, .payload = payload});
-        }
-        const Status ending = emit.ending == Ending::failure ? Status::failed : Status::finished;
-        if (emit.ending != Ending::none && ending > status_of(image_)) {
-            image_[image_word::status] = static_cast<Word>(ending);
-            image_[image_word::cause] = site;
-        }
+        if (!emit.when_settled && fired(emit.trigger) && nets_.high(emit.enable)) fire(site);
+    }
+}
+
+/// Empty while the emit is not enabled.
+Bits Interpreter::watched(const Emit& emit) {
+    return nets_.high(emit.enable) ? nets_.bits(emit.payload.value_or(emit.enable)) : Bits();
+}
+
+void Interpreter::note_watched() {
+    for (auto& [site, before] : watched_) before = watched(netlist_.emits[site]);
+}
+
+void Interpreter::run_settled_emits(bool first) {
+    if (status_of(image_) != Status::running) return;
+    for (const auto& [site, before] : watched_) {
+        const Emit& emit = netlist_.emits[site];
+        if (nets_.high(emit.enable) && (first || emit.ending != Ending::none || watched(emit) != before)) fire(site);
+    }
+}
+
+void Interpreter::fire(std::uint32_t site) {
+    const Emit& emit = netlist_.emits[site];
+    const std::span<const Word> payload = emit.payload ? nets_.value(*emit.payload).words : std::span<const Word>();
+    history_.add_entry(image_, site, payload);
+    if (entries_ != nullptr)
+        entries_->append(
+            {.cycle = cycle_of(image_), .instance = instance_of(image_), .site = site, .payload = payload});
+    const Status ending = emit.ending == Ending::failure ? Status::failed : Status::finished;
+    if (emit.ending != Ending::none && ending > status_of(image_)) {
+        image_[image_word::status] = static_cast<Word>(ending);
+        image_[image_word::cause] = site;
     }
 }
 

@@ -50,6 +50,10 @@ private:
     void read_flops();
     void read_writes();
     void run_emits();
+    Bits watched(const Emit& emit);
+    void note_watched();
+    void run_settled_emits(bool first);
+    void fire(std::uint32_t site);
     std::size_t stage(NetId net);
     void stage_update(const Target& target, NetId net);
     bool commit_updates();
@@ -67,6 +71,7 @@ private:
 
     std::vector<std::uint8_t> levels_; ///< For each domain, as of the last round.
     std::vector<std::uint8_t> turned_;
+    std::vector<std::pair<std::uint32_t, Bits>> watched_; ///< The sites that wait to settle, and their last values.
     std::vector<Word> staged_;
     std::vector<Update> updates_;
     std::vector<Write> writes_;

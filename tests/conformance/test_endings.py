@@ -27,6 +27,27 @@ def test_failure_says_what_and_where(simulate_body, statement, text, reason):
     assert "top.sv:3" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("body", "cycles"),
+    [
+        ("always_comb assert (t != 5);", 5),  # It comes true in the last cycle.
+        ("reg [7:0] late = 0; always @(negedge clk) late <= t; always_comb assert (t != 5 || late == 5);", 9),
+    ],
+)
+def test_combinational_assertion_sees_every_settled_state(simulate_body, body, cycles):
+    assert "failed at cycle 4" in simulate_body(body, cycles=cycles, status=1).stderr
+
+
+def test_combinational_display_prints_each_change_at_its_time(simulate_body):
+    body = 'always @* $display("%0d at %0d", t[7:1], $time); always @* if (t == 5) $finish;'
+    assert simulate_body(body).stdout == "0 at 0\n1 at 15\n2 at 35\n"
+
+
+def test_initial_block_ends_the_run_before_any_edge(simulate_body):
+    body = 'initial begin $display("first"); $finish; end always @(posedge clk) $display("never");'
+    assert simulate_body(body).stdout == "first\n"
+
+
 def test_milder_tasks_do_not_fail(simulate_body):
     body = """always @(posedge clk) begin
         if (t == 1) $info("one");

@@ -14,6 +14,11 @@ REFUSALS = {
     "clock generator": ("reg a;\nalways #5 a = !a;", TIMING),
     "event in an initial block": ("reg a;\ninitial @(posedge clk) a = 1;", TIMING),
     "delay in a task": ("always @(posedge clk) pause;\ntask pause; #1; endtask", TIMING),
+    "static variable": (
+        "int a; always @(posedge clk) a <= next();\nfunction int next(); static int n = 0; n++; return n; endfunction",
+        "a function cannot keep a value from one call to the next; declare the variable `automatic`, or keep the "
+        "value in the module",
+    ),
     "wait": ("\ninitial wait (t == 3) $finish;", TIMING),
     "fork": ("\ninitial fork $display; join", "fork cannot be simulated; use one clocked block for each thread"),
     "class": (
@@ -46,7 +51,7 @@ REFUSALS = {
     ),
     "two edges": (
         "reg a;\nalways @(posedge clk or negedge clk) a <= !a;",
-        "this process runs on both edges of a signal; use one process for each edge",
+        "this process runs on both edges of a signal; give each edge a process and variables of its own",
     ),
     "variable with two clocks": (
         "reg a; always @(posedge clk) a <= 1;\nalways @(negedge clk) a <= 0;",
@@ -102,6 +107,10 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
     [
         ("wire #2 a = t[0];", "this delay is ignored"),
         ("initial $dumpvars;", "waveform tasks are ignored; use `replay wave`"),
+        (
+            "function [7:0] f(input x); reg [7:0] s; s = s + x; f = s; endfunction wire [7:0] a = f(t[0]);",
+            "this variable is read before it is written, and is 0 at each call",
+        ),
         ("final $display;", "a final block never runs; print before $finish instead"),
         ("wire a = t[0]; logic b = a;", "an initial value that reads a net is ignored"),
         ("wire a; assign a = t[0]; assign a = t[1];", "'a' has several drivers"),

@@ -35,6 +35,7 @@ public:
             const NetId enable = ending == Ending::none ? pick(1) : sketch_.equals(from(noise_, 8), below(256));
             const Trigger edge = trigger();
             sketch_.emit(edge, enable, pick(some_width()), ending);
+            sketch_.netlist().emits.back().when_settled = below(3) == 0;
         }
         for (int i = 0; i < 3; ++i) sketch_.output(name(), pick(some_width()));
         return sketch_.finished();

@@ -104,8 +104,9 @@ void rewrite_process(Rewrite& rewrite, const ast::ProceduralBlockSymbol& process
             return other->edge != edge->edge && other->expr.isEquivalentTo(edge->expr);
         };
         if (edge->edge == ast::EdgeKind::BothEdges || std::ranges::any_of(edges, same_signal))
-            rewrite.refuse(process.location,
-                           "this process runs on both edges of a signal; use one process for each edge");
+            rewrite.refuse(
+                process.location,
+                "this process runs on both edges of a signal; give each edge a process and variables of its own");
         if (edge->iffCondition != nullptr && edges.size() > 1)
             rewrite.refuse(process.location,
                            "`iff` cannot be used with an asynchronous control; test the condition with `if`");

@@ -3,6 +3,7 @@
 #include "design/frontend/prepare/assertions.hpp"
 #include "design/frontend/prepare/assignments.hpp"
 #include "design/frontend/prepare/declarations.hpp"
+#include "design/frontend/prepare/functions.hpp"
 #include "design/frontend/prepare/loops.hpp"
 #include "design/frontend/prepare/memory_files.hpp"
 #include "design/frontend/prepare/processes.hpp"
@@ -284,18 +285,8 @@ private:
         const ast::Scope* outer = std::exchange(scope_, &callee);
         walk_(callee.getBody());
         scope_ = outer;
-        make_automatic(callee);
+        rewrite_function(rewrite_, callee);
         return true;
-    }
-
-    /// All calls would otherwise drive the same variables. One with an initial value is meant to be kept.
-    void make_automatic(const ast::SubroutineSymbol& callee) {
-        const auto& prototype = *callee.getSyntax()->as<syntax::FunctionDeclarationSyntax>().prototype;
-        const auto variables = callee.membersOfType<ast::VariableSymbol>();
-        if (prototype.lifetime || callee.subroutineKind != ast::SubroutineKind::Function ||
-            std::ranges::any_of(variables, [](const auto& variable) { return variable.getInitializer() != nullptr; }))
-            return;
-        rewrite_.wrap(*prototype.returnType, "automatic", "");
     }
 
     void on_assignment(const ast::AssignmentExpression& assignment) {
