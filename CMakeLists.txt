@@ -21,9 +21,7 @@ include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)
 
 foreach(folder support schemas state design kernels runtime replay tools)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(REPLAY_TESTS)

@@ -40,7 +40,7 @@ Ref rewrite(Assembler& as, const Instruction& instruction, std::vector<Ref> args
     case Code::loop:
     case Code::cycles:
         as.open(instruction.code);
-        for (const Region& region : as.program().regions) as.outdate(region.offset);
+        for (const Word region : as.program().regions) as.outdate(region);
         break;
     case Code::repeat:
     case Code::next_cycle: as.close(instruction.code, args[0]); break;

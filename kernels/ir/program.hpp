@@ -78,12 +78,6 @@ struct Variable {
     std::uint32_t offset = 0; ///< In the image.
 };
 
-/// A memory's words in the image.
-struct Region {
-    std::uint32_t offset = 0;
-    std::uint32_t words = 0;
-};
-
 struct Site {
     std::uint32_t count_offset = 0; ///< Of its ring's count in the image, which the ring's digest follows.
     Word key = 0;
@@ -93,7 +87,7 @@ struct Site {
 struct Program {
     std::vector<Instruction> code;
     std::vector<Variable> variables;
-    std::vector<Region> regions;
+    std::vector<Word> regions; ///< Where each memory starts in the image.
     std::vector<Site> sites;
     std::vector<Word> rom; ///< The memories without write ports, shared by all lanes.
     std::uint32_t image_words = 0;

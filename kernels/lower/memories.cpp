@@ -28,7 +28,7 @@ Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_
         const Memory& memory = design.netlist.memories[i];
         if (const Element* element = design.map.memories[i]) {
             places_.push_back({.base = static_cast<Word>(element->offset), .depth = memory.depth});
-            program.regions.push_back({.offset = places_.back().base, .words = static_cast<Word>(element->words())});
+            program.regions.push_back(places_.back().base);
             continue;
         }
         const std::size_t given = std::min(memory.initial.size(), memory.defined.size());

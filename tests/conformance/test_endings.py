@@ -84,8 +84,8 @@ def test_property_fails_in_the_right_cycle(replay, simulate_body, condition, cyc
 @pytest.mark.parametrize(
     "body",
     [
-        "always_comb assert (t != 6);",
-        "assert final (t != 6);",
+        "always_comb assert (t != 7);",  # The edge of cycle 6 makes it 7.
+        "assert final (t != 7);",
         "always @(posedge clk) if (t > 4) assume property (t[1:0] != 2);",
         "assert property (p); property p; @(posedge clk) t == 5 |=> t[0]; endproperty",
         "assert property (t[1:0] != 2); default clocking @(posedge clk); endclocking default disable iff (t < 4);",

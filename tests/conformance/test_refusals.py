@@ -92,6 +92,11 @@ def test_refusal(simulate_body, body, message):
     assert simulate_body(body, status=2).stderr == f"error: top.sv:4: {message}\n"
 
 
+def test_pulled_up_inputs_are_refused(simulate):
+    source = "`unconnected_drive pull1\nmodule sub(input a); endmodule module top(input clk); sub s(); endmodule"
+    assert "top.sv:2: `unconnected_drive pull1 cannot be simulated" in simulate(source, status=2).stderr
+
+
 def test_code_that_cannot_run_is_not_refused(simulate_body):
     body = """parameter FILE = ""; reg [7:0] m[4];
         task unused; #10; endtask
@@ -108,8 +113,8 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
         ("wire #2 a = t[0];", "this delay is ignored"),
         ("initial $dumpvars;", "waveform tasks are ignored; use `replay wave`"),
         (
-            "function [7:0] f(input x); reg [7:0] s; s = s + x; f = s; endfunction wire [7:0] a = f(t[0]);",
-            "this variable is read before it is written, and is 0 at each call",
+            "function [7:0] f(input x); reg [7:0] s; if (x) s = 0; s++; f = s; endfunction wire [7:0] a = f(t[0]);",
+            "this variable may be read before it is written, and starts afresh at each call",
         ),
         ("final $display;", "a final block never runs; print before $finish instead"),
         ("wire a = t[0]; logic b = a;", "an initial value that reads a net is ignored"),

@@ -15,6 +15,7 @@
 #include <slang/ast/expressions/SelectExpressions.h>
 #include <slang/ast/statements/ConditionalStatements.h>
 #include <slang/ast/statements/LoopStatements.h>
+#include <slang/ast/symbols/CompilationUnitSymbols.h>
 #include <slang/ast/symbols/InstanceSymbols.h>
 #include <slang/ast/symbols/MemberSymbols.h>
 #include <slang/ast/symbols/SubroutineSymbols.h>
@@ -70,6 +71,10 @@ private:
         if (symbol.isScope() && symbol.as<ast::Scope>().isUninstantiated()) return false;
         declarations_.add(symbol);
         if (has_delay(symbol)) warn_of_delay(symbol.location);
+        if (const auto* body = symbol.as_if<ast::InstanceBodySymbol>();
+            body != nullptr && body->getDefinition().unconnectedDrive == ast::UnconnectedDrive::Pull1)
+            rewrite_.refuse(body->getDefinition().location,
+                            "`unconnected_drive pull1 cannot be simulated; connect the inputs");
         switch (symbol.kind) {
         case SymbolKind::ProceduralBlock: on_process(symbol.as<ast::ProceduralBlockSymbol>()); return false;
         case SymbolKind::Variable:
@@ -265,6 +270,8 @@ private:
     bool on_expression(const ast::Expression& expression) {
         const auto* call = expression.as_if<ast::CallExpression>();
         const std::string_view refusal = type_refusal(*expression.type);
+        if (call != nullptr && !call->isSystemCall() && reported_.insert(std::get<0>(call->subroutine)).second)
+            report_kept_variables(rewrite_, *std::get<0>(call->subroutine));
         const bool is_value_call = call != nullptr && !call->type->isVoid();
         if ((is_value_call || !refusal.empty()) && rewrite_.constant(expression)) return false;
         if (!refusal.empty()) rewrite_.refuse(expression.sourceRange.start(), refusal);
@@ -285,7 +292,7 @@ private:
         const ast::Scope* outer = std::exchange(scope_, &callee);
         walk_(callee.getBody());
         scope_ = outer;
-        rewrite_function(rewrite_, callee);
+        make_automatic(rewrite_, callee);
         return true;
     }
 
@@ -326,6 +333,7 @@ private:
     const ast::Scope* scope_ = nullptr;
     std::string assertion_;
     std::set<const ast::SubroutineSymbol*> called_;
+    std::set<const ast::SubroutineSymbol*> reported_;
     std::unordered_map<const ast::Symbol*, const ast::Expression*> last_values_;
 };
 
