@@ -29,8 +29,10 @@ def check(build: Path, entry: dict[str, str]) -> bool:
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     entries = json.loads((build / "compile_commands.json").read_text())
-    # A unity file is generated too, but what it includes is not.
-    written = [entry for entry in entries if not Path(entry["file"]).is_relative_to(build) or "Unity" in entry["file"]]
+    ours = run("git", "ls-files", "--cached", "--others", "--exclude-standard").stdout.splitlines()
+    sources = {str(Path(name).resolve()) for name in ours}
+    # A unity file is generated, but what it includes is ours.
+    written = [entry for entry in entries if entry["file"] in sources or "/Unity/" in entry["file"]]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(partial(check, build), written)).count(False)
     print(f"clang-tidy: {failures} of {len(written)} files have findings")
