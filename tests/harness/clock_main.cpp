@@ -3,7 +3,8 @@
 
 #include <string>
 
-int main(int, char** argv) {
+int main(int argc, char** argv) {
+    Verilated::commandArgs(argc, argv);
     Model model;
     model.clk = 0;
     model.eval();
