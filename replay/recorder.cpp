@@ -255,7 +255,7 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
 }
 
 RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host) {
-    const Checkpoint& last = run.file().checkpoints().back();
+    const Checkpoint& last = run.file().last_checkpoint();
     if (options.stop < last.cycle)
         throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
                     last.cycle.value);

@@ -10,6 +10,8 @@ class Run {
 public:
     /// With no model given, it loads the one in the file.
     explicit Run(File file, std::shared_ptr<const Model> model = nullptr);
+    /// What is left of a damaged file.
+    Run(File file, const Salvage& salvage);
     explicit Run(const std::filesystem::path& path) : Run(File::open_to_read(path)) {}
 
     const RunReader& file() const { return file_; }
@@ -23,7 +25,7 @@ public:
     void require_instance(std::uint64_t instance) const;
     /// Throws Error unless the run tells the state at this cycle. One that has ended tells it for ever.
     void require_cycle(Cycle cycle) const;
-    bool has_ended() const { return file_.checkpoints().back().running == 0; }
+    bool has_ended() const { return file_.last_checkpoint().running == 0; }
 
     /// `first` is a global number.
     Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
@@ -33,6 +35,8 @@ public:
     const Probe& probe() const;
 
 private:
+    void take_inputs();
+
     RunReader file_;
     std::shared_ptr<const Model> model_;
     std::vector<std::vector<InputEntry>> live_;

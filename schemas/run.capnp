@@ -34,6 +34,7 @@ struct Stretch {
   device @3 :Text;
   schedule @4 :Text;
   build @5 :Text;
+  maxSize @6 :UInt64;  # The bytes within which the writer keeps the file, or 0.
 }
 
 # A bit that is flipped in every instance that still runs at this cycle. The image at the cycle includes the flip.

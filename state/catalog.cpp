@@ -47,6 +47,7 @@ void store(stored::Stretch::Builder to, const Stretch& stretch) {
     to.setDevice(stretch.device);
     to.setSchedule(stretch.schedule);
     to.setBuild(stretch.build);
+    to.setMaxSize(stretch.max_size);
 }
 
 Stretch load(stored::Stretch::Reader from) {
@@ -56,7 +57,8 @@ Stretch load(stored::Stretch::Reader from) {
             .backend = from.getBackend(),
             .device = from.getDevice(),
             .schedule = from.getSchedule(),
-            .build = from.getBuild()};
+            .build = from.getBuild(),
+            .max_size = from.getMaxSize()};
 }
 
 void store(stored::Injection::Builder to, const Injection& injection) {
@@ -116,24 +118,29 @@ void store_all(List to, const std::vector<T>& items) {
     for (unsigned i = 0; i < to.size(); ++i) store(to[i], items[i]);
 }
 
+/// A list may claim any number of empty items at no cost, so each is charged the words of the smallest real one.
 template <typename List, typename T>
-void load_all(List from, std::vector<T>& items) {
+void load_all(List from, std::vector<T>& items, std::size_t words) {
+    require(from.size() <= words / 3);
     for (const auto item : from) items.push_back(load(item));
 }
 
-void add(Catalog& sum, stored::Catalog::Reader from) {
-    require(from.hasSetup() != sum.setup.has_value());
-    if (from.hasSetup()) sum.setup = load(from.getSetup());
-    load_all(from.getStretches(), sum.stretches);
-    load_all(from.getInjections(), sum.inputs.injections);
-    load_all(from.getLiveInput(), sum.inputs.live);
-    for (const auto item : from.getCheckpoints()) {
-        require(sum.checkpoints.empty() || sum.checkpoints.back().cycle.value < item.getCycle());
-        require(item.getCycle() < never.value);
-        sum.checkpoints.push_back(load(item));
-    }
-    require(!sum.checkpoints.empty() && !sum.stretches.empty());
-    require(sum.stretches.front().from.value == sum.checkpoints.front().cycle.value);
+Catalog load(stored::Catalog::Reader from, std::size_t words) {
+    Catalog catalog;
+    if (from.hasSetup()) catalog.setup = load(from.getSetup());
+    load_all(from.getStretches(), catalog.stretches, words);
+    load_all(from.getInjections(), catalog.inputs.injections, words);
+    load_all(from.getLiveInput(), catalog.inputs.live, words);
+    load_all(from.getCheckpoints(), catalog.checkpoints, words);
+    require(std::ranges::adjacent_find(catalog.checkpoints, std::ranges::greater_equal(), &Checkpoint::cycle) ==
+            catalog.checkpoints.end());
+    require(catalog.checkpoints.empty() || catalog.checkpoints.back().cycle < never);
+    return catalog;
+}
+
+template <typename T>
+void move_all(std::vector<T>& from, std::vector<T>& to) {
+    to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
 } // namespace
@@ -150,17 +157,28 @@ std::string encode_catalog(const Catalog& catalog) {
     return {words.asChars().begin(), words.asChars().size()};
 }
 
-bool add_catalog(Catalog& sum, std::string_view bytes) {
-    if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) return false;
+std::optional<Catalog> decode_catalog(std::string_view bytes) {
+    if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) return std::nullopt;
     auto aligned = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
     std::memcpy(aligned.asBytes().begin(), bytes.data(), bytes.size());
     try {
         capnp::FlatArrayMessageReader message(aligned, {.traversalLimitInWords = 4 * aligned.size()});
-        add(sum, message.getRoot<stored::Catalog>());
-        return true;
+        return load(message.getRoot<stored::Catalog>(), aligned.size());
     } catch (const kj::Exception&) {
-        return false;
+        return std::nullopt;
     }
+}
+
+bool has_events(const Catalog& catalog) {
+    return catalog.setup || !catalog.stretches.empty() || !catalog.inputs.injections.empty() ||
+           !catalog.inputs.live.empty();
+}
+
+void add_events(Catalog& sum, Catalog& more) {
+    if (more.setup) sum.setup = std::move(more.setup);
+    move_all(more.stretches, sum.stretches);
+    move_all(more.inputs.injections, sum.inputs.injections);
+    move_all(more.inputs.live, sum.inputs.live);
 }
 
 } // namespace replay

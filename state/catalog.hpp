@@ -1,7 +1,7 @@
 // A run's metadata in memory. schemas/run.capnp describes each field.
 #pragma once
 
-#include "state/heap.hpp"
+#include "state/extent.hpp"
 #include "state/pages.hpp"
 #include "state/ring_entries.hpp"
 
@@ -26,6 +26,7 @@ struct Stretch {
     std::string device;
     std::string schedule;
     std::string build;
+    std::uint64_t max_size = 0;
 };
 
 struct Injection {
@@ -65,7 +66,13 @@ struct Catalog {
 
 std::string encode_catalog(const Catalog& catalog);
 
-/// Adds an encoded catalog to the sum of those before it. Returns false if it is not valid or does not follow them.
-bool add_catalog(Catalog& sum, std::string_view bytes);
+/// Nothing if it is not valid by itself.
+std::optional<Catalog> decode_catalog(std::string_view bytes);
+
+/// Whether it holds anything but checkpoints. Re-execution cannot give that back.
+bool has_events(const Catalog& catalog);
+
+/// Moves all but the checkpoints of `more` to the end of `sum`.
+void add_events(Catalog& sum, Catalog& more);
 
 } // namespace replay

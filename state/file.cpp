@@ -1,14 +1,16 @@
 #include "state/file.hpp"
 
+#include "support/digest.hpp"
 #include "support/error.hpp"
 
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
-#include <random>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <thread>
 #include <unistd.h>
 #include <utility>
 
@@ -23,6 +25,12 @@ fs::path target_of(const fs::path& path) {
     std::error_code unresolved;
     const fs::path target = fs::weakly_canonical(fs::absolute(path), unresolved);
     return unresolved ? fs::absolute(path) : target;
+}
+
+/// A file has one name for its drafts, so that they cannot pile up.
+fs::path draft_of(const fs::path& path) {
+    fs::path target = target_of(path);
+    return target.replace_filename(".replay-" + Digest::of(target.filename().string()).hex().substr(0, 16));
 }
 
 bool rename_to_new_name(const fs::path& from, const fs::path& to) {
@@ -49,8 +57,17 @@ File File::duplicate() const {
 }
 
 File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), draft_(std::exchange(other.draft_, {})), replace_(other.replace_),
+    : path_(std::move(other.path_)), draft_(std::exchange(other.draft_, {})), existing_(other.existing_),
       locked_(other.locked_), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File& File::operator=(File&& other) noexcept {
+    std::swap(path_, other.path_);
+    std::swap(draft_, other.draft_);
+    std::swap(existing_, other.existing_);
+    std::swap(locked_, other.locked_);
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+}
 
 File::~File() {
     if (!draft_.empty()) unlink(draft_.c_str());
@@ -62,6 +79,9 @@ File File::open_to_read(const fs::path& path) { return {path, path, O_RDONLY}; }
 File File::open_to_write(const fs::path& path) {
     File file(path, path, O_RDWR);
     file.lock();
+    // The writer before may have replaced the file before it let go.
+    if (!file.has_name(path)) return open_to_write(path);
+    remove_stale_draft(path);
     return file;
 }
 
@@ -78,19 +98,57 @@ void File::require_creatable(const fs::path& path, bool replace) {
 
 File File::create(const fs::path& path, bool replace) {
     require_creatable(path, replace);
-    const fs::path draft = target_of(path).replace_filename(std::format(".replay-{:08x}", std::random_device()()));
-    File file(path, draft, O_RDWR | O_CREAT | O_EXCL);
-    file.draft_ = draft;
-    file.replace_ = replace;
-    file.lock();
+    File file = draft_for(path);
+    file.existing_ = replace ? Existing::replace_if_idle : Existing::refuse;
     return file;
+}
+
+File File::create_replacement(const File& original) {
+    File file = draft_for(original.path_);
+    file.existing_ = Existing::replace;
+    struct stat status{};
+    if (fstat(original.descriptor_, &status) != 0) original.fail("read");
+    // Only root may give a file away, and only a member may give it to a group.
+    if (fchown(file.descriptor_, status.st_uid, status.st_gid) != 0)
+        std::ignore = fchown(file.descriptor_, static_cast<uid_t>(-1), status.st_gid);
+    if (fchmod(file.descriptor_, status.st_mode & 0777) != 0) file.fail("create");
+    return file;
+}
+
+File File::draft_for(const fs::path& path) {
+    const fs::path draft = draft_of(path);
+    remove_stale_draft(path);
+    const int descriptor = open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno == EEXIST)
+        throw Error("{} is in use: another process is writing it, as {}", path.string(), draft.string());
+    File file(path, descriptor, "create");
+    file.lock();
+    if (!file.has_name(draft)) return draft_for(path); // Another took it for stale before it was locked.
+    file.draft_ = draft;
+    return file;
+}
+
+void File::remove_stale_draft(const fs::path& path) {
+    const fs::path draft = draft_of(path);
+    const int descriptor = open(draft.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) return;
+    const File file(draft, descriptor, "open");
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && file.has_name(draft)) unlink(draft.c_str());
+}
+
+bool File::has_name(const fs::path& name) const {
+    struct stat ours{};
+    struct stat named{};
+    return fstat(descriptor_, &ours) == 0 && stat(name.c_str(), &named) == 0 && ours.st_dev == named.st_dev &&
+           ours.st_ino == named.st_ino;
 }
 
 void File::publish() {
     if (draft_.empty()) return;
-    require_creatable(path_, replace_);
+    const bool replace = existing_ != Existing::refuse;
+    if (existing_ != Existing::replace) require_creatable(path_, replace);
     const fs::path target = target_of(path_);
-    if (!(replace_ ? std::rename(draft_.c_str(), target.c_str()) == 0 : rename_to_new_name(draft_, target)))
+    if (!(replace ? std::rename(draft_.c_str(), target.c_str()) == 0 : rename_to_new_name(draft_, target)))
         fail("create");
     draft_.clear();
     const File folder(path_, target.parent_path(), O_RDONLY | O_DIRECTORY);
@@ -98,10 +156,13 @@ void File::publish() {
 }
 
 void File::lock() {
-    locked_ = flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
-    if (locked_) return;
-    if (errno == EWOULDBLOCK) throw Error("{} is in use: another process is writing it", path_.string());
-    fail("lock");
+    // A reader holds the lock for an instant, when it asks whether there is a writer.
+    for (int tries = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0; ++tries) {
+        if (errno != EWOULDBLOCK) fail("lock");
+        if (tries == 20) throw Error("{} is in use: another process is writing it", path_.string());
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    locked_ = true;
 }
 
 bool File::has_other_writer() const {

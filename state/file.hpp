@@ -1,11 +1,19 @@
 #pragma once
 
+#include "support/error.hpp"
+
 #include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
 namespace replay {
+
+/// A run file does not hold what was written to it.
+class Damage : public Error {
+public:
+    using Error::Error;
+};
 
 /// All access to a run file goes through this class. Every failure throws Error with the path and the system's reason.
 class File {
@@ -14,15 +22,18 @@ public:
     /// Holds the one writer's lock until destroyed.
     static File open_to_write(const std::filesystem::path& path);
     /// A locked draft beside `path`, which is removed with this object unless publish() has given it that name.
+    /// One that a killed process left is removed by the next writer of `path`.
     static File create(const std::filesystem::path& path, bool replace);
+    /// A draft that will take the place and the permissions of `original`, which was opened to write.
+    static File create_replacement(const File& original);
     /// Throws the Error that create() or publish() would, as far as that can be known ahead.
     static void require_creatable(const std::filesystem::path& path, bool replace);
 
-    /// Another handle on the same open file, which shares its lock.
+    /// Another handle on the same open file, which shares its lock. It cannot publish a draft.
     File duplicate() const;
 
     File(File&& other) noexcept;
-    File& operator=(File&&) = delete;
+    File& operator=(File&& other) noexcept;
     ~File();
 
     const std::filesystem::path& path() const { return path_; }
@@ -39,16 +50,25 @@ public:
     void publish();
 
 private:
+    /// What a draft does about a file that has its name.
+    enum class Existing : std::uint8_t { refuse, replace_if_idle, replace };
+
     File(std::filesystem::path path, int descriptor, std::string_view verb);
     File(const std::filesystem::path& path, const std::filesystem::path& opened, int flags);
+    static File draft_for(const std::filesystem::path& path);
+    static void remove_stale_draft(const std::filesystem::path& path);
     void lock();
+    bool has_name(const std::filesystem::path& name) const;
     [[noreturn]] void fail(std::string_view verb) const;
 
     std::filesystem::path path_;
     std::filesystem::path draft_;
-    bool replace_ = false;
+    Existing existing_ = Existing::refuse;
     bool locked_ = false;
     int descriptor_ = -1;
 };
+
+/// Whether these bytes start as a run file does.
+bool is_run_file(std::string_view bytes);
 
 } // namespace replay

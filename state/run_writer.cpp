@@ -25,9 +25,9 @@ RunWriter::RunWriter(File file, RunSetup setup, std::string_view stored_model, s
 }
 
 RunWriter::RunWriter(File file, const RunReader& reader, std::shared_ptr<const Layout> layout)
-    : layout_(std::move(layout)), instances_(reader.setup().instances), records_(std::move(file), reader.last_commit()),
+    : layout_(std::move(layout)), instances_(reader.setup().instances), records_(std::move(file), reader.index()),
       heap_(records_, reader.heap_size()) {
-    const Checkpoint& last = reader.checkpoints().back();
+    const Checkpoint& last = reader.last_checkpoint();
     checkpoint_.cycle = last.cycle + 1;
     addresses_ = reader.page_table(*layout_, last, 0, instances_);
     for_each_chunk(*layout_, instances_, [&](std::uint32_t first, std::uint32_t count) {
@@ -102,7 +102,7 @@ void RunWriter::complete_checkpoint() {
 void RunWriter::commit() {
     if (!has_uncommitted()) return;
     heap_.flush();
-    records_.append(RecordKind::catalog, encode_catalog(complete_));
+    records_.append_catalog(complete_);
     records_.commit();
     complete_ = {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "state/heap_writer.hpp"
 #include "state/run_reader.hpp"
 
 namespace replay {

@@ -1,4 +1,5 @@
 #include "state/background_writer.hpp"
+#include "state/run_index.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -118,14 +119,14 @@ TEST_CASE("A flipped bit in any byte is damage, except that in the last commit r
     const Sample sample;
     sample.record();
     const std::string bytes = read_file(sample.path);
+    const std::uint64_t last_commit = sample.open().index().last_commit().offset;
     for (std::size_t at = 0; at < bytes.size(); ++at) {
         CAPTURE(at);
         std::string flipped = bytes;
         flipped[at] = static_cast<char>(flipped[at] ^ (1 << (at % 8)));
         sample.overwrite(flipped);
-        if (at < bytes.size() - sizeof(RecordHeader)) {
+        if (at < last_commit) {
             REQUIRE_THROWS_AS(sample.open().check_records(), Error);
-            REQUIRE_THROWS_AS(sample.holds_truth(sample.open()), Error);
             continue;
         }
         const RunReader reader = sample.open();
@@ -155,9 +156,9 @@ TEST_CASE("A newer format is named as such") {
     const Sample sample;
     sample.record();
     std::string bytes = read_file(sample.path);
-    bytes[8] = 2;
+    bytes[8] = 3;
     sample.overwrite(bytes);
-    CHECK_THROWS_WITH(sample.open(), ContainsSubstring("format version 2") && ContainsSubstring("newer"));
+    CHECK_THROWS_WITH(sample.open(), ContainsSubstring("format version 3") && ContainsSubstring("newer"));
 }
 
 TEST_CASE("Only pages that changed are stored, also after a resume") {
@@ -210,7 +211,7 @@ TEST_CASE("A file has one writer, and its uncommitted records are no torn tail")
     writer->add(changed);
 
     const RunReader reader = sample.open();
-    CHECK(fs::file_size(sample.path) > reader.last_commit().end());
+    CHECK(fs::file_size(sample.path) > reader.index().last_commit().end());
     CHECK(reader.torn_tail().empty());
     CHECK(reader.checkpoints().size() == 1);
     CHECK_THROWS_WITH(sample.reopen(), ContainsSubstring("in use"));
@@ -255,5 +256,5 @@ TEST_CASE("Small checkpoints written in the background share frames and commits"
     }
     CHECK(sample.open().checkpoints().size() == count);
     CHECK(sample.holds_truth(sample.open()));
-    CHECK(committed_records(File::open_to_read(sample.path)).size() < count / 4);
+    CHECK(fs::file_size(sample.path) < count * 3 * sizeof(RecordHeader));
 }

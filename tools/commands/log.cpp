@@ -21,7 +21,7 @@ void print_cover(const Run& run, std::optional<std::uint64_t> instance, bool jso
     std::vector<std::uint64_t> counts(counters.size());
     for_each_chunk(run.layout(), instance ? 1 : run.instances(), [&](std::uint32_t first, std::uint32_t count) {
         const Images images =
-            run.images(run.file().checkpoints().back(), instance.value_or(run.first_instance()) + first, count);
+            run.images(run.file().last_checkpoint(), instance.value_or(run.first_instance()) + first, count);
         for (std::uint32_t i = 0; i < count; ++i) {
             for (std::size_t point = 0; point < counters.size(); ++point)
                 counts[point] += value_of(images[i], run.layout().elements()[counters[point].element]).low64();

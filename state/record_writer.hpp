@@ -1,0 +1,44 @@
+#pragma once
+
+#include "state/records.hpp"
+
+#include <memory>
+
+namespace replay {
+
+class IndexTop;
+class RunIndex;
+
+/// Appends records, and keeps the index and the spare copies by itself. Its memory does not grow with the run. It is
+/// for one thread at a time, and after an Error it must not be used again.
+class RecordWriter {
+public:
+    /// Starts an empty file.
+    explicit RecordWriter(File file);
+    /// Goes on after the last commit, and drops whatever follows it. `index` was read while the file was locked.
+    RecordWriter(File file, const RunIndex& index);
+    RecordWriter(const RecordWriter&) = delete;
+    RecordWriter& operator=(const RecordWriter&) = delete;
+    ~RecordWriter();
+
+    /// The next piece of the heap, of at most `largest_frame` bytes.
+    void append_frame(const PackedBody& frame);
+    /// All of the heap that it refers to must have been appended. A large one becomes several records.
+    void append_catalog(const Catalog& catalog);
+    /// Costs two syncs. The first commit gives a draft its name.
+    void commit();
+
+private:
+    Record append(RecordKind kind, const PackedBody& packed, const Catalog* catalog = nullptr);
+    void append_piece(const Catalog& piece);
+    void append_copy(const Record& record);
+
+    File file_;
+    std::unique_ptr<IndexTop> index_;
+    CommitNote note_;
+    bool is_older_version_ = false;
+    std::uint64_t end_ = first_record;
+    std::uint64_t previous_ = 0;
+};
+
+} // namespace replay
