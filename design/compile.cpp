@@ -7,8 +7,8 @@
 
 namespace replay {
 
-Netlist compile_design(const std::filesystem::path& config_file, const Warn& warn) {
-    const Setting config = read_toml(config_file);
+Netlist compile_design(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
+    const Setting config = read_toml(config_file, on_read);
     std::vector<std::string_view> tables = peripheral_tables();
     tables.insert(tables.end(), {"design", "clock", "reset", "inputs", "stimulus"});
     config.allow(tables);

@@ -15,46 +15,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Groups the instances that no longer run by their cause.
-class Endings {
-public:
-    explicit Endings(const Model& model) : model_(model) {}
-
-    void add(const Images& images) {
-        for (std::size_t i = 0; i < images.size(); ++i) {
-            if (status_of(images[i]) != Status::running) add(images[i]);
-        }
-    }
-
-    /// The cycle that the last of them reached.
-    Cycle furthest() const { return furthest_; }
-
-    std::vector<EndGroup> sorted() const {
-        std::vector<EndGroup> endings;
-        for (const auto& [cause, ending] : by_cause_) endings.push_back(ending);
-        std::ranges::stable_sort(endings, {}, [](const EndGroup& ending) {
-            return std::tuple(ending.status == Status::finished, ending.cycle, ending.instance);
-        });
-        return endings;
-    }
-
-private:
-    void add(ConstImage image) {
-        furthest_ = std::max(furthest_, cycle_of(image));
-        EndGroup& ending = by_cause_[{status_of(image), image[image_word::cause]}];
-        const Cycle cycle = std::max(cycle_of(image), Cycle{1}) - 1;
-        if (ending.instances++ > 0 && ending.cycle <= cycle) return;
-        ending.status = status_of(image);
-        ending.report = model_.explain_end(image);
-        ending.cycle = cycle;
-        ending.instance = instance_of(image);
-    }
-
-    const Model& model_;
-    std::map<std::pair<Status, Word>, EndGroup> by_cause_;
-    Cycle furthest_;
-};
-
 std::vector<std::string> injections_after(std::span<const Injection> injections, Cycle cycle, const Layout& layout) {
     std::vector<std::string> texts;
     for (const Injection& injection : injections) {
@@ -241,6 +201,7 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
         const RunSetup setup{.model_kind = model.kind(),
                              .seed = run.seed,
                              .init = std::string(init_names.at(static_cast<std::size_t>(run.init))),
+                             .first_instance = run.first_instance,
                              .instances = run.instances};
         auto writer = std::make_unique<RunWriter>(File::create(run.file, run.replace), setup, model.stored_form(),
                                                   model.layout());
@@ -249,7 +210,7 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
     }
     for_each_chunk(*model.layout(), run.instances, [&](std::uint32_t first, std::uint32_t count) {
-        recorder.start_with(model.initial_images(run.seed, run.init, first, count), first);
+        recorder.start_with(model.initial_images(run.seed, run.init, run.first_instance + first, count), first);
     });
     return recorder.run();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/endings.hpp"
 #include "replay/observer.hpp"
 #include "replay/run.hpp"
 
@@ -14,6 +15,7 @@ inline constexpr std::array<std::string_view, 3> init_names{"zero", "ones", "ran
 struct NewRun {
     std::filesystem::path file; ///< Empty to record nothing.
     bool replace = false;
+    std::uint64_t first_instance = 0;
     std::uint32_t instances = 1;
     std::uint64_t seed = 0;
     Init init = Init::zero;
@@ -40,15 +42,6 @@ public:
     virtual std::vector<LiveEntry> poll() { return {}; }
     /// Once true, the run ends with a checkpoint at the next cycle that all instances can reach.
     virtual bool wants_stop() const { return false; }
-};
-
-/// The instances that ended for one cause.
-struct EndGroup {
-    Status status{};
-    EndReport report;
-    std::uint64_t instances = 0;
-    Cycle cycle;                ///< The cycle in which the earliest of them ended.
-    std::uint64_t instance = 0; ///< That one.
 };
 
 struct RunSummary {

@@ -72,6 +72,11 @@ public:
     /// For each input ring, the live entries of the run.
     using LiveInput = std::span<const std::vector<InputEntry>>;
     virtual std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const = 0;
+    /// The same for many images, at the cost of a copy for a signal that is stored. `row` gets each image's values end
+    /// to end, each in whole words.
+    using Row = std::function<void(ConstImage image, std::span<const Word> values)>;
+    virtual void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
+                           const Row& row) const = 0;
 
     /// Advances the image to `stop` at the interpreter's speed. `sample` gets the settled values at the start and after
     /// every change of inputs or clocks; when a time comes twice, the later values stand.
@@ -102,11 +107,20 @@ public:
     virtual std::uint64_t cycle_cost() const = 0;
     virtual std::vector<std::string> input_rings() const = 0;
     virtual std::vector<LiveLink> live_links() const { return {}; }
+    /// The rows of the table that gives each instance its inputs; 0 if there is none.
+    virtual std::uint64_t table_rows() const { return 0; }
 
     /// The images at cycle 0 of `count` instances, numbered from `first`.
     virtual Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const = 0;
     /// Must follow any change to an image from outside: engines take images to be settled.
     virtual void settle(Image image) const = 0;
+    /// Takes over images of `earlier`, which may be this model, whose state was carried by name or whose seed or
+    /// instance number was changed. Their inputs are drawn again, and they are settled.
+    virtual void adopt(Images& images, const Model& /*earlier*/) const {
+        for (std::size_t i = 0; i < images.size(); ++i) settle(images[i]);
+    }
+    /// The input rings whose entries that are known before a run are not those of `earlier`.
+    virtual std::vector<std::string> changed_presets(const Model& /*earlier*/) const { return {}; }
     virtual EndReport explain_end(ConstImage image) const = 0;
 
     /// The available backend that should finish first, compile time included.

@@ -24,6 +24,18 @@ struct Setup {
   init @6 :Text;  # "zero", "ones" or "random".
   firstInstance @7 :UInt64;  # The global number of the first instance in this file.
   instances @8 :UInt32;
+  forks @9 :List(Fork);  # Those that led to this run, the oldest first.
+}
+
+# A run was started from another's images. The first checkpoint of the new run includes what the fork changed.
+struct Fork {
+  parent @0 :Data;  # The other file's path, as it was given.
+  cycle @1 :UInt64;
+  hasInstance @2 :Bool;  # Whether it took one instance, and not all.
+  instance @3 :UInt64;
+  parentSeed @4 :UInt64;
+  redrawn @5 :Bool;  # Whether the images got a new seed or new numbers, and drew their inputs again.
+  edited @6 :Bool;  # Whether the images were carried into another model.
 }
 
 # What produced the run from a checkpoint on, up to the next stretch.

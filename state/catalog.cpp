@@ -16,6 +16,26 @@ void require(bool valid) {
     if (!valid) kj::throwFatalException(KJ_EXCEPTION(FAILED, "invalid catalog"));
 }
 
+void store(stored::Fork::Builder to, const Fork& fork) {
+    to.setParent(kj::arrayPtr(fork.parent.data(), fork.parent.size()).asBytes());
+    to.setCycle(fork.cycle.value);
+    to.setHasInstance(fork.instance.has_value());
+    to.setInstance(fork.instance.value_or(0));
+    to.setParentSeed(fork.parent_seed);
+    to.setRedrawn(fork.redrawn);
+    to.setEdited(fork.edited);
+}
+
+Fork load(stored::Fork::Reader from) {
+    const auto parent = from.getParent().asChars();
+    return {.parent = {parent.begin(), parent.end()},
+            .cycle = {from.getCycle()},
+            .instance = from.getHasInstance() ? std::optional(from.getInstance()) : std::nullopt,
+            .parent_seed = from.getParentSeed(),
+            .redrawn = from.getRedrawn(),
+            .edited = from.getEdited()};
+}
+
 void store(stored::Setup::Builder to, const RunSetup& setup) {
     to.setModelKind(setup.model_kind);
     to.setModelStart(setup.model.start);
@@ -26,18 +46,23 @@ void store(stored::Setup::Builder to, const RunSetup& setup) {
     to.setInit(setup.init);
     to.setFirstInstance(setup.first_instance);
     to.setInstances(setup.instances);
+    auto forks = to.initForks(setup.forks.size());
+    for (unsigned i = 0; i < forks.size(); ++i) store(forks[i], setup.forks[i]);
 }
 
 RunSetup load(stored::Setup::Reader from) {
     require(from.getInstances() > 0 && from.getInstances() <= most_instances);
     require(from.getFirstInstance() <= UINT64_MAX - most_instances);
+    std::vector<Fork> forks;
+    for (const auto fork : from.getForks()) forks.push_back(load(fork));
     return {.model_kind = from.getModelKind(),
             .model = {.start = from.getModelStart(), .size = from.getModelSize()},
             .fingerprint = {.high = from.getFingerprintHigh(), .low = from.getFingerprintLow()},
             .seed = from.getSeed(),
             .init = from.getInit(),
             .first_instance = from.getFirstInstance(),
-            .instances = from.getInstances()};
+            .instances = from.getInstances(),
+            .forks = std::move(forks)};
 }
 
 void store(stored::Stretch::Builder to, const Stretch& stretch) {

@@ -9,6 +9,15 @@ namespace replay {
 
 inline constexpr std::uint32_t most_instances = 1U << 28;
 
+struct Fork {
+    std::string parent;
+    Cycle cycle;
+    std::optional<std::uint64_t> instance;
+    std::uint64_t parent_seed = 0;
+    bool redrawn = false;
+    bool edited = false;
+};
+
 struct RunSetup {
     std::string model_kind;
     Extent model;
@@ -17,6 +26,7 @@ struct RunSetup {
     std::string init;
     std::uint64_t first_instance = 0;
     std::uint32_t instances = 1;
+    std::vector<Fork> forks;
 };
 
 struct Stretch {

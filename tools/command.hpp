@@ -30,6 +30,7 @@ public:
 
     const std::vector<std::string>& all(const std::string& name) const { return values_.at(name); }
     bool has(const std::string& name) const { return !all(name).empty(); }
+    void set(const std::string& name, std::vector<std::string> values) { values_[name] = std::move(values); }
     std::string text(const std::string& name, const std::string& otherwise = {}) const;
     /// Throws Error unless the value is a whole number in the range.
     std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least = 0,
@@ -50,6 +51,7 @@ struct Command {
 Command backends_command();
 Command bisect_command();
 Command compile_command();
+Command fork_command();
 Command info_command();
 Command log_command();
 Command resume_command();

@@ -49,7 +49,7 @@ std::map<std::string, std::string> assignments_of(const Arguments& arguments, co
 
 void warn(const std::string& line) { console().warn(line); }
 
-Netlist compile_hdl(const Arguments& arguments) {
+Netlist compile_hdl(const Arguments& arguments, const OnRead& on_read) {
     if (!arguments.has("SOURCE") && !arguments.has("-f"))
         throw Error("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
     if (!arguments.has("--top")) throw Error("HDL files need --top MODULE and --clock PORT");
@@ -60,7 +60,8 @@ Netlist compile_hdl(const Arguments& arguments) {
                           .include_dirs = paths_of(arguments, "-I"),
                           .library_dirs = paths_of(arguments, "-y"),
                           .defines = assignments_of(arguments, "-D", "1"),
-                          .parameters = assignments_of(arguments, "-G", std::nullopt)};
+                          .parameters = assignments_of(arguments, "-G", std::nullopt),
+                          .on_read = on_read};
     return compile_design(sources, arguments.all("--clock"), warn);
 }
 
@@ -81,6 +82,12 @@ std::shared_ptr<const Model> load_design_file(const std::string& path) {
     }
 }
 
+void require_other_file(const fs::path& source, const fs::path& output) {
+    std::error_code missing;
+    if (fs::equivalent(source, output, missing))
+        throw Error("-o would replace {}, which is a source of the design", source.string());
+}
+
 bool has_extension(const fs::path& path, const char* extension) {
     return strcasecmp(path.extension().c_str(), extension) == 0;
 }
@@ -95,7 +102,8 @@ std::vector<Option> with_source_options(const std::vector<Option>& others) {
     return options;
 }
 
-std::shared_ptr<const Model> load_source(const Arguments& arguments) {
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::path& output) {
+    const OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
     for (const std::string& source : arguments.all("SOURCE")) {
         File::open_to_read(source).read(0, 1);
         const std::string start = start_of_file(source);
@@ -103,18 +111,14 @@ std::shared_ptr<const Model> load_source(const Arguments& arguments) {
         const bool is_design = is_design_file(start) || has_extension(source, ".design");
         if (!is_design && !has_extension(source, ".toml")) continue;
         require_alone(arguments, source);
-        return is_design ? load_design_file(source) : make_design_model(compile_design(source, warn));
+        return is_design ? load_design_file(source) : make_design_model(compile_design(source, warn, spare));
     }
-    return make_design_model(compile_hdl(arguments));
+    return make_design_model(compile_hdl(arguments, spare));
 }
 
 void require_not_source(const Arguments& arguments, const fs::path& output) {
     for (const char* name : {"SOURCE", "-f"}) {
-        for (const std::string& source : arguments.all(name)) {
-            std::error_code missing;
-            if (fs::equivalent(source, output, missing))
-                throw Error("-o would replace {}, which is a source of the design", source);
-        }
+        for (const std::string& source : arguments.all(name)) require_other_file(source, output);
     }
 }
 

@@ -8,8 +8,8 @@ namespace replay {
 /// SOURCE and the flags that go with HDL files, followed by `others`.
 std::vector<Option> with_source_options(const std::vector<Option>& others);
 
-/// Compiles or loads what those name.
-std::shared_ptr<const Model> load_source(const Arguments& arguments);
+/// Compiles or loads what those name. Throws Error if that reads `output`, which is about to be replaced.
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const std::filesystem::path& output = {});
 
 /// Throws Error if `output` is one of the files that those name.
 void require_not_source(const Arguments& arguments, const std::filesystem::path& output);

@@ -8,16 +8,19 @@ namespace replay {
 
 namespace {
 
-Setting convert(const toml::node& node, std::string_view key, const std::filesystem::path& file) {
+Setting convert(const toml::node& node, std::string_view key, const std::filesystem::path& file,
+                const decltype(Setting::on_read)& on_read) {
     using enum Setting::Kind;
     Setting setting{date, std::string(key), std::format("{}:{}", file.string(), node.source().begin.line),
                     file.parent_path()};
+    setting.on_read = on_read;
     if (const auto* members = node.as_table()) {
         setting.kind = table;
-        for (const auto& [name, member] : *members) setting.children.push_back(convert(member, name.str(), file));
+        for (const auto& [name, member] : *members)
+            setting.children.push_back(convert(member, name.str(), file, on_read));
     } else if (const auto* items = node.as_array()) {
         setting.kind = list;
-        for (const toml::node& item : *items) setting.children.push_back(convert(item, key, file));
+        for (const toml::node& item : *items) setting.children.push_back(convert(item, key, file, on_read));
     } else if (const auto* string = node.as_string()) {
         setting.kind = text;
         setting.literal = string->get();
@@ -35,9 +38,9 @@ Setting convert(const toml::node& node, std::string_view key, const std::filesys
 
 } // namespace
 
-Setting read_toml(const std::filesystem::path& file) {
+Setting read_toml(const std::filesystem::path& file, const decltype(Setting::on_read)& on_read) {
     try {
-        return convert(toml::parse(read_file(file)), "", file);
+        return convert(toml::parse(read_file(file)), "", file, on_read);
     } catch (const toml::parse_error& error) {
         throw Error("{}:{}: {}", file.string(), error.source().begin.line, error.description());
     }

@@ -60,6 +60,12 @@ std::string Setting::expanded() const {
     return result;
 }
 
+std::filesystem::path Setting::path() const {
+    std::filesystem::path result = folder / expanded();
+    if (on_read) on_read(result);
+    return result;
+}
+
 std::string Setting::file_bytes() const {
     const std::filesystem::path file = path();
     try {

@@ -4,6 +4,7 @@
 #include "support/error.hpp"
 
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct Setting {
     std::string literal;          ///< Any single value as text.
     std::int64_t number = 0;      ///< An integer or a boolean.
     std::vector<Setting> children;
+    /// Hears of each path that is taken from this value. It may be empty.
+    std::function<void(const std::filesystem::path&)> on_read;
 
     template <typename... Args>
     [[noreturn]] void fail(std::format_string<Args...> text, Args&&... args) const {
@@ -43,7 +46,7 @@ struct Setting {
     const std::string& text() const;
     /// Text with each ${NAME} replaced from the environment.
     std::string expanded() const;
-    std::filesystem::path path() const { return folder / expanded(); }
+    std::filesystem::path path() const;
     /// The bytes of the file at path().
     std::string file_bytes() const;
     /// The same without a byte-order mark.
@@ -59,6 +62,6 @@ struct Setting {
 };
 
 /// The top table of a TOML file.
-Setting read_toml(const std::filesystem::path& file);
+Setting read_toml(const std::filesystem::path& file, const decltype(Setting::on_read)& on_read);
 
 } // namespace replay

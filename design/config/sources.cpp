@@ -116,7 +116,8 @@ Sources read_sources(const Setting& table, std::vector<std::string_view> other_k
                     .file_lists = read_paths(table.items("filelist"), Wanted::file),
                     .include_dirs = read_paths(table.items("include_dirs"), Wanted::folder),
                     .library_dirs = read_paths(table.items("library_dirs"), Wanted::folder),
-                    .data_dir = table.folder.empty() ? "." : table.folder};
+                    .data_dir = table.folder.empty() ? "." : table.folder,
+                    .on_read = table.on_read};
     if (sources.files.empty() && sources.file_lists.empty())
         table.fail("[{}] needs 'sources' or 'filelist'", table.key);
     if (const Setting* defines = table.find("defines")) sources.defines = read_defines(*defines);

@@ -66,6 +66,7 @@ Notes prepare(const Sources& sources, const std::filesystem::path& folder) {
 
 Elaboration run_both(const Sources& sources, const std::filesystem::path& yosys, const std::filesystem::path& folder) {
     Elaboration result{.notes = prepare(sources, folder)};
+    if (sources.on_read) std::ranges::for_each(result.notes.files_read, sources.on_read);
     // The script holds none of the user's text. No pass optimises, as that would merge, rename and remove registers.
     const std::string script =
         std::format("read_slang --no-proc --unroll-limit {} -f {} {}; "

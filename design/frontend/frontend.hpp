@@ -9,6 +9,9 @@
 
 namespace replay {
 
+/// Hears of each file that a compilation reads. It may throw.
+using OnRead = std::function<void(const std::filesystem::path&)>;
+
 /// HDL to read. Relative paths start from the current folder.
 struct Sources {
     std::string top;
@@ -20,6 +23,7 @@ struct Sources {
     std::map<std::string, std::string> parameters; ///< Of the top module, each a Verilog constant expression.
     std::filesystem::path data_dir;                ///< Searched first for $readmem files, if set.
     std::map<std::string, std::string> texts;      ///< More source files, held in memory, by name.
+    OnRead on_read;                                ///< It may be empty.
 };
 
 enum class Direction : std::uint8_t { input, output, inout };

@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FormatPart, text, specifier)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load::Run, address, count, digits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, memory, runs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, kind, place, format, ending, reason, load)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notes, lines, scopes, variables, sites, warnings, unroll_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notes, lines, scopes, variables, sites, warnings, files_read, unroll_limit)
 
 namespace {
 

@@ -93,6 +93,7 @@ struct Notes {
     std::map<std::string, VariableNote> variables; ///< By dotted name below the top module.
     std::vector<Site> sites;
     std::vector<std::string> warnings;
+    std::vector<std::string> files_read;
     std::uint64_t unroll_limit = 0;
 };
 

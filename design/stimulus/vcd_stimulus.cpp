@@ -1,5 +1,6 @@
 #include "design/config/numbers.hpp"
 #include "design/stimulus/inputs.hpp"
+#include "design/stimulus/names.hpp"
 #include "support/spelling.hpp"
 #include "support/vcd_reader.hpp"
 
@@ -209,7 +210,7 @@ std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wan
 NetId play_ring(InputRing ring, Harness& harness) {
     Netlist& netlist = harness.netlist();
     Builder& builder = harness.builder();
-    const std::uint32_t reg = builder.add_register("$stimulus.position", Bits(32));
+    const std::uint32_t reg = builder.add_register(std::string(dump_position), Bits(32));
     const NetId position = builder.state(reg);
     netlist.signals.push_back({netlist.registers[reg].name, position});
     const auto index = static_cast<std::uint32_t>(netlist.input_rings.size());
@@ -243,7 +244,7 @@ void add_vcd_stimulus(const Setting& table, Harness& harness) {
     const Netlist& netlist = harness.netlist();
     wanted.push_back({{.name = netlist.registers[netlist.clocks[0].reg].name}, width, 1});
 
-    const NetId entry = play_ring({"$stimulus", width, read_entries(table, wanted, harness)}, harness);
+    const NetId entry = play_ring({std::string(dump_ring), width, read_entries(table, wanted, harness)}, harness);
     const NetId is_due = builder.slice(entry, width, 1);
     for (const Pins& pins : inputs) {
         const NetId next = builder.wire(pins.width);

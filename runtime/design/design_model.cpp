@@ -2,6 +2,8 @@
 
 #include "design/design_file.hpp"
 #include "design/ring_text.hpp"
+#include "design/stimulus/names.hpp"
+#include "runtime/design/adopted_images.hpp"
 #include "runtime/design/design_backends.hpp"
 #include "runtime/design/design_probe.hpp"
 #include "runtime/design/initial_images.hpp"
@@ -75,6 +77,13 @@ public:
     }
     std::vector<LiveLink> live_links() const override { return netlist_.live_links; }
 
+    std::uint64_t table_rows() const override {
+        for (const Memory& memory : netlist_.memories) {
+            if (memory.name.starts_with(column_prefix) && memory.writes.empty()) return memory.depth;
+        }
+        return 0;
+    }
+
     Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const override {
         return replay::initial_images(*design_, seed, init, first, count);
     }
@@ -84,6 +93,13 @@ public:
         if (!settler_) settler_ = std::make_unique<interp::Interpreter>(*design_);
         settler_->bind(image, {});
         settler_->settle_levels();
+    }
+
+    void adopt(Images& images, const Model& earlier) const override {
+        adopt_images(*design_, images, netlist_of(earlier));
+    }
+    std::vector<std::string> changed_presets(const Model& earlier) const override {
+        return replay::changed_presets(netlist_, netlist_of(earlier));
     }
 
     EndReport explain_end(ConstImage image) const override {
@@ -125,6 +141,12 @@ public:
     }
 
 private:
+    static const Netlist& netlist_of(const Model& model) {
+        const auto* design = dynamic_cast<const DesignModel*>(&model);
+        if (design == nullptr) throw Error("a model of the kind '{}' cannot be carried into a design", model.kind());
+        return design->netlist_;
+    }
+
     std::shared_ptr<const PlacedDesign> design_;
     const Netlist& netlist_;
     DesignBackends backends_;

@@ -71,6 +71,52 @@ std::vector<Bits> DesignProbe::read(ConstImage image, LiveInput live, std::span<
     return values(nets, image, refs);
 }
 
+std::optional<std::uint64_t> DesignProbe::stored_at(const SignalRef& ref) const {
+    const Source& source = sources_[ref.signal];
+    if (source.kind == Source::Kind::reg) return design_.map.registers[source.index]->first_bit();
+    if (source.kind == Source::Kind::memory) {
+        const Element* memory = design_.map.memories[source.index];
+        return memory == nullptr ? std::nullopt : std::optional(memory->first_bit(ref.entry));
+    }
+    std::uint64_t offset = 0;
+    const Cell* cell = &design_.netlist.cells[source.index];
+    for (; cell->op == Op::slice; cell = &design_.netlist.cell(cell->args[0])) offset += cell->index;
+    if (cell->op != Op::state) return std::nullopt;
+    return design_.map.registers[cell->index]->first_bit() + offset;
+}
+
+void DesignProbe::read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
+                            const Row& row) const {
+    std::vector<std::optional<std::uint64_t>> places;
+    places.reserve(refs.size());
+    std::size_t words = 0;
+    std::optional<interp::Evaluator> nets;
+    for (const SignalRef& ref : refs) {
+        if (!places.emplace_back(stored_at(ref)) && !nets) nets.emplace(design_);
+        words += words_for(signals_[ref.signal].width);
+    }
+
+    std::vector<Word> values(words);
+    for (std::size_t index = 0; index < images.size(); ++index) {
+        const ConstImage image = images[index];
+        if (nets) nets->bind(image, live);
+        std::ranges::fill(values, 0);
+        std::span<Word> rest = values;
+        for (std::size_t i = 0; i < refs.size(); ++i) {
+            const Source& source = sources_[refs[i].signal];
+            const std::uint32_t width = signals_[refs[i].signal].width;
+            if (places[i])
+                copy_bits(rest, 0, image, *places[i], width);
+            else if (source.kind == Source::Kind::net)
+                copy_bits(rest, 0, nets->value(static_cast<NetId>(source.index)).words, 0, width);
+            else
+                nets->read(source.index, refs[i].entry, rest.first(words_for(width)));
+            rest = rest.subspan(words_for(width));
+        }
+        row(image, values);
+    }
+}
+
 void DesignProbe::trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                         const Sample& sample) const {
     interp::Interpreter interpreter(design_);

@@ -19,6 +19,8 @@ public:
     std::string top() const override { return design_.netlist.top; }
     std::uint64_t tick_femtoseconds() const override { return design_.netlist.tick_femtoseconds; }
     std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const override;
+    void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
+                   const Row& row) const override;
     void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                const Sample& sample) const override;
 
@@ -27,6 +29,8 @@ private:
         enum class Kind : std::uint8_t { net, reg, memory } kind;
         std::uint32_t index;
     };
+    /// Where the image has the value, if it is there in one piece.
+    std::optional<std::uint64_t> stored_at(const SignalRef& ref) const;
     std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
 
     const PlacedDesign& design_;

@@ -28,7 +28,7 @@ Exit run(const Arguments& arguments) {
         console().warn("--every does nothing without -o");
     }
 
-    const std::shared_ptr<const Model> model = load_source(arguments);
+    const std::shared_ptr<const Model> model = load_source(arguments, run.file);
     for (const std::string& text : arguments.all("--inject")) run.injections.push_back(parse_injection(*model, text));
     return host_simulation(options, run.file, run.instances,
                            [&](RunHost& host) { return record(*model, run, options, host); });

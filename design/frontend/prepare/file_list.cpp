@@ -111,6 +111,7 @@ public:
         const std::vector<ListWord> words = Splitter(path).words();
         for (const OpenList& list : open_)
             if (equivalent(list.path, path)) throw Error("{}: the file list includes itself", path.string());
+        inputs_.lists_read.push_back(path.string());
         open_.push_back({path, list_first});
         for (auto word = words.begin(); word != words.end(); ++word) {
             const auto value = [&, option = word] {

@@ -8,6 +8,7 @@ namespace replay {
 struct Inputs {
     Sources sources;
     std::vector<std::filesystem::path> library_files;
+    std::vector<std::string> lists_read;
     std::vector<std::string> library_extensions{".v", ".sv"};
     std::vector<std::string> warnings;
 };

@@ -11,7 +11,9 @@ namespace {
 
 void prepare(const std::filesystem::path& folder) {
     const ParsedDesign design(read_file_lists(read_sources(folder)));
-    Rewrite rewrite{.design = design, .folder = folder, .notes = {.warnings = design.inputs().warnings}};
+    Rewrite rewrite{.design = design,
+                    .folder = folder,
+                    .notes = {.warnings = design.inputs().warnings, .files_read = design.files_read()}};
     survey_design(rewrite);
     for (const auto& [message, places] : rewrite.warnings) {
         const auto& [file, line] = *places.begin();

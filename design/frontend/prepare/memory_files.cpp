@@ -143,9 +143,10 @@ void MemoryFiles::rewrite(const ast::CallExpression& call, const syntax::SyntaxN
     rewrite_.replacements.try_emplace(&statement);
     rewrite_.wrap(statement, "begin", "end");
     if (file_name.empty()) return rewrite_.warn(location, "the name of the memory file is empty, so nothing is loaded");
+    const fs::path file = locate(file_name, location);
+    rewrite_.notes.files_read.push_back(file.string());
     bool left_over = false;
-    std::vector<Load::Run> rows =
-        read_rows(locate(file_name, location), call.getSubroutineName() == "$readmemh" ? 4 : 1, shape, left_over);
+    std::vector<Load::Run> rows = read_rows(file, call.getSubroutineName() == "$readmemh" ? 4 : 1, shape, left_over);
     if (rows.empty()) rewrite_.warn(location, std::format("'{}' has no words", file_name));
     if (left_over)
         rewrite_.warn(location, std::format("'{}' has more words than the memory; the rest are ignored", file_name));

@@ -45,6 +45,12 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
 
 const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
 
+std::vector<std::string> ParsedDesign::files_read() const {
+    std::set<std::string> paths(inputs_.lists_read.begin(), inputs_.lists_read.end());
+    for (const slang::BufferID buffer : files_.getAllBuffers()) paths.insert(files_.getFullPath(buffer).string());
+    return {paths.begin(), paths.end()};
+}
+
 Place ParsedDesign::place(slang::SourceLocation location) const {
     location = files_.getFullyExpandedLoc(location);
     const auto given = given_names_.find(files_.getFullPath(location.buffer()).native());

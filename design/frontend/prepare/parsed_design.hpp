@@ -24,6 +24,8 @@ public:
     const Inputs& inputs() const { return inputs_; }
     ast::Compilation& compilation() const { return *compilation_; }
     const ast::InstanceSymbol& top() const;
+    /// Sources, what they include, and file lists.
+    std::vector<std::string> files_read() const;
     /// In a file, named as the user named it. A macro counts where it is used.
     Place place(slang::SourceLocation location) const;
     /// Equal for two locations only if their places are, and much quicker to find.
