@@ -12,6 +12,8 @@ struct PlacedDesign {
     Netlist netlist;
     StateMap map;
     Domains domains;
+    /// Whether the outputs enter the history at the end of each cycle instead, and do so in an engine that tracks too.
+    bool tracks_outputs = false;
 };
 
 } // namespace replay

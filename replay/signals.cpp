@@ -140,6 +140,8 @@ std::optional<Selection> find_signal(std::span<const Element> signals, std::stri
     return selection;
 }
 
+bool glob_matches(std::string_view glob, const std::string& name) { return Glob(glob).matches(name); }
+
 std::string suggestions(std::span<const Element> signals, std::string_view name) {
     constexpr std::size_t most_listed = 5;
     const auto leaf_of = [](std::string_view path) {

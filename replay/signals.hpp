@@ -23,6 +23,9 @@ std::string entry_name(const Element& element, std::uint64_t entry);
 /// has, and an index does not fit it.
 std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name);
 
+/// Only * and ? are wild, and a name that starts with $ is matched only by a glob that does.
+bool glob_matches(std::string_view glob, const std::string& name);
+
 /// Lines that offer similar names, to end a message with. Empty if there are none.
 std::string suggestions(std::span<const Element> signals, std::string_view name);
 

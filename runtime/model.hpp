@@ -9,8 +9,18 @@
 
 namespace replay {
 
+class Explainer;
+
 /// What state with no initial value starts as.
 enum class Init : std::uint8_t { zero, ones, random };
+
+/// Some bits of a signal of the model's Probe, or of an entry, counted from 0, if that signal is a memory.
+struct Tap {
+    std::uint32_t signal = 0;
+    std::uint64_t entry = 0;
+    std::uint32_t offset = 0;
+    std::uint32_t width = 0;
+};
 
 struct EngineOptions {
     std::string backend; ///< Not "auto": see Model::choose_backend.
@@ -19,6 +29,10 @@ struct EngineOptions {
     /// the end of every cycle instead. Two tracking engines that start from equal state then differ in that digest
     /// from the first cycle at which they differ in those elements, even if the difference heals.
     std::vector<std::uint32_t> tracked;
+    /// If there are any, that digest takes these bits in place of the outputs, and none of their names. So two models
+    /// can be compared on what they have in common.
+    std::vector<Tap> taps;
+    bool tracks_taps = false;     ///< Whether it takes them at the end of the cycle instead, beside `tracked`.
     bool keep_entries = true;     ///< If not, ring entries only enter the history and never stop a lane.
     std::uint32_t ring_words = 0; ///< The room in the rings before a lane stops to be drained; 0 for the default.
 };
@@ -131,6 +145,7 @@ public:
     /// `emit_folder` if that is set.
     virtual void precompile(const std::string& target, const std::filesystem::path& emit_folder) const = 0;
 
+    virtual const Explainer* explainer() const { return nullptr; }
     virtual const RingText& ring_text() const = 0;
     virtual std::vector<Counter> cover_points() const { return {}; }
     virtual const Probe* probe() const { return nullptr; }

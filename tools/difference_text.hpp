@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/differences.hpp"
+#include "replay/bisect/differences.hpp"
 
 namespace replay {
 

@@ -103,12 +103,12 @@ std::string bisect_json(const BisectReport& report) {
         json["instance"] = divergence->instance;
         json["signals"] = json_of(divergence->state.listed);
         json["signal_count"] = divergence->state.count;
-        json["guarantee"] = name_of(divergence->guarantee);
+        json["guarantee"] = name_of(report.guarantee);
     }
     if (const std::optional<Observable>& observable = report.observable) {
         json["observable_cycle"] = observable->cycle.value;
         json["outputs"] = json_of(observable->outputs);
-        json["rings"] = observable->rings;
+        for (const RingDifference& one : observable->rings) json["rings"].push_back(one.ring);
     }
     return line_of(json);
 }

@@ -1,7 +1,7 @@
 // What --json prints. It is all here so that one file includes the JSON library. Keys are kept for ever.
 #pragma once
 
-#include "replay/bisect.hpp"
+#include "replay/bisect/bisect.hpp"
 #include "replay/signals.hpp"
 #include "replay/verify.hpp"
 #include "runtime/backends.hpp"

@@ -52,7 +52,7 @@ void Effects::add_value(Ref condition, const Value& value, Word key) {
 }
 
 void Effects::add_outputs() {
-    if (!tracked_.empty()) return;
+    if (!tracked_.empty() && !design_.tracks_outputs) return;
     Value packed;
     for (const std::uint32_t output : design_.netlist.outputs)
         packed.append(machine_.value(design_.netlist.signals[output].net));

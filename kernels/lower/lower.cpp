@@ -108,8 +108,9 @@ private:
 
         const Value cycle = get(image_word::cycle, long_bits);
         settler_.apply(false, [&] { take_inputs(cycle); });
-        effects_.add_outputs();
+        if (!design_.tracks_outputs) effects_.add_outputs();
         clocks_.run_edges(settler_);
+        if (design_.tracks_outputs) effects_.add_outputs();
 
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg) {
             const auto slot = static_cast<Slot>(reg);

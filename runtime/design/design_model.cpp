@@ -114,7 +114,8 @@ public:
 
     std::string choose_backend(const Workload& work) const override { return backends_.choose(work); }
     std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
-        return backends_.make_engine(options);
+        if (options.taps.empty()) return backends_.make_engine(options);
+        return DesignBackends(probe()->tapped(options)).make_engine(options);
     }
     void precompile(const std::string& target, const std::filesystem::path& emit_folder) const override {
         backends_.precompile(target, emit_folder);
@@ -134,7 +135,7 @@ public:
         return counters;
     }
 
-    const Probe* probe() const override {
+    const DesignProbe* probe() const override {
         const std::scoped_lock lock(mutex_);
         if (!probe_) probe_ = std::make_unique<DesignProbe>(*design_);
         return probe_.get();

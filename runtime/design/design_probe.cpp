@@ -1,5 +1,6 @@
 #include "runtime/design/design_probe.hpp"
 
+#include "design/builder.hpp"
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
@@ -44,6 +45,25 @@ std::vector<std::uint32_t> DesignProbe::outputs() const {
         indices.push_back(static_cast<std::uint32_t>(found - signals_.begin()));
     }
     return indices;
+}
+
+std::shared_ptr<const PlacedDesign> DesignProbe::tapped(const EngineOptions& options) const {
+    Netlist netlist = design_.netlist;
+    Builder build(netlist);
+    const auto net_of = [&](const Tap& tap) {
+        const Source& source = sources_[tap.signal];
+        if (source.kind == Source::Kind::net) return static_cast<NetId>(source.index);
+        if (source.kind == Source::Kind::reg) return build.state(source.index);
+        return build.cell(Op::read, signals_[tap.signal].width, {build.constant(32, tap.entry)}, source.index);
+    };
+    std::vector<NetId> parts;
+    parts.reserve(options.taps.size());
+    for (const Tap& tap : options.taps) parts.push_back(build.slice(net_of(tap), tap.offset, tap.width));
+    netlist.outputs = {static_cast<std::uint32_t>(netlist.signals.size())};
+    netlist.signals.push_back({.name = "$taps", .net = build.concat(parts)});
+    const auto design = std::make_shared<PlacedDesign>(std::move(netlist));
+    design->tracks_outputs = options.tracks_taps;
+    return design;
 }
 
 std::vector<Bits> DesignProbe::values(interp::Evaluator& nets, ConstImage image,

@@ -24,6 +24,9 @@ public:
     void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                const Sample& sample) const override;
 
+    /// The design with the options' taps as its only output.
+    std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
+
 private:
     struct Source {
         enum class Kind : std::uint8_t { net, reg, memory } kind;

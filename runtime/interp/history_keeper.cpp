@@ -35,7 +35,8 @@ HistoryKeeper::HistoryKeeper(const PlacedDesign& design, std::span<const std::ui
 }
 
 void HistoryKeeper::add_outputs(Image image, std::span<const Word> packed) const {
-    if (tracked_keys_.empty()) add_words(image, image_word::outputs_digest, outputs_key_ + stamp(image), packed);
+    if (tracked_keys_.empty() || design_.tracks_outputs)
+        add_words(image, image_word::outputs_digest, outputs_key_ + stamp(image), packed);
 }
 
 void HistoryKeeper::add_entry(Image image, std::uint32_t site, std::span<const Word> payload) const {

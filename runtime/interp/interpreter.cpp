@@ -57,11 +57,12 @@ void Interpreter::step(RingEntries* entries, const Settled& settled) {
     take_inputs();
     settle(Cause::inputs);
     run_settled_emits(cycle == Cycle{});
-    if (status_of(image_) != Status::unsettled) add_outputs();
+    if (status_of(image_) != Status::unsettled && !design_.tracks_outputs) add_outputs();
     if (settled) settled(cycle.value * 2 * netlist_.clocks[0].half_period);
     run_clocks(settled);
 
     const bool unsettled = status_of(image_) == Status::unsettled;
+    if (!unsettled && design_.tracks_outputs) add_outputs();
     if (unsettled) {
         for (const auto& [offset, word] : std::views::reverse(undo_)) image_[offset] = word;
     }

@@ -1,7 +1,7 @@
 // An engine that adds wrongly in one rare case must be caught at the exact cycle and signal.
 #include "design/builder.hpp"
 #include "design/passes/finish.hpp"
-#include "replay/bisect.hpp"
+#include "replay/bisect/bisect.hpp"
 #include "replay/recorder.hpp"
 #include "replay/verify.hpp"
 #include "runtime/design_model.hpp"
@@ -164,7 +164,7 @@ TEST_CASE("Bisect catches a faulty engine, whether it recorded or re-executes") 
     check_only_difference(report, rare + 1, "sum", recording_is_wrong ? wrong_sum : right_sum,
                           recording_is_wrong ? right_sum : wrong_sum);
     CHECK(report.divergence->state.listed[0].source == "top.v:2");
-    CHECK(report.divergence->guarantee == Guarantee::first_in_interval);
+    CHECK(report.guarantee == Guarantee::first_in_interval);
     REQUIRE(report.observable);
     CHECK(report.observable->cycle.value == 900);
     CHECK(report.observable->outputs.at(0).name == "out");
@@ -183,7 +183,7 @@ TEST_CASE("A fault that a tracking build hides is still found, with a weaker gua
     bench.model->hides_when_tracked = true;
     const BisectReport report = bisect(bench.record_on("faulty"), "auto", bench.host);
     check_only_difference(report, rare + 1, "sum", wrong_sum, right_sum);
-    CHECK(report.divergence->guarantee == Guarantee::edge);
+    CHECK(report.guarantee == Guarantee::edge);
 }
 
 TEST_CASE("Without the backend that recorded a run, bisect gives the interval") {
@@ -192,7 +192,7 @@ TEST_CASE("Without the backend that recorded a run, bisect gives the interval") 
     bench.model->available = false;
     const BisectReport report = bisect(run, "auto", bench.host);
     check_only_difference(report, 896, "sum", sum_below(896) + wrong_sum - right_sum, sum_below(896));
-    CHECK(report.divergence->guarantee == Guarantee::interval);
+    CHECK(report.guarantee == Guarantee::interval);
     CHECK(report.divergence->interval_from.value == 768);
 }
 

@@ -13,11 +13,11 @@ std::string guarantee_text(const BisectReport& report) {
         return "outputs and rings agree in every cycle, and state at the cycles compared. State may have differed "
                "and healed unseen between them.";
     const std::uint64_t from = report.divergence->interval_from.value;
-    if (report.divergence->guarantee == Guarantee::interval)
+    if (report.guarantee == Guarantee::interval)
         return std::format("only that the sides part after cycle {}. No re-execution here shows where: the backend "
                            "that recorded it is missing, or does not repeat its result.",
                            from);
-    if (report.divergence->guarantee == Guarantee::edge)
+    if (report.guarantee == Guarantee::edge)
         return std::format("state is equal one cycle earlier. It may have differed and healed unseen since cycle {}, "
                            "because the fault goes away in a build that digests every cycle.",
                            from);
@@ -33,7 +33,7 @@ std::string instance_text(const BisectReport& report, std::uint64_t instance) {
 
 std::string divergence_text(const BisectReport& report, const Divergence& divergence) {
     const std::string table = difference_table(divergence.state);
-    return std::format("diverged {} cycle {}{}{}\n{}", divergence.guarantee == Guarantee::interval ? "by" : "at",
+    return std::format("diverged {} cycle {}{}{}\n{}", report.guarantee == Guarantee::interval ? "by" : "at",
                        divergence.cycle.value, instance_text(report, divergence.instance),
                        table.empty() ? ", in outputs or rings only" : "", table);
 }
@@ -44,7 +44,8 @@ std::string observable_text(const BisectReport& report) {
     std::string text = std::format("first observable at cycle {}{}\n", observable.cycle.value,
                                    instance_text(report, observable.instance));
     text += difference_table(observable.outputs, observable.outputs.size());
-    for (const std::string& ring : observable.rings) text += std::format("  the entries of ring {} differ\n", ring);
+    for (const RingDifference& one : observable.rings)
+        text += std::format("  the entries of ring {} differ\n", one.ring);
     return text;
 }
 

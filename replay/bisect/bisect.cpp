@@ -1,4 +1,4 @@
-#include "replay/bisect.hpp"
+#include "replay/bisect/bisect.hpp"
 
 #include "replay/injections.hpp"
 #include "replay/timeline.hpp"
@@ -9,6 +9,10 @@
 
 namespace replay {
 namespace {
+
+struct Found : Divergence {
+    Guarantee guarantee;
+};
 
 /// The side that recorded this cycle, unless its backend is missing here.
 std::optional<Side> recording_side(const Run& run, Cycle cycle, Observer& observer) {
@@ -23,31 +27,27 @@ std::optional<Side> recording_side(const Run& run, Cycle cycle, Observer& observ
     }
 }
 
-Divergence divergence_at(Cycle cycle, Guarantee guarantee, Cycle from, const Layout& layout, ConstImage a,
-                         ConstImage b) {
-    return {.guarantee = guarantee,
-            .interval_from = from,
-            .cycle = cycle,
-            .instance = instance_of(a),
-            .state = state_differences(layout, a, b)};
+Found divergence_at(Cycle cycle, Guarantee guarantee, Cycle from, const Layout& layout, ConstImage a, ConstImage b) {
+    return {
+        {.interval_from = from, .cycle = cycle, .instance = instance_of(a), .state = state_differences(layout, a, b)},
+        guarantee};
 }
 
-std::optional<Divergence> find_state(const Side& a, const Side& b, const Window& window, Watch watch,
-                                     Observer& observer) {
-    const std::optional<Parting> parting = find_parting(a, b, window, watch, observer);
+std::optional<Found> find_state(const Side& a, const Side& b, const Window& window, Sought sought, Observer& observer) {
+    const std::optional<Parting> parting = find_parting(a, b, window, sought, observer);
     if (!parting) return std::nullopt;
-    const Guarantee guarantee = watch == Watch::every_cycle ? Guarantee::first_in_interval : Guarantee::edge;
+    const Guarantee guarantee = sought == Sought::every_cycle ? Guarantee::first_in_interval : Guarantee::edge;
     return divergence_at(parting->cycle, guarantee, window.from, a.run->layout(), parting->a, parting->b);
 }
 
 /// For engines that may be at fault: a build that digests every cycle is other code, and can hide a miscompilation.
-std::optional<Divergence> find_fault(const Side& a, const Side& b, const Window& window, Observer& observer) {
-    std::optional<Divergence> found = find_state(a, b, window, Watch::every_cycle, observer);
-    return found ? found : find_state(a, b, window, Watch::plain_state, observer);
+std::optional<Found> find_fault(const Side& a, const Side& b, const Window& window, Observer& observer) {
+    std::optional<Found> found = find_state(a, b, window, Sought::every_cycle, observer);
+    return found ? found : find_state(a, b, window, Sought::plain_state, observer);
 }
 
 std::optional<Observable> find_observable(const Side& a, const Side& b, const Window& window, Observer& observer) {
-    const std::optional<Parting> parting = find_parting(a, b, window, Watch::history, observer);
+    const std::optional<Parting> parting = find_parting(a, b, window, Sought::history, observer);
     if (!parting) return std::nullopt;
     return Observable{.cycle = parting->cycle - 1,
                       .instance = parting->instance,
@@ -55,11 +55,9 @@ std::optional<Observable> find_observable(const Side& a, const Side& b, const Wi
                       .rings = ring_differences(a.run->layout(), parting->a, parting->b)};
 }
 
-Divergence without_state(const Observable& observable, Cycle from) {
-    return {.guarantee = Guarantee::first_in_interval,
-            .interval_from = from,
-            .cycle = observable.cycle,
-            .instance = observable.instance};
+Found without_state(const Observable& observable, Cycle from) {
+    return {{.interval_from = from, .cycle = observable.cycle, .instance = observable.instance},
+            Guarantee::first_in_interval};
 }
 
 std::string join(const std::vector<std::string>& words) {
@@ -116,18 +114,20 @@ public:
 
     BisectReport compare() {
         scan();
+        std::optional<Found> found;
         report_.observed_to = report_.compared.to;
         if (history_) report_.observable = locate_observable(*history_);
         if (!history_) report_.observable = compare_last_outputs();
 
         // State may differ and heal in an interval whose end shows it in history alone.
         if (history_ && history_->from < history_->to && (!state_ || history_->from < state_->from))
-            report_.divergence = find_state(a_, b_, *history_, Watch::every_cycle, observer_);
-        if (!report_.divergence && state_) report_.divergence = locate_state(*state_);
-        if (!report_.divergence && report_.observable)
-            report_.divergence = without_state(*report_.observable, history_ ? history_->from : report_.compared.to);
-        if (!report_.divergence && history_) report_.divergence = first_differing(*history_, history_differs);
+            found = find_state(a_, b_, *history_, Sought::every_cycle, observer_);
+        if (!found && state_) found = locate_state(*state_);
+        if (!found && report_.observable)
+            found = without_state(*report_.observable, history_ ? history_->from : report_.compared.to);
+        if (!found && history_) found = first_differing(*history_, history_differs);
         if (history_ && !report_.observable) report_.observed_to = history_->from;
+        if (found) std::tie(report_.divergence, report_.guarantee) = std::pair(*found, found->guarantee);
         return std::move(report_);
     }
 
@@ -205,9 +205,9 @@ private:
     }
 
     /// What differs at the window's end, with no search within it.
-    std::optional<Divergence> first_differing(const Window& window, decltype(&state_differs) differs) {
+    std::optional<Found> first_differing(const Window& window, decltype(&state_differs) differs) {
         const Guarantee guarantee = window.from == window.to ? Guarantee::first_in_interval : Guarantee::interval;
-        std::optional<Divergence> found;
+        std::optional<Found> found;
         any_instance(window.to, [&](ConstImage a, ConstImage b) {
             if (differs(layout_, a, b)) found = divergence_at(window.to, guarantee, window.from, layout_, a, b);
             return found.has_value();
@@ -223,10 +223,10 @@ private:
         return std::pair(*a, *b);
     }
 
-    std::optional<Divergence> locate_state(const Window& window) {
-        std::optional<Divergence> found;
+    std::optional<Found> locate_state(const Window& window) {
+        std::optional<Found> found;
         if (window.from < window.to) {
-            found = find_state(a_, b_, window, Watch::every_cycle, observer_);
+            found = find_state(a_, b_, window, Sought::every_cycle, observer_);
             if (const auto sides = found ? std::nullopt : recording_sides(window))
                 found = find_fault(sides->first, sides->second, window, observer_);
         }
@@ -279,25 +279,27 @@ BisectReport bisect(const Run& run, const std::string& backend, Observer& observ
     if (!result.mismatch) return report;
 
     const Mismatch& mismatch = *result.mismatch;
+    std::optional<Found> found;
     Window window = report.compared;
     window.from = report.observed_to = mismatch.from;
     window.to = mismatch.to;
     if (const std::optional<Side> a = recording_side(run, mismatch.from, observer)) {
         const Side b{.run = &run, .backend = mismatch.backend};
-        report.divergence = find_fault(*a, b, window, observer);
-        if (report.divergence) {
+        found = find_fault(*a, b, window, observer);
+        if (found) {
             // Past the interval there are no checkpoints of side b to compare, so the search has to end somewhere.
             const std::uint64_t reach =
                 std::max<std::uint64_t>(4 * (window.to - window.from), (1U << 20) / window.instances);
             window.to = window.to + std::min(reach, run.file().last_cycle() - window.to);
         }
         report.observable = find_observable(*a, b, window, observer);
-        if (report.divergence) report.observed_to = window.to;
-        if (!report.divergence && report.observable) report.divergence = without_state(*report.observable, window.from);
+        if (found) report.observed_to = window.to;
+        if (!found && report.observable) found = without_state(*report.observable, window.from);
     }
-    if (!report.divergence)
-        report.divergence = divergence_at(mismatch.to, Guarantee::interval, mismatch.from, run.layout(),
-                                          mismatch.recorded, mismatch.computed);
+    if (!found)
+        found = divergence_at(mismatch.to, Guarantee::interval, mismatch.from, run.layout(), mismatch.recorded,
+                              mismatch.computed);
+    std::tie(report.divergence, report.guarantee) = std::pair(*found, found->guarantee);
     return report;
 }
 

@@ -1,4 +1,4 @@
-#include "replay/differences.hpp"
+#include "replay/bisect/differences.hpp"
 
 #include "replay/signals.hpp"
 
@@ -37,28 +37,30 @@ bool history_differs(const Layout& layout, ConstImage a, ConstImage b) {
 }
 
 StateDifferences state_differences(const Layout& layout, ConstImage a, ConstImage b) {
-    constexpr std::size_t most_listed = 10'000;
     StateDifferences differences{.status_a = status_of(a), .status_b = status_of(b)};
     for (const Element& element : layout.elements()) {
         if (!words_differ(a, b, element.offset, element.words())) continue;
         for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(element.depth, 1); ++entry) {
             Bits in_a = value_of(a, element, entry);
             Bits in_b = value_of(b, element, entry);
-            if (in_a == in_b || ++differences.count > most_listed) continue;
+            if (in_a == in_b || ++differences.count > StateDifferences::most_listed) continue;
             differences.listed.push_back({.name = entry_name(element, entry),
                                           .a = std::move(in_a),
                                           .b = std::move(in_b),
-                                          .source = element.source});
+                                          .source = element.source,
+                                          .source_b = element.source,
+                                          .numbering = element.numbering});
         }
     }
     return differences;
 }
 
-std::vector<std::string> ring_differences(const Layout& layout, ConstImage a, ConstImage b) {
-    std::vector<std::string> rings;
+std::vector<RingDifference> ring_differences(const Layout& layout, ConstImage a, ConstImage b) {
+    std::vector<RingDifference> rings;
     for (std::size_t ring = 0; ring < layout.rings().size(); ++ring) {
         const std::size_t first = image_word::ring_count(ring);
-        if (words_differ(a, b, first, image_word::ring_count(ring + 1) - first)) rings.push_back(layout.rings()[ring]);
+        if (words_differ(a, b, first, image_word::ring_count(ring + 1) - first))
+            rings.push_back({.ring = layout.rings()[ring]});
     }
     return rings;
 }

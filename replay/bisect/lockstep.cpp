@@ -1,6 +1,6 @@
-#include "replay/lockstep.hpp"
+#include "replay/bisect/lockstep.hpp"
 
-#include "replay/differences.hpp"
+#include "replay/bisect/differences.hpp"
 #include "replay/injections.hpp"
 #include "replay/lanes.hpp"
 #include "replay/timeline.hpp"
@@ -10,13 +10,13 @@
 namespace replay {
 namespace {
 
-EngineOptions engine_options(const Side& side, const Window& window, std::uint32_t lanes, Watch watch,
+EngineOptions engine_options(const Side& side, const Window& window, std::uint32_t lanes, Sought sought,
                              Observer& observer) {
     const Workload work{.lanes = lanes, .cycles = window.to - window.from};
     EngineOptions options{.backend = resolve_backend(side.run->model(), side.backend, work, observer),
                           .lanes = lanes,
                           .keep_entries = false};
-    if (watch == Watch::every_cycle) {
+    if (sought == Sought::every_cycle) {
         options.tracked.resize(side.run->layout().elements().size());
         std::iota(options.tracked.begin(), options.tracked.end(), 0);
     }
@@ -32,15 +32,15 @@ struct Point {
 
 class Lockstep {
 public:
-    Lockstep(const Side& a, const Side& b, const Window& window, std::uint32_t lanes, Watch watch, Observer& observer)
-        : a_(a), b_(b), lanes_a_(*a.run, engine_options(a, window, lanes, watch, observer)),
-          lanes_b_(*b.run, engine_options(b, window, lanes, watch, observer)), layout_(a.run->layout()), watch_(watch),
-          observer_(observer) {}
+    Lockstep(const Side& a, const Side& b, const Window& window, std::uint32_t lanes, Sought sought, Observer& observer)
+        : a_(a), b_(b), lanes_a_(*a.run, engine_options(a, window, lanes, sought, observer)),
+          lanes_b_(*b.run, engine_options(b, window, lanes, sought, observer)), layout_(a.run->layout()),
+          sought_(sought), observer_(observer) {}
 
     std::optional<Parting> search(const Window& window) {
         Point equal{.cycle = window.from, .a = start_of(a_, window), .b = start_of(b_, window)};
         while (true) {
-            if (watch_ == Watch::every_cycle) align_digests(equal);
+            if (sought_ == Sought::every_cycle) align_digests(equal);
             std::optional<Point> differing = gallop(equal, window);
             if (!differing) return std::nullopt;
             narrow(equal, *differing);
@@ -77,7 +77,7 @@ private:
                                                   next_injection(b_.run->file().inputs().injections, equal.cycle)}));
             if (has_differed(next)) return next;
             equal = std::move(next);
-            observer_.progress(watch_ == Watch::history ? "comparing outputs" : "comparing state",
+            observer_.progress(sought_ == Sought::history ? "comparing outputs" : "comparing state",
                                static_cast<double>(equal.cycle - window.from) * window.instances,
                                static_cast<double>(window.to - window.from) * window.instances);
         }
@@ -93,13 +93,13 @@ private:
     }
 
     bool differs(const Point& point, std::size_t i) const {
-        return (watch_ == Watch::history ? history_differs : state_differs)(layout_, point.a[i], point.b[i]);
+        return (sought_ == Sought::history ? history_differs : state_differs)(layout_, point.a[i], point.b[i]);
     }
 
     bool has_differed(const Point& point) const {
         for (std::size_t i = 0; i < point.a.size(); ++i) {
             if (differs(point, i)) return true;
-            if (watch_ == Watch::every_cycle &&
+            if (sought_ == Sought::every_cycle &&
                 read64(point.a[i], image_word::outputs_digest) != read64(point.b[i], image_word::outputs_digest))
                 return true;
         }
@@ -121,7 +121,7 @@ private:
     Lanes lanes_a_;
     Lanes lanes_b_;
     const Layout& layout_;
-    Watch watch_;
+    Sought sought_;
     Observer& observer_;
 };
 
@@ -131,10 +131,10 @@ std::uint32_t comparison_width(const Layout& layout, std::uint32_t wanted) {
     return images_within(layout, std::size_t{64} << 20, wanted);
 }
 
-std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Watch watch, Observer& observer) {
+std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Sought sought, Observer& observer) {
     const std::uint64_t end = window.first_instance + window.instances;
     const std::uint32_t width = comparison_width(a.run->layout(), window.instances);
-    Lockstep lockstep(a, b, window, width, watch, observer);
+    Lockstep lockstep(a, b, window, width, sought, observer);
     std::optional<Parting> earliest;
     for (; window.first_instance < end && window.from < window.to; window.first_instance += width) {
         window.instances = static_cast<std::uint32_t>(std::min<std::uint64_t>(width, end - window.first_instance));

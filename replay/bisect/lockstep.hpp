@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/bisect/report.hpp"
 #include "replay/observer.hpp"
 #include "replay/run.hpp"
 
@@ -12,20 +13,13 @@ struct Side {
 };
 
 /// What a lockstep search looks for.
-enum class Watch : std::uint8_t {
+enum class Sought : std::uint8_t {
     /// The first difference in state, even one that heals: the engines digest all state in every cycle.
     every_cycle,
     /// A cycle at which state differs and one before which it does not, with the engines that record runs.
     plain_state,
     /// The first difference in history, which never heals.
     history,
-};
-
-struct Window {
-    Cycle from; ///< The sides agree here in what is watched.
-    Cycle to;
-    std::uint64_t first_instance = 0;
-    std::uint32_t instances = 1;
 };
 
 /// Where two sides part: the images of one instance at the first cycle that differs, and at the cycle before.
@@ -43,6 +37,6 @@ std::uint32_t comparison_width(const Layout& layout, std::uint32_t wanted);
 
 /// Re-executes both sides, in steps that double until they differ and then halve. It costs up to three times the
 /// distance to the parting. Of the instances that part at the earliest cycle, it returns the first.
-std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Watch watch, Observer& observer);
+std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Sought sought, Observer& observer);
 
 } // namespace replay

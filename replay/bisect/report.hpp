@@ -1,0 +1,146 @@
+// What a comparison of two sides, a and b, has found. Side a is always a recording.
+#pragma once
+
+#include "runtime/explainer.hpp"
+
+namespace replay {
+
+struct Window {
+    Cycle from;
+    Cycle to;
+    std::uint64_t first_instance = 0;
+    std::uint32_t instances = 1;
+};
+
+/// The bits in which the two values differ, numbered as in the source: "3", or "15:12,3".
+std::string differing_bits(const Difference& difference);
+
+struct StateDifferences {
+    static constexpr std::size_t most_listed = 10'000;
+    std::vector<Difference> listed; ///< The first ones, by name and address.
+    std::uint64_t count = 0;
+    Status status_a{};
+    Status status_b{};
+};
+
+/// The first entry of a ring that differs.
+struct RingDifference {
+    struct Entry {
+        Cycle cycle;
+        std::string text; ///< As `log` prints it, so any bytes.
+    };
+    std::string ring;
+    std::optional<Entry> a; ///< Nothing if that side has no such entry.
+    std::optional<Entry> b;
+};
+
+/// How far what was not found can be trusted to be absent.
+enum class Guarantee : std::uint8_t {
+    /// No state differs in any cycle from `interval_from` up to the divergence. Before that, only checkpoints were
+    /// compared.
+    first_in_interval,
+    /// State is equal in the cycle before the divergence, but a difference earlier in the interval may have healed.
+    edge,
+    /// The divergence is only the end of the first interval that differs: no re-execution here shows where it began.
+    interval,
+    /// With no divergence: outputs and rings agree in every cycle, and state at the checkpoints.
+    checkpoints,
+    /// All that was matched was compared in every cycle, up to the divergence if there is one.
+    every_cycle,
+    /// Only the entries of rings were compared, without their cycles.
+    ring_content,
+};
+
+/// The first cycle after a divergence at which the state of its instance is found equal again.
+struct Healing {
+    std::optional<Cycle> cycle;
+    Cycle looked_to;
+    bool equal_at_end = false; ///< At `looked_to`.
+};
+
+struct Divergence {
+    Cycle interval_from;
+    Cycle cycle; ///< The first whose state differs; if none does, the first whose outputs or rings differ.
+    std::uint64_t instance = 0;
+    StateDifferences state;
+    std::optional<Cycle> last_equal; ///< Nothing if the sides differ from the start.
+    std::string time;                ///< Of `cycle`: "370 ns". Empty if the model has no time.
+    std::optional<Cause> cause;
+    std::optional<Healing> healing;
+    /// The instance's images at `cycle`, each of its own side's layout. Either is empty if the side has none here.
+    std::vector<Word> image_a;
+    std::vector<Word> image_b;
+};
+
+/// The first cycle whose outputs or rings differ, or in which only one side ends.
+struct Observable {
+    Cycle cycle;
+    std::uint64_t instance = 0;
+    std::vector<Difference> outputs;
+    std::vector<RingDifference> rings;
+    Status status_a{}; ///< After that cycle.
+    Status status_b{};
+    std::string time;
+    std::optional<Cause> cause; ///< Only if it says more than the divergence's.
+};
+
+/// Which names were compared. Those of outputs, rings and state are listed together.
+struct Matching {
+    std::uint64_t state = 0; ///< Registers and whole memories.
+    std::uint64_t outputs = 0;
+    std::uint64_t rings = 0;
+    std::vector<std::string> only_a;
+    std::vector<std::string> only_b;
+    struct Resized {
+        std::string name;
+        std::string a; ///< "8 bits", "16 entries of 8 bits from address 0".
+        std::string b;
+    };
+    std::vector<Resized> resized;
+    std::vector<std::string> ignored; ///< Left out by the NameFilter.
+    std::vector<std::string> tied;    ///< Compared without the bits that one side has as constants.
+};
+
+/// A side that could not be re-executed as it was recorded.
+struct Obstacle {
+    enum class Kind : std::uint8_t {
+        elsewhere,        ///< Its backend, device or build is not here.
+        not_reproducible, ///< It disagrees with itself.
+    };
+    Kind kind{};
+    char side = 'a';
+    std::string run;    ///< The file.
+    std::string engine; ///< Backend, device and build, in words.
+    Cycle from;         ///< The checkpoint that starts the interval.
+};
+
+struct BisectReport {
+    std::string a; ///< What each side is, in words.
+    std::string b;
+    std::vector<std::string> setup; ///< How the two were set up differently.
+    Window compared;
+    std::string clock; ///< That counts the cycles.
+    Matching matching;
+    std::vector<std::string> notes; ///< Other limits of what was compared, as sentences.
+    std::uint64_t points = 0; ///< Cycles at which all state and history were compared, up to the first that differs.
+    Guarantee guarantee = Guarantee::checkpoints;
+    std::optional<Divergence> divergence;
+    std::optional<Observable> observable;
+    Cycle observed_to; ///< With no `observable`: how far outputs and rings are known to agree.
+    /// State with no initial value. Giving a all of b's values here causes the observable difference, and giving it
+    /// all but any one does not.
+    std::vector<Difference> uninitialised;
+    std::optional<Obstacle> obstacle;
+};
+
+/// What --only and --ignore select: globs over the names of state, outputs and rings.
+struct NameFilter {
+    std::vector<std::string> only; ///< Empty for all.
+    std::vector<std::string> ignore;
+
+    bool empty() const { return only.empty() && ignore.empty(); }
+    /// For an entry of a memory, `whole` is the memory's name, by which a glob matches it too.
+    bool takes(const std::string& name, const std::string& whole = {}) const;
+};
+
+} // namespace replay

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "runtime/model.hpp"
+
+namespace replay {
+
+/// A signal, or an entry of a memory, with the values that two sides, a and b, give it.
+struct Difference {
+    std::string name;
+    Bits a;
+    Bits b;
+    std::string source;   ///< "file:line" in a's design, if that is known.
+    std::string source_b; ///< The same in b's.
+    BitNumbering numbering;
+};
+
+/// Why two sides differ after a cycle.
+struct Cause {
+    enum class Kind : std::uint8_t {
+        logic,     ///< The designs compute the first link differently from equal inputs.
+        operation, ///< Two backends do, for one design.
+        input,     ///< The first link comes from outside the design.
+        state,     ///< The first link differed before the cycle began.
+    };
+    Kind kind{};
+    /// From the first net that differs, each link feeding the next, to the signal that was asked about.
+    std::vector<Difference> chain;
+    /// Where the first link is computed, which is rarely where it is declared.
+    std::string source;
+    std::string source_b;
+    std::string detail; ///< More about the first link, in words. It may be empty.
+    std::string time;   ///< When the last link took its value: "365 ns".
+    std::string edge;   ///< What made it do so: "the rising edge of clk". Empty if no clock did.
+};
+
+/// The capability to say what a model's signals have to do with each other.
+class Explainer {
+public:
+    virtual ~Explainer() = default;
+
+    /// The clock that counts the cycles, and the time at which one starts.
+    virtual std::string clock() const = 0;
+    virtual std::string time_of(Cycle cycle) const = 0;
+
+    /// What a signal of the model's Probe is wired to, with no logic between.
+    struct Wiring {
+        Bits tied;                           ///< Its bits that are constant or undriven.
+        std::vector<std::uint32_t> elements; ///< Indices into the layout.
+    };
+    virtual Wiring wiring(std::uint32_t signal) const = 0;
+    /// The names of the elements that hold clocks and inputs, which say nothing about the design.
+    virtual std::vector<std::string> stimulus() const = 0;
+
+    /// How the other model differs from this one, which is a, apart from its logic and the names of its state.
+    virtual std::vector<std::string> differences_from(const Explainer& b) const = 0;
+
+    /// One side as a cycle starts.
+    struct Start {
+        ConstImage image;
+        Probe::LiveInput live;
+    };
+    /// What comes to differ in that cycle.
+    struct Effect {
+        enum class Kind : std::uint8_t { state, output, ring, ending };
+        Kind kind{};
+        Difference difference; ///< A ring has only a name, and an ending has nothing.
+    };
+    /// Follows an effect back through the cycle. Nothing if the two models, run exactly, do not show it.
+    virtual std::optional<Cause> explain(const Start& start_a, const Explainer& b, const Start& start_b,
+                                         const Effect& effect) const = 0;
+    /// Finds the operation behind an effect that two engines of this model have from one image. Nothing if neither
+    /// repeats its fault in a build that shows every net.
+    virtual std::optional<Cause> explain(const Start& start, const EngineOptions& a, const EngineOptions& b,
+                                         const Effect& effect) const = 0;
+};
+
+} // namespace replay
