@@ -21,6 +21,7 @@
 #include "state/ring_entries.hpp"
 #include "support/bits.hpp"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -236,6 +237,8 @@ struct Netlist {
     std::string top;
     std::uint64_t tick_femtoseconds = 1'000'000;
     std::vector<std::string> files{""};
+    /// The text of the lines that origins name, by file and line, so that a report needs to open no source file.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::string> lines;
     std::vector<Scope> scopes{Scope{}};
 
     std::vector<Cell> cells;

@@ -106,6 +106,8 @@ struct Counter {
     std::uint32_t element = 0;
 };
 
+class Sampling; // runtime/sampling.hpp
+
 /// A simulation as a pure function from image to image. Its calls are safe from many threads.
 class Model {
 public:
@@ -149,6 +151,9 @@ public:
     virtual const RingText& ring_text() const = 0;
     virtual std::vector<Counter> cover_points() const { return {}; }
     virtual const Probe* probe() const { return nullptr; }
+    virtual const Sampling* sampling() const { return nullptr; }
+    /// What the line at a "file:line" said when the model was made. Empty if that is not known. It reads no file.
+    virtual std::string source_text(std::string_view /*source*/) const { return {}; }
 };
 
 /// Throws Error for an unknown kind or bytes that are not valid.

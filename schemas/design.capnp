@@ -160,6 +160,12 @@ struct LiveLink {
   port @5 :UInt16;
 }
 
+struct SourceLine {
+  file @0 :UInt32;
+  line @1 :UInt32;
+  text @2 :Text;
+}
+
 struct Design {
   top @0 :Text;
   tickFemtoseconds @1 :UInt64;
@@ -181,4 +187,5 @@ struct Design {
   emits @17 :List(Emit);
   inputRings @18 :List(InputRing);
   liveLinks @19 :List(LiveLink);
+  lines @20 :List(SourceLine);
 }

@@ -184,6 +184,12 @@ struct Writer {
         out.setTickFemtoseconds(netlist.tick_femtoseconds);
         auto files = out.initFiles(netlist.files.size());
         for (unsigned i = 0; i < netlist.files.size(); ++i) files.set(i, text(netlist.files[i]));
+        auto lines = out.initLines(netlist.lines.size());
+        for (unsigned i = 0; const auto& [place, code] : netlist.lines) {
+            lines[i].setFile(place.first);
+            lines[i].setLine(place.second);
+            lines[i++].setText(text(code));
+        }
         put(out.initScopes(netlist.scopes.size()), netlist.scopes);
         put(out.initCells(netlist.cells.size()), netlist.cells);
         put(out.initConstants(netlist.constants.size()), netlist.constants);

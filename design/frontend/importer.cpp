@@ -205,6 +205,7 @@ Place Importer::place(const rtlil::Cell& cell) const {
 Origin Importer::origin(std::uint32_t scope, const Place& place) {
     const auto [file, added] = files_.try_emplace(place.file, static_cast<std::uint32_t>(netlist.files.size()));
     if (added) netlist.files.push_back(place.file);
+    if (!place.code.empty()) netlist.lines.try_emplace({file->second, place.line}, place.code);
     return {.scope = scopes_[scope], .file = file->second, .line = place.line};
 }
 

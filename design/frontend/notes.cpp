@@ -9,7 +9,7 @@ namespace replay {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sources, top, files, file_lists, include_dirs, library_dirs, defines, parameters,
                                    data_dir, texts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableNote, place, scope, dimensions, lowest, ascending, is_net, temporary,
                                    pulled_up)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScopeNote, path, module, place, texts)

@@ -25,6 +25,7 @@ inline constexpr std::string_view site_prefix = "replay$site";
 struct Place {
     std::string file;
     std::uint32_t line = 0;
+    std::string code; ///< What that line says, if it is known.
 
     std::string text() const { return file + ":" + std::to_string(line); }
 };

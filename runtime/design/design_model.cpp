@@ -9,6 +9,7 @@
 #include "runtime/design/initial_images.hpp"
 #include "runtime/interp/interpreter.hpp"
 #include "support/error.hpp"
+#include "support/numbers.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -139,6 +140,13 @@ public:
         const std::scoped_lock lock(mutex_);
         if (!probe_) probe_ = std::make_unique<DesignProbe>(*design_);
         return probe_.get();
+    }
+
+    std::string source_text(std::string_view source) const override {
+        const std::size_t colon = source.rfind(':');
+        const auto file = std::ranges::find(netlist_.files, source.substr(0, colon)) - netlist_.files.begin();
+        const auto line = netlist_.lines.find({file, parse_count(source.substr(colon + 1)).value_or(0)});
+        return line == netlist_.lines.end() ? "" : line->second;
     }
 
 private:
