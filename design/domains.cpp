@@ -30,6 +30,8 @@ Domains::Domains(const Netlist& netlist) : domain_of(netlist.cells.size(), UINT3
 
     constexpr std::uint32_t spare = 100;
     round_limit = spare + static_cast<std::uint32_t>(nets.size() + controls.size());
+    // After that, since a table must not change when a design is found not to settle.
+    for (const Tally& tally : netlist.tallies) note(tally.trigger);
     pass_limit = spare;
     for (const Latch& latch : netlist.latches) pass_limit += netlist.width(latch.data);
 }

@@ -9,8 +9,8 @@
 //   3. At each time within the cycle at which clocks change, they do so at once. Settle.
 // To settle is to repeat this round until it changes nothing:
 //   a. Go through the latches in order, each transparent one taking its data, until a pass changes nothing.
-//   b. Find the triggers whose net has an edge since the last round. Read the data of their flops, writes and emits,
-//      and of every asynchronous load that is active.
+//   b. Find the triggers whose net has an edge since the last round. Read the data of their flops, writes, emits and
+//      tallies, and of every asynchronous load that is active.
 //   c. Commit all that was read.
 // In the first round after clocks change, b comes before a, so a flop sees a latch as it was before the edge.
 // If something never settles, the instance fails there, and its registers go back to the start of that cycle.
@@ -19,6 +19,7 @@
 #include "state/layout.hpp"
 #include "state/live_link.hpp"
 #include "state/ring_entries.hpp"
+#include "state/tables.hpp"
 #include "support/bits.hpp"
 
 #include <map>
@@ -201,6 +202,15 @@ struct Emit {
     bool when_settled = false;
 };
 
+/// Counts its key once in a trace table. It fires when an emit with its trigger and enable would, and leaves no mark on
+/// the image.
+struct Tally {
+    std::uint32_t table = 0;
+    Trigger trigger;
+    NetId enable{};
+    NetId key{}; ///< As wide as the table's columns.
+};
+
 struct InputRing {
     std::string name;
     std::uint32_t width = 0;
@@ -226,10 +236,10 @@ struct Loop {
     std::vector<std::uint32_t> signals;
 };
 
-/// A cover statement and the register that counts its hits.
+/// A cover statement. Its index is its key in the table of cover points.
 struct CoverPoint {
     std::string name;
-    std::uint32_t reg = 0;
+    std::optional<std::uint32_t> reg; ///< In a design file from before there were tables, this counts its hits.
     Origin origin;
 };
 
@@ -257,6 +267,8 @@ struct Netlist {
     std::vector<std::uint32_t> outputs; ///< Indices into `signals`, in the order of their names.
     std::vector<Ring> rings;            ///< In the order of their names.
     std::vector<Emit> emits;
+    std::vector<TableHeading> tables;
+    std::vector<Tally> tallies;
     std::vector<InputRing> input_rings;
     std::vector<LiveLink> live_links;
 

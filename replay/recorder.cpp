@@ -123,6 +123,7 @@ private:
 
     void checkpoint() {
         if (!writer_) return;
+        if (!model_.tables().empty()) writer_->add(engine_.take_tables());
         capture([&](Images images) { writer_->add(std::move(images)); });
         saved_ = now_;
     }
@@ -175,8 +176,11 @@ private:
     RunSummary summary_;
 };
 
-EngineOptions engine_options(const Model& model, const RunOptions& options, const Workload& work, Observer& observer) {
-    return {.backend = resolve_backend(model, options.backend, work, observer), .lanes = work.lanes};
+EngineOptions engine_options(const Model& model, const RunOptions& options, const Workload& work, Observer& observer,
+                             bool recorded) {
+    return {.backend = resolve_backend(model, options.backend, work, observer),
+            .lanes = work.lanes,
+            .keep_tables = recorded};
 }
 
 } // namespace
@@ -193,8 +197,8 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
 }
 
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host) {
-    const std::unique_ptr<Engine> engine =
-        model.make_engine(engine_options(model, options, {.lanes = run.instances, .cycles = options.stop.value}, host));
+    const std::unique_ptr<Engine> engine = model.make_engine(engine_options(
+        model, options, {.lanes = run.instances, .cycles = options.stop.value}, host, !run.file.empty()));
     Recorder recorder(model, *engine, run.injections, options, host, {});
     host.prepare(model);
     if (!run.file.empty()) {
@@ -221,7 +225,7 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
         throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
                     last.cycle.value);
     const std::uint64_t cycles = run.has_ended() ? 0 : options.stop - last.cycle;
-    Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, host));
+    Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, host, true));
     Recorder recorder(run.model(), lanes.engine(), run.file().inputs().injections, options, host, last.cycle);
     for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {
         lanes.engine().load(run.images(last, run.first_instance() + first, count), Lane{first});

@@ -2,6 +2,7 @@
 
 #include "state/image.hpp"
 #include "state/ring_entries.hpp"
+#include "state/tables.hpp"
 
 #include <string>
 
@@ -52,6 +53,10 @@ public:
     /// One batch: each running lane goes on for up to `cycles`, less if it reaches its stop, ends, or might overfill
     /// the rings. The rings are drained into `entries`, in order for each lane but not between lanes.
     virtual BatchResult advance(std::uint32_t cycles, RingEntries& entries) = 0;
+
+    /// What all lanes have counted since the last call, whatever was loaded meanwhile. See EngineOptions::keep_tables.
+    /// An engine that wraps another must pass this on.
+    virtual Tables take_tables() { return {}; }
 
 protected:
     virtual void write_lanes(std::uint32_t first, std::span<const Word> images) = 0;

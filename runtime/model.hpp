@@ -32,9 +32,11 @@ struct EngineOptions {
     /// If there are any, that digest takes these bits in place of the outputs, and none of their names. So two models
     /// can be compared on what they have in common.
     std::vector<Tap> taps;
-    bool tracks_taps = false;     ///< Whether it takes them at the end of the cycle instead, beside `tracked`.
-    bool keep_entries = true;     ///< If not, ring entries only enter the history and never stop a lane.
-    std::uint32_t ring_words = 0; ///< The room in the rings before a lane stops to be drained; 0 for the default.
+    bool tracks_taps = false;        ///< Whether it takes them at the end of the cycle instead, beside `tracked`.
+    bool keep_entries = true;        ///< If not, ring entries only enter the history and never stop a lane.
+    std::uint32_t ring_words = 0;    ///< The room in the rings before a lane stops to be drained; 0 for the default.
+    bool keep_tables = false;        ///< If not, trace tables stay empty and cost nothing.
+    std::uint32_t table_records = 0; ///< The room in a table's buffer before it is reduced; 0 for the default.
 };
 
 /// Work that is about to be done, for choosing a backend.
@@ -99,11 +101,11 @@ public:
                        const Sample& sample) const = 0;
 };
 
-/// A count that the model keeps in an element of its image.
+/// A cover point. Its index is its key in the table of cover points.
 struct Counter {
     std::string name;
     std::string source;
-    std::uint32_t element = 0;
+    std::optional<std::uint32_t> element; ///< In a design from before there were tables, this holds its count.
 };
 
 class Sampling; // runtime/sampling.hpp
@@ -149,6 +151,8 @@ public:
 
     virtual const Explainer* explainer() const { return nullptr; }
     virtual const RingText& ring_text() const = 0;
+    /// By their numbers in Tables.
+    virtual std::span<const TableHeading> tables() const { return {}; }
     virtual std::vector<Counter> cover_points() const { return {}; }
     virtual const Probe* probe() const { return nullptr; }
     virtual const Sampling* sampling() const { return nullptr; }

@@ -149,6 +149,25 @@ struct CoverPoint {
   name @0 :Text;
   reg @1 :UInt32;
   origin @2 :Origin;
+  inTable @3 :Bool;  # If so, it has no register.
+}
+
+struct TableColumn {
+  name @0 :Text;
+  width @1 :UInt32;
+  labels @2 :List(Text);
+}
+
+struct TableHeading {
+  name @0 :Text;
+  columns @1 :List(TableColumn);
+}
+
+struct Tally {
+  table @0 :UInt32;
+  trigger @1 :Trigger;
+  enable @2 :UInt32;
+  key @3 :UInt32;
 }
 
 struct LiveLink {
@@ -188,4 +207,6 @@ struct Design {
   inputRings @18 :List(InputRing);
   liveLinks @19 :List(LiveLink);
   lines @20 :List(SourceLine);
+  tables @21 :List(TableHeading);
+  tallies @22 :List(Tally);
 }

@@ -78,4 +78,6 @@ struct Checkpoint {
   stateLow @9 :UInt64;
   historyHigh @10 :UInt64;
   historyLow @11 :UInt64;
+  tablesStart @12 :UInt64;  # Where the heap has what the trace tables gained since the checkpoint before.
+  tablesSize @13 :UInt64;
 }

@@ -17,6 +17,9 @@ std::size_t bytes_of(const BackgroundWriter::Item& item) {
         for (std::size_t i = 0; i < entries->size(); ++i)
             bytes += sizeof(RingEntry) + (*entries)[i].payload.size_bytes();
     }
+    if (const auto* tables = std::get_if<Tables>(&item)) {
+        for (const auto& [number, table] : *tables) bytes += table.words().size_bytes();
+    }
     return bytes;
 }
 

@@ -125,6 +125,8 @@ void store(stored::Checkpoint::Builder to, const Checkpoint& checkpoint) {
     to.setStateLow(checkpoint.digests.state.low);
     to.setHistoryHigh(checkpoint.digests.history.high);
     to.setHistoryLow(checkpoint.digests.history.low);
+    to.setTablesStart(checkpoint.tables.start);
+    to.setTablesSize(checkpoint.tables.size);
 }
 
 Checkpoint load(stored::Checkpoint::Reader from) {
@@ -135,7 +137,8 @@ Checkpoint load(stored::Checkpoint::Reader from) {
             .failed = from.getFailed(),
             .digests = {.image = {.high = from.getImageHigh(), .low = from.getImageLow()},
                         .state = {.high = from.getStateHigh(), .low = from.getStateLow()},
-                        .history = {.high = from.getHistoryHigh(), .low = from.getHistoryLow()}}};
+                        .history = {.high = from.getHistoryHigh(), .low = from.getHistoryLow()}},
+            .tables = {.start = from.getTablesStart(), .size = from.getTablesSize()}};
 }
 
 template <typename List, typename T>

@@ -65,6 +65,7 @@ struct Checkpoint {
     std::uint32_t running = 0;
     std::uint32_t failed = 0;
     ImageDigests digests;
+    Extent tables;
 };
 
 struct Catalog {

@@ -252,4 +252,14 @@ void RunReader::for_each_entry(const Checkpoint& checkpoint, const std::function
     }
 }
 
+Tables RunReader::tables(const Checkpoint& checkpoint) const {
+    heap_->require(checkpoint.tables);
+    std::vector<Word> words(checkpoint.tables.size / sizeof(Word));
+    heap_->read(checkpoint.tables.start, std::as_writable_bytes(std::span(words)));
+    std::optional<Tables> tables = decode_tables(words);
+    if (!tables || checkpoint.tables.size % sizeof(Word) != 0)
+        report_damage(std::format("the tables before cycle {} are not valid", checkpoint.cycle.value));
+    return std::move(*tables);
+}
+
 } // namespace replay

@@ -2,6 +2,7 @@
 
 #include "state/catalog.hpp"
 #include "state/file.hpp"
+#include "state/tables.hpp"
 
 #include <functional>
 
@@ -69,6 +70,8 @@ public:
                                           std::uint32_t count) const;
     /// The entries between the checkpoint before and this one, by (cycle, instance).
     void for_each_entry(const Checkpoint& checkpoint, const std::function<void(const RingEntry&)>& visit) const;
+    /// What the trace tables gained between the checkpoint before and this one. TableSum adds intervals up.
+    Tables tables(const Checkpoint& checkpoint) const;
 
 private:
     struct Loaded;

@@ -91,6 +91,8 @@ void RunWriter::add_image(ConstImage image) {
 
 void RunWriter::complete_checkpoint() {
     checkpoint_.page_table = heap_.append(std::as_bytes(std::span(addresses_))).start;
+    if (const std::vector<Word> tables = encode_tables(tables_.take()); !tables.empty())
+        checkpoint_.tables = heap_.append(std::as_bytes(std::span(tables)));
     complete_.checkpoints.push_back(checkpoint_);
     extend(complete_.stretches, open_.stretches);
     extend(complete_.inputs, open_.inputs);

@@ -19,6 +19,8 @@ public:
     void add(const Stretch& stretch) { open_.stretches.push_back(stretch); }
     void add(const InputLog& inputs);
     void add(const RingEntries& entries);
+    /// Counts since the checkpoint before. Those of several calls add up, so intervals merge by adding each one's.
+    void add(Tables tables) { tables_.add(std::move(tables)); }
     /// The next instances of a checkpoint, which is complete with the last of them.
     void add(const Images& images);
 
@@ -37,6 +39,7 @@ private:
     Catalog complete_; ///< What the next commit holds.
     Catalog open_;     ///< What waits for the checkpoint in progress.
     Checkpoint checkpoint_;
+    TableSum tables_;
     std::uint32_t images_added_ = 0;
     // Of each page of each instance, as last stored.
     std::vector<std::uint64_t> digests_;

@@ -18,6 +18,8 @@ public:
         put(bytes, n.tick_femtoseconds, n.clocks, n.rings, n.emits, as_set(n.input_rings), as_set(n.registers),
             as_set(n.flops), as_set(n.latches), as_set(n.memories), as_set(n.inputs));
         for (const std::uint32_t output : n.outputs) put(bytes, n.signals[output].name, n.signals[output].net);
+        // Only if there are any, so that a design from before there were tables keeps its digest.
+        if (!n.tables.empty()) put(bytes, n.tables, as_set(n.tallies));
         return Digest::of(bytes);
     }
 
@@ -68,6 +70,9 @@ private:
     void add(std::string& out, const Clock& clock) { put(out, name_of(clock.reg), clock.half_period, clock.phase); }
     void add(std::string& out, const Ring& ring) { put(out, ring.name, static_cast<unsigned>(ring.kind)); }
     void add(std::string& out, const Field& field) { put(out, field.width, field.is_signed); }
+    void add(std::string& out, const TableColumn& column) { put(out, column.name, column.width); }
+    void add(std::string& out, const TableHeading& table) { put(out, table.name, table.columns); }
+    void add(std::string& out, const Tally& tally) { put(out, tally.table, tally.trigger, tally.enable, tally.key); }
     void add(std::string& out, const InputEntry& entry) { put(out, entry.cycle.value, entry.payload); }
     void add(std::string& out, const InputRing& ring) { put(out, ring.name, ring.width, ring.preset); }
 

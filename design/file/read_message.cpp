@@ -97,7 +97,17 @@ struct Reader {
     }
 
     static CoverPoint get(schema::CoverPoint::Reader in) {
-        return {get(in.getName()), in.getReg(), get(in.getOrigin())};
+        return {get(in.getName()), in.getInTable() ? std::nullopt : std::optional(in.getReg()), get(in.getOrigin())};
+    }
+
+    static TableColumn get(schema::TableColumn::Reader in) {
+        return {get(in.getName()), in.getWidth(), all(in.getLabels())};
+    }
+
+    static TableHeading get(schema::TableHeading::Reader in) { return {get(in.getName()), all(in.getColumns())}; }
+
+    static Tally get(schema::Tally::Reader in) {
+        return {in.getTable(), get(in.getTrigger()), NetId{in.getEnable()}, NetId{in.getKey()}};
     }
 
     static LiveLink get(schema::LiveLink::Reader in) {
@@ -126,6 +136,8 @@ struct Reader {
         netlist.outputs = all(in.getOutputs());
         netlist.rings = all(in.getRings());
         netlist.emits = all(in.getEmits());
+        netlist.tables = all(in.getTables());
+        netlist.tallies = all(in.getTallies());
         netlist.input_rings = all(in.getInputRings());
         netlist.live_links = all(in.getLiveLinks());
         return netlist;

@@ -166,8 +166,28 @@ struct Writer {
 
     static void put(schema::CoverPoint::Builder out, const CoverPoint& cover) {
         out.setName(text(cover.name));
-        out.setReg(cover.reg);
+        out.setReg(cover.reg.value_or(0));
+        out.setInTable(!cover.reg);
         put(out.initOrigin(), cover.origin);
+    }
+
+    static void put(schema::TableColumn::Builder out, const TableColumn& column) {
+        out.setName(text(column.name));
+        out.setWidth(column.width);
+        auto labels = out.initLabels(column.labels.size());
+        for (unsigned i = 0; i < column.labels.size(); ++i) labels.set(i, text(column.labels[i]));
+    }
+
+    static void put(schema::TableHeading::Builder out, const TableHeading& table) {
+        out.setName(text(table.name));
+        put(out.initColumns(table.columns.size()), table.columns);
+    }
+
+    static void put(schema::Tally::Builder out, const Tally& tally) {
+        out.setTable(tally.table);
+        put(out.initTrigger(), tally.trigger);
+        out.setEnable(index_of(tally.enable));
+        out.setKey(index_of(tally.key));
     }
 
     static void put(schema::LiveLink::Builder out, const LiveLink& link) {
@@ -205,6 +225,8 @@ struct Writer {
         out.setOutputs(words(netlist.outputs));
         put(out.initRings(netlist.rings.size()), netlist.rings);
         put(out.initEmits(netlist.emits.size()), netlist.emits);
+        put(out.initTables(netlist.tables.size()), netlist.tables);
+        put(out.initTallies(netlist.tallies.size()), netlist.tallies);
         put(out.initInputRings(netlist.input_rings.size()), netlist.input_rings);
         put(out.initLiveLinks(netlist.live_links.size()), netlist.live_links);
     }

@@ -27,6 +27,7 @@ void rename_nets(Netlist& netlist, const std::vector<NetId>& renamed) {
         rename(emit.trigger.net, emit.enable);
         if (emit.payload) rename(*emit.payload);
     }
+    for (Tally& tally : netlist.tallies) rename(tally.trigger.net, tally.enable, tally.key);
     for (Input& input : netlist.inputs) rename(input.value);
 }
 

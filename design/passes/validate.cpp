@@ -32,6 +32,8 @@ public:
         check_all("input", n_.inputs);
         check_all("ring", n_.rings);
         check_all("emit", n_.emits);
+        check_all("table", n_.tables);
+        check_all("tally", n_.tallies);
         check_all("live link", n_.live_links);
         check_order();
     }
@@ -70,7 +72,9 @@ private:
     bool valid(const Trigger& trigger) const { return has_width(trigger.net, 1); }
     bool valid(const Origin& origin) const { return origin.scope < n_.scopes.size() && origin.file < n_.files.size(); }
     bool valid(const Signal& signal) const { return valid(signal.net) && valid(signal.origin); }
-    bool valid(const CoverPoint& cover) const { return cover.reg < n_.registers.size() && valid(cover.origin); }
+    bool valid(const CoverPoint& cover) const {
+        return (!cover.reg || *cover.reg < n_.registers.size()) && valid(cover.origin);
+    }
     static bool valid(const Ring& ring) { return ring.kind <= last_ring_kind; }
 
     /// Claims bits of a register for one driver.
@@ -202,6 +206,16 @@ private:
         return (emit.payload ? has_width(*emit.payload, total) : total == 0) && valid(emit.trigger) &&
                has_width(emit.enable, 1) && emit.ending <= Ending::failure && valid(emit.origin) &&
                emit.ring < n_.rings.size() && fields_suit(n_.rings[emit.ring].kind, emit.fields);
+    }
+
+    static bool valid(const TableHeading& table) {
+        return is_width(table.key_bits()) && table.key_bits() <= max_key_bits &&
+               std::ranges::all_of(table.columns, is_width, &TableColumn::width);
+    }
+
+    bool valid(const Tally& tally) const {
+        return tally.table < n_.tables.size() && valid(tally.trigger) && has_width(tally.enable, 1) &&
+               has_width(tally.key, n_.tables[tally.table].key_bits());
     }
 
     bool valid(const LiveLink& link) const {

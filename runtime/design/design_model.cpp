@@ -124,14 +124,14 @@ public:
 
     const RingText& ring_text() const override { return ring_text_; }
 
+    std::span<const TableHeading> tables() const override { return netlist_.tables; }
+
     std::vector<Counter> cover_points() const override {
         std::vector<Counter> counters;
         counters.reserve(netlist_.covers.size());
         for (const CoverPoint& cover : netlist_.covers) {
-            const auto element = design_->map.registers[cover.reg] - layout()->elements().data();
-            counters.push_back({.name = cover.name,
-                                .source = netlist_.source(cover.origin),
-                                .element = static_cast<std::uint32_t>(element)});
+            counters.push_back({.name = cover.name, .source = netlist_.source(cover.origin)});
+            if (cover.reg) counters.back().element = design_->map.registers[*cover.reg] - layout()->elements().data();
         }
         return counters;
     }

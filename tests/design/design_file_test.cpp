@@ -36,7 +36,9 @@ Netlist sample(bool padding = false) {
     netlist.rings = {{"uart", RingKind::uart, true}, {"display"}};
     netlist.emits = {{0, {edge}, edge, builder.state(held), {{"data", 8}, {"error", 1}}}};
     netlist.live_links = {{LiveLink::Kind::socket, "link", 0, 0, 80}};
-    netlist.covers = {{"hit", count}};
+    netlist.covers = {{"hit", count}, {"counted in a table"}};
+    netlist.tables = {{"states", {{"busy", 1, {"no", "yes"}}, {"step", 4}}}};
+    netlist.tallies = {{0, {edge}, edge, low}};
     const NetId loop = builder.wire(5);
     builder.drive(loop, builder.mux(edge, loop, builder.cell(Op::read, 5, {low})));
     netlist.signals = {{"out", loop, {3, true}}};
@@ -59,6 +61,10 @@ TEST_CASE("a design file gives back the netlist") {
     CHECK(netlist.rings[netlist.emits[0].ring].name == "uart");
     CHECK(netlist.live_links[0].reply_ring == netlist.emits[0].ring);
     CHECK(netlist.live_links[0].port == 80);
+    CHECK(netlist.covers[0].reg == 1U);
+    CHECK(!netlist.covers[1].reg);
+    CHECK(netlist.tables.at(0).columns.at(0).labels.at(1) == "yes");
+    CHECK(netlist.width(netlist.tallies.at(0).key) == 5);
 }
 
 TEST_CASE("a design file that is cut or changed anywhere is refused") {
@@ -109,6 +115,8 @@ TEST_CASE("a netlist that breaks a rule is refused, though its checksum is right
         [](Netlist& n) { n.clocks.clear(); },
         [](Netlist& n) { n.emits[0].fields = {{"all", 9}}; },
         [](Netlist& n) { n.emits[0].origin.file = 2; },
+        [](Netlist& n) { n.tallies[0].table = 1; },
+        [](Netlist& n) { n.tables[0].columns[1].width = 5; },
         [](Netlist& n) { n.rings[0].name = "zzz"; },
         [](Netlist& n) { n.input_rings[0].preset[0].cycle = {5}; },
         [](Netlist& n) { n.live_links[0].reply_ring = 2; },

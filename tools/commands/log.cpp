@@ -24,7 +24,7 @@ void print_cover(const Run& run, std::optional<std::uint64_t> instance, bool jso
             run.images(run.file().last_checkpoint(), instance.value_or(run.first_instance()) + first, count);
         for (std::uint32_t i = 0; i < count; ++i) {
             for (std::size_t point = 0; point < counters.size(); ++point)
-                counts[point] += value_of(images[i], run.layout().elements()[counters[point].element]).low64();
+                counts[point] += value_of(images[i], run.layout().elements()[*counters[point].element]).low64();
         }
     });
     if (!json) console().print("name,source,count\n");
