@@ -95,6 +95,7 @@ struct Signal {
     NetId net{};
     BitNumbering numbering;
     Origin origin;
+    bool is_signed = false; ///< As declared. Only expressions over names use it.
 };
 
 /// Named state. Its bits are driven by flops, latches, an Input or a Clock, each bit by one at most.
@@ -156,6 +157,7 @@ struct Memory {
     std::vector<Word> defined;
     std::vector<WritePort> writes; ///< Within one round a later port wins.
     Origin origin;
+    bool is_signed = false; ///< Of its entries, as for a Signal.
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.

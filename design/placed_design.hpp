@@ -14,6 +14,8 @@ struct PlacedDesign {
     Domains domains;
     /// Whether the outputs enter the history at the end of each cycle instead, and do so in an engine that tracks too.
     bool tracks_outputs = false;
+    /// A one-bit net that engines report between cycles, as a Watch says, at the site after the last emit's.
+    std::optional<NetId> watched;
 };
 
 } // namespace replay

@@ -40,6 +40,7 @@ struct Signal {
   net @1 :UInt32;
   numbering @2 :Numbering;
   origin @3 :Origin;
+  isSigned @4 :Bool;
 }
 
 struct Register {
@@ -94,6 +95,7 @@ struct Memory {
   defined @5 :List(UInt32);
   writes @6 :List(WritePort);
   origin @7 :Origin;
+  isSigned @8 :Bool;
 }
 
 struct Ring {

@@ -47,7 +47,7 @@ struct Reader {
     }
 
     static Signal get(schema::Signal::Reader in) {
-        return {get(in.getName()), NetId{in.getNet()}, get(in.getNumbering()), get(in.getOrigin())};
+        return {get(in.getName()), NetId{in.getNet()}, get(in.getNumbering()), get(in.getOrigin()), in.getIsSigned()};
     }
 
     static Register get(schema::Register::Reader in) {
@@ -68,8 +68,8 @@ struct Reader {
     }
 
     static Memory get(schema::Memory::Reader in) {
-        return {get(in.getName()),    in.getWidth(),        in.getDepth(),       in.getBase(),
-                all(in.getInitial()), all(in.getDefined()), all(in.getWrites()), get(in.getOrigin())};
+        return {get(in.getName()),    in.getWidth(),       in.getDepth(),       in.getBase(),    all(in.getInitial()),
+                all(in.getDefined()), all(in.getWrites()), get(in.getOrigin()), in.getIsSigned()};
     }
 
     static Emit get(schema::Emit::Reader in) {

@@ -55,6 +55,7 @@ struct Writer {
         out.setNet(index_of(signal.net));
         put(out.initNumbering(), signal.numbering);
         put(out.initOrigin(), signal.origin);
+        out.setIsSigned(signal.is_signed);
     }
 
     static void put(schema::Register::Builder out, const Register& reg) {
@@ -109,6 +110,7 @@ struct Writer {
         out.setDefined(words(memory.defined));
         put(out.initWrites(memory.writes.size()), memory.writes);
         put(out.initOrigin(), memory.origin);
+        out.setIsSigned(memory.is_signed);
     }
 
     static void put(schema::Ring::Builder out, const Ring& ring) {

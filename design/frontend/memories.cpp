@@ -31,7 +31,8 @@ Memories::Memories(Importer& importer) : in_(importer) {
                                         .width = memory.width,
                                         .depth = memory.size,
                                         .base = memory.offset,
-                                        .origin = in_.origin(in_.note(memory.name))});
+                                        .origin = in_.origin(in_.note(memory.name)),
+                                        .is_signed = in_.note(memory.name).is_signed});
     }
     for (const rtlil::Cell& cell : in_.module.cells) {
         if (cell.type == "$meminit_v2") initialise(cell);

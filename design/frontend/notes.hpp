@@ -39,6 +39,7 @@ struct VariableNote {
     bool is_net = false;
     bool temporary = false; ///< It matters only if something reads a value left in it.
     bool pulled_up = false;
+    bool is_signed = false;
 };
 
 struct ScopeNote {

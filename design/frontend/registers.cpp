@@ -87,7 +87,7 @@ void Registers::declare(const rtlil::Wire& wire, Variable& variable) {
                                          defined.slice(entry * width, width), numbering, in_.origin(note)});
         if (!note.temporary) continue;
         const NetId state = in_.logic.cell(Op::state, width, {}, *variable.first_register + entry);
-        in_.netlist.signals.push_back({names[entry], state, numbering, in_.origin(note)});
+        in_.netlist.signals.push_back({names[entry], state, numbering, in_.origin(note), note.is_signed});
     }
 }
 

@@ -115,6 +115,7 @@ VariableNote Declarations::describe(const ast::ValueSymbol& variable) {
     const ast::Type* type = &variable.getType();
     for (; type->isUnpackedArray() && type->hasFixedRange(); type = type->getArrayElementType())
         note.dimensions.push_back({type->getFixedRange().left, type->getFixedRange().right});
+    note.is_signed = type->isSigned();
     if (type->isSimpleBitVector()) {
         note.lowest = type->getFixedRange().lower();
         note.ascending = type->getFixedRange().left < type->getFixedRange().right;
