@@ -3,6 +3,7 @@
 #include "replay/injections.hpp"
 
 #include <chrono>
+#include <utility>
 
 namespace replay {
 
@@ -25,29 +26,40 @@ bool inject_lanes(const Model& model, std::span<const Injection> injections, Eng
     return undone;
 }
 
-Lanes::Lanes(const Run& run, const EngineOptions& options) : run_(run), engine_(run.model().make_engine(options)) {
+Lanes::Lanes(const Run& run, const EngineOptions& options, const Model* model)
+    : run_(run), model_(model != nullptr ? *model : run.model()), engine_(model_.make_engine(options)) {
     for (std::uint32_t ring = 0; ring < run.live_input().size(); ++ring) engine_->feed(ring, run.live_input()[ring]);
 }
 
 void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch) {
     const std::vector<Injection>& injections = run_.file().inputs().injections;
-    std::vector<Cycle> stops(engine_->lanes());
-    while (std::ranges::any_of(legs, [](const Leg& leg) { return leg.from < leg.to; })) {
-        std::vector<bool> due(legs.size());
-        for (std::size_t lane = 0; lane < legs.size(); ++lane) {
-            const Cycle injection = next_injection(injections, legs[lane].from);
-            due[lane] = injection <= legs[lane].to;
-            legs[lane].from = stops[lane] = std::min(injection, legs[lane].to);
-        }
-        engine_->set_stops(stops);
+    legs_ = std::move(legs);
+    stops_.assign(engine_->lanes(), Cycle{});
+    while (std::ranges::any_of(legs_, [](const Leg& leg) { return leg.from < leg.to; })) {
+        for (std::size_t lane = 0; lane < legs_.size(); ++lane)
+            stops_[lane] = std::min(next_injection(injections, legs_[lane].from), legs_[lane].to);
+        stops_changed_ = true;
         run_to_stops(on_batch);
+
+        std::vector<bool> due(legs_.size());
+        for (std::size_t lane = 0; lane < legs_.size(); ++lane) {
+            due[lane] = next_injection(injections, legs_[lane].from) <= legs_[lane].to;
+            legs_[lane].from = std::max(legs_[lane].from, stops_[lane]);
+        }
         for (auto first = std::find(due.begin(), due.end(), true); first != due.end();) {
             const auto end = std::find(first, due.end(), false);
-            inject_lanes(run_.model(), injections, *engine_, static_cast<std::uint32_t>(first - due.begin()),
+            inject_lanes(model_, injections, *engine_, static_cast<std::uint32_t>(first - due.begin()),
                          static_cast<std::uint32_t>(end - first));
             first = std::find(end, due.end(), true);
         }
     }
+}
+
+void Lanes::shorten(std::uint32_t lane, Cycle to) {
+    legs_[lane].to = std::min(legs_[lane].to, to);
+    if (stops_[lane] <= to) return;
+    stops_[lane] = to;
+    stops_changed_ = true;
 }
 
 Images Lanes::advance(const Images& images, Leg leg, const OnBatch& on_batch) {
@@ -61,6 +73,7 @@ void Lanes::run_to_stops(const OnBatch& on_batch) {
     using namespace std::chrono_literals;
     RingEntries entries;
     while (true) {
+        if (std::exchange(stops_changed_, false)) engine_->set_stops(stops_);
         const auto start = std::chrono::steady_clock::now();
         const BatchResult result = engine_->advance(batch_, entries);
         const auto taken = std::chrono::steady_clock::now() - start;

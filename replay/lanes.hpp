@@ -16,7 +16,8 @@ bool inject_lanes(const Model& model, std::span<const Injection> injections, Eng
 /// An engine that re-executes parts of a run, with the run's logged inputs.
 class Lanes {
 public:
-    Lanes(const Run& run, const EngineOptions& options);
+    /// `model` has the run's layout, and takes the place of the run's own.
+    Lanes(const Run& run, const EngineOptions& options, const Model* model = nullptr);
 
     Engine& engine() { return *engine_; }
 
@@ -28,6 +29,8 @@ public:
     using OnBatch = std::function<void(std::uint64_t cycles, const RingEntries& entries)>;
     /// Takes the first lanes along a leg each; the others stand still.
     void advance(std::vector<Leg> legs, const OnBatch& on_batch = {});
+    /// For an OnBatch to call: from the next batch on, the lane goes no further than this in the current advance().
+    void shorten(std::uint32_t lane, Cycle to);
 
     /// Loads the images, takes them all along one leg, and returns them.
     Images advance(const Images& images, Leg leg, const OnBatch& on_batch = {});
@@ -36,7 +39,11 @@ private:
     void run_to_stops(const OnBatch& on_batch);
 
     const Run& run_;
+    const Model& model_;
     std::unique_ptr<Engine> engine_;
+    std::vector<Leg> legs_;
+    std::vector<Cycle> stops_;
+    bool stops_changed_ = false;
     std::uint32_t batch_ = 256;
 };
 

@@ -1,7 +1,9 @@
 #include "replay/verify.hpp"
 
-#include "replay/lanes.hpp"
+#include "replay/intervals.hpp"
+#include "support/parallel.hpp"
 
+#include <algorithm>
 #include <array>
 #include <format>
 #include <utility>
@@ -10,13 +12,20 @@
 namespace replay {
 namespace {
 
-constexpr std::size_t wave_bytes = std::size_t{512} << 20;
+/// Chains an entry into the hash of those of its job.
+void hash_entry(const RingEntry& entry, std::uint64_t& hash) {
+    const std::array<std::uint64_t, 3> head{hash, entry.cycle.value, entry.site};
+    hash = XXH3_64bits_withSeed(entry.payload.data(), entry.payload.size_bytes(), XXH3_64bits(&head, sizeof head));
+}
 
-/// One instance over one interval is a job. Jobs are numbered by interval, and within that by instance.
-struct Jobs {
-    std::uint64_t first = 0;
-    std::uint64_t end = 0;
-};
+/// Calls `visit(index)` for each image, on as many cores as their size repays.
+template <typename Visit>
+void for_each_image(const Images& images, const Visit& visit) {
+    const std::size_t share = images_within(images.layout(), std::size_t{1} << 20, images.size());
+    parallel_for((images.size() + share - 1) / share, usable_cores(), [&](std::size_t part, unsigned) {
+        for (std::size_t i = part * share; i < std::min((part + 1) * share, images.size()); ++i) visit(i);
+    });
+}
 
 class Verifier {
 public:
@@ -27,7 +36,8 @@ public:
         check_first_checkpoint();
         // Intervals that one backend may re-execute share their waves.
         for (std::size_t first = 0, end = 0; first + 1 < checkpoints_.size() && !result_.mismatch; first = end) {
-            while (end + 1 < checkpoints_.size() && avoided(end) == avoided(first)) ++end;
+            const std::string avoid = avoided(first);
+            while (end + 1 < checkpoints_.size() && avoided(end) == avoid) ++end;
             verify_intervals(first, end);
         }
         return std::move(result_);
@@ -39,124 +49,92 @@ private:
     }
 
     void verify_intervals(std::size_t first, std::size_t end) {
-        const Jobs all{.first = first * run_.instances(), .end = end * run_.instances()};
-        const std::uint64_t count = all.end - all.first;
-        const std::uint32_t most = images_within(run_.layout(), wave_bytes, options_.most_lanes);
-        const std::uint64_t waves = (count + most - 1) / most;
-        const auto width = static_cast<std::uint32_t>((count + waves - 1) / waves);
-        const std::uint64_t mean_length = (checkpoints_[end].cycle - checkpoints_[first].cycle) / (end - first);
-        backend_ =
-            resolve_backend(run_.model(), options_.backend,
-                            {.lanes = width, .cycles = mean_length * waves, .other_than = avoided(first)}, observer_);
+        const Intervals intervals = intervals_between(run_, first, end);
+        Workload work = intervals.workload(run_.layout());
+        work.other_than = avoided(first);
+        backend_ = resolve_backend(run_.model(), options_.backend, work, observer_);
         if (std::ranges::count(result_.backends, backend_) == 0) result_.backends.push_back(backend_);
 
-        Lanes lanes(run_, {.backend = backend_, .lanes = width});
-        std::uint64_t size = options_.second_opinion ? std::min(width, 16U) : width;
-        for (std::uint64_t job = all.first; job < all.end && !result_.mismatch; job = wave_.end) {
-            wave_ = {.first = job, .end = std::min(job + size, all.end)};
-            verify_wave(lanes);
-            size = std::min<std::uint64_t>(size * 16, width);
-        }
+        const std::uint32_t width =
+            intervals.wave_width(std::min(run_.model().filling_lanes(backend_), options_.most_lanes));
+        Waves waves(run_, intervals, {.engine = {.backend = backend_, .lanes = width}, .with_ends = true});
+        for (std::uint64_t job = 0; job < intervals.jobs() && !result_.mismatch;) job += verify_wave(waves, job);
     }
 
-    /// Calls `visit(lane, images)` with the stored images, of the start or the end of each job, a chunk at a time.
-    template <typename Visit>
-    void read_wave(std::size_t checkpoints_ahead, const Visit& visit) const {
-        const auto lanes = static_cast<std::uint32_t>(wave_.end - wave_.first);
-        for_each_chunk(run_.layout(), lanes, [&](std::uint32_t first, std::uint32_t count) {
-            Images chunk(run_.model().layout(), count);
-            for (std::uint32_t done = 0; done < count;) {
-                const std::uint64_t job = wave_.first + first + done;
-                const auto index = static_cast<std::uint32_t>(job % run_.instances());
-                const std::uint32_t size = std::min(run_.instances() - index, count - done);
-                const Images part = run_.images(checkpoints_[job / run_.instances() + checkpoints_ahead],
-                                                run_.first_instance() + index, size);
-                std::ranges::copy(part.words(), chunk.words().subspan(done * run_.layout().words()).begin());
-                done += size;
+    std::uint32_t verify_wave(Waves& waves, std::uint64_t first) {
+        const Intervals& intervals = waves.intervals();
+        std::vector<std::uint64_t> entry_hashes(waves.load(first));
+        waves.advance([&](std::uint64_t cycles, const RingEntries& entries) {
+            for (std::size_t i = 0; i < entries.size(); ++i) {
+                const RingEntry entry = entries[i];
+                // A faulty engine may get even the cycle wrong. Its job then lacks the entry.
+                const std::uint64_t lane = intervals.job_of(entry.cycle, entry.instance) - first;
+                if (lane < entry_hashes.size()) hash_entry(entry, entry_hashes[lane]);
             }
-            visit(first, chunk);
-        });
-    }
-
-    void verify_wave(Lanes& lanes) {
-        read_wave(0, [&](std::uint32_t lane, const Images& images) { lanes.engine().load(images, Lane{lane}); });
-        std::vector<Lanes::Leg> legs;
-        for (std::uint64_t job = wave_.first; job < wave_.end; ++job) {
-            const std::size_t interval = job / run_.instances();
-            legs.push_back({.from = checkpoints_[interval].cycle, .to = checkpoints_[interval + 1].cycle});
-        }
-        std::vector<std::uint64_t> computed_entries(legs.size());
-        lanes.advance(legs, [&](std::uint64_t cycles, const RingEntries& entries) {
-            for (std::size_t i = 0; i < entries.size(); ++i) hash_entry(entries[i], computed_entries);
             done_ += static_cast<double>(cycles);
             observer_.progress("re-executing", done_,
                                static_cast<double>(run_.file().last_cycle() - run_.file().first_cycle()) *
                                    run_.instances());
         });
 
-        const std::vector<std::uint64_t> recorded_entries = hash_recorded_entries();
-        read_wave(1, [&](std::uint32_t first, const Images& recorded) {
-            const Images computed = lanes.engine().capture(Lane{first}, static_cast<std::uint32_t>(recorded.size()));
+        waves.for_each_end([&](std::uint32_t lane, const Images& recorded) {
+            if (result_.mismatch) return;
+            const Images computed = waves.engine().capture(Lane{lane}, static_cast<std::uint32_t>(recorded.size()));
+            std::vector<std::vector<std::uint64_t>> pages(recorded.size()); // Empty if the images differ.
+            for_each_image(recorded, [&](std::size_t i) {
+                if (std::ranges::equal(recorded[i], computed[i])) pages[i] = page_digests(run_.layout(), recorded[i]);
+            });
             for (std::size_t i = 0; i < recorded.size() && !result_.mismatch; ++i) {
-                const std::size_t lane = first + i;
-                compare(wave_.first + lane, recorded[i], computed[i], recorded_entries[lane] == computed_entries[lane]);
+                const Job job = intervals.job(first + lane + i);
+                if (recorded_entry_hash(job) == entry_hashes[lane + i] && !pages[i].empty())
+                    accept(job, recorded[i], pages[i]);
+                else
+                    reject(job, recorded[i], computed[i]);
             }
         });
+        return static_cast<std::uint32_t>(entry_hashes.size());
     }
 
-    std::vector<std::uint64_t> hash_recorded_entries() const {
-        std::vector<std::uint64_t> hashes(wave_.end - wave_.first);
-        for (std::size_t interval = wave_.first / run_.instances(); interval * run_.instances() < wave_.end;
-             ++interval) {
-            const Checkpoint& end = checkpoints_[interval + 1];
-            run_.file().for_each_entry(end, [&](const RingEntry& entry) {
-                if (entry.cycle < checkpoints_[interval].cycle || entry.cycle >= end.cycle ||
-                    entry.instance - run_.first_instance() >= run_.instances())
+    /// Jobs must come in order. An interval's entries are read once, however many waves its instances take.
+    std::uint64_t recorded_entry_hash(const Job& job) {
+        if (job.instance == run_.first_instance()) {
+            recorded_hashes_.assign(run_.instances(), 0);
+            run_.file().for_each_entry(run_.file().checkpoint_before(job.to), [&](const RingEntry& entry) {
+                const std::uint64_t index = entry.instance - run_.first_instance();
+                if (entry.cycle < job.from || entry.cycle >= job.to || index >= run_.instances())
                     run_.file().report_damage(
-                        std::format("a ring entry before cycle {} is out of place", end.cycle.value));
-                hash_entry(entry, hashes);
+                        std::format("a ring entry before cycle {} is out of place", job.to.value));
+                hash_entry(entry, recorded_hashes_[index]);
             });
         }
-        return hashes;
+        return recorded_hashes_[job.instance - run_.first_instance()];
     }
 
-    /// Chains an entry into the hash of its job, if that is in the wave.
-    void hash_entry(const RingEntry& entry, std::vector<std::uint64_t>& hashes) const {
-        const auto interval =
-            static_cast<std::size_t>(&run_.file().checkpoint_before(entry.cycle) - checkpoints_.data());
-        const std::uint64_t job = interval * run_.instances() + (entry.instance - run_.first_instance());
-        if (job < wave_.first || job >= wave_.end) return;
-        std::uint64_t& hash = hashes[job - wave_.first];
-        const std::array<std::uint64_t, 3> head{hash, entry.cycle.value, entry.site};
-        hash = XXH3_64bits_withSeed(entry.payload.data(), entry.payload.size_bytes(), XXH3_64bits(&head, sizeof head));
-    }
-
-    void compare(std::uint64_t job, ConstImage recorded, ConstImage computed, bool entries_equal) {
-        const std::size_t interval = job / run_.instances();
-        if (!entries_equal || !std::ranges::equal(recorded, computed)) {
-            result_.mismatch = Mismatch{.from = checkpoints_[interval].cycle,
-                                        .to = checkpoints_[interval + 1].cycle,
-                                        .backend = backend_,
-                                        .instance = instance_of(recorded),
-                                        .recorded = {recorded.begin(), recorded.end()},
-                                        .computed = {computed.begin(), computed.end()}};
-            return;
-        }
-        add_to_digests(recorded);
-        if ((job + 1) % run_.instances() != 0) return;
-        check_digests(checkpoints_[interval + 1]);
+    void accept(const Job& job, ConstImage image, std::span<const std::uint64_t> pages) {
+        digests_.add(run_.layout(), image, pages);
+        if (job.instance + 1 != run_.first_instance() + run_.instances()) return;
+        check_digests(run_.file().checkpoint_before(job.to));
         ++result_.intervals;
+    }
+
+    void reject(const Job& job, ConstImage recorded, ConstImage computed) {
+        result_.mismatch = Mismatch{.from = job.from,
+                                    .to = job.to,
+                                    .backend = backend_,
+                                    .instance = job.instance,
+                                    .recorded = {recorded.begin(), recorded.end()},
+                                    .computed = {computed.begin(), computed.end()}};
     }
 
     void check_first_checkpoint() {
         for_each_chunk(run_.layout(), run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
             const Images images = run_.images(checkpoints_.front(), run_.first_instance() + first, count);
-            for (std::uint32_t i = 0; i < count; ++i) add_to_digests(images[i]);
+            std::vector<std::vector<std::uint64_t>> pages(count);
+            for_each_image(images, [&](std::size_t i) { pages[i] = page_digests(run_.layout(), images[i]); });
+            for (std::uint32_t i = 0; i < count; ++i) digests_.add(run_.layout(), images[i], pages[i]);
         });
         check_digests(checkpoints_.front());
     }
-
-    void add_to_digests(ConstImage image) { digests_.add(run_.layout(), image, page_digests(run_.layout(), image)); }
 
     void check_digests(const Checkpoint& checkpoint) {
         if (std::exchange(digests_, {}) != checkpoint.digests)
@@ -169,7 +147,7 @@ private:
     const VerifyOptions& options_;
     Observer& observer_;
     std::string backend_;
-    Jobs wave_;
+    std::vector<std::uint64_t> recorded_hashes_; ///< Of each instance's entries, in the interval being compared.
     ImageDigests digests_;
     double done_ = 0;
     Verification result_;

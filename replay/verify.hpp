@@ -24,10 +24,9 @@ struct Verification {
 
 struct VerifyOptions {
     std::string backend = "auto";
-    /// Whether "auto" must avoid the backend that recorded a stretch. A mismatch is then thought likely, so the first
-    /// waves are small.
+    /// Whether "auto" must avoid the backend that recorded a stretch.
     bool second_opinion = false;
-    std::uint32_t most_lanes = 1U << 18;
+    std::uint32_t most_lanes = UINT32_MAX;
 };
 
 /// Re-executes every interval of every instance, as the lanes of one engine in waves of bounded size. Compares the

@@ -101,6 +101,20 @@ public:
                        const Sample& sample) const = 0;
 };
 
+class Model;
+
+/// The capability to watch an expression over a model's signals, at the points between cycles that Probe::read() sees.
+class Watch {
+public:
+    virtual ~Watch() = default;
+    /// It takes the same images, but keeps up only the state that the expression depends on, and no emit ends a lane in
+    /// it. Its engines' only entries say whether the expression holds at their cycle, in one word. There is one for the
+    /// cycle at which a lane starts a batch, and at least one for each change.
+    virtual const Model& model() const = 0;
+    /// Whether it holds in each image as it stands.
+    virtual std::vector<bool> holds(const Images& images, Probe::LiveInput live) const = 0;
+};
+
 /// A cover point. Its index is its key in the table of cover points.
 struct Counter {
     std::string name;
@@ -143,6 +157,8 @@ public:
 
     /// The available backend that should finish first, compile time included.
     virtual std::string choose_backend(const Workload& work) const = 0;
+    /// The lanes that keep a backend busy, for work that can be cut into waves of any size. More would gain nothing.
+    virtual std::uint32_t filling_lanes(const std::string& backend) const;
     /// Compiles if need be. The engine may outlive the model. Throws Error if the backend is unavailable.
     virtual std::unique_ptr<Engine> make_engine(const EngineOptions& options) const = 0;
     /// Compiles into the cache for "cpu" or "cuda:sm_90", with no device, and copies source and objects to
@@ -158,6 +174,8 @@ public:
     virtual const Sampling* sampling() const { return nullptr; }
     /// What the line at a "file:line" said when the model was made. Empty if that is not known. It reads no file.
     virtual std::string source_text(std::string_view /*source*/) const { return {}; }
+    /// Throws Error if the expression is not valid, or if the model has no signals.
+    virtual std::unique_ptr<Watch> watch(std::string_view expression) const;
 };
 
 /// Throws Error for an unknown kind or bytes that are not valid.
