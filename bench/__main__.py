@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import measurements
+from bench import long_runs, measurements
 from bench.inputs import Inputs
 
 DEFAULT = ("cpu", "gpu", "monitors")
@@ -14,6 +14,7 @@ PARTS = {
     "cpu": measurements.one_instance,
     "gpu": measurements.sweeps,
     "monitors": measurements.monitors,
+    "seek": long_runs.open_and_seek,
     "wave": measurements.wave,
 }
 

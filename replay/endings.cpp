@@ -35,7 +35,7 @@ std::vector<EndGroup> Endings::sorted() const {
 }
 
 std::vector<EndGroup> endings_of(const Run& run) {
-    const Checkpoint& last = run.file().checkpoints().back();
+    const Checkpoint& last = run.file().last_checkpoint();
     if (last.running == run.instances()) return {};
     Endings endings(run.model());
     for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {

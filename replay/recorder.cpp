@@ -4,6 +4,7 @@
 #include "replay/lanes.hpp"
 #include "runtime/batches.hpp"
 #include "state/background_writer.hpp"
+#include "state/prune.hpp"
 #include "support/error.hpp"
 
 #include <bit>
@@ -32,6 +33,11 @@ public:
           batches_(engine, options.batch), now_(from), saved_(from), running_(engine.lanes()),
           summary_{.from = from, .instances = engine.lanes()} {}
 
+    /// Before record_to().
+    void keep_within(const File& file, std::uint64_t max_size) {
+        if (max_size > 0) budget_.emplace(file.duplicate(), max_size, model_.layout());
+    }
+
     void record_to(std::unique_ptr<RunWriter> writer, std::uint64_t interval) {
         const EngineInfo info = engine_.info();
         writer->add(Stretch{.from = now_,
@@ -39,7 +45,8 @@ public:
                             .backend = info.backend,
                             .device = info.device,
                             .schedule = info.schedule,
-                            .build = info.build});
+                            .build = info.build,
+                            .max_size = budget_ ? budget_->max_size() : 0});
         writer_.emplace(std::move(writer));
         interval_ = interval;
     }
@@ -57,14 +64,39 @@ public:
         if (writer_) writer_->commit();
         const Clock::time_point start = Clock::now();
         advance_to(now_); // Counts the instances that run.
-        while (now_ < options_.stop && running_ > 0 && !host_.wants_stop()) step();
+        while (goes_on()) {
+            const Cycle saved = saved_;
+            step();
+            if (budget_ && saved < saved_ && budget_->is_due()) keep_budget();
+        }
         if (writer_ && saved_ < now_) checkpoint();
         if (writer_) writer_->commit();
+        if (writer_ && budget_) keep_budget();
         summary_.seconds = std::chrono::duration<double>(Clock::now() - start).count();
         return summarise();
     }
 
 private:
+    bool goes_on() const {
+        return now_ < options_.stop && running_ > 0 && !host_.wants_stop() && summary_.size_failure.empty();
+    }
+
+    /// Just after a checkpoint. It leaves no writer if the run is not to go on.
+    void keep_budget() {
+        writer_->commit();
+        if (!budget_->is_full(goes_on())) return;
+        writer_.reset();
+        try {
+            budget_->thin([&](double, double) {
+                if (host_.wants_stop()) throw Error("interrupted"); // A scheduler may not wait for this.
+            });
+        } catch (const Error& error) {
+            if (!host_.wants_stop()) summary_.size_failure = error.what();
+        }
+        if (goes_on())
+            writer_.emplace(std::make_unique<RunWriter>(budget_->file(), RunReader(budget_->file()), model_.layout()));
+    }
+
     void step() {
         const Cycle grid = writer_ ? now_ + std::min(interval_ - now_.value % interval_, never - now_) : never;
         const Cycle injection = next_injection(injections_, now_);
@@ -168,6 +200,7 @@ private:
     RunHost& host_;
     Batches batches_;
     std::optional<BackgroundWriter> writer_;
+    std::optional<SizeBudget> budget_;
     std::uint64_t interval_ = 1;
     std::uint64_t live_cycles_ = 16;
     Cycle now_; ///< Of every instance that runs.
@@ -207,8 +240,9 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
                              .init = std::string(init_names.at(static_cast<std::size_t>(run.init))),
                              .first_instance = run.first_instance,
                              .instances = run.instances};
-        auto writer = std::make_unique<RunWriter>(File::create(run.file, run.replace), setup, model.stored_form(),
-                                                  model.layout());
+        File file = File::create(run.file, run.replace);
+        recorder.keep_within(file, options.max_size.value_or(0));
+        auto writer = std::make_unique<RunWriter>(std::move(file), setup, model.stored_form(), model.layout());
         writer->add(InputLog{.injections = run.injections});
         recorder.record_to(std::move(writer),
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
@@ -231,6 +265,7 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
         lanes.engine().load(run.images(last, run.first_instance() + first, count), Lane{first});
     });
     host.prepare(run.model());
+    recorder.keep_within(file, options.max_size.value_or(run.file().stretches().back().max_size));
     recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout()),
                        options.interval > 0 ? options.interval : run.file().stretches().back().interval);
     return recorder.run();

@@ -27,6 +27,8 @@ struct RunOptions {
     std::string backend = "auto";
     std::uint64_t interval = 0; ///< 0 for the default, or on resuming for the run's own.
     std::uint32_t batch = 0;    ///< 0 to size batches by their time.
+    /// Of the file, in bytes, or 0 for any. By default a resumed run keeps its own.
+    std::optional<std::uint64_t> max_size;
 };
 
 /// The world outside a run. It is called between batches.
@@ -51,6 +53,7 @@ struct RunSummary {
     std::uint64_t instance_cycles = 0;
     double seconds = 0; ///< From the first batch to the last commit.
     bool stopped_early = false;
+    std::string size_failure;             ///< Why the file could not be kept within its size, which stops the run.
     std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
     std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.

@@ -12,6 +12,12 @@ Run::Run(File file, std::shared_ptr<const Model> model)
     take_inputs();
 }
 
+Run::Run(File file, const Salvage& salvage)
+    : file_(std::move(file), salvage), model_(load_model(file_.setup().model_kind, file_.stored_model())),
+      live_(model_->input_rings().size()) {
+    take_inputs();
+}
+
 void Run::take_inputs() {
     for (const Injection& injection : file_.inputs().injections) {
         if (!fits(injection, layout())) file_.report_damage("it flips a bit that its design lacks");

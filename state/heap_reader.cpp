@@ -45,6 +45,7 @@ HeapFrame HeapReader::frame_of(std::uint64_t address) const {
 }
 
 std::shared_ptr<const std::string> HeapReader::load(const HeapFrame& frame) const {
+    if (frame.content) return frame.content;
     std::shared_ptr<Kept> kept;
     {
         const std::scoped_lock lock(mutex_);

@@ -14,6 +14,7 @@ namespace replay {
 struct HeapFrame {
     std::uint64_t start = 0;
     Record record;
+    std::shared_ptr<const std::string> content; ///< Only if it was recovered from elsewhere than that record.
 
     std::uint64_t end() const { return start + record.header.content_size; }
     bool holds(std::uint64_t address) const { return address >= start && address < end(); }

@@ -13,6 +13,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little && sizeof(RecordHeader) == 40 && sizeof(CommitNote) == 56);
 
 constexpr std::string_view magic = "\x89RUN\r\n\x1a\n";
+constexpr std::uint64_t least_allowance = 16 << 20;
 static_assert(first_record == magic.size() + sizeof run_format_version);
 
 std::uint64_t content_limit(const File& file, RecordKind kind) {
@@ -66,7 +67,12 @@ void report_bad_header(const File& file, std::uint64_t offset) {
     report_damage(file, std::format("the header of the record at byte {} is not valid", offset));
 }
 
-std::uint64_t memory_allowance(const File& file) { return (std::uint64_t{16} << 20) + 128 * file.size(); }
+std::uint64_t memory_allowance(const File& file) { return least_allowance + 128 * file.size(); }
+
+void require_allowed(const File& file, std::string_view what, std::uint64_t bytes) {
+    if (bytes > least_allowance && bytes > memory_allowance(file))
+        report_damage(file, std::format("{} is over the limit of {} bytes", what, memory_allowance(file)));
+}
 
 std::uint64_t header_checksum(const RecordHeader& header, std::uint64_t offset) {
     return XXH64(&header, offsetof(RecordHeader, checksum), offset);
@@ -103,12 +109,18 @@ std::optional<std::string> try_content(const File& file, const Record& record) {
     return unpack(file, record.header, file.read(record.offset + sizeof record.header, record.header.body_size));
 }
 
+std::string describe_bad_body(const File& file, const Record& record) {
+    const std::uint64_t limit = content_limit(file, record.header.kind);
+    if (record.header.content_size <= limit)
+        return std::format("the body of the record at byte {} is not valid", record.offset);
+    return std::format("the record at byte {} claims {} bytes, which is over the limit of {}", record.offset,
+                       record.header.content_size, limit);
+}
+
 std::string read_content(const File& file, const Record& record) {
-    if (std::optional<std::string> content = try_content(file, record)) return std::move(*content);
-    if (const std::uint64_t limit = content_limit(file, record.header.kind); record.header.content_size > limit)
-        report_damage(file, std::format("the record at byte {} claims {} bytes, which is over the limit of {}",
-                                        record.offset, record.header.content_size, limit));
-    report_damage(file, std::format("the body of the record at byte {} is not valid", record.offset));
+    std::optional<std::string> content = try_content(file, record);
+    if (!content) report_damage(file, describe_bad_body(file, record));
+    return std::move(*content);
 }
 
 Catalog read_catalog(const File& file, const Record& record) {

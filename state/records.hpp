@@ -95,8 +95,10 @@ std::uint32_t read_version(const File& file);
 [[noreturn]] void report_damage(const File& file, std::string_view what);
 [[noreturn]] void report_bad_header(const File& file, std::uint64_t offset);
 
-/// The most that a reader keeps in memory on this file's word, for its design or for its catalogs.
+/// The most that a reader keeps in memory on this file's word, for any one thing.
 std::uint64_t memory_allowance(const File& file);
+/// Reports damage if `what`, of this size, is more than that.
+void require_allowed(const File& file, std::string_view what, std::uint64_t bytes);
 
 std::uint64_t header_checksum(const RecordHeader& header, std::uint64_t offset);
 /// Nothing unless `bytes`, which lie at `offset`, start with a valid header.
@@ -108,6 +110,7 @@ Record record_at(const File& file, std::uint64_t offset, RecordKind kind);
 /// The checked and decompressed body, or nothing if it is not valid or beyond the limits of its kind.
 std::optional<std::string> unpack(const File& file, const RecordHeader& header, std::string_view body);
 std::optional<std::string> try_content(const File& file, const Record& record);
+std::string describe_bad_body(const File& file, const Record& record);
 /// These report damage.
 std::string read_content(const File& file, const Record& record);
 Catalog read_catalog(const File& file, const Record& record);

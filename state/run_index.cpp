@@ -109,7 +109,7 @@ RunIndex::RunIndex(const File& file) : file_(file), version_(read_version(file))
     std::optional<Cycle> cycle;
     walk(root && stored ? &*root : nullptr, [&](const Record& record) {
         if (record.header.kind == RecordKind::data && record.header.content_size > largest_frame)
-            read_content(file_, record); // It reports the limit.
+            report_damage(file_, describe_bad_body(file_, record));
         if (record.header.kind != RecordKind::catalog) {
             top_.add(record, nullptr);
             return;
@@ -188,15 +188,15 @@ void RunIndex::require_link(IndexList list, std::uint64_t key, const Record& rec
         report_damage(file_, std::format("its index lacks the record at byte {}", record.offset));
 }
 
-void RunIndex::check_records() const {
+std::optional<Record> RunIndex::check_records() const {
+    std::optional<Record> first_bad;
     std::vector<Record> unread;
     const auto read_bodies = [&] {
         std::vector<std::uint8_t> valid(unread.size());
         parallel_for(unread.size(), usable_cores(),
                      [&](std::size_t i, unsigned) { valid[i] = try_content(file_, unread[i]) ? 1 : 0; });
-        // The first fault is the one to name, whichever thread met it.
         if (const auto bad = std::ranges::find(valid, 0); bad != valid.end())
-            read_content(file_, unread[static_cast<std::size_t>(bad - valid.begin())]);
+            first_bad = unread[static_cast<std::size_t>(bad - valid.begin())];
         unread.clear();
     };
     CommitNote expected;
@@ -206,6 +206,7 @@ void RunIndex::check_records() const {
         ++links;
     };
     walk(nullptr, [&](const Record& record) {
+        if (first_bad) return;
         if (record.header.kind == RecordKind::catalog) {
             const Catalog catalog = read_catalog(file_, record);
             expected.inputs += catalog.inputs.injections.size() + catalog.inputs.live.size();
@@ -230,10 +231,12 @@ void RunIndex::check_records() const {
         if (unread.size() == 1024) read_bodies();
     });
     read_bodies();
+    if (first_bad) return first_bad;
     for (const IndexList list : {IndexList::frames, IndexList::catalogs, IndexList::events})
         for_each(list, [&](const Link&) { --links; });
     if (links != 0 || expected.heap_size != top_.heap_size())
         report_damage(file_, std::format("the index at byte {} is not valid", note_.root));
+    return std::nullopt;
 }
 
 } // namespace replay

@@ -72,7 +72,8 @@ public:
     std::optional<Link> find(IndexList list, std::uint64_t key) const;
     void for_each(IndexList list, const std::function<void(const Link&)>& visit) const;
     /// Reads every record up to the last commit, and checks that the index and the commits tell the same as they do.
-    void check_records() const;
+    /// Returns the first record whose body is not valid, unless it reports other damage.
+    std::optional<Record> check_records() const;
 
 private:
     using Node = std::shared_ptr<const std::vector<Link>>;

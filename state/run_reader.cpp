@@ -2,10 +2,12 @@
 
 #include "state/heap_reader.hpp"
 #include "state/run_index.hpp"
+#include "state/salvage.hpp"
 
 #include <atomic>
 #include <cassert>
 #include <format>
+#include <utility>
 
 namespace replay {
 namespace {
@@ -56,8 +58,7 @@ RunReader::RunReader(File file)
         if (more.setup.has_value() == catalog_.setup.has_value())
             report_damage(std::format("the catalog at byte {} is out of order", link.offset));
         bytes += record.header.content_size;
-        if (bytes > memory_allowance(file_))
-            report_damage(std::format("its input log is over the limit of {} bytes", memory_allowance(file_)));
+        require_allowed(file_, "its input log", bytes);
         add_events(catalog_, more);
     });
     check_events();
@@ -66,6 +67,21 @@ RunReader::RunReader(File file)
     if (first_.cycle != start || (start > Cycle{} && index_->find(IndexList::catalogs, start.value - 1)))
         report_damage("it does not start with a checkpoint");
     last_ = find_checkpoint(never);
+    if (stretches().back().from > last_.cycle) report_damage("its stretches are out of order");
+}
+
+RunReader::RunReader(File file, const Salvage& salvage)
+    : file_(std::move(file)),
+      heap_(std::make_unique<HeapReader>(file_, INT64_MAX,
+                                         [&salvage](std::uint64_t address) { return salvage.frame_at(address); })),
+      loaded_(std::make_unique<Loaded>()), catalog_(salvage.catalog()) {
+    check_events();
+    loaded_->all = std::exchange(catalog_.checkpoints, {});
+    loaded_->has_all = true;
+    if (loaded_->all.empty() || loaded_->all.front().cycle != stretches().front().from)
+        report_damage("it does not start with a checkpoint");
+    first_ = loaded_->all.front();
+    last_ = loaded_->all.back();
 }
 
 RunReader::~RunReader() = default;
@@ -74,8 +90,8 @@ void RunReader::check_events() {
     if (!catalog_.setup || stretches().empty()) report_damage("it has no catalog");
     setup_ = *catalog_.setup;
     if (!std::ranges::is_sorted(stretches(), {}, &Stretch::from)) report_damage("its stretches are out of order");
-    // Each instance has a first page of its own, with a number that differs from all others.
-    if (setup_.instances > file_.size())
+    // Each instance has a first page of its own, and at least its address.
+    if (setup_.instances > std::min(heap_->size() / 48, memory_allowance(file_) / 8))
         report_damage(std::format("it is too small for the {} instances that it claims", setup_.instances));
 }
 
@@ -154,14 +170,34 @@ std::string RunReader::torn_tail() const {
                        path().string(), size - end, end, last_cycle().value);
 }
 
-void RunReader::check_records() const { index_->check_records(); }
+void RunReader::check_records() const {
+    const std::optional<Record> bad = index_->check_records();
+    if (!bad) return;
+    std::optional<Extent> frame;
+    index_->for_each(IndexList::frames, [&](const Link& link) {
+        if (link.offset == bad->offset) frame = {.start = link.key, .size = bad->header.content_size};
+    });
+    std::string place;
+    if (frame && frame->start < setup_.model.start + setup_.model.size) {
+        place = "; it holds the design";
+    } else if (frame) {
+        // A checkpoint's page table is nearly the last of it in the heap.
+        Cycle from = first_cycle();
+        Cycle to = last_cycle();
+        for_each_checkpoint([&](const Checkpoint& checkpoint) {
+            if (checkpoint.page_table < frame->start) from = checkpoint.cycle;
+            if (checkpoint.page_table >= frame->start + frame->size) to = std::min(to, checkpoint.cycle);
+        });
+        place = std::format("; it was written between cycles {} and {}", from.value, to.value);
+    }
+    report_damage(describe_bad_body(file_, *bad) + place);
+}
 
 void RunReader::report_damage(std::string_view what) const { replay::report_damage(file_, what); }
 
 std::string RunReader::stored_model() const {
     heap_->require(setup_.model);
-    if (setup_.model.size > memory_allowance(file_))
-        report_damage(std::format("its design is over the limit of {} bytes", memory_allowance(file_)));
+    require_allowed(file_, "its design", setup_.model.size);
     std::string bytes(setup_.model.size, '\0');
     heap_->read(setup_.model.start, std::as_writable_bytes(std::span(bytes)));
     return bytes;
@@ -254,6 +290,7 @@ void RunReader::for_each_entry(const Checkpoint& checkpoint, const std::function
 
 Tables RunReader::tables(const Checkpoint& checkpoint) const {
     heap_->require(checkpoint.tables);
+    require_allowed(file_, "a checkpoint's share of the trace tables", checkpoint.tables.size);
     std::vector<Word> words(checkpoint.tables.size / sizeof(Word));
     heap_->read(checkpoint.tables.start, std::as_writable_bytes(std::span(words)));
     std::optional<Tables> tables = decode_tables(words);

@@ -7,3 +7,8 @@ replay_tests(design replay_design)
 replay_tests(kernels replay_kernels)
 replay_tests(runtime replay_runtime)
 replay_tests(replay replay_replay)
+
+# For tests/state/watched_disk.cpp.
+foreach(call pread pwrite ftruncate fdatasync fsync rename renameat2)
+  target_link_options(state_tests PRIVATE LINKER:--wrap=${call})
+endforeach()

@@ -18,4 +18,11 @@ std::optional<std::uint64_t> Arguments::number(const std::string& name, std::uin
     return value;
 }
 
+std::optional<std::uint64_t> Arguments::size(const std::string& name) const {
+    if (!has(name)) return std::nullopt;
+    const std::optional<std::uint64_t> bytes = parse_size(text(name));
+    if (!bytes) throw Error("{} takes a size, such as 500M or 1.5G, not '{}'", name, text(name));
+    return bytes;
+}
+
 } // namespace replay

@@ -35,6 +35,8 @@ public:
     /// Throws Error unless the value is a whole number in the range.
     std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least = 0,
                                         std::uint64_t most = UINT64_MAX - 1) const;
+    /// Throws Error unless the value is a size in bytes.
+    std::optional<std::uint64_t> size(const std::string& name) const;
 
 private:
     std::map<std::string, std::vector<std::string>> values_;
@@ -54,6 +56,8 @@ Command compile_command();
 Command fork_command();
 Command info_command();
 Command log_command();
+Command prune_command();
+Command repair_command();
 Command resume_command();
 Command run_command();
 Command show_command();

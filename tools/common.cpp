@@ -42,6 +42,15 @@ std::vector<Selection> selection_of(const Arguments& arguments, const Probe& pro
     return std::move(selected.selections);
 }
 
+void require_another_file(const Arguments& arguments) {
+    const std::string output = arguments.text("-o");
+    std::error_code missing;
+    if (std::filesystem::equivalent(arguments.text("RUN"), output, missing))
+        throw Error("{} is the run itself; -o must name another file", output);
+    if (std::filesystem::exists(output, missing) && !arguments.has("--force"))
+        throw Error("{} exists; replace it with --force", output);
+}
+
 void warn_of_torn_tail(const RunReader& file) {
     if (const std::string tail = file.torn_tail(); !tail.empty()) console().warn(tail);
 }

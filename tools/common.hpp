@@ -19,6 +19,9 @@ std::string backend_of(const Arguments& arguments);
 /// The signals that NAME selects, or all of them. It says which memories a glob has left out.
 std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory);
 
+/// Throws Error if -o names RUN itself, or without --force any file that exists.
+void require_another_file(const Arguments& arguments);
+
 void warn_of_torn_tail(const RunReader& file);
 
 /// The first bytes of a regular file, by which to tell its kind. Empty for anything else.

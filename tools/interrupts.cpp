@@ -1,5 +1,8 @@
 #include "tools/interrupts.hpp"
 
+#include "support/error.hpp"
+#include "tools/console.hpp"
+
 #include <atomic>
 #include <csignal>
 #include <initializer_list>
@@ -25,5 +28,14 @@ void catch_interrupts() {
 }
 
 bool interrupted() { return was_interrupted; }
+
+Interruptible::Interruptible(std::string outcome) : outcome_(std::move(outcome)) { catch_interrupts(); }
+
+void Interruptible::chose_backend(const std::string& backend) { console().chose_backend(backend); }
+
+void Interruptible::progress(std::string_view task, double done, double total) {
+    if (interrupted()) throw Error("interrupted; {}", outcome_);
+    console().progress(task, done, total);
+}
 
 } // namespace replay

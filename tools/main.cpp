@@ -1,3 +1,4 @@
+#include "state/file.hpp"
 #include "tools/command.hpp"
 #include "tools/console.hpp"
 
@@ -33,7 +34,7 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
 Exit dispatch(int argc, char** argv) {
     const std::vector<Command> commands{compile_command(), run_command(),     resume_command(), info_command(),
                                         show_command(),    log_command(),     wave_command(),   verify_command(),
-                                        bisect_command(),  backends_command()};
+                                        bisect_command(),  repair_command(), prune_command(), backends_command()};
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
     app.set_version_flag("--version", "replay " REPLAY_VERSION);
     app.require_subcommand(0, 1);
@@ -79,6 +80,8 @@ int main(int argc, char** argv) {
         return static_cast<int>(exit);
     } catch (const std::bad_alloc&) {
         console().error("out of memory");
+    } catch (const Damage& damage) {
+        console().error(std::string(damage.what()) + "; `replay repair` rebuilds what it can in a new file");
     } catch (const std::exception& error) {
         console().error(error.what());
     }

@@ -115,6 +115,9 @@ std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
         {.name = "--cycles", .value = "N", .help = "The cycle to stop at", .required = true},
         {.name = "--every", .value = "N", .help = "Take a checkpoint at each multiple of N cycles"},
         {.name = "--batch", .value = "N", .help = "Cycles in one batch; by default about 0.1 s of them"},
+        {.name = "--max-size",
+         .value = "SIZE",
+         .help = "Thin out old checkpoints to keep the file within 500M, say; 0 for no limit"},
         backend_option(),
     };
     options.insert(options.end(), others.begin(), others.end());
@@ -125,7 +128,8 @@ RunOptions run_options_of(const Arguments& arguments) {
     return {.stop = {arguments.number("--cycles").value_or(0)},
             .backend = backend_of(arguments),
             .interval = arguments.number("--every", 1).value_or(0),
-            .batch = static_cast<std::uint32_t>(arguments.number("--batch", 1, UINT32_MAX).value_or(0))};
+            .batch = static_cast<std::uint32_t>(arguments.number("--batch", 1, UINT32_MAX).value_or(0)),
+            .max_size = arguments.size("--max-size")};
 }
 
 Exit host_simulation(const RunOptions& options, const std::string& file, std::uint32_t instances,
@@ -144,6 +148,10 @@ Exit host_simulation(const RunOptions& options, const std::string& file, std::ui
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), file, instances);
     if (summary.stopped_early) suggest_resume(summary, file, options.stop);
+    if (!summary.size_failure.empty()) {
+        console().error(summary.size_failure + "; the run is committed, and `resume` takes another --max-size");
+        return Exit::stopped;
+    }
     const bool unsettled = std::ranges::count(summary.endings, Status::unsettled, &EndGroup::status) != 0;
     if (summary.stopped_early || !delivered || unsettled) return Exit::stopped;
     return failed ? Exit::found : Exit::success;

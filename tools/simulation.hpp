@@ -6,7 +6,7 @@
 
 namespace replay {
 
-/// --cycles, --every, --batch and --backend, followed by `others`.
+/// --cycles, --every, --batch, --max-size and --backend, followed by `others`.
 std::vector<Option> with_simulation_options(const std::vector<Option>& others);
 RunOptions run_options_of(const Arguments& arguments);
 

@@ -2,13 +2,18 @@ import argparse
 import os
 import sys
 
-from campaigns import logikbench, random_designs, real_designs
+from campaigns import kills, logikbench, random_designs, real_designs
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev campaign")
     commands = parser.add_subparsers(required=True)
-    for name, campaign in (("random", random_designs), ("real", real_designs), ("logikbench", logikbench)):
+    for name, campaign in (
+        ("random", random_designs),
+        ("real", real_designs),
+        ("logikbench", logikbench),
+        ("kill", kills),
+    ):
         command = commands.add_parser(name, help=str(campaign.__doc__).splitlines()[0], description=campaign.__doc__)
         command.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
         command.set_defaults(main=campaign.main)

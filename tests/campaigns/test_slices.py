@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from campaigns import logikbench, random_designs, real_designs
+from campaigns import kills, logikbench, random_designs, real_designs
 
 SEEDS = range(2 * random_designs.GROUP)
 
@@ -44,3 +44,9 @@ def test_icarus_decides_when_verilator_is_given_other_source(tmp_path):
     """This clock gate has a model of its own under `ifdef VERILATOR."""
     cause, _ = logikbench.try_design(logikbench.Settings(tmp_path, ("interp",)), "basic/icg")
     assert cause == logikbench.UNDEFINED
+
+
+def test_killed_runs_resume_to_the_straight_digests(tmp_path):
+    left, failures = kills.play_rounds(kills.Straight.record(tmp_path), tmp_path, 30, range(100))
+    assert failures == []
+    assert left.total() == 30

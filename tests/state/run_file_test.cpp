@@ -1,140 +1,15 @@
 #include "state/background_writer.hpp"
 #include "state/run_index.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
+#include "tests/state/sample_run.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <fstream>
-#include <random>
 
 using namespace replay;
+using replay::test::Sample;
 using Catch::Matchers::ContainsSubstring;
 namespace fs = std::filesystem;
-
-namespace {
-
-/// Made-up images and entries, which are a function of the cycle and the instance.
-struct Sample {
-    explicit Sample(std::uint64_t depth = 4, std::uint32_t instances = 2)
-        : layout(std::make_shared<Layout>(
-              std::vector<Element>{{.name = "count", .width = 32}, {.name = "mem", .width = 32, .depth = depth}},
-              std::vector<std::string>{"display"})),
-          instances(instances) {}
-
-    Images images(std::uint64_t cycle, std::uint32_t first, std::uint32_t count) const {
-        Images images(layout, count);
-        for (std::uint32_t i = 0; i < count; ++i) {
-            const Image image = images[i];
-            std::mt19937 random(first + i);
-            std::ranges::generate(image.subspan(layout->find("mem")->offset), random);
-            write64(image, image_word::cycle, cycle);
-            write64(image, image_word::instance, first + i);
-            image[layout->find("count")->offset] = static_cast<Word>(cycle * 7);
-        }
-        return images;
-    }
-
-    static RingEntries entries(std::uint64_t cycle) {
-        RingEntries entries;
-        const std::vector<Word> payload{static_cast<Word>(cycle), 5};
-        if (cycle > 0) entries.append({.cycle = {cycle - 1}, .instance = 1, .site = 3, .payload = payload});
-        return entries;
-    }
-
-    std::unique_ptr<RunWriter> create(bool replace = false) const {
-        auto writer =
-            std::make_unique<RunWriter>(File::create(path, replace), RunSetup{.instances = instances}, "model", layout);
-        writer->add(Stretch{.interval = 10, .backend = "test"});
-        return writer;
-    }
-
-    std::unique_ptr<RunWriter> reopen() const {
-        File file = File::open_to_write(path);
-        const RunReader reader(file.duplicate());
-        return std::make_unique<RunWriter>(std::move(file), reader, layout);
-    }
-
-    void checkpoint(RunWriter& writer, std::uint64_t cycle) const {
-        writer.add(entries(cycle));
-        writer.add(images(cycle, 0, instances));
-    }
-
-    /// Commits cycles 0, 10 and 20, and returns the file's size after each.
-    std::vector<std::size_t> record() const {
-        const auto writer = create();
-        std::vector<std::size_t> sizes;
-        for (const std::uint64_t cycle : {0, 10, 20}) {
-            checkpoint(*writer, cycle);
-            writer->commit();
-            sizes.push_back(fs::file_size(path));
-        }
-        return sizes;
-    }
-
-    void overwrite(std::string_view bytes) const { std::ofstream(path, std::ios::binary) << bytes; }
-
-    /// Whether all that the reader gives is what was written.
-    bool holds_truth(const RunReader& reader) const {
-        return reader.stored_model() == "model" &&
-               std::ranges::all_of(reader.checkpoints(), [&](const Checkpoint& one) {
-                   RingEntries stored;
-                   reader.for_each_entry(one, [&](const RingEntry& entry) { stored.append(entry); });
-                   return stored == entries(one.cycle.value) &&
-                          std::ranges::equal(reader.images(layout, one, 0, instances).words(),
-                                             images(one.cycle.value, 0, instances).words());
-               });
-    }
-
-    RunReader open() const { return RunReader(File::open_to_read(path)); }
-
-    TemporaryFolder folder;
-    fs::path path = folder.path() / "run.ckpt";
-    std::shared_ptr<const Layout> layout;
-    std::uint32_t instances;
-};
-
-} // namespace
-
-TEST_CASE("A run file cut at any length opens at its last whole commit") {
-    const Sample sample;
-    const std::vector<std::size_t> commits = sample.record();
-    const std::string bytes = read_file(sample.path);
-    for (std::size_t length = 0; length <= bytes.size(); ++length) {
-        CAPTURE(length);
-        sample.overwrite(bytes.substr(0, length));
-        const auto whole = static_cast<std::size_t>(std::ranges::upper_bound(commits, length) - commits.begin());
-        if (whole == 0) {
-            REQUIRE_THROWS_AS(sample.open(), Error);
-            continue;
-        }
-        const RunReader reader = sample.open();
-        REQUIRE(reader.checkpoints().size() == whole);
-        REQUIRE(reader.torn_tail().empty() == (length == commits[whole - 1]));
-        REQUIRE(sample.holds_truth(reader));
-    }
-}
-
-TEST_CASE("A flipped bit in any byte is damage, except that in the last commit record it is a torn tail") {
-    const Sample sample;
-    sample.record();
-    const std::string bytes = read_file(sample.path);
-    const std::uint64_t last_commit = sample.open().index().last_commit().offset;
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-        CAPTURE(at);
-        std::string flipped = bytes;
-        flipped[at] = static_cast<char>(flipped[at] ^ (1 << (at % 8)));
-        sample.overwrite(flipped);
-        if (at < last_commit) {
-            REQUIRE_THROWS_AS(sample.open().check_records(), Error);
-            continue;
-        }
-        const RunReader reader = sample.open();
-        REQUIRE(reader.last_cycle() == Cycle{10});
-        REQUIRE_THAT(reader.torn_tail(), ContainsSubstring("torn tail"));
-        REQUIRE(sample.holds_truth(reader));
-    }
-}
 
 TEST_CASE("A writer drops a torn tail and goes on") {
     const Sample sample;

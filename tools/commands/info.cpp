@@ -1,4 +1,5 @@
 #include "replay/injections.hpp"
+#include "support/numbers.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/json_reports.hpp"
@@ -44,6 +45,7 @@ void print_text(const Run& run) {
     for (const Injection& injection : file.inputs().injections)
         print_row("injection", describe(injection, run.layout()));
     if (!file.inputs().live.empty()) print_row("live input", counted(file.inputs().live.size(), "byte"));
+    if (const std::uint64_t most = file.stretches().back().max_size; most > 0) print_row("max size", size_text(most));
     for (const Stretch& stretch : file.stretches()) {
         print_row("stretch", std::format("from cycle {}, every {}, on {}{}", stretch.from.value, stretch.interval,
                                          stretch.backend, stretch.device.empty() ? "" : " (" + stretch.device + ")"));

@@ -24,8 +24,10 @@ Exit run(const Arguments& arguments) {
     if (arguments.has("-o")) {
         require_not_source(arguments, run.file);
         File::require_creatable(run.file, run.replace); // Before a compilation that may take minutes.
-    } else if (arguments.has("--every")) {
-        console().warn("--every does nothing without -o");
+    } else {
+        for (const std::string flag : {"--every", "--max-size"}) {
+            if (arguments.has(flag)) console().warn(flag + " does nothing without -o");
+        }
     }
 
     const std::shared_ptr<const Model> model = load_source(arguments, run.file);

@@ -21,9 +21,9 @@ std::string mismatch_text(const Run& run, const Mismatch& mismatch) {
 Exit verify_run(const Arguments& arguments) {
     const std::string backend = backend_of(arguments);
     const Run run(arguments.text("RUN"));
+    run.file().check_records();
     if (const std::string tail = run.file().torn_tail(); !tail.empty())
         throw Error("{}; `replay resume` drops the tail and goes on from there", tail);
-    run.file().check_records();
 
     const Verification result = verify(run, {.backend = backend}, console());
     if (arguments.has("--json")) {

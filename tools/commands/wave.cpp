@@ -9,16 +9,6 @@ namespace {
 
 constexpr std::uint64_t deepest_memory = 32;
 
-/// Stops by throwing, so that the unfinished file is removed.
-class Interruptible : public Observer {
-public:
-    void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
-    void progress(std::string_view task, double done, double total) override {
-        if (interrupted()) throw Error("interrupted; no waveform was written");
-        console().progress(task, done, total);
-    }
-};
-
 Exit wave(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
     if (std::filesystem::exists(output) && !arguments.has("--force") && !is_our_waveform(start_of_file(output)))
@@ -32,8 +22,7 @@ Exit wave(const Arguments& arguments) {
                               .instance = arguments.number("--instance").value_or(run.first_instance()),
                               .signals = selection_of(arguments, run.probe(), deepest_memory),
                               .backend = backend_of(arguments)};
-    catch_interrupts();
-    Interruptible observer;
+    Interruptible observer("no waveform was written");
     write_waveform(run, request, output, observer);
     console().note(std::format("wrote {}: {}, cycles {} to {}", output, counted(request.signals.size(), "signal"),
                                request.from.value, request.to.value));

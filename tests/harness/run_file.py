@@ -1,0 +1,67 @@
+"""The records of a run file and the digests of images, written from docs/run-file.md alone."""
+
+import ctypes
+import struct
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HEADER = 40
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: str
+    offset: int
+    end: int
+
+
+def records(path: Path, kind: str | None = None) -> list[Record]:
+    data, found, offset = path.read_bytes(), [], 12
+    while offset < len(data):
+        letters, body = struct.unpack_from("<4sI", data, offset)
+        found.append(Record(letters.decode(), offset, offset + HEADER + body))
+        offset = found[-1].end
+    return [record for record in found if kind in (None, record.kind)]
+
+
+def flip(path: Path, offset: int) -> None:
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 0x10
+    path.write_bytes(data)
+
+
+def erase(path: Path, *lost: Record) -> None:
+    data = bytearray(path.read_bytes())
+    for record in lost:
+        data[record.offset : record.end] = bytes(record.end - record.offset)
+    path.write_bytes(data)
+
+
+class Hash128(ctypes.Structure):
+    _fields_ = (("low", ctypes.c_uint64), ("high", ctypes.c_uint64))
+
+
+def xxhash(name: str, result: type, data: bytes, seed: int) -> object:
+    function = getattr(ctypes.CDLL(f"{sys.prefix}/lib/libxxhash.so"), name)
+    function.restype = result
+    return function(data, ctypes.c_size_t(len(data)), ctypes.c_uint64(seed))
+
+
+def xxh3(data: bytes, seed: int = 0) -> int:
+    hashed = xxhash("XXH3_128bits_withSeed", Hash128, data, seed)
+    assert isinstance(hashed, Hash128)
+    return int(hashed.high << 64 | hashed.low)
+
+
+def digests(images: Sequence[tuple[Sequence[int], Sequence[int]]]) -> tuple[str, str]:
+    """`digest` and `history` of instances 0, 1, ..., each given as the words of its first page and of its state."""
+    image = history = 0
+    for instance, (first_page, state) in enumerate(images):
+        pages = [first_page, *(state[start : start + 1024] for start in range(0, len(state), 1024))]
+        packed = [struct.pack(f"<{len(page)}I", *page) for page in pages]
+        hashes = [xxhash("XXH64", ctypes.c_uint64, page, 0) for page in packed]
+        image += xxh3(struct.pack(f"<{len(hashes)}Q", *hashes), instance)
+        history += xxh3(packed[0][32:], instance)
+    return f"{image % 2**128:032x}", f"{history % 2**128:032x}"

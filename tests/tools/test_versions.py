@@ -1,0 +1,82 @@
+"""versions/ has a file of each format version, which must open and resume for ever. Each was recorded with:
+
+    replay run top.sv --top top --clock clk --cycles 100 --every 32 --instances 2 --seed 5 \\
+        --inject 'sum[20]@50' --inject 'mem[3][1]@250' -o N.ckpt
+    replay resume N.ckpt --cycles 101      # and so on, one cycle at a time, up to 150
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import run_file
+from harness.rtl import ROOT
+
+FOLDER = Path(__file__).with_name("versions")
+LATEST = int(re.findall(r"run_format_version = (\d+)", (ROOT / "state/records.hpp").read_text())[0])
+WORD = 2**32
+
+
+def mixed(digest, word, key, salt):
+    """design/history.hpp."""
+    a = (word + run_file.xxh3(key) + salt) * 0x85EBCA6B % WORD
+    a = (a ^ a >> 15) * 0xC2B2AE35 % WORD
+    a ^= a >> 13
+    b = (a + word) * 0x27D4EB2F % WORD
+    return [(digest[0] + a) % WORD, (digest[1] + (b ^ b >> 16)) % WORD]
+
+
+def by_arithmetic(stop):
+    """The cycle, the digests and the log of top.sv."""
+    total, mem, outputs, ring, lines = 0, [0] * 2048, [0, 0], [0, 0], []
+    for cycle in range(stop):
+        outputs = mixed(outputs, total, b"sum ", cycle * 0x9E3779B1)
+        if cycle % 16 == 0:
+            ring = mixed(ring, total, b"sum %0d\n", cycle * 0x9E3779B1 + len(lines) * 0x2C1B3C6D)
+            lines.append(f"sum {total}\n" * 2)
+        mem[cycle * 37 % 2048] = total
+        total = (total + cycle) ^ (cycle + 1 == 50) << 20
+        mem[3] ^= (cycle + 1 == 250) << 1
+    history, state = [*outputs, len(lines), 0, *ring], [0, stop, *mem, total]
+    digests = run_file.digests([([stop, 0, 5, 0, instance, 0, 0, 0, *history], state) for instance in (0, 1)])
+    return (stop, *digests), "".join(lines)
+
+
+@pytest.fixture(params=range(1, LATEST + 1))
+def old(request, tmp_path):
+    path = Path(shutil.copy(FOLDER / f"{request.param}.ckpt", tmp_path / "run.ckpt"))
+    assert path.read_bytes()[8] == request.param
+    return path
+
+
+def test_it_opens_and_resumes(replay, old):
+    before = old.read_bytes()
+    assert replay.digests(old) == by_arithmetic(150)[0]
+    assert replay.show(old, 77, "count", instance=1) == {"count": 77}
+    assert old.read_bytes() == before
+
+    replay("resume", old, "--cycles", 300, "--backend", "interp")
+    assert (replay.digests(old), replay("log", old).stdout) == by_arithmetic(300)
+    assert replay.json("verify", old, "--backend", "interp")["ok"]
+    assert old.read_bytes()[8] == LATEST
+    assert run_file.records(old, "ROOT")
+
+
+def test_it_is_repaired_and_pruned(replay, old):
+    frames = run_file.records(old, "DATA")
+    run_file.flip(old, frames[0].offset + 9)
+    run_file.erase(old, frames[5])
+    replay("repair", old, "-o", "new.ckpt", "--backend", "interp")
+    replay("prune", "new.ckpt", "--max-size", (old.parent / "new.ckpt").stat().st_size - 1000)
+    replay("resume", "new.ckpt", "--cycles", 300, "--backend", "interp")
+    assert (replay.digests("new.ckpt"), replay("log", "new.ckpt").stdout) == by_arithmetic(300)
+
+
+def test_a_newer_version_is_left_alone(replay, tmp_path):
+    newer = b"\x89RUN\r\n\x1a\n" + (LATEST + 1).to_bytes(4, "little") + b"who knows what" * 10
+    (tmp_path / "run.ckpt").write_bytes(newer)
+    for command in (("info",), ("resume", "--cycles", 5), ("repair", "-o", "new.ckpt"), ("prune", "--max-size", 1)):
+        errors = replay(*command, "run.ckpt", status=2).stderr
+        assert f"format version {LATEST + 1}, and this program reads up to {LATEST}; it needs a newer replay" in errors
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [newer]

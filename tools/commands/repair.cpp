@@ -1,0 +1,56 @@
+#include "replay/repair.hpp"
+
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/interrupts.hpp"
+
+namespace replay {
+namespace {
+
+void note_some(const std::vector<std::string>& lines, std::string_view label) {
+    constexpr std::size_t most_listed = 20;
+    for (std::size_t i = 0; i < std::min(lines.size(), most_listed); ++i)
+        console().note(std::format("{}: {}", label, lines[i]));
+    if (lines.size() > most_listed) console().note(std::format("{}: {} more", label, lines.size() - most_listed));
+}
+
+std::string describe(const Repair::Rebuilt& rebuilt) {
+    if (rebuilt.from == rebuilt.to) return "the checkpoint at cycle 0, from the design and the seed";
+    return std::format("{}, by re-executing cycles {} to {}", counted(rebuilt.checkpoints, "checkpoint"),
+                       rebuilt.from.value, rebuilt.to.value);
+}
+
+Exit repair_run(const Arguments& arguments) {
+    const RepairRequest request{.from = arguments.text("RUN"),
+                                .to = arguments.text("-o"),
+                                .replace = arguments.has("--force"),
+                                .backend = backend_of(arguments)};
+    require_another_file(arguments);
+    Interruptible observer("nothing was written");
+    const Repair result = repair(request, observer);
+
+    if (result.faults.empty() && result.rebuilt.empty() && result.losses.empty()) console().note("found no damage");
+    note_some(result.faults, "found");
+    std::vector<std::string> rebuilt;
+    for (const Repair::Rebuilt& one : result.rebuilt) rebuilt.push_back(describe(one));
+    note_some(rebuilt, "rebuilt");
+    console().note(std::format("wrote {}: cycles {} to {}, with {}", request.to.string(), result.first.value,
+                               result.last.value, counted(result.checkpoints, "checkpoint")));
+    for (const std::string& loss : result.losses) console().error("cannot recover " + loss);
+    return result.losses.empty() ? Exit::success : Exit::stopped;
+}
+
+} // namespace
+
+Command repair_command() {
+    return {.name = "repair",
+            .summary = "Copy a damaged run to a new file, and rebuild what is damaged by re-executing it",
+            .examples = "  replay repair run.ckpt -o repaired.ckpt",
+            .options = {run_file_option(),
+                        {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
+                        {.name = "--force", .help = "Replace that file if it exists"},
+                        backend_option()},
+            .run = repair_run};
+}
+
+} // namespace replay
