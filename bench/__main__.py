@@ -8,6 +8,7 @@ from harness.program import Replay
 
 from bench import long_runs, measurements
 from bench.inputs import Inputs
+from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "monitors")
 PARTS = {
@@ -15,6 +16,7 @@ PARTS = {
     "gpu": measurements.sweeps,
     "monitors": measurements.monitors,
     "seek": long_runs.open_and_seek,
+    "sweep-commands": sweep_commands,
     "wave": measurements.wave,
 }
 

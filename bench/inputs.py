@@ -9,6 +9,22 @@ from harness import sorter, verilator
 from harness.program import Replay
 from harness.rtl import EXAMPLES
 
+TABLE_ROWS = 1 << 20
+
+
+def table_seed(instance: int) -> int:
+    return (instance + 1) * 2654435761 % 2**31
+
+
+def compile_sorter_with_table(design: Path) -> None:
+    """The PicoRV32 example, with each instance's seed in a table."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = shutil.copytree(sorter.FOLDER, Path(scratch) / "sorter")
+        (folder / "seeds.csv").write_text("seed\n" + "".join(f"{table_seed(i)}\n" for i in range(TABLE_ROWS)))
+        config = folder / "sim.toml"
+        config.write_text(config.read_text().partition("[inputs]")[0] + '[sweep]\ntable = "seeds.csv"\n')
+        Replay()("compile", config, "-o", design)
+
 
 def servant_configurations() -> dict[str, str]:
     """The Servant example running Zephyr's dining philosophers, which never stop printing."""
@@ -40,6 +56,7 @@ class Inputs:
             shutil.copy(sorter.build_verilator(Path(scratch), flags), self.baseline)
         self.baseline_description.write_text(f"{verilator.version()} -O3, g++ {' '.join(flags)}")
         Replay()("compile", sorter.FOLDER / "sim.toml", "-o", self.design("sorter"))
+        compile_sorter_with_table(self.design("sorter-table"))
         for name, text in servant_configurations().items():
             config = self.design(name).with_suffix(".toml")
             config.write_text(text)

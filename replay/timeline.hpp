@@ -10,4 +10,8 @@ namespace replay {
 Images seek(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t count, const std::string& backend,
             Observer& observer);
 
+/// The same for any number of instances, in bounded memory: `visit` gets them in order, a few at a time.
+void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t count, const std::string& backend,
+                    Observer& observer, const std::function<void(Images)>& visit);
+
 } // namespace replay

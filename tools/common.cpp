@@ -51,6 +51,12 @@ void require_another_file(const Arguments& arguments) {
         throw Error("{} exists; replace it with --force", output);
 }
 
+std::string csv_field(const std::string& text) {
+    std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
+    for (const char c : text) field.append(c == '"' ? 2 : 1, c);
+    return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
+}
+
 void warn_of_torn_tail(const RunReader& file) {
     if (const std::string tail = file.torn_tail(); !tail.empty()) console().warn(tail);
 }

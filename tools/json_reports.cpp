@@ -1,6 +1,7 @@
 #include "tools/json_reports.hpp"
 
 #include "replay/injections.hpp"
+#include "tools/sweep_text.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -33,7 +34,7 @@ std::string backends_json(const std::vector<BackendStatus>& backends) {
     return line_of({{"backends", list}});
 }
 
-std::string info_json(const Run& run) {
+std::string info_json(const Run& run, std::span<const EndGroup> endings) {
     const RunReader& file = run.file();
     const Checkpoint& last = file.checkpoints().back();
     Json json{{"cycle", last.cycle.value},
@@ -42,6 +43,9 @@ std::string info_json(const Run& run) {
               {"fingerprint", file.setup().fingerprint.hex()},
               {"logic", run.model().logic_digest().hex()},
               {"instances", run.instances()},
+              {"first_instance", run.first_instance()},
+              {"endings", Json::array()},
+              {"forks", Json::array()},
               {"running", last.running},
               {"failed", last.failed},
               {"seed", file.setup().seed},
@@ -51,6 +55,24 @@ std::string info_json(const Run& run) {
     for (const Checkpoint& checkpoint : file.checkpoints()) json["checkpoints"].push_back(checkpoint.cycle.value);
     for (const Injection& injection : file.inputs().injections)
         json["injections"].push_back(describe(injection, run.layout()));
+    for (const EndGroup& group : endings) {
+        json["endings"].push_back({{"status", name_of(group.status)},
+                                   {"reason", group.report.reason},
+                                   {"scope", group.report.scope},
+                                   {"source", group.report.source},
+                                   {"instances", group.instances},
+                                   {"cycle", group.cycle.value},
+                                   {"instance", group.instance},
+                                   {"command", reproduce_from(run.name(), file.first_cycle(), group)}});
+    }
+    for (const Fork& fork : file.setup().forks) {
+        json["forks"].push_back({{"from", fork.parent},
+                                 {"cycle", fork.cycle.value},
+                                 {"instance", fork.instance ? Json(*fork.instance) : Json()},
+                                 {"seed", fork.parent_seed},
+                                 {"redrawn", fork.redrawn},
+                                 {"edited", fork.edited}});
+    }
     for (const Stretch& stretch : file.stretches()) {
         json["stretches"].push_back({{"from", stretch.from.value},
                                      {"every", stretch.interval},

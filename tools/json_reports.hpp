@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/bisect/bisect.hpp"
+#include "replay/endings.hpp"
 #include "replay/signals.hpp"
 #include "replay/verify.hpp"
 #include "runtime/backends.hpp"
@@ -9,7 +10,7 @@
 namespace replay {
 
 std::string backends_json(const std::vector<BackendStatus>& backends);
-std::string info_json(const Run& run);
+std::string info_json(const Run& run, std::span<const EndGroup> endings);
 std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
                       std::span<const Bits> values);
 std::string cover_json(const Counter& counter, std::uint64_t count);

@@ -32,9 +32,10 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
 }
 
 Exit dispatch(int argc, char** argv) {
-    const std::vector<Command> commands{compile_command(), run_command(),     resume_command(), info_command(),
-                                        show_command(),    log_command(),     wave_command(),   verify_command(),
-                                        bisect_command(),  repair_command(), prune_command(), backends_command()};
+    const std::vector<Command> commands{compile_command(), run_command(),    resume_command(), fork_command(),
+                                        info_command(),    show_command(),   log_command(),    wave_command(),
+                                        verify_command(),  bisect_command(), repair_command(), prune_command(),
+                                        backends_command()};
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
     app.set_version_flag("--version", "replay " REPLAY_VERSION);
     app.require_subcommand(0, 1);

@@ -6,6 +6,7 @@
 #include "tools/interrupts.hpp"
 #include "tools/live_links.hpp"
 #include "tools/ring_warnings.hpp"
+#include "tools/sweep_text.hpp"
 
 #include <algorithm>
 
@@ -14,12 +15,12 @@ namespace {
 
 class ConsoleHost : public RunHost {
 public:
-    explicit ConsoleHost(std::uint32_t instances) : instances_(instances) {}
+    explicit ConsoleHost(const HostedRun& run) : run_(run) {}
 
     void prepare(const Model& model) override {
         catch_interrupts();
         text_ = &model.ring_text();
-        warnings_.emplace(*text_, instances_);
+        warnings_.emplace(*text_, run_.instances);
         links_.emplace(model.live_links());
     }
 
@@ -29,7 +30,8 @@ public:
             const RingEntry entry = entries[i];
             const std::uint32_t ring = text_->ring_of(entry);
             if (text_->printed(ring)) printed += text_->text(entry);
-            if (entry.instance == 0 && links_->replies_to(ring)) links_->reply(ring, text_->text(entry));
+            if (entry.instance == run_.first_instance && links_->replies_to(ring))
+                links_->reply(ring, text_->text(entry));
             warnings_->check(entry);
         }
         links_->send();
@@ -37,7 +39,12 @@ public:
     }
 
     bool is_live() const override { return links_->is_open(); }
-    std::vector<LiveEntry> poll() override { return links_->poll(); }
+    std::vector<LiveEntry> poll() override {
+        std::vector<LiveEntry> entries = links_->poll();
+        had_live_input_ = had_live_input_ || !entries.empty();
+        return entries;
+    }
+    bool had_live_input() const { return had_live_input_; }
     bool wants_stop() const override { return interrupted() || !output_failure_.empty(); }
     void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override { console().progress(task, done, total); }
@@ -60,29 +67,26 @@ private:
         }
     }
 
-    std::uint32_t instances_;
+    const HostedRun& run_;
     const RingText* text_ = nullptr;
     std::optional<RingWarnings> warnings_;
     std::optional<LiveLinks> links_;
     std::string output_failure_;
+    bool had_live_input_ = false;
 };
 
-std::string describe(const EndGroup& ending) {
-    const bool failed = ending.status != Status::finished;
-    std::string line = std::format("{} at cycle {} in instance {}: {}", failed ? "failed" : "finished",
-                                   ending.cycle.value, ending.instance, ending.report.reason);
-    if (!ending.report.scope.empty()) line += " in " + ending.report.scope;
-    if (!ending.report.source.empty()) line += " at " + ending.report.source;
-    if (ending.instances > 1) line += std::format(" (the first of {} instances)", ending.instances);
-    return line;
-}
-
-void report_endings(const RunSummary& summary) {
-    constexpr std::size_t most_listed = 20;
-    for (std::size_t i = 0; i < std::min(summary.endings.size(), most_listed); ++i)
-        console().note(describe(summary.endings[i]));
-    if (summary.endings.size() > most_listed)
-        console().note("and " + counted(summary.endings.size() - most_listed, "more cause"));
+void report_endings(const RunSummary& summary, const HostedRun& run, bool had_live_input) {
+    const bool is_sweep = run.instances > 1 && !summary.endings.empty();
+    if (is_sweep) console().note("instances " + count_by_status(run.instances, summary.endings));
+    for (const EndGroup& group : summary.endings) {
+        console().note(describe(group));
+        if (!is_sweep) continue;
+        console().note("  to reproduce: " + (run.file.empty() ? std::format("{} --instance {} --cycles {}", run.command,
+                                                                            group.instance, group.cycle.value + 1)
+                                                              : reproduce_from(run.file, run.first_cycle, group)));
+    }
+    if (is_sweep && had_live_input && run.file.empty())
+        console().warn("with no -o, the live input was not recorded, so those commands may end otherwise");
 }
 
 void report_speed(const RunSummary& summary) {
@@ -93,13 +97,12 @@ void report_speed(const RunSummary& summary) {
                                summary.to.value));
 }
 
-void suggest_wave(const EndGroup& failure, const std::string& file, std::uint32_t instances) {
-    if (file.empty()) return console().note("to see the cycles before a failure, record the run with -o run.ckpt");
-    constexpr std::uint64_t cycles_shown = 100;
-    const Cycle end = failure.cycle + 1;
+void suggest_wave(const EndGroup& failure, const HostedRun& run) {
+    if (run.file.empty()) return console().note("to see the cycles before a failure, record the run with -o run.ckpt");
+    if (failure.cycle < run.first_cycle) return; // It had failed when the run was forked.
     console().note(std::format("to see the cycles before it: replay wave {} --from {} --to {}{} -o failure.vcd",
-                               shell_word(file), end.value - std::min(end.value, cycles_shown), end.value,
-                               instances == 1 ? "" : std::format(" --instance {}", failure.instance)));
+                               shell_word(run.file), lead_in(failure, run.first_cycle).value, failure.cycle.value + 1,
+                               run.instances == 1 ? "" : std::format(" --instance {}", failure.instance)));
 }
 
 void suggest_resume(const RunSummary& summary, const std::string& file, Cycle stop) {
@@ -132,13 +135,13 @@ RunOptions run_options_of(const Arguments& arguments) {
             .max_size = arguments.size("--max-size")};
 }
 
-Exit host_simulation(const RunOptions& options, const std::string& file, std::uint32_t instances,
+Exit host_simulation(const RunOptions& options, const HostedRun& run,
                      const std::function<RunSummary(RunHost&)>& simulate) {
-    ConsoleHost host(instances);
+    ConsoleHost host(run);
     const RunSummary summary = simulate(host);
     const bool delivered = host.finish();
     report_speed(summary);
-    report_endings(summary);
+    report_endings(summary, run, host.had_live_input());
     for (const std::string& injection : summary.not_flipped)
         console().warn(std::format("the run has not reached the injection {}", injection));
     for (const Cycle cycle : summary.undone) {
@@ -146,8 +149,8 @@ Exit host_simulation(const RunOptions& options, const std::string& file, std::ui
             "a flip at cycle {} had no effect: a clock, an active reset or an open latch holds that bit", cycle.value));
     }
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
-    if (failed) suggest_wave(summary.endings.front(), file, instances);
-    if (summary.stopped_early) suggest_resume(summary, file, options.stop);
+    if (failed) suggest_wave(summary.endings.front(), run);
+    if (summary.stopped_early) suggest_resume(summary, run.file, options.stop);
     if (!summary.size_failure.empty()) {
         console().error(summary.size_failure + "; the run is committed, and `resume` takes another --max-size");
         return Exit::stopped;

@@ -10,8 +10,17 @@ namespace replay {
 std::vector<Option> with_simulation_options(const std::vector<Option>& others);
 RunOptions run_options_of(const Arguments& arguments);
 
-/// Calls `simulate` with the console as its host, and reports how the run ended. `file` is empty if it records nothing.
-Exit host_simulation(const RunOptions& options, const std::string& file, std::uint32_t instances,
+/// What the summary needs to know of a run.
+struct HostedRun {
+    std::string file;    ///< Empty if nothing is recorded.
+    std::string command; ///< If so, the command line that starts the run, without its instances and cycles.
+    Cycle first_cycle;
+    std::uint64_t first_instance = 0;
+    std::uint32_t instances = 1;
+};
+
+/// Calls `simulate` with the console as its host, and reports how the run ended.
+Exit host_simulation(const RunOptions& options, const HostedRun& run,
                      const std::function<RunSummary(RunHost&)>& simulate);
 
 } // namespace replay

@@ -102,6 +102,17 @@ std::vector<Option> with_source_options(const std::vector<Option>& others) {
     return options;
 }
 
+bool names_a_source(const Arguments& arguments) { return !source_words(arguments).empty(); }
+
+std::string source_words(const Arguments& arguments) {
+    std::string words;
+    for (const Option& option : with_source_options({})) {
+        for (const std::string& value : arguments.all(option.name))
+            words += (option.name.starts_with('-') ? " " + option.name + " " : " ") + shell_word(value);
+    }
+    return words;
+}
+
 std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::path& output) {
     const OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
     for (const std::string& source : arguments.all("SOURCE")) {

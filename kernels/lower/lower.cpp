@@ -12,6 +12,26 @@ namespace {
 
 constexpr std::uint32_t long_bits = 2 * word_bits;
 
+/// For each input, whether it takes work to find and yet is the same in every cycle, as a table's value is.
+std::vector<bool> inputs_to_keep(const PlacedDesign& design) {
+    enum Kind : std::uint8_t { plain, worked, varying };
+    const Netlist& netlist = design.netlist;
+    std::vector<Kind> kinds;
+    kinds.reserve(netlist.cells.size());
+    for (const Cell& cell : netlist.cells) {
+        Kind kind = cell.op == Op::read || cell.op > Op::concat ? worked : plain;
+        if (cell.op == Op::state || cell.op == Op::cycle || cell.op == Op::time || cell.op == Op::receive ||
+            (cell.op == Op::read && design.map.memories[cell.index] != nullptr))
+            kind = varying;
+        for (const NetId argument : cell.args) kind = std::max(kind, kinds[index_of(argument)]);
+        kinds.push_back(kind);
+    }
+    std::vector<bool> kept;
+    kept.reserve(netlist.inputs.size());
+    for (const Input& input : netlist.inputs) kept.push_back(kinds[index_of(input.value)] == worked);
+    return kept;
+}
+
 class BatchWriter {
 public:
     /// With `derive`, a latch that is always transparent between cycles, as a clock gate's is, is not kept up to date
@@ -30,6 +50,7 @@ public:
     /// Returns whether the program has a loop that might not settle.
     bool write() {
         clocks_.begin_batch(get(image_word::cycle, long_bits));
+        keep_fixed_inputs();
         as_.open(Code::cycles);
         write_cycle();
         const bool may_stick = as_.possible(effects_.stuck()) != 0;
@@ -92,11 +113,25 @@ private:
         return derived;
     }
 
+    /// Finds them once a batch. Their registers cannot stand in for them, since those may have been flipped.
+    void keep_fixed_inputs() {
+        const std::vector<bool> wanted = inputs_to_keep(design_);
+        machine_.set(machine_.seed, get(image_word::seed, long_bits));
+        machine_.set(machine_.instance, get(image_word::instance, long_bits));
+        for (std::size_t i = 0; i < wanted.size(); ++i) {
+            if (wanted[i]) kept_inputs_.try_emplace(i, as_, machine_.value(netlist_.inputs[i].value));
+        }
+    }
+
     void take_inputs(const Value& cycle) {
         machine_.set(machine_.cycle, cycle);
         std::vector<Value> inputs;
         inputs.reserve(netlist_.inputs.size());
-        for (const Input& input : netlist_.inputs) inputs.push_back(machine_.value(input.value));
+        for (std::size_t i = 0; i < netlist_.inputs.size(); ++i) {
+            const auto kept = kept_inputs_.find(i);
+            inputs.push_back(kept == kept_inputs_.end() ? machine_.value(netlist_.inputs[i].value)
+                                                        : kept->second.get(as_));
+        }
         for (std::size_t i = 0; i < inputs.size(); ++i) settler_.assign({.reg = netlist_.inputs[i].reg}, inputs[i]);
     }
 
@@ -133,6 +168,7 @@ private:
     Clocks clocks_;
     bool derive_;
     std::map<std::size_t, std::uint32_t> variables_; ///< By offset in the image.
+    std::map<std::size_t, Carried> kept_inputs_;     ///< By their index in the netlist.
 };
 
 } // namespace

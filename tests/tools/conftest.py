@@ -2,6 +2,8 @@ import shutil
 import subprocess
 
 import pytest
+import sweep_design
+from harness.player import write_config
 from harness.program import Replay
 from sample_design import HDL, SOURCE
 
@@ -29,6 +31,14 @@ def sample(compile_sample, tmp_path):
     """The name of a copy of the sample's design file in tmp_path."""
     shutil.copy(compile_sample(), tmp_path / "top.design")
     return "top.design"
+
+
+@pytest.fixture(scope="session")
+def sweep(tmp_path_factory):
+    """The design file of sweep_design."""
+    folder = tmp_path_factory.mktemp("sweep")
+    Replay(folder)("compile", write_config(folder, sweep_design.SOURCE, sweep_design.INPUTS), "-o", "top.design")
+    return folder / "top.design"
 
 
 @pytest.fixture

@@ -3,8 +3,10 @@
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/json_reports.hpp"
+#include "tools/sweep_text.hpp"
 
 #include <format>
+#include <ranges>
 
 namespace replay {
 namespace {
@@ -26,12 +28,17 @@ std::string checkpoint_list(const std::vector<Checkpoint>& checkpoints) {
     return std::format("{}, at {}", checkpoints.size(), list);
 }
 
-void print_text(const Run& run) {
+void print_text(const Run& run, std::span<const EndGroup> endings) {
     const RunReader& file = run.file();
     const Checkpoint& last = file.checkpoints().back();
     print_row("cycle", std::to_string(last.cycle.value));
-    print_row("instances", std::format("{}: {} running, {} finished, {} failed", run.instances(), last.running,
-                                       run.instances() - last.running - last.failed, last.failed));
+    print_row("instances", count_by_status(run.instances(), endings));
+    if (run.first_instance() != 0) print_row("numbered", std::format("from {}", run.first_instance()));
+    for (const EndGroup& group : endings) {
+        print_row("ending", describe(group));
+        if (run.instances() > 1) print_row("", reproduce_from(run.name(), file.first_cycle(), group));
+    }
+    for (const Fork& fork : file.setup().forks | std::views::reverse) print_row("forked from", describe(fork));
     print_row("checkpoints", checkpoint_list(file.checkpoints()));
     print_row("digest", last.digests.image.hex());
     print_row("history", last.digests.history.hex());
@@ -55,10 +62,11 @@ void print_text(const Run& run) {
 Exit info(const Arguments& arguments) {
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
+    const std::vector<EndGroup> endings = endings_of(run);
     if (arguments.has("--json"))
-        console().print(info_json(run));
+        console().print(info_json(run, endings));
     else
-        print_text(run);
+        print_text(run, endings);
     return Exit::success;
 }
 

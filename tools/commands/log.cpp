@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::string_view cover_log = "cover";
 
-/// Quoted, and with a mark before a sign that would make a spreadsheet take it for a formula.
-std::string csv_field(const std::string& text) {
-    std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
-    for (const char c : text) field.append(c == '"' ? 2 : 1, c);
-    return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
-}
-
 void print_cover(const Run& run, std::optional<std::uint64_t> instance, bool json) {
     const std::vector<Counter> counters = run.model().cover_points();
     std::vector<std::uint64_t> counts(counters.size());

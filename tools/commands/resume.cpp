@@ -11,8 +11,11 @@ Exit resume_run(const Arguments& arguments) {
     File file = File::open_to_write(path);
     const Run run(file.duplicate());
     warn_of_torn_tail(run.file());
-    return host_simulation(options, path, run.instances(),
-                           [&](RunHost& host) { return resume(run, std::move(file), options, host); });
+    const HostedRun hosted{.file = path,
+                           .first_cycle = run.file().first_cycle(),
+                           .first_instance = run.first_instance(),
+                           .instances = run.instances()};
+    return host_simulation(options, hosted, [&](RunHost& host) { return resume(run, std::move(file), options, host); });
 }
 
 } // namespace

@@ -1,3 +1,4 @@
+#include "replay/fork.hpp"
 #include "replay/injections.hpp"
 #include "support/error.hpp"
 #include "tools/console.hpp"
@@ -14,11 +15,24 @@ Init init_of(const Arguments& arguments) {
     return static_cast<Init>(found - init_names.begin());
 }
 
+/// All that decides how an instance behaves.
+std::string command_of(const Arguments& arguments) {
+    std::string command = "replay run" + source_words(arguments);
+    for (const char* name : {"--seed", "--init", "--inject"}) {
+        for (const std::string& value : arguments.all(name)) command += std::format(" {} {}", name, shell_word(value));
+    }
+    return command;
+}
+
 Exit run(const Arguments& arguments) {
     const RunOptions options = run_options_of(arguments);
+    const std::optional<std::uint64_t> total = arguments.number("--instances", 1, most_instances);
+    const std::optional<std::uint64_t> alone = arguments.number("--instance", 0, UINT64_MAX - most_instances);
+    if (alone && total && *alone >= *total)
+        throw Error("there is no instance {} among {}, which are numbered from 0", *alone, *total);
     NewRun run{.file = arguments.text("-o"),
                .replace = arguments.has("--force"),
-               .instances = static_cast<std::uint32_t>(arguments.number("--instances", 1, most_instances).value_or(1)),
+               .first_instance = alone.value_or(0),
                .seed = arguments.number("--seed", 0, UINT64_MAX).value_or(0),
                .init = init_of(arguments)};
     if (arguments.has("-o")) {
@@ -31,9 +45,16 @@ Exit run(const Arguments& arguments) {
     }
 
     const std::shared_ptr<const Model> model = load_source(arguments, run.file);
+    if (!alone)
+        run.instances = static_cast<std::uint32_t>(
+            total.value_or(std::clamp<std::uint64_t>(model->table_rows(), 1, most_instances)));
+    require_rows(*model, run.first_instance, run.instances);
     for (const std::string& text : arguments.all("--inject")) run.injections.push_back(parse_injection(*model, text));
-    return host_simulation(options, run.file, run.instances,
-                           [&](RunHost& host) { return record(*model, run, options, host); });
+    const HostedRun hosted{.file = run.file,
+                           .command = command_of(arguments),
+                           .first_instance = run.first_instance,
+                           .instances = run.instances};
+    return host_simulation(options, hosted, [&](RunHost& host) { return record(*model, run, options, host); });
 }
 
 } // namespace
@@ -47,7 +68,10 @@ Command run_command() {
             .options = with_source_options(with_simulation_options({
                 {.name = "-o,--output", .value = "FILE", .help = "Record the run in this file"},
                 {.name = "--force", .help = "Replace that file if it exists"},
-                {.name = "--instances", .value = "N", .help = "Simulate N instances side by side"},
+                {.name = "--instances",
+                 .value = "N",
+                 .help = "Simulate N instances side by side; by default 1, or one for each row of the table"},
+                {.name = "--instance", .value = "I", .help = "Simulate that instance of the sweep alone"},
                 {.name = "--seed", .value = "S", .help = "The seed of all random values; 0 by default"},
                 {.name = "--init", .value = "zero|ones|random", .help = "State that has no initial value"},
                 {.name = "--inject",

@@ -1,7 +1,9 @@
 #include "replay/timeline.hpp"
+#include "support/error.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/json_reports.hpp"
+#include "tools/sweep_text.hpp"
 
 #include <format>
 
@@ -10,12 +12,60 @@ namespace {
 
 constexpr std::uint64_t deepest_memory = 4096;
 
+/// A signal that has the name of a fixed column is written with the top module's name before it.
+std::string csv_heading(const Probe& probe, std::span<const Selection> names) {
+    std::string line = "instance,status,cycle";
+    for (const Selection& signal : names) {
+        const bool is_taken = signal.name == "instance" || signal.name == "status" || signal.name == "cycle";
+        line += "," + csv_field(is_taken ? probe.top() + "." + signal.name : signal.name);
+    }
+    return line + "\n";
+}
+
+/// As Bits::hex(), for bits of `words`, without an allocation.
+void append_hex(std::string& text, std::span<const Word> words, std::uint32_t offset, std::uint32_t width) {
+    text += "0x";
+    for (std::uint32_t digit = (width + 3) / 4; digit-- > 0;) {
+        const std::uint32_t bit = offset + 4 * digit;
+        const std::uint32_t count = std::min(4U, width - 4 * digit);
+        const std::uint64_t above = words[(bit + count - 1) / word_bits];
+        const std::uint64_t both = above << word_bits | words[bit / word_bits];
+        text += "0123456789abcdef"[both >> bit % word_bits & low_mask(count)];
+    }
+}
+
+void print_csv(const Run& run, Cycle cycle, std::span<const Selection> names, const Arguments& arguments) {
+    const Probe& probe = run.probe();
+    const std::vector<SignalRef> refs = refs_of(names);
+    std::string text = csv_heading(probe, names); // It waits for the first row, as the cycle may be refused.
+    const Probe::Row print_row = [&](ConstImage image, std::span<const Word> values) {
+        text.append(std::to_string(instance_of(image))).append(",").append(name_of(status_of(image)));
+        text.append(",").append(std::to_string(cycle_of(image).value));
+        const std::vector<Element>& signals = probe.signals();
+        for (const Selection& signal : names) {
+            append_hex(text += ',', values, signal.offset, signal.width);
+            values = values.subspan(words_for(signals[signal.ref.signal].width));
+        }
+        console().print(text += '\n');
+        text.clear();
+    };
+    const std::optional<std::uint64_t> alone = arguments.number("--instance");
+    seek_in_chunks(run, cycle, alone.value_or(run.first_instance()), alone ? 1 : run.instances(), backend_of(arguments),
+                   console(),
+                   [&](const Images& images) { probe.read_each(images, run.live_input(), refs, print_row); });
+}
+
 Exit show(const Arguments& arguments) {
+    if (arguments.has("--csv") && arguments.has("--json")) throw Error("give either --csv or --json");
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
     const Cycle cycle{arguments.number("--at").value_or(run.file().last_cycle().value)};
     const std::uint64_t instance = arguments.number("--instance").value_or(run.first_instance());
     const std::vector<Selection> names = selection_of(arguments, run.probe(), deepest_memory);
+    if (arguments.has("--csv")) {
+        print_csv(run, cycle, names, arguments);
+        return Exit::success;
+    }
 
     const Images images = seek(run, cycle, instance, 1, backend_of(arguments), console());
     if (cycle_of(images[0]) < cycle)
@@ -40,16 +90,19 @@ Exit show(const Arguments& arguments) {
 } // namespace
 
 Command show_command() {
-    return {.name = "show",
-            .summary = "Print the values of any signals at any cycle of a run",
-            .examples = "  replay show run.ckpt --at 123456 cpu.pc 'ram.mem[12]' 'cpu.decode.*'",
-            .options = {run_file_option(),
-                        names_option(),
-                        {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
-                        instance_option(),
-                        backend_option(),
-                        json_option()},
-            .run = show};
+    return {
+        .name = "show",
+        .summary = "Print the values of any signals at any cycle of a run",
+        .examples = "  replay show run.ckpt --at 123456 cpu.pc 'ram.mem[12]' 'cpu.decode.*'\n"
+                    "  replay show sweep.ckpt --csv result rounds > results.csv",
+        .options = {run_file_option(),
+                    names_option(),
+                    {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
+                    instance_option(),
+                    backend_option(),
+                    json_option(),
+                    {.name = "--csv", .help = "Print a row for each instance, or for the one that --instance picks"}},
+        .run = show};
 }
 
 } // namespace replay

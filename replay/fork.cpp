@@ -1,0 +1,167 @@
+#include "replay/fork.hpp"
+
+#include "replay/carrier.hpp"
+#include "replay/injections.hpp"
+#include "replay/recorder.hpp"
+#include "replay/timeline.hpp"
+#include "state/run_writer.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+
+namespace replay {
+namespace {
+
+class Forker {
+public:
+    Forker(const Run& run, const ForkRequest& request, Observer& observer)
+        : run_(run), request_(request), observer_(observer), model_(request.model ? *request.model : run.model()),
+          summary_{.setup = run.file().setup()}, setup_(summary_.setup) {
+        const Fork& fork = setup_.forks.emplace_back(
+            Fork{.parent = run.name(),
+                 .cycle = request.at,
+                 .instance = request.instances ? request.instance.value_or(run.first_instance()) : request.instance,
+                 .parent_seed = setup_.seed,
+                 .redrawn = request.instances || request.seed,
+                 .edited = request.model && model_.logic_digest() != run.model().logic_digest()});
+        if (fork.instance) {
+            setup_.first_instance = request.instances ? 0 : *fork.instance;
+            setup_.instances = request.instances.value_or(1);
+        }
+        if (fork.redrawn) setup_.seed = request.seed.value_or(0);
+        setup_.model_kind = model_.kind();
+        if (request.model) carrier_.emplace(run.layout(), *model_.layout());
+    }
+
+    ForkSummary write() {
+        run_.require_cycle(request_.at);
+        if (event().instance) run_.require_instance(*event().instance);
+        require_rows(model_, setup_.first_instance, setup_.instances);
+        if (event().instance) {
+            write_from(seek(run_, request_.at, *event().instance, 1, request_.backend, observer_));
+        } else {
+            start(std::min(request_.at, run_.file().last_cycle()));
+            seek_in_chunks(run_, request_.at, run_.first_instance(), run_.instances(), request_.backend, observer_,
+                           [&](Images images) { add(std::move(images)); });
+        }
+        writer_->commit();
+        if (carrier_) {
+            const std::vector<std::string> of_state = carrier_->changes();
+            summary_.changes.insert(summary_.changes.begin(), of_state.begin(), of_state.end());
+        }
+        return std::move(summary_);
+    }
+
+private:
+    Fork& event() { return setup_.forks.back(); }
+
+    void write_from(const Images& source) {
+        if (request_.instances && status_of(source[0]) != Status::running)
+            throw Error("instance {} has ended by cycle {}, so it cannot be fanned out; fork at an earlier cycle",
+                        instance_of(source[0]), cycle_of(source[0]).value);
+        start(cycle_of(source[0]));
+        for_each_chunk(run_.layout(), setup_.instances, [&](std::uint32_t first, std::uint32_t count) {
+            Images copies(run_.model().layout(), count);
+            for (std::uint32_t i = 0; i < count; ++i) {
+                std::ranges::copy(source[0], copies[i].begin());
+                write64(copies[i], image_word::instance, setup_.first_instance + first + i);
+            }
+            add(std::move(copies));
+            observer_.progress("forking", first + count, setup_.instances);
+        });
+    }
+
+    void start(Cycle cycle) {
+        summary_.cycle = event().cycle = cycle;
+        writer_ = std::make_unique<RunWriter>(File::create(request_.file, request_.replace), setup_,
+                                              request_.model ? model_.stored_form() : run_.file().stored_model(),
+                                              model_.layout());
+        Stretch stretch = run_.file().stretch_of(request_.at);
+        stretch.from = cycle;
+        stretch.max_size = 0;
+        if (stretch.interval == default_interval(run_.model(), run_.instances()))
+            stretch.interval = default_interval(model_, setup_.instances);
+        writer_->add(stretch);
+        writer_->add(request_.model ? InputLog{.injections = carried_injections(), .live = carried_live_input()}
+                                    : run_.file().inputs());
+    }
+
+    void add(Images images) {
+        for (std::size_t i = 0; i < images.size(); ++i) write64(images[i], image_word::seed, setup_.seed);
+        if (!carrier_) return store(std::move(images));
+        const auto init = static_cast<Init>(std::ranges::find(init_names, setup_.init) - init_names.begin());
+        const auto all = static_cast<std::uint32_t>(images.size());
+        for_each_chunk(*model_.layout(), all, [&](std::uint32_t first, std::uint32_t count) {
+            Images carried = carrier_->leaves_state()
+                                 ? model_.initial_images(setup_.seed, init, instance_of(images[first]), count)
+                                 : Images(model_.layout(), count);
+            for (std::uint32_t i = 0; i < count; ++i) carrier_->carry(images[first + i], carried[i]);
+            store(std::move(carried));
+        });
+    }
+
+    void store(Images images) {
+        if (carrier_ || event().redrawn) model_.adopt(images, run_.model());
+        for (std::size_t i = 0; i < images.size(); ++i)
+            summary_.running += status_of(images[i]) == Status::running ? 1 : 0;
+        writer_->add(images);
+    }
+
+    /// Each goes by its name. One that has happened is in the state already, so it need not fit.
+    std::vector<Injection> carried_injections() {
+        std::vector<Injection> carried;
+        for (const Injection& injection : run_.file().inputs().injections) {
+            const std::string text = describe(injection, run_.layout());
+            try {
+                carried.push_back(parse_injection(model_, text));
+            } catch (const Error&) {
+                if (injection.cycle > summary_.cycle) summary_.changes.push_back("dropped injection " + text);
+            }
+        }
+        return carried;
+    }
+
+    std::vector<LiveEntry> carried_live_input() {
+        const std::vector<std::string> before = run_.model().input_rings();
+        const std::vector<std::string> now = model_.input_rings();
+        std::vector<LiveEntry> carried;
+        for (std::size_t ring = 0; ring < before.size(); ++ring) {
+            const auto number = static_cast<std::uint32_t>(std::ranges::find(now, before[ring]) - now.begin());
+            if (number == now.size()) {
+                summary_.changes.push_back("dropped input ring " + before[ring]);
+                continue;
+            }
+            for (const InputEntry& entry : run_.live_input()[ring]) carried.push_back({number, entry});
+        }
+        for (const std::string& ring : now) {
+            if (std::ranges::count(before, ring) == 0) summary_.changes.push_back("added input ring " + ring);
+        }
+        for (const std::string& ring : model_.changed_presets(run_.model()))
+            summary_.changes.push_back("changed input ring " + ring + ": its entries differ");
+        return carried;
+    }
+
+    const Run& run_;
+    const ForkRequest& request_;
+    Observer& observer_;
+    const Model& model_;
+    ForkSummary summary_;
+    RunSetup& setup_;
+    std::optional<Carrier> carrier_;
+    std::unique_ptr<RunWriter> writer_;
+};
+
+} // namespace
+
+void require_rows(const Model& model, std::uint64_t first_instance, std::uint32_t instances) {
+    const std::uint64_t rows = model.table_rows();
+    if (rows != 0 && first_instance + instances > rows)
+        throw Error("the sweep's table has too few rows: {}, for instances 0 to {}, and none for instance {}", rows,
+                    rows - 1, first_instance + instances - 1);
+}
+
+ForkSummary fork_run(const Run& run, const ForkRequest& request, Observer& observer) {
+    return Forker(run, request, observer).write();
+}
+
+} // namespace replay

@@ -1,0 +1,79 @@
+#include "replay/fork.hpp"
+#include "support/error.hpp"
+#include "tools/common.hpp"
+#include "tools/console.hpp"
+#include "tools/interrupts.hpp"
+#include "tools/source.hpp"
+#include "tools/sweep_text.hpp"
+
+namespace replay {
+namespace {
+
+/// The arguments with the value of --design as the first SOURCE. A shell's glob puts its other files there already.
+Arguments with_design_as_source(Arguments arguments) {
+    std::vector<std::string> sources = arguments.all("--design");
+    if (sources.empty() && arguments.has("SOURCE"))
+        throw Error("{} was not expected; a design to carry the state into follows --design", arguments.text("SOURCE"));
+    sources.insert(sources.end(), arguments.all("SOURCE").begin(), arguments.all("SOURCE").end());
+    arguments.set("SOURCE", std::move(sources));
+    return arguments;
+}
+
+void report(const ForkRequest& request, const ForkSummary& summary) {
+    for (const std::string& change : summary.changes) console().note(change);
+    if (request.model && summary.changes.empty()) console().note("all state was carried over as it was");
+    console().note(std::format("wrote {}: {}, forked from {}", request.file.string(),
+                               counted(summary.setup.instances, "instance"), describe(summary.setup.forks.back())));
+    if (summary.running == 0) console().warn("no instance is still running at that cycle");
+}
+
+Exit fork(const Arguments& given) {
+    const Arguments arguments = with_design_as_source(given);
+    ForkRequest request{.file = arguments.text("-o"),
+                        .replace = arguments.has("--force"),
+                        .instance = arguments.number("--instance"),
+                        .instances = arguments.number("--instances", 1, most_instances),
+                        .seed = arguments.number("--seed", 0, UINT64_MAX),
+                        .backend = backend_of(arguments)};
+    const Run run(arguments.text("RUN"));
+    warn_of_torn_tail(run.file());
+    require_another_file(arguments);
+    require_not_source(arguments, request.file);
+    File::require_creatable(request.file, request.replace);
+    request.at = {arguments.number("--at").value_or(run.file().last_cycle().value)};
+    run.require_cycle(request.at);
+    if (names_a_source(arguments)) request.model = load_source(arguments, request.file);
+
+    Interruptible observer("no fork was written");
+    report(request, fork_run(run, request, observer));
+    return Exit::success;
+}
+
+} // namespace
+
+Command fork_command() {
+    std::vector<Option> options = with_source_options({
+        {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
+        {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
+        {.name = "--force", .help = "Replace that file if it exists"},
+        {.name = "--instance", .value = "I", .help = "Take this instance alone; by default all"},
+        {.name = "--instances", .value = "N", .help = "Fan that instance, or the first, out into N new ones"},
+        {.name = "--seed", .value = "S", .help = "Draw random inputs from this seed; with --instances, 0 by default"},
+        {.name = "--design",
+         .value = "SOURCE",
+         .help = "Carry the state by name into this sim.toml, design file or HDL",
+         .repeats = true},
+        backend_option(),
+    });
+    options.front().help = "More HDL files for --design";
+    options.insert(options.begin(), run_file_option());
+    return {.name = "fork",
+            .summary = "Start a new run from any cycle of another: one instance, many, or an edited design",
+            .examples = "  replay fork sweep.ckpt --at 9000 --instance 517 -o one.ckpt\n"
+                        "  replay fork boot.ckpt --at 1e6 --instances 65536 --seed 1 -o sweep.ckpt\n"
+                        "  replay fork run.ckpt --at 5e8 --design sim.toml -o fixed.ckpt",
+            .options = std::move(options),
+            .run = fork};
+}
+
+} // namespace replay
