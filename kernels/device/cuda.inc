@@ -15,6 +15,25 @@ INLINE u32 multiply_high(u32 a, u32 b) {
     return u32(product >> 32);
 }
 
+// These are opaque, or the compiler would turn masks back into predicates.
+#define OPERATION(name, text)                                                                                          \
+    INLINE u32 name(u32 a, u32 b, u32 c = 0) {                                                                         \
+        u32 result;                                                                                                    \
+        asm(text : "=r"(result) : "r"(a), "r"(b), "r"(c));                                                             \
+        return result;                                                                                                 \
+    }
+OPERATION(blend, "lop3.b32 %0, %1, %2, %3, 0xca;")
+OPERATION(multiply_add, "mad.lo.u32 %0, %1, %2, %3;")
+OPERATION(mask_equal, "set.eq.u32.u32 %0, %1, %2;")
+OPERATION(mask_less, "set.lt.u32.u32 %0, %1, %2;")
+OPERATION(mask_signed_less, "set.lt.u32.s32 %0, %1, %2;")
+// Below 0x7c00, words are equal when they are as half-precision numbers, and that takes one instruction, not two.
+OPERATION(mask_equal_small, "{ .reg .b16 a, b, high; .reg .b32 aa, bb; mov.b32 {a, high}, %1; mov.b32 {b, high}, %2;"
+                            "mov.b32 aa, {a, a}; mov.b32 bb, {b, b}; set.eq.u32.f16x2 %0, aa, bb; }")
+
+/// Whether it holds for all the threads that happen to be running together.
+INLINE bool all_agree(bool holds) { return __all_sync(__activemask(), holds); }
+
 INLINE u32 count_ones(u32 a) { return __popc(a); }
 INLINE u32 lowest_one(u32 a) { return __ffs(a) - 1; }
 INLINE u32 read_shared(const u32* word) { return __ldg(word); }

@@ -1,11 +1,32 @@
-// One batch of one thread's lanes. `run` takes them all through the same number of cycles, at least one, so it is
-// called again each time that one of them stops.
+// One batch of one thread's lanes.
+
+/// Takes all active lanes through the same number of cycles, at least one. `so_far` were run in this batch.
+INLINE u32 run(Lane& lane, u32 cycles, [[maybe_unused]] u32 so_far) {
+#ifdef STEADY_CYCLE
+    bool steady = true;
+    u32 before_wrap = cycles;
+    for (LaneSet rest = lane.active; rest != 0 && steady; rest &= rest - 1) {
+        const u32* const state = lane.state + lowest_one(rest);
+        const u32 cycle = state[CYCLE_WORD * GROUP];
+        if (~cycle < before_wrap) before_wrap = ~cycle;
+        steady = cycle >= STEADY_CYCLE && before_wrap != 0;
+        const u32* const table = lane.launch->rom + STEADY_TABLE;
+        for (u32 i = 0; i < STEADY_COUNT; ++i) steady &= state[u64(table[2 * i]) * GROUP] == table[2 * i + 1];
+    }
+    // Threads that took different programs would run one after the other.
+    if (all_agree(steady)) return run_steady(lane, before_wrap);
+    // Looks again soon, and then ever less often.
+    if (cycles > 16 && cycles - 16 > so_far) cycles = so_far + 16;
+#endif
+    return run_any(lane, cycles);
+}
+
 ENTRY {
     const Launch& batch = ENTRY_LAUNCH;
     const u32 first_lane = ENTRY_LANE;
     if (first_lane >= batch.lanes) return;
     u32* state = batch.state + u64(first_lane / GROUP) * GROUP * batch.lane_words + first_lane % GROUP;
-    Lane lane{state, &batch, first_lane, 0, false};
+    Lane lane{state, reinterpret_cast<char*>(state), &batch, first_lane, 0, false};
 
     u64 total = 0;
     for (u32 left = batch.cycles;;) {
@@ -13,13 +34,13 @@ ENTRY {
         u32 running = 0;
         u32 cycles = left;
         lane.active = 0;
-        for (u32 i = 0; i < WIDTH && first_lane + i < batch.lanes; ++i) {
+        for (u32 i = 0; i < LANES && first_lane + i < batch.lanes; ++i) {
             if (state[STATUS_WORD * GROUP + i] != 0) continue;
             ++running;
             const u64 cycle = u64(state[(CYCLE_WORD + 1) * GROUP + i]) << 32 | state[CYCLE_WORD * GROUP + i];
             const u64 stop = batch.stops[first_lane + i];
             if (cycle >= stop) continue;
-            lane.active |= 1u << i;
+            lane.active |= LaneSet(1) << i;
             if (cycle < slowest) slowest = cycle;
             if (stop - cycle < cycles) cycles = u32(stop - cycle);
         }
@@ -27,7 +48,7 @@ ENTRY {
             summarize(batch.summary, total, slowest, running);
             return;
         }
-        const u32 done = run(lane, cycles);
+        const u32 done = run(lane, cycles, batch.cycles - left);
         left -= done;
         total += u64(done) * count_ones(lane.active);
     }

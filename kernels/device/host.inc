@@ -9,8 +9,9 @@ using namespace replay::kernels;
 #define ENTRY_LANE first
 
 INLINE u32 multiply_high(u32 a, u32 b) { return u32(u64(a) * b >> 32); }
-INLINE u32 count_ones(u32 a) { return __builtin_popcount(a); }
-INLINE u32 lowest_one(u32 a) { return __builtin_ctz(a); }
+INLINE bool all_agree(bool holds) { return holds; }
+INLINE u32 count_ones(u64 a) { return __builtin_popcountll(a); }
+INLINE u32 lowest_one(u64 a) { return __builtin_ctzll(a); }
 INLINE u32 read_shared(const u32* word) { return *word; }
 
 INLINE u32 reserve(u32* used, u32 words) { return (*used += words) - words; }

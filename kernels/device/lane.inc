@@ -1,13 +1,57 @@
 // What generated code calls, for any kind of word.
 
-/// The WIDTH lanes of one thread.
+#ifndef SELECT_BY_PRODUCT
+#define SELECT_BY_PRODUCT SELECT
+#define EQUAL_SMALL EQUAL
+#define BIT_CLEAR(word, bit, masked) EQUAL(masked, K(0))
+#endif
+
+/// The LANES lanes of one thread, or the WIDTH lanes of one of its vectors.
 struct Lane {
     u32* state;
+    char* slices; ///< The same memory, as bit-sliced flags see it.
     const Launch* launch;
     u32 first;
-    u32 active; ///< A bit for each lane that is running. The others compute too, but must leave no mark.
-    bool full;  ///< Whether the ring has passed its limit.
+    LaneSet active; ///< A bit for each lane that is running. The others compute too, but must leave no mark.
+    bool full;      ///< Whether the ring has passed its limit.
 };
+
+// Code works on a copy of its lanes, so that stores to the state cannot seem to change it.
+INLINE Lane vector_of(Lane lane, u32 skipped) {
+    lane.state += skipped;
+    lane.slices += skipped / 8;
+    lane.first += skipped;
+    lane.active = lane.active >> skipped & ((LaneSet(1) << WIDTH) - 1);
+    return lane;
+}
+
+#define BEGIN_WORDS                                                                                                    \
+    _Pragma("GCC unroll 1") for (u32 skipped = 0; skipped < LANES; skipped += WIDTH) {                                 \
+        Lane lane = vector_of(shared, skipped);                                                                        \
+        [[maybe_unused]] const u32* const rom = lane.launch->rom;                                                      \
+        [[maybe_unused]] const u32* const inputs = lane.launch->inputs;                                                \
+        [[maybe_unused]] const F active = FLAG_OF(lane.active);
+#define END_WORDS                                                                                                      \
+    shared.full = lane.full;                                                                                           \
+    }
+#define BEGIN_FLAGS                                                                                                    \
+    using F = LaneSet;                                                                                                 \
+    const Lane lane = shared;
+
+// The image's flags have packed copies while a split program runs. `table` has the offset, word and bit of each.
+RARE void pack_flags(Lane& shared, u32 table, u32 count) {
+    BEGIN_WORDS
+    for (const u32* row = rom + table; row != rom + table + 3 * count; row += 3)
+        KEEP_FLAG(row[1], row[2], TO_FLAG(GET(row[0])));
+    END_WORDS
+}
+
+RARE void unpack_flags(Lane& shared, u32 table, u32 count) {
+    BEGIN_WORDS
+    for (const u32* row = rom + table; row != rom + table + 3 * count; row += 3)
+        PUT(row[0], SPREAD(TAKE_FLAG(row[1], row[2]), K(1)));
+    END_WORDS
+}
 
 template <typename T>
 INLINE T mix_low(T word, T salt) {

@@ -4,7 +4,9 @@
 #include <immintrin.h>
 #endif
 
-constexpr u32 WIDTH = GROUP;
+constexpr u32 LANES = GROUP;
+constexpr u32 WIDTH = GROUP < 16 ? GROUP : 16; // In one vector.
+using LaneSet = u64;
 typedef u32 W __attribute__((vector_size(4 * WIDTH), may_alias));
 typedef int Signed __attribute__((vector_size(4 * WIDTH)));
 
@@ -12,11 +14,18 @@ typedef int Signed __attribute__((vector_size(4 * WIDTH)));
 #define AT(word, i) (word)[i]
 #define SIGNED_SHIFT(a, count) W(Signed(a) >> Signed(count))
 
-#if defined(__AVX512F__) && GROUP == 16
+INLINE W numbers() {
+    W result{};
+#pragma GCC unroll 16
+    for (u32 i = 0; i < WIDTH; ++i) result[i] = i;
+    return result;
+}
+
+#if defined(__AVX512F__) && GROUP >= 16
 
 using F = __mmask16;
 #define V(word) __m512i(word)
-#define YES F(0xffff)
+#define YES F(~0ull)
 #define NOT(flag) F(~(flag))
 #define SELECT(flag, a, b) W(_mm512_mask_blend_epi32(flag, V(b), V(a)))
 #define SPREAD(flag, value) W(_mm512_maskz_mov_epi32(flag, V(value)))
@@ -24,11 +33,28 @@ using F = __mmask16;
 #define LESS(a, b) _mm512_cmplt_epu32_mask(V(a), V(b))
 #define SIGNED_LESS(a, b) _mm512_cmplt_epi32_mask(V(a), V(b))
 #define TO_FLAG(word) _mm512_test_epi32_mask(V(word), V(word))
-#define BITS_OF(flag) u32(flag)
+#define BITS_OF(flag) LaneSet(flag)
 #define FLAG_OF(lanes) F(lanes)
-#define KEEP_FLAG(offset, value) (lane.state[u64(offset) * GROUP] = (value))
-#define TAKE_FLAG(offset) F(lane.state[u64(offset) * GROUP])
+#define PUT(offset, value) _mm512_mask_store_epi32(&GET(offset), active, V(value))
+
+// Flags are bit-sliced: the row of a scratch word holds 32 of them, each with a bit for every lane of the group. Where F
+// is a mask this reaches one vector's bits, and where it is a LaneSet all of them.
+template <typename Flag>
+struct __attribute__((may_alias)) Slice {
+    Flag bits;
+};
+#define TAKE_FLAG(offset, bit) reinterpret_cast<Slice<F>*>(lane.slices + (u64(offset) * 32 + (bit)) * (GROUP / 8))->bits
+#define KEEP_FLAG(offset, bit, value) (TAKE_FLAG(offset, bit) = (value))
+
 INLINE W gather(const u32* words, W index) { return W(_mm512_i32gather_epi32(V(index), words, 4)); }
+
+INLINE void scatter(u32* words, F lanes, W index, W data, W mask) {
+    if (lanes == 0) return;
+    const __m512i places = V(index * GROUP + numbers());
+    if (!__builtin_constant_p(mask[0]) || mask[0] != ~0u)
+        data = (data & mask) | (W(_mm512_mask_i32gather_epi32(V(data), lanes, places, words, 4)) & ~mask);
+    _mm512_mask_i32scatter_epi32(words, lanes, places, V(data), 4);
+}
 
 #else
 
@@ -40,9 +66,10 @@ using F = W;
 #define LESS(a, b) W((a) < (b))
 #define SIGNED_LESS(a, b) W(Signed(a) < Signed(b))
 #define TO_FLAG(word) (-(word))
-#define FLAG_OF(lanes) TO_FLAG((W{} + (lanes)) >> numbers() & 1)
-#define KEEP_FLAG(offset, value) KEEP(offset, value)
-#define TAKE_FLAG(offset) GET(offset)
+#define FLAG_OF(lanes) TO_FLAG((W{} + u32(lanes)) >> numbers() & 1)
+#define PUT(offset, value) KEEP(offset, SELECT(active, value, GET(offset)))
+#define KEEP_FLAG(offset, bit, value) KEEP(offset, GET(offset) & ~(1u << (bit)) | (value) & 1u << (bit))
+#define TAKE_FLAG(offset, bit) W(Signed(GET(offset) << (31 - (bit))) >> 31)
 
 #if defined(__AVX2__) && GROUP == 8
 #define SELECT(flag, a, b) W(_mm256_blendv_ps(__m256(b), __m256(a), __m256(flag)))
@@ -63,14 +90,15 @@ INLINE W gather(const u32* words, W index) {
 }
 #endif
 
-#endif
-
-INLINE W numbers() {
-    W result{};
-#pragma GCC unroll 16
-    for (u32 i = 0; i < WIDTH; ++i) result[i] = i;
-    return result;
+INLINE void scatter(u32* words, u32 lanes, W index, W data, W mask) {
+    for (; lanes != 0; lanes &= lanes - 1) {
+        const u32 i = lowest_one(lanes);
+        u32& word = words[u64(index[i]) * GROUP + i];
+        word = (word & ~mask[i]) | (data[i] & mask[i]);
+    }
 }
+
+#endif
 
 INLINE W MULTIPLY_HIGH(W a, W b) {
     typedef u64 Pairs __attribute__((vector_size(4 * WIDTH)));
@@ -86,14 +114,6 @@ INLINE F PARITY(W a) {
     return TO_FLAG(K(0x6996) >> (a & 15) & 1);
 }
 
-INLINE void scatter(u32* words, u32 lanes, W index, W data, W mask) {
-    for (; lanes != 0; lanes &= lanes - 1) {
-        const u32 i = lowest_one(lanes);
-        u32& word = words[u64(index[i]) * GROUP + i];
-        word = (word & ~mask[i]) | (data[i] & mask[i]);
-    }
-}
-
 #define NO F{}
 #define SELECT_FLAG(flag, a, b) F(((flag) & (a)) | (NOT(flag) & (b)))
 #define LANES_OF(flag) (BITS_OF(flag) & lane.active)
@@ -101,9 +121,8 @@ INLINE void scatter(u32* words, u32 lanes, W index, W data, W mask) {
 // Idle lanes count here: skipping their work would leave them with indices and divisors that are not safe.
 #define NEEDED(flag) (BITS_OF(flag) != 0)
 
-#define GET(offset) reinterpret_cast<W*>(lane.state)[offset]
+#define GET(offset) (*reinterpret_cast<W*>(lane.state + u64(offset) * GROUP))
 #define KEEP(offset, value) (GET(offset) = (value))
-#define PUT(offset, value) KEEP(offset, SELECT(active, value, GET(offset)))
 #define LOAD(base, index) gather(lane.state + u64(base) * GROUP, (index) * GROUP + numbers())
 #define LOAD_SHARED(words, index) gather(words, index)
 #define STORE(base, flag, index, data, mask) scatter(lane.state + u64(base) * GROUP, LANES_OF(flag), index, data, mask)

@@ -3,6 +3,7 @@
 #include "kernels/ir/split.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace replay::kernels {
 namespace {
@@ -22,12 +23,44 @@ std::vector<std::uint32_t> find_ends(const Program& program, Code opening, Code 
     return ends;
 }
 
+/// Hands out scratch words, and the bits of words that hold flags. A word is used again once all of it is given back.
+class Scratch {
+public:
+    explicit Scratch(std::uint32_t& lane_words) : lane_words_(lane_words) {}
+
+    Home take(bool packed) {
+        if (!packed) return {.word = take_word()};
+        if (filling_.bit == word_bits) filling_ = {.word = take_word()};
+        // Until it is full, a word counts as a user of its own.
+        if (filling_.bit + 1 < word_bits) ++users_[filling_.word];
+        return {.word = filling_.word, .bit = filling_.bit++};
+    }
+
+    void give_back(const Home& home) {
+        if (--users_[home.word] == 0) spare_.push_back(home.word);
+    }
+
+private:
+    std::uint32_t take_word() {
+        if (spare_.empty()) spare_.push_back(lane_words_++);
+        const std::uint32_t word = spare_.back();
+        spare_.pop_back();
+        users_[word] = 1;
+        return word;
+    }
+
+    std::uint32_t& lane_words_;
+    std::vector<std::uint32_t> spare_;
+    std::unordered_map<std::uint32_t, std::uint32_t> users_;
+    Home filling_{.bit = word_bits};
+};
+
 } // namespace
 
-Storage::Storage(const Program& program)
-    : lane_words_(program.image_words), variable_offsets_(program.variables.size(), none),
-      part_of_(program.code.size()), scratch_(program.code.size(), none), outliving_(program.code.size()),
-      outlives_(program.code.size()) {
+Storage::Storage(const Program& program, bool pack)
+    : pack_(pack), lane_words_(program.image_words), variables_(program.variables.size()),
+      part_of_(program.code.size()), scratch_(program.code.size()), outliving_(program.code.size()),
+      outlives_(program.code.size()), guarded_(program.code.size()) {
     std::uint32_t part = 0;
     for (std::uint32_t i = 0; i < program.code.size(); ++i) {
         if (program.code[i].code == Code::part) part = i + 1;
@@ -35,21 +68,24 @@ Storage::Storage(const Program& program)
         is_split_ = is_split_ || part != 0;
         if (program.code[i].code == Code::part_end) part = 0;
     }
-    for (const Instruction& instruction : program.code) {
-        if (instruction.code != Code::get && instruction.code != Code::set) continue;
-        const Variable& variable = program.variables[instruction.imm];
-        std::uint32_t& offset = variable_offsets_[instruction.imm];
-        if (variable.kind != Variable::Kind::temporary)
-            offset = variable.offset;
-        else if (is_split_ && offset == none)
-            offset = lane_words_++;
-    }
     find_outliving(program);
-    if (is_split_) assign_scratch(program);
+    if (!is_split_) return;
+    place_variables(program);
+    assign_scratch(program);
 }
 
-std::optional<std::uint32_t> Storage::scratch_of(std::uint32_t value) const {
-    return scratch_[value] == none ? std::nullopt : std::optional(scratch_[value]);
+/// Flags that are set together share a word, so that one store serves them all.
+void Storage::place_variables(const Program& program) {
+    Scratch scratch(lane_words_);
+    for (const Code code : {Code::set, Code::get}) {
+        for (const Instruction& instruction : program.code) {
+            if (instruction.code != code || variables_[instruction.imm]) continue;
+            const Variable& variable = program.variables[instruction.imm];
+            const bool packed = pack_ && variable.flag;
+            if (packed || variable.kind == Variable::Kind::temporary)
+                variables_[instruction.imm] = scratch.take(packed);
+        }
+    }
 }
 
 void Storage::find_outliving(const Program& program) {
@@ -65,6 +101,7 @@ void Storage::find_outliving(const Program& program) {
         const Code code = program.code[i].code;
         if (code == Code::guard) open.push_back(i);
         if (code == Code::guard_end) open.pop_back();
+        guarded_[i] = !open.empty();
         const auto left = std::ranges::find_if(open, [&](std::uint32_t guard) { return ends[guard] < last_use[i]; });
         if (left == open.end() || code == Code::constant) continue;
         outliving_[*left].push_back(i);
@@ -88,16 +125,18 @@ void Storage::assign_scratch(const Program& program) {
         }
         if (program.code[i].code == Code::repeat) loops.pop_back();
     }
-    std::vector<std::vector<std::uint32_t>> freed_after(program.code.size());
-    std::vector<std::uint32_t> spare;
+    std::vector<std::vector<std::pair<std::uint32_t, Home>>> freed_after(program.code.size());
+    // A row of bit-sliced flags mixes the lanes, so one vector must not take it for words while another still reads it.
+    Scratch words(lane_words_);
+    Scratch flags(lane_words_);
+    const auto is_packed = [&](std::uint32_t value) { return pack_ && program.code[value].flag; };
     for (std::uint32_t i = 0; i < program.code.size(); ++i) {
         if (last_use[i] != none) {
-            if (spare.empty()) spare.push_back(lane_words_++);
-            scratch_[i] = spare.back();
-            spare.pop_back();
-            freed_after[last_use[i]].push_back(scratch_[i]);
+            const Home home = is_packed(i) ? flags.take(true) : words.take(false);
+            scratch_[i] = home;
+            freed_after[last_use[i]].emplace_back(i, home);
         }
-        spare.insert(spare.end(), freed_after[i].begin(), freed_after[i].end());
+        for (const auto& [value, home] : freed_after[i]) (is_packed(value) ? flags : words).give_back(home);
     }
 }
 

@@ -24,7 +24,7 @@ std::optional<Word> Assembler::constant_of(Ref ref) const {
 }
 
 Ref Assembler::append(Instruction instruction, Word possible) {
-    possible_.push_back(instruction.flag ? possible & 1U : possible);
+    instruction.possible = instruction.flag ? possible & 1U : possible;
     program_.code.push_back(std::move(instruction));
     return static_cast<Ref>(program_.code.size() - 1);
 }
@@ -111,7 +111,6 @@ void Assembler::forget_from(std::size_t position, bool constants_too) {
 void Assembler::roll_back(const Mark& mark) {
     forget_from(mark.instructions, true);
     program_.code.resize(mark.instructions);
-    possible_.resize(mark.instructions);
     program_.variables.resize(mark.variables);
     stored_ = mark.stored;
     while (!open_loops_.empty() && open_loops_.back() >= mark.instructions) open_loops_.pop_back();

@@ -17,7 +17,7 @@ public:
     bool is_flag(Ref ref) const { return program_[ref].flag; }
     std::optional<Word> constant_of(Ref ref) const;
     /// The bits that may be set.
-    Word possible(Ref ref) const { return possible_[index_of(ref)]; }
+    Word possible(Ref ref) const { return program_[ref].possible; }
 
     Ref word(Word value) { return intern({.code = Code::constant, .imm = value}, value); }
     Ref flag(bool value) { return intern({.code = Code::constant, .flag = true, .imm = Word{value}}, Word{value}); }
@@ -83,7 +83,6 @@ private:
     Word possible_result(Code code, Ref a, Ref b) const;
 
     Program& program_;
-    std::vector<Word> possible_;
     std::unordered_map<Instruction, Ref, Hash> known_;
     std::unordered_map<Word, std::size_t> stored_; ///< By region: loads before this position are out of date.
     std::vector<std::size_t> open_loops_;

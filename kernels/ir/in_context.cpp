@@ -1,6 +1,5 @@
 #include "kernels/ir/in_context.hpp"
 
-#include "kernels/ir/assembler.hpp"
 #include "kernels/ir/facts.hpp"
 
 namespace replay::kernels {
@@ -23,7 +22,8 @@ Needs::Use use_of(const Instruction& user, std::size_t position) {
     }
 }
 
-/// Writes an instruction again, with new arguments.
+} // namespace
+
 Ref rewrite(Assembler& as, const Instruction& instruction, std::vector<Ref> args) {
     switch (instruction.code) {
     case Code::constant: return instruction.flag ? as.flag(instruction.imm != 0) : as.word(instruction.imm);
@@ -48,8 +48,6 @@ Ref rewrite(Assembler& as, const Instruction& instruction, std::vector<Ref> args
     }
     return {};
 }
-
-} // namespace
 
 Program simplify_in_context(const Program& program) {
     const Needs needs(program, use_of);

@@ -1,5 +1,6 @@
 #include "kernels/ir/program.hpp"
 
+#include <algorithm>
 #include <cassert>
 
 namespace replay::kernels {
@@ -73,6 +74,34 @@ private:
 };
 
 } // namespace
+
+std::optional<Word> fold(Code code, Word a, Word b) {
+    switch (code) {
+    case Code::bit_and: return a & b;
+    case Code::bit_or: return a | b;
+    case Code::bit_xor: return a ^ b;
+    case Code::add: return a + b;
+    case Code::subtract: return a - b;
+    case Code::multiply: return a * b;
+    case Code::multiply_high: return static_cast<Word>(std::uint64_t{a} * b >> word_bits);
+    case Code::divide: return b == 0 ? 0 : a / b;
+    case Code::remainder: return b == 0 ? 0 : a % b;
+    case Code::shift_left: return a << b % word_bits;
+    case Code::shift_right: return a >> b % word_bits;
+    case Code::signed_shift_right: return static_cast<Word>(static_cast<std::int32_t>(a) >> b % word_bits);
+    case Code::equal: return Word{a == b};
+    case Code::less: return Word{a < b};
+    case Code::signed_less: return Word{static_cast<std::int32_t>(a) < static_cast<std::int32_t>(b)};
+    default: return std::nullopt;
+    }
+}
+
+std::size_t cycle_size(const Program& program) {
+    const auto first = std::ranges::find(program.code, Code::cycles, &Instruction::code);
+    const auto last = std::ranges::find(program.code, Code::next_cycle, &Instruction::code);
+    return static_cast<std::size_t>(
+        std::count_if(first, last, [](const Instruction& instruction) { return instruction.code != Code::constant; }));
+}
 
 void reorder(Program& program, std::span<const std::uint32_t> order) {
     std::vector<std::uint32_t> moved_to(program.code.size(), none);

@@ -4,6 +4,7 @@
 
 #include "support/bits.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace replay::kernels {
@@ -50,7 +51,7 @@ enum class Code : std::uint8_t {
     guard,      ///< (flag): starts a block whose values are not needed unless the flag equals `imm`.
     update,     ///< (copy, value): in a guard, replaces a copy that was made just before the guard.
     guard_end,  ///< (the same flag)
-    part,       ///< Starts a run of instructions that is compiled as a function of its own.
+    part,       ///< Starts a run that is compiled as a function of its own. `imm` is 1 if it only combines flags.
     part_end,
 };
 
@@ -62,7 +63,11 @@ struct Instruction {
     bool flag = false; ///< Whether its value is a flag.
     Word imm = 0;
     std::vector<Ref> args;
-    bool operator==(const Instruction&) const = default;
+    Word possible = ~Word{0}; ///< The bits that its value may have set.
+
+    bool operator==(const Instruction& other) const {
+        return code == other.code && flag == other.flag && imm == other.imm && args == other.args;
+    }
 };
 
 /// Something that keeps its value between cycles or between turns of a loop.
@@ -95,6 +100,12 @@ struct Program {
 
     const Instruction& operator[](Ref ref) const { return code[index_of(ref)]; }
 };
+
+/// The value of an instruction with these two constant arguments, if it is plain arithmetic.
+std::optional<Word> fold(Code code, Word a, Word b);
+
+/// How many instructions of a cycle do work.
+std::size_t cycle_size(const Program& program);
 
 /// Keeps the instructions at these positions, in this order. Those that they use must be among them.
 void reorder(Program& program, std::span<const std::uint32_t> order);

@@ -9,27 +9,6 @@
 namespace replay::kernels {
 namespace {
 
-std::optional<Word> fold(Code code, Word a, Word b) {
-    switch (code) {
-    case Code::bit_and: return a & b;
-    case Code::bit_or: return a | b;
-    case Code::bit_xor: return a ^ b;
-    case Code::add: return a + b;
-    case Code::subtract: return a - b;
-    case Code::multiply: return a * b;
-    case Code::multiply_high: return static_cast<Word>(std::uint64_t{a} * b >> word_bits);
-    case Code::divide: return b == 0 ? 0 : a / b;
-    case Code::remainder: return b == 0 ? 0 : a % b;
-    case Code::shift_left: return a << b % word_bits;
-    case Code::shift_right: return a >> b % word_bits;
-    case Code::signed_shift_right: return static_cast<Word>(static_cast<std::int32_t>(a) >> b % word_bits);
-    case Code::equal: return Word{a == b};
-    case Code::less: return Word{a < b};
-    case Code::signed_less: return Word{static_cast<std::int32_t>(a) < static_cast<std::int32_t>(b)};
-    default: return std::nullopt;
-    }
-}
-
 /// Every bit that a value no larger than `bound` may have.
 Word up_to(std::uint64_t bound) { return low_mask(std::bit_width(bound)); }
 

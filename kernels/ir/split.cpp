@@ -1,6 +1,7 @@
 #include "kernels/ir/split.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 namespace replay::kernels {
@@ -140,12 +141,108 @@ private:
     std::vector<std::uint32_t> order_;
 };
 
+bool combines_flags(const Program& program, const Instruction& instruction) {
+    if (instruction.code == Code::set) return program.variables[instruction.imm].flag;
+    return instruction.flag && std::ranges::all_of(instruction.args, [&](Ref ref) { return program[ref].flag; });
+}
+
+/// Numbers the phases of a run of instructions from its end: even for flags, odd for words. Each instruction goes as
+/// late as it can, which leaves few words to pass from one phase to another.
+class Phases {
+public:
+    Phases(const Program& program, std::uint32_t first, std::uint32_t end) : program_(program), phases_(end - first) {
+        for (std::uint32_t i = end; i-- > first;) {
+            const Instruction& instruction = program.code[i];
+            if (instruction.code == Code::constant || reads_image(program, instruction)) {
+                phases_[i - first] = none;
+                continue;
+            }
+            std::uint32_t& phase = phases_[i - first];
+            const std::vector<Access> accesses = accesses_of(instruction);
+            for (const Access& access : accesses)
+                phase = std::max({phase, access.place->written, access.writes ? access.place->read : 0});
+            if ((phase % 2 == 0) != combines_flags(program, instruction)) ++phase;
+            for (const Access& access : accesses) {
+                std::uint32_t& latest = access.writes ? access.place->written : access.place->read;
+                latest = std::max(latest, phase);
+            }
+            for (const Ref argument : instruction.args) {
+                if (index_of(argument) < first) continue;
+                phases_[index_of(argument) - first] = std::max(phases_[index_of(argument) - first], phase);
+            }
+        }
+    }
+
+    /// By position in the run. What takes no place has `none`.
+    const std::vector<std::uint32_t>& phases() const { return phases_; }
+
+private:
+    /// The highest phases of the later instructions that touch something.
+    struct Place {
+        std::uint32_t read = 0;
+        std::uint32_t written = 0;
+    };
+    struct Access {
+        Place* place;
+        bool writes;
+    };
+
+    std::vector<Access> accesses_of(const Instruction& instruction) {
+        std::vector<Access> accesses;
+        for (const Ref argument : instruction.args) {
+            if (reads_image(program_, program_[argument]))
+                accesses.push_back({&variables_[program_[argument].imm], false});
+        }
+        const Code code = instruction.code;
+        if (code == Code::get || code == Code::set)
+            accesses.push_back({&variables_[instruction.imm], code == Code::set});
+        else if (code == Code::load || code == Code::store)
+            accesses.push_back({&regions_[instruction.imm], code == Code::store});
+        else if (!has_value(code))
+            accesses.push_back({&rings_, true});
+        return accesses;
+    }
+
+    const Program& program_;
+    std::vector<std::uint32_t> phases_;
+    std::map<Word, Place> variables_;
+    std::map<Word, Place> regions_;
+    Place rings_;
+};
+
+void add_phases(Program& program, std::uint32_t first, std::uint32_t end, std::vector<std::uint32_t>& order) {
+    std::map<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> by_phase;
+    const Phases phases(program, first, end);
+    for (std::uint32_t i = first; i < end; ++i) by_phase[phases.phases()[i - first]].push_back(i);
+    for (const auto& [phase, instructions] : by_phase) {
+        if (phase != none) order.push_back(add(program, {.code = Code::part, .imm = Word{phase % 2 == 0}}));
+        order.insert(order.end(), instructions.begin(), instructions.end());
+        if (phase != none) order.push_back(add(program, {.code = Code::part_end}));
+    }
+}
+
 } // namespace
 
 void split(Program& program, std::uint32_t size) {
     copy_before_setting(program);
     hoist_sets(program);
     reorder(program, Cutter(program, size).cut());
+}
+
+void split_in_phases(Program& program, std::uint32_t size) {
+    copy_before_setting(program);
+    hoist_sets(program);
+    std::vector<std::uint32_t> order;
+    const auto count = static_cast<std::uint32_t>(program.code.size());
+    for (std::uint32_t first = 0, i = 0; i <= count; ++i) {
+        const Code code = i < count ? program.code[i].code : Code::constant;
+        const bool is_mark = is_loop_mark(code) || code == Code::guard || code == Code::guard_end;
+        if (!is_mark && i < count && i - first < size) continue;
+        add_phases(program, first, i, order);
+        if (is_mark) order.push_back(i);
+        first = is_mark ? i + 1 : i;
+    }
+    reorder(program, order);
 }
 
 } // namespace replay::kernels

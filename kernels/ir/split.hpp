@@ -11,6 +11,10 @@ namespace replay::kernels {
 /// so each set is moved to just after the last such use.
 void split(Program& program, std::uint32_t size);
 
+/// Like split(), but a part either only combines flags or does all the rest, and no part holds a loop or a guard. The
+/// first kind can then serve several vectors of lanes at once. Instructions move within runs of about `size`.
+void split_in_phases(Program& program, std::uint32_t size);
+
 /// Whether this is such a get.
 inline bool reads_image(const Program& program, const Instruction& instruction) {
     return instruction.code == Code::get && program.variables[instruction.imm].kind != Variable::Kind::temporary;

@@ -1,0 +1,18 @@
+// Flags for a GPU thread: words of all ones or all zeros. A choice is then one logic instruction, and needs none of the
+// few predicate registers. The platform gives `blend` and the comparisons.
+#define YES (~0u)
+#define NOT(flag) (~(flag))
+#define SPREAD(flag, value) ((flag) & (value))
+#define SELECT(flag, a, b) blend(flag, a, b)
+#define SELECT_BY_PRODUCT(flag, a, b) multiply_add(flag, (b) - (a), b)
+#define SELECT_FLAG(flag, a, b) blend(flag, a, b)
+#define EQUAL(a, b) mask_equal(a, b)
+#define EQUAL_SMALL(a, b) mask_equal_small(a, b)
+#define LESS(a, b) mask_less(a, b)
+#define SIGNED_LESS(a, b) mask_signed_less(a, b)
+#define BIT(word, bit) SIGNED_SHIFT((word) << (31 - (bit)), 31)
+#define BIT_CLEAR(word, bit, masked) NOT(BIT(word, bit))
+#define PARITY(a) BIT(count_ones(a), 0)
+#define TO_FLAG(word) (0u - (word))
+#define KEEP_FLAG(offset, bit, value) KEEP(offset, blend(1u << (bit), value, WORD(offset)))
+#define TAKE_FLAG(offset, bit) BIT(WORD(offset), bit)

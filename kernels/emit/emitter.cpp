@@ -1,0 +1,271 @@
+#include "kernels/emit/emitter.hpp"
+
+#include "kernels/emit/storage.hpp"
+#include "kernels/ir/split.hpp"
+
+#include <bit>
+#include <format>
+
+namespace replay::kernels {
+namespace {
+
+/// In these, {0} is `imm` and the rest are the arguments.
+std::string_view pattern_of(const Instruction& instruction) {
+    switch (instruction.code) {
+    case Code::load: return "LOAD({0}, {1})";
+    case Code::load_rom: return "LOAD_SHARED(rom + {0}, {1})";
+    case Code::load_input: return "LOAD_SHARED(inputs, {1})";
+    case Code::copy: return "{1}";
+    case Code::bit_and: return "{1} & {2}";
+    case Code::bit_or: return "{1} | {2}";
+    case Code::bit_xor: return "{1} ^ {2}";
+    case Code::add: return "{1} + {2}";
+    case Code::subtract: return "{1} - {2}";
+    case Code::multiply: return "{1} * {2}";
+    case Code::multiply_high: return "MULTIPLY_HIGH({1}, {2})";
+    case Code::divide: return "{1} / {2}";
+    case Code::remainder: return "{1} % {2}";
+    case Code::shift_left: return "{1} << {2}";
+    case Code::shift_right: return "{1} >> {2}";
+    case Code::signed_shift_right: return "SIGNED_SHIFT({1}, {2})";
+    case Code::mix_low: return "mix_low({1}, {2})";
+    case Code::mix_high: return "mix_high({1}, {2})";
+    case Code::less: return "LESS({1}, {2})";
+    case Code::signed_less: return "SIGNED_LESS({1}, {2})";
+    case Code::parity: return "PARITY({1})";
+    case Code::divide64: return "divide64({1}, {2}, {3}, {4}, {0})";
+    case Code::select: return instruction.flag ? "SELECT_FLAG({1}, {2}, {3})" : "SELECT({1}, {2}, {3})";
+    case Code::store: return "STORE({0}, {1}, {2}, {3}, {4});";
+    case Code::loop: return "for (;;) {{";
+    case Code::repeat: return "if (!ANY({1})) break;\n}}";
+    case Code::cycles: return "for (;;) {{";
+    case Code::next_cycle: return "if (++done == cycles || ANY({1}) || lane.full) break;\n}}";
+    case Code::guard: return instruction.imm != 0 ? "if (NEEDED({1})) {{" : "if (NEEDED(NOT({1}))) {{";
+    case Code::guard_end: return "}}";
+    default: return {};
+    }
+}
+
+class Emitter {
+public:
+    Emitter(const Program& program, const Target& target, std::string_view name)
+        : program_(program), target_(target), name_(name), storage_(program, target.packs_flags) {}
+
+    Functions emit(std::vector<Word>& rom) {
+        for (std::uint32_t i = 0; i < program_.code.size(); ++i) write(i);
+        std::string body;
+        if (storage_.is_split()) {
+            const std::string context = target_.phased ? "using F = LaneSet;\n" : "";
+            body = std::format("Lane& lane = shared;\n{}{}{}{}", context, move_flags("pack", Code::get, rom), run_,
+                               move_flags("unpack", Code::set, rom));
+        } else {
+            body = std::format("BEGIN_WORDS\n{}{}{}END_WORDS\n", load_locals(), run_, save_locals());
+        }
+        return {.run =
+                    std::format("{}INLINE u32 run_{}(Lane& shared, u32 cycles) {{\nu32 done = 0;\n{}return done;\n}}\n",
+                                declarations_, name_, body),
+                .parts = std::move(parts_),
+                .lane_words = storage_.lane_words()};
+    }
+
+private:
+    static char type_of(bool flag) { return flag ? 'F' : 'W'; }
+
+    static std::string read_image(const Variable& variable) {
+        const std::string word = std::format("GET({})", variable.offset);
+        return variable.flag ? "TO_FLAG(" + word + ")" : word;
+    }
+
+    static std::string write_image(const Variable& variable, const std::string& value) {
+        return std::format("PUT({}, {});", variable.offset, variable.flag ? "SPREAD(" + value + ", K(1))" : value);
+    }
+
+    static std::string read_scratch(const Home& home, bool flag) {
+        return flag ? std::format("TAKE_FLAG({}, {})", home.word, home.bit) : std::format("GET({})", home.word);
+    }
+
+    static std::string write_scratch(const Home& home, bool flag, const std::string& value) {
+        if (flag) return std::format("KEEP_FLAG({}, {}, {});", home.word, home.bit, value);
+        return std::format("KEEP({}, {});", home.word, value);
+    }
+
+    /// Which variables some instruction of this kind names.
+    std::vector<bool> named_by(Code code) const {
+        std::vector<bool> named(program_.variables.size());
+        for (const Instruction& instruction : program_.code) {
+            if (instruction.code == code) named[instruction.imm] = true;
+        }
+        return named;
+    }
+
+    /// A call that moves the flags which such instructions name between the image and their packed copies.
+    std::string move_flags(std::string_view verb, Code code, std::vector<Word>& rom) const {
+        const std::vector<bool> named = named_by(code);
+        const std::size_t table = rom.size();
+        for (std::uint32_t i = 0; i < named.size(); ++i) {
+            const Variable& variable = program_.variables[i];
+            const std::optional<Home> home = storage_.scratch_of_variable(i);
+            if (named[i] && home && variable.kind != Variable::Kind::temporary)
+                rom.insert(rom.end(), {variable.offset, home->word, home->bit});
+        }
+        return rom.size() == table ? ""
+                                   : std::format("{}_flags(lane, {}, {});\n", verb, table, (rom.size() - table) / 3);
+    }
+
+    std::string load_locals() const {
+        const std::vector<bool> read = named_by(Code::get);
+        const std::vector<bool> written = named_by(Code::set);
+        std::string text;
+        for (std::size_t i = 0; i < read.size(); ++i) {
+            const Variable& variable = program_.variables[i];
+            if (!read[i] && !written[i]) continue;
+            const bool stored = read[i] && variable.kind != Variable::Kind::temporary;
+            text += std::format("{} v{} = {};\n", type_of(variable.flag), i, stored ? read_image(variable) : "{}");
+        }
+        return text;
+    }
+
+    std::string save_locals() const {
+        const std::vector<bool> written = named_by(Code::set);
+        std::string text;
+        for (std::size_t i = 0; i < written.size(); ++i) {
+            const Variable& variable = program_.variables[i];
+            if (written[i] && variable.kind != Variable::Kind::temporary)
+                text += write_image(variable, std::format("v{}", i)) + '\n';
+        }
+        return text;
+    }
+
+    std::string operand(Ref ref, std::uint32_t user) const {
+        const Instruction& source = program_[ref];
+        if (source.code == Code::constant && source.flag) return source.imm != 0 ? "YES" : "NO";
+        if (source.code == Code::constant) return std::format("K({:#x})", source.imm);
+        if (storage_.is_split() && reads_image(program_, source)) return access_variable(source, {});
+        const std::optional<Home> scratch = storage_.scratch_of(index_of(ref));
+        if (scratch && !storage_.is_local(ref, user)) return read_scratch(*scratch, source.flag);
+        return std::format("t{}", index_of(ref));
+    }
+
+    std::string access_variable(const Instruction& instruction, const std::string& value) const {
+        const bool reads = instruction.code == Code::get;
+        if (!storage_.is_split())
+            return reads ? std::format("v{}", instruction.imm) : std::format("v{} = {};", instruction.imm, value);
+        const Variable& variable = program_.variables[instruction.imm];
+        const std::optional<Home> home = storage_.scratch_of_variable(instruction.imm);
+        if (!home) return reads ? read_image(variable) : write_image(variable, value);
+        return reads ? read_scratch(*home, variable.flag) : write_scratch(*home, variable.flag, value);
+    }
+
+    /// Gives the value to the local and to the scratch word that hold `target`, whichever there are at `position`.
+    std::string assignment(Ref target, const std::string& value, std::uint32_t position) const {
+        const std::optional<Home> scratch = storage_.scratch_of(index_of(target));
+        const std::string local = std::format("t{}", index_of(target));
+        const bool is_local = storage_.is_local(target, position);
+        std::string text = is_local ? std::format("{} = {};", local, value) : std::string();
+        if (scratch) text += write_scratch(*scratch, program_[target].flag, is_local ? local : value);
+        return text;
+    }
+
+    /// Whether the value can be named at `user`, even if that is beyond its last use.
+    bool is_plain_local(Ref ref, std::uint32_t user) const {
+        const bool in_memory = storage_.is_split() && reads_image(program_, program_[ref]);
+        return !in_memory && storage_.is_local(ref, user) && !storage_.is_guarded(ref);
+    }
+
+    /// A comparison that some dialects have a cheaper form of.
+    std::string equality(std::uint32_t index, const std::string& left, const std::string& right) const {
+        const Instruction& a = program_[program_.code[index].args[0]];
+        const Instruction& b = program_[program_.code[index].args[1]];
+        if (right == "K(0x0)" && a.code == Code::bit_and && program_[a.args[1]].code == Code::constant &&
+            std::has_single_bit(program_[a.args[1]].imm) && is_plain_local(a.args[0], index))
+            return std::format("BIT_CLEAR({}, {}, {})", operand(a.args[0], index),
+                               std::countr_zero(program_[a.args[1]].imm), left);
+        constexpr Word small = 0x7c00;
+        return std::format("EQUAL{}({}, {})", a.possible < small && b.possible < small ? "_SMALL" : "", left, right);
+    }
+
+    /// Spreads the target's share of the choices evenly.
+    bool takes_multiplier() {
+        multiplier_credit_ += target_.multiplied_percent;
+        if (multiplier_credit_ < 100) return false;
+        multiplier_credit_ -= 100;
+        return true;
+    }
+
+    /// An expression if the instruction has a value, and otherwise a statement.
+    std::string text_of(std::uint32_t index) {
+        const Instruction& instruction = program_.code[index];
+        std::vector<std::string> args;
+        for (const Ref argument : instruction.args) args.push_back(operand(argument, index));
+        if (instruction.code == Code::emit) {
+            const Site& site = program_.sites[instruction.imm];
+            std::string text =
+                std::format("EMIT({}, {}, {}, {}u", args[0], instruction.imm, site.count_offset, site.key);
+            for (const std::string& word : std::span(args).subspan(1)) text += ", " + word;
+            return text + ")";
+        }
+        args.resize(4);
+        if (instruction.code == Code::get || instruction.code == Code::set)
+            return access_variable(instruction, args[0]);
+        if (instruction.code == Code::update) return assignment(instruction.args[0], args[1], index);
+        if (instruction.code == Code::bit_xor && args[1] == "YES") return std::format("NOT({})", args[0]);
+        if (instruction.code == Code::select && args[1].starts_with('K') && args[2] == "K(0x0)")
+            return std::format("SPREAD({}, {})", args[0], args[1]);
+        if (instruction.code == Code::select && !instruction.flag && takes_multiplier())
+            return std::format("SELECT_BY_PRODUCT({}, {}, {})", args[0], args[1], args[2]);
+        if (instruction.code == Code::equal) return equality(index, args[0], args[1]);
+        return std::vformat(pattern_of(instruction),
+                            std::make_format_args(instruction.imm, args[0], args[1], args[2], args[3]));
+    }
+
+    void start_part(std::uint32_t index) {
+        if (parts_.empty() || index - unit_start_ > target_.unit_size) {
+            parts_.emplace_back();
+            unit_start_ = index;
+        }
+        declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
+        run_ += std::format("{}{}(lane);\n", name_, index);
+        out_ = &parts_.back();
+        only_flags_ = program_.code[index].imm != 0;
+        *out_ +=
+            std::format("PART void {}{}(Lane& shared) {{\nBEGIN_{}\n", name_, index, only_flags_ ? "FLAGS" : "WORDS");
+    }
+
+    void write(std::uint32_t index) {
+        const Instruction& instruction = program_.code[index];
+        if (instruction.code == Code::constant || (storage_.is_split() && reads_image(program_, instruction))) return;
+        if (instruction.code == Code::part) {
+            start_part(index);
+        } else if (instruction.code == Code::part_end) {
+            *out_ += only_flags_ ? "}\n" : "END_WORDS\n}\n";
+            out_ = &run_;
+        } else if (has_value(instruction.code)) {
+            if (!storage_.outlives_guard(index)) *out_ += std::format("{} ", type_of(instruction.flag));
+            *out_ += assignment(Ref{index}, text_of(index), index) + '\n';
+        } else {
+            for (const std::uint32_t value : storage_.outliving(index))
+                *out_ += std::format("{} t{}{{}};\n", type_of(program_.code[value].flag), value);
+            *out_ += text_of(index) + '\n';
+        }
+    }
+
+    const Program& program_;
+    const Target& target_;
+    std::string_view name_;
+    Storage storage_;
+    std::string declarations_;
+    std::string run_;
+    std::vector<std::string> parts_; ///< One string for each unit.
+    std::uint32_t unit_start_ = 0;
+    std::string* out_ = &run_;
+    bool only_flags_ = false; ///< In the part that is being written.
+    std::uint32_t multiplier_credit_ = 0;
+};
+
+} // namespace
+
+Functions emit_functions(const Program& program, const Target& target, std::string_view name, std::vector<Word>& rom) {
+    return Emitter(program, target, name).emit(rom);
+}
+
+} // namespace replay::kernels

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "kernels/emit/target.hpp"
+#include "kernels/ir/program.hpp"
+
+#include <string>
+
+namespace replay::kernels {
+
+/// The text of one program, in the macros that every dialect defines.
+struct Functions {
+    std::string run;                ///< Defines `run_NAME`.
+    std::vector<std::string> parts; ///< What that calls, in units that compile apart.
+    std::uint32_t lane_words = 0;
+};
+
+/// Appends the tables that the text needs to `rom`.
+Functions emit_functions(const Program& program, const Target& target, std::string_view name, std::vector<Word>& rom);
+
+} // namespace replay::kernels
