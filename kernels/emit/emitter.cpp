@@ -48,8 +48,8 @@ std::string_view pattern_of(const Instruction& instruction) {
 
 class Emitter {
 public:
-    Emitter(const Program& program, const Target& target, std::string_view name)
-        : program_(program), target_(target), name_(name), storage_(program, target.packs_flags) {}
+    Emitter(const Program& program, const Target& target, const Tuning& tuning, std::string_view name)
+        : program_(program), target_(target), tuning_(tuning), name_(name), storage_(program, target.packs_flags) {}
 
     Functions emit(std::vector<Word>& rom) {
         for (std::uint32_t i = 0; i < program_.code.size(); ++i) write(i);
@@ -184,9 +184,9 @@ private:
         return std::format("EQUAL{}({}, {})", a.possible < small && b.possible < small ? "_SMALL" : "", left, right);
     }
 
-    /// Spreads the target's share of the choices evenly.
+    /// Spreads the tuned share of the choices evenly.
     bool takes_multiplier() {
-        multiplier_credit_ += target_.multiplied_percent;
+        multiplier_credit_ += tuning_.multiplied_percent;
         if (multiplier_credit_ < 100) return false;
         multiplier_credit_ -= 100;
         return true;
@@ -251,6 +251,7 @@ private:
 
     const Program& program_;
     const Target& target_;
+    const Tuning& tuning_;
     std::string_view name_;
     Storage storage_;
     std::string declarations_;
@@ -264,8 +265,9 @@ private:
 
 } // namespace
 
-Functions emit_functions(const Program& program, const Target& target, std::string_view name, std::vector<Word>& rom) {
-    return Emitter(program, target, name).emit(rom);
+Functions emit_functions(const Program& program, const Target& target, const Tuning& tuning, std::string_view name,
+                         std::vector<Word>& rom) {
+    return Emitter(program, target, tuning, name).emit(rom);
 }
 
 } // namespace replay::kernels

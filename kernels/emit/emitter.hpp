@@ -15,6 +15,7 @@ struct Functions {
 };
 
 /// Appends the tables that the text needs to `rom`.
-Functions emit_functions(const Program& program, const Target& target, std::string_view name, std::vector<Word>& rom);
+Functions emit_functions(const Program& program, const Target& target, const Tuning& tuning, std::string_view name,
+                         std::vector<Word>& rom);
 
 } // namespace replay::kernels

@@ -34,23 +34,24 @@ std::string prelude(const Target& target) {
     return text += device_source("lane.inc");
 }
 
-void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name, bool is_split) {
-    add_guards(program, target.least_guarded, target.least_updates);
+void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name) {
+    const Tuning& tuning = kernel.is_large ? target.large : target.small;
+    add_guards(program, tuning.least_guarded, tuning.least_updates);
     if (target.phased)
         split_in_phases(program, target.part_size);
-    else if (is_split)
+    else if (kernel.is_large)
         split(program, target.part_size);
-    const Functions functions = emit_functions(program, target, name, kernel.rom);
+    const Functions functions = emit_functions(program, target, tuning, name, kernel.rom);
     kernel.units[0] += functions.run;
     for (const std::string& parts : functions.parts) kernel.units.push_back(prelude(target) + parts);
     kernel.lane_words = std::max(kernel.lane_words, functions.lane_words);
 }
 
-void add_steady(Kernel& kernel, Steady steady, const Target& target, bool is_split) {
+void add_steady(Kernel& kernel, Steady steady, const Target& target) {
     kernel.units[0] += std::format("#define STEADY_CYCLE {}u\n#define STEADY_TABLE {}\n#define STEADY_COUNT {}\n",
                                    steady.first_cycle, kernel.rom.size(), steady.fixed.size());
     for (const Steady::Fixed& fixed : steady.fixed) kernel.rom.insert(kernel.rom.end(), {fixed.offset, fixed.value});
-    add_program(kernel, std::move(steady.program), target, "steady", is_split);
+    add_program(kernel, std::move(steady.program), target, "steady");
 }
 
 } // namespace
@@ -66,13 +67,12 @@ Kernel generate(Program program, const Target& target) {
                   .group = target.group,
                   .ring_words_per_cycle = program.ring_words_per_cycle};
     const std::size_t size = cycle_size(program);
-    const bool is_split = size > target.most_whole;
-    if (target.steady_percent != 0) {
+    kernel.is_large = size > target.most_whole;
+    if (const std::uint32_t percent = (kernel.is_large ? target.large : target.small).steady_percent; percent != 0) {
         Steady steady = specialise(program);
-        if (cycle_size(steady.program) * 100 <= size * target.steady_percent)
-            add_steady(kernel, std::move(steady), target, is_split);
+        if (cycle_size(steady.program) * 100 <= size * percent) add_steady(kernel, std::move(steady), target);
     }
-    add_program(kernel, std::move(program), target, "any", is_split);
+    add_program(kernel, std::move(program), target, "any");
     kernel.units[0] += device_source("entry.inc");
     return kernel;
 }

@@ -6,24 +6,31 @@
 
 namespace replay::kernels {
 
-/// A dialect of generated code, and the tuning that suits it.
-struct Target {
-    std::vector<std::string_view> dialect; ///< Files in kernels/device, which define the platform, words and flags.
-    std::uint32_t group = 1;               ///< Lanes whose words are interleaved.
-    std::uint32_t block = 1;               ///< Threads in a GPU block.
-    bool phased = false;                   ///< Whether a thread runs several vectors: see split_in_phases.
-    bool packs_flags = false;              ///< See Storage.
+/// Files in kernels/device, which define the platform, words and flags.
+using Dialect = std::vector<std::string_view>;
 
+struct Tuning {
     std::uint32_t least_guarded = 0; ///< See add_guards.
     std::uint32_t least_updates = 0; ///< Likewise.
-    std::uint32_t most_whole = 0;    ///< A program with more instructions than this is split...
-    std::uint32_t part_size = 0;     ///< ...into parts of this many...
-    std::uint32_t unit_size = 0;     ///< ...and those are compiled in units of this many.
-
     /// A second, steady program is compiled if it has at most this percentage of the instructions.
     std::uint32_t steady_percent = 0;
     /// The percentage of choices between words that go to the multiplier, where that works beside the logic unit.
     std::uint32_t multiplied_percent = 0;
+};
+
+/// A dialect of generated code, and the tuning that suits it.
+struct Target {
+    Dialect dialect;
+    std::uint32_t group = 1;  ///< Lanes whose words are interleaved.
+    std::uint32_t block = 1;  ///< Threads in a GPU block.
+    bool phased = false;      ///< Whether a thread runs several vectors: see split_in_phases.
+    bool packs_flags = false; ///< See Storage.
+
+    std::uint32_t most_whole = 0; ///< A program with more instructions than this is large. It is split...
+    std::uint32_t part_size = 0;  ///< ...into parts of this many...
+    std::uint32_t unit_size = 0;  ///< ...and those are compiled in units of this many.
+    Tuning small;
+    Tuning large;
 };
 
 /// The lanes that a thread runs as four AVX-512 vectors, with each flag of them all in one integer register.

@@ -38,7 +38,7 @@ public:
     CpuEngine(const PlacedDesign& design, kernels::Kernel code, const HostCompiler& compiler,
               const EngineOptions& options)
         : CompiledEngine(design, std::move(code), options), build_(compiler.description()),
-          library_(std::array{compiler.build(kernel().units).string()}), batch_(library_["replay_batch"]),
+          library_(std::array{compiler.build(kernel()).string()}), batch_(library_["replay_batch"]),
           state_(state_words()), stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
           rings_(ring_.words * workers_) {}
@@ -123,8 +123,11 @@ private:
 
 kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words) {
     // A gather's index is a signed 32-bit number.
-    const bool gatherable = image_words * isa.group <= INT32_MAX;
-    return kernels::cpu_target(gatherable && lanes > 2 * usable_cores() ? isa.group : 1);
+    const auto gatherable = [&](std::uint32_t group) { return image_words * group <= INT32_MAX; };
+    // Four vectors in phases take about as long as three one after another.
+    if (isa.phased && gatherable(kernels::phased_group) && lanes > 2 * isa.group * usable_cores())
+        return kernels::cpu_target(kernels::phased_group);
+    return kernels::cpu_target(gatherable(isa.group) && lanes > 2 * usable_cores() ? isa.group : 1);
 }
 
 std::unique_ptr<Engine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,

@@ -32,7 +32,7 @@ std::vector<HostIsa> host_isas() {
     std::vector<HostIsa> isas;
 #ifdef __x86_64__
     // Levels rather than -march=native, so that machines which share a cache can run each other's entries.
-    if (__builtin_cpu_supports("x86-64-v4")) isas.push_back({.flag = "-march=x86-64-v4", .group = 16});
+    if (__builtin_cpu_supports("x86-64-v4")) isas.push_back({.flag = "-march=x86-64-v4", .group = 16, .phased = true});
     if (__builtin_cpu_supports("x86-64-v3")) isas.push_back({.flag = "-march=x86-64-v3", .group = 8});
 #endif
     isas.emplace_back();
@@ -64,27 +64,28 @@ std::string HostCompiler::description() const {
     return text;
 }
 
-std::string HostCompiler::recipe(std::span<const std::string> units) const {
+std::string HostCompiler::recipe(const kernels::Kernel& kernel) const {
     std::string text = description();
-    for (const std::string& unit : units) text += '\0' + unit;
+    for (const std::string& unit : kernel.units) text += '\0' + unit;
     return text;
 }
 
-bool HostCompiler::has_built(std::span<const std::string> units) const { return compile_cache::has(recipe(units)); }
+bool HostCompiler::has_built(const kernels::Kernel& kernel) const { return compile_cache::has(recipe(kernel)); }
 
-fs::path HostCompiler::build(std::span<const std::string> units) const {
-    return compile_cache::get(recipe(units), [&] { return compile(units); });
+fs::path HostCompiler::build(const kernels::Kernel& kernel) const {
+    return compile_cache::get(recipe(kernel), [&] { return compile(kernel); });
 }
 
-std::string HostCompiler::compile(std::span<const std::string> units) const {
+std::string HostCompiler::compile(const kernels::Kernel& kernel) const {
+    const std::vector<std::string>& units = kernel.units;
     const TemporaryFolder folder;
     std::vector<std::string> link{"-shared", "-o", "kernel.so"};
     for (std::size_t i = 0; i < units.size(); ++i) link.push_back(std::format("unit{}.o", i));
     parallel_for(units.size(), usable_cores(), [&](std::size_t i, unsigned) {
         const std::string source = std::format("unit{}.cpp", i);
         write_file(folder.path() / source, units[i]);
-        // A design that had to be split gains little from -O2, and would take twice as long to compile.
-        run({units.size() == 1 ? "-O2" : "-O1", "-c", source}, folder.path());
+        // A large design gains little from -O2, and would take twice as long to compile.
+        run({kernel.is_large ? "-O1" : "-O2", "-c", source}, folder.path());
     });
     run(link, folder.path());
     return read_file(folder.path() / "kernel.so");

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "kernels/emit/kernel.hpp"
+
 #include <filesystem>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ namespace replay {
 struct HostIsa {
     std::string flag;        ///< For the compiler; empty for its default.
     std::uint32_t group = 4; ///< The lanes in one vector register.
+    bool phased = false;     ///< Whether it also runs kernels::phased_group.
 };
 
 /// Those that this processor runs, the best first. The last runs anywhere.
@@ -25,13 +27,13 @@ public:
     explicit HostCompiler(const HostIsa& isa);
 
     std::string description() const;
-    bool has_built(std::span<const std::string> units) const;
-    /// The shared library of these units, in the compile cache.
-    std::filesystem::path build(std::span<const std::string> units) const;
+    bool has_built(const kernels::Kernel& kernel) const;
+    /// The shared library of this kernel, in the compile cache.
+    std::filesystem::path build(const kernels::Kernel& kernel) const;
 
 private:
-    std::string recipe(std::span<const std::string> units) const;
-    std::string compile(std::span<const std::string> units) const;
+    std::string recipe(const kernels::Kernel& kernel) const;
+    std::string compile(const kernels::Kernel& kernel) const;
     void run(std::vector<std::string> arguments, const std::filesystem::path& folder) const;
 
     std::string program_;

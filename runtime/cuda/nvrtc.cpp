@@ -78,7 +78,8 @@ Nvrtc::Nvrtc(std::string architecture) : architecture_(std::move(architecture)) 
 
 std::vector<std::string> Nvrtc::options(bool relocatable) const {
     std::vector<std::string> list{"--gpu-architecture=" + architecture_, "--std=c++17", "-w"};
-    if (relocatable) list.emplace_back("--relocatable-device-code=true");
+    // A split program waits for memory, which more threads hide better than more registers do.
+    if (relocatable) list.insert(list.end(), {"--relocatable-device-code=true", "--maxrregcount=128"});
     return list;
 }
 

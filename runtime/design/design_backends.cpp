@@ -69,7 +69,7 @@ kernels::Kernel DesignBackends::generate(const kernels::Target& target, std::spa
 
 bool DesignBackends::is_built_for_cpu(std::uint32_t lanes) const {
     const HostIsa isa = host_isas().front();
-    return HostCompiler(isa).has_built(generate(choose_cpu_target(isa, lanes, design_->map.layout->words())).units);
+    return HostCompiler(isa).has_built(generate(choose_cpu_target(isa, lanes, design_->map.layout->words())));
 }
 
 std::string DesignBackends::choose(const Workload& work) const {
@@ -121,7 +121,7 @@ void DesignBackends::precompile(const std::string& target, const fs::path& emit_
         const HostCompiler compiler(host_isas().front());
         const kernels::Kernel kernel = generate(kernels::cpu_target(1));
         emit_files(emit_folder, kernel.units, "cpp");
-        emit_files(emit_folder, std::vector{compile_cache::read(compiler.build(kernel.units))}, "so");
+        emit_files(emit_folder, std::vector{compile_cache::read(compiler.build(kernel))}, "so");
     } else if (target.starts_with(cuda)) {
         const Nvrtc compiler(target.substr(cuda.size()));
         const kernels::Kernel kernel = generate(kernels::cuda_target());

@@ -3,6 +3,7 @@
 #include "tests/runtime/engines.hpp"
 #include "tests/runtime/random_netlist.hpp"
 
+#include <algorithm>
 #include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
@@ -12,19 +13,19 @@
 namespace replay::test {
 namespace {
 
-constexpr std::uint32_t lanes = 19;
-
-Ingredients ingredients_of(std::uint64_t seed) {
+Ingredients ingredients_of(std::uint64_t seed, const EngineKind& kind) {
     return {.widest = seed % 5 == 0 ? 200U : 70U,
             .derived_clocks = seed % 4 != 0,
             .several_clocks = seed % 4 == 2,
-            .loops = seed % 4 == 3};
+            .loops = seed % 4 == 3,
+            .reset = kind.steady};
 }
 
 /// The lanes start at different cycles, and stop at different ones.
 void compare(std::uint64_t seed, const EngineKind& kind) {
+    const std::uint32_t lanes = std::max(kind.group + 3, 19U);
     INFO("seed " << seed << " on " << kind);
-    const Netlist netlist = random_netlist(seed, ingredients_of(seed));
+    const Netlist netlist = random_netlist(seed, ingredients_of(seed, kind));
     const auto model = make_design_model(netlist);
     EngineOptions options{.lanes = lanes, .ring_words = seed % 2 == 0 ? 16U : 0U};
     if (seed % 3 == 0) {
@@ -46,7 +47,7 @@ void compare(std::uint64_t seed, const EngineKind& kind) {
 /// Four seeds in a row have all the ingredients between them.
 void compare_both_shapes(const std::string& backend, std::uint32_t group) {
     for (std::uint64_t i = 0; i < 4; ++i)
-        compare(std::uint64_t{4} * group + i, {backend, group, i == group % 3 || i == 3});
+        compare(std::uint64_t{4} * group + i, {backend, group, i == group % 3 || i == 3, i % 2 == 0});
 }
 
 } // namespace
@@ -57,15 +58,16 @@ TEST_CASE("scalar C++ gives the interpreter's bytes") {
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
 TEST_CASE("AVX2 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 8); }
 TEST_CASE("AVX-512 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 16); }
+TEST_CASE("AVX-512 C++ in phases gives the interpreter's bytes") { compare_both_shapes("cpu", 64); }
 TEST_CASE("CUDA gives the interpreter's bytes") { compare_both_shapes("cuda", 32); }
 
 // REPLAY_SEEDS=FIRST runtime_tests '[campaign]' tries 40 more netlists, spread over all shapes of code.
 TEST_CASE("generated code gives the interpreter's bytes, at length", "[.campaign]") {
     const char* first = std::getenv("REPLAY_SEEDS");
     const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
-    constexpr std::array<std::uint32_t, 5> groups{1, 1, 8, 16, 32};
+    constexpr std::array<std::uint32_t, 5> groups{1, 8, 16, 32, 64};
     const std::uint32_t group = groups[seed / 8 % groups.size()];
-    compare(seed, {group == 32 ? "cuda" : "cpu", group, seed / 4 % 2 == 0});
+    compare(seed, {group == 32 ? "cuda" : "cpu", group, seed / 4 % 2 == 0, seed % 3 != 1});
 }
 
 } // namespace replay::test

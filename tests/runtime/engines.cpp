@@ -20,23 +20,26 @@ std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions o
     if (const BackendStatus status = find_backend(backend); !status.available) SKIP(status.detail);
 
     kernels::Target target = backend == "cpu" ? kernels::cpu_target(group) : kernels::cuda_target();
+    if (steady) target.small.steady_percent = target.large.steady_percent = 100;
     if (split) {
-        target.least_guarded = 2;
-        target.least_updates = std::min(target.least_updates, 1U);
+        target.large.least_guarded = 2;
+        target.large.least_updates = std::min(target.large.least_updates, 1U);
         target.most_whole = 0;
         target.part_size = 100;
     }
     const auto generate = [&] { return kernels::generate(kernels::lower(*design, options.tracked), target); };
     if (backend != "cpu") return make_gpu_engine(*design, generate(), open_cuda(), options);
     for (const HostIsa& isa : host_isas()) {
-        if (group == 1 || isa.group == group) return make_cpu_engine(*design, generate(), HostCompiler(isa), options);
+        if (group == 1 || isa.group == group || (isa.phased && target.phased))
+            return make_cpu_engine(*design, generate(), HostCompiler(isa), options);
     }
     SKIP("this processor has no vectors of " << group << " lanes");
     return nullptr;
 }
 
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
-    return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "");
+    return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
+               << (kind.steady ? ", steady" : "");
 }
 
 Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {

@@ -13,6 +13,7 @@ struct EngineKind {
     std::string backend;
     std::uint32_t group = 1; ///< On the CPU: 1, or the lanes in a vector.
     bool split = false;      ///< Into tiny parts, with a guard wherever one can go.
+    bool steady = false;     ///< With a steady program, however little that saves.
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;

@@ -20,6 +20,9 @@ public:
             clocks_.push_back(sketch_.add_clock(name(), half_period, below(30)));
         }
         add_noise();
+        if (ingredients_.reset)
+            reset_ =
+                sketch_.input("reset", sketch_.binary(Op::less, sketch_.cell(Op::cycle, 64), sketch_.constant(64, 3)));
         std::vector<Sketch::Reg> registers;
         for (std::uint32_t i = 0; i < ingredients_.operations / 4; ++i) {
             registers.push_back(sketch_.reg(name(), some_width()));
@@ -148,6 +151,12 @@ private:
         return {.net = net, .rising = below(4) != 0};
     }
 
+    /// Half of these registers can never leave zero again, like those of a unit that is tied off.
+    void add_reset(Flop& flop, NetId held) {
+        if (below(2) == 0) flop.data = sketch_.binary(Op::bit_and, flop.data, held);
+        flop.data = sketch_.mux(reset_, flop.data, sketch_.constant(sketch_.width(held), 0));
+    }
+
     void drive(const Sketch::Reg& reg) {
         Netlist& netlist = sketch_.netlist();
         const bool latch = ingredients_.derived_clocks && below(4) == 0;
@@ -165,6 +174,7 @@ private:
             } else {
                 Flop flop{.target = target, .trigger = trigger(), .data = pick(width)};
                 if (below(2) == 0) flop.data = sketch_.mux(condition(), sketch_.slice(reg.q, offset, width), flop.data);
+                if (ingredients_.reset && below(3) != 0) add_reset(flop, sketch_.slice(reg.q, offset, width));
                 while (ingredients_.derived_clocks && below(4) == 0) flop.loads.push_back({control(), level_data()});
                 netlist.flops.push_back(flop);
             }
@@ -178,6 +188,7 @@ private:
     Sketch sketch_;
     int names_ = 0;
     NetId noise_{};
+    NetId reset_{};
     std::vector<NetId> clocks_;
     std::vector<NetId> pool_;
     std::vector<NetId> conditions_;

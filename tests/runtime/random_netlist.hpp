@@ -10,6 +10,7 @@ struct Ingredients {
     bool derived_clocks = false; ///< With latches and asynchronous loads.
     bool several_clocks = false;
     bool loops = false; ///< Clocks, loads and latches may feed themselves, and need not settle.
+    bool reset = false; ///< For the first three cycles.
 };
 
 /// A design with races and all: engines must agree on any netlist. Each instance gets other inputs.
