@@ -30,6 +30,7 @@ dependencies:
   - iverilog=13_0
   - lld=22.1.6
   - make=4.4.1
+  - matplotlib-base=3.11.2
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - python=3.12

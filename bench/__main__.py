@@ -6,17 +6,19 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import long_runs, measurements
+from bench import lanes, long_runs, measurements
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
 
-DEFAULT = ("cpu", "gpu", "monitors")
+DEFAULT = ("cpu", "gpu", "vectors", "monitors")
 PARTS = {
     "cpu": measurements.one_instance,
-    "gpu": measurements.sweeps,
+    "gpu": lanes.gpu,
+    "lanes": lanes.by_number,
     "monitors": measurements.monitors,
     "seek": long_runs.open_and_seek,
     "sweep-commands": sweep_commands,
+    "vectors": lanes.vectors,
     "wave": measurements.wave,
 }
 

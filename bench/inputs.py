@@ -9,6 +9,8 @@ from harness import sorter, verilator
 from harness.program import Replay
 from harness.rtl import EXAMPLES
 
+from bench import cores
+
 TABLE_ROWS = 1 << 20
 
 
@@ -40,7 +42,7 @@ class Inputs:
 
     @property
     def baseline(self) -> Path:
-        return self.folder / "sorter-verilator"
+        return cores.PICORV32.baseline(self.folder)
 
     @property
     def baseline_description(self) -> Path:
@@ -52,10 +54,10 @@ class Inputs:
     def build(self, processor: str) -> None:
         """`processor` is a value for -march."""
         flags = ("-O3", f"-march={processor}", "-fno-stack-protector", "-fcf-protection=none")
-        with tempfile.TemporaryDirectory() as scratch:
-            shutil.copy(sorter.build_verilator(Path(scratch), flags), self.baseline)
+        cores.write_firmware(self.folder)
+        for core in cores.CORES:
+            cores.build(core, self.folder, flags)
         self.baseline_description.write_text(f"{verilator.version()} -O3, g++ {' '.join(flags)}")
-        Replay()("compile", sorter.FOLDER / "sim.toml", "-o", self.design("sorter"))
         compile_sorter_with_table(self.design("sorter-table"))
         for name, text in servant_configurations().items():
             config = self.design(name).with_suffix(".toml")

@@ -1,10 +1,8 @@
 """Each measurement times whole commands with a warm compile cache, checks their results, and prints a table."""
 
-import os
 import random
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -77,28 +75,6 @@ def one_instance(bench: Bench) -> None:
     heading(f"PicoRV32, one instance, {cycles:,} cycles", "Seconds", "Cycles/s", "Against Verilator")
     for name, elapsed in (("Verilator", theirs), (f"replay on cpu, recording {checkpoints} checkpoints", ours)):
         row(name, f"{elapsed:.2f}", rate(cycles, elapsed), f"{theirs / elapsed:.2f}x")
-
-
-def sweeps(bench: Bench, backend: str = "cuda", sizes: tuple[int, ...] = (1 << 16, 1 << 20)) -> None:
-    if backend not in bench.replay.available_backends():
-        print("\nSweeps are skipped: there is no GPU.")
-        return
-    cores, each = len(os.sched_getaffinity(0)), bench.scaled(20_000_000)
-    with ThreadPoolExecutor(cores) as pool:
-        (theirs,) = best_seconds(lambda: list(pool.map(partial(bench.verilator, each), range(cores))))
-    heading("PicoRV32, a seed each", "Cycles", "Seconds", "Instance-cycles/s", "Against Verilator", "Once started")
-    row(f"Verilator, {cores} processes", f"{each:,}", f"{theirs:.2f}", rate(cores * each, theirs), "1x", "")
-    for instances in sizes:
-        cycles = bench.scaled(min(1 << 21, (1 << 38) // instances))
-        options = ("--backend", backend, "--instances", instances, "--every", cycles)
-        bench.record("sorter", 1, *options)
-        short, long = (seconds(partial(bench.record, "sorter", n, *options)) for n in (cycles // 8, cycles))
-        for instance in (0, instances // 3, instances - 1):
-            bench.check_sorter(cycles, instance)
-        gain = instances * cycles / long / (cores * each / theirs)
-        steady = rate(instances * (cycles - cycles // 8), long - short)
-        name = f"replay on {backend}, {instances:,} instances, recording 2 checkpoints"
-        row(name, f"{cycles:,}", f"{long:.2f}", rate(instances * cycles, long), f"{gain:.1f}x", steady)
 
 
 def monitors(bench: Bench) -> None:

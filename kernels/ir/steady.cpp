@@ -184,7 +184,8 @@ Steady specialise(const Program& program) {
     }
     knowledge.keep_lasting(steady.first_cycle);
     for (std::uint32_t i = 0; i < program.variables.size(); ++i) {
-        if (const std::optional<Word> value = knowledge.variable(i))
+        const std::optional<Word> value = knowledge.variable(i);
+        if (value && program.variables[i].kind == Variable::Kind::image)
             steady.fixed.push_back({.offset = program.variables[i].offset, .value = *value});
     }
     steady.program = simplify_in_context(fold_known(program, knowledge));

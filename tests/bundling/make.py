@@ -52,8 +52,9 @@ def add_example(config: Path) -> None:
 def add_benchmark() -> None:
     inputs = Inputs(BUNDLE / "prebuilt")
     inputs.build("x86-64-v3")
-    copy_binary(inputs.baseline, "bin")
-    (BUNDLE / "bin" / inputs.baseline.name).replace(inputs.baseline)
+    for baseline in inputs.folder.glob("*-verilator"):
+        copy_binary(baseline, "bin")
+        (BUNDLE / "bin" / baseline.name).replace(baseline)
     shutil.copytree(sorter.FOLDER, BUNDLE / sorter.FOLDER.relative_to(ROOT))
 
 

@@ -9,6 +9,7 @@ from harness.rtl import EXAMPLES, PICORV32, Sources
 
 FOLDER = EXAMPLES / "picorv32"
 SOURCES = Sources("sorter", [PICORV32 / "picorv32.v", FOLDER / "sorter.sv"])
+MAIN = Path(__file__).with_name("sorter_main.cpp")
 FIRST_NUMBER, COUNT = 0x800 // 4, 64  # Where in `ram` the firmware sorts.
 WORD = 2**32
 
@@ -37,7 +38,7 @@ def after_rounds(seed: int, rounds: int) -> Outcome:
 
 
 def build_verilator(folder: Path, flags: tuple[str, ...] = ("-O0",)) -> Path:
-    return verilator.build(SOURCES, folder, Path(__file__).with_name("sorter_main.cpp"), ("-O3", "--no-assert"), flags)
+    return verilator.build(SOURCES, folder, MAIN, ("-O3", "--no-assert"), flags)
 
 
 def run_verilator(model: Path, cycles: int, seed: int) -> dict[str, int]:

@@ -1,0 +1,94 @@
+"""The processors that sweeps are measured on. Each takes a `seed`, and reports a `result` in every round."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from campaigns.catalogue import logikbench_designs
+from harness import firmware, sorter, verilator
+from harness.program import Replay, run
+from harness.rtl import ROOT, VEXRISCV, Sources
+
+DESIGNS = Path(__file__).with_name("designs")
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    title: str
+    cost: int  # Roughly the time of one cycle, where PicoRV32's is 1. It sizes the runs.
+    gpu_sweeps: tuple[int, ...]
+
+    def design(self, folder: Path) -> Path:
+        return folder / f"{self.name}.design"
+
+    def baseline(self, folder: Path) -> Path:
+        return folder / f"{self.name}-verilator"
+
+    def verilator(self, folder: Path, cycles: int, seed: int) -> dict[str, int]:
+        result, rounds = map(int, run(self.baseline(folder), cycles, seed, cwd=folder).stdout.split())
+        return {"result": result, "rounds": rounds}
+
+    def build_seconds(self, folder: Path) -> dict[str, float]:
+        """Verilator's whole build and our front end, as processor time on the machine that built them."""
+        seconds: dict[str, float] = json.loads(self.baseline(folder).with_suffix(".json").read_text())
+        return seconds
+
+
+PICORV32 = Core("sorter", "PicoRV32", 1, (1 << 16, 1 << 20))
+CORES = (PICORV32, Core("vexriscv", "VexRiscv", 4, (1 << 16,)), Core("rocket", "Rocket", 256, (1 << 14,)))
+
+
+def sources_of(core: Core) -> Sources:
+    if core is PICORV32:
+        return sorter.SOURCES
+    files = logikbench_designs()["large/rocket"].files if core.name == "rocket" else [VEXRISCV / "VexRiscv.v"]
+    return Sources(f"{core.name}_sweep", [*files, DESIGNS / f"{core.name}_sweep.sv"])
+
+
+def write_firmware(folder: Path) -> None:
+    for name in ("sort.hex", "vexriscv.hex"):
+        shutil.copy(sorter.FOLDER / "sort.hex", folder / name)
+    parts = (sorter.FOLDER / "ram.ld", sorter.FOLDER / "start.S", DESIGNS / "histogram.c")
+    (folder / "rocket.hex").write_text(firmware.as_hex(firmware.build_image(*parts, isa="rv64imc")))
+
+
+def child_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def build_baseline(core: Core, flags: tuple[str, ...]) -> Path:
+    """Kept under build/ with its build time, as Rocket's takes minutes."""
+    sources = sources_of(core)
+    recipe = [
+        repr((verilator.version(), flags)).encode(),
+        *(file.read_bytes() for file in (*sources.files, sorter.MAIN)),
+    ]
+    kept = ROOT / "build/baselines" / hashlib.sha256(b"".join(recipe)).hexdigest()[:16]
+    if not kept.exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        verilator.runtime_arguments(flags)
+        with tempfile.TemporaryDirectory() as scratch:
+            start = child_seconds()
+            model = verilator.build(sources, Path(scratch), sorter.MAIN, ("-O3", "--no-assert"), flags)
+            kept.with_suffix(".seconds").write_text(str(child_seconds() - start))
+            shutil.copy(model, kept)
+    return kept
+
+
+def build(core: Core, folder: Path, flags: tuple[str, ...]) -> None:
+    baseline, sources = build_baseline(core, flags), sources_of(core)
+    shutil.copy(baseline, core.baseline(folder))
+    _, clock, inputs = (sorter.FOLDER / "sim.toml").read_text().partition("[[clock]]")
+    config = core.design(folder).with_suffix(".toml")
+    files = json.dumps([str(file) for file in sources.files])
+    config.write_text(f'[design]\ntop = "{sources.top}"\nsources = {files}\n{clock}{inputs}')
+    start = child_seconds()
+    Replay()("compile", config, "-o", core.design(folder))
+    seconds = {"verilator": float(baseline.with_suffix(".seconds").read_text()), "front end": child_seconds() - start}
+    core.baseline(folder).with_suffix(".json").write_text(json.dumps(seconds))
