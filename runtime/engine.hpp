@@ -4,9 +4,13 @@
 #include "state/ring_entries.hpp"
 #include "state/tables.hpp"
 
+#include <array>
+#include <functional>
 #include <string>
 
 namespace replay {
+
+class Snapshot;
 
 /// A position in an engine. It says nothing of the instance or cycle of the image that stands there.
 enum class Lane : std::uint32_t {};
@@ -26,6 +30,9 @@ struct BatchResult {
     Cycle slowest = never;     ///< The lowest cycle among running lanes short of their stop; `never` if there is none.
 };
 
+/// The start of an image: enough for cycle_of(), instance_of(), status_of() and the cause.
+using Identity = std::array<Word, image_word::outputs_digest>;
+
 /// Advances lanes, each an image with its own cycle and its own stop. All engines of a model give the same bytes.
 class Engine {
 public:
@@ -43,9 +50,20 @@ public:
     Images capture(Lane first, std::uint32_t count);
     Images capture() { return capture({}, lanes_); }
 
+    using MakeImages = std::function<Images(std::uint32_t first, std::uint32_t count)>;
+    /// Replaces every lane, a few at a time. It calls `make` from several threads at once.
+    void load_all(const MakeImages& make);
+    /// Of every lane. It may cost far less than a capture.
+    virtual std::vector<Identity> identities();
+
+    using TakeSnapshot = std::function<void(std::unique_ptr<Snapshot>)>;
+    /// Hands over all lanes, in one part or more. Pages that the last call gave too may be left out, so one writer must
+    /// read the parts of every call. A part may hold the engine's spare memory: the next waits until it is destroyed.
+    virtual void snapshot(const TakeSnapshot& take);
+
     /// One stop for each lane. They start at cycle 0, so a lane that was never loaded does not run.
     virtual void set_stops(std::span<const Cycle> stops) = 0;
-    void set_stop(Cycle stop) { set_stops(std::vector(lanes_, stop)); }
+    virtual void set_stop(Cycle stop) { set_stops(std::vector(lanes_, stop)); }
 
     /// Appends live entries to an input ring, for all lanes.
     virtual void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) = 0;
@@ -61,6 +79,8 @@ public:
 protected:
     virtual void write_lanes(std::uint32_t first, std::span<const Word> images) = 0;
     virtual void read_lanes(std::uint32_t first, std::span<Word> images) = 0;
+    /// Whether several threads may be in those two at once, on different lanes.
+    virtual bool transfers_in_parallel() const { return false; }
 
 private:
     std::shared_ptr<const Layout> layout_;

@@ -27,7 +27,8 @@ void ImageDigests::add(const Layout& layout, ConstImage instance, std::span<cons
     const std::uint64_t number = instance_of(instance);
     add_hash(image, pages, number);
 
-    std::vector<std::uint64_t> named{cycle_of(instance).value, instance[image_word::status]};
+    thread_local std::vector<std::uint64_t> named; // An allocation would take longer than the hashes.
+    named = {cycle_of(instance).value, instance[image_word::status]};
     named.insert(named.end(), pages.begin() + 1, pages.end());
     add_hash(state, std::span(named), number);
 

@@ -14,11 +14,18 @@ inline std::size_t page_count(const Layout& layout) {
     return 1 + (layout.words() - layout.state_offset() + page_words - 1) / page_words;
 }
 
+/// In words. The page after the last starts at the image's end.
+inline std::size_t page_start(const Layout& layout, std::size_t page) {
+    return page == 0 ? 0 : std::min(layout.state_offset() + (page - 1) * page_words, layout.words());
+}
+
+inline std::size_t page_size(const Layout& layout, std::size_t page) {
+    return page_start(layout, page + 1) - page_start(layout, page);
+}
+
 template <typename W>
 std::span<W> page_of(const Layout& layout, std::span<W> image, std::size_t page) {
-    if (page == 0) return image.first(layout.state_offset());
-    const std::span<W> rest = image.subspan(layout.state_offset() + (page - 1) * page_words);
-    return rest.first(std::min(rest.size(), page_words));
+    return image.subspan(page_start(layout, page), page_size(layout, page));
 }
 
 std::vector<std::uint64_t> page_digests(const Layout& layout, ConstImage image);
@@ -30,6 +37,7 @@ struct ImageDigests {
     Digest state;   ///< Named state, cycle and status.
     Digest history; ///< History alone.
 
+    /// Of `instance` it reads only the first page.
     void add(const Layout& layout, ConstImage instance, std::span<const std::uint64_t> pages);
     bool operator==(const ImageDigests&) const = default;
 };

@@ -6,6 +6,7 @@ replay_tests(state replay_state)
 replay_tests(design replay_design)
 replay_tests(kernels replay_kernels)
 replay_tests(runtime replay_runtime)
+replay_embed(runtime_tests emulation_source runtime/emulated_gpu.inc)
 replay_tests(replay replay_replay)
 
 # For tests/state/watched_disk.cpp.

@@ -57,8 +57,10 @@ void add_steady(Kernel& kernel, Steady steady, const Target& target) {
 } // namespace
 
 std::string fixed_kernels(const Target& target) {
-    return std::format("#define GROUP {}\n{}{}", target.group, device_source("launch.hpp"),
-                       device_source("transpose.inc"));
+    std::string text = std::format("#define GROUP {}\n", target.group);
+    for (const std::string_view file : {"launch.hpp", "transpose.inc", "pages.hpp", "pages.inc"})
+        text += device_source(file);
+    return text;
 }
 
 Kernel generate(Program program, const Target& target) {

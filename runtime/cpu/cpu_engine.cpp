@@ -1,6 +1,7 @@
 #include "runtime/cpu/cpu_engine.hpp"
 
 #include "runtime/compiled_engine.hpp"
+#include "runtime/cpu/snapshots.hpp"
 #include "runtime/shared_library.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -49,6 +50,25 @@ public:
 
     void set_stops(std::span<const Cycle> stops) override {
         std::ranges::transform(stops, stops_.begin(), &Cycle::value);
+    }
+
+    std::vector<Identity> identities() override {
+        std::vector<Identity> all(lanes());
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane) {
+            const Word* start = lane_start(lane);
+            for (std::size_t word = 0; word < all[lane].size(); ++word) all[lane][word] = start[word * kernel().group];
+        }
+        return all;
+    }
+
+    void snapshot(const TakeSnapshot& take) override {
+        if (!snapshots_)
+            snapshots_.emplace(LaneMemory{.state = state_.data(),
+                                          .layout = layout(),
+                                          .count = lanes(),
+                                          .group = kernel().group,
+                                          .lane_words = kernel().lane_words});
+        snapshots_->take(take);
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
@@ -109,6 +129,8 @@ private:
         }
     }
 
+    bool transfers_in_parallel() const override { return true; }
+
     std::string build_;
     SharedLibrary library_;
     Batch* batch_;
@@ -116,7 +138,8 @@ private:
     std::vector<kernels::u64> stops_;
     RingSize ring_;
     unsigned workers_;
-    MappedWords rings_; ///< One for each worker.
+    MappedWords rings_;                     ///< One for each worker.
+    std::optional<CpuSnapshots> snapshots_; ///< Made on first use.
 };
 
 } // namespace

@@ -88,6 +88,7 @@ std::string architecture_of(int device) {
 class CudaDriver final : public GpuDriver, public std::enable_shared_from_this<CudaDriver> {
 public:
     CudaDriver() : device_(first_device()), compiler_(architecture_of(device_)) {}
+    CudaDriver(int device, Nvrtc compiler) : device_(device), compiler_(std::move(compiler)) {}
 
     EngineInfo info() const override {
         std::array<char, 256> name{};
@@ -96,6 +97,18 @@ public:
     }
 
     kernels::Target target() const override { return kernels::cuda_target(); }
+
+    std::size_t free_memory() override {
+        enter();
+        std::size_t free = 0;
+        std::size_t total = 0;
+        check(api().memory_info(&free, &total), "describe the device");
+        return free;
+    }
+
+    std::shared_ptr<GpuDriver> another_queue() const override {
+        return std::make_shared<CudaDriver>(device_, compiler_);
+    }
 
     Handle load_kernel(std::span<const std::string> units, const char* name) override {
         std::vector<std::string> cubins = compiler_.build(units);
@@ -114,11 +127,8 @@ public:
         void* memory = nullptr;
         const int result = api().allocate(&memory, bytes);
         if (result == out_of_memory) {
-            std::size_t free = 0;
-            std::size_t total = 0;
-            api().memory_info(&free, &total);
-            throw Error("the GPU has {} MiB free, and this run needs {} MiB more; use fewer instances", free >> 20,
-                        bytes >> 20);
+            throw Error("the GPU has {} MiB free, and this run needs {} MiB more; use fewer instances",
+                        free_memory() >> 20, bytes >> 20);
         }
         check(result, "allocate memory");
         Handle owner = own(memory, api().free);

@@ -6,6 +6,7 @@
 namespace replay {
 
 /// What the GPU engine needs of a vendor. Copies and launches are queued in order, and any call may throw Error.
+/// A driver is for one thread at a time, except that any may call another_queue().
 class GpuDriver {
 public:
     virtual ~GpuDriver() = default;
@@ -15,10 +16,15 @@ public:
 
     virtual EngineInfo info() const = 0;
     virtual kernels::Target target() const = 0;
+    /// In bytes. Other processes may take some at any time.
+    virtual std::size_t free_memory() = 0;
+    /// A driver of the same device, whose work runs beside this one's in no order with it. Each can use the other's
+    /// memory and kernels.
+    virtual std::shared_ptr<GpuDriver> another_queue() const = 0;
 
     /// Compiles the units, through the cache, and gives their kernel of this name.
     virtual Handle load_kernel(std::span<const std::string> units, const char* name) = 0;
-    /// Zeroed device memory.
+    /// Device memory, with its zeroing queued.
     virtual Handle allocate(std::size_t bytes) = 0;
     /// Host memory that a queued copy can use without waiting.
     virtual Handle allocate_pinned(std::size_t bytes) = 0;
@@ -29,6 +35,12 @@ public:
     /// The kernel takes one argument, by value.
     virtual void launch(const Handle& kernel, std::uint32_t blocks, std::uint32_t threads, void* argument) = 0;
     virtual void synchronize() = 0;
+
+    /// Launches at least one thread for each item. The kernel must ignore those that are over.
+    void launch_for_each(const Handle& kernel, std::size_t items, void* argument) {
+        constexpr std::uint32_t threads = 128;
+        launch(kernel, static_cast<std::uint32_t>((items + threads - 1) / threads), threads, argument);
+    }
 };
 
 } // namespace replay

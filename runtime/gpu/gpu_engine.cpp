@@ -1,9 +1,11 @@
 #include "runtime/gpu/gpu_engine.hpp"
 
+#include "kernels/device/pages.hpp"
 #include "runtime/compiled_engine.hpp"
+#include "runtime/gpu/snapshots.hpp"
+#include "runtime/gpu/transfers.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace replay {
 namespace {
@@ -11,9 +13,7 @@ namespace {
 using Handle = GpuDriver::Handle;
 using kernels::Summary;
 
-constexpr std::size_t staging_words = std::size_t{1} << 24;
 constexpr std::size_t summary_words = sizeof(Summary) / sizeof(Word);
-constexpr std::uint32_t transpose_threads = 256;
 
 Word* words_of(const Handle& memory) { return static_cast<Word*>(memory.get()); }
 
@@ -23,19 +23,34 @@ public:
               const EngineOptions& options)
         : CompiledEngine(design, std::move(code), options), driver_(std::move(driver)),
           ring_(ring_size(lanes(), std::clamp<std::uint32_t>(lanes(), 1U << 14, 1U << 18) * 64)),
-          staged_lanes_(std::clamp<std::size_t>(staging_words / layout()->words(), 1, lanes())),
           state_(driver_->allocate(state_words() * sizeof(Word))), stops_(driver_->allocate(lanes() * sizeof(Cycle))),
-          staging_(driver_->allocate(staged_lanes_ * layout()->words() * sizeof(Word))),
           results_(driver_->allocate((summary_words + ring_.words) * sizeof(Word))), rom_(copy_to_device(kernel().rom)),
           inputs_(copy_to_device(inputs())), batch_(driver_->load_kernel(kernel().units, "replay_batch")),
-          transpose_(driver_->load_kernel(std::array{kernels::fixed_kernels(driver_->target())}, "replay_transpose")) {
+          fill_(load_fixed_kernel(*driver_, "replay_fill")), transfers_(driver_, lane_memory()) {
         expect_ring_words(0);
+        driver_->synchronize(); // Other queues use the state.
     }
 
     EngineInfo info() const override { return driver_->info(); }
 
     void set_stops(std::span<const Cycle> stops) override {
         driver_->upload(stops_.get(), stops.data(), stops.size_bytes());
+    }
+
+    void set_stop(Cycle stop) override {
+        kernels::Fill job{.items = static_cast<kernels::u64*>(stops_.get()), .count = lanes(), .value = stop.value};
+        driver_->launch_for_each(fill_, lanes(), &job);
+    }
+
+    std::vector<Identity> identities() override {
+        std::vector<Identity> all(lanes());
+        transfers_.read(0, std::as_writable_bytes(std::span(all)), Identity().size());
+        return all;
+    }
+
+    void snapshot(const TakeSnapshot& take) override {
+        if (!snapshots_) snapshots_ = std::make_unique<GpuSnapshots>(driver_, lane_memory());
+        snapshots_->take(take);
     }
 
     void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
@@ -90,53 +105,37 @@ private:
         driver_->synchronize();
     }
 
-    void transpose(std::size_t first, std::size_t words, bool to_state) {
-        const std::size_t count = words / layout()->words();
-        kernels::Transpose job{.state = words_of(state_),
-                               .images = words_of(staging_),
-                               .to_state = to_state ? 1U : 0U,
-                               .first = static_cast<std::uint32_t>(first),
-                               .count = static_cast<std::uint32_t>(count),
-                               .image_words = static_cast<std::uint32_t>(layout()->words()),
-                               .lane_words = kernel().lane_words};
-        const std::size_t group = kernel().group;
-        const std::size_t blocks =
-            ((first + count - 1) / group - first / group + 1) * ((job.image_words - 1) / group + 1);
-        driver_->launch(transpose_, static_cast<std::uint32_t>(blocks), transpose_threads, &job);
+    LaneMemory lane_memory() const {
+        return {.state = words_of(state_),
+                .layout = layout(),
+                .count = lanes(),
+                .group = kernel().group,
+                .lane_words = kernel().lane_words};
     }
 
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
         note_instances(first, images);
-        for (std::size_t lane = first; !images.empty(); lane += staged_lanes_) {
-            const auto part = images.first(std::min(images.size(), staged_lanes_ * layout()->words()));
-            driver_->upload(staging_.get(), part.data(), part.size_bytes());
-            transpose(lane, part.size(), true);
-            images = images.subspan(part.size());
-        }
+        transfers_.write(first, std::as_bytes(images), layout()->words());
     }
 
     void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        for (std::size_t lane = first; !images.empty(); lane += staged_lanes_) {
-            const auto part = images.first(std::min(images.size(), staged_lanes_ * layout()->words()));
-            transpose(lane, part.size(), false);
-            driver_->download(part.data(), staging_.get(), part.size_bytes());
-            images = images.subspan(part.size());
-        }
-        driver_->synchronize();
+        transfers_.read(first, std::as_writable_bytes(images), layout()->words());
     }
+
+    bool transfers_in_parallel() const override { return true; }
 
     std::shared_ptr<GpuDriver> driver_;
     RingSize ring_;
-    std::size_t staged_lanes_;
     Handle state_;
     Handle stops_;
-    Handle staging_;
     Handle results_; ///< The summary, then the ring.
     Handle rom_;
     Handle inputs_;
     Handle batch_;
-    Handle transpose_;
-    Handle received_; ///< The start of `results_`, on the host.
+    Handle fill_;
+    GpuTransfers transfers_;
+    std::unique_ptr<GpuSnapshots> snapshots_; ///< Made on first use.
+    Handle received_;                         ///< The start of `results_`, on the host.
     std::size_t expected_ring_words_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "runtime/cuda/cuda_driver.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/interp/interp_engine.hpp"
+#include "tests/runtime/emulated_gpu.hpp"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
@@ -17,9 +18,12 @@ std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions o
     options.backend = backend;
     const auto design = std::make_shared<const PlacedDesign>(netlist);
     if (backend == "interp") return make_interp_engine(design, options);
-    if (const BackendStatus status = find_backend(backend); !status.available) SKIP(status.detail);
+    const bool emulated = backend == "emulated";
+    if (const BackendStatus status = find_backend(emulated ? "cpu" : backend); !status.available) SKIP(status.detail);
 
-    kernels::Target target = backend == "cpu" ? kernels::cpu_target(group) : kernels::cuda_target();
+    std::shared_ptr<GpuDriver> driver;
+    if (backend != "cpu") driver = emulated ? open_emulated_gpu() : open_cuda();
+    kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (steady) target.small.steady_percent = target.large.steady_percent = 100;
     if (split) {
         target.large.least_guarded = 2;
@@ -28,7 +32,7 @@ std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions o
         target.part_size = 100;
     }
     const auto generate = [&] { return kernels::generate(kernels::lower(*design, options.tracked), target); };
-    if (backend != "cpu") return make_gpu_engine(*design, generate(), open_cuda(), options);
+    if (driver) return make_gpu_engine(*design, generate(), driver, options);
     for (const HostIsa& isa : host_isas()) {
         if (group == 1 || isa.group == group || (isa.phased && target.phased))
             return make_cpu_engine(*design, generate(), HostCompiler(isa), options);

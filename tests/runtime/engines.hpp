@@ -10,7 +10,7 @@ namespace replay::test {
 
 /// A backend, and for the compiled ones a shape of code that it would not always choose by itself.
 struct EngineKind {
-    std::string backend;
+    std::string backend;     ///< Or "emulated", for the GPU engine with no GPU.
     std::uint32_t group = 1; ///< On the CPU: 1, or the lanes in a vector.
     bool split = false;      ///< Into tiny parts, with a guard wherever one can go.
     bool steady = false;     ///< With a steady program, however little that saves.
@@ -26,6 +26,7 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
     TEST_CASE(name ", on interp") { function({"interp"}); }                                                            \
     TEST_CASE(name ", on cpu") { function({"cpu"}); }                                                                  \
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
+    TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
     static void function(const EngineKind& kind)
 
