@@ -7,6 +7,7 @@
 #include "state/prune.hpp"
 #include "support/error.hpp"
 
+#include <atomic>
 #include <bit>
 #include <chrono>
 #include <map>
@@ -52,16 +53,41 @@ public:
     }
 
     /// Takes images of cycle 0, which with its injections are the first checkpoint.
-    void start_with(Images images, std::uint32_t first) {
-        for (std::size_t i = 0; i < images.size(); ++i) {
-            if (inject(model_, injections_, images[i])) summary_.undone.insert(now_);
-        }
-        engine_.load(images, Lane{first});
-        if (writer_) writer_->add(std::move(images));
+    void start_with(const Engine::MakeImages& make) {
+        std::atomic<bool> undone = false;
+        engine_.load_all([&](std::uint32_t first, std::uint32_t count) {
+            Images images = make(first, count);
+            for (std::size_t i = 0; i < images.size(); ++i) {
+                if (inject(model_, injections_, images[i])) undone = true;
+            }
+            return images;
+        });
+        if (undone) summary_.undone.insert(now_);
+        if (!writer_) return;
+        checkpoint();
+        // The file has its name before the design prints anything, unless that would hold up the first batch.
+        constexpr std::size_t most_awaited = std::size_t{64} << 20;
+        if (images_within(*model_.layout(), most_awaited, engine_.lanes()) == engine_.lanes())
+            writer_->commit();
+        else
+            writer_->start_commit();
+    }
+
+    /// Takes the images of the last checkpoint, and returns the keys of their pages.
+    std::vector<PageKey> continue_with(const Engine::MakeImages& read) {
+        const Clock::time_point start = Clock::now();
+        const std::size_t pages = page_count(*model_.layout());
+        std::vector<PageKey> keys(engine_.lanes() * pages);
+        engine_.load_all([&](std::uint32_t first, std::uint32_t count) {
+            Images images = read(first, count);
+            hash_pages(images, std::span(keys).subspan(first * pages, count * pages));
+            return images;
+        });
+        note_saved(start); // Until there is a checkpoint to go by, one is taken to cost as much as this.
+        return keys;
     }
 
     RunSummary run() {
-        if (writer_) writer_->commit();
         const Clock::time_point start = Clock::now();
         advance_to(now_); // Counts the instances that run.
         while (goes_on()) {
@@ -113,10 +139,10 @@ private:
             if (inject_lanes(model_, injections_, engine_, 0, engine_.lanes())) summary_.undone.insert(now_);
             advance_to(now_); // A flip may end an instance.
         }
-        if (now_ == grid) checkpoint();
+        if (now_ == grid || (saved_ < now_ && wants_extra_checkpoint())) checkpoint();
     }
 
-    /// Stops short of the target if the host wants that.
+    /// Stops short of the target if the host wants that, or for an extra checkpoint.
     void advance_to(Cycle target) {
         engine_.set_stop(target);
         bool stopping = false;
@@ -131,7 +157,7 @@ private:
             host_.progress("simulating", static_cast<double>(summary_.instance_cycles),
                            static_cast<double>(options_.stop - summary_.from) * engine_.lanes());
             if (step.done()) break;
-            if (stopping || !host_.wants_stop()) continue;
+            if (stopping || !(host_.wants_stop() || wants_extra_checkpoint())) continue;
             stopping = true;
             target = furthest_cycle();
             engine_.set_stop(target);
@@ -139,25 +165,38 @@ private:
         now_ = target;
     }
 
-    template <typename Visit>
-    void capture(const Visit& visit) {
-        for_each_chunk(*model_.layout(), engine_.lanes(),
-                       [&](std::uint32_t first, std::uint32_t count) { visit(engine_.capture(Lane{first}, count)); });
-    }
-
     Cycle furthest_cycle() {
         Cycle furthest;
-        capture([&](const Images& images) {
-            for (std::size_t i = 0; i < images.size(); ++i) furthest = std::max(furthest, cycle_of(images[i]));
-        });
+        for (const Identity& lane : engine_.identities()) furthest = std::max(furthest, cycle_of(lane));
         return furthest;
+    }
+
+    /// Extra checkpoints may take a fiftieth of the time and add 1 MiB a second to the file. None follows a mere
+    /// moment's work, however long a busy machine took over it.
+    bool wants_extra_checkpoint() {
+        constexpr std::uint64_t least_operations = 1 << 24;
+        constexpr double bytes_per_second = 1 << 20;
+        const std::chrono::duration<double> unsaved = Clock::now() - saved_time_;
+        if (!writer_ || unsaved < options_.unsaved_time ||
+            summary_.instance_cycles - saved_instance_cycles_ <= least_operations / cycle_cost_)
+            return false;
+        const std::optional<CheckpointCost> cost = writer_->last_cost();
+        return cost && unsaved > 50 * (stall_ + cost->time) && unsaved.count() * bytes_per_second > cost->bytes;
     }
 
     void checkpoint() {
         if (!writer_) return;
+        const Clock::time_point start = Clock::now();
         if (!model_.tables().empty()) writer_->add(engine_.take_tables());
-        capture([&](Images images) { writer_->add(std::move(images)); });
+        engine_.snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
+        note_saved(start);
+    }
+
+    void note_saved(Clock::time_point start) {
         saved_ = now_;
+        saved_time_ = Clock::now();
+        saved_instance_cycles_ = summary_.instance_cycles;
+        stall_ = saved_time_ - start;
     }
 
     void take_live_input() {
@@ -184,7 +223,7 @@ private:
         summary_.stopped_early = running_ > 0 && now_ < options_.stop;
         if (running_ < engine_.lanes()) {
             Endings endings(model_);
-            capture([&](const Images& images) { endings.add(images); });
+            for (const Identity& lane : engine_.identities()) endings.add(lane);
             summary_.endings = endings.sorted();
             if (running_ == 0) summary_.to = endings.furthest();
         }
@@ -204,7 +243,13 @@ private:
     std::uint64_t interval_ = 1;
     std::uint64_t live_cycles_ = 16;
     Cycle now_; ///< Of every instance that runs.
+    std::uint64_t cycle_cost_ = std::max<std::uint64_t>(model_.cycle_cost(), 1);
+    // Of the last checkpoint.
     Cycle saved_;
+    Clock::time_point saved_time_;
+    std::uint64_t saved_instance_cycles_ = 0;
+    Clock::duration stall_{};
+
     std::uint32_t running_;
     RunSummary summary_;
 };
@@ -247,8 +292,8 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
         recorder.record_to(std::move(writer),
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
     }
-    for_each_chunk(*model.layout(), run.instances, [&](std::uint32_t first, std::uint32_t count) {
-        recorder.start_with(model.initial_images(run.seed, run.init, run.first_instance + first, count), first);
+    recorder.start_with([&](std::uint32_t first, std::uint32_t count) {
+        return model.initial_images(run.seed, run.init, run.first_instance + first, count);
     });
     return recorder.run();
 }
@@ -261,12 +306,12 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
     const std::uint64_t cycles = run.has_ended() ? 0 : options.stop - last.cycle;
     Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, host, true));
     Recorder recorder(run.model(), lanes.engine(), run.file().inputs().injections, options, host, last.cycle);
-    for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {
-        lanes.engine().load(run.images(last, run.first_instance() + first, count), Lane{first});
+    std::vector<PageKey> keys = recorder.continue_with([&](std::uint32_t first, std::uint32_t count) {
+        return run.images(last, run.first_instance() + first, count);
     });
     host.prepare(run.model());
     recorder.keep_within(file, options.max_size.value_or(run.file().stretches().back().max_size));
-    recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout()),
+    recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout(), std::move(keys)),
                        options.interval > 0 ? options.interval : run.file().stretches().back().interval);
     return recorder.run();
 }

@@ -5,6 +5,7 @@
 #include "replay/run.hpp"
 
 #include <array>
+#include <chrono>
 #include <set>
 
 namespace replay {
@@ -29,6 +30,8 @@ struct RunOptions {
     std::uint32_t batch = 0;    ///< 0 to size batches by their time.
     /// Of the file, in bytes, or 0 for any. By default a resumed run keeps its own.
     std::optional<std::uint64_t> max_size;
+    /// After this long with no checkpoint there is an extra one, as soon as that is cheap.
+    std::chrono::duration<double> unsaved_time{2};
 };
 
 /// The world outside a run. It is called between batches.

@@ -13,6 +13,7 @@ constexpr std::chrono::seconds commit_period{1};
 std::size_t bytes_of(const BackgroundWriter::Item& item) {
     std::size_t bytes = sizeof item;
     if (const auto* images = std::get_if<Images>(&item)) bytes += images->words().size_bytes();
+    if (const auto* snapshot = std::get_if<std::unique_ptr<Snapshot>>(&item)) bytes += (*snapshot)->bytes();
     if (const auto* entries = std::get_if<RingEntries>(&item)) {
         for (std::size_t i = 0; i < entries->size(); ++i)
             bytes += sizeof(RingEntry) + (*entries)[i].payload.size_bytes();
@@ -32,6 +33,7 @@ BackgroundWriter::BackgroundWriter(std::unique_ptr<RunWriter> writer) : writer_(
         } catch (...) {
             const std::scoped_lock lock(mutex_);
             failure_ = std::current_exception();
+            queue_.clear(); // An engine may be waiting for a snapshot's memory.
             changed_.notify_all();
         }
     });
@@ -48,27 +50,49 @@ BackgroundWriter::~BackgroundWriter() {
 
 void BackgroundWriter::add(Item item) {
     const std::size_t bytes = bytes_of(item);
+    const bool has_pages =
+        std::holds_alternative<Images>(item) || std::holds_alternative<std::unique_ptr<Snapshot>>(item);
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return failure_ || queued_bytes_ < queue_limit; });
     if (failure_) std::rethrow_exception(failure_);
-    queue_.push_back({.item = std::move(item), .bytes = bytes});
+    queue_.push_back({.item = std::move(item), .bytes = bytes, .has_pages = has_pages});
     queued_bytes_ += bytes;
+    if (has_pages) {
+        ++queued_with_pages_;
+        last_cost_.reset();
+    }
     changed_.notify_all();
 }
 
 void BackgroundWriter::commit() {
+    start_commit();
     std::unique_lock lock(mutex_);
-    commit_wanted_ = true;
-    changed_.notify_all();
-    changed_.wait(lock, [&] { return failure_ || !commit_wanted_; });
+    changed_.wait(lock, [&] { return failure_ || commits_answered_ == commits_asked_; });
     if (failure_) std::rethrow_exception(failure_);
+}
+
+void BackgroundWriter::start_commit() {
+    const std::scoped_lock lock(mutex_);
+    commit_wanted_ = true;
+    ++commits_asked_;
+    changed_.notify_all();
+}
+
+std::optional<CheckpointCost> BackgroundWriter::last_cost() {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+    return last_cost_;
 }
 
 void BackgroundWriter::work() {
     Clock::time_point next_commit = Clock::now() + commit_period;
     std::unique_lock lock(mutex_);
     while (true) {
-        changed_.wait_for(lock, commit_period, [&] { return !queue_.empty() || commit_wanted_; });
+        const auto has_work = [&] { return !queue_.empty() || commit_wanted_; };
+        if (writer_->has_uncommitted())
+            changed_.wait_until(lock, next_commit, has_work);
+        else
+            changed_.wait(lock, has_work);
         std::optional<Queued> next;
         if (!queue_.empty()) {
             next = std::move(queue_.front());
@@ -76,9 +100,11 @@ void BackgroundWriter::work() {
         }
         const bool answering = commit_wanted_ && queue_.empty();
         const bool last = closing_ && answering;
+        if (answering) commit_wanted_ = false;
+        const std::uint64_t asked = commits_asked_;
 
         lock.unlock();
-        if (next) std::visit([&](const auto& item) { writer_->add(item); }, next->item);
+        if (next) std::visit([&](auto& item) { writer_->add(std::move(item)); }, next->item);
         if (writer_->has_uncommitted() && (answering || Clock::now() >= next_commit)) {
             writer_->commit();
             next_commit = Clock::now() + commit_period;
@@ -87,7 +113,9 @@ void BackgroundWriter::work() {
 
         if (last) return;
         if (next) queued_bytes_ -= next->bytes;
-        if (answering) commit_wanted_ = false;
+        if (next && next->has_pages) --queued_with_pages_;
+        if (queued_with_pages_ == 0 && !writer_->has_uncommitted()) last_cost_ = writer_->last_cost();
+        if (answering) commits_answered_ = asked;
         changed_.notify_all();
     }
 }

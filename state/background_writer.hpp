@@ -15,7 +15,7 @@ namespace replay {
 /// waits only when a bounded queue is full. An Error of that thread is thrown by the next call.
 class BackgroundWriter {
 public:
-    using Item = std::variant<Stretch, InputLog, RingEntries, Tables, Images>;
+    using Item = std::variant<Stretch, InputLog, RingEntries, Tables, Images, std::unique_ptr<Snapshot>>;
 
     explicit BackgroundWriter(std::unique_ptr<RunWriter> writer);
     /// Commits the checkpoints that are complete, if it can.
@@ -26,11 +26,16 @@ public:
     void add(Item item);
     /// Returns when every complete checkpoint is durable.
     void commit();
+    /// The same, without waiting.
+    void start_commit();
+    /// Of the last checkpoint, or nothing until that is durable.
+    std::optional<CheckpointCost> last_cost();
 
 private:
     struct Queued {
         Item item;
         std::size_t bytes;
+        bool has_pages;
     };
     void work();
 
@@ -39,7 +44,11 @@ private:
     std::condition_variable changed_;
     std::deque<Queued> queue_;
     std::size_t queued_bytes_ = 0;
+    std::size_t queued_with_pages_ = 0;
+    std::optional<CheckpointCost> last_cost_ = CheckpointCost{};
     bool commit_wanted_ = false;
+    std::uint64_t commits_asked_ = 0;
+    std::uint64_t commits_answered_ = 0;
     bool closing_ = false;
     std::exception_ptr failure_;
     std::thread thread_;

@@ -205,6 +205,10 @@ void File::truncate(std::uint64_t size) {
     if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail("write");
 }
 
+void File::start_sync(std::uint64_t offset, std::uint64_t count) {
+    sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(count), SYNC_FILE_RANGE_WRITE);
+}
+
 void File::sync() {
     if (fdatasync(descriptor_) != 0) fail("sync");
 }

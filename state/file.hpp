@@ -44,6 +44,9 @@ public:
 
     void write(std::uint64_t offset, std::string_view bytes);
     void truncate(std::uint64_t size);
+    /// Sends these bytes on their way to the disk, so that the next sync has less to wait for. That reports any
+    /// failure.
+    void start_sync(std::uint64_t offset, std::uint64_t count);
     /// A failed sync must not be tried again: the system may have dropped the data and would then report success.
     void sync();
     /// Gives a draft its name, durably. It does nothing for any other file.

@@ -60,7 +60,9 @@ Record RecordWriter::append(RecordKind kind, const PackedBody& packed, const Cat
 
 void RecordWriter::append_frame(const PackedBody& frame) {
     assert(frame.content_size <= largest_frame);
-    append(RecordKind::data, frame);
+    constexpr std::uint64_t stride = std::uint64_t{8} << 20;
+    const Record record = append(RecordKind::data, frame);
+    if (record.offset / stride < end_ / stride) file_.start_sync(record.offset / stride * stride, stride);
 }
 
 void RecordWriter::append_catalog(const Catalog& catalog) {

@@ -1,6 +1,7 @@
 #include "state/run_writer.hpp"
 
 #include <cassert>
+#include <utility>
 
 namespace replay {
 namespace {
@@ -15,31 +16,38 @@ void extend(InputLog& log, const InputLog& more) {
     extend(log.live, more.live);
 }
 
+std::vector<PageKey> last_keys(const RunReader& reader, const std::shared_ptr<const Layout>& layout) {
+    const std::size_t pages = page_count(*layout);
+    std::vector<PageKey> keys;
+    for_each_chunk(*layout, reader.setup().instances, [&](std::uint32_t first, std::uint32_t count) {
+        const Images images = reader.images(layout, reader.last_checkpoint(), first, count);
+        keys.resize(keys.size() + count * pages);
+        hash_pages(images, std::span(keys).last(count * pages));
+    });
+    return keys;
+}
+
 } // namespace
 
 RunWriter::RunWriter(File file, RunSetup setup, std::string_view stored_model, std::shared_ptr<const Layout> layout)
-    : layout_(std::move(layout)), instances_(setup.instances), records_(std::move(file)), heap_(records_, 0) {
+    : layout_(std::move(layout)), records_(std::move(file)), heap_(records_, 0),
+      pages_(heap_, layout_, setup.instances) {
     setup.model = heap_.append(std::as_bytes(std::span(stored_model)));
     setup.fingerprint = layout_->fingerprint();
     complete_.setup = std::move(setup);
 }
 
-RunWriter::RunWriter(File file, const RunReader& reader, std::shared_ptr<const Layout> layout)
-    : layout_(std::move(layout)), instances_(reader.setup().instances), records_(std::move(file), reader.index()),
-      heap_(records_, reader.heap_size()) {
-    const Checkpoint& last = reader.last_checkpoint();
-    checkpoint_.cycle = last.cycle + 1;
-    addresses_ = reader.page_table(*layout_, last, 0, instances_);
-    for_each_chunk(*layout_, instances_, [&](std::uint32_t first, std::uint32_t count) {
-        const Images images = reader.images(layout_, last, first, count);
-        for (std::uint32_t i = 0; i < count; ++i) extend(digests_, page_digests(*layout_, images[i]));
-    });
-}
+RunWriter::RunWriter(File file, const RunReader& reader, std::shared_ptr<const Layout> layout,
+                     std::vector<PageKey> keys)
+    : layout_(std::move(layout)), records_(std::move(file), reader.index()), heap_(records_, reader.heap_size()),
+      pages_(heap_, layout_, reader.setup().instances, keys.empty() ? last_keys(reader, layout_) : std::move(keys),
+             reader.page_table(*layout_, reader.last_checkpoint(), 0, reader.setup().instances)),
+      checkpoint_{.cycle = reader.last_cycle() + 1} {}
 
 void RunWriter::add(const InputLog& inputs) { extend(open_.inputs, inputs); }
 
 void RunWriter::add(const RingEntries& entries) {
-    assert(images_added_ == 0); // The entries of one checkpoint lie together in the heap.
+    assert(pages_.is_between_checkpoints()); // The entries of one checkpoint lie together in the heap.
     if (checkpoint_.entries.size == 0) checkpoint_.entries.start = heap_.size();
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const RingEntry entry = entries[i];
@@ -55,42 +63,34 @@ void RunWriter::add(const RingEntries& entries) {
 
 void RunWriter::add(const Images& images) {
     layout_->require_fit(images.layout());
-    assert(images_added_ + images.size() <= instances_);
-    for (std::size_t i = 0; i < images.size(); ++i) add_image(images[i]);
-    if (images_added_ == instances_) complete_checkpoint();
+    if (images.size() == 0) return;
+    add_pages([&] {
+        std::vector<PageKey> keys(images.size() * page_count(*layout_));
+        hash_pages(images, keys);
+        return pages_.add({.keys = keys, .words = images.words()}, checkpoint_);
+    });
 }
 
-void RunWriter::add_image(ConstImage image) {
-    const std::vector<std::uint64_t> digests = page_digests(*layout_, image);
-    const std::size_t pages = digests.size();
-    const std::size_t row = pages * images_added_;
-    const bool stored_before = row < digests_.size();
-    if (!stored_before) {
-        digests_.resize(row + pages);
-        addresses_.resize(row + pages);
-    }
-    for (std::size_t page = 0; page < pages; ++page) {
-        const std::size_t at = row + page;
-        if (stored_before && digests_[at] == digests[page]) continue;
-        digests_[at] = digests[page];
-        // Sweeps repeat the instance before, and untouched memories repeat the page before.
-        if (row > 0 && digests_[at - pages] == digests[page])
-            addresses_[at] = addresses_[at - pages];
-        else if (page > 0 && digests_[at - 1] == digests[page])
-            addresses_[at] = addresses_[at - 1];
-        else
-            addresses_[at] = heap_.append(std::as_bytes(page_of(*layout_, image, page))).start;
-    }
+void RunWriter::add(std::unique_ptr<Snapshot> snapshot) {
+    add_pages([&] {
+        bool complete = false;
+        snapshot->read([&](const PageRun& run) { complete = pages_.add(run, checkpoint_); });
+        snapshot.reset(); // An engine may be waiting for its memory.
+        return complete;
+    });
+}
 
-    checkpoint_.cycle = std::max(checkpoint_.cycle, cycle_of(image));
-    checkpoint_.running += status_of(image) == Status::running ? 1 : 0;
-    checkpoint_.failed += status_of(image) >= Status::failed ? 1 : 0;
-    checkpoint_.digests.add(*layout_, image, digests);
-    ++images_added_;
+/// `add_all` returns whether it added the checkpoint's last page.
+void RunWriter::add_pages(const std::function<bool()>& add_all) {
+    const auto start = std::chrono::steady_clock::now();
+    const std::uint64_t heap_start = heap_.size();
+    const bool complete = add_all();
+    open_cost_.time += std::chrono::steady_clock::now() - start;
+    open_cost_.bytes += static_cast<double>(heap_.size() - heap_start);
+    if (complete) complete_checkpoint();
 }
 
 void RunWriter::complete_checkpoint() {
-    checkpoint_.page_table = heap_.append(std::as_bytes(std::span(addresses_))).start;
     if (const std::vector<Word> tables = encode_tables(tables_.take()); !tables.empty())
         checkpoint_.tables = heap_.append(std::as_bytes(std::span(tables)));
     complete_.checkpoints.push_back(checkpoint_);
@@ -98,7 +98,7 @@ void RunWriter::complete_checkpoint() {
     extend(complete_.inputs, open_.inputs);
     open_ = {};
     checkpoint_ = {.cycle = checkpoint_.cycle + 1};
-    images_added_ = 0;
+    complete_cost_ = std::exchange(open_cost_, {});
 }
 
 void RunWriter::commit() {
@@ -107,6 +107,7 @@ void RunWriter::commit() {
     records_.append_catalog(complete_);
     records_.commit();
     complete_ = {};
+    committed_cost_ = {.time = complete_cost_.time, .bytes = complete_cost_.bytes * heap_.ratio()};
 }
 
 } // namespace replay

@@ -1,16 +1,20 @@
 #include "support/compression.hpp"
 
+#include <memory>
 #include <new>
 #include <zstd.h>
 
 namespace replay {
 
 std::string compress(std::span<const std::byte> bytes, int level) {
-    std::string frame(ZSTD_compressBound(bytes.size()), '\0');
-    const std::size_t size = ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), level);
-    if (ZSTD_isError(size) != 0) throw std::bad_alloc(); // With room for the worst case, nothing else can fail.
-    frame.resize(size);
-    return frame;
+    // Setting up a context, and clearing room for the worst case, can take as long as the compression.
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    if (!context) throw std::bad_alloc();
+    const std::size_t room = ZSTD_compressBound(bytes.size());
+    const auto frame = std::make_unique_for_overwrite<char[]>(room);
+    const std::size_t size = ZSTD_compressCCtx(context.get(), frame.get(), room, bytes.data(), bytes.size(), level);
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc(); // With that room, nothing else can fail.
+    return {frame.get(), size};
 }
 
 std::optional<std::string> decompress(std::string_view frame, std::size_t limit) {

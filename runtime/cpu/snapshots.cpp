@@ -5,7 +5,6 @@
 namespace replay {
 namespace {
 
-constexpr std::size_t part_words = std::size_t{1} << 22;
 constexpr std::size_t part_slots = std::size_t{1} << 18;
 
 struct Part final : Snapshot {
@@ -46,9 +45,9 @@ struct StridedPage {
 
 } // namespace
 
-CpuSnapshots::CpuSnapshots(LaneMemory lanes)
-    : lanes_(std::move(lanes)), pages_(page_count(*lanes_.layout)), keys_(lanes_.count * pages_),
-      places_(keys_.size()) {}
+CpuSnapshots::CpuSnapshots(LaneMemory lanes, std::size_t part_words)
+    : lanes_(std::move(lanes)), part_words_(part_words), pages_(page_count(*lanes_.layout)),
+      keys_(lanes_.count * pages_), places_(keys_.size()) {}
 
 /// Calls `visit(slot, page)` on as many cores as so many `words` are worth. The lanes of a group share cache lines, so
 /// one thread takes the same page of them all.
@@ -86,7 +85,7 @@ void CpuSnapshots::take(const Engine::TakeSnapshot& take) {
     for (std::size_t slot = 0, page = 0; slot < keys_.size();) {
         const std::size_t first = slot;
         auto part = std::make_unique<Part>();
-        for (; slot < std::min(keys_.size(), first + part_slots) && part->size < part_words; ++slot) {
+        for (; slot < std::min(keys_.size(), first + part_slots) && part->size < part_words_; ++slot) {
             const bool wanted =
                 page == 0 || (places_[slot] != PageRun::left_out && !equal_neighbour(keys_, slot, pages_));
             places_[slot] = wanted ? static_cast<std::uint32_t>(part->size) : PageRun::left_out;

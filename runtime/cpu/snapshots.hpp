@@ -9,7 +9,7 @@ namespace replay {
 /// Engine::snapshot() on the host. All cores hash the pages where they lie, and then copy those that changed.
 class CpuSnapshots {
 public:
-    explicit CpuSnapshots(LaneMemory lanes);
+    explicit CpuSnapshots(LaneMemory lanes, std::size_t part_words = 1 << 22);
 
     void take(const Engine::TakeSnapshot& take);
 
@@ -19,6 +19,7 @@ private:
     void find_changes();
 
     LaneMemory lanes_;
+    std::size_t part_words_;
     std::size_t pages_;
     // For each slot.
     std::vector<PageKey> keys_;

@@ -61,7 +61,7 @@ class DesignModel final : public Model {
 public:
     explicit DesignModel(Netlist netlist)
         : design_(std::make_shared<const PlacedDesign>(std::move(netlist))), netlist_(design_->netlist),
-          backends_(design_), ring_text_(netlist_) {}
+          backends_(design_), ring_text_(netlist_), initial_images_(*design_) {}
 
     std::string kind() const override { return "design"; }
     std::string stored_form() const override { return encode_design(netlist_); }
@@ -86,7 +86,7 @@ public:
     }
 
     Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const override {
-        return replay::initial_images(*design_, seed, init, first, count);
+        return initial_images_.make(seed, init, first, count);
     }
 
     void settle(Image image) const override {
@@ -160,6 +160,7 @@ private:
     const Netlist& netlist_;
     DesignBackends backends_;
     DesignRingText ring_text_;
+    mutable InitialImages initial_images_;
     // Made on first use, since each costs a pass over the whole netlist.
     mutable std::mutex mutex_;
     mutable std::unique_ptr<interp::Interpreter> settler_;

@@ -27,10 +27,25 @@ Word used_bits(const Element& element, std::size_t word) {
     return mask;
 }
 
+} // namespace
+
 /// What all instances start from, and which of its bits have no initial value.
-struct Pattern {
+struct InitialImages::Pattern {
     std::vector<Word> values;
     std::vector<Word> open;
+    std::vector<std::uint64_t> name_keys; ///< For each element.
+
+    explicit Pattern(const PlacedDesign& design) : values(design.map.layout->words()), open(values.size()) {
+        for (std::size_t i = 0; i < design.netlist.registers.size(); ++i) {
+            const Register& reg = design.netlist.registers[i];
+            add(*design.map.registers[i], reg.initial.words(), reg.defined.words());
+        }
+        for (std::size_t i = 0; i < design.netlist.memories.size(); ++i) {
+            const Memory& memory = design.netlist.memories[i];
+            if (const Element* element = design.map.memories[i]) add(*element, memory.initial, memory.defined);
+        }
+        for (const Element& element : design.map.layout->elements()) name_keys.push_back(Digest::of(element.name).low);
+    }
 
     void add(const Element& element, std::span<const Word> initial, std::span<const Word> defined) {
         for (std::size_t i = 0; i < element.words(); ++i) {
@@ -40,51 +55,52 @@ struct Pattern {
             open[element.offset + i] = ~given & used;
         }
     }
+
+    /// Keyed by name, so that no element's value depends on which others there are.
+    void fill_randomly(Image image, const Layout& layout, std::uint64_t stream) const {
+        for (std::size_t index = 0; index < name_keys.size(); ++index) {
+            const Element& element = layout.elements()[index];
+            const std::uint64_t key = scramble(stream ^ name_keys[index]);
+            for (std::size_t i = 0, words = element.words(); i < words; ++i)
+                image[element.offset + i] |= static_cast<Word>(scramble(key + i)) & open[element.offset + i];
+        }
+    }
 };
 
-Pattern make_pattern(const PlacedDesign& design) {
-    const std::vector<Word> zeros(design.map.layout->words());
-    Pattern pattern{.values = zeros, .open = zeros};
-    for (std::size_t i = 0; i < design.netlist.registers.size(); ++i) {
-        const Register& reg = design.netlist.registers[i];
-        pattern.add(*design.map.registers[i], reg.initial.words(), reg.defined.words());
+InitialImages::InitialImages(const PlacedDesign& design) : design_(design) {}
+InitialImages::~InitialImages() = default;
+
+std::unique_ptr<interp::Interpreter> InitialImages::take_interpreter() {
+    {
+        const std::scoped_lock lock(mutex_);
+        if (!pattern_) pattern_ = std::make_unique<Pattern>(design_);
+        if (!idle_.empty()) {
+            std::unique_ptr<interp::Interpreter> interpreter = std::move(idle_.back());
+            idle_.pop_back();
+            return interpreter;
+        }
     }
-    for (std::size_t i = 0; i < design.netlist.memories.size(); ++i) {
-        const Memory& memory = design.netlist.memories[i];
-        if (const Element* element = design.map.memories[i]) pattern.add(*element, memory.initial, memory.defined);
-    }
-    return pattern;
+    return std::make_unique<interp::Interpreter>(design_);
 }
 
-/// Keyed by name, so that no element's value depends on which others there are.
-void fill_randomly(Image image, const Layout& layout, std::span<const Word> open, std::uint64_t stream) {
-    for (const Element& element : layout.elements()) {
-        const std::uint64_t key = scramble(stream ^ Digest::of(element.name).low);
-        for (std::size_t i = 0; i < element.words(); ++i)
-            image[element.offset + i] |= static_cast<Word>(scramble(key + i)) & open[element.offset + i];
-    }
-}
-
-} // namespace
-
-Images initial_images(const PlacedDesign& design, std::uint64_t seed, Init init, std::uint64_t first,
-                      std::size_t count) {
-    Pattern pattern = make_pattern(design);
-    if (init == Init::ones) std::ranges::transform(pattern.values, pattern.open, pattern.values.begin(), std::bit_or());
-    write64(pattern.values, image_word::seed, seed);
-
-    Images images(design.map.layout, count);
-    interp::Interpreter interpreter(design);
+Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) {
+    std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();
+    Images images(design_.map.layout, count);
     for (std::size_t i = 0; i < count; ++i) {
         const Image image = images[i];
-        std::ranges::copy(pattern.values, image.begin());
+        if (init == Init::ones)
+            std::ranges::transform(pattern_->values, pattern_->open, image.begin(), std::bit_or());
+        else
+            std::ranges::copy(pattern_->values, image.begin());
+        write64(image, image_word::seed, seed);
         write64(image, image_word::instance, first + i);
-        if (init == Init::random)
-            fill_randomly(image, images.layout(), pattern.open, scramble(scramble(seed) + first + i));
-        interpreter.bind(image, {});
-        interpreter.take_inputs();
-        interpreter.settle_levels();
+        if (init == Init::random) pattern_->fill_randomly(image, images.layout(), scramble(scramble(seed) + first + i));
+        interpreter->bind(image, {});
+        interpreter->take_inputs();
+        interpreter->settle_levels();
     }
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(interpreter));
     return images;
 }
 

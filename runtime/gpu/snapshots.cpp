@@ -14,8 +14,7 @@ using kernels::segment_slots;
 
 static_assert(kernels::left_out == PageRun::left_out && sizeof(PageKey) == 2 * sizeof(kernels::u64));
 
-/// What crosses at a time.
-constexpr std::size_t run_words = std::size_t{1} << 22;
+/// The most that cross at a time.
 constexpr std::size_t run_segments = 1024;
 constexpr std::uint32_t pack_threads = 256;
 
@@ -35,12 +34,13 @@ struct GpuSnapshots::Memory {
         Handle words;
     };
 
-    Memory(GpuDriver& driver, const LaneMemory& lanes)
+    Memory(GpuDriver& driver, const LaneMemory& lanes, std::size_t buffer_words)
         : slots(lanes.count * page_count(*lanes.layout)), segments((slots - 1) / segment_slots + 1),
-          all_words(lanes.count * lanes.layout->words()), queue(driver.another_queue()),
-          keys(driver.allocate(slots * sizeof(PageKey))), places(driver.allocate(slots * sizeof(Word))),
-          sizes(driver.allocate(segments * sizeof(Word))), device_starts(driver.allocate(segments * sizeof(starts[0]))),
-          starts(segments + 1) {}
+          all_words(lanes.count * lanes.layout->words()),
+          segment_words(segment_slots * std::max(page_words, lanes.layout->state_offset())), run_words(buffer_words),
+          queue(driver.another_queue()), keys(driver.allocate(slots * sizeof(PageKey))),
+          places(driver.allocate(slots * sizeof(Word))), sizes(driver.allocate(segments * sizeof(Word))),
+          device_starts(driver.allocate(segments * sizeof(starts[0]))), starts(segments + 1) {}
 
     kernels::Pages job(const LaneMemory& lanes, std::size_t first_segment, std::size_t end_segment) const {
         return {.state = lanes.state,
@@ -61,14 +61,17 @@ struct GpuSnapshots::Memory {
 
     std::size_t slot_at(std::size_t segment) const { return std::min(segment * segment_slots, slots); }
 
-    /// The end of the longest range from `first` that has at most so many words.
+    /// The end of the longest range from `first` that has at most so many words, or else one segment.
     std::size_t end_within(std::size_t first, std::size_t words) const {
-        return static_cast<std::size_t>(std::ranges::upper_bound(starts, starts[first] + words) - starts.begin()) - 1;
+        const auto beyond = std::ranges::upper_bound(starts, starts[first] + words);
+        return std::max(static_cast<std::size_t>(beyond - starts.begin()) - 1, first + 1);
     }
 
     std::size_t slots;
     std::size_t segments;
     std::size_t all_words;
+    std::size_t segment_words; ///< At most.
+    std::size_t run_words;
     std::shared_ptr<GpuDriver> queue; ///< The reader's.
     Handle keys;
     Handle places;
@@ -107,10 +110,11 @@ private:
         if (!buffer.words) {
             buffer = {.keys = from.queue->allocate_pinned(from.slot_at(run_segments) * sizeof(PageKey)),
                       .marks = from.queue->allocate_pinned(from.slot_at(run_segments) * sizeof(Word)),
-                      .words = from.queue->allocate_pinned(std::min(from.all_words, run_words) * sizeof(Word))};
+                      .words = from.queue->allocate_pinned(
+                          std::min(from.all_words, std::max(from.run_words, from.segment_words)) * sizeof(Word))};
         }
         const std::size_t first =
-            std::exchange(next, std::min({end_, next + run_segments, from.end_within(next, run_words)}));
+            std::exchange(next, std::min({end_, next + run_segments, from.end_within(next, from.run_words)}));
         const std::size_t slot = from.slot_at(first);
         const std::size_t slots = from.slot_at(next) - slot;
         return {.keys = download<PageKey>(buffer.keys, from.keys, slot, slots),
@@ -131,10 +135,11 @@ private:
     std::promise<void> done_;
 };
 
-GpuSnapshots::GpuSnapshots(std::shared_ptr<GpuDriver> driver, LaneMemory lanes)
+GpuSnapshots::GpuSnapshots(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words)
     : driver_(std::move(driver)), lanes_(std::move(lanes)), hash_(load_fixed_kernel(*driver_, "replay_hash_pages")),
       place_(load_fixed_kernel(*driver_, "replay_place_pages")),
-      pack_(load_fixed_kernel(*driver_, "replay_pack_pages")), memory_(std::make_shared<Memory>(*driver_, lanes_)) {}
+      pack_(load_fixed_kernel(*driver_, "replay_pack_pages")),
+      memory_(std::make_shared<Memory>(*driver_, lanes_, buffer_words)) {}
 
 void GpuSnapshots::take(const Engine::TakeSnapshot& take) {
     for (std::size_t first = 0; first < memory_->segments;) {
@@ -169,8 +174,7 @@ void GpuSnapshots::make_room() {
     const std::size_t needed = memory.starts.back();
     if (needed <= memory.spare_words) return;
     const std::size_t affordable = (driver_->free_memory() / sizeof(Word) + memory.spare_words) / 4 * 3;
-    const std::size_t words =
-        std::min({2 * needed, memory.all_words, std::max(affordable, std::size_t{segment_slots} * page_words)});
+    const std::size_t words = std::min({2 * needed, memory.all_words, std::max(affordable, memory.segment_words)});
     if (words <= memory.spare_words) return;
     memory.spare.reset();
     memory.spare_words = 0;

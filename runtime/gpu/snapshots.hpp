@@ -12,7 +12,8 @@ namespace replay {
 /// kernel waiting. If the spare memory cannot hold them all, the lanes wait until the last part is packed.
 class GpuSnapshots {
 public:
-    GpuSnapshots(std::shared_ptr<GpuDriver> driver, LaneMemory lanes);
+    /// About `buffer_words` cross at a time, to two pinned buffers in turn.
+    GpuSnapshots(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words = 1 << 22);
 
     void take(const Engine::TakeSnapshot& take);
 

@@ -10,7 +10,6 @@
 namespace replay {
 namespace {
 
-constexpr std::size_t most_channel_words = std::size_t{1} << 19;
 constexpr unsigned most_channels = 16;
 constexpr std::uint32_t transpose_threads = 256;
 
@@ -31,9 +30,9 @@ struct GpuTransfers::Piece {
     std::size_t bytes() const { return lanes * words * sizeof(Word); }
 };
 
-GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes)
+GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words)
     : driver_(std::move(driver)), lanes_(std::move(lanes)),
-      channel_words_(std::min(lanes_.count * lanes_.layout->words(), most_channel_words)),
+      channel_words_(std::min(lanes_.count * lanes_.layout->words(), buffer_words)),
       transpose_(load_fixed_kernel(*driver_, "replay_transpose")) {
     channels_.resize(std::min<std::size_t>(lanes_.count * lanes_.layout->words() / channel_words_,
                                            std::min(usable_cores(), most_channels)));

@@ -15,7 +15,7 @@ GpuDriver::Handle load_fixed_kernel(GpuDriver& driver, const char* name);
 /// of its own, so one fills its buffer while another's crosses. A call returns when its copy is complete.
 class GpuTransfers {
 public:
-    GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes);
+    GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words = 1 << 19);
 
     /// `images` has the first `words` words of each lane from `first` on.
     void write(std::uint32_t first, std::span<const std::byte> images, std::size_t words);

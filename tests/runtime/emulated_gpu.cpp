@@ -97,6 +97,7 @@ public:
 
     void upload(void* device, const void* host, std::size_t bytes) override {
         assert(lies_in(device, bytes, false));
+        uploading_ = true;
         if (lies_in(host, bytes, true))
             queue_.emplace_back([=] { std::memcpy(device, host, bytes); });
         else
@@ -108,10 +109,9 @@ public:
         assert(lies_in(device, bytes, false));
         device_->downloaded += bytes;
         queue_.emplace_back([=] { std::memcpy(host, device, bytes); });
-        if (lies_in(host, bytes, true))
-            std::memset(host, filler, bytes); // The copy may start at any time.
-        else
-            drain();
+        if (!lies_in(host, bytes, true)) return drain();
+        // The copy may start at any time, though not before an upload that may read the same memory.
+        if (!uploading_) std::memset(host, filler, bytes);
     }
 
     void launch(const Handle& kernel, std::uint32_t blocks, std::uint32_t threads, void* argument) override {
@@ -141,6 +141,7 @@ private:
         const std::scoped_lock lock(machine);
         for (const std::function<void()>& work : queue_) work();
         queue_.clear();
+        uploading_ = false;
     }
 
     Handle guarded(std::size_t bytes, bool pinned) {
@@ -161,6 +162,7 @@ private:
 
     std::shared_ptr<EmulatedDevice> device_;
     std::vector<std::function<void()>> queue_;
+    bool uploading_ = false;
 };
 
 } // namespace

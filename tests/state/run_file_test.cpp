@@ -81,9 +81,11 @@ TEST_CASE("A file has one writer, and its uncommitted records are no torn tail")
     const auto writer = sample.create();
     sample.checkpoint(*writer, 0);
     writer->commit();
+    const std::size_t committed = fs::file_size(sample.path);
     Images changed = sample.images(10, 0, 1);
     for (Word& word : changed[0].subspan(sample.layout->state_offset())) ++word;
     writer->add(changed);
+    while (fs::file_size(sample.path) == committed) std::this_thread::yield(); // Another thread writes the frame.
 
     const RunReader reader = sample.open();
     CHECK(fs::file_size(sample.path) > reader.index().last_commit().end());
