@@ -25,10 +25,12 @@ struct LoadedKernel {
     Entry* entry;
 };
 
-/// The batch kernel is generated for the host's platform, where it takes a lane's number.
+/// The batch kernel is generated for the host's platform, where it takes a lane's number. Lanes take turns to be first.
 constexpr std::string_view batch_entry = R"(
 extern "C" unsigned long emulated_replay_batch(unsigned blocks, unsigned threads, const Launch* launch) {
-    for (unsigned lane = blocks * threads; lane-- > 0;) replay_batch(launch, lane);
+    static unsigned turn = 0;
+    if (blocks > 0) turn = (turn + 1) % launch->lanes;
+    for (unsigned i = blocks * threads; i-- > 0;) replay_batch(launch, (i + turn + 1) % (blocks * threads));
     return sizeof *launch;
 })";
 

@@ -17,47 +17,48 @@ template <typename T, typename U> T atomicMax(T* at, U value) { const T old = *a
 
 namespace emulation {
 
+// A fiber starts once through ucontext. Later switches jump, since that one makes a system call each time.
+using Place = void* [5];
 struct Fiber {
-    ucontext_t context;
+    Place place;
+    bool started;
     bool waiting;
     alignas(16) char stack[1 << 15];
 };
 static Fiber fibers[1024];
-static ucontext_t scheduler;
+static Place scheduler;
 static void (*body)();
-static bool on_fiber;
 
-static void resume(unsigned thread) {
-    threadIdx.x = thread;
-    fibers[thread].waiting = false;
-    swapcontext(&scheduler, &fibers[thread].context);
+__attribute__((noinline)) static void jump(Place to) { __builtin_longjmp(to, 1); }
+
+__attribute__((noinline)) static void yield(bool waiting) {
+    fibers[threadIdx.x].waiting = waiting;
+    if (__builtin_setjmp(fibers[threadIdx.x].place) == 0) jump(scheduler);
 }
 
-static void start(unsigned thread) {
-    ucontext_t& context = fibers[thread].context;
+__attribute__((noinline)) static void start(Fiber& fiber) {
+    static ucontext_t context;
+    fiber.started = true;
     getcontext(&context);
-    context.uc_stack.ss_sp = fibers[thread].stack;
-    context.uc_stack.ss_size = sizeof fibers[thread].stack;
-    context.uc_link = &scheduler;
-    makecontext(&context, body, 0);
-    resume(thread);
+    context.uc_stack.ss_sp = fiber.stack;
+    context.uc_stack.ss_size = sizeof fiber.stack;
+    makecontext(&context, [] { for (;; yield(false)) body(); }, 0);
+    setcontext(&context);
 }
 
-/// All threads of a block reach the same barriers. So if the first reaches none, the others need no fibers.
+/// Runs a thread to its next barrier or its end, and returns whether that was a barrier.
+__attribute__((noinline)) static bool resume(unsigned thread) {
+    threadIdx.x = thread;
+    if (__builtin_setjmp(scheduler) == 0) fibers[thread].started ? jump(fibers[thread].place) : start(fibers[thread]);
+    return fibers[threadIdx.x].waiting;
+}
+
+/// The order of the threads turns at each barrier, and all must reach the same ones.
 static void run_block() {
-    on_fiber = true;
-    start(0);
-    on_fiber = fibers[0].waiting;
-    for (unsigned thread = blockDim.x - 1; thread > 0; --thread) {
-        threadIdx.x = thread;
-        on_fiber ? start(thread) : body();
-    }
-    for (unsigned round = 0; fibers[0].waiting; ++round) {
-        for (unsigned i = 0; i < blockDim.x; ++i) {
-            const unsigned thread = round % 2 == 0 ? i : blockDim.x - 1 - i;
-            if (!fibers[thread].waiting) __builtin_trap();
-            resume(thread);
-        }
+    for (unsigned round = 0, waiting = 1; waiting != 0; ++round) {
+        waiting = 0;
+        for (unsigned i = 0; i < blockDim.x; ++i) waiting += resume(round % 2 == 1 ? i : blockDim.x - 1 - i);
+        if (waiting % blockDim.x != 0) __builtin_trap();
     }
 }
 
@@ -77,8 +78,4 @@ unsigned long run(void (*kernel)(Job), unsigned blocks, unsigned threads, const 
 
 } // namespace emulation
 
-static void __syncthreads() {
-    if (!emulation::on_fiber) __builtin_trap();
-    emulation::fibers[threadIdx.x].waiting = true;
-    swapcontext(&emulation::fibers[threadIdx.x].context, &emulation::scheduler);
-}
+static void __syncthreads() { emulation::yield(true); }
