@@ -1,6 +1,9 @@
 #include "replay/endings.hpp"
 
+#include "state/heap_reader.hpp"
+
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace replay {
@@ -38,9 +41,20 @@ std::vector<EndGroup> endings_of(const Run& run) {
     const Checkpoint& last = run.file().last_checkpoint();
     if (last.running == run.instances()) return {};
     Endings endings(run.model());
-    for_each_chunk(run.layout(), run.instances(), [&](std::uint32_t first, std::uint32_t count) {
-        endings.add(run.images(last, run.first_instance() + first, count));
-    });
+    // Only the start of each instance's first page is read, as its state may be large.
+    using Start = std::array<Word, image_word::outputs_digest>;
+    const std::size_t pages = page_count(run.layout());
+    const auto most = static_cast<std::uint32_t>(std::max<std::size_t>((std::size_t{1} << 18) / pages, 1));
+    for (std::uint32_t first = 0; first < run.instances(); first += most) {
+        const std::uint32_t count = std::min(most, run.instances() - first);
+        const std::vector<std::uint64_t> table = run.file().page_table(run.layout(), last, first, count);
+        std::vector<Start> starts(count);
+        HeapReader::Gather gather(run.file().heap());
+        for (std::size_t i = 0; i < count; ++i)
+            gather.add(table[i * pages], std::as_writable_bytes(std::span(starts[i])));
+        gather.read();
+        for (const Start& start : starts) endings.add(start);
+    }
     return endings.sorted();
 }
 

@@ -1,6 +1,6 @@
 #include "replay/timeline.hpp"
 
-#include "replay/lanes.hpp"
+#include "replay/intervals.hpp"
 
 namespace replay {
 
@@ -38,26 +38,21 @@ void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint3
         });
     }
 
-    constexpr std::size_t wave_bytes = std::size_t{256} << 20;
-    const std::uint32_t width = images_within(run.layout(), wave_bytes, count);
-    const std::uint64_t distance = cycle - checkpoint.cycle;
-    const Workload work{.lanes = width, .cycles = distance * ((count + width - 1) / width)};
-    Lanes lanes(
-        run, {.backend = resolve_backend(run.model(), backend, work, observer), .lanes = width, .keep_entries = false});
+    const Intervals leg{.bounds = {checkpoint.cycle, cycle}, .first_instance = first, .instances = count};
+    const std::string chosen = resolve_backend(run.model(), backend, leg.workload(run.layout()), observer);
+    const std::uint32_t width = leg.wave_width(run.model().filling_lanes(chosen));
+    Waves waves(run, leg, {.engine = {.backend = chosen, .lanes = width, .keep_entries = false}});
     double done = 0;
-    for (std::uint32_t before = 0; before < count; before += width) {
-        const std::uint32_t wave = std::min(width, count - before);
-        for_each_chunk(run.layout(), wave, [&](std::uint32_t lane, std::uint32_t size) {
-            lanes.engine().load(run.images(checkpoint, first + before + lane, size), Lane{lane});
+    for (std::uint32_t visited = 0; visited < count;) {
+        const std::uint32_t loaded = waves.load(visited);
+        waves.advance([&](std::uint64_t cycles, const RingEntries&) {
+            done += static_cast<double>(cycles);
+            observer.progress("seeking", done, static_cast<double>(cycle - checkpoint.cycle) * count);
         });
-        lanes.advance(std::vector(wave, Lanes::Leg{.from = checkpoint.cycle, .to = cycle}),
-                      [&](std::uint64_t cycles, const RingEntries&) {
-                          done += static_cast<double>(cycles);
-                          observer.progress("seeking", done, static_cast<double>(distance) * count);
-                      });
-        for_each_chunk(run.layout(), wave, [&](std::uint32_t lane, std::uint32_t size) {
-            visit(lanes.engine().capture(Lane{lane}, size));
+        for_each_chunk(run.layout(), loaded, [&](std::uint32_t lane, std::uint32_t size) {
+            visit(waves.engine().capture(Lane{lane}, size));
         });
+        visited += loaded;
     }
 }
 

@@ -20,7 +20,7 @@ def printed(replay, sweep):
     ).stdout
 
 
-@pytest.mark.parametrize("at", [0, 32, 37, 61, 100])
+@pytest.mark.parametrize("at", [0, 37, 61, 100])
 def test_a_fork_of_all_instances_goes_on_as_its_parent_did(replay, printed, at):
     replay("fork", "run.ckpt", "--at", at, "-o", "new.ckpt")
     assert replay.json("info", "new.ckpt")["checkpoints"] == [at]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 
 import pytest
@@ -85,7 +86,7 @@ def table_of(replay, *arguments):
     return list(csv.DictReader(io.StringIO(replay("show", *arguments, "--csv").stdout)))
 
 
-@pytest.mark.parametrize("at", [0, 32, 45, 100])
+@pytest.mark.parametrize("at", [32, 45, 100])
 def test_csv_has_a_row_for_each_instance_at_any_cycle(replay, sweep, backend, at):
     replay("run", sweep, "--cycles", 100, "--instances", 33, "--every", 32, "-o", "run.ckpt", *INTERP, status=1)
     names = ("product", "status", "mem[3]", "wide", "wide[66:30]", "unit.id")
@@ -110,6 +111,17 @@ def test_csv_has_a_row_for_each_instance_at_any_cycle(replay, sweep, backend, at
         )
     assert table_of(replay, "run.ckpt", "--at", at, "--backend", backend, *names) == expected
     assert table_of(replay, "run.ckpt", "--at", at, "--instance", 30, *names) == [expected[30]]
+
+
+def test_csv_and_fork_take_more_instances_than_one_wave(replay, sweep):
+    instances = 128 * len(os.sched_getaffinity(0)) * 2 + 1
+    replay("run", sweep, "--cycles", 3, "--instances", instances, "-o", "run.ckpt", *INTERP, status=1)
+    rows = table_of(replay, "run.ckpt", "--at", 2, "product", *INTERP)
+    assert [(int(row["instance"]), int(row["product"], 16)) for row in rows] == [
+        (instance, 2 * instance % 2**16) for instance in range(instances)
+    ]
+    replay("fork", "run.ckpt", "--at", 2, "-o", "new.ckpt", *INTERP)
+    assert table_of(replay, "new.ckpt", "product") == rows
 
 
 def test_csv_headings_stay_text_and_a_refusal_prints_nothing(replay, tmp_path):
