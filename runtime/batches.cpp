@@ -20,8 +20,9 @@ Batches::Step Batches::step() {
     const auto taken = std::chrono::steady_clock::now() - start;
     if (adaptive_) {
         // A batch that was cut short says nothing of how long a larger one would take.
-        const bool whole = result.slowest != never && result.slowest > slowest_ && result.slowest - slowest_ >= cycles_;
-        slowest_ = result.slowest;
+        const Cycle slowest = result.slowest_at_work.value_or(result.slowest);
+        const bool whole = slowest != never && slowest > slowest_ && slowest - slowest_ >= cycles_;
+        slowest_ = slowest;
         if (taken > 2 * batch_time && cycles_ > 1) cycles_ /= 2;
         if (taken < batch_time / 2 && whole && cycles_ < largest_batch) cycles_ *= 2;
     }

@@ -28,6 +28,7 @@ struct BatchResult {
     std::uint64_t cycles = 0;  ///< Simulated in this batch, summed over the lanes.
     std::uint32_t running = 0; ///< Lanes that have neither finished nor failed.
     Cycle slowest = never;     ///< The lowest cycle among running lanes short of their stop; `never` if there is none.
+    std::optional<Cycle> slowest_at_work; ///< The same among the lanes that had their turn, if not all had.
 };
 
 /// The start of an image: enough for cycle_of(), instance_of(), status_of() and the cause.

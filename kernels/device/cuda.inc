@@ -5,6 +5,7 @@ using namespace replay::kernels;
 #define RARE static __device__ __noinline__
 #define PART __device__ __noinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(BLOCK) replay_batch(const __grid_constant__ Launch launch)
+#define ASSUME_GLOBAL(pointer) __builtin_assume(__isGlobal(pointer))
 #define ENTRY_LAUNCH launch
 #define ENTRY_LANE (blockIdx.x * BLOCK + threadIdx.x)
 

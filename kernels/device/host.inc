@@ -5,6 +5,7 @@ using namespace replay::kernels;
 #define RARE static __attribute__((noinline, unused))
 #define PART __attribute__((visibility("hidden")))
 #define ENTRY extern "C" void replay_batch(const Launch* launch, u32 first)
+#define ASSUME_GLOBAL(pointer)
 #define ENTRY_LAUNCH (*launch)
 #define ENTRY_LANE first
 

@@ -18,6 +18,7 @@ struct Lane {
 
 // Code works on a copy of its lanes, so that stores to the state cannot seem to change it.
 INLINE Lane vector_of(Lane lane, u32 skipped) {
+    ASSUME_GLOBAL(lane.state);
     lane.state += skipped;
     lane.slices += skipped / 8;
     lane.first += skipped;

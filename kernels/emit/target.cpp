@@ -19,7 +19,7 @@ Target cpu_target(std::uint32_t group) {
             .large = scalar ? branching : Tuning{.least_guarded = 60, .steady_percent = 75}};
 }
 
-// A small program is limited by the logic unit, and a large one by waiting for memory.
+// A small program is limited by the logic unit, and a large one by waiting for instructions and memory.
 Target cuda_target() {
     return {.dialect = {"cuda.inc", "one_lane.inc", "masks.inc"},
             .group = 32,
@@ -28,7 +28,7 @@ Target cuda_target() {
             .most_whole = 12'000,
             .part_size = 1'500,
             .unit_size = 6'000,
-            .small = {.least_guarded = 300, .steady_percent = 95, .multiplied_percent = 70},
+            .small = {.least_guarded = 300, .steady_percent = 95, .multiplied_percent = 80},
             .large = {.least_guarded = 40, .steady_percent = 75}};
 }
 

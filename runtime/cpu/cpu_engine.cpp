@@ -144,12 +144,14 @@ private:
 
 } // namespace
 
-kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words) {
+kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words,
+                                  std::uint64_t cost) {
     // A gather's index is a signed 32-bit number.
     const auto gatherable = [&](std::uint32_t group) { return image_words * group <= INT32_MAX; };
-    // Four vectors in phases take about as long as three one after another.
-    if (isa.phased && gatherable(kernels::phased_group) && lanes > 2 * isa.group * usable_cores())
-        return kernels::cpu_target(kernels::phased_group);
+    // Phases pay only with four full vectors a core, and only while those fit its first cache.
+    kernels::Target phased = kernels::cpu_target(kernels::phased_group);
+    if (isa.phased && gatherable(phased.group) && cost <= phased.most_whole && lanes > 3 * isa.group * usable_cores())
+        return phased;
     return kernels::cpu_target(gatherable(isa.group) && lanes > 2 * usable_cores() ? isa.group : 1);
 }
 

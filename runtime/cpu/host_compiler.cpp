@@ -53,6 +53,9 @@ HostCompiler::HostCompiler(const HostIsa& isa)
     if (version.status != 0) throw Error("{} does not run: {}", program_, version.output);
     version_ = version.output.substr(0, version.output.find('\n'));
     if (!isa.flag.empty()) flags_.push_back(isa.flag);
+    // GCC would build each constant vector from an integer register, which takes one of the two AVX-512 ports.
+    if (isa.phased && version.output.find("Free Software Foundation") != std::string::npos)
+        flags_.emplace_back("-mtune-ctrl=^inter_unit_moves_to_vec");
     const char* extra = std::getenv("REPLAY_CXXFLAGS");
     std::istringstream words(extra != nullptr ? extra : "");
     for (std::string word; words >> word;) flags_.push_back(word);

@@ -110,6 +110,8 @@ public:
         return std::make_shared<CudaDriver>(device_, compiler_);
     }
 
+    bool has_built(std::span<const std::string> units) const override { return compiler_.has_built(units); }
+
     Handle load_kernel(std::span<const std::string> units, const char* name) override {
         std::vector<std::string> cubins = compiler_.build(units);
         enter();

@@ -4,6 +4,7 @@
 #include "kernels/emit/kernel.hpp"
 #include "runtime/model.hpp"
 
+#include <map>
 #include <mutex>
 
 namespace replay {
@@ -20,11 +21,12 @@ public:
 
 private:
     kernels::Kernel generate(const kernels::Target& target, std::span<const std::uint32_t> tracked = {}) const;
-    bool is_built_for_cpu(std::uint32_t lanes) const;
+    kernels::Target cpu_target(std::uint32_t lanes) const;
 
     std::shared_ptr<const PlacedDesign> design_;
-    mutable std::once_flag lowered_;
-    mutable kernels::Program untracked_;
+    mutable std::mutex mutex_;
+    mutable std::optional<kernels::Program> untracked_;
+    mutable std::map<std::uint32_t, kernels::Kernel> kernels_; ///< Of that, by the group, which tells targets apart.
 };
 
 } // namespace replay

@@ -24,6 +24,8 @@ public:
 
     /// Compiles the units, through the cache, and gives their kernel of this name.
     virtual Handle load_kernel(std::span<const std::string> units, const char* name) = 0;
+    /// Whether the cache has them already.
+    virtual bool has_built(std::span<const std::string> /*units*/) const { return false; }
     /// Device memory, with its zeroing queued.
     virtual Handle allocate(std::size_t bytes) = 0;
     /// Host memory that a queued copy can use without waiting.

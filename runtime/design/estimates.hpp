@@ -1,0 +1,21 @@
+// How long each backend takes, for `auto`. The figures are those of the benchmark's designs on a Xeon and an H100, and
+// need only be right to within a small factor.
+#pragma once
+
+#include "runtime/model.hpp"
+
+namespace replay {
+
+/// In seconds.
+struct Estimate {
+    double run = 0;
+    double compile = 0; ///< On top of that, unless the cache has the code.
+};
+
+/// `cost` is Model::cycle_cost().
+Estimate estimate_interp(std::uint64_t cost, const Workload& work);
+/// Each of `cores` threads runs `group` lanes at a time.
+Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t group, unsigned cores);
+Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores);
+
+} // namespace replay
