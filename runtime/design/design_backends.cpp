@@ -42,9 +42,8 @@ kernels::Kernel DesignBackends::generate(const kernels::Target& target, std::spa
     if (!tracked.empty()) return kernels::generate(kernels::lower(*design_, tracked), target);
     const std::scoped_lock lock(mutex_);
     if (!untracked_) untracked_ = kernels::lower(*design_);
-    const auto [kept, added] = kernels_.try_emplace(target.group);
-    if (added) kept->second = kernels::generate(*untracked_, target);
-    return kept->second;
+    if (!kernels_.contains(target.group)) kernels_.emplace(target.group, kernels::generate(*untracked_, target));
+    return kernels_.at(target.group);
 }
 
 kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {

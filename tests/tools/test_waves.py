@@ -1,0 +1,31 @@
+"""Sweeps that do not fit in memory at once."""
+
+from harness.program import Replay
+from sample_design import ticks, total
+
+LITTLE = {"REPLAY_LANE_MEMORY": "1_000"}
+SWEEP = ("--instances", 21, "--every", 16, "--inject", "blip[3]@20")
+
+
+def test_a_sweep_in_waves_records_and_resumes_like_one_that_fits(replay, sample, tmp_path, backend):
+    in_waves = Replay(tmp_path, env=LITTLE)
+    printed = in_waves("run", sample, "--cycles", 40, "-o", "waves.ckpt", "--backend", backend, *SWEEP).stdout
+    printed += in_waves("resume", "waves.ckpt", "--cycles", 70, "--backend", backend).stdout
+    assert printed == "".join(line * 21 for line in ticks(0, 70).splitlines(keepends=True))
+    assert replay.show("waves.ckpt", 70, "sum", instance=20) == {"sum": total(70)}
+
+    replay("run", sample, "--cycles", 70, "-o", "whole.ckpt", "--backend", "interp", *SWEEP)
+    assert replay.digests("waves.ckpt") == replay.digests("whole.ckpt")
+    in_waves("verify", "whole.ckpt", "--backend", "interp")
+
+
+def test_waves_need_a_temporary_folder(sample, tmp_path):
+    in_waves = Replay(tmp_path, env={**LITTLE, "TMPDIR": "/proc"})
+    error = in_waves("run", sample, "--cycles", 9, "--backend", "interp", *SWEEP, status=2).stderr
+    assert "do not fit in memory in /proc" in error
+    assert "set TMPDIR" in error
+
+
+def test_a_limit_that_is_no_number_is_refused(sample, tmp_path):
+    error = Replay(tmp_path, env={"REPLAY_LANE_MEMORY": "8 GB"})("run", sample, "--cycles", 9, status=2).stderr
+    assert "REPLAY_LANE_MEMORY is '8 GB', which is not a number of bytes" in error
