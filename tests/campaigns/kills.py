@@ -84,7 +84,7 @@ class Round:
             if self.random.random() < 0.9:
                 while process.poll() is None and self.files() == before:
                     time.sleep(0.001)
-            time.sleep(self.random.random() * self.seconds)
+            time.sleep(self.random.random() ** 2 * self.seconds)
             process.kill()
             errors = process.communicate()[1].decode()
         if process.returncode == 0:

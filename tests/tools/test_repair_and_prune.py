@@ -6,7 +6,7 @@ import time
 import pytest
 from harness import run_file
 from harness.program import Replay
-from sample_design import ticks, total
+from sample_design import HDL, ticks, total
 
 INTERP = ("--backend", "interp")
 ECHO = """\
@@ -95,6 +95,43 @@ def test_damage_is_named_and_rebuilt_in_a_new_file(replay, run, backend):
     assert described(replay, "new.ckpt") == before
     assert replay("log", "new.ckpt").stdout == ticks(0, 60)
     assert replay.show("new.ckpt", 33, "sum") == {"sum": total(33)}
+    assert replay.json("verify", "new.ckpt", *INTERP)["ok"]
+
+
+@pytest.fixture
+def wide(replay, tmp_path):
+    """A run whose first checkpoint has some frames of pages that never change."""
+    (tmp_path / "top.sv").write_text(
+        "module top(input clk); int count = 0; int mem [0:200000];\n"
+        "always @(posedge clk) begin count <= count + 1; mem[count[3:0]] <= count; end endmodule\n"
+    )
+    replay("run", *HDL, "--init", "random", "--cycles", 0, "--every", 8, *INTERP, "-o", "run.ckpt")
+    replay("resume", "run.ckpt", "--cycles", 40, *INTERP)
+    return tmp_path / "run.ckpt"
+
+
+def test_pages_that_all_checkpoints_share_are_rebuilt_once(replay, wide):
+    before = described(replay, wide)
+    run_file.erase(wide, run_file.records(wide, "DATA")[2])
+    assert "damaged" in replay("show", wide, "count", status=2).stderr
+    errors = replay("repair", wide, "-o", "new.ckpt", *INTERP).stderr
+    assert "rebuilt: the checkpoint at cycle 0, from the design and the seed" in errors
+    assert "re-executing" not in errors
+    assert described(replay, "new.ckpt") == before
+
+
+def test_a_fork_keeps_its_origin_and_cannot_rebuild_its_first_checkpoint(replay, run, tmp_path):
+    replay("fork", run, "--at", 20, "-o", "fork.ckpt", *INTERP)
+    replay("resume", "fork.ckpt", "--cycles", 200, "--every", 4, *INTERP)
+    checkpoints, info = described(replay, "fork.ckpt")
+    replay("prune", "fork.ckpt", "--max-size", (tmp_path / "fork.ckpt").stat().st_size - 2000, "-o", "thin.ckpt")
+    assert described(replay, "thin.ckpt")[1] == info
+    assert info["forks"]
+
+    run_file.erase(tmp_path / "fork.ckpt", run_file.records(tmp_path / "fork.ckpt", "DATA")[1])
+    errors = replay("repair", "fork.ckpt", "-o", "new.ckpt", *INTERP, status=2).stderr
+    assert "cannot recover cycles 20 to 23 and their logs" in errors
+    assert described(replay, "new.ckpt")[0] == checkpoints[1:]
     assert replay.json("verify", "new.ckpt", *INTERP)["ok"]
 
 
