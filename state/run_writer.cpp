@@ -33,6 +33,7 @@ RunWriter::RunWriter(File file, RunSetup setup, std::string_view stored_model, s
     : layout_(std::move(layout)), records_(std::move(file)), heap_(records_, 0),
       pages_(heap_, layout_, setup.instances) {
     setup.model = heap_.append(std::as_bytes(std::span(stored_model)));
+    heap_.flush(); // Its frames are stored twice, so they hold nothing else.
     setup.fingerprint = layout_->fingerprint();
     complete_.setup = std::move(setup);
 }

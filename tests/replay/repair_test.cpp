@@ -134,7 +134,7 @@ TEST_CASE("A run with a block of zeros anywhere is repaired in full, or says wha
 
 TEST_CASE("Repair re-executes only what is damaged") {
     const Recording recording;
-    const Repair result = recording.repair_from(recording.without({recording.nth(RecordKind::data, 2)}));
+    const Repair result = recording.repair_from(recording.without({recording.nth(RecordKind::data, 3)}));
     REQUIRE(result.rebuilt.size() == 1);
     CHECK(result.rebuilt[0].from == Cycle{8});
     CHECK(result.rebuilt[0].to == Cycle{16});

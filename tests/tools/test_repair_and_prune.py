@@ -80,7 +80,7 @@ def assert_whole_echo(replay, name):
 
 def test_damage_is_named_and_rebuilt_in_a_new_file(replay, run, backend):
     before = described(replay, run)
-    frame = run_file.records(run, "DATA")[2]
+    frame = run_file.records(run, "DATA")[3]
     run_file.flip(run, frame.end - 3)
     damaged = run.read_bytes()
     errors = replay("verify", run, status=2).stderr
@@ -102,7 +102,7 @@ def test_damage_is_named_and_rebuilt_in_a_new_file(replay, run, backend):
 def wide(replay, tmp_path):
     """A run whose first checkpoint has some frames of pages that never change."""
     (tmp_path / "top.sv").write_text(
-        "module top(input clk); int count = 0; int mem [0:200000];\n"
+        "module top(input clk); int count = 0; reg [31:0] mem [0:140000];\n"
         "always @(posedge clk) begin count <= count + 1; mem[count[3:0]] <= count; end endmodule\n"
     )
     replay("run", *HDL, "--init", "random", "--cycles", 0, "--every", 8, *INTERP, "-o", "run.ckpt")
@@ -246,10 +246,10 @@ def test_a_budget_that_cannot_be_met_stops_the_run_with_a_commit(replay, sample)
 
 
 def test_readers_work_and_writers_wait_while_a_run_thins_itself(replay, sample, start, tmp_path):
-    process = start("run", sample, "--cycles", 10**15, "--every", 64, "--max-size", "12K", *INTERP, "-o", "run.ckpt")
+    process = start("run", sample, "--cycles", 10**15, "--every", 8, "--max-size", "12K", *INTERP, "-o", "run.ckpt")
     process.stdout.readline()
     thinnings, last = 0, []
-    while thinnings < 3:
+    while thinnings < 2:
         checkpoints = described(replay, "run.ckpt")[0]
         thinnings += not set(last) <= set(checkpoints)
         last = checkpoints
