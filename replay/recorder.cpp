@@ -277,6 +277,7 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host) {
     const std::unique_ptr<Engine> engine = model.make_engine(engine_options(
         model, options, {.lanes = run.instances, .cycles = options.stop.value}, host, !run.file.empty()));
+    for (const LiveEntry& live : run.live) engine->feed(live.ring, {&live.entry, 1});
     Recorder recorder(model, *engine, run.injections, options, host, {});
     host.prepare(model);
     if (!run.file.empty()) {
@@ -288,7 +289,7 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
         File file = File::create(run.file, run.replace);
         recorder.keep_within(file, options.max_size.value_or(0));
         auto writer = std::make_unique<RunWriter>(std::move(file), setup, model.stored_form(), model.layout());
-        writer->add(InputLog{.injections = run.injections});
+        writer->add(InputLog{.injections = run.injections, .live = run.live});
         recorder.record_to(std::move(writer),
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
     }

@@ -21,6 +21,7 @@ struct NewRun {
     std::uint64_t seed = 0;
     Init init = Init::zero;
     std::vector<Injection> injections;
+    std::vector<LiveEntry> live; ///< Live input that is known beforehand, from the log of another run.
 };
 
 struct RunOptions {

@@ -17,7 +17,9 @@ public:
     const RunReader& file() const { return file_; }
     const Model& model() const { return *model_; }
     const Layout& layout() const { return *model_->layout(); }
-    std::string name() const { return file_.path().string(); }
+    /// For messages: the file's path, unless it was given another name.
+    std::string name() const { return name_.empty() ? file_.path().string() : name_; }
+    void rename(std::string name) { name_ = std::move(name); }
 
     std::uint64_t first_instance() const { return file_.setup().first_instance; }
     std::uint32_t instances() const { return file_.setup().instances; }
@@ -38,6 +40,7 @@ private:
     void take_inputs();
 
     RunReader file_;
+    std::string name_;
     std::shared_ptr<const Model> model_;
     std::vector<std::vector<InputEntry>> live_;
 };

@@ -2,6 +2,8 @@
 
 #include "runtime/model.hpp"
 
+#include <array>
+
 namespace replay {
 
 /// A signal, or an entry of a memory, with the values that two sides, a and b, give it.
@@ -21,6 +23,8 @@ struct Cause {
         operation, ///< Two backends do, for one design.
         input,     ///< The first link comes from outside the design.
         state,     ///< The first link differed before the cycle began.
+        unseen,    ///< It depends on something that was not compared, which `detail` names.
+        flip,      ///< An injection of one side flipped it.
     };
     Kind kind{};
     /// From the first net that differs, each link feeding the next, to the signal that was asked about.
@@ -32,6 +36,9 @@ struct Cause {
     std::string time;   ///< When the last link took its value: "365 ns".
     std::string edge;   ///< What made it do so: "the rising edge of clk". Empty if no clock did.
 };
+
+/// Bits that have the same name in a and in b. Two memories are matched whole, and their `entry` means nothing.
+using TapPair = std::array<Tap, 2>;
 
 /// The capability to say what a model's signals have to do with each other.
 class Explainer {
@@ -61,17 +68,22 @@ public:
     };
     /// What comes to differ in that cycle.
     struct Effect {
-        enum class Kind : std::uint8_t { state, output, ring, ending };
+        enum class Kind : std::uint8_t { state, output, ring, ending, outputs_digest };
         Kind kind{};
-        Difference difference; ///< A ring has only a name, and an ending has nothing.
+        Difference difference; ///< A ring has only a name, and the last two kinds have nothing.
+        /// For state or an output: one bit that differs, as an index into the matches and a position in that one.
+        std::uint32_t match = 0;
+        std::uint64_t entry = 0;
+        std::uint32_t bit = 0;
     };
-    /// Follows an effect back through the cycle. Nothing if the two models, run exactly, do not show it.
+    /// Follows effects back through the cycle, and gives the most telling of their causes. Nothing if the two models,
+    /// run exactly, show none of them.
     virtual std::optional<Cause> explain(const Start& start_a, const Explainer& b, const Start& start_b,
-                                         const Effect& effect) const = 0;
+                                         std::span<const TapPair> matches, std::span<const Effect> effects) const = 0;
     /// Finds the operation behind an effect that two engines of this model have from one image. Nothing if neither
     /// repeats its fault in a build that shows every net.
-    virtual std::optional<Cause> explain(const Start& start, const EngineOptions& a, const EngineOptions& b,
-                                         const Effect& effect) const = 0;
+    virtual std::optional<Cause> explain(const Start& start, const std::array<EngineOptions, 2>& engines,
+                                         std::span<const TapPair> matches, const Effect& effect) const = 0;
 };
 
 } // namespace replay

@@ -13,6 +13,9 @@ enum class Exit : std::uint8_t {
     success = 0,
     found = 1,   ///< A divergence, or a failure of the design.
     stopped = 2, ///< Anything that stopped the tool.
+    // With `bisect --git`, as `git bisect run` reads them. The second takes the place of `stopped`.
+    skip_revision = 125,
+    abort_search = 128,
 };
 
 struct Option {

@@ -10,6 +10,16 @@ const char* status_text(Status status) {
     return status == Status::finished ? "has finished" : "has failed";
 }
 
+/// Scattered bits are given by the two ends of their range.
+std::string bits_text(const Difference& difference) {
+    constexpr std::size_t longest = 16;
+    const std::string bits = differing_bits(difference);
+    if (difference.a.width() == 1 || bits.empty()) return "";
+    if (bits.size() <= longest) return (bits.find_first_of(":,") == std::string::npos ? "  bit " : "  bits ") + bits;
+    return std::format("  bits within {}:{}", bits.substr(0, bits.find_first_of(":,")),
+                       bits.substr(bits.find_last_of(":,") + 1));
+}
+
 } // namespace
 
 std::string difference_table(const std::vector<Difference>& differences, std::uint64_t count) {
@@ -22,8 +32,8 @@ std::string difference_table(const std::vector<Difference>& differences, std::ui
     }
     std::string text;
     for (const Difference& one : shown) {
-        text += std::format("  {:{}}  a = {:{}}  b = {:{}}  {}\n", one.name, name_width, one.a.hex(), value_width,
-                            one.b.hex(), value_width, one.source);
+        text += std::format("  {:{}}  a = {:{}}  b = {:{}}  {}{}\n", one.name, name_width, one.a.hex(), value_width,
+                            one.b.hex(), value_width, one.source.empty() ? one.source_b : one.source, bits_text(one));
     }
     if (count > shown.size()) text += std::format("  and {} more\n", count - shown.size());
     return text;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/bisect/differences.hpp"
+#include "replay/bisect/report.hpp"
 
 namespace replay {
 

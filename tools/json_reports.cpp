@@ -13,18 +13,6 @@ using Json = nlohmann::json;
 /// Paths need not be UTF-8.
 std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
-Json json_of(const std::vector<Difference>& differences) {
-    Json list = Json::array();
-    for (const Difference& one : differences)
-        list.push_back({{"name", one.name}, {"a", one.a.hex()}, {"b", one.b.hex()}, {"source", one.source}});
-    return list;
-}
-
-const char* name_of(Guarantee guarantee) {
-    if (guarantee == Guarantee::first_in_interval) return "first-in-interval";
-    return guarantee == Guarantee::edge ? "edge" : "interval";
-}
-
 } // namespace
 
 std::string backends_json(const std::vector<BackendStatus>& backends) {
@@ -103,35 +91,6 @@ std::string verify_json(const Verification& result) {
     if (const std::optional<Mismatch>& mismatch = result.mismatch)
         json["mismatch"] = {
             {"from", mismatch->from.value}, {"to", mismatch->to.value}, {"instance", mismatch->instance}};
-    return line_of(json);
-}
-
-std::string bisect_json(const BisectReport& report) {
-    const Window& compared = report.compared;
-    Json json{
-        {"diverged", report.divergence.has_value()},
-        {"cycle", nullptr},
-        {"instance", nullptr},
-        {"signals", Json::array()},
-        {"signal_count", 0},
-        {"guarantee", "checkpoints"},
-        {"observable_cycle", nullptr},
-        {"outputs", Json::array()},
-        {"rings", Json::array()},
-        {"observed_to", report.observable ? report.observable->cycle.value : report.observed_to.value},
-        {"compared", {{"from", compared.from.value}, {"to", compared.to.value}, {"instances", compared.instances}}}};
-    if (const std::optional<Divergence>& divergence = report.divergence) {
-        json["cycle"] = divergence->cycle.value;
-        json["instance"] = divergence->instance;
-        json["signals"] = json_of(divergence->state.listed);
-        json["signal_count"] = divergence->state.count;
-        json["guarantee"] = name_of(report.guarantee);
-    }
-    if (const std::optional<Observable>& observable = report.observable) {
-        json["observable_cycle"] = observable->cycle.value;
-        json["outputs"] = json_of(observable->outputs);
-        for (const RingDifference& one : observable->rings) json["rings"].push_back(one.ring);
-    }
     return line_of(json);
 }
 

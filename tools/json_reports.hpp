@@ -1,7 +1,6 @@
-// What --json prints. It is all here so that one file includes the JSON library. Keys are kept for ever.
+// What --json prints. It is gathered here since the JSON library is slow to compile. Keys are kept for ever.
 #pragma once
 
-#include "replay/bisect/bisect.hpp"
 #include "replay/endings.hpp"
 #include "replay/signals.hpp"
 #include "replay/verify.hpp"
@@ -15,6 +14,5 @@ std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selec
                       std::span<const Bits> values);
 std::string cover_json(const Counter& counter, std::uint64_t count);
 std::string verify_json(const Verification& result);
-std::string bisect_json(const BisectReport& report);
 
 } // namespace replay

@@ -62,6 +62,12 @@ Exit dispatch(int argc, char** argv) {
     return Exit::stopped;
 }
 
+/// `git bisect run` would take 2 for a bad revision. That includes a command line that could not be parsed.
+int status_for(Exit exit, const std::vector<std::string_view>& words) {
+    const bool is_for_git = words.size() > 1 && words[1] == "bisect" && std::ranges::count(words, "--git") > 0;
+    return static_cast<int>(exit == Exit::stopped && is_for_git ? Exit::abort_search : exit);
+}
+
 /// Otherwise a run file could be opened as standard output, and be printed into.
 void fill_closed_streams() {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
@@ -78,7 +84,7 @@ int main(int argc, char** argv) {
     try {
         const Exit exit = dispatch(argc, argv);
         console().flush();
-        return static_cast<int>(exit);
+        return status_for(exit, {argv, argv + argc});
     } catch (const std::bad_alloc&) {
         console().error("out of memory");
     } catch (const Damage& damage) {
@@ -86,5 +92,5 @@ int main(int argc, char** argv) {
     } catch (const std::exception& error) {
         console().error(error.what());
     }
-    return static_cast<int>(Exit::stopped);
+    return status_for(Exit::stopped, {argv, argv + argc});
 }

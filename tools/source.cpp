@@ -3,8 +3,8 @@
 #include "design/compile.hpp"
 #include "design/design_file.hpp"
 #include "runtime/design_model.hpp"
-#include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/setup_error.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 
@@ -41,7 +41,7 @@ std::map<std::string, std::string> assignments_of(const Arguments& arguments, co
     for (const std::string& text : arguments.all(name)) {
         const std::size_t equals = text.find('=');
         if (equals == 0 || (equals == std::string::npos && !otherwise))
-            throw Error("{} takes NAME=VALUE, not '{}'", name, text);
+            throw SetupError("{} takes NAME=VALUE, not '{}'", name, text);
         assignments[text.substr(0, equals)] = equals == std::string::npos ? *otherwise : text.substr(equals + 1);
     }
     return assignments;
@@ -51,9 +51,9 @@ void warn(const std::string& line) { console().warn(line); }
 
 Netlist compile_hdl(const Arguments& arguments, const OnRead& on_read) {
     if (!arguments.has("SOURCE") && !arguments.has("-f"))
-        throw Error("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
-    if (!arguments.has("--top")) throw Error("HDL files need --top MODULE and --clock PORT");
-    if (!arguments.has("--clock")) throw Error("HDL files need --clock PORT");
+        throw SetupError("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
+    if (!arguments.has("--top")) throw SetupError("HDL files need --top MODULE and --clock PORT");
+    if (!arguments.has("--clock")) throw SetupError("HDL files need --clock PORT");
     const Sources sources{.top = arguments.text("--top"),
                           .files = paths_of(arguments, "SOURCE"),
                           .file_lists = paths_of(arguments, "-f"),
@@ -66,10 +66,11 @@ Netlist compile_hdl(const Arguments& arguments, const OnRead& on_read) {
 }
 
 void require_alone(const Arguments& arguments, const std::string& source) {
-    if (arguments.all("SOURCE").size() > 1) throw Error("{} describes a whole design, so give no other file", source);
+    if (arguments.all("SOURCE").size() > 1)
+        throw SetupError("{} describes a whole design, so give no other file", source);
     for (const Option& option : hdl_options()) {
         if (arguments.has(option.name))
-            throw Error("{} goes with HDL files, but {} describes the whole design", option.name, source);
+            throw SetupError("{} goes with HDL files, but {} describes the whole design", option.name, source);
     }
 }
 

@@ -1,8 +1,8 @@
 #include "design/frontend/elaborate.hpp"
 
-#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
+#include "support/setup_error.hpp"
 
 #include <algorithm>
 #include <set>
@@ -55,7 +55,7 @@ Error yosys_error(const ProcessResult& result, const Notes& notes) {
 
 Notes prepare(const Sources& sources, const std::filesystem::path& folder) {
     const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("replay-prepare");
-    if (!exists(program)) throw Error("compiling Verilog needs {}, which is missing", program.string());
+    if (!exists(program)) throw SetupError("compiling Verilog needs {}, which is missing", program.string());
     write_sources(folder, sources);
     const ProcessResult result = run_process({program.string(), folder.string()});
     if (result.status == 2) throw Error("{}", trimmed(result.output));
@@ -92,7 +92,7 @@ bool loads_fit(const Elaboration& elaboration) {
 
 Elaboration elaborate(const Sources& sources) {
     const auto yosys = find_program("yosys");
-    if (!yosys) throw Error("compiling Verilog needs yosys 0.69 or later on PATH; a .design file runs without it");
+    if (!yosys) throw SetupError("compiling Verilog needs yosys 0.69 or later on PATH; a .design file runs without it");
     const TemporaryFolder folder;
     if (Elaboration first = run_both(sources, *yosys, folder.path()); loads_fit(first)) return first;
     write_file(folder.path() / no_loads_file, "");

@@ -1,149 +1,320 @@
 #include "replay/bisect/lockstep.hpp"
 
-#include "replay/bisect/differences.hpp"
 #include "replay/injections.hpp"
-#include "replay/lanes.hpp"
+#include "replay/intervals.hpp"
 #include "replay/timeline.hpp"
 
-#include <numeric>
+#include <algorithm>
 
 namespace replay {
 namespace {
 
-EngineOptions engine_options(const Side& side, const Window& window, std::uint32_t lanes, Sought sought,
-                             Observer& observer) {
-    const Workload work{.lanes = lanes, .cycles = window.to - window.from};
-    EngineOptions options{.backend = resolve_backend(side.run->model(), side.backend, work, observer),
-                          .lanes = lanes,
+EngineOptions engine_options(const Pairing& pairing, int side, const std::string& backend, Sought sought,
+                             const Workload& work, Observer& observer) {
+    EngineOptions options{.backend = resolve_backend(pairing.run(side).model(), backend, work, observer),
+                          .lanes = work.lanes,
                           .keep_entries = false};
-    if (sought == Sought::every_cycle) {
-        options.tracked.resize(side.run->layout().elements().size());
-        std::iota(options.tracked.begin(), options.tracked.end(), 0);
-    }
+    if (sought == Sought::every_cycle) pairing.track(side, options);
+    if (sought == Sought::history) pairing.observe(side, options);
     return options;
 }
 
-/// The same instances on both sides.
-struct Point {
-    Cycle cycle;
-    Images a;
-    Images b;
-};
+EngineOptions lockstep_options(const Pairing& pairing, const Sides& sides, int side, Sought sought,
+                               const Window& window, Observer& observer) {
+    const Workload work{.lanes = comparison_width(pairing, std::max(window.instances, sides.at(side).lanes)),
+                        .cycles = window.to - window.from};
+    EngineOptions options = engine_options(pairing, side, sides.at(side).backend, sought, work, observer);
+    options.keep_entries = sought == Sought::history;
+    return options;
+}
 
-class Lockstep {
+void clear_history(Images& images) {
+    for (std::size_t i = 0; i < images.size(); ++i)
+        std::ranges::fill(images[i].first(images.layout().state_offset()).subspan(image_word::outputs_digest), 0);
+}
+
+Images one_of(const Run& run, ConstImage image) {
+    Images one(run.model().layout(), 1);
+    std::ranges::copy(image, one[0].begin());
+    return one;
+}
+
+/// The running digest of one side over all its instances, from its own intervals as lanes. The digest is a sum, so
+/// the two sides need not have the same intervals.
+class Sums {
 public:
-    Lockstep(const Side& a, const Side& b, const Window& window, std::uint32_t lanes, Sought sought, Observer& observer)
-        : a_(a), b_(b), lanes_a_(*a.run, engine_options(a, window, lanes, sought, observer)),
-          lanes_b_(*b.run, engine_options(b, window, lanes, sought, observer)), layout_(a.run->layout()),
-          sought_(sought), observer_(observer) {}
-
-    std::optional<Parting> search(const Window& window) {
-        Point equal{.cycle = window.from, .a = start_of(a_, window), .b = start_of(b_, window)};
-        while (true) {
-            if (sought_ == Sought::every_cycle) align_digests(equal);
-            std::optional<Point> differing = gallop(equal, window);
-            if (!differing) return std::nullopt;
-            narrow(equal, *differing);
-            for (std::size_t i = 0; i < window.instances; ++i) {
-                if (differs(*differing, i)) return parting_of(equal, *differing, i);
-            }
-            // Only the digests differ, as when an injection undoes a difference in the cycle that made it.
-            equal = std::move(*differing);
+    Sums(const Pairing& pairing, int side, const std::string& backend, Sought sought, const Window& window,
+         Observer& observer)
+        : run_(pairing.run(side)), observer_(observer) {
+        Intervals intervals{.first_instance = window.first_instance, .instances = window.instances};
+        for (const Checkpoint& checkpoint : run_.file().checkpoints()) {
+            if (checkpoint.cycle >= window.from && checkpoint.cycle < window.to)
+                intervals.bounds.push_back(checkpoint.cycle);
         }
+        intervals.bounds.push_back(window.to);
+        sums_.resize(intervals.size());
+        EngineOptions options =
+            engine_options(pairing, side, backend, sought, intervals.workload(run_.layout()), observer);
+        const std::uint32_t most = run_.model().filling_lanes(options.backend);
+        options.lanes = intervals.wave_width(images_within(run_.layout(), std::size_t{1} << 30, most));
+        waves_.emplace(run_, std::move(intervals), Waves::Options{.engine = options});
+    }
+
+    /// Since the last call, up to one of the bounds.
+    std::array<Word, 2> take_until(Cycle cycle) {
+        std::array<Word, 2> sum{};
+        const Intervals& intervals = waves_->intervals();
+        for (; intervals.bounds[taken_] < cycle; ++taken_) {
+            while (done_ < (taken_ + 1) * intervals.instances) run_wave();
+            for (const int half : {0, 1}) sum.at(half) += sums_[taken_].at(half);
+        }
+        return sum;
     }
 
 private:
-    Images start_of(const Side& side, const Window& window) {
-        return seek(*side.run, window.from, window.first_instance, window.instances, side.backend, observer_);
+    void run_wave() {
+        const Intervals& intervals = waves_->intervals();
+        const std::uint32_t count = waves_->load(done_);
+        add_digests(count, ~Word{0});
+        waves_->advance([&](std::uint64_t cycles, const RingEntries&) {
+            cycles_ += static_cast<double>(cycles);
+            observer_.progress("comparing every cycle", cycles_,
+                               static_cast<double>(intervals.bounds.back() - intervals.bounds[0]) *
+                                   intervals.instances);
+        });
+        add_digests(count, 1);
+        done_ += count;
     }
 
-    static void align_digests(Point& point) {
-        for (std::size_t i = 0; i < point.a.size(); ++i)
-            write64(point.b[i], image_word::outputs_digest, read64(point.a[i], image_word::outputs_digest));
+    void add_digests(std::uint32_t count, Word sign) {
+        for_each_chunk(run_.layout(), count, [&](std::uint32_t first, std::uint32_t size) {
+            const Images images = waves_->engine().capture(Lane{first}, size);
+            for (std::uint32_t i = 0; i < size; ++i) {
+                const Job job = waves_->intervals().job(done_ + first + i);
+                // An odd weight of its own, so that two instances cannot trade their values unseen.
+                const Word weight = sign * (static_cast<Word>(Digest::of(std::to_string(job.instance)).low) | 1U);
+                for (const int half : {0, 1})
+                    sums_[job.interval].at(half) += weight * images[i][image_word::outputs_digest + half];
+            }
+        });
     }
 
-    Point advance(const Point& from, Cycle to) {
-        const Lanes::Leg leg{.from = from.cycle, .to = to};
-        return {.cycle = to, .a = lanes_a_.advance(from.a, leg), .b = lanes_b_.advance(from.b, leg)};
-    }
-
-    /// Moves `equal` on until a step ends in a difference. No step passes an injection, since a flip may heal before
-    /// the next digest sees it.
-    std::optional<Point> gallop(Point& equal, const Window& window) {
-        constexpr std::uint64_t longest_step = 1 << 22; // Keeps progress moving.
-        for (std::uint64_t step = 1; equal.cycle < window.to; step = std::min(2 * step, longest_step)) {
-            Point next = advance(equal, std::min({equal.cycle + std::min(step, window.to - equal.cycle),
-                                                  next_injection(a_.run->file().inputs().injections, equal.cycle),
-                                                  next_injection(b_.run->file().inputs().injections, equal.cycle)}));
-            if (has_differed(next)) return next;
-            equal = std::move(next);
-            observer_.progress(sought_ == Sought::history ? "comparing outputs" : "comparing state",
-                               static_cast<double>(equal.cycle - window.from) * window.instances,
-                               static_cast<double>(window.to - window.from) * window.instances);
-        }
-        return std::nullopt;
-    }
-
-    void narrow(Point& equal, Point& differing) {
-        while (differing.cycle - equal.cycle > 1) {
-            Point middle = advance(equal, equal.cycle + (differing.cycle - equal.cycle) / 2);
-            Point& replaced = has_differed(middle) ? differing : equal;
-            replaced = std::move(middle);
-        }
-    }
-
-    bool differs(const Point& point, std::size_t i) const {
-        return (sought_ == Sought::history ? history_differs : state_differs)(layout_, point.a[i], point.b[i]);
-    }
-
-    bool has_differed(const Point& point) const {
-        for (std::size_t i = 0; i < point.a.size(); ++i) {
-            if (differs(point, i)) return true;
-            if (sought_ == Sought::every_cycle &&
-                read64(point.a[i], image_word::outputs_digest) != read64(point.b[i], image_word::outputs_digest))
-                return true;
-        }
-        return false;
-    }
-
-    static Parting parting_of(const Point& before, const Point& point, std::size_t i) {
-        const auto copy = [i](const Images& images) { return std::vector(images[i].begin(), images[i].end()); };
-        return {.cycle = point.cycle,
-                .instance = instance_of(point.a[i]),
-                .a = copy(point.a),
-                .b = copy(point.b),
-                .a_before = copy(before.a),
-                .b_before = copy(before.b)};
-    }
-
-    const Side& a_;
-    const Side& b_;
-    Lanes lanes_a_;
-    Lanes lanes_b_;
-    const Layout& layout_;
-    Sought sought_;
+    const Run& run_;
     Observer& observer_;
+    std::optional<Waves> waves_;
+    std::vector<std::array<Word, 2>> sums_; ///< By interval.
+    std::uint64_t done_ = 0;                ///< Jobs.
+    std::size_t taken_ = 0;                 ///< Intervals.
+    double cycles_ = 0;
 };
 
 } // namespace
 
-std::uint32_t comparison_width(const Layout& layout, std::uint32_t wanted) {
-    return images_within(layout, std::size_t{64} << 20, wanted);
+std::uint32_t comparison_width(const Pairing& pairing, std::uint32_t wanted) {
+    constexpr std::size_t bytes = std::size_t{64} << 20;
+    return images_within(pairing.run(0).layout(), bytes, images_within(pairing.run(1).layout(), bytes, wanted));
 }
 
-std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Sought sought, Observer& observer) {
+std::string entry_content(const Model& model, const RingEntry& entry) {
+    const RingText& text = model.ring_text();
+    // A table's rows start with their cycle, and may leave fields out.
+    if (!text.heading(text.ring_of(entry)).empty()) {
+        const std::span<const std::byte> bytes = std::as_bytes(entry.payload);
+        return "," + std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    }
+    return text.text(entry) + (text.warning(entry).empty() ? "" : "!");
+}
+
+Lockstep::Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, const Window& typical, Observer& observer)
+    : pairing_(pairing), sides_(sides), sought_(sought), observer_(observer),
+      width_(comparison_width(pairing, typical.instances)),
+      options_{lockstep_options(pairing, sides, 0, sought, typical, observer),
+               lockstep_options(pairing, sides, 1, sought, typical, observer)},
+      lanes_{Lanes(pairing.run(0), options_[0]), Lanes(pairing.run(1), options_[1])} {}
+
+std::optional<Parting> Lockstep::find(Window window) {
     const std::uint64_t end = window.first_instance + window.instances;
-    const std::uint32_t width = comparison_width(a.run->layout(), window.instances);
-    Lockstep lockstep(a, b, window, width, sought, observer);
     std::optional<Parting> earliest;
-    for (; window.first_instance < end && window.from < window.to; window.first_instance += width) {
-        window.instances = static_cast<std::uint32_t>(std::min<std::uint64_t>(width, end - window.first_instance));
-        if (std::optional<Parting> parting = lockstep.search(window)) {
+    for (; window.first_instance < end && window.from < window.to; window.first_instance += width_) {
+        window.instances = static_cast<std::uint32_t>(std::min<std::uint64_t>(width_, end - window.first_instance));
+        if (std::optional<Parting> parting = search(window)) {
             window.to = parting->cycle - 1;
             earliest = std::move(parting);
         }
     }
     return earliest;
+}
+
+std::optional<Parting> Lockstep::search(const Window& window) {
+    const auto start = [&](int side) {
+        return seek(pairing_.run(side), window.from, window.first_instance, window.instances, options_.at(side).backend,
+                    observer_);
+    };
+    Point equal{.cycle = window.from, .images = {start(0), start(1)}};
+    while (true) {
+        for (Images& images : equal.images) clear_history(images);
+        std::optional<Point> differing = gallop(equal, window);
+        if (!differing) return std::nullopt;
+        while (differing->cycle - equal.cycle > 1) {
+            Point middle = advance(equal, equal.cycle + (differing->cycle - equal.cycle) / 2);
+            (has_differed(middle) ? *differing : equal) = std::move(middle);
+        }
+        if (std::optional<Parting> parting = confirm(equal, *differing)) return parting;
+        // Only digests differ: an injection has undone a difference in the cycle that made it, an entry that is
+        // filtered out was written, or two statements print the same text.
+        equal = std::move(*differing);
+    }
+}
+
+Lockstep::Point Lockstep::advance(const Point& from, Cycle to) {
+    const Lanes::Leg leg{.from = from.cycle, .to = to};
+    return {.cycle = to, .images = {lanes_[0].advance(from.images[0], leg), lanes_[1].advance(from.images[1], leg)}};
+}
+
+/// Moves `equal` on until a step ends in a difference. No step passes an injection, since a flip may heal before the
+/// next digest sees it.
+std::optional<Lockstep::Point> Lockstep::gallop(Point& equal, const Window& window) {
+    constexpr std::uint64_t longest_step = 1 << 22; // Keeps progress moving.
+    for (std::uint64_t step = 1; equal.cycle < window.to; step = std::min(2 * step, longest_step)) {
+        Cycle to = equal.cycle + std::min(step, window.to - equal.cycle);
+        for (const int side : {0, 1})
+            to = std::min(to, next_injection(pairing_.run(side).file().inputs().injections, equal.cycle));
+        Point next = advance(equal, to);
+        if (has_differed(next)) return next;
+        equal = std::move(next);
+        observer_.progress(sought_ == Sought::history ? "comparing outputs" : "comparing state",
+                           static_cast<double>(equal.cycle - window.from) * window.instances,
+                           static_cast<double>(window.to - window.from) * window.instances);
+    }
+    return std::nullopt;
+}
+
+bool Lockstep::has_differed(const Point& point) const {
+    for (std::size_t i = 0; i < point.images[0].size(); ++i) {
+        const ConstImage a = point.images[0][i];
+        const ConstImage b = point.images[1][i];
+        const bool digests_state = sought_ == Sought::every_cycle && pairing_.has_state();
+        if (digests_state && read64(a, image_word::outputs_digest) != read64(b, image_word::outputs_digest))
+            return true;
+        if (sought_ == Sought::history ? pairing_.history_differs(a, b) : pairing_.state_differs(a, b)) return true;
+    }
+    return false;
+}
+
+std::optional<Parting> Lockstep::confirm(const Point& before, const Point& point) {
+    for (std::size_t i = 0; i < point.images[0].size(); ++i) {
+        const ConstImage a = point.images[0][i];
+        const ConstImage b = point.images[1][i];
+        if (!(sought_ == Sought::history ? pairing_.history_differs(a, b) : pairing_.state_differs(a, b))) continue;
+        Parting parting{.cycle = point.cycle, .instance = instance_of(a)};
+        if (sought_ == Sought::history) {
+            parting.rings = ring_differences(before, i);
+            const bool outputs_differ = read64(a, image_word::outputs_digest) != read64(b, image_word::outputs_digest);
+            const bool ends_alike = status_of(a) == status_of(b) && cycle_of(a) == cycle_of(b);
+            if (parting.rings.empty() && ends_alike && !(outputs_differ && pairing_.has_outputs())) continue;
+        }
+        for (const int side : {0, 1}) {
+            const ConstImage now = point.images.at(side)[i];
+            const ConstImage earlier = before.images.at(side)[i];
+            parting.images.at(side).assign(now.begin(), now.end());
+            parting.before.at(side).assign(earlier.begin(), earlier.end());
+        }
+        return parting;
+    }
+    return std::nullopt;
+}
+
+std::vector<RingDifference> Lockstep::ring_differences(const Point& before, std::size_t index) {
+    struct Made {
+        std::string content;
+        RingDifference::Entry entry;
+    };
+    std::array<std::vector<std::vector<Made>>, 2> made;
+    for (const int side : {0, 1}) {
+        const Model& model = pairing_.run(side).model();
+        made.at(side).resize(model.layout()->rings().size());
+        const auto keep = [&](std::uint64_t, const RingEntries& entries) {
+            for (std::size_t i = 0; i < entries.size(); ++i) {
+                std::string content = entry_content(model, entries[i]);
+                if (content.empty()) continue;
+                made.at(side)[model.ring_text().ring_of(entries[i])].push_back(
+                    {std::move(content), {.cycle = before.cycle, .text = model.ring_text().text(entries[i])}});
+            }
+        };
+        lanes_.at(side).advance(one_of(pairing_.run(side), before.images.at(side)[index]),
+                                {.from = before.cycle, .to = before.cycle + 1}, keep);
+    }
+    std::vector<RingDifference> differences;
+    for (const auto [ring_a, ring_b] : pairing_.rings()) {
+        const auto [a, b] = std::ranges::mismatch(made[0][ring_a], made[1][ring_b], {}, &Made::content, &Made::content);
+        RingDifference difference{.ring = pairing_.run(0).layout().rings()[ring_a]};
+        if (a != made[0][ring_a].end()) difference.a = a->entry;
+        if (b != made[1][ring_b].end()) difference.b = b->entry;
+        if (difference.a || difference.b) differences.push_back(std::move(difference));
+    }
+    return differences;
+}
+
+/// For a point of one instance.
+Lockstep::Point Lockstep::jump(const Point& from, Cycle to, std::uint64_t instance) {
+    const auto arrive = [&](int side) {
+        const Run& run = pairing_.run(side);
+        const Checkpoint& checkpoint = run.file().checkpoint_before(to);
+        if (!sides_.at(side).is_recorded || checkpoint.cycle <= from.cycle)
+            return lanes_.at(side).advance(from.images.at(side), {.from = from.cycle, .to = to});
+        Images stored = run.images(checkpoint, instance, 1);
+        if (checkpoint.cycle == to) return stored;
+        return lanes_.at(side).advance(stored, {.from = checkpoint.cycle, .to = to});
+    };
+    return {.cycle = to, .images = {arrive(0), arrive(1)}};
+}
+
+Healing Lockstep::find_healing(const Parting& parting, Cycle limit) {
+    constexpr std::uint64_t single_steps = 64;
+    Point differing{.cycle = parting.cycle,
+                    .images = {one_of(pairing_.run(0), parting.images[0]), one_of(pairing_.run(1), parting.images[1])}};
+    const auto is_equal = [&](const Point& point) {
+        return !pairing_.state_differs(point.images[0][0], point.images[1][0]);
+    };
+    const auto near = [&](Cycle cycle) {
+        const Cycle checkpoint = pairing_.run(0).file().checkpoint_before(cycle).cycle;
+        return checkpoint > differing.cycle && cycle < limit ? checkpoint : cycle;
+    };
+    Healing healing{.looked_to = limit};
+    while (differing.cycle < limit && !healing.cycle) {
+        const std::uint64_t distance = differing.cycle - parting.cycle;
+        const std::uint64_t step = std::min(distance < single_steps ? 1 : distance, limit - differing.cycle);
+        Point next = jump(differing, near(differing.cycle + step), parting.instance);
+        if (!is_equal(next)) {
+            differing = std::move(next);
+            continue;
+        }
+        healing.cycle = next.cycle;
+        healing.equal_at_end = next.cycle == limit || is_equal(jump(next, limit, parting.instance));
+    }
+    while (healing.cycle && *healing.cycle - differing.cycle > 1) {
+        Point middle =
+            jump(differing, near(differing.cycle + (*healing.cycle - differing.cycle) / 2), parting.instance);
+        if (is_equal(middle))
+            healing.cycle = middle.cycle;
+        else
+            differing = std::move(middle);
+    }
+    return healing;
+}
+
+void sweep(const Pairing& pairing, const Sides& sides, Sought sought, const Window& instances,
+           std::span<const Cycle> points, Observer& observer, const std::function<bool(const Window&)>& visit) {
+    Window window = instances;
+    window.from = points.front();
+    window.to = points.back();
+    Sums a(pairing, 0, sides[0].backend, sought, window, observer);
+    Sums b(pairing, 1, sides[1].backend, sought, window, observer);
+    for (const Cycle point : points.subspan(1)) {
+        window.to = point;
+        if (a.take_until(point) != b.take_until(point) && visit(window)) return;
+        window.from = point;
+    }
 }
 
 } // namespace replay

@@ -1,16 +1,19 @@
 #pragma once
 
-#include "replay/bisect/report.hpp"
-#include "replay/observer.hpp"
-#include "replay/run.hpp"
+#include "replay/bisect/pairing.hpp"
+#include "replay/lanes.hpp"
 
 namespace replay {
 
-/// A run, and the backend that re-executes it.
+/// How one of a Pairing's runs is re-executed.
 struct Side {
-    const Run* run = nullptr;
     std::string backend;
+    /// Engines have at least this many lanes, since code for one lane and for many may have different faults.
+    std::uint32_t lanes = 1;
+    /// Whether the run's checkpoints are this side's. They are not if it is the run's re-execution.
+    bool is_recorded = true;
 };
+using Sides = std::array<Side, 2>;
 
 /// What a lockstep search looks for.
 enum class Sought : std::uint8_t {
@@ -18,7 +21,7 @@ enum class Sought : std::uint8_t {
     every_cycle,
     /// A cycle at which state differs and one before which it does not, with the engines that record runs.
     plain_state,
-    /// The first difference in history, which never heals.
+    /// The first difference in outputs, in what rings print, or in how an instance ends.
     history,
 };
 
@@ -26,17 +29,61 @@ enum class Sought : std::uint8_t {
 struct Parting {
     Cycle cycle;
     std::uint64_t instance = 0;
-    std::vector<Word> a;
-    std::vector<Word> b;
-    std::vector<Word> a_before;
-    std::vector<Word> b_before;
+    std::array<std::vector<Word>, 2> images;
+    std::array<std::vector<Word>, 2> before; ///< Empty if they differ from the start.
+    std::vector<RingDifference> rings;       ///< In the cycle before, if history was sought.
 };
 
 /// How many instances to hold on the host at once, of `wanted`, while comparing runs.
-std::uint32_t comparison_width(const Layout& layout, std::uint32_t wanted);
+std::uint32_t comparison_width(const Pairing& pairing, std::uint32_t wanted);
 
-/// Re-executes both sides, in steps that double until they differ and then halve. It costs up to three times the
-/// distance to the parting. Of the instances that part at the earliest cycle, it returns the first.
-std::optional<Parting> find_parting(const Side& a, const Side& b, Window window, Sought sought, Observer& observer);
+/// What tells a ring's entry from others, whatever its cycle and site. Empty for one that prints nothing, as that of
+/// $finish.
+std::string entry_content(const Model& model, const RingEntry& entry);
+
+/// An engine for each side, whose images are compared step by step.
+class Lockstep {
+public:
+    /// `typical` is a window like those that it will search.
+    Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, const Window& typical, Observer& observer);
+
+    /// Re-executes both sides, in steps that double until they differ and then halve. It costs up to three times the
+    /// distance to the parting. Of the instances that part at the earliest cycle, it returns the first. State must be
+    /// equal as the window starts if it is sought.
+    std::optional<Parting> find(Window window);
+
+    /// Looks for equal state after a parting, at distances that double. It uses checkpoints where it can.
+    Healing find_healing(const Parting& parting, Cycle limit);
+
+    const EngineOptions& options(int side) const { return options_.at(side); }
+
+private:
+    /// The same instances on both sides.
+    struct Point {
+        Cycle cycle;
+        std::array<Images, 2> images;
+    };
+    std::optional<Parting> search(const Window& window);
+    Point advance(const Point& from, Cycle to);
+    Point jump(const Point& from, Cycle to, std::uint64_t instance);
+    std::optional<Point> gallop(Point& equal, const Window& window);
+    bool has_differed(const Point& point) const;
+    std::optional<Parting> confirm(const Point& before, const Point& point);
+    std::vector<RingDifference> ring_differences(const Point& before, std::size_t index);
+
+    const Pairing& pairing_;
+    Sides sides_;
+    Sought sought_;
+    Observer& observer_;
+    std::uint32_t width_;
+    std::array<EngineOptions, 2> options_;
+    std::array<Lanes, 2> lanes_;
+};
+
+/// Re-executes all the intervals of both sides as lanes, and calls `visit` with each window between two of `points`
+/// in which what is sought may differ, until that returns true. For `history` it sees only the outputs. All but the
+/// last of the points are checkpoints of both runs.
+void sweep(const Pairing& pairing, const Sides& sides, Sought sought, const Window& instances,
+           std::span<const Cycle> points, Observer& observer, const std::function<bool(const Window&)>& visit);
 
 } // namespace replay

@@ -98,7 +98,7 @@ struct Matching {
     };
     std::vector<Resized> resized;
     std::vector<std::string> ignored; ///< Left out by the NameFilter.
-    std::vector<std::string> tied;    ///< Compared without the bits that one side has as constants.
+    std::vector<std::string> tied;    ///< Compared without the bits that one side lacks or has as constants.
 };
 
 /// A side that could not be re-executed as it was recorded.
@@ -119,7 +119,8 @@ struct BisectReport {
     std::string b;
     std::vector<std::string> setup; ///< How the two were set up differently.
     Window compared;
-    std::string clock; ///< That counts the cycles.
+    std::string extent; ///< If one side goes further, the words that must follow "no divergence".
+    std::string clock;  ///< That counts the cycles.
     Matching matching;
     std::vector<std::string> notes; ///< Other limits of what was compared, as sentences.
     std::uint64_t points = 0; ///< Cycles at which all state and history were compared, up to the first that differs.

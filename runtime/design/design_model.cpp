@@ -7,6 +7,7 @@
 #include "runtime/design/design_backends.hpp"
 #include "runtime/design/design_probe.hpp"
 #include "runtime/design/initial_images.hpp"
+#include "runtime/explain/design_explainer.hpp"
 #include "runtime/interp/interpreter.hpp"
 #include "support/error.hpp"
 #include "support/numbers.hpp"
@@ -122,6 +123,13 @@ public:
         backends_.precompile(target, emit_folder);
     }
 
+    const Explainer* explainer() const override {
+        const DesignProbe& signals = *probe();
+        const std::scoped_lock lock(mutex_);
+        if (!explainer_) explainer_ = make_design_explainer(*design_, signals);
+        return explainer_.get();
+    }
+
     const RingText& ring_text() const override { return ring_text_; }
 
     std::span<const TableHeading> tables() const override { return netlist_.tables; }
@@ -165,6 +173,7 @@ private:
     mutable std::mutex mutex_;
     mutable std::unique_ptr<interp::Interpreter> settler_;
     mutable std::unique_ptr<DesignProbe> probe_;
+    mutable std::unique_ptr<Explainer> explainer_;
 };
 
 } // namespace

@@ -38,6 +38,8 @@ DesignProbe::DesignProbe(const PlacedDesign& design) : design_(design) {
     }
 }
 
+DesignProbe::~DesignProbe() = default;
+
 std::vector<std::uint32_t> DesignProbe::outputs() const {
     std::vector<std::uint32_t> indices;
     for (const std::uint32_t output : design_.netlist.outputs) {
@@ -86,9 +88,10 @@ std::vector<Bits> DesignProbe::values(interp::Evaluator& nets, ConstImage image,
 }
 
 std::vector<Bits> DesignProbe::read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const {
-    interp::Evaluator nets(design_);
-    nets.bind(image, live);
-    return values(nets, image, refs);
+    const std::scoped_lock lock(mutex_);
+    if (!reader_) reader_ = std::make_unique<interp::Evaluator>(design_);
+    reader_->bind(image, live);
+    return values(*reader_, image, refs);
 }
 
 std::optional<std::uint64_t> DesignProbe::stored_at(const SignalRef& ref) const {

@@ -3,6 +3,8 @@
 #include "design/placed_design.hpp"
 #include "runtime/model.hpp"
 
+#include <mutex>
+
 namespace replay {
 
 namespace interp {
@@ -13,6 +15,7 @@ class Evaluator;
 class DesignProbe final : public Probe {
 public:
     explicit DesignProbe(const PlacedDesign& design);
+    ~DesignProbe() override;
 
     const std::vector<Element>& signals() const override { return signals_; }
     std::vector<std::uint32_t> outputs() const override;
@@ -24,14 +27,16 @@ public:
     void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                const Sample& sample) const override;
 
-    /// The design with the options' taps as its only output.
-    std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
-
-private:
+    /// What a signal reads: a cell, a register or a memory of the netlist.
     struct Source {
         enum class Kind : std::uint8_t { net, reg, memory } kind;
         std::uint32_t index;
     };
+    Source source(std::uint32_t signal) const { return sources_[signal]; }
+    /// The design with the options' taps as its only output.
+    std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
+
+private:
     /// Where the image has the value, if it is there in one piece.
     std::optional<std::uint64_t> stored_at(const SignalRef& ref) const;
     std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
@@ -39,6 +44,8 @@ private:
     const PlacedDesign& design_;
     std::vector<Element> signals_;
     std::vector<Source> sources_;
+    mutable std::mutex mutex_;
+    mutable std::unique_ptr<interp::Evaluator> reader_; ///< Kept, since making one costs a pass over the netlist.
 };
 
 } // namespace replay

@@ -52,6 +52,7 @@ void Interpreter::step(RingEntries* entries, const Settled& settled) {
     const Cycle cycle = cycle_of(image_);
     for (std::size_t i = 0; i < levels_.size(); ++i) levels_[i] = nets_.high(design_.domains.nets[i]) ? 1 : 0;
 
+    if (on_round) on_round();
     note_watched();
     nets_.set_cycle(cycle);
     take_inputs();
@@ -112,6 +113,7 @@ void Interpreter::settle(Cause cause) {
         read_flops();
         read_writes();
         run_emits();
+        if (on_round) on_round();
         if (latches_last && !settle_latches()) {
             updates_.clear();
             writes_.clear();

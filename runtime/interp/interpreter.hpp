@@ -26,6 +26,11 @@ public:
     /// One cycle of a running image. Either argument may be null.
     void step(RingEntries* entries, const Settled& settled = {});
 
+    /// If set, it is called as a step starts, and in each round once all has been read and nothing committed.
+    std::function<void()> on_round;
+    /// Whether a flop, write port or emit with this trigger acts in the current round.
+    bool fired(const Trigger& trigger) const;
+
 private:
     enum class Cause : std::uint8_t { levels, inputs, clocks };
     /// Values that were read and wait to be committed, as ranges of `staged_`.
@@ -46,7 +51,6 @@ private:
     void settle(Cause cause);
     bool settle_latches();
     void find_edges(Cause cause);
-    bool fired(const Trigger& trigger) const;
     void read_flops();
     void read_writes();
     void run_emits();

@@ -160,7 +160,7 @@ TEST_CASE("Bisect catches a faulty engine, whether it recorded or re-executes") 
     const bool recording_is_wrong = GENERATE(true, false);
     Bench bench("sum");
     const Run run = bench.record_on(recording_is_wrong ? "faulty" : "interp");
-    const BisectReport report = bisect(run, "auto", bench.host);
+    const BisectReport report = bisect(run, {}, bench.host);
     check_only_difference(report, rare + 1, "sum", recording_is_wrong ? wrong_sum : right_sum,
                           recording_is_wrong ? right_sum : wrong_sum);
     CHECK(report.divergence->state.listed[0].source == "top.v:2");
@@ -172,7 +172,7 @@ TEST_CASE("Bisect catches a faulty engine, whether it recorded or re-executes") 
 
 TEST_CASE("Bisect names a fault that lasts one cycle, in the instance that meets it first") {
     Bench bench("blip");
-    const BisectReport report = bisect(bench.record_on("faulty", 3), "auto", bench.host);
+    const BisectReport report = bisect(bench.record_on("faulty", 3), {}, bench.host);
     check_only_difference(report, rare + 1 - 2, "blip", rare ^ 4, rare);
     CHECK(report.divergence->instance == 2);
     CHECK_FALSE(report.observable);
@@ -181,7 +181,7 @@ TEST_CASE("Bisect names a fault that lasts one cycle, in the instance that meets
 TEST_CASE("A fault that a tracking build hides is still found, with a weaker guarantee") {
     Bench bench("sum");
     bench.model->hides_when_tracked = true;
-    const BisectReport report = bisect(bench.record_on("faulty"), "auto", bench.host);
+    const BisectReport report = bisect(bench.record_on("faulty"), {}, bench.host);
     check_only_difference(report, rare + 1, "sum", wrong_sum, right_sum);
     CHECK(report.guarantee == Guarantee::edge);
 }
@@ -190,7 +190,7 @@ TEST_CASE("Without the backend that recorded a run, bisect gives the interval") 
     Bench bench("sum");
     const Run run = bench.record_on("faulty");
     bench.model->available = false;
-    const BisectReport report = bisect(run, "auto", bench.host);
+    const BisectReport report = bisect(run, {}, bench.host);
     check_only_difference(report, 896, "sum", sum_below(896) + wrong_sum - right_sum, sum_below(896));
     CHECK(report.guarantee == Guarantee::interval);
     CHECK(report.divergence->interval_from.value == 768);
@@ -198,7 +198,7 @@ TEST_CASE("Without the backend that recorded a run, bisect gives the interval") 
 
 TEST_CASE("Two runs that differ by their backends alone are re-executed on those") {
     Bench bench("sum");
-    const BisectReport report = bisect(bench.record_on("interp"), bench.record_on("faulty"), "auto", bench.host);
+    const BisectReport report = bisect(bench.record_on("interp"), bench.record_on("faulty"), {}, bench.host);
     check_only_difference(report, rare + 1, "sum", right_sum, wrong_sum);
     REQUIRE(report.observable);
     CHECK(report.observable->cycle.value == 900);

@@ -1,3 +1,4 @@
+#include "replay/bisect/pairing.hpp"
 #include "support/error.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
@@ -11,8 +12,9 @@ std::string mismatch_text(const Run& run, const Mismatch& mismatch) {
     std::string text = std::format("mismatch: from cycle {} to {}, instance {} of the recording (a) differs from its "
                                    "re-execution on {} (b)\n",
                                    mismatch.from.value, mismatch.to.value, mismatch.instance, mismatch.backend);
-    text += difference_table(state_differences(run.layout(), mismatch.recorded, mismatch.computed));
-    if (history_differs(run.layout(), mismatch.recorded, mismatch.computed)) text += "  outputs or rings differ\n";
+    const Pairing pairing(run, run, {});
+    text += difference_table(pairing.state_differences(mismatch.recorded, mismatch.computed));
+    if (pairing.history_differs(mismatch.recorded, mismatch.computed)) text += "  outputs or rings differ\n";
     if (mismatch.recorded == mismatch.computed) text += "  the stored ring entries differ\n";
     return text +
            std::format("to find the cycle: replay bisect {} --backend {}\n", shell_word(run.name()), mismatch.backend);

@@ -1,0 +1,220 @@
+#include "replay/bisect/comparison.hpp"
+
+#include "replay/injections.hpp"
+#include "replay/signals.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace replay {
+
+Window overlap(const Run& a, const Run& b) {
+    const std::uint64_t first = std::max(a.first_instance(), b.first_instance());
+    const std::uint64_t end = std::min(a.first_instance() + a.instances(), b.first_instance() + b.instances());
+    if (first >= end) throw Error("{} and {} have no instance in common", a.name(), b.name());
+    const Window window{.from = std::max(a.file().first_cycle(), b.file().first_cycle()),
+                        .to = std::min(a.file().last_cycle(), b.file().last_cycle()),
+                        .first_instance = first,
+                        .instances = static_cast<std::uint32_t>(end - first)};
+    if (window.from > window.to) throw Error("{} and {} have no cycle in common", a.name(), b.name());
+    return window;
+}
+
+std::string describe_recording(const Run& run) {
+    std::vector<std::string> backends;
+    for (const Stretch& stretch : run.file().stretches()) {
+        if (std::ranges::count(backends, stretch.backend) == 0) backends.push_back(stretch.backend);
+    }
+    std::string text = run.name() + ", recorded on ";
+    for (const std::string& backend : backends) text += (&backend == backends.data() ? "" : ", ") + backend;
+    return text;
+}
+
+Comparison::Comparison(const Run& a, const Run& b, const NameFilter& filter, const Sides& sides, Observer& observer)
+    : report{.a = describe_recording(a), .b = describe_recording(b), .compared = overlap(a, b)}, pairing_(a, b, filter),
+      sides_(sides), observer_(observer) {
+    report.matching = pairing_.matching();
+    report.observed_to = report.compared.to;
+    if (const Explainer* explainer = a.model().explainer()) report.clock = explainer->clock();
+}
+
+void Comparison::suspect(const Sides& sides) {
+    sides_ = sides;
+    suspects_backends_ = true;
+    for (std::optional<Lockstep>& lockstep : locksteps_) lockstep.reset();
+}
+
+Lockstep& Comparison::lockstep(Sought sought, const Window& window) {
+    std::optional<Lockstep>& kept = locksteps_.at(static_cast<std::size_t>(sought));
+    if (!kept) kept.emplace(pairing_, sides_, sought, window, observer_);
+    engines_ = {kept->options(0), kept->options(1)};
+    return *kept;
+}
+
+void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
+    state_effects_.clear();
+    report.guarantee = guarantee;
+    report.divergence = {.interval_from = from,
+                         .cycle = parting.cycle,
+                         .instance = parting.instance,
+                         .state = pairing_.state_differences(parting.images[0], parting.images[1], &state_effects_)};
+    if (from < parting.cycle)
+        report.divergence->last_equal = guarantee == Guarantee::interval ? from : parting.cycle - 1;
+    if (report.divergence->state.status_a != report.divergence->state.status_b)
+        state_effects_.push_back({.kind = Explainer::Effect::Kind::ending});
+    state_ = std::move(parting);
+}
+
+bool Comparison::find_state(const Window& window) {
+    if (window.from == window.to) return false;
+    for (const Sought sought : {Sought::every_cycle, Sought::plain_state}) {
+        if (std::optional<Parting> parting = lockstep(sought, window).find(window)) {
+            take(std::move(*parting), window.from,
+                 sought == Sought::every_cycle ? Guarantee::first_in_interval : Guarantee::edge);
+            return true;
+        }
+        // A build that digests every cycle is other code, and can hide a miscompilation.
+        if (!suspects_backends_) break;
+    }
+    return false;
+}
+
+bool Comparison::find_observable(const Window& window) {
+    if (window.from == window.to) return false;
+    std::optional<Parting> parting = lockstep(Sought::history, window).find(window);
+    if (!parting) return false;
+    Observable observable{.cycle = parting->cycle - 1,
+                          .instance = parting->instance,
+                          .rings = parting->rings,
+                          .status_a = status_of(parting->images[0]),
+                          .status_b = status_of(parting->images[1])};
+    observed_effects_ = pairing_.output_differences(parting->before[0], parting->before[1], true);
+    for (const Explainer::Effect& effect : observed_effects_) observable.outputs.push_back(effect.difference);
+    for (const RingDifference& ring : observable.rings)
+        observed_effects_.push_back({.kind = Explainer::Effect::Kind::ring, .difference = {.name = ring.ring}});
+    if (observable.status_a != observable.status_b)
+        observed_effects_.push_back({.kind = Explainer::Effect::Kind::ending});
+    if (observed_effects_.empty()) observed_effects_.push_back({.kind = Explainer::Effect::Kind::outputs_digest});
+    report.observable = std::move(observable);
+    observed_ = std::move(parting);
+    observed_from_ = window.from;
+    return true;
+}
+
+bool Comparison::find_first(Sought sought, std::span<const Cycle> points) {
+    if (points.size() < 2) return false;
+    bool found = false;
+    const auto search = [&](const Window& window) {
+        return found = sought == Sought::history ? find_observable(window) : find_state(window);
+    };
+    // The first window need not start at a checkpoint, and is the likeliest by far.
+    Window first = report.compared;
+    first.from = points[0];
+    first.to = points[1];
+    if (!search(first) && points.size() > 2)
+        sweep(pairing_, sides_, sought, report.compared, points.subspan(1), observer_, search);
+    return found;
+}
+
+void Comparison::take_state(const Window& window, ConstImage a, ConstImage b) {
+    take({.cycle = window.to,
+          .instance = instance_of(a),
+          .images = {std::vector(a.begin(), a.end()), std::vector(b.begin(), b.end())}},
+         window.from, window.from == window.to ? Guarantee::first_in_interval : Guarantee::interval);
+}
+
+bool Comparison::take_outputs(Cycle cycle, ConstImage a, ConstImage b) {
+    const Pairing::Effects effects = pairing_.output_differences(a, b, false);
+    if (effects.empty()) return false;
+    report.observable = {
+        .cycle = cycle, .instance = instance_of(a), .status_a = status_of(a), .status_b = status_of(b)};
+    for (const Explainer::Effect& effect : effects) report.observable->outputs.push_back(effect.difference);
+    observed_effects_ = effects;
+    observed_ = {.cycle = cycle + 1, .before = {std::vector(a.begin(), a.end()), std::vector(b.begin(), b.end())}};
+    observed_from_ = cycle;
+    return true;
+}
+
+std::optional<Cause> Comparison::explain(const Parting& parting, const Pairing::Effects& effects) const {
+    const Explainer* a = pairing_.run(0).model().explainer();
+    const Explainer* b = pairing_.run(1).model().explainer();
+    if (a == nullptr || b == nullptr || parting.before[0].empty() || effects.empty()) return std::nullopt;
+    const Explainer::Start start{.image = parting.before[0], .live = pairing_.run(0).live_input()};
+    std::optional<Cause> cause = a->explain(
+        start, *b, {.image = parting.before[1], .live = pairing_.run(1).live_input()}, pairing_.matches(), effects);
+    if (cause || !suspects_backends_ || !pairing_.same_layout()) return cause;
+    return a->explain(start, engines_, pairing_.matches(), effects[0]);
+}
+
+std::optional<Cause> Comparison::explain_flip() const {
+    const Divergence& divergence = *report.divergence;
+    for (const int side : {0, 1}) {
+        const Run& run = pairing_.run(side);
+        for (const Injection& injection : run.file().inputs().injections) {
+            if (injection.cycle != divergence.cycle ||
+                std::ranges::count(pairing_.run(1 - side).file().inputs().injections, injection) > 0)
+                continue;
+            const std::string name = entry_name(*run.layout().find(injection.element), injection.entry);
+            const auto flipped = std::ranges::find(divergence.state.listed, name, &Difference::name);
+            if (flipped == divergence.state.listed.end()) continue;
+            return Cause{.kind = Cause::Kind::flip,
+                         .chain = {*flipped},
+                         .source = flipped->source,
+                         .source_b = flipped->source_b,
+                         .detail =
+                             std::format("only {} flips {}", side == 0 ? 'a' : 'b', describe(injection, run.layout())),
+                         .time = divergence.time};
+        }
+    }
+    return std::nullopt;
+}
+
+std::string Comparison::time_of(Cycle cycle) const {
+    const Explainer* explainer = pairing_.run(0).model().explainer();
+    return explainer == nullptr ? "" : explainer->time_of(cycle);
+}
+
+BisectReport Comparison::finish(Cycle limit) {
+    if (state_) {
+        Divergence& divergence = *report.divergence;
+        divergence.time = time_of(divergence.cycle);
+        divergence.cause = explain(*state_, state_effects_);
+        if (!divergence.cause) divergence.cause = explain_flip();
+        if (report.guarantee != Guarantee::interval && divergence.cycle < limit) {
+            // Any engines that are there will do, but for those that hide the fault.
+            const auto has = [&](Sought sought) { return locksteps_.at(static_cast<std::size_t>(sought)).has_value(); };
+            const bool tracks = has(Sought::every_cycle) && report.guarantee != Guarantee::edge;
+            const Sought sought = tracks                 ? Sought::every_cycle
+                                  : has(Sought::history) ? Sought::history
+                                                         : Sought::plain_state;
+            const Cycle interval_end =
+                divergence.cycle +
+                std::min(limit - divergence.cycle, pairing_.run(0).file().stretch_of(divergence.cycle).interval);
+            divergence.healing =
+                lockstep(sought, {.from = divergence.cycle, .to = interval_end}).find_healing(*state_, limit);
+        }
+        divergence.image_a = std::move(state_->images[0]);
+        divergence.image_b = std::move(state_->images[1]);
+    }
+    if (!observed_) return std::move(report);
+
+    Observable& observable = *report.observable;
+    observable.time = time_of(observable.cycle);
+    const bool is_consequence = state_ && report.divergence->cause && state_->cycle <= observed_->cycle;
+    if (!is_consequence) observable.cause = explain(*observed_, observed_effects_);
+    if (!state_) {
+        report.guarantee = Guarantee::first_in_interval;
+        report.divergence = {.interval_from = observed_from_,
+                             .cycle = observable.cycle,
+                             .instance = observable.instance,
+                             .time = observable.time,
+                             .cause = std::exchange(observable.cause, std::nullopt),
+                             .image_a = std::move(observed_->before[0]),
+                             .image_b = std::move(observed_->before[1])};
+        if (observable.cycle > report.compared.from) report.divergence->last_equal = observable.cycle - 1;
+    }
+    return std::move(report);
+}
+
+} // namespace replay

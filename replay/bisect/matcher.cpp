@@ -1,0 +1,297 @@
+// How a Pairing is made.
+#include "replay/bisect/pairing.hpp"
+#include "replay/signals.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace replay {
+namespace {
+
+/// The tool numbers some registers of its own, such as "$past.3", in the order in which it meets them.
+bool is_numbered(const std::string& name) {
+    return name.starts_with('$') && name.find_last_not_of("0123456789") == name.rfind('.');
+}
+
+std::string size_text(const Element& element) {
+    const std::string bits = std::format("{} bits", element.width);
+    return element.depth == 0 ? bits
+                              : std::format("{} entries of {} from address {}", element.depth, bits, element.base);
+}
+
+bool same_shape(const Element& a, const Element& b) {
+    return a.width == b.width && a.depth == b.depth && a.base == b.base;
+}
+
+/// Nothing unless the name is that of some bits or an entry of one of the signals.
+std::optional<Selection> find_piece(std::span<const Element> signals, const std::string& name) {
+    try {
+        return name.ends_with(']') ? find_signal(signals, name) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+std::optional<std::uint32_t> index_named(std::span<const Element> signals, const std::string& name) {
+    const auto found = std::ranges::lower_bound(signals, name, {}, &Element::name);
+    if (found == signals.end() || found->name != name) return std::nullopt;
+    return static_cast<std::uint32_t>(found - signals.begin());
+}
+
+} // namespace
+
+class Pairing::Matcher {
+public:
+    explicit Matcher(Pairing& pairing) : out_(pairing), matching_(pairing.matching_) {}
+
+    void match() {
+        if (out_.run(0).model().probe() != nullptr && out_.run(1).model().probe() != nullptr) {
+            for (const int side : {0, 1}) {
+                signals_.at(side) = out_.run(side).probe().signals();
+                for (const std::uint32_t output : out_.run(side).probe().outputs())
+                    outputs_.at(side).insert(signals_.at(side)[output].name);
+            }
+            match_signals();
+        }
+        match_stored();
+        match_rings();
+        finish_items(joined_state_, out_.state_, false);
+        finish_items(joined_outputs_, out_.outputs_, true);
+        out_.same_outputs_ = out_.same_outputs_ && outputs_[0] == outputs_[1];
+        list_the_rest();
+        count();
+    }
+
+private:
+    using Joined = std::map<std::pair<std::string, std::uint64_t>, Item>;
+
+    const Layout& layout(int side) const { return out_.run(side).layout(); }
+    bool is_state(int side, const std::string& name) const { return layout(side).find(name) != nullptr; }
+    bool is_comparable(const std::string& name) const { return out_.same_layout_ || !is_numbered(name); }
+
+    bool takes(const std::string& name, const std::string& whole = {}) {
+        std::size_t index = 0;
+        for (const auto* globs : {&out_.filter_.only, &out_.filter_.ignore}) {
+            for (const std::string& glob : *globs) {
+                if (glob_matches(glob, name) || (!whole.empty() && glob_matches(glob, whole)))
+                    out_.glob_used_[index] = true;
+                ++index;
+            }
+        }
+        return out_.filter_.takes(name, whole);
+    }
+
+    void resize(const Element& a, const Element& b) {
+        if (!resized_.insert(a.name).second) return;
+        matching_.resized.push_back({.name = a.name, .a = size_text(a), .b = size_text(b)});
+        for (const int side : {0, 1}) covered_.at(side).insert(a.name);
+    }
+
+    void match_signals() {
+        for (const int side : {0, 1}) {
+            const std::span<const Element> others = signals_.at(1 - side);
+            for (std::uint32_t index = 0; index < signals_.at(side).size(); ++index) {
+                const Element& signal = signals_.at(side)[index];
+                const Tap own{.signal = index, .width = signal.width};
+                if (const std::optional<std::uint32_t> twin = index_named(others, signal.name)) {
+                    if (side == 0) match_whole(own, {.signal = *twin, .width = others[*twin].width});
+                    continue;
+                }
+                const std::optional<Selection> piece = find_piece(others, signal.name);
+                if (!piece || piece->width != signal.width || signal.depth > 0) continue;
+                const Tap theirs{piece->ref.signal, piece->ref.entry, piece->offset, piece->width};
+                add(side == 0 ? TapPair{own, theirs} : TapPair{theirs, own}, 1 - side);
+            }
+        }
+    }
+
+    void match_whole(const Tap& in_a, const Tap& in_b) {
+        const Element& a = signals_[0][in_a.signal];
+        const Element& b = signals_[1][in_b.signal];
+        if (!is_comparable(a.name)) return;
+        if (same_shape(a, b)) {
+            match_of_[a.name] = static_cast<std::uint32_t>(out_.matches_.size());
+            add({in_a, in_b}, 0);
+            return;
+        }
+        const bool is_output = outputs_[0].contains(a.name) || outputs_[1].contains(a.name);
+        if (is_output) out_.same_outputs_ = false;
+        if (is_output || is_state(0, a.name) || is_state(1, a.name)) resize(a, b);
+    }
+
+    /// `whole` is the side that has the signal in one piece.
+    void add(const TapPair& match, int whole) {
+        const std::array named{&signals_[0][match[0].signal], &signals_[1][match[1].signal]};
+        const Part all{.match = static_cast<std::uint32_t>(out_.matches_.size()),
+                       .position = match.at(whole).offset,
+                       .width = match[0].width};
+        out_.matches_.push_back(match);
+        const auto item_in = [&](Joined& joined) -> Item& {
+            const std::uint64_t entry = match.at(whole).entry;
+            const Item item{.whole = named.at(whole), .entry = entry, .sources = {named[0]->source, named[1]->source}};
+            return joined.try_emplace({item.whole->name, entry}, item).first->second;
+        };
+        if (outputs_[0].contains(named[0]->name) && outputs_[1].contains(named[1]->name)) {
+            item_in(joined_outputs_).parts.push_back(all);
+            for (const int side : {0, 1}) covered_outputs_.at(side).insert(named.at(side)->name);
+        }
+
+        const std::array stored{is_state(0, named[0]->name), is_state(1, named[1]->name)};
+        const bool is_alike = stored[0] && stored[1] && named[0]->name == named[1]->name;
+        if (is_alike || (!stored[0] && !stored[1]) || named.at(1 - whole)->depth > 0) return;
+        Bits tied(all.width);
+        for (const int side : {0, 1}) {
+            covered_.at(side).insert(named.at(side)->name);
+            if (!stored.at(side) && named.at(side)->depth == 0) tied = cover_wiring(side, match.at(side));
+        }
+        std::vector<Part>& parts = item_in(joined_state_).parts;
+        for (std::uint32_t bit = 0; bit < all.width; ++bit) {
+            if (tied.bit(bit)) continue;
+            if (bit == 0 || tied.bit(bit - 1)) parts.push_back({all.match, bit, all.position + bit, 0});
+            ++parts.back().width;
+        }
+    }
+
+    /// Takes the registers behind a net as matched, and returns its bits that synthesis has left without any.
+    Bits cover_wiring(int side, const Tap& tap) {
+        const Explainer* explainer = out_.run(side).model().explainer();
+        if (explainer == nullptr) return Bits(tap.width);
+        const Explainer::Wiring wiring = explainer->wiring(tap.signal);
+        for (const std::uint32_t element : wiring.elements)
+            covered_.at(side).insert(layout(side).elements()[element].name);
+        return wiring.tied.slice(tap.offset, tap.width);
+    }
+
+    void match_stored() {
+        for (const Element& a : layout(0).elements()) {
+            const Element* b = layout(1).find(a.name);
+            if (b == nullptr) continue;
+            for (const int side : {0, 1}) covered_.at(side).insert(a.name);
+            if (!is_comparable(a.name)) continue;
+            if (!same_shape(a, *b)) {
+                resize(a, *b);
+                continue;
+            }
+            Item item{.whole = &a, .sources = {a.source, b->source}, .stored = {&a, b}};
+            if (const auto match = match_of_.find(a.name); match != match_of_.end()) item.match = match->second;
+            if (filter(item)) out_.state_.push_back(std::move(item));
+        }
+    }
+
+    /// Returns whether anything is left of a stored item.
+    bool filter(Item& item) {
+        const Element& element = *item.whole;
+        const auto names_entries = [&](const std::string& glob) {
+            return element.depth > 0 && glob.ends_with(']') &&
+                   glob_matches(glob.substr(0, glob.rfind('[')), element.name);
+        };
+        const NameFilter& globs = out_.filter_;
+        if (std::ranges::any_of(globs.only, names_entries) || std::ranges::any_of(globs.ignore, names_entries)) {
+            for (std::uint64_t entry = 0; entry < element.depth; ++entry)
+                item.skipped.push_back(!takes(entry_name(element, entry), element.name));
+        } else if (takes(element.name)) {
+            return true;
+        }
+        out_.takes_all_state_ = false;
+        const bool is_left = std::ranges::count(item.skipped, false) > 0;
+        ignored_.insert(is_left ? "part of " + element.name : element.name);
+        return is_left;
+    }
+
+    void match_rings() {
+        const std::array rings{std::span(layout(0).rings()), std::span(layout(1).rings())};
+        for (const int side : {0, 1}) {
+            for (std::uint32_t ring = 0; ring < rings.at(side).size(); ++ring) {
+                const std::string& name = rings.at(side)[ring];
+                const auto twin = std::ranges::find(rings.at(1 - side), name);
+                if (twin == rings.at(1 - side).end())
+                    (side == 0 ? matching_.only_a : matching_.only_b).push_back("ring " + name);
+                else if (side == 0 && takes(name))
+                    out_.rings_.push_back({ring, static_cast<std::uint32_t>(twin - rings[1].begin())});
+                else if (side == 0)
+                    ignored_.insert("ring " + name);
+            }
+        }
+    }
+
+    void finish_items(Joined& joined, std::vector<Item>& items, bool are_outputs) {
+        std::map<const Element*, std::uint64_t> bits;
+        for (auto& [key, item] : joined) {
+            const std::string name = entry_name(*item.whole, item.entry);
+            if (!takes(name, item.whole->name)) {
+                ignored_.insert(name);
+                (are_outputs ? out_.takes_all_outputs_ : out_.takes_all_state_) = false;
+                continue;
+            }
+            std::uint64_t& count = bits[item.whole];
+            for (const Part& part : item.parts) count += part.width;
+            if (!item.parts.empty()) items.push_back(std::move(item));
+        }
+        for (const auto& [whole, count] : bits) {
+            if (count < whole->width * std::max<std::uint64_t>(whole->depth, 1)) tied_.insert(whole->name);
+        }
+        std::ranges::sort(items, {}, [](const Item& item) { return std::tie(item.whole->name, item.entry); });
+    }
+
+    void list_the_rest() {
+        for (const int side : {0, 1}) {
+            std::set<std::string> names;
+            for (const Element& element : layout(side).elements()) {
+                if (!covered_.at(side).contains(element.name)) names.insert(element.name);
+            }
+            for (const std::string& name : outputs_.at(side)) {
+                if (!covered_outputs_.at(side).contains(name) && !resized_.contains(name)) names.insert(name);
+            }
+            std::vector<std::string>& only = side == 0 ? matching_.only_a : matching_.only_b;
+            only.insert(only.begin(), names.begin(), names.end());
+        }
+        matching_.ignored.assign(ignored_.begin(), ignored_.end());
+        matching_.tied.assign(tied_.begin(), tied_.end());
+    }
+
+    void count() {
+        std::set<std::string> stimulus;
+        for (const int side : {0, 1}) {
+            if (const Explainer* explainer = out_.run(side).model().explainer())
+                std::ranges::copy(explainer->stimulus(), std::inserter(stimulus, stimulus.end()));
+        }
+        std::set<std::string_view> names;
+        for (const Item& item : out_.state_) {
+            const std::string& name = item.whole->name;
+            names.insert(name);
+            out_.has_design_state_ |=
+                !out_.filter_.only.empty() || (!name.starts_with('$') && !stimulus.contains(name));
+        }
+        matching_.state = names.size();
+        matching_.outputs = out_.outputs_.size();
+        matching_.rings = out_.rings_.size();
+    }
+
+    Pairing& out_;
+    Matching& matching_;
+    std::array<std::span<const Element>, 2> signals_;
+    std::array<std::set<std::string>, 2> outputs_;
+    std::array<std::set<std::string>, 2> covered_;
+    std::array<std::set<std::string>, 2> covered_outputs_;
+    std::map<std::string_view, std::uint32_t> match_of_;
+    Joined joined_state_;
+    Joined joined_outputs_;
+    std::set<std::string> resized_;
+    std::set<std::string> ignored_;
+    std::set<std::string> tied_;
+};
+
+Pairing::Pairing(const Run& a, const Run& b, const NameFilter& filter)
+    : runs_{&a, &b}, filter_(filter), glob_used_(filter.only.size() + filter.ignore.size()),
+      same_layout_(a.layout().fingerprint() == b.layout().fingerprint()) {
+    Matcher(*this).match();
+    for (std::size_t i = 0; i < filter.only.size(); ++i) {
+        if (!glob_used_[i])
+            throw Error("--only '{}' matches no register, memory, output or ring that both sides have{}",
+                        filter.only[i], suggestions(a.layout().elements(), filter.only[i]));
+    }
+}
+
+} // namespace replay

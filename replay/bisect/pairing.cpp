@@ -1,0 +1,162 @@
+#include "replay/bisect/pairing.hpp"
+
+#include "replay/signals.hpp"
+
+#include <algorithm>
+
+namespace replay {
+namespace {
+
+bool words_differ(ConstImage a, std::size_t in_a, ConstImage b, std::size_t in_b, std::size_t count) {
+    return !std::ranges::equal(a.subspan(in_a, count), b.subspan(in_b, count));
+}
+
+bool ending_differs(ConstImage a, ConstImage b) { return status_of(a) != status_of(b) || cycle_of(a) != cycle_of(b); }
+
+/// The lowest from `first` on. There must be one.
+std::uint32_t differing_bit(const Bits& a, const Bits& b, std::uint32_t first = 0) {
+    while (a.bit(first) == b.bit(first)) ++first;
+    return first;
+}
+
+} // namespace
+
+std::vector<std::string> Pairing::idle_globs() const {
+    std::vector<std::string> globs;
+    for (std::size_t i = 0; i < filter_.ignore.size(); ++i) {
+        if (!glob_used_[filter_.only.size() + i]) globs.push_back(filter_.ignore[i]);
+    }
+    return globs;
+}
+
+Tap Pairing::tap_of(int side, const Part& part) const {
+    Tap tap = matches_[part.match].at(side);
+    tap.offset += part.offset;
+    tap.width = part.width;
+    return tap;
+}
+
+std::vector<Tap> Pairing::taps_of(int side, std::span<const Item> items) const {
+    std::vector<Tap> taps;
+    for (const Item& item : items) {
+        for (const Part& part : item.parts) taps.push_back(tap_of(side, part));
+    }
+    return taps;
+}
+
+void Pairing::track(int side, EngineOptions& options) const {
+    options.taps = taps_of(side, state_);
+    options.tracks_taps = true;
+    const Element* first = run(side).layout().elements().data();
+    for (const Item& item : state_) {
+        if (item.parts.empty()) options.tracked.push_back(static_cast<std::uint32_t>(item.stored.at(side) - first));
+    }
+}
+
+void Pairing::observe(int side, EngineOptions& options) const {
+    if (!takes_all_outputs()) options.taps = taps_of(side, outputs_);
+}
+
+std::vector<Bits> Pairing::read(int side, std::span<const Item> items, ConstImage image, bool takes_inputs) const {
+    std::vector<SignalRef> refs;
+    for (const Tap& tap : taps_of(side, items)) refs.push_back({.signal = tap.signal, .entry = tap.entry});
+    if (refs.empty()) return {};
+    const Probe& probe = run(side).probe();
+    if (!takes_inputs || status_of(image) != Status::running) return probe.read(image, run(side).live_input(), refs);
+    std::vector<Word> copy(image.begin(), image.end());
+    std::vector<Bits> values;
+    int samples = 0;
+    probe.trace(copy, run(side).live_input(), cycle_of(image) + 1, refs, [&](std::uint64_t, std::span<const Bits> now) {
+        if (++samples <= 2) values.assign(now.begin(), now.end());
+    });
+    return values;
+}
+
+void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstImage, 2> images, bool takes_inputs,
+                                  const Visit& visit) const {
+    const std::array read_parts{read(0, items, images[0], takes_inputs), read(1, items, images[1], takes_inputs)};
+    std::size_t next = 0;
+    std::array<Bits, 2> values;
+    const auto offer = [&](const Item& item, std::uint64_t entry) {
+        return values[0] == values[1] || visit([&] {
+                   Explainer::Effect effect{.difference = {entry_name(*item.whole, entry), values[0], values[1],
+                                                           item.sources[0], item.sources[1], item.whole->numbering},
+                                            .match = item.match.value_or(UINT32_MAX),
+                                            .entry = entry,
+                                            .bit = differing_bit(values[0], values[1])};
+                   const auto holds = [&](const Part& part) { return effect.bit - part.position < part.width; };
+                   if (const auto part = std::ranges::find_if(item.parts, holds); part != item.parts.end()) {
+                       effect.match = part->match;
+                       effect.entry = 0;
+                       effect.bit += part->offset - part->position;
+                   }
+                   return effect;
+               });
+    };
+    for (const Item& item : items) {
+        if (!item.parts.empty()) {
+            values.fill(Bits(item.whole->width));
+            for (const Part& part : item.parts) {
+                for (const int side : {0, 1})
+                    values.at(side).insert(part.position,
+                                           read_parts.at(side)[next].slice(tap_of(side, part).offset, part.width));
+                ++next;
+            }
+            if (!offer(item, item.entry)) return;
+            continue;
+        }
+        const auto [a, b] = item.stored;
+        if (!words_differ(images[0], a->offset, images[1], b->offset, a->words())) continue;
+        for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(a->depth, 1); ++entry) {
+            if (!item.skipped.empty() && item.skipped[entry]) continue;
+            const std::size_t word = entry * entry_stride(a->width) / word_bits;
+            if (!words_differ(images[0], a->offset + word, images[1], b->offset + word, words_for(a->width))) continue;
+            values = {value_of(images[0], *a, entry), value_of(images[1], *b, entry)};
+            if (!offer(item, entry)) return;
+        }
+    }
+}
+
+bool Pairing::state_differs(ConstImage a, ConstImage b) const {
+    if (ending_differs(a, b)) return true;
+    const std::size_t first = run(0).layout().state_offset();
+    if (takes_all_state()) return words_differ(a, first, b, first, a.size() - first);
+    bool differs = false;
+    for_each_difference(state_, {a, b}, false, [&](const auto&) { return !(differs = true); });
+    return differs;
+}
+
+bool Pairing::history_differs(ConstImage a, ConstImage b) const {
+    constexpr std::size_t ring_words = image_word::ring_count(1) - image_word::ring_count(0);
+    const auto ring_differs = [&](const std::array<std::uint32_t, 2>& ring) {
+        return words_differ(a, image_word::ring_count(ring[0]), b, image_word::ring_count(ring[1]), ring_words);
+    };
+    return ending_differs(a, b) || std::ranges::any_of(rings_, ring_differs) ||
+           (has_outputs() && read64(a, image_word::outputs_digest) != read64(b, image_word::outputs_digest));
+}
+
+StateDifferences Pairing::state_differences(ConstImage a, ConstImage b, Effects* effects) const {
+    constexpr std::size_t most_effects = 8;
+    StateDifferences differences{.status_a = status_of(a), .status_b = status_of(b)};
+    for_each_difference(state_, {a, b}, false, [&](const auto& describe) {
+        if (++differences.count > StateDifferences::most_listed) return true;
+        Explainer::Effect effect = describe();
+        if (effects != nullptr && effects->size() < most_effects && effect.match != UINT32_MAX)
+            effects->push_back(effect);
+        differences.listed.push_back(std::move(effect.difference));
+        return true;
+    });
+    return differences;
+}
+
+Pairing::Effects Pairing::output_differences(ConstImage a, ConstImage b, bool takes_inputs) const {
+    Effects effects;
+    for_each_difference(outputs_, {a, b}, takes_inputs, [&](const auto& describe) {
+        effects.push_back(describe());
+        effects.back().kind = Explainer::Effect::Kind::output;
+        return true;
+    });
+    return effects;
+}
+
+} // namespace replay

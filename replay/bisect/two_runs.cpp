@@ -1,0 +1,324 @@
+#include "replay/bisect/comparison.hpp"
+#include "replay/injections.hpp"
+#include "replay/timeline.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace replay {
+namespace {
+
+std::vector<std::string> setup_differences(const Run& a, const Run& b) {
+    const RunSetup& of_a = a.file().setup();
+    const RunSetup& of_b = b.file().setup();
+    std::vector<std::string> lines;
+    if (a.model().logic_digest() != b.model().logic_digest()) {
+        lines.emplace_back("the designs differ");
+        if (a.model().explainer() != nullptr && b.model().explainer() != nullptr)
+            std::ranges::copy(a.model().explainer()->differences_from(*b.model().explainer()),
+                              std::back_inserter(lines));
+    }
+    if (of_a.seed != of_b.seed) lines.push_back(std::format("the seed is {} in a and {} in b", of_a.seed, of_b.seed));
+    if (of_a.init != of_b.init) lines.push_back(std::format("--init is {} in a and {} in b", of_a.init, of_b.init));
+    const auto live = [](const Run& run) {
+        std::map<std::string, std::vector<InputEntry>> rings;
+        for (const LiveEntry& one : run.file().inputs().live)
+            rings[run.model().input_rings()[one.ring]].push_back(one.entry);
+        return rings;
+    };
+    if (live(a) != live(b)) lines.emplace_back("the live input differs");
+    for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {
+        for (const Injection& injection : ours->file().inputs().injections) {
+            if (std::ranges::count(theirs->file().inputs().injections, injection) == 0)
+                lines.push_back(std::format("only {} flips {}", side, describe(injection, ours->layout())));
+        }
+    }
+    return lines;
+}
+
+const Checkpoint* checkpoint_at(const Run& run, Cycle cycle) {
+    const Checkpoint& checkpoint = run.file().checkpoint_before(cycle);
+    return checkpoint.cycle == cycle ? &checkpoint : nullptr;
+}
+
+/// What a running digest or count has gained, as each of its two words adds up by itself.
+std::array<Word, 2> gain(ConstImage before, ConstImage after, std::size_t offset) {
+    return {after[offset] - before[offset], after[offset + 1] - before[offset + 1]};
+}
+
+class RunComparison {
+public:
+    RunComparison(const Run& a, const Run& b, const BisectOptions& options, Observer& observer)
+        : a_(a), b_(b), options_(options), observer_(observer),
+          comparison_(a, b, options.filter, {Side{.backend = options.backend}, Side{.backend = options.backend}},
+                      observer),
+          pairing_(comparison_.pairing()), report_(comparison_.report), all_(report_.compared),
+          same_logic_(a.model().logic_digest() == b.model().logic_digest()) {
+        report_.setup = setup_differences(a, b);
+        for (const std::string& glob : pairing_.idle_globs())
+            report_.notes.push_back(std::format("--ignore '{}' matches nothing that both sides have.", glob));
+        if (const Cycle last = std::max(a.file().last_cycle(), b.file().last_cycle());
+            last > all_.to && !options.ring_content)
+            report_.extent = std::format("up to cycle {}, where {} stops; the other goes on to {}", all_.to.value,
+                                         a.file().last_cycle() < last ? 'a' : 'b', last.value);
+        shared_.push_back(all_.from);
+        for (const Checkpoint& checkpoint : a.file().checkpoints()) {
+            if (checkpoint.cycle > all_.from && checkpoint.cycle < all_.to &&
+                checkpoint_at(b, checkpoint.cycle) != nullptr)
+                shared_.push_back(checkpoint.cycle);
+        }
+        if (all_.to > all_.from) shared_.push_back(all_.to);
+    }
+
+    BisectReport compare() {
+        if (options_.ring_content) {
+            if (compare_ring_content(pairing_, report_) == 0 && !report_.divergence)
+                throw Error("{} and {} have no ring entries to compare", a_.name(), b_.name());
+            if (!report_.divergence) require_whole();
+            return std::move(report_);
+        }
+        require_names();
+        const std::optional<Window> state = scan_state();
+        locate_observable(state.has_value());
+        locate_state(state);
+        BisectReport report = comparison_.finish(all_.to);
+        if (!report.divergence) require_whole();
+        if (options_.exhaustive && !report.obstacle && report.guarantee != Guarantee::edge &&
+            report.guarantee != Guarantee::interval)
+            report.guarantee = Guarantee::every_cycle;
+        find_uninitialised(pairing_, options_, report, observer_);
+        return report;
+    }
+
+private:
+    Window between(Cycle from, Cycle to) const {
+        return {.from = from, .to = to, .first_instance = all_.first_instance, .instances = all_.instances};
+    }
+
+    /// The shared points from `from` to `to`, which are among them.
+    std::span<const Cycle> shared(Cycle from, Cycle to) const {
+        return {std::ranges::lower_bound(shared_, from), std::ranges::upper_bound(shared_, to)};
+    }
+
+    /// Any two designs may share a clock, an input and a ring that stays empty.
+    void require_names() {
+        if (pairing_.has_design_state() || report_.matching.outputs > 0 || (same_logic_ && options_.filter.empty()))
+            return;
+        const bool has_entries = any_instance(all_.to, [&](ConstImage a, ConstImage b) {
+            return std::ranges::any_of(pairing_.rings(), [&](const std::array<std::uint32_t, 2>& ring) {
+                return read64(a, image_word::ring_count(ring[0])) + read64(b, image_word::ring_count(ring[1])) > 0;
+            });
+        });
+        if (has_entries) return;
+        throw Error("there is nothing to compare: {} and {} have no register, memory, output or ring entry of the same "
+                    "name and size{}",
+                    a_.name(), b_.name(), options_.filter.empty() ? "" : " that --only and --ignore leave");
+    }
+
+    void require_whole() const {
+        if (all_.from == all_.to)
+            throw Error("{} and {} have no whole cycle in common; they only meet at cycle {}", a_.name(), b_.name(),
+                        all_.to.value);
+        if (a_.file().last_cycle() != b_.file().last_cycle()) {
+            const Run* run = a_.file().last_cycle() < b_.file().last_cycle() ? &a_ : &b_;
+            if (!run->file().torn_tail().empty())
+                throw Error(
+                    "{} is cut short at cycle {}, and nothing differs up to there; `replay resume` completes it",
+                    run->name(), all_.to.value);
+        }
+    }
+
+    /// Visits both sides' images of some instances at a time, until the visitor returns true.
+    bool any_chunk(const std::function<bool(std::uint64_t first, std::uint32_t count)>& visit) const {
+        const std::uint32_t width = comparison_width(pairing_, all_.instances);
+        for (std::uint32_t done = 0; done < all_.instances; done += width) {
+            if (visit(all_.first_instance + done, std::min(width, all_.instances - done))) return true;
+        }
+        return false;
+    }
+
+    Images images_at(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t count) const {
+        return seek(run, cycle, first, count, options_.backend, observer_);
+    }
+
+    bool any_instance(Cycle cycle, const std::function<bool(ConstImage, ConstImage)>& visit) const {
+        return any_chunk([&](std::uint64_t first, std::uint32_t count) {
+            const Images a = images_at(a_, cycle, first, count);
+            const Images b = images_at(b_, cycle, first, count);
+            for (std::uint32_t i = 0; i < count; ++i) {
+                if (visit(a[i], b[i])) return true;
+            }
+            return false;
+        });
+    }
+
+    /// Whether one of the digests that the files store is equal. Nothing if they cover different things.
+    std::optional<bool> equal_digests(Cycle cycle, Digest ImageDigests::* digest) const {
+        const Checkpoint* of_a = checkpoint_at(a_, cycle);
+        const Checkpoint* of_b = checkpoint_at(b_, cycle);
+        if (of_a == nullptr || of_b == nullptr || !pairing_.same_layout() || a_.instances() != all_.instances ||
+            b_.instances() != all_.instances)
+            return std::nullopt;
+        return of_a->digests.*digest == of_b->digests.*digest;
+    }
+
+    bool state_differs_at(Cycle cycle) const {
+        const std::optional<bool> equal = equal_digests(cycle, &ImageDigests::state);
+        if (equal && (*equal || pairing_.takes_all_state())) return !*equal;
+        return any_instance(cycle, [&](ConstImage a, ConstImage b) { return pairing_.state_differs(a, b); });
+    }
+
+    /// The window that ends at the first shared point or injection at which state differs. A flip may heal at once.
+    std::optional<Window> scan_state() {
+        std::map<Cycle, bool> points;
+        for (const Cycle cycle : shared_) points[cycle] = true;
+        for (const Run* run : {&a_, &b_}) {
+            for (const Injection& injection : run->file().inputs().injections) {
+                if (injection.cycle > all_.from && injection.cycle < all_.to) points.emplace(injection.cycle, false);
+            }
+        }
+        Cycle from = all_.from;
+        for (const auto& [cycle, is_shared] : points) {
+            ++report_.points;
+            if (state_differs_at(cycle)) return between(from, cycle);
+            if (is_shared) from = cycle;
+            observer_.progress("comparing checkpoints", static_cast<double>(cycle - all_.from) * all_.instances,
+                               static_cast<double>(all_.to - all_.from) * all_.instances);
+        }
+        return std::nullopt;
+    }
+
+    struct Gains {
+        bool outputs_differ = false; ///< Among all that the runs have.
+        bool others_differ = false;  ///< Matched rings, or endings.
+    };
+
+    /// By what the stored histories have gained, so that an earlier difference which was of no account stays so.
+    Gains compare_gains(const Window& window) const {
+        Gains gains;
+        if (pairing_.same_outputs() && equal_digests(window.to, &ImageDigests::history).value_or(false)) return gains;
+        any_chunk([&](std::uint64_t first, std::uint32_t count) {
+            const std::array before{images_at(a_, window.from, first, count), images_at(b_, window.from, first, count)};
+            const std::array after{images_at(a_, window.to, first, count), images_at(b_, window.to, first, count)};
+            for (std::uint32_t i = 0; i < count; ++i) {
+                const auto differ = [&](std::size_t in_a, std::size_t in_b) {
+                    return gain(before[0][i], after[0][i], in_a) != gain(before[1][i], after[1][i], in_b);
+                };
+                gains.outputs_differ |= differ(image_word::outputs_digest, image_word::outputs_digest);
+                gains.others_differ |=
+                    status_of(after[0][i]) != status_of(after[1][i]) || cycle_of(after[0][i]) != cycle_of(after[1][i]);
+                for (const auto [a, b] : pairing_.rings())
+                    gains.others_differ |= differ(image_word::ring_digest(a), image_word::ring_digest(b));
+            }
+            return gains.others_differ && gains.outputs_differ;
+        });
+        return gains;
+    }
+
+    void locate_observable(bool state_differs) {
+        // Where the stored digest covers other outputs than those compared, only re-execution can tell.
+        const bool sweeps = pairing_.has_outputs() && !pairing_.takes_all_outputs();
+        std::optional<Cycle> unknown_from;
+        for (std::size_t i = 1; i < shared_.size(); ++i) {
+            const Window window = between(shared_[i - 1], shared_[i]);
+            const Gains gains = compare_gains(window);
+            if (sweeps && !unknown_from && (gains.outputs_differ || !pairing_.same_outputs()))
+                unknown_from = window.from;
+            if (!gains.others_differ && !(gains.outputs_differ && pairing_.takes_all_outputs())) continue;
+            if (unknown_from && comparison_.find_first(Sought::history, shared(*unknown_from, window.from))) return;
+            unknown_from.reset();
+            if (comparison_.find_observable(window)) return;
+            if (suspect_backends(window) && comparison_.find_observable(window)) return;
+            if (!report_.obstacle) continue;
+            report_.observed_to = window.from;
+            unexplained_ = window;
+            return;
+        }
+        if (unknown_from && comparison_.find_first(Sought::history, shared(*unknown_from, all_.to))) return;
+        if (same_logic_ && !state_differs && pairing_.takes_all_state()) return;
+        any_instance(all_.to, [&](ConstImage a, ConstImage b) { return comparison_.take_outputs(all_.to, a, b); });
+    }
+
+    void locate_state(std::optional<Window> state) {
+        const Cycle clear_to = state ? state->from : all_.to;
+        if (options_.exhaustive && pairing_.has_state()) {
+            if (comparison_.find_first(Sought::every_cycle, shared(all_.from, clear_to))) return;
+        } else if (report_.observable && report_.observable->cycle < clear_to) {
+            // State may differ and heal in an interval whose end shows it in history alone.
+            const auto end = std::ranges::upper_bound(shared_, report_.observable->cycle);
+            if (comparison_.find_state(between(*std::prev(end), *end))) return;
+        }
+        if (state && comparison_.find_state(*state)) return;
+        if (state && state->from < state->to && suspect_backends(*state) && comparison_.find_state(*state)) return;
+        if (!state) state = unexplained_;
+        if (!state) return;
+        const bool found = any_instance(state->to, [&](ConstImage a, ConstImage b) {
+            const bool differs = pairing_.state_differs(a, b);
+            if (differs) comparison_.take_state(*state, a, b);
+            return differs;
+        });
+        const auto take_first = [&](ConstImage a, ConstImage b) {
+            comparison_.take_state(*state, a, b);
+            return true;
+        };
+        if (!found) any_instance(state->to, take_first);
+    }
+
+    /// The first of a run's own intervals within the window that a side does not repeat.
+    std::optional<Window> first_unrepeated(const Run& run, const Window& window, const Side& side) const {
+        const std::vector<Checkpoint>& checkpoints = run.file().checkpoints();
+        auto next = std::ranges::upper_bound(checkpoints, window.from, {}, &Checkpoint::cycle);
+        for (; next != checkpoints.end() && std::prev(next)->cycle < window.to; ++next) {
+            const Window interval = between(std::prev(next)->cycle, next->cycle);
+            if (!repeats(run, interval, side)) return interval;
+        }
+        return std::nullopt;
+    }
+
+    /// When re-execution shows no difference where the files do, it may be the recordings' own backends that disagree.
+    /// Returns whether there are now other sides to try.
+    bool suspect_backends(const Window& window) {
+        if (report_.obstacle) return false;
+        Sides sides = comparison_.sides();
+        bool changed = false;
+        for (const int index : {0, 1}) {
+            const Run& run = pairing_.run(index);
+            Side& side = sides.at(index);
+            side.backend = resolve_backend(run.model(), side.backend,
+                                           {.lanes = all_.instances, .cycles = window.to - window.from}, observer_);
+            const std::optional<Window> interval = first_unrepeated(run, window, side);
+            if (!interval) continue;
+            const std::variant<Side, Obstacle> found = find_recording_side(run, *interval, side.backend, report_);
+            if (const auto* obstacle = std::get_if<Obstacle>(&found)) {
+                report_.obstacle = *obstacle;
+                report_.obstacle->side = index == 0 ? 'a' : 'b';
+                return false;
+            }
+            side = std::get<Side>(found);
+            changed = true;
+        }
+        if (changed) comparison_.suspect(sides);
+        return changed;
+    }
+
+    const Run& a_;
+    const Run& b_;
+    const BisectOptions& options_;
+    Observer& observer_;
+    Comparison comparison_;
+    const Pairing& pairing_;
+    BisectReport& report_;
+    Window all_;
+    bool same_logic_;
+    std::vector<Cycle> shared_;         ///< The checkpoints that both runs have, and the ends of the overlap.
+    std::optional<Window> unexplained_; ///< Where the histories part, if no re-execution here shows that.
+};
+
+} // namespace
+
+BisectReport bisect(const Run& a, const Run& b, const BisectOptions& options, Observer& observer) {
+    return RunComparison(a, b, options, observer).compare();
+}
+
+} // namespace replay
