@@ -6,12 +6,13 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import lanes, long_runs, measurements
+from bench import bisection, lanes, long_runs, measurements
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
 PARTS = {
+    "bisect": bisection.locate_bug,
     "cpu": measurements.one_instance,
     "gpu": lanes.gpu,
     "lanes": lanes.by_number,

@@ -9,7 +9,7 @@ from harness import sorter, verilator
 from harness.program import Replay
 from harness.rtl import EXAMPLES
 
-from bench import cores
+from bench import cores, planted_bug
 
 TABLE_ROWS = 1 << 20
 
@@ -58,6 +58,7 @@ class Inputs:
         for core in cores.CORES:
             cores.build(core, self.folder, flags)
         self.baseline_description.write_text(f"{verilator.version()} -O3, g++ {' '.join(flags)}")
+        planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
         for name, text in servant_configurations().items():
             config = self.design(name).with_suffix(".toml")

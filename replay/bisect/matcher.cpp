@@ -100,7 +100,13 @@ private:
                     continue;
                 }
                 const std::optional<Selection> piece = find_piece(others, signal.name);
-                if (!piece || piece->width != signal.width || signal.depth > 0) continue;
+                if (!piece || signal.depth > 0) continue;
+                if (piece->width != signal.width) {
+                    const Element other{.name = signal.name, .width = piece->width};
+                    if (is_state(1 - side, others[piece->ref.signal].name))
+                        resize(side == 0 ? signal : other, side == 0 ? other : signal);
+                    continue;
+                }
                 const Tap theirs{piece->ref.signal, piece->ref.entry, piece->offset, piece->width};
                 add(side == 0 ? TapPair{own, theirs} : TapPair{theirs, own}, 1 - side);
             }

@@ -253,7 +253,7 @@ private:
         const Cell& a = cell(0, end_a->net);
         const Cell& b = cell(1, end_b->net);
         if (a.op != b.op) return false;
-        const std::array origins{origin_of_end(0, paths[0]), origin_of_end(1, paths[1])};
+        const std::array<Origin, 2> origins = blame_ends(paths).origins;
         for (std::size_t i = 0; i < a.args.size(); ++i) {
             const Bits in_a = names_.trace(0).value(a.args[i], moments_[0]);
             const Bits in_b = names_.trace(1).value(b.args[i], moments_[1]);

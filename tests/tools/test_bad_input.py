@@ -59,7 +59,7 @@ CASES = [
     ("wave old.ckpt --to 11 -o new.vcd", "cycles 0 to 10"),
     ("wave old.ckpt -o new.txt", ".vcd or .fst"),
     ("wave old.ckpt -o stimulus.vcd", "--force"),
-    ("bisect old.ckpt other.ckpt", "lone is only in the image"),
+    ("bisect old.ckpt other.ckpt", "there is nothing to compare"),
     ("rewind", "rewind"),
 ]
 

@@ -181,7 +181,12 @@ def synthesise(tmp_path, text, passes):
     ids=["as it is", "split into bits", "inverted and renamed"],
 )
 def test_a_synthesised_netlist_against_its_rtl(replay, record, tmp_path, passes):
-    rtl = edited(BASE, ("count[0];", "count[0] ^ late[7] ^ mem[count[1:0]][3];"))
+    rtl = edited(
+        BASE,
+        ("count[0];", "count[0] ^ late[7] ^ (^mem[count[3:2]]);"),
+        ("== 8'd70", "> 8'd20"),
+        ("<= 8'd9", "<= operand"),
+    )
     rtl = edited(rtl, ("reg [7:0] mem [0:3];", "reg [7:0] mem [0:3]; initial for (int i = 0; i < 4; i++) mem[i] = 0;"))
     runs = record("a", rtl), record("b", synthesise(tmp_path, rtl, passes))
     report = replay.json("bisect", *runs, "--exhaustive")
