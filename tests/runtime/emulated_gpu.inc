@@ -18,6 +18,8 @@ template <typename T, typename U> T atomicMax(T* at, U value) { const T old = *a
 namespace emulation {
 
 // A fiber starts once through ucontext. Later switches jump, since that one makes a system call each time.
+// A caller must assume nothing of what a switch leaves in registers or memory.
+#define SWITCH __attribute__((noinline, noipa))
 using Place = void* [5];
 struct Fiber {
     Place place;
@@ -29,14 +31,14 @@ static Fiber fibers[1024];
 static Place scheduler;
 static void (*body)();
 
-__attribute__((noinline)) static void jump(Place to) { __builtin_longjmp(to, 1); }
+SWITCH static void jump(Place to) { __builtin_longjmp(to, 1); }
 
-__attribute__((noinline)) static void yield(bool waiting) {
+SWITCH static void yield(bool waiting) {
     fibers[threadIdx.x].waiting = waiting;
     if (__builtin_setjmp(fibers[threadIdx.x].place) == 0) jump(scheduler);
 }
 
-__attribute__((noinline)) static void start(Fiber& fiber) {
+SWITCH static void start(Fiber& fiber) {
     static ucontext_t context;
     fiber.started = true;
     getcontext(&context);
@@ -47,7 +49,7 @@ __attribute__((noinline)) static void start(Fiber& fiber) {
 }
 
 /// Runs a thread to its next barrier or its end, and returns whether that was a barrier.
-__attribute__((noinline)) static bool resume(unsigned thread) {
+SWITCH static bool resume(unsigned thread) {
     threadIdx.x = thread;
     if (__builtin_setjmp(scheduler) == 0) fibers[thread].started ? jump(fibers[thread].place) : start(fibers[thread]);
     return fibers[threadIdx.x].waiting;
