@@ -8,6 +8,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t queue_limit = std::size_t{256} << 20;
+/// Small checkpoints that come faster than they are written would otherwise take long to reach that size.
+constexpr std::size_t most_queued = 1024;
 constexpr std::chrono::seconds commit_period{1};
 
 std::size_t bytes_of(const BackgroundWriter::Item& item) {
@@ -53,7 +55,7 @@ void BackgroundWriter::add(Item item) {
     const bool has_pages =
         std::holds_alternative<Images>(item) || std::holds_alternative<std::unique_ptr<Snapshot>>(item);
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return failure_ || queued_bytes_ < queue_limit; });
+    changed_.wait(lock, [&] { return failure_ || (queued_bytes_ < queue_limit && queue_.size() < most_queued); });
     if (failure_) std::rethrow_exception(failure_);
     queue_.push_back({.item = std::move(item), .bytes = bytes, .has_pages = has_pages});
     queued_bytes_ += bytes;
