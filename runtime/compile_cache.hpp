@@ -1,23 +1,17 @@
-// Compiled objects, kept on disk under a digest of all that made them. An entry ends with a digest of itself, which
-// loaders ignore, so one that was cut short or damaged is made again.
+// Compiled objects, kept on disk under a digest of their recipe: the compiler, its flags, the target and the source.
+// The folder is $REPLAY_CACHE, and $REPLAY_CACHE_SIZE bounds it. Any number of threads and programs may share it.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <string>
 
 namespace replay::compile_cache {
 
-/// $REPLAY_CACHE, else "replay" in the user's cache folder.
-std::filesystem::path folder();
-
-/// Whether there is an entry for this recipe: the compiler, its flags, the target and the source.
+/// Whether get() would probably find an entry.
 bool has(std::string_view recipe);
 
-/// The entry's file. If there is none, `make` gives its bytes.
-std::filesystem::path get(std::string_view recipe, const std::function<std::string()>& make);
-
-/// An entry's bytes, as `make` gave them.
-std::string read(const std::filesystem::path& entry);
+/// What `make` gives, now or when it was called for this recipe before. Throws Error if there can be no folder that is
+/// the user's alone. An object that finds no room is returned all the same.
+std::string get(std::string_view recipe, const std::function<std::string()>& make);
 
 } // namespace replay::compile_cache

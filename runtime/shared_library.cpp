@@ -1,8 +1,12 @@
 #include "runtime/shared_library.hpp"
 
+#include "support/descriptor.hpp"
 #include "support/error.hpp"
 
+#include <cerrno>
+#include <cstring>
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 namespace replay {
 
@@ -16,6 +20,20 @@ SharedLibrary::SharedLibrary(std::span<const std::string> candidates) {
         if (reason.empty()) reason = dlerror();
     }
     throw Error("{}", reason);
+}
+
+SharedLibrary SharedLibrary::from_bytes(std::string_view bytes) {
+    const auto file = std::make_shared<Descriptor>(memfd_create("replay-kernel", MFD_CLOEXEC));
+    if (!*file || !file->write_all(bytes)) throw Error("cannot load the compiled code: {}", std::strerror(errno));
+    void* handle = dlopen(file->path().c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) throw Error("cannot load the compiled code: {}", dlerror());
+    SharedLibrary library;
+    library.handle_.reset(handle, [file](void* done) {
+        dlclose(done);
+        // The loader knows libraries by their paths. So one that refuses to unload must keep its descriptor's number.
+        if (dlopen(file->path().c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr) file->release();
+    });
+    return library;
 }
 
 SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {

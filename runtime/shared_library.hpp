@@ -12,6 +12,9 @@ public:
     /// Loads the first of these that can be. Throws Error, with the reason for the first, if none can.
     explicit SharedLibrary(std::span<const std::string> candidates);
 
+    /// Loads a library from memory, so that nothing on any disk can change it or take it away.
+    static SharedLibrary from_bytes(std::string_view bytes);
+
     /// Converts to a pointer to any function.
     struct Symbol {
         void* address;
@@ -24,6 +27,8 @@ public:
     Symbol operator[](const char* name) const;
 
 private:
+    SharedLibrary() = default;
+
     std::shared_ptr<void> handle_;
 };
 

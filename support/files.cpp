@@ -1,16 +1,54 @@
 #include "support/files.hpp"
 
+#include "support/descriptor.hpp"
 #include "support/error.hpp"
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <fcntl.h>
 #include <fstream>
 #include <sstream>
+#include <sys/file.h>
+#include <sys/stat.h>
 
 namespace replay {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// A scratch folder holds `files` and `lock`. Its maker locks that, and only then gives it a size.
+constexpr std::string_view scratch_prefix = "replay-scratch-";
+
+fs::path make_folder(const fs::path& parent, std::string_view prefix) {
+    std::string name = (parent / prefix).string() + "XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) throw Error("cannot write in {}: {}", parent.string(), std::strerror(errno));
+    return name;
+}
+
+/// The lock goes last, so that what a kill or a straggling compiler leaves is found again.
+void remove_scratch(const fs::path& folder) {
+    std::error_code failure;
+    fs::remove_all(folder / "files", failure);
+    if (!failure) fs::remove_all(folder, failure);
+}
+
+void remove_abandoned_scratch(const fs::path& parent) {
+    std::error_code failure;
+    for (fs::directory_iterator next(parent, failure); next != end(next); next.increment(failure)) {
+        const fs::path& folder = next->path();
+        struct stat status{};
+        if (!folder.filename().native().starts_with(scratch_prefix) || lstat(folder.c_str(), &status) != 0 ||
+            !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+            continue;
+        const Descriptor lock(open((folder / "lock").c_str(), O_RDWR | O_CLOEXEC));
+        if (lock && lseek(lock.number(), 0, SEEK_END) > 0 && flock(lock.number(), LOCK_EX | LOCK_NB) == 0)
+            remove_scratch(folder);
+    }
+}
+
+} // namespace
 
 std::string read_file(const fs::path& path) {
     const std::ifstream file(path, std::ios::binary);
@@ -33,15 +71,29 @@ void write_file(const fs::path& path, std::string_view bytes) {
     if (failure) throw Error("cannot write {}: {}", path.string(), failure.message());
 }
 
-TemporaryFolder::TemporaryFolder(const fs::path& parent) {
-    std::string name = (parent / "replay-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) throw Error("cannot write in {}: {}", parent.string(), std::strerror(errno));
-    path_ = name;
+TemporaryFolder::TemporaryFolder() {
+    const fs::path parent = fs::absolute(fs::temp_directory_path());
+    remove_abandoned_scratch(parent);
+    const fs::path folder = make_folder(parent, scratch_prefix);
+    path_ = folder / "files";
+    Descriptor lock(open((folder / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (!lock || (flock(lock.number(), LOCK_EX) == 0 && ftruncate(lock.number(), 1) != 0) ||
+        mkdir(path_.c_str(), S_IRWXU) != 0) {
+        const int failure = errno;
+        remove_scratch(folder);
+        throw Error("cannot write in {}: {}", parent.string(), std::strerror(failure));
+    }
+    lock_ = lock.release();
 }
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) : path_(make_folder(parent, "replay-")) {}
 
 TemporaryFolder::~TemporaryFolder() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
+    if (lock_ < 0) return;
+    close(lock_); // First, since NFS would keep an open file, and so its folder.
+    remove_scratch(path_.parent_path());
 }
 
 } // namespace replay

@@ -15,7 +15,9 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// A new private folder that is removed with this object.
 class TemporaryFolder {
 public:
-    explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+    /// In the system's place for them, from which it also removes those that killed programs left.
+    TemporaryFolder();
+    explicit TemporaryFolder(const std::filesystem::path& parent);
     ~TemporaryFolder();
     TemporaryFolder(const TemporaryFolder&) = delete;
     TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -24,6 +26,7 @@ public:
 
 private:
     std::filesystem::path path_;
+    int lock_ = -1;
 };
 
 } // namespace replay

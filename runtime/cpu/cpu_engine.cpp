@@ -7,7 +7,6 @@
 #include "support/parallel.hpp"
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <sys/mman.h>
 
@@ -39,7 +38,7 @@ public:
     CpuEngine(const PlacedDesign& design, kernels::Kernel code, const HostCompiler& compiler,
               const EngineOptions& options)
         : CompiledEngine(design, std::move(code), options), build_(compiler.description()),
-          library_(std::array{compiler.build(kernel()).string()}), batch_(library_["replay_batch"]),
+          library_(SharedLibrary::from_bytes(compiler.build(kernel()))), batch_(library_["replay_batch"]),
           state_(state_words()), stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
           rings_(ring_.words * workers_) {}

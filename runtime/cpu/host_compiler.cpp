@@ -75,7 +75,7 @@ std::string HostCompiler::recipe(const kernels::Kernel& kernel) const {
 
 bool HostCompiler::has_built(const kernels::Kernel& kernel) const { return compile_cache::has(recipe(kernel)); }
 
-fs::path HostCompiler::build(const kernels::Kernel& kernel) const {
+std::string HostCompiler::build(const kernels::Kernel& kernel) const {
     return compile_cache::get(recipe(kernel), [&] { return compile(kernel); });
 }
 
@@ -88,7 +88,7 @@ std::string HostCompiler::compile(const kernels::Kernel& kernel) const {
         const std::string source = std::format("unit{}.cpp", i);
         write_file(folder.path() / source, units[i]);
         // A large design gains little from -O2, and would take twice as long to compile.
-        run({kernel.is_large ? "-O1" : "-O2", "-c", source}, folder.path());
+        run({kernel.is_large ? "-O1" : "-O2", "-pipe", "-c", source}, folder.path());
     });
     run(link, folder.path());
     return read_file(folder.path() / "kernel.so");

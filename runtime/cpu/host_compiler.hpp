@@ -28,8 +28,8 @@ public:
 
     std::string description() const;
     bool has_built(const kernels::Kernel& kernel) const;
-    /// The shared library of this kernel, in the compile cache.
-    std::filesystem::path build(const kernels::Kernel& kernel) const;
+    /// The bytes of this kernel's shared library, through the compile cache.
+    std::string build(const kernels::Kernel& kernel) const;
 
 private:
     std::string recipe(const kernels::Kernel& kernel) const;

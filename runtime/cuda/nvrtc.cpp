@@ -105,8 +105,7 @@ std::vector<std::string> Nvrtc::build(std::span<const std::string> units) const 
     std::vector<std::string> cubins(units.size());
     const bool relocatable = units.size() > 1;
     parallel_for(units.size(), usable_cores(), [&](std::size_t i, unsigned) {
-        cubins[i] = compile_cache::read(
-            compile_cache::get(recipe(units[i], relocatable), [&] { return compile(units[i], relocatable); }));
+        cubins[i] = compile_cache::get(recipe(units[i], relocatable), [&] { return compile(units[i], relocatable); });
     });
     return cubins;
 }

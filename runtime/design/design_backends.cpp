@@ -2,7 +2,6 @@
 
 #include "kernels/lower/lower.hpp"
 #include "runtime/backends.hpp"
-#include "runtime/compile_cache.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
 #include "runtime/cuda/cuda_driver.hpp"
 #include "runtime/cuda/nvrtc.hpp"
@@ -105,7 +104,7 @@ void DesignBackends::precompile(const std::string& target, const fs::path& emit_
         const HostCompiler compiler(host_isas().front());
         const kernels::Kernel kernel = generate(kernels::cpu_target(1));
         emit_files(emit_folder, kernel.units, "cpp");
-        emit_files(emit_folder, std::vector{compile_cache::read(compiler.build(kernel))}, "so");
+        emit_files(emit_folder, std::vector{compiler.build(kernel)}, "so");
     } else if (target.starts_with(cuda)) {
         const Nvrtc compiler(target.substr(cuda.size()));
         const kernels::Kernel kernel = generate(kernels::cuda_target());

@@ -84,7 +84,7 @@ public:
         sources[0] =
             name == std::string_view("replay_batch") ? sources[0].append(batch_entry) : with_entries(sources[0]);
         static const HostCompiler compiler(host_isas().back());
-        const SharedLibrary library(std::array{compiler.build({.units = sources}).string()});
+        const SharedLibrary library = SharedLibrary::from_bytes(compiler.build({.units = sources}));
         return std::make_shared<LoadedKernel>(library, library[std::format("emulated_{}", name).c_str()]);
     }
 
