@@ -1,5 +1,5 @@
 # The body of a design file: a finished netlist. design/netlist.hpp says what each part means, and
-# design/file/validate.cpp what a reader requires of it. A net is an index into Design.cells.
+# design/passes/validate.cpp what a reader requires of it. A net is an index into Design.cells.
 # Fields are only ever added, with higher ordinals.
 @0xba0834ddfe7ec5d6;
 

@@ -20,6 +20,8 @@ std::string compress(std::span<const std::byte> bytes, int level) {
 std::optional<std::string> decompress(std::string_view frame, std::size_t limit) {
     const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
     if (size == ZSTD_CONTENTSIZE_UNKNOWN || size == ZSTD_CONTENTSIZE_ERROR || size > limit) return std::nullopt;
+    // A block takes four bytes at the least, so a frame that claims more than this is not worth the memory.
+    if (size / ZSTD_BLOCKSIZE_MAX > frame.size() / 4) return std::nullopt;
     std::string bytes(size, '\0');
     if (ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()) != size) return std::nullopt;
     return bytes;

@@ -34,3 +34,8 @@ def backend(request, backends):
     if not status["available"]:
         pytest.skip(f"{request.param}: {status['detail']}")
     return request.param
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("caps_memory") and "REPLAY_SANITIZER" in os.environ:
+        pytest.skip("a sanitizer cannot run under a cap on memory")

@@ -1,7 +1,7 @@
 #include "design/config/clocks.hpp"
 
 #include "design/builder.hpp"
-#include "design/passes/validate.hpp"
+#include "design/passes/limits.hpp"
 
 namespace replay {
 

@@ -7,12 +7,14 @@
 #include "design/design_file.hpp"
 
 #include "design/file/message.hpp"
+#include "design/passes/limits.hpp"
 #include "design/passes/validate.hpp"
 #include "support/compression.hpp"
 #include "support/error.hpp"
 
 #include <bit>
 #include <cstring>
+#include <new>
 
 namespace replay {
 
@@ -33,7 +35,7 @@ Netlist decode_body(std::string_view frame, const Header& header) {
     if (Digest::of(frame) != Digest{header.checksum_high, header.checksum_low})
         throw Error("its checksum does not match");
     const std::optional<std::string> message = decompress(frame, max_message_bytes);
-    if (!message) throw Error("it does not decompress to at most 2 GiB");
+    if (!message) throw Error("it does not decompress, or to more than the limit of 2 GiB");
     Netlist netlist = read_message(*message);
     validate(netlist);
     return netlist;
@@ -57,11 +59,16 @@ Netlist decode_design(std::string_view bytes) {
     Header header{};
     if (bytes.size() < magic.size() + sizeof header) throw Error("the design file is damaged: it is cut short");
     std::memcpy(&header, bytes.data() + magic.size(), sizeof header);
-    if (const std::uint32_t version = header.version; version != format_version)
-        throw Error("the design file has format version {}, and this program reads version {}: update replay", version,
-                    format_version);
+    if (header.version == 0) throw Error("the design file is damaged: its format version is 0");
+    if (const std::uint32_t version = header.version; version > format_version)
+        throw Error("the design file has format version {}, and this program reads up to {}; it needs a newer replay",
+                    version, format_version);
     try {
         return decode_body(bytes.substr(magic.size() + sizeof header), header);
+    } catch (const std::bad_alloc&) {
+        throw Error("the design file unpacks to more than this process has memory for");
+    } catch (const TooLarge& cause) {
+        throw Error("the design file is too large: {}", cause.what());
     } catch (const Error& cause) {
         throw Error("the design file is damaged: {}", cause.what());
     }

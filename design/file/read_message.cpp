@@ -2,6 +2,7 @@
 #include "schemas/design.capnp.h"
 #include "support/error.hpp"
 
+#include <capnp/any.h>
 #include <capnp/serialize.h>
 
 namespace replay {
@@ -10,11 +11,21 @@ namespace {
 
 namespace schema = design_schema;
 
+/// Cap'n Proto would read a list of bytes, or of nothing, as one of structs, which then take many times its memory.
+void require_room(capnp::AnyStruct::Reader item, std::size_t size_in_memory) {
+    constexpr std::size_t most_growth = 8;
+    const std::size_t stored = item.getDataSection().size() + item.getPointerSection().size() * sizeof(capnp::word);
+    if (size_in_memory > most_growth * stored) throw Error("its message is malformed");
+}
+
 /// A struct with static members, so that they find each other whatever their order.
 struct Reader {
     template <typename List>
     static auto all(List list) {
         std::vector<decltype(get(list[0]))> items;
+        if constexpr (requires { typename decltype(list[0])::Reads::_capnpPrivate; }) {
+            if (list.size() > 0) require_room(list[0], sizeof items[0]);
+        }
         items.reserve(list.size());
         for (const auto item : list) items.push_back(get(item));
         return items;

@@ -1,6 +1,8 @@
 #include "design/passes/validate.hpp"
 
+#include "design/passes/limits.hpp"
 #include "design/ring_text.hpp"
+#include "design/text/display.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -9,7 +11,8 @@ namespace replay {
 
 namespace {
 
-/// Parts are checked after those that they refer to, so a checked index can be followed.
+/// Parts are checked after those that they refer to, so a checked index can be followed. The limits hold
+/// already, so products of sizes do not wrap.
 class Validator {
 public:
     explicit Validator(const Netlist& netlist) : n_(netlist) {}
@@ -36,6 +39,9 @@ public:
         check_all("tally", n_.tallies);
         check_all("live link", n_.live_links);
         check_order();
+        check_formats();
+        if (!n_.lines.empty() && n_.lines.rbegin()->first.first >= n_.files.size())
+            throw Error("the netlist has a line of no file");
     }
 
 private:
@@ -43,8 +49,7 @@ private:
     void check_all(std::string_view kind, const std::vector<Part>& parts) {
         for (std::size_t i = 0; i < parts.size(); ++i) {
             if (valid(parts[i])) continue;
-            if constexpr (requires { parts[i].name; })
-                throw Error("{} '{}' is not valid, or is beyond the limits on size", kind, parts[i].name);
+            if constexpr (requires { parts[i].name; }) throw Error("{} '{:.200}' is not valid", kind, parts[i].name);
             throw Error("{} {} of the netlist is not valid", kind, i);
         }
     }
@@ -60,18 +65,32 @@ private:
 
     void check_order() const {
         const auto name = [&](std::uint32_t signal) { return std::string_view(n_.signals[signal].name); };
-        if (!all_below(n_.outputs, n_.signals.size()) || !std::ranges::is_sorted(n_.outputs, {}, name))
+        if (!all_below(n_.outputs, n_.signals.size()) ||
+            std::ranges::adjacent_find(n_.outputs, std::ranges::greater_equal{}, name) != n_.outputs.end())
             throw Error("the netlist's outputs are not signals in order");
         if (std::ranges::adjacent_find(n_.rings, std::ranges::greater_equal{}, &Ring::name) != n_.rings.end())
             throw Error("the netlist's rings are not in order");
     }
 
-    static bool is_width(std::uint64_t width) { return width > 0 && width <= max_net_width; }
+    void check_formats() const {
+        for (const Emit& emit : n_.emits) {
+            if (n_.rings[emit.ring].kind != RingKind::text) continue;
+            if (const std::string fault = format_fault(emit); !fault.empty())
+                throw Error("the message at {} {}", emit.origin.line == 0 ? "no line" : n_.source(emit.origin), fault);
+        }
+    }
+
+    static bool is_width(std::uint64_t width) { return width > 0; }
+    static bool numbers(const BitNumbering& numbering, std::uint32_t width) {
+        return std::int64_t{numbering.lowest} + width - 1 <= INT32_MAX;
+    }
     bool has_width(NetId net, std::uint64_t width) const { return valid(net) && n_.width(net) == width; }
     bool valid(NetId net) const { return index_of(net) < known_nets_; }
     bool valid(const Trigger& trigger) const { return has_width(trigger.net, 1); }
     bool valid(const Origin& origin) const { return origin.scope < n_.scopes.size() && origin.file < n_.files.size(); }
-    bool valid(const Signal& signal) const { return valid(signal.net) && valid(signal.origin); }
+    bool valid(const Signal& signal) const {
+        return valid(signal.net) && numbers(signal.numbering, n_.width(signal.net)) && valid(signal.origin);
+    }
     bool valid(const CoverPoint& cover) const {
         return (!cover.reg || *cover.reg < n_.registers.size()) && valid(cover.origin);
     }
@@ -92,7 +111,8 @@ private:
     }
 
     bool valid(const Register& reg) const {
-        return is_width(reg.initial.width()) && reg.defined.width() == reg.initial.width() && valid(reg.origin);
+        return is_width(reg.initial.width()) && reg.defined.width() == reg.initial.width() &&
+               numbers(reg.numbering, reg.initial.width()) && valid(reg.origin);
     }
 
     static bool valid(const InputRing& ring) {
@@ -177,11 +197,9 @@ private:
             return valid(port.trigger) && valid(port.entry) && has_width(port.data, memory.width) &&
                    has_width(port.mask, memory.width);
         };
-        return is_width(memory.width) && memory.depth > 0 &&
-               memory.depth <= max_memory_bits / entry_stride(memory.width) &&
-               memory.base <= INT64_MAX - static_cast<std::int64_t>(memory.depth) && valid(memory.origin) &&
-               is_packed(memory, memory.initial) && is_packed(memory, memory.defined) &&
-               std::ranges::all_of(memory.writes, fits);
+        return is_width(memory.width) && memory.depth > 0 && memory.base >= -max_memory_base &&
+               memory.base <= max_memory_base && valid(memory.origin) && is_packed(memory, memory.initial) &&
+               is_packed(memory, memory.defined) && std::ranges::all_of(memory.writes, fits);
     }
 
     bool valid(const Loop& loop) const {
@@ -231,6 +249,9 @@ private:
 
 } // namespace
 
-void validate(const Netlist& netlist) { Validator(netlist).run(); }
+void validate(const Netlist& netlist) {
+    check_limits(netlist);
+    Validator(netlist).run();
+}
 
 } // namespace replay

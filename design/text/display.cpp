@@ -1,5 +1,6 @@
 #include "design/text/display.hpp"
 
+#include "design/passes/limits.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -101,6 +102,25 @@ std::string characters(const Specifier& specifier, const Bits& value) {
     return pad(text, width, specifier.left);
 }
 
+/// Gives each letter of plain text to `plain`, and each specifier with its field to `value`. False if one has none.
+template <typename Plain, typename Value>
+bool walk_format(const Emit& emit, const Plain& plain, const Value& value) {
+    const std::string_view format = emit.format;
+    auto field = emit.fields.begin();
+    for (std::size_t at = 0; at < format.size(); ++at) {
+        if (format[at] != '%' || format.substr(at).starts_with("%%")) {
+            plain(format[at]);
+            if (format[at] == '%') ++at;
+            continue;
+        }
+        const std::size_t letter = format.find_first_not_of("-.0123456789", at + 1);
+        if (letter == std::string_view::npos || field == emit.fields.end()) return false;
+        value(format.substr(at, letter + 1 - at), *field++);
+        at = letter;
+    }
+    return true;
+}
+
 } // namespace
 
 std::string format_value(std::string_view specifier, const Bits& value, bool is_signed) {
@@ -117,27 +137,35 @@ std::string format_value(std::string_view specifier, const Bits& value, bool is_
     }
 }
 
+std::string format_fault(const Emit& emit) {
+    std::uint64_t columns = 0;
+    std::uint32_t widest_decimal = 0;
+    const bool fits = walk_format(
+        emit, [](char) {},
+        [&](std::string_view specifier, const Field& field) {
+            const Specifier parsed = parse_specifier(specifier);
+            for (const std::uint64_t asked : {parsed.width.value_or(0), parsed.decimals})
+                columns += std::min(asked, max_padding + 1);
+            if (std::string_view("bohsc").find(parsed.letter) == std::string_view::npos)
+                widest_decimal = std::max(widest_decimal, field.width);
+        });
+    if (!fits) return "has a format that does not fit its values";
+    if (columns > max_padding) return std::format("asks for over {} columns", max_padding);
+    if (widest_decimal > max_product_width)
+        return std::format("prints over {} bits in decimal; use %h", max_product_width);
+    return {};
+}
+
 std::string format_display(const Netlist&, const Emit& emit, std::span<const Word> payload) {
-    const std::string_view format = emit.format;
     std::string text;
-    auto field = emit.fields.begin();
     std::uint64_t first_bit = 0;
-    for (std::size_t at = 0; at < format.size(); ++at) {
-        if (format[at] != '%' || format.substr(at).starts_with("%%")) {
-            text += format[at];
-            if (format[at] == '%') ++at;
-            continue;
-        }
-        const std::size_t letter = format.find_first_not_of("-.0123456789", at + 1);
-        if (letter == std::string_view::npos || field == emit.fields.end() ||
-            words_for(first_bit + field->width) > payload.size())
-            throw Error("the format \"{}\" does not fit its values", format);
-        text +=
-            format_value(format.substr(at, letter + 1 - at), Bits(field->width, payload, first_bit), field->is_signed);
-        first_bit += field->width;
-        ++field;
-        at = letter;
-    }
+    const bool fits = walk_format(
+        emit, [&](char letter) { text += letter; },
+        [&](std::string_view specifier, const Field& field) {
+            text += format_value(specifier, Bits(field.width, payload, first_bit), field.is_signed);
+            first_bit += field.width;
+        });
+    if (!fits) throw Error("the format \"{}\" does not fit its values", emit.format);
     return text;
 }
 

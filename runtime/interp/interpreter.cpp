@@ -10,6 +10,7 @@ namespace {
 __extension__ using Ticks = unsigned __int128;
 
 constexpr std::uint32_t no_register = UINT32_MAX;
+constexpr std::size_t least_undo = 1 << 16;
 
 Ticks edges_until(const Clock& clock, Ticks time) {
     return time < clock.phase ? 0 : (time - clock.phase) / clock.half_period;
@@ -275,6 +276,12 @@ void Interpreter::assign(const Target& target, Number value) {
         changed = true;
     }
     if (!changed) return;
+    if (undo_.size() > 2 * std::max(undo_kept_, least_undo)) {
+        // Only the first value of each word matters, and a cycle may have millions of rounds.
+        std::ranges::stable_sort(undo_, {}, &Undo::first);
+        undo_.erase(std::ranges::unique(undo_, {}, &Undo::first).begin(), undo_.end());
+        undo_kept_ = undo_.size();
+    }
     first_changed_ = std::min(first_changed_, target.reg);
     nets_.cones().change_register(target.reg);
 }

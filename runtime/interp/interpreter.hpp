@@ -79,8 +79,10 @@ private:
     std::vector<Word> staged_;
     std::vector<Update> updates_;
     std::vector<Write> writes_;
-    std::vector<std::pair<std::size_t, Word>> undo_; ///< Register words as they were, in the order changed.
-    std::uint32_t first_changed_ = 0;                ///< The lowest register that the last pass or commit changed.
+    using Undo = std::pair<std::size_t, Word>;
+    std::vector<Undo> undo_;          ///< Register words as they were, in the order changed.
+    std::size_t undo_kept_ = 0;       ///< How many were left when their repeats were last dropped.
+    std::uint32_t first_changed_ = 0; ///< The lowest register that the last pass or commit changed.
 };
 
 } // namespace replay::interp

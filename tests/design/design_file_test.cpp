@@ -108,7 +108,12 @@ TEST_CASE("a netlist that breaks a rule is refused, though its checksum is right
         [](Netlist& n) { n.flops[0].target.offset = 1; },
         [](Netlist& n) { n.flops[0].trigger.net = n.flops[0].data; },
         [](Netlist& n) { n.registers[1].defined = Bits(39); },
-        [](Netlist& n) { n.memories[0].depth = std::uint64_t{1} << 61; },
+        [](Netlist& n) { n.memories[0].base = INT64_MIN; },
+        [](Netlist& n) { n.signals[0].numbering.lowest = INT32_MAX; },
+        [](Netlist& n) { n.registers[1].numbering.lowest = INT32_MAX - 38; },
+        [](Netlist& n) { n.lines[{2, 1}] = "of a third file"; },
+        [](Netlist& n) { n.outputs = {0, 0}; },
+        [](Netlist& n) { n.clocks[0].half_period = std::uint64_t{1} << 63; },
         [](Netlist& n) { n.memories[0].initial = {0x20}; },
         [](Netlist& n) { n.memories[0].initial = {0, 0}; },
         [](Netlist& n) { n.clocks[0].half_period = 0; },
@@ -127,6 +132,54 @@ TEST_CASE("a netlist that breaks a rule is refused, though its checksum is right
         Netlist netlist = sample();
         faults[fault](netlist);
         CHECK_THROWS_WITH(decode_design(encode_design(netlist)), ContainsSubstring("the design file is damaged"));
+    }
+}
+
+TEST_CASE("a netlist is taken at each limit, and refused just beyond it") {
+    const auto zeros = [](Netlist& n, std::uint32_t width) { return Builder(n).constant(width, 0); };
+    const auto print = [&](Netlist& n, const std::string& format, std::uint32_t width) {
+        const NetId edge = n.flops[0].trigger.net;
+        n.emits.push_back({0, {edge}, edge, zeros(n, width), {{"", width}}, format, Ending::none, "", {0, 1, 7}});
+    };
+    struct Limit {
+        std::function<void(Netlist&, std::uint32_t beyond)> reach;
+        std::string refusal;
+    };
+    const std::vector<Limit> limits{
+        {[&](Netlist& n, auto beyond) { zeros(n, (1 << 24) + beyond); }, "a value has 16777217 bits, and the limit is"},
+        {[&](Netlist& n, auto beyond) {
+             const NetId wide = zeros(n, 65536 + beyond);
+             Builder(n).binary(Op::signed_remainder, wide, wide);
+         },
+         "a product or quotient has 65537 bits"},
+        {[&](Netlist& n, auto beyond) { n.signals.insert(n.signals.end(), 254 + beyond, {"wide", zeros(n, 1 << 24)}); },
+         "bits of nets, and the limit is 4294967296"},
+        {[](Netlist& n, auto beyond) { n.memories[0].depth = (1ULL << 32) + beyond; }, "mem has 4294967297 entries"},
+        {[](Netlist& n, auto beyond) { n.memories.push_back({"rom", 1024, (1ULL << 28) + beyond}); },
+         "rom has 274877907968 bits"},
+        {[](Netlist& n, auto beyond) { n.memories.resize(4 + beyond, {"rom", 1024, 1 << 28}); }, "bits of memories"},
+        {[](Netlist& n, auto beyond) { n.input_rings.resize(16384 + beyond, {"more", 8}); }, "16385 input rings"},
+        {[](Netlist& n, auto beyond) { n.signals[0].name.resize(65536 + beyond, 'a'); }, "a name has 65537 bytes"},
+        {[](Netlist& n, auto beyond) { n.files[1].resize(4096 + beyond, 'a'); }, "a source has 4097 bytes"},
+        {[](Netlist& n, auto beyond) {
+             n.clocks[0].half_period = (1 << 19) + beyond;
+             n.clocks.push_back({Builder(n).add_register("fast", Bits(1)), 1});
+         },
+         "clock 1 of the netlist is not valid"},
+        {[&](Netlist& n, auto beyond) { print(n, "%d", 65536 + beyond); }, "top.v:7 prints over 65536 bits in decimal"},
+        {[&](Netlist& n, auto beyond) { print(n, std::format("%{}h", (1 << 24) + beyond), 8); },
+         "asks for over 16777216 columns"},
+        {[&](Netlist& n, auto beyond) { print(n, beyond ? "%1.18446744073709551615f" : "%1.15f", 8); }, "columns"},
+        {[&](Netlist& n, auto beyond) { print(n, beyond ? "%h %h" : "%h %%h", 8); }, "does not fit its values"},
+    };
+    for (const Limit& limit : limits) {
+        CAPTURE(limit.refusal);
+        Netlist within = sample();
+        limit.reach(within, 0);
+        CHECK_NOTHROW(decode_design(encode_design(within)));
+        Netlist beyond = sample();
+        limit.reach(beyond, 1);
+        CHECK_THROWS_WITH(decode_design(encode_design(beyond)), ContainsSubstring(limit.refusal));
     }
 }
 

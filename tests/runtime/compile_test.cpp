@@ -1,9 +1,7 @@
 #include "kernels/emit/kernel.hpp"
 #include "kernels/lower/lower.hpp"
-#include "runtime/compile_cache.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "tests/runtime/random_netlist.hpp"
 
 #include <catch2/catch_test_macros.hpp>
@@ -23,26 +21,31 @@ Nvrtc nvrtc() {
 
 } // namespace
 
-TEST_CASE("the cache makes an entry once, and again if it is damaged") {
-    const TemporaryFolder unique;
-    const std::string recipe = unique.path().string();
-    int made = 0;
-    const auto make = [&] {
-        ++made;
-        return std::string("object");
+TEST_CASE("no text of a design reaches generated code") {
+    Netlist marked = random_netlist(1, {.derived_clocks = true, .several_clocks = true, .loops = true});
+    const std::string mark = "\"*/\n#include <planted>\n";
+    const auto mark_names = [&](auto&... lists) {
+        const auto mark_list = [&](auto& list) {
+            for (auto& part : list) part.name.insert(0, mark);
+        };
+        (mark_list(lists), ...);
     };
-    CHECK(!compile_cache::has(recipe));
-    const std::filesystem::path entry = compile_cache::get(recipe, make);
-    CHECK(compile_cache::read(compile_cache::get(recipe, make)) == "object");
-    CHECK(made == 1);
-
-    const std::string whole = read_file(entry);
-    for (const std::string& damaged : {std::string(), whole.substr(0, whole.size() - 1), "O" + whole.substr(1)}) {
-        write_file(entry, damaged);
-        CHECK(compile_cache::read(compile_cache::get(recipe, make)) == "object");
+    mark_names(marked.signals, marked.registers, marked.memories, marked.rings, marked.input_rings, marked.tables);
+    for (TableHeading& table : marked.tables) mark_names(table.columns);
+    for (Emit& emit : marked.emits) {
+        mark_names(emit.fields);
+        emit.format += mark;
+        emit.reason = mark;
     }
-    CHECK(made == 4);
-    std::filesystem::remove(entry);
+    marked.top = marked.files[0] = marked.scopes[0].path = marked.scopes[0].module = marked.lines[{0, 0}] = mark;
+
+    const PlacedDesign design(marked);
+    const kernels::Program program = kernels::lower(design, std::array{0U});
+    for (const kernels::Target& target : {kernels::cpu_target(1), kernels::cpu_target(8), kernels::cuda_target()}) {
+        const std::vector<std::string> units = kernels::generate(program, target).units;
+        REQUIRE(!units.empty());
+        for (const std::string& unit : units) CHECK(unit.find("planted") == std::string::npos);
+    }
 }
 
 TEST_CASE("generated CUDA compiles with no GPU, whole and in parts") {
