@@ -14,6 +14,7 @@ struct Difference {
     std::string source;   ///< "file:line" in a's design, if that is known.
     std::string source_b; ///< The same in b's.
     BitNumbering numbering;
+    Bits unknown_b; ///< Where b is a dump: its bits that are x or z, which are 0 in `b`. Empty if there are none.
 };
 
 /// Why two sides differ after a cycle.

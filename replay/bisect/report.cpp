@@ -9,7 +9,9 @@ namespace replay {
 
 std::string differing_bits(const Difference& difference) {
     const std::uint32_t width = std::min(difference.a.width(), difference.b.width());
-    const auto differs = [&](std::uint32_t bit) { return difference.a.bit(bit) != difference.b.bit(bit); };
+    const auto differs = [&](std::uint32_t bit) {
+        return difference.a.bit(bit) != difference.b.bit(bit) && (bit >= difference.unknown_b.width() || !difference.unknown_b.bit(bit));
+    };
     const auto number = [&](std::uint32_t bit) {
         return std::int64_t{difference.numbering.lowest} + (difference.numbering.ascending ? width - 1 - bit : bit);
     };

@@ -49,6 +49,8 @@ enum class Guarantee : std::uint8_t {
     every_cycle,
     /// Only the entries of rings were compared, without their cycles.
     ring_content,
+    /// Side b is a dump. The signals that it has were compared in every cycle that it has.
+    dump,
 };
 
 /// The first cycle after a divergence at which the state of its instance is found equal again.
@@ -65,6 +67,7 @@ struct Divergence {
     StateDifferences state;
     std::optional<Cycle> last_equal; ///< Nothing if the sides differ from the start.
     std::string time;                ///< Of `cycle`: "370 ns". Empty if the model has no time.
+    std::string time_b;              ///< Where b is a dump, the place in it: "just before #375".
     std::optional<Cause> cause;
     std::optional<Healing> healing;
     /// The instance's images at `cycle`, each of its own side's layout. Either is empty if the side has none here.

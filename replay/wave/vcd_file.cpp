@@ -34,9 +34,13 @@ public:
         if (times_++ == 0) file_ << "$dumpvars\n";
     }
 
-    void change(std::size_t variable, const Bits& value) override {
+    void change(std::size_t variable, const Bits& value) override { change_in_part(variable, value, {}); }
+
+    void change_in_part(std::size_t variable, const Bits& value, const Bits& unknown) override {
         line_ = value.width() == 1 ? "" : "b";
         for (std::uint32_t bit = value.width(); bit-- > 0;) line_ += value.bit(bit) ? '1' : '0';
+        for (std::uint32_t bit = 0; bit < unknown.width(); ++bit)
+            if (unknown.bit(bit)) line_[line_.size() - 1 - bit] = 'x';
         if (value.width() != 1) line_ += ' ';
         file_ << line_.append(codes_[variable]).append("\n");
     }

@@ -21,6 +21,10 @@ public:
     virtual void declare(const std::string& name, std::uint32_t width) = 0;
     virtual void set_time(std::uint64_t time) = 0;
     virtual void change(std::size_t variable, const Bits& value) = 0;
+    /// With x for the bits of `unknown`, if the format's writer has that.
+    virtual void change_in_part(std::size_t variable, const Bits& value, const Bits& /*unknown*/) {
+        change(variable, value);
+    }
     /// Returns whether all was written.
     virtual bool close() = 0;
 };

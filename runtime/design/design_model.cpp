@@ -6,6 +6,7 @@
 #include "runtime/design/adopted_images.hpp"
 #include "runtime/design/design_backends.hpp"
 #include "runtime/design/design_probe.hpp"
+#include "runtime/design/design_sampling.hpp"
 #include "runtime/design/initial_images.hpp"
 #include "runtime/explain/design_explainer.hpp"
 #include "runtime/interp/interpreter.hpp"
@@ -150,6 +151,13 @@ public:
         return probe_.get();
     }
 
+    const Sampling* sampling() const override {
+        const DesignProbe& signals = *probe();
+        const std::scoped_lock lock(mutex_);
+        if (!sampling_) sampling_.emplace(*design_, signals);
+        return &*sampling_;
+    }
+
     std::string source_text(std::string_view source) const override {
         const std::size_t colon = source.rfind(':');
         const auto file = std::ranges::find(netlist_.files, source.substr(0, colon)) - netlist_.files.begin();
@@ -174,6 +182,7 @@ private:
     mutable std::unique_ptr<interp::Interpreter> settler_;
     mutable std::unique_ptr<DesignProbe> probe_;
     mutable std::unique_ptr<Explainer> explainer_;
+    mutable std::optional<DesignSampling> sampling_;
 };
 
 } // namespace
