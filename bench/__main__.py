@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, lanes, long_runs, measurements
+from bench import bisection, dump, lanes, long_runs, measurements
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
 
@@ -14,6 +14,7 @@ DEFAULT = ("cpu", "gpu", "vectors", "monitors")
 PARTS = {
     "bisect": bisection.locate_bug,
     "cpu": measurements.one_instance,
+    "dump": dump.compare_dump,
     "gpu": lanes.gpu,
     "lanes": lanes.by_number,
     "monitors": measurements.monitors,

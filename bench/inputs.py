@@ -48,6 +48,10 @@ class Inputs:
     def baseline_description(self) -> Path:
         return self.baseline.with_suffix(".txt")
 
+    @property
+    def traced_baseline(self) -> Path:
+        return self.folder / "sorter-traced"
+
     def design(self, name: str) -> Path:
         return self.folder / f"{name}.design"
 
@@ -58,6 +62,9 @@ class Inputs:
         for core in cores.CORES:
             cores.build(core, self.folder, flags)
         self.baseline_description.write_text(f"{verilator.version()} -O3, g++ {' '.join(flags)}")
+        with tempfile.TemporaryDirectory() as scratch:
+            main, options = Path(__file__).with_name("traced_main.cpp"), ("-O3", "--no-assert", "--trace-vcd")
+            shutil.copy(verilator.build(sorter.SOURCES, Path(scratch), main, options, flags), self.traced_baseline)
         planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
         for name, text in servant_configurations().items():

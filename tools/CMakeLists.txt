@@ -8,5 +8,6 @@ target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indi
 target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.
 target_compile_options(replay PRIVATE -O1)
+replay_embed(replay report_source report/page.html report/page.css report/page.js)
 add_dependencies(replay replay-prepare)
 install(TARGETS replay replay-prepare)

@@ -12,7 +12,7 @@ namespace {
 using Json = nlohmann::json;
 
 // Each in the order of its enumeration.
-constexpr std::array guarantees{"first-in-interval", "edge", "interval", "checkpoints", "every-cycle", "ring-content"};
+constexpr std::array guarantees{"first-in-interval", "edge", "interval", "checkpoints", "every-cycle", "ring-content", "dump"};
 constexpr std::array cause_kinds{"logic", "operation", "input", "state", "unseen", "injection"};
 constexpr std::array statuses{"running", "finished", "failed", "unsettled"};
 
@@ -39,6 +39,7 @@ Json json_of(const std::vector<Difference>& differences, bool whole) {
                         {"bits", differing_bits(one)},
                         {"source", one.source},
                         {"source_b", one.source_b}});
+        if (one.unknown_b.width() > 0) list.back()["b_unknown"] = one.unknown_b.hex();
         if (whole) list.back()["range"] = {one.a.width(), one.numbering.lowest, one.numbering.ascending};
     }
     return list;

@@ -61,13 +61,14 @@ std::string blame_text(const BisectReport& report) {
 }
 
 std::string timing_text(const BisectReport& report, const Divergence& divergence) {
-    if (!divergence.last_equal) return "";
+    const std::string in_dump = divergence.time_b.empty() ? "" : "in the dump, that is " + divergence.time_b + "\n";
+    if (!divergence.last_equal) return in_dump;
     std::string text = std::format("last equal at cycle {}", divergence.last_equal->value);
     if (!divergence.time.empty())
         text += std::format("; cycle {} of {} starts at {}", divergence.cycle.value, report.clock, divergence.time);
     if (divergence.cause && !divergence.cause->edge.empty())
-        text += std::format(", and the difference came with {} at {}", divergence.cause->edge, divergence.cause->time);
-    return text + "\n";
+        text += std::format(", and the difference came with {}{}{}", divergence.cause->edge, divergence.cause->time.empty() ? "" : " at ", divergence.cause->time);
+    return text + "\n" + in_dump;
 }
 
 std::string healing_text(const Healing& healing) {
@@ -97,7 +98,7 @@ std::string ring_text(const RingDifference& ring) {
 std::string observable_text(const BisectReport& report) {
     if (!report.observable && report.matching.outputs + report.matching.rings == 0 && report.matching.state > 0)
         return "no outputs or rings were compared\n";
-    if (!report.observable) return std::format("outputs and rings agree up to cycle {}\n", report.observed_to.value);
+    if (!report.observable) return std::format("outputs {}agree up to cycle {}\n", report.guarantee == Guarantee::dump ? "" : "and rings ", report.observed_to.value);
     const Observable& observable = *report.observable;
     std::string text =
         std::format("first observable at {}{}\n", where_text(report, observable.cycle, observable.instance),
@@ -109,15 +110,6 @@ std::string observable_text(const BisectReport& report) {
     if (report.uninitialised.empty()) return text;
     return text + "responsible for that, with no initial value:\n" +
            difference_table(report.uninitialised, report.uninitialised.size());
-}
-
-std::string obstacle_text(const Obstacle& obstacle) {
-    if (obstacle.kind == Obstacle::Kind::not_reproducible)
-        return std::format("not reproducible: {} disagrees with itself when {} runs the interval from cycle {} again\n",
-                           obstacle.side, obstacle.engine, obstacle.from.value);
-    return std::format("{} was recorded on {}, which is not here. On the machine that has it, run\n  {}\nand then, "
-                       "with that file here,\n  replay bisect {} trail.json\n",
-                       obstacle.side, obstacle.engine, trail_command(obstacle), shell_word(obstacle.run));
 }
 
 std::string matching_text(const Matching& matching) {
@@ -151,6 +143,7 @@ std::string compared_text(const BisectReport& report) {
                                          counted(report.compared.instances, "instance"));
     if (report.guarantee == Guarantee::ring_content)
         return std::format("{}; {} equal ring entr{}", text, report.points, report.points == 1 ? "y" : "ies");
+    if (report.guarantee == Guarantee::dump) return std::format("{}; the dump's signals in {}", text, counted(report.points, "cycle"));
     if (report.guarantee == Guarantee::every_cycle) return text + "; state in every cycle";
     return std::format("{}; state at {}", text, counted(report.points, "cycle"));
 }
@@ -158,6 +151,9 @@ std::string compared_text(const BisectReport& report) {
 std::string guarantee_text(const BisectReport& report) {
     if (report.guarantee == Guarantee::ring_content)
         return "only what the rings hold was compared, in order: not their cycles, nor state or outputs.";
+    if (report.guarantee == Guarantee::dump)
+        return std::format("{} in each {}cycle that was compared, but for x and z. Nothing is known of what the dump lacks.",
+                           report.divergence ? "the matched state agrees" : "all that was matched agrees", report.divergence ? "earlier " : "");
     if (!report.divergence && report.guarantee == Guarantee::every_cycle)
         return "all that was matched agrees in every cycle.";
     if (!report.divergence)
@@ -181,16 +177,29 @@ std::string trail_command(const Obstacle& obstacle) {
     return std::format("replay bisect {} --trail {} > trail.json", shell_word(obstacle.run), obstacle.from.value);
 }
 
+std::string obstacle_text(const Obstacle& obstacle) {
+    if (obstacle.kind == Obstacle::Kind::not_reproducible)
+        return std::format("not reproducible: {} disagrees with itself when {} runs the interval from cycle {} again\n",
+                           obstacle.side, obstacle.engine, obstacle.from.value);
+    return std::format("{} was recorded on {}, which is not here. On the machine that has it, run\n  {}\nand then, "
+                       "with that file here,\n  replay bisect {} trail.json\n",
+                       obstacle.side, obstacle.engine, trail_command(obstacle), shell_word(obstacle.run));
+}
+
+std::string scope_text(const BisectReport& report) {
+    std::string text = line_text("a:", report.a) + line_text("b:", report.b);
+    for (const std::string& line : report.setup) text += line_text("set-up:", line);
+    text += line_text("compared:", compared_text(report)) + matching_text(report.matching);
+    for (const std::string& note : report.notes) text += line_text("note:", note);
+    return text + line_text("guarantee:", guarantee_text(report));
+}
+
 std::string report_text(const BisectReport& report) {
     std::string text = report.divergence
                            ? divergence_text(report, *report.divergence) + observable_text(report)
                            : std::format("no divergence{}\n", report.extent.empty() ? "" : " " + report.extent);
     if (report.obstacle) text += obstacle_text(*report.obstacle);
-    text += "\n" + line_text("a:", report.a) + line_text("b:", report.b);
-    for (const std::string& line : report.setup) text += line_text("set-up:", line);
-    text += line_text("compared:", compared_text(report)) + matching_text(report.matching);
-    for (const std::string& note : report.notes) text += line_text("note:", note);
-    return text + line_text("guarantee:", guarantee_text(report));
+    return text + "\n" + scope_text(report);
 }
 
 } // namespace replay

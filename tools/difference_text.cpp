@@ -22,6 +22,13 @@ std::string bits_text(const Difference& difference) {
 
 } // namespace
 
+std::string hex_with_unknowns(const Bits& value, const Bits& unknown) {
+    std::string text = value.hex();
+    for (std::uint32_t bit = 0; bit < unknown.width(); ++bit)
+        if (unknown.bit(bit)) text[text.size() - 1 - bit / 4] = 'x';
+    return text;
+}
+
 std::string difference_table(const std::vector<Difference>& differences, std::uint64_t count) {
     const auto shown = std::span(differences).first(std::min<std::size_t>(differences.size(), 20));
     std::size_t name_width = 0;
@@ -33,7 +40,7 @@ std::string difference_table(const std::vector<Difference>& differences, std::ui
     std::string text;
     for (const Difference& one : shown) {
         text += std::format("  {:{}}  a = {:{}}  b = {:{}}  {}{}\n", one.name, name_width, one.a.hex(), value_width,
-                            one.b.hex(), value_width, one.source.empty() ? one.source_b : one.source, bits_text(one));
+                            hex_with_unknowns(one.b, one.unknown_b), value_width, one.source.empty() ? one.source_b : one.source, bits_text(one));
     }
     if (count > shown.size()) text += std::format("  and {} more\n", count - shown.size());
     return text;

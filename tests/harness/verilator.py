@@ -70,7 +70,8 @@ def build(
 ) -> Path:
     """The program made of `main` and the class Model, in a new folder. `limits` is a prefix for each command."""
     verilate(sources, folder, options, limits)
-    unit = concatenate(folder, [*sorted(folder.resolve().glob("Model*.cpp")), main])
+    writer = [Path("verilated_vcd_c.cpp")] if "--trace-vcd" in options else []
+    unit = concatenate(folder, [*writer, *sorted(folder.resolve().glob("Model*.cpp")), main])
     run(*limits, "g++", *runtime_arguments(flags), f"-I{folder}", unit, "-o", folder / "model")
     return folder / "model"
 

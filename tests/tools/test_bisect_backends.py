@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from harness.program import Replay
+from report_page import show, wave
 
 SOURCE = """\
 module top(input clk, output [31:0] out);
@@ -84,6 +85,19 @@ def test_a_trail_from_the_other_machine_completes_the_hunt(broken):
     (here.folder / file).write_text(trail[:-20])
     assert "not a whole trail" in here("bisect", "bad run", file, status=2).stderr
     assert "no interval of good starts at cycle 5" in here("bisect", "good", "--trail", 5, status=2).stderr
+
+
+def test_the_page_shows_what_each_backend_computed(broken, browser):
+    here = Replay(broken.folder)
+    page = broken.folder / "out.html"
+    (broken.folder / "sent.json").write_text(broken("bisect", "bad run", "--trail", 256).stdout)
+    for replay, others in ((broken, []), (here, ["sent.json"]), (here, [])):
+        report = replay.json("bisect", "bad run", *others, "--backend", "interp", "--report", page, status=1)
+        show(browser, page)
+        (signal,) = report["signals"]
+        assert browser.texts("#signals code.a") == [f"a = {signal['a']}"]
+        assert [signal[side][2:] in trace for side, trace in zip("ab", wave(browser, "sum"), strict=True)] == [True] * 2
+    assert report["command"] in browser.texts("#obstacle pre")[0]
 
 
 def test_a_build_that_does_not_repeat_its_own_result_is_not_blamed(broken):

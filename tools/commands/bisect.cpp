@@ -5,6 +5,7 @@
 #include "tools/bisect_text.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
+#include "tools/report/report.hpp"
 #include "tools/source.hpp"
 
 #include <algorithm>
@@ -59,17 +60,48 @@ std::shared_ptr<const Model> compile_other(Arguments arguments) {
     }
 }
 
+constexpr std::array dump_flags{"--scope", "--align", "--to", "--instance"};
+
+/// By name too, so that what is wrong with a dump is said in those terms.
+bool is_dump(const fs::path& file) {
+    const auto is_extension = [&](const char* one) { return strcasecmp(file.extension().c_str(), one) == 0; };
+    const std::string start = start_of_file(file);
+    if (is_run_file(start)) return false;
+    if (is_extension(".fst")) throw Error("{} is not read; convert it to VCD with fst2vcd", file.string());
+    const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+    return is_extension(".vcd") || start.starts_with("\x1F\x8B") || (first != std::string::npos && start[first] == '$');
+}
+
+DumpRequest dump_request(const Arguments& arguments, const BisectOptions& options) {
+    if (options.ring_content) throw Error("a dump has no rings for --ring-content to compare");
+    DumpRequest request{.file = arguments.text("OTHER"),
+                        .scopes = arguments.all("--scope"),
+                        .align = arguments.text("--align"),
+                        .instance = arguments.number("--instance"),
+                        .filter = options.filter,
+                        .backend = options.backend};
+    if (const auto to = arguments.number("--to")) request.to = Cycle{*to};
+    return request;
+}
+
 /// A report, with what it was made from.
 struct Outcome {
     BisectReport report;
     std::unique_ptr<TemporaryFolder> folder;
     std::unique_ptr<Run> other; ///< Side b, if that is a run of its own.
+    std::optional<DumpReport> dump;
 };
 
 Outcome compare(const Run& run, const Arguments& arguments, const BisectOptions& options) {
     Outcome outcome;
     const std::string other = arguments.text("OTHER", arguments.text("-f"));
-    if (is_source(arguments)) {
+    const bool has_dump = !is_source(arguments) && is_dump(other);
+    for (const char* flag : dump_flags)
+        if (arguments.has(flag) && !has_dump) throw Error("{} applies only to a comparison with a VCD dump", flag);
+    if (has_dump) {
+        outcome.dump = bisect_dump(run, dump_request(arguments, options), console());
+        outcome.report = outcome.dump->report;
+    } else if (is_source(arguments)) {
         const std::shared_ptr<const Model> model = compile_other(arguments);
         outcome.folder = std::make_unique<TemporaryFolder>();
         outcome.report =
@@ -86,19 +118,36 @@ Outcome compare(const Run& run, const Arguments& arguments, const BisectOptions&
     return outcome;
 }
 
+void write_page(const Run& run, const Outcome& outcome, const Arguments& arguments, const BisectOptions& options) {
+    console().flush();
+    const Findings findings{.report = outcome.report,
+                            .a = run,
+                            .b = outcome.other.get(),
+                            .dump = outcome.dump ? &*outcome.dump : nullptr,
+                            .backend = options.backend};
+    std::string files;
+    for (const std::string& file : write_report(findings, arguments.text("--report"), console()))
+        files += (files.empty() ? "wrote " : ", ") + file;
+    console().note(files);
+}
+
 Exit bisect_runs(const Arguments& arguments) {
     const BisectOptions options = options_of(arguments);
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
     if (const std::optional<std::uint64_t> from = arguments.number("--trail")) {
         if (arguments.has("OTHER") || has_hdl_flags(arguments)) throw Error("--trail takes one run and no other file");
+        if (arguments.has("--report")) throw Error("--trail makes no report; ask for that where the trail is read");
         console().print(trail_json(make_trail(run, {*from}, options, console())));
         return Exit::success;
     }
+    if (arguments.has("--report"))
+        require_room_for_report(arguments.text("--report"), std::array{run.name(), arguments.text("OTHER")}, arguments.has("--force"));
     try {
         const Outcome outcome = compare(run, arguments, options);
         const BisectReport& report = outcome.report;
         console().print(arguments.has("--json") ? bisect_json(report) : report_text(report));
+        if (arguments.has("--report")) write_page(run, outcome, arguments, options);
         // What a backend gets wrong says nothing about a revision.
         if (arguments.has("--git") && report.obstacle) return Exit::stopped;
         return report.divergence ? Exit::found : Exit::success;
@@ -122,11 +171,17 @@ Command bisect_command() {
         {.name = "--trail",
          .value = "CYCLE",
          .help = "Search the interval from CYCLE here, and print the result for another machine"},
+        {.name = "--report", .value = "FILE", .help = "Write an HTML page, and beside it waveforms and checkpoints"},
+        {.name = "--force", .help = "Let the report replace files that an earlier one did not write"},
+        {.name = "--scope", .value = "SCOPE[=INSTANCE]", .help = "Where a dump has the top module, or that instance", .repeats = true},
+        {.name = "--align", .value = "TIME=CYCLE", .help = "The cycle of a dump's first rising edge from TIME on"},
+        {.name = "--to", .value = "N", .help = "The last cycle to compare with a dump; by default the run's"},
+        {.name = "--instance", .value = "I", .help = "The instance to compare with a dump; by default the first"},
         json_option(),
     });
     options.front() = {.name = "OTHER",
                        .value = "FILE",
-                       .help = "A second run, sources to run as RUN was, or a trail; with none, RUN is re-executed on "
+                       .help = "A second run, a VCD dump, sources to run as RUN was, or a trail; with none, RUN is re-executed on "
                                "another backend",
                        .repeats = true};
     options.insert(options.begin(), run_file_option());
@@ -134,6 +189,7 @@ Command bisect_command() {
             .summary = "Find what differed first between two runs, and why",
             .examples = "  replay bisect good.ckpt bad.ckpt --ignore 'debug.*'\n"
                         "  replay bisect run.ckpt --backend interp\n"
+                        "  replay bisect run.ckpt reference.vcd --report out.html\n"
                         "  git bisect run replay bisect ../good.ckpt sim.toml --git",
             .options = options,
             .run = bisect_runs};
