@@ -62,8 +62,8 @@ Json json_of(const std::optional<RingDifference::Entry>& entry) {
 
 /// The keys that a trail has too. With `whole`, they hold all that it takes to read them back.
 Json findings_json(const BisectReport& report, bool whole) {
-    const Divergence divergence = report.divergence ? Divergence{.cycle = report.divergence->cycle} : Divergence();
-    const Divergence& found = report.divergence ? *report.divergence : divergence;
+    const Divergence none;
+    const Divergence& found = report.divergence ? *report.divergence : none;
     const Observable observable = report.observable.value_or(Observable());
     Json json{{"diverged", report.divergence.has_value()},
               {"cycle", report.divergence ? Json(found.cycle.value) : Json()},

@@ -30,6 +30,10 @@ Importer::Importer(const rtlil::Module& module, const Notes& notes, const Placem
         netlist.scopes[scopes_.back()] = {qualified(scope.path), scope.module};
     }
     for (std::uint32_t index = 0; index < netlist.files.size(); ++index) files_[netlist.files[index]] = index;
+    // An assignment of a constant leaves no cell, and bisect has to see that it was edited.
+    for (const Place& line : notes.lines) {
+        if (line.code.find('=') != std::string::npos) origin(0, line);
+    }
 }
 
 NetId Importer::net(rtlil::SigView bits) {

@@ -112,6 +112,15 @@ Cycle search_interval(Comparison& comparison, const Sides& sides, Window window)
     return window.to;
 }
 
+bool is_here(const Run& run, const Stretch& stretch) {
+    try {
+        const EngineInfo info = run.model().make_engine({.backend = stretch.backend, .keep_entries = false})->info();
+        return info.device == stretch.device && info.build == stretch.build;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 /// Compares every cycle up to a checkpoint, each stretch on the backend that recorded it. Returns whether it could.
 bool search_every_cycle(Comparison& comparison, const BisectOptions& options, Cycle to) {
     const Run& run = comparison.pairing().run(0);
@@ -122,11 +131,10 @@ bool search_every_cycle(Comparison& comparison, const BisectOptions& options, Cy
         while (first->cycle < to && &run.file().stretch_of(first->cycle) == &stretch)
             points.push_back((++first)->cycle);
         const Side recorder{.backend = stretch.backend};
-        try {
-            run.model().make_engine({.backend = recorder.backend, .keep_entries = false});
-        } catch (const Error& error) {
-            comparison.report.notes.push_back(std::format(
-                "--exhaustive needs the backend that recorded cycle {} on: {}.", points[0].value, error.what()));
+        if (!is_here(run, stretch)) {
+            comparison.report.notes.push_back(std::format("From cycle {} on, --exhaustive needs {}, which is not here.",
+                                                          points[0].value,
+                                                          engine_text(stretch.backend, stretch.device, stretch.build)));
             return false;
         }
         Window window = comparison.report.compared;
@@ -169,8 +177,7 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
         const Digest first = execution->computed();
         const bool is_steady = execution->computed() == first;
         if (is_steady && first == execution->recorded()) return recorder;
-        const EngineInfo info = execution->info();
-        if (!is_steady || (info.device == stretch.device && info.build == stretch.build)) {
+        if (!is_steady || is_here(run, stretch)) {
             obstacle.kind = Obstacle::Kind::not_reproducible;
             return obstacle;
         }

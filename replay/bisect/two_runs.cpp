@@ -29,6 +29,9 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     };
     if (live(a) != live(b)) lines.emplace_back("the live input differs");
     for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {
+        if (const std::vector<Fork>& forks = ours->file().setup().forks; !forks.empty())
+            lines.push_back(
+                std::format("{} was forked from {} at cycle {}", side, forks.back().parent, forks.back().cycle.value));
         for (const Injection& injection : ours->file().inputs().injections) {
             if (std::ranges::count(theirs->file().inputs().injections, injection) == 0)
                 lines.push_back(std::format("only {} flips {}", side, describe(injection, ours->layout())));
@@ -63,9 +66,10 @@ public:
             report_.extent = std::format("up to cycle {}, where {} stops; the other goes on to {}", all_.to.value,
                                          a.file().last_cycle() < last ? 'a' : 'b', last.value);
         shared_.push_back(all_.from);
+        const std::vector<Checkpoint>& of_b = b.file().checkpoints();
         for (const Checkpoint& checkpoint : a.file().checkpoints()) {
             if (checkpoint.cycle > all_.from && checkpoint.cycle < all_.to &&
-                checkpoint_at(b, checkpoint.cycle) != nullptr)
+                std::ranges::binary_search(of_b, checkpoint.cycle, {}, &Checkpoint::cycle))
                 shared_.push_back(checkpoint.cycle);
         }
         if (all_.to > all_.from) shared_.push_back(all_.to);

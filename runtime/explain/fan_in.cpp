@@ -1,5 +1,7 @@
 #include "runtime/explain/fan_in.hpp"
 
+#include "runtime/explain/edited_lines.hpp"
+
 #include <algorithm>
 #include <deque>
 #include <format>
@@ -323,9 +325,23 @@ private:
         return unlike;
     }
 
+    std::array<Origin, 2> as_edited(const std::array<Origin, 2>& blamed, const Difference& link) const {
+        std::array<Origin, 2> declared;
+        for (const int side : {0, 1}) {
+            const std::string& source = side == 0 ? link.source : link.source_b;
+            const std::vector<std::string>& files = names_.netlist(side).files;
+            const auto file = std::ranges::find(files, source.substr(0, source.rfind(':')));
+            if (source.empty() || file == files.end()) return blamed;
+            declared.at(side) = {.file = static_cast<std::uint32_t>(file - files.begin()),
+                                 .line = static_cast<std::uint32_t>(std::stoul(source.substr(source.rfind(':') + 1)))};
+        }
+        return edited_origins({&names_.netlist(0), &names_.netlist(1)}, blamed, declared, link.name);
+    }
+
     void conclude(const Step& step) {
         Cause& cause = found_.cause;
-        const Blame found = step.kind ? Blame() : blame(step);
+        Blame found = step.kind ? Blame() : blame(step);
+        if (!step.kind && !found.is_input) found.origins = as_edited(found.origins, cause.chain.back());
         cause.kind = step.kind.value_or(found.is_input ? Cause::Kind::input : Cause::Kind::logic);
         cause.source = names_.netlist(0).source(found.origins[0]);
         cause.source_b = names_.netlist(1).source(found.origins[1]);

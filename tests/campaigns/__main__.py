@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from campaigns import kills, logikbench, random_designs, real_designs
+from campaigns import kills, logikbench, mutations, random_designs, real_designs
 
 
 def main() -> int:
@@ -13,6 +13,7 @@ def main() -> int:
         ("real", real_designs),
         ("logikbench", logikbench),
         ("kill", kills),
+        ("bisect", mutations),
     ):
         command = commands.add_parser(name, help=str(campaign.__doc__).splitlines()[0], description=campaign.__doc__)
         command.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from campaigns import kills, logikbench, random_designs, real_designs
+from campaigns import kills, logikbench, mutations, random_designs, real_designs
 
 SEEDS = range(2 * random_designs.GROUP)
 
@@ -50,3 +50,10 @@ def test_killed_runs_resume_to_the_straight_digests(tmp_path):
     left, failures = kills.play_rounds(kills.Straight.record(tmp_path), tmp_path, 30, range(100))
     assert failures == []
     assert left.total() == 30
+
+
+def test_bisect_locates_mutations_of_real_designs(tmp_path):
+    facts, failures = mutations.play(range(4), ["picorv32"], tmp_path)
+    assert failures == []
+    assert [facts[kind] for kind in mutations.KINDS] == [1] * 4
+    assert facts["healed unseen"] > 0

@@ -21,6 +21,7 @@ constexpr std::uint64_t rare = 777;
 /// The netlist of this, where a register that is named `faulty` gets a sum with bit 2 flipped when count is `rare`:
 ///
 ///     count <= count + 1;  sum <= sum + count;  blip <= count + instance;  trail <= trail + blip;
+///     unread <= count + count;
 ///     assign out = count >= 900 ? sum : 0;
 ///
 /// If `faulty` is "blip", it is `count + instance` that must be `rare`.
@@ -48,6 +49,7 @@ std::shared_ptr<const Model> make_model(const std::string& faulty) {
     const NetId blip = add_adder(
         "blip", 3, [&](NetId) { return std::tuple(count, instance, build.binary(Op::add, count, instance)); });
     add_adder("trail", 4, [&](NetId self) { return std::tuple(self, blip, count); });
+    add_adder("unread", 5, [&](NetId) { return std::tuple(count, count, count); });
     const NetId early = build.binary(Op::less, count, build.constant(32, 900));
     netlist.signals.push_back({.name = "out", .net = build.mux(early, sum, build.constant(32, 0))});
     netlist.outputs.push_back(0);
@@ -89,13 +91,15 @@ public:
 
     bool available = true;
     bool hides_when_tracked = false;
+    mutable std::optional<int> faulty_engines_left; ///< Those that come after them are right.
 
     std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
         if (options.backend != "faulty") return right_->make_engine(options);
         if (!available) throw Error("no such device");
         EngineOptions inner = options;
         inner.backend = "interp";
-        const bool hidden = hides_when_tracked && !options.tracked.empty();
+        const bool is_spent = faulty_engines_left && (*faulty_engines_left)-- <= 0;
+        const bool hidden = is_spent || (hides_when_tracked && !options.tracked.empty());
         return std::make_unique<FaultyEngine>((hidden ? right_ : wrong_)->make_engine(inner));
     }
     std::string choose_backend(const Workload& work) const override {
@@ -194,6 +198,44 @@ TEST_CASE("Without the backend that recorded a run, bisect gives the interval") 
     check_only_difference(report, 896, "sum", sum_below(896) + wrong_sum - right_sum, sum_below(896));
     CHECK(report.guarantee == Guarantee::interval);
     CHECK(report.divergence->interval_from.value == 768);
+    REQUIRE(report.obstacle);
+    CHECK(report.obstacle->kind == Obstacle::Kind::elsewhere);
+}
+
+TEST_CASE("A side that does not repeat its fault is not reproducible") {
+    const bool recording_is_wrong = GENERATE(true, false);
+    Bench bench("sum");
+    bench.model->faulty_engines_left = 1;
+    const BisectReport report = bisect(bench.record_on(recording_is_wrong ? "faulty" : "interp"), {}, bench.host);
+    CHECK(report.guarantee == Guarantee::interval);
+    REQUIRE(report.obstacle);
+    CHECK(report.obstacle->kind == Obstacle::Kind::not_reproducible);
+    CHECK(report.obstacle->side == (recording_is_wrong ? 'a' : 'b'));
+}
+
+TEST_CASE("The interpreter stands in for a sound backend that is missing") {
+    Bench bench("sum");
+    const Run honest = bench.record_on("interp");
+    const std::filesystem::path path = bench.folder.path() / "foreign";
+    {
+        RunWriter writer(File::create(path, false), honest.file().setup(), "", bench.model->layout());
+        writer.add(Stretch{.interval = 128, .backend = "hip"});
+        for (const Checkpoint& checkpoint : honest.file().checkpoints()) writer.add(honest.images(checkpoint, 0, 1));
+        writer.commit();
+    }
+    const BisectReport report = bisect(Run(File::open_to_read(path), bench.model), {.backend = "faulty"}, bench.host);
+    check_only_difference(report, rare + 1, "sum", right_sum, wrong_sum);
+    CHECK_FALSE(report.obstacle);
+}
+
+TEST_CASE("A fault that heals unseen needs an exhaustive search") {
+    Bench bench("unread");
+    const Run run = bench.record_on("faulty");
+    CHECK_FALSE(bisect(run, {}, bench.host).divergence);
+    const BisectReport report = bisect(run, {.exhaustive = true}, bench.host);
+    check_only_difference(report, rare + 1, "unread", (2 * rare) ^ 4, 2 * rare);
+    CHECK(report.guarantee == Guarantee::every_cycle);
+    CHECK(report.divergence->healing->cycle == Cycle{rare + 2});
 }
 
 TEST_CASE("Two runs that differ by their backends alone are re-executed on those") {

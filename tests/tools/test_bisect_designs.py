@@ -35,6 +35,7 @@ module top(input clk, output [7:0] out, output odd);
   always @(negedge clk) late <= count;
 endmodule
 """
+CONFIG = '[design]\ntop = "top"\nsources = ["top.sv"]\n[[clock]]\nport = "clk"\nperiod = "10ns"\n'
 
 
 def result(count):
@@ -78,10 +79,21 @@ def record(replay, tmp_path):
         ("8'h7f", "8'h7e", 34, ["alu.z", "acc"]),
         ("count + 8'd3", "count + (count == 8'd50 ? 8'd4 : 8'd3)", 51, ["operand", "alu.z", "acc"]),
         ("acc + result;", "acc + result;\n    if (count == 8'd41) acc <= 0;", 42, ["acc"]),
+        ("<= 8'd9", "<= 8'd8", 71, ["mem[2]"]),
+        ("z = y;", "z = x;", 49, ["alu.z", "acc"]),
         ("count == 8'd70", "count == 8'd65", 66, ["mem[1]"]),
         ("late <= count", "late <= count | {count[6], 7'd0}", 64, ["late"]),
     ],
-    ids=["operator", "constant", "two nets back", "added statement", "write enable", "falling edge"],
+    ids=[
+        "operator",
+        "constant",
+        "two nets back",
+        "added statement",
+        "plain constant",
+        "plain copy",
+        "write enable",
+        "falling edge",
+    ],
 )
 def test_the_cause_is_the_edited_line(replay, record, old, new, cycle, chain):
     text = edited(BASE, (old, new))
@@ -94,6 +106,54 @@ def test_the_cause_is_the_edited_line(replay, record, old, new, cycle, chain):
     edge, time = ("falling", 10 * cycle) if chain == ["late"] else ("rising", 10 * cycle - 5)
     assert (report["cause"]["edge"], report["cause"]["time"]) == (f"the {edge} edge of clk", f"{time} ns")
     assert source in replay("bisect", *runs, status=1).stdout.splitlines()[0]
+
+
+CLOCKED = """\
+module top(input clk);
+  reg [7:0] count = 0, gated_count = 0, cleared = 0, slow = 0;
+  reg open = 0, half = 0;
+  wire wanted = count[1:0] == 2'd1;
+  always_latch if (!clk) open = wanted;
+  wire gated = clk & open;
+  wire clear = count == 8'd200;
+  wire [7:0] doubled = count + count;
+  always @(posedge clk) {count, half} <= {count + 8'd1, !half};
+  always @(posedge gated) gated_count <= gated_count + 8'd1;
+  always @(posedge clk or posedge clear) if (clear) cleared <= 0; else cleared <= 8'd5;
+  always @(posedge half) slow <= doubled;
+endmodule
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "flags", "cycle", "chain"),
+    [
+        ("== 2'd1", "== 2'd2", (), 1, ["wanted", "open"]),
+        ("clk & open", "clk & (open || count == 8'd7)", (), 7, ["gated", "gated_count"]),
+        ("8'd200", "8'd20", (), 20, ["clear", "cleared"]),
+        ("count + count", "count + (count & 8'hf7)", (), 9, ["doubled", "slow"]),
+        ("{count + 8'd1,", "{count + 8'd2,", ("--only", "slow"), 1, ["count", "doubled", "slow"]),
+    ],
+    ids=["latch", "gated clock", "asynchronous reset", "divided clock", "an earlier edge of the cycle"],
+)
+def test_the_cause_is_followed_through_any_clocking(replay, record, old, new, flags, cycle, chain):
+    text = edited(CLOCKED, (old, new))
+    report = replay.json("bisect", record("a", CLOCKED), record("b", text), "--exhaustive", *flags, status=1)
+    assert (report["cycle"], [link["name"] for link in report["cause"]["chain"]]) == (cycle, chain)
+    assert report["cause"]["source"].endswith(f"b.sv:{line_of(text, new)}")
+
+
+def test_another_seed_enters_through_an_input(replay, tmp_path):
+    (tmp_path / "top.sv").write_text(
+        "module top(input clk, input [31:0] d, output reg [31:0] q); always @(posedge clk) q <= d; endmodule"
+    )
+    (tmp_path / "sim.toml").write_text(CONFIG + '[inputs]\nd = "random"\n')
+    for seed in (1, 2):
+        replay("run", "sim.toml", "--cycles", 9, "--seed", seed, "-o", f"seed{seed}")
+    report = replay.json("bisect", "seed1", "seed2", "--only", "q", status=1)
+    assert (report["cycle"], report["setup"]) == (1, ["the seed is 1 in a and 2 in b"])
+    assert [link["name"] for link in report["cause"]["chain"]] == ["d", "q"]
+    assert replay.json("bisect", "seed1", "seed2", status=1)["cycle"] == 0
 
 
 def test_state_is_matched_by_name_and_the_rest_is_listed(replay, record, backend):
@@ -338,13 +398,20 @@ def test_sources_are_run_with_the_other_sides_setup(replay, record, tmp_path):
     assert (report["cycle"], report["observable_cycle"], report["setup"]) == (34, 100, ["the designs differ"])
 
 
+def test_a_fork_is_compared_from_its_first_cycle(replay, record, tmp_path):
+    replay("fork", record("a", BASE), "--at", 21, "-o", "fork")
+    replay("resume", "fork", "--cycles", 120)
+    assert replay.json("bisect", "a", "fork", "--exhaustive")["compared"]["from"] == 21
+    (tmp_path / "b.sv").write_text(edited(BASE, ("8'h7f", "8'h7e")))
+    report = replay.json("bisect", "fork", "b.sv", "--top", "top", "--clock", "clk:10ns", status=1)
+    assert (report["cycle"], report["compared"]["from"]) == (34, 21)
+
+
 def test_git_bisect_run_finds_the_revision(replay, record, tmp_path):
     record("good", BASE)
     repository = tmp_path / "repository"
     repository.mkdir()
-    (repository / "sim.toml").write_text(
-        '[design]\ntop = "top"\nsources = ["top.sv"]\n[[clock]]\nport = "clk"\nperiod = "10ns"\n'
-    )
+    (repository / "sim.toml").write_text(CONFIG)
     alone = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
     def git(*args, status=0):

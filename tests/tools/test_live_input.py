@@ -58,6 +58,12 @@ def test_typed_bytes_are_echoed_and_replayed(replay, configure, start, backend):
     assert replay.json("verify", "run.ckpt")["ok"]
 
 
+def test_sources_that_are_bisected_get_the_logged_bytes(replay, configure):
+    source = configure(UART, tck=0, tms=0, tdi=0)
+    assert replay("run", source, "--cycles", 5000, "--backend", "interp", "-o", "run.ckpt", stdin=b"hi").stdout == "hi"
+    assert replay.json("bisect", "run.ckpt", source, "--backend", "interp")["setup"] == []
+
+
 def connect(process):
     port = int(re.search(rb"debug: listening on 127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
     return socket.create_connection(("127.0.0.1", port), timeout=60)
