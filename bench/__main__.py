@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, dump, lanes, long_runs, measurements
+from bench import bisection, dump, lanes, long_runs, measurements, tables
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
 
@@ -20,6 +20,7 @@ PARTS = {
     "monitors": measurements.monitors,
     "seek": long_runs.open_and_seek,
     "sweep-commands": sweep_commands,
+    "tables": tables.tables,
     "vectors": lanes.vectors,
     "wave": measurements.wave,
 }

@@ -9,7 +9,7 @@ from harness import sorter, verilator
 from harness.program import Replay
 from harness.rtl import EXAMPLES
 
-from bench import cores, planted_bug
+from bench import cores, planted_bug, table_designs
 
 TABLE_ROWS = 1 << 20
 
@@ -67,6 +67,7 @@ class Inputs:
             shutil.copy(verilator.build(sorter.SOURCES, Path(scratch), main, options, flags), self.traced_baseline)
         planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
+        table_designs.build(self.folder)
         for name, text in servant_configurations().items():
             config = self.design(name).with_suffix(".toml")
             config.write_text(text)

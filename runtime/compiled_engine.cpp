@@ -38,6 +38,13 @@ void CompiledEngine::decode(std::span<const Word> ring, RingEntries& entries) co
     }
 }
 
+bool CompiledEngine::continue_batch(kernels::Launch& launch, kernels::Summary& summary) {
+    if (summary.ring_used > launch.ring_limit) return false;
+    summary = {.cycles = summary.cycles, .slowest = never.value, .ring_used = summary.ring_used};
+    launch.tallies.continues = 1;
+    return true;
+}
+
 void CompiledEngine::add(BatchResult& result, const kernels::Summary& summary) {
     result.cycles += summary.cycles;
     result.running += summary.running;

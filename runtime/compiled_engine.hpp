@@ -35,6 +35,9 @@ protected:
     void decode(std::span<const Word> ring, RingEntries& entries) const;
 
     static constexpr kernels::Summary empty_summary{.cycles = 0, .slowest = never.value, .running = 0, .ring_used = 0};
+    /// After a launch that filled a table's buffer, readies both for the rest of the batch. False if a full ring ends
+    /// it.
+    static bool continue_batch(kernels::Launch& launch, kernels::Summary& summary);
     static void add(BatchResult& result, const kernels::Summary& summary);
 
 private:

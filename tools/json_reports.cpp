@@ -1,6 +1,7 @@
 #include "tools/json_reports.hpp"
 
 #include "replay/injections.hpp"
+#include "replay/run_tables.hpp"
 #include "tools/sweep_text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -39,6 +40,7 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"seed", file.setup().seed},
               {"init", file.setup().init},
               {"rings", run.layout().rings()},
+              {"tables", table_names(run.model())},
               {"injections", Json::array()}};
     for (const Checkpoint& checkpoint : file.checkpoints()) json["checkpoints"].push_back(checkpoint.cycle.value);
     for (const Injection& injection : file.inputs().injections)
@@ -81,6 +83,12 @@ std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selec
 
 std::string cover_json(const Counter& counter, std::uint64_t count) {
     return line_of({{"name", counter.name}, {"source", counter.source}, {"count", count}});
+}
+
+std::string table_row_json(const TableHeading& heading, std::span<const std::string> values, std::uint64_t count) {
+    Json json{{"table", heading.name}, {"count", count}};
+    for (std::size_t i = 0; i < values.size(); ++i) json["fields"][heading.columns[i].name] = values[i];
+    return line_of(json);
 }
 
 std::string verify_json(const Verification& result) {

@@ -91,13 +91,17 @@ private:
     }
 
     void add_cover(const Marker& marker, const Emit& when) {
-        const std::uint32_t reg = add_flop(join_path("cover", marker.path), 64, when.trigger, [&](NetId count) {
-            return logic_.binary(Op::add, count, logic_.resize(when.enable, 64));
-        });
+        std::vector<TableHeading>& tables = in_.netlist.tables;
+        const auto table = std::ranges::find(tables, cover_table, &TableHeading::name) - tables.begin();
+        if (table == std::ssize(tables)) tables.push_back({std::string(cover_table), {{"point", word_bits}}});
+        in_.netlist.tallies.push_back({.table = static_cast<std::uint32_t>(table),
+                                       .trigger = when.trigger,
+                                       .enable = when.enable,
+                                       .key = logic_.constant(word_bits, in_.netlist.covers.size())});
         const std::string name = marker.site->reason.empty() ? join_path(marker.path, "cover") : marker.path;
         const std::uint32_t repeat = cover_names_[name]++;
         in_.netlist.covers.push_back(
-            {in_.qualified(repeat == 0 ? name : std::format("{}${}", name, repeat)), reg, when.origin});
+            {.name = in_.qualified(repeat == 0 ? name : std::format("{}${}", name, repeat)), .origin = when.origin});
     }
 
     /// A flop turns along with the others of its edge, so its own edges come one round later.

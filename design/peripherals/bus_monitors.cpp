@@ -67,8 +67,8 @@ private:
 } // namespace
 
 void add_apb_monitor(const Setting& table, Harness& harness) {
-    table.allow(
-        {"name", "clock", "psel", "penable", "pready", "pslverr", "pwrite", "paddr", "pwdata", "prdata", "pstrb"});
+    table.allow({"name", "clock", "log", "psel", "penable", "pready", "pslverr", "pwrite", "paddr", "pwdata", "prdata",
+                 "pstrb"});
     BusMonitor monitor(table, harness);
     monitor.selects("psel");
     monitor.control("penable");
@@ -78,8 +78,8 @@ void add_apb_monitor(const Setting& table, Harness& harness) {
 }
 
 void add_wishbone_monitor(const Setting& table, Harness& harness) {
-    table.allow({"name", "clock", "cyc", "stb", "stall", "ack", "err", "rty", "we", "adr", "dat_w", "dat_r", "sel",
-                 "pipelined"});
+    table.allow({"name", "clock", "log", "cyc", "stb", "stall", "ack", "err", "rty", "we", "adr", "dat_w", "dat_r",
+                 "sel", "pipelined"});
     const bool has_stall = table.find("stall") != nullptr;
     const bool pipelined = table.boolean_or("pipelined", has_stall);
     if (has_stall && !pipelined) table.at("stall").fail("only a pipelined bus has 'stall'");

@@ -52,5 +52,9 @@ void add_flash(const Setting& table, Harness& harness);
 void add_gpio(const Setting& table, Harness& harness);
 void add_jtag(const Setting& table, Harness& harness);
 void add_user_peripheral(const Setting& table, Harness& harness);
+void add_trace(const Setting& table, Harness& harness);
+
+/// Takes out a ring and all that emits to it.
+void remove_log(Netlist& netlist, const std::string& name);
 
 } // namespace replay

@@ -21,6 +21,7 @@ constexpr std::array kinds{
     PeripheralKind{"gpio", add_gpio},
     PeripheralKind{"jtag", add_jtag},
     PeripheralKind{"peripheral", add_user_peripheral},
+    PeripheralKind{"trace", add_trace},
 };
 
 } // namespace
@@ -43,6 +44,11 @@ void add_peripherals(const Setting& config, Harness& harness) {
                     name->fail("the name '{}' is taken by {}", name->literal, owner->second);
             kind.add(table, harness);
         }
+    }
+    // Last, since a trace takes a bus's transfers from its log.
+    for (const std::string_view kind : {"apb", "wishbone"}) {
+        for (const Setting& bus : config.items(kind))
+            if (!bus.boolean_or("log", true)) remove_log(harness.netlist(), bus.at("name").text());
     }
 }
 

@@ -40,6 +40,15 @@ INLINE u32 lowest_one(u32 a) { return __ffs(a) - 1; }
 INLINE u32 read_shared(const u32* word) { return __ldg(word); }
 
 INLINE u32 reserve(u32* used, u32 words) { return atomicAdd(used, words); }
+INLINE void add_count(u64* counter, u32 count) { atomicAdd(counter, u64(count)); }
+
+/// The threads of a warp that come here together have the same `used`, and share one atomic addition.
+INLINE u32 reserve_record(u32* used) {
+    const u32 together = __activemask();
+    const u32 rank = count_ones(together & ((1u << threadIdx.x % 32) - 1));
+    const u32 first = rank == 0 ? atomicAdd(used, count_ones(together)) : 0;
+    return __shfl_sync(together, first, lowest_one(together)) + rank;
+}
 
 INLINE void summarize(Summary* summary, u64 cycles, u64 slowest, u32 running) {
     if (cycles != 0) atomicAdd(&summary->cycles, cycles);

@@ -29,7 +29,7 @@ ENTRY {
     Lane lane{state, reinterpret_cast<char*>(state), &batch, first_lane, 0, false};
 
     u64 total = 0;
-    for (u32 left = batch.cycles;;) {
+    for (u32 left = batch.tallies.continues != 0 ? batch.tallies.cycles_left[first_lane] : batch.cycles;;) {
         u64 slowest = ~0ull;
         u32 running = 0;
         u32 cycles = left;
@@ -45,6 +45,7 @@ ENTRY {
             if (stop - cycle < cycles) cycles = u32(stop - cycle);
         }
         if (lane.active == 0 || left == 0 || lane.full) {
+            if (batch.tallies.cycles_left != nullptr) batch.tallies.cycles_left[first_lane] = left;
             summarize(batch.summary, total, slowest, running);
             return;
         }

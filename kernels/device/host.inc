@@ -16,6 +16,8 @@ INLINE u32 lowest_one(u64 a) { return __builtin_ctzll(a); }
 INLINE u32 read_shared(const u32* word) { return *word; }
 
 INLINE u32 reserve(u32* used, u32 words) { return (*used += words) - words; }
+INLINE u32 reserve_record(u32* used) { return (*used)++; }
+INLINE void add_count(u64* counter, u32 count) { *counter += count; }
 
 INLINE void summarize(Summary* summary, u64 cycles, u64 slowest, u32 running) {
     summary->cycles += cycles;

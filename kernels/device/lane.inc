@@ -13,7 +13,7 @@ struct Lane {
     const Launch* launch;
     u32 first;
     LaneSet active; ///< A bit for each lane that is running. The others compute too, but must leave no mark.
-    bool full;      ///< Whether the ring has passed its limit.
+    bool full;      ///< Whether the ring, or a table's buffer, has passed its limit.
 };
 
 // Code works on a copy of its lanes, so that stores to the state cannot seem to change it.
@@ -111,4 +111,39 @@ RARE bool emit(u32* state, const Launch* launch, u32 first, u32 lanes, u32 site,
         const W words[] = {__VA_ARGS__};                                                                               \
         lane.full |= emit(lane.state, lane.launch, lane.first, LANES_OF(flag), site, count_offset, key, words,         \
                           sizeof(words) / sizeof(W) - 2);                                                              \
+    }
+
+/// Takes the lowest lane out of a set.
+INLINE u32 other_lanes(u32 lanes) { return WIDTH == 1 ? 0 : lanes & (lanes - 1); }
+
+INLINE void add_to_counter(const Lane& lane, u32 lanes, u32 table, W count, W key) {
+    for (; lanes != 0; lanes = other_lanes(lanes)) {
+        const TableBuffer& buffer = lane.launch->tallies.tables[table];
+        const u32 i = WIDTH == 1 ? 0 : lowest_one(lanes);
+        const u32 copy = (lane.first + i) & (buffer.copies - 1);
+        add_count(buffer.counters + u64(AT(key, i)) * buffer.copies + copy, AT(count, i));
+    }
+}
+
+/// Returns whether the lanes' segment has reached its limit.
+INLINE bool append_records(const Lane& lane, u32 lanes, u32 table, const W* key, u32 key_words) {
+    const TableBuffer buffer = lane.launch->tallies.tables[table];
+    const u32 segment = lane.first >> buffer.segment_shift;
+    u32 position = 0;
+    for (; lanes != 0; lanes = other_lanes(lanes)) {
+        [[maybe_unused]] const u32 i = lowest_one(lanes);
+        position = reserve_record(buffer.used + segment);
+        u32* record = buffer.records + (u64(segment) * buffer.room + position) * key_words;
+        for (u32 k = 0; k < key_words; ++k) record[k] = AT(key[k], i);
+    }
+    if (position + 1 < buffer.limit) return false;
+    lane.launch->summary->tables_full = 1;
+    return true;
+}
+
+#define COUNT(flag, table, count, key) add_to_counter(lane, LANES_OF(flag), table, count, key);
+#define RECORD(flag, table, ...)                                                                                       \
+    if (ANY(flag)) {                                                                                                   \
+        const W key[] = {__VA_ARGS__};                                                                                 \
+        lane.full |= append_records(lane, LANES_OF(flag), table, key, sizeof(key) / sizeof(W));                        \
     }

@@ -16,6 +16,25 @@ struct Summary {
     u64 slowest;
     u32 running;
     u32 ring_used;
+    u64 tables_full; ///< Not 0 if a lane stopped because a table's buffer must be reduced.
+};
+
+/// Where lanes count into one trace table: records, or for a table with few keys, counters.
+struct TableBuffer {
+    u32* records;      ///< [segment][record][word of its key]
+    u32* used;         ///< The records in each segment.
+    u64* counters;     ///< [key][copy]
+    u32 limit;         ///< A lane that fills its segment this far stops after its cycle...
+    u32 room;          ///< ...and a segment has room for all its lanes to do so.
+    u32 segment_shift; ///< From a lane to its segment.
+    u32 copies;        ///< A power of two.
+};
+
+/// All null unless the kernel has tables.
+struct TableAccess {
+    const TableBuffer* tables;
+    u32* cycles_left; ///< Of the batch, for each thread's first lane, as the launch ends.
+    u64 continues;    ///< If not 0, this launch runs those cycles.
 };
 
 struct Launch {
@@ -25,6 +44,7 @@ struct Launch {
     const u64* stops;
     u32* ring; ///< Null if entries are not kept.
     Summary* summary;
+    TableAccess tallies;
     u32 lanes;
     u32 cycles;
     u32 ring_limit; ///< A lane that fills the ring beyond this stops after its cycle. There is room for all to do so.
@@ -44,7 +64,8 @@ struct Transpose {
 
 static_assert(sizeof(u32) == 4 && sizeof(u64) == 8 && sizeof(void*) == 8);
 // With the members in falling order of size, these totals leave no room for padding, and so fix every offset.
-static_assert(sizeof(Summary) == 2 * 8 + 2 * 4 && sizeof(Launch) == 6 * 8 + 4 * 4);
+static_assert(sizeof(TableBuffer) == 3 * 8 + 4 * 4 && sizeof(TableAccess) == 3 * 8);
+static_assert(sizeof(Summary) == 3 * 8 + 2 * 4 && sizeof(Launch) == 6 * 8 + sizeof(TableAccess) + 4 * 4);
 static_assert(sizeof(Transpose) == 3 * 8 + 4 * 4);
 
 } // namespace replay::kernels

@@ -201,6 +201,10 @@ private:
             const Site& site = program_.sites[instruction.imm];
             std::string text =
                 std::format("EMIT({}, {}, {}, {}u", args[0], instruction.imm, site.count_offset, site.key);
+            if (site.table) {
+                const bool has_counters = program_.tables[*site.table].counters != 0;
+                text = std::format("{}({}, {}", has_counters ? "COUNT" : "RECORD", args[0], *site.table);
+            }
             for (const std::string& word : std::span(args).subspan(1)) text += ", " + word;
             return text + ")";
         }

@@ -58,7 +58,8 @@ void add_steady(Kernel& kernel, Steady steady, const Target& target) {
 
 std::string fixed_kernels(const Target& target) {
     std::string text = std::format("#define GROUP {}\n", target.group);
-    for (const std::string_view file : {"launch.hpp", "transpose.inc", "pages.hpp", "pages.inc"})
+    for (const std::string_view file :
+         {"launch.hpp", "transpose.inc", "pages.hpp", "pages.inc", "tables.hpp", "tables.inc"})
         text += device_source(file);
     return text;
 }
@@ -67,7 +68,8 @@ Kernel generate(Program program, const Target& target) {
     Kernel kernel{.units = {prelude(target)},
                   .rom = std::move(program.rom),
                   .group = target.group,
-                  .ring_words_per_cycle = program.ring_words_per_cycle};
+                  .ring_words_per_cycle = program.ring_words_per_cycle,
+                  .tables = program.tables};
     const std::size_t size = cycle_size(program);
     kernel.is_large = size > target.most_whole;
     if (const std::uint32_t percent = (kernel.is_large ? target.large : target.small).steady_percent; percent != 0) {

@@ -2,6 +2,7 @@
 // every target. Each instruction defines at most one value, named by its position, before all that use it.
 #pragma once
 
+#include "kernels/table_shape.hpp"
 #include "support/bits.hpp"
 
 #include <optional>
@@ -87,6 +88,9 @@ struct Site {
     std::uint32_t count_offset = 0; ///< Of its ring's count in the image, which the ring's digest follows.
     Word key = 0;
     std::uint32_t payload_words = 0;
+    /// If it has one, it counts into that table instead. Its emits then take (flag, count, key) if the table has
+    /// counters, and otherwise (flag, key...).
+    std::optional<std::uint32_t> table;
 };
 
 struct Program {
@@ -94,6 +98,7 @@ struct Program {
     std::vector<Variable> variables;
     std::vector<Word> regions; ///< Where each memory starts in the image.
     std::vector<Site> sites;
+    std::vector<TableShape> tables;
     std::vector<Word> rom; ///< The memories without write ports, shared by all lanes.
     std::uint32_t image_words = 0;
     std::uint64_t ring_words_per_cycle = 0; ///< The most that one lane can add to the rings in one cycle.

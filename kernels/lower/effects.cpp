@@ -9,9 +9,10 @@
 
 namespace replay::kernels {
 
-Effects::Effects(Machine& machine, const PlacedDesign& design, std::span<const std::uint32_t> tracked)
+Effects::Effects(Machine& machine, const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables)
     : machine_(machine), as_(machine.assembler()), design_(design), digest_(machine.add_slot()),
-      status_(machine.add_slot()), cause_(machine.add_slot()), stuck_(machine.add_slot()) {
+      status_(machine.add_slot()), cause_(machine.add_slot()), stuck_(machine.add_slot()),
+      tallies_(machine, design.netlist, keep_tables) {
     if (!tracked.empty()) tracked_.resize(design.map.layout->elements().size());
     for (const std::uint32_t element : tracked) tracked_[element] = true;
     for (const Emit& emit : design.netlist.emits) {
@@ -27,6 +28,7 @@ void Effects::begin_cycle(const Value& digest) {
     machine_.set(status_, {as_.word(static_cast<Word>(Status::running)), word_bits});
     machine_.set(cause_, {as_.word(0), word_bits});
     machine_.set(stuck_, {as_.flag(false), 1});
+    tallies_.begin_cycle();
 }
 
 Ref Effects::salt(Word key) const {
@@ -72,6 +74,7 @@ void Effects::add_tracked_registers() {
 
 void Effects::emit(const std::function<Ref(const Trigger&)>& fired) {
     const Ref running = as_.invert(as_.test(status()));
+    tallies_.count(fired, running);
     for (std::uint32_t site = 0; site < design_.netlist.emits.size(); ++site) {
         const Emit& emit = design_.netlist.emits[site];
         const Ref edge = fired(emit.trigger);

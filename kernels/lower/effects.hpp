@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/lower/machine.hpp"
+#include "kernels/lower/tallies.hpp"
 
 #include <map>
 
@@ -9,14 +9,16 @@ namespace replay::kernels {
 /// What a cycle does besides changing registers: history, ring entries, memory writes and the instance's status.
 class Effects {
 public:
-    /// `tracked` is as in EngineOptions.
-    Effects(Machine& machine, const PlacedDesign& design, std::span<const std::uint32_t> tracked);
+    /// `tracked` and `keep_tables` are as in EngineOptions.
+    Effects(Machine& machine, const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables);
+
+    Tallies& tallies() { return tallies_; }
 
     /// `digest` is the outputs' digest as the cycle starts.
     void begin_cycle(const Value& digest);
 
     void add_outputs();
-    /// One round's emits. `fired` gives the flag of a trigger.
+    /// One round's emits and tallies. `fired` gives the flag of a trigger.
     void emit(const std::function<Ref(const Trigger&)>& fired);
     /// The enable and the payload of each emit that waits to settle, by site.
     using Watched = std::map<std::uint32_t, Value>;
@@ -50,6 +52,7 @@ private:
     Slot status_;
     Slot cause_;
     Slot stuck_;
+    Tallies tallies_;
 };
 
 } // namespace replay::kernels

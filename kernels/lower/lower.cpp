@@ -36,10 +36,11 @@ class BatchWriter {
 public:
     /// With `derive`, a latch that is always transparent between cycles, as a clock gate's is, is not kept up to date
     /// during a batch. Its logic would otherwise run twice a cycle: once for it, and once for the flops.
-    BatchWriter(Program& program, const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool derive)
+    BatchWriter(Program& program, const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables,
+                bool derive)
         : design_(design), netlist_(design.netlist), as_(program), machine_(as_, design),
-          effects_(machine_, design, tracked), settler_(machine_, effects_, design), clocks_(machine_, netlist_),
-          derive_(derive) {
+          effects_(machine_, design, tracked, keep_tables), settler_(machine_, effects_, design),
+          clocks_(machine_, netlist_), derive_(derive) {
         for (std::size_t offset = 0; offset < image_word::ring_count(0); ++offset) add_variable(offset, word_bits);
         for (const Element* reg : design.map.registers) {
             for (std::size_t i = 0; i < reg->words(); ++i)
@@ -51,10 +52,13 @@ public:
     bool write() {
         clocks_.begin_batch(get(image_word::cycle, long_bits));
         keep_fixed_inputs();
+        effects_.tallies().begin_batch();
         as_.open(Code::cycles);
         write_cycle();
+        effects_.tallies().end_cycle();
         const bool may_stick = as_.possible(effects_.stuck()) != 0;
         as_.close(Code::next_cycle, as_.test(effects_.status()));
+        effects_.tallies().end_batch();
         for (const std::uint32_t reg : read_image()) put_register(reg);
         as_.program().ring_words_per_cycle = machine_.ring_words();
         return may_stick;
@@ -173,16 +177,16 @@ private:
 
 } // namespace
 
-Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked) {
+Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
     const std::size_t words = design.map.layout->words();
     if (words > INT32_MAX)
         throw Error("one instance of this design has over 8 GiB of state, which only interp can run");
     Program program;
     // Tracking reads every latch in every cycle, and a cycle that does not settle needs them as they were.
     const bool derive = tracked.empty() && !design.netlist.latches.empty();
-    if (BatchWriter(program, design, tracked, derive).write() && derive) {
+    if (BatchWriter(program, design, tracked, keep_tables, derive).write() && derive) {
         program = {};
-        BatchWriter(program, design, tracked, false).write();
+        BatchWriter(program, design, tracked, keep_tables, false).write();
     }
     program.image_words = static_cast<std::uint32_t>(words);
     prune(program);

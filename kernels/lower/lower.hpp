@@ -5,7 +5,7 @@
 
 namespace replay::kernels {
 
-/// The program that runs a batch of a design's cycles. `tracked` is as in EngineOptions.
-Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {});
+/// The program that runs a batch of a design's cycles. `tracked` and `keep_tables` are as in EngineOptions.
+Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {}, bool keep_tables = false);
 
 } // namespace replay::kernels

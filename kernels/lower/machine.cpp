@@ -20,6 +20,7 @@ Machine::Machine(Assembler& as, const PlacedDesign& design)
     : as_(as), netlist_(design.netlist), memories_(as, design), cones_(netlist_), values_(netlist_.cells.size()) {
     state_.slots.resize(netlist_.registers.size());
     state_.stores.resize(netlist_.memories.size());
+    state_.records.resize(netlist_.tables.size());
     for (Slot* slot : {&cycle, &time, &seed, &instance}) *slot = add_slot();
 }
 
@@ -86,6 +87,10 @@ std::uint32_t Machine::add_notes(std::size_t count) {
 
 void Machine::count_ring_words(std::uint64_t words) {
     state_.ring_words = std::min(state_.ring_words + words * turns_, count_cap);
+}
+
+void Machine::count_record(std::uint32_t table) {
+    state_.records[table] = std::min(state_.records[table] + turns_, count_cap);
 }
 
 void Machine::restore(const Snapshot& snapshot) {

@@ -41,12 +41,16 @@ public:
     /// Counts ring words at this point towards the most that a cycle can add.
     void count_ring_words(std::uint64_t words);
     std::uint64_t ring_words() const { return state_.ring_words; }
+    /// The same for the records of a trace table.
+    void count_record(std::uint32_t table);
+    std::uint64_t records(std::uint32_t table) const { return state_.records[table]; }
 
     struct State {
         std::vector<Value> slots;
         std::vector<Value> notes;
         std::vector<std::uint32_t> stores; ///< For each memory, how many were written so far.
         std::uint64_t ring_words = 0;
+        std::vector<std::uint64_t> records;
     };
     struct Snapshot {
         Assembler::Mark mark;

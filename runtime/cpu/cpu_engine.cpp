@@ -1,6 +1,7 @@
 #include "runtime/cpu/cpu_engine.hpp"
 
 #include "runtime/compiled_engine.hpp"
+#include "runtime/cpu/cpu_tables.hpp"
 #include "runtime/cpu/snapshots.hpp"
 #include "runtime/shared_library.hpp"
 #include "support/error.hpp"
@@ -41,7 +42,7 @@ public:
           library_(SharedLibrary::from_bytes(compiler.build(kernel()))), batch_(library_["replay_batch"]),
           state_(state_words()), stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
-          rings_(ring_.words * workers_) {}
+          rings_(ring_.words * workers_), tables_(kernel(), lanes(), workers_, options.table_records) {}
 
     EngineInfo info() const override {
         return {.backend = "cpu", .device = processor_name(), .schedule = "batch", .build = build_};
@@ -78,23 +79,29 @@ public:
         const unsigned workers = std::uint64_t{cycles} * groups() * kernel().units.size() < least_shared ? 1 : workers_;
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
-            const kernels::Launch launch{.state = state_.data(),
-                                         .rom = kernel().rom.data(),
-                                         .inputs = inputs().data(),
-                                         .stops = stops_.data(),
-                                         .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
-                                         .summary = &summary,
-                                         .lanes = lanes(),
-                                         .cycles = cycles,
-                                         .ring_limit = ring_.limit,
-                                         .lane_words = kernel().lane_words};
-            batch_(&launch, static_cast<std::uint32_t>(group * kernel().group));
+            kernels::Launch launch{.state = state_.data(),
+                                   .rom = kernel().rom.data(),
+                                   .inputs = inputs().data(),
+                                   .stops = stops_.data(),
+                                   .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
+                                   .summary = &summary,
+                                   .tallies = tables_.tallies(worker),
+                                   .lanes = lanes(),
+                                   .cycles = cycles,
+                                   .ring_limit = ring_.limit,
+                                   .lane_words = kernel().lane_words};
+            do {
+                batch_(&launch, static_cast<std::uint32_t>(group * kernel().group));
+                if (summary.tables_full != 0) tables_.reduce(worker);
+            } while (summary.tables_full != 0 && continue_batch(launch, summary));
             const std::scoped_lock lock(finishing);
             add(result, summary);
             decode({launch.ring, summary.ring_used}, entries);
         });
         return result;
     }
+
+    Tables take_tables() override { return tables_.take(); }
 
 private:
     using Batch = void(const kernels::Launch*, std::uint32_t first_lane);
@@ -137,7 +144,8 @@ private:
     std::vector<kernels::u64> stops_;
     RingSize ring_;
     unsigned workers_;
-    MappedWords rings_;                     ///< One for each worker.
+    MappedWords rings_; ///< One for each worker.
+    CpuTables tables_;
     std::optional<CpuSnapshots> snapshots_; ///< Made on first use.
 };
 

@@ -37,8 +37,10 @@ std::uint64_t DesignBackends::cycle_cost() const {
     return cost;
 }
 
-kernels::Kernel DesignBackends::generate(const kernels::Target& target, std::span<const std::uint32_t> tracked) const {
-    if (!tracked.empty()) return kernels::generate(kernels::lower(*design_, tracked), target);
+kernels::Kernel DesignBackends::generate(const kernels::Target& target, std::span<const std::uint32_t> tracked,
+                                         bool keep_tables) const {
+    if (!tracked.empty() || (keep_tables && !design_->netlist.tables.empty()))
+        return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
     const std::scoped_lock lock(mutex_);
     if (!untracked_) untracked_ = kernels::lower(*design_);
     if (!kernels_.contains(target.group)) kernels_.emplace(target.group, kernels::generate(*untracked_, target));
@@ -84,7 +86,7 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     EngineOptions wave = options;
     std::unique_ptr<Engine> engine;
     if (driver) {
-        kernels::Kernel kernel = generate(driver->target(), options.tracked);
+        kernels::Kernel kernel = generate(driver->target(), options.tracked, options.keep_tables);
         const std::uint64_t bytes = (kernel.lane_words + kernel.ring_words_per_cycle) * sizeof(Word) + sizeof(Cycle);
         wave.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
         engine = make_gpu_engine(*design_, std::move(kernel), driver, wave);
@@ -92,7 +94,7 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
         wave.lanes = lanes_at_once(layout, options.lanes, layout.words() * sizeof(Word), free_host_memory());
         engine = options.backend == "interp"
                      ? make_interp_engine(design_, wave)
-                     : make_cpu_engine(*design_, generate(cpu_target(wave.lanes), options.tracked),
+                     : make_cpu_engine(*design_, generate(cpu_target(wave.lanes), options.tracked, options.keep_tables),
                                        HostCompiler(host_isas().front()), wave);
     }
     return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
@@ -102,12 +104,14 @@ void DesignBackends::precompile(const std::string& target, const fs::path& emit_
     constexpr std::string_view cuda = "cuda:";
     if (target == "cpu") {
         const HostCompiler compiler(host_isas().front());
-        const kernels::Kernel kernel = generate(kernels::cpu_target(1));
+        const kernels::Kernel kernel = generate(kernels::cpu_target(1), {}, true);
+        if (!kernel.tables.empty()) compiler.build(generate(kernels::cpu_target(1))); // For re-execution.
         emit_files(emit_folder, kernel.units, "cpp");
         emit_files(emit_folder, std::vector{compiler.build(kernel)}, "so");
     } else if (target.starts_with(cuda)) {
         const Nvrtc compiler(target.substr(cuda.size()));
-        const kernels::Kernel kernel = generate(kernels::cuda_target());
+        const kernels::Kernel kernel = generate(kernels::cuda_target(), {}, true);
+        if (!kernel.tables.empty()) compiler.build(generate(kernels::cuda_target()).units);
         emit_files(emit_folder, kernel.units, "cu");
         emit_files(emit_folder, compiler.build(kernel.units), "cubin");
         compiler.build(std::vector{kernels::fixed_kernels(kernels::cuda_target())});

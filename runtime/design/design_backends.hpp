@@ -20,7 +20,8 @@ public:
     void precompile(const std::string& target, const std::filesystem::path& emit_folder) const;
 
 private:
-    kernels::Kernel generate(const kernels::Target& target, std::span<const std::uint32_t> tracked = {}) const;
+    kernels::Kernel generate(const kernels::Target& target, std::span<const std::uint32_t> tracked = {},
+                             bool keep_tables = false) const;
     kernels::Target cpu_target(std::uint32_t lanes) const;
 
     std::shared_ptr<const PlacedDesign> design_;

@@ -2,6 +2,7 @@
 
 #include "kernels/device/pages.hpp"
 #include "runtime/compiled_engine.hpp"
+#include "runtime/gpu/gpu_tables.hpp"
 #include "runtime/gpu/snapshots.hpp"
 #include "runtime/gpu/transfers.hpp"
 
@@ -27,6 +28,7 @@ public:
           results_(driver_->allocate((summary_words + ring_.words) * sizeof(Word))), rom_(copy_to_device(kernel().rom)),
           inputs_(copy_to_device(inputs())), batch_(driver_->load_kernel(kernel().units, "replay_batch")),
           fill_(load_fixed_kernel(*driver_, "replay_fill")), transfers_(driver_, lane_memory()) {
+        if (!kernel().tables.empty()) tables_.emplace(driver_, kernel(), lanes(), options.table_records);
         expect_ring_words(0);
         driver_->synchronize(); // Other queues use the state.
     }
@@ -65,17 +67,22 @@ public:
                                .stops = static_cast<const kernels::u64*>(stops_.get()),
                                .ring = ring_.words == 0 ? nullptr : words_of(results_) + summary_words,
                                .summary = static_cast<Summary*>(results_.get()),
+                               .tallies = tables_ ? tables_->tallies() : kernels::TableAccess{},
                                .lanes = lanes(),
                                .cycles = cycles,
                                .ring_limit = ring_.limit,
                                .lane_words = kernel().lane_words};
-        *static_cast<Summary*>(received_.get()) = empty_summary;
-        driver_->upload(results_.get(), received_.get(), sizeof(Summary));
-        const std::uint32_t block = driver_->target().block;
-        driver_->launch(batch_, (lanes() - 1) / block + 1, block, &launch);
-        receive();
+        Summary summary = empty_summary;
+        do {
+            *static_cast<Summary*>(received_.get()) = summary;
+            driver_->upload(results_.get(), received_.get(), sizeof(Summary));
+            const std::uint32_t block = driver_->target().block;
+            driver_->launch(batch_, (lanes() - 1) / block + 1, block, &launch);
+            receive();
+            summary = *static_cast<const Summary*>(received_.get());
+            if (tables_ && summary.tables_full != 0) tables_->reduce();
+        } while (summary.tables_full != 0 && continue_batch(launch, summary));
 
-        const Summary summary = *static_cast<const Summary*>(received_.get());
         if (summary.ring_used > expected_ring_words_) {
             expect_ring_words(summary.ring_used);
             receive();
@@ -85,6 +92,8 @@ public:
         add(result, summary);
         return result;
     }
+
+    Tables take_tables() override { return tables_ ? tables_->take() : Tables(); }
 
 private:
     Handle copy_to_device(std::span<const Word> words) {
@@ -134,6 +143,7 @@ private:
     Handle batch_;
     Handle fill_;
     GpuTransfers transfers_;
+    std::optional<GpuTables> tables_;
     std::unique_ptr<GpuSnapshots> snapshots_; ///< Made on first use.
     Handle received_;                         ///< The start of `results_`, on the host.
     std::size_t expected_ring_words_ = 0;

@@ -12,7 +12,9 @@ public:
     InterpEngine(std::shared_ptr<const PlacedDesign> design, const EngineOptions& options)
         : Engine(design->map.layout, options.lanes), design_(std::move(design)),
           interpreter_(*design_, options.tracked), images_(layout(), lanes()), stops_(lanes()),
-          live_(design_->netlist.input_rings.size()), keep_entries_(options.keep_entries) {}
+          live_(design_->netlist.input_rings.size()), keep_entries_(options.keep_entries) {
+        if (options.keep_tables) interpreter_.count_into(counts_);
+    }
 
     EngineInfo info() const override { return {.backend = "interp", .device = "host", .schedule = "batch"}; }
 
@@ -36,6 +38,16 @@ public:
         return result;
     }
 
+    Tables take_tables() override {
+        Tables tables;
+        for (const auto& [row, count] : counts_) {
+            const std::vector<Word> key(row.second.rbegin(), row.second.rend());
+            tables.try_emplace(row.first, key.size()).first->second.append(key, count);
+        }
+        counts_.clear();
+        return tables;
+    }
+
 private:
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
         std::ranges::copy(images, images_.words().subspan(first * layout()->words()).begin());
@@ -51,6 +63,7 @@ private:
     std::vector<Cycle> stops_;
     std::vector<std::vector<InputEntry>> live_;
     bool keep_entries_;
+    interp::Interpreter::Counts counts_;
 };
 
 } // namespace

@@ -113,6 +113,7 @@ void Interpreter::settle(Cause cause) {
         find_edges(cause);
         read_flops();
         read_writes();
+        run_tallies();
         run_emits();
         if (on_round) on_round();
         if (latches_last && !settle_latches()) {
@@ -186,6 +187,15 @@ void Interpreter::read_writes() {
                                .data = enabled ? stage(port.data) : 0,
                                .mask = stage(port.mask)});
         }
+    }
+}
+
+void Interpreter::run_tallies() {
+    if (counts_ == nullptr || status_of(image_) != Status::running) return;
+    for (const Tally& tally : netlist_.tallies) {
+        if (!fired(tally.trigger) || !nets_.high(tally.enable)) continue;
+        const std::span<const Word> key = nets_.value(tally.key).words;
+        ++(*counts_)[{tally.table, {key.rbegin(), key.rend()}}];
     }
 }
 

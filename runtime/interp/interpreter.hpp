@@ -4,6 +4,7 @@
 #include "runtime/interp/history_keeper.hpp"
 
 #include <functional>
+#include <map>
 
 namespace replay::interp {
 
@@ -21,6 +22,11 @@ public:
     /// Puts the clocks where the cycle has them, and lets latches and asynchronous loads act. Nothing counts as an
     /// edge.
     void settle_levels();
+
+    /// By table and then key, whose most significant word comes first here.
+    using Counts = std::map<std::pair<std::uint32_t, std::vector<Word>>, std::uint64_t>;
+    /// Where tallies go from now on. Until then they are not looked at.
+    void count_into(Counts& counts) { counts_ = &counts; }
 
     using Settled = std::function<void(std::uint64_t ticks)>;
     /// One cycle of a running image. Either argument may be null.
@@ -53,6 +59,7 @@ private:
     void find_edges(Cause cause);
     void read_flops();
     void read_writes();
+    void run_tallies();
     void run_emits();
     Bits watched(const Emit& emit);
     void note_watched();
@@ -72,6 +79,7 @@ private:
     Image image_;
     LiveInput live_;
     RingEntries* entries_ = nullptr;
+    Counts* counts_ = nullptr;
 
     std::vector<std::uint8_t> levels_; ///< For each domain, as of the last round.
     std::vector<std::uint8_t> turned_;

@@ -99,7 +99,7 @@ def test_assertion_forms(replay, simulate_body, body):
 def test_cover_counts_its_hits(replay, simulate_body):
     body = "odd: cover property (@(posedge clk) t[0]); always @(posedge clk) late: cover (t > 16);"
     simulate_body(body, "-o", "run.ckpt", cycles=20)
-    assert replay.show("run.ckpt", 20, "$cover.*") == {"$cover.odd.0": 10, "$cover.late.0": 3}
+    assert sorted(replay("log", "run.ckpt", "cover").stdout.splitlines()[1:]) == ["late,top.sv:3,3", "odd,top.sv:3,10"]
 
 
 def test_combinational_print_follows_changes(simulate_body):

@@ -1,7 +1,10 @@
+import shutil
 from bisect import bisect_left
+from collections import Counter
 
 import pytest
-from harness import firmware, sorter
+from harness import firmware, icarus, sorter
+from harness.rtl import Sources
 
 CYCLES = 110_000  # Two rounds.
 
@@ -34,3 +37,31 @@ def test_the_ram_holds_the_sorted_numbers_when_a_round_ends(replay, verilator_mo
     assert [values[name] for name in names] == sorter.after_rounds(0, 1).numbers
     assert values["rounds"] == 1
     assert replay.show("run.ckpt", round_end - 1, "rounds") == {"rounds": 0}
+
+
+ICARUS_TOP = """\
+`timescale 1ns / 1ps
+module bench(input clk);
+  integer t = 0;
+  always @(negedge clk) t <= $time / 10;
+  for (genvar i = 0; i < 3; i++) begin : lane
+    sorter top(.clk, .resetn(t >= 8), .seed(32'(i)));
+    always @(posedge clk) if (top.start && top.cpu.mem_instr) $display("0x%h", top.address);
+  end
+endmodule
+"""
+
+
+def test_the_coverage_example_profiles_the_firmware_as_icarus_does(replay, tmp_path):
+    cycles = 6000  # Well into the first sort, where the instances differ.
+    (tmp_path / "bench.sv").write_text(ICARUS_TOP)
+    shutil.copy(sorter.FOLDER / "sort.hex", tmp_path)
+    sources = Sources("bench", [tmp_path / "bench.sv", *sorter.SOURCES.files])
+    printed = icarus.simulate(sources, [icarus.Clock("clk")], cycles, tmp_path).splitlines()
+    fetches = Counter(line for line in printed if line.startswith("0x"))
+    assert any(count % 3 for count in fetches.values())
+
+    config = sorter.FOLDER / "coverage.toml"
+    replay("run", config, "--cycles", cycles, "--instances", 3, "--backend", "interp", "-o", "run.ckpt")
+    rows = [f"{address},{count}" for address, count in sorted(fetches.items())]
+    assert replay("log", "run.ckpt", "fetches").stdout.splitlines() == ["address,count", *rows]

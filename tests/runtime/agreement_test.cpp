@@ -27,7 +27,10 @@ void compare(std::uint64_t seed, const EngineKind& kind) {
     INFO("seed " << seed << " on " << kind);
     const Netlist netlist = random_netlist(seed, ingredients_of(seed, kind));
     const auto model = make_design_model(netlist);
-    EngineOptions options{.lanes = lanes, .ring_words = seed % 2 == 0 ? 16U : 0U};
+    EngineOptions options{.lanes = lanes,
+                          .ring_words = seed % 2 == 0 ? 16U : 0U,
+                          .keep_tables = true,
+                          .table_records = seed % 3 == 1 ? 2U : 0U};
     if (seed % 3 == 0) {
         options.tracked.resize(model->layout()->elements().size());
         std::iota(options.tracked.begin(), options.tracked.end(), 0);

@@ -12,6 +12,7 @@ static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
 // One fiber runs at a time, and only a barrier switches.
 template <typename T, typename U> T atomicAdd(T* at, U value) { const T old = *at; *at += value; return old; }
 template <typename T, typename U> T atomicOr(T* at, U value) { const T old = *at; *at |= value; return old; }
+template <typename T> T atomicCAS(T* at, T expected, T value) { const T old = *at; if (old == expected) *at = value; return old; }
 template <typename T, typename U> T atomicMin(T* at, U value) { const T old = *at; if (T(value) < old) *at = value; return old; }
 template <typename T, typename U> T atomicMax(T* at, U value) { const T old = *at; if (T(value) > old) *at = value; return old; }
 

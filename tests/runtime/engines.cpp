@@ -31,7 +31,9 @@ std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions o
         target.most_whole = 0;
         target.part_size = 100;
     }
-    const auto generate = [&] { return kernels::generate(kernels::lower(*design, options.tracked), target); };
+    const auto generate = [&] {
+        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target);
+    };
     if (driver) return make_gpu_engine(*design, generate(), driver, options);
     for (const HostIsa& isa : host_isas()) {
         if (group == 1 || isa.group == group || (isa.phased && target.phased))
@@ -50,7 +52,7 @@ Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, 
     engine.load(images);
     engine.set_stops(stops);
     RingEntries entries = Batches(engine, batch).finish();
-    return {.images = engine.capture(), .entries = std::move(entries)};
+    return {.images = engine.capture(), .entries = std::move(entries), .tables = engine.take_tables()};
 }
 
 Outcome run(Engine& engine, const Images& images, Cycle stop, std::uint32_t batch) {
@@ -71,6 +73,20 @@ void require_same(const Outcome& actual, const Outcome& expected) {
     }
     REQUIRE(actual.entries.size() == expected.entries.size());
     REQUIRE(actual.entries == expected.entries);
+    require_same(actual.tables, expected.tables);
+}
+
+void require_same(const Tables& actual, const Tables& expected) {
+    for (const auto& [number, table] : expected) {
+        INFO("table " << number);
+        REQUIRE(actual.contains(number));
+        const std::span<const Word> words = actual.at(number).words();
+        const auto [ours, theirs] = std::ranges::mismatch(words, table.words());
+        INFO("word " << ours - words.begin());
+        if (ours != words.end() && theirs != table.words().end()) REQUIRE(*ours == *theirs);
+        REQUIRE(words.size() == table.words().size());
+    }
+    REQUIRE(actual.size() == expected.size());
 }
 
 } // namespace replay::test

@@ -33,6 +33,7 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
 struct Outcome {
     Images images;
     RingEntries entries;
+    Tables tables;
 };
 
 /// Loads the images and takes each lane to its stop.
@@ -41,5 +42,6 @@ Outcome run(Engine& engine, const Images& images, Cycle stop, std::uint32_t batc
 
 /// Fails with the first element that differs.
 void require_same(const Outcome& actual, const Outcome& expected);
+void require_same(const Tables& actual, const Tables& expected);
 
 } // namespace replay::test

@@ -41,6 +41,12 @@ public:
             sketch_.netlist().emits.back().when_settled = below(3) == 0;
         }
         for (int i = 0; i < 3; ++i) sketch_.output(name(), pick(some_width()));
+        // Records, counters and a cover point.
+        for (std::uint32_t table = 0; table < 3; ++table) {
+            const Trigger edge = trigger();
+            const NetId enable = pick(1);
+            sketch_.tally(table, edge, enable, table == 2 ? sketch_.constant(32, 1) : pick(table == 0 ? 45 : 5));
+        }
         return sketch_.finished();
     }
 

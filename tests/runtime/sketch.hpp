@@ -69,6 +69,12 @@ public:
                          .ending = ending});
     }
 
+    /// A table's first tally makes it, so they come in the order of their tables.
+    void tally(std::uint32_t table, Trigger trigger, NetId enable, NetId key) {
+        if (table == tables.size()) tables.push_back({"table" + std::to_string(table), {{"key", width(key)}}});
+        tallies.push_back({.table = table, .trigger = trigger, .enable = enable, .key = key});
+    }
+
     Netlist finished() const {
         Netlist copy = netlist();
         finish(copy);

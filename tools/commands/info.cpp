@@ -1,4 +1,5 @@
 #include "replay/injections.hpp"
+#include "replay/run_tables.hpp"
 #include "support/numbers.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
@@ -49,6 +50,7 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     print_row("seed", std::to_string(file.setup().seed));
     print_row("init", file.setup().init);
     for (const std::string& ring : run.layout().rings()) print_row("ring", ring);
+    for (const std::string& table : table_names(run.model())) print_row("table", table);
     for (const Injection& injection : file.inputs().injections)
         print_row("injection", describe(injection, run.layout()));
     if (!file.inputs().live.empty()) print_row("live input", counted(file.inputs().live.size(), "byte"));

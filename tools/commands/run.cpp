@@ -1,5 +1,6 @@
 #include "replay/fork.hpp"
 #include "replay/injections.hpp"
+#include "replay/run_tables.hpp"
 #include "support/error.hpp"
 #include "tools/console.hpp"
 #include "tools/simulation.hpp"
@@ -22,6 +23,12 @@ std::string command_of(const Arguments& arguments) {
         for (const std::string& value : arguments.all(name)) command += std::format(" {} {}", name, shell_word(value));
     }
     return command;
+}
+
+void note_uncounted_tables(const Model& model) {
+    std::string names;
+    for (const std::string& name : table_names(model)) names += (names.empty() ? "" : ", ") + name;
+    if (!names.empty()) console().note("without -o, these tables are not counted: " + names);
 }
 
 Exit run(const Arguments& arguments) {
@@ -50,6 +57,7 @@ Exit run(const Arguments& arguments) {
             total.value_or(std::clamp<std::uint64_t>(model->table_rows(), 1, most_instances)));
     require_rows(*model, run.first_instance, run.instances);
     for (const std::string& text : arguments.all("--inject")) run.injections.push_back(parse_injection(*model, text));
+    if (run.file.empty()) note_uncounted_tables(*model);
     const HostedRun hosted{.file = run.file,
                            .command = command_of(arguments),
                            .first_instance = run.first_instance,
