@@ -198,13 +198,23 @@ private:
         bool others_differ = false;  ///< Matched rings, or endings.
     };
 
+    struct Read {
+        Cycle cycle;
+        std::uint64_t first;
+        std::array<Images, 2> images;
+    };
+
     /// By what the stored histories have gained, so that an earlier difference which was of no account stays so.
-    Gains compare_gains(const Window& window) const {
+    Gains compare_gains(const Window& window) {
         Gains gains;
         if (pairing_.same_outputs() && equal_digests(window.to, &ImageDigests::history).value_or(false)) return gains;
         any_chunk([&](std::uint64_t first, std::uint32_t count) {
-            const std::array before{images_at(a_, window.from, first, count), images_at(b_, window.from, first, count)};
-            const std::array after{images_at(a_, window.to, first, count), images_at(b_, window.to, first, count)};
+            const auto both_at = [&](Cycle cycle) {
+                return std::array{images_at(a_, cycle, first, count), images_at(b_, cycle, first, count)};
+            };
+            const bool is_held = last_read_ && last_read_->cycle == window.from && last_read_->first == first;
+            const std::array before = is_held ? std::move(last_read_->images) : both_at(window.from);
+            const auto& after = last_read_.emplace(window.to, first, both_at(window.to)).images;
             for (std::uint32_t i = 0; i < count; ++i) {
                 const auto differ = [&](std::size_t in_a, std::size_t in_b) {
                     return gain(before[0][i], after[0][i], in_a) != gain(before[1][i], after[1][i], in_b);
@@ -316,6 +326,7 @@ private:
     Window all_;
     bool same_logic_;
     std::vector<Cycle> shared_;         ///< The checkpoints that both runs have, and the ends of the overlap.
+    std::optional<Read> last_read_;     ///< The end of one window is the start of the next.
     std::optional<Window> unexplained_; ///< Where the histories part, if no re-execution here shows that.
 };
 
