@@ -22,7 +22,9 @@ def compile_sorter_with_table(design: Path) -> None:
     """The PicoRV32 example, with each instance's seed in a table."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(sorter.FOLDER, Path(scratch) / "sorter")
-        (folder / "seeds.csv").write_text("seed\n" + "".join(f"{table_seed(i)}\n" for i in range(TABLE_ROWS)))
+        with (folder / "seeds.csv").open("w") as table:
+            table.write("seed\n")
+            table.writelines(f"{table_seed(instance)}\n" for instance in range(TABLE_ROWS))
         config = folder / "sim.toml"
         config.write_text(config.read_text().partition("[inputs]")[0] + '[sweep]\ntable = "seeds.csv"\n')
         Replay()("compile", config, "-o", design)

@@ -13,7 +13,7 @@ BOOT = 8  # The example's reset, after which it reads its seed.
 
 
 def measure(bench: Bench, output: Path, *arguments: object) -> tuple[str, str]:
-    """A command's seconds and its peak memory in MiB."""
+    """A command's seconds and its peak memory in MiB, which the system never reports as less than this process's."""
     start = time.perf_counter()
     with output.open("wb") as file:
         command = ["replay", *map(str, arguments)]
@@ -25,10 +25,12 @@ def measure(bench: Bench, output: Path, *arguments: object) -> tuple[str, str]:
 
 
 def check_export(bench: Bench, output: Path, instances: int, cycles: int) -> None:
-    rows = [line.split(",") for line in output.read_text().splitlines()[1:]]
-    if len(rows) != instances:
-        raise SystemExit(f"the export has {len(rows)} rows for {instances} instances")
-    for instance in (0, instances // 3, instances - 1):
+    checked = (0, instances // 3, instances - 1)
+    with output.open() as lines:
+        rows = {number: line.split(",") for number, line in enumerate(lines, -1) if number in (*checked, instances)}
+    if set(rows) != set(checked):
+        raise SystemExit(f"the export does not have a row for each of {instances} instances")
+    for instance in checked:
         ours = {"result": int(rows[instance][3], 16), "rounds": int(rows[instance][4], 16)}
         if ours != (theirs := bench.verilator(cycles, table_seed(instance))):
             raise SystemExit(f"instance {instance} at cycle {cycles}: replay has {ours}, Verilator has {theirs}")

@@ -20,6 +20,10 @@ public:
             clocks_.push_back(sketch_.add_clock(name(), half_period, below(30)));
         }
         add_noise();
+        // Compiled engines work these out once a batch.
+        const NetId fixed = sketch_.binary(Op::multiply, sketch_.instance(40), sketch_.constant(40, 0x9e3779b97f));
+        sketch_.output("fixed", sketch_.input("fixed", fixed));
+        sketch_.output("fixed_bit", sketch_.input("fixed_bit", sketch_.slice(fixed, 20, 1)));
         if (ingredients_.reset)
             reset_ =
                 sketch_.input("reset", sketch_.binary(Op::less, sketch_.cell(Op::cycle, 64), sketch_.constant(64, 3)));
