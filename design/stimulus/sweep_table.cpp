@@ -83,10 +83,10 @@ private:
 /// may have been rounded away, or for "1.000", which may mean a thousand.
 std::optional<std::string> digits_of_real(std::string_view text) {
     constexpr std::size_t exact_digits = 15; // Of a double.
-    const std::size_t point = text.find('.');
     const std::size_t mark = std::min(text.find_first_of("eE"), text.size());
-    if (mark < point || text.find_first_not_of("-0123456789") != point) return {};
-    const std::string_view fraction = text.substr(point + 1, mark - point - 1);
+    const std::size_t point = std::min(text.find('.'), mark);
+    if (text.find_first_not_of("-0123456789") != point) return {};
+    const std::string_view fraction = text.substr(0, mark).substr(std::min(point + 1, mark));
     std::string_view exponent = text.substr(std::min(mark + 1, text.size()));
     if (exponent.starts_with('+')) exponent.remove_prefix(1);
     const std::optional<std::uint64_t> places = mark == text.size() ? 0 : parse_count(exponent);
@@ -99,7 +99,7 @@ std::optional<Number> parse_cell(const std::string& cell) {
     if (same_letters(cell, "true")) return parse_number("1");
     if (same_letters(cell, "false")) return parse_number("0");
     const std::string_view text = std::string_view(cell).substr(cell.starts_with('+') ? 1 : 0);
-    return text.find('.') == text.npos ? parse_number(text) : parse_number(digits_of_real(text).value_or(""));
+    return text.find_first_of(".+") == text.npos ? parse_number(text) : parse_number(digits_of_real(text).value_or(""));
 }
 
 struct Column {

@@ -55,7 +55,7 @@ def test_a_table_of_one_row(replay, tmp_path, backend):
     [
         '\ufeffA;Mode[3:0];ON;Name;;\r\n;;;;;\r\n"+5";0b1001;TRUE;"x;""y""\r\nz";;\r\n\r\n-1;3.0;false\r\n',
         "\n name\t a \tmode[1:0]\tmode[3:2]\ton\rfirst, by far\t8'h05 \t1\t2\t1\r\t 2_55\t3\t0\t0",
-        "sep=,\na,mode,on\n5.000e+00,9.00,1\n2.55E+02,3,0\n",
+        "sep=,\na,mode,on\n5.000e+00,9.00,1\n2.55E+02,3E+00,0\n",
     ],
 )
 def test_tables_as_spreadsheets_save_them(replay, tmp_path, table):
@@ -75,6 +75,7 @@ def test_tables_as_spreadsheets_save_them(replay, tmp_path, table):
         ("a\n\n1\n256\n", "", "cases.csv:4: the value '256' in the column 'a' does not fit in 8 bits"),
         ("a\n1.000\n", "", "cases.csv:2: the value '1.000' in the column 'a' is not a whole number"),
         ("a\n1.2E+02\n", "", "is not a whole number with all its digits"),
+        ("a\n1E+02\n", "", "is not a whole number with all its digits"),
         ("a\n1.5\n", "", "is not a whole number"),
         ("a,mode\n1\n", "", "cases.csv:2: the column 'mode' has no value"),
         ("a,mode\n1,000,2\n", "", "cases.csv:2: this row has 3 values, and the first row names 2"),
