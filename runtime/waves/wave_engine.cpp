@@ -13,9 +13,10 @@ using Clock = std::chrono::steady_clock;
 
 /// A wave's entries wait in memory until the others catch up, so its turn ends after this many.
 constexpr std::size_t most_entries_ahead = std::size_t{1} << 22;
-/// A turn lasts up to this many times as long as changing waves took. An interrupted run waits for all to catch up.
-constexpr int turn_per_change = 20;
-constexpr std::chrono::seconds shortest_turn{1};
+/// An interrupted run waits for all waves to catch up, so together their turns last about this long...
+constexpr std::chrono::milliseconds round_time{2000};
+/// ...unless a turn would then be shorter than this many changes of wave.
+constexpr int changes_per_turn = 10;
 
 class WaveEngine final : public Engine {
 public:
@@ -41,6 +42,7 @@ public:
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         if (!standings_known_) find_standings();
+        if (turn_end_ == Clock::time_point()) turn_end_ = Clock::now() + shortest_turn();
         const auto hindmost = std::ranges::min_element(standings_, {}, &BatchResult::slowest);
         const bool turn_over =
             standings_[resident_].slowest == never || entries_ahead_ > most_entries_ahead || Clock::now() > turn_end_;
@@ -62,6 +64,8 @@ public:
 private:
     std::uint32_t first_of(std::uint32_t wave) const { return wave * width_; }
     std::uint32_t size_of(std::uint32_t wave) const { return std::min(width_, lanes() - first_of(wave)); }
+
+    Clock::duration shortest_turn() const { return Clock::duration(round_time) / std::ssize(standings_); }
 
     void note_resident() {
         const std::vector<Identity> resident = inner_->identities();
@@ -107,7 +111,7 @@ private:
         pass_stops();
         entries_ahead_ = 0;
         const Clock::time_point now = Clock::now();
-        turn_end_ = now + std::max<Clock::duration>(turn_per_change * (now - start), shortest_turn);
+        turn_end_ = now + std::max(changes_per_turn * (now - start), shortest_turn());
     }
 
     /// Calls `visit(wave, lane, words)` for each wave's share of some consecutive images.
@@ -156,7 +160,7 @@ private:
     bool standings_known_ = false;
     std::uint32_t resident_ = 0;
     std::size_t entries_ahead_ = 0;
-    Clock::time_point turn_end_ = Clock::now() + turn_per_change * shortest_turn;
+    Clock::time_point turn_end_;
 };
 
 } // namespace

@@ -19,6 +19,19 @@ def test_a_sweep_in_waves_records_and_resumes_like_one_that_fits(replay, sample,
     in_waves("verify", "whole.ckpt", "--backend", "interp")
 
 
+def test_waves_take_turns_and_stop_together_on_a_signal(replay, sample, start, monkeypatch):
+    monkeypatch.setenv("REPLAY_LANE_MEMORY", "1")
+    flags = ("--instances", 3, "--every", "1e12", "--backend", "interp")
+    process = start("run", sample, "--cycles", "1e12", "-o", "run.ckpt", *flags)
+    # No text comes until every wave has had a turn.
+    assert process.stdout.readline() == b"tick 0\n"
+    process.terminate()
+    assert process.wait() == 2
+    cycle = replay.json("info", "run.ckpt")["cycle"]
+    assert cycle > 0
+    assert replay.show("run.ckpt", cycle, "count", instance=2) == {"count": cycle}
+
+
 def test_waves_need_a_temporary_folder(sample, tmp_path):
     in_waves = Replay(tmp_path, env={**LITTLE, "TMPDIR": "/proc"})
     error = in_waves("run", sample, "--cycles", 9, "--backend", "interp", *SWEEP, status=2).stderr
