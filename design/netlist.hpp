@@ -158,6 +158,9 @@ struct Memory {
     std::vector<WritePort> writes; ///< Within one round a later port wins.
     Origin origin;
     bool is_signed = false; ///< Of its entries, as for a Signal.
+    /// The bounds of each further index of an entry, left and right in turn, the outermost first and the bits' last.
+    /// It may be empty. Only the names in other simulators' dumps use it.
+    std::vector<std::int32_t> inner_bounds;
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.

@@ -96,6 +96,7 @@ struct Memory {
   writes @6 :List(WritePort);
   origin @7 :Origin;
   isSigned @8 :Bool;
+  innerBounds @9 :List(Int32);
 }
 
 struct Ring {

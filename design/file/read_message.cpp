@@ -32,6 +32,7 @@ struct Reader {
     }
 
     static std::uint32_t get(std::uint32_t value) { return value; }
+    static std::int32_t get(std::int32_t value) { return value; }
     static std::string get(capnp::Text::Reader in) { return {in.begin(), in.size()}; }
     static Origin get(schema::Origin::Reader in) { return {in.getScope(), in.getFile(), in.getLine()}; }
     static BitNumbering get(schema::Numbering::Reader in) { return {in.getLowest(), in.getAscending()}; }
@@ -79,8 +80,9 @@ struct Reader {
     }
 
     static Memory get(schema::Memory::Reader in) {
-        return {get(in.getName()),    in.getWidth(),       in.getDepth(),       in.getBase(),    all(in.getInitial()),
-                all(in.getDefined()), all(in.getWrites()), get(in.getOrigin()), in.getIsSigned()};
+        return {get(in.getName()),    in.getWidth(),           in.getDepth(),       in.getBase(),
+                all(in.getInitial()), all(in.getDefined()),    all(in.getWrites()), get(in.getOrigin()),
+                in.getIsSigned(),     all(in.getInnerBounds())};
     }
 
     static Emit get(schema::Emit::Reader in) {

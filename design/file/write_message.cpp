@@ -111,6 +111,7 @@ struct Writer {
         put(out.initWrites(memory.writes.size()), memory.writes);
         put(out.initOrigin(), memory.origin);
         out.setIsSigned(memory.is_signed);
+        out.setInnerBounds(kj::arrayPtr(memory.inner_bounds.data(), memory.inner_bounds.size()));
     }
 
     static void put(schema::Ring::Builder out, const Ring& ring) {

@@ -40,14 +40,16 @@ Estimate survey(VcdReader vcd, Job& job, const std::string& align) {
     if (!align.empty()) estimate.alignment = parse_alignment(align, job.timing);
     if (!job.names.clock_code) return estimate;
     DumpSamples clock(std::move(vcd), job.names, nullptr, job.timing, estimate.alignment);
-    if (!clock.next())
-        throw Error("nothing was compared: the clock {} never rises in {}{}{}", job.names.clock, job.file.string(),
-                    align.empty() ? "" : " from the time that --align names",
-                    clock.trouble.empty() ? "" : std::format(" ({})", clock.trouble));
+    if (!clock.next()) {
+        if (!clock.trouble.empty()) throw Error("nothing was compared: {}", clock.trouble);
+        throw Error("nothing was compared: the clock {} never rises in {}{}", job.names.clock, job.file.string(),
+                    align.empty() ? "" : " from the time that --align names");
+    }
     estimate.first_rise = clock.time;
     const std::uint64_t start = clock.clock_start;
     const bool starts_high = clock.starts_high;
-    while (clock.period() == 0 && clock.next()) {}
+    while (clock.period() == 0 && clock.next()) {
+    }
     const std::uint64_t period = job.timing.period = clock.period();
     if (!align.empty()) return estimate;
     if (start == 0) {
@@ -117,7 +119,8 @@ std::vector<std::string> describe(const Job& job, const Estimate& estimate, cons
     std::vector<std::string> lines{
         std::format("{} of the design's signals are in the dump, with {}", job.names.signals, job.names.scopes)};
     if (!job.names.clock_code) {
-        lines.push_back(std::format("the dump lacks the clock {}, so it is sampled at the run's times", job.names.clock));
+        lines.push_back(
+            std::format("the dump lacks the clock {}, so it is sampled at the run's times", job.names.clock));
         return lines;
     }
     std::string how;
@@ -128,8 +131,9 @@ std::vector<std::string> describe(const Job& job, const Estimate& estimate, cons
     lines.push_back(std::format("the dump's rising edge of {} at #{} is that of cycle {}{}", job.names.clock,
                                 estimate.first_rise, used.cycle, how));
     if (used.edge == Edge::falling)
-        lines.emplace_back("the testbench sets inputs together with the rising edge that takes them, so the samples are "
-                           "from before the falling edge");
+        lines.emplace_back(
+            "the testbench sets inputs together with the rising edge that takes them, so the samples are "
+            "from before the falling edge");
     return lines;
 }
 
@@ -141,24 +145,26 @@ DumpReport bisect_dump(const Run& run, const DumpRequest& request, Observer& obs
     if (model.probe() == nullptr || model.sampling() == nullptr)
         throw Error("the model in {} has no signals to compare with a dump", run.name());
     if (exists(request.file) && !is_regular_file(request.file) && !is_directory(request.file))
-        throw Error("{} is not a regular file, and a dump is read more than once; it may be gzipped", request.file.string());
+        throw Error("{} is not a regular file, and a dump is read more than once; it may be gzipped",
+                    request.file.string());
     const std::uint64_t instance = request.instance.value_or(run.first_instance());
     run.require_instance(instance);
     if (request.to) run.require_cycle(*request.to);
 
     VcdReader vcd(request.file);
     const auto unit = parse_femtoseconds(vcd.timescale().empty() ? "1ns" : vcd.timescale());
-    if (!unit || *unit == 0) throw Error("the timescale '{}' of {} is not a time", vcd.timescale(), request.file.string());
-    dump::Job job{.run = run,
-                  .file = request.file,
-                  .names = dump::match_names(model, vcd, request.scopes, request.filter),
-                  .timing = {.unit_femtoseconds = *unit,
-                             .half_period_femtoseconds =
-                                 model.sampling()->period_ticks() / 2 * run.probe().tick_femtoseconds()},
-                  .instance = instance,
-                  .last = std::min(run.file().last_cycle(), request.to.value_or(never)),
-                  .backend = request.backend,
-                  .observer = observer};
+    if (!unit || *unit == 0)
+        throw Error("the timescale '{}' of {} is not a time", vcd.timescale(), request.file.string());
+    dump::Job job{
+        .run = run,
+        .file = request.file,
+        .names = dump::match_names(model, vcd, request.scopes, request.filter),
+        .timing = {.unit_femtoseconds = *unit,
+                   .half_period_femtoseconds = model.sampling()->period_ticks() / 2 * run.probe().tick_femtoseconds()},
+        .instance = instance,
+        .last = std::min(run.file().last_cycle(), request.to.value_or(never)),
+        .backend = request.backend,
+        .observer = observer};
     DumpReport result{.report = {
                           .a = std::format("{}, recorded on {}", run.name(), run.file().stretches().back().backend),
                           .b = std::format("{}, a dump{}{}", request.file.string(),

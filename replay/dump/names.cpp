@@ -5,6 +5,7 @@
 #include "support/spelling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -35,7 +36,7 @@ struct Place {
 
 class Finder {
 public:
-    explicit Finder(const Probe& probe) : signals_(probe.signals()) {
+    explicit Finder(const Model& model) : sampling_(*model.sampling()), signals_(model.probe()->signals()) {
         for (std::uint32_t i = 0; i < signals_.size(); ++i) by_name_.emplace(signals_[i].name, i);
     }
 
@@ -50,33 +51,56 @@ public:
     }
 
 private:
-    std::optional<Place> find_named(const std::string& name, const VcdVariable& variable) const {
-        // In "a[3]" of one bit, the index may belong to an escaped name or to an array.
-        if (variable.range && variable.width == 1) {
-            if (const auto ref = find_ref(std::format("{}[{}]", name, variable.range->first)))
-                if (signals_[ref->signal].width == 1) return Place{*ref, 0};
+    /// The last index of a variable may be a part of an escaped name, an address, or the number of a bit.
+    std::optional<Place> find_named(std::string name, const VcdVariable& variable) const {
+        if (const auto range = variable.range)
+            name += variable.width == 1 ? std::format("[{}]", range->first)
+                                        : std::format("[{}:{}]", range->first, range->second);
+        std::vector<BitRange> indices; // The last one first.
+        std::string_view stem = name;
+        while (!by_name_.contains(stem)) {
+            const std::optional<BitRange> index = split_bit_range(stem);
+            if (!index) return {};
+            indices.push_back(*index);
+            stem = index->name;
         }
-        const std::optional<SignalRef> ref = find_ref(name);
-        if (!ref) return {};
-        const Element& signal = signals_[ref->signal];
-        if (variable.width == signal.width) return Place{*ref, 0};
-        if (!variable.range) return Place{*ref};
-        const auto high = signal.numbering.position(variable.range->first, signal.width);
-        const auto low = signal.numbering.position(variable.range->second, signal.width);
-        return Place{*ref, high && low && *high >= *low ? low : std::nullopt};
+        SignalRef ref{by_name_.at(stem)};
+        const Element& signal = signals_[ref.signal];
+        if (signal.depth == 0) {
+            const std::int32_t lowest = signal.numbering.lowest;
+            const auto highest = static_cast<std::int32_t>(lowest + signal.width - 1);
+            const auto bounds = signal.numbering.ascending ? std::array{lowest, highest} : std::array{highest, lowest};
+            if (indices.size() > 1) return {};
+            return Place{ref, offset_of(indices, bounds, signal.width, variable.width)};
+        }
+        if (indices.empty() || indices.back().width() != 1) return {};
+        ref.entry = static_cast<std::uint64_t>(indices.back().left) - static_cast<std::uint64_t>(signal.base);
+        if (ref.entry >= signal.depth) return {};
+        indices.pop_back();
+        return Place{ref, offset_of(indices, sampling_.inner_bounds(ref.signal), signal.width, variable.width)};
     }
 
-    std::optional<SignalRef> find_ref(std::string_view name) const {
-        if (const auto found = by_name_.find(name); found != by_name_.end())
-            return signals_[found->second].depth == 0 ? std::optional(SignalRef{found->second}) : std::nullopt;
-        const std::optional<BitRange> indexed = split_bit_range(name);
-        const auto found = indexed && indexed->width() == 1 ? by_name_.find(indexed->name) : by_name_.end();
-        if (found == by_name_.end()) return {};
-        const Element& memory = signals_[found->second];
-        const auto entry = static_cast<std::uint64_t>(indexed->left) - static_cast<std::uint64_t>(memory.base);
-        return entry < memory.depth ? std::optional(SignalRef{found->second, entry}) : std::nullopt;
+    /// Where the indices, the last one first, select `wanted` bits of a value with those bounds.
+    static std::optional<std::uint32_t> offset_of(std::span<const BitRange> indices,
+                                                  std::span<const std::int32_t> bounds, std::int64_t width,
+                                                  std::uint32_t wanted) {
+        std::int64_t offset = 0;
+        // What has the width that is left is all of it, however the dump numbers its bits.
+        for (; width != wanted; indices = indices.first(indices.size() - 1), bounds = bounds.subspan(2)) {
+            if (indices.empty() || bounds.size() < 2) return {};
+            const std::int64_t direction = bounds[0] < bounds[1] ? -1 : 1;
+            const std::int64_t size = (std::int64_t{bounds[0]} - bounds[1]) * direction + 1;
+            const std::int64_t high = (indices.back().left - bounds[1]) * direction;
+            const std::int64_t low = (indices.back().right - bounds[1]) * direction;
+            if (low < 0 || high < low || high >= size || width % size != 0) return {};
+            offset += low * (width / size);
+            width = (high - low + 1) * (width / size);
+        }
+        if (indices.size() > 1 || (!indices.empty() && indices[0].width() != wanted)) return {};
+        return static_cast<std::uint32_t>(offset);
     }
 
+    const Sampling& sampling_;
     const std::vector<Element>& signals_;
     std::unordered_map<std::string_view, std::uint32_t> by_name_;
 };
@@ -218,7 +242,7 @@ private:
 Names match_names(const Model& model, const VcdReader& vcd, std::span<const std::string> scopes,
                   const NameFilter& filter) {
     const Probe& probe = *model.probe();
-    const Finder finder(probe);
+    const Finder finder(model);
     std::vector<ScopeMap> maps;
     for (const std::string& text : scopes) maps.push_back(parse_scope(text, vcd, probe));
     if (maps.empty()) maps.push_back({find_top(finder, vcd, probe.top())});

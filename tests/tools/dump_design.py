@@ -9,7 +9,8 @@ SOURCE = r"""module stage(input clk, input [7:0] in, output reg [7:0] out);
   always @(posedge clk) out <= in + 8'd1;
 endmodule
 
-module core #(parameter BAD_STEP = -1, BAD_UP = -1, BAD_MEM = -1, BAD_OUT = -1, BAD_IDLE = -1, BAD_LOW = -1) (
+module core #(parameter BAD_STEP = -1, BAD_UP = -1, BAD_MEM = -1, BAD_OUT = -1, BAD_IDLE = -1, BAD_LOW = -1,
+    BAD_GRID = -1) (
     input clk, input rst_n, input [7:0] data, output [15:0] total, output reg busy, output [7:0] piped);
   reg [15:0] count, sum;
   reg [1:0] state;
@@ -17,6 +18,8 @@ module core #(parameter BAD_STEP = -1, BAD_UP = -1, BAD_MEM = -1, BAD_OUT = -1, 
   reg [69:0] wide;
   reg [7:0] \odd.name[1] , late, never_set;
   reg [7:0] mem [4:11];
+  reg [7:0] grid [0:1][0:2];
+  reg flags [0:1][1:4];
   reg was_idle;
   wire gated = clk & count[0];
   wire [15:0] step = {8'd0, data} ^ (count == BAD_STEP ? 16'h30 : 16'h0);
@@ -41,6 +44,8 @@ module core #(parameter BAD_STEP = -1, BAD_UP = -1, BAD_MEM = -1, BAD_OUT = -1, 
     wide <= rst_n ? wide * 70'd12345 + data : 70'd1;
     \odd.name[1] <= data ^ 8'h55;
     if (rst_n) mem[4'd4 + count[2:0]] <= data ^ (count == BAD_MEM ? 8'h4 : 8'h0);
+    if (rst_n) grid[count[0]][count % 3] <= data ^ 8'(count == BAD_GRID);
+    if (rst_n) flags[count[0]][3'd1 + count[2:1]] <= data[2];
     if (count == 16'hffff) never_set <= 0;
   end
   always @(negedge clk) late <= count[7:0] ^ (count == BAD_LOW ? 8'h1 : 8'h0);

@@ -294,13 +294,19 @@ def test_git_statuses(replay, home, tmp_path):
 
 
 def test_verilator(replay, home, tmp_path):
-    sources = Sources("core", [home / "core.sv"], parameters={"BAD_MEM": "170"})
+    sources = Sources("core", [home / "core.sv"], parameters={"BAD_MEM": "170", "BAD_GRID": "180"})
     model = verilator.build(sources, tmp_path / "model", ROOT / "tests/tools/dump_main.cpp", ("--trace-vcd",))
     for with_rise in (0, 1):
         run(model, tmp_path / "ref.vcd", CYCLES, with_rise)
         report = replay.json("bisect", home / "run.ckpt", "ref.vcd", status=1)
         assert (report["cycle"], names(report["signals"])) == (171, [f"mem[{4 + 170 % 8}]"])
-        assert span(replay.json("bisect", home / "run.ckpt", "ref.vcd", "--ignore", "mem"))[1] >= CYCLES - 1
+        report = replay.json("bisect", home / "run.ckpt", "ref.vcd", "--ignore", "mem", status=1)
+        assert (report["cycle"], [(one["name"], one["bits"]) for one in report["signals"]]) == (
+            181,
+            [("grid[0]", "16")],
+        )
+        report = replay.json("bisect", home / "run.ckpt", "ref.vcd", "--ignore", "mem", "--ignore", "grid")
+        assert span(report)[1] >= CYCLES - 1 and report["matched"]["only_a"] == []
 
 
 def test_several_clocks(replay, tmp_path):

@@ -118,8 +118,14 @@ Outcome compare(const Run& run, const Arguments& arguments, const BisectOptions&
     return outcome;
 }
 
+void require_room(const Arguments& arguments) {
+    require_room_for_report(arguments.text("--report"), std::array{arguments.text("RUN"), arguments.text("OTHER")},
+                            arguments.has("--force"));
+}
+
 void write_page(const Run& run, const Outcome& outcome, const Arguments& arguments, const BisectOptions& options) {
     console().flush();
+    require_room(arguments); // The search may have taken hours.
     const Findings findings{.report = outcome.report,
                             .a = run,
                             .b = outcome.other.get(),
@@ -141,8 +147,7 @@ Exit bisect_runs(const Arguments& arguments) {
         console().print(trail_json(make_trail(run, {*from}, options, console())));
         return Exit::success;
     }
-    if (arguments.has("--report"))
-        require_room_for_report(arguments.text("--report"), std::array{run.name(), arguments.text("OTHER")}, arguments.has("--force"));
+    if (arguments.has("--report")) require_room(arguments);
     try {
         const Outcome outcome = compare(run, arguments, options);
         const BisectReport& report = outcome.report;
@@ -173,17 +178,21 @@ Command bisect_command() {
          .help = "Search the interval from CYCLE here, and print the result for another machine"},
         {.name = "--report", .value = "FILE", .help = "Write an HTML page, and beside it waveforms and checkpoints"},
         {.name = "--force", .help = "Let the report replace files that an earlier one did not write"},
-        {.name = "--scope", .value = "SCOPE[=INSTANCE]", .help = "Where a dump has the top module, or that instance", .repeats = true},
+        {.name = "--scope",
+         .value = "SCOPE[=INSTANCE]",
+         .help = "Where a dump has the top module, or that instance",
+         .repeats = true},
         {.name = "--align", .value = "TIME=CYCLE", .help = "The cycle of a dump's first rising edge from TIME on"},
         {.name = "--to", .value = "N", .help = "The last cycle to compare with a dump; by default the run's"},
         {.name = "--instance", .value = "I", .help = "The instance to compare with a dump; by default the first"},
         json_option(),
     });
-    options.front() = {.name = "OTHER",
-                       .value = "FILE",
-                       .help = "A second run, a VCD dump, sources to run as RUN was, or a trail; with none, RUN is re-executed on "
-                               "another backend",
-                       .repeats = true};
+    options.front() = {
+        .name = "OTHER",
+        .value = "FILE",
+        .help = "A second run, a VCD dump, sources to run as RUN was, or a trail; with none, RUN is re-executed on "
+                "another backend",
+        .repeats = true};
     options.insert(options.begin(), run_file_option());
     return {.name = "bisect",
             .summary = "Find what differed first between two runs, and why",
