@@ -296,7 +296,8 @@ private:
                 for (const Root& root : trace(side).drive(spot, earlier).roots)
                     add(spot_of(netlist, root.net, root.bit), earlier);
             } else {
-                unmatched_ = std::format("it reads {}, which only {} has", store_of(side, spot), side == 0 ? 'a' : 'b');
+                unmatched_ =
+                    std::format("it reads {}, which has no match in {}", store_of(side, spot), side == 0 ? 'b' : 'a');
             }
         }
         return std::nullopt;
