@@ -2,11 +2,12 @@ import argparse
 import os
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, dump, lanes, long_runs, measurements, tables
+from bench import bisection, dump, lanes, long_runs, measurements, search, tables
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
 
@@ -18,6 +19,7 @@ PARTS = {
     "gpu": lanes.gpu,
     "lanes": lanes.by_number,
     "monitors": measurements.monitors,
+    "search": search.measure,
     "seek": long_runs.open_and_seek,
     "sweep-commands": sweep_commands,
     "tables": tables.tables,
@@ -35,17 +37,19 @@ def print_hardware(inputs: Inputs) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=DEFAULT, help="wave takes minutes, so ask for it")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=DEFAULT, help="search and wave take minutes")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of cycles")
     parser.add_argument("--prebuilt", type=Path, metavar="FOLDER", help="designs and baseline, from a bundle")
+    parser.add_argument("--recording", type=Path, metavar="FILE", help="a run of examples/picorv32, for search")
     args = parser.parse_args()
+    parts = PARTS | {"search": partial(search.measure, recording=args.recording)}
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
         if not args.prebuilt:
             inputs.build("native")
         print_hardware(inputs)
         for part in args.parts:
-            PARTS[part](measurements.Bench(inputs, Replay(Path(scratch)), args.scale))
+            parts[part](measurements.Bench(inputs, Replay(Path(scratch)), args.scale))
 
 
 main()

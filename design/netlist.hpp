@@ -89,13 +89,22 @@ struct Cell {
     Origin origin;
 };
 
+/// A declared range within a vector. Its right end is the least significant.
+struct Dimension {
+    std::int32_t left = 0;
+    std::int32_t right = 0;
+    bool packed = true;
+};
+
 /// A name for a net. Registers and ports have one too.
 struct Signal {
     std::string name;
     NetId net{};
     BitNumbering numbering;
     Origin origin;
-    bool is_signed = false; ///< As declared. Only expressions over names use it.
+    // As declared. They give names their meaning, and have no part in a simulation.
+    bool is_signed = false;
+    std::vector<Dimension> dimensions; ///< The outermost first. Without any, `numbering` counts.
 };
 
 /// Named state. Its bits are driven by flops, latches, an Input or a Clock, each bit by one at most.
@@ -157,10 +166,9 @@ struct Memory {
     std::vector<Word> defined;
     std::vector<WritePort> writes; ///< Within one round a later port wins.
     Origin origin;
-    bool is_signed = false; ///< Of its entries, as for a Signal.
-    /// The bounds of each further index of an entry, left and right in turn, the outermost first and the bits' last.
-    /// It may be empty. Only the names in other simulators' dumps use it.
-    std::vector<std::int32_t> inner_bounds;
+    // Of an entry, as for a Signal. With unpacked dimensions, the sign is that of their elements.
+    bool is_signed = false;
+    std::vector<Dimension> dimensions;
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.

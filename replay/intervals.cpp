@@ -32,11 +32,12 @@ std::uint64_t Intervals::job_of(Cycle cycle, std::uint64_t instance) const {
 
 Workload Intervals::workload(const Layout& layout) const {
     const std::uint32_t width = wave_width(images_within(layout, std::size_t{2} << 30, 1U << 18));
-    return {.lanes = width, .cycles = (bounds.back() - bounds.front()) / size() * divide_up(jobs(), width)};
+    const double each = static_cast<double>(bounds.back() - bounds.front()) * instances / width;
+    return {.lanes = width, .cycles = static_cast<std::uint64_t>(std::min(each, 1e19))};
 }
 
 std::uint32_t Intervals::wave_width(std::uint32_t most) const {
-    return static_cast<std::uint32_t>(divide_up(jobs(), divide_up(jobs(), most)));
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs(), most));
 }
 
 Intervals intervals_between(const Run& run, std::size_t first, std::size_t last) {

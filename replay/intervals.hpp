@@ -29,7 +29,7 @@ struct Intervals {
     std::uint64_t job_of(Cycle cycle, std::uint64_t instance) const;
     /// For choosing a backend. There must be a job.
     Workload workload(const Layout& layout) const;
-    /// The lanes of an engine that does the jobs in waves of nearly equal size, with at most `most` in each.
+    /// The lanes of an engine that does the jobs in waves of at most `most`.
     std::uint32_t wave_width(std::uint32_t most) const;
 };
 

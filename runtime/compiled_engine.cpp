@@ -11,6 +11,7 @@ CompiledEngine::CompiledEngine(const PlacedDesign& design, kernels::Kernel kerne
       keep_entries_(options.keep_entries), ring_limit_(options.ring_words), instances_(options.lanes) {
     for (const Emit& emit : design.netlist.emits)
         payload_words_.push_back(emit.payload ? static_cast<Word>(words_for(design.netlist.width(*emit.payload))) : 0);
+    if (design.watched) payload_words_.push_back(1);
 }
 
 CompiledEngine::RingSize CompiledEngine::ring_size(std::size_t writers, std::uint32_t default_limit) const {

@@ -12,7 +12,7 @@ std::uint32_t Model::filling_lanes(const std::string& backend) const {
     // A large GPU holds up to this many threads at once.
     if (backend != "interp" && backend != "cpu") return images_within(*layout(), std::size_t{2} << 30, 1U << 18);
     // Several vectors for each core even out their loads, and still fit its cache.
-    constexpr std::uint32_t lanes_per_core = 128;
+    constexpr std::uint32_t lanes_per_core = 256;
     return images_within(*layout(), std::size_t{512} << 20, std::uint64_t{lanes_per_core} * usable_cores());
 }
 

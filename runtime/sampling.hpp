@@ -81,8 +81,8 @@ public:
     };
     /// For each signal of the model's Probe.
     virtual std::vector<Traits> traits() const = 0;
-    /// For a memory, the left and right bound of each index that selects within an entry. It may be empty.
-    virtual std::span<const std::int32_t> inner_bounds(std::uint32_t signal) const = 0;
+    /// For a memory, the left and right bound of each index that selects within an entry, the bits' last.
+    virtual std::vector<std::int32_t> inner_bounds(std::uint32_t signal) const = 0;
     virtual std::uint64_t period_ticks() const = 0;
 
     virtual std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, Edge edge) const = 0;

@@ -35,12 +35,19 @@ struct Cell {
   origin @4 :Origin;
 }
 
+struct Dimension {
+  left @0 :Int32;
+  right @1 :Int32;
+  packed @2 :Bool;
+}
+
 struct Signal {
   name @0 :Text;
   net @1 :UInt32;
   numbering @2 :Numbering;
   origin @3 :Origin;
   isSigned @4 :Bool;
+  dimensions @5 :List(Dimension);
 }
 
 struct Register {
@@ -96,7 +103,7 @@ struct Memory {
   writes @6 :List(WritePort);
   origin @7 :Origin;
   isSigned @8 :Bool;
-  innerBounds @9 :List(Int32);
+  dimensions @9 :List(Dimension);
 }
 
 struct Ring {

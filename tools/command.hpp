@@ -11,7 +11,7 @@ namespace replay {
 
 enum class Exit : std::uint8_t {
     success = 0,
-    found = 1,   ///< A divergence, or a failure of the design.
+    found = 1,   ///< A divergence, no match, or a failure of the design.
     stopped = 2, ///< Anything that stopped the tool.
     // With `bisect --git`, as `git bisect run` reads them. The second takes the place of `stopped`.
     skip_revision = 125,
@@ -57,6 +57,7 @@ Command backends_command();
 Command bisect_command();
 Command compile_command();
 Command fork_command();
+Command find_command();
 Command info_command();
 Command log_command();
 Command prune_command();

@@ -32,15 +32,16 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
 }
 
 Exit dispatch(int argc, char** argv) {
-    const std::vector<Command> commands{compile_command(), run_command(),    resume_command(), fork_command(),
-                                        info_command(),    show_command(),   log_command(),    wave_command(),
-                                        verify_command(),  bisect_command(), repair_command(), prune_command(),
-                                        backends_command()};
+    const std::vector<Command> commands{compile_command(), run_command(),     resume_command(), fork_command(),
+                                        info_command(),    show_command(),    log_command(),    wave_command(),
+                                        verify_command(),  find_command(),    bisect_command(), repair_command(),
+                                        prune_command(),   backends_command()};
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
     app.set_version_flag("--version", "replay " REPLAY_VERSION);
     app.require_subcommand(0, 1);
     app.get_formatter()->enable_footer_formatting(false);
-    app.footer("Exit status: 0 for success, 1 for a divergence or a failure of the design, 2 for anything else.");
+    app.footer(
+        "Exit status: 0 for success, 1 for a divergence, no match or a failure of the design, 2 for anything else.");
     for (const Command& command : commands) {
         CLI::App* added = app.add_subcommand(command.name, command.summary)->footer("EXAMPLES:\n" + command.examples);
         for (const Option& option : command.options) declare(*added, option);

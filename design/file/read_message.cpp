@@ -58,8 +58,11 @@ struct Reader {
         return cell;
     }
 
+    static Dimension get(schema::Dimension::Reader in) { return {in.getLeft(), in.getRight(), in.getPacked()}; }
+
     static Signal get(schema::Signal::Reader in) {
-        return {get(in.getName()), NetId{in.getNet()}, get(in.getNumbering()), get(in.getOrigin()), in.getIsSigned()};
+        return {get(in.getName()),   NetId{in.getNet()}, get(in.getNumbering()),
+                get(in.getOrigin()), in.getIsSigned(),   all(in.getDimensions())};
     }
 
     static Register get(schema::Register::Reader in) {
@@ -80,9 +83,9 @@ struct Reader {
     }
 
     static Memory get(schema::Memory::Reader in) {
-        return {get(in.getName()),    in.getWidth(),           in.getDepth(),       in.getBase(),
-                all(in.getInitial()), all(in.getDefined()),    all(in.getWrites()), get(in.getOrigin()),
-                in.getIsSigned(),     all(in.getInnerBounds())};
+        return {get(in.getName()),    in.getWidth(),          in.getDepth(),       in.getBase(),
+                all(in.getInitial()), all(in.getDefined()),   all(in.getWrites()), get(in.getOrigin()),
+                in.getIsSigned(),     all(in.getDimensions())};
     }
 
     static Emit get(schema::Emit::Reader in) {

@@ -50,12 +50,19 @@ struct Writer {
         put(out.initOrigin(), cell.origin);
     }
 
+    static void put(schema::Dimension::Builder out, const Dimension& dimension) {
+        out.setLeft(dimension.left);
+        out.setRight(dimension.right);
+        out.setPacked(dimension.packed);
+    }
+
     static void put(schema::Signal::Builder out, const Signal& signal) {
         out.setName(text(signal.name));
         out.setNet(index_of(signal.net));
         put(out.initNumbering(), signal.numbering);
         put(out.initOrigin(), signal.origin);
         out.setIsSigned(signal.is_signed);
+        put(out.initDimensions(signal.dimensions.size()), signal.dimensions);
     }
 
     static void put(schema::Register::Builder out, const Register& reg) {
@@ -111,7 +118,7 @@ struct Writer {
         put(out.initWrites(memory.writes.size()), memory.writes);
         put(out.initOrigin(), memory.origin);
         out.setIsSigned(memory.is_signed);
-        out.setInnerBounds(kj::arrayPtr(memory.inner_bounds.data(), memory.inner_bounds.size()));
+        put(out.initDimensions(memory.dimensions.size()), memory.dimensions);
     }
 
     static void put(schema::Ring::Builder out, const Ring& ring) {

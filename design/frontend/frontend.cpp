@@ -40,8 +40,7 @@ void add_signals(Importer& in, const rtlil::Wire& wire) {
     const std::size_t width = bits.size() / names.size();
     for (std::size_t entry = 0; entry < names.size(); ++entry) {
         const NetId net = in.net(std::span(bits).subspan(entry * width, width));
-        in.netlist.signals.push_back(
-            {names[entry], net, {note.lowest, note.ascending}, in.origin(note), note.is_signed});
+        in.netlist.signals.push_back(entry_signal(names[entry], net, note, in.origin(note)));
     }
     if (!wire.direction.empty() && !note.dimensions.empty()) {
         const NetId whole = in.net(bits);

@@ -22,17 +22,13 @@ void set_initial(Memory& memory, std::int64_t address, std::uint32_t bit, rtlil:
     store(memory.defined, value <= rtlil::one);
 }
 
-/// Yosys takes an array's first index for the address, and packs the others into the entry.
-std::vector<std::int32_t> inner_bounds(const VariableNote& note, std::uint32_t width) {
-    std::vector<std::int32_t> bounds;
-    for (std::size_t i = 1; i < note.dimensions.size(); ++i) {
-        const auto [left, right] = note.dimensions[i];
-        bounds.insert(bounds.end(), {left, right});
-        width /= static_cast<std::uint32_t>(std::abs(std::int64_t{left} - right) + 1);
-    }
-    const auto highest = static_cast<std::int32_t>(note.lowest + width - 1);
-    bounds.insert(bounds.end(), {note.ascending ? note.lowest : highest, note.ascending ? highest : note.lowest});
-    return bounds;
+/// The address is the first dimension, and Yosys puts all the others into an entry.
+std::vector<Dimension> entry_dimensions(const VariableNote& note) {
+    std::vector<Dimension> dimensions;
+    for (std::size_t i = 1; i < note.dimensions.size(); ++i)
+        dimensions.push_back({.left = note.dimensions[i][0], .right = note.dimensions[i][1], .packed = false});
+    dimensions.insert(dimensions.end(), note.packed.begin(), note.packed.end());
+    return dimensions;
 }
 
 } // namespace
@@ -46,7 +42,7 @@ Memories::Memories(Importer& importer) : in_(importer) {
                                         .base = memory.offset,
                                         .origin = in_.origin(in_.note(memory.name)),
                                         .is_signed = in_.note(memory.name).is_signed,
-                                        .inner_bounds = inner_bounds(in_.note(memory.name), memory.width)});
+                                        .dimensions = entry_dimensions(in_.note(memory.name))});
     }
     for (const rtlil::Cell& cell : in_.module.cells) {
         if (cell.type == "$meminit_v2") initialise(cell);

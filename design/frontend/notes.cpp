@@ -9,9 +9,10 @@ namespace replay {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sources, top, files, file_lists, include_dirs, library_dirs, defines, parameters,
                                    data_dir, texts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dimension, left, right, packed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableNote, place, scope, dimensions, lowest, ascending, is_net, temporary,
-                                   pulled_up, is_signed)
+                                   pulled_up, is_signed, packed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScopeNote, path, module, place, texts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FormatPart, text, specifier)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load::Run, address, count, digits)

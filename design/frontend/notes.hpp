@@ -40,6 +40,7 @@ struct VariableNote {
     bool temporary = false; ///< It matters only if something reads a value left in it.
     bool pulled_up = false;
     bool is_signed = false;
+    std::vector<Dimension> packed; ///< The packed dimensions.
 };
 
 struct ScopeNote {

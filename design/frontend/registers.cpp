@@ -21,6 +21,10 @@ std::vector<std::string> entry_names(const std::string& name, const VariableNote
     return names;
 }
 
+Signal entry_signal(std::string name, NetId net, const VariableNote& note, const Origin& origin) {
+    return {std::move(name), net, {note.lowest, note.ascending}, origin, note.is_signed, note.packed};
+}
+
 Registers::Registers(Importer& importer, const AsyncControls& controls) : in_(importer), controls_(controls) {
     for (const rtlil::Cell& cell : in_.module.cells) {
         const rtlil::SigView bits = cell.port("Q");
@@ -87,7 +91,7 @@ void Registers::declare(const rtlil::Wire& wire, Variable& variable) {
                                          defined.slice(entry * width, width), numbering, in_.origin(note)});
         if (!note.temporary) continue;
         const NetId state = in_.logic.cell(Op::state, width, {}, *variable.first_register + entry);
-        in_.netlist.signals.push_back({names[entry], state, numbering, in_.origin(note), note.is_signed});
+        in_.netlist.signals.push_back(entry_signal(names[entry], state, note, in_.origin(note)));
     }
 }
 

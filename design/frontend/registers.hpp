@@ -8,6 +8,9 @@ namespace replay {
 /// The name of each entry of an unpacked array, the least significant first. For anything else, the name alone.
 std::vector<std::string> entry_names(const std::string& name, const VariableNote& note);
 
+/// The signal for one of those names.
+Signal entry_signal(std::string name, NetId net, const VariableNote& note, const Origin& origin);
+
 /// Gathers Yosys's flops and latches into one register for each variable, or for each entry of an unpacked array.
 class Registers {
 public:

@@ -86,13 +86,14 @@ RARE bool emit(u32* state, const Launch* launch, u32 first, u32 lanes, u32 site,
         u32* history = state + count_offset * GROUP + i;
         u32 salt = key + AT(words[0], i) * HISTORY_STAMP_LOW + AT(words[1], i) * HISTORY_STAMP_HIGH +
                    history[0] * HISTORY_COUNT_STEP;
-        for (u32 k = 0; k == 0 || k < payload_words; ++k, salt += HISTORY_INDEX_STEP) {
+        const bool marks = count_offset != no_history;
+        for (u32 k = 0; marks && (k == 0 || k < payload_words); ++k, salt += HISTORY_INDEX_STEP) {
             const u32 word = k < payload_words ? AT(words[2 + k], i) : 0;
             const u32 low = mix_low(word, salt);
             history[2 * GROUP] += low;
             history[3 * GROUP] += mix_high(word, low);
         }
-        if (++history[0] == 0) ++history[GROUP];
+        if (marks && ++history[0] == 0) ++history[GROUP];
 
         if (launch->ring == nullptr) continue;
         const u32 size = entry_header_words + payload_words;

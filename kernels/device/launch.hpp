@@ -10,6 +10,9 @@ using u64 = unsigned long long;
 /// A ring entry is its lane, its site and its cycle in two words, and then its payload.
 constexpr u32 entry_header_words = 4;
 
+/// In place of the offset of a ring's count, for entries that leave no mark on the image.
+constexpr u32 no_history = 0;
+
 /// Every lane adds to this at the end of its batch.
 struct Summary {
     u64 cycles;

@@ -3,6 +3,7 @@
 #include "kernels/ir/in_context.hpp"
 #include "kernels/lower/clocks.hpp"
 #include "kernels/lower/operations.hpp"
+#include "kernels/lower/watcher.hpp"
 #include "support/error.hpp"
 
 #include <map>
@@ -40,7 +41,7 @@ public:
                 bool derive)
         : design_(design), netlist_(design.netlist), as_(program), machine_(as_, design),
           effects_(machine_, design, tracked, keep_tables), settler_(machine_, effects_, design),
-          clocks_(machine_, netlist_), derive_(derive) {
+          clocks_(machine_, netlist_), watcher_(machine_, design), derive_(derive) {
         for (std::size_t offset = 0; offset < image_word::ring_count(0); ++offset) add_variable(offset, word_bits);
         for (const Element* reg : design.map.registers) {
             for (std::size_t i = 0; i < reg->words(); ++i)
@@ -146,6 +147,7 @@ private:
         settler_.assume_settled();
 
         const Value cycle = get(image_word::cycle, long_bits);
+        watcher_.sample(cycle);
         settler_.apply(false, [&] { take_inputs(cycle); });
         if (!design_.tracks_outputs) effects_.add_outputs();
         clocks_.run_edges(settler_);
@@ -170,6 +172,7 @@ private:
     Effects effects_;
     Settler settler_;
     Clocks clocks_;
+    Watcher watcher_;
     bool derive_;
     std::map<std::size_t, std::uint32_t> variables_; ///< By offset in the image.
     std::map<std::size_t, Carried> kept_inputs_;     ///< By their index in the netlist.

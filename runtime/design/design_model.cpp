@@ -7,6 +7,7 @@
 #include "runtime/design/design_backends.hpp"
 #include "runtime/design/design_probe.hpp"
 #include "runtime/design/design_sampling.hpp"
+#include "runtime/design/design_watch.hpp"
 #include "runtime/design/initial_images.hpp"
 #include "runtime/explain/design_explainer.hpp"
 #include "runtime/interp/interpreter.hpp"
@@ -61,9 +62,9 @@ EndReport explain_loop(const Netlist& netlist, std::uint32_t reg) {
 
 class DesignModel final : public Model {
 public:
-    explicit DesignModel(Netlist netlist)
-        : design_(std::make_shared<const PlacedDesign>(std::move(netlist))), netlist_(design_->netlist),
-          backends_(design_), ring_text_(netlist_), initial_images_(*design_) {}
+    explicit DesignModel(std::shared_ptr<const PlacedDesign> design)
+        : design_(std::move(design)), netlist_(design_->netlist), backends_(design_), ring_text_(netlist_),
+          initial_images_(*design_) {}
 
     std::string kind() const override { return "design"; }
     std::string stored_form() const override { return encode_design(netlist_); }
@@ -158,6 +159,11 @@ public:
         return &*sampling_;
     }
 
+    std::unique_ptr<Watch> watch(std::string_view expression) const override {
+        const std::shared_ptr<const PlacedDesign> watching = watching_design(*design_, expression);
+        return make_design_watch(watching, std::make_unique<DesignModel>(watching));
+    }
+
     std::string source_text(std::string_view source) const override {
         const std::size_t colon = source.rfind(':');
         const auto file = std::ranges::find(netlist_.files, source.substr(0, colon)) - netlist_.files.begin();
@@ -188,7 +194,7 @@ private:
 } // namespace
 
 std::shared_ptr<const Model> make_design_model(Netlist netlist) {
-    return std::make_shared<const DesignModel>(std::move(netlist));
+    return std::make_shared<const DesignModel>(std::make_shared<const PlacedDesign>(std::move(netlist)));
 }
 
 } // namespace replay

@@ -229,6 +229,21 @@ std::vector<Sampling::Traits> DesignSampling::traits() const {
     return all;
 }
 
+std::vector<std::int32_t> DesignSampling::inner_bounds(std::uint32_t signal) const {
+    const Memory& memory = design_.netlist.memories[probe_.source(signal).index];
+    std::vector<std::int32_t> bounds;
+    std::int64_t bits = memory.width;
+    for (const Dimension& range : memory.dimensions) {
+        const std::int64_t count = std::abs(std::int64_t{range.left} - range.right) + 1;
+        if (range.packed && count != bits) break; // A dump has a packed array as one vector.
+        bounds.insert(bounds.end(), {range.left, range.right});
+        if (range.packed) return bounds;
+        bits /= count;
+    }
+    bounds.insert(bounds.end(), {static_cast<std::int32_t>(bits - 1), 0});
+    return bounds;
+}
+
 std::unique_ptr<Sampler> DesignSampling::sampler(std::span<const SignalRef> refs, Edge edge) const {
     return std::make_unique<DesignSampler>(design_, probe_, refs, edge);
 }

@@ -3,6 +3,7 @@
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace replay {
 namespace {
@@ -30,8 +31,10 @@ public:
             const Image image = images_[lane];
             const auto busy = [&] { return status_of(image) == Status::running && cycle_of(image) < stops_[lane]; };
             if (busy()) interpreter_.bind(image, live_);
-            for (std::uint32_t done = 0; done < cycles && busy(); ++done, ++result.cycles)
+            for (std::uint32_t done = 0; done < cycles && busy(); ++done, ++result.cycles) {
+                watch(image, done == 0, entries);
                 interpreter_.step(keep_entries_ ? &entries : nullptr);
+            }
             if (status_of(image) == Status::running) ++result.running;
             if (busy()) result.slowest = std::min(result.slowest, cycle_of(image));
         }
@@ -49,6 +52,16 @@ public:
     }
 
 private:
+    void watch(ConstImage image, bool starts_batch, RingEntries& entries) {
+        if (!design_->watched || !keep_entries_) return;
+        const Word now = interpreter_.nets().high(*design_->watched) ? 1 : 0;
+        if (std::exchange(watched_, now) == now && !starts_batch) return;
+        entries.append({.cycle = cycle_of(image),
+                        .instance = instance_of(image),
+                        .site = static_cast<std::uint32_t>(design_->netlist.emits.size()),
+                        .payload = std::span(&now, 1)});
+    }
+
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
         std::ranges::copy(images, images_.words().subspan(first * layout()->words()).begin());
     }
@@ -64,6 +77,7 @@ private:
     std::vector<std::vector<InputEntry>> live_;
     bool keep_entries_;
     interp::Interpreter::Counts counts_;
+    Word watched_ = 0;
 };
 
 } // namespace

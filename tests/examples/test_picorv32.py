@@ -65,3 +65,13 @@ def test_the_coverage_example_profiles_the_firmware_as_icarus_does(replay, tmp_p
     replay("run", config, "--cycles", cycles, "--instances", 3, "--backend", "interp", "-o", "run.ckpt")
     rows = [f"{address},{count}" for address, count in sorted(fetches.items())]
     assert replay("log", "run.ckpt", "fetches").stdout.splitlines() == ["address,count", *rows]
+
+
+def test_find_gives_the_cycle_at_which_verilator_ends_a_round(replay, verilator_model):
+    replay("run", sorter.FOLDER / "sim.toml", "--cycles", 2**20, "--backend", "cpu", "-o", "run.ckpt")
+    expression = f"result == 32'h{sorter.after_rounds(0, 17).result:x}"
+    cycle = replay.json("find", "run.ckpt", expression, "--backend", "cpu")["cycle"]
+    assert [sorter.run_verilator(verilator_model, n, 0)["rounds"] for n in (cycle - 1, cycle)] == [16, 17]
+
+    # At the default interval, 5 billion cycles fill a large GPU.
+    assert 35_000 <= 5e9 / replay.json("info", "run.ckpt")["stretches"][0]["every"] <= 140_000

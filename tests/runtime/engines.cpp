@@ -15,8 +15,12 @@
 namespace replay::test {
 
 std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions options) const {
+    return make(std::make_shared<const PlacedDesign>(netlist), std::move(options));
+}
+
+std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesign>& design,
+                                         EngineOptions options) const {
     options.backend = backend;
-    const auto design = std::make_shared<const PlacedDesign>(netlist);
     if (backend == "interp") return make_interp_engine(design, options);
     const bool emulated = backend == "emulated";
     if (const BackendStatus status = find_backend(emulated ? "cpu" : backend); !status.available) SKIP(status.detail);

@@ -17,6 +17,7 @@ struct EngineKind {
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
+    std::unique_ptr<Engine> make(const std::shared_ptr<const PlacedDesign>& design, EngineOptions options) const;
 };
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
 

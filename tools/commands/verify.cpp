@@ -5,6 +5,8 @@
 #include "tools/difference_text.hpp"
 #include "tools/json_reports.hpp"
 
+#include <future>
+
 namespace replay {
 namespace {
 
@@ -20,14 +22,46 @@ std::string mismatch_text(const Run& run, const Mismatch& mismatch) {
            std::format("to find the cycle: replay bisect {} --backend {}\n", shell_word(run.name()), mismatch.backend);
 }
 
-Exit verify_run(const Arguments& arguments) {
-    const std::string backend = backend_of(arguments);
-    const Run run(arguments.text("RUN"));
-    run.file().check_records();
-    if (const std::string tail = run.file().torn_tail(); !tail.empty())
-        throw Error("{}; `replay resume` drops the tail and goes on from there", tail);
+/// Checks the file's records while the backend starts, which for a GPU takes a second. Damage then ends the work at its
+/// first report of progress.
+class RecordCheck : public Observer {
+public:
+    explicit RecordCheck(const RunReader& file)
+        : checked_(std::async(std::launch::async, [&file] {
+              file.check_records();
+              file.checkpoints();
+          })) {}
 
-    const Verification result = verify(run, {.backend = backend}, console());
+    void wait() const { checked_.get(); }
+
+    void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
+    void progress(std::string_view task, double done, double total) override {
+        wait();
+        console().progress(task, done, total);
+    }
+
+private:
+    std::shared_future<void> checked_;
+};
+
+Verification check_and_verify(const Run& run, const Arguments& arguments) {
+    RecordCheck check(run.file());
+    Verification result;
+    try {
+        if (const std::string tail = run.file().torn_tail(); !tail.empty())
+            throw Error("{}; `replay resume` drops the tail and goes on from there", tail);
+        result = verify(run, {.backend = backend_of(arguments)}, check);
+    } catch (const Error&) {
+        check.wait(); // Damage comes first, and this names the first bad record and the cycles that need it.
+        throw;
+    }
+    check.wait();
+    return result;
+}
+
+Exit verify_run(const Arguments& arguments) {
+    const Run run(arguments.text("RUN"));
+    const Verification result = check_and_verify(run, arguments);
     if (arguments.has("--json")) {
         console().print(verify_json(result));
     } else if (result.mismatch) {

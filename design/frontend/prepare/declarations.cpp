@@ -120,6 +120,8 @@ VariableNote Declarations::describe(const ast::ValueSymbol& variable) {
         note.lowest = type->getFixedRange().lower();
         note.ascending = type->getFixedRange().left < type->getFixedRange().right;
     }
+    for (; type->isPackedArray(); type = type->getArrayElementType())
+        note.packed.push_back({.left = type->getFixedRange().left, .right = type->getFixedRange().right});
     return note;
 }
 

@@ -1,0 +1,182 @@
+#include "design/expression/names.hpp"
+
+#include "design/expression/syntax.hpp"
+#include "support/spelling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <format>
+
+namespace replay::expression {
+
+Names::Names(Logic& logic, std::string_view text) : logic_(logic), netlist_(logic.builder().netlist()), text_(text) {
+    // In the order in which `show` prefers them.
+    const auto add = [&](const auto& list, Named::Kind kind) {
+        for (std::uint32_t i = 0; i < list.size(); ++i) named_.try_emplace(list[i].name, Named{kind, i});
+    };
+    add(netlist_.signals, Named::Kind::signal);
+    add(netlist_.registers, Named::Kind::reg);
+    add(netlist_.memories, Named::Kind::memory);
+}
+
+Typed Names::read(const std::string& path, std::size_t at, std::span<const Select> selects) {
+    const auto found = named_.find(path);
+    const bool is_indexed = !selects.empty() && selects[0].separator.empty();
+    if (is_indexed || found == named_.end()) {
+        const std::vector<std::int64_t> entries = entries_of(path);
+        if (!entries.empty() && !is_indexed)
+            fail(text_, at, std::format("{0} is an array; give an index, as in {0}[{1}]", path, entries[0]));
+        // Escaped names can look like the bits of a declared vector. A port that is an array has no dimensions.
+        const bool is_vector = found != named_.end() && found->second.kind == Named::Kind::signal &&
+                               !netlist_.signals[found->second.index].dimensions.empty();
+        if (!entries.empty() && !is_vector) return read_array(path, at, selects, entries);
+    }
+    if (found == named_.end()) fail_to_find(path, at);
+
+    const auto [kind, index] = found->second;
+    if (kind == Named::Kind::memory) return read_memory(index, at, selects);
+    const Signal signal = kind == Named::Kind::signal ? netlist_.signals[index]
+                                                      : Signal{.net = logic_.builder().state(index),
+                                                               .numbering = netlist_.registers[index].numbering};
+    const std::int32_t lowest = signal.numbering.lowest;
+    const auto highest = static_cast<std::int32_t>(std::int64_t{lowest} + logic_.width(signal.net) - 1);
+    const std::vector plain{signal.numbering.ascending ? Dimension{lowest, highest} : Dimension{highest, lowest}};
+    return read_within(path, {signal.net, signal.is_signed}, signal.dimensions.empty() ? plain : signal.dimensions,
+                       selects);
+}
+
+std::vector<std::int64_t> Names::entries_of(const std::string& path) const {
+    const std::string prefix = path + '[';
+    std::vector<std::int64_t> entries;
+    for (auto next = named_.lower_bound(prefix); next != named_.end() && next->first.starts_with(prefix); ++next) {
+        const std::string_view rest = next->first.substr(prefix.size());
+        std::int64_t index = 0;
+        const std::from_chars_result parsed = std::from_chars(rest.data(), rest.data() + rest.size(), index);
+        if (parsed.ec == std::errc() && rest.starts_with(std::format("{}]", index)) && rest.ends_with(']') &&
+            rest.find('.') == rest.npos)
+            entries.push_back(index);
+    }
+    std::ranges::sort(entries);
+    entries.erase(std::ranges::unique(entries).begin(), entries.end());
+    return entries;
+}
+
+Typed Names::read_array(const std::string& path, std::size_t at, std::span<const Select> selects,
+                        std::span<const std::int64_t> entries) {
+    const Select& select = selects[0];
+    const auto read_entry = [&](std::int64_t index) {
+        return read(std::format("{}[{}]", path, index), at, selects.subspan(1));
+    };
+    if (select.known) {
+        if (std::ranges::binary_search(entries, *select.known)) return read_entry(*select.known);
+        fail(text_, select.at,
+             std::format("{} has no entry {}, only {} to {}", path, *select.known, entries.front(), entries.back()));
+    }
+    const auto distance = [&](std::int64_t index) {
+        return static_cast<std::uint64_t>(index) - static_cast<std::uint64_t>(entries.front());
+    };
+    const NetId offset =
+        offset_from(logic_, -std::max(entries.front(), -INT64_MAX), false, select.index, distance(entries.back()));
+    const std::uint32_t offset_bits = logic_.width(offset);
+    Typed result = read_entry(entries.front());
+    const std::uint32_t width = logic_.width(result.net);
+    result.net = logic_.constant(width, 0);
+    for (const std::int64_t index : entries) {
+        if (offset_bits < 64 && distance(index) >> offset_bits != 0) break;
+        const NetId entry = logic_.resize(read_entry(index).net, width);
+        result.net = logic_.mux(logic_.equals(offset, distance(index)), result.net, entry);
+    }
+    return result;
+}
+
+Typed Names::read_memory(std::uint32_t index, std::size_t at, std::span<const Select> selects) {
+    const Memory& memory = netlist_.memories[index];
+    if (selects.empty() || !selects[0].separator.empty())
+        fail(text_, at, std::format("{0} is a memory; give an address, as in {0}[{1}]", memory.name, memory.base));
+    const Select& address = selects[0];
+    const std::int64_t last = memory.base + static_cast<std::int64_t>(memory.depth) - 1;
+    if (address.known && (*address.known < memory.base || *address.known > last))
+        fail(text_, address.at,
+             std::format("{} has no address {}, only {} to {}", memory.name, *address.known, memory.base, last));
+    const NetId entry = offset_from(logic_, -memory.base, false, address.index, memory.depth);
+    const Typed value{logic_.cell(Op::read, memory.width, {entry}, index), memory.is_signed};
+    return read_within("an entry of " + memory.name, value, memory.dimensions, selects.subspan(1));
+}
+
+Typed Names::read_within(const std::string& path, Typed value, std::span<const Dimension> dimensions,
+                         std::span<const Select> selects) {
+    for (std::size_t depth = 0; depth < selects.size(); ++depth) {
+        const Select& select = selects[depth];
+        const std::uint32_t all = logic_.width(value.net);
+        const bool is_declared = depth < dimensions.size();
+        if (depth > 0 && (!selects[depth - 1].separator.empty() || (!is_declared && all == 1)))
+            fail(text_, select.at, std::format("too many indices for {}", path));
+        // What the dimensions leave, such as a struct or an integer, is a plain vector.
+        const Dimension range = is_declared ? dimensions[depth] : Dimension{.left = static_cast<std::int32_t>(all - 1)};
+        const auto count = static_cast<std::uint64_t>(std::abs(std::int64_t{range.left} - range.right)) + 1;
+        if (all % count != 0) fail(text_, select.at, std::format("the ranges of {} do not fit its width", path));
+        const Elements elements{.lowest = std::min(range.left, range.right),
+                                .ascending = range.left < range.right,
+                                .count = static_cast<std::uint32_t>(count),
+                                .width = static_cast<std::uint32_t>(all / count)};
+        if (select.separator.size() > 1 && (select.second < 1 || select.second > widest / elements.width))
+            fail(text_, select.at, std::format("a part must have from 1 to {} bits", widest));
+        value.net =
+            select.known ? read_fixed(path, value.net, elements, select) : read_moving(value.net, elements, select);
+        value.is_signed = value.is_signed && !range.packed && select.separator.empty();
+    }
+    return value;
+}
+
+NetId Names::read_moving(NetId whole, const Elements& elements, const Select& select) {
+    // Zeros below the value serve a part that starts under its lowest element.
+    const auto spare = static_cast<std::uint32_t>(select.separator.empty() ? 0 : select.second - 1);
+    const NetId padded = spare == 0 ? whole : logic_.concat({logic_.constant(spare * elements.width, 0), whole});
+    const std::int64_t origin = elements.ascending
+                                    ? elements.lowest + elements.count - 1 + (select.separator == "-:" ? spare : 0)
+                                    : -elements.lowest + (select.separator == "+:" ? spare : 0);
+    NetId shift = offset_from(logic_, origin, elements.ascending, select.index, std::uint64_t{elements.count} + spare);
+    if (elements.width > 1) {
+        const auto bits = static_cast<std::uint32_t>(logic_.width(shift) + std::bit_width(elements.width));
+        shift = logic_.binary(Op::multiply, logic_.resize(shift, bits), logic_.constant(bits, elements.width));
+    }
+    return logic_.slice(logic_.binary(Op::shift_right, padded, shift), 0, (spare + 1) * elements.width);
+}
+
+NetId Names::read_fixed(const std::string& path, NetId whole, const Elements& elements, const Select& select) {
+    const auto position = [&](std::int64_t index) {
+        const std::int64_t highest = elements.lowest + elements.count - 1;
+        if (index < elements.lowest || index > highest)
+            fail(text_, select.at,
+                 std::format("{} has no {} {}, only {} to {}", path, elements.width == 1 ? "bit" : "element", index,
+                             elements.lowest, highest));
+        return static_cast<std::uint32_t>(elements.ascending ? highest - index : index - elements.lowest);
+    };
+    const std::int64_t index = select.known.value_or(0);
+    const std::uint32_t left = position(index);
+    std::uint32_t right = left;
+    if (select.separator == "+:") right = position(index + select.second - 1);
+    if (select.separator == "-:") right = position(index - select.second + 1);
+    if (select.separator == ":") right = position(select.second);
+    if (select.separator == ":" && left < right)
+        fail(text_, select.at, std::format("{} is numbered the other way; write [{}:{}]", path, select.second, index));
+    const auto [low, high] = std::minmax(left, right);
+    return logic_.slice(whole, low * elements.width, (high - low + 1) * elements.width);
+}
+
+void Names::fail_to_find(const std::string& path, std::size_t at) const {
+    const std::string_view wrong = std::string_view(path).substr(0, 256);
+    const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+    std::vector<std::string_view> all;
+    std::vector<std::string_view> same_leaf;
+    for (const auto& [name, named] : named_) {
+        if (name.starts_with('$') != wrong.starts_with('$')) continue;
+        all.push_back(name);
+        if (leaf(name) == leaf(wrong)) same_leaf.push_back(name);
+    }
+    fail(text_, at,
+         std::format("no signal is named '{}'{}", wrong, suggestion(wrong, same_leaf.empty() ? all : same_leaf)));
+}
+
+} // namespace replay::expression

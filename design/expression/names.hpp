@@ -1,0 +1,53 @@
+#pragma once
+
+#include "design/expression/operators.hpp"
+
+namespace replay::expression {
+
+/// What is in one pair of brackets after a name.
+struct Select {
+    std::size_t at = 0;
+    std::string_view separator; ///< Empty for an index, else ":", "+:" or "-:".
+    Typed index;
+    std::optional<std::int64_t> known; ///< The index, if it is a constant, as it is before ":".
+    std::int64_t second = 0;           ///< The constant after the separator.
+};
+
+/// Reads what an expression names. Its errors point into `text`.
+class Names {
+public:
+    Names(Logic& logic, std::string_view text);
+
+    /// `path` is as `show` takes it, and is written at `at`.
+    Typed read(const std::string& path, std::size_t at, std::span<const Select> selects);
+
+private:
+    struct Named {
+        enum class Kind : std::uint8_t { signal, reg, memory } kind;
+        std::uint32_t index;
+    };
+    /// The indices of an unpacked array that is no memory, and so has a signal for each entry.
+    std::vector<std::int64_t> entries_of(const std::string& path) const;
+    Typed read_array(const std::string& path, std::size_t at, std::span<const Select> selects,
+                     std::span<const std::int64_t> entries);
+    Typed read_memory(std::uint32_t index, std::size_t at, std::span<const Select> selects);
+    Typed read_within(const std::string& path, Typed value, std::span<const Dimension> dimensions,
+                      std::span<const Select> selects);
+    /// The elements of a vector, as one of its dimensions divides it.
+    struct Elements {
+        std::int64_t lowest;
+        bool ascending;
+        std::uint32_t count;
+        std::uint32_t width; ///< Of each.
+    };
+    NetId read_moving(NetId whole, const Elements& elements, const Select& select);
+    NetId read_fixed(const std::string& path, NetId whole, const Elements& elements, const Select& select);
+    [[noreturn]] void fail_to_find(const std::string& path, std::size_t at) const;
+
+    Logic& logic_;
+    const Netlist& netlist_;
+    std::string_view text_;
+    std::map<std::string_view, Named> named_;
+};
+
+} // namespace replay::expression
