@@ -21,7 +21,7 @@ class Core:
     name: str
     title: str
     cost: int  # Roughly the time of one cycle, where PicoRV32's is 1. It sizes the runs.
-    gpu_sweeps: tuple[int, ...]
+    gpu_sweeps: tuple[tuple[int, int], ...]  # Instances and cycles.
 
     def design(self, folder: Path) -> Path:
         return folder / f"{self.name}.design"
@@ -39,8 +39,12 @@ class Core:
         return seconds
 
 
-PICORV32 = Core("sorter", "PicoRV32", 1, (1 << 16, 1 << 20))
-CORES = (PICORV32, Core("vexriscv", "VexRiscv", 4, (1 << 16,)), Core("rocket", "Rocket", 256, (1 << 14,)))
+PICORV32 = Core("sorter", "PicoRV32", 1, ((1 << 16, 1 << 23), (1 << 20, 1 << 19)))
+CORES = (
+    PICORV32,
+    Core("vexriscv", "VexRiscv", 4, ((1 << 16, 1 << 21),)),
+    Core("rocket", "Rocket", 64, ((1 << 15, 1 << 15),)),
+)
 
 
 def sources_of(core: Core) -> Sources:

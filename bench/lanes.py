@@ -60,8 +60,8 @@ def gpu(bench: Bench) -> None:
         for core in CORES:
             theirs = verilator_rate(bench, core, processes)
             compiles.append(compile_seconds(bench, core, "--backend", "cuda"))
-            for instances in core.gpu_sweeps:
-                cycles = bench.scaled((1 << 39) // core.cost // instances)
+            for instances, unscaled in core.gpu_sweeps:
+                cycles = bench.scaled(unscaled)
                 ours = sweep(bench, core, cycles, instances, "cuda")
                 row(
                     core.title, f"{instances:,}", f"{cycles:,}", rate(ours, 1), rate(theirs, 1), f"{ours / theirs:.1f}x"
