@@ -208,9 +208,9 @@ private:
 
     bool valid(const Clock& clock) {
         const Clock& first = n_.clocks[0];
-        return claim_whole(clock.reg, 1) && first.phase == 0 && clock.phase <= max_clock_ticks &&
-               clock.half_period > 0 && clock.half_period <= max_clock_ticks &&
-               2 * first.half_period / clock.half_period <= max_edges_per_cycle;
+        const std::uint64_t most = std::min(max_clock_ticks, UINT64_MAX / n_.tick_femtoseconds);
+        return claim_whole(clock.reg, 1) && first.phase == 0 && clock.phase <= most && clock.half_period > 0 &&
+               clock.half_period <= most && 2 * first.half_period / clock.half_period <= max_edges_per_cycle;
     }
 
     bool valid(const Input& input) { return valid(input.value) && claim_whole(input.reg, n_.width(input.value)); }

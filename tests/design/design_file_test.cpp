@@ -117,6 +117,7 @@ TEST_CASE("a netlist that breaks a rule is refused, though its checksum is right
         [](Netlist& n) { n.memories[0].initial = {0x20}; },
         [](Netlist& n) { n.memories[0].initial = {0, 0}; },
         [](Netlist& n) { n.clocks[0].half_period = 0; },
+        [](Netlist& n) { n.tick_femtoseconds = std::uint64_t{1} << 62; },
         [](Netlist& n) { n.clocks.clear(); },
         [](Netlist& n) { n.emits[0].fields = {{"all", 9}}; },
         [](Netlist& n) { n.emits[0].origin.file = 2; },
