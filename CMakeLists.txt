@@ -3,6 +3,7 @@ project(replay VERSION 0.1.0 LANGUAGES CXX)
 
 option(REPLAY_WERROR "Treat compiler warnings as errors" OFF)
 option(REPLAY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(REPLAY_SANITIZE "" CACHE STRING "What to give -fsanitize=, with clang")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,6 +17,10 @@ endif()
 # Asserts guard invariants and stay on. The hot loops are generated code, which has flags of its own.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${REPLAY_WERROR}>:-Werror>)
+
+if(REPLAY_SANITIZE)
+  include(cmake/sanitizers.cmake)
+endif()
 
 include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)

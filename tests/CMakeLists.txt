@@ -13,3 +13,5 @@ replay_tests(replay replay_replay)
 foreach(call pread pwrite ftruncate fdatasync fsync rename renameat2)
   target_link_options(state_tests PRIVATE LINKER:--wrap=${call})
 endforeach()
+
+add_subdirectory(fuzz)

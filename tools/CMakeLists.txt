@@ -9,5 +9,11 @@ target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.
 target_compile_options(replay PRIVATE -O1)
 replay_embed(replay report_source report/page.html report/page.css report/page.js)
-add_dependencies(replay replay-prepare)
+if(REPLAY_SANITIZE)
+  # It is mostly slang, which is not instrumented, so a sanitized build borrows the ordinary one.
+  set_target_properties(replay-prepare PROPERTIES EXCLUDE_FROM_ALL ON RUNTIME_OUTPUT_DIRECTORY .)
+  target_compile_options(replay PRIVATE -O0)
+else()
+  add_dependencies(replay replay-prepare)
+endif()
 install(TARGETS replay replay-prepare)

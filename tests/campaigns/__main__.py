@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from campaigns import kills, logikbench, mutations, random_designs, real_designs
+from campaigns import fuzzing, kills, logikbench, mutations, random_designs, real_designs
 
 
 def main() -> int:
@@ -14,6 +14,7 @@ def main() -> int:
         ("logikbench", logikbench),
         ("kill", kills),
         ("bisect", mutations),
+        ("fuzz", fuzzing),
     ):
         command = commands.add_parser(name, help=str(campaign.__doc__).splitlines()[0], description=campaign.__doc__)
         command.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))

@@ -103,6 +103,7 @@ def test_drawing_again_at_cycle_0_gives_a_fresh_sweep(replay, sweep, booted, fla
     assert replay.digests("new.ckpt") == replay.digests("fresh.ckpt")
 
 
+@pytest.mark.caps_memory
 def test_a_fork_holds_few_of_its_images_at_a_time(replay, tmp_path):
     source = """module top(input clk, input [15:0] id);
         reg [31:0] mem [0:262143];

@@ -1,0 +1,16 @@
+# Every build compiles these, so that they keep up with the code. Only one with libFuzzer links them.
+add_library(fuzz_targets OBJECT designs.cpp fuzz.cpp runs.cpp texts.cpp)
+add_library(uncompressed OBJECT uncompressed.cpp)
+foreach(target fuzz_targets uncompressed)
+  target_link_libraries(${target} PRIVATE replay_replay)
+  target_include_directories(${target} SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+if(REPLAY_SANITIZE MATCHES fuzzer)
+  add_executable(replay-fuzz $<FILTER:$<TARGET_OBJECTS:replay>,EXCLUDE,/main.cpp>)
+  target_link_libraries(replay-fuzz PRIVATE fuzz_targets replay_replay)
+  target_link_options(replay-fuzz PRIVATE -fsanitize=fuzzer)
+  add_executable(replay-uncompressed $<TARGET_OBJECTS:replay>)
+  target_link_libraries(replay-uncompressed PRIVATE uncompressed replay_replay)
+endif()
