@@ -8,12 +8,14 @@ from pathlib import Path
 from harness.program import Replay
 
 from bench import bisection, dump, lanes, long_runs, measurements, search, tables
+from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
 PARTS = {
     "bisect": bisection.locate_bug,
+    "checkpoints": checkpoints,
     "cpu": measurements.one_instance,
     "dump": dump.compare_dump,
     "gpu": lanes.gpu,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import sorter, verilator
 from harness.program import Replay
-from harness.rtl import EXAMPLES
+from harness.rtl import EXAMPLES, Sources
 
 from bench import cores, planted_bug, table_designs
 
@@ -57,6 +57,16 @@ class Inputs:
     def design(self, name: str) -> Path:
         return self.folder / f"{name}.design"
 
+    def savable(self, name: str) -> Path:
+        return self.folder / f"{name}-savable-verilator"
+
+    def build_for_checkpoints(self, flags: tuple[str, ...]) -> None:
+        Replay()("compile", cores.DESIGNS / "filler.toml", "-o", self.design("filler"))
+        main, options = Path(__file__).with_name("savable_main.cpp"), ("-O3", "--no-assert", "--savable")
+        for sources in (sorter.SOURCES, Sources("filler", [cores.DESIGNS / "filler.sv"])):
+            with tempfile.TemporaryDirectory() as scratch:
+                shutil.copy(verilator.build(sources, Path(scratch), main, options, flags), self.savable(sources.top))
+
     def build(self, processor: str) -> None:
         """`processor` is a value for -march."""
         flags = ("-O3", f"-march={processor}", "-fno-stack-protector", "-fcf-protection=none")
@@ -70,6 +80,7 @@ class Inputs:
         planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
         table_designs.build(self.folder)
+        self.build_for_checkpoints(flags)
         for name, text in servant_configurations().items():
             config = self.design(name).with_suffix(".toml")
             config.write_text(text)

@@ -65,7 +65,7 @@ def main() -> None:
     shutil.rmtree(BUNDLE, ignore_errors=True)
     for folder in ("bin", "lib", "conformance", "examples", "prebuilt"):
         (BUNDLE / folder).mkdir(parents=True)
-    for binary in (ROOT / "build/bin/replay", *ROOT.glob("build/bin/*_tests")):
+    for binary in (ROOT / "build/bin/replay", ROOT / "build/bin/checkpoint_timer", *ROOT.glob("build/bin/*_tests")):
         copy_binary(binary, "bin")
     for package in ("bench", "tests/bundling", "tests/campaigns", "tests/harness"):
         shutil.copytree(ROOT / package, BUNDLE / package, ignore=shutil.ignore_patterns("__pycache__"))

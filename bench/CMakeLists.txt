@@ -1,0 +1,2 @@
+add_executable(checkpoint_timer checkpoint_timer.cpp)
+target_link_libraries(checkpoint_timer PRIVATE replay_replay)
