@@ -72,8 +72,11 @@ public:
         results_.add("state_bytes", model_->layout()->words() * sizeof(Word) * options_.lanes);
         start();
         advance(cycles_);
+        // A machine's speed drifts, so the compressor is measured on both sides.
+        const bool with_ceilings = options_.backend == "cuda";
+        if (with_ceilings) measure_compressor();
         const std::size_t stored = save("full_");
-        if (options_.backend == "cuda") {
+        if (with_ceilings) {
             measure_link();
             measure_disk(measure_compressor(), stored);
         }
@@ -164,20 +167,20 @@ private:
         }
     }
 
-    /// On all cores, with a sample of the present state. Returns some of what it made.
+    /// On all cores, over as many bytes as the state has, drawn from a sample of it. Returns some of what it made.
     std::string measure_compressor() {
         constexpr std::size_t frame = std::size_t{256} << 10;
-        const Images sample = engine_->capture({}, images_within(*model_->layout(), 512 << 20, options_.lanes));
+        const Images sample = engine_->capture({}, images_within(*model_->layout(), 256 << 20, options_.lanes));
         const std::string_view bytes(reinterpret_cast<const char*>(sample.words().data()), sample.words().size_bytes());
-        std::vector<std::string> bodies(bytes.size() / frame + 1);
-        for (int i = 0; i < 3; ++i) {
-            const double taken = seconds([&] {
-                parallel_for(bodies.size(), usable_cores(), [&](std::size_t at, unsigned) {
-                    bodies[at] = pack(bytes.substr(at * frame, frame)).body;
-                });
+        std::vector<std::string> bodies((bytes.size() - 1) / frame + 1);
+        const std::size_t passes = options_.lanes / sample.size();
+        const double taken = seconds([&] {
+            parallel_for(passes * bodies.size(), usable_cores(), [&](std::size_t at, unsigned) {
+                PackedBody packed = pack(bytes.substr(at % bodies.size() * frame, frame));
+                if (at < bodies.size()) bodies[at] = std::move(packed.body);
             });
-            results_.add("compressor_rate", static_cast<double>(bytes.size()) / taken);
-        }
+        });
+        results_.add("compressor_rate", static_cast<double>(passes * bytes.size()) / taken);
         std::string block;
         for (std::size_t at = 0; block.size() < std::size_t{8} << 20; ++at) block += bodies[at % bodies.size()];
         return block;

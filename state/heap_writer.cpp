@@ -2,18 +2,18 @@
 
 #include "support/parallel.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace replay {
 namespace {
 
 constexpr std::size_t frame_size = std::size_t{256} << 10;
-constexpr std::size_t frames_per_thread = 8;
+/// Enough to keep the cores at work while a write waits for the disk.
+constexpr std::size_t frames_per_thread = 32;
 
-/// At least two, so that one compresses while another waits for the disk.
+/// One of them is often waiting for the disk.
 std::size_t most_threads() {
-    static const std::size_t count = std::max(usable_cores(), 2U);
+    static const std::size_t count = usable_cores() + 1;
     return count;
 }
 
@@ -132,6 +132,7 @@ void HeapWriter::pack_next(std::unique_lock<std::mutex>& lock, std::string& gath
     {
         const Unlocked unlocked(lock);
         packed = pack(frame.loans.empty() ? frame.content : gathered);
+        std::string().swap(frame.content);
     }
     frame.packed = std::move(packed);
 }

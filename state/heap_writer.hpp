@@ -12,7 +12,7 @@
 
 namespace replay {
 
-/// Cuts the heap into frames, compresses them on up to all cores, and writes them in order. It holds at most 5 MiB for
+/// Cuts the heap into frames, compresses them on up to all cores, and writes them in order. It holds about 8 MiB for
 /// each core. Its own threads use `records` until flush() returns, and their Error is thrown by a later call.
 class HeapWriter {
 public:
