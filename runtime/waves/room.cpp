@@ -52,7 +52,7 @@ std::uint32_t lanes_at_once(const Layout& layout, std::uint32_t lanes, std::uint
     const std::uint64_t room = std::min(free_bytes / 4 * 3, users_limit()) / bytes_per_lane;
     if (lanes <= std::max<std::uint64_t>(room, 1)) return lanes;
 
-    const auto bookkeeping = static_cast<double>(lanes) * static_cast<double>(128 + 32 * page_count(layout));
+    const auto bookkeeping = static_cast<double>(lanes) * static_cast<double>(128 + 84 * page_count(layout));
     if (const auto present = static_cast<double>(free_host_memory()); bookkeeping > present)
         throw Error("even in waves, {} instances need {:.1f} GiB of memory, and this machine has {:.1f} GiB free",
                     lanes, bookkeeping / gibibyte, present / gibibyte);

@@ -2,8 +2,12 @@
 #include "support/files.hpp"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <csignal>
+#include <numeric>
 #include <random>
 #include <set>
+#include <sys/resource.h>
 
 using namespace replay;
 
@@ -166,4 +170,32 @@ TEST_CASE("Frames that many threads compress are written in order, between ring 
     // Random pages shrink by a bit a word at most.
     CHECK(run.writer().last_cost().bytes > 0.9 * 3 * instances * page_words * sizeof(Word));
     CHECK(run.writer().last_cost().bytes < 1.1 * 3 * instances * page_words * sizeof(Word));
+}
+
+TEST_CASE("A write that fails on a compressing thread is reported, and the last commit stands") {
+    constexpr std::uint32_t instances = 300;
+    Recording run(instances);
+    Recording::Numbers numbers(3 * instances);
+    run.add(numbers);
+    run.writer().commit();
+
+    std::iota(numbers.begin(), numbers.end(), 1);
+    rlimit usual{};
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    const rlimit small{.rlim_cur = 1 << 20, .rlim_max = usual.rlim_max};
+    const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &small) == 0);
+    std::string message;
+    try {
+        run.add(numbers);
+        run.writer().commit();
+    } catch (const Error& error) {
+        message = error.what();
+    }
+    setrlimit(RLIMIT_FSIZE, &usual);
+    std::signal(SIGXFSZ, handler);
+
+    CHECK_THAT(message, Catch::Matchers::ContainsSubstring("cannot write"));
+    CHECK(run.open().checkpoints().size() == 1);
+    CHECK_NOTHROW(run.open().check_records());
 }
