@@ -5,7 +5,7 @@ from functools import partial
 
 from harness import sorter
 
-from bench.measurements import RUN_FILE, Bench, heading, rate, row, seconds
+from bench.measurements import RUN_FILE, Bench, best_seconds, heading, rate, row, seconds
 
 RESET_CYCLES = 8
 TABLES = {
@@ -50,7 +50,8 @@ def tables(bench: Bench) -> None:
 
     def measure(design: str) -> float:
         bench.record(design, 1, *options, min(instances, 4096))  # Fills the compile cache.
-        return seconds(partial(bench.record, design, cycles, *options, instances))
+        sweep = partial(bench.record, design, cycles, *options, instances)
+        return seconds(sweep) if on_gpu else best_seconds(sweep)[0]
 
     plain = measure("sorter")
     bench.check_sorter(cycles, instances - 1)

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from harness import run_file
 from harness.player import by_name, player, write_config
 from harness.program import Replay
 
@@ -61,8 +62,8 @@ def as_csv(heading, counts, *digits):
     return "".join(",".join(row) + "\n" for row in [[heading], *rows])
 
 
-def expected(instances, cycles=CYCLES):
-    steps = [(i, t) for i in instances for t in range(min(cycles, 21 if i == 2 else cycles))]
+def expected(instances, cycles=CYCLES, first=0):
+    steps = [(i, t) for i in instances for t in range(first, min(cycles, 21 if i == 2 else cycles))]
     # Instance 2 ends on the rising edge of cycle 20, and later edges do not count.
     whole = [step for step in steps if step != (2, 20)]
     pairs = Counter((i % 4, t) for i, t in steps if t % 2 and t // 2 % 4 != i % 4)
@@ -120,6 +121,35 @@ def test_work_after_the_last_commit_is_counted_once(replay, design, tmp_path):
     replay("resume", "run.ckpt", "--cycles", CYCLES, "--backend", "interp")
     assert replay.json("verify", "run.ckpt", "--backend", "interp")["ok"]
     assert tables_of(replay) == expected(range(INSTANCES))
+
+
+def test_repair_counts_a_lost_interval_again_and_prune_adds_intervals_up(replay, design, tmp_path):
+    record(replay, design, 15, "--backend", "interp", "--every", 2)
+    for stop in (35, CYCLES):
+        replay("resume", "run.ckpt", "--cycles", stop, "--backend", "interp")
+    run = tmp_path / "run.ckpt"
+    run_file.erase(run, run_file.records(run, "DATA")[-2])
+    assert "damaged" in replay("log", "run.ckpt", "pairs", status=2).stderr
+    replay("repair", run.rename(tmp_path / "damaged.ckpt"), "-o", "run.ckpt", "--backend", "interp")
+    assert tables_of(replay) == expected(range(INSTANCES))
+
+    before = replay.json("info", "run.ckpt")["checkpoints"]
+    replay("prune", "run.ckpt", "--max-size", run.stat().st_size * 3 // 4)
+    assert len(replay.json("info", "run.ckpt")["checkpoints"]) < len(before)
+    assert tables_of(replay) == expected(range(INSTANCES))
+
+
+def test_a_sweep_in_waves_has_the_same_tables(design, tmp_path):
+    replay = Replay(tmp_path, env={"REPLAY_LANE_MEMORY": "1000"})
+    record(replay, design, CYCLES, "--backend", "interp", "--every", 16)
+    assert tables_of(replay) == expected(range(INSTANCES))
+
+
+def test_a_fork_counts_from_its_first_cycle(replay, design):
+    replay("run", design, "--instances", 12, "--cycles", 8, "--backend", "interp", "-o", "sweep.ckpt")
+    replay("fork", "sweep.ckpt", "--at", 5, "--instance", 9, "-o", "run.ckpt")
+    replay("resume", "run.ckpt", "--cycles", CYCLES, "--backend", "interp")
+    assert tables_of(replay) == expected([9], first=5)
 
 
 def test_one_instance_is_counted_again_with_its_injections(replay, design):
