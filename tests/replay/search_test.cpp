@@ -126,7 +126,7 @@ TEST_CASE("A listing gives up the later lanes when too many of their matches wai
         simulated.push_back(bench.work.cycles);
     });
     REQUIRE(simulated.size() == 4096);
-    CHECK(simulated[1024] < 8192 / 2 + 1024);
+    CHECK(simulated[1024] < 5120); // With every lane kept, all 8,192 cycles would come first.
 }
 
 TEST_CASE("Waves take images that are read in several chunks") {
