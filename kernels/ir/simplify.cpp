@@ -72,12 +72,16 @@ std::optional<Ref> Assembler::simplify_flags(Code code, Ref a, Ref b) {
 
 std::optional<Ref> Assembler::simplify_mask(Ref a, Word mask) {
     if ((possible(a) & ~mask) == 0) return a;
-    const Instruction source = program_[a];
-    if (source.code == Code::bit_or || source.code == Code::bit_xor) {
-        for (std::size_t i = 0; i < 2; ++i) {
-            if ((possible(source.args[i]) & mask) == 0) return op(Code::bit_and, source.args[1 - i], mask);
-        }
+    // A loop, since a chain of terms that the mask hides may be longer than the stack is deep.
+    Ref shown = a;
+    while ((program_[shown].code == Code::bit_or || program_[shown].code == Code::bit_xor) &&
+           (possible(shown) & ~mask) != 0) {
+        const std::vector<Ref>& terms = program_[shown].args;
+        const bool hides_first = (possible(terms[0]) & mask) == 0;
+        if (!hides_first && (possible(terms[1]) & mask) != 0) break;
+        shown = terms[hides_first ? 1 : 0];
     }
+    if (shown != a) return op(Code::bit_and, shown, mask);
     if ((mask & ~possible(a)) != 0) return op(Code::bit_and, a, mask & possible(a));
     return std::nullopt;
 }

@@ -1,5 +1,6 @@
 // What the clock schedule costs, counted in instructions.
 #include "kernels/emit/kernel.hpp"
+#include "kernels/ir/assembler.hpp"
 #include "kernels/lower/lower.hpp"
 #include "tests/runtime/sketch.hpp"
 
@@ -77,6 +78,16 @@ TEST_CASE("generated code holds none of the design's text") {
         REQUIRE(kernel.units.size() == 1);
         CHECK(kernel.units[0].find("secret") == std::string::npos);
     }
+}
+
+TEST_CASE("a mask sees through a chain of any length") {
+    kernels::Program program;
+    kernels::Assembler as(program);
+    const kernels::Ref whole = as.get(as.add_variable({}));
+    const kernels::Ref low = as.get(as.add_variable({.possible = 0xff}));
+    kernels::Ref chain = whole;
+    for (int i = 0; i < 200'000; ++i) chain = as.op(Code::bit_xor, chain, low);
+    CHECK(as.op(Code::bit_and, chain, 0xff00) == as.op(Code::bit_and, whole, 0xff00));
 }
 
 } // namespace replay::test
