@@ -31,7 +31,7 @@ public:
     Recorder(const Model& model, Engine& engine, std::span<const Injection> injections, const RunOptions& options,
              RunHost& host, Cycle from)
         : model_(model), engine_(engine), injections_(injections), options_(options), host_(host),
-          batches_(engine, options.batch), now_(from), saved_(from), running_(engine.lanes()),
+          batches_(engine, options.batch), now_(from), flipped_until_(from), saved_(from), running_(engine.lanes()),
           summary_{.from = from, .instances = engine.lanes()} {}
 
     /// Before record_to().
@@ -50,6 +50,16 @@ public:
                             .max_size = budget_ ? budget_->max_size() : 0});
         writer_.emplace(std::move(writer));
         interval_ = interval;
+    }
+
+    /// After record_to(). New settings hold for the next resume even if this one simulates nothing.
+    void follow(Stretch last) {
+        const std::uint64_t max_size = budget_ ? budget_->max_size() : 0;
+        if (last.interval == interval_ && last.max_size == max_size) return;
+        last.from = now_;
+        last.interval = interval_;
+        last.max_size = max_size;
+        settings_if_idle_ = std::move(last);
     }
 
     /// Takes images of cycle 0, which with its injections are the first checkpoint.
@@ -90,16 +100,18 @@ public:
     RunSummary run() {
         const Clock::time_point start = Clock::now();
         advance_to(now_); // Counts the instances that run.
+        const bool had_ended = running_ == 0;
         while (goes_on()) {
             const Cycle saved = saved_;
             step();
             if (budget_ && saved < saved_ && budget_->is_due()) keep_budget();
         }
         if (writer_ && saved_ < now_) checkpoint();
+        if (settings_if_idle_ && now_ == summary_.from) writer_->add(NewSettings{*settings_if_idle_});
         if (writer_) writer_->commit();
         if (writer_ && budget_) keep_budget();
         summary_.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-        return summarise();
+        return summarise(had_ended);
     }
 
 private:
@@ -112,15 +124,23 @@ private:
         writer_->commit();
         if (!budget_->is_full(goes_on())) return;
         writer_.reset();
+        bool moved = false;
         try {
             budget_->thin([&](double, double) {
                 if (host_.wants_stop()) throw Error("interrupted"); // A scheduler may not wait for this.
             });
+        } catch (const Moved& error) {
+            moved = true;
+            host_.warn(
+                std::format("{}, so it is no longer kept within --max-size; the run is still recorded in the file "
+                            "that had that name",
+                            error.what()));
         } catch (const Error& error) {
             if (!host_.wants_stop()) summary_.size_failure = error.what();
         }
         if (goes_on())
             writer_.emplace(std::make_unique<RunWriter>(budget_->file(), RunReader(budget_->file()), model_.layout()));
+        if (moved) budget_.reset();
     }
 
     void step() {
@@ -136,6 +156,7 @@ private:
         advance_to(target);
         pace_live_batches(Clock::now() - start);
         if (now_ == injection) {
+            if (running_ > 0) flipped_until_ = now_;
             if (inject_lanes(model_, injections_, engine_, 0, engine_.lanes())) summary_.undone.insert(now_);
             advance_to(now_); // A flip may end an instance.
         }
@@ -218,7 +239,7 @@ private:
         if (taken > 2ms && live_cycles_ > 16) live_cycles_ /= 2;
     }
 
-    RunSummary summarise() {
+    RunSummary summarise(bool had_ended) {
         summary_.to = now_;
         summary_.stopped_early = running_ > 0 && now_ < options_.stop;
         if (running_ < engine_.lanes()) {
@@ -227,8 +248,11 @@ private:
             summary_.endings = endings.sorted();
             if (running_ == 0) summary_.to = endings.furthest();
         }
-        const bool ended_there = running_ == 0 && summary_.to > Cycle{};
-        summary_.not_flipped = injections_after(injections_, summary_.to - (ended_there ? 1 : 0), *model_.layout());
+        // A flip ends an instance only by keeping it from settling. Any other ending came before the flips of its
+        // cycle.
+        const bool unsettled = std::ranges::count(summary_.endings, Status::unsettled, &EndGroup::status) != 0;
+        if (had_ended && !unsettled && flipped_until_ > Cycle{}) flipped_until_ = flipped_until_ - 1;
+        summary_.not_flipped = injections_after(injections_, flipped_until_, *model_.layout());
         return summary_;
     }
 
@@ -242,7 +266,9 @@ private:
     std::optional<SizeBudget> budget_;
     std::uint64_t interval_ = 1;
     std::uint64_t live_cycles_ = 16;
-    Cycle now_; ///< Of every instance that runs.
+    Cycle now_;           ///< Of every instance that runs.
+    Cycle flipped_until_; ///< No later injection has found an instance that runs.
+    std::optional<Stretch> settings_if_idle_;
     std::uint64_t cycle_cost_ = std::max<std::uint64_t>(model_.cycle_cost(), 1);
     // Of the last checkpoint.
     Cycle saved_;
@@ -299,7 +325,8 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
     return recorder.run();
 }
 
-RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host) {
+RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host,
+                  const std::function<void()>& done_reading) {
     const Checkpoint& last = run.file().last_checkpoint();
     if (options.stop < last.cycle)
         throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
@@ -314,6 +341,8 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
     recorder.keep_within(file, options.max_size.value_or(run.file().stretches().back().max_size));
     recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout(), std::move(keys)),
                        options.interval > 0 ? options.interval : run.file().stretches().back().interval);
+    recorder.follow(run.file().stretches().back());
+    if (done_reading) done_reading();
     return recorder.run();
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <set>
 
 namespace replay {
@@ -42,6 +43,7 @@ public:
     virtual void prepare(const Model& /*model*/) {}
     /// In their final order.
     virtual void receive(const RingEntries& /*entries*/) {}
+    virtual void warn(const std::string& /*line*/) {}
     /// Whether poll() can still return anything. Batches are short for as long as it can.
     virtual bool is_live() const { return false; }
     /// What has arrived for the input rings. The recorder sets the cycles.
@@ -70,6 +72,8 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances);
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host);
 
 /// Simulates on from the last checkpoint. `file` is the run's, and was opened to write before the run was read.
-RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host);
+/// `done_reading` may close the run's own handle, which would keep a file that is thinned out on the disk.
+RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost& host,
+                  const std::function<void()>& done_reading = {});
 
 } // namespace replay

@@ -35,21 +35,41 @@ public:
         }
         result_.first = next->cycle;
         for (++next; next != checkpoints.end(); ++next) {
-            if (!go_on_to(*next, *std::prev(next))) return std::move(result_);
+            if (!go_on_to(*next, *std::prev(next))) {
+                note_lost_stretches();
+                return std::move(result_);
+            }
         }
-        copier_->writer().commit();
+        copier_->writer().commit_twice();
+        note_lost_stretches();
         if (salvage_.inputs_lost() > 0) {
             result_.losses.push_back(
                 std::format("{} bytes of live input, which the design had not read yet", salvage_.inputs_lost()));
         }
         if (salvage_.ends_in_gap()) {
-            result_.losses.push_back(std::format(
-                "any cycles after {}: nothing that is left says where the run ended", file_.last_cycle().value));
+            result_.losses.push_back(std::format("any cycles after {}: nothing that is left says where the run ended",
+                                                 file_.last_cycle().value));
         }
         return std::move(result_);
     }
 
 private:
+    void note_lost_stretches() {
+        constexpr std::string_view settings = "the interval, the size budget and the backend";
+        for (const Salvage::LostStretches& lost : salvage_.lost_stretches()) {
+            if (lost.from >= result_.last && result_.last < file_.last_cycle()) continue; // Its cycles are lost too.
+            result_.losses.push_back(
+                std::format("{} that `resume` set between cycles {} and {}: the earlier ones stand in, and "
+                            "`resume` takes --every and --max-size",
+                            settings, lost.from.value, lost.to.value));
+        }
+        if (salvage_.may_lack_stretches()) {
+            result_.doubts.push_back(std::format(
+                "if a resume set {} where the file is damaged, they are lost; `replay info` shows what is left",
+                settings));
+        }
+    }
+
     bool start_at(const Checkpoint& checkpoint) {
         if (has_images(checkpoint)) {
             write(checkpoint.cycle, stored(checkpoint));
@@ -76,7 +96,7 @@ private:
         }
 
         // The checkpoints within a gap have no digests of their own, and stand or fall with the one after it.
-        if (gap) copier_->writer().commit();
+        if (gap) copier_->writer().commit_twice();
         const std::uint64_t size_before = draft_.size();
         const std::uint64_t count_before = result_.checkpoints;
         load(before);
@@ -93,7 +113,7 @@ private:
             return true;
         }
 
-        if (!gap) copier_->writer().commit();
+        if (!gap) copier_->writer().commit_twice();
         copier_.reset();
         if (gap) draft_.truncate(size_before);
         draft_.sync();
@@ -223,7 +243,8 @@ private:
     }
 
     ImageSource captured() const {
-        return [this](std::uint32_t first, std::uint32_t count) { return lanes_->engine().capture(Lane{first}, count); };
+        return
+            [this](std::uint32_t first, std::uint32_t count) { return lanes_->engine().capture(Lane{first}, count); };
     }
 
     ImageSource initial() const {

@@ -25,6 +25,7 @@ struct Repair {
     };
     std::vector<Rebuilt> rebuilt;
     std::vector<std::string> losses; ///< What the run held and the new file does not, and why.
+    std::vector<std::string> doubts; ///< What may be lost, though nothing shows it.
     // Of the new file.
     Cycle first;
     Cycle last;
@@ -32,7 +33,8 @@ struct Repair {
 };
 
 /// Writes what can be recovered of a run to a new file, and never changes the old one. A checkpoint that cannot be read
-/// is re-executed from the one before, and must then have the digest that was recorded. Throws Error if nothing is left.
+/// is re-executed from the one before, and must then have the digest that was recorded. Throws Error if nothing is
+/// left.
 Repair repair(const RepairRequest& request, Observer& observer);
 
 } // namespace replay

@@ -15,6 +15,8 @@ public:
     explicit Run(const std::filesystem::path& path) : Run(File::open_to_read(path)) {}
 
     const RunReader& file() const { return file_; }
+    /// See RunReader::close().
+    void close_file() { file_.close(); }
     const Model& model() const { return *model_; }
     const Layout& layout() const { return *model_->layout(); }
     /// For messages: the file's path, unless it was given another name.

@@ -15,7 +15,7 @@ namespace replay {
 /// waits only when a bounded queue is full. An Error of that thread is thrown by the next call.
 class BackgroundWriter {
 public:
-    using Item = std::variant<Stretch, InputLog, RingEntries, Tables, Images, std::unique_ptr<Snapshot>>;
+    using Item = std::variant<Stretch, NewSettings, InputLog, RingEntries, Tables, Images, std::unique_ptr<Snapshot>>;
 
     explicit BackgroundWriter(std::unique_ptr<RunWriter> writer);
     /// Commits the checkpoints that are complete, if it can.

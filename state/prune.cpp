@@ -92,7 +92,7 @@ private:
             before = checkpoint.cycle;
             check_size();
         });
-        copier.writer().commit();
+        copier.writer().commit_twice();
         check_size();
     }
 
@@ -102,21 +102,29 @@ private:
     std::vector<std::size_t> order_; ///< Of the choices, the most worth keeping first.
 };
 
-/// The writer hashed the images anew, so this shows that it was given those that were recorded.
+/// The writer hashed the images anew, so this shows that it was given those that were recorded. All else
+/// must at least be readable, since the old file is about to go.
 Pruned checked(Pruned pruned, const RunReader& run) {
     const RunReader copy(pruned.draft.duplicate());
     run.for_each_checkpoint([&, kept = copy.checkpoints().begin()](const Checkpoint& checkpoint) mutable {
         if (checkpoint.cycle < kept->cycle && checkpoint.cycle != run.last_cycle()) return;
         if (checkpoint.cycle != kept->cycle || checkpoint.digests != kept->digests)
-            run.report_damage(std::format("the checkpoint at cycle {} does not match its digest", checkpoint.cycle.value));
+            run.report_damage(
+                std::format("the checkpoint at cycle {} does not match its digest", checkpoint.cycle.value));
         if (kept + 1 != copy.checkpoints().end()) ++kept;
     });
+    copy.stored_model();
+    for (const Checkpoint& checkpoint : copy.checkpoints()) {
+        copy.for_each_entry(checkpoint, [](const RingEntry&) {});
+        copy.tables(checkpoint);
+    }
     return pruned;
 }
 
 } // namespace
 
 Pruned prune(const RunReader& run, const std::shared_ptr<const Layout>& layout, const PruneRequest& request) {
+    run.require_droppable_tail();
     const Thinner thinner(run, layout, request);
     const auto fewest = [&] { return thinner.write(0, UINT64_MAX).result.value(); };
     const std::uint64_t least = fewest().draft.size();
@@ -125,7 +133,9 @@ Pruned prune(const RunReader& run, const std::shared_ptr<const Layout>& layout, 
                     run.path().string(), size_text(request.max_size), size_text(least));
 
     // What a checkpoint costs depends on which others are kept, so only writing them tells.
-    const auto beyond_least = [&](std::uint64_t size) { return static_cast<double>(std::max(size, least + 1) - least); };
+    const auto beyond_least = [&](std::uint64_t size) {
+        return static_cast<double>(std::max(size, least + 1) - least);
+    };
     const double room = request.fill * static_cast<double>(request.max_size - least);
     const std::uint64_t limit = std::min(request.max_size, least + static_cast<std::uint64_t>(room));
     std::size_t most = thinner.choices();

@@ -41,6 +41,7 @@ public:
     /// Whether the file is too large, or with `more` would be after another checkpoint. All must be committed.
     bool is_full(bool more);
     /// Replaces the file with one that has half of the room free. It must have no other writer.
+    /// Throws Moved, and changes nothing, if the file no longer has its name.
     void thin(const PruneProgress& progress);
     /// The run's file as it now is.
     File file() const { return file_.duplicate(); }

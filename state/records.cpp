@@ -10,10 +10,11 @@
 namespace replay {
 namespace {
 
-static_assert(std::endian::native == std::endian::little && sizeof(RecordHeader) == 40 && sizeof(CommitNote) == 56);
+static_assert(std::endian::native == std::endian::little && sizeof(RecordHeader) == 40 && sizeof(CommitNote) == 64);
 
 constexpr std::string_view magic = "\x89RUN\r\n\x1a\n";
 constexpr std::uint64_t least_allowance = 16 << 20;
+constexpr std::uint64_t allowance_per_byte = 128;
 static_assert(first_record == magic.size() + sizeof run_format_version);
 
 std::uint64_t content_limit(const File& file, RecordKind kind) {
@@ -67,7 +68,11 @@ void report_bad_header(const File& file, std::uint64_t offset) {
     report_damage(file, std::format("the header of the record at byte {} is not valid", offset));
 }
 
-std::uint64_t memory_allowance(const File& file) { return least_allowance + 128 * file.size(); }
+std::uint64_t memory_allowance(const File& file) { return least_allowance + allowance_per_byte * file.size(); }
+
+std::uint64_t size_that_allows(std::uint64_t bytes) {
+    return bytes <= least_allowance ? 0 : (bytes - least_allowance) / allowance_per_byte + 1;
+}
 
 void require_allowed(const File& file, std::string_view what, std::uint64_t bytes) {
     if (bytes > least_allowance && bytes > memory_allowance(file))
@@ -131,8 +136,9 @@ Catalog read_catalog(const File& file, const Record& record) {
 
 std::optional<CommitNote> read_commit(const File& file, const Record& record) {
     if (record.header.kind != RecordKind::commit) return std::nullopt;
-    const std::optional<std::string> content = try_content(file, record);
+    std::optional<std::string> content = try_content(file, record);
     if (!content) return std::nullopt;
+    if (content->size() == offsetof(CommitNote, stretches)) content->resize(sizeof(CommitNote));
     std::string_view bytes = *content;
     return bytes.empty() ? CommitNote{} : take_value<CommitNote>(bytes);
 }

@@ -5,8 +5,8 @@
 //
 // A body is one zstd frame, or empty. Checksums are XXH64; a header's is seeded with its offset in the file, so a
 // search finds records from anywhere, and `previous` repeats that of the record before. A commit record is written only
-// once all before it is on disk, so a fault with a commit after it is damage, and any other is a torn tail. Readers
-// skip kinds that they do not know.
+// once all before it is on disk, so a fault with a commit after it is damage, and any other is a torn tail, but for
+// what find_damaged_commit() finds. Readers skip kinds that they do not know.
 #pragma once
 
 #include "state/catalog.hpp"
@@ -31,6 +31,7 @@ enum class RecordKind : std::uint32_t {
     node = 0x45444f4e,    ///< NODE: a full node of the index.
     root = 0x544f4f52,    ///< ROOT: the rest of the index.
     copy = 0x59504f43,    ///< COPY: the offset and the bytes of a record that re-execution could not rebuild.
+    fill = 0x4c4c4946,    ///< FILL: noise, which makes a file large enough for what it asks of a reader.
 };
 
 struct RecordHeader {
@@ -54,9 +55,10 @@ struct CommitNote {
     std::uint64_t version = 1;
     std::uint64_t root = 0; ///< The offset of the last root record, or 0.
     std::uint64_t heap_size = 0;
-    std::uint64_t inputs = 0; ///< Injections and live entries so far.
-    Cycle cycle;              ///< Of the last checkpoint.
-    Digest image;             ///< Of the last checkpoint.
+    std::uint64_t inputs = 0;    ///< Injections and live entries so far.
+    Cycle cycle;                 ///< Of the last checkpoint.
+    Digest image;                ///< Of the last checkpoint.
+    std::uint64_t stretches = 0; ///< So far, or 0 if the writer did not count them.
 
     bool operator==(const CommitNote&) const = default;
 };
@@ -97,7 +99,9 @@ std::uint32_t read_version(const File& file);
 
 /// The most that a reader keeps in memory on this file's word, for any one thing.
 std::uint64_t memory_allowance(const File& file);
-/// Reports damage if `what`, of this size, is more than that.
+/// The size of the smallest file that is allowed this much.
+std::uint64_t size_that_allows(std::uint64_t bytes);
+/// Reports damage if `what`, of this size, is more than the allowance.
 void require_allowed(const File& file, std::string_view what, std::uint64_t bytes);
 
 std::uint64_t header_checksum(const RecordHeader& header, std::uint64_t offset);

@@ -52,10 +52,11 @@ void RunCopier::copy_images(const Checkpoint& checkpoint) {
 
 void RunCopier::commit_now_and_then() {
     constexpr std::uint64_t most_checkpoints = 1 << 16;
+    constexpr std::uint64_t least_bytes = 64 << 10;
     constexpr std::uint64_t most_bytes = 16 << 20;
     if (++uncommitted_ < most_checkpoints && draft_.size() < next_commit_) return;
     writer_.commit();
-    next_commit_ = draft_.size() + most_bytes;
+    next_commit_ = draft_.size() + std::clamp(draft_.size() / 4, least_bytes, most_bytes);
     uncommitted_ = 0;
 }
 

@@ -200,6 +200,7 @@ std::optional<Record> RunIndex::check_records() const {
         unread.clear();
     };
     CommitNote expected;
+    std::uint64_t stretches = 0;
     std::uint64_t links = 0;
     const auto expect_link = [&](IndexList list, std::uint64_t key, const Record& record) {
         require_link(list, key, record);
@@ -210,6 +211,7 @@ std::optional<Record> RunIndex::check_records() const {
         if (record.header.kind == RecordKind::catalog) {
             const Catalog catalog = read_catalog(file_, record);
             expected.inputs += catalog.inputs.injections.size() + catalog.inputs.live.size();
+            stretches += catalog.stretches.size();
             if (has_events(catalog)) expect_link(IndexList::events, record.offset, record);
             if (catalog.checkpoints.empty()) return;
             expect_link(IndexList::catalogs, catalog.checkpoints.front().cycle.value, record);
@@ -224,6 +226,7 @@ std::optional<Record> RunIndex::check_records() const {
             expected.root = record.offset;
         } else if (const std::optional<CommitNote> note = read_commit(file_, record); note && note->version > 1) {
             expected.version = note->version;
+            expected.stretches = note->stretches == 0 ? 0 : stretches;
             if (*note != expected)
                 report_damage(file_, std::format("the commit at byte {} does not match the run", record.offset));
         }

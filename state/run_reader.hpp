@@ -31,6 +31,8 @@ public:
     ~RunReader();
 
     const std::filesystem::path& path() const { return file_.path(); }
+    /// For a writer that has read all it needs, and may replace the file. Any later read fails.
+    void close() { file_.close(); }
     const RunSetup& setup() const { return setup_; }
     const std::vector<Stretch>& stretches() const { return catalog_.stretches; }
     const InputLog& inputs() const { return catalog_.inputs; }
@@ -51,8 +53,10 @@ public:
     const RunIndex& index() const { return *index_; }
     const HeapReader& heap() const { return *heap_; }
     std::uint64_t heap_size() const;
-    /// Describes what a stopped writer left after the last commit. Empty if there is nothing.
+    /// Describes what follows the last whole commit, unless a writer is at work. Empty if there is nothing.
     std::string torn_tail() const;
+    /// Reports damage if that tail holds a commit which has changed since, and so must not be dropped.
+    void require_droppable_tail() const;
     /// Reads the body of every record, and checks the index against them.
     void check_records() const;
     [[noreturn]] void report_damage(std::string_view what) const;

@@ -111,4 +111,10 @@ void RunWriter::commit() {
     committed_cost_ = {.time = complete_cost_.time, .bytes = complete_cost_.bytes * heap_.ratio()};
 }
 
+void RunWriter::commit_twice() {
+    commit();
+    heap_.flush();
+    records_.commit();
+}
+
 } // namespace replay

@@ -13,6 +13,11 @@ struct CheckpointCost {
     double bytes = 0;                     ///< In the file. It is an estimate, since they share frames too.
 };
 
+/// A stretch that starts at the last checkpoint, and is committed even if no other follows.
+struct NewSettings {
+    Stretch stretch;
+};
+
 /// Appends to a run file. What is added belongs to the next checkpoint, and is lost unless that one is committed.
 /// After an Error it must not be used again.
 class RunWriter {
@@ -26,6 +31,7 @@ public:
     RunWriter& operator=(const RunWriter&) = delete;
 
     void add(const Stretch& stretch) { open_.stretches.push_back(stretch); }
+    void add(const NewSettings& settings) { complete_.stretches.push_back(settings.stretch); }
     void add(const InputLog& inputs);
     void add(const RingEntries& entries);
     /// Counts since the checkpoint before. Those of several calls add up, so intervals merge by adding each one's.
@@ -35,9 +41,11 @@ public:
     /// Likewise.
     void add(std::unique_ptr<Snapshot> snapshot);
 
-    bool has_uncommitted() const { return !complete_.checkpoints.empty(); }
+    bool has_uncommitted() const { return !complete_.checkpoints.empty() || !complete_.stretches.empty(); }
     /// Makes the complete checkpoints durable. The first commit gives a new file its name.
     void commit();
+    /// The same, and then a commit that adds nothing, so that the run does not hang on one record.
+    void commit_twice();
     /// Of the last checkpoint that this writer committed.
     CheckpointCost last_cost() const { return committed_cost_; }
 

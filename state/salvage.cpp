@@ -1,5 +1,7 @@
 #include "state/salvage.hpp"
 
+#include "state/run_index.hpp"
+
 #include <array>
 #include <format>
 #include <xxhash.h>
@@ -8,13 +10,14 @@
 namespace replay {
 namespace {
 
-constexpr std::array kinds{RecordKind::data, RecordKind::catalog, RecordKind::commit,
-                           RecordKind::node, RecordKind::root,    RecordKind::copy};
+constexpr std::array kinds{RecordKind::data, RecordKind::catalog, RecordKind::commit, RecordKind::node,
+                           RecordKind::root, RecordKind::copy,    RecordKind::fill};
 
 /// The offset of the first valid header from `from` on, or `size`.
 std::uint64_t next_header(const File& file, std::uint64_t from, std::uint64_t size) {
     std::uint64_t piece = 4096;
-    for (std::uint64_t start = from; start < size; start += piece, piece = std::min<std::uint64_t>(piece * 4, 1 << 20)) {
+    for (std::uint64_t start = from; start < size;
+         start += piece, piece = std::min<std::uint64_t>(piece * 4, 1 << 20)) {
         const std::string read = file.read(start, std::min(piece + sizeof(RecordHeader), size - start));
         const std::string_view bytes = read;
         std::size_t first = bytes.npos;
@@ -29,7 +32,92 @@ std::uint64_t next_header(const File& file, std::uint64_t from, std::uint64_t si
     return size;
 }
 
+/// A header follows from its body and its neighbours, and the checksum that the next one repeats proves it right.
+std::optional<Record> restore_header(const File& file, std::uint64_t offset, std::uint64_t end,
+                                     std::uint64_t previous) {
+    constexpr std::uint64_t largest_body = 64 << 20;
+    if (end - offset < sizeof(RecordHeader) || end - offset > largest_body) return std::nullopt;
+    const std::string bytes = file.read(offset, end - offset);
+    std::string_view body = bytes;
+    const RecordHeader damaged = take_value<RecordHeader>(body).value_or(RecordHeader{});
+    const std::optional<Record> next = read_header(file, end);
+    RecordHeader header{.body_size = static_cast<std::uint32_t>(body.size()),
+                        .content_size = body.empty() ? 0 : ZSTD_getFrameContentSize(body.data(), body.size()),
+                        .body_checksum = XXH64(body.data(), body.size(), 0),
+                        .previous = previous};
+    for (const RecordKind kind : kinds) {
+        header.kind = kind;
+        header.checksum = header_checksum(header, offset);
+        const bool proven = header.checksum == damaged.checksum ||
+                            header.checksum == header_checksum(damaged, offset) ||
+                            (next && header.checksum == next->header.previous);
+        if (proven && unpack(file, header, body)) return Record{.offset = offset, .header = header};
+    }
+    return std::nullopt;
+}
+
+bool is_one_bit_from_whole(std::string bytes, std::uint64_t offset) {
+    for (char& byte : bytes) {
+        const char found = byte;
+        for (unsigned bit = 0; bit < 8; ++bit) {
+            byte = static_cast<char>(found ^ 1 << bit);
+            const std::optional<Record> record = parse_header(bytes, offset);
+            const std::string_view body = std::string_view(bytes).substr(sizeof(RecordHeader));
+            if (record && record->header.body_checksum == XXH64(body.data(), body.size(), 0)) return true;
+        }
+        byte = found;
+    }
+    return false;
+}
+
+/// The header and the body are written apart, and a power loss leaves whole sectors of either blank.
+bool has_blank_piece(std::string_view bytes, std::uint64_t offset) {
+    constexpr std::size_t grain = 32; // It divides the size of every sector, and no such piece of a commit is blank.
+    for (std::size_t at = 0; at < bytes.size();) {
+        const std::size_t end = at < sizeof(RecordHeader) ? sizeof(RecordHeader) : bytes.size();
+        const std::string_view piece = bytes.substr(at, std::min(end - at, grain - (offset + at) % grain));
+        if (piece.find_first_not_of(piece.size() == 1 ? '\0' : piece.front()) == piece.npos) return true;
+        at += piece.size();
+    }
+    return false;
+}
+
+/// Whether this commit, which is not whole, once was.
+bool was_written_in_full(const File& file, const Record& commit) {
+    constexpr std::uint32_t largest_body = 256;
+    if (commit.header.body_size > largest_body) return false;
+    // A writer goes on only when its commit is on the disk.
+    const std::optional<Record> next = read_header(file, commit.end());
+    if (next && next->header.previous == commit.header.checksum) return true;
+    const std::string bytes = file.read(commit.offset, commit.end() - commit.offset);
+    if (commit.offset + bytes.size() < commit.end()) return false;
+    return !has_blank_piece(bytes, commit.offset) || is_one_bit_from_whole(bytes, commit.offset);
+}
+
 } // namespace
+
+std::optional<std::uint64_t> find_damaged_commit(const RunIndex& index) {
+    const File& file = index.file();
+    const std::uint64_t size = index.size_when_opened();
+    std::uint64_t previous = index.last_commit().header.checksum;
+    for (std::uint64_t offset = index.last_commit().end(); offset < size;) {
+        std::optional<Record> record = read_header(file, offset);
+        const bool is_valid = record && record->end() <= size;
+        const std::uint64_t end = is_valid ? record->end() : next_header(file, offset + 1, size);
+        if (!is_valid) record = restore_header(file, offset, end, previous);
+        if (record && record->header.kind == RecordKind::commit && !(is_valid && read_commit(file, *record)) &&
+            was_written_in_full(file, *record))
+            return offset;
+        if (record) previous = record->header.checksum;
+        offset = end;
+    }
+    return std::nullopt;
+}
+
+void require_whole_last_commit(const RunIndex& index) {
+    if (const std::optional<std::uint64_t> offset = find_damaged_commit(index))
+        report_damage(index.file(), std::format("the commit record at byte {} is not valid", *offset));
+}
 
 Salvage::Salvage(File file) : file_(std::move(file)), size_(file_.size()) {
     Records records = find_records();
@@ -57,7 +145,11 @@ Salvage::Records Salvage::find_records() {
         if (!record || record->end() > size_) {
             const std::uint64_t next = next_header(file_, offset + 1, size_);
             faults_by_offset_[offset] = std::format("bytes {} to {} hold no valid record", offset, next - 1);
-            restore_header(records, offset, next);
+            const std::uint64_t previous = records.empty() ? 0 : records.rbegin()->second.record.header.checksum;
+            if (const std::optional<Record> restored = restore_header(file_, offset, next, previous)) {
+                records[offset] = {.record = *restored, .intact = true};
+                faults_by_offset_[offset] = std::format("the header of the record at byte {} is not valid", offset);
+            }
             offset = next;
             continue;
         }
@@ -67,29 +159,6 @@ Salvage::Records Salvage::find_records() {
         offset = record->end();
     }
     return records;
-}
-
-/// A header follows from its body and its neighbours, and the checksum that the next one repeats proves it right.
-void Salvage::restore_header(Records& records, std::uint64_t offset, std::uint64_t end) {
-    constexpr std::uint64_t largest_body = 64 << 20;
-    if (end - offset < sizeof(RecordHeader) || end - offset > largest_body) return;
-    const std::string bytes = file_.read(offset, end - offset);
-    std::string_view body = bytes;
-    const RecordHeader damaged = take_value<RecordHeader>(body).value_or(RecordHeader{});
-    const std::optional<Record> next = read_header(file_, end);
-    RecordHeader header{.body_size = static_cast<std::uint32_t>(body.size()),
-                        .content_size = body.empty() ? 0 : ZSTD_getFrameContentSize(body.data(), body.size()),
-                        .body_checksum = XXH64(body.data(), body.size(), 0),
-                        .previous = records.empty() ? 0 : records.rbegin()->second.record.header.checksum};
-    for (const RecordKind kind : kinds) {
-        header.kind = kind;
-        header.checksum = header_checksum(header, offset);
-        const bool proven = header.checksum == damaged.checksum || header.checksum == header_checksum(damaged, offset) ||
-                            (next && header.checksum == next->header.previous);
-        if (!proven || !unpack(file_, header, body)) continue;
-        records[offset] = {.record = {.offset = offset, .header = header}, .intact = true};
-        faults_by_offset_[offset] = std::format("the header of the record at byte {} is not valid", offset);
-    }
 }
 
 void Salvage::restore_copies(Records& records) const {
@@ -185,12 +254,24 @@ void Salvage::take_commit(const CommitNote& note) {
     if (note.cycle > catalog_.checkpoints.back().cycle && note.cycle < never)
         add_checkpoint({.cycle = note.cycle, .digests = {.image = note.image}}, true);
     lost_bytes_ = 0;
+    count_stretches(note);
     const std::uint64_t inputs = catalog_.inputs.injections.size() + catalog_.inputs.live.size();
     inputs_lost_ = note.inputs - std::min(note.inputs, inputs);
     if (inputs_lost_ == 0) inputs_whole_until_ = never;
 }
 
+void Salvage::count_stretches(const CommitNote& note) {
+    if (note.stretches == 0) return;
+    if (const std::uint64_t known = catalog_.stretches.size() + stretches_lost_; note.stretches > known) {
+        lost_stretches_.push_back({.from = stretches_counted_until_, .to = note.cycle});
+        stretches_lost_ += note.stretches - known;
+    }
+    stretches_counted_until_ = note.cycle;
+    may_lack_stretches_ = false;
+}
+
 void Salvage::lose_catalogs(std::uint64_t bytes) {
+    may_lack_stretches_ = true;
     lost_bytes_ += bytes;
     inputs_whole_until_ = std::min(inputs_whole_until_, counted_until_);
 }

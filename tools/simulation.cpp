@@ -38,6 +38,7 @@ public:
         if (!printed.empty() && output_failure_.empty()) print(printed);
     }
 
+    void warn(const std::string& line) override { console().warn(line); }
     bool is_live() const override { return links_->is_open(); }
     std::vector<LiveEntry> poll() override {
         std::vector<LiveEntry> entries = links_->poll();

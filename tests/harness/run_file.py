@@ -55,6 +55,25 @@ def xxh3(data: bytes, seed: int = 0) -> int:
     return int(hashed.high << 64 | hashed.low)
 
 
+def content(path: Path, record: Record) -> bytes:
+    data = path.read_bytes()[record.offset : record.end]
+    unpacked = ctypes.create_string_buffer(struct.unpack_from("<Q", data, 8)[0])
+    sizes = ctypes.c_size_t(len(unpacked)), ctypes.c_size_t(len(data) - HEADER)
+    ctypes.CDLL(f"{sys.prefix}/lib/libzstd.so").ZSTD_decompress(unpacked, sizes[0], data[HEADER:], sizes[1])
+    return unpacked.raw
+
+
+def forge(path: Path, parts: Sequence[tuple[str, bytes, int]]) -> None:
+    """Writes records with right checksums, each from its kind, its body and the size of its content."""
+    data, previous = bytearray(b"\x89RUN\r\n\x1a\n\2\0\0\0"), bytes(8)
+    for kind, body, size in parts:
+        checksum = xxhash("XXH64", ctypes.c_uint64, body, 0)
+        header = struct.pack("<4sIQQ", kind.encode(), len(body), size, checksum) + previous
+        previous = struct.pack("<Q", xxhash("XXH64", ctypes.c_uint64, header, len(data)))
+        data += header + previous + body
+    path.write_bytes(data)
+
+
 def digests(images: Sequence[tuple[Sequence[int], Sequence[int]]]) -> tuple[str, str]:
     """`digest` and `history` of instances 0, 1, ..., each given as the words of its first page and of its state."""
     image = history = 0

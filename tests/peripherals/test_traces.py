@@ -152,6 +152,14 @@ def test_a_fork_counts_from_its_first_cycle(replay, design):
     assert tables_of(replay) == expected([9], first=5)
 
 
+def test_a_size_budget_keeps_the_counts(replay, design, tmp_path):
+    run = tmp_path / "run.ckpt"
+    record(replay, design, 25, "--backend", "interp", "--every", 1)
+    replay("resume", run, "--cycles", CYCLES, "--backend", "interp", "--max-size", run.stat().st_size)
+    assert len(replay.json("info", run)["checkpoints"]) < CYCLES
+    assert tables_of(replay) == expected(range(INSTANCES))
+
+
 def test_one_instance_is_counted_again_with_its_injections(replay, design):
     record(replay, design, CYCLES, "--backend", "interp", "--every", 16)
     for instance in (2, 9):

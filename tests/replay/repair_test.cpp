@@ -29,10 +29,12 @@ std::shared_ptr<const Model> make_model() {
 struct Recording {
     Recording() {
         RunHost host;
-        record(*make_model(),
-               {.file = path, .instances = 2, .injections = {{.cycle = {0}, .element = "sum", .bit = 9},
-                                                             {.cycle = {10}, .element = "sum", .bit = 4}}},
-               {.stop = {8}, .backend = "interp", .interval = 4}, host);
+        record(
+            *make_model(),
+            {.file = path,
+             .instances = 2,
+             .injections = {{.cycle = {0}, .element = "sum", .bit = 9}, {.cycle = {10}, .element = "sum", .bit = 4}}},
+            {.stop = {8}, .backend = "interp", .interval = 4}, host);
         for (const std::uint64_t stop : {16, 22}) {
             File file = File::open_to_write(path);
             const Run run(file.duplicate());
@@ -68,7 +70,8 @@ struct Recording {
     }
 
     const Record& nth(RecordKind kind, std::size_t skipped) const {
-        return *std::ranges::find_if(records, [&](const Record& one) { return one.header.kind == kind && skipped-- == 0; });
+        return *std::ranges::find_if(records,
+                                     [&](const Record& one) { return one.header.kind == kind && skipped-- == 0; });
     }
 
     std::string without(std::initializer_list<Record> lost) const {
@@ -127,6 +130,8 @@ TEST_CASE("A run with a block of zeros anywhere is repaired in full, or says wha
         REQUIRE(run.file().last_cycle() == result.last);
         if (result.last < Cycle{22} && result.losses.empty())
             REQUIRE_THAT(result.faults.back(), ContainsSubstring("torn tail"));
+        if (result.last == Cycle{22} && result.losses.empty() && result.doubts.empty())
+            REQUIRE(run.file().stretches().size() == 3);
         in_full += Recording::summary(recording.repaired) == recording.whole ? 1 : 0;
     }
     CHECK(in_full > tried / 2);
@@ -145,7 +150,8 @@ TEST_CASE("Repair makes the checkpoints of a lost catalog again, up to the one t
     const Recording recording;
     const Repair result = recording.repair_from(
         recording.without({recording.nth(RecordKind::catalog, 3), recording.nth(RecordKind::copy, 3)}));
-    CHECK(result.losses.empty());
+    REQUIRE(result.losses.size() == 1);
+    CHECK_THAT(result.losses[0], ContainsSubstring("the size budget") && ContainsSubstring("between cycles 16 and 22"));
     CHECK(result.last == Cycle{22});
     std::string expected = recording.whole;
     expected.erase(expected.find("\nfrom 16"), 8);
@@ -154,11 +160,11 @@ TEST_CASE("Repair makes the checkpoints of a lost catalog again, up to the one t
 
 TEST_CASE("Without its design or its setup, and their copies, a run cannot be repaired") {
     const Recording recording;
-    CHECK_THROWS_WITH(
-        recording.repair_from(recording.without({recording.nth(RecordKind::data, 0), recording.nth(RecordKind::copy, 0)})),
-        ContainsSubstring("cannot be repaired: its design") && ContainsSubstring("bytes 12 to"));
     CHECK_THROWS_WITH(recording.repair_from(
-                          recording.without({recording.nth(RecordKind::catalog, 0), recording.nth(RecordKind::copy, 1)})),
+                          recording.without({recording.nth(RecordKind::data, 0), recording.nth(RecordKind::copy, 0)})),
+                      ContainsSubstring("cannot be repaired: its design") && ContainsSubstring("bytes 12 to"));
+    CHECK_THROWS_WITH(recording.repair_from(recording.without(
+                          {recording.nth(RecordKind::catalog, 0), recording.nth(RecordKind::copy, 1)})),
                       ContainsSubstring("cannot be repaired: its first commit"));
     CHECK(std::distance(std::filesystem::directory_iterator(recording.folder.path()), {}) == 1);
 }

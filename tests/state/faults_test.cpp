@@ -128,7 +128,7 @@ TEST_CASE("A run file cut at any length opens at its last whole commit") {
     }
 }
 
-TEST_CASE("A flipped bit in any byte is damage, except that in the last commit record it is a torn tail") {
+TEST_CASE("A flipped bit in any byte is damage, and in the last commit record no writer drops what it commits") {
     const Sample sample;
     const std::size_t size = sample.record().back();
     const std::uint64_t last_commit = sample.open().index().last_commit().offset;
@@ -139,7 +139,12 @@ TEST_CASE("A flipped bit in any byte is damage, except that in the last commit r
         if (at >= last_commit) {
             REQUIRE_FALSE(refused);
             REQUIRE(sample.open().last_cycle() == Cycle{10});
-            REQUIRE_THAT(sample.open().torn_tail(), ContainsSubstring("torn tail"));
+            const auto names_it = ContainsSubstring(std::format("damaged: the commit record at byte {}", last_commit));
+            REQUIRE_THAT(sample.open().torn_tail(), names_it);
+            REQUIRE_THROWS_WITH(sample.open().check_records(), names_it);
+            REQUIRE_THROWS_WITH(sample.reopen(), names_it);
+            REQUIRE_THROWS_WITH(SizeBudget(File::open_to_write(sample.path), size, sample.layout).thin({}), names_it);
+            REQUIRE(fs::file_size(sample.path) == size);
         } else if (at >= first_record) {
             REQUIRE_THROWS_WITH(sample.open().check_records(),
                                 ContainsSubstring("is damaged") && ContainsSubstring("at byte"));
@@ -148,6 +153,31 @@ TEST_CASE("A flipped bit in any byte is damage, except that in the last commit r
         }
         sample.flip(at);
     }
+}
+
+TEST_CASE("A last commit record that is blank in part is torn, unless its writer went on") {
+    const Sample sample;
+    const WatchedDisk disk;
+    sample.record();
+    const Record commit = sample.open().index().last_commit();
+    {
+        const auto writer = sample.reopen();
+        sample.checkpoint(*writer, 30);
+        writer->commit();
+    }
+    std::string bytes = read_file(sample.path);
+    bytes.pop_back();
+    std::string changed = bytes.substr(0, commit.end());
+    bytes.replace(commit.offset + sizeof commit.header, commit.header.body_size, commit.header.body_size, '\0');
+    sample.overwrite(bytes);
+    CHECK_THROWS_AS(sample.reopen(), Damage);
+
+    changed.replace(commit.end() - 9, 4, "junk");
+    sample.overwrite(changed);
+    CHECK_THROWS_AS(sample.reopen(), Damage);
+
+    sample.overwrite(bytes.substr(0, commit.end()));
+    require_survival(sample, 10);
 }
 
 TEST_CASE("A flipped bit in the index never leads to a wrong checkpoint") {
@@ -250,7 +280,8 @@ TEST_CASE("Pruning leaves the old run or the new, whichever write, sync or renam
             failed = is_refused(thin);
             renamed = disk.operations.back().call == Call::sync_folder;
             // So a power loss cannot give the name to less than all of the new run.
-            if (renamed) REQUIRE(disk.operations.end()[-3].call == Call::sync);
+            const auto rename = std::ranges::find(disk.operations, Call::rename, &WatchedDisk::Operation::call);
+            if (renamed) REQUIRE(std::prev(rename)->call == Call::sync);
         }
         REQUIRE((read_file(sample.path) == original) != renamed);
         REQUIRE(std::distance(fs::directory_iterator(sample.folder.path()), {}) == 1);
@@ -262,4 +293,44 @@ TEST_CASE("Pruning leaves the old run or the new, whichever write, sync or renam
         REQUIRE(reader.last_checkpoint().digests == live_reader.last_checkpoint().digests);
         if (!failed) break;
     }
+}
+
+TEST_CASE("Thinning replaces no file but the one that it holds") {
+    const Sample sample;
+    record_many(sample, 12);
+    WatchedDisk disk;
+    const std::string original = read_file(sample.path);
+    const fs::path other = sample.folder.path() / "other.ckpt";
+    const fs::path link = sample.folder.path() / "link.ckpt";
+    fs::create_symlink(sample.path, link);
+    SizeBudget budget(File::open_to_write(link), original.size() / 2, sample.layout);
+    const auto move_away = [&](double, double) {
+        if (fs::exists(other)) return;
+        fs::rename(sample.path, other);
+        sample.overwrite("precious");
+    };
+
+    SECTION("when it is moved, before or meanwhile") {
+        if (GENERATE(true, false)) move_away(0, 0);
+        CHECK_THROWS_AS(budget.thin(move_away), Moved);
+        CHECK(read_file(sample.path) == "precious");
+        CHECK(read_file(other) == original);
+    }
+    SECTION("when it is moved at the last instant") {
+        disk.before_rename = [&] { move_away(0, 0); };
+        CHECK_THROWS_AS(budget.thin({}), Moved);
+        CHECK(read_file(sample.path) == "precious");
+        CHECK(read_file(other) == original);
+    }
+    SECTION("when its link is pointed elsewhere") {
+        write_file(other, "precious");
+        fs::remove(link);
+        fs::create_symlink(other, link);
+        budget.thin({});
+        budget.thin({});
+        CHECK(read_file(other) == "precious");
+        CHECK(fs::file_size(sample.path) <= original.size() / 2);
+        CHECK(sample.open().last_cycle() == Cycle{110});
+    }
+    CHECK(std::distance(fs::directory_iterator(sample.folder.path()), {}) == 3);
 }

@@ -1,5 +1,6 @@
 // What reading costs, and what it refuses of a file whose checksums are all right.
 #include "state/heap_reader.hpp"
+#include "state/prune.hpp"
 #include "state/run_index.hpp"
 #include "support/parallel.hpp"
 #include "tests/state/sample_run.hpp"
@@ -253,4 +254,52 @@ TEST_CASE("The most repetitive live input is within the limits") {
         content += record_at(file, link.offset, RecordKind::catalog).header.content_size;
     });
     CHECK(content < 128 * file.size());
+}
+
+TEST_CASE("A design, an input log or tables that compress beyond the allowance are still readable") {
+    const Sample sample;
+    const WatchedDisk disk;
+    constexpr std::size_t size = 24 << 20;
+    SECTION("a design") {
+        RunWriter writer(File::create(sample.path, false), {.instances = 2}, std::string(size, 'm'), sample.layout);
+        writer.add(Stretch{});
+        sample.checkpoint(writer, 0);
+        writer.commit();
+        CHECK(sample.open().stored_model().size() == size);
+    }
+    SECTION("an input log, over several resumes") {
+        sample.record();
+        for (const std::uint64_t cycle : {30, 40, 50}) {
+            const auto writer = sample.reopen();
+            writer->add(InputLog{.injections = {{.element = std::string(size / 3, 'e')}}});
+            sample.checkpoint(*writer, cycle);
+            writer->commit();
+        }
+        CHECK(sample.open().inputs().injections.size() == 3);
+    }
+    SECTION("tables, which pruning joins") {
+        constexpr Word rows = size / 2 / 4096;
+        std::vector<Word> key(1022);
+        Table all(1022);
+        auto writer = sample.create();
+        sample.checkpoint(*writer, 0);
+        for (const std::uint64_t cycle : {10, 20}) {
+            Table half(1022);
+            for (Word row = 0; row < rows; ++row, ++key[0]) {
+                half.append(key, 1);
+                all.append(key, 1);
+            }
+            writer->add(Tables{{0, half}});
+            sample.checkpoint(*writer, cycle);
+        }
+        writer->commit();
+        const RunReader run = sample.open();
+        const auto make_draft = [&] { return File::create(sample.folder.path() / "thin.ckpt", false); };
+        const RunReader thin(prune(run, sample.layout, {.max_size = size, .fill = 0, .make_draft = make_draft}).draft);
+        REQUIRE(thin.checkpoints().size() == 2);
+        CHECK((thin.tables(thin.last_checkpoint()).at(0) == all));
+        thin.check_records();
+    }
+    sample.open().check_records();
+    CHECK(fs::file_size(sample.path) < size / 128);
 }

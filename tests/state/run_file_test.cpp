@@ -7,14 +7,14 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 using namespace replay;
-using replay::test::Sample;
 using Catch::Matchers::ContainsSubstring;
+using replay::test::Sample;
 namespace fs = std::filesystem;
 
 TEST_CASE("A writer drops a torn tail and goes on") {
     const Sample sample;
     const std::vector<std::size_t> commits = sample.record();
-    sample.overwrite(read_file(sample.path).substr(0, commits[2] - 1) + std::string(5000, '\xff'));
+    sample.overwrite(read_file(sample.path).substr(0, commits[2] - 40) + std::string(5000, '\xff'));
     {
         const auto writer = sample.reopen();
         sample.checkpoint(*writer, 15);
@@ -25,6 +25,34 @@ TEST_CASE("A writer drops a torn tail and goes on") {
     CHECK(reader.last_cycle() == Cycle{15});
     CHECK(reader.torn_tail().empty());
     CHECK(sample.holds_truth(reader));
+}
+
+TEST_CASE("What cannot be re-executed gets one copy far from it, whichever writer gets that far") {
+    const Sample sample;
+    sample.record();
+    std::mt19937 random(1);
+    for (std::uint64_t cycle = 30; cycle < 150; cycle += 10) {
+        const auto writer = sample.reopen();
+        std::vector<Word> noise(4000);
+        std::ranges::generate(noise, std::ref(random));
+        RingEntries entries;
+        entries.append({.cycle = {cycle - 1}, .payload = noise});
+        writer->add(entries);
+        if (cycle == 50) writer->add(InputLog{.live = {{.entry = {.cycle = {45}, .payload = Bits(8, 'a')}}}});
+        writer->add(sample.images(cycle, 0, 2));
+        writer->commit();
+    }
+    const File file = File::open_to_read(sample.path);
+    std::map<std::uint64_t, std::vector<bool>> is_far;
+    for (auto record = read_header(file, first_record); record; record = read_header(file, record->end())) {
+        if (record->header.kind != RecordKind::copy) continue;
+        const std::string content = read_content(file, *record);
+        std::string_view bytes = content;
+        const std::uint64_t offset = take_value<std::uint64_t>(bytes).value();
+        is_far[offset].push_back(record->offset >= offset + bytes.size() + 65536);
+    }
+    CHECK(is_far.size() == 3); // The design, the setup and the live input.
+    for (const auto& [offset, copies] : is_far) CHECK(copies == std::vector{false, true});
 }
 
 TEST_CASE("A newer format is named as such") {

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <sys/types.h>
+#include <utility>
 
 using replay::test::WatchedDisk;
 using Call = WatchedDisk::Call;
@@ -78,6 +79,7 @@ int __wrap_rename(const char* from, const char* to) {
 }
 
 int __wrap_renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) {
+    if (WatchedDisk* disk = active; disk != nullptr && disk->before_rename) std::exchange(disk->before_rename, {})();
     return fails({.call = Call::rename}) ? no_space() : __real_renameat2(from_folder, from, to_folder, to, flags);
 }
 }

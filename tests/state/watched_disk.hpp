@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -30,6 +31,7 @@ struct WatchedDisk {
 
     std::size_t failing = SIZE_MAX; ///< The number of the operation that fails.
     Fault fault = Fault::once;
+    std::function<void()> before_rename; ///< It is called once.
     std::mutex mutex;
     std::vector<Operation> operations;
     std::atomic<std::uint64_t> reads = 0;

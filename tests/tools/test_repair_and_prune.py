@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import run_file
@@ -42,6 +43,12 @@ def described(replay, name):
 
 def limited_to(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def wait_for(process, condition):
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.01)
 
 
 @pytest.fixture
@@ -148,6 +155,50 @@ def test_a_torn_tail_is_no_damage(replay, run):
     assert replay.json("verify", "new.ckpt", *INTERP)["ok"]
 
 
+@pytest.mark.parametrize("back", [1, 70])
+def test_a_damaged_last_commit_is_left_to_repair(replay, run, back):
+    before = described(replay, run)
+    run_file.flip(run, run.stat().st_size - back)
+    damaged = run.read_bytes()
+    for command in (("resume", "--cycles", 99), ("prune", "--max-size", len(damaged) - 1), ("verify",)):
+        errors = replay(*command, run, status=2).stderr
+        assert "damaged: the commit record at byte" in errors
+        assert "`replay repair`" in errors
+    assert run.read_bytes() == damaged
+    assert "read only up to cycle 40; `replay repair`" in replay("info", run).stderr
+    replay("repair", run, "-o", "new.ckpt", *INTERP)
+    assert described(replay, "new.ckpt") == before
+
+
+@pytest.mark.parametrize("command", [("repair",), ("prune", "--max-size", "1M")])
+def test_a_copy_does_not_hang_on_its_last_record(replay, run, tmp_path, command):
+    replay(*command, run, "-o", "new.ckpt")
+    run_file.erase(tmp_path / "new.ckpt", run_file.records(tmp_path / "new.ckpt")[-1])
+    assert described(replay, "new.ckpt") == described(replay, run)
+
+
+def test_a_lost_first_block_is_repaired_from_far_copies(replay, sample, tmp_path):
+    replay("run", sample, "--cycles", 3000, "--every", 2, "--inject", "blip[3]@30", *INTERP, "-o", "run.ckpt")
+    replay("prune", "run.ckpt", "--max-size", "100K", "-o", "thin.ckpt")
+    for name in ("run.ckpt", "thin.ckpt"):
+        digests, info = replay.digests(name), described(replay, name)[1]
+        run_file.erase(tmp_path / name, run_file.Record("", 0, 4096))
+        replay("repair", name, "-o", "new.ckpt", "--force", *INTERP)
+        assert (replay.digests("new.ckpt"), described(replay, "new.ckpt")[1]) == (digests, info)
+        assert replay("log", "new.ckpt").stdout == ticks(0, 3000)
+
+
+def test_repair_says_that_the_settings_of_a_resume_are_lost(replay, run):
+    replay("resume", run, "--cycles", 64, "--max-size", "1M", *INTERP)
+    run_file.erase(run, run_file.records(run, "CTLG")[-1], run_file.records(run, "COPY")[-1])
+    errors = replay("repair", run, "-o", "new.ckpt", *INTERP, status=2).stderr
+    assert (
+        "cannot recover the interval, the size budget and the backend that `resume` set between cycles 60 and 64"
+        in errors
+    )
+    assert replay.digests("new.ckpt")[0] == 64
+
+
 @pytest.mark.parametrize("command", [("repair",), ("prune", "--max-size", "1M")])
 def test_a_copy_replaces_nothing_unasked_and_never_the_run(replay, run, tmp_path, command):
     (tmp_path / "link.ckpt").symlink_to(run)
@@ -235,6 +286,51 @@ def test_a_budget_holds_across_resumes(replay, sample, start, tmp_path):
 
     replay("resume", "run.ckpt", "--cycles", 2600, "--max-size", 0, *INTERP)
     assert (tmp_path / "run.ckpt").stat().st_size > 20 * 1024
+
+
+def test_a_resume_that_simulates_nothing_keeps_its_new_settings(replay, run):
+    before = run.read_bytes()
+    replay("resume", run, "--cycles", 60, "--every", 8)
+    assert run.read_bytes() == before
+    replay("resume", run, "--cycles", 60, "--every", 25)
+    replay("resume", run, "--cycles", 60, "--max-size", len(before) - 200)
+    assert run.stat().st_size <= len(before) - 200
+    assert "max size" in replay("info", run).stdout
+    replay("resume", run, "--cycles", 60, "--max-size", 0)
+    assert "max size" not in replay("info", run).stdout
+    replay("resume", run, "--cycles", 110, *INTERP)
+    assert described(replay, run)[0][-4:] == [60, 75, 100, 110]
+    assert replay.json("verify", run, *INTERP)["ok"]
+
+
+def test_a_run_that_is_moved_goes_on_and_spares_the_file_that_took_its_name(replay, sample, start, tmp_path):
+    endless = ("--cycles", 10**15, "--every", 8, "--max-size", "12K", *INTERP)
+    process = start("run", sample, *endless, "-o", "run.ckpt")
+    process.stdout.readline()
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    (tmp_path / "run.ckpt").rename(tmp_path / "kept.ckpt")
+    (tmp_path / "run.ckpt").write_text("precious")
+    process.send_signal(signal.SIGCONT)
+    wait_for(process, lambda: (tmp_path / "kept.ckpt").stat().st_size > 20_000)
+    process.terminate()
+    assert process.communicate()[1].count(b"warning: run.ckpt was moved, removed or replaced") == 1
+    assert (tmp_path / "run.ckpt").read_text() == "precious"
+    assert replay.json("verify", "kept.ckpt", *INTERP)["ok"]
+
+
+def test_a_resume_lets_go_of_the_file_that_it_thinned(run, start):
+    original = run.stat()
+    with run.open("rb"):  # So no other file gets its inode.
+        process = start("resume", run, "--cycles", 10**15, "--max-size", "12K", *INTERP)
+        wait_for(process, lambda: not os.path.samestat(run.stat(), original))
+        with run.open("rb") as second:
+            wait_for(process, lambda: not os.path.samestat(run.stat(), os.fstat(second.fileno())))
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        held = [path.stat() for path in Path(f"/proc/{process.pid}/fd").iterdir()]
+        assert any(os.path.samestat(one, run.stat()) for one in held)
+        assert not any(os.path.samestat(one, original) for one in held)
 
 
 def test_a_budget_that_cannot_be_met_stops_the_run_with_a_commit(replay, sample):

@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from sample_design import ticks, total
+from sample_design import HDL, ticks, total
 
 FOREVER = 10**15
 
@@ -82,6 +82,18 @@ def test_injections_take_the_sources_numbering_and_reach_every_instance(replay, 
 def test_an_injection_that_does_nothing_is_reported(replay, sample, flip, warning):
     assert warning in replay("run", sample, "--cycles", 5, "--inject", flip).stderr
     assert "warning" not in replay("run", sample, "--cycles", 5, "--inject", "sum[1]@5").stderr
+
+
+def test_an_injection_that_ends_the_run_was_reached(replay, tmp_path):
+    (tmp_path / "top.sv").write_text("""module top(input clk, output reg [7:0] n = 0, output reg a = 0);
+        always @(posedge clk) begin n <= n + 1; if (n == 19) $finish; end
+        always @* if (n[7]) a = ~a;
+    endmodule""")
+    for flips, missed in ((("n[7]@15", "n[0]@16"), "n[0]@16"), (("n[6]@20",), "n[6]@20")):
+        options = [word for flip in flips for word in ("--inject", flip)]
+        for command in (("run", *HDL, *options, "-o", "run.ckpt", "--force"), ("resume", "run.ckpt")):
+            errors = replay(*command, "--cycles", 30, "--backend", "interp", status=None).stderr
+            assert [line.split()[-1] for line in errors.splitlines() if "has not reached" in line] == [missed]
 
 
 ENDINGS = """\

@@ -15,6 +15,7 @@ Exit prune_run(const Arguments& arguments) {
     if (!in_place) require_another_file(arguments);
     const File file = in_place ? File::open_to_write(path) : File::open_to_read(path);
     const Run run(file.duplicate());
+    run.file().require_droppable_tail();
     warn_of_torn_tail(run.file());
     const std::uint64_t size = file.size();
     if (in_place && size <= max_size) {
@@ -24,18 +25,17 @@ Exit prune_run(const Arguments& arguments) {
 
     const std::string output = arguments.text("-o", path);
     Interruptible observer(path + " is as it was");
-    Pruned pruned =
-        prune(run.file(), run.model().layout(),
-              {.max_size = max_size,
-               .make_draft =
-                   [&] {
-                       return in_place ? File::create_replacement(file) : File::create(output, arguments.has("--force"));
-                   },
-               .progress = [&](double done, double total) { observer.progress("pruning", done, total); }});
+    Pruned pruned = prune(
+        run.file(), run.model().layout(),
+        {.max_size = max_size,
+         .make_draft =
+             [&] { return in_place ? File::create_replacement(file) : File::create(output, arguments.has("--force")); },
+         .progress = [&](double done, double total) { observer.progress("pruning", done, total); }});
     pruned.draft.publish();
     console().note(std::format("wrote {}: {} of {}, at most {} apart, in {} instead of {}", output, pruned.checkpoints,
-                               counted(pruned.checkpoints_before, "checkpoint"), counted(pruned.longest_interval, "cycle"),
-                               size_text(pruned.draft.size()), size_text(size)));
+                               counted(pruned.checkpoints_before, "checkpoint"),
+                               counted(pruned.longest_interval, "cycle"), size_text(pruned.draft.size()),
+                               size_text(size)));
     return Exit::success;
 }
 

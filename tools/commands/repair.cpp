@@ -36,6 +36,7 @@ Exit repair_run(const Arguments& arguments) {
     note_some(rebuilt, "rebuilt");
     console().note(std::format("wrote {}: cycles {} to {}, with {}", request.to.string(), result.first.value,
                                result.last.value, counted(result.checkpoints, "checkpoint")));
+    for (const std::string& doubt : result.doubts) console().warn(doubt);
     for (const std::string& loss : result.losses) console().error("cannot recover " + loss);
     return result.losses.empty() ? Exit::success : Exit::stopped;
 }

@@ -9,13 +9,16 @@ Exit resume_run(const Arguments& arguments) {
     const RunOptions options = run_options_of(arguments);
     const std::string path = arguments.text("RUN");
     File file = File::open_to_write(path);
-    const Run run(file.duplicate());
+    Run run(file.duplicate());
+    run.file().require_droppable_tail();
     warn_of_torn_tail(run.file());
     const HostedRun hosted{.file = path,
                            .first_cycle = run.file().first_cycle(),
                            .first_instance = run.first_instance(),
                            .instances = run.instances()};
-    return host_simulation(options, hosted, [&](RunHost& host) { return resume(run, std::move(file), options, host); });
+    return host_simulation(options, hosted, [&](RunHost& host) {
+        return resume(run, std::move(file), options, host, [&] { run.close_file(); });
+    });
 }
 
 } // namespace
