@@ -4,8 +4,31 @@
 #include "design/config/sources.hpp"
 #include "design/peripherals/peripherals.hpp"
 #include "design/stimulus/inputs.hpp"
+#include "support/setup_error.hpp"
+
+#include <set>
 
 namespace replay {
+
+namespace {
+
+/// Throws SetupError for flags that no design could make right.
+void check_clock_flags(std::span<const Setting> tables) {
+    try {
+        std::set<std::string> ports;
+        for (const Setting& table : tables) {
+            const std::string& port = table.at("port").text();
+            if (port.empty()) table.fail("this names no port");
+            if (!ports.insert(port).second) table.fail("'{}' is a clock already", port);
+        }
+        Netlist scratch;
+        add_clocks(tables, scratch);
+    } catch (const Error& error) {
+        throw SetupError("{}", error.what());
+    }
+}
+
+} // namespace
 
 Netlist compile_design(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
     const Setting config = read_toml(config_file, on_read);
@@ -26,6 +49,7 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
     std::vector<Setting> tables;
     tables.reserve(clocks.size());
     for (const std::string& flag : clocks) tables.push_back(clock_from_flag(flag));
+    check_clock_flags(tables);
     return Harness(sources, tables, warn).close();
 }
 

@@ -4,10 +4,12 @@
 #include "replay/injections.hpp"
 #include "replay/recorder.hpp"
 #include "replay/timeline.hpp"
+#include "runtime/explainer.hpp"
 #include "state/run_writer.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
+#include <format>
 
 namespace replay {
 namespace {
@@ -48,12 +50,31 @@ public:
         if (carrier_) {
             const std::vector<std::string> of_state = carrier_->changes();
             summary_.changes.insert(summary_.changes.begin(), of_state.begin(), of_state.end());
+            if (event().edited) list_initial_values();
         }
         return std::move(summary_);
     }
 
 private:
     Fork& event() { return setup_.forks.back(); }
+
+    /// An edit of an initial value or of a RAM's firmware is lost on state that is carried.
+    void list_initial_values() {
+        const Images before = run_.model().initial_images(0, Init::zero, 0, 1);
+        const Images now = model_.initial_images(0, Init::zero, 0, 1);
+        const std::vector<std::string> stimulus =
+            model_.explainer() == nullptr ? std::vector<std::string>() : model_.explainer()->stimulus();
+        for (const Element& to : model_.layout()->elements()) {
+            const Element* from = run_.layout().find(to.name);
+            if (from == nullptr || from->width != to.width || from->depth != to.depth || to.name.starts_with('$') ||
+                std::ranges::count(stimulus, to.name) > 0)
+                continue;
+            if (!std::ranges::equal(before[0].subspan(from->offset, from->words()),
+                                    now[0].subspan(to.offset, to.words())))
+                summary_.changes.push_back(
+                    std::format("kept {} as it was: its new initial value has no effect", to.name));
+        }
+    }
 
     void write_from(const Images& source) {
         if (request_.instances && status_of(source[0]) != Status::running)

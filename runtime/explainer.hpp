@@ -49,6 +49,8 @@ public:
     /// The clock that counts the cycles, and the time at which one starts.
     virtual std::string clock() const = 0;
     virtual std::string time_of(Cycle cycle) const = 0;
+    /// The clocks that have several periods in a cycle.
+    virtual std::vector<std::string> faster_clocks() const = 0;
 
     /// What a signal of the model's Probe is wired to, with no logic between.
     struct Wiring {
@@ -61,6 +63,8 @@ public:
 
     /// How the other model differs from this one, which is a, apart from its logic and the names of its state.
     virtual std::vector<std::string> differences_from(const Explainer& b) const = 0;
+    /// Whether entries of this ring that are alike in the history's digest read alike, in both models.
+    virtual bool digest_tells_text(const std::string& ring, const Explainer& b) const = 0;
 
     /// One side as a cycle starts.
     struct Start {

@@ -12,7 +12,8 @@ namespace {
 using Json = nlohmann::json;
 
 // Each in the order of its enumeration.
-constexpr std::array guarantees{"first-in-interval", "edge", "interval", "checkpoints", "every-cycle", "ring-content", "dump"};
+constexpr std::array guarantees{"first-in-interval", "edge",         "interval", "checkpoints",
+                                "every-cycle",       "ring-content", "dump"};
 constexpr std::array cause_kinds{"logic", "operation", "input", "state", "unseen", "injection"};
 constexpr std::array statuses{"running", "finished", "failed", "unsettled"};
 
@@ -192,6 +193,7 @@ std::string bisect_json(const BisectReport& report) {
     json["uninitialised"] = json_of(report.uninitialised, false);
     json["setup"] = report.setup;
     json["notes"] = report.notes;
+    if (!report.doubt.empty()) json["notes"].push_back("inconclusive: " + report.doubt);
     const bool is_elsewhere = report.obstacle && report.obstacle->kind == Obstacle::Kind::elsewhere;
     json["command"] = is_elsewhere ? Json(trail_command(*report.obstacle)) : Json();
     json["compared"] = {{"from", report.compared.from.value},

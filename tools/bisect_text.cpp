@@ -67,7 +67,8 @@ std::string timing_text(const BisectReport& report, const Divergence& divergence
     if (!divergence.time.empty())
         text += std::format("; cycle {} of {} starts at {}", divergence.cycle.value, report.clock, divergence.time);
     if (divergence.cause && !divergence.cause->edge.empty())
-        text += std::format(", and the difference came with {}{}{}", divergence.cause->edge, divergence.cause->time.empty() ? "" : " at ", divergence.cause->time);
+        text += std::format(", and the difference came with {}{}{}", divergence.cause->edge,
+                            divergence.cause->time.empty() ? "" : " at ", divergence.cause->time);
     return text + "\n" + in_dump;
 }
 
@@ -95,10 +96,16 @@ std::string ring_text(const RingDifference& ring) {
                        entry_text(ring.b));
 }
 
+/// Whichever of the two were compared.
+std::string observed_text(const Matching& matching) {
+    return matching.outputs == 0 ? "rings" : matching.rings == 0 ? "outputs" : "outputs and rings";
+}
+
 std::string observable_text(const BisectReport& report) {
-    if (!report.observable && report.matching.outputs + report.matching.rings == 0 && report.matching.state > 0)
+    if (!report.observable && report.matching.outputs + report.matching.rings == 0)
         return "no outputs or rings were compared\n";
-    if (!report.observable) return std::format("outputs {}agree up to cycle {}\n", report.guarantee == Guarantee::dump ? "" : "and rings ", report.observed_to.value);
+    if (!report.observable)
+        return std::format("{} agree up to cycle {}\n", observed_text(report.matching), report.observed_to.value);
     const Observable& observable = *report.observable;
     std::string text =
         std::format("first observable at {}{}\n", where_text(report, observable.cycle, observable.instance),
@@ -143,7 +150,8 @@ std::string compared_text(const BisectReport& report) {
                                          counted(report.compared.instances, "instance"));
     if (report.guarantee == Guarantee::ring_content)
         return std::format("{}; {} equal ring entr{}", text, report.points, report.points == 1 ? "y" : "ies");
-    if (report.guarantee == Guarantee::dump) return std::format("{}; the dump's signals in {}", text, counted(report.points, "cycle"));
+    if (report.guarantee == Guarantee::dump)
+        return std::format("{}; the dump's signals in {}", text, counted(report.points, "cycle"));
     if (report.guarantee == Guarantee::every_cycle) return text + "; state in every cycle";
     return std::format("{}; state at {}", text, counted(report.points, "cycle"));
 }
@@ -152,13 +160,18 @@ std::string guarantee_text(const BisectReport& report) {
     if (report.guarantee == Guarantee::ring_content)
         return "only what the rings hold was compared, in order: not their cycles, nor state or outputs.";
     if (report.guarantee == Guarantee::dump)
-        return std::format("{} in each {}cycle that was compared, but for x and z. Nothing is known of what the dump lacks.",
-                           report.divergence ? "the matched state agrees" : "all that was matched agrees", report.divergence ? "earlier " : "");
+        return std::format(
+            "{} in each {}cycle that was compared, but for x and z. Nothing is known of what the dump lacks.",
+            report.divergence ? "the matched state agrees" : "all that was matched agrees",
+            report.divergence ? "earlier " : "");
     if (!report.divergence && report.guarantee == Guarantee::every_cycle)
         return "all that was matched agrees in every cycle.";
     if (!report.divergence)
-        return "outputs and rings agree in every cycle, and state at the cycles compared. State may have differed "
-               "and healed unseen between them; --exhaustive compares every cycle.";
+        return (report.matching.outputs + report.matching.rings == 0
+                    ? "no outputs or rings were compared. State agrees"
+                    : "the matched " + observed_text(report.matching) + " agree in every cycle, and state") +
+               " at the cycles compared. State may have differed and healed unseen between them; --exhaustive "
+               "compares every cycle.";
     const std::uint64_t from = report.divergence->interval_from.value;
     if (report.guarantee == Guarantee::interval)
         return std::format("only that the sides part after cycle {}. No re-execution here shows where.", from);
@@ -187,7 +200,8 @@ std::string obstacle_text(const Obstacle& obstacle) {
 }
 
 std::string scope_text(const BisectReport& report) {
-    std::string text = line_text("a:", report.a) + line_text("b:", report.b);
+    std::string text = report.doubt.empty() ? "" : "inconclusive: " + report.doubt + "\n\n";
+    text += line_text("a:", report.a) + line_text("b:", report.b);
     for (const std::string& line : report.setup) text += line_text("set-up:", line);
     text += line_text("compared:", compared_text(report)) + matching_text(report.matching);
     for (const std::string& note : report.notes) text += line_text("note:", note);

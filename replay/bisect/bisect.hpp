@@ -12,6 +12,7 @@ struct BisectOptions {
     bool exhaustive = false;
     // These need two runs.
     NameFilter filter;
+    Cycle from;                ///< Earlier cycles are not compared.
     bool ring_content = false; ///< Whether to compare nothing but the rings' entries, without their cycles.
 };
 

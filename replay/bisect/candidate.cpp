@@ -1,4 +1,5 @@
 #include "replay/bisect/bisect.hpp"
+#include "replay/carrier.hpp"
 #include "replay/fork.hpp"
 #include "replay/injections.hpp"
 #include "replay/lanes.hpp"
@@ -6,6 +7,7 @@
 #include "support/error.hpp"
 
 #include <algorithm>
+#include <format>
 
 namespace replay {
 namespace {
@@ -42,6 +44,28 @@ NewRun setup_of(const Run& run, const Model& model, const std::filesystem::path&
     return like;
 }
 
+/// Why b may differ from a by a cycle even if its design is as good. Empty if it got all that a did.
+std::string handicap(const Run& a, const Run& b, const BisectReport& report) {
+    const Cycle first = a.file().first_cycle();
+    const Cycle cycle = std::min(report.divergence->cycle, report.observable ? report.observable->cycle : never);
+    if (first > Cycle{} && Carrier(a.layout(), b.layout()).leaves_state())
+        return std::format("b has state that a lacks, and so starts cycle {} with its initial value", first.value);
+    const auto is_resized = [&](const Matching::Resized& one) { return b.layout().find(one.name) != nullptr; };
+    if (first > Cycle{} && std::ranges::any_of(report.matching.resized, is_resized))
+        return std::format("b starts cycle {} with state that was resized", first.value);
+    for (const Injection& injection : a.file().inputs().injections) {
+        if (injection.cycle >= first && injection.cycle <= cycle &&
+            std::ranges::count(b.file().inputs().injections, injection) == 0)
+            return std::format("b has no such bit for the injection {}", describe(injection, a.layout()));
+    }
+    const std::vector<std::string> rings = a.model().input_rings();
+    for (std::size_t ring = 0; ring < rings.size(); ++ring) {
+        if (!a.live_input()[ring].empty() && std::ranges::count(b.model().input_rings(), rings[ring]) == 0)
+            return std::format("b has no ring {} for the live input", rings[ring]);
+    }
+    return {};
+}
+
 } // namespace
 
 BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOptions& options, Observer& observer,
@@ -52,19 +76,23 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
     RunOptions stretch{.backend = resolve_backend(*candidate.model, options.backend,
                                                   {.lanes = a.instances(), .cycles = last - first}, observer),
                        .interval = a.file().stretches().back().interval};
+    std::vector<std::string> changes;
     if (a.file().setup().forks.empty()) {
         require_rows(*candidate.model, a.first_instance(), a.instances());
         record(*candidate.model, setup_of(a, *candidate.model, candidate.file), stretch, host);
     } else {
-        fork_run(a, {.file = candidate.file, .at = first, .model = candidate.model, .backend = options.backend},
-                 observer);
+        changes =
+            fork_run(a, {.file = candidate.file, .at = first, .model = candidate.model, .backend = options.backend},
+                     observer)
+                .changes;
     }
 
     // Each try compares from the start again, so they grow quickly.
     constexpr std::uint64_t growth = 16;
+    const Cycle from = std::clamp(options.from, first, last);
     for (std::uint64_t intervals = options.ring_content ? UINT64_MAX : growth;; intervals *= growth) {
-        const bool is_last = intervals >= (last - first) / stretch.interval;
-        stretch.stop = is_last ? last : first + intervals * stretch.interval;
+        const bool is_last = intervals >= (last - from) / stretch.interval;
+        stretch.stop = is_last ? last : from + intervals * stretch.interval;
         b.reset();
         File file = File::open_to_write(candidate.file);
         const Run so_far(file.duplicate(), candidate.model);
@@ -73,6 +101,8 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
         b->rename(candidate.name);
         BisectReport report = bisect(a, *b, options, observer);
         report.b = std::format("{}, run on {} as a was", candidate.name, stretch.backend);
+        for (const std::string& change : changes) report.setup.push_back("in carrying a's state into b: " + change);
+        if (report.divergence) report.doubt = handicap(a, *b, report);
         if (!report.divergence && is_last && !a.file().torn_tail().empty())
             throw Error("{} is cut short at cycle {}, and nothing differs up to there; `replay resume` completes it",
                         a.name(), last.value);

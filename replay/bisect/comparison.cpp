@@ -2,6 +2,7 @@
 
 #include "replay/injections.hpp"
 #include "replay/signals.hpp"
+#include "replay/timeline.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -19,6 +20,37 @@ Window overlap(const Run& a, const Run& b) {
                         .instances = static_cast<std::uint32_t>(end - first)};
     if (window.from > window.to) throw Error("{} and {} have no cycle in common", a.name(), b.name());
     return window;
+}
+
+void note_gaps(const Pairing& pairing, const std::function<bool(const RingPair&)>& has_entries, BisectReport& report) {
+    const Pairing::Unmatched& unmatched = pairing.unmatched();
+    std::vector<std::string> gaps;
+    const auto add = [&](std::string_view one, std::string_view many, const std::vector<std::string>& names) {
+        if (!names.empty()) gaps.push_back(std::format("{} {}", names.size() == 1 ? one : many, some_of(names)));
+    };
+    std::vector<std::string> rings;
+    for (const RingPair& ring : unmatched.rings) {
+        if (has_entries(ring)) rings.push_back(ring.name);
+    }
+    add("the entries of ring", "the entries of rings", rings);
+    if (report.guarantee != Guarantee::ring_content) {
+        add("the output", "the outputs", unmatched.outputs);
+        add("the state", "the state", unmatched.state);
+        add("some bits of", "some bits of", unmatched.bits);
+    }
+    for (const int side : {0, 1}) {
+        if (const std::uint32_t more = pairing.run(side).instances() - report.compared.instances; more > 0)
+            gaps.push_back(std::format("{} more instance{} of {}", more, more == 1 ? "" : "s", side == 0 ? 'a' : 'b'));
+    }
+    for (const std::string& gap : gaps) {
+        report.extent += &gap != gaps.data()     ? "; "
+                         : report.extent.empty() ? "in what was compared, which leaves out "
+                                                 : ". That leaves out ";
+        report.extent += gap;
+    }
+    if (report.matching.outputs == 0 && (!unmatched.outputs.empty() || !rings.empty()) &&
+        std::ranges::none_of(pairing.rings(), has_entries))
+        report.doubt = "none of the outputs or ring entries has a match on the other side";
 }
 
 std::string describe_recording(const Run& run) {
@@ -147,6 +179,26 @@ std::optional<Cause> Comparison::explain(const Parting& parting, const Pairing::
     return a->explain(start, engines_, pairing_.matches(), effects[0]);
 }
 
+/// An output that shows a register differs as its cycle starts, because of what happened in the cycle before.
+std::optional<Cause> Comparison::explain_observable() const {
+    std::optional<Cause> cause = explain(*observed_, observed_effects_);
+    const Cycle cycle = report.observable->cycle;
+    if (!cause || cause->kind != Cause::Kind::state || suspects_backends_ ||
+        cycle <= overlap(pairing_.run(0), pairing_.run(1)).from)
+        return cause;
+    Parting earlier;
+    for (const int side : {0, 1}) {
+        const Images images =
+            seek(pairing_.run(side), cycle - 1, report.observable->instance, 1, sides_.at(side).backend, observer_);
+        earlier.before.at(side).assign(images[0].begin(), images[0].end());
+    }
+    Pairing::Effects effects = observed_effects_;
+    std::erase_if(effects, [](const auto& effect) { return effect.kind != Explainer::Effect::Kind::output; });
+    for (Explainer::Effect& effect : effects) effect.kind = Explainer::Effect::Kind::state;
+    const std::optional<Cause> deeper = explain(earlier, effects);
+    return deeper ? deeper : cause;
+}
+
 std::optional<Cause> Comparison::explain_flip() const {
     const Divergence& divergence = *report.divergence;
     for (const int side : {0, 1}) {
@@ -176,6 +228,7 @@ std::string Comparison::time_of(Cycle cycle) const {
 }
 
 BisectReport Comparison::finish(Cycle limit) {
+    note_faster_clocks(pairing_.run(0).model(), report);
     if (state_) {
         Divergence& divergence = *report.divergence;
         divergence.time = time_of(divergence.cycle);
@@ -202,7 +255,7 @@ BisectReport Comparison::finish(Cycle limit) {
     Observable& observable = *report.observable;
     observable.time = time_of(observable.cycle);
     const bool is_consequence = state_ && report.divergence->cause && state_->cycle <= observed_->cycle;
-    if (!is_consequence) observable.cause = explain(*observed_, observed_effects_);
+    if (!is_consequence) observable.cause = explain_observable();
     if (!state_) {
         report.guarantee = Guarantee::first_in_interval;
         report.divergence = {.interval_from = observed_from_,

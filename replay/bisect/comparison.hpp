@@ -39,6 +39,7 @@ private:
     Lockstep& lockstep(Sought sought, const Window& window);
     void take(Parting parting, Cycle from, Guarantee guarantee);
     std::optional<Cause> explain(const Parting& parting, const Pairing::Effects& effects) const;
+    std::optional<Cause> explain_observable() const;
     std::optional<Cause> explain_flip() const;
     std::string time_of(Cycle cycle) const;
 
@@ -65,6 +66,10 @@ bool repeats(const Run& run, const Window& interval, const Side& side);
 
 /// Fills in `report.uninitialised`, if the two runs are of one design and start from different values of such state.
 void find_uninitialised(const Pairing& pairing, const BisectOptions& options, BisectReport& report, Observer& observer);
+
+/// Adds what only one of two runs has to `report.extent`, for a report with no divergence. `has_entries` says whether a
+/// side has put anything into a ring.
+void note_gaps(const Pairing& pairing, const std::function<bool(const RingPair&)>& has_entries, BisectReport& report);
 
 /// Fills in the report from the entries that the two files hold. Returns how many entries were compared.
 std::uint64_t compare_ring_content(const Pairing& pairing, BisectReport& report);

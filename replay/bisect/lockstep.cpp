@@ -28,11 +28,6 @@ EngineOptions lockstep_options(const Pairing& pairing, const Sides& sides, int s
     return options;
 }
 
-void clear_history(Images& images) {
-    for (std::size_t i = 0; i < images.size(); ++i)
-        std::ranges::fill(images[i].first(images.layout().state_offset()).subspan(image_word::outputs_digest), 0);
-}
-
 Images one_of(const Run& run, ConstImage image) {
     Images one(run.model().layout(), 1);
     std::ranges::copy(image, one[0].begin());
@@ -115,14 +110,9 @@ std::uint32_t comparison_width(const Pairing& pairing, std::uint32_t wanted) {
     return images_within(pairing.run(0).layout(), bytes, images_within(pairing.run(1).layout(), bytes, wanted));
 }
 
-std::string entry_content(const Model& model, const RingEntry& entry) {
-    const RingText& text = model.ring_text();
-    // A table's rows start with their cycle, and may leave fields out.
-    if (!text.heading(text.ring_of(entry)).empty()) {
-        const std::span<const std::byte> bytes = std::as_bytes(entry.payload);
-        return "," + std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    }
-    return text.text(entry) + (text.warning(entry).empty() ? "" : "!");
+void clear_history(Images& images) {
+    for (std::size_t i = 0; i < images.size(); ++i)
+        std::ranges::fill(images[i].first(images.layout().state_offset()).subspan(image_word::outputs_digest), 0);
 }
 
 Lockstep::Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, const Window& typical, Observer& observer)
@@ -132,7 +122,22 @@ Lockstep::Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, co
                lockstep_options(pairing, sides, 1, sought, typical, observer)},
       lanes_{Lanes(pairing.run(0), options_[0]), Lanes(pairing.run(1), options_[1])} {}
 
-std::optional<Parting> Lockstep::find(Window window) {
+std::optional<Parting> Lockstep::find(const Window& window) {
+    if (sought_ != Sought::history || pairing_.same_logic()) return search_all(window);
+    const std::optional<InstanceCycle> stored = first_stored_difference(pairing_, pairing_.rings(), window);
+    if (!stored) return search_all(window);
+    Window shorter = window;
+    shorter.to = stored->cycle + 1;
+    std::optional<Parting> other = search_all(shorter);
+    if (other && InstanceCycle{other->cycle - 1, other->instance} <= *stored) return other;
+    const Point before = start_of({.from = stored->cycle, .first_instance = stored->instance});
+    Parting parting = parting_of(before, advance(before, shorter.to), 0);
+    parting.rings = differing_rings(before, 0);
+    // If only the files differ, a backend is at fault.
+    return parting.rings.empty() ? other : parting;
+}
+
+std::optional<Parting> Lockstep::search_all(Window window) {
     const std::uint64_t end = window.first_instance + window.instances;
     std::optional<Parting> earliest;
     for (; window.first_instance < end && window.from < window.to; window.first_instance += width_) {
@@ -145,12 +150,16 @@ std::optional<Parting> Lockstep::find(Window window) {
     return earliest;
 }
 
-std::optional<Parting> Lockstep::search(const Window& window) {
+Lockstep::Point Lockstep::start_of(const Window& window) const {
     const auto start = [&](int side) {
         return seek(pairing_.run(side), window.from, window.first_instance, window.instances, options_.at(side).backend,
                     observer_);
     };
-    Point equal{.cycle = window.from, .images = {start(0), start(1)}};
+    return {.cycle = window.from, .images = {start(0), start(1)}};
+}
+
+std::optional<Parting> Lockstep::search(const Window& window) {
+    Point equal = start_of(window);
     while (true) {
         for (Images& images : equal.images) clear_history(images);
         std::optional<Point> differing = gallop(equal, window);
@@ -206,53 +215,39 @@ std::optional<Parting> Lockstep::confirm(const Point& before, const Point& point
         const ConstImage a = point.images[0][i];
         const ConstImage b = point.images[1][i];
         if (!(sought_ == Sought::history ? pairing_.history_differs(a, b) : pairing_.state_differs(a, b))) continue;
-        Parting parting{.cycle = point.cycle, .instance = instance_of(a)};
+        Parting parting = parting_of(before, point, i);
         if (sought_ == Sought::history) {
-            parting.rings = ring_differences(before, i);
+            parting.rings = differing_rings(before, i);
             const bool outputs_differ = read64(a, image_word::outputs_digest) != read64(b, image_word::outputs_digest);
             const bool ends_alike = status_of(a) == status_of(b) && cycle_of(a) == cycle_of(b);
             if (parting.rings.empty() && ends_alike && !(outputs_differ && pairing_.has_outputs())) continue;
-        }
-        for (const int side : {0, 1}) {
-            const ConstImage now = point.images.at(side)[i];
-            const ConstImage earlier = before.images.at(side)[i];
-            parting.images.at(side).assign(now.begin(), now.end());
-            parting.before.at(side).assign(earlier.begin(), earlier.end());
         }
         return parting;
     }
     return std::nullopt;
 }
 
-std::vector<RingDifference> Lockstep::ring_differences(const Point& before, std::size_t index) {
-    struct Made {
-        std::string content;
-        RingDifference::Entry entry;
-    };
-    std::array<std::vector<std::vector<Made>>, 2> made;
+Parting Lockstep::parting_of(const Point& before, const Point& point, std::size_t index) {
+    Parting parting{.cycle = point.cycle, .instance = instance_of(point.images[0][index])};
     for (const int side : {0, 1}) {
-        const Model& model = pairing_.run(side).model();
-        made.at(side).resize(model.layout()->rings().size());
+        const ConstImage now = point.images.at(side)[index];
+        const ConstImage earlier = before.images.at(side)[index];
+        parting.images.at(side).assign(now.begin(), now.end());
+        parting.before.at(side).assign(earlier.begin(), earlier.end());
+    }
+    return parting;
+}
+
+std::vector<RingDifference> Lockstep::differing_rings(const Point& before, std::size_t index) {
+    std::array<RingEntries, 2> made;
+    for (const int side : {0, 1}) {
         const auto keep = [&](std::uint64_t, const RingEntries& entries) {
-            for (std::size_t i = 0; i < entries.size(); ++i) {
-                std::string content = entry_content(model, entries[i]);
-                if (content.empty()) continue;
-                made.at(side)[model.ring_text().ring_of(entries[i])].push_back(
-                    {std::move(content), {.cycle = before.cycle, .text = model.ring_text().text(entries[i])}});
-            }
+            for (std::size_t i = 0; i < entries.size(); ++i) made.at(side).append(entries[i]);
         };
         lanes_.at(side).advance(one_of(pairing_.run(side), before.images.at(side)[index]),
                                 {.from = before.cycle, .to = before.cycle + 1}, keep);
     }
-    std::vector<RingDifference> differences;
-    for (const auto [ring_a, ring_b] : pairing_.rings()) {
-        const auto [a, b] = std::ranges::mismatch(made[0][ring_a], made[1][ring_b], {}, &Made::content, &Made::content);
-        RingDifference difference{.ring = pairing_.run(0).layout().rings()[ring_a]};
-        if (a != made[0][ring_a].end()) difference.a = a->entry;
-        if (b != made[1][ring_b].end()) difference.b = b->entry;
-        if (difference.a || difference.b) differences.push_back(std::move(difference));
-    }
-    return differences;
+    return ring_differences(pairing_, made);
 }
 
 /// For a point of one instance.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/bisect/pairing.hpp"
+#include "replay/bisect/ring_text.hpp"
 #include "replay/lanes.hpp"
 
 namespace replay {
@@ -37,9 +37,8 @@ struct Parting {
 /// How many instances to hold on the host at once, of `wanted`, while comparing runs.
 std::uint32_t comparison_width(const Pairing& pairing, std::uint32_t wanted);
 
-/// What tells a ring's entry from others, whatever its cycle and site. Empty for one that prints nothing, as that of
-/// $finish.
-std::string entry_content(const Model& model, const RingEntry& entry);
+/// Makes the digests and counts start from nothing.
+void clear_history(Images& images);
 
 /// An engine for each side, whose images are compared step by step.
 class Lockstep {
@@ -50,7 +49,7 @@ public:
     /// Re-executes both sides, in steps that double until they differ and then halve. It costs up to three times the
     /// distance to the parting. Of the instances that part at the earliest cycle, it returns the first. State must be
     /// equal as the window starts if it is sought.
-    std::optional<Parting> find(Window window);
+    std::optional<Parting> find(const Window& window);
 
     /// Looks for equal state after a parting, at distances that double. It uses checkpoints where it can.
     Healing find_healing(const Parting& parting, Cycle limit);
@@ -63,13 +62,16 @@ private:
         Cycle cycle;
         std::array<Images, 2> images;
     };
+    Point start_of(const Window& window) const;
     std::optional<Parting> search(const Window& window);
+    std::optional<Parting> search_all(Window window);
+    static Parting parting_of(const Point& before, const Point& point, std::size_t index);
     Point advance(const Point& from, Cycle to);
     Point jump(const Point& from, Cycle to, std::uint64_t instance);
     std::optional<Point> gallop(Point& equal, const Window& window);
     bool has_differed(const Point& point) const;
     std::optional<Parting> confirm(const Point& before, const Point& point);
-    std::vector<RingDifference> ring_differences(const Point& before, std::size_t index);
+    std::vector<RingDifference> differing_rings(const Point& before, std::size_t index);
 
     const Pairing& pairing_;
     Sides sides_;

@@ -10,6 +10,9 @@
 namespace replay {
 namespace {
 
+/// A design has this ring only if it has a statement that prints or ends the run.
+constexpr std::string_view display_ring = "display";
+
 /// The tool numbers some registers of its own, such as "$past.3", in the order in which it meets them.
 bool is_numbered(const std::string& name) {
     return name.starts_with('$') && name.find_last_not_of("0123456789") == name.rfind('.');
@@ -124,7 +127,21 @@ private:
         }
         const bool is_output = outputs_[0].contains(a.name) || outputs_[1].contains(a.name);
         if (is_output) out_.same_outputs_ = false;
+        if (outputs_[0].contains(a.name) && outputs_[1].contains(a.name)) add_low_bits({in_a, in_b});
         if (is_output || is_state(0, a.name) || is_state(1, a.name)) resize(a, b);
+    }
+
+    /// For an output whose width has changed.
+    void add_low_bits(TapPair match) {
+        const std::array named{&signals_[0][match[0].signal], &signals_[1][match[1].signal]};
+        const Element* narrower = named.at(match[0].width < match[1].width ? 0 : 1);
+        match[0].width = match[1].width = narrower->width;
+        joined_outputs_[{narrower->name, 0}] = {
+            .whole = narrower,
+            .sources = {named[0]->source, named[1]->source},
+            .parts = {{.match = static_cast<std::uint32_t>(out_.matches_.size()), .width = narrower->width}}};
+        out_.matches_.push_back(match);
+        for (const int side : {0, 1}) covered_outputs_.at(side).insert(narrower->name);
     }
 
     /// `whole` is the side that has the signal in one piece.
@@ -152,10 +169,11 @@ private:
             covered_.at(side).insert(named.at(side)->name);
             if (!stored.at(side) && named.at(side)->depth == 0) tied = cover_wiring(side, match.at(side));
         }
-        std::vector<Part>& parts = item_in(joined_state_).parts;
+        Item& item = item_in(joined_state_);
         for (std::uint32_t bit = 0; bit < all.width; ++bit) {
-            if (tied.bit(bit)) continue;
-            if (bit == 0 || tied.bit(bit - 1)) parts.push_back({all.match, bit, all.position + bit, 0});
+            std::vector<Part>& parts = tied.bit(bit) ? item.tied : item.parts;
+            if (bit == 0 || tied.bit(bit - 1) != tied.bit(bit))
+                parts.push_back({all.match, bit, all.position + bit, 0});
             ++parts.back().width;
         }
     }
@@ -207,17 +225,25 @@ private:
     }
 
     void match_rings() {
-        const std::array rings{std::span(layout(0).rings()), std::span(layout(1).rings())};
+        std::map<std::string, std::array<std::uint32_t, 2>> all;
         for (const int side : {0, 1}) {
-            for (std::uint32_t ring = 0; ring < rings.at(side).size(); ++ring) {
-                const std::string& name = rings.at(side)[ring];
-                const auto twin = std::ranges::find(rings.at(1 - side), name);
-                if (twin == rings.at(1 - side).end())
-                    (side == 0 ? matching_.only_a : matching_.only_b).push_back("ring " + name);
-                else if (side == 0 && takes(name))
-                    out_.rings_.push_back({ring, static_cast<std::uint32_t>(twin - rings[1].begin())});
-                else if (side == 0)
-                    ignored_.insert("ring " + name);
+            for (std::uint32_t ring = 0; ring < layout(side).rings().size(); ++ring) {
+                all.try_emplace(layout(side).rings()[ring], std::array{RingPair::absent, RingPair::absent})
+                    .first->second.at(side) = ring;
+            }
+        }
+        const std::array explainers{out_.run(0).model().explainer(), out_.run(1).model().explainer()};
+        for (const auto& [name, numbers] : all) {
+            RingPair ring{.name = name, .numbers = numbers};
+            if (name != display_ring && std::ranges::count(numbers, RingPair::absent) > 0) {
+                (numbers[1] == RingPair::absent ? matching_.only_a : matching_.only_b).push_back("ring " + name);
+                if (out_.filter_.takes(name)) out_.unmatched_.rings.push_back(ring);
+            } else if (takes(name)) {
+                ring.digest_tells_text = out_.same_logic_ || (explainers[0] != nullptr && explainers[1] != nullptr &&
+                                                              explainers[0]->digest_tells_text(name, *explainers[1]));
+                out_.rings_.push_back(ring);
+            } else {
+                ignored_.insert("ring " + name);
             }
         }
     }
@@ -231,6 +257,8 @@ private:
                 (are_outputs ? out_.takes_all_outputs_ : out_.takes_all_state_) = false;
                 continue;
             }
+            // Synthesis leaves constants for the bits and entries that nothing reads, but no name for such a register.
+            if (item.parts.empty() && item.whole->depth == 0) item.parts = item.tied;
             std::uint64_t& count = bits[item.whole];
             for (const Part& part : item.parts) count += part.width;
             if (!item.parts.empty()) items.push_back(std::move(item));
@@ -252,6 +280,15 @@ private:
             }
             std::vector<std::string>& only = side == 0 ? matching_.only_a : matching_.only_b;
             only.insert(only.begin(), names.begin(), names.end());
+            for (const std::string& name : names) {
+                if (name.starts_with('$') || !out_.filter_.takes(name)) continue;
+                (outputs_.at(side).contains(name) ? out_.unmatched_.outputs : out_.unmatched_.state).push_back(name);
+            }
+        }
+        out_.unmatched_.bits.assign(tied_.begin(), tied_.end());
+        for (const std::string& name : resized_) {
+            if (!out_.filter_.takes(name)) continue;
+            (covered_outputs_[0].contains(name) ? out_.unmatched_.bits : out_.unmatched_.state).push_back(name);
         }
         matching_.ignored.assign(ignored_.begin(), ignored_.end());
         matching_.tied.assign(tied_.begin(), tied_.end());
@@ -268,7 +305,7 @@ private:
             const std::string& name = item.whole->name;
             names.insert(name);
             out_.has_design_state_ |=
-                !out_.filter_.only.empty() || (!name.starts_with('$') && !stimulus.contains(name));
+                !stimulus.contains(name) && (!name.starts_with('$') || !out_.filter_.only.empty());
         }
         matching_.state = names.size();
         matching_.outputs = out_.outputs_.size();
@@ -291,6 +328,7 @@ private:
 
 Pairing::Pairing(const Run& a, const Run& b, const NameFilter& filter)
     : runs_{&a, &b}, filter_(filter), glob_used_(filter.only.size() + filter.ignore.size()),
+      same_logic_(a.model().logic_digest() == b.model().logic_digest()),
       same_layout_(a.layout().fingerprint() == b.layout().fingerprint()) {
     Matcher(*this).match();
     for (std::size_t i = 0; i < filter.only.size(); ++i) {

@@ -128,10 +128,11 @@ bool Pairing::state_differs(ConstImage a, ConstImage b) const {
 
 bool Pairing::history_differs(ConstImage a, ConstImage b) const {
     constexpr std::size_t ring_words = image_word::ring_count(1) - image_word::ring_count(0);
-    const auto ring_differs = [&](const std::array<std::uint32_t, 2>& ring) {
-        return words_differ(a, image_word::ring_count(ring[0]), b, image_word::ring_count(ring[1]), ring_words);
+    const auto ring_differs = [&](const RingPair& ring) {
+        return words_differ(a, image_word::ring_count(ring.numbers[0]), b, image_word::ring_count(ring.numbers[1]),
+                            ring_words);
     };
-    return ending_differs(a, b) || std::ranges::any_of(rings_, ring_differs) ||
+    return ending_differs(a, b) || (same_logic_ && std::ranges::any_of(rings_, ring_differs)) ||
            (has_outputs() && read64(a, image_word::outputs_digest) != read64(b, image_word::outputs_digest));
 }
 

@@ -7,6 +7,20 @@
 
 namespace replay {
 
+/// A ring that is compared.
+struct RingPair {
+    /// The number of the ring of $display in a design that never prints, where it counts as empty.
+    static constexpr std::uint32_t absent = UINT32_MAX;
+
+    std::string name;
+    std::array<std::uint32_t, 2> numbers{}; ///< In each side's layout.
+    bool digest_tells_text = true;          ///< Whether equal digests mean equal text.
+
+    std::uint64_t count(int side, ConstImage image) const {
+        return numbers.at(side) == absent ? 0 : read64(image, image_word::ring_count(numbers.at(side)));
+    }
+};
+
 /// What two runs have in common, by name: state, outputs and rings. A register of one may be a net of the other, and
 /// a vector or a memory of one may be in pieces in the other, as "pc[3]" or "mem[12]". Side 0 is a, and side 1 is b.
 class Pairing {
@@ -21,6 +35,16 @@ public:
     /// Whether any state was matched but for clocks, inputs and what the tool adds.
     bool has_design_state() const { return has_design_state_; }
 
+    /// What the filter takes and only one side has, in this size at least.
+    struct Unmatched {
+        std::vector<std::string> outputs;
+        std::vector<RingPair> rings;
+        std::vector<std::string> state;
+        std::vector<std::string> bits; ///< The names that are compared in part.
+    };
+    const Unmatched& unmatched() const { return unmatched_; }
+
+    bool same_logic() const { return same_logic_; }
     /// Whether equal digests of a checkpoint's state mean equal state, and whether the converse holds too.
     bool same_layout() const { return same_layout_; }
     bool takes_all_state() const { return same_layout_ && takes_all_state_; }
@@ -30,8 +54,7 @@ public:
     /// Whether there is anything for that digest to take from engines that observe(), and from those that track().
     bool has_outputs() const { return takes_all_outputs() || !outputs_.empty(); }
     bool has_state() const { return !state_.empty(); }
-    /// The numbers of each ring in both layouts.
-    std::span<const std::array<std::uint32_t, 2>> rings() const { return rings_; }
+    std::span<const RingPair> rings() const { return rings_; }
 
     /// Each makes the engines of both sides digest the same bits in every cycle: the matched state, or outputs.
     void track(int side, EngineOptions& options) const;
@@ -39,7 +62,8 @@ public:
 
     /// Also true if one instance has ended and the other has not ended alike.
     bool state_differs(ConstImage a, ConstImage b) const;
-    /// For images of engines that observe(), whose histories were equal when they were loaded.
+    /// For images of engines that observe(), whose histories were equal when they were loaded. It sees
+    /// the rings only if both sides have the same logic.
     bool history_differs(ConstImage a, ConstImage b) const;
 
     using Effects = std::vector<Explainer::Effect>;
@@ -67,6 +91,7 @@ private:
         std::optional<std::uint32_t> match; ///< If it is stored.
         std::vector<bool> skipped;          ///< If it is stored: the entries that are filtered out, if any are.
         std::vector<Part> parts;
+        std::vector<Part> tied; ///< The parts that one side has as constants.
     };
     class Matcher;
 
@@ -85,7 +110,9 @@ private:
     std::vector<TapPair> matches_;
     std::vector<Item> state_;
     std::vector<Item> outputs_;
-    std::vector<std::array<std::uint32_t, 2>> rings_;
+    std::vector<RingPair> rings_;
+    Unmatched unmatched_;
+    bool same_logic_;
     bool same_layout_;
     bool same_outputs_ = true;
     bool takes_all_state_ = true;

@@ -10,7 +10,8 @@ namespace replay {
 std::string differing_bits(const Difference& difference) {
     const std::uint32_t width = std::min(difference.a.width(), difference.b.width());
     const auto differs = [&](std::uint32_t bit) {
-        return difference.a.bit(bit) != difference.b.bit(bit) && (bit >= difference.unknown_b.width() || !difference.unknown_b.bit(bit));
+        return difference.a.bit(bit) != difference.b.bit(bit) &&
+               (bit >= difference.unknown_b.width() || !difference.unknown_b.bit(bit));
     };
     const auto number = [&](std::uint32_t bit) {
         return std::int64_t{difference.numbering.lowest} + (difference.numbering.ascending ? width - 1 - bit : bit);
@@ -24,6 +25,21 @@ std::string differing_bits(const Difference& difference) {
         if (bit != top) text += std::format(":{}", number(bit));
     }
     return text;
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+    constexpr std::size_t most_named = 4;
+    std::string text;
+    for (std::size_t i = 0; i < std::min(names.size(), most_named); ++i) text += (i == 0 ? "" : ", ") + names[i];
+    return names.size() > most_named ? std::format("{} and {} more", text, names.size() - most_named) : text;
+}
+
+void note_faster_clocks(const Model& model, BisectReport& report) {
+    if (model.explainer() == nullptr || model.explainer()->faster_clocks().empty()) return;
+    report.notes.push_back(std::format("State and outputs are compared once in a cycle of {}, so a difference that "
+                                       "comes and goes within one, on the faster {}, is not seen. To see it, record "
+                                       "with the fastest clock first.",
+                                       model.explainer()->clock(), some_of(model.explainer()->faster_clocks())));
 }
 
 bool NameFilter::takes(const std::string& name, const std::string& whole) const {

@@ -122,7 +122,8 @@ struct BisectReport {
     std::string b;
     std::vector<std::string> setup; ///< How the two were set up differently.
     Window compared;
-    std::string extent; ///< If one side goes further, the words that must follow "no divergence".
+    std::string extent; ///< If much was not compared, the words that must follow "no divergence".
+    std::string doubt;  ///< If the result says too little about side b's design to call that good or bad, why.
     std::string clock;  ///< That counts the cycles.
     Matching matching;
     std::vector<std::string> notes; ///< Other limits of what was compared, as sentences.
@@ -136,6 +137,12 @@ struct BisectReport {
     std::vector<Difference> uninitialised;
     std::optional<Obstacle> obstacle;
 };
+
+/// The first few, and how many more there are.
+std::string some_of(const std::vector<std::string>& names);
+
+/// Adds a note if the model has clocks so fast that one sample in a cycle misses some of their values.
+void note_faster_clocks(const Model& model, BisectReport& report);
 
 /// What --only and --ignore select: globs over the names of state, outputs and rings.
 struct NameFilter {

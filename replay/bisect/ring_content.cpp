@@ -28,7 +28,7 @@ class ContentComparison {
 public:
     ContentComparison(const Pairing& pairing, BisectReport& report) : pairing_(pairing), report_(report) {
         for (std::uint32_t pair = 0; pair < pairing.rings().size(); ++pair) {
-            for (const int side : {0, 1}) pair_of_.at(side)[pairing.rings()[pair].at(side)] = pair;
+            for (const int side : {0, 1}) pair_of_.at(side)[pairing.rings()[pair].numbers.at(side)] = pair;
         }
     }
 
@@ -51,9 +51,7 @@ private:
     const Run& run(int side) const { return pairing_.run(side); }
     bool is_read(int side) const { return read_.at(side) + 1 == run(side).file().checkpoints().size(); }
     Cycle read_to(int side) const { return run(side).file().checkpoints()[read_.at(side)].cycle; }
-    const std::string& ring_name(const Key& key) const {
-        return run(0).layout().rings()[pairing_.rings()[key.first][0]];
-    }
+    const std::string& ring_name(const Key& key) const { return pairing_.rings()[key.first].name; }
 
     /// Whether no entry that is still to be compared can differ earlier than one that has.
     bool is_decided() const {
@@ -73,7 +71,7 @@ private:
         if (stream.last == std::array<Cycle, 2>{}) return stream;
         const auto count = [&](int side) {
             const Images start = run(side).images(run(side).file().first_checkpoint(), key.second, 1);
-            return read64(start[0], image_word::ring_count(pairing_.rings()[key.first].at(side)));
+            return pairing_.rings()[key.first].count(side, start[0]);
         };
         const std::array counts{count(0), count(1)};
         for (const int side : {0, 1}) stream.skip.at(side) = std::max(counts[0], counts[1]) - counts.at(side);
@@ -96,12 +94,16 @@ private:
                 return;
             }
             std::string content = entry_content(model, entry);
-            if (content.empty()) return;
             const auto shown = [&] { return RingDifference::Entry{entry.cycle, model.ring_text().text(entry)}; };
-            if (!stream.waiting.empty() && stream.ahead != side) {
-                if (stream.waiting.front().content == content) return agree(stream, entry.cycle);
-                return differ(key, stream, shown());
+            // The sides may split the same text into other entries.
+            while (!content.empty() && !stream.waiting.empty() && stream.ahead != side) {
+                std::string& theirs = stream.waiting.front().content;
+                const std::size_t common = std::min(content.size(), theirs.size());
+                if (theirs.compare(0, common, content, 0, common) != 0) return differ(key, stream, shown());
+                content.erase(0, common);
+                if (theirs.erase(0, common).empty()) agree(stream, entry.cycle);
             }
+            if (content.empty()) return;
             stream.ahead = side;
             if (other_is_read && !stream.waiting.empty()) {
                 ++stream.surplus;
@@ -146,7 +148,7 @@ private:
         const std::uint64_t patience = 2 * std::max(stream.longest_gap, next - stream.last.at(stream.ahead));
         const bool is_overdue =
             behind.file().last_cycle() - stream.last.at(1 - stream.ahead) > std::max<std::uint64_t>(patience, 64);
-        if (is_overdue ||
+        if (is_overdue || pairing_.rings()[key.first].numbers.at(1 - stream.ahead) == RingPair::absent ||
             status_of(behind.images(behind.file().last_checkpoint(), key.second, 1)[0]) != Status::running)
             take(key, stream, std::nullopt);
         else

@@ -56,13 +56,15 @@ public:
         : a_(a), b_(b), options_(options), observer_(observer),
           comparison_(a, b, options.filter, {Side{.backend = options.backend}, Side{.backend = options.backend}},
                       observer),
-          pairing_(comparison_.pairing()), report_(comparison_.report), all_(report_.compared),
-          same_logic_(a.model().logic_digest() == b.model().logic_digest()) {
+          pairing_(comparison_.pairing()), report_(comparison_.report), all_(report_.compared) {
+        const Cycle last = std::max(a.file().last_cycle(), b.file().last_cycle());
+        if (options.from > last)
+            throw Error("--from {} is after both runs' last cycle, {}", options.from.value, last.value);
+        report_.compared.from = all_.from = std::clamp(options.from, all_.from, all_.to);
         report_.setup = setup_differences(a, b);
         for (const std::string& glob : pairing_.idle_globs())
             report_.notes.push_back(std::format("--ignore '{}' matches nothing that both sides have.", glob));
-        if (const Cycle last = std::max(a.file().last_cycle(), b.file().last_cycle());
-            last > all_.to && !options.ring_content)
+        if (last > all_.to && !options.ring_content)
             report_.extent = std::format("up to cycle {}, where {} stops; the other goes on to {}", all_.to.value,
                                          a.file().last_cycle() < last ? 'a' : 'b', last.value);
         shared_.push_back(all_.from);
@@ -79,15 +81,17 @@ public:
         if (options_.ring_content) {
             if (compare_ring_content(pairing_, report_) == 0 && !report_.divergence)
                 throw Error("{} and {} have no ring entries to compare", a_.name(), b_.name());
-            if (!report_.divergence) require_whole();
+            if (!report_.divergence) qualify_agreement(report_);
             return std::move(report_);
         }
-        require_names();
+        // Inputs that --only names may differ, which is an answer. That they agree is none.
+        if (options_.filter.only.empty()) require_names();
         const std::optional<Window> state = scan_state();
         locate_observable(state.has_value());
         locate_state(state);
         BisectReport report = comparison_.finish(all_.to);
-        if (!report.divergence) require_whole();
+        if (!report.divergence) require_names();
+        if (!report.divergence) qualify_agreement(report);
         if (options_.exhaustive && !report.obstacle && report.guarantee != Guarantee::edge &&
             report.guarantee != Guarantee::interval)
             report.guarantee = Guarantee::every_cycle;
@@ -106,18 +110,36 @@ private:
     }
 
     /// Any two designs may share a clock, an input and a ring that stays empty.
-    void require_names() {
-        if (pairing_.has_design_state() || report_.matching.outputs > 0 || (same_logic_ && options_.filter.empty()))
+    void require_names() const {
+        if (pairing_.has_design_state() || pairing_.matching().outputs > 0 ||
+            (pairing_.same_logic() && options_.filter.empty()))
             return;
-        const bool has_entries = any_instance(all_.to, [&](ConstImage a, ConstImage b) {
-            return std::ranges::any_of(pairing_.rings(), [&](const std::array<std::uint32_t, 2>& ring) {
-                return read64(a, image_word::ring_count(ring[0])) + read64(b, image_word::ring_count(ring[1])) > 0;
-            });
-        });
-        if (has_entries) return;
+        const auto is_in_use = [&](const RingPair& ring) {
+            return std::ranges::count(ring.numbers, RingPair::absent) == 0 && has_entries(ring);
+        };
+        if (std::ranges::any_of(pairing_.rings(), is_in_use)) return;
         throw Error("there is nothing to compare: {} and {} have no register, memory, output or ring entry of the same "
                     "name and size{}",
                     a_.name(), b_.name(), options_.filter.empty() ? "" : " that --only and --ignore leave");
+    }
+
+    bool has_entries(const RingPair& ring) const {
+        const auto holds_some = [&](int side) {
+            const Run& run = pairing_.run(side);
+            return any_chunk([&](std::uint64_t first, std::uint32_t count) {
+                const Images images = run.images(run.file().last_checkpoint(), first, count);
+                for (std::uint32_t i = 0; i < count; ++i) {
+                    if (ring.count(side, images[i]) > 0) return true;
+                }
+                return false;
+            });
+        };
+        return holds_some(0) || holds_some(1);
+    }
+
+    void qualify_agreement(BisectReport& report) const {
+        require_whole();
+        note_gaps(pairing_, [&](const RingPair& ring) { return has_entries(ring); }, report);
     }
 
     void require_whole() const {
@@ -207,7 +229,27 @@ private:
     /// By what the stored histories have gained, so that an earlier difference which was of no account stays so.
     Gains compare_gains(const Window& window) {
         Gains gains;
-        if (pairing_.same_outputs() && equal_digests(window.to, &ImageDigests::history).value_or(false)) return gains;
+        std::vector<bool> is_unclear;
+        for (const RingPair& ring : pairing_.rings()) is_unclear.push_back(!ring.digest_tells_text);
+        if (!equal_histories(window.to)) compare_images(window, gains, is_unclear);
+        std::vector<RingPair> unclear;
+        for (std::size_t ring = 0; ring < is_unclear.size(); ++ring) {
+            if (is_unclear[ring]) unclear.push_back(pairing_.rings()[ring]);
+        }
+        gains.others_differ = gains.others_differ || first_stored_difference(pairing_, unclear, window);
+        return gains;
+    }
+
+    /// How an instance has ended is part of the state's digest.
+    bool equal_histories(Cycle cycle) const {
+        if (!pairing_.same_outputs() || !equal_digests(cycle, &ImageDigests::history).value_or(false)) return false;
+        return equal_digests(cycle, &ImageDigests::state).value_or(false) ||
+               (checkpoint_at(a_, cycle)->running == all_.instances &&
+                checkpoint_at(b_, cycle)->running == all_.instances);
+    }
+
+    /// Marks the rings for which it takes the text to tell.
+    void compare_images(const Window& window, Gains& gains, std::vector<bool>& is_unclear) {
         any_chunk([&](std::uint64_t first, std::uint32_t count) {
             const auto both_at = [&](Cycle cycle) {
                 return std::array{images_at(a_, cycle, first, count), images_at(b_, cycle, first, count)};
@@ -222,12 +264,16 @@ private:
                 gains.outputs_differ |= differ(image_word::outputs_digest, image_word::outputs_digest);
                 gains.others_differ |=
                     status_of(after[0][i]) != status_of(after[1][i]) || cycle_of(after[0][i]) != cycle_of(after[1][i]);
-                for (const auto [a, b] : pairing_.rings())
-                    gains.others_differ |= differ(image_word::ring_digest(a), image_word::ring_digest(b));
+                for (std::size_t ring = 0; ring < is_unclear.size(); ++ring) {
+                    const auto [a, b] = pairing_.rings()[ring].numbers;
+                    const bool is_absent = a == RingPair::absent || b == RingPair::absent;
+                    if (!is_absent && !differ(image_word::ring_digest(a), image_word::ring_digest(b))) continue;
+                    is_unclear[ring] = !pairing_.same_logic();
+                    gains.others_differ |= pairing_.same_logic();
+                }
             }
             return gains.others_differ && gains.outputs_differ;
         });
-        return gains;
     }
 
     void locate_observable(bool state_differs) {
@@ -250,7 +296,7 @@ private:
             return;
         }
         if (unknown_from && comparison_.find_first(Sought::history, shared(*unknown_from, all_.to))) return;
-        if (same_logic_ && !state_differs && pairing_.takes_all_state()) return;
+        if (pairing_.same_logic() && !state_differs && pairing_.takes_all_state()) return;
         any_instance(all_.to, [&](ConstImage a, ConstImage b) { return comparison_.take_outputs(all_.to, a, b); });
     }
 
@@ -324,7 +370,7 @@ private:
     const Pairing& pairing_;
     BisectReport& report_;
     Window all_;
-    bool same_logic_;
+
     std::vector<Cycle> shared_;         ///< The checkpoints that both runs have, and the ends of the overlap.
     std::optional<Read> last_read_;     ///< The end of one window is the start of the next.
     std::optional<Window> unexplained_; ///< Where the histories part, if no re-execution here shows that.

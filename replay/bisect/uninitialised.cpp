@@ -13,10 +13,10 @@ using Atom = std::uint64_t;
 /// Runs a's first image with some of b's values in it, and sees whether that shows by the observable cycle.
 class Trials {
 public:
-    Trials(const Pairing& pairing, std::vector<const Element*> candidates, std::array<Images, 2> starts, Cycle stop,
-           const EngineOptions& options, Observer& observer)
+    Trials(const Pairing& pairing, std::vector<const Element*> candidates, std::array<Images, 2> starts,
+           const Window& watched, const EngineOptions& options, Observer& observer)
         : pairing_(pairing), run_(pairing.run(0)), candidates_(std::move(candidates)), starts_(std::move(starts)),
-          stop_(stop), observer_(observer), lanes_(run_, options), plain_(lanes_.advance(starts_[0], {.to = stop})) {
+          watched_(watched), observer_(observer), lanes_(run_, options), plain_(advance(starts_[0])) {
         for (const Element* element : candidates_) ends_.push_back(size() + std::max<std::uint64_t>(element->depth, 1));
     }
 
@@ -33,9 +33,9 @@ public:
         Images images(run_.model().layout(), sets.size());
         for (std::size_t i = 0; i < sets.size(); ++i) mix(sets[i], images[i]);
         double done = 0;
-        images = lanes_.advance(images, {.to = stop_}, [&](std::uint64_t cycles, const RingEntries&) {
+        images = advance(std::move(images), [&](std::uint64_t cycles, const RingEntries&) {
             done += static_cast<double>(cycles);
-            observer_.progress("trying initial values", done, static_cast<double>(stop_.value * sets.size()));
+            observer_.progress("trying initial values", done, static_cast<double>(watched_.to.value * sets.size()));
         });
         std::size_t index = 0;
         while (index < sets.size() && !pairing_.history_differs(plain_[0], images[index])) ++index;
@@ -54,6 +54,12 @@ public:
     }
 
 private:
+    Images advance(Images images, const Lanes::OnBatch& on_batch = {}) {
+        if (watched_.from > Cycle{}) images = lanes_.advance(images, {.to = watched_.from}, on_batch);
+        clear_history(images);
+        return lanes_.advance(images, {.from = watched_.from, .to = watched_.to}, on_batch);
+    }
+
     std::pair<const Element*, std::uint64_t> place_of(Atom atom) const {
         const auto index = static_cast<std::size_t>(std::ranges::upper_bound(ends_, atom) - ends_.begin());
         return {candidates_[index], atom - (index == 0 ? 0 : ends_[index - 1])};
@@ -80,7 +86,7 @@ private:
     std::vector<const Element*> candidates_;
     std::vector<Atom> ends_;
     std::array<Images, 2> starts_;
-    Cycle stop_;
+    Window watched_;
     Observer& observer_;
     Lanes lanes_;
     Images plain_;
@@ -144,14 +150,19 @@ void find_uninitialised(const Pairing& pairing, const BisectOptions& options, Bi
     const RunSetup& setup = a.file().setup();
     const bool starts_alike =
         setup.init == b.file().setup().init && (setup.init != "random" || setup.seed == b.file().setup().seed);
-    if (!report.observable || starts_alike || report.compared.from != Cycle{} || !pairing.same_layout() ||
-        a.model().logic_digest() != b.model().logic_digest())
+    if (!report.observable || starts_alike || overlap(a, b).from != Cycle{} || !pairing.same_layout() ||
+        !pairing.same_logic())
         return;
     const std::uint64_t instance = report.observable->instance;
     std::array starts{a.images(a.file().first_checkpoint(), instance, 1),
                       b.images(b.file().first_checkpoint(), instance, 1)};
     std::vector<const Element*> candidates = candidates_of(a, starts[0][0], starts[1][0]);
     if (candidates.empty()) return;
+
+    constexpr Cycle early{16};
+    if (report.compared.from == Cycle{} && report.observable->cycle < early)
+        report.notes.emplace_back("The first observable difference may only be from before the reset. To look past "
+                                  "that, add --from N with the first cycle after the reset.");
 
     const Cycle stop = report.observable->cycle + 1;
     constexpr std::uint64_t operations_for_a_trial = std::uint64_t{1} << 35; // Some seconds.
@@ -170,7 +181,8 @@ void find_uninitialised(const Pairing& pairing, const BisectOptions& options, Bi
     // The interpreter takes lanes in turn, and halving needs the fewest trials.
     if (engine.backend != "interp") engine.lanes = comparison_width(pairing, trials_at_once);
     pairing.observe(0, engine);
-    Trials trials(pairing, std::move(candidates), std::move(starts), stop, engine, observer);
+    Trials trials(pairing, std::move(candidates), std::move(starts), {.from = report.compared.from, .to = stop}, engine,
+                  observer);
     for (const Atom atom : minimal_set(trials)) report.uninitialised.push_back(trials.describe(atom));
     if (report.uninitialised.empty())
         report.notes.emplace_back("Uninitialised state does not explain the first observable difference: with b's "

@@ -19,6 +19,7 @@ struct Estimate {
     Alignment alignment;
     std::uint64_t first_rise = 0;
     bool is_late = false;
+    bool starts_high = false;
     std::vector<std::int64_t> others; ///< The cycles that it may also be.
 };
 
@@ -55,6 +56,7 @@ Estimate survey(VcdReader vcd, Job& job, const std::string& align) {
     if (start == 0) {
         // Whether a design takes a clock that starts high as an edge is a race.
         if (starts_high) estimate.others = {1};
+        estimate.starts_high = starts_high;
         return estimate;
     }
     if (period == 0)
@@ -112,6 +114,10 @@ std::unique_ptr<Comparison> compare(const Job& job, const Estimate& estimate) {
         if (!estimate.is_late || !best->has_difference()) continue;
         if (const auto cycle = find_by_values(job, {0, estimate.alignment.cycle, edge})) offer(*cycle, edge);
     }
+    if (estimate.starts_high && best->has_difference()) {
+        std::unique_ptr<Comparison> other = attempt({.has_early_edge = true});
+        if (other->pairing().samples() > best->pairing().samples() && !other->differs_by_early_edge()) return other;
+    }
     return best;
 }
 
@@ -130,6 +136,9 @@ std::vector<std::string> describe(const Job& job, const Estimate& estimate, cons
                           estimate.alignment.cycle, estimate.first_rise, estimate.alignment.cycle);
     lines.push_back(std::format("the dump's rising edge of {} at #{} is that of cycle {}{}", job.names.clock,
                                 estimate.first_rise, used.cycle, how));
+    if (used.has_early_edge)
+        lines.emplace_back("the dump's clock starts high, which its simulator seems to take as a rising edge before "
+                           "cycle 0; what that edge has set was passed over");
     if (used.edge == Edge::falling)
         lines.emplace_back(
             "the testbench sets inputs together with the rising edge that takes them, so the samples are "
@@ -163,6 +172,7 @@ DumpReport bisect_dump(const Run& run, const DumpRequest& request, Observer& obs
                    .half_period_femtoseconds = model.sampling()->period_ticks() / 2 * run.probe().tick_femtoseconds()},
         .instance = instance,
         .last = std::min(run.file().last_cycle(), request.to.value_or(never)),
+        .wanted = request.to.value_or(never),
         .backend = request.backend,
         .observer = observer};
     DumpReport result{.report = {

@@ -15,10 +15,10 @@ constexpr std::uint64_t most_reviews = 4096;
 
 } // namespace
 
-void Causes::step_image() {
+void Causes::step(std::vector<Word>& image) const {
     const Run& run = job_.run;
-    run.probe().trace(image_, run.live_input(), cycle_of(image_) + 1, {}, [](std::uint64_t, std::span<const Bits>) {});
-    inject(run.model(), run.file().inputs().injections, image_);
+    run.probe().trace(image, run.live_input(), cycle_of(image) + 1, {}, [](std::uint64_t, std::span<const Bits>) {});
+    inject(run.model(), run.file().inputs().injections, image);
 }
 
 Tracer& Causes::tracer() {
@@ -31,9 +31,9 @@ Tracer& Causes::tracer() {
         const Images images = seek(job_.run, start, job_.instance, 1, job_.backend, job_.observer);
         image_.assign(images[0].begin(), images[0].end());
     }
-    for (std::uint64_t left = start - cycle_of(image_); left > 0; --left) step_image();
+    for (std::uint64_t left = start - cycle_of(image_); left > 0; --left) step(image_);
     const std::vector<Word> earlier = start < now ? image_ : std::vector<Word>();
-    if (start < now) step_image();
+    if (start < now) step(image_);
     tracer_->stand(earlier, image_);
     return *tracer_;
 }
@@ -54,19 +54,36 @@ std::optional<Tracer::Lead> Causes::follow_unknowns(Point point) {
 
 void Causes::set_aside_unknowns() {
     if (++reviews_ > most_reviews) return;
+    std::erase_if(after_early_edge_, [&](std::uint32_t slot) {
+        return !pairing_.is_aside(slot, true) && !pairing_.is_aside(slot, false);
+    });
     std::vector<std::uint32_t> left = pairing_.differing(Pairing::Among::all);
     const auto set_aside = [&](std::uint32_t slot) {
-        const Cycle until = job_.names.slots[slot].outputs.empty() ? never : outputs_settled;
+        const Cycle until =
+            job_.names.slots[slot].outputs.empty() && !follows_early_edge(slot) ? never : outputs_settled;
         if (pairing_.sampled() >= until) return false;
         // An event simulator does not see a reset that is active from time 0 until the clock rises.
-        const bool missed_reset = pairing_.sampled() == Cycle{} && tracer().driver({slot}, differing_bits({slot})).forced;
-        if (!missed_reset && !follow_unknowns({slot})) return false;
+        const bool missed_reset =
+            pairing_.sampled() == Cycle{} && tracer().driver({slot}, differing_bits({slot})).forced;
+        const std::optional<Tracer::Lead> lead = missed_reset ? std::nullopt : follow_unknowns({slot});
+        const bool is_early = has_early_edge_ && !missed_reset &&
+                              (lead ? lead->sampled && follows_early_edge(lead->sampled->index)
+                                    : pairing_.sampled() == Cycle{} &&
+                                          job_.names.slots[slot].traits.role_behind == Sampling::Role::state);
+        if (is_early) {
+            after_early_edge_.insert(slot);
+            if (pairing_.sampled() >= outputs_settled) return false;
+            pairing_.set_aside(slot, outputs_settled);
+            return true;
+        }
+        if (!missed_reset && !lead) return false;
         if (set_aside_.empty()) first_aside_ = std::format("{} at cycle {}", job_.name(slot), pairing_.cycle().value);
         set_aside_.insert(slot);
         pairing_.set_aside(slot, until);
         return true;
     };
-    while (std::erase_if(left, set_aside) > 0) {}
+    while (std::erase_if(left, set_aside) > 0) {
+    }
 }
 
 std::string Causes::note() const {
@@ -85,6 +102,36 @@ Difference Causes::difference(std::uint32_t slot, bool earlier) const {
             .source = signal.source,
             .numbering = signal.numbering,
             .unknown_b = values.unknown.is_zero() ? Bits() : std::move(values.unknown)};
+}
+
+/// A dump does not show whether an edge took the inputs from before its time step, or those that changed in it. This
+/// tries the latter in each of the kept cycles. One earlier miss may come from an input that changed at another moment.
+bool Causes::fits_race(std::uint32_t slot) const {
+    const Run& run = job_.run;
+    if (edge_ != Edge::rising || pairing_.depth() == 0 || !pairing_.dump().inputs_change_on_rise() ||
+        run.model().explainer() == nullptr)
+        return false;
+    const std::vector<std::string> stimulus = run.model().explainer()->stimulus();
+    const std::size_t depth = job_.names.slots[slot].is_entry ? 1 : pairing_.depth();
+    const Images start = seek(run, pairing_.sampled() - depth, job_.instance, 1, job_.backend, job_.observer);
+    std::vector<Word> image(start[0].begin(), start[0].end());
+    int misses = 0;
+    for (std::size_t age = depth; age-- > 0;) {
+        const std::vector<Word> earlier = image;
+        step(image);
+        // The design's state from a cycle before, under this cycle's stimulus.
+        std::vector<Word> raced = image;
+        for (const Element& element : run.layout().elements()) {
+            if (!element.name.starts_with("$stimulus") && std::ranges::count(stimulus, element.name) == 0)
+                std::ranges::copy(std::span(earlier).subspan(element.offset, element.words()), &raced[element.offset]);
+        }
+        run.probe().trace(raced, run.live_input(), cycle_of(raced) + 1, {},
+                          [](std::uint64_t, std::span<const Bits>) {});
+        Pairing::Values values = pairing_.values(slot, age);
+        values.ours = run.probe().read(raced, run.live_input(), std::array{job_.names.slots[slot].ref})[0];
+        if (!values.differing().is_zero() && (age == 0 || ++misses > 1)) return false;
+    }
+    return true;
 }
 
 Cause Causes::explain(std::uint32_t slot) {
@@ -132,22 +179,31 @@ void Causes::explain_first_link(Point point, Cause& cause) {
 
     if (const std::optional<Tracer::Lead> lead = follow_unknowns(point)) {
         const bool is_aside = lead->sampled && pairing_.is_aside(lead->sampled->index, lead->sampled->earlier);
-        return conclude(Cause::Kind::unseen,
-                        std::format("{} {}, so a reset or an initial value may be missing",
-                                    lead->sampled ? job_.name(lead->sampled->index) : lead->hidden,
-                                    !lead->sampled ? "has no initial value"
-                                    : is_aside     ? "took its value from an x in the dump"
-                                                   : "is x in the dump"));
+        return conclude(Cause::Kind::unseen, std::format("{} {}, so a reset or an initial value may be missing",
+                                                         lead->sampled ? job_.name(lead->sampled->index) : lead->hidden,
+                                                         !lead->sampled ? "has no initial value"
+                                                         : is_aside     ? "took its value from an x in the dump"
+                                                                        : "is x in the dump"));
     }
 
     const bool is_state = slot.traits.role == Sampling::Role::state || !driver.edge.empty();
+    if (is_state && pairing_.sampled() == Cycle{} && edge_ == Edge::rising && pairing_.dump().starts_high)
+        return conclude(Cause::Kind::state,
+                        "the dump's clock starts high, which its simulator may take as a rising "
+                        "edge that the run lacks, so start it low. Or else the initial values differ");
     if (is_state && pairing_.sampled() == Cycle{} && edge_ == Edge::rising)
         return conclude(Cause::Kind::state, driver.unset ? "it has no initial value, and the simulators start it "
                                                            "differently; see --init"
                                                          : "its initial value differs");
     if (is_state && (point.earlier || pairing_.depth() == 0))
-        return conclude(Cause::Kind::state, "the cycle before was not compared. Either the sides parted earlier, or the "
-                                            "dump's edge is not this cycle's; see --align");
+        return conclude(Cause::Kind::state,
+                        "the cycle before was not compared. Either the sides parted earlier, or the "
+                        "dump's edge is not this cycle's; see --align");
+
+    if (!point.earlier && fits_race(point.index))
+        return conclude(Cause::Kind::input, "the testbench races with the clock: it changes inputs at the time of a "
+                                            "rising edge, and the dump has the value that the new inputs give. Drive "
+                                            "them with <=, or away from the edge");
 
     const std::vector<std::uint32_t>& pulsed = pairing_.dump().pulsed;
     const auto pulses = [&](Point other) {

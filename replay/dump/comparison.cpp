@@ -7,16 +7,9 @@ namespace {
 
 using Among = Pairing::Among;
 
-constexpr std::uint64_t cycles_after = 8;    ///< Of an excerpt.
-constexpr std::size_t most_entries = 32;     ///< Of memories, in an excerpt.
+constexpr std::uint64_t cycles_after = 8;      ///< Of an excerpt.
+constexpr std::size_t most_entries = 32;       ///< Of memories, in an excerpt.
 constexpr std::uint64_t healing_cycles = 4096; ///< How long to look for that alone.
-
-std::string some_of(const std::vector<std::string>& names) {
-    constexpr std::size_t most_named = 4;
-    std::string text;
-    for (std::size_t i = 0; i < std::min(names.size(), most_named); ++i) text += (i == 0 ? "" : ", ") + names[i];
-    return names.size() > most_named ? std::format("{} and {} more", text, names.size() - most_named) : text;
-}
 
 std::string time_of(const Model& model, Cycle cycle) {
     return model.explainer() == nullptr ? "" : model.explainer()->time_of(cycle);
@@ -32,6 +25,11 @@ bool Comparison::has_new(Among among) {
 
 void Comparison::find_first() {
     while (!has_difference_ && pairing_.step()) has_difference_ = has_new(Among::all);
+}
+
+bool Comparison::differs_by_early_edge() const {
+    return has_difference_ && std::ranges::any_of(pairing_.differing(Among::all),
+                                                  [&](std::uint32_t slot) { return causes_.follows_early_edge(slot); });
 }
 
 Divergence Comparison::describe() {
@@ -153,8 +151,9 @@ void Comparison::require_substance() const {
         throw Error("nothing was compared: {} reaches cycle {} first, and {} {}; if the dump's edges belong to other "
                     "cycles, say so with --align",
                     file, dump.cycle, job_.run.name(),
-                    pairing_.run_ended() ? "has ended by then"
-                                         : std::format("is compared from cycle {} to {}", start.value, job_.last.value));
+                    pairing_.run_ended()
+                        ? "has ended by then"
+                        : std::format("is compared from cycle {} to {}", start.value, job_.last.value));
     if (pairing_.samples() == 0)
         throw Error("nothing was compared: {} has no edge of the clock in cycles {} to {} of {}{}", file, start.value,
                     job_.last.value, job_.run.name(), reason);
@@ -186,28 +185,83 @@ void Comparison::require_substance() const {
                     pairing_.first_cycle().value);
 }
 
-void Comparison::note_limits(BisectReport& report) const {
-    const auto note = [&](std::string text) {
-        if (!text.empty()) report.notes.push_back(std::move(text));
-    };
+void Comparison::note_unknowns(BisectReport& report) const {
     std::vector<std::string> never_known;
     std::vector<std::string> now_unknown;
+    std::vector<std::string> outputs;
+    Cycle outputs_from = pairing_.first_cycle();
     for (std::uint32_t slot = 0; slot < job_.names.slots.size(); ++slot) {
+        const std::optional<Cycle> from = pairing_.unknown_from(slot);
         if (!pairing_.was_ever_known(slot))
             never_known.push_back(job_.name(slot));
         else if (!has_difference_ && !pairing_.dump().ends_paused() &&
                  pairing_.values(slot).unknown == Bits::ones(job_.names.slots[slot].width))
-            now_unknown.push_back(job_.name(slot));
+            now_unknown.push_back(job_.name(slot) + (from ? std::format(" from cycle {}", from->value) : ""));
+        else
+            continue;
+        for (const std::uint32_t output : job_.names.slots[slot].outputs) {
+            outputs.push_back(job_.run.probe().signals()[output].name);
+            outputs_from = std::max(outputs_from, from.value_or(outputs_from));
+        }
     }
-    if (!never_known.empty()) note("x or z in the dump throughout, so not compared: " + some_of(never_known));
-    if (!now_unknown.empty()) note("x or z in the dump's last cycle: " + some_of(now_unknown));
+    if (!never_known.empty())
+        report.notes.push_back("x or z in the dump throughout, so not compared: " + some_of(never_known));
+    if (!now_unknown.empty())
+        report.notes.push_back("x or z in the dump up to its last cycle: " + some_of(now_unknown));
+    if (has_difference_ || outputs.empty() || outputs.size() < job_.names.matching.outputs) return;
+    report.extent +=
+        std::format("{}, but from cycle {} on the dump has only x or z for {}",
+                    report.extent.empty() ? "in what was compared" : "", outputs_from.value, some_of(outputs));
+    if (outputs_from - pairing_.first_cycle() < pairing_.cycle() - outputs_from)
+        report.doubt = "the dump's outputs are x or z in most cycles";
+}
+
+void Comparison::note_limits(BisectReport& report) const {
+    const auto note = [&](std::string text) {
+        if (!text.empty()) report.notes.push_back(std::move(text));
+    };
+    note_unknowns(report);
+    note_faster_clocks(job_.run.model(), report);
     note(causes_.note());
     if (const std::uint64_t span = pairing_.cycle() - pairing_.first_cycle() + 1; span > pairing_.samples())
         note(std::format("{} of these cycles fall under $dumpoff, and were not compared", span - pairing_.samples()));
     if (pairing_.dump().ends_paused() && !pairing_.is_complete()) note("the dump ends with $dumpoff, before the run");
-    if (pairing_.run_ended() && !pairing_.dump().is_partial) note("the run's instance has ended, and the dump goes on");
+
     if (!pairing_.dump().trouble.empty()) note("the dump was not read to its end: " + pairing_.dump().trouble);
     if (job_.names.matching.outputs == 0) note("the dump has no top-level output, so nothing counts as observable");
+}
+
+/// A testbench may take one more edge to stop after the design has ended.
+void Comparison::compare_endings(DumpReport& result) {
+    BisectReport& report = result.report;
+    if (report.observable || !pairing_.is_complete()) return;
+    const Run& run = job_.run;
+    const Images last = run.images(run.file().last_checkpoint(), job_.instance, 1);
+    const Status status = status_of(last[0]);
+    const Cycle end = cycle_of(last[0]);
+    if (status == Status::running || job_.wanted <= end) return;
+    const Excerpt excerpt = begin_excerpt();
+    if (!pairing_.dump_reaches(end + 1)) return;
+
+    const EndReport why = run.model().explain_end(last[0]);
+    report.notes.push_back(std::format("a ends with {}{}{}, and the dump goes on; to compare only the cycles before, "
+                                       "add --to {}",
+                                       why.reason, why.source.empty() ? "" : " at ", why.source, end.value));
+    report.observable = {.cycle = end - 1,
+                         .instance = job_.instance,
+                         .status_a = status,
+                         .status_b = Status::running,
+                         .time = time_of(run.model(), end - 1)};
+    result.observable = excerpt;
+    if (report.divergence) return;
+    report.doubt.clear();
+    report.divergence = {.interval_from = pairing_.first_cycle(),
+                         .cycle = end,
+                         .instance = job_.instance,
+                         .state = {.status_a = status, .status_b = Status::running},
+                         .last_equal = end - 1,
+                         .time = time_of(run.model(), end)};
+    result.divergence = excerpt;
 }
 
 void Comparison::finish(DumpReport& result) {
@@ -217,11 +271,14 @@ void Comparison::finish(DumpReport& result) {
     else
         require_substance();
     report.compared = {.from = pairing_.first_cycle(), .to = pairing_.cycle(), .first_instance = job_.instance};
-    if (report.compared.from > job_.run.file().first_cycle() + 1 || report.compared.to + 1 < job_.run.file().last_cycle())
-        report.extent = std::format("in cycles {} to {}, which are not all of the run", report.compared.from.value, report.compared.to.value);
+    if (report.compared.from > job_.run.file().first_cycle() + 1 ||
+        report.compared.to + 1 < job_.run.file().last_cycle())
+        report.extent = std::format("in cycles {} to {}, which are not all of the run", report.compared.from.value,
+                                    report.compared.to.value);
     report.points = pairing_.samples();
     report.observed_to = pairing_.cycle();
     note_limits(report);
+    compare_endings(result);
 }
 
 } // namespace replay::dump

@@ -9,11 +9,13 @@ namespace replay::dump {
 class Comparison {
 public:
     Comparison(const Job& job, Alignment alignment)
-        : job_(job), alignment_(alignment), pairing_(job, alignment), causes_(job, pairing_, alignment.edge) {}
+        : job_(job), alignment_(alignment), pairing_(job, alignment), causes_(job, pairing_, alignment) {}
 
     /// Goes up to the first difference, or to the end.
     void find_first();
     bool has_difference() const { return has_difference_; }
+    /// Whether that difference may be left from an edge before cycle 0.
+    bool differs_by_early_edge() const;
     const Pairing& pairing() const { return pairing_; }
     const Alignment& alignment() const { return alignment_; }
 
@@ -28,7 +30,9 @@ private:
     void extend(Excerpt& excerpt, std::size_t age = 0) const;
     void follow_on(DumpReport& result);
     void require_substance() const;
+    void note_unknowns(BisectReport& report) const;
     void note_limits(BisectReport& report) const;
+    void compare_endings(DumpReport& result);
 
     const Job& job_;
     Alignment alignment_;

@@ -3,6 +3,7 @@
 #include "replay/signals.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace replay::dump {
 
@@ -19,7 +20,8 @@ std::string Job::name(std::uint32_t slot) const {
 
 Bits Pairing::Values::differing() const {
     std::vector<Word> words(ours.words().size());
-    for (std::size_t i = 0; i < words.size(); ++i) words[i] = (ours.words()[i] ^ theirs.words()[i]) & ~unknown.words()[i];
+    for (std::size_t i = 0; i < words.size(); ++i)
+        words[i] = (ours.words()[i] ^ theirs.words()[i]) & ~unknown.words()[i];
     return {ours.width(), words};
 }
 
@@ -35,6 +37,7 @@ Pairing::Pairing(const Job& job, Alignment alignment)
       sampler_(job.run.model().sampling()->sampler(job.refs(), edge_)),
       ours_(job.run, *sampler_, job.instance, job.backend, job.observer),
       dump_(VcdReader(job.file), job.names, sampler_.get(), job.timing, alignment), ever_known_(sampler_->row.size()) {
+    lost_at_.resize(sampler_->net_words * word_bits);
     masks_.fill(std::vector<Word>(sampler_->net_words));
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot)
         if (!slots_[slot].is_entry) watch(slot, true);
@@ -66,12 +69,24 @@ bool Pairing::step() {
     return true;
 }
 
+bool Pairing::dump_reaches(Cycle cycle) {
+    while (dump_.cycle < static_cast<std::int64_t>(cycle.value)) {
+        if (!dump_.next()) return false;
+    }
+    return !dump_.is_partial;
+}
+
 void Pairing::keep_sample() {
     const auto count = static_cast<std::ptrdiff_t>(sampler_->net_words);
     Rows& rows = history_[samples_ % kept];
     rows.ours.assign(sampler_->row.begin(), sampler_->row.begin() + count);
     rows.theirs.assign(dump_.value.begin(), dump_.value.begin() + count);
     rows.known.assign(dump_.known.begin(), dump_.known.begin() + count);
+    const std::vector<Word>& known_before = history_[(samples_ - 1) % kept].known;
+    for (std::size_t word = 0; word < known_before.size(); ++word) {
+        for (Word lost = known_before[word] & ~rows.known[word]; lost != 0; lost &= lost - 1)
+            lost_at_[word * word_bits + std::countr_zero(lost)] = cycle();
+    }
     for (std::size_t word = 0; word < rows.known.size(); ++word) ever_known_[word] |= rows.known[word];
     for (const auto* written : {&sampler_->written, &dump_.written}) {
         for (const std::uint32_t slot : *written) {
@@ -106,7 +121,8 @@ void Pairing::watch(std::uint32_t slot, bool wanted) {
     for (const Among among : {Among::all, Among::state, Among::outputs}) {
         std::vector<Word>& masks = masks_[static_cast<std::size_t>(among)];
         const bool is_set = wanted && is_among(slot, among);
-        for_words(slot, [&](std::size_t word, Word mask) { masks[word] = (masks[word] & ~mask) | (is_set ? mask : 0); });
+        for_words(slot,
+                  [&](std::size_t word, Word mask) { masks[word] = (masks[word] & ~mask) | (is_set ? mask : 0); });
     }
 }
 
@@ -172,6 +188,11 @@ Pairing::Values Pairing::values(std::uint32_t slot, std::size_t age) const {
     return {.ours = Bits(width, is_entry ? sampler_->row : rows.ours, place),
             .theirs = Bits(width, is_entry ? dump_.value : rows.theirs, place),
             .unknown = Bits(width, unknown)};
+}
+
+std::optional<Cycle> Pairing::unknown_from(std::uint32_t slot) const {
+    if (slots_[slot].is_entry) return std::nullopt;
+    return std::ranges::max(std::span(lost_at_).subspan(sampler_->places[slot], slots_[slot].width));
 }
 
 bool Pairing::was_ever_known(std::uint32_t slot) const {

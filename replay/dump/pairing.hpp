@@ -14,7 +14,8 @@ struct Job {
     Names names;
     Timing timing;
     std::uint64_t instance = 0;
-    Cycle last; ///< The last cycle to compare.
+    Cycle last;           ///< The last cycle to compare.
+    Cycle wanted = never; ///< The same, had the run not ended.
     std::string backend;
     Observer& observer;
 
@@ -44,6 +45,8 @@ public:
     /// Whether step() has stopped because of the run: at the last cycle wanted, or because the instance has ended.
     bool is_complete() const { return complete_; }
     bool run_ended() const { return run_ended_; }
+    /// Once step() has stopped: reads on, and says whether the dump has the rising edge of this cycle.
+    bool dump_reaches(Cycle cycle);
     const DumpSamples& dump() const { return dump_; }
 
     enum class Among : std::uint8_t { all, state, outputs };
@@ -63,6 +66,8 @@ public:
     /// `age` cycles ago, up to depth(). An entry of a memory has only its present values.
     Values values(std::uint32_t slot, std::size_t age = 0) const;
     bool was_ever_known(std::uint32_t slot) const;
+    /// For a slot that is all x or z now: since when. Nothing for an entry of a memory.
+    std::optional<Cycle> unknown_from(std::uint32_t slot) const;
 
 private:
     struct Rows {
@@ -104,6 +109,7 @@ private:
     std::array<Rows, kept> history_;
     std::array<std::vector<Word>, 3> masks_; ///< By Among, over the nets' words.
     std::vector<Word> ever_known_;
+    std::vector<Cycle> lost_at_; ///< For each bit of the nets, when it last became x or z.
     std::set<std::uint32_t> differing_entries_;
     std::unordered_map<std::uint32_t, Aside> asides_;
     std::vector<std::uint32_t> now_aside_;

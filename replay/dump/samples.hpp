@@ -12,6 +12,8 @@ struct Alignment {
     std::uint64_t time = 0; ///< Edges before this are passed over.
     std::int64_t cycle = 0; ///< That of the first rising edge from then on.
     Edge edge = Edge::rising;
+    /// Whether the dump's design is taken to have had an edge at time 0, which the run lacks.
+    bool has_early_edge = false;
 };
 
 /// The first clock, in the dump's unit of time unless noted.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <format>
+#include <map>
 
 namespace replay {
 namespace {
@@ -46,6 +47,14 @@ public:
     std::string clock() const override { return netlist_.registers[netlist_.clocks[0].reg].name; }
     std::string time_of(Cycle cycle) const override { return time_text(netlist_, ticks_of(cycle)); }
 
+    std::vector<std::string> faster_clocks() const override {
+        std::vector<std::string> names;
+        for (const Clock& clock : netlist_.clocks) {
+            if (clock.half_period < netlist_.clocks[0].half_period) names.push_back(netlist_.registers[clock.reg].name);
+        }
+        return names;
+    }
+
     Wiring wiring(std::uint32_t signal) const override {
         Wiring wiring{.tied = Bits(probe_.signals()[signal].width)};
         for (std::uint32_t bit = 0; bit < wiring.tied.width(); ++bit) {
@@ -80,6 +89,22 @@ public:
                                             ours.base + static_cast<std::int64_t>(*entry)));
         }
         return lines;
+    }
+
+    bool digest_tells_text(const std::string& ring, const Explainer& b) const override {
+        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
+        if (other == nullptr) return false;
+        // The digest takes an entry's format and the words of its payload, and nothing else.
+        std::map<std::string_view, std::pair<RingKind, std::vector<std::pair<std::uint32_t, bool>>>> readings;
+        for (const Netlist* netlist : {&netlist_, &other->netlist_}) {
+            for (const Emit& emit : netlist->emits) {
+                if (netlist->rings[emit.ring].name != ring) continue;
+                decltype(readings)::mapped_type reading(netlist->rings[emit.ring].kind, {});
+                for (const Field& field : emit.fields) reading.second.emplace_back(field.width, field.is_signed);
+                if (readings.try_emplace(emit.format, reading).first->second != reading) return false;
+            }
+        }
+        return true;
     }
 
     std::optional<Cause> explain(const Start& start_a, const Explainer& b, const Start& start_b,

@@ -153,7 +153,15 @@ private:
             for (std::uint32_t bit = 0; bit < value.width(); ++bit)
                 way.roots.push_back({*own->payload, bit, own->origin});
         }
-        if (link.a == link.b) return std::nullopt;
+        const auto is_alike = [](const Field& a, const Field& b) {
+            return a.width == b.width && a.is_signed == b.is_signed;
+        };
+        if (link.a == link.b && (!both || std::ranges::equal(pair[0]->fields, pair[1]->fields, is_alike)))
+            return std::nullopt;
+        if (link.a == link.b) {
+            step.kind = Cause::Kind::logic;
+            found_.cause.detail = "it prints the same bits with another width or sign";
+        }
         if (both && link.a.width() == link.b.width()) {
             for (Way& way : step.ways)
                 std::erase_if(way.roots,
@@ -186,6 +194,7 @@ private:
         const std::array spots{names_.spot(0, place.name), names_.spot(1, place.name)};
         visited_.insert({spots, place.moment});
         found_.cause.chain.push_back(names_.difference(place.name, place.moment));
+        held_.clear();
         Step step;
         for (const int side : {0, 1}) {
             const DesignProbe::Source source = trace(side).probe().source(names_.match(place.name).at(side).signal);
@@ -198,7 +207,10 @@ private:
         };
         const std::array stores{store_of(0, spots[0]), store_of(1, spots[1])};
         if (stores[0].empty() && stores[1].empty()) return step;
-        if (stores[0] == stores[1] || (!is_rewired(0) && !is_rewired(1))) go_back(place, spots, step);
+        if (stores[0] != stores[1] && (is_rewired(0) || is_rewired(1))) return step;
+        if (stores[0] != stores[1] && !stores[0].empty() && !stores[1].empty())
+            held_ = std::format("it is the register {} in a and {} in b", stores[0], stores[1]);
+        go_back(place, spots, step);
         return step;
     }
 
@@ -217,6 +229,8 @@ private:
         while (after != moments_.begin() && names_.differs(place.name, *std::prev(after))) --after;
         if (after == moments_.begin()) {
             if (spots[0].kind != Spot::Kind::net && spots[1].kind != Spot::Kind::net) step.kind = Cause::Kind::state;
+            if (spots[0].kind == Spot::Kind::reg && trace(0).drive(spots[0], place.moment).is_stimulus)
+                step.kind = Cause::Kind::input;
             const bool is_rom =
                 spots[0].kind == Spot::Kind::memory && names_.netlist(0).memories[spots[0].index].writes.empty();
             if (is_rom) found_.cause.detail = "it is read-only, and was loaded with other contents";
@@ -350,13 +364,14 @@ private:
             cause.source = cause.chain.back().source;
             cause.source_b = cause.chain.back().source_b;
         }
-        if (cause.detail.empty()) cause.detail = unmatched_;
+        if (cause.detail.empty()) cause.detail = held_.empty() ? unmatched_ : held_;
     }
 
     const Names& names_;
     std::set<Moment> moments_; ///< Of either side.
     std::set<std::pair<std::array<Spot, 2>, Moment>> visited_;
     std::string unmatched_;
+    std::string held_; ///< Where the sides keep the last link, if not under one name.
     Finding found_;
 };
 

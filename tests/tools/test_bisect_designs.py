@@ -165,14 +165,14 @@ def test_state_is_matched_by_name_and_the_rest_is_listed(replay, record, backend
             "reg [3:0] added = 0; always @(posedge clk) added <= added + 1; assign extra = added;",
         ),
         ("reg [7:0] late", "reg [8:0] late"),
-        ("acc + result;", "acc + result + 8'(count == 8'd44);\n    $display(\"new\");"),
+        ("acc + result;", "acc + result + 8'(count == 8'd44);"),
     )
     runs = record("a", BASE, every=8), record("b", other, every=12, cycles=110)
     report = replay.json("bisect", *runs, "--backend", backend, status=1)
     assert (report["cycle"], values(report["signals"])) == (45, {"acc": (acc(45), (acc(45) + 1) % 256)})
     assert (report["observable_cycle"], values(report["outputs"])) == (100, {"out": (acc(100), (acc(100) + 1) % 256)})
     matched = report["matched"]
-    assert (matched["only_a"], matched["only_b"]) == (["odd"], ["added", "extra", "ring display"])
+    assert (matched["only_a"], matched["only_b"]) == (["odd"], ["added", "extra"])
     assert (matched["resized"], matched["outputs"], report["agrees_again"]) == (["late"], 1, None)
     assert report["compared"] == {"from": 0, "to": 110, "instances": 1}
 

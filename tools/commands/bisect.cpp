@@ -25,9 +25,12 @@ public:
 BisectOptions options_of(const Arguments& arguments) {
     if (arguments.has("--ring-content") && arguments.has("--exhaustive"))
         throw Error("--ring-content compares no state, so it cannot be --exhaustive");
+    if (arguments.has("--ring-content") && arguments.has("--from"))
+        throw Error("--ring-content compares no cycles, so it takes no --from");
     return {.backend = backend_of(arguments),
             .exhaustive = arguments.has("--exhaustive"),
             .filter = {.only = arguments.all("--only"), .ignore = arguments.all("--ignore")},
+            .from = {arguments.number("--from").value_or(0)},
             .ring_content = arguments.has("--ring-content")};
 }
 
@@ -98,6 +101,8 @@ Outcome compare(const Run& run, const Arguments& arguments, const BisectOptions&
     const bool has_dump = !is_source(arguments) && is_dump(other);
     for (const char* flag : dump_flags)
         if (arguments.has(flag) && !has_dump) throw Error("{} applies only to a comparison with a VCD dump", flag);
+    if (arguments.has("--from") && !is_source(arguments) && (has_dump || !is_run_file(start_of_file(other))))
+        throw Error("--from needs a second run or sources{}", has_dump ? "; with a dump, use --align" : "");
     if (has_dump) {
         outcome.dump = bisect_dump(run, dump_request(arguments, options), console());
         outcome.report = outcome.dump->report;
@@ -155,6 +160,7 @@ Exit bisect_runs(const Arguments& arguments) {
         if (arguments.has("--report")) write_page(run, outcome, arguments, options);
         // What a backend gets wrong says nothing about a revision.
         if (arguments.has("--git") && report.obstacle) return Exit::stopped;
+        if (arguments.has("--git") && !report.doubt.empty()) return Exit::skip_revision;
         return report.divergence ? Exit::found : Exit::success;
     } catch (const Untestable& error) {
         if (!arguments.has("--git")) throw;
@@ -171,8 +177,9 @@ Command bisect_command() {
         {.name = "--exhaustive", .help = "Compare state in every cycle, to see differences that heal"},
         {.name = "--only", .value = "GLOB", .help = "Compare only such state, outputs and rings", .repeats = true},
         {.name = "--ignore", .value = "GLOB", .help = "Leave such state, outputs and rings out", .repeats = true},
+        {.name = "--from", .value = "N", .help = "Compare from this cycle on, such as the first after the reset"},
         {.name = "--ring-content", .help = "Compare only what the rings hold, whatever its cycles"},
-        {.name = "--git", .help = "Exit as `git bisect run` expects: 125 if OTHER does not compile, 128 for trouble"},
+        {.name = "--git", .help = "Exit as `git bisect run` expects: 125 if OTHER cannot be tested, 128 for trouble"},
         {.name = "--trail",
          .value = "CYCLE",
          .help = "Search the interval from CYCLE here, and print the result for another machine"},
