@@ -94,7 +94,7 @@ def libfuzzer(target: str, seconds: int, *arguments: object) -> bool:
     """Runs until it has had that much processor time, or has a finding, or has been through the files it is given."""
     log = FOLDER / f"{target}.log"
     flags = ("-close_fd_mask=3", "-print_final_stats=1", "-timeout=60", f"-artifact_prefix={FOLDER}/{target}-")
-    command = [BUILD.folder / "bin/replay-fuzz", *flags, *map(str, arguments)]
+    command = [str(BUILD.folder / "bin/replay-fuzz"), *flags, *map(str, arguments)]
     used = 0.0
     # Syncs cost nothing in memory.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch, log.open("w") as output:
