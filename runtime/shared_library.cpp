@@ -13,7 +13,8 @@ namespace replay {
 SharedLibrary::SharedLibrary(std::span<const std::string> candidates) {
     std::string reason;
     for (const std::string& candidate : candidates) {
-        if (void* handle = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+        // Vendors' libraries do not free all their memory when they are unloaded.
+        if (void* handle = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
             handle_ = std::shared_ptr<void>(handle, dlclose);
             return;
         }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -64,6 +65,16 @@ bool lies_in(const void* memory, std::size_t bytes, bool pinned) {
     return region.pinned == pinned && start + bytes <= first + region.size;
 }
 
+/// $REPLAY_CXXFLAGS may ask for sanitizers, which cannot follow the fibers from stack to stack.
+HostCompiler compiler_without_flags() {
+    const char* given = std::getenv("REPLAY_CXXFLAGS");
+    const std::string flags = given != nullptr ? given : "";
+    unsetenv("REPLAY_CXXFLAGS");
+    HostCompiler compiler(host_isas().back());
+    setenv("REPLAY_CXXFLAGS", flags.c_str(), 1);
+    return compiler;
+}
+
 class EmulatedGpu final : public GpuDriver, public std::enable_shared_from_this<EmulatedGpu> {
 public:
     explicit EmulatedGpu(std::shared_ptr<EmulatedDevice> device) : device_(std::move(device)) {}
@@ -83,7 +94,7 @@ public:
         std::vector<std::string> sources(units.begin(), units.end());
         sources[0] =
             name == std::string_view("replay_batch") ? sources[0].append(batch_entry) : with_entries(sources[0]);
-        static const HostCompiler compiler(host_isas().back());
+        static const HostCompiler compiler = compiler_without_flags();
         const SharedLibrary library = SharedLibrary::from_bytes(compiler.build({.units = sources}));
         return std::make_shared<LoadedKernel>(library, library[std::format("emulated_{}", name).c_str()]);
     }
