@@ -43,7 +43,7 @@ PICORV32 = Core("sorter", "PicoRV32", 1, ((1 << 16, 1 << 23), (1 << 20, 1 << 19)
 CORES = (
     PICORV32,
     Core("vexriscv", "VexRiscv", 4, ((1 << 16, 1 << 21),)),
-    Core("rocket", "Rocket", 64, ((1 << 15, 1 << 15),)),
+    Core("rocket", "Rocket", 64, ((1 << 15, 1 << 14),)),
 )
 
 

@@ -6,6 +6,8 @@ using namespace replay::kernels;
 #define PART __device__ __noinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(BLOCK) replay_batch(const __grid_constant__ Launch launch)
 #define ASSUME_GLOBAL(pointer) __builtin_assume(__isGlobal(pointer))
+// Only for pace: threads may meet here from different places in the code, and those that have left do not count.
+#define KEEP_IN_STEP() asm volatile("barrier.sync 0;")
 #define ENTRY_LAUNCH launch
 #define ENTRY_LANE (blockIdx.x * BLOCK + threadIdx.x)
 

@@ -6,6 +6,7 @@ using namespace replay::kernels;
 #define PART __attribute__((visibility("hidden")))
 #define ENTRY extern "C" void replay_batch(const Launch* launch, u32 first)
 #define ASSUME_GLOBAL(pointer)
+#define KEEP_IN_STEP()
 #define ENTRY_LAUNCH (*launch)
 #define ENTRY_LANE first
 

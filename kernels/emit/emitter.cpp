@@ -228,7 +228,7 @@ private:
             unit_start_ = index;
         }
         declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
-        run_ += std::format("{}{}(lane);\n", name_, index);
+        run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
         out_ = &parts_.back();
         only_flags_ = program_.code[index].imm != 0;
         *out_ +=

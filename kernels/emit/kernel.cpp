@@ -16,8 +16,11 @@ std::string_view device_source(std::string_view file_name);
 namespace kernels {
 namespace {
 
-std::string prelude(const Target& target) {
-    std::string text = std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, target.block);
+/// The warps of a block keep in step through a large program, and so share the fetching of its instructions.
+constexpr std::uint32_t large_block_factor = 4;
+
+std::string prelude(const Kernel& kernel, const Target& target) {
+    std::string text = std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, kernel.block);
     const std::initializer_list<std::pair<std::string_view, std::size_t>> constants{
         {"CYCLE_WORD", image_word::cycle},
         {"STATUS_WORD", image_word::status},
@@ -43,7 +46,7 @@ void add_program(Kernel& kernel, Program program, const Target& target, std::str
         split(program, target.part_size);
     const Functions functions = emit_functions(program, target, tuning, name, kernel.rom);
     kernel.units[0] += functions.run;
-    for (const std::string& parts : functions.parts) kernel.units.push_back(prelude(target) + parts);
+    for (const std::string& parts : functions.parts) kernel.units.push_back(prelude(kernel, target) + parts);
     kernel.lane_words = std::max(kernel.lane_words, functions.lane_words);
 }
 
@@ -65,13 +68,15 @@ std::string fixed_kernels(const Target& target) {
 }
 
 Kernel generate(Program program, const Target& target) {
-    Kernel kernel{.units = {prelude(target)},
-                  .rom = std::move(program.rom),
+    const std::size_t size = cycle_size(program);
+    const bool is_large = size > target.most_whole;
+    Kernel kernel{.rom = std::move(program.rom),
                   .group = target.group,
                   .ring_words_per_cycle = program.ring_words_per_cycle,
-                  .tables = program.tables};
-    const std::size_t size = cycle_size(program);
-    kernel.is_large = size > target.most_whole;
+                  .tables = program.tables,
+                  .is_large = is_large,
+                  .block = is_large ? large_block_factor * target.block : target.block};
+    kernel.units = {prelude(kernel, target)};
     if (const std::uint32_t percent = (kernel.is_large ? target.large : target.small).steady_percent; percent != 0) {
         Steady steady = specialise(program);
         if (cycle_size(steady.program) * 100 <= size * percent) add_steady(kernel, std::move(steady), target);

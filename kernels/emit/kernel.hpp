@@ -15,7 +15,8 @@ struct Kernel {
     std::uint32_t lane_words = 0; ///< The image, and after it scratch that means nothing between batches.
     std::uint64_t ring_words_per_cycle = 0;
     std::vector<TableShape> tables;
-    bool is_large = false; ///< See Target::most_whole.
+    bool is_large = false;   ///< See Target::most_whole.
+    std::uint32_t block = 1; ///< Threads in a GPU block.
 };
 
 Kernel generate(Program program, const Target& target);

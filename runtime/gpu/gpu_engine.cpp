@@ -76,7 +76,7 @@ public:
         do {
             *static_cast<Summary*>(received_.get()) = summary;
             driver_->upload(results_.get(), received_.get(), sizeof(Summary));
-            const std::uint32_t block = driver_->target().block;
+            const std::uint32_t block = kernel().block;
             driver_->launch(batch_, (lanes() - 1) / block + 1, block, &launch);
             receive();
             summary = *static_cast<const Summary*>(received_.get());

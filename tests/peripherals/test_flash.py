@@ -251,7 +251,7 @@ def test_a_bad_image_is_refused(replay, tmp_path, name, content, message):
     assert message in replay("compile", config, "-o", "x.design", status=2).stderr
 
 
-def test_a_read_only_flash_is_stored_once(replay, tmp_path):
+def test_a_read_only_flash_is_stored_with_the_design_alone(replay, tmp_path):
     content = random.Random(6).randbytes(2**24)
     (tmp_path / "full.bin").write_bytes(content)
     master = Master().start(0x03).address(2**24 - 2).expect(content[-2:])
@@ -259,4 +259,5 @@ def test_a_read_only_flash_is_stored_once(replay, tmp_path):
     replay(
         "run", "sim.toml", "--cycles", 100, "--every", 10, "--instances", 8, "--backend", "interp", "-o", "many.ckpt"
     )
-    assert (tmp_path / "many.ckpt").stat().st_size < 1.02 * len(content)
+    # The design and its two spare copies, and nothing for each of 88 images.
+    assert (tmp_path / "many.ckpt").stat().st_size < 3.02 * len(content)
