@@ -151,7 +151,8 @@ bool VcdReader::refill() {
 
 std::string_view VcdReader::read_word(bool keep) {
     do {
-        for (; position_ < end_ && is_blank(buffer_[position_]); ++position_) line_ += buffer_[position_] == '\n' ? 1 : 0;
+        for (; position_ < end_ && is_blank(buffer_[position_]); ++position_)
+            line_ += buffer_[position_] == '\n' ? 1 : 0;
         if (!keep) kept_ = position_;
     } while (position_ == end_ && refill());
     const std::size_t start = position_ - kept_;

@@ -16,8 +16,8 @@ struct gzFile_s;
 namespace replay {
 
 namespace vcd_limit {
-inline constexpr std::uint32_t width = 1U << 24;      ///< Bits of a variable.
-inline constexpr std::size_t name = 4096;             ///< Bytes of a name, a code, or a scope's whole path.
+inline constexpr std::uint32_t width = 1U << 24;            ///< Bits of a variable.
+inline constexpr std::size_t name = 4096;                   ///< Bytes of a name, a code, or a scope's whole path.
 inline constexpr std::size_t header = std::size_t{1} << 31; ///< Bytes of memory for all variables and their names.
 } // namespace vcd_limit
 

@@ -40,7 +40,8 @@ std::string difference_table(const std::vector<Difference>& differences, std::ui
     std::string text;
     for (const Difference& one : shown) {
         text += std::format("  {:{}}  a = {:{}}  b = {:{}}  {}{}\n", one.name, name_width, one.a.hex(), value_width,
-                            hex_with_unknowns(one.b, one.unknown_b), value_width, one.source.empty() ? one.source_b : one.source, bits_text(one));
+                            hex_with_unknowns(one.b, one.unknown_b), value_width,
+                            one.source.empty() ? one.source_b : one.source, bits_text(one));
     }
     if (count > shown.size()) text += std::format("  and {} more\n", count - shown.size());
     return text;

@@ -2,6 +2,8 @@
 // few predicate registers. The platform gives `blend` and the comparisons.
 #define YES (~0u)
 #define NOT(flag) (~(flag))
+// A warp takes a guard as one. Threads that part at nested guards run a large design three times slower.
+#define NEEDED(flag) !all_agree(!(flag))
 #define SPREAD(flag, value) ((flag) & (value))
 #define SELECT(flag, a, b) blend(flag, a, b)
 #define SELECT_BY_PRODUCT(flag, a, b) multiply_add(flag, (b) - (a), b)

@@ -8,7 +8,6 @@ using LaneSet = u32;
 #define K(value) (value##u)
 #define NO F(0)
 #define ANY(flag) ((flag) != 0)
-#define NEEDED(flag) ((flag) != 0)
 #define SIGNED_SHIFT(a, count) W(int(a) >> (count))
 #define MULTIPLY_HIGH(a, b) multiply_high(a, b)
 

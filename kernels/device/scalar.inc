@@ -1,6 +1,7 @@
 // Flags for a CPU thread that runs one lane: words that hold 0 or 1, which are never packed.
 #define YES F(1)
 #define NOT(flag) F((flag) ^ 1)
+#define NEEDED(flag) ((flag) != 0)
 #define SPREAD(flag, value) (W(flag) * (value))
 #define SELECT(flag, a, b) ((flag) ? (a) : (b))
 #define SELECT_FLAG(flag, a, b) ((flag) ? (a) : (b))

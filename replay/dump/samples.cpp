@@ -35,7 +35,8 @@ DumpSamples::DumpSamples(VcdReader vcd, const Names& names, const Sampler* sampl
     for (const auto& [number, target] : fed) {
         if (number >= codes_.size()) throw Error("the dump changed while it was being read");
         Code& code = codes_[number];
-        if (code.words == 0) code = {.stage = staged_words_.size(), .first_target = static_cast<std::uint32_t>(targets_.size())};
+        if (code.words == 0)
+            code = {.stage = staged_words_.size(), .first_target = static_cast<std::uint32_t>(targets_.size())};
         code.words = std::max(code.words, static_cast<std::uint32_t>(words_for(target.width)));
         staged_words_.resize(code.stage + std::size_t{2} * code.words);
         targets_.push_back(target);
@@ -142,8 +143,8 @@ bool DumpSamples::inputs_change_on_rise() const {
     const auto changes_input = [&](std::uint32_t number) {
         const Code& code = codes_[number];
         return std::any_of(&targets_[code.first_target], targets_.data() + code.end_target, [&](const Target& target) {
-            return target.is_input && Bits(target.width, value, target.bit) !=
-                                          Bits(target.width, staged_words_, code.stage * word_bits);
+            return target.is_input &&
+                   Bits(target.width, value, target.bit) != Bits(target.width, staged_words_, code.stage * word_bits);
         });
     };
     return changed_on_rise_ || (step_rises_ && std::ranges::any_of(staged_, changes_input));
@@ -220,7 +221,8 @@ bool RunSamples::reach(Cycle cycle) {
     return false;
 }
 
-/// How far the dump agrees is not known ahead. So a compiler gets its turn once it would have paid for the cycles so far.
+/// How far the dump agrees is not known ahead. So a compiler gets its turn once it would have paid for the cycles so
+/// far.
 void RunSamples::load(const Images& images) {
     if (simulated_ >= next_choice_) {
         next_choice_ = backend_ == "auto" ? std::max<std::uint64_t>(2 * simulated_, 1024) : UINT64_MAX;

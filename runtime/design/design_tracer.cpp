@@ -43,8 +43,8 @@ class DesignTracer final : public Tracer {
 public:
     DesignTracer(const PlacedDesign& design, const DesignProbe& probe, std::span<const SignalRef> refs, Edge edge,
                  Probe::LiveInput live)
-        : netlist_(design.netlist), probe_(probe), refs_(refs.begin(), refs.end()), edge_(edge),
-          live_(live), interpreter_(design), moments_{Moment(design), Moment(design)} {
+        : netlist_(design.netlist), probe_(probe), refs_(refs.begin(), refs.end()), edge_(edge), live_(live),
+          interpreter_(design), moments_{Moment(design), Moment(design)} {
         std::unordered_map<std::string_view, std::uint32_t> registers;
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg)
             registers[netlist_.registers[reg].name] = reg;

@@ -65,7 +65,8 @@ TEST_CASE("a dump beyond the reader's limits is refused") {
 }
 
 TEST_CASE("damaged dumps give changes or an Error") {
-    const std::string sound = header + "#0 $dumpvars x! b1x0 $end $end\n#5 1! $comment 0! $end $dumpoff x! $end #9 $dumpon 0 ! $end\n";
+    const std::string sound =
+        header + "#0 $dumpvars x! b1x0 $end $end\n#5 1! $comment 0! $end $dumpoff x! $end #9 $dumpon 0 ! $end\n";
     REQUIRE(changes_of(sound).size() == 5);
     std::mt19937 random(2);
     int refused = 0;
