@@ -43,6 +43,10 @@ bool exchange_names(const fs::path& a, const fs::path& b) {
     return renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
 }
 
+[[noreturn]] void report_in_use(const fs::path& path) {
+    throw Error("{} is in use: another process is writing it", path.string());
+}
+
 [[noreturn]] void report_moved(const fs::path& path) {
     throw Moved("{} was moved, removed or replaced while it was open", path.string());
 }
@@ -94,13 +98,16 @@ File File::open_to_read(const fs::path& path) { return {path, path, O_RDONLY}; }
 File File::open_to_write(const fs::path& path) { return open_to_write(path, target_of(path)); }
 
 File File::open_to_write(const fs::path& path, const fs::path& target) {
-    File file(path, target, O_RDWR);
-    file.target_ = target;
-    file.lock();
-    // The writer before may have replaced the file before it let go.
-    if (!file.has_name(target)) return open_to_write(path, target);
-    remove_stale_draft(target);
-    return file;
+    // The writer before may have replaced the file before it let go. One that keeps doing so is still at work.
+    for (int tries = 0; tries < 3; ++tries) {
+        File file(path, target, O_RDWR);
+        file.target_ = target;
+        file.lock();
+        if (!file.has_name(target)) continue;
+        remove_stale_draft(target);
+        return file;
+    }
+    report_in_use(path);
 }
 
 void File::require_creatable(const fs::path& path, bool replace) { require_creatable(path, target_of(path), replace); }
@@ -206,7 +213,7 @@ void File::lock() {
     // A reader holds the lock for an instant, when it asks whether there is a writer.
     for (int tries = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0; ++tries) {
         if (errno != EWOULDBLOCK) fail("lock");
-        if (tries == 20) throw Error("{} is in use: another process is writing it", path_.string());
+        if (tries == 20) report_in_use(path_);
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     locked_ = true;
