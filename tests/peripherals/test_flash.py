@@ -259,5 +259,5 @@ def test_a_read_only_flash_is_stored_with_the_design_alone(replay, tmp_path):
     replay(
         "run", "sim.toml", "--cycles", 100, "--every", 10, "--instances", 8, "--backend", "interp", "-o", "many.ckpt"
     )
-    # The design and its two spare copies, and nothing for each of 88 images.
-    assert (tmp_path / "many.ckpt").stat().st_size < 3.02 * len(content)
+    # The design and its spare copy, and nothing for each of 88 images.
+    assert (tmp_path / "many.ckpt").stat().st_size < 2.02 * len(content)
