@@ -35,11 +35,13 @@ def test_real_designs_match_verilator(name, replay, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["memory/fifoasync", "iscas89/s298"])
+@pytest.mark.caps_memory
 def test_logikbench_designs_match_verilator(name, tmp_path):
     settings = logikbench.Settings(tmp_path, ("interp", "cpu"))
     assert logikbench.try_design(settings, name) == (logikbench.MATCH, "")
 
 
+@pytest.mark.caps_memory
 def test_icarus_decides_when_verilator_is_given_other_source(tmp_path):
     """This clock gate has a model of its own under `ifdef VERILATOR."""
     cause, _ = logikbench.try_design(logikbench.Settings(tmp_path, ("interp",)), "basic/icg")
