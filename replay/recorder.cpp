@@ -280,9 +280,11 @@ private:
     RunSummary summary_;
 };
 
-EngineOptions engine_options(const Model& model, const RunOptions& options, const Workload& work, Observer& observer,
+EngineOptions engine_options(const Model& model, const RunOptions& options, Workload work, Observer& observer,
                              bool recorded) {
+    work.schedule = options.schedule;
     return {.backend = resolve_backend(model, options.backend, work, observer),
+            .schedule = options.schedule,
             .lanes = work.lanes,
             .keep_tables = recorded};
 }

@@ -28,6 +28,7 @@ struct NewRun {
 struct RunOptions {
     Cycle stop;
     std::string backend = "auto";
+    Schedule schedule = Schedule::fastest;
     std::uint64_t interval = 0; ///< 0 for the default, or on resuming for the run's own.
     std::uint32_t batch = 0;    ///< 0 to size batches by their time.
     /// Of the file, in bytes, or 0 for any. By default a resumed run keeps its own.

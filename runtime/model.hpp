@@ -22,8 +22,16 @@ struct Tap {
     std::uint32_t width = 0;
 };
 
+/// How lanes lie on a GPU.
+enum class Schedule : std::uint8_t {
+    fastest,
+    batch, ///< A thread for each.
+    intra, ///< Each spread over many threads.
+};
+
 struct EngineOptions {
     std::string backend; ///< Not "auto": see Model::choose_backend.
+    Schedule schedule = Schedule::fastest;
     std::uint32_t lanes = 1;
     /// Indices of layout elements. If there are any, the outputs' digest in the history sums these elements' values at
     /// the end of every cycle instead. Two tracking engines that start from equal state then differ in that digest
@@ -44,6 +52,7 @@ struct Workload {
     std::uint32_t lanes = 1;
     std::uint64_t cycles = 0; ///< For each lane.
     std::string other_than;   ///< A backend not to choose.
+    Schedule schedule = Schedule::fastest;
 };
 
 /// Why an instance no longer runs.
@@ -163,7 +172,8 @@ public:
     virtual std::unique_ptr<Engine> make_engine(const EngineOptions& options) const = 0;
     /// Compiles into the cache for "cpu" or "cuda:sm_90", with no device, and copies source and objects to
     /// `emit_folder` if that is set.
-    virtual void precompile(const std::string& target, const std::filesystem::path& emit_folder) const = 0;
+    virtual void precompile(const std::string& target, Schedule schedule,
+                            const std::filesystem::path& emit_folder) const = 0;
 
     virtual const Explainer* explainer() const { return nullptr; }
     virtual const RingText& ring_text() const = 0;

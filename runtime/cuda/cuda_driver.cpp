@@ -50,11 +50,19 @@ struct Api {
     Call<void**, void*, const char*> get_function = library["cuModuleGetFunction"];
     Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**> launch =
         library["cuLaunchKernel"];
+    Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**> launch_together =
+        library["cuLaunchCooperativeKernel"];
+    Call<void*, int, int> set_function_attribute = library["cuFuncSetAttribute"];
 };
 
 constexpr int out_of_memory = 2;
 constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
+constexpr int processor_count = 16;
+constexpr int cooperative_launch = 95;
+constexpr int most_shared_bytes = 97;
+constexpr int function_shared_bytes = 8;
+constexpr std::uint32_t default_shared_bytes = 48 << 10;
 constexpr int input_cubin = 0;
 constexpr unsigned stream_non_blocking = 1;
 
@@ -77,12 +85,14 @@ int first_device() {
     return device;
 }
 
+std::uint32_t attribute_of(int device, int attribute) {
+    int value = 0;
+    check(api().attribute(&value, attribute, device), "describe the device");
+    return static_cast<std::uint32_t>(value);
+}
+
 std::string architecture_of(int device) {
-    int major = 0;
-    int minor = 0;
-    check(api().attribute(&major, capability_major, device), "describe the device");
-    check(api().attribute(&minor, capability_minor, device), "describe the device");
-    return std::format("sm_{}{}", major, minor);
+    return std::format("sm_{}{}", attribute_of(device, capability_major), attribute_of(device, capability_minor));
 }
 
 class CudaDriver final : public GpuDriver, public std::enable_shared_from_this<CudaDriver> {
@@ -97,6 +107,13 @@ public:
     }
 
     kernels::Target target() const override { return kernels::cuda_target(); }
+
+    GpuLimits limits() const override {
+        return {.processors = attribute_of(device_, processor_count),
+                .shared_bytes = attribute_of(device_, most_shared_bytes),
+                .cluster_blocks = attribute_of(device_, capability_major) >= 9 ? 8U : 1U,
+                .cooperative = attribute_of(device_, cooperative_launch) != 0};
+    }
 
     std::size_t free_memory() override {
         enter();
@@ -153,9 +170,18 @@ public:
         check(api().download(host, device, bytes, enter()), "copy from the device");
     }
 
-    void launch(const Handle& kernel, std::uint32_t blocks, std::uint32_t threads, void* argument) override {
-        check(api().launch(kernel.get(), blocks, 1, 1, threads, 1, 1, 0, enter(), &argument, nullptr),
-              "launch a kernel");
+    void launch_shaped(const Handle& kernel, const LaunchShape& shape, std::span<void*> arguments) override {
+        void* stream = enter();
+        const auto& [blocks, threads, shared, cooperative] = shape;
+        if (shared > default_shared_bytes) {
+            check(api().set_function_attribute(kernel.get(), function_shared_bytes, static_cast<int>(shared)),
+                  "give a kernel its shared memory");
+        }
+        const auto start = [&](auto call, auto... rest) {
+            return call(kernel.get(), blocks[0], blocks[1], blocks[2], threads[0], threads[1], threads[2], shared,
+                        stream, arguments.data(), rest...);
+        };
+        check(cooperative ? start(api().launch_together) : start(api().launch, nullptr), "launch a kernel");
     }
 
     void synchronize() override { check(api().synchronize(enter()), "run a kernel"); }

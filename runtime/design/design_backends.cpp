@@ -100,7 +100,7 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
 }
 
-void DesignBackends::precompile(const std::string& target, const fs::path& emit_folder) const {
+void DesignBackends::precompile(const std::string& target, Schedule /*schedule*/, const fs::path& emit_folder) const {
     constexpr std::string_view cuda = "cuda:";
     if (target == "cpu") {
         const HostCompiler compiler(host_isas().front());

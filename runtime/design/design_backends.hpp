@@ -17,7 +17,7 @@ public:
     std::uint64_t cycle_cost() const;
     std::string choose(const Workload& work) const;
     std::unique_ptr<Engine> make_engine(const EngineOptions& options) const;
-    void precompile(const std::string& target, const std::filesystem::path& emit_folder) const;
+    void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& emit_folder) const;
 
 private:
     kernels::Kernel generate(const kernels::Target& target, std::span<const std::uint32_t> tracked = {},

@@ -121,8 +121,9 @@ public:
         if (options.taps.empty()) return backends_.make_engine(options);
         return DesignBackends(probe()->tapped(options)).make_engine(options);
     }
-    void precompile(const std::string& target, const std::filesystem::path& emit_folder) const override {
-        backends_.precompile(target, emit_folder);
+    void precompile(const std::string& target, Schedule schedule,
+                    const std::filesystem::path& emit_folder) const override {
+        backends_.precompile(target, schedule, emit_folder);
     }
 
     const Explainer* explainer() const override {

@@ -5,6 +5,21 @@
 
 namespace replay {
 
+/// What a device offers to threads that work together.
+struct GpuLimits {
+    std::uint32_t processors = 0;     ///< 0 if it cannot spread an instance over threads.
+    std::uint32_t shared_bytes = 0;   ///< The most for one block.
+    std::uint32_t cluster_blocks = 1; ///< The most that have a barrier of their own in hardware.
+    bool cooperative = false;         ///< See LaunchShape.
+};
+
+struct LaunchShape {
+    std::array<std::uint32_t, 3> blocks{1, 1, 1};
+    std::array<std::uint32_t, 3> threads{1, 1, 1};
+    std::uint32_t shared_bytes = 0; ///< For the kernel's `extern __shared__` array.
+    bool cooperative = false;       ///< All blocks run at once, and so may wait for each other.
+};
+
 /// What the GPU engine needs of a vendor. Copies and launches are queued in order, and any call may throw Error.
 /// A driver is for one thread at a time, except that any may call another_queue().
 class GpuDriver {
@@ -16,6 +31,7 @@ public:
 
     virtual EngineInfo info() const = 0;
     virtual kernels::Target target() const = 0;
+    virtual GpuLimits limits() const { return {}; }
     /// In bytes. Other processes may take some at any time.
     virtual std::size_t free_memory() = 0;
     /// A driver of the same device, whose work runs beside this one's in no order with it. Each can use the other's
@@ -34,9 +50,14 @@ public:
     /// Unless it is pinned, the host's memory is free for other use when these return.
     virtual void upload(void* device, const void* host, std::size_t bytes) = 0;
     virtual void download(void* host, const void* device, std::size_t bytes) = 0;
-    /// The kernel takes one argument, by value.
-    virtual void launch(const Handle& kernel, std::uint32_t blocks, std::uint32_t threads, void* argument) = 0;
+    /// `arguments` has the address of each of the kernel's arguments, which are copied at once.
+    virtual void launch_shaped(const Handle& kernel, const LaunchShape& shape, std::span<void*> arguments) = 0;
     virtual void synchronize() = 0;
+
+    /// For a kernel that takes one argument.
+    void launch(const Handle& kernel, std::uint32_t blocks, std::uint32_t threads, void* argument) {
+        launch_shaped(kernel, {.blocks = {blocks, 1, 1}, .threads = {threads, 1, 1}}, {&argument, 1});
+    }
 
     /// Launches at least one thread for each item. The kernel must ignore those that are over.
     void launch_for_each(const Handle& kernel, std::size_t items, void* argument) {

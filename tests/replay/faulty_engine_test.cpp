@@ -117,8 +117,8 @@ public:
     }
     void settle(Image image) const override { right_->settle(image); }
     EndReport explain_end(ConstImage image) const override { return right_->explain_end(image); }
-    void precompile(const std::string& target, const std::filesystem::path& folder) const override {
-        right_->precompile(target, folder);
+    void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& folder) const override {
+        right_->precompile(target, schedule, folder);
     }
     const RingText& ring_text() const override { return right_->ring_text(); }
     const Probe* probe() const override { return right_->probe(); }

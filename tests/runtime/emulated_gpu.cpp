@@ -127,7 +127,10 @@ public:
         if (!uploading_) std::memset(host, filler, bytes);
     }
 
-    void launch(const Handle& kernel, std::uint32_t blocks, std::uint32_t threads, void* argument) override {
+    void launch_shaped(const Handle& kernel, const LaunchShape& shape, std::span<void*> arguments) override {
+        const std::uint32_t blocks = shape.blocks[0];
+        const std::uint32_t threads = shape.threads[0];
+        const void* argument = arguments[0];
         assert(blocks > 0 && threads > 0 && threads <= 1024);
         ++device_->launches;
         Entry* entry = static_cast<const LoadedKernel*>(kernel.get())->entry;

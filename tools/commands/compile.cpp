@@ -19,7 +19,7 @@ Exit compile(const Arguments& arguments) {
     const std::shared_ptr<const Model> model = load_source(arguments);
     std::vector<std::string> targets = arguments.all("--for");
     if (targets.empty() && arguments.has("--emit")) targets.emplace_back("cpu");
-    for (const std::string& target : targets) model->precompile(target, arguments.text("--emit"));
+    for (const std::string& target : targets) model->precompile(target, Schedule::fastest, arguments.text("--emit"));
     write_file(output, model->stored_form());
 
     const Layout& layout = *model->layout();
