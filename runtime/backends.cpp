@@ -2,59 +2,139 @@
 
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cuda/cuda_driver.hpp"
+#include "runtime/cuda/nvrtc.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 namespace replay {
 namespace {
 
-struct Backend {
+/// Each call throws Error with the reason if something is missing.
+struct GpuBackend {
     std::string_view name;
-    std::string (*describe)(); ///< Throws Error with the reason if the backend is unavailable.
+    std::vector<GpuDevice> (*devices)(); ///< The best first.
+    std::shared_ptr<GpuDriver> (*open)(unsigned device) = nullptr;
+    /// It gets what follows the colon in a target, which may be nothing.
+    std::unique_ptr<GpuCompiler> (*compiler)(const std::string& architecture) = nullptr;
+    std::string_view example_target{};
+    double slowdown = 1;
 };
 
-std::string not_built() { throw Error("this version of replay does not have it"); }
+std::vector<GpuDevice> not_built() { throw Error("this version of replay does not have it"); }
 
-constexpr std::array<Backend, 5> backends{{
-    {"interp", [] { return std::string("the reference interpreter"); }},
-    {"cpu", [] { return processor_name() + "; " + HostCompiler(host_isas().front()).description(); }},
-    {"cuda",
-     [] {
-         const EngineInfo info = open_cuda()->info();
-         return info.device + "; " + info.build;
-     }},
-    {"hip", not_built},
-    {"webgpu", not_built},
-}};
+/// In the order in which `auto` prefers them.
+constexpr std::array gpu_backends{
+    GpuBackend{.name = "cuda",
+               .devices = cuda_devices,
+               .open = open_cuda,
+               .compiler = make_nvrtc,
+               .example_target = "cuda:sm_90"},
 
-BackendStatus status_of(const Backend& backend) {
-    try {
-        return {.name = std::string(backend.name), .available = true, .detail = backend.describe()};
-    } catch (const Error& error) {
-        return {.name = std::string(backend.name), .available = false, .detail = error.what()};
-    }
+    GpuBackend{.name = "hip", .devices = not_built},
+
+    GpuBackend{.name = "webgpu", .devices = not_built},
+};
+
+std::atomic<unsigned> chosen_device = 0;
+
+const GpuBackend* find_gpu(std::string_view name) {
+    const auto* const found = std::ranges::find(gpu_backends, name, &GpuBackend::name);
+    return found == gpu_backends.end() ? nullptr : found;
+}
+
+std::shared_ptr<GpuDriver> open_among(const GpuBackend& backend, std::span<const GpuDevice> devices, unsigned number) {
+    if (devices.empty()) throw Error("it found no device");
+    if (number < devices.size()) return backend.open(number);
+    std::string known;
+    for (std::size_t i = 0; i < devices.size(); ++i)
+        known += std::format("{}{} ({})", i == 0 ? "" : ", ", i, devices[i].name);
+    throw Error("it has no device {}, only {}", number, known);
+}
+
+Error unavailable(std::string_view name, std::string_view reason) {
+    return Error("the {} backend is not available: {}", name, reason);
 }
 
 } // namespace
 
+GpuObject GpuCompiler::compile(const GpuSource& /*source*/) const {
+    throw Error("only cuda and hip can compile C++ for a GPU");
+}
+
+std::vector<GpuDriver::Handle> GpuDriver::load_source(const GpuSource& /*source*/) {
+    throw Error("the {} backend cannot run C++; use cuda or hip", info().backend);
+}
+
 std::vector<BackendStatus> list_backends() {
-    std::vector<BackendStatus> list(backends.size());
-    std::ranges::transform(backends, list.begin(), [](const Backend& backend) { return status_of(backend); });
+    std::vector list{find_backend("interp"), find_backend("cpu")};
+    for (const GpuBackend& backend : gpu_backends) list.push_back(find_backend(std::string(backend.name)));
     return list;
 }
 
 BackendStatus find_backend(const std::string& name) {
-    const auto* const found = std::ranges::find(backends, name, &Backend::name);
-    if (found == backends.end())
+    const GpuBackend* const gpu = find_gpu(name);
+    if (gpu == nullptr && name != "interp" && name != "cpu")
         throw Error("there is no backend '{}'; the choices are auto, interp, cpu, cuda, hip and webgpu", name);
-    return status_of(*found);
+    BackendStatus status{.name = name, .detail = "the reference interpreter"};
+    try {
+        if (gpu != nullptr) {
+            status.devices = gpu->devices();
+            const EngineInfo info = open_among(*gpu, status.devices, chosen_device)->info();
+            status.detail = info.device + "; " + info.build;
+        } else if (name == "cpu") {
+            status.detail = processor_name() + "; " + HostCompiler(host_isas().front()).description();
+        }
+        status.available = true;
+    } catch (const Error& error) {
+        status.detail = error.what();
+    }
+    return status;
 }
 
 void require_backend(const std::string& name) {
     const BackendStatus status = find_backend(name);
-    if (!status.available) throw Error("the {} backend is not available: {}", name, status.detail);
+    if (!status.available) throw unavailable(name, status.detail);
+}
+
+bool is_gpu_backend(std::string_view name) { return find_gpu(name) != nullptr; }
+
+void use_device(unsigned number) { chosen_device = number; }
+
+unsigned device_in_use() { return chosen_device; }
+
+std::shared_ptr<GpuDriver> open_gpu(const std::string& backend, unsigned device) {
+    const GpuBackend* const gpu = find_gpu(backend);
+    if (gpu == nullptr) throw Error("'{}' is not a GPU backend", backend);
+    try {
+        return open_among(*gpu, gpu->devices(), device);
+    } catch (const Error& error) {
+        throw unavailable(backend, error.what());
+    }
+}
+
+std::optional<AutomaticGpu> automatic_gpu(std::string_view other_than) {
+    for (const GpuBackend& backend : gpu_backends) {
+        if (backend.name == other_than) continue;
+        const BackendStatus status = find_backend(std::string(backend.name));
+        if (status.available && !status.devices[chosen_device].is_software)
+            return AutomaticGpu{.backend = status.name, .slowdown = backend.slowdown};
+    }
+    return std::nullopt;
+}
+
+std::unique_ptr<GpuCompiler> gpu_compiler(const std::string& target) {
+    const std::size_t colon = target.find(':');
+    const GpuBackend* const gpu = find_gpu(std::string_view(target).substr(0, colon));
+    if (gpu != nullptr && gpu->compiler != nullptr)
+        return gpu->compiler(colon == std::string::npos ? "" : target.substr(colon + 1));
+    std::string examples = "cpu";
+    for (const GpuBackend& backend : gpu_backends) {
+        if (backend.compiler != nullptr) examples += std::format(", {}", backend.example_target);
+    }
+    throw Error("cannot compile for '{}'; targets look like these: {}", target, examples);
 }
 
 } // namespace replay

@@ -16,6 +16,7 @@ struct Tuning {
     std::uint32_t steady_percent = 0;
     /// The percentage of choices between words that go to the multiplier, where that works beside the logic unit.
     std::uint32_t multiplied_percent = 0;
+    bool operator==(const Tuning&) const = default;
 };
 
 /// A dialect of generated code, and the tuning that suits it.
@@ -31,6 +32,7 @@ struct Target {
     std::uint32_t unit_size = 0;  ///< ...and those are compiled in units of this many.
     Tuning small;
     Tuning large;
+    bool operator==(const Target&) const = default;
 };
 
 /// The lanes that a thread runs as four AVX-512 vectors, with each flag of them all in one integer register.

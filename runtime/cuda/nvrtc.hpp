@@ -1,28 +1,30 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
+#include "runtime/native/rtc.hpp"
 
 namespace replay {
 
-/// Compiles CUDA to machine code for one architecture, such as "sm_90". It needs no GPU.
-class Nvrtc {
+/// Compiles CUDA to cubins for one architecture, such as "sm_90".
+class Nvrtc final : public Rtc {
 public:
-    /// Throws Error if the library is missing or does not know the architecture.
-    explicit Nvrtc(std::string architecture);
+    /// Throws Error if the library is missing or does not know the architecture. A driver of CUDA 12 cannot load what
+    /// NVRTC 13 makes, so the first call in a process may name the major version to prefer.
+    explicit Nvrtc(std::string architecture, int preferred_version = 13);
 
-    std::string description() const;
-    bool has_built(std::span<const std::string> units) const;
-    /// A cubin for each unit, through the compile cache. If there are several, they still need linking.
-    std::vector<std::string> build(std::span<const std::string> units) const;
+    int major_version() const { return major_; }
+    std::string description() const override;
+    kernels::Target target() const override { return kernels::cuda_target(); }
+    Extensions extensions() const override { return {.source = "cu", .object = "cubin"}; }
 
 private:
-    std::vector<std::string> options(bool relocatable) const;
-    std::string recipe(const std::string& unit, bool relocatable) const;
-    std::string compile(const std::string& unit, bool relocatable) const;
+    std::vector<GpuSource> sources_of(std::span<const std::string> units) const override;
+    std::vector<std::string> flags_for(const GpuSource& source) const override;
 
     std::string architecture_;
+    int major_ = 0;
+    int minor_ = 0;
 };
+
+std::unique_ptr<GpuCompiler> make_nvrtc(const std::string& architecture);
 
 } // namespace replay

@@ -3,8 +3,6 @@
 #include "kernels/lower/lower.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
-#include "runtime/cuda/cuda_driver.hpp"
-#include "runtime/cuda/nvrtc.hpp"
 #include "runtime/design/estimates.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/interp/interp_engine.hpp"
@@ -43,8 +41,10 @@ kernels::Kernel DesignBackends::generate(const kernels::Target& target, std::spa
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
     const std::scoped_lock lock(mutex_);
     if (!untracked_) untracked_ = kernels::lower(*design_);
-    if (!kernels_.contains(target.group)) kernels_.emplace(target.group, kernels::generate(*untracked_, target));
-    return kernels_.at(target.group);
+    for (const auto& [known, kernel] : kernels_) {
+        if (known == target) return kernel;
+    }
+    return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
 }
 
 kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {
@@ -69,7 +69,12 @@ std::string DesignBackends::choose(const Workload& work) const {
     const Estimate gpu = estimate_gpu(cost, work, usable_cores());
     const Estimate cpu = estimate_cpu(cost, work, on_cpu.group, usable_cores());
     const auto offer_gpu = [&] {
-        offer("cuda", gpu, [&] { return open_cuda()->has_built(generate(kernels::cuda_target()).units); });
+        const std::optional<AutomaticGpu> found = gpu.run < least ? automatic_gpu(work.other_than) : std::nullopt;
+        if (!found) return;
+        offer(found->backend, {.run = gpu.run * found->slowdown, .compile = gpu.compile}, [&] {
+            const std::shared_ptr<GpuDriver> driver = open_gpu(found->backend);
+            return driver->has_built(generate(driver->target()).units);
+        });
     };
     offer("interp", estimate_interp(cost, work), [] { return true; });
     if (gpu.run < cpu.run) offer_gpu();
@@ -82,7 +87,7 @@ std::string DesignBackends::choose(const Workload& work) const {
 std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {
     require_backend(options.backend);
     const Layout& layout = *design_->map.layout;
-    const std::shared_ptr<GpuDriver> driver = options.backend == "cuda" ? open_cuda() : nullptr;
+    const std::shared_ptr<GpuDriver> driver = is_gpu_backend(options.backend) ? open_gpu(options.backend) : nullptr;
     EngineOptions wave = options;
     std::unique_ptr<Engine> engine;
     if (driver) {
@@ -101,23 +106,20 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
 }
 
 void DesignBackends::precompile(const std::string& target, Schedule /*schedule*/, const fs::path& emit_folder) const {
-    constexpr std::string_view cuda = "cuda:";
     if (target == "cpu") {
         const HostCompiler compiler(host_isas().front());
         const kernels::Kernel kernel = generate(kernels::cpu_target(1), {}, true);
         if (!kernel.tables.empty()) compiler.build(generate(kernels::cpu_target(1))); // For re-execution.
         emit_files(emit_folder, kernel.units, "cpp");
         emit_files(emit_folder, std::vector{compiler.build(kernel)}, "so");
-    } else if (target.starts_with(cuda)) {
-        const Nvrtc compiler(target.substr(cuda.size()));
-        const kernels::Kernel kernel = generate(kernels::cuda_target(), {}, true);
-        if (!kernel.tables.empty()) compiler.build(generate(kernels::cuda_target()).units);
-        emit_files(emit_folder, kernel.units, "cu");
-        emit_files(emit_folder, compiler.build(kernel.units), "cubin");
-        compiler.build(std::vector{kernels::fixed_kernels(kernels::cuda_target())});
-    } else {
-        throw Error("cannot compile for '{}'; the targets are cpu and cuda:ARCHITECTURE, as in cuda:sm_90", target);
+        return;
     }
+    const std::unique_ptr<GpuCompiler> compiler = gpu_compiler(target);
+    const kernels::Kernel kernel = generate(compiler->target(), {}, true);
+    if (!kernel.tables.empty()) compiler->build(generate(compiler->target()).units);
+    emit_files(emit_folder, kernel.units, compiler->extensions().source);
+    emit_files(emit_folder, compiler->build(kernel.units), compiler->extensions().object);
+    compiler->build(std::vector{kernels::fixed_kernels(compiler->target())});
 }
 
 } // namespace replay

@@ -4,7 +4,6 @@
 #include "kernels/emit/kernel.hpp"
 #include "runtime/model.hpp"
 
-#include <map>
 #include <mutex>
 
 namespace replay {
@@ -27,7 +26,7 @@ private:
     std::shared_ptr<const PlacedDesign> design_;
     mutable std::mutex mutex_;
     mutable std::optional<kernels::Program> untracked_;
-    mutable std::map<std::uint32_t, kernels::Kernel> kernels_; ///< Of that, by the group, which tells targets apart.
+    mutable std::vector<std::pair<kernels::Target, kernels::Kernel>> kernels_; ///< Of that.
 };
 
 } // namespace replay

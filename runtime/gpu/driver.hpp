@@ -1,9 +1,14 @@
 #pragma once
 
-#include "kernels/emit/target.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/gpu_compiler.hpp"
 
 namespace replay {
+
+struct GpuDevice {
+    std::string name;
+    bool is_software = false; ///< It runs on the host's processor, so `auto` never picks it.
+};
 
 /// What a device offers to threads that work together.
 struct GpuLimits {
@@ -42,6 +47,9 @@ public:
     virtual Handle load_kernel(std::span<const std::string> units, const char* name) = 0;
     /// Whether the cache has them already.
     virtual bool has_built(std::span<const std::string> /*units*/) const { return false; }
+    /// The same two for other source, with a handle for each of its kernels. See GpuCompiler::compile.
+    virtual std::vector<Handle> load_source(const GpuSource& source);
+    virtual bool has_compiled(const GpuSource& /*source*/) const { return false; }
     /// Device memory, with its zeroing queued.
     virtual Handle allocate(std::size_t bytes) = 0;
     /// Host memory that a queued copy can use without waiting.

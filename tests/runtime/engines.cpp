@@ -4,7 +4,6 @@
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
-#include "runtime/cuda/cuda_driver.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/interp/interp_engine.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
@@ -26,7 +25,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
     if (const BackendStatus status = find_backend(emulated ? "cpu" : backend); !status.available) SKIP(status.detail);
 
     std::shared_ptr<GpuDriver> driver;
-    if (backend != "cpu") driver = emulated ? open_emulated_gpu() : open_cuda();
+    if (backend != "cpu") driver = emulated ? open_emulated_gpu() : open_gpu(backend);
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (steady) target.small.steady_percent = target.large.steady_percent = 100;
     if (split) {

@@ -1,7 +1,6 @@
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
 #include "runtime/cpu/snapshots.hpp"
-#include "runtime/cuda/cuda_driver.hpp"
 #include "runtime/design_model.hpp"
 #include "runtime/gpu/snapshots.hpp"
 #include "runtime/gpu/transfers.hpp"
@@ -87,7 +86,7 @@ std::shared_ptr<GpuDriver> driver_of(const EngineKind& kind) {
     if (kind.backend == "cpu") return nullptr;
     if (kind.backend == "emulated") return open_emulated_gpu();
     if (const BackendStatus status = find_backend(kind.backend); !status.available) SKIP(status.detail);
-    return open_cuda();
+    return open_gpu(kind.backend);
 }
 
 #define LANES_TEST(name, function)                                                                                     \
