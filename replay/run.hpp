@@ -18,6 +18,8 @@ public:
     /// See RunReader::close().
     void close_file() { file_.close(); }
     const Model& model() const { return *model_; }
+    /// Puts a model of the same layout and rings in the place of the file's, which may lack what it takes to run.
+    void use_model(std::shared_ptr<const Model> model) { model_ = std::move(model); }
     const Layout& layout() const { return *model_->layout(); }
     /// For messages: the file's path, unless it was given another name.
     std::string name() const { return name_.empty() ? file_.path().string() : name_; }

@@ -15,6 +15,7 @@ struct Difference {
     std::string source_b; ///< The same in b's.
     BitNumbering numbering;
     Bits unknown_b; ///< Where b is a dump: its bits that are x or z, which are 0 in `b`. Empty if there are none.
+    Numeric numeric = Numeric::bits;
 };
 
 /// Why two sides differ after a cycle.

@@ -53,6 +53,7 @@ struct Workload {
     std::uint64_t cycles = 0; ///< For each lane.
     std::string other_than;   ///< A backend not to choose.
     Schedule schedule = Schedule::fastest;
+    std::string recorded_on; ///< The backend whose work this repeats or continues, if there is one.
 };
 
 /// Why an instance no longer runs.
@@ -132,6 +133,7 @@ struct Counter {
 };
 
 class Sampling; // runtime/sampling.hpp
+class Stepping; // runtime/stepping.hpp
 
 /// A simulation as a pure function from image to image. Its calls are safe from many threads.
 class Model {
@@ -146,6 +148,10 @@ public:
     virtual Digest logic_digest() const = 0;
     /// Roughly the operations in one cycle. It depends on the model alone.
     virtual std::uint64_t cycle_cost() const = 0;
+    /// The default checkpoint interval, for a model that knows better than its cost tells. Otherwise 0.
+    virtual std::uint64_t own_interval() const { return 0; }
+    /// Whether sound backends may give different results, as they do in floating point. A run then keeps to its own.
+    virtual bool backends_may_differ() const { return false; }
     virtual std::vector<std::string> input_rings() const = 0;
     virtual std::vector<LiveLink> live_links() const { return {}; }
     /// The rows of the table that gives each instance its inputs; 0 if there is none.
@@ -153,6 +159,11 @@ public:
 
     /// The images at cycle 0 of `count` instances, numbered from `first`.
     virtual Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const = 0;
+    /// The same as this backend computes them.
+    virtual Images initial_images_on(const std::string& /*backend*/, std::uint64_t seed, Init init, std::uint64_t first,
+                                     std::size_t count) const {
+        return initial_images(seed, init, first, count);
+    }
     /// Must follow any change to an image from outside: engines take images to be settled.
     virtual void settle(Image image) const = 0;
     /// Takes over images of `earlier`, which may be this model, whose state was carried by name or whose seed or
@@ -182,6 +193,7 @@ public:
     virtual std::vector<Counter> cover_points() const { return {}; }
     virtual const Probe* probe() const { return nullptr; }
     virtual const Sampling* sampling() const { return nullptr; }
+    virtual const Stepping* stepping() const { return nullptr; }
     /// What the line at a "file:line" said when the model was made. Empty if that is not known. It reads no file.
     virtual std::string source_text(std::string_view /*source*/) const { return {}; }
     /// Throws Error if the expression is not valid, or if the model has no signals.

@@ -34,6 +34,8 @@ Layout::Layout(std::vector<Element> elements, std::vector<std::string> rings)
         words_ += element.words();
         description += std::format("element {}:{} {} {} {}\n", element.name.size(), element.name, element.width,
                                    element.depth, element.base);
+        if (element.numeric != Numeric::bits) description += std::format("kind {}\n", std::size_t(element.numeric));
+        for (const std::uint64_t extent : element.shape) description += std::format("extent {}\n", extent);
     }
     fingerprint_ = Digest::of(description);
 }

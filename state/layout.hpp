@@ -46,6 +46,9 @@ constexpr std::uint64_t entry_stride(std::uint32_t width) {
     return width <= 16 ? 16 : words_for(width) * word_bits;
 }
 
+/// What kind of number a value is. Only the arrays of hand-written kernels have any but the first.
+enum class Numeric : std::uint8_t { bits, unsigned_integer, signed_integer, real };
+
 /// One named piece of state.
 struct Element {
     std::string name;
@@ -55,6 +58,8 @@ struct Element {
     BitNumbering numbering;
     std::string source;     ///< "file:line". No digest covers it.
     std::size_t offset = 0; ///< In words. Layout sets it.
+    Numeric numeric = Numeric::bits;
+    std::vector<std::uint64_t> shape; ///< If it is an array of numbers: its extents, the slowest first.
 
     std::size_t words() const { return words_for(depth == 0 ? width : depth * entry_stride(width)); }
     /// Where an entry, counted from 0, starts in the image.
