@@ -16,10 +16,13 @@ dependencies:
   - cuda-nvrtc=13.0.88
   - indicators=2.3
   - libboost-headers=1.91.0
+  - libvulkan-headers=1.4.341.0
   - lz4-c=1.10.0
   - nlohmann_json=3.12.0
   - slang-verilog=11.0
   - tomlplusplus=3.3.0
+  - webgpu-headers=0.0.0.2024.11.12.bac5208
+  - wgpu-native=27.0.4.0
   - xxhash=0.8.3
   - yosys=0.69
   - zlib=1.3.2

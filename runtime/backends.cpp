@@ -3,6 +3,7 @@
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cuda/cuda_driver.hpp"
 #include "runtime/cuda/nvrtc.hpp"
+#include "runtime/webgpu/webgpu_driver.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -35,7 +36,12 @@ constexpr std::array gpu_backends{
 
     GpuBackend{.name = "hip", .devices = not_built},
 
-    GpuBackend{.name = "webgpu", .devices = not_built},
+    GpuBackend{.name = "webgpu",
+               .devices = webgpu_devices,
+               .open = open_webgpu,
+               .compiler = make_wgsl_compiler,
+               .example_target = "webgpu",
+               .slowdown = 2},
 };
 
 std::atomic<unsigned> chosen_device = 0;

@@ -28,11 +28,11 @@ void CompiledEngine::note_instances(std::uint32_t first, std::span<const Word> i
         instances_[first++] = instance_of(images.subspan(offset));
 }
 
-void CompiledEngine::decode(std::span<const Word> ring, RingEntries& entries) const {
+void CompiledEngine::decode(std::span<const Word> ring, RingEntries& entries, std::uint32_t first_lane) const {
     while (!ring.empty()) {
         const std::uint32_t words = payload_words_.at(ring[1]);
         entries.append({.cycle = {read64(ring, 2)},
-                        .instance = instances_.at(ring[0]),
+                        .instance = instances_.at(std::size_t{first_lane} + ring[0]),
                         .site = ring[1],
                         .payload = ring.subspan(kernels::entry_header_words, words)});
         ring = ring.subspan(kernels::entry_header_words + words);

@@ -32,7 +32,7 @@ protected:
 
     /// Must see every image that is loaded.
     void note_instances(std::uint32_t first, std::span<const Word> images);
-    void decode(std::span<const Word> ring, RingEntries& entries) const;
+    void decode(std::span<const Word> ring, RingEntries& entries, std::uint32_t first_lane = 0) const;
 
     static constexpr kernels::Summary empty_summary{.cycles = 0, .slowest = never.value, .running = 0, .ring_used = 0};
     /// After a launch that filled a table's buffer, readies both for the rest of the batch. False if a full ring ends

@@ -19,7 +19,11 @@ struct Summary {
     u64 slowest;
     u32 running;
     u32 ring_used;
-    u64 tables_full; ///< Not 0 if a lane stopped because a table's buffer must be reduced.
+    u32 tables_full; ///< Not 0 if a lane stopped because a table's buffer must be reduced.
+    // Only where a batch takes several launches, the lanes that...
+    u32 waiting;    ///< ...are short of their stop;
+    u32 unfinished; ///< ...have some of this batch left;
+    u32 paused;     ///< ...used up Launch::turns.
 };
 
 /// Where lanes count into one trace table: records, or for a table with few keys, counters.
@@ -52,7 +56,16 @@ struct Launch {
     u32 cycles;
     u32 ring_limit; ///< A lane that fills the ring beyond this stops after its cycle. There is room for all to do so.
     u32 lane_words;
+    // Only where a batch takes several launches:
+    u32 turns;      ///< The most cycles in this one, or for a resumable program the most turns of its loops.
+    u32 cycle_high; ///< The low word of Summary::slowest is right only if its high word turns out to be this.
 };
+
+/// Threads in a block of a kernel that has one for each item.
+constexpr u32 item_threads = 128;
+
+/// The words of each lane of a group that one block transposes.
+constexpr u32 transpose_tile_words = 32;
 
 /// Copies `count` images to or from the lanes that start at `first`.
 struct Transpose {
@@ -68,7 +81,7 @@ struct Transpose {
 static_assert(sizeof(u32) == 4 && sizeof(u64) == 8 && sizeof(void*) == 8);
 // With the members in falling order of size, these totals leave no room for padding, and so fix every offset.
 static_assert(sizeof(TableBuffer) == 3 * 8 + 4 * 4 && sizeof(TableAccess) == 3 * 8);
-static_assert(sizeof(Summary) == 3 * 8 + 2 * 4 && sizeof(Launch) == 6 * 8 + sizeof(TableAccess) + 4 * 4);
+static_assert(sizeof(Summary) == 2 * 8 + 6 * 4 && sizeof(Launch) == 6 * 8 + sizeof(TableAccess) + 6 * 4);
 static_assert(sizeof(Transpose) == 3 * 8 + 4 * 4);
 
 } // namespace replay::kernels

@@ -10,6 +10,8 @@ namespace replay::kernels {
 
 /// The most records that one block combines. It takes 12 bytes of shared memory for each.
 constexpr u32 most_tile_records = 2048;
+/// WebGPU promises only 16 KiB.
+constexpr u32 most_wgsl_tile_records = 1024;
 
 /// One table on its way from records to rows. A row is a key and then its count, low word first.
 struct Reduction {

@@ -1,6 +1,8 @@
 // Moves images between the host's order, one after another, and a GPU's groups of lanes.
 using namespace replay::kernels;
 
+static_assert(GROUP == transpose_tile_words);
+
 // A block moves a square of GROUP lanes by GROUP words through shared memory, so that both sides are coalesced.
 extern "C" __global__ void replay_transpose(const Transpose job) {
     __shared__ u32 tile[GROUP][GROUP + 1];

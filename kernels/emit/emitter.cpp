@@ -1,6 +1,7 @@
 #include "kernels/emit/emitter.hpp"
 
 #include "kernels/emit/storage.hpp"
+#include "kernels/emit/wgsl.hpp"
 #include "kernels/ir/split.hpp"
 
 #include <bit>
@@ -37,9 +38,9 @@ std::string_view pattern_of(const Instruction& instruction) {
     case Code::select: return instruction.flag ? "SELECT_FLAG({1}, {2}, {3})" : "SELECT({1}, {2}, {3})";
     case Code::store: return "STORE({0}, {1}, {2}, {3}, {4});";
     case Code::loop: return "for (;;) {{";
-    case Code::repeat: return "if (!ANY({1})) break;\n}}";
+    case Code::repeat: return "if (!ANY({1})) {{ break; }}\n}}";
     case Code::cycles: return "for (;;) {{";
-    case Code::next_cycle: return "if (++done == cycles || ANY({1}) || lane.full) break;\n}}";
+    case Code::next_cycle: return "done += 1;\nif (done == cycles || ANY({1}) || lane.full) {{ break; }}\n}}";
     case Code::guard: return instruction.imm != 0 ? "if (NEEDED({1})) {{" : "if (NEEDED(NOT({1}))) {{";
     case Code::guard_end: return "}}";
     default: return {};
@@ -49,27 +50,38 @@ std::string_view pattern_of(const Instruction& instruction) {
 class Emitter {
 public:
     Emitter(const Program& program, const Target& target, const Tuning& tuning, std::string_view name)
-        : program_(program), target_(target), tuning_(tuning), name_(name), storage_(program, target.packs_flags) {}
+        : program_(program), target_(target), tuning_(tuning), name_(name), storage_(program, target.packs_flags),
+          in_wgsl_(target.language == Language::wgsl), steps_(program) {}
 
     Functions emit(std::vector<Word>& rom) {
         for (std::uint32_t i = 0; i < program_.code.size(); ++i) write(i);
-        std::string body;
-        if (storage_.is_split()) {
-            const std::string context = target_.phased ? "using F = LaneSet;\n" : "";
-            body = std::format("Lane& lane = shared;\n{}{}{}{}", context, move_flags("pack", Code::get, rom), run_,
-                               move_flags("unpack", Code::set, rom));
-        } else {
-            body = std::format("BEGIN_WORDS\n{}{}{}END_WORDS\n", load_locals(), run_, save_locals());
-        }
-        return {.run =
-                    std::format("{}INLINE u32 run_{}(Lane& shared, u32 cycles) {{\nu32 done = 0;\n{}return done;\n}}\n",
-                                declarations_, name_, body),
+        std::string body = storage_.is_split() ? move_flags("pack", Code::get, rom) : load_locals();
+        body += target_.resumable ? wgsl::Steps::around(run_) : run_;
+        body += storage_.is_split() ? move_flags("unpack", Code::set, rom) : save_locals();
+        return {.run = in_wgsl_ ? wgsl::run_function(name_, body) : run_function(body),
                 .parts = std::move(parts_),
                 .lane_words = storage_.lane_words()};
     }
 
 private:
     static char type_of(bool flag) { return flag ? 'F' : 'W'; }
+
+    std::string run_function(std::string body) const {
+        if (storage_.is_split())
+            body = std::format("Lane& lane = shared;\n{}{}", target_.phased ? "using F = LaneSet;\n" : "", body);
+        else
+            body = std::format("BEGIN_WORDS\n{}END_WORDS\n", body);
+        return std::format("{}INLINE u32 run_{}(Lane& shared, u32 cycles) {{\nu32 done = 0;\n{}return done;\n}}\n",
+                           declarations_, name_, body);
+    }
+
+    /// What stands before the name of a new local.
+    std::string declarator(bool flag, bool changes) const {
+        if (in_wgsl_) return changes ? "var " : "let ";
+        return std::format("{} ", type_of(flag));
+    }
+
+    std::string zero(bool flag) const { return in_wgsl_ ? std::format("{}()", type_of(flag)) : "{}"; }
 
     static std::string read_image(const Variable& variable) {
         const std::string word = std::format("GET({})", variable.offset);
@@ -108,8 +120,8 @@ private:
             if (named[i] && home && variable.kind != Variable::Kind::temporary)
                 rom.insert(rom.end(), {variable.offset, home->word, home->bit});
         }
-        return rom.size() == table ? ""
-                                   : std::format("{}_flags(lane, {}, {});\n", verb, table, (rom.size() - table) / 3);
+        if (rom.size() == table) return "";
+        return std::format("{}_flags({}{}, {});\n", verb, in_wgsl_ ? "" : "lane, ", table, (rom.size() - table) / 3);
     }
 
     std::string load_locals() const {
@@ -120,7 +132,8 @@ private:
             const Variable& variable = program_.variables[i];
             if (!read[i] && !written[i]) continue;
             const bool stored = read[i] && variable.kind != Variable::Kind::temporary;
-            text += std::format("{} v{} = {};\n", type_of(variable.flag), i, stored ? read_image(variable) : "{}");
+            text += std::format("{}v{} = {};\n", declarator(variable.flag, written[i]), i,
+                                stored ? read_image(variable) : zero(variable.flag));
         }
         return text;
     }
@@ -198,6 +211,7 @@ private:
         std::vector<std::string> args;
         for (const Ref argument : instruction.args) args.push_back(operand(argument, index));
         if (instruction.code == Code::emit) {
+            if (in_wgsl_) return wgsl::emit_statement(program_, instruction.imm, args);
             const Site& site = program_.sites[instruction.imm];
             std::string text =
                 std::format("EMIT({}, {}, {}, {}u", args[0], instruction.imm, site.count_offset, site.key);
@@ -218,7 +232,9 @@ private:
         if (instruction.code == Code::select && !instruction.flag && takes_multiplier())
             return std::format("SELECT_BY_PRODUCT({}, {}, {})", args[0], args[1], args[2]);
         if (instruction.code == Code::equal) return equality(index, args[0], args[1]);
-        return std::vformat(pattern_of(instruction),
+        if (target_.resumable && is_loop_mark(instruction.code)) return steps_.pass(index, args[0]);
+        const std::string_view own = in_wgsl_ ? wgsl::pattern_of(instruction) : std::string_view();
+        return std::vformat(own.empty() ? pattern_of(instruction) : own,
                             std::make_format_args(instruction.imm, args[0], args[1], args[2], args[3]));
     }
 
@@ -227,9 +243,14 @@ private:
             parts_.emplace_back();
             unit_start_ = index;
         }
+        out_ = &parts_.back();
+        if (in_wgsl_) {
+            run_ += std::format("{}{}();\n", name_, index);
+            *out_ += std::format("fn {}{}() {{\n", name_, index);
+            return;
+        }
         declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
         run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
-        out_ = &parts_.back();
         only_flags_ = program_.code[index].imm != 0;
         *out_ +=
             std::format("PART void {}{}(Lane& shared) {{\nBEGIN_{}\n", name_, index, only_flags_ ? "FLAGS" : "WORDS");
@@ -241,14 +262,16 @@ private:
         if (instruction.code == Code::part) {
             start_part(index);
         } else if (instruction.code == Code::part_end) {
-            *out_ += only_flags_ ? "}\n" : "END_WORDS\n}\n";
+            *out_ += only_flags_ || in_wgsl_ ? "}\n" : "END_WORDS\n}\n";
             out_ = &run_;
         } else if (has_value(instruction.code)) {
-            if (!storage_.outlives_guard(index)) *out_ += std::format("{} ", type_of(instruction.flag));
+            if (!storage_.outlives_guard(index)) *out_ += declarator(instruction.flag, instruction.code == Code::copy);
             *out_ += assignment(Ref{index}, text_of(index), index) + '\n';
         } else {
-            for (const std::uint32_t value : storage_.outliving(index))
-                *out_ += std::format("{} t{}{{}};\n", type_of(program_.code[value].flag), value);
+            for (const std::uint32_t value : storage_.outliving(index)) {
+                const bool flag = program_.code[value].flag;
+                *out_ += std::format("{}t{} = {};\n", declarator(flag, true), value, zero(flag));
+            }
             *out_ += text_of(index) + '\n';
         }
     }
@@ -258,6 +281,8 @@ private:
     const Tuning& tuning_;
     std::string_view name_;
     Storage storage_;
+    bool in_wgsl_;
+    wgsl::Steps steps_;
     std::string declarations_;
     std::string run_;
     std::vector<std::string> parts_; ///< One string for each unit.

@@ -2,6 +2,7 @@
 
 #include "design/history.hpp"
 #include "kernels/emit/emitter.hpp"
+#include "kernels/emit/wgsl.hpp"
 #include "kernels/ir/guards.hpp"
 #include "kernels/ir/split.hpp"
 #include "kernels/ir/steady.hpp"
@@ -19,8 +20,14 @@ namespace {
 /// The warps of a block keep in step through a large program, and so share the fetching of its instructions.
 constexpr std::uint32_t large_block_factor = 4;
 
+std::string define(const Target& target, std::string_view name, std::size_t value) {
+    return target.language == Language::wgsl ? wgsl::constant(name, value) : std::format("#define {} {}u\n", name, value);
+}
+
 std::string prelude(const Kernel& kernel, const Target& target) {
-    std::string text = std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, kernel.block);
+    const bool in_wgsl = target.language == Language::wgsl;
+    std::string text = in_wgsl ? wgsl::head("replay_batch", target.group, kernel.block)
+                               : std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, kernel.block);
     const std::initializer_list<std::pair<std::string_view, std::size_t>> constants{
         {"CYCLE_WORD", image_word::cycle},
         {"STATUS_WORD", image_word::status},
@@ -31,10 +38,10 @@ std::string prelude(const Kernel& kernel, const Target& target) {
         {"HISTORY_FIRST", history::first},
         {"HISTORY_SECOND", history::second},
         {"HISTORY_THIRD", history::third}};
-    for (const auto& [name, value] : constants) text += std::format("#define {} {}u\n", name, value);
-    text += device_source("launch.hpp");
+    for (const auto& [name, value] : constants) text += define(target, name, value);
+    if (!in_wgsl) text += device_source("launch.hpp");
     for (const std::string_view file : target.dialect) text += device_source(file);
-    return text += device_source("lane.inc");
+    return text += device_source(in_wgsl ? "lane.wgsl" : "lane.inc");
 }
 
 void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name) {
@@ -42,24 +49,42 @@ void add_program(Kernel& kernel, Program program, const Target& target, std::str
     add_guards(program, tuning.least_guarded, tuning.least_updates);
     if (target.phased)
         split_in_phases(program, target.part_size);
-    else if (kernel.is_large)
-        split(program, target.part_size);
+    else if (kernel.is_large || target.resumable)
+        split(program, target.part_size, target.resumable);
     const Functions functions = emit_functions(program, target, tuning, name, kernel.rom);
     kernel.units[0] += functions.run;
-    for (const std::string& parts : functions.parts) kernel.units.push_back(prelude(kernel, target) + parts);
+    for (const std::string& parts : functions.parts) {
+        if (target.language == Language::wgsl)
+            kernel.units[0] += parts;
+        else
+            kernel.units.push_back(prelude(kernel, target) + parts);
+    }
     kernel.lane_words = std::max(kernel.lane_words, functions.lane_words);
 }
 
 void add_steady(Kernel& kernel, Steady steady, const Target& target) {
-    kernel.units[0] += std::format("#define STEADY_CYCLE {}u\n#define STEADY_TABLE {}\n#define STEADY_COUNT {}\n",
-                                   steady.first_cycle, kernel.rom.size(), steady.fixed.size());
+    kernel.units[0] += define(target, "STEADY_CYCLE", steady.first_cycle) + define(target, "STEADY_TABLE", kernel.rom.size()) +
+                       define(target, "STEADY_COUNT", steady.fixed.size());
     for (const Steady::Fixed& fixed : steady.fixed) kernel.rom.insert(kernel.rom.end(), {fixed.offset, fixed.value});
     add_program(kernel, std::move(steady.program), target, "steady");
 }
 
+/// Returns whether there is a steady program.
+bool add_programs(Kernel& kernel, Program program, const Target& target) {
+    bool has_steady = false;
+    if (const std::uint32_t percent = (kernel.is_large ? target.large : target.small).steady_percent; percent != 0) {
+        Steady steady = specialise(program);
+        has_steady = cycle_size(steady.program) * 100 <= cycle_size(program) * percent;
+        if (has_steady) add_steady(kernel, std::move(steady), target);
+    }
+    add_program(kernel, std::move(program), target, "any");
+    return has_steady;
+}
+
 } // namespace
 
-std::string fixed_kernels(const Target& target) {
+std::string fixed_kernels(const Target& target, std::string_view name) {
+    if (target.language == Language::wgsl) return name.empty() ? "" : wgsl::fixed_kernel(name, target.group);
     std::string text = std::format("#define GROUP {}\n", target.group);
     for (const std::string_view file :
          {"launch.hpp", "transpose.inc", "pages.hpp", "pages.inc", "tables.hpp", "tables.inc"})
@@ -68,21 +93,23 @@ std::string fixed_kernels(const Target& target) {
 }
 
 Kernel generate(Program program, const Target& target) {
-    const std::size_t size = cycle_size(program);
-    const bool is_large = size > target.most_whole;
+    const bool is_large = cycle_size(program) > target.most_whole;
+    const bool in_wgsl = target.language == Language::wgsl;
     Kernel kernel{.rom = std::move(program.rom),
                   .group = target.group,
                   .ring_words_per_cycle = program.ring_words_per_cycle,
                   .tables = program.tables,
                   .is_large = is_large,
-                  .block = is_large ? large_block_factor * target.block : target.block};
+                  .block = is_large && !in_wgsl ? large_block_factor * target.block : target.block};
     kernel.units = {prelude(kernel, target)};
-    if (const std::uint32_t percent = (kernel.is_large ? target.large : target.small).steady_percent; percent != 0) {
-        Steady steady = specialise(program);
-        if (cycle_size(steady.program) * 100 <= size * percent) add_steady(kernel, std::move(steady), target);
+    if (in_wgsl) {
+        const wgsl::Plan plan = wgsl::plan(program, target);
+        const bool has_steady = add_programs(kernel, std::move(program), plan.target);
+        wgsl::finish(kernel, plan, has_steady);
+    } else {
+        add_programs(kernel, std::move(program), target);
+        kernel.units[0] += device_source("entry.inc");
     }
-    add_program(kernel, std::move(program), target, "any");
-    kernel.units[0] += device_source("entry.inc");
     return kernel;
 }
 

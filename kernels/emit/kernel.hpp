@@ -7,6 +7,13 @@
 
 namespace replay::kernels {
 
+/// What an engine must know of a kernel whose batch takes several short launches. See Launch::turns.
+struct Slicing {
+    std::uint64_t cycle_size = 0;
+    std::uint32_t loops_per_turn = 1;   ///< The most turns of all loops, the inner ones too, for each of those...
+    std::uint32_t loops_per_launch = 0; ///< ...and beside them.
+};
+
 /// Source code for a program, and what an engine must know to run it. It holds none of the user's text.
 struct Kernel {
     std::vector<std::string> units; ///< Compiled apart, then linked. The first defines `replay_batch`.
@@ -17,11 +24,12 @@ struct Kernel {
     std::vector<TableShape> tables;
     bool is_large = false;   ///< See Target::most_whole.
     std::uint32_t block = 1; ///< Threads in a GPU block.
+    std::optional<Slicing> slicing;
 };
 
 Kernel generate(Program program, const Target& target);
 
-/// The kernels that a GPU engine needs whatever the design.
-std::string fixed_kernels(const Target& target);
+/// The kernels that a GPU engine needs whatever the design. In WGSL each has a text of its own, so it must be named.
+std::string fixed_kernels(const Target& target, std::string_view name = {});
 
 } // namespace replay::kernels

@@ -32,4 +32,12 @@ Target cuda_target() {
             .large = {.least_guarded = 40, .steady_percent = 75}};
 }
 
+Target webgpu_target() {
+    Target target = cuda_target();
+    target.dialect = {"words.wgsl", "flags.wgsl"};
+    target.language = Language::wgsl;
+    target.small.multiplied_percent = 0;
+    return target;
+}
+
 } // namespace replay::kernels

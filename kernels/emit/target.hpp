@@ -9,6 +9,8 @@ namespace replay::kernels {
 /// Files in kernels/device, which define the platform, words and flags.
 using Dialect = std::vector<std::string_view>;
 
+enum class Language : std::uint8_t { cpp, wgsl };
+
 struct Tuning {
     std::uint32_t least_guarded = 0; ///< See add_guards.
     std::uint32_t least_updates = 0; ///< Likewise.
@@ -22,10 +24,12 @@ struct Tuning {
 /// A dialect of generated code, and the tuning that suits it.
 struct Target {
     Dialect dialect;
+    Language language = Language::cpp;
     std::uint32_t group = 1;  ///< Lanes whose words are interleaved.
     std::uint32_t block = 1;  ///< Threads in a GPU block.
     bool phased = false;      ///< Whether a thread runs several vectors: see split_in_phases.
     bool packs_flags = false; ///< See Storage.
+    bool resumable = false;   ///< Whether a launch can end within a cycle. See kernels/emit/wgsl.hpp.
 
     std::uint32_t most_whole = 0; ///< A program with more instructions than this is large. It is split...
     std::uint32_t part_size = 0;  ///< ...into parts of this many...
@@ -41,5 +45,6 @@ inline constexpr std::uint32_t phased_group = 64;
 /// One lane a thread, or `group` of them in vector registers.
 Target cpu_target(std::uint32_t group);
 Target cuda_target();
+Target webgpu_target();
 
 } // namespace replay::kernels

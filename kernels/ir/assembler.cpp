@@ -88,10 +88,10 @@ void Assembler::effect(Code code, Word imm, std::vector<Ref> args) {
     append({.code = code, .imm = imm, .args = std::move(args)}, 0);
 }
 
-void Assembler::open(Code code) {
+void Assembler::open(Code code, Word most_turns) {
     if (code == Code::cycles) forget_from(0, false);
     open_loops_.push_back(program_.code.size());
-    effect(code, 0, {});
+    effect(code, most_turns, {});
 }
 
 void Assembler::close(Code code, Ref condition) {

@@ -53,7 +53,7 @@ public:
     void effect(Code code, Word imm, std::vector<Ref> args);
 
     /// Code::loop or Code::cycles, and their ends.
-    void open(Code code);
+    void open(Code code, Word most_turns = 0);
     void close(Code code, Ref condition);
 
     /// A point to go back to, outside any loop that is opened after it.

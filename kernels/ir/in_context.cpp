@@ -39,7 +39,7 @@ Ref rewrite(Assembler& as, const Instruction& instruction, std::vector<Ref> args
     case Code::emit: as.effect(instruction.code, instruction.imm, std::move(args)); break;
     case Code::loop:
     case Code::cycles:
-        as.open(instruction.code);
+        as.open(instruction.code, instruction.imm);
         for (const Word region : as.program().regions) as.outdate(region);
         break;
     case Code::repeat:

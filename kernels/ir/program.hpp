@@ -45,7 +45,7 @@ enum class Code : std::uint8_t {
     set,        ///< (value) becomes variable `imm`.
     store,      ///< (flag, index, data, mask): if the flag is set, the masked bits of the word at `imm` + index.
     emit,       ///< (flag, cycle low, cycle high, payload...): if the flag is set, an entry for Program::sites[imm].
-    loop,       ///< Starts a loop. Values defined in it end with it.
+    loop,       ///< Starts a loop of at most `imm` turns. Values defined in it end with it.
     repeat,     ///< (flag): goes round again if it is set. Going round once too often changes nothing.
     cycles,     ///< Starts the loop over the cycles of a batch. No value passes into it or out of it.
     next_cycle, ///< (flag): ends that loop, early if the flag is set.

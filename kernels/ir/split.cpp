@@ -78,14 +78,14 @@ void hoist_sets(Program& program) {
 }
 
 /// For each loop mark, whether its loop is too large to stay within a part.
-std::vector<bool> find_large_loops(const Program& program, std::uint32_t size) {
+std::vector<bool> find_large_loops(const Program& program, std::uint32_t most_small) {
     std::vector<bool> large(program.code.size());
     std::vector<std::uint32_t> open;
     for (std::uint32_t i = 0; i < program.code.size(); ++i) {
         const Code code = program.code[i].code;
         if (code == Code::loop || code == Code::cycles) open.push_back(i);
         if (code != Code::repeat && code != Code::next_cycle) continue;
-        large[i] = large[open.back()] = code == Code::next_cycle || i - open.back() > size / 2;
+        large[i] = large[open.back()] = code == Code::next_cycle || i - open.back() > most_small;
         open.pop_back();
     }
     return large;
@@ -95,8 +95,7 @@ class Cutter {
 public:
     Cutter(Program& program, std::uint32_t size) : program_(program), size_(size) {}
 
-    std::vector<std::uint32_t> cut() {
-        const std::vector<bool> large = find_large_loops(program_, size_);
+    std::vector<std::uint32_t> cut(const std::vector<bool>& large) {
         int small_loops = 0;
         for (std::uint32_t i = 0; i < large.size(); ++i) {
             const Instruction instruction = program_.code[i];
@@ -223,10 +222,10 @@ void add_phases(Program& program, std::uint32_t first, std::uint32_t end, std::v
 
 } // namespace
 
-void split(Program& program, std::uint32_t size) {
+void split(Program& program, std::uint32_t size, bool all_loops_are_large) {
     copy_before_setting(program);
     hoist_sets(program);
-    reorder(program, Cutter(program, size).cut());
+    reorder(program, Cutter(program, size).cut(find_large_loops(program, all_loops_are_large ? 0 : size / 2)));
 }
 
 void split_in_phases(Program& program, std::uint32_t size) {

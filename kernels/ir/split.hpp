@@ -9,7 +9,7 @@ namespace replay::kernels {
 ///
 /// The image's variables then live in memory. A get of one takes no place of its own, and is read wherever it is used,
 /// so each set is moved to just after the last such use.
-void split(Program& program, std::uint32_t size);
+void split(Program& program, std::uint32_t size, bool all_loops_are_large = false);
 
 /// Like split(), but a part either only combines flags or does all the rest, and no part holds a loop or a guard. The
 /// first kind can then serve several vectors of lanes at once. Instructions move within runs of about `size`.

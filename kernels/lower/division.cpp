@@ -28,7 +28,7 @@ Division divide_long(Assembler& as, const Value& a, const Value& b) {
     const Carried digits(as, a);
     const Carried rest(as, resize(as, {}, width));
     const Carried turns(as, {as.word(width), word_bits});
-    as.open(Code::loop);
+    as.open(Code::loop, width);
     const Value left = digits.get(as);
     const Value widened = left.slice(width - 1, 1).append(rest.get(as));
     const Ref fits = as.invert(lower_less(as, widened, resize(as, b, width + 1)));

@@ -107,7 +107,7 @@ void Machine::loop(std::uint64_t turns, const std::function<Ref()>& body) {
     while (true) {
         std::map<Slot, Carried> carried;
         for (const Slot slot : changing) carried.try_emplace(slot, as_, (*this)[slot]);
-        as_.open(Code::loop);
+        as_.open(Code::loop, static_cast<Word>(std::min(turns, count_cap)));
         for (const auto& [slot, variables] : carried) set(slot, variables.get(as_));
         for (const std::uint32_t memory : written) {
             as_.outdate(memories_.base(memory));

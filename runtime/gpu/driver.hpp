@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/launch.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/gpu_compiler.hpp"
 
@@ -12,10 +13,12 @@ struct GpuDevice {
 
 /// What a device offers to threads that work together.
 struct GpuLimits {
-    std::uint32_t processors = 0;     ///< 0 if it cannot spread an instance over threads.
-    std::uint32_t shared_bytes = 0;   ///< The most for one block.
-    std::uint32_t cluster_blocks = 1; ///< The most that have a barrier of their own in hardware.
-    bool cooperative = false;         ///< See LaunchShape.
+    std::uint32_t processors = 0;          ///< 0 if it cannot spread an instance over threads.
+    std::uint32_t shared_bytes = 0;        ///< The most for one block.
+    std::uint32_t cluster_blocks = 1;      ///< The most that have a barrier of their own in hardware.
+    bool cooperative = false;              ///< See LaunchShape.
+    std::size_t buffer_bytes = SIZE_MAX;   ///< The most in one allocation.
+    std::uint32_t loop_turns = UINT32_MAX; ///< The most that all the loops of one thread may turn in a launch.
 };
 
 struct LaunchShape {
@@ -69,7 +72,7 @@ public:
 
     /// Launches at least one thread for each item. The kernel must ignore those that are over.
     void launch_for_each(const Handle& kernel, std::size_t items, void* argument) {
-        constexpr std::uint32_t threads = 128;
+        constexpr std::uint32_t threads = kernels::item_threads;
         launch(kernel, static_cast<std::uint32_t>((items + threads - 1) / threads), threads, argument);
     }
 };

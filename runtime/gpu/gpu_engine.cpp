@@ -1,12 +1,17 @@
 #include "runtime/gpu/gpu_engine.hpp"
 
 #include "kernels/device/pages.hpp"
+#include "kernels/emit/wgsl.hpp"
 #include "runtime/compiled_engine.hpp"
 #include "runtime/gpu/gpu_tables.hpp"
+#include "runtime/gpu/pacer.hpp"
 #include "runtime/gpu/snapshots.hpp"
 #include "runtime/gpu/transfers.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
+#include <deque>
 
 namespace replay {
 namespace {
@@ -15,20 +20,50 @@ using Handle = GpuDriver::Handle;
 using kernels::Summary;
 
 constexpr std::size_t summary_words = sizeof(Summary) / sizeof(Word);
+/// A slow GPU takes some tenths of a second for these.
+constexpr std::uint64_t most_instructions_in_launch = std::uint64_t{1} << 33;
 
 Word* words_of(const Handle& memory) { return static_cast<Word*>(memory.get()); }
+
+/// Narrows the groups, if one does not fit in a buffer.
+kernels::Kernel fitted(kernels::Kernel kernel, const GpuDriver& driver) {
+    const std::size_t lane_bytes = kernel.lane_words * sizeof(Word);
+    const std::size_t most = driver.limits().buffer_bytes;
+    if (lane_bytes > most) {
+        throw Error("one instance of this design takes {} bytes, and {} allows {} in a buffer; use another backend",
+                    lane_bytes, driver.info().device, most);
+    }
+    if (most / lane_bytes < kernel.group)
+        kernels::wgsl::regroup(kernel, static_cast<std::uint32_t>(std::bit_floor(most / lane_bytes)));
+    return kernel;
+}
+
+/// Consecutive lanes with buffers and launches of their own. One has all lanes, unless the device limits a buffer.
+struct Bank {
+    std::uint32_t first = 0;
+    std::uint32_t lanes = 0;
+    std::uint32_t ring_limit = 0;
+    std::size_t ring_words = 0;
+    Handle state;
+    Handle stops;
+    Handle results; ///< The summary, then the ring.
+    std::optional<GpuTransfers> transfers;
+    std::optional<GpuTables> tables;
+    std::optional<GpuSnapshots> snapshots; ///< Made on first use.
+    std::optional<Pacer> pacer;
+    std::uint32_t cycle_high = 0; ///< See Launch.
+};
 
 class GpuEngine final : public CompiledEngine {
 public:
     GpuEngine(const PlacedDesign& design, kernels::Kernel code, std::shared_ptr<GpuDriver> driver,
               const EngineOptions& options)
-        : CompiledEngine(design, std::move(code), options), driver_(std::move(driver)),
-          ring_(ring_size(lanes(), std::clamp<std::uint32_t>(lanes(), 1U << 14, 1U << 18) * 64)),
-          state_(driver_->allocate(state_words() * sizeof(Word))), stops_(driver_->allocate(lanes() * sizeof(Cycle))),
-          results_(driver_->allocate((summary_words + ring_.words) * sizeof(Word))), rom_(copy_to_device(kernel().rom)),
-          inputs_(copy_to_device(inputs())), batch_(driver_->load_kernel(kernel().units, "replay_batch")),
-          fill_(load_fixed_kernel(*driver_, "replay_fill")), transfers_(driver_, lane_memory()) {
-        if (!kernel().tables.empty()) tables_.emplace(driver_, kernel(), lanes(), options.table_records);
+        : CompiledEngine(design, fitted(std::move(code), *driver), options), driver_(std::move(driver)),
+          limits_(driver_->limits()), bank_lanes_(choose_bank_lanes()), rom_(copy_to_device(kernel().rom)),
+          inputs_(copy_to_device(inputs())) {
+        for (std::size_t first = 0; first < lanes(); first += bank_lanes_) add_bank(static_cast<Word>(first), options);
+        batch_ = driver_->load_kernel(kernel().units, "replay_batch");
+        fill_ = load_fixed_kernel(*driver_, "replay_fill");
         expect_ring_words(0);
         driver_->synchronize(); // Other queues use the state.
     }
@@ -36,23 +71,33 @@ public:
     EngineInfo info() const override { return driver_->info(); }
 
     void set_stops(std::span<const Cycle> stops) override {
-        driver_->upload(stops_.get(), stops.data(), stops.size_bytes());
+        for (const Bank& bank : banks_)
+            driver_->upload(bank.stops.get(), &stops[bank.first], bank.lanes * sizeof(Cycle));
+        lanes_may_wake_ = true;
     }
 
     void set_stop(Cycle stop) override {
-        kernels::Fill job{.items = static_cast<kernels::u64*>(stops_.get()), .count = lanes(), .value = stop.value};
-        driver_->launch_for_each(fill_, lanes(), &job);
+        for (const Bank& bank : banks_) {
+            kernels::Fill job{
+                .items = static_cast<kernels::u64*>(bank.stops.get()), .count = bank.lanes, .value = stop.value};
+            driver_->launch_for_each(fill_, bank.lanes, &job);
+        }
+        lanes_may_wake_ = true;
     }
 
     std::vector<Identity> identities() override {
         std::vector<Identity> all(lanes());
-        transfers_.read(0, std::as_writable_bytes(std::span(all)), Identity().size());
+        for (Bank& bank : banks_)
+            bank.transfers->read(0, std::as_writable_bytes(std::span(all).subspan(bank.first, bank.lanes)),
+                                 Identity().size());
         return all;
     }
 
     void snapshot(const TakeSnapshot& take) override {
-        if (!snapshots_) snapshots_ = std::make_unique<GpuSnapshots>(driver_, lane_memory());
-        snapshots_->take(take);
+        for (Bank& bank : banks_) {
+            if (!bank.snapshots) bank.snapshots.emplace(driver_, lane_memory(bank));
+            bank.snapshots->take(take);
+        }
     }
 
     void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
@@ -61,92 +106,177 @@ public:
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
-        kernels::Launch launch{.state = words_of(state_),
-                               .rom = words_of(rom_),
-                               .inputs = words_of(inputs_),
-                               .stops = static_cast<const kernels::u64*>(stops_.get()),
-                               .ring = ring_.words == 0 ? nullptr : words_of(results_) + summary_words,
-                               .summary = static_cast<Summary*>(results_.get()),
-                               .tallies = tables_ ? tables_->tallies() : kernels::TableAccess{},
-                               .lanes = lanes(),
-                               .cycles = cycles,
-                               .ring_limit = ring_.limit,
-                               .lane_words = kernel().lane_words};
-        Summary summary = empty_summary;
-        do {
-            *static_cast<Summary*>(received_.get()) = summary;
-            driver_->upload(results_.get(), received_.get(), sizeof(Summary));
-            const std::uint32_t block = kernel().block;
-            driver_->launch(batch_, (lanes() - 1) / block + 1, block, &launch);
-            receive();
-            summary = *static_cast<const Summary*>(received_.get());
-            if (tables_ && summary.tables_full != 0) tables_->reduce();
-        } while (summary.tables_full != 0 && continue_batch(launch, summary));
-
-        if (summary.ring_used > expected_ring_words_) {
-            expect_ring_words(summary.ring_used);
-            receive();
-        }
-        decode({words_of(received_) + summary_words, summary.ring_used}, entries);
+        const bool lanes_may_wake = lanes_may_wake_.exchange(false);
         BatchResult result;
-        add(result, summary);
+        for (Bank& bank : banks_) {
+            if (bank.pacer && lanes_may_wake) bank.pacer->expect_all_lanes();
+            const Summary summary = bank.pacer ? run_in_slices(bank, cycles) : run_at_once(bank, cycles);
+            if (summary.ring_used > expected_ring_words_) expect_ring_words(summary.ring_used);
+            if (summary.ring_used > received_ring_words_) receive(bank, summary.ring_used);
+            decode({words_of(received_) + summary_words, summary.ring_used}, entries, bank.first);
+            add(result, summary);
+        }
         return result;
     }
 
-    Tables take_tables() override { return tables_ ? tables_->take() : Tables(); }
+    Tables take_tables() override {
+        TableSum sum;
+        for (Bank& bank : banks_) {
+            if (bank.tables) sum.add(bank.tables->take());
+        }
+        return sum.take();
+    }
 
 private:
+    /// As many lanes as have room in each buffer, and can all run a cycle in one short launch.
+    std::uint32_t choose_bank_lanes() const {
+        if (!kernel().slicing) return lanes();
+        const std::size_t words = limits_.buffer_bytes / sizeof(Word);
+        const std::size_t most = std::min(
+            {words / kernel().lane_words, words / 4 / std::max<std::size_t>(kernel().ring_words_per_cycle, 1),
+             GpuTables::most_lanes(kernel(), words), most_instructions_in_launch / (kernel().slicing->cycle_size + 1)});
+        const std::size_t step = most < kernel().group ? 1 : kernel().group;
+        const std::size_t banks = (lanes() - 1) / std::max<std::size_t>(most / step * step, 1) + 1;
+        return static_cast<std::uint32_t>(((lanes() - 1) / (banks * step) + 1) * step);
+    }
+
+    void add_bank(std::uint32_t first, const EngineOptions& options) {
+        Bank& bank = banks_.emplace_back();
+        bank.first = first;
+        bank.lanes = std::min(bank_lanes_, lanes() - first);
+        const std::size_t buffer_words = limits_.buffer_bytes / sizeof(Word);
+        const std::size_t limit = std::clamp<std::size_t>(bank.lanes, 1 << 14, 1 << 18) * 64;
+        const RingSize ring = ring_size(bank.lanes, static_cast<std::uint32_t>(std::min(limit, buffer_words / 4)));
+        bank.ring_limit = ring.limit;
+        bank.ring_words = ring.words;
+        const std::size_t places = lane_memory(bank).groups_between(0, bank.lanes - 1) * kernel().group;
+        bank.state = driver_->allocate(places * kernel().lane_words * sizeof(Word));
+        bank.stops = driver_->allocate(bank.lanes * sizeof(Cycle));
+        bank.results = driver_->allocate((summary_words + ring.words) * sizeof(Word));
+        bank.transfers.emplace(driver_, lane_memory(bank));
+        if (!kernel().tables.empty())
+            bank.tables.emplace(driver_, kernel(), bank.lanes, options.table_records, (lanes() - 1) / bank_lanes_ + 1);
+        if (kernel().slicing) bank.pacer.emplace(*kernel().slicing, bank.lanes, limits_.loop_turns);
+    }
+
     Handle copy_to_device(std::span<const Word> words) {
         Handle memory = driver_->allocate(std::max<std::size_t>(words.size_bytes(), 1));
         if (!words.empty()) driver_->upload(memory.get(), words.data(), words.size_bytes());
         return memory;
     }
 
+    kernels::Launch launch_of(const Bank& bank, std::uint32_t cycles) const {
+        return {.state = words_of(bank.state),
+                .rom = words_of(rom_),
+                .inputs = words_of(inputs_),
+                .stops = static_cast<const kernels::u64*>(bank.stops.get()),
+                .ring = bank.ring_words == 0 ? nullptr : words_of(bank.results) + summary_words,
+                .summary = static_cast<Summary*>(bank.results.get()),
+                .tallies = bank.tables ? bank.tables->tallies() : kernels::TableAccess{},
+                .lanes = bank.lanes,
+                .cycles = cycles,
+                .ring_limit = bank.ring_limit,
+                .lane_words = kernel().lane_words};
+    }
+
+    /// Launches once, and waits for the summary and so many words of the ring.
+    Summary run(const Bank& bank, kernels::Launch& launch, const Summary& start, std::size_t ring_words) {
+        *static_cast<Summary*>(received_.get()) = start;
+        driver_->upload(bank.results.get(), received_.get(), sizeof(Summary));
+        driver_->launch(batch_, (bank.lanes - 1) / kernel().block + 1, kernel().block, &launch);
+        receive(bank, ring_words);
+        return *static_cast<const Summary*>(received_.get());
+    }
+
+    Summary run_at_once(Bank& bank, std::uint32_t cycles) {
+        kernels::Launch launch = launch_of(bank, cycles);
+        Summary summary = empty_summary;
+        do {
+            summary = run(bank, launch, summary, expected_ring_words_);
+            if (bank.tables && summary.tables_full != 0) bank.tables->reduce();
+        } while (summary.tables_full != 0 && continue_batch(launch, summary));
+        return summary;
+    }
+
+    Summary run_in_slices(Bank& bank, std::uint32_t cycles) {
+        kernels::Launch launch = launch_of(bank, cycles);
+        for (Summary summary = empty_summary;; launch.tallies.continues = 1) {
+            launch.turns = bank.pacer->turns();
+            launch.cycle_high = bank.cycle_high;
+            const auto start = std::chrono::steady_clock::now();
+            summary = run(bank, launch,
+                          {.cycles = summary.cycles, .slowest = never.value, .ring_used = summary.ring_used}, 0);
+            bank.pacer->note(std::chrono::steady_clock::now() - start, summary);
+            if (bank.tables && summary.tables_full != 0) bank.tables->reduce();
+            if (summary.waiting != 0) bank.cycle_high = static_cast<Word>(summary.slowest >> word_bits);
+            if (summary.unfinished == 0 && bank.cycle_high == launch.cycle_high) return summary;
+        }
+    }
+
     /// The summary comes back with more of the ring than any batch has used yet, so one wait is all that a batch needs.
     void expect_ring_words(std::size_t used) {
         constexpr std::size_t least = 1 << 14;
-        expected_ring_words_ = std::min(std::max(2 * used, least), ring_.words);
+        expected_ring_words_ = std::min(std::max(2 * used, least), banks_.front().ring_words);
         received_ = driver_->allocate_pinned((summary_words + expected_ring_words_) * sizeof(Word));
+        received_ring_words_ = 0;
     }
 
-    void receive() {
-        driver_->download(received_.get(), results_.get(), (summary_words + expected_ring_words_) * sizeof(Word));
+    void receive(const Bank& bank, std::size_t ring_words) {
+        driver_->download(received_.get(), bank.results.get(), (summary_words + ring_words) * sizeof(Word));
         driver_->synchronize();
+        received_ring_words_ = ring_words;
     }
 
-    LaneMemory lane_memory() const {
-        return {.state = words_of(state_),
+    LaneMemory lane_memory(const Bank& bank) const {
+        return {.state = words_of(bank.state),
                 .layout = layout(),
-                .count = lanes(),
+                .count = bank.lanes,
                 .group = kernel().group,
                 .lane_words = kernel().lane_words};
     }
 
+    /// Calls `move(transfers, lane, bytes)` for each bank's share of some consecutive images.
+    template <typename Bytes, typename Move>
+    void for_each_share(std::uint32_t first, Bytes images, const Move& move) {
+        const std::size_t image_bytes = layout()->words() * sizeof(Word);
+        while (!images.empty()) {
+            Bank& bank = banks_[first / bank_lanes_];
+            const std::size_t bytes = std::min((bank.first + bank.lanes - first) * image_bytes, images.size());
+            move(*bank.transfers, first - bank.first, images.first(bytes));
+            images = images.subspan(bytes);
+            first = bank.first + bank.lanes;
+        }
+    }
+
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
         note_instances(first, images);
-        transfers_.write(first, std::as_bytes(images), layout()->words());
+        lanes_may_wake_ = true;
+        for_each_share(first, std::as_bytes(images), [&](GpuTransfers& transfers, std::uint32_t lane, auto bytes) {
+            transfers.write(lane, bytes, layout()->words());
+        });
     }
 
     void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        transfers_.read(first, std::as_writable_bytes(images), layout()->words());
+        for_each_share(first, std::as_writable_bytes(images),
+                       [&](GpuTransfers& transfers, std::uint32_t lane, auto bytes) {
+                           transfers.read(lane, bytes, layout()->words());
+                       });
     }
 
     bool transfers_in_parallel() const override { return true; }
 
     std::shared_ptr<GpuDriver> driver_;
-    RingSize ring_;
-    Handle state_;
-    Handle stops_;
-    Handle results_; ///< The summary, then the ring.
+    GpuLimits limits_;
+    std::uint32_t bank_lanes_; ///< Of all but the last.
     Handle rom_;
     Handle inputs_;
+    std::deque<Bank> banks_;
     Handle batch_;
     Handle fill_;
-    GpuTransfers transfers_;
-    std::optional<GpuTables> tables_;
-    std::unique_ptr<GpuSnapshots> snapshots_; ///< Made on first use.
-    Handle received_;                         ///< The start of `results_`, on the host.
+    Handle received_; ///< The start of a bank's results, on the host.
     std::size_t expected_ring_words_ = 0;
+    std::size_t received_ring_words_ = 0;
+    std::atomic<bool> lanes_may_wake_ = false;
 };
 
 } // namespace

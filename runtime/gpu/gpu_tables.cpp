@@ -18,71 +18,111 @@ constexpr std::uint32_t records_per_thread = 8;
 
 } // namespace
 
+/// Arrays in one allocation, since a WGSL kernel can reach only a few.
+class GpuTables::Arena {
+public:
+    /// `pointer` gets its value from allocate().
+    template <typename T>
+    void add(T*& pointer, std::size_t count) {
+        constexpr std::size_t alignment = 256;
+        setters_.emplace_back(
+            [&pointer, offset = bytes_](char* start) { pointer = reinterpret_cast<T*>(start + offset); });
+        bytes_ += (count * sizeof(T) + alignment - 1) / alignment * alignment;
+    }
+
+    GpuDriver::Handle allocate(GpuDriver& driver) const {
+        GpuDriver::Handle memory = driver.allocate(bytes_);
+        for (const auto& set : setters_) set(static_cast<char*>(memory.get()));
+        return memory;
+    }
+
+private:
+    std::size_t bytes_ = 0;
+    std::vector<std::function<void(char*)>> setters_;
+};
+
+// Of a buffer, a quarter is for the budget, a quarter for what each lane needs at least, and an eighth for counters.
+std::size_t GpuTables::most_lanes(const kernels::Kernel& kernel, std::size_t buffer_words) {
+    std::size_t words = 1;
+    for (const TableShape& shape : kernel.tables)
+        words += shape.counters != 0 ? 0 : (1 + shape.records_per_cycle) * shape.key_words;
+    return buffer_words / 4 / words;
+}
+
 GpuTables::GpuTables(std::shared_ptr<GpuDriver> driver, const kernels::Kernel& kernel, std::uint32_t lanes,
-                     std::uint32_t limit)
+                     std::uint32_t limit, std::uint32_t sharers)
     : driver_(std::move(driver)), segments_((lanes - 1) / driver_->target().block + 1),
       combine_records_(load_fixed_kernel(*driver_, "replay_combine_records")),
       add_rows_(load_fixed_kernel(*driver_, "replay_add_rows")),
       collect_rows_(load_fixed_kernel(*driver_, "replay_collect_rows")),
       merge_rows_(load_fixed_kernel(*driver_, "replay_merge_rows")),
-      sum_counters_(load_fixed_kernel(*driver_, "replay_sum_counters")) {
-    const std::size_t budget = std::min(most_budget_words, driver_->free_memory() / 8 / sizeof(Word));
+      sum_counters_(load_fixed_kernel(*driver_, "replay_sum_counters")), tables_(kernel.tables.size()) {
+    const std::size_t buffer_words = driver_->limits().buffer_bytes / sizeof(Word);
+    const std::size_t budget =
+        std::min(std::min(most_budget_words, driver_->free_memory() / 8 / sizeof(Word)) / sharers, buffer_words / 4);
     const auto buffered = static_cast<std::size_t>(std::ranges::count(kernel.tables, 0U, &TableShape::counters));
-    std::vector<kernels::TableBuffer> buffers;
-    for (const TableShape& shape : kernel.tables) {
-        tables_.push_back(shape.counters != 0 ? make_counters(shape, lanes)
-                                              : make_buffer(shape, budget / buffered, limit));
-        tables_.back().number = static_cast<std::uint32_t>(buffers.size());
-        buffers.push_back(tables_.back().job.buffer);
+    std::size_t counters = 1;
+    for (const TableShape& shape : kernel.tables) counters += shape.counters;
+    const auto most_copies = static_cast<std::uint32_t>(
+        std::bit_floor(std::clamp<std::size_t>(buffer_words / 16 / counters, 1, std::bit_ceil(lanes))));
+
+    Arena arena;
+    for (std::uint32_t i = 0; i < tables_.size(); ++i) {
+        tables_[i].number = i;
+        if (kernel.tables[i].counters != 0)
+            make_counters(tables_[i], arena, kernel.tables[i], most_copies);
+        else
+            make_buffer(tables_[i], arena, kernel.tables[i], budget / buffered, limit);
     }
-    auto* on_device = allocate<kernels::TableBuffer>(buffers.size());
+    kernels::TableBuffer* on_device = nullptr;
+    arena.add(on_device, tables_.size());
+    arena.add(tallies_.cycles_left, lanes);
+    memory_ = arena.allocate(*driver_);
+
+    std::vector<kernels::TableBuffer> buffers(tables_.size());
+    std::ranges::transform(tables_, buffers.begin(), [](const OnDevice& table) { return table.job.buffer; });
     driver_->upload(on_device, buffers.data(), std::span(buffers).size_bytes());
-    tallies_ = {.tables = on_device, .cycles_left = allocate<Word>(lanes)};
+    tallies_.tables = on_device;
 }
 
-template <typename T>
-T* GpuTables::allocate(std::size_t count) {
-    return static_cast<T*>(memory_.emplace_back(driver_->allocate(count * sizeof(T))).get());
-}
-
-GpuTables::OnDevice GpuTables::make_counters(const TableShape& shape, std::uint32_t lanes) {
+void GpuTables::make_counters(OnDevice& table, Arena& arena, const TableShape& shape, std::uint32_t most_copies) {
     // Neighbouring lanes add to neighbouring copies, so that they do not queue up for one word.
     const std::uint32_t copies =
-        std::min(std::bit_ceil(lanes), std::clamp(std::bit_floor((1U << 20) / shape.counters), 64U, 1024U));
-    return {
-        .job = {.buffer = {.counters = allocate<kernels::u64>(std::size_t{shape.counters} * copies), .copies = copies},
-                .rows = allocate<Word>(std::size_t{shape.counters} * (1 + Table::count_words)),
-                .key_words = 1,
-                .size = shape.counters}};
+        std::min(most_copies, std::clamp(std::bit_floor((1U << 20) / shape.counters), 64U, 1024U));
+    table.job = {.buffer = {.copies = copies}, .key_words = 1, .size = shape.counters};
+    arena.add(table.job.buffer.counters, std::size_t{shape.counters} * copies);
+    arena.add(table.job.rows, std::size_t{shape.counters} * (1 + Table::count_words));
 }
 
 /// The lanes of a block share a segment of the buffer. With one position for all, the blocks that start first would
 /// fill it before the others had run a cycle, and every warp would queue up for the same word.
-GpuTables::OnDevice GpuTables::make_buffer(const TableShape& shape, std::size_t budget, std::uint32_t limit) {
-    const std::uint32_t block = driver_->target().block;
-    assert(std::has_single_bit(block));
+void GpuTables::make_buffer(OnDevice& table, Arena& arena, const TableShape& shape, std::size_t budget,
+                            std::uint32_t limit) const {
+    const kernels::Target target = driver_->target();
+    assert(std::has_single_bit(target.block));
     const std::size_t row_words = shape.key_words + Table::count_words;
     std::size_t capacity = std::size_t{16} * limit;
     if (limit == 0) {
         limit = static_cast<std::uint32_t>(
-            std::clamp<std::size_t>(budget / 2 / shape.key_words / segments_, block, most_segment_records));
+            std::clamp<std::size_t>(budget / 2 / shape.key_words / segments_, target.block, most_segment_records));
         capacity = std::min(budget / 8 / row_words, std::size_t{4} * limit * segments_);
     }
-    const std::uint32_t room = shape.room(limit, block);
-    const std::uint32_t tile_records = std::min(limit, kernels::most_tile_records);
+    const std::uint32_t room = shape.room(limit, target.block);
+    const std::uint32_t tile_records =
+        std::min(limit, target.language == kernels::Language::wgsl ? kernels::most_wgsl_tile_records
+                                                                   : kernels::most_tile_records);
     capacity = std::max<std::size_t>(capacity, std::size_t{4} * tile_records);
-    return {.capacity = static_cast<std::uint32_t>(capacity),
-            .job = {.buffer = {.records = allocate<Word>(std::size_t{segments_} * room * shape.key_words),
-                               .used = allocate<Word>(segments_),
-                               .limit = limit,
-                               .room = room,
-                               .segment_shift = static_cast<std::uint32_t>(std::countr_zero(block))},
-                    .rows = allocate<Word>(capacity * row_words),
-                    .spare = allocate<Word>(capacity * row_words),
-                    .slots = allocate<Word>(std::bit_ceil(2 * capacity)),
-                    .row_count = allocate<Word>(1),
-                    .key_words = shape.key_words,
-                    .tile_records = tile_records}};
+    table.capacity = static_cast<std::uint32_t>(capacity);
+    kernels::Reduction& job = table.job;
+    job = {.buffer = {.limit = limit, .room = room, .segment_shift = static_cast<Word>(std::countr_zero(target.block))},
+           .key_words = shape.key_words,
+           .tile_records = tile_records};
+    arena.add(job.buffer.records, std::size_t{segments_} * room * shape.key_words);
+    arena.add(job.buffer.used, segments_);
+    arena.add(job.rows, capacity * row_words);
+    arena.add(job.spare, capacity * row_words);
+    arena.add(job.slots, std::bit_ceil(2 * capacity));
+    arena.add(job.row_count, 1);
 }
 
 void GpuTables::start_count(const OnDevice& table, std::uint32_t rows) {

@@ -10,9 +10,12 @@ namespace replay {
 /// taken, and before that only if there are too many to keep.
 class GpuTables {
 public:
-    /// The kernel has tables. `limit` is EngineOptions::table_records.
+    /// The kernel has tables. `limit` is EngineOptions::table_records. So many `sharers` share the device's memory.
     GpuTables(std::shared_ptr<GpuDriver> driver, const kernels::Kernel& kernel, std::uint32_t lanes,
-              std::uint32_t limit);
+              std::uint32_t limit, std::uint32_t sharers = 1);
+
+    /// The most whose tables fit in a buffer of so many words.
+    static std::size_t most_lanes(const kernels::Kernel& kernel, std::size_t buffer_words);
 
     /// For a Launch.
     kernels::TableAccess tallies() const { return tallies_; }
@@ -26,10 +29,11 @@ private:
         std::uint32_t capacity = 0; ///< In rows.
         kernels::Reduction job{};
     };
-    template <typename T>
-    T* allocate(std::size_t count);
-    OnDevice make_counters(const kernels::TableShape& shape, std::uint32_t lanes);
-    OnDevice make_buffer(const kernels::TableShape& shape, std::size_t budget, std::uint32_t limit);
+    class Arena;
+    static void make_counters(OnDevice& table, Arena& arena, const kernels::TableShape& shape,
+                              std::uint32_t most_copies);
+    void make_buffer(OnDevice& table, Arena& arena, const kernels::TableShape& shape, std::size_t budget,
+                     std::uint32_t limit) const;
 
     void reduce(OnDevice& table);
     void fold(OnDevice& table);
@@ -46,7 +50,7 @@ private:
     GpuDriver::Handle collect_rows_;
     GpuDriver::Handle merge_rows_;
     GpuDriver::Handle sum_counters_;
-    std::vector<GpuDriver::Handle> memory_;
+    GpuDriver::Handle memory_;
     std::vector<OnDevice> tables_;
     kernels::TableAccess tallies_{};
     TableSum handed_over_;

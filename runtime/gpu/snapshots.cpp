@@ -136,9 +136,10 @@ private:
 };
 
 GpuSnapshots::GpuSnapshots(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words)
-    : driver_(std::move(driver)), lanes_(std::move(lanes)), hash_(load_fixed_kernel(*driver_, "replay_hash_pages")),
-      place_(load_fixed_kernel(*driver_, "replay_place_pages")),
-      pack_(load_fixed_kernel(*driver_, "replay_pack_pages")),
+    : driver_(std::move(driver)), lanes_(std::move(lanes)),
+      hash_(load_fixed_kernel(*driver_, "replay_hash_pages", lanes_.group)),
+      place_(load_fixed_kernel(*driver_, "replay_place_pages", lanes_.group)),
+      pack_(load_fixed_kernel(*driver_, "replay_pack_pages", lanes_.group)),
       memory_(std::make_shared<Memory>(*driver_, lanes_, buffer_words)) {}
 
 void GpuSnapshots::take(const Engine::TakeSnapshot& take) {

@@ -15,8 +15,10 @@ constexpr std::uint32_t transpose_threads = 256;
 
 } // namespace
 
-GpuDriver::Handle load_fixed_kernel(GpuDriver& driver, const char* name) {
-    return driver.load_kernel(std::array{kernels::fixed_kernels(driver.target())}, name);
+GpuDriver::Handle load_fixed_kernel(GpuDriver& driver, const char* name, std::uint32_t group) {
+    kernels::Target target = driver.target();
+    if (group != 0) target.group = group;
+    return driver.load_kernel(std::array{kernels::fixed_kernels(target, name)}, name);
 }
 
 /// What fits a channel: some words of each of some lanes.
@@ -32,8 +34,9 @@ struct GpuTransfers::Piece {
 
 GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words)
     : driver_(std::move(driver)), lanes_(std::move(lanes)),
-      channel_words_(std::min(lanes_.count * lanes_.layout->words(), buffer_words)),
-      transpose_(load_fixed_kernel(*driver_, "replay_transpose")) {
+      channel_words_(std::min({lanes_.count * lanes_.layout->words(), buffer_words,
+                               driver_->limits().buffer_bytes / sizeof(Word) / 4 / most_channels})),
+      transpose_(load_fixed_kernel(*driver_, "replay_transpose", lanes_.group)) {
     channels_.resize(std::min<std::size_t>(lanes_.count * lanes_.layout->words() / channel_words_,
                                            std::min(usable_cores(), most_channels)));
     staging_ = driver_->allocate(channels_.size() * channel_words_ * sizeof(Word));
@@ -88,7 +91,7 @@ void GpuTransfers::transpose(const Channel& channel, const Piece& piece, bool to
                            .image_words = static_cast<std::uint32_t>(piece.words),
                            .lane_words = lanes_.lane_words};
     const std::size_t blocks = lanes_.groups_between(piece.first_lane, piece.first_lane + piece.lanes - 1) *
-                               ((piece.words - 1) / lanes_.group + 1);
+                               ((piece.words - 1) / kernels::transpose_tile_words + 1);
     channel.queue->launch(transpose_, static_cast<std::uint32_t>(blocks), transpose_threads, &job);
 }
 

@@ -8,8 +8,8 @@
 
 namespace replay {
 
-/// One of kernels::fixed_kernels().
-GpuDriver::Handle load_fixed_kernel(GpuDriver& driver, const char* name);
+/// One of kernels::fixed_kernels(), for lanes in groups of this size, or else of the driver's own.
+GpuDriver::Handle load_fixed_kernel(GpuDriver& driver, const char* name, std::uint32_t group = 0);
 
 /// Copies images between the host's order and a device's lanes. Each thread that calls gets a pinned buffer and a queue
 /// of its own, so one fills its buffer while another's crosses. A call returns when its copy is complete.

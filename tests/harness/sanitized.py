@@ -37,7 +37,8 @@ class Build:
             flags = [f"-D{name}={value}" for name, value in settings.items()]
             subprocess.run(["cmake", "-S", ROOT, "-B", self.folder, "-G", "Ninja", *flags], check=True)
         subprocess.run(["ninja", "-C", self.folder, "-j", str(jobs), *targets], check=True)
-        shutil.copy2(ROOT / "build/bin/replay-prepare", self.folder / "bin")
+        for name in ("replay-prepare", "replay-webgpu"):
+            shutil.copy2(ROOT / "build/bin" / name, self.folder / "bin")
 
     def environment(self, *options: str) -> dict[str, str]:
         """What to add to a program's environment."""

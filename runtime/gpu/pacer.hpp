@@ -1,0 +1,53 @@
+#pragma once
+
+#include "kernels/device/launch.hpp"
+#include "kernels/emit/kernel.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace replay {
+
+/// Sizes the launches of a batch so that each is over long before a desktop's watchdog would reset the GPU.
+class Pacer {
+public:
+    static constexpr std::chrono::duration<double> launch_time{0.04};
+
+    /// `loop_turns` is of GpuLimits.
+    Pacer(const kernels::Slicing& slicing, std::uint32_t lanes, std::uint32_t loop_turns)
+        : lanes_(lanes), waiting_(lanes), timed_lanes_(lanes),
+          most_(std::clamp((loop_turns - std::min(loop_turns, slicing.loops_per_launch)) / slicing.loops_per_turn, 1U,
+                           most_turns)) {}
+
+    /// For the next launch. If more lanes may run than were timed, it takes them to need more time in proportion.
+    std::uint32_t turns() const {
+        const double share = std::min(1.0, static_cast<double>(timed_lanes_) / std::max(waiting_, 1U));
+        return static_cast<std::uint32_t>(std::clamp<double>(turns_ * share, 1, most_));
+    }
+
+    /// After a change of stops or images.
+    void expect_all_lanes() { waiting_ = lanes_; }
+
+    /// Of a launch of turns().
+    void note(std::chrono::duration<double> taken, const kernels::Summary& summary) {
+        // One in which no lane used up its turns says nothing of how long more would take.
+        if (summary.paused != 0 || taken > launch_time) {
+            turns_ = turns() * std::min(launch_time / taken, fastest_growth);
+            if (summary.paused != 0) timed_lanes_ = summary.paused;
+        }
+        waiting_ = summary.waiting;
+    }
+
+private:
+    static constexpr double fastest_growth = 8;
+    /// The cycles of a block's lanes must add up in a word.
+    static constexpr std::uint32_t most_turns = 1 << 22;
+
+    std::uint32_t lanes_;
+    std::uint32_t waiting_;
+    std::uint32_t timed_lanes_;
+    std::uint32_t most_;
+    double turns_ = 4;
+};
+
+} // namespace replay
