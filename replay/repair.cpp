@@ -250,6 +250,7 @@ private:
     ImageSource initial() const {
         const auto init = static_cast<Init>(std::ranges::find(init_names, file_.setup().init) - init_names.begin());
         return [this, init](std::uint32_t first, std::uint32_t count) {
+            observer_.progress("making the first checkpoint again", first, run_.instances());
             Images images = run_.model().initial_images(file_.setup().seed, init, run_.first_instance() + first, count);
             for (std::uint32_t i = 0; i < count; ++i) inject(run_.model(), file_.inputs().injections, images[i]);
             return images;
