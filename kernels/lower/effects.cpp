@@ -6,6 +6,7 @@
 #include "state/image.hpp"
 
 #include <array>
+#include <ranges>
 
 namespace replay::kernels {
 
@@ -41,8 +42,9 @@ void Effects::add_word(Ref condition, Ref word, Ref salt, Code sign) {
     const std::vector<Ref> sums = to_words(as_, digest());
     const Ref low = as_.op(Code::mix_low, word, salt);
     const Ref high = as_.op(Code::mix_high, word, low);
-    const std::array next{as_.select(condition, as_.op(sign, sums[0], low), sums[0]),
-                          as_.select(condition, as_.op(sign, sums[1], high), sums[1])};
+    // A plain sum, whose terms many threads can add in any order.
+    const auto term = [&](Ref mixed) { return as_.select(condition, as_.op(sign, as_.word(0), mixed), as_.word(0)); };
+    const std::array next{as_.op(Code::add, sums[0], term(low)), as_.op(Code::add, sums[1], term(high))};
     machine_.set(digest_, {next, 2 * word_bits});
 }
 
@@ -75,12 +77,14 @@ void Effects::add_tracked_registers() {
 void Effects::emit(const std::function<Ref(const Trigger&)>& fired) {
     const Ref running = as_.invert(as_.test(status()));
     tallies_.count(fired, running);
+    std::vector<Firing> firings;
     for (std::uint32_t site = 0; site < design_.netlist.emits.size(); ++site) {
         const Emit& emit = design_.netlist.emits[site];
         const Ref edge = fired(emit.trigger);
         if (emit.when_settled || as_.possible(edge) == 0) continue;
-        fire(site, as_.both(as_.both(edge, running), machine_.flag(emit.enable)));
+        fire({site, as_.both(as_.both(edge, running), machine_.flag(emit.enable))}, firings);
     }
+    end(firings);
 }
 
 Effects::Watched Effects::watch() {
@@ -97,14 +101,17 @@ Effects::Watched Effects::watch() {
 void Effects::emit_settled(const Watched& before, bool cycle_starts) {
     const Ref running = as_.invert(as_.test(status()));
     const Ref first = cycle_starts ? as_.invert(lower_any(as_, machine_[machine_.cycle])) : as_.flag(false);
+    std::vector<Firing> firings;
     for (const auto& [site, now] : watch()) {
         const bool ends = design_.netlist.emits[site].ending != Ending::none;
         const Ref due = ends ? as_.flag(true) : as_.either(first, as_.invert(lower_equal(as_, now, before.at(site))));
-        fire(site, as_.both(as_.both(due, running), to_flag(as_, now)));
+        fire({site, as_.both(as_.both(due, running), to_flag(as_, now))}, firings);
     }
+    end(firings);
 }
 
-void Effects::fire(std::uint32_t site, Ref happens) {
+void Effects::fire(const Firing& firing, std::vector<Firing>& firings) {
+    const auto [site, happens] = firing;
     if (as_.possible(happens) == 0) return;
     const Emit& emit = design_.netlist.emits[site];
     std::vector<Ref> args = to_words(as_, machine_[machine_.cycle]);
@@ -114,13 +121,24 @@ void Effects::fire(std::uint32_t site, Ref happens) {
     }
     as_.effect(Code::emit, site, std::move(args));
     machine_.count_ring_words(entry_header_words + as_.program().sites[site].payload_words);
+    firings.push_back(firing);
+}
 
-    if (emit.ending == Ending::none) return;
-    const auto ending = static_cast<Word>(emit.ending == Ending::failure ? Status::failed : Status::finished);
-    const Ref before = to_word(as_, machine_[status_]);
-    const Ref ends = as_.both(happens, as_.op(Code::less, before, ending));
-    machine_.set(status_, {as_.select(ends, as_.word(ending), before), word_bits});
-    machine_.set(cause_, {as_.select(ends, as_.word(site), cause()), word_bits});
+// No site waits for those before it, so a thousand assertions need not be looked at in turn.
+void Effects::end(std::span<const Firing> firings) {
+    for (const auto& [ending, status] :
+         {std::pair(Ending::finish, Status::finished), std::pair(Ending::failure, Status::failed)}) {
+        Ref any = as_.flag(false);
+        Ref first = cause();
+        for (const auto& [site, happens] : std::views::reverse(firings)) {
+            if (design_.netlist.emits[site].ending != ending) continue;
+            any = as_.either(any, happens);
+            first = as_.select(happens, as_.word(site), first);
+        }
+        const Ref before = to_word(as_, machine_[status_]);
+        machine_.set(status_, {as_.select(any, as_.word(static_cast<Word>(status)), before), word_bits});
+        machine_.set(cause_, {as_.select(any, first, cause()), word_bits});
+    }
 }
 
 void Effects::write(std::uint32_t memory, std::span<const PortWrite> ports) {

@@ -37,7 +37,13 @@ public:
     const Value& digest() const { return machine_[digest_]; }
 
 private:
-    void fire(std::uint32_t site, Ref happens);
+    struct Firing {
+        std::uint32_t site;
+        Ref happens; ///< Never after an earlier round has ended the instance.
+    };
+    void fire(const Firing& firing, std::vector<Firing>& firings);
+    /// Of one round. A failure wins over a finish, and otherwise the first site.
+    void end(std::span<const Firing> firings);
     Ref salt(Word key) const;
     /// `sign` is Code::add or Code::subtract.
     void add_word(Ref condition, Ref word, Ref salt, Code sign = Code::add);
