@@ -12,6 +12,12 @@ Option backend_option() {
     return {.name = "--backend", .value = "B", .help = "auto (the default), or one that `replay backends` lists"};
 }
 
+Option schedule_option() {
+    return {.name = "--schedule",
+            .value = "batch|intra",
+            .help = "On a GPU, give each instance one thread, or many; by default the faster"};
+}
+
 Option json_option() { return {.name = "--json", .help = "Print one JSON object"}; }
 
 Option instance_option() { return {.name = "--instance", .value = "I", .help = "The instance; by default the first"}; }
@@ -25,6 +31,13 @@ std::string backend_of(const Arguments& arguments) {
     std::string backend = arguments.text("--backend", "auto");
     if (backend != "auto") require_backend(backend);
     return backend;
+}
+
+Schedule schedule_of(const Arguments& arguments) {
+    if (!arguments.has("--schedule")) return Schedule::fastest;
+    const std::string name = arguments.text("--schedule");
+    if (name != "batch" && name != "intra") throw Error("--schedule takes batch or intra, not '{}'", name);
+    return name == "batch" ? Schedule::batch : Schedule::intra;
 }
 
 std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory) {

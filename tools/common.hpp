@@ -9,12 +9,15 @@ namespace replay {
 
 Option run_file_option();
 Option backend_option();
+Option schedule_option();
 Option json_option();
 Option instance_option();
 Option names_option();
 
 /// The value of --backend. Throws Error if it names one that is not available.
 std::string backend_of(const Arguments& arguments);
+
+Schedule schedule_of(const Arguments& arguments);
 
 /// The signals that NAME selects, or all of them. It says which memories a glob has left out.
 std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory);

@@ -123,6 +123,7 @@ std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
          .value = "SIZE",
          .help = "Thin out old checkpoints to keep the file within 500M, say; 0 for no limit"},
         backend_option(),
+        schedule_option(),
     };
     options.insert(options.end(), others.begin(), others.end());
     return options;
@@ -131,6 +132,7 @@ std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
 RunOptions run_options_of(const Arguments& arguments) {
     return {.stop = {arguments.number("--cycles").value_or(0)},
             .backend = backend_of(arguments),
+            .schedule = schedule_of(arguments),
             .interval = arguments.number("--every", 1).value_or(0),
             .batch = static_cast<std::uint32_t>(arguments.number("--batch", 1, UINT32_MAX).value_or(0)),
             .max_size = arguments.size("--max-size")};

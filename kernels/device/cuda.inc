@@ -1,6 +1,7 @@
 // The platform for CUDA: a thread is a lane, and all share one ring and one Summary.
 using namespace replay::kernels;
 
+#define WITH_PTX
 #define INLINE static __device__ __forceinline__
 #define RARE static __device__ __noinline__
 #define PART __device__ __noinline__

@@ -110,11 +110,12 @@ extern "C" __global__ void replay_place_pages(const Pages job) {
     job.sizes[thread_number()] = words;
 }
 
-// A block for each page of each group that the slots touch. Squares pass through shared memory, so that both sides are
+// A block for each page of each group that the slots touch. Tiles pass through shared memory, so that both sides are
 // coalesced.
 extern "C" __global__ void replay_pack_pages(const Pages job) {
     __shared__ u32* targets[GROUP];
-    __shared__ u32 tile[GROUP][GROUP + 1];
+    constexpr u32 columns = 1024 / GROUP;
+    __shared__ u32 tile[GROUP][columns + 1];
     const u64 group = job.first_slot / job.pages / GROUP + blockIdx.x / job.pages;
     const u32 page = blockIdx.x % job.pages;
     for (u32 column = threadIdx.x; column < GROUP; column += blockDim.x) {
@@ -131,14 +132,14 @@ extern "C" __global__ void replay_pack_pages(const Pages job) {
 
     const u32* words = page_in_group(job, group, page);
     const u32 size = page_size(job, page);
-    const u32 x = threadIdx.x % GROUP;
-    for (u32 first = 0; first < size; first += GROUP) {
-        for (u32 y = threadIdx.x / GROUP; y < GROUP; y += blockDim.x / GROUP) {
-            if (targets[x] != nullptr && first + y < size) tile[x][y] = words[(first + y) * GROUP + x];
+    for (u32 first = 0; first < size; first += columns) {
+        for (u32 i = threadIdx.x; i < GROUP * columns; i += blockDim.x) {
+            if (targets[i % GROUP] != nullptr && first + i / GROUP < size) tile[i % GROUP][i / GROUP] = words[first * GROUP + i];
         }
         __syncthreads();
-        for (u32 y = threadIdx.x / GROUP; y < GROUP; y += blockDim.x / GROUP) {
-            if (targets[y] != nullptr && first + x < size) targets[y][first + x] = tile[y][x];
+        for (u32 i = threadIdx.x; i < GROUP * columns; i += blockDim.x) {
+            u32* const target = targets[i / columns];
+            if (target != nullptr && first + i % columns < size) target[first + i % columns] = tile[i / columns][i % columns];
         }
         __syncthreads();
     }

@@ -212,15 +212,7 @@ private:
         for (const Ref argument : instruction.args) args.push_back(operand(argument, index));
         if (instruction.code == Code::emit) {
             if (in_wgsl_) return wgsl::emit_statement(program_, instruction.imm, args);
-            const Site& site = program_.sites[instruction.imm];
-            std::string text =
-                std::format("EMIT({}, {}, {}, {}u", args[0], instruction.imm, site.count_offset, site.key);
-            if (site.table) {
-                const bool has_counters = program_.tables[*site.table].counters != 0;
-                text = std::format("{}({}, {}", has_counters ? "COUNT" : "RECORD", args[0], *site.table);
-            }
-            for (const std::string& word : std::span(args).subspan(1)) text += ", " + word;
-            return text + ")";
+            return emit_text(program_, instruction.imm, args);
         }
         args.resize(4);
         if (instruction.code == Code::get || instruction.code == Code::set)
@@ -293,6 +285,24 @@ private:
 };
 
 } // namespace
+
+std::string plain_text(const Instruction& instruction, std::string_view imm, std::span<const std::string> args) {
+    if (instruction.code == Code::equal) return std::format("EQUAL({}, {})", args[0], args[1]);
+    std::array<std::string_view, 4> all;
+    std::ranges::copy(args, all.begin());
+    return std::vformat(pattern_of(instruction), std::make_format_args(imm, all[0], all[1], all[2], all[3]));
+}
+
+std::string emit_text(const Program& program, std::uint32_t number, std::span<const std::string> args) {
+    const Site& site = program.sites[number];
+    std::string text = std::format("EMIT({}, {}, {}, {}u", args[0], number, site.count_offset, site.key);
+    if (site.table) {
+        const bool has_counters = program.tables[*site.table].counters != 0;
+        text = std::format("{}({}, {}", has_counters ? "COUNT" : "RECORD", args[0], *site.table);
+    }
+    for (const std::string& word : args.subspan(1)) text += ", " + word;
+    return text + ")";
+}
 
 Functions emit_functions(const Program& program, const Target& target, const Tuning& tuning, std::string_view name,
                          std::vector<Word>& rom) {

@@ -14,6 +14,11 @@ struct Functions {
     std::uint32_t lane_words = 0;
 };
 
+/// In C++, an instruction that needs no context, with the text of its `imm` and its arguments.
+std::string plain_text(const Instruction& instruction, std::string_view imm, std::span<const std::string> args);
+/// The same for Code::emit.
+std::string emit_text(const Program& program, std::uint32_t number, std::span<const std::string> args);
+
 /// Appends the tables that the text needs to `rom`.
 Functions emit_functions(const Program& program, const Target& target, const Tuning& tuning, std::string_view name,
                          std::vector<Word>& rom);

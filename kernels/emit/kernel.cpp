@@ -24,26 +24,6 @@ std::string define(const Target& target, std::string_view name, std::size_t valu
     return target.language == Language::wgsl ? wgsl::constant(name, value) : std::format("#define {} {}u\n", name, value);
 }
 
-std::string prelude(const Kernel& kernel, const Target& target) {
-    const bool in_wgsl = target.language == Language::wgsl;
-    std::string text = in_wgsl ? wgsl::head("replay_batch", target.group, kernel.block)
-                               : std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, kernel.block);
-    const std::initializer_list<std::pair<std::string_view, std::size_t>> constants{
-        {"CYCLE_WORD", image_word::cycle},
-        {"STATUS_WORD", image_word::status},
-        {"HISTORY_STAMP_LOW", history::stamp_low},
-        {"HISTORY_STAMP_HIGH", history::stamp_high},
-        {"HISTORY_INDEX_STEP", history::index_step},
-        {"HISTORY_COUNT_STEP", history::count_step},
-        {"HISTORY_FIRST", history::first},
-        {"HISTORY_SECOND", history::second},
-        {"HISTORY_THIRD", history::third}};
-    for (const auto& [name, value] : constants) text += define(target, name, value);
-    if (!in_wgsl) text += device_source("launch.hpp");
-    for (const std::string_view file : target.dialect) text += device_source(file);
-    return text += device_source(in_wgsl ? "lane.wgsl" : "lane.inc");
-}
-
 void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name) {
     const Tuning& tuning = kernel.is_large ? target.large : target.small;
     add_guards(program, tuning.least_guarded, tuning.least_updates);
@@ -82,6 +62,26 @@ bool add_programs(Kernel& kernel, Program program, const Target& target) {
 }
 
 } // namespace
+
+std::string prelude(const Kernel& kernel, const Target& target) {
+    const bool in_wgsl = target.language == Language::wgsl;
+    std::string text = in_wgsl ? wgsl::head("replay_batch", target.group, kernel.block)
+                               : std::format("#define GROUP {}\n#define BLOCK {}\n", target.group, kernel.block);
+    const std::initializer_list<std::pair<std::string_view, std::size_t>> constants{
+        {"CYCLE_WORD", image_word::cycle},
+        {"STATUS_WORD", image_word::status},
+        {"HISTORY_STAMP_LOW", history::stamp_low},
+        {"HISTORY_STAMP_HIGH", history::stamp_high},
+        {"HISTORY_INDEX_STEP", history::index_step},
+        {"HISTORY_COUNT_STEP", history::count_step},
+        {"HISTORY_FIRST", history::first},
+        {"HISTORY_SECOND", history::second},
+        {"HISTORY_THIRD", history::third}};
+    for (const auto& [name, value] : constants) text += define(target, name, value);
+    if (!in_wgsl) text += device_source("launch.hpp");
+    for (const std::string_view file : target.dialect) text += device_source(file);
+    return text += device_source(in_wgsl ? "lane.wgsl" : "lane.inc");
+}
 
 std::string fixed_kernels(const Target& target, std::string_view name) {
     if (target.language == Language::wgsl) return name.empty() ? "" : wgsl::fixed_kernel(name, target.group);

@@ -14,6 +14,16 @@ struct Slicing {
     std::uint32_t loops_per_launch = 0; ///< ...and beside them.
 };
 
+/// How to launch a kernel that spreads each lane over a team of blocks.
+struct Spread {
+    std::uint32_t blocks = 1;
+    std::uint32_t most_teams = 1;
+    std::uint32_t shared_bytes = 0;
+    bool cooperative = false;
+    double nanoseconds = 0; ///< An estimate, for a cycle of all lanes.
+    std::string plan;       ///< For people.
+};
+
 /// Source code for a program, and what an engine must know to run it. It holds none of the user's text.
 struct Kernel {
     std::vector<std::string> units; ///< Compiled apart, then linked. The first defines `replay_batch`.
@@ -24,10 +34,14 @@ struct Kernel {
     std::vector<TableShape> tables;
     bool is_large = false;   ///< See Target::most_whole.
     std::uint32_t block = 1; ///< Threads in a GPU block.
+    std::optional<Spread> spread;
     std::optional<Slicing> slicing;
 };
 
 Kernel generate(Program program, const Target& target);
+
+/// What each unit starts with: the dialect, and all that generated code calls.
+std::string prelude(const Kernel& kernel, const Target& target);
 
 /// The kernels that a GPU engine needs whatever the design. In WGSL each has a text of its own, so it must be named.
 std::string fixed_kernels(const Target& target, std::string_view name = {});

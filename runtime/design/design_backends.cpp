@@ -52,6 +52,10 @@ kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {
 }
 
 std::string DesignBackends::choose(const Workload& work) const {
+    if (work.schedule == Schedule::intra) {
+        if (const std::optional<DesignSpreader::Offer> spread = spreader_.offer(work, INFINITY)) return spread->backend;
+        throw Error("--schedule intra needs cuda or hip, and neither is available; see `replay backends`");
+    }
     std::string best;
     double least = INFINITY;
     // Finding out whether a backend is there takes time too, and asking the cache more, so each is left until it
@@ -80,6 +84,7 @@ std::string DesignBackends::choose(const Workload& work) const {
     if (gpu.run < cpu.run) offer_gpu();
     offer("cpu", cpu, [&] { return HostCompiler(host_isas().front()).has_built(generate(on_cpu)); });
     if (gpu.run >= cpu.run) offer_gpu();
+    if (const auto spread = spreader_.offer(work, least); spread && spread->seconds < least) best = spread->backend;
     if (best.empty()) throw Error("no backend other than {} is available; see `replay backends`", work.other_than);
     return best;
 }
@@ -90,8 +95,10 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     const std::shared_ptr<GpuDriver> driver = is_gpu_backend(options.backend) ? open_gpu(options.backend) : nullptr;
     EngineOptions wave = options;
     std::unique_ptr<Engine> engine;
+    std::optional<kernels::Kernel> spread = spreader_.kernel_for(driver.get(), options);
     if (driver) {
-        kernels::Kernel kernel = generate(driver->target(), options.tracked, options.keep_tables);
+        kernels::Kernel kernel =
+            spread ? std::move(*spread) : generate(driver->target(), options.tracked, options.keep_tables);
         const std::uint64_t bytes = (kernel.lane_words + kernel.ring_words_per_cycle) * sizeof(Word) + sizeof(Cycle);
         wave.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
         engine = make_gpu_engine(*design_, std::move(kernel), driver, wave);
@@ -105,8 +112,9 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
 }
 
-void DesignBackends::precompile(const std::string& target, Schedule /*schedule*/, const fs::path& emit_folder) const {
-    if (target == "cpu") {
+void DesignBackends::precompile(const std::string& target, Schedule schedule, const fs::path& emit_folder) const {
+    const bool spreads = schedule == Schedule::intra;
+    if (target == "cpu" && !spreads) {
         const HostCompiler compiler(host_isas().front());
         const kernels::Kernel kernel = generate(kernels::cpu_target(1), {}, true);
         if (!kernel.tables.empty()) compiler.build(generate(kernels::cpu_target(1))); // For re-execution.
@@ -114,12 +122,19 @@ void DesignBackends::precompile(const std::string& target, Schedule /*schedule*/
         emit_files(emit_folder, std::vector{compiler.build(kernel)}, "so");
         return;
     }
+    const auto generate_for_gpu = [&](bool keep_tables) {
+        return spreads ? spreader_.kernel_for(target, keep_tables)
+                       : generate(gpu_compiler(target)->target(), {}, keep_tables);
+    };
+    const kernels::Kernel kernel = generate_for_gpu(true);
     const std::unique_ptr<GpuCompiler> compiler = gpu_compiler(target);
-    const kernels::Kernel kernel = generate(compiler->target(), {}, true);
-    if (!kernel.tables.empty()) compiler->build(generate(compiler->target()).units);
+    if (!kernel.tables.empty()) compiler->build(generate_for_gpu(false).units);
     emit_files(emit_folder, kernel.units, compiler->extensions().source);
     emit_files(emit_folder, compiler->build(kernel.units), compiler->extensions().object);
-    compiler->build(std::vector{kernels::fixed_kernels(compiler->target())});
+    kernels::Target fixed = compiler->target();
+    compiler->build(std::vector{kernels::fixed_kernels(fixed)});
+    fixed.group = kernel.group;
+    compiler->build(std::vector{kernels::fixed_kernels(fixed)});
 }
 
 } // namespace replay

@@ -2,7 +2,7 @@
 
 #include "design/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
-#include "runtime/model.hpp"
+#include "runtime/design/design_spreader.hpp"
 
 #include <mutex>
 
@@ -24,6 +24,7 @@ private:
     kernels::Target cpu_target(std::uint32_t lanes) const;
 
     std::shared_ptr<const PlacedDesign> design_;
+    DesignSpreader spreader_{*design_, cycle_cost()};
     mutable std::mutex mutex_;
     mutable std::optional<kernels::Program> untracked_;
     mutable std::vector<std::pair<kernels::Target, kernels::Kernel>> kernels_; ///< Of that.

@@ -8,6 +8,7 @@
 namespace replay {
 namespace {
 
+constexpr double gpu_start = 1;
 // Times are for each unit of cost.
 constexpr double generate = 25e-6;
 
@@ -37,16 +38,20 @@ Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t gr
             .compile = 0.2 + compile_time(cost, target, cores, group > 1 && !large ? 1.2e-3 : 0.4e-3)};
 }
 
-Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores) {
-    constexpr double start = 1;
-    const kernels::Target target = kernels::cuda_target();
+double gpu_cycle_seconds(std::uint64_t cost, std::uint32_t lanes) {
     // A large program waits for its own instructions and for memory. Up to some number, lanes cost nothing more.
-    const bool large = cost > target.most_whole;
+    const bool large = cost > kernels::cuda_target().most_whole;
     const double turn = large ? 16e-9 : 0.5e-9;
     const double free_lanes = large ? 30'000 : 19'000;
-    return {.run = start + static_cast<double>(cost) * generate +
-                   steps(cost, work) * std::max(1.0, work.lanes / free_lanes) * turn,
-            .compile = compile_time(cost, target, cores, 1.3e-3)};
+    return static_cast<double>(cost) * std::max(1.0, lanes / free_lanes) * turn;
 }
+
+Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores) {
+    return {.run = gpu_start + static_cast<double>(cost) * generate +
+                   static_cast<double>(work.cycles) * gpu_cycle_seconds(cost, work.lanes),
+            .compile = compile_time(cost, kernels::cuda_target(), cores, 1.3e-3)};
+}
+
+double spread_start_seconds(std::uint64_t cost) { return 2 * gpu_start + 2 * static_cast<double>(cost) * generate; }
 
 } // namespace replay

@@ -17,5 +17,9 @@ Estimate estimate_interp(std::uint64_t cost, const Workload& work);
 /// Each of `cores` threads runs `group` lanes at a time.
 Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t group, unsigned cores);
 Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores);
+/// With a thread for each lane.
+double gpu_cycle_seconds(std::uint64_t cost, std::uint32_t lanes);
+/// To plan Schedule::intra and start it. The plan has its own estimate for a cycle.
+double spread_start_seconds(std::uint64_t cost);
 
 } // namespace replay

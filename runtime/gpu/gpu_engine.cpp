@@ -62,13 +62,19 @@ public:
           limits_(driver_->limits()), bank_lanes_(choose_bank_lanes()), rom_(copy_to_device(kernel().rom)),
           inputs_(copy_to_device(inputs())) {
         for (std::size_t first = 0; first < lanes(); first += bank_lanes_) add_bank(static_cast<Word>(first), options);
-        batch_ = driver_->load_kernel(kernel().units, "replay_batch");
+        batch_ = driver_->load_kernel(kernel().units, kernel().spread ? "replay_spread" : "replay_batch");
         fill_ = load_fixed_kernel(*driver_, "replay_fill");
         expect_ring_words(0);
         driver_->synchronize(); // Other queues use the state.
     }
 
-    EngineInfo info() const override { return driver_->info(); }
+    EngineInfo info() const override {
+        EngineInfo info = driver_->info();
+        if (!kernel().spread) return info;
+        info.schedule = "intra";
+        info.build += "; " + kernel().spread->plan;
+        return info;
+    }
 
     void set_stops(std::span<const Cycle> stops) override {
         for (const Bank& bank : banks_)
@@ -179,11 +185,21 @@ private:
                 .lane_words = kernel().lane_words};
     }
 
+    LaunchShape shape_of(const Bank& bank) const {
+        const std::optional<kernels::Spread>& spread = kernel().spread;
+        if (!spread) return {.blocks = {(bank.lanes - 1) / kernel().block + 1, 1, 1}, .threads = {kernel().block, 1, 1}};
+        return {.blocks = {std::min(bank.lanes, spread->most_teams) * spread->blocks, 1, 1},
+                .threads = {kernel().block, 1, 1},
+                .shared_bytes = spread->shared_bytes,
+                .cooperative = spread->cooperative};
+    }
+
     /// Launches once, and waits for the summary and so many words of the ring.
     Summary run(const Bank& bank, kernels::Launch& launch, const Summary& start, std::size_t ring_words) {
         *static_cast<Summary*>(received_.get()) = start;
         driver_->upload(bank.results.get(), received_.get(), sizeof(Summary));
-        driver_->launch(batch_, (bank.lanes - 1) / kernel().block + 1, kernel().block, &launch);
+        void* argument = &launch;
+        driver_->launch_shaped(batch_, shape_of(bank), {&argument, 1});
         receive(bank, ring_words);
         return *static_cast<const Summary*>(received_.get());
     }

@@ -1,4 +1,5 @@
 // Generated code of every shape against the interpreter, on random netlists.
+#include "runtime/backends.hpp"
 #include "runtime/design_model.hpp"
 #include "tests/runtime/engines.hpp"
 #include "tests/runtime/random_netlist.hpp"
@@ -53,6 +54,16 @@ void compare_both_shapes(const std::string& backend, std::uint32_t group) {
         compare(std::uint64_t{4} * group + i, {backend, group, i == group % 3 || i == 3, i % 2 == 0});
 }
 
+EngineKind spread_for(std::uint64_t seed, const std::string& backend) {
+    using Way = kernels::SpreadChoice::Way;
+    const std::array<std::uint32_t, 3> teams{1, 2, backend == "emulated" ? 4U : 16U};
+    return {.backend = backend, .spread = kernels::SpreadChoice{seed % 8 < 2 ? Way::repeats : Way::layers, teams[seed % 3]}};
+}
+
+void compare_spread(const std::string& backend) {
+    for (std::uint64_t seed = 0; seed < 10; ++seed) compare(seed, spread_for(seed, backend));
+}
+
 } // namespace
 
 TEST_CASE("scalar C++ gives the interpreter's bytes") {
@@ -64,6 +75,10 @@ TEST_CASE("AVX-512 C++ gives the interpreter's bytes") { compare_both_shapes("cp
 TEST_CASE("AVX-512 C++ in phases gives the interpreter's bytes") { compare_both_shapes("cpu", 64); }
 TEST_CASE("CUDA gives the interpreter's bytes") { compare_both_shapes("cuda", 32); }
 
+TEST_CASE("a lane that is spread over an emulated GPU gives the interpreter's bytes") { compare_spread("emulated"); }
+TEST_CASE("a lane that is spread over cuda gives the interpreter's bytes") { compare_spread("cuda"); }
+TEST_CASE("a lane that is spread over hip gives the interpreter's bytes") { compare_spread("hip"); }
+
 // REPLAY_SEEDS=FIRST runtime_tests '[campaign]' tries 40 more netlists, spread over all shapes of code.
 TEST_CASE("generated code gives the interpreter's bytes, at length", "[.campaign]") {
     const char* first = std::getenv("REPLAY_SEEDS");
@@ -71,6 +86,12 @@ TEST_CASE("generated code gives the interpreter's bytes, at length", "[.campaign
     constexpr std::array<std::uint32_t, 5> groups{1, 8, 16, 32, 64};
     const std::uint32_t group = groups[seed / 8 % groups.size()];
     compare(seed, {group == 32 ? "cuda" : "cpu", group, seed / 4 % 2 == 0, seed % 3 != 1});
+}
+
+TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][spread]") {
+    const char* first = std::getenv("REPLAY_SEEDS");
+    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
+    compare(seed, spread_for(seed, find_backend("cuda").available ? "cuda" : "emulated"));
 }
 
 } // namespace replay::test

@@ -19,7 +19,7 @@ namespace test {
 namespace {
 
 /// Runs a kernel, and returns the size of its argument. With no blocks it only does the latter.
-using Entry = std::size_t(unsigned blocks, unsigned threads, const void* argument);
+using Entry = std::size_t(unsigned blocks, unsigned threads, unsigned together, unsigned shared, const void* argument);
 
 struct LoadedKernel {
     SharedLibrary library;
@@ -28,7 +28,7 @@ struct LoadedKernel {
 
 /// The batch kernel is generated for the host's platform, where it takes a lane's number. Lanes take turns to be first.
 constexpr std::string_view batch_entry = R"(
-extern "C" unsigned long emulated_replay_batch(unsigned blocks, unsigned threads, const Launch* launch) {
+extern "C" unsigned long emulated_replay_batch(unsigned blocks, unsigned threads, unsigned, unsigned, const Launch* launch) {
     static unsigned turn = 0;
     if (blocks > 0) turn = (turn + 1) % launch->lanes;
     for (unsigned i = blocks * threads; i-- > 0;) replay_batch(launch, (i + turn + 1) % (blocks * threads));
@@ -40,8 +40,9 @@ std::string with_entries(const std::string& unit) {
     for (std::size_t at = unit.find("__global__"); at != std::string::npos; at = unit.find("__global__", at + 1)) {
         const std::size_t start = unit.find("replay_", at);
         text +=
-            std::format("extern \"C\" unsigned long emulated_{0}(unsigned blocks, unsigned threads, const void* job) "
-                        "{{ return emulation::run({0}, blocks, threads, job); }}\n",
+            std::format("extern \"C\" unsigned long emulated_{0}(unsigned blocks, unsigned threads, unsigned together, "
+                        "unsigned shared, const void* job) "
+                        "{{ return emulation::run({0}, blocks, threads, together, shared, job); }}\n",
                         unit.substr(start, unit.find('(', start) - start));
     }
     return text;
@@ -87,6 +88,7 @@ public:
         return target;
     }
 
+    GpuLimits limits() const override { return device_->limits; }
     std::size_t free_memory() override { return device_->capacity - device_->allocated; }
     std::shared_ptr<GpuDriver> another_queue() const override { return std::make_shared<EmulatedGpu>(device_); }
 
@@ -130,13 +132,15 @@ public:
     void launch_shaped(const Handle& kernel, const LaunchShape& shape, std::span<void*> arguments) override {
         const std::uint32_t blocks = shape.blocks[0];
         const std::uint32_t threads = shape.threads[0];
-        const void* argument = arguments[0];
+        const std::uint32_t together = shape.cooperative ? blocks : 1;
+        assert(!shape.cooperative || (device_->limits.cooperative && blocks <= device_->limits.processors));
+        assert(shape.shared_bytes <= device_->limits.shared_bytes);
         assert(blocks > 0 && threads > 0 && threads <= 1024);
         ++device_->launches;
         Entry* entry = static_cast<const LoadedKernel*>(kernel.get())->entry;
         const std::scoped_lock lock(machine);
-        queue_.emplace_back([kernel, entry, blocks, threads, copy = bytes_at(argument, entry(0, 0, nullptr))] {
-            entry(blocks, threads, copy.data());
+        queue_.emplace_back([kernel, entry, blocks, threads, together, shape, copy = bytes_at(arguments[0], entry(0, 0, 0, 0, nullptr))] {
+            entry(blocks, threads, together, shape.shared_bytes, copy.data());
         });
     }
 

@@ -5,6 +5,7 @@
 #include "runtime/batches.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
+#include "runtime/gpu/spreading.hpp"
 #include "runtime/interp/interp_engine.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 
@@ -26,6 +27,15 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
     std::shared_ptr<GpuDriver> driver;
     if (backend != "cpu") driver = emulated ? open_emulated_gpu() : open_gpu(backend);
+    if (spread) {
+        kernels::Room room = room_of(driver->limits(), options.lanes);
+        if (emulated) { // Fibers are slow, and small blocks show more faults.
+            room.most_threads = spread->way == kernels::SpreadChoice::Way::layers ? 32 : 512;
+            if (spread->way == kernels::SpreadChoice::Way::layers) room.shared_bytes = 1024;
+        }
+        kernels::Program program = kernels::lower(*design, options.tracked, options.keep_tables);
+        return make_gpu_engine(*design, kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread), driver, options);
+    }
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (steady) target.small.steady_percent = target.large.steady_percent = 100;
     if (split) {
@@ -48,7 +58,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
-               << (kind.steady ? ", steady" : "");
+               << (kind.steady ? ", steady" : "") << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
 }
 
 Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "design/placed_design.hpp"
+#include "kernels/intra/spread.hpp"
 #include "runtime/model.hpp"
 
 #include <ostream>
@@ -10,10 +11,11 @@ namespace replay::test {
 
 /// A backend, and for the compiled ones a shape of code that it would not always choose by itself.
 struct EngineKind {
-    std::string backend;     ///< Or "emulated", for the GPU engine with no GPU.
-    std::uint32_t group = 1; ///< On the CPU: 1, or the lanes in a vector.
-    bool split = false;      ///< Into tiny parts, with a guard wherever one can go.
-    bool steady = false;     ///< With a steady program, however little that saves.
+    std::string backend;                         ///< Or "emulated", for the GPU engine with no GPU.
+    std::uint32_t group = 1;                     ///< On the CPU: 1, or the lanes in a vector.
+    bool split = false;                          ///< Into tiny parts, with a guard wherever one can go.
+    bool steady = false;                         ///< With a steady program, however little that saves.
+    std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
@@ -29,7 +31,15 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
+    TEST_CASE(name ", spread over an emulated GPU") { function(spread_kind("emulated")); }                             \
+    TEST_CASE(name ", spread over cuda") { function(spread_kind("cuda")); }                                            \
+    TEST_CASE(name ", spread over hip") { function(spread_kind("hip")); }                                              \
     static void function(const EngineKind& kind)
+
+inline EngineKind spread_kind(const std::string& backend) {
+    return {.backend = backend,
+            .spread = kernels::SpreadChoice{kernels::SpreadChoice::Way::layers, backend == "emulated" ? 1U : 2U}};
+}
 
 struct Outcome {
     Images images;

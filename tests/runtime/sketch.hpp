@@ -36,6 +36,15 @@ public:
         flops.push_back({.target = {.reg = target.index}, .trigger = trigger, .data = data});
     }
 
+    std::uint32_t memory(const std::string& name, std::uint32_t width, std::uint64_t depth) {
+        memories.push_back({.name = name, .width = width, .depth = depth});
+        return static_cast<std::uint32_t>(memories.size() - 1);
+    }
+    NetId read(std::uint32_t memory, NetId entry) { return cell(Op::read, memories[memory].width, {entry}, memory); }
+    void write(std::uint32_t memory, NetId entry, NetId data, NetId mask) {
+        memories[memory].writes.push_back({.trigger = {.net = clock}, .entry = entry, .data = data, .mask = mask});
+    }
+
     NetId input(const std::string& name, NetId value) {
         const Reg held = reg(name, width(value));
         inputs.push_back({.reg = held.index, .value = value});

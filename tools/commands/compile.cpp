@@ -16,10 +16,13 @@ Exit compile(const Arguments& arguments) {
     if (fs::exists(output) && !is_design_file(start_of_file(output)))
         throw Error("{} exists and is not a design file, so it was not replaced", output);
 
+    const Schedule schedule = schedule_of(arguments);
+    if (arguments.has("--schedule") && !arguments.has("--for") && !arguments.has("--emit"))
+        console().warn("--schedule does nothing without --for: a design file runs under either");
     const std::shared_ptr<const Model> model = load_source(arguments);
     std::vector<std::string> targets = arguments.all("--for");
     if (targets.empty() && arguments.has("--emit")) targets.emplace_back("cpu");
-    for (const std::string& target : targets) model->precompile(target, Schedule::fastest, arguments.text("--emit"));
+    for (const std::string& target : targets) model->precompile(target, schedule, arguments.text("--emit"));
     write_file(output, model->stored_form());
 
     const Layout& layout = *model->layout();
@@ -41,6 +44,7 @@ Command compile_command() {
                  .value = "TARGET",
                  .help = "Also compile for cpu or cuda:sm_90 into the cache; no GPU is needed",
                  .repeats = true},
+                schedule_option(),
                 {.name = "--emit", .value = "DIR", .help = "Write the generated source and objects to this folder"},
             }),
             .run = compile};

@@ -1,0 +1,21 @@
+// Spreads each lane over many threads of a GPU. docs/intra.md explains the two ways.
+#pragma once
+
+#include "kernels/emit/kernel.hpp"
+#include "kernels/intra/room.hpp"
+#include "state/layout.hpp"
+
+namespace replay::kernels {
+
+/// Narrows the choice, for tests and for trials. By default the plan with the best estimate is taken.
+struct SpreadChoice {
+    enum class Way : std::uint8_t { either, layers, repeats };
+    Way way = Way::either; ///< A program in which no repeats are found runs in layers all the same.
+    std::uint32_t blocks = 0;
+};
+
+/// The first unit defines `replay_spread`. Lanes lie one after another.
+Kernel spread(Program program, const Layout& layout, const Target& target, const Room& room,
+              const SpreadChoice& choice = {});
+
+} // namespace replay::kernels
