@@ -12,13 +12,23 @@ from pathlib import Path
 
 from harness.program import run
 
+SHARED_OPTIONS = ("-std=c++20", "-O2", "-fPIC", "-pthread", "-Wno-ignored-gch")
+
+
+def precompile(build: Path) -> None:
+    """The standard headers, which halves the time for each source."""
+    clang = next(Path(sys.prefix, "bin").glob("clang++*"))
+    options = ("--no-default-config", *SHARED_OPTIONS, "-fpch-instantiate-templates", "-x", "c++-header")
+    run(clang, *options, "-include", "cmake/shared_format.hpp", "cmake/standard_headers.hpp", "-o", build / "tidy.pch")
+
 
 def check(build: Path, entry: dict[str, str]) -> bool:
     built = build / entry["output"]
     stamp = built.with_suffix(".tidy")
     if stamp.exists() and all(stamp.stat().st_mtime > path.stat().st_mtime for path in (built, Path(".clang-tidy"))):
         return True
-    result = run("clang-tidy", "--quiet", "-p", build, entry["file"], status=None)
+    extra = (f"--extra-arg={option}" for option in (*SHARED_OPTIONS, "-include-pch", build / "tidy.pch"))
+    result = run("clang-tidy", "--quiet", "-p", build, *extra, entry["file"], status=None)
     if result.returncode == 0:
         stamp.touch()
     else:
@@ -33,6 +43,7 @@ def main() -> int:
     sources = {str(Path(name).resolve()) for name in ours}
     # A unity file is generated, but what it includes is ours.
     written = [entry for entry in entries if entry["file"] in sources or "/Unity/" in entry["file"]]
+    precompile(build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(partial(check, build), written)).count(False)
     print(f"clang-tidy: {failures} of {len(written)} files have findings")
