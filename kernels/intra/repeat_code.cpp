@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 namespace replay::kernels {
 namespace {
@@ -73,7 +74,8 @@ private:
                 const Word repeat = members[std::min(i, members.size() - 1)];
                 const Word column = i % row_threads;
                 const Word first_slot = bytes + column * Word{sizeof(Word)};
-                Thread& thread = i % per_row < row_threads ? threads[shape].back() : (threads[shape].end() - row_threads)[column];
+                Thread& thread =
+                    i % per_row < row_threads ? threads[shape].back() : (threads[shape].end() - row_threads)[column];
                 thread.seats.push_back({repeat, first_slot, i < members.size() && tiling_.owners[repeat] == block});
                 Word exported = 0;
                 for (std::size_t own = 0; own < repeats_.all[repeat].own.size(); ++own) {
@@ -260,7 +262,8 @@ private:
             else if (step.code == Code::store)
                 write_store(step, std::move(args));
             else if (step.code == Code::emit)
-                results_ += std::format("if (effective && {}) {{ {} }}\n", owned(), emit_text(program_, step.imm, args));
+                results_ +=
+                    std::format("if (effective && {}) {{ {} }}\n", owned(), emit_text(program_, step.imm, args));
             else
                 results_ += std::format("stops = {} && (ANY({}) || lane.full);\n", owned(), args[0]);
         }
@@ -313,9 +316,10 @@ std::string functions_of(const Bodies& cases) {
         return std::format("INLINE {}switch (role) {{\n{}}}\n{}}}\n", head, body, tail);
     };
     return function("void prepare(u32 role, u32* r, const u32* row, const Lane& lane) {\n", cases.prepare) +
-           function("bool step(u32 role, u32* r, int now, int next, Lane& lane, bool effective) {\nbool stops = false;\n"
-                    "const u32* const rom = table_at<u32>(lane, 0);\nconst u32* const inputs = lane.launch->inputs;\n",
-                    cases.step, "return stops;\n") +
+           function(
+               "bool step(u32 role, u32* r, int now, int next, Lane& lane, bool effective) {\nbool stops = false;\n"
+               "const u32* const rom = table_at<u32>(lane, 0);\nconst u32* const inputs = lane.launch->inputs;\n",
+               cases.step, "return stops;\n") +
            function("void write(u32 role, u32* r, const Lane& lane) {\n", cases.write) +
            function("void publish(u32 role, u32* r, int now, u32* copy, bool all) {\n", cases.publish) +
            function("void take(u32 role, u32* r, int now, const u32* copy, bool all) {\n", cases.take);

@@ -7,6 +7,7 @@
 #include <map>
 #include <ranges>
 #include <set>
+#include <utility>
 
 namespace replay::kernels {
 namespace {
@@ -49,7 +50,8 @@ public:
                 return std::nullopt;
             if (code == Code::set) sets[instruction.imm] = &instruction;
             if (code == Code::store) written.insert(instruction.imm);
-            if (code == Code::store) cycle_.sinks.push_back({.effect = instruction, .element = element_at(instruction.imm)});
+            if (code == Code::store)
+                cycle_.sinks.push_back({.effect = instruction, .element = element_at(instruction.imm)});
             if (code == Code::emit) cycle_.sinks.push_back({.effect = instruction});
             emits = emits || code == Code::emit;
         }
@@ -70,7 +72,8 @@ private:
     void add_sets(const std::map<Word, const Instruction*>& sets) {
         std::vector<const Instruction*> ordered;
         for (const auto& [variable, set] : sets) ordered.push_back(set);
-        std::ranges::stable_sort(ordered, {}, [&](const Instruction* set) { return program_.variables[set->imm].offset; });
+        std::ranges::stable_sort(ordered, {},
+                                 [&](const Instruction* set) { return program_.variables[set->imm].offset; });
         for (const Instruction* set : ordered) {
             const Variable& variable = program_.variables[set->imm];
             const bool in_image = variable.kind != Variable::Kind::temporary;
@@ -145,7 +148,8 @@ std::vector<Group> group_by_name(const Cycle& cycle, std::size_t depth) {
         }
         if (sink.element == nullptr) numbers = {sink.companion};
         if (depth == 0 && sink.entry) numbers.push_back(*sink.entry);
-        if (sink.element != nullptr && !numbers.empty()) text = depth == 0 ? "[]" : text.substr(0, text.rfind('\0') + 1);
+        if (sink.element != nullptr && !numbers.empty())
+            text = depth == 0 ? "[]" : text.substr(0, text.rfind('\0') + 1);
         groups[{std::move(text), std::move(numbers)}].push_back(&sink);
     }
     std::vector<Group> list;
@@ -233,7 +237,8 @@ private:
         if (shape_.steps.size() + depth > most_steps) return add_step({});
         auto& [visitor, known] = steps_of_[index_of(ref)];
         Instruction step = program_[ref];
-        if (step.code == Code::constant) return add_step({step.code, step.flag, append(result_.all.back().numbers, step.imm)});
+        if (step.code == Code::constant)
+            return add_step({step.code, step.flag, append(result_.all.back().numbers, step.imm)});
         if (visitor == current()) return known;
         visitor = current();
         if (step.code == Code::get) return known = add_get(step);
@@ -245,14 +250,16 @@ private:
         if (commutes) std::ranges::sort(step.args);
         if (const auto writer = writers_.find(step.imm); step.code == Code::load && writer != writers_.end())
             result_.shares_memories = result_.shares_memories || writer->second != current();
-        if (step.code == Code::load || step.code == Code::load_rom) step.imm = append(result_.all.back().numbers, step.imm);
+        if (step.code == Code::load || step.code == Code::load_rom)
+            step.imm = append(result_.all.back().numbers, step.imm);
         return known = add_step(std::move(step));
     }
 
     void classify() {
         std::vector<Word> signature;
         for (const Shape::Step& step : shape_.steps) {
-            signature.insert(signature.end(), {Word(step.code) << 16 | Word(step.source) << 8 | Word{step.flag}, step.imm});
+            signature.insert(signature.end(),
+                             {Word(step.code) << 16 | Word(step.source) << 8 | Word{step.flag}, step.imm});
             for (const Ref argument : step.args) signature.push_back(index_of(argument));
         }
         Repeat& repeat = result_.all.back();
@@ -272,9 +279,10 @@ private:
     const Cycle& cycle_;
     std::span<const Group> groups_;
     Repeats result_;
-    Shape shape_;                                         ///< Of the last repeat.
-    std::vector<std::pair<std::uint32_t, Ref>> steps_of_; ///< For each instruction: the last repeat to use it, and where.
-    std::map<Word, std::uint32_t> writers_;               ///< Of each memory.
+    Shape shape_; ///< Of the last repeat.
+    std::vector<std::pair<std::uint32_t, Ref>>
+        steps_of_;                          ///< For each instruction: the last repeat to use it, and where.
+    std::map<Word, std::uint32_t> writers_; ///< Of each memory.
     std::map<std::vector<Word>, std::uint32_t> shapes_;
 };
 
