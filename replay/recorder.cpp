@@ -2,6 +2,7 @@
 
 #include "replay/injections.hpp"
 #include "replay/lanes.hpp"
+#include "replay/run_engine.hpp"
 #include "runtime/batches.hpp"
 #include "state/background_writer.hpp"
 #include "state/prune.hpp"
@@ -11,6 +12,7 @@
 #include <bit>
 #include <chrono>
 #include <map>
+#include <utility>
 
 namespace replay {
 namespace {
@@ -25,14 +27,26 @@ std::vector<std::string> injections_after(std::span<const Injection> injections,
     return texts;
 }
 
+/// Sizes steps so that each takes about a millisecond.
+struct ShortSteps {
+    std::uint64_t least;
+    std::uint64_t cycles = least;
+
+    void took(Clock::duration time) {
+        using namespace std::chrono_literals;
+        if (time < 500us && cycles < 1U << 20) cycles *= 2;
+        if (time > 2ms && cycles > least) cycles /= 2;
+    }
+};
+
 /// Takes the instances of one engine from a common cycle to the stop.
 class Recorder {
 public:
-    Recorder(const Model& model, Engine& engine, std::span<const Injection> injections, const RunOptions& options,
+    Recorder(const Model& model, RunEngine& engine, std::span<const Injection> injections, const RunOptions& options,
              RunHost& host, Cycle from)
         : model_(model), engine_(engine), injections_(injections), options_(options), host_(host),
-          batches_(engine, options.batch), now_(from), flipped_until_(from), saved_(from), running_(engine.lanes()),
-          summary_{.from = from, .instances = engine.lanes()} {}
+          batches_(std::in_place, *engine, options.batch), now_(from), flipped_until_(from), saved_(from),
+          running_(engine->lanes()), summary_{.from = from, .instances = engine->lanes()} {}
 
     /// Before record_to().
     void keep_within(const File& file, std::uint64_t max_size) {
@@ -40,16 +54,9 @@ public:
     }
 
     void record_to(std::unique_ptr<RunWriter> writer, std::uint64_t interval) {
-        const EngineInfo info = engine_.info();
-        writer->add(Stretch{.from = now_,
-                            .interval = interval,
-                            .backend = info.backend,
-                            .device = info.device,
-                            .schedule = info.schedule,
-                            .build = info.build,
-                            .max_size = budget_ ? budget_->max_size() : 0});
-        writer_.emplace(std::move(writer));
         interval_ = interval;
+        writer->add(stretch());
+        writer_.emplace(std::move(writer));
     }
 
     /// After record_to(). New settings hold for the next resume even if this one simulates nothing.
@@ -65,7 +72,7 @@ public:
     /// Takes images of cycle 0, which with its injections are the first checkpoint.
     void start_with(const Engine::MakeImages& make) {
         std::atomic<bool> undone = false;
-        engine_.load_all([&](std::uint32_t first, std::uint32_t count) {
+        engine_->load_all([&](std::uint32_t first, std::uint32_t count) {
             Images images = make(first, count);
             for (std::size_t i = 0; i < images.size(); ++i) {
                 if (inject(model_, injections_, images[i])) undone = true;
@@ -77,7 +84,7 @@ public:
         checkpoint();
         // The file has its name before the design prints anything, unless that would hold up the first batch.
         constexpr std::size_t most_awaited = std::size_t{64} << 20;
-        if (images_within(*model_.layout(), most_awaited, engine_.lanes()) == engine_.lanes())
+        if (images_within(*model_.layout(), most_awaited, engine_->lanes()) == engine_->lanes())
             writer_->commit();
         else
             writer_->start_commit();
@@ -87,8 +94,8 @@ public:
     std::vector<PageKey> continue_with(const Engine::MakeImages& read) {
         const Clock::time_point start = Clock::now();
         const std::size_t pages = page_count(*model_.layout());
-        std::vector<PageKey> keys(engine_.lanes() * pages);
-        engine_.load_all([&](std::uint32_t first, std::uint32_t count) {
+        std::vector<PageKey> keys(engine_->lanes() * pages);
+        engine_->load_all([&](std::uint32_t first, std::uint32_t count) {
             Images images = read(first, count);
             hash_pages(images, std::span(keys).subspan(first * pages, count * pages));
             return images;
@@ -116,7 +123,36 @@ public:
 
 private:
     bool goes_on() const {
-        return now_ < options_.stop && running_ > 0 && !host_.wants_stop() && summary_.size_failure.empty();
+        return now_ < options_.stop && running_ > 0 && !host_.wants_stop() && summary_.size_failure.empty() &&
+               summary_.engine_failure.empty();
+    }
+
+    Stretch stretch() const {
+        const EngineInfo info = engine_->info();
+        return {.from = now_,
+                .interval = interval_,
+                .backend = info.backend,
+                .device = info.device,
+                .schedule = info.schedule,
+                .build = info.build,
+                .max_size = budget_ ? budget_->max_size() : 0};
+    }
+
+    /// A stretch starts at a checkpoint, so a change waits for one that is near. `ahead` is the distance to the next.
+    bool is_time_to_change(Clock::duration worked, std::uint64_t ahead) {
+        constexpr std::uint64_t near_steps = 20;
+        try {
+            return engine_.can_change(worked) && (ahead == 0 || ahead > near_steps * waiting_steps_.cycles);
+        } catch (const Error& error) {
+            summary_.engine_failure = error.what();
+            return false;
+        }
+    }
+
+    void change_engine() {
+        engine_.change(now_);
+        batches_.emplace(*engine_, options_.batch);
+        if (writer_) writer_->add(stretch());
     }
 
     /// Just after a checkpoint. It leaves no writer if the run is not to go on.
@@ -144,31 +180,36 @@ private:
     }
 
     void step() {
+        if (std::exchange(changes_, false)) change_engine();
         const Cycle grid = writer_ ? now_ + std::min(interval_ - now_.value % interval_, never - now_) : never;
         const Cycle injection = next_injection(injections_, now_);
         Cycle target = std::min({options_.stop, grid, injection});
         if (host_.is_live()) {
             take_live_input();
-            target = now_ + std::min(target - now_, options_.batch > 0 ? options_.batch : live_cycles_);
+            target = now_ + std::min(target - now_, options_.batch > 0 ? options_.batch : live_steps_.cycles);
         }
+        if (engine_.may_change()) target = now_ + std::min(target - now_, waiting_steps_.cycles);
 
         const Clock::time_point start = Clock::now();
         advance_to(target);
-        pace_live_batches(Clock::now() - start);
+        const Clock::duration taken = Clock::now() - start;
+        live_steps_.took(taken);
+        waiting_steps_.took(taken);
         if (now_ == injection) {
             if (running_ > 0) flipped_until_ = now_;
-            if (inject_lanes(model_, injections_, engine_, 0, engine_.lanes())) summary_.undone.insert(now_);
+            if (inject_lanes(model_, injections_, *engine_, 0, engine_->lanes())) summary_.undone.insert(now_);
             advance_to(now_); // A flip may end an instance.
         }
-        if (now_ == grid || (saved_ < now_ && wants_extra_checkpoint())) checkpoint();
+        changes_ = engine_.may_change() && goes_on() && is_time_to_change(taken, std::min(grid, options_.stop) - now_);
+        if (now_ == grid || (saved_ < now_ && (changes_ || wants_extra_checkpoint()))) checkpoint();
     }
 
     /// Stops short of the target if the host wants that, or for an extra checkpoint.
     void advance_to(Cycle target) {
-        engine_.set_stop(target);
+        engine_->set_stop(target);
         bool stopping = false;
         while (true) {
-            Batches::Step step = batches_.step();
+            Batches::Step step = batches_->step();
             running_ = step.result.running;
             summary_.instance_cycles += step.result.cycles;
             if (!step.entries.empty()) {
@@ -176,19 +217,19 @@ private:
                 if (writer_) writer_->add(std::move(step.entries));
             }
             host_.progress("simulating", static_cast<double>(summary_.instance_cycles),
-                           static_cast<double>(options_.stop - summary_.from) * engine_.lanes());
+                           static_cast<double>(options_.stop - summary_.from) * engine_->lanes());
             if (step.done()) break;
             if (stopping || !(host_.wants_stop() || wants_extra_checkpoint())) continue;
             stopping = true;
             target = furthest_cycle();
-            engine_.set_stop(target);
+            engine_->set_stop(target);
         }
         now_ = target;
     }
 
     Cycle furthest_cycle() {
         Cycle furthest;
-        for (const Identity& lane : engine_.identities()) furthest = std::max(furthest, cycle_of(lane));
+        for (const Identity& lane : engine_->identities()) furthest = std::max(furthest, cycle_of(lane));
         return furthest;
     }
 
@@ -208,8 +249,8 @@ private:
     void checkpoint() {
         if (!writer_) return;
         const Clock::time_point start = Clock::now();
-        if (!model_.tables().empty()) writer_->add(engine_.take_tables());
-        engine_.snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
+        if (!model_.tables().empty()) writer_->add(engine_->take_tables());
+        engine_->snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
         note_saved(start);
     }
 
@@ -232,19 +273,12 @@ private:
         if (writer_) writer_->add(std::move(log));
     }
 
-    /// A debugger waits for each reply, so a live batch takes about a millisecond.
-    void pace_live_batches(Clock::duration taken) {
-        using namespace std::chrono_literals;
-        if (taken < 500us && live_cycles_ < 1U << 20) live_cycles_ *= 2;
-        if (taken > 2ms && live_cycles_ > 16) live_cycles_ /= 2;
-    }
-
     RunSummary summarise(bool had_ended) {
         summary_.to = now_;
         summary_.stopped_early = running_ > 0 && now_ < options_.stop;
-        if (running_ < engine_.lanes()) {
+        if (running_ < engine_->lanes()) {
             Endings endings(model_);
-            for (const Identity& lane : engine_.identities()) endings.add(lane);
+            for (const Identity& lane : engine_->identities()) endings.add(lane);
             summary_.endings = endings.sorted();
             if (running_ == 0) summary_.to = endings.furthest();
         }
@@ -257,17 +291,19 @@ private:
     }
 
     const Model& model_;
-    Engine& engine_;
+    RunEngine& engine_;
     std::span<const Injection> injections_;
     const RunOptions& options_;
     RunHost& host_;
-    Batches batches_;
+    std::optional<Batches> batches_;
     std::optional<BackgroundWriter> writer_;
     std::optional<SizeBudget> budget_;
     std::uint64_t interval_ = 1;
-    std::uint64_t live_cycles_ = 16;
-    Cycle now_;           ///< Of every instance that runs.
-    Cycle flipped_until_; ///< No later injection has found an instance that runs.
+    ShortSteps live_steps_{.least = 16};   ///< A debugger waits for each reply.
+    ShortSteps waiting_steps_{.least = 1}; ///< Compiled code may be ready at any moment.
+    bool changes_ = false;                 ///< Whether it takes over with the next step.
+    Cycle now_;                            ///< Of every instance that runs.
+    Cycle flipped_until_;                  ///< No later injection has found an instance that runs.
     std::optional<Stretch> settings_if_idle_;
     std::uint64_t cycle_cost_ = std::max<std::uint64_t>(model_.cycle_cost(), 1);
     // Of the last checkpoint.
@@ -279,15 +315,6 @@ private:
     std::uint32_t running_;
     RunSummary summary_;
 };
-
-EngineOptions engine_options(const Model& model, const RunOptions& options, Workload work, Observer& observer,
-                             bool recorded) {
-    work.schedule = options.schedule;
-    return {.backend = resolve_backend(model, options.backend, work, observer),
-            .schedule = options.schedule,
-            .lanes = work.lanes,
-            .keep_tables = recorded};
-}
 
 } // namespace
 
@@ -303,11 +330,10 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
 }
 
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host) {
-    const std::unique_ptr<Engine> engine = model.make_engine(engine_options(
-        model, options, {.lanes = run.instances, .cycles = options.stop.value}, host, !run.file.empty()));
-    for (const LiveEntry& live : run.live) engine->feed(live.ring, {&live.entry, 1});
-    Recorder recorder(model, *engine, run.injections, options, host, {});
-    host.prepare(model);
+    RunEngine engine(model, options, {.lanes = run.instances, .cycles = options.stop.value}, !run.file.empty(), host);
+    for (const LiveEntry& live : run.live) engine.feed(live.ring, {&live.entry, 1});
+    Recorder recorder(model, engine, run.injections, options, host, {});
+    engine.prepare_host();
     if (!run.file.empty()) {
         const RunSetup setup{.model_kind = model.kind(),
                              .seed = run.seed,
@@ -334,12 +360,13 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
         throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
                     last.cycle.value);
     const std::uint64_t cycles = run.has_ended() ? 0 : options.stop - last.cycle;
-    Lanes lanes(run, engine_options(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, host, true));
-    Recorder recorder(run.model(), lanes.engine(), run.file().inputs().injections, options, host, last.cycle);
+    RunEngine engine(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, true, host);
+    for (std::uint32_t ring = 0; ring < run.live_input().size(); ++ring) engine.feed(ring, run.live_input()[ring]);
+    Recorder recorder(run.model(), engine, run.file().inputs().injections, options, host, last.cycle);
     std::vector<PageKey> keys = recorder.continue_with([&](std::uint32_t first, std::uint32_t count) {
         return run.images(last, run.first_instance() + first, count);
     });
-    host.prepare(run.model());
+    engine.prepare_host();
     recorder.keep_within(file, options.max_size.value_or(run.file().stretches().back().max_size));
     recorder.record_to(std::make_unique<RunWriter>(std::move(file), run.file(), run.model().layout(), std::move(keys)),
                        options.interval > 0 ? options.interval : run.file().stretches().back().interval);

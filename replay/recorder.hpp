@@ -40,7 +40,7 @@ struct RunOptions {
 /// The world outside a run. It is called between batches.
 class RunHost : public Observer {
 public:
-    /// The engine is ready, and nothing has been written yet.
+    /// The run is about to start, and nothing has been written yet.
     virtual void prepare(const Model& /*model*/) {}
     /// In their final order.
     virtual void receive(const RingEntries& /*entries*/) {}
@@ -61,6 +61,7 @@ struct RunSummary {
     double seconds = 0; ///< From the first batch to the last commit.
     bool stopped_early = false;
     std::string size_failure;             ///< Why the file could not be kept within its size, which stops the run.
+    std::string engine_failure;           ///< Why the interpreter had nothing to hand over to, which stops it too.
     std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
     std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.

@@ -177,6 +177,8 @@ public:
 
     /// The available backend that should finish first, compile time included.
     virtual std::string choose_backend(const Workload& work) const = 0;
+    /// Shares the ownership of this model, if "interp" can stand in for any backend while that one compiles.
+    virtual std::shared_ptr<const Model> shared_if_interpretable() const { return nullptr; }
     /// The lanes that keep a backend busy, for work that can be cut into waves of any size. More would gain nothing.
     virtual std::uint32_t filling_lanes(const std::string& backend) const;
     /// Compiles if need be. The engine may outlive the model. Throws Error if the backend is unavailable.

@@ -1,5 +1,7 @@
 #include "support/parallel.hpp"
 
+#include "support/background.hpp"
+
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -17,7 +19,8 @@ unsigned usable_cores() {
 
 void parallel_for(std::size_t count, unsigned workers, const std::function<void(std::size_t, unsigned)>& work) {
     std::atomic<std::size_t> next = 0;
-    const auto drain = [&](unsigned worker) {
+    const auto drain = [&, background = Background::current()](unsigned worker) {
+        Background::current() = background;
         try {
             for (std::size_t item = next++; item < count; item = next++) work(item, worker);
         } catch (...) {

@@ -1,11 +1,14 @@
 #include "support/process.hpp"
 
+#include "support/background.hpp"
 #include "support/error.hpp"
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sstream>
 #include <sys/wait.h>
@@ -15,7 +18,23 @@ namespace replay {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Waits for output, or its end. Meanwhile, if the work is given up, it ends the group of processes that `child` leads.
+void await_output(int pipe, pid_t child, const Background::Cleanup& cleanup) {
+    constexpr int milliseconds = 5;
+    constexpr int polite_turns = 40;
+    pollfd output{.fd = pipe, .events = POLLIN, .revents = 0};
+    for (int turns = 0; poll(&output, 1, milliseconds) <= 0;) {
+        if (cleanup.is_given_up()) kill(-child, turns++ < polite_turns ? SIGTERM : SIGKILL);
+    }
+}
+
+} // namespace
+
 ProcessResult run_process(const std::vector<std::string>& arguments, const fs::path& folder) {
+    const Background::Cleanup cleanup;
+    const bool in_background = Background::current() != nullptr;
     std::vector<std::string> copies = arguments;
     std::vector<char*> argv;
     argv.reserve(copies.size() + 1);
@@ -30,15 +49,21 @@ ProcessResult run_process(const std::vector<std::string>& arguments, const fs::p
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
     if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    if (in_background) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     pid_t child = 0;
-    const int failure = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
+    const int failure = posix_spawnp(&child, argv[0], &actions, &attributes, argv.data(), environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
 
     ProcessResult result;
     std::array<char, 4096> block{};
-    while (const ssize_t count = read(ends[0], block.data(), block.size())) {
-        if (count < 0 && errno != EINTR) break;
+    while (failure == 0) {
+        if (in_background) await_output(ends[0], child, cleanup);
+        const ssize_t count = read(ends[0], block.data(), block.size());
+        if (count == 0 || (count < 0 && errno != EINTR)) break;
         if (count > 0) result.output.append(block.data(), static_cast<std::size_t>(count));
     }
     close(ends[0]);

@@ -38,6 +38,7 @@ public:
         if (!printed.empty() && output_failure_.empty()) print(printed);
     }
 
+    void note(const std::string& line) override { console().note(line); }
     void warn(const std::string& line) override { console().warn(line); }
     bool is_live() const override { return links_->is_open(); }
     std::vector<LiveEntry> poll() override {
@@ -154,6 +155,11 @@ Exit host_simulation(const RunOptions& options, const HostedRun& run,
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), run);
     if (summary.stopped_early) suggest_resume(summary, run.file, options.stop);
+    if (!summary.engine_failure.empty()) {
+        console().error(summary.engine_failure);
+        console().note("`--backend interp` needs no compiler");
+        return Exit::stopped;
+    }
     if (!summary.size_failure.empty()) {
         console().error(summary.size_failure + "; the run is committed, and `resume` takes another --max-size");
         return Exit::stopped;

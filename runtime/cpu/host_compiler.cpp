@@ -1,6 +1,7 @@
 #include "runtime/cpu/host_compiler.hpp"
 
 #include "runtime/compile_cache.hpp"
+#include "support/background.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
@@ -81,6 +82,7 @@ std::string HostCompiler::build(const kernels::Kernel& kernel) const {
 
 std::string HostCompiler::compile(const kernels::Kernel& kernel) const {
     const std::vector<std::string>& units = kernel.units;
+    const Background::Cleanup cleanup;
     const TemporaryFolder folder;
     std::vector<std::string> link{"-shared", "-o", "kernel.so"};
     for (std::size_t i = 0; i < units.size(); ++i) link.push_back(std::format("unit{}.o", i));

@@ -60,7 +60,7 @@ EndReport explain_loop(const Netlist& netlist, std::uint32_t reg) {
             .source = netlist.source(origin)};
 }
 
-class DesignModel final : public Model {
+class DesignModel final : public Model, public std::enable_shared_from_this<DesignModel> {
 public:
     explicit DesignModel(std::shared_ptr<const PlacedDesign> design)
         : design_(std::move(design)), netlist_(design_->netlist), backends_(design_), ring_text_(netlist_),
@@ -117,6 +117,7 @@ public:
     }
 
     std::string choose_backend(const Workload& work) const override { return backends_.choose(work); }
+    std::shared_ptr<const Model> shared_if_interpretable() const override { return weak_from_this().lock(); }
     std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
         if (options.taps.empty()) return backends_.make_engine(options);
         return DesignBackends(probe()->tapped(options)).make_engine(options);
