@@ -14,6 +14,7 @@ dependencies:
   - capnproto=1.5.0
   - cli11=2.7.2
   - cuda-nvrtc=13.0.88
+  - hip-runtime-amd=6.3.3
   - indicators=2.3
   - libboost-headers=1.91.0
   - libvulkan-headers=1.4.341.0
@@ -43,7 +44,7 @@ dependencies:
   - clang-tools=22.1.0
   - mypy=1.20.0
   - ruff=0.16.9
-  # Third-party RTL and an independent waveform reader. ./dev installs these without their dependencies.
+  # Third-party RTL, an independent waveform reader and AMD's declarations of HIP. ./dev installs these without their dependencies.
   - pip
   - pip:
       - lambdalib==0.13.2
@@ -53,3 +54,5 @@ dependencies:
       - pythondata-cpu-serv==1.2.0.post146
       - pythondata-cpu-vexriscv==1.0.1.post407
       - pywellen==0.25.7
+      - rocm-bindings-core==10.0.0.0.1.2
+      - rocm-bindings-hip==10.0.0.0.1.2

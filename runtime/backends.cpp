@@ -3,6 +3,8 @@
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cuda/cuda_driver.hpp"
 #include "runtime/cuda/nvrtc.hpp"
+#include "runtime/hip/hip_driver.hpp"
+#include "runtime/hip/hiprtc.hpp"
 #include "runtime/webgpu/webgpu_driver.hpp"
 #include "support/error.hpp"
 
@@ -24,8 +26,6 @@ struct GpuBackend {
     double slowdown = 1;
 };
 
-std::vector<GpuDevice> not_built() { throw Error("this version of replay does not have it"); }
-
 /// In the order in which `auto` prefers them.
 constexpr std::array gpu_backends{
     GpuBackend{.name = "cuda",
@@ -34,7 +34,11 @@ constexpr std::array gpu_backends{
                .compiler = make_nvrtc,
                .example_target = "cuda:sm_90"},
 
-    GpuBackend{.name = "hip", .devices = not_built},
+    GpuBackend{.name = "hip",
+               .devices = hip_devices,
+               .open = open_hip,
+               .compiler = make_hiprtc,
+               .example_target = "hip:gfx942"},
 
     GpuBackend{.name = "webgpu",
                .devices = webgpu_devices,

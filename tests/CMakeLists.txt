@@ -15,3 +15,4 @@ foreach(call pread pwrite ftruncate fdatasync fsync rename renameat2)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(vendors)

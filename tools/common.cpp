@@ -27,6 +27,23 @@ Option names_option() {
         .name = "NAME", .value = "NAME", .help = "Signals, memory entries or globs; by default all", .repeats = true};
 }
 
+void add_device_option(Command& command) {
+    const auto backend = std::ranges::find(command.options, "--backend", &Option::name);
+    if (backend == command.options.end()) return;
+    command.options.insert(
+        backend + 1,
+        {.name = "--device", .value = "N", .help = "The GPU, as `replay backends` numbers them; 0 by default"});
+}
+
+void apply_device_option(const Arguments& arguments) {
+    const auto number = static_cast<unsigned>(arguments.number("--device", 0, INT32_MAX).value_or(0));
+    use_device(number);
+    if (arguments.text("--backend", "auto") != "auto") return;
+    const auto has_it = [&](const BackendStatus& backend) { return number < backend.devices.size(); };
+    if (std::ranges::none_of(list_backends(), has_it))
+        throw Error("no backend has a device {}; `replay backends` lists them", number);
+}
+
 std::string backend_of(const Arguments& arguments) {
     std::string backend = arguments.text("--backend", "auto");
     if (backend != "auto") require_backend(backend);

@@ -14,6 +14,11 @@ Option json_option();
 Option instance_option();
 Option names_option();
 
+/// Gives --device to a command that has --backend.
+void add_device_option(Command& command);
+/// Acts on that option. Throws Error if `auto` has no such device.
+void apply_device_option(const Arguments& arguments);
+
 /// The value of --backend. Throws Error if it names one that is not available.
 std::string backend_of(const Arguments& arguments);
 

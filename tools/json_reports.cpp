@@ -16,11 +16,27 @@ std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::e
 
 } // namespace
 
-std::string backends_json(const std::vector<BackendStatus>& backends) {
-    Json list = Json::array();
-    for (const BackendStatus& backend : backends)
-        list.push_back({{"name", backend.name}, {"available", backend.available}, {"detail", backend.detail}});
-    return line_of({{"backends", list}});
+std::string backends_json(const std::vector<BackendStatus>& backends, std::span<const DeviceTest> tests) {
+    Json json{{"backends", Json::array()}};
+    for (const BackendStatus& backend : backends) {
+        Json devices = Json::array();
+        for (const GpuDevice& device : backend.devices)
+            devices.push_back({{"name", device.name}, {"software", device.is_software}});
+        json["backends"].push_back({{"name", backend.name},
+                                    {"available", backend.available},
+                                    {"detail", backend.detail},
+                                    {"devices", devices}});
+    }
+    for (const DeviceTest& test : tests) {
+        for (const SelfTestCheck& check : test.checks) {
+            json["checks"].push_back({{"backend", test.backend},
+                                      {"device", test.device ? Json(*test.device) : Json()},
+                                      {"name", check.name},
+                                      {"result", name_of(check.result)},
+                                      {"detail", check.detail}});
+        }
+    }
+    return line_of(json);
 }
 
 std::string info_json(const Run& run, std::span<const EndGroup> endings) {

@@ -5,10 +5,11 @@
 #include "replay/signals.hpp"
 #include "replay/verify.hpp"
 #include "runtime/backends.hpp"
+#include "runtime/self_test/self_test.hpp"
 
 namespace replay {
 
-std::string backends_json(const std::vector<BackendStatus>& backends);
+std::string backends_json(const std::vector<BackendStatus>& backends, std::span<const DeviceTest> tests = {});
 std::string info_json(const Run& run, std::span<const EndGroup> endings);
 std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
                       std::span<const Bits> values);

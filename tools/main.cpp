@@ -1,5 +1,6 @@
 #include "state/file.hpp"
-#include "tools/command.hpp"
+#include "support/background.hpp"
+#include "tools/common.hpp"
 #include "tools/console.hpp"
 
 #include <CLI/CLI.hpp>
@@ -32,10 +33,11 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
 }
 
 Exit dispatch(int argc, char** argv) {
-    const std::vector<Command> commands{compile_command(), run_command(),     resume_command(), fork_command(),
-                                        info_command(),    show_command(),    log_command(),    wave_command(),
-                                        verify_command(),  find_command(),    bisect_command(), repair_command(),
-                                        prune_command(),   backends_command()};
+    std::vector<Command> commands{compile_command(), run_command(),     resume_command(), fork_command(),
+                                  info_command(),    show_command(),    log_command(),    wave_command(),
+                                  verify_command(),  find_command(),    bisect_command(), repair_command(),
+                                  prune_command(),   backends_command()};
+    std::ranges::for_each(commands, add_device_option);
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
     app.set_version_flag("--version", "replay " REPLAY_VERSION);
     app.require_subcommand(0, 1);
@@ -56,8 +58,11 @@ Exit dispatch(int argc, char** argv) {
         return Exit::stopped;
     }
     for (const Command& command : commands) {
-        if (app.got_subcommand(command.name))
-            return command.run(arguments_of(*app.get_subcommand(command.name), command));
+        if (!app.got_subcommand(command.name)) continue;
+        const Arguments arguments = arguments_of(*app.get_subcommand(command.name), command);
+        if (std::ranges::count(command.options, "--device", &Option::name) != 0 && arguments.has("--device"))
+            apply_device_option(arguments);
+        return command.run(arguments);
     }
     std::cerr << app.help();
     return Exit::stopped;
@@ -76,12 +81,7 @@ void fill_closed_streams() {
     }
 }
 
-} // namespace
-} // namespace replay
-
-int main(int argc, char** argv) {
-    using namespace replay;
-    fill_closed_streams();
+int run_program(int argc, char** argv) {
     try {
         const Exit exit = dispatch(argc, argv);
         console().flush();
@@ -94,4 +94,16 @@ int main(int argc, char** argv) {
         console().error(error.what());
     }
     return status_for(Exit::stopped, {argv, argv + argc});
+}
+
+} // namespace
+} // namespace replay
+
+int main(int argc, char** argv) {
+    replay::fill_closed_streams();
+    const int status = replay::run_program(argc, argv);
+    if (!replay::Background::any_left()) return status;
+    // Code is being made that nothing needs any more.
+    std::fflush(nullptr);
+    std::_Exit(status);
 }

@@ -34,7 +34,7 @@ void add_program(Kernel& kernel, Program program, const Target& target, std::str
     const Functions functions = emit_functions(program, target, tuning, name, kernel.rom);
     kernel.units[0] += functions.run;
     for (const std::string& parts : functions.parts) {
-        if (target.language == Language::wgsl)
+        if (target.language == Language::wgsl || target.unit_size == one_unit)
             kernel.units[0] += parts;
         else
             kernel.units.push_back(prelude(kernel, target) + parts);

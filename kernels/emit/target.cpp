@@ -32,6 +32,16 @@ Target cuda_target() {
             .large = {.least_guarded = 40, .steady_percent = 75}};
 }
 
+// CUDA's thresholds, for want of trials. hipRTC makes all machine code in one pass, however the source comes, and AMD's
+// 32-bit multiplier has a quarter of the logic unit's rate.
+Target hip_target() {
+    Target target = cuda_target();
+    target.dialect.front() = "hip.inc";
+    target.unit_size = one_unit;
+    target.small.multiplied_percent = 0;
+    return target;
+}
+
 Target webgpu_target() {
     Target target = cuda_target();
     target.dialect = {"words.wgsl", "flags.wgsl"};

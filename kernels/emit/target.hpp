@@ -39,12 +39,16 @@ struct Target {
     bool operator==(const Target&) const = default;
 };
 
+/// The Target::unit_size of a compiler that cannot link.
+inline constexpr std::uint32_t one_unit = UINT32_MAX;
+
 /// The lanes that a thread runs as four AVX-512 vectors, with each flag of them all in one integer register.
 inline constexpr std::uint32_t phased_group = 64;
 
 /// One lane a thread, or `group` of them in vector registers.
 Target cpu_target(std::uint32_t group);
 Target cuda_target();
+Target hip_target();
 Target webgpu_target();
 
 } // namespace replay::kernels

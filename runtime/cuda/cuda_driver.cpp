@@ -22,6 +22,7 @@ constexpr int input_cubin = 0;
 
 /// As cuda.h declares them.
 struct CudaApi : DriverApi {
+    Call<int*> version = library["cuDriverGetVersion"];
     Call<int, const char**> get_error_text = library["cuGetErrorString"];
     Call<void**, int> retain_context = library["cuDevicePrimaryCtxRetain"];
     Call<void*> set_context = library["cuCtxSetCurrent"];

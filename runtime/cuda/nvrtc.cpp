@@ -62,8 +62,10 @@ std::vector<GpuSource> Nvrtc::sources_of(std::span<const std::string> units) con
     return sources;
 }
 
-std::vector<std::string> Nvrtc::flags_for(const GpuSource& source) const {
-    return {"--gpu-architecture=" + architecture_, "--std=c++17", "-w", std::format("--fmad={}", source.fuses_floats)};
+GpuSource Nvrtc::completed(GpuSource source) const {
+    source.flags.insert(source.flags.begin(), {"--gpu-architecture=" + architecture_, "--std=c++17", "-w",
+                                               std::format("--fmad={}", source.fuses_floats)});
+    return source;
 }
 
 std::unique_ptr<GpuCompiler> make_nvrtc(const std::string& architecture) {

@@ -18,7 +18,7 @@ public:
 
 private:
     std::vector<GpuSource> sources_of(std::span<const std::string> units) const override;
-    std::vector<std::string> flags_for(const GpuSource& source) const override;
+    GpuSource completed(GpuSource source) const override;
 
     std::string architecture_;
     int major_ = 0;

@@ -35,8 +35,12 @@ std::uint64_t DesignBackends::cycle_cost() const {
     return cost;
 }
 
-kernels::Kernel DesignBackends::generate(const kernels::Target& target, std::span<const std::uint32_t> tracked,
+kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const std::uint32_t> tracked,
                                          bool keep_tables) const {
+    if (splits_) {
+        target.most_whole = 0;
+        target.part_size = 100;
+    }
     if (!tracked.empty() || (keep_tables && !design_->netlist.tables.empty()))
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
     const std::scoped_lock lock(mutex_);

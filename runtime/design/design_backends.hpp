@@ -11,7 +11,9 @@ namespace replay {
 /// Puts a design on a backend. Its calls are those of Model.
 class DesignBackends {
 public:
-    explicit DesignBackends(std::shared_ptr<const PlacedDesign> design) : design_(std::move(design)) {}
+    /// With `splits`, even a small design gets the code of a large one.
+    explicit DesignBackends(std::shared_ptr<const PlacedDesign> design, bool splits = false)
+        : design_(std::move(design)), splits_(splits) {}
 
     std::uint64_t cycle_cost() const;
     std::string choose(const Workload& work) const;
@@ -19,11 +21,12 @@ public:
     void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& emit_folder) const;
 
 private:
-    kernels::Kernel generate(const kernels::Target& target, std::span<const std::uint32_t> tracked = {},
+    kernels::Kernel generate(kernels::Target target, std::span<const std::uint32_t> tracked = {},
                              bool keep_tables = false) const;
     kernels::Target cpu_target(std::uint32_t lanes) const;
 
     std::shared_ptr<const PlacedDesign> design_;
+    bool splits_;
     DesignSpreader spreader_{*design_, cycle_cost()};
     mutable std::mutex mutex_;
     mutable std::optional<kernels::Program> untracked_;

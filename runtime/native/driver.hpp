@@ -23,7 +23,6 @@ struct DriverApi {
     std::uint32_t attribute_of(int device, int attribute) const;
 
     Call<unsigned> init = find("cuInit", "hipInit");
-    Call<int*> version = find("cuDriverGetVersion", "hipRuntimeGetVersion");
     Call<int*> count_devices = find("cuDeviceGetCount", "hipGetDeviceCount");
     Call<int*, int> get_device = find("cuDeviceGet", "hipDeviceGet");
     Call<char*, int, int> device_name = find("cuDeviceGetName", "hipDeviceGetName");
@@ -50,16 +49,16 @@ struct DriverApi {
 
 /// The numbers that both vendors give the same meaning.
 namespace native {
-inline constexpr int out_of_memory = 2;
-inline constexpr int old_driver = 35;
-inline constexpr int no_device = 100;
-inline constexpr int no_code_for_device = 209;
-inline constexpr int memory_fault = 214;
-inline constexpr int illegal_address = 700;
-inline constexpr int launch_timeout = 702;
-inline constexpr int launch_failure = 719;
-inline constexpr int unknown_failure = 999;
-inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr int out_of_memory = 2;            // hipErrorOutOfMemory
+inline constexpr int old_driver = 35;              // hipErrorInsufficientDriver
+inline constexpr int no_device = 100;              // hipErrorNoDevice
+inline constexpr int no_code_for_device = 209;     // hipErrorNoBinaryForGpu
+inline constexpr int memory_fault = 214;           // hipErrorECCNotCorrectable
+inline constexpr int illegal_address = 700;        // hipErrorIllegalAddress
+inline constexpr int launch_timeout = 702;         // hipErrorLaunchTimeOut
+inline constexpr int launch_failure = 719;         // hipErrorLaunchFailure
+inline constexpr int unknown_failure = 999;        // hipErrorUnknown
+inline constexpr unsigned stream_non_blocking = 1; // hipStreamNonBlocking
 } // namespace native
 
 /// One device, for all its queues. Any thread may use it.

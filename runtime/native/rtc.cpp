@@ -56,18 +56,13 @@ bool Rtc::has_built(std::span<const std::string> units) const {
 
 bool Rtc::has_compiled(const GpuSource& source) const { return compile_cache::has(recipe(source)); }
 
-std::vector<std::string> Rtc::all_flags(const GpuSource& source) const {
-    std::vector<std::string> flags = flags_for(source);
-    flags.insert(flags.end(), source.flags.begin(), source.flags.end());
-    return flags;
-}
-
-std::string Rtc::recipe(const GpuSource& source) const {
+std::string Rtc::recipe(const GpuSource& given) const {
+    const GpuSource source = completed(given);
     std::string text = description();
     const auto add = [&](char kind, const std::string& part) {
         text += std::format("\n{}{} {}", kind, part.size(), part);
     };
-    for (const std::string& flag : all_flags(source)) add('f', flag);
+    for (const std::string& flag : source.flags) add('f', flag);
     for (const std::string& kernel : source.kernels) add('k', kernel);
     for (const auto& [name, header] : source.headers) {
         add('n', name);
@@ -78,7 +73,8 @@ std::string Rtc::recipe(const GpuSource& source) const {
     return text;
 }
 
-std::string Rtc::run_compiler(const GpuSource& source) const {
+std::string Rtc::run_compiler(const GpuSource& given) const {
+    const GpuSource source = completed(given);
     const RtcApi& api = *api_;
     std::vector<const char*> names;
     std::vector<const char*> headers;
@@ -92,12 +88,11 @@ std::string Rtc::run_compiler(const GpuSource& source) const {
     const std::shared_ptr<void> owner(program, [&](void* done) { api.destroy(&done); });
     for (const std::string& kernel : source.kernels) api.check(api.add_name(program, kernel.c_str()));
 
-    const std::vector<std::string> flags = all_flags(source);
-    std::vector<const char*> arguments(flags.size());
-    std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
+    std::vector<const char*> arguments(source.flags.size());
+    std::ranges::transform(source.flags, arguments.begin(), &std::string::c_str);
     if (api.compile(program, static_cast<int>(arguments.size()), arguments.data()) != 0) {
         throw Error("{} could not compile {}:\n{}", api.name(),
-                    source.name == GpuSource().name ? "the generated code" : source.name, log_of(api, program));
+                    given.name == GpuSource().name ? "the generated code" : given.name, log_of(api, program));
     }
     std::string entry;
     for (const std::string& kernel : source.kernels) {

@@ -48,13 +48,12 @@ protected:
 
     /// One for each object of a generated program.
     virtual std::vector<GpuSource> sources_of(std::span<const std::string> units) const = 0;
-    /// All but the source's own.
-    virtual std::vector<std::string> flags_for(const GpuSource& source) const = 0;
+    /// As the library gets it, with all its flags.
+    virtual GpuSource completed(GpuSource source) const = 0;
 
 private:
-    std::vector<std::string> all_flags(const GpuSource& source) const;
-    std::string recipe(const GpuSource& source) const;
-    std::string run_compiler(const GpuSource& source) const;
+    std::string recipe(const GpuSource& given) const;
+    std::string run_compiler(const GpuSource& given) const;
 
     const RtcApi* api_;
 };

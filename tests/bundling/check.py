@@ -22,6 +22,10 @@ from harness.rtl import ROOT
 CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
 SANITIZER = ("compute-sanitizer", "--error-exitcode", "99")
+# With this, `hip` runs on the NVIDIA GPU. See tests/vendors/forwarded.cpp.
+FORWARDED = {"ROCM_PATH": str(ROOT / "forwarded")}
+HIP_TESTS = "*on hip,*over hip,HIP gives*"
+SHARDS = 12
 
 Checks = dict[str, Callable[[Replay], None]]
 
@@ -32,7 +36,7 @@ def expect(got: object, expected: object) -> None:
 
 
 def run_to_success(command: tuple[object, ...], replay: Replay) -> str:
-    result = run(*command, cwd=replay.folder, status=None, timeout=replay.timeout)
+    result = run(*command, cwd=replay.folder, env=replay.env, status=None, timeout=replay.timeout)
     if result.returncode != 0:
         raise AssertionError(f"exit status {result.returncode}\n{(result.stdout + result.stderr)[-3000:]}")
     return result.stdout
@@ -40,7 +44,7 @@ def run_to_success(command: tuple[object, ...], replay: Replay) -> str:
 
 def run_tests(command: tuple[object, ...], replay: Replay) -> None:
     totals = re.findall(r"^(?:All tests passed|test cases:).*", run_to_success(command, replay), re.MULTILINE)
-    print(f"{Path(str(command[-1])).name}:", *totals)
+    print(f"{next(word.name for word in command if isinstance(word, Path))}:", *totals)
 
 
 def prints_as_expected(design: Path, backend: str, replay: Replay) -> None:
@@ -65,7 +69,7 @@ def boots_zephyr(backend: str, replay: Replay) -> None:
 
 
 def sorts(backend: str, replay: Replay) -> None:
-    instances, cycles = 1025 if backend == "cuda" else 33, 150_000
+    instances, cycles = 1025 if backend in ("cuda", "hip") else 33, 150_000
     design = ROOT / "examples/picorv32.design"
     replay("run", design, "--cycles", cycles, "--instances", instances, "--backend", backend, "-o", "run.ckpt")
     for seed in (0, 31, 32, instances - 1):
@@ -74,9 +78,25 @@ def sorts(backend: str, replay: Replay) -> None:
         expect(outputs["result"], sorter.after_rounds(seed, outputs["rounds"]).result)
 
 
-def sanitized_run(design: Path, cycles: int, replay: Replay) -> None:
-    options = ("--cycles", cycles, "--instances", 33, "--backend", "cuda", "-o", "run.ckpt")
+def sanitized_run(design: Path, cycles: int, backend: str, replay: Replay) -> None:
+    options = ("--cycles", cycles, "--instances", 33, "--backend", backend, "-o", "run.ckpt")
     run_to_success((*SANITIZER, "replay", "run", design, *options), replay)
+
+
+def tests_itself(backend: str, replay: Replay) -> None:
+    run_to_success(("replay", "backends", "--self-test", "--backend", backend), replay)
+
+
+def relays(design: Path, replay: Replay) -> None:
+    backends = ["cpu", "cuda", "webgpu", "hip", "interp"]
+    stops = [EXAMPLE_CYCLES * (i + 1) // len(backends) for i in range(len(backends))]
+    replay("run", design, "--cycles", stops[0], "--backend", backends[0], "-o", "run.ckpt")
+    for backend, stop in zip(backends[1:], stops[1:], strict=True):
+        replay("resume", "run.ckpt", "--cycles", stop, "--backend", backend)
+    expect(list(replay.digests("run.ckpt")), json.loads(design.with_suffix(".json").read_text()))
+    stretches = replay.json("info", "run.ckpt")["stretches"]
+    expect([stretch["backend"] for stretch in stretches], backends)
+    print(f"{design.stem}:", ", ".join(f"{stretch['backend']} on {stretch['device']}" for stretch in stretches))
 
 
 def designs(folder: str) -> list[Path]:
@@ -105,26 +125,58 @@ def example_checks(backends: list[str]) -> Checks:
     return checks
 
 
+def sanitized_designs(backend: str) -> Checks:
+    checks: Checks = {d.stem: partial(sanitized_run, d, 2000, backend) for d in designs("examples")}
+    return checks | {d.stem: partial(sanitized_run, d, CASE_CYCLES, backend) for d in designs("conformance")}
+
+
 def sanitizer_checks(_backends: list[str]) -> Checks:
-    checks: Checks = {"runtime_tests": partial(run_tests, (*SANITIZER, ROOT / "bin/runtime_tests"))}
-    checks |= {design.stem: partial(sanitized_run, design, 2000) for design in designs("examples")}
-    return checks | {design.stem: partial(sanitized_run, design, CASE_CYCLES) for design in designs("conformance")}
+    return {"runtime_tests": partial(run_tests, (*SANITIZER, ROOT / "bin/runtime_tests")), **sanitized_designs("cuda")}
 
 
-def passes(name: str, check: Callable[[Replay], None]) -> bool:
+def hip_tests(*prefix: str) -> Checks:
+    command = (
+        *prefix,
+        ROOT / "bin/runtime_tests",
+        HIP_TESTS,
+        "--order",
+        "decl",
+        "--shard-count",
+        SHARDS,
+        "--shard-index",
+    )
+    return {f"engine tests, part {i}": partial(run_tests, (*command, i)) for i in range(SHARDS)}
+
+
+def hip_checks(_backends: list[str]) -> Checks:
+    checks: Checks = {"self-test": partial(tests_itself, "hip"), **hip_tests(), "sweep": partial(sorts, "hip")}
+    return checks | {d.stem: partial(verifies, d, "hip") for d in designs("examples")} | conformance_checks(["hip"])
+
+
+def hip_sanitizer_checks(_backends: list[str]) -> Checks:
+    return hip_tests(*SANITIZER) | sanitized_designs("hip")
+
+
+def relay_checks(_backends: list[str]) -> Checks:
+    """An example that ends early would never reach the later backends."""
+    lasting = [d for d in designs("examples") if json.loads(d.with_suffix(".json").read_text())[0] == EXAMPLE_CYCLES]
+    return {design.stem: partial(relays, design) for design in lasting}
+
+
+def passes(env: dict[str, str], name: str, check: Callable[[Replay], None]) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            check(Replay(Path(scratch), timeout=300))
+            check(Replay(Path(scratch), env, timeout=300))
         except (AssertionError, ProgramError, OSError, subprocess.TimeoutExpired) as error:
             print(f"FAILED {name}: {error}")
             return False
     return True
 
 
-def run_checks(make_checks: Callable[[list[str]], Checks]) -> bool:
+def run_checks(make_checks: Callable[[list[str]], Checks], env: dict[str, str] | None = None) -> bool:
     checks = make_checks(Replay().available_backends())
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = sum(pool.map(passes, checks, checks.values()))
+        passed = sum(pool.map(partial(passes, env or {}), checks, checks.values()))
     print(f"{passed} of {len(checks)} checks pass")
     return passed == len(checks) > 0
 
@@ -138,6 +190,9 @@ STAGES: dict[str, Callable[..., bool]] = {
     "conformance": partial(run_checks, conformance_checks),
     "examples": partial(run_checks, example_checks),
     "sanitizer": partial(run_checks, sanitizer_checks),
+    "hip": partial(run_checks, hip_checks, FORWARDED),
+    "hip-sanitizer": partial(run_checks, hip_sanitizer_checks, FORWARDED),
+    "relay": partial(run_checks, relay_checks, FORWARDED),
     "random": partial(run_module, "campaigns", "random", "--prepared", ROOT / "random"),
     "bench": partial(run_module, "bench", "--prebuilt", ROOT / "prebuilt"),
 }
@@ -145,10 +200,12 @@ STAGES: dict[str, Callable[..., bool]] = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="check", epilog="A last stage of random or bench takes its own options.")
-    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(STAGES)}; default: all but sanitizer and random")
+    parser.add_argument(
+        "stages", nargs="*", help=f"any of {', '.join(STAGES)}; default: all but the sanitizers and random"
+    )
     words = sys.argv[1:]
     split = next((i for i, word in enumerate(words) if i > 0 and word.startswith("-")), len(words))
-    stages = parser.parse_args(words[:split]).stages or ["tests", "conformance", "examples", "bench"]
+    stages = parser.parse_args(words[:split]).stages or ["tests", "conformance", "examples", "hip", "relay", "bench"]
     if not set(stages) <= set(STAGES) or (words[split:] and stages[-1] not in ("random", "bench")):
         parser.error("unknown stage or option")
     print(Replay()("backends").stdout, end="")

@@ -30,6 +30,12 @@ def copy_binary(binary: Path, folder: str) -> None:
             copy_binary(library, "lib")
 
 
+def add_forwarded_rocm() -> None:
+    """Its links stay links, so that it is loaded once."""
+    folder = shutil.copytree(ROOT / "build/forwarded", BUNDLE / "forwarded", symlinks=True)
+    run("strip", (folder / "lib/libhiprtc.so.6").resolve())
+
+
 def add_conformance_case(source: Path) -> None:
     """A case with no output of its own gets the interpreter's, which the tests compare with Icarus."""
     design = BUNDLE / "conformance" / f"{source.stem}.design"
@@ -73,6 +79,7 @@ def main() -> None:
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(add_conformance_case, ROOT.glob("tests/conformance/*/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
+    add_forwarded_rocm()
     add_benchmark()
     if args.random:
         shutil.copytree(args.random, BUNDLE / "random")

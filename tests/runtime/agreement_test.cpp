@@ -74,6 +74,7 @@ TEST_CASE("AVX2 C++ gives the interpreter's bytes") { compare_both_shapes("cpu",
 TEST_CASE("AVX-512 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 16); }
 TEST_CASE("AVX-512 C++ in phases gives the interpreter's bytes") { compare_both_shapes("cpu", 64); }
 TEST_CASE("CUDA gives the interpreter's bytes") { compare_both_shapes("cuda", 32); }
+TEST_CASE("HIP gives the interpreter's bytes") { compare_both_shapes("hip", 32); }
 
 TEST_CASE("a lane that is spread over an emulated GPU gives the interpreter's bytes") { compare_spread("emulated"); }
 TEST_CASE("a lane that is spread over cuda gives the interpreter's bytes") { compare_spread("cuda"); }

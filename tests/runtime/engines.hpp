@@ -31,6 +31,7 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
+    TEST_CASE(name ", on hip") { function({"hip", 32}); }                                                              \
     TEST_CASE(name ", spread over an emulated GPU") { function(spread_kind("emulated")); }                             \
     TEST_CASE(name ", spread over cuda") { function(spread_kind("cuda")); }                                            \
     TEST_CASE(name ", spread over hip") { function(spread_kind("hip")); }                                              \

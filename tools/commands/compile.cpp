@@ -11,6 +11,15 @@ namespace fs = std::filesystem;
 
 namespace {
 
+/// Targets of one backend write files of the same names, so each of those gets a folder, such as `hip-gfx942`.
+fs::path emit_folder(const fs::path& given, std::string target, const std::vector<std::string>& targets) {
+    const std::string backend = target.substr(0, target.find(':')) + ':';
+    const auto is_rival = [&](const std::string& other) { return other != target && other.starts_with(backend); };
+    if (given.empty() || std::ranges::none_of(targets, is_rival)) return given;
+    std::ranges::replace(target, ':', '-');
+    return given / target;
+}
+
 Exit compile(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
     if (fs::exists(output) && !is_design_file(start_of_file(output)))
@@ -22,7 +31,8 @@ Exit compile(const Arguments& arguments) {
     const std::shared_ptr<const Model> model = load_source(arguments);
     std::vector<std::string> targets = arguments.all("--for");
     if (targets.empty() && arguments.has("--emit")) targets.emplace_back("cpu");
-    for (const std::string& target : targets) model->precompile(target, schedule, arguments.text("--emit"));
+    for (const std::string& target : targets)
+        model->precompile(target, schedule, emit_folder(arguments.text("--emit"), target, targets));
     write_file(output, model->stored_form());
 
     const Layout& layout = *model->layout();
@@ -42,7 +52,7 @@ Command compile_command() {
                 {.name = "-o,--output", .value = "FILE", .help = "The design file", .required = true},
                 {.name = "--for",
                  .value = "TARGET",
-                 .help = "Also compile for cpu or cuda:sm_90 into the cache; no GPU is needed",
+                 .help = "Also compile for cpu, cuda:sm_90 or hip:gfx942 into the cache; no GPU is needed",
                  .repeats = true},
                 schedule_option(),
                 {.name = "--emit", .value = "DIR", .help = "Write the generated source and objects to this folder"},

@@ -1,12 +1,12 @@
-#include "tests/runtime/random_netlist.hpp"
+#include "runtime/self_test/random_netlist.hpp"
 
-#include "tests/runtime/sketch.hpp"
+#include "runtime/self_test/sketch.hpp"
 
 #include <algorithm>
 #include <array>
 #include <random>
 
-namespace replay::test {
+namespace replay {
 namespace {
 
 class Generator {
@@ -211,4 +211,4 @@ Netlist random_netlist(std::uint64_t seed, const Ingredients& ingredients) {
     return Generator(seed, ingredients).generate();
 }
 
-} // namespace replay::test
+} // namespace replay
