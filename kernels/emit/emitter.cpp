@@ -223,6 +223,8 @@ private:
             return std::format("SPREAD({}, {})", args[0], args[1]);
         if (instruction.code == Code::select && !instruction.flag && takes_multiplier())
             return std::format("SELECT_BY_PRODUCT({}, {}, {})", args[0], args[1], args[2]);
+        if (instruction.code == Code::guard && instruction.args.size() == 2)
+            args[0] = std::format("USUALLY({}, {})", args[0], args[1]);
         if (instruction.code == Code::equal) return equality(index, args[0], args[1]);
         if (target_.resumable && is_loop_mark(instruction.code)) return steps_.pass(index, args[0]);
         const std::string_view own = in_wgsl_ ? wgsl::pattern_of(instruction) : std::string_view();
@@ -231,21 +233,32 @@ private:
     }
 
     void start_part(std::uint32_t index) {
-        if (parts_.empty() || index - unit_start_ > target_.unit_size) {
-            parts_.emplace_back();
-            unit_start_ = index;
-        }
-        out_ = &parts_.back();
+        const bool is_inner = !open_parts_.empty();
+        if (is_inner) *out_ += std::format("CALL_PART({}{})\n", name_, index);
+        out_ = &open_parts_.emplace_back();
+        last_start_ = index;
         if (in_wgsl_) {
             run_ += std::format("{}{}();\n", name_, index);
             *out_ += std::format("fn {}{}() {{\n", name_, index);
             return;
         }
-        declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
-        run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
+        if (!is_inner) {
+            declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
+            run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
+        }
         only_flags_ = program_.code[index].imm != 0;
         *out_ +=
             std::format("PART void {}{}(Lane& shared) {{\nBEGIN_{}\n", name_, index, only_flags_ ? "FLAGS" : "WORDS");
+    }
+
+    void end_part() {
+        if (parts_.empty() || last_start_ - unit_start_ > target_.unit_size) {
+            parts_.emplace_back();
+            unit_start_ = last_start_;
+        }
+        parts_.back() += open_parts_.back() + (only_flags_ || in_wgsl_ ? "}\n" : "END_WORDS\n}\n");
+        open_parts_.pop_back();
+        out_ = open_parts_.empty() ? &run_ : &open_parts_.back();
     }
 
     void write(std::uint32_t index) {
@@ -254,8 +267,7 @@ private:
         if (instruction.code == Code::part) {
             start_part(index);
         } else if (instruction.code == Code::part_end) {
-            *out_ += only_flags_ || in_wgsl_ ? "}\n" : "END_WORDS\n}\n";
-            out_ = &run_;
+            end_part();
         } else if (has_value(instruction.code)) {
             if (!storage_.outlives_guard(index)) *out_ += declarator(instruction.flag, instruction.code == Code::copy);
             *out_ += assignment(Ref{index}, text_of(index), index) + '\n';
@@ -278,7 +290,9 @@ private:
     std::string declarations_;
     std::string run_;
     std::vector<std::string> parts_; ///< One string for each unit.
+    std::vector<std::string> open_parts_;
     std::uint32_t unit_start_ = 0;
+    std::uint32_t last_start_ = 0; ///< Of a part.
     std::string* out_ = &run_;
     bool only_flags_ = false; ///< In the part that is being written.
     std::uint32_t multiplier_credit_ = 0;

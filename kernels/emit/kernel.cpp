@@ -1,6 +1,7 @@
 #include "kernels/emit/kernel.hpp"
 
 #include "design/history.hpp"
+#include "kernels/activity/activity.hpp"
 #include "kernels/emit/emitter.hpp"
 #include "kernels/emit/wgsl.hpp"
 #include "kernels/ir/guards.hpp"
@@ -21,17 +22,16 @@ namespace {
 constexpr std::uint32_t large_block_factor = 4;
 
 std::string define(const Target& target, std::string_view name, std::size_t value) {
-    return target.language == Language::wgsl ? wgsl::constant(name, value) : std::format("#define {} {}u\n", name, value);
+    return target.language == Language::wgsl ? wgsl::constant(name, value)
+                                             : std::format("#define {} {}u\n", name, value);
 }
 
-void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name) {
-    const Tuning& tuning = kernel.is_large ? target.large : target.small;
-    add_guards(program, tuning.least_guarded, tuning.least_updates);
-    if (target.phased)
-        split_in_phases(program, target.part_size);
-    else if (kernel.is_large || target.resumable)
-        split(program, target.part_size, target.resumable);
-    const Functions functions = emit_functions(program, target, tuning, name, kernel.rom);
+const Tuning& tuning_of(const Kernel& kernel, const Target& target) {
+    return kernel.is_large ? target.large : target.small;
+}
+
+void add_text(Kernel& kernel, const Program& program, const Target& target, std::string_view name) {
+    const Functions functions = emit_functions(program, target, tuning_of(kernel, target), name, kernel.rom);
     kernel.units[0] += functions.run;
     for (const std::string& parts : functions.parts) {
         if (target.language == Language::wgsl || target.unit_size == one_unit)
@@ -42,17 +42,37 @@ void add_program(Kernel& kernel, Program program, const Target& target, std::str
     kernel.lane_words = std::max(kernel.lane_words, functions.lane_words);
 }
 
+void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name) {
+    const Tuning& tuning = tuning_of(kernel, target);
+    add_guards(program, tuning.least_guarded, tuning.least_updates);
+    if (target.phased)
+        split_in_phases(program, target.part_size);
+    else if (kernel.is_large || target.resumable)
+        split(program, target.part_size, target.resumable);
+    add_text(kernel, program, target, name);
+}
+
 void add_steady(Kernel& kernel, Steady steady, const Target& target) {
-    kernel.units[0] += define(target, "STEADY_CYCLE", steady.first_cycle) + define(target, "STEADY_TABLE", kernel.rom.size()) +
+    kernel.units[0] += define(target, "STEADY_CYCLE", steady.first_cycle) +
+                       define(target, "STEADY_TABLE", kernel.rom.size()) +
                        define(target, "STEADY_COUNT", steady.fixed.size());
     for (const Steady::Fixed& fixed : steady.fixed) kernel.rom.insert(kernel.rom.end(), {fixed.offset, fixed.value});
     add_program(kernel, std::move(steady.program), target, "steady");
 }
 
+void add_followed(Kernel& kernel, Program program, const Target& target, const Profiler& profiler) {
+    kernel.follows_activity = true;
+    // Room for any tuning: each instruction may become a kept value and a block, and each variable a copy.
+    kernel.lane_words =
+        static_cast<std::uint32_t>(program.image_words + 2 * (program.code.size() + program.variables.size()));
+    Profile profile = profiler ? profiler(program) : take_profile(program, {});
+    add_text(kernel, follow_activity(std::move(program), std::move(profile), target.part_size), target, "any");
+}
+
 /// Returns whether there is a steady program.
 bool add_programs(Kernel& kernel, Program program, const Target& target) {
     bool has_steady = false;
-    if (const std::uint32_t percent = (kernel.is_large ? target.large : target.small).steady_percent; percent != 0) {
+    if (const std::uint32_t percent = tuning_of(kernel, target).steady_percent; percent != 0) {
         Steady steady = specialise(program);
         has_steady = cycle_size(steady.program) * 100 <= cycle_size(program) * percent;
         if (has_steady) add_steady(kernel, std::move(steady), target);
@@ -92,10 +112,10 @@ std::string fixed_kernels(const Target& target, std::string_view name) {
     return text;
 }
 
-Kernel generate(Program program, const Target& target) {
+Kernel generate(Program program, const Target& target, const Profiler& profiler) {
     const bool is_large = cycle_size(program) > target.most_whole;
     const bool in_wgsl = target.language == Language::wgsl;
-    Kernel kernel{.rom = std::move(program.rom),
+    Kernel kernel{.rom = program.rom,
                   .group = target.group,
                   .ring_words_per_cycle = program.ring_words_per_cycle,
                   .tables = program.tables,
@@ -107,7 +127,10 @@ Kernel generate(Program program, const Target& target) {
         const bool has_steady = add_programs(kernel, std::move(program), plan.target);
         wgsl::finish(kernel, plan, has_steady);
     } else {
-        add_programs(kernel, std::move(program), target);
+        if (is_large && target.follows_activity)
+            add_followed(kernel, std::move(program), target, profiler);
+        else
+            add_programs(kernel, std::move(program), target);
         kernel.units[0] += device_source("entry.inc");
     }
     return kernel;

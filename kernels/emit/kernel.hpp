@@ -1,8 +1,10 @@
 #pragma once
 
+#include "kernels/activity/profile.hpp"
 #include "kernels/emit/target.hpp"
 #include "kernels/ir/program.hpp"
 
+#include <functional>
 #include <string>
 
 namespace replay::kernels {
@@ -36,9 +38,14 @@ struct Kernel {
     std::uint32_t block = 1; ///< Threads in a GPU block.
     std::optional<Spread> spread;
     std::optional<Slicing> slicing;
+    /// Such a kernel has the same `lane_words` for any profile. Its scratch must hold zeros, or what it left there.
+    bool follows_activity = false;
 };
 
-Kernel generate(Program program, const Target& target);
+/// Says what code that follows activity is to be tuned to. Without one, that is a run from an image of zeros.
+using Profiler = std::function<Profile(const Program&)>;
+
+Kernel generate(Program program, const Target& target, const Profiler& profiler = {});
 
 /// What each unit starts with: the dialect, and all that generated code calls.
 std::string prelude(const Kernel& kernel, const Target& target);

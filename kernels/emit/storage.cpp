@@ -61,12 +61,12 @@ Storage::Storage(const Program& program, bool pack)
     : pack_(pack), lane_words_(program.image_words), variables_(program.variables.size()),
       part_of_(program.code.size()), scratch_(program.code.size()), outliving_(program.code.size()),
       outlives_(program.code.size()), guarded_(program.code.size()) {
-    std::uint32_t part = 0;
+    std::vector<std::uint32_t> parts{0};
     for (std::uint32_t i = 0; i < program.code.size(); ++i) {
-        if (program.code[i].code == Code::part) part = i + 1;
-        part_of_[i] = part;
-        is_split_ = is_split_ || part != 0;
-        if (program.code[i].code == Code::part_end) part = 0;
+        if (program.code[i].code == Code::part) parts.push_back(i + 1);
+        part_of_[i] = parts.back();
+        is_split_ = is_split_ || parts.size() > 1;
+        if (program.code[i].code == Code::part_end) parts.pop_back();
     }
     find_outliving(program);
     if (!is_split_) return;

@@ -5,18 +5,24 @@ namespace replay::kernels {
 // The thresholds come from trials with the benchmark's designs. The more lanes share a branch, the less often it skips.
 
 Target cpu_target(std::uint32_t group) {
-    const bool scalar = group == 1;
+    if (group == 1) {
+        return {.dialect = {"host.inc", "one_lane.inc", "scalar.inc"},
+                .follows_activity = true,
+                .most_whole = 300,
+                .part_size = 2'000,
+                .unit_size = 16'000,
+                .small = {.least_guarded = 5, .least_updates = 3}};
+    }
     const bool phased = group == phased_group;
-    const Tuning branching{.least_guarded = 5, .least_updates = 3};
-    return {.dialect = scalar ? Dialect{"host.inc", "one_lane.inc", "scalar.inc"} : Dialect{"host.inc", "simd.inc"},
+    return {.dialect = {"host.inc", "simd.inc"},
             .group = group,
             .phased = phased,
-            .packs_flags = !scalar,
+            .packs_flags = true,
             .most_whole = 4'000,
             .part_size = phased ? 4'000U : 600U,
             .unit_size = 8'000,
-            .small = scalar ? branching : Tuning{.least_guarded = phased ? 300U : 60U, .steady_percent = 95},
-            .large = scalar ? branching : Tuning{.least_guarded = 60, .steady_percent = 75}};
+            .small = {.least_guarded = phased ? 300U : 60U, .steady_percent = 95},
+            .large = {.least_guarded = 60, .steady_percent = 75}};
 }
 
 // A small program is limited by the logic unit, and a large one by waiting for instructions and memory.

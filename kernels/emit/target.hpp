@@ -30,6 +30,8 @@ struct Target {
     bool phased = false;      ///< Whether a thread runs several vectors: see split_in_phases.
     bool packs_flags = false; ///< See Storage.
     bool resumable = false;   ///< Whether a launch can end within a cycle. See kernels/emit/wgsl.hpp.
+    /// Whether a large program goes through follow_activity, in place of guards and splitting.
+    bool follows_activity = false;
 
     std::uint32_t most_whole = 0; ///< A program with more instructions than this is large. It is split...
     std::uint32_t part_size = 0;  ///< ...into parts of this many...

@@ -27,6 +27,14 @@ std::string find_compiler() {
     throw Error("no C++ compiler is on PATH; install g++ or set REPLAY_CXX");
 }
 
+std::vector<std::string> options_for(const kernels::Kernel& kernel) {
+    // A large design gains little from -O2, and would take twice as long to compile.
+    std::vector<std::string> options{kernel.is_large ? "-O1" : "-O2"};
+    // Vector and mask registers would only carry scalars to and fro.
+    if (kernel.follows_activity) options.emplace_back("-mgeneral-regs-only");
+    return options;
+}
+
 } // namespace
 
 std::vector<HostIsa> host_isas() {
@@ -89,8 +97,9 @@ std::string HostCompiler::compile(const kernels::Kernel& kernel) const {
     parallel_for(units.size(), usable_cores(), [&](std::size_t i, unsigned) {
         const std::string source = std::format("unit{}.cpp", i);
         write_file(folder.path() / source, units[i]);
-        // A large design gains little from -O2, and would take twice as long to compile.
-        run({kernel.is_large ? "-O1" : "-O2", "-pipe", "-c", source}, folder.path());
+        std::vector<std::string> arguments = options_for(kernel);
+        arguments.insert(arguments.end(), {"-pipe", "-c", source});
+        run(arguments, folder.path());
     });
     run(link, folder.path());
     return read_file(folder.path() / "kernel.so");

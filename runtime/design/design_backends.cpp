@@ -3,6 +3,7 @@
 #include "kernels/lower/lower.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/tuned_kernels.hpp"
 #include "runtime/design/estimates.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/interp/interp_engine.hpp"
@@ -41,13 +42,18 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
         target.most_whole = 0;
         target.part_size = 100;
     }
-    if (!tracked.empty() || (keep_tables && !design_->netlist.tables.empty()))
+    keep_tables = keep_tables && !design_->netlist.tables.empty();
+    const TunedKernels tuned{design_, target, {tracked.begin(), tracked.end()}, keep_tables};
+    if (!tracked.empty() || keep_tables) {
+        if (target.follows_activity) return tuned.first();
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
+    }
     const std::scoped_lock lock(mutex_);
-    if (!untracked_) untracked_ = kernels::lower(*design_);
     for (const auto& [known, kernel] : kernels_) {
         if (known == target) return kernel;
     }
+    if (target.follows_activity) return kernels_.emplace_back(target, tuned.first()).second;
+    if (!untracked_) untracked_ = kernels::lower(*design_);
     return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
 }
 
@@ -86,7 +92,10 @@ std::string DesignBackends::choose(const Workload& work) const {
     };
     offer("interp", estimate_interp(cost, work), [] { return true; });
     if (gpu.run < cpu.run) offer_gpu();
-    offer("cpu", cpu, [&] { return HostCompiler(host_isas().front()).has_built(generate(on_cpu)); });
+    offer("cpu", cpu, [&] {
+        if (on_cpu.follows_activity && !TunedKernels{design_, on_cpu}.has_first()) return false;
+        return HostCompiler(host_isas().front()).has_built(generate(on_cpu));
+    });
     if (gpu.run >= cpu.run) offer_gpu();
     if (const auto spread = spreader_.offer(work, least); spread && spread->seconds < least) best = spread->backend;
     if (best.empty()) throw Error("no backend other than {} is available; see `replay backends`", work.other_than);

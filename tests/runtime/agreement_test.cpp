@@ -36,16 +36,18 @@ void compare(std::uint64_t seed, const EngineKind& kind) {
         options.tracked.resize(model->layout()->elements().size());
         std::iota(options.tracked.begin(), options.tracked.end(), 0);
     }
+    // What has been asleep for some cycles must still wake.
+    const std::uint64_t length = kind.group == 1 && kind.split ? 3 : 1;
     std::vector<Cycle> starts;
     std::vector<Cycle> stops;
     for (std::uint64_t lane = 0; lane < lanes; ++lane) {
         starts.push_back({lane % 5});
-        stops.push_back({lane * 7 % 30});
+        stops.push_back({lane * 7 % 30 * length});
     }
     const auto engine = kind.make(netlist, options);
     const auto reference = EngineKind{"interp"}.make(netlist, options);
     const Images images = run(*reference, model->initial_images(seed, Init::random, 100, lanes), starts).images;
-    require_same(run(*engine, images, stops, 1 + seed % 9), run(*reference, images, stops));
+    require_same(run(*engine, images, stops, (1 + seed % 9) * length), run(*reference, images, stops));
 }
 
 /// Four seeds in a row have all the ingredients between them.
@@ -54,10 +56,17 @@ void compare_both_shapes(const std::string& backend, std::uint32_t group) {
         compare(std::uint64_t{4} * group + i, {backend, group, i == group % 3 || i == 3, i % 2 == 0});
 }
 
+EngineKind following_for(std::uint64_t seed) {
+    EngineKind kind{.backend = "cpu", .split = true, .steady = seed % 8 < 4};
+    if (seed % 11 < 8) kind.invented_profile = seed;
+    return kind;
+}
+
 EngineKind spread_for(std::uint64_t seed, const std::string& backend) {
     using Way = kernels::SpreadChoice::Way;
     const std::array<std::uint32_t, 3> teams{1, 2, backend == "emulated" ? 4U : 16U};
-    return {.backend = backend, .spread = kernels::SpreadChoice{seed % 8 < 2 ? Way::repeats : Way::layers, teams[seed % 3]}};
+    return {.backend = backend,
+            .spread = kernels::SpreadChoice{seed % 8 < 2 ? Way::repeats : Way::layers, teams[seed % 3]}};
 }
 
 void compare_spread(const std::string& backend) {
@@ -67,7 +76,10 @@ void compare_spread(const std::string& backend) {
 } // namespace
 
 TEST_CASE("scalar C++ gives the interpreter's bytes") {
-    for (std::uint64_t seed = 0; seed < 8; ++seed) compare(seed, {"cpu", 1, seed >= 4});
+    for (std::uint64_t seed = 0; seed < 4; ++seed) compare(seed, {"cpu"});
+}
+TEST_CASE("C++ that follows activity gives the interpreter's bytes") {
+    for (std::uint64_t seed = 4; seed < 12; ++seed) compare(seed, following_for(seed));
 }
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
 TEST_CASE("AVX2 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 8); }
@@ -87,6 +99,12 @@ TEST_CASE("generated code gives the interpreter's bytes, at length", "[.campaign
     constexpr std::array<std::uint32_t, 5> groups{1, 8, 16, 32, 64};
     const std::uint32_t group = groups[seed / 8 % groups.size()];
     compare(seed, {group == 32 ? "cuda" : "cpu", group, seed / 4 % 2 == 0, seed % 3 != 1});
+}
+
+TEST_CASE("code that follows activity gives the interpreter's bytes, at length", "[.campaign][activity]") {
+    const char* first = std::getenv("REPLAY_SEEDS");
+    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
+    compare(seed, following_for(seed));
 }
 
 TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][spread]") {

@@ -11,8 +11,29 @@
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
+#include <random>
 
 namespace replay::test {
+namespace {
+
+/// Most things seem to happen seldom, and in a few patterns, so that blocks of every kind come of it.
+kernels::Profile invent_profile(const kernels::Program& program, std::uint64_t seed) {
+    std::mt19937_64 random(seed);
+    std::vector<kernels::Samples> patterns(8);
+    for (std::size_t i = 2; i < patterns.size(); ++i) {
+        for (std::size_t sample = 0; sample < patterns[i].size(); ++sample)
+            patterns[i][sample] = random() % (1024 >> i) < 2;
+    }
+    const auto pattern = [&] { return patterns[random() % (2 + seed % 7)]; };
+    kernels::Profile profile;
+    for (std::size_t i = 0; i < program.code.size(); ++i) {
+        profile.changes.push_back(random() % 64 < seed % 5 * 4 ? ~pattern() : pattern());
+        profile.holds.push_back(random() % 2 == 0 ? ~pattern() : pattern());
+    }
+    return profile;
+}
+
+} // namespace
 
 std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions options) const {
     return make(std::make_shared<const PlacedDesign>(netlist), std::move(options));
@@ -34,18 +55,25 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
             if (spread->way == kernels::SpreadChoice::Way::layers) room.shared_bytes = 1024;
         }
         kernels::Program program = kernels::lower(*design, options.tracked, options.keep_tables);
-        return make_gpu_engine(*design, kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread), driver, options);
+        return make_gpu_engine(
+            *design, kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread), driver,
+            options);
     }
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (steady) target.small.steady_percent = target.large.steady_percent = 100;
-    if (split) {
+    if (target.follows_activity) {
+        target.most_whole = split ? 0 : UINT32_MAX;
+        if (invented_profile) target.part_size = 8U << *invented_profile % 6;
+    } else if (split) {
         target.large.least_guarded = 2;
-        target.large.least_updates = std::min(target.large.least_updates, 1U);
         target.most_whole = 0;
         target.part_size = 100;
     }
+    kernels::Profiler profiler;
+    if (invented_profile)
+        profiler = [&](const kernels::Program& program) { return invent_profile(program, *invented_profile); };
     const auto generate = [&] {
-        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target);
+        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target, profiler);
     };
     if (driver) return make_gpu_engine(*design, generate(), driver, options);
     for (const HostIsa& isa : host_isas()) {
@@ -58,7 +86,8 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
-               << (kind.steady ? ", steady" : "") << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
+               << (kind.steady ? ", steady" : "")
+               << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
 }
 
 Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {

@@ -16,6 +16,8 @@ struct EngineKind {
     bool split = false;                          ///< Into tiny parts, with a guard wherever one can go.
     bool steady = false;                         ///< With a steady program, however little that saves.
     std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
+    /// For one lane, split: in place of a trial run, a profile that this seeds. Code must be right for any.
+    std::optional<std::uint64_t> invented_profile;
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
@@ -28,6 +30,9 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
     static void function(const EngineKind& kind);                                                                      \
     TEST_CASE(name ", on interp") { function({"interp"}); }                                                            \
     TEST_CASE(name ", on cpu") { function({"cpu"}); }                                                                  \
+    TEST_CASE(name ", on cpu, following activity") {                                                                   \
+        function({.backend = "cpu", .split = true, .invented_profile = 0});                                            \
+    }                                                                                                                  \
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \

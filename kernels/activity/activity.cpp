@@ -1,0 +1,335 @@
+#include "kernels/activity/activity.hpp"
+
+#include "kernels/activity/placement.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace replay::kernels {
+namespace {
+
+/// A branch that is taken less often than this, or more than all but this, is marked so.
+constexpr double seldom = 0.1;
+constexpr double rare_change = 0.1;
+/// In machine instructions.
+constexpr double comparison_cost = 2.5;
+
+class Writer {
+public:
+    Writer(const Graph& graph, const Placement& placement)
+        : graph_(graph), placement_(placement), source_(graph.program()), result_(source_), values_(graph.size()),
+          homes_(graph.size()) {
+        result_.code.clear();
+        first_word_ = static_cast<Word>(result_.variables.size());
+        result_.variables.resize(first_word_ + placement.words());
+    }
+
+    Program write() {
+        const std::vector<Placement::Placed>& blocks = placement_.blocks();
+        write_waking_of_all();
+        for (std::uint32_t section = 0; section < graph_.sections().size(); ++section) {
+            while (block_ < blocks.size() && blocks[block_].section == section) write_part();
+            const std::optional<std::uint32_t> mark = graph_.sections()[section].mark;
+            if (!mark) continue;
+            Instruction instruction = source_.code[*mark];
+            for (Ref& flag : instruction.args)
+                flag = source_[flag].code == Code::constant ? constant(source_[flag].imm, true) : get(home_of(flag));
+            append(std::move(instruction));
+        }
+        return std::move(result_);
+    }
+
+private:
+    /// The code within one guard, which wakes others as it ends.
+    struct Scope {
+        Condition condition; ///< As the graph has it.
+        Instruction guard;
+        Samples runs;
+        Sleepers woken;
+        std::map<Sleepers, Ref> differences; ///< Not 0 if those must wake.
+    };
+
+    const Placement::Placed& block() const { return placement_.blocks()[block_]; }
+
+    Ref append(Instruction instruction) {
+        result_.code.push_back(std::move(instruction));
+        return static_cast<Ref>(result_.code.size() - 1);
+    }
+    Ref constant(Word value, bool flag = false) {
+        return append({.code = Code::constant, .flag = flag, .imm = value, .possible = value});
+    }
+    Ref op(Code code, Ref a, Ref b) { return append({.code = code, .flag = code == Code::equal, .args = {a, b}}); }
+    Ref get(Word variable) {
+        return append({.code = Code::get, .flag = result_.variables[variable].flag, .imm = variable});
+    }
+    void set(Word variable, Ref value) { append({.code = Code::set, .imm = variable, .args = {value}}); }
+    void update_word(std::uint32_t word, Code code, Ref bits) {
+        set(first_word_ + word, op(code, get(first_word_ + word), bits));
+    }
+
+    /// The temporary in which a node's value is kept.
+    Word home_of(Ref node) {
+        std::optional<Word>& home = homes_[index_of(node)];
+        if (!home) {
+            home = static_cast<Word>(result_.variables.size());
+            result_.variables.push_back({.flag = source_[node].flag, .possible = source_[node].possible});
+        }
+        return *home;
+    }
+
+    Ref operand(Ref value, bool as_guard = false) {
+        value = placement_.source(value, block_, as_guard);
+        const Instruction& instruction = source_[value];
+        const std::uint32_t node = index_of(value);
+        if (instruction.code == Code::constant) return constant(instruction.imm, instruction.flag);
+        if (graph_[node].is_read_at_use) return get(instruction.imm);
+        return placement_.is_kept(node) && placement_.block_of(node) != block_ ? get(home_of(value)) : values_[node];
+    }
+
+    /// `passes` and `reached` are shares of all cycles.
+    Instruction guard_on(Ref flag, bool value, double passes, double reached) {
+        Instruction guard{.code = Code::guard, .imm = Word{value}, .args = {flag}};
+        if (passes < seldom * reached) guard.args.push_back(constant(Word{!value}, true));
+        if (passes > (1 - seldom) * reached) guard.args.push_back(constant(Word{value}, true));
+        return guard;
+    }
+    void end_guard(const Instruction& guard) {
+        append({.code = Code::guard_end, .imm = guard.imm, .args = {guard.args[0]}});
+    }
+
+    void open(const Condition& condition, Ref flag, const Samples& runs) {
+        const Samples outer = scopes_.back().runs;
+        scopes_.push_back({.condition = condition,
+                           .guard = guard_on(flag, condition.value, share_of(runs), share_of(outer)),
+                           .runs = runs});
+        append(scopes_.back().guard);
+    }
+
+    void open_for_bits(std::uint32_t word, Word bits, const Samples& awake) {
+        const Ref none = op(Code::equal, op(Code::bit_and, get(first_word_ + word), constant(bits)), constant(0));
+        open({.flag = Ref{UINT32_MAX}}, none, awake);
+    }
+
+    void close_to(std::size_t depth) {
+        for (; scopes_.size() > depth; scopes_.pop_back()) {
+            write_wakings();
+            end_guard(scopes_.back().guard);
+        }
+    }
+
+    /// Leaves just these conditions open beyond `depth`.
+    void nest(std::size_t depth, std::vector<Condition> conditions, bool as_guards) {
+        while (depth < scopes_.size() && std::erase(conditions, scopes_[depth].condition) != 0) ++depth;
+        close_to(depth);
+        for (const Condition& condition : conditions)
+            open(condition, operand(condition.flag, as_guards), scopes_.back().runs & graph_.holds(condition));
+    }
+
+    void write_waking_of_all() {
+        if (placement_.words() == 0) return;
+        append({.code = Code::part});
+        for (std::uint32_t word = 0; word < placement_.words(); ++word) set(first_word_ + word, constant(~Word{0}));
+        append({.code = Code::part_end});
+    }
+
+    void write_part() {
+        const std::vector<Placement::Placed>& blocks = placement_.blocks();
+        append({.code = Code::part});
+        scopes_ = {Scope{.runs = ~Samples()}};
+        for (const std::uint32_t part = block().part; block_ < blocks.size() && block().part == part;) {
+            if (block().group)
+                write_group();
+            else
+                write_block(1);
+        }
+        close_to(1);
+        append({.code = Code::part_end});
+    }
+
+    void write_group() {
+        const std::vector<Placement::Placed>& blocks = placement_.blocks();
+        std::uint32_t end = block_;
+        Word bits = 0;
+        Samples awake;
+        for (; end < blocks.size() && blocks[end].group == block().group; ++end) {
+            bits |= blocks[end].bit;
+            awake |= blocks[end].awake;
+        }
+        close_to(1);
+        open_for_bits(block().word, bits, awake);
+        append({.code = Code::part});
+        while (block_ < end) write_block(2);
+        close_to(2);
+        append({.code = Code::part_end});
+        close_to(1);
+    }
+
+    void write_block(std::size_t depth) {
+        if (block().waking != Block::Waking::never_sleeps) {
+            close_to(depth++);
+            open_for_bits(block().word, block().bit, block().awake);
+            update_word(block().word, Code::bit_and, constant(~block().bit));
+        }
+        nest(depth, block().guards, true);
+        depth = scopes_.size();
+        if (block().waking == Block::Waking::on_guards) stay_awake();
+        for (const std::uint32_t node : order_of_block()) {
+            nest(depth, conditions_left(node), false);
+            write_node(node);
+        }
+        close_to(depth);
+        write_wakings();
+        ++block_;
+    }
+
+    std::vector<Condition> conditions_left(std::uint32_t node) const {
+        std::vector<Condition> conditions = graph_[node].required;
+        for (const Condition& guard : block().guards) std::erase(conditions, guard);
+        return conditions;
+    }
+
+    /// A set comes as soon as it can, which frees a register, unless it has conditions that others may share.
+    std::vector<std::uint32_t> order_of_block() const {
+        std::unordered_map<std::uint32_t, std::size_t> positions;
+        std::vector<std::tuple<std::size_t, std::vector<Condition>, bool, std::uint32_t>> keyed;
+        for (const std::uint32_t node : block().nodes) {
+            const Instruction& instruction = source_.code[node];
+            if (has_value(instruction.code) && !placement_.is_used(node)) continue;
+            if (instruction.code != Code::set) {
+                positions[node] = keyed.size() + 1;
+                keyed.emplace_back(positions[node], std::vector<Condition>(), false, node);
+                continue;
+            }
+            std::vector<Condition> conditions = conditions_left(node);
+            std::size_t position = conditions.empty() ? positions[index_of(instruction.args[0])] : SIZE_MAX;
+            for (const std::uint32_t earlier : graph_[node].after) position = std::max(position, positions[earlier]);
+            keyed.emplace_back(position, std::move(conditions), true, node);
+        }
+        std::ranges::sort(keyed);
+        std::vector<std::uint32_t> order;
+        order.reserve(keyed.size());
+        for (const auto& key : keyed) order.push_back(std::get<3>(key));
+        return order;
+    }
+
+    void write_node(std::uint32_t node) {
+        Instruction instruction = source_.code[node];
+        for (Ref& argument : instruction.args) argument = operand(argument);
+        if (graph_[node].unwatched != 0 && block().waking == Block::Waking::on_reads) {
+            if (has_value(instruction.code))
+                stay_awake_on(instruction.args[0], graph_[node].restless_on);
+            else
+                stay_awake();
+        }
+        if (instruction.code == Code::set)
+            return publish(graph_.place_of(instruction), instruction.imm, instruction.args[0]);
+        values_[node] = append(instruction);
+        if (placement_.is_kept(node)) publish(node, home_of(Ref{node}), values_[node]);
+        if (instruction.code == Code::store) wake(sleepers_on(graph_.place_of(instruction)));
+    }
+
+    Sleepers sleepers_on(std::uint32_t signal) const {
+        Sleepers sleepers;
+        for (const std::uint32_t watcher : placement_.watchers(signal))
+            sleepers[placement_.blocks()[watcher].word] |= placement_.blocks()[watcher].bit;
+        return sleepers;
+    }
+
+    void wake(const Sleepers& sleepers) {
+        for (const auto& [word, bits] : sleepers) scopes_.back().woken[word] |= bits;
+    }
+
+    void stay_awake() { wake({{block().word, block().bit}}); }
+
+    void stay_awake_on(Ref flag, bool value) {
+        const Instruction& source = result_[flag];
+        if (!restless_
+                 .emplace(block_, source.code == Code::get, source.code == Code::get ? source.imm : index_of(flag),
+                          value)
+                 .second)
+            return;
+        wake_unless_zero({{block().word, block().bit}}, op(Code::bit_xor, flag, constant(Word{!value})));
+    }
+
+    void wake_unless_zero(const Sleepers& sleepers, Ref value) {
+        const auto [entry, added] = scopes_.back().differences.try_emplace(sleepers, value);
+        if (!added) entry->second = op(Code::bit_or, entry->second, value);
+    }
+
+    /// What it would cost to wake a signal's watchers whenever it is written, in an average cycle.
+    double waste_of_waking(std::uint32_t signal) const {
+        const Samples& runs = scopes_.back().runs;
+        const double unchanged = std::max(0.0, share_of(runs) - share_of(graph_.changes(signal)));
+        double waste = 0;
+        for (const std::uint32_t index : placement_.watchers(signal)) {
+            const Block& watcher = placement_.blocks()[index];
+            // A variable's watchers run in the next cycle, which is not among the samples.
+            waste += (watcher.work + 4) *
+                     (signal < graph_.size() ? share_of(runs & ~watcher.awake) : unchanged * share_of(~watcher.awake));
+        }
+        return waste;
+    }
+
+    /// Gives a variable its value, and wakes those that watch the signal if that is new.
+    void publish(std::uint32_t signal, Word variable, Ref value) {
+        const Sleepers sleepers = sleepers_on(signal);
+        const double runs = share_of(scopes_.back().runs);
+        const bool is_reset = runs == 0 && result_[value].code == Code::constant;
+        if (sleepers.empty() || is_reset || waste_of_waking(signal) < comparison_cost * runs) {
+            set(variable, value);
+            return wake(sleepers);
+        }
+        const double changes = std::min(runs, share_of(graph_.changes(signal)));
+        if (changes < rare_change * runs) {
+            const Instruction guard = guard_on(op(Code::equal, get(variable), value), false, changes, runs);
+            append(guard);
+            set(variable, value);
+            for (const auto& [word, bits] : sleepers) update_word(word, Code::bit_or, constant(bits));
+            return end_guard(guard);
+        }
+        const Ref difference = op(Code::bit_xor, get(variable), value);
+        set(variable, value);
+        wake_unless_zero(sleepers, difference);
+    }
+
+    void write_wakings() {
+        Scope& scope = scopes_.back();
+        std::map<std::uint32_t, Ref> bits;
+        for (const auto& [word, mask] : scope.woken) bits[word] = constant(mask);
+        for (const auto& [sleepers, difference] : scope.differences) {
+            std::optional<Ref> same;
+            for (const auto& [word, mask] : sleepers) {
+                const Word rest = scope.woken.contains(word) ? mask & ~scope.woken.at(word) : mask;
+                if (rest == 0) continue;
+                if (!same) same = op(Code::equal, difference, constant(0));
+                const Ref chosen = append({.code = Code::select, .args = {*same, constant(0), constant(rest)}});
+                bits[word] = bits.contains(word) ? op(Code::bit_or, bits[word], chosen) : chosen;
+            }
+        }
+        for (const auto& [word, value] : bits) update_word(word, Code::bit_or, value);
+        scope.woken.clear();
+        scope.differences.clear();
+    }
+
+    const Graph& graph_;
+    const Placement& placement_;
+    const Program& source_;
+    Program result_;
+    Word first_word_ = 0; ///< The variable that holds the first blocks' bits.
+    std::vector<Ref> values_;
+    std::vector<std::optional<Word>> homes_;
+    std::vector<Scope> scopes_; ///< The first has no guard.
+    std::uint32_t block_ = 0;
+    std::set<std::tuple<std::uint32_t, bool, Word, bool>> restless_; ///< The flags that already keep a block awake.
+};
+
+} // namespace
+
+Program follow_activity(Program program, Profile profile, std::uint32_t part_size) {
+    const Graph graph(std::move(program), std::move(profile));
+    const Placement placement(graph, find_blocks(graph, part_size / 2), part_size);
+    return Writer(graph, placement).write();
+}
+
+} // namespace replay::kernels

@@ -1,0 +1,445 @@
+#include "kernels/activity/graph.hpp"
+
+#include "kernels/ir/facts.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace replay::kernels {
+namespace {
+
+constexpr std::uint32_t none = UINT32_MAX;
+/// How far a register's tree of choices is searched for the branches on which it holds.
+constexpr int deepest_hold = 8;
+/// A condition that holds more often than this is no reason for a branch.
+constexpr double most_share = 0.9;
+constexpr double least_unwatched_share = 0.01;
+/// What it is worth not to watch a flag that changes in every cycle, in instructions.
+constexpr double busy_work = 8;
+constexpr std::size_t most_conditions = 12;
+
+bool is_junction(const Instruction& instruction) {
+    return instruction.flag && (instruction.code == Code::bit_and || instruction.code == Code::bit_or);
+}
+
+/// Whether a wrong value of this argument could fault. Any value keeps to the bits that it may have set.
+bool must_be_right(const Program& program, const Instruction& user, std::size_t position) {
+    const std::uint64_t last = std::uint64_t{user.imm} + program[user.args[position]].possible;
+    switch (user.code) {
+    case Code::load: return last >= program.image_words;
+    case Code::load_rom: return last >= program.rom.size();
+    case Code::load_input: return true;
+    case Code::divide:
+    case Code::remainder: return position == 1;
+    case Code::divide64: return position >= 2;
+    default: return false;
+    }
+}
+
+} // namespace
+
+Graph::Graph(Program program, Profile profile)
+    : program_(std::move(program)), profile_(std::move(profile)), nodes_(program_.code.size()), uses_(nodes_.size()) {
+    for (const Word base : program_.regions) regions_.emplace(base, regions_.size());
+    for (const Samples& holds : profile_.holds) shares_.push_back({1 - share_of(holds), share_of(holds)});
+    for (const Instruction& instruction : program_.code) {
+        for (const Ref argument : instruction.args) ++uses_[index_of(argument)];
+    }
+    find_sections();
+    find_reads_at_use();
+    choose_short_circuits();
+    add_effects();
+    order_by_demand();
+    find_needs();
+    order_sets_after_reads();
+    copy_conditions();
+    extend_profile();
+    for (const Section& section : sections_) {
+        for (const std::uint32_t node : section.nodes) choose_unwatched(node);
+    }
+}
+
+std::uint32_t Graph::signal_of(Ref value) const {
+    return nodes_[index_of(value)].is_read_at_use ? place_of(program_[value]) : index_of(value);
+}
+
+std::uint32_t Graph::place_of(const Instruction& instruction) const {
+    if (instruction.code == Code::get || instruction.code == Code::set) return size() + instruction.imm;
+    return size() + static_cast<std::uint32_t>(program_.variables.size()) + regions_.at(instruction.imm);
+}
+
+std::vector<Graph::Read> Graph::reads(std::uint32_t node) const {
+    const Instruction& instruction = program_.code[node];
+    const Code code = instruction.code;
+    std::vector<Read> all;
+    for (const Condition& condition : nodes_[node].required) all.push_back({signal_of(condition.flag), true});
+    for (std::size_t i = 0; i < instruction.args.size(); ++i) {
+        const bool watched = (nodes_[node].unwatched >> std::min<std::size_t>(i, 7) & 1) == 0;
+        if (program_[instruction.args[i]].code != Code::constant)
+            all.push_back({signal_of(instruction.args[i]), watched});
+    }
+    // Another set of a temporary may undo this one.
+    const bool is_undone = code == Code::set && program_.variables[instruction.imm].kind == Variable::Kind::temporary;
+    if (code == Code::get || code == Code::load || is_undone) all.push_back({place_of(instruction), true});
+    return all;
+}
+
+Samples Graph::restless(std::uint32_t node) const {
+    if (nodes_[node].unwatched == 0) return {};
+    const Instruction& instruction = program_.code[node];
+    if (has_value(instruction.code)) return holds({instruction.args[0], nodes_[node].restless_on});
+    Samples takes_place = ~Samples();
+    for (const Condition& condition : nodes_[node].required) takes_place &= holds(condition);
+    return takes_place;
+}
+
+Samples Graph::holds(const Condition& condition) const {
+    const Samples& set = profile_.holds[index_of(condition.flag)];
+    return condition.value ? set : ~set;
+}
+
+std::uint32_t Graph::add(Instruction instruction, std::uint32_t section) {
+    const bool copies = instruction.code == Code::copy;
+    profile_.changes.push_back(copies ? Samples(profile_.changes[index_of(instruction.args[0])]) : Samples());
+    profile_.holds.push_back(copies ? Samples(profile_.holds[index_of(instruction.args[0])]) : Samples());
+    program_.code.push_back(std::move(instruction));
+    nodes_.push_back({.section = section});
+    return size() - 1;
+}
+
+/// The value, in a node that keeps it when its variable is set.
+Ref Graph::copied(Ref value, std::uint32_t section) {
+    if (!nodes_[index_of(value)].is_read_at_use) return value;
+    const Instruction& get = program_[value];
+    return Ref{add({.code = Code::copy, .flag = get.flag, .args = {value}, .possible = get.possible}, section)};
+}
+
+Condition Graph::plain(Ref flag, bool value) const {
+    const Instruction& instruction = program_[flag];
+    const bool inverts =
+        instruction.flag && instruction.code == Code::bit_xor && program_[instruction.args[1]].code == Code::constant;
+    return inverts ? Condition{instruction.args[0], !value} : Condition{flag, value};
+}
+
+/// Within a section, each variable has at most one set, and no get after it.
+void Graph::find_sections() {
+    sections_.emplace_back();
+    std::set<Word> written;
+    for (std::uint32_t i = 0; i < size(); ++i) {
+        const Instruction& instruction = program_.code[i];
+        const Code code = instruction.code;
+        const auto start_another = [&] {
+            const bool turns = code == Code::cycles || code == Code::next_cycle;
+            sections_.push_back({.in_cycle = sections_.back().in_cycle != turns});
+            written.clear();
+        };
+        if ((code == Code::get || code == Code::set) && written.contains(instruction.imm)) start_another();
+        if (code == Code::set) written.insert(instruction.imm);
+        nodes_[i].section = static_cast<std::uint32_t>(sections_.size() - 1);
+        if (!is_loop_mark(code)) continue;
+        sections_.back().mark = i;
+        start_another();
+    }
+}
+
+void Graph::find_reads_at_use() {
+    std::vector<std::uint32_t> last_use(size());
+    std::set<std::pair<Word, std::uint32_t>> sets;
+    for (std::uint32_t i = 0; i < size(); ++i) {
+        for (const Ref argument : program_.code[i].args)
+            last_use[index_of(argument)] = last_use[index_of(plain(argument, true).flag)] = nodes_[i].section;
+        if (program_.code[i].code == Code::set) sets.emplace(program_.code[i].imm, nodes_[i].section);
+    }
+    for (std::uint32_t i = 0; i < size(); ++i) {
+        const Instruction& get = program_.code[i];
+        if (get.code != Code::get) continue;
+        // Only a temporary is set within an inner loop, where a set comes both before and after a use.
+        const bool is_temporary = program_.variables[get.imm].kind == Variable::Kind::temporary;
+        nodes_[i].is_read_at_use =
+            is_temporary ? last_use[i] == nodes_[i].section
+                         : sets.lower_bound({get.imm, nodes_[i].section}) == sets.lower_bound({get.imm, last_use[i]});
+    }
+}
+
+/// The second argument of an `and` or an `or` is needed only if the first does not decide it.
+void Graph::choose_short_circuits() {
+    std::vector<double> work(size());
+    for (std::uint32_t i = 0; i < size(); ++i) {
+        Instruction& instruction = program_.code[i];
+        if (instruction.args.empty()) continue;
+        const auto work_of = [&](Ref value) { return work[index_of(value)] / uses_[index_of(value)]; };
+        work[i] = 1;
+        for (const Ref argument : instruction.args) work[i] += work_of(argument);
+        if (!is_junction(instruction)) continue;
+        const auto saved = [&](Ref first, Ref second) {
+            const double decides = share({first, instruction.code == Code::bit_or});
+            return decides * (work_of(second) + 0.5 + busy_work * share_of(profile_.changes[index_of(second)]));
+        };
+        std::vector<Ref>& args = instruction.args;
+        if (saved(args[1], args[0]) > saved(args[0], args[1])) std::swap(args[0], args[1]);
+    }
+}
+
+bool Graph::reaches_hold(Ref value, std::uint32_t set, int depth) const {
+    const Instruction& instruction = program_[value];
+    const Node& node = nodes_[index_of(value)];
+    if (node.is_read_at_use) return instruction.imm == program_.code[set].imm;
+    if (instruction.code != Code::select && !is_junction(instruction)) return false;
+    if (depth == 0 || uses_[index_of(value)] != 1 || node.section != nodes_[set].section) return false;
+    return std::ranges::any_of(std::span(instruction.args).last(2),
+                               [&](Ref arm) { return reaches_hold(arm, set, depth - 1); });
+}
+
+/// Replaces a set with one for each branch of its value on which the variable does not hold.
+void Graph::add_sets(std::uint32_t set) {
+    const Word variable = program_.code[set].imm;
+    const std::uint32_t section = nodes_[set].section;
+    std::vector<std::pair<Ref, std::vector<Condition>>> branches{{program_.code[set].args[0], {}}};
+    while (!branches.empty()) {
+        const auto [value, path] = std::move(branches.back());
+        branches.pop_back();
+        const Instruction choice = program_[value];
+        const int depth = deepest_hold - static_cast<int>(path.size());
+        const auto branch = [&](Ref flag, bool taken, Ref arm) {
+            // The cases of a `case` exclude each other, so each needs only its own condition.
+            std::vector<Condition> longer = path;
+            const Condition last = plain(flag, taken);
+            const Facts facts(program_, std::array{last});
+            std::erase_if(longer, [&](const Condition& other) { return facts.decide(other.flag) == other.value; });
+            longer.push_back(last);
+            branches.emplace_back(arm, std::move(longer));
+        };
+        if (!reaches_hold(value, set, depth)) {
+            const std::uint32_t node =
+                add({.code = Code::set, .imm = variable, .args = {copied(value, section)}}, section);
+            nodes_[node].required = path;
+            sections_[section].nodes.push_back(node);
+        } else if (choice.code == Code::select) {
+            branch(choice.args[0], false, choice.args[2]);
+            branch(choice.args[0], true, choice.args[1]);
+        } else if (choice.code != Code::get) {
+            const std::size_t held = reaches_hold(choice.args[1], set, depth - 1) ? 1 : 0;
+            const bool deciding = choice.code == Code::bit_or;
+            branch(choice.args[1 - held], !deciding, choice.args[held]);
+            branch(choice.args[1 - held], deciding, Ref{add({Code::constant, true, Word{deciding}}, section)});
+        }
+    }
+}
+
+/// Lists each section's stores and emits, and after them its sets.
+void Graph::add_effects() {
+    struct Place {
+        std::uint32_t last_write = none;
+        std::vector<std::uint32_t> reads;
+    };
+    std::map<std::pair<std::uint32_t, Word>, Place> places;
+    std::vector<std::uint32_t> sets;
+    for (std::uint32_t i = 0, count = size(); i < count; ++i) {
+        const Code code = program_.code[i].code;
+        const std::uint32_t section = nodes_[i].section;
+        if (code == Code::set) sets.push_back(i);
+        if (code == Code::repeat || code == Code::next_cycle) {
+            const Ref flag = copied(program_.code[i].args[0], section);
+            program_.code[i].args[0] = flag;
+        }
+        if (code != Code::load && code != Code::store && code != Code::emit) continue;
+        Place& place = places[{section, code == Code::emit ? none : program_.code[i].imm}];
+        if (place.last_write != none) nodes_[i].after.push_back(place.last_write);
+        if (code == Code::load) {
+            place.reads.push_back(i);
+            continue;
+        }
+        nodes_[i].after.insert(nodes_[i].after.end(), place.reads.begin(), place.reads.end());
+        place = {.last_write = i};
+        sections_[section].nodes.push_back(i);
+        const Ref flag = program_.code[i].args[0];
+        if (program_[flag].code == Code::constant) continue;
+        nodes_[i].required = {plain(flag, true)};
+        const Ref always{add({.code = Code::constant, .flag = true, .imm = 1}, section)};
+        program_.code[i].args[0] = always;
+    }
+    for (const std::uint32_t set : sets) add_sets(set);
+}
+
+/// Lists the nodes that the effects need before them, each condition ahead of what it decides on.
+void Graph::order_by_demand() {
+    std::vector<bool> placed(size());
+    std::vector<std::vector<std::uint32_t>> orders(sections_.size());
+    const auto sources = [&](std::uint32_t node) {
+        std::vector<std::uint32_t> all;
+        for (const Condition& condition : nodes_[node].required) all.push_back(index_of(condition.flag));
+        for (const Ref argument : program_.code[node].args) all.push_back(index_of(argument));
+        return all;
+    };
+    const auto place = [&](std::uint32_t wanted) {
+        for (std::vector<std::uint32_t> path{wanted}; !path.empty();) {
+            const std::uint32_t node = path.back();
+            const bool is_node = !nodes_[node].is_read_at_use && program_.code[node].code != Code::constant;
+            if (placed[node] || !is_node) {
+                path.pop_back();
+                placed[node] = true;
+                continue;
+            }
+            std::vector<std::uint32_t> first = sources(node);
+            first.insert(first.end(), nodes_[node].after.begin(), nodes_[node].after.end());
+            std::erase_if(first, [&](std::uint32_t source) { return placed[source]; });
+            path.insert(path.end(), first.rbegin(), first.rend());
+            if (!first.empty()) continue;
+            placed[node] = true;
+            orders[nodes_[node].section].push_back(node);
+        }
+    };
+    for (const Section& section : sections_) {
+        for (const std::uint32_t effect : std::views::reverse(section.nodes))
+            std::ranges::for_each(sources(effect), place);
+        if (section.mark) std::ranges::for_each(sources(*section.mark), place);
+    }
+    for (const Section& section : sections_) std::ranges::for_each(section.nodes, place);
+    positions_.resize(size());
+    for (std::uint32_t section = 0, position = 0; section < sections_.size(); ++section) {
+        sections_[section].nodes = std::move(orders[section]);
+        for (const std::uint32_t node : sections_[section].nodes) positions_[node] = ++position;
+    }
+}
+
+/// Adds a condition and those that follow from it, if they are worth a branch.
+void Graph::add_condition(std::vector<Condition>& conditions, const Condition& added) const {
+    std::vector<Condition> found{plain(added.flag, added.value)};
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        const Condition condition = found[i];
+        const Instruction& flag = program_[condition.flag];
+        if (found.size() < most_conditions && flag.code == (condition.value ? Code::bit_and : Code::bit_or)) {
+            for (const Ref argument : flag.args) found.push_back(plain(argument, condition.value));
+        }
+        if (share(condition) <= most_share && std::ranges::count(conditions, condition) == 0)
+            conditions.push_back(condition);
+    }
+    if (conditions.size() <= most_conditions) return;
+    std::ranges::stable_sort(conditions, {}, [&](const Condition& condition) { return share(condition); });
+    conditions.resize(most_conditions);
+}
+
+/// Notes that a value is needed under these conditions, of which it can use those that are known before it.
+void Graph::add_need(Ref value, std::vector<Condition> conditions, std::vector<bool>& is_used) {
+    const std::uint32_t index = index_of(value);
+    Node& node = nodes_[index];
+    if (is_used[index]) {
+        std::erase_if(node.needed,
+                      [&](const Condition& condition) { return std::ranges::count(conditions, condition) == 0; });
+        return;
+    }
+    is_used[index] = true;
+    std::erase_if(conditions, [&](const Condition& condition) {
+        const Node& flag = nodes_[index_of(condition.flag)];
+        return positions_[index_of(condition.flag)] >= positions_[index] ||
+               (flag.is_read_at_use && flag.section != node.section);
+    });
+    node.needed = std::move(conditions);
+}
+
+void Graph::find_needs() {
+    std::vector<bool> is_used(size());
+    for (const Section& section : std::views::reverse(sections_)) {
+        if (section.mark) {
+            for (const Ref flag : program_.code[*section.mark].args) add_need(flag, {}, is_used);
+        }
+        for (const std::uint32_t node : std::views::reverse(section.nodes)) {
+            const Instruction& user = program_.code[node];
+            std::vector<Condition> needed = nodes_[node].needed;
+            for (const Condition& condition : nodes_[node].required) {
+                add_need(condition.flag, needed, is_used);
+                add_condition(needed, condition);
+            }
+            if (!has_value(user.code)) add_need(Ref{node}, needed, is_used);
+            for (std::size_t i = 0; i < user.args.size(); ++i) {
+                std::vector<Condition> conditions =
+                    must_be_right(program_, user, i) ? std::vector<Condition>() : needed;
+                if (i != 0 && user.code == Code::select) add_condition(conditions, {user.args[0], i == 1});
+                if (i != 0 && is_junction(user)) add_condition(conditions, {user.args[0], user.code == Code::bit_and});
+                add_need(user.args[i], std::move(conditions), is_used);
+            }
+        }
+    }
+}
+
+/// A node that is not needed in any cycle in which a set takes effect may as well see the new value.
+void Graph::order_sets_after_reads() {
+    for (const Section& section : sections_) {
+        std::map<Word, std::vector<std::uint32_t>> readers;
+        for (const std::uint32_t node : section.nodes) {
+            const Instruction& instruction = program_.code[node];
+            if (instruction.code == Code::get) readers[instruction.imm].push_back(node);
+            for (const Ref argument : instruction.args) {
+                if (nodes_[index_of(argument)].is_read_at_use) readers[program_[argument].imm].push_back(node);
+            }
+            if (instruction.code != Code::set) continue;
+            const Facts facts(program_, nodes_[node].required);
+            const auto is_excluded = [&](const Condition& condition) {
+                return facts.decide(condition.flag) == !condition.value;
+            };
+            for (const std::uint32_t reader : readers[instruction.imm]) {
+                if (std::ranges::none_of(nodes_[reader].needed, is_excluded)) nodes_[node].after.push_back(reader);
+            }
+        }
+    }
+}
+
+/// A condition may be tested after its variable has been set, so it is read into a node first.
+void Graph::copy_conditions() {
+    for (std::uint32_t section = 0; section < sections_.size(); ++section) {
+        std::vector<std::uint32_t>& order = sections_[section].nodes;
+        std::map<Word, Ref> copies;
+        const auto copy = [&](Condition condition) {
+            if (!nodes_[index_of(condition.flag)].is_read_at_use) return condition;
+            const Word variable = program_[condition.flag].imm;
+            if (!copies.contains(variable)) copies.emplace(variable, copied(condition.flag, section));
+            return Condition{copies.at(variable), condition.value};
+        };
+        for (const std::uint32_t node : order) {
+            for (const auto list : {&Node::required, &Node::needed}) {
+                std::vector<Condition> conditions = nodes_[node].*list;
+                std::ranges::transform(conditions, conditions.begin(), copy);
+                nodes_[node].*list = std::move(conditions);
+            }
+        }
+        for (const std::uint32_t node : order) {
+            const Instruction& instruction = program_.code[node];
+            if (instruction.code == Code::set && copies.contains(instruction.imm))
+                nodes_[node].after.push_back(index_of(copies.at(instruction.imm)));
+        }
+        const auto nodes = copies | std::views::values | std::views::transform(index_of);
+        order.insert(order.begin(), nodes.begin(), nodes.end());
+    }
+}
+
+/// A busy signal that is seldom chosen should not wake what chooses it.
+void Graph::choose_unwatched(std::uint32_t index) {
+    const Instruction& instruction = program_.code[index];
+    Node& node = nodes_[index];
+    const auto try_for = [&](std::size_t argument, bool value) {
+        if (node.unwatched != 0) return;
+        node.unwatched = 1U << argument;
+        node.restless_on = value;
+        const Samples& busy = changes(signal_of(instruction.args[argument]));
+        const Samples awake = restless(index);
+        if (share_of(busy & ~awake) <= 2 * share_of(awake & ~busy) + least_unwatched_share) node.unwatched = 0;
+    };
+    if (instruction.code == Code::store || instruction.code == Code::emit) node.unwatched = UINT8_MAX;
+    if (instruction.code == Code::set) try_for(0, true);
+    if (is_junction(instruction)) try_for(1, instruction.code == Code::bit_and);
+    if (instruction.code != Code::select) return;
+    const bool rarer = share({instruction.args[0], true}) < 0.5;
+    try_for(rarer ? 1 : 2, rarer);
+}
+
+void Graph::extend_profile() {
+    profile_.changes.resize(signals());
+    for (std::uint32_t i = 0; i < size(); ++i) {
+        const Instruction& instruction = program_.code[i];
+        if (instruction.code == Code::get || instruction.code == Code::store)
+            profile_.changes[place_of(instruction)] |= profile_.changes[i];
+    }
+}
+
+} // namespace replay::kernels
