@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, dump, lanes, long_runs, measurements, search, tables
+from bench import bisection, dump, intra, lanes, long_runs, measurements, search, tables
 from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
 from bench.sweep_commands import sweep_commands
@@ -19,6 +19,7 @@ PARTS = {
     "cpu": measurements.one_instance,
     "dump": dump.compare_dump,
     "gpu": lanes.gpu,
+    "intra": intra.measure,
     "lanes": lanes.by_number,
     "monitors": measurements.monitors,
     "search": search.measure,
@@ -49,6 +50,8 @@ def main() -> None:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
         if not args.prebuilt:
             inputs.build("native")
+            if "intra" in args.parts:
+                intra.build(inputs.folder, "native")
         print_hardware(inputs)
         for part in args.parts:
             parts[part](measurements.Bench(inputs, Replay(Path(scratch)), args.scale))

@@ -14,6 +14,11 @@ from bench import cores, planted_bug, table_designs
 TABLE_ROWS = 1 << 20
 
 
+def baseline_flags(processor: str) -> tuple[str, ...]:
+    """`processor` is a value for -march."""
+    return ("-O3", f"-march={processor}", "-fno-stack-protector", "-fcf-protection=none")
+
+
 def table_seed(instance: int) -> int:
     return (instance + 1) * 2654435761 % 2**31
 
@@ -68,8 +73,7 @@ class Inputs:
                 shutil.copy(verilator.build(sources, Path(scratch), main, options, flags), self.savable(sources.top))
 
     def build(self, processor: str) -> None:
-        """`processor` is a value for -march."""
-        flags = ("-O3", f"-march={processor}", "-fno-stack-protector", "-fcf-protection=none")
+        flags = baseline_flags(processor)
         cores.write_firmware(self.folder)
         for core in cores.CORES:
             cores.build(core, self.folder, flags)

@@ -55,9 +55,12 @@ public:
 
     void record_to(std::unique_ptr<RunWriter> writer, std::uint64_t interval) {
         interval_ = interval;
-        writer->add(stretch());
+        writer->add(begin_stretch());
         writer_.emplace(std::move(writer));
     }
+
+    /// Before record_to(). An engine that spreads an instance over a GPU is as fast as a sweep, and gets its interval.
+    void may_lengthen_interval() { spread_interval_ = default_interval(model_, UINT32_MAX); }
 
     /// After record_to(). New settings hold for the next resume even if this one simulates nothing.
     void follow(Stretch last) {
@@ -127,8 +130,9 @@ private:
                summary_.engine_failure.empty();
     }
 
-    Stretch stretch() const {
+    Stretch begin_stretch() {
         const EngineInfo info = engine_->info();
+        if (info.schedule == "intra") interval_ = std::max(interval_, spread_interval_);
         return {.from = now_,
                 .interval = interval_,
                 .backend = info.backend,
@@ -152,7 +156,7 @@ private:
     void change_engine() {
         engine_.change(now_);
         batches_.emplace(*engine_, options_.batch);
-        if (writer_) writer_->add(stretch());
+        if (writer_) writer_->add(begin_stretch());
     }
 
     /// Just after a checkpoint. It leaves no writer if the run is not to go on.
@@ -299,6 +303,7 @@ private:
     std::optional<BackgroundWriter> writer_;
     std::optional<SizeBudget> budget_;
     std::uint64_t interval_ = 1;
+    std::uint64_t spread_interval_ = 0;
     ShortSteps live_steps_{.least = 16};   ///< A debugger waits for each reply.
     ShortSteps waiting_steps_{.least = 1}; ///< Compiled code may be ready at any moment.
     bool changes_ = false;                 ///< Whether it takes over with the next step.
@@ -344,6 +349,7 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
         recorder.keep_within(file, options.max_size.value_or(0));
         auto writer = std::make_unique<RunWriter>(std::move(file), setup, model.stored_form(), model.layout());
         writer->add(InputLog{.injections = run.injections, .live = run.live});
+        if (options.interval == 0) recorder.may_lengthen_interval();
         recorder.record_to(std::move(writer),
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
     }

@@ -47,8 +47,8 @@ def run_tests(command: tuple[object, ...], replay: Replay) -> None:
     print(f"{next(word.name for word in command if isinstance(word, Path))}:", *totals)
 
 
-def prints_as_expected(design: Path, backend: str, replay: Replay) -> None:
-    printed = replay("run", design, "--cycles", CASE_CYCLES, "--backend", backend).stdout
+def prints_as_expected(design: Path, backend: str, replay: Replay, schedule: str = "batch") -> None:
+    printed = replay("run", design, "--cycles", CASE_CYCLES, "--backend", backend, "--schedule", schedule).stdout
     expect(printed, design.with_suffix(".out").read_bytes().decode(errors="surrogateescape"))
 
 
@@ -81,6 +81,12 @@ def sorts(backend: str, replay: Replay) -> None:
 def sanitized_run(design: Path, cycles: int, backend: str, replay: Replay) -> None:
     options = ("--cycles", cycles, "--instances", 33, "--backend", backend, "-o", "run.ckpt")
     run_to_success((*SANITIZER, "replay", "run", design, *options), replay)
+
+
+def spreads(design: Path, backend: str, replay: Replay) -> None:
+    replay("run", design, "--cycles", EXAMPLE_CYCLES // 2 + 1, "--backend", "cpu", "-o", "run.ckpt")
+    replay("resume", "run.ckpt", "--cycles", EXAMPLE_CYCLES, "--backend", backend, "--schedule", "intra")
+    expect(list(replay.digests("run.ckpt")), json.loads(design.with_suffix(".json").read_text()))
 
 
 def tests_itself(backend: str, replay: Replay) -> None:
@@ -157,6 +163,11 @@ def hip_sanitizer_checks(_backends: list[str]) -> Checks:
     return hip_tests(*SANITIZER) | sanitized_designs("hip")
 
 
+def intra_checks(_backends: list[str]) -> Checks:
+    checks: Checks = {d.stem: partial(prints_as_expected, d, "cuda", schedule="intra") for d in designs("conformance")}
+    return checks | {f"{d.stem} on {b}": partial(spreads, d, b) for d in designs("examples") for b in ("cuda", "hip")}
+
+
 def relay_checks(_backends: list[str]) -> Checks:
     """An example that ends early would never reach the later backends."""
     lasting = [d for d in designs("examples") if json.loads(d.with_suffix(".json").read_text())[0] == EXAMPLE_CYCLES]
@@ -192,6 +203,7 @@ STAGES: dict[str, Callable[..., bool]] = {
     "sanitizer": partial(run_checks, sanitizer_checks),
     "hip": partial(run_checks, hip_checks, FORWARDED),
     "hip-sanitizer": partial(run_checks, hip_sanitizer_checks, FORWARDED),
+    "intra": partial(run_checks, intra_checks, FORWARDED),
     "relay": partial(run_checks, relay_checks, FORWARDED),
     "random": partial(run_module, "campaigns", "random", "--prepared", ROOT / "random"),
     "bench": partial(run_module, "bench", "--prebuilt", ROOT / "prebuilt"),
@@ -205,7 +217,15 @@ def main() -> int:
     )
     words = sys.argv[1:]
     split = next((i for i, word in enumerate(words) if i > 0 and word.startswith("-")), len(words))
-    stages = parser.parse_args(words[:split]).stages or ["tests", "conformance", "examples", "hip", "relay", "bench"]
+    stages = parser.parse_args(words[:split]).stages or [
+        "tests",
+        "conformance",
+        "examples",
+        "hip",
+        "intra",
+        "relay",
+        "bench",
+    ]
     if not set(stages) <= set(STAGES) or (words[split:] and stages[-1] not in ("random", "bench")):
         parser.error("unknown stage or option")
     print(Replay()("backends").stdout, end="")

@@ -12,6 +12,7 @@ from harness import sorter
 from harness.program import Replay, run
 from harness.rtl import EXAMPLES, ROOT
 
+from bench import intra
 from bench.inputs import Inputs
 from bundling.check import CASE_CYCLES, EXAMPLE_CYCLES
 
@@ -55,9 +56,11 @@ def add_example(config: Path) -> None:
     (BUNDLE / f"examples/{name}.json").write_text(json.dumps(replay.digests(f"{name}.ckpt")))
 
 
-def add_benchmark() -> None:
+def add_benchmark(with_intra: bool) -> None:
     inputs = Inputs(BUNDLE / "prebuilt")
     inputs.build("x86-64-v3")
+    if with_intra:
+        intra.build(inputs.folder, "x86-64-v3")
     for baseline in inputs.folder.glob("*-verilator"):
         copy_binary(baseline, "bin")
         (BUNDLE / "bin" / baseline.name).replace(baseline)
@@ -67,6 +70,7 @@ def add_benchmark() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bundle")
     parser.add_argument("--random", type=Path, metavar="FOLDER", help="prepared random designs to take along")
+    parser.add_argument("--intra", action="store_true", help="with the large arrays of that part of the benchmark")
     args = parser.parse_args()
     shutil.rmtree(BUNDLE, ignore_errors=True)
     for folder in ("bin", "lib", "conformance", "examples", "prebuilt"):
@@ -80,7 +84,7 @@ def main() -> None:
         list(pool.map(add_conformance_case, ROOT.glob("tests/conformance/*/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
     add_forwarded_rocm()
-    add_benchmark()
+    add_benchmark(args.intra)
     if args.random:
         shutil.copytree(args.random, BUNDLE / "random")
     size = sum(file.stat().st_size for file in BUNDLE.rglob("*") if file.is_file())

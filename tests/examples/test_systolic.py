@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from harness import systolic
 
@@ -15,14 +14,6 @@ def test_the_array_multiplies_matrices(replay, config, backend):
     for cycle, instance in ((45, 0), (45, 1), (38, 1)):
         shown = replay.show("run.ckpt", cycle, "results", instance=instance)
         assert shown == {"results": systolic.results(SIZE, cycle, instance)}
-
-
-def test_the_expected_operands_are_those_of_the_generators():
-    value, values = 0, []
-    for _ in range(4 * SIZE):
-        values.append(value)
-        value = (value * systolic.MULTIPLIER + 4 * (5 + 3) + 1) % 2**32
-    assert np.array_equal(systolic.operands(SIZE, 2, seed=5, side=1)[3], values[2 * SIZE + 3 :][:SIZE])
 
 
 def test_a_run_changes_its_schedule_at_a_checkpoint(replay, config, backend):

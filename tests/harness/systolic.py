@@ -1,9 +1,7 @@
 """The systolic example at any size, and what it must compute, by arithmetic."""
 
+from functools import cache
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from harness.rtl import EXAMPLES, Sources
 
@@ -21,17 +19,21 @@ def write_configuration(size: int, config: Path) -> Path:
     return config
 
 
-def operands(size: int, number: int, seed: int, side: int) -> NDArray[np.uint32]:
-    """A row for each generator: its values for that product. After t steps, it holds its step times a geometric sum."""
-    times = range(number * size, (number + 2) * size)
-    sums = [(pow(MULTIPLIER, t, (MULTIPLIER - 1) << 32) - 1) // (MULTIPLIER - 1) for t in times]
-    steps = 4 * (seed + np.arange(size, dtype=np.uint32)) + side
-    return np.array([sums[i : i + size] for i in range(size)], dtype=np.uint32) * steps[:, None]
+@cache
+def geometric_sum(terms: int) -> int:
+    return (pow(MULTIPLIER, terms, (MULTIPLIER - 1) << 32) - 1) // (MULTIPLIER - 1)
+
+
+def operands(size: int, product: int, index: int, step: int) -> list[int]:
+    """A row of the left matrix or a column of the right one. A generator holds its step times a geometric sum."""
+    return [step * geometric_sum(product * size + index + k) % 2**32 for k in range(size)]
 
 
 def results(size: int, cycle: int, seed: int = 0) -> int:
     """The output of that name, at a cycle from 5 * size on."""
-    numbers = {(cycle - j + size - 1) // size - 3 for j in range(size)}
-    products = {n: operands(size, n, seed, 1) @ operands(size, n, seed, 3).T for n in numbers}
-    words = (products[(cycle - j + size - 1) // size - 3][(j - cycle) % size, j] for j in range(size))
-    return sum(int(word) << 32 * j for j, word in enumerate(words))
+    packed = 0
+    for j in range(size):
+        product, i = (cycle - j + size - 1) // size - 3, (j - cycle) % size
+        row, column = operands(size, product, i, 4 * (seed + i) + 1), operands(size, product, j, 4 * (seed + j) + 3)
+        packed |= sum(a * b for a, b in zip(row, column, strict=True)) % 2**32 << 32 * j
+    return packed
