@@ -130,19 +130,23 @@ INLINE bool commit_emit(const Lane& lane, const layers::Emit what) {
     const u32* const words = lane.state + what.arguments;
     if (what.destination == layers::to_ring)
         return emit(lane.state, lane.launch, lane.first, 1, what.site, what.count_offset, what.key, words, what.words - 2);
-    if (what.destination == layers::to_record) return append_records(lane, 1, what.site, words, what.words);
-    add_to_counter(lane, 1, what.site, words[0], words[1]);
-    return false;
+    return append_records(lane, 1, what.site, words, what.words);
 }
 
-/// A block finds the emits that fire, and one thread takes them in their order.
+/// A block finds the emits that fire, and one thread takes them in their order. Counters need no order.
 INLINE void commit_emits(const Lane& lane, const layers::Header& header, const layers::Stage& stage) {
     u32* const firing = SHARED_WORDS;
     for (u32 first = 0; first < stage.emits; first += BLOCK) {
         const bool fires = first + threadIdx.x < stage.emits && lane.state[stage.emit_flags + first + threadIdx.x] != 0;
         if (threadIdx.x < BLOCK / 32) firing[threadIdx.x] = 0;
         if (!__syncthreads_or(fires)) continue;
-        if (fires) atomicOr(&firing[threadIdx.x / 32], 1u << threadIdx.x % 32);
+        if (fires) {
+            const layers::Emit& mine = table_at<layers::Emit>(lane, stage.emit_table)[first + threadIdx.x];
+            if (mine.destination == layers::to_counter)
+                add_to_counter(lane, 1, mine.site, lane.state[mine.arguments], lane.state[mine.arguments + 1]);
+            else
+                atomicOr(&firing[threadIdx.x / 32], 1u << threadIdx.x % 32);
+        }
         __syncthreads();
         for (u32 word = 0; threadIdx.x == 0 && word < BLOCK / 32; ++word) {
             const layers::Emit* const emits = table_at<layers::Emit>(lane, stage.emit_table) + first + word * 32;

@@ -117,7 +117,8 @@ private:
             else if (stage != stage_ && stage != Stages::anywhere)
                 words.emplace_back(owner_.stages_.posted_at[index], index);
             else
-                (owner_.program_.code[index].flag ? flags : words).emplace_back(owner_.words_.home_of(node.value), index);
+                (owner_.program_.code[index].flag ? flags : words)
+                    .emplace_back(owner_.words_.home_of(node.value), index);
         }
         std::vector<Word> table;
         for (auto& section : sections) {
@@ -256,6 +257,9 @@ Team Layers::team_of(std::uint32_t blocks) const {
         teams.push_back({.blocks = blocks, .threads = threads});
     for (std::uint32_t stage = stages_.first_of_cycle; stage < stages_.end_of_cycle; ++stage) {
         const std::vector<Part> parts = share(stage, blocks);
+        // Traces fire in most cycles, and other emits seldom.
+        const auto records =
+            std::ranges::count(stages_.stages[stage].emits, layers::to_record, &layers::Emit::destination);
         for (Team& team : teams) {
             std::vector<double> times(blocks);
             const auto fetching = [&](std::size_t words) {
@@ -270,7 +274,7 @@ Team Layers::team_of(std::uint32_t blocks) const {
             }
             team.nanoseconds += room_.turns(blocks) * (std::ranges::max(times) + 2 * room_.barrier_nanoseconds(blocks) +
                                                        fetching(stages_.stages[stage].sets.size() / blocks) +
-                                                       4 * fetch_nanoseconds);
+                                                       static_cast<double>(4 + 3 * records) * fetch_nanoseconds);
         }
     }
     return std::ranges::min(teams, {}, &Team::nanoseconds);

@@ -34,7 +34,8 @@ Team best_team(const Layers& layers, const Room& room, std::span<const std::uint
     Team best = layers.team_of(team_sizes[0]);
     for (const std::uint32_t blocks : team_sizes.subspan(1)) {
         if (room.turns(blocks) * 2 * room.barrier_nanoseconds(blocks) > best.nanoseconds) break;
-        best = std::min(best, layers.team_of(blocks), [](const Team& a, const Team& b) { return a.nanoseconds < b.nanoseconds; });
+        best = std::min(best, layers.team_of(blocks),
+                        [](const Team& a, const Team& b) { return a.nanoseconds < b.nanoseconds; });
     }
     return best;
 }
@@ -66,14 +67,17 @@ Kernel spread(Program program, const Layout& layout, const Target& target, const
         choice.way == Way::layers ? std::nullopt : best_repeats(program, layout, room, sizes);
 
     // Layers take long to plan for a large array, and cannot be faster than this.
-    const double least_in_layers = 2'000 + 0.3 * static_cast<double>(cycle_size(program)) * room.lanes / room.processors;
-    Team team = tiled ? tiled->tiling.team : Team{};
+    const double least_in_layers =
+        2'000 + 0.3 * static_cast<double>(cycle_size(program)) * room.lanes / room.processors;
+    Team team = tiled ? tiled->tiling.team : Team{.nanoseconds = INFINITY};
+    if (std::min(team.nanoseconds, least_in_layers) > choice.most_nanoseconds) return {};
     std::optional<Layers> layers;
     if (!tiled || (choice.way == Way::either && team.nanoseconds > least_in_layers)) {
         const Team in_layers = best_team(layers.emplace(balance(program), room), room, sizes);
         if (tiled && in_layers.nanoseconds < team.nanoseconds) tiled.reset();
         if (!tiled) team = in_layers;
     }
+    if (team.nanoseconds > choice.most_nanoseconds) return {};
     if (tiled) layers.emplace(without_cycle(program), room);
 
     Kernel kernel{.rom = layers->write(team),
@@ -82,8 +86,8 @@ Kernel spread(Program program, const Layout& layout, const Target& target, const
                   .block = team.threads};
     Target one_lane = target;
     one_lane.group = 1;
-    std::string text = prelude(kernel, one_lane) +
-                       std::format("#define BLOCKS {}\n#define CLUSTER {:d}\n", team.blocks, room.is_cluster(team.blocks));
+    std::string text = prelude(kernel, one_lane) + std::format("#define BLOCKS {}\n#define CLUSTER {:d}\n", team.blocks,
+                                                               room.is_cluster(team.blocks));
     for (const std::string_view file : {"layers.hpp", "team.inc", "layers.inc"}) text += device_source(file);
     if (tiled) {
         text += write_repeats(program, tiled->repeats, tiled->tiling, layers->words(), kernel.rom);

@@ -63,7 +63,7 @@ kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {
 
 std::string DesignBackends::choose(const Workload& work) const {
     if (work.schedule == Schedule::intra) {
-        if (const std::optional<DesignSpreader::Offer> spread = spreader_.offer(work, INFINITY)) return spread->backend;
+        if (const std::optional<std::string> backend = spreader_.backend_within(work, INFINITY)) return *backend;
         throw Error("--schedule intra needs cuda or hip, and neither is available; see `replay backends`");
     }
     std::string best;
@@ -97,7 +97,7 @@ std::string DesignBackends::choose(const Workload& work) const {
         return HostCompiler(host_isas().front()).has_built(generate(on_cpu));
     });
     if (gpu.run >= cpu.run) offer_gpu();
-    if (const auto spread = spreader_.offer(work, least); spread && spread->seconds < least) best = spread->backend;
+    best = spreader_.backend_within(work, least).value_or(best);
     if (best.empty()) throw Error("no backend other than {} is available; see `replay backends`", work.other_than);
     return best;
 }

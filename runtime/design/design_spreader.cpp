@@ -35,46 +35,52 @@ double DesignSpreader::least_nanoseconds(std::uint32_t lanes) const {
     return 150 + static_cast<double>(cost_) * lanes * 2e-4 + lanes;
 }
 
+/// What a plan must stay under, to be taken in place of a thread for each lane.
+double DesignSpreader::most_nanoseconds(Schedule schedule, std::uint32_t lanes) const {
+    if (schedule != Schedule::fastest) return schedule == Schedule::intra ? INFINITY : 0;
+    return gpu_cycle_seconds(cost_, lanes) * 1e9 / margin;
+}
+
 kernels::Kernel DesignSpreader::plan(const kernels::Target& target, const GpuLimits& limits,
-                                     const EngineOptions& options) const {
+                                     const EngineOptions& options, double most) const {
     return kernels::spread(kernels::lower(design_, options.tracked, options.keep_tables), *design_.map.layout, target,
-                           room_of(limits, options.lanes));
+                           room_of(limits, options.lanes), {.most_nanoseconds = most});
 }
 
 std::optional<kernels::Kernel> DesignSpreader::kernel_for(const GpuDriver* driver, const EngineOptions& options) const {
-    const bool insists = options.schedule == Schedule::intra;
     const GpuLimits limits = driver != nullptr ? driver->limits() : GpuLimits{};
-    if (insists && limits.processors == 0) refuse(options.backend);
-    const double to_beat = insists ? INFINITY : gpu_cycle_seconds(cost_, options.lanes) * 1e9 / margin;
-    if (options.schedule == Schedule::batch || limits.processors == 0 ||
-        margin * least_nanoseconds(options.lanes) > to_beat)
-        return std::nullopt;
+    if (options.schedule == Schedule::intra && limits.processors == 0) refuse(options.backend);
+    const double most = most_nanoseconds(options.schedule, options.lanes);
+    if (limits.processors == 0 || margin * least_nanoseconds(options.lanes) > most) return std::nullopt;
 
     const std::scoped_lock lock(mutex_);
-    const bool is_plain = options.tracked.empty() && (!options.keep_tables || design_.netlist.tables.empty());
-    const bool was_offered = is_plain && offered_ && offered_->backend == options.backend && offered_->lanes == options.lanes;
-    kernels::Kernel kernel = was_offered ? offered_->kernel : plan(driver->target(), limits, options);
-    return kernel.spread->nanoseconds < to_beat ? std::optional(std::move(kernel)) : std::nullopt;
+    if (offered_ && offered_->backend == options.backend && offered_->lanes == options.lanes &&
+        options.tracked.empty() && (options.keep_tables || design_.netlist.tables.empty()))
+        return offered_->kernel;
+    kernels::Kernel kernel = plan(driver->target(), limits, options, most);
+    return kernel.spread ? std::optional(std::move(kernel)) : std::nullopt;
 }
 
 kernels::Kernel DesignSpreader::kernel_for(const std::string& target, bool keep_tables) const {
     const GpuLimits limits = typical_limits(target);
-    return plan(gpu_compiler(target)->target(), limits, {.keep_tables = keep_tables});
+    return plan(gpu_compiler(target)->target(), limits, {.keep_tables = keep_tables}, INFINITY);
 }
 
-std::optional<DesignSpreader::Offer> DesignSpreader::offer(const Workload& work, double least) const {
-    const auto seconds = [&](double nanoseconds) {
-        return spread_start_seconds(cost_) + static_cast<double>(work.cycles) * nanoseconds * 1e-9;
-    };
-    if (work.schedule == Schedule::batch || seconds(margin * least_nanoseconds(work.lanes)) >= least) return std::nullopt;
+std::optional<std::string> DesignSpreader::backend_within(const Workload& work, double seconds) const {
+    const double cycles = std::max(static_cast<double>(work.cycles), 1.0);
+    const double most =
+        std::min(most_nanoseconds(work.schedule, work.lanes), (seconds - spread_start_seconds(cost_)) * 1e9 / cycles);
+    if (margin * least_nanoseconds(work.lanes) > most) return std::nullopt;
     const std::optional<AutomaticGpu> gpu = automatic_gpu(work.other_than);
-    if (!gpu) return std::nullopt;
-    const std::shared_ptr<GpuDriver> driver = open_gpu(gpu->backend);
-    if (driver->limits().processors == 0) return std::nullopt;
+    const std::shared_ptr<GpuDriver> driver = gpu ? open_gpu(gpu->backend) : nullptr;
+    if (!driver || driver->limits().processors == 0) return std::nullopt;
 
+    // With its tables, as a recording needs it.
+    kernels::Kernel kernel = plan(driver->target(), driver->limits(), {.lanes = work.lanes, .keep_tables = true}, most);
+    if (!kernel.spread) return std::nullopt;
     const std::scoped_lock lock(mutex_);
-    offered_ = {gpu->backend, work.lanes, plan(driver->target(), driver->limits(), {.lanes = work.lanes})};
-    return Offer{.backend = gpu->backend, .seconds = seconds(offered_->kernel.spread->nanoseconds)};
+    offered_ = {gpu->backend, work.lanes, std::move(kernel)};
+    return gpu->backend;
 }
 
 } // namespace replay

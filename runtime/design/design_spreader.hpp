@@ -22,16 +22,15 @@ public:
     /// For a typical card of a target such as "cuda:sm_90". Throws Error if that target cannot spread a lane.
     kernels::Kernel kernel_for(const std::string& target, bool keep_tables) const;
 
-    struct Offer {
-        std::string backend;
-        double seconds = 0;
-    };
-    /// Plans only if that could beat `least` seconds, since planning a large design takes seconds itself.
-    std::optional<Offer> offer(const Workload& work, double least) const;
+    /// A backend on which spread lanes would do the work in less than `seconds`. It plans only if there is hope of
+    /// that, since planning a large design takes seconds itself.
+    std::optional<std::string> backend_within(const Workload& work, double seconds) const;
 
 private:
     double least_nanoseconds(std::uint32_t lanes) const;
-    kernels::Kernel plan(const kernels::Target& target, const GpuLimits& limits, const EngineOptions& options) const;
+    double most_nanoseconds(Schedule schedule, std::uint32_t lanes) const;
+    kernels::Kernel plan(const kernels::Target& target, const GpuLimits& limits, const EngineOptions& options,
+                         double most) const;
 
     const PlacedDesign& design_;
     std::uint64_t cost_;

@@ -28,7 +28,8 @@ public:
         std::vector<Reg> odd;
         for (std::uint32_t i = 0; i < side * side; ++i) {
             const std::string name = std::format("row[{}].cell[{}].", i / side, i % side);
-            cells.push_back(storage == Storage::array ? Reg{.q = read(shared, constant(16, i))} : reg(name + "value", 32));
+            cells.push_back(storage == Storage::array ? Reg{.q = read(shared, constant(16, i))}
+                                                      : reg(name + "value", 32));
             odd.push_back(reg(storage == Storage::array ? std::format("odd{}", i) : name + "odd", 1));
         }
         for (std::uint32_t i = 0; i < side * side; ++i) {
@@ -60,7 +61,8 @@ public:
 /// Returns the plan. A ring of a few entries stops the lanes often, as does a table's buffer.
 std::string compare(const Netlist& netlist, const EngineKind& kind, std::uint32_t ring_words = 0) {
     constexpr std::uint32_t lanes = 3;
-    const EngineOptions options{.lanes = lanes, .ring_words = ring_words, .keep_tables = true, .table_records = ring_words};
+    const EngineOptions options{
+        .lanes = lanes, .ring_words = ring_words, .keep_tables = true, .table_records = ring_words};
     const auto engine = kind.make(netlist, options);
     const Images images = make_design_model(netlist)->initial_images(1, Init::random, 0, lanes);
     const std::vector<Cycle> stops{{40}, {17}, {40}};
@@ -117,7 +119,8 @@ SPREAD_TEST("a value that needs more than a block can hold takes several stages"
     NetId sum = terms[0];
     for (const NetId term : terms) sum = design.binary(Op::add, sum, term);
     design.output("sum", sum);
-    for (const std::uint32_t blocks : teams_of(backend)) compare(design.finished(), spread(backend, Way::layers, blocks));
+    for (const std::uint32_t blocks : teams_of(backend))
+        compare(design.finished(), spread(backend, Way::layers, blocks));
 }
 
 SPREAD_TEST("of many sites that end an instance at once, the first failure is its cause", many_endings) {
@@ -127,7 +130,8 @@ SPREAD_TEST("of many sites that end an instance at once, the first failure is it
         const NetId due = design.equals(design.binary(Op::add, time, design.instance(16)), site % 7 == 0 ? 99 : 12);
         design.emit(due, design.plus(time, site), site < 140 ? Ending::finish : Ending::failure);
     }
-    for (const std::uint32_t blocks : teams_of(backend)) compare(design.finished(), spread(backend, Way::layers, blocks));
+    for (const std::uint32_t blocks : teams_of(backend))
+        compare(design.finished(), spread(backend, Way::layers, blocks));
 }
 
 TEST_CASE("a plan fits its device: one block, then a cluster, then a grid") {
@@ -147,6 +151,8 @@ TEST_CASE("a plan fits its device: one block, then a cluster, then a grid") {
     room.cooperative = true;
     const kernels::Spread grid = plan(room);
     CHECK((grid.cooperative && grid.blocks * grid.most_teams <= room.processors));
+
+    CHECK(!kernels::spread(program, *design.map.layout, kernels::cuda_target(), room, {.most_nanoseconds = 1}).spread);
 
     room.lanes = 64;
     CHECK(plan(room).blocks == 1);
