@@ -13,9 +13,10 @@ constexpr double input_cost = 0.5;
 constexpr double output_cost = 2;
 constexpr double watch_cost = 1;     ///< Of looking for a change in a signal.
 constexpr double grouped_cost = 0.3; ///< Of a bit that is tested along with others.
+
 /// How often a signal is taken to change, or a test to hold, beyond what the profile saw. Other firmware will use other
-/// logic, so what was idle must not all become one block.
-constexpr double unseen_share = 0.001;
+/// logic, the more so the smaller the design, so what was idle must not all become one block.
+double unseen_share(const Graph& graph) { return std::clamp(10.0 / graph.size(), 0.001, 0.01); }
 
 double work_of(Code code) {
     switch (code) {
@@ -88,7 +89,7 @@ Outline join(const Outline& a, const Outline& b) {
     return both;
 }
 
-Costs::Costs(const Graph& graph) : graph_(graph), uses_(graph.signals()) {
+Costs::Costs(const Graph& graph) : graph_(graph), unseen_(unseen_share(graph)), uses_(graph.signals()) {
     for (const Graph::Section& section : graph.sections()) {
         for (const std::uint32_t node : section.nodes) {
             for (const Graph::Read& read : graph.reads(node)) ++uses_[read.signal];
@@ -152,7 +153,7 @@ Costs::Plan Costs::guard(const Outline& outline, const Samples& awake, double un
 }
 
 Costs::Plan Costs::plan(const Outline& outline, double overhead) const {
-    Plan best = guard(outline, ~Samples(), 4 * unseen_share, overhead);
+    Plan best = guard(outline, ~Samples(), 4 * unseen_, overhead);
     if (!outline.may_sleep) return best;
     const auto guard_changes = [&](const Plan& plan) {
         Samples changes;
@@ -174,7 +175,7 @@ Costs::Plan Costs::plan(const Outline& outline, double overhead) const {
         const auto watched = static_cast<double>(std::ranges::count(outline.inputs, true, &Outline::Port::watched));
         // The inputs of a block that is seldom woken mostly come from others like it.
         const double charged = std::min(watched, 4.0 + watched * share_of(outline.woken));
-        Plan plan = guard(outline, outline.woken, unseen_share * (1 + watched), overhead);
+        Plan plan = guard(outline, outline.woken, unseen_ * (1 + watched), overhead);
         plan.waking = Block::Waking::on_reads;
         plan.cost += overhead * (bit_cost(share_of(outline.woken)) + watch_cost * charged);
         if (!plan.guards.empty()) {

@@ -50,6 +50,7 @@ private:
     Plan guard(const Outline& outline, const Samples& awake, double unseen, double overhead) const;
 
     const Graph& graph_;
+    double unseen_;
     std::vector<Test> tests_;
     std::map<Condition, std::uint32_t> numbers_;
     std::vector<std::uint32_t> uses_; ///< By signal.

@@ -3,11 +3,11 @@
 #include "runtime/compiled_engine.hpp"
 #include "runtime/cpu/cpu_tables.hpp"
 #include "runtime/cpu/snapshots.hpp"
-#include "runtime/shared_library.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <sys/mman.h>
 
@@ -37,10 +37,10 @@ private:
 class CpuEngine final : public CompiledEngine {
 public:
     CpuEngine(const PlacedDesign& design, kernels::Kernel code, const HostCompiler& compiler,
-              const EngineOptions& options)
+              const EngineOptions& options, Retuning retuning)
         : CompiledEngine(design, std::move(code), options), build_(compiler.description()),
-          library_(SharedLibrary::from_bytes(compiler.build(kernel()))), batch_(library_["replay_batch"]),
-          state_(state_words()), stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
+          code_(kernel(), compiler, std::move(retuning)), state_(state_words()), stops_(lanes()),
+          ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
           rings_(ring_.words * workers_), tables_(kernel(), lanes(), workers_, options.table_records) {}
 
@@ -72,6 +72,7 @@ public:
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        const auto start = std::chrono::steady_clock::now();
         BatchResult result;
         std::mutex finishing;
         // A thread takes longer to start than a very short batch does to run.
@@ -91,20 +92,32 @@ public:
                                    .ring_limit = ring_.limit,
                                    .lane_words = kernel().lane_words};
             do {
-                batch_(&launch, static_cast<std::uint32_t>(group * kernel().group));
+                code_.batch()(&launch, static_cast<std::uint32_t>(group * kernel().group));
                 if (summary.tables_full != 0) tables_.reduce(worker);
             } while (summary.tables_full != 0 && continue_batch(launch, summary));
             const std::scoped_lock lock(finishing);
             add(result, summary);
             decode({launch.ring, summary.ring_used}, entries);
         });
+        const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+        if (code_.count(result.cycles, elapsed.count(), [this] { return running_image(); })) clear_scratch();
         return result;
     }
 
     Tables take_tables() override { return tables_.take(); }
 
 private:
-    using Batch = void(const kernels::Launch*, std::uint32_t first_lane);
+    // Only code with one lane to a group is retuned.
+    std::vector<Word> running_image() const {
+        std::uint32_t lane = 0;
+        while (lane + 1 < lanes() && lane_start(lane)[image_word::status] != 0) ++lane;
+        return {lane_start(lane), lane_start(lane) + layout()->words()};
+    }
+
+    void clear_scratch() {
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane)
+            std::fill(lane_start(lane) + layout()->words(), lane_start(lane) + kernel().lane_words, 0);
+    }
 
     /// Every group may fill its ring in one batch, so this keeps a batch's entries to some tens of MiB.
     std::uint32_t default_ring_limit() const {
@@ -138,8 +151,7 @@ private:
     bool transfers_in_parallel() const override { return true; }
 
     std::string build_;
-    SharedLibrary library_;
-    Batch* batch_;
+    CpuCode code_;
     MappedWords state_;
     std::vector<kernels::u64> stops_;
     RingSize ring_;
@@ -159,12 +171,14 @@ kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::
     kernels::Target phased = kernels::cpu_target(kernels::phased_group);
     if (isa.phased && gatherable(phased.group) && cost <= phased.most_whole && lanes > 3 * isa.group * usable_cores())
         return phased;
-    return kernels::cpu_target(gatherable(isa.group) && lanes > 2 * usable_cores() ? isa.group : 1);
+    // A vector takes as long as this many single lanes. Those of a large design skip most of it.
+    const std::uint32_t worth = std::max(2U, isa.group * (cost > mostly_idle_cost ? 3 : 1) / 4);
+    return kernels::cpu_target(gatherable(isa.group) && lanes > worth * usable_cores() ? isa.group : 1);
 }
 
 std::unique_ptr<Engine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
-                                        const HostCompiler& compiler, const EngineOptions& options) {
-    return std::make_unique<CpuEngine>(design, std::move(kernel), compiler, options);
+                                        const HostCompiler& compiler, const EngineOptions& options, Retuning retuning) {
+    return std::make_unique<CpuEngine>(design, std::move(kernel), compiler, options, std::move(retuning));
 }
 
 } // namespace replay

@@ -2,16 +2,20 @@
 
 #include "design/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
-#include "runtime/cpu/host_compiler.hpp"
+#include "runtime/cpu/cpu_code.hpp"
 #include "runtime/model.hpp"
 
 namespace replay {
 
-/// The target for this many lanes: one a thread while there are cores for them, and then vectors.
+/// Above this Model::cycle_cost, most of a design is taken to be idle in any one cycle.
+inline constexpr std::uint64_t mostly_idle_cost = 10'000;
+
+/// The target for this many lanes: one a thread while each core has only a few, and then vectors.
 kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words, std::uint64_t cost);
 
 /// `kernel` is of `design`, for a CPU target that `compiler` suits.
 std::unique_ptr<Engine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
-                                        const HostCompiler& compiler, const EngineOptions& options);
+                                        const HostCompiler& compiler, const EngineOptions& options,
+                                        Retuning retuning = {});
 
 } // namespace replay

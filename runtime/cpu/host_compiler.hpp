@@ -30,10 +30,11 @@ public:
     bool has_built(const kernels::Kernel& kernel) const;
     /// The bytes of this kernel's shared library, through the compile cache.
     std::string build(const kernels::Kernel& kernel) const;
+    /// The same, past the cache.
+    std::string compile(const kernels::Kernel& kernel) const;
 
 private:
     std::string recipe(const kernels::Kernel& kernel) const;
-    std::string compile(const kernels::Kernel& kernel) const;
     void run(std::vector<std::string> arguments, const std::filesystem::path& folder) const;
 
     std::string program_;

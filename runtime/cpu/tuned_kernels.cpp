@@ -76,4 +76,12 @@ kernels::Kernel TunedKernels::tuned_to(std::span<const Word> image) const {
                              [&](const kernels::Program& program) { return kernels::take_profile(program, image); });
 }
 
+Retuning TunedKernels::retuning(const kernels::Kernel& kernel) const {
+    constexpr double seconds_per_byte = 6e-6;
+    double seconds = 0;
+    for (const std::string& unit : kernel.units) seconds += static_cast<double>(unit.size()) * seconds_per_byte;
+    return {.make = [kernels = *this](std::span<const Word> image) { return kernels.tuned_to(image); },
+            .seconds = seconds};
+}
+
 } // namespace replay

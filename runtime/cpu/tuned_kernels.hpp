@@ -1,7 +1,7 @@
 #pragma once
 
 #include "design/placed_design.hpp"
-#include "kernels/emit/kernel.hpp"
+#include "runtime/cpu/cpu_code.hpp"
 
 namespace replay {
 
@@ -17,6 +17,8 @@ struct TunedKernels {
     bool has_first() const;
 
     kernels::Kernel tuned_to(std::span<const Word> image) const;
+    /// For an engine that starts with this kernel.
+    Retuning retuning(const kernels::Kernel& kernel) const;
 };
 
 } // namespace replay

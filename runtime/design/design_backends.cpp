@@ -36,12 +36,17 @@ std::uint64_t DesignBackends::cycle_cost() const {
     return cost;
 }
 
-kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const std::uint32_t> tracked,
-                                         bool keep_tables) const {
+kernels::Target DesignBackends::adjusted(kernels::Target target) const {
     if (splits_) {
         target.most_whole = 0;
         target.part_size = 100;
     }
+    return target;
+}
+
+kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const std::uint32_t> tracked,
+                                         bool keep_tables) const {
+    target = adjusted(std::move(target));
     keep_tables = keep_tables && !design_->netlist.tables.empty();
     const TunedKernels tuned{design_, target, {tracked.begin(), tracked.end()}, keep_tables};
     if (!tracked.empty() || keep_tables) {
@@ -102,6 +107,14 @@ std::string DesignBackends::choose(const Workload& work) const {
     return best;
 }
 
+std::unique_ptr<Engine> DesignBackends::make_on_cpu(const EngineOptions& options) const {
+    const kernels::Target target = adjusted(cpu_target(options.lanes));
+    kernels::Kernel kernel = generate(target, options.tracked, options.keep_tables);
+    Retuning retuning = TunedKernels{design_, target, options.tracked, options.keep_tables}.retuning(kernel);
+    return make_cpu_engine(*design_, std::move(kernel), HostCompiler(host_isas().front()), options,
+                           std::move(retuning));
+}
+
 std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {
     require_backend(options.backend);
     const Layout& layout = *design_->map.layout;
@@ -117,10 +130,7 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
         engine = make_gpu_engine(*design_, std::move(kernel), driver, wave);
     } else {
         wave.lanes = lanes_at_once(layout, options.lanes, layout.words() * sizeof(Word), free_host_memory());
-        engine = options.backend == "interp"
-                     ? make_interp_engine(design_, wave)
-                     : make_cpu_engine(*design_, generate(cpu_target(wave.lanes), options.tracked, options.keep_tables),
-                                       HostCompiler(host_isas().front()), wave);
+        engine = options.backend == "interp" ? make_interp_engine(design_, wave) : make_on_cpu(wave);
     }
     return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
 }

@@ -21,9 +21,11 @@ public:
     void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& emit_folder) const;
 
 private:
+    kernels::Target adjusted(kernels::Target target) const;
     kernels::Kernel generate(kernels::Target target, std::span<const std::uint32_t> tracked = {},
                              bool keep_tables = false) const;
     kernels::Target cpu_target(std::uint32_t lanes) const;
+    std::unique_ptr<Engine> make_on_cpu(const EngineOptions& options) const;
 
     std::shared_ptr<const PlacedDesign> design_;
     bool splits_;

@@ -1,6 +1,7 @@
 #include "runtime/design/estimates.hpp"
 
 #include "kernels/emit/target.hpp"
+#include "runtime/cpu/cpu_engine.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,7 +32,7 @@ Estimate estimate_interp(std::uint64_t cost, const Workload& work) {
 Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t group, unsigned cores) {
     const kernels::Target target = kernels::cpu_target(group);
     const bool large = cost > target.most_whole;
-    double turn = 0.1e-9;
+    double turn = cost > mostly_idle_cost ? 0.03e-9 : 0.08e-9;
     if (group > 1) turn = large ? 0.45e-9 : 0.17e-9 * (target.phased ? 3 : 1);
     const double turns = std::ceil(static_cast<double>(work.lanes) / group / cores);
     return {.run = static_cast<double>(cost) * generate + steps(cost, work) * turns * turn,

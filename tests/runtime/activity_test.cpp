@@ -1,0 +1,118 @@
+// Code for one lane on a CPU, which skips idle logic and is tuned to a trial run.
+#include "kernels/activity/blocks.hpp"
+#include "kernels/lower/lower.hpp"
+#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/tuned_kernels.hpp"
+#include "runtime/design_model.hpp"
+#include "tests/runtime/engines.hpp"
+#include "tests/runtime/sketch.hpp"
+
+#include <atomic>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+namespace replay::test {
+namespace {
+
+constexpr std::uint32_t rounds = 80;
+constexpr Word factor = 69069;
+
+Word scramble(Word value) {
+    for (Word round = 0; round < rounds; ++round) value = value * factor + round + 1;
+    return value;
+}
+
+/// `count` counts. `of_key` is a long function of `key`, which nothing sets, and `of_count` is that function of `count`
+/// as it was when its low 12 bits were last 0.
+Netlist mostly_idle() {
+    Sketch sketch;
+    const auto scrambled = [&](NetId value) {
+        for (Word round = 0; round < rounds; ++round)
+            value = sketch.plus(sketch.binary(Op::multiply, value, sketch.constant(32, factor)), round + 1);
+        return value;
+    };
+    const NetId count = sketch.counter("count", 32, {.net = sketch.clock});
+    const Sketch::Reg key = sketch.reg("key", 32);
+    sketch.flop(key, key.q);
+    sketch.flop(sketch.reg("of_key", 32), scrambled(key.q));
+    const Sketch::Reg of_count = sketch.reg("of_count", 32);
+    sketch.flop(of_count, sketch.mux(sketch.equals(sketch.slice(count, 0, 12), 0), of_count.q, scrambled(count)));
+    return sketch.finished();
+}
+
+struct Subject {
+    TunedKernels kernels{std::make_shared<const PlacedDesign>(mostly_idle()), kernels::cpu_target(1)};
+    Images images = make_design_model(mostly_idle())->initial_images(0, Init::zero, 0, 1);
+
+    Subject() { kernels.target.most_whole = 0; }
+    Word& word(std::string_view name) { return images[0][images.layout().find(name)->offset]; }
+
+    std::unique_ptr<Engine> engine(Retuning retuning = {}) const {
+        return make_cpu_engine(*kernels.design, kernels.first(), HostCompiler(host_isas().front()), {.lanes = 1},
+                               std::move(retuning));
+    }
+
+    /// Sets the key, runs on, and checks the registers by arithmetic.
+    void run_with(Engine& engine, Word key, std::uint64_t cycles, std::uint32_t batch) {
+        word("key") = key;
+        images = run(engine, images, Cycle{cycle_of(images[0]).value + cycles}, batch).images;
+        REQUIRE(word("count") == static_cast<Word>(cycle_of(images[0]).value));
+        REQUIRE(word("of_key") == scramble(key));
+        REQUIRE(word("of_count") == scramble((word("count") - 1) & ~0xfffU));
+    }
+};
+
+} // namespace
+
+TEST_CASE("logic whose inputs are still, or whose enable is off, does not run") {
+    const kernels::Program program = kernels::lower(PlacedDesign(mostly_idle()));
+    REQUIRE(kernels::cycle_size(program) > 4 * rounds);
+    const kernels::Graph graph(program, kernels::take_profile(program, {}));
+    double running = 0;
+    for (const std::vector<kernels::Block>& section : kernels::find_blocks(graph, 1000)) {
+        for (const kernels::Block& block : section)
+            running += kernels::share_of(block.runs) * static_cast<double>(block.nodes.size());
+    }
+    CHECK(running > 1);
+    CHECK(running < 20);
+}
+
+TEST_CASE("logic that is asleep sees a register that was changed between two batches") {
+    Subject subject;
+    const auto engine = subject.engine();
+    for (const std::uint64_t cycles : {5000, 1, 1, 9000})
+        subject.run_with(*engine, subject.word("key") + 77, cycles, 1000);
+}
+
+TEST_CASE("a kernel whose source was kept equals one that is made afresh") {
+    const Subject subject;
+    REQUIRE(subject.kernels.design->netlist.cells.size() >= 300);
+    const kernels::Kernel fresh = subject.kernels.tuned_to(subject.images[0]);
+    subject.kernels.first();
+    REQUIRE(subject.kernels.has_first());
+    const kernels::Kernel kept = subject.kernels.first();
+    CHECK(kept.units == fresh.units);
+    CHECK(kept.lane_words == fresh.lane_words);
+    CHECK(kept.follows_activity);
+
+    TunedKernels tracking = subject.kernels;
+    tracking.tracked = {0};
+    CHECK(tracking.first().units != kept.units);
+}
+
+TEST_CASE("a run goes on exactly while its code is tuned again, whether or not that succeeds") {
+    const bool fails = GENERATE(false, true);
+    Subject subject;
+    const auto calls = std::make_shared<std::atomic<int>>(0);
+    const auto make = [calls, fails, other = subject.kernels](std::span<const Word> image) mutable {
+        ++*calls;
+        if (fails) throw Error("the disk is full");
+        other.target.part_size = 16; // Its scratch then holds other things.
+        return other.tuned_to(image);
+    };
+    const auto engine = subject.engine({.make = make, .seconds = 1e-5});
+    // The second call comes after the first one's code has had its turns.
+    for (Word key = 1; *calls < 2; ++key) subject.run_with(*engine, key, 10'007, 100);
+}
+
+} // namespace replay::test
