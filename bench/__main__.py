@@ -10,13 +10,14 @@ from harness.program import Replay
 from bench import bisection, dump, intra, lanes, long_runs, measurements, search, tables
 from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
+from bench.one_instance import one_instance
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
-    "cpu": measurements.one_instance,
+    "cpu": one_instance,
     "dump": dump.compare_dump,
     "gpu": lanes.gpu,
     "intra": intra.measure,

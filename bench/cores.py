@@ -1,4 +1,4 @@
-"""The processors that sweeps are measured on. Each takes a `seed`, and reports a `result` in every round."""
+"""The processors that are measured. Each takes a `seed`, and reports a `result` in every round."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 from campaigns.catalogue import logikbench_designs
 from harness import firmware, sorter, verilator
 from harness.program import Replay, run
-from harness.rtl import ROOT, VEXRISCV, Sources
+from harness.rtl import ROOT, SERV, VEXRISCV, Sources
 
 DESIGNS = Path(__file__).with_name("designs")
 
@@ -26,11 +26,15 @@ class Core:
     def design(self, folder: Path) -> Path:
         return folder / f"{self.name}.design"
 
-    def baseline(self, folder: Path) -> Path:
-        return folder / f"{self.name}-verilator"
+    def baseline(self, folder: Path, threaded: bool = False) -> Path:
+        return folder / f"{self.name}{'-threaded' if threaded else ''}-verilator"
 
-    def verilator(self, folder: Path, cycles: int, seed: int) -> dict[str, int]:
-        result, rounds = map(int, run(self.baseline(folder), cycles, seed, cwd=folder).stdout.split())
+    def threads(self, folder: Path) -> int:
+        """Of the threaded baseline: one for each core of the machine that built it."""
+        return int(self.baseline(folder, threaded=True).with_suffix(".threads").read_text())
+
+    def verilator(self, folder: Path, cycles: int, seed: int, threaded: bool = False) -> dict[str, int]:
+        result, rounds = map(int, run(self.baseline(folder, threaded), cycles, seed, cwd=folder).stdout.split()[-2:])
         return {"result": result, "rounds": rounds}
 
     def build_seconds(self, folder: Path) -> dict[str, float]:
@@ -45,11 +49,15 @@ CORES = (
     Core("vexriscv", "VexRiscv", 4, ((1 << 16, 1 << 21),)),
     Core("rocket", "Rocket", 64, ((1 << 15, 1 << 14),)),
 )
+ALL_CORES = (Core("serv", "SERV", 1, ()), *CORES)  # SERV's program takes no seed, so it is not swept.
 
 
 def sources_of(core: Core) -> Sources:
     if core is PICORV32:
         return sorter.SOURCES
+    if core.name == "serv":
+        parts = [SERV / f"servant/servant{part}.v" for part in ("", "_arbiter", "_gpio", "_mux", "_ram", "_timer")]
+        return Sources("serv_sweep", [*parts, *sorted(SERV.glob("rtl/serv_*.v")), DESIGNS / "serv_sweep.sv"])
     files = logikbench_designs()["large/rocket"].files if core.name == "rocket" else [VEXRISCV / "VexRiscv.v"]
     return Sources(f"{core.name}_sweep", [*files, DESIGNS / f"{core.name}_sweep.sv"])
 
@@ -57,6 +65,7 @@ def sources_of(core: Core) -> Sources:
 def write_firmware(folder: Path) -> None:
     for name in ("sort.hex", "vexriscv.hex"):
         shutil.copy(sorter.FOLDER / "sort.hex", folder / name)
+    shutil.copy(SERV / "sw/zephyr_phil.hex", folder / "serv.hex")
     parts = (sorter.FOLDER / "ram.ld", sorter.FOLDER / "start.S", DESIGNS / "histogram.c")
     (folder / "rocket.hex").write_text(firmware.as_hex(firmware.build_image(*parts, isa="rv64imc")))
 
@@ -66,11 +75,12 @@ def child_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def build_baseline(core: Core, flags: tuple[str, ...]) -> Path:
+def build_baseline(core: Core, flags: tuple[str, ...], threads: int = 1) -> Path:
     """Kept under build/ with its build time, as Rocket's takes minutes."""
     sources = sources_of(core)
+    threading = ("--threads", threads) if threads > 1 else ()
     recipe = [
-        repr((verilator.version(), flags)).encode(),
+        repr((verilator.version(), flags, *threading)).encode(),
         *(file.read_bytes() for file in (*sources.files, sorter.MAIN)),
     ]
     kept = ROOT / "build/baselines" / hashlib.sha256(b"".join(recipe)).hexdigest()[:16]
@@ -79,7 +89,7 @@ def build_baseline(core: Core, flags: tuple[str, ...]) -> Path:
         verilator.runtime_arguments(flags)
         with tempfile.TemporaryDirectory() as scratch:
             start = child_seconds()
-            model = verilator.build(sources, Path(scratch), sorter.MAIN, ("-O3", "--no-assert"), flags)
+            model = verilator.build(sources, Path(scratch), sorter.MAIN, ("-O3", "--no-assert", *threading), flags)
             kept.with_suffix(".seconds").write_text(str(child_seconds() - start))
             shutil.copy(model, kept)
     return kept
@@ -88,6 +98,9 @@ def build_baseline(core: Core, flags: tuple[str, ...]) -> Path:
 def build(core: Core, folder: Path, flags: tuple[str, ...]) -> None:
     baseline, sources = build_baseline(core, flags), sources_of(core)
     shutil.copy(baseline, core.baseline(folder))
+    threaded, threads = core.baseline(folder, threaded=True), len(os.sched_getaffinity(0))
+    shutil.copy(build_baseline(core, flags, threads), threaded)
+    threaded.with_suffix(".threads").write_text(str(threads))
     _, clock, inputs = (sorter.FOLDER / "sim.toml").read_text().partition("[[clock]]")
     config = core.design(folder).with_suffix(".toml")
     files = json.dumps([str(file) for file in sources.files])

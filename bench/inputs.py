@@ -75,7 +75,7 @@ class Inputs:
     def build(self, processor: str) -> None:
         flags = baseline_flags(processor)
         cores.write_firmware(self.folder)
-        for core in cores.CORES:
+        for core in cores.ALL_CORES:
             cores.build(core, self.folder, flags)
         self.baseline_description.write_text(f"{verilator.version()} -O3, g++ {' '.join(flags)}")
         with tempfile.TemporaryDirectory() as scratch:

@@ -64,19 +64,6 @@ def rate(cycles: float, elapsed: float) -> str:
     return f"{per_second / 1e9:.2f} G" if per_second >= 1e9 else f"{per_second / 1e6:.2f} M"
 
 
-def one_instance(bench: Bench) -> None:
-    cycles = bench.scaled(50_000_000)
-    bench.record("sorter", 1, "--backend", "cpu")
-    theirs, ours = best_seconds(
-        partial(bench.verilator, cycles), partial(bench.record, "sorter", cycles, "--backend", "cpu")
-    )
-    bench.check_sorter(cycles, 0)
-    checkpoints = len(bench.replay.json("info", RUN_FILE)["checkpoints"])
-    heading(f"PicoRV32, one instance, {cycles:,} cycles", "Seconds", "Cycles/s", "Against Verilator")
-    for name, elapsed in (("Verilator", theirs), (f"replay on cpu, recording {checkpoints} checkpoints", ours)):
-        row(name, f"{elapsed:.2f}", rate(cycles, elapsed), f"{theirs / elapsed:.2f}x")
-
-
 def monitors(bench: Bench) -> None:
     cycles = bench.scaled(50_000_000)
     names = {"bare": "No peripheral", "uart": "UART", "monitored": "UART and a Wishbone monitor on the RAM"}
