@@ -104,6 +104,30 @@ def test_it_changes_engine_at_a_checkpoint_and_says_so(replay, start, design, co
     replay("verify", "run.ckpt", "--backend", "cpu")
 
 
+def test_live_input_goes_on_across_the_change(replay, start, compiler, tmp_path, monkeypatch):
+    (tmp_path / "top.sv").write_text("module top(input clk, input rx, output tx); assign tx = rx; endmodule")
+    (tmp_path / "sim.toml").write_text(
+        '[design]\ntop = "top"\nsources = ["top.sv"]\n[[clock]]\nport = "clk"\n'
+        '[[uart]]\nname = "console"\nrx = "rx"\ntx = "tx"\ncycles_per_bit = 4\nlive = true\n'
+    )
+    process = start("run", "sim.toml", "--cycles", FAR, "-o", "run.ckpt")
+
+    def echo(keys):
+        os.write(process.stdin.fileno(), keys)
+        assert process.stdout.read(len(keys)) == keys
+
+    echo(b"before")
+    compiler.go_on()
+    assert any(b"auto chose cpu" in line for line in process.stderr)
+    echo(b"after")
+    process.terminate()
+    assert process.wait() == 2
+    assert [backend for _, backend in stretches(replay)] == ["interp", "cpu"]
+    assert replay("log", "run.ckpt", "console").stdout == "beforeafter"
+    monkeypatch.delenv("REPLAY_CXX")
+    replay("verify", "run.ckpt", "--backend", "cpu")
+
+
 def test_a_run_that_finishes_first_does_not_wait(replay, design, compiler):
     result = replay("run", design, "--cycles", FAR, "-o", "run.ckpt", "--inject", "count[31]@50000")
     assert "$finish" in result.stderr

@@ -14,6 +14,7 @@ HDL = ("--top", "top", "--clock", "clk")
 SOURCES = {path.stem: (path, *HDL) for path in sorted(ROOT.glob("tests/conformance/*/*.*v"))} | {
     path.parent.name: (path,) for path in sorted(EXAMPLES.glob("*/sim.toml"))
 }
+SOURCES["systolic"] += ("-G", "N=6")  # More of the same cells would only take longer.
 
 
 @pytest.fixture(scope="module", autouse=True)
