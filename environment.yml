@@ -18,6 +18,7 @@ dependencies:
   - indicators=2.3
   - libboost-headers=1.91.0
   - libvulkan-headers=1.4.341.0
+  - libvulkan-loader=1.4.341.0
   - lz4-c=1.10.0
   - nlohmann_json=3.12.0
   - slang-verilog=11.0
@@ -35,6 +36,7 @@ dependencies:
   - lld=22.1.6
   - make=4.4.1
   - matplotlib-base=3.11.2
+  - mesa-lavapipe=26.2.3
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - python=3.12

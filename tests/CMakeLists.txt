@@ -8,6 +8,9 @@ replay_tests(kernels replay_kernels)
 replay_tests(runtime replay_runtime)
 replay_embed(runtime_tests emulation_source runtime/emulated_gpu.inc)
 replay_tests(replay replay_replay)
+if(NOT REPLAY_SANITIZE)
+  add_dependencies(runtime_tests replay-webgpu)
+endif()
 
 # For tests/state/watched_disk.cpp.
 foreach(call pread pwrite ftruncate fdatasync fsync rename renameat2)

@@ -82,6 +82,10 @@ TEST_CASE("C++ that follows activity gives the interpreter's bytes") {
     for (std::uint64_t seed = 4; seed < 12; ++seed) compare(seed, following_for(seed));
 }
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
+TEST_CASE("WGSL gives the interpreter's bytes") { compare_both_shapes("webgpu", 32); }
+TEST_CASE("resumable WGSL gives the interpreter's bytes") {
+    for (const std::uint64_t seed : {6, 7}) compare(seed, {.backend = "webgpu", .group = 32, .resumable = true});
+}
 TEST_CASE("AVX2 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 8); }
 TEST_CASE("AVX-512 C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 16); }
 TEST_CASE("AVX-512 C++ in phases gives the interpreter's bytes") { compare_both_shapes("cpu", 64); }
@@ -111,6 +115,12 @@ TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][s
     const char* first = std::getenv("REPLAY_SEEDS");
     const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
     compare(seed, spread_for(seed, find_backend("cuda").available ? "cuda" : "emulated"));
+}
+
+TEST_CASE("webgpu gives the interpreter's bytes, at length", "[.campaign][wgsl]") {
+    const char* first = std::getenv("REPLAY_SEEDS");
+    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 12));
+    compare(seed, {.backend = "webgpu", .group = 32, .split = seed / 4 % 3 == 0, .steady = seed % 3 != 1, .resumable = seed / 4 % 3 == 1});
 }
 
 } // namespace replay::test

@@ -61,6 +61,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
     }
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (steady) target.small.steady_percent = target.large.steady_percent = 100;
+    target.resumable = resumable;
     if (target.follows_activity) {
         target.most_whole = split ? 0 : UINT32_MAX;
         if (invented_profile) target.part_size = 8U << *invented_profile % 6;
@@ -86,8 +87,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
-               << (kind.steady ? ", steady" : "")
-               << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
+               << (kind.steady ? ", steady" : "") << (kind.resumable ? ", resumable" : "") << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
 }
 
 Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {

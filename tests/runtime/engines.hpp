@@ -18,6 +18,7 @@ struct EngineKind {
     std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
     /// For one lane, split: in place of a trial run, a profile that this seeds. Code must be right for any.
     std::optional<std::uint64_t> invented_profile;
+    bool resumable = false;  ///< In WGSL, however few turns its loops take.
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
@@ -34,6 +35,7 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
         function({.backend = "cpu", .split = true, .invented_profile = 0});                                            \
     }                                                                                                                  \
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
+    TEST_CASE(name ", on webgpu") { function({"webgpu", 32}); }                                                        \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
     TEST_CASE(name ", on hip") { function({"hip", 32}); }                                                              \

@@ -93,6 +93,7 @@ std::shared_ptr<GpuDriver> driver_of(const EngineKind& kind) {
     void function(const EngineKind& kind);                                                                             \
     TEST_CASE(name ", on cpu") { function({"cpu"}); }                                                                  \
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 16}); }                                                   \
+    TEST_CASE(name ", on webgpu") { function({"webgpu", 32}); }                                                        \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
     TEST_CASE(name ", on hip") { function({"hip", 32}); }                                                              \
