@@ -12,6 +12,7 @@
 #include <atomic>
 #include <bit>
 #include <deque>
+#include <utility>
 
 namespace replay {
 namespace {
@@ -20,6 +21,8 @@ using Handle = GpuDriver::Handle;
 using kernels::Summary;
 
 constexpr std::size_t summary_words = sizeof(Summary) / sizeof(Word);
+/// So much of the ring costs next to nothing to bring back with the summary.
+constexpr std::size_t least_ring_words = 1 << 14;
 /// A slow GPU takes some tenths of a second for these.
 constexpr std::uint64_t most_instructions_in_launch = std::uint64_t{1} << 33;
 
@@ -50,8 +53,9 @@ struct Bank {
     std::optional<GpuTransfers> transfers;
     std::optional<GpuTables> tables;
     std::optional<GpuSnapshots> snapshots; ///< Made on first use.
-    std::optional<Pacer> pacer;
-    std::uint32_t cycle_high = 0; ///< See Launch.
+    // Of the batch that is running:
+    kernels::Launch launch{};
+    Summary summary{};
 };
 
 class GpuEngine final : public CompiledEngine {
@@ -64,6 +68,7 @@ public:
         for (std::size_t first = 0; first < lanes(); first += bank_lanes_) add_bank(static_cast<Word>(first), options);
         batch_ = driver_->load_kernel(kernel().units, kernel().spread ? "replay_spread" : "replay_batch");
         fill_ = load_fixed_kernel(*driver_, "replay_fill");
+        if (kernel().slicing) pacer_.emplace(*kernel().slicing, lanes(), limits_.loop_turns);
         expect_ring_words(0);
         driver_->synchronize(); // Other queues use the state.
     }
@@ -112,15 +117,19 @@ public:
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
-        const bool lanes_may_wake = lanes_may_wake_.exchange(false);
+        for (Bank& bank : banks_) begin_batch(bank, cycles);
+        if (pacer_)
+            run_in_slices();
+        else
+            run_at_once(banks_.front());
+
         BatchResult result;
-        for (Bank& bank : banks_) {
-            if (bank.pacer && lanes_may_wake) bank.pacer->expect_all_lanes();
-            const Summary summary = bank.pacer ? run_in_slices(bank, cycles) : run_at_once(bank, cycles);
-            if (summary.ring_used > expected_ring_words_) expect_ring_words(summary.ring_used);
-            if (summary.ring_used > received_ring_words_) receive(bank, summary.ring_used);
-            decode({words_of(received_) + summary_words, summary.ring_used}, entries, bank.first);
-            add(result, summary);
+        for (const Bank& bank : banks_) {
+            const std::size_t used = bank.summary.ring_used;
+            if (used > expected_ring_words_) expect_ring_words(used);
+            if (used > (&bank == received_bank_ ? received_ring_words_ : 0)) receive(bank, used);
+            decode({words_of(received_) + summary_words, used}, entries, bank.first);
+            add(result, bank.summary);
         }
         return result;
     }
@@ -134,13 +143,16 @@ public:
     }
 
 private:
-    /// As many lanes as have room in each buffer, and can all run a cycle in one short launch.
+    /// So many can all run a cycle in one short launch.
+    std::size_t most_lanes_at_once() const { return most_instructions_in_launch / (kernel().slicing->cycle_size + 1); }
+
+    /// As many lanes as have room in each buffer.
     std::uint32_t choose_bank_lanes() const {
         if (!kernel().slicing) return lanes();
         const std::size_t words = limits_.buffer_bytes / sizeof(Word);
-        const std::size_t most = std::min(
-            {words / kernel().lane_words, words / 4 / std::max<std::size_t>(kernel().ring_words_per_cycle, 1),
-             GpuTables::most_lanes(kernel(), words), most_instructions_in_launch / (kernel().slicing->cycle_size + 1)});
+        const std::size_t most =
+            std::min({words / kernel().lane_words, words / 4 / std::max<std::size_t>(kernel().ring_words_per_cycle, 1),
+                      GpuTables::most_lanes(kernel(), words), most_lanes_at_once()});
         const std::size_t step = most < kernel().group ? 1 : kernel().group;
         const std::size_t banks = (lanes() - 1) / std::max<std::size_t>(most / step * step, 1) + 1;
         return static_cast<std::uint32_t>(((lanes() - 1) / (banks * step) + 1) * step);
@@ -162,7 +174,6 @@ private:
         bank.transfers.emplace(driver_, lane_memory(bank));
         if (!kernel().tables.empty())
             bank.tables.emplace(driver_, kernel(), bank.lanes, options.table_records, (lanes() - 1) / bank_lanes_ + 1);
-        if (kernel().slicing) bank.pacer.emplace(*kernel().slicing, bank.lanes, limits_.loop_turns);
     }
 
     Handle copy_to_device(std::span<const Word> words) {
@@ -171,76 +182,102 @@ private:
         return memory;
     }
 
-    kernels::Launch launch_of(const Bank& bank, std::uint32_t cycles) const {
-        return {.state = words_of(bank.state),
-                .rom = words_of(rom_),
-                .inputs = words_of(inputs_),
-                .stops = static_cast<const kernels::u64*>(bank.stops.get()),
-                .ring = bank.ring_words == 0 ? nullptr : words_of(bank.results) + summary_words,
-                .summary = static_cast<Summary*>(bank.results.get()),
-                .tallies = bank.tables ? bank.tables->tallies() : kernels::TableAccess{},
-                .lanes = bank.lanes,
-                .cycles = cycles,
-                .ring_limit = bank.ring_limit,
-                .lane_words = kernel().lane_words};
+    void begin_batch(Bank& bank, std::uint32_t cycles) const {
+        bank.summary = empty_summary;
+        bank.launch = {.state = words_of(bank.state),
+                       .rom = words_of(rom_),
+                       .inputs = words_of(inputs_),
+                       .stops = static_cast<const kernels::u64*>(bank.stops.get()),
+                       .ring = bank.ring_words == 0 ? nullptr : words_of(bank.results) + summary_words,
+                       .summary = static_cast<Summary*>(bank.results.get()),
+                       .tallies = bank.tables ? bank.tables->tallies() : kernels::TableAccess{},
+                       .lanes = bank.lanes,
+                       .cycles = cycles,
+                       .ring_limit = bank.ring_limit,
+                       .lane_words = kernel().lane_words,
+                       .cycle_high = bank.launch.cycle_high};
     }
 
     LaunchShape shape_of(const Bank& bank) const {
         const std::optional<kernels::Spread>& spread = kernel().spread;
-        if (!spread) return {.blocks = {(bank.lanes - 1) / kernel().block + 1, 1, 1}, .threads = {kernel().block, 1, 1}};
+        if (!spread) return {.blocks = {(bank.lanes - 1) / kernel().block + 1, 1, 1}, .threads = {kernel().block, 1, 1}, .passes = bank.launch.turns};
         return {.blocks = {std::min(bank.lanes, spread->most_teams) * spread->blocks, 1, 1},
                 .threads = {kernel().block, 1, 1},
                 .shared_bytes = spread->shared_bytes,
                 .cooperative = spread->cooperative};
     }
 
-    /// Launches once, and waits for the summary and so many words of the ring.
-    Summary run(const Bank& bank, kernels::Launch& launch, const Summary& start, std::size_t ring_words) {
-        *static_cast<Summary*>(received_.get()) = start;
-        driver_->upload(bank.results.get(), received_.get(), sizeof(Summary));
-        void* argument = &launch;
+    void launch(Bank& bank) {
+        void* argument = &bank.launch;
         driver_->launch_shaped(batch_, shape_of(bank), {&argument, 1});
-        receive(bank, ring_words);
-        return *static_cast<const Summary*>(received_.get());
     }
 
-    Summary run_at_once(Bank& bank, std::uint32_t cycles) {
-        kernels::Launch launch = launch_of(bank, cycles);
-        Summary summary = empty_summary;
+    void run_at_once(Bank& bank) {
         do {
-            summary = run(bank, launch, summary, expected_ring_words_);
-            if (bank.tables && summary.tables_full != 0) bank.tables->reduce();
-        } while (summary.tables_full != 0 && continue_batch(launch, summary));
-        return summary;
+            *static_cast<Summary*>(received_.get()) = bank.summary;
+            driver_->upload(bank.results.get(), received_.get(), sizeof(Summary));
+            launch(bank);
+            bank.summary = receive(bank, expected_ring_words_);
+            if (bank.tables && bank.summary.tables_full != 0) bank.tables->reduce();
+        } while (bank.summary.tables_full != 0 && continue_batch(bank.launch, bank.summary));
     }
 
-    Summary run_in_slices(Bank& bank, std::uint32_t cycles) {
-        kernels::Launch launch = launch_of(bank, cycles);
-        for (Summary summary = empty_summary;; launch.tallies.continues = 1) {
-            launch.turns = bank.pacer->turns();
-            launch.cycle_high = bank.cycle_high;
-            const auto start = std::chrono::steady_clock::now();
-            summary = run(bank, launch,
-                          {.cycles = summary.cycles, .slowest = never.value, .ring_used = summary.ring_used}, 0);
-            bank.pacer->note(std::chrono::steady_clock::now() - start, summary);
-            if (bank.tables && summary.tables_full != 0) bank.tables->reduce();
-            if (summary.waiting != 0) bank.cycle_high = static_cast<Word>(summary.slowest >> word_bits);
-            if (summary.unfinished == 0 && bank.cycle_high == launch.cycle_high) return summary;
+    void run_in_slices() {
+        if (lanes_may_wake_.exchange(false)) pacer_->expect_all_lanes();
+        const std::size_t together = std::max<std::size_t>(most_lanes_at_once() / bank_lanes_, 1);
+        std::vector<Bank*> busy;
+        for (Bank& bank : banks_) busy.push_back(&bank);
+        while (!busy.empty()) {
+            std::chrono::duration<double> longest{};
+            for (std::size_t i = 0; i < busy.size(); i += together)
+                longest = std::max(longest, run_slice(std::span(busy).subspan(i, std::min(together, busy.size() - i))));
+            Summary all{};
+            for (const Bank& bank : banks_) {
+                all.waiting += bank.summary.waiting;
+                all.paused += bank.summary.paused;
+            }
+            pacer_->note(longest, all);
+            std::erase_if(busy, [](Bank* bank) { return !goes_on(*bank); });
         }
+    }
+
+    /// The launches follow each other with nothing between, so the device may run them side by side.
+    std::chrono::duration<double> run_slice(std::span<Bank* const> banks) {
+        const auto start = std::chrono::steady_clock::now();
+        for (Bank* bank : banks) {
+            const Summary so_far{
+                .cycles = bank->summary.cycles, .slowest = never.value, .ring_used = bank->summary.ring_used};
+            driver_->upload(bank->results.get(), &so_far, sizeof so_far);
+            bank->launch.turns = pacer_->turns();
+        }
+        for (Bank* bank : banks) launch(*bank);
+        for (Bank* bank : banks)
+            bank->summary = receive(*bank, std::min({expected_ring_words_, least_ring_words, bank->ring_words}));
+        return std::chrono::steady_clock::now() - start;
+    }
+
+    /// After a slice, readies the bank for another if it needs one.
+    static bool goes_on(Bank& bank) {
+        if (bank.tables && bank.summary.tables_full != 0) bank.tables->reduce();
+        const auto high = static_cast<Word>(bank.summary.slowest >> word_bits);
+        const bool guessed_wrong = bank.summary.waiting != 0 && std::exchange(bank.launch.cycle_high, high) != high;
+        bank.launch.tallies.continues = 1;
+        return bank.summary.unfinished != 0 || guessed_wrong;
     }
 
     /// The summary comes back with more of the ring than any batch has used yet, so one wait is all that a batch needs.
     void expect_ring_words(std::size_t used) {
-        constexpr std::size_t least = 1 << 14;
-        expected_ring_words_ = std::min(std::max(2 * used, least), banks_.front().ring_words);
+        expected_ring_words_ = std::min(std::max(2 * used, least_ring_words), banks_.front().ring_words);
         received_ = driver_->allocate_pinned((summary_words + expected_ring_words_) * sizeof(Word));
         received_ring_words_ = 0;
     }
 
-    void receive(const Bank& bank, std::size_t ring_words) {
+    Summary receive(const Bank& bank, std::size_t ring_words) {
         driver_->download(received_.get(), bank.results.get(), (summary_words + ring_words) * sizeof(Word));
         driver_->synchronize();
+        received_bank_ = &bank;
         received_ring_words_ = ring_words;
+        return *static_cast<const Summary*>(received_.get());
     }
 
     LaneMemory lane_memory(const Bank& bank) const {
@@ -290,8 +327,10 @@ private:
     Handle batch_;
     Handle fill_;
     Handle received_; ///< The start of a bank's results, on the host.
-    std::size_t expected_ring_words_ = 0;
+    const Bank* received_bank_ = nullptr;
     std::size_t received_ring_words_ = 0;
+    std::size_t expected_ring_words_ = 0;
+    std::optional<Pacer> pacer_;
     std::atomic<bool> lanes_may_wake_ = false;
 };
 

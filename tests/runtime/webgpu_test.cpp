@@ -182,10 +182,13 @@ TEST_CASE("a WGSL loop that its driver cuts short is an error, never a wrong res
         return sum;
     };
     CHECK(sum_below(65'000) == 32'500 * 64'999);
-    if (driver->limits().loop_turns == UINT32_MAX)
-        CHECK(sum_below(70'000) == 35'000U * 69'999);
-    else
-        CHECK_THROWS_WITH(sum_below(70'000), ContainsSubstring("ended a kernel's loops early"));
+    try {
+        const Word sum = sum_below(70'000);
+        CHECK(sum == 35'000U * 69'999);
+    } catch (const Error& error) {
+        CHECK(driver->limits().loop_turns < 70'000);
+        CHECK_THAT(error.what(), ContainsSubstring("ended a kernel's loops early"));
+    }
 }
 
 TEST_CASE("webgpu finds the slowest lane among cycles of 64 bits") {

@@ -2,6 +2,7 @@
 
 #include "support/error.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace replay::webgpu {
@@ -11,10 +12,14 @@ namespace wgsl = kernels::wgsl;
 
 constexpr WGPUBufferUsage storage_usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 constexpr std::size_t most_argument_bytes = 256;
-constexpr std::size_t alarm_bytes = 8;
+constexpr std::size_t most_slots = 64;
+constexpr std::size_t word_bytes = sizeof(std::uint32_t);
+constexpr std::size_t alarm_bytes = most_slots * word_bytes;
 
 WGPUBindGroupLayoutEntry layout_entry(std::size_t binding, WGPUBufferBindingType type) {
-    return {.binding = static_cast<std::uint32_t>(binding), .visibility = WGPUShaderStage_Compute, .buffer = {.type = type}};
+    return {.binding = static_cast<std::uint32_t>(binding),
+            .visibility = WGPUShaderStage_Compute,
+            .buffer = {.type = type}};
 }
 
 /// The library's messages run over several lines.
@@ -43,7 +48,8 @@ Device::Device(const FoundAdapter& adapter) : most_blocks_(adapter.limits.maxCom
     const auto on_device = [](WGPURequestDeviceStatus, WGPUDevice device, WGPUStringView message, void* self, void*) {
         static_cast<Device*>(self)->device_ = device;
         if (device == nullptr)
-            static_cast<Device*>(self)->trouble_ = {.type = WGPUErrorType_Unknown, .message = in_one_line(text_of(message))};
+            static_cast<Device*>(self)->trouble_ = {.type = WGPUErrorType_Unknown,
+                                                    .message = in_one_line(text_of(message))};
     };
     const WGPUDeviceDescriptor descriptor{
         .requiredLimits = &adapter.limits,
@@ -54,11 +60,8 @@ Device::Device(const FoundAdapter& adapter) : most_blocks_(adapter.limits.maxCom
                                 {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_device, .userdata1 = this});
     check("open the device");
     queue_ = wgpu().DeviceGetQueue(device_);
-    argument_ = make_buffer(most_argument_bytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst);
-    alarm_ = make_buffer(alarm_bytes, storage_usage);
     readback_ = make_buffer(std::min<std::uint64_t>(alarm_bytes + most_piece_bytes, adapter.description().buffer_bytes),
                             WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
-    for (std::uint32_t i = 0; i < wgsl::most_storage_buffers; ++i) absent_.push_back(make_buffer(4, storage_usage));
     check("open the device");
 }
 
@@ -73,8 +76,9 @@ void Device::load(std::uint32_t kernel, std::string_view name, std::string_view 
     std::vector entries{layout_entry(wgsl::argument_binding, WGPUBufferBindingType_Uniform),
                         layout_entry(wgsl::alarm_binding, WGPUBufferBindingType_Storage)};
     for (const wgsl::Binding& binding : job.bindings) {
-        entries.push_back(layout_entry(entries.size(), binding.access == wgsl::Access::read ? WGPUBufferBindingType_ReadOnlyStorage
-                                                                                           : WGPUBufferBindingType_Storage));
+        entries.push_back(layout_entry(entries.size(), binding.access == wgsl::Access::read
+                                                           ? WGPUBufferBindingType_ReadOnlyStorage
+                                                           : WGPUBufferBindingType_Storage));
     }
     const WGPUBindGroupLayoutDescriptor group{.entryCount = entries.size(), .entries = entries.data()};
     WGPUBindGroupLayout layout = wgpu().DeviceCreateBindGroupLayout(device_, &group);
@@ -89,7 +93,8 @@ void Device::load(std::uint32_t kernel, std::string_view name, std::string_view 
     check("compile the generated code");
     const WGPUComputePipelineDescriptor pipeline{.layout = layouts.get(),
                                                  .compute = {.module = module.get(), .entryPoint = view_of("main")}};
-    kernels_[kernel] = {.job = job, .layout = layout, .pipeline = wgpu().DeviceCreateComputePipeline(device_, &pipeline)};
+    kernels_[kernel] = {
+        .job = job, .layout = layout, .pipeline = wgpu().DeviceCreateComputePipeline(device_, &pipeline)};
     check("compile the generated code");
 }
 
@@ -106,11 +111,14 @@ bool Device::allocate(std::uint32_t buffer, std::uint64_t bytes) {
 
 /// The library frees a buffer once it has seen the work that uses it end.
 void Device::release(std::uint32_t buffer) {
+    if (!waiting_.empty()) submit();
     buffers_.erase(buffer);
     wgpu().DevicePoll(device_, 1, nullptr);
 }
 
 void Device::upload(std::uint32_t buffer, std::uint64_t offset, std::span<const std::byte> bytes) {
+    // A write goes before all that is submitted after it.
+    if (!waiting_.empty()) submit();
     wgpu().QueueWriteBuffer(queue_, buffers_.at(buffer).handle.get(), offset, bytes.data(), bytes.size());
     check("copy to the device");
 }
@@ -119,9 +127,12 @@ void Device::download(std::uint32_t buffer, std::uint64_t offset, std::size_t si
                       const std::function<void(std::span<const std::byte>)>& visit) {
     WGPUBuffer readback = readback_.handle.get();
     submit([&](WGPUCommandEncoder encoder) {
-        wgpu().CommandEncoderCopyBufferToBuffer(encoder, alarm_.handle.get(), 0, readback, 0, alarm_bytes);
+        for (std::size_t i = 0; i < slots_.size(); ++i)
+            wgpu().CommandEncoderCopyBufferToBuffer(encoder, slots_[i].alarm.handle.get(), 0, readback, i * word_bytes,
+                                                    word_bytes);
         if (size != 0)
-            wgpu().CommandEncoderCopyBufferToBuffer(encoder, buffers_.at(buffer).handle.get(), offset, readback, alarm_bytes, size);
+            wgpu().CommandEncoderCopyBufferToBuffer(encoder, buffers_.at(buffer).handle.get(), offset, readback,
+                                                    alarm_bytes, size);
     });
     std::optional<WGPUMapAsyncStatus> status;
     const auto on_mapped = [](WGPUMapAsyncStatus given, WGPUStringView, void* place, void*) {
@@ -134,31 +145,40 @@ void Device::download(std::uint32_t buffer, std::uint64_t offset, std::size_t si
         check("run a kernel");
     }
     if (status != WGPUMapAsyncStatus_Success) throw Error("the WebGPU device was lost: its memory cannot be read");
-    const auto* bytes = static_cast<const std::byte*>(wgpu().BufferGetConstMappedRange(readback, 0, alarm_bytes + size));
-    if (bytes[0] != std::byte{0})
-        throw Error("this WebGPU adapter ended a kernel's loops early, so its results were dropped; use another backend");
+    const auto* bytes =
+        static_cast<const std::byte*>(wgpu().BufferGetConstMappedRange(readback, 0, alarm_bytes + size));
+    if (std::any_of(bytes, bytes + alarm_bytes, [](std::byte alarm) { return alarm != std::byte{0}; }))
+        throw Error(
+            "this WebGPU adapter ended a kernel's loops early, so its results were dropped; use another backend");
     visit({bytes + alarm_bytes, size});
     wgpu().BufferUnmap(readback);
 }
 
 void Device::launch(std::uint32_t kernel, std::uint32_t blocks, std::span<const std::byte> argument) {
     const Kernel& loaded = kernels_.at(kernel);
-    const std::shared_ptr<WGPUBindGroupImpl> group = bind(loaded, argument);
     std::vector bytes(argument.begin(), argument.end());
     bytes.resize(argument.size() + sizeof(wgsl::Dispatch));
     for (std::uint64_t first = 0; first < blocks; first += most_blocks_) {
         const wgsl::Dispatch dispatch{.first_block = static_cast<std::uint32_t>(first), .two = 2};
         std::memcpy(&bytes[argument.size()], &dispatch, sizeof dispatch);
-        wgpu().QueueWriteBuffer(queue_, argument_.handle.get(), 0, bytes.data(), bytes.size());
-        submit([&](WGPUCommandEncoder encoder) {
-            WGPUComputePassEncoder pass = wgpu().CommandEncoderBeginComputePass(encoder, nullptr);
-            wgpu().ComputePassEncoderSetPipeline(pass, loaded.pipeline);
-            wgpu().ComputePassEncoderSetBindGroup(pass, 0, group.get(), 0, nullptr);
-            wgpu().ComputePassEncoderDispatchWorkgroups(pass, std::min(most_blocks_, blocks - dispatch.first_block), 1, 1);
-            wgpu().ComputePassEncoderEnd(pass);
-            wgpu().ComputePassEncoderRelease(pass);
-        });
+        const Slot& slot = next_slot();
+        wgpu().QueueWriteBuffer(queue_, slot.argument.handle.get(), 0, bytes.data(), bytes.size());
+        waiting_.push_back({.pipeline = loaded.pipeline,
+                            .buffers = bind(loaded, slot, argument),
+                            .blocks = std::min(most_blocks_, blocks - dispatch.first_block)});
     }
+}
+
+const Device::Slot& Device::next_slot() {
+    if (waiting_.size() == most_slots) submit();
+    if (waiting_.size() == slots_.size()) {
+        Slot& slot =
+            slots_.emplace_back(make_buffer(most_argument_bytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst),
+                                make_buffer(word_bytes, storage_usage));
+        while (slot.absent.size() < wgsl::most_storage_buffers)
+            slot.absent.push_back(make_buffer(word_bytes, storage_usage));
+    }
+    return slots_[waiting_.size()];
 }
 
 Device::Buffer Device::make_buffer(std::uint64_t size, WGPUBufferUsage usage) {
@@ -166,29 +186,44 @@ Device::Buffer Device::make_buffer(std::uint64_t size, WGPUBufferUsage usage) {
     return {.handle = {wgpu().DeviceCreateBuffer(device_, &descriptor), wgpu().BufferRelease}, .size = size};
 }
 
-std::shared_ptr<WGPUBindGroupImpl> Device::bind(const Kernel& kernel, std::span<const std::byte> argument) {
+std::shared_ptr<WGPUBindGroupImpl> Device::bind(const Kernel& kernel, const Slot& slot,
+                                                std::span<const std::byte> argument) {
     std::vector<WGPUBindGroupEntry> entries;
     const auto add = [&](const Buffer& buffer) {
-        entries.push_back({.binding = static_cast<std::uint32_t>(entries.size()), .buffer = buffer.handle.get(), .size = buffer.size});
+        entries.push_back({.binding = static_cast<std::uint32_t>(entries.size()),
+                           .buffer = buffer.handle.get(),
+                           .size = buffer.size});
     };
-    add(argument_);
-    add(alarm_);
+    add(slot.argument);
+    add(slot.alarm);
     for (const wgsl::Binding& binding : kernel.job.bindings) {
         std::uint64_t address = 0;
         std::memcpy(&address, &argument[binding.pointer], sizeof address);
-        add(address == 0 ? absent_[entries.size() - wgsl::first_job_binding] : buffers_.at(buffer_of(address)));
+        add(address == 0 ? slot.absent[entries.size() - wgsl::first_job_binding] : buffers_.at(buffer_of(address)));
     }
-    const WGPUBindGroupDescriptor descriptor{.layout = kernel.layout, .entryCount = entries.size(), .entries = entries.data()};
+    const WGPUBindGroupDescriptor descriptor{
+        .layout = kernel.layout, .entryCount = entries.size(), .entries = entries.data()};
     return {wgpu().DeviceCreateBindGroup(device_, &descriptor), wgpu().BindGroupRelease};
 }
 
 void Device::submit(const std::function<void(WGPUCommandEncoder)>& record) {
     check("launch a kernel");
     WGPUCommandEncoder encoder = wgpu().DeviceCreateCommandEncoder(device_, nullptr);
-    record(encoder);
+    if (!waiting_.empty()) {
+        WGPUComputePassEncoder pass = wgpu().CommandEncoderBeginComputePass(encoder, nullptr);
+        for (const Dispatch& dispatch : waiting_) {
+            wgpu().ComputePassEncoderSetPipeline(pass, dispatch.pipeline);
+            wgpu().ComputePassEncoderSetBindGroup(pass, 0, dispatch.buffers.get(), 0, nullptr);
+            wgpu().ComputePassEncoderDispatchWorkgroups(pass, dispatch.blocks, 1, 1);
+        }
+        wgpu().ComputePassEncoderEnd(pass);
+        wgpu().ComputePassEncoderRelease(pass);
+    }
+    if (record) record(encoder);
     WGPUCommandBuffer commands = wgpu().CommandEncoderFinish(encoder, nullptr);
     check("launch a kernel");
     wgpu().QueueSubmit(queue_, 1, &commands);
+    waiting_.clear();
     wgpu().CommandBufferRelease(commands);
     wgpu().CommandEncoderRelease(encoder);
 }

@@ -10,8 +10,8 @@
 
 namespace replay::webgpu {
 
-/// An open adapter. Each call is submitted by itself, so they take effect in order. After one has thrown Error, the
-/// device is of no more use.
+/// An open adapter. Calls take effect in order, but launches that follow each other and share no buffer that they write
+/// may run side by side. After a call has thrown Error, the device is of no more use.
 class Device {
 public:
     explicit Device(const FoundAdapter& adapter);
@@ -41,14 +41,28 @@ private:
         WGPUBindGroupLayout layout;
         WGPUComputePipeline pipeline;
     };
+    /// What a dispatch must not share with those that run beside it.
+    struct Slot {
+        Buffer argument;
+        Buffer alarm;
+        std::vector<Buffer> absent; ///< For each binding whose pointer is null.
+    };
+    struct Dispatch {
+        WGPUComputePipeline pipeline;
+        std::shared_ptr<WGPUBindGroupImpl> buffers;
+        std::uint32_t blocks;
+    };
     struct Trouble {
         WGPUErrorType type;
         std::string message;
     };
 
     Buffer make_buffer(std::uint64_t size, WGPUBufferUsage usage);
-    std::shared_ptr<WGPUBindGroupImpl> bind(const Kernel& kernel, std::span<const std::byte> argument);
-    void submit(const std::function<void(WGPUCommandEncoder)>& record);
+    const Slot& next_slot();
+    std::shared_ptr<WGPUBindGroupImpl> bind(const Kernel& kernel, const Slot& slot,
+                                            std::span<const std::byte> argument);
+    /// Submits the dispatches that wait, and then whatever `record` adds.
+    void submit(const std::function<void(WGPUCommandEncoder)>& record = {});
     void check(std::string_view doing) const;
 
     std::uint32_t most_blocks_;
@@ -56,10 +70,9 @@ private:
     std::optional<std::string> loss_;
     WGPUDevice device_ = nullptr;
     WGPUQueue queue_ = nullptr;
-    Buffer argument_;
-    Buffer alarm_;
-    Buffer readback_;            ///< The alarm, then the bytes of a download.
-    std::vector<Buffer> absent_; ///< For each binding whose pointer is null, since two must not share a buffer.
+    Buffer readback_; ///< The slots' alarms, then the bytes of a download.
+    std::vector<Slot> slots_;
+    std::vector<Dispatch> waiting_; ///< Each has the slot of its index.
     std::map<std::uint32_t, Buffer> buffers_;
     std::map<std::uint32_t, Kernel> kernels_;
 };
