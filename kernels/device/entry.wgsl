@@ -1,9 +1,7 @@
-// One launch of a batch. A lane keeps the cycles that it has left, and its step, in its last two words.
+// How a launch begins and ends. Between launches, a lane keeps its place in the batch in words after its scratch.
 
 // What the lanes of a block add to the Summary, word by word. `slowest` is inverted, since these start at 0.
 var<workgroup> sums: array<atomic<u32>, SUMMARY_WORDS>;
-// Whether any of them cannot take the steady program.
-var<workgroup> unsteady: atomic<u32>;
 
 fn cycle_now() -> Long { return Long(GET(CYCLE_WORD), GET(CYCLE_WORD + 1)); }
 
@@ -46,27 +44,54 @@ fn add_to_summary(word: u32) {
     }
 }
 
-fn replay_batch(block: u32, thread: u32) {
-    // WGSL promises zeros here, but lavapipe 22 leaves what the last block left.
-    if (thread < SUMMARY_WORDS) { atomicStore(&sums[thread], 0u); }
-    atomicStore(&unsteady, 0u);
-    workgroupBarrier();
+// Returns whether this thread has a lane.
+fn find_lane(block: u32, thread: u32) -> bool {
     lane.number = block * THREADS + thread;
     lane.base = at(job.state) + lane.number / GROUP * GROUP * job.lane_words + lane.number % GROUP;
-    let present = lane.number < job.lanes;
+    return lane.number < job.lanes;
+}
+
+// Returns the cycles that the lane has left in this batch.
+fn begin_launch() -> u32 {
     var left = 0u;
-    if (present) {
-        if (is_zero(job.tallies_continues)) {
-            left = select(0u, min(job.cycles, cycles_to_stop()), GET(STATUS_WORD) == 0);
-        } else {
-            // With the ring full, a lane only completes the cycle that it is in.
-            lane.step = GET(STEP_WORD);
-            lane.full = ring_is_full();
-            left = select(GET(LEFT_WORD), 0u, lane.full & (lane.step == 0));
-        }
+    if (is_zero(job.tallies_continues)) {
+        left = select(0u, min(job.cycles, cycles_to_stop()), GET(STATUS_WORD) == 0);
+    } else {
+        // With the ring full, a lane only completes the cycle that it is in.
+        lane.step = GET(STEP_WORD);
+        lane.full = ring_is_full();
+        left = select(GET(LEFT_WORD), 0u, lane.full & (lane.step == 0));
     }
-    let done = run(select(min(left, job.turns), left, RESUMABLE), (left != 0) | (lane.step != 0));
-    if (present) { report(done, left, select(done == job.turns, lane.step != 0, RESUMABLE)); }
+    if (IN_STEPS && left != 0) { lane.step = max(lane.step, 1u); }
+    return left;
+}
+
+// All threads of a block come here. Those with a lane had `left` cycles before the launch.
+fn end_launch(thread: u32, done: u32, left: u32) {
+    // WGSL promises zeros here, but lavapipe 22 leaves what the last block left.
+    if (thread < SUMMARY_WORDS) { atomicStore(&sums[thread], 0u); }
+    workgroupBarrier();
+    if (lane.number < job.lanes) { report(done, left, select(done == job.turns, lane.step != 0, IN_STEPS)); }
     workgroupBarrier();
     if (thread < SUMMARY_WORDS) { add_to_summary(thread); }
+}
+
+// The first and the last unit of a staged program.
+fn begin_stages(block: u32, thread: u32) {
+    if (!find_lane(block, thread)) { return; }
+    PUT(LEFT_WORD, begin_launch());
+    PUT(STEP_WORD, lane.step);
+    PUT(DONE_WORD, 0);
+    PUT(FULL_WORD, u32(lane.full));
+}
+
+fn end_stages(block: u32, thread: u32) {
+    var done = 0u;
+    var left = 0u;
+    if (find_lane(block, thread)) {
+        lane.step = GET(STEP_WORD);
+        done = GET(DONE_WORD);
+        left = GET(LEFT_WORD);
+    }
+    end_launch(thread, done, left);
 }

@@ -4,7 +4,7 @@ struct Lane {
     number: u32,
     base: u32,  // Of its words in `state`.
     full: bool, // Whether the ring, or a table's buffer, has passed its limit.
-    step: u32,  // Where a resumable program goes on. It is 0 outside a run.
+    step: u32,  // Where a program in steps goes on, or 0 if it has ended.
 }
 var<private> lane: Lane;
 

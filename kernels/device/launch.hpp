@@ -57,7 +57,7 @@ struct Launch {
     u32 ring_limit; ///< A lane that fills the ring beyond this stops after its cycle. There is room for all to do so.
     u32 lane_words;
     // Only where a batch takes several launches:
-    u32 turns;      ///< The most cycles in this one, or for a resumable program the most turns of its loops.
+    u32 turns;      ///< The most in this one. See kernels/emit/wgsl.hpp.
     u32 cycle_high; ///< The low word of Summary::slowest is right only if its high word turns out to be this.
 };
 

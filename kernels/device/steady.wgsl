@@ -1,6 +1,10 @@
 // Chooses between a kernel's two programs. A block's threads all come here, and all take the same one: otherwise they
 // would run one after the other.
+var<workgroup> unsteady: atomic<u32>;
+
 fn run(cycles: u32, works: bool) -> u32 {
+    atomicStore(&unsteady, 0u);
+    workgroupBarrier();
     var before_wrap = 0u;
     if (works) {
         before_wrap = min(cycles, ~GET(CYCLE_WORD));

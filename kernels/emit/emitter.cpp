@@ -51,13 +51,17 @@ class Emitter {
 public:
     Emitter(const Program& program, const Target& target, const Tuning& tuning, std::string_view name)
         : program_(program), target_(target), tuning_(tuning), name_(name), storage_(program, target.packs_flags),
-          in_wgsl_(target.language == Language::wgsl), steps_(program) {}
+          in_wgsl_(target.language == Language::wgsl), steps_(program, target.staged) {}
 
     Functions emit(std::vector<Word>& rom) {
         for (std::uint32_t i = 0; i < program_.code.size(); ++i) write(i);
-        std::string body = storage_.is_split() ? move_flags("pack", Code::get, rom) : load_locals();
-        body += target_.resumable ? wgsl::Steps::around(run_) : run_;
-        body += storage_.is_split() ? move_flags("unpack", Code::set, rom) : save_locals();
+        const std::string first = storage_.is_split() ? move_flags("pack", Code::get, rom) : load_locals();
+        const std::string last = storage_.is_split() ? move_flags("unpack", Code::set, rom) : save_locals();
+        if (in_wgsl_ && storage_.is_split()) {
+            steps_.add_functions(first, run_ + last, parts_);
+            return {.parts = std::move(parts_), .lane_words = storage_.lane_words()};
+        }
+        const std::string body = first + run_ + last;
         return {.run = in_wgsl_ ? wgsl::run_function(name_, body) : run_function(body),
                 .parts = std::move(parts_),
                 .lane_words = storage_.lane_words()};
@@ -226,7 +230,7 @@ private:
         if (instruction.code == Code::guard && instruction.args.size() == 2)
             args[0] = std::format("USUALLY({}, {})", args[0], args[1]);
         if (instruction.code == Code::equal) return equality(index, args[0], args[1]);
-        if (target_.resumable && is_loop_mark(instruction.code)) return steps_.pass(index, args[0]);
+        if (in_wgsl_ && storage_.is_split() && out_ == &run_) return steps_.pass(index, args[0]);
         const std::string_view own = in_wgsl_ ? wgsl::pattern_of(instruction) : std::string_view();
         return std::vformat(own.empty() ? pattern_of(instruction) : own,
                             std::make_format_args(instruction.imm, args[0], args[1], args[2], args[3]));
@@ -238,7 +242,7 @@ private:
         out_ = &open_parts_.emplace_back();
         last_start_ = index;
         if (in_wgsl_) {
-            run_ += std::format("{}{}();\n", name_, index);
+            steps_.call(std::format("{}{}", name_, index), run_);
             *out_ += std::format("fn {}{}() {{\n", name_, index);
             return;
         }

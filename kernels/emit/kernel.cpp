@@ -34,7 +34,7 @@ void add_text(Kernel& kernel, const Program& program, const Target& target, std:
     const Functions functions = emit_functions(program, target, tuning_of(kernel, target), name, kernel.rom);
     kernel.units[0] += functions.run;
     for (const std::string& parts : functions.parts) {
-        if (target.language == Language::wgsl || target.unit_size == one_unit)
+        if (target.language == Language::wgsl ? !target.staged : target.unit_size == one_unit)
             kernel.units[0] += parts;
         else
             kernel.units.push_back(prelude(kernel, target) + parts);

@@ -12,6 +12,7 @@ namespace replay::kernels {
 /// What an engine must know of a kernel whose batch takes several short launches. See Launch::turns.
 struct Slicing {
     std::uint64_t cycle_size = 0;
+    bool is_staged = false;             ///< A launch then costs all its turns, even if the lanes stop sooner.
     std::uint32_t loops_per_turn = 1;   ///< The most turns of all loops, the inner ones too, for each of those...
     std::uint32_t loops_per_launch = 0; ///< ...and beside them.
 };

@@ -3,7 +3,9 @@
 #include "kernels/emit/wgsl_jobs.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <format>
+#include <utility>
 
 namespace replay {
 
@@ -22,6 +24,9 @@ constexpr std::uint64_t spare_turns = 2;
 constexpr std::uint32_t entry_turns = 16;
 /// A thread of a slow GPU takes a tenth of a second for so many instructions.
 constexpr std::uint64_t most_looped_instructions = 1 << 24;
+
+/// A resumable program with more is staged.
+constexpr std::size_t most_in_one_stage = 2'000;
 
 /// The worst that a program's inner loops can do.
 struct Loops {
@@ -79,37 +84,54 @@ Plan plan(const Program& program, Target target) {
     const auto flags = static_cast<std::uint64_t>(std::ranges::count(program.variables, true, &Variable::flag));
     target.resumable = target.resumable || loops.in_cycle > most_cycle_turns || loops.outside > most_outer_turns ||
                        loops.instructions > most_looped_instructions;
+    const std::size_t size = cycle_size(program);
+    target.staged =
+        size > (target.resumable ? std::min<std::size_t>(most_in_one_stage, target.most_whole) : target.most_whole);
+    target.unit_size = target.staged ? 0 : UINT32_MAX;
+    const bool in_steps = target.staged || target.resumable;
     // Both of these take a loop.
-    if (target.resumable || flags > most_packed_flags) target.packs_flags = false;
-    const bool may_be_steady = !target.resumable && program.variables.size() <= most_steady_variables;
-    if (!may_be_steady) target.small.steady_percent = target.large.steady_percent = 0;
+    if (!target.staged || flags > most_packed_flags) target.packs_flags = false;
+    if (in_steps || program.variables.size() > most_steady_variables)
+        target.small.steady_percent = target.large.steady_percent = 0;
 
-    Slicing slicing{.cycle_size = cycle_size(program), .loops_per_launch = entry_turns};
-    if (!target.resumable) {
+    Slicing slicing{.cycle_size = size, .is_staged = target.staged, .loops_per_launch = entry_turns};
+    if (!in_steps) {
         // The program that is not taken may still pass once through each of its loops, with no thread active.
         slicing.loops_per_turn += static_cast<std::uint32_t>(loops.in_cycle);
         slicing.loops_per_launch +=
-            static_cast<std::uint32_t>(2 * loops.outside + loops.in_cycle + (target.packs_flags ? 2 * flags : 0) +
-                                       (may_be_steady ? program.variables.size() : 0));
+            static_cast<std::uint32_t>(2 * loops.outside + loops.in_cycle +
+                                       std::min<std::uint64_t>(program.variables.size(), most_steady_variables));
     }
     return {.target = std::move(target), .slicing = slicing};
 }
 
 void finish(Kernel& kernel, const Plan& plan, bool has_steady) {
-    std::string& text = kernel.units[0];
-    text += constant("LEFT_WORD", kernel.lane_words) + constant("STEP_WORD", kernel.lane_words + 1);
-    kernel.lane_words += 2;
+    std::string shared = std::format("const IN_STEPS = {};\n", plan.target.staged || plan.target.resumable);
+    for (const std::string_view name : {"LEFT_WORD", "STEP_WORD", "DONE_WORD", "FULL_WORD"})
+        shared += constant(name, kernel.lane_words++);
+    shared += constant("ENTRY_HEADER_WORDS", entry_header_words) + constant("NO_HISTORY", no_history);
+    shared += word_offsets("SUMMARY", summary_members) + word_offsets("TABLE", table_members);
+    shared += device_source(entry_of("replay_batch").file);
     kernel.slicing = plan.slicing;
-    text += std::format("const RESUMABLE = {};\n", plan.target.resumable);
-    text += constant("ENTRY_HEADER_WORDS", entry_header_words) + constant("NO_HISTORY", no_history);
-    text += word_offsets("SUMMARY", summary_members) + word_offsets("TABLE", table_members);
-    text += has_steady ? device_source("steady.wgsl")
-                       : "fn run(cycles: u32, works: bool) -> u32 {\nif (works) { return run_any(cycles); }\nreturn 0;\n}\n";
-    text += device_source(entry_of("replay_batch").file);
+
+    std::vector<std::string>& units = kernel.units;
+    if (!plan.target.staged) {
+        units[0] += shared + std::string(device_source("whole.wgsl"));
+        units[0] +=
+            has_steady
+                ? device_source("steady.wgsl")
+                : "fn run(cycles: u32, works: bool) -> u32 {\nif (works) { return run_any(cycles); }\nreturn 0;\n}\n";
+        return;
+    }
+    const std::string bare = units[0] + shared;
+    for (std::string& stage : std::span(units).subspan(1)) stage += shared + std::string(device_source("stage.wgsl"));
+    units[0] = bare + "fn replay_batch(block: u32, thread: u32) { begin_stages(block, thread); }\n";
+    units.push_back(bare + "fn replay_batch(block: u32, thread: u32) { end_stages(block, thread); }\n");
 }
 
 void regroup(Kernel& kernel, std::uint32_t group) {
-    kernel.units[0].replace(0, constant("GROUP", kernel.group).size(), constant("GROUP", group));
+    for (std::string& unit : kernel.units)
+        unit.replace(0, constant("GROUP", kernel.group).size(), constant("GROUP", group));
     kernel.group = group;
 }
 
@@ -129,7 +151,8 @@ std::string head(std::string_view kernel, std::uint32_t group, std::uint32_t thr
 
 std::string fixed_kernel(std::string_view name, std::uint32_t group) {
     return head(name, group, item_threads) + constant("SEGMENT_SLOTS", segment_slots) + constant("LEFT_OUT", left_out) +
-           constant("MOST_TILE_RECORDS", most_wgsl_tile_records) + constant("TILE_WORDS", transpose_tile_words) + std::string(device_source(entry_of(name).file));
+           constant("MOST_TILE_RECORDS", most_wgsl_tile_records) + constant("TILE_WORDS", transpose_tile_words) +
+           std::string(device_source(entry_of(name).file));
 }
 
 std::string run_function(std::string_view name, std::string_view body) {
@@ -160,14 +183,15 @@ std::string emit_statement(const Program& program, std::uint32_t site, std::span
     } else if (program.tables[*table].counters != 0) {
         text = std::format("add_to_counter({}, {}, {});\n", *table, args[1], args[2]);
     } else {
-        text = std::format("begin_record({}, {});\n{}", *table, args.size() - 1, each("add_to_record", args.subspan(1)));
+        text =
+            std::format("begin_record({}, {});\n{}", *table, args.size() - 1, each("add_to_record", args.subspan(1)));
     }
     return std::format("if (ANY({})) {{\n{}}}", args[0], text);
 }
 
 std::string Steps::pass(std::uint32_t position, std::string_view flag) {
     const Code code = program_.code[position].code;
-    const std::uint32_t next = position + 1;
+    const std::uint32_t next = step_ = first_step + 1 + position;
     std::string text;
     if (code == Code::loop || code == Code::cycles) {
         open_.push_back(next);
@@ -182,10 +206,20 @@ std::string Steps::pass(std::uint32_t position, std::string_view flag) {
     return std::format("{}}}\nif (lane.step == {}u) {{", text, next);
 }
 
-std::string Steps::around(std::string_view steps) {
-    return std::format("for (var turn = 0u; turn < job.turns; turn++) {{\nif (lane.step == 0u) {{\n{}"
-                       "lane.step = 0u;\nbreak;\n}}\n}}\n",
-                       steps);
+void Steps::call(std::string_view part, std::string& text) {
+    if (std::exchange(has_called_, true) && staged_)
+        stages_.push_back(std::exchange(text, std::format("if (lane.step == {}u) {{\n", step_)) + "}\n");
+    text += std::format("{}();\n", part);
+}
+
+void Steps::add_functions(std::string_view first, std::string text, std::span<std::string> units) {
+    stages_.push_back(std::move(text) + "lane.step = 0u;\n}\n");
+    stages_[0].insert(0, std::format("if (lane.step == {}u) {{\n{}", first_step, first));
+    if (!staged_)
+        stages_[0] =
+            std::format("for (var turn = 0u; turn < job.turns && lane.step != 0; turn++) {{\n{}}}\n", stages_[0]);
+    assert(stages_.size() == units.size());
+    for (std::size_t i = 0; i < units.size(); ++i) units[i] += run_function("any", stages_[i]);
 }
 
 } // namespace kernels::wgsl

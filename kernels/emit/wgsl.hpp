@@ -1,9 +1,12 @@
 // What WGSL needs beyond a dialect. It has no macros, so kernels/device/*.wgsl define functions of the same names.
 //
-// A launch must be short, or a desktop's watchdog resets the GPU. And Mesa's lavapipe ends every loop, silently, once a
-// thread's loops have turned 65,535 times between them. So a batch takes several launches, each of a few cycles. A
-// program whose inner loops could make even one cycle too long is *resumable*: it keeps all its values in the lane's
-// memory and has a single loop, so that a launch can end at any of its turns.
+// A launch must be short, or a desktop's watchdog resets the GPU. And some versions of Mesa's lavapipe end every loop,
+// silently, once a thread's loops have turned 65,535 times between them. So a batch takes several launches, each of a
+// few *turns*. For most programs a turn is a cycle. Two kinds keep all their values in the lane's memory instead, and
+// are a row of *steps*. A turn is then one pass along that row, and a launch may end within a cycle.
+// - A *resumable* program has inner loops that could make even one cycle too long. Each of their turns takes a pass.
+// - A *staged* program is too large for one shader, since drivers inline everything and then take minutes. Each part is
+//   a unit of its own. A launch runs the first unit, then the stages once for each turn, and then the last unit.
 #pragma once
 
 #include "kernels/emit/kernel.hpp"
@@ -30,18 +33,28 @@ std::string run_function(std::string_view name, std::string_view body);
 std::string_view pattern_of(const Instruction& instruction);
 std::string emit_statement(const Program& program, std::uint32_t site, std::span<const std::string> args);
 
-/// The loops of a resumable program. Each stretch between two marks is a step, which runs if `lane.step` names it.
+/// The code outside the parts of a split program. Each stretch between two loop marks is a step, which runs if
+/// `lane.step` names it.
 class Steps {
 public:
-    explicit Steps(const Program& program) : program_(program) {}
+    Steps(const Program& program, bool staged) : program_(program), staged_(staged) {}
 
     /// The text of the loop mark at this position. `flag` is its argument, if it has one.
     std::string pass(std::uint32_t position, std::string_view flag);
-    static std::string around(std::string_view steps);
+    /// Adds a call of a part to `text`. If that begins a stage, it first takes the last one out of `text`.
+    void call(std::string_view part, std::string& text);
+    /// Gives each unit the function that runs its steps. `first` goes before all steps, and `text` is what is left.
+    void add_functions(std::string_view first, std::string text, std::span<std::string> units);
 
 private:
+    static constexpr std::uint32_t first_step = 1;
+
     const Program& program_;
+    bool staged_;
+    bool has_called_ = false;
+    std::uint32_t step_ = first_step;
     std::vector<std::uint32_t> open_;
+    std::vector<std::string> stages_;
 };
 
 } // namespace replay::kernels::wgsl

@@ -26,6 +26,7 @@ struct LaunchShape {
     std::array<std::uint32_t, 3> threads{1, 1, 1};
     std::uint32_t shared_bytes = 0; ///< For the kernel's `extern __shared__` array.
     bool cooperative = false;       ///< All blocks run at once, and so may wait for each other.
+    std::uint32_t passes = 1;       ///< Over the stages, if the kernel has any. See kernels/emit/wgsl.hpp.
 };
 
 /// What the GPU engine needs of a vendor. Copies and launches are queued in order, and any call may throw Error.

@@ -23,6 +23,7 @@ using kernels::Summary;
 constexpr std::size_t summary_words = sizeof(Summary) / sizeof(Word);
 /// So much of the ring costs next to nothing to bring back with the summary.
 constexpr std::size_t least_ring_words = 1 << 14;
+constexpr std::uint32_t first_staged_turns = 16;
 /// A slow GPU takes some tenths of a second for these.
 constexpr std::uint64_t most_instructions_in_launch = std::uint64_t{1} << 33;
 
@@ -119,7 +120,7 @@ public:
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         for (Bank& bank : banks_) begin_batch(bank, cycles);
         if (pacer_)
-            run_in_slices();
+            run_in_slices(cycles);
         else
             run_at_once(banks_.front());
 
@@ -200,7 +201,10 @@ private:
 
     LaunchShape shape_of(const Bank& bank) const {
         const std::optional<kernels::Spread>& spread = kernel().spread;
-        if (!spread) return {.blocks = {(bank.lanes - 1) / kernel().block + 1, 1, 1}, .threads = {kernel().block, 1, 1}, .passes = bank.launch.turns};
+        if (!spread)
+            return {.blocks = {(bank.lanes - 1) / kernel().block + 1, 1, 1},
+                    .threads = {kernel().block, 1, 1},
+                    .passes = bank.launch.turns};
         return {.blocks = {std::min(bank.lanes, spread->most_teams) * spread->blocks, 1, 1},
                 .threads = {kernel().block, 1, 1},
                 .shared_bytes = spread->shared_bytes,
@@ -222,7 +226,9 @@ private:
         } while (bank.summary.tables_full != 0 && continue_batch(bank.launch, bank.summary));
     }
 
-    void run_in_slices() {
+    void run_in_slices(std::uint32_t cycles) {
+        // The lanes may be close to their stops.
+        if (kernel().slicing->is_staged) pacer_->slow_down(std::min(cycles, first_staged_turns));
         if (lanes_may_wake_.exchange(false)) pacer_->expect_all_lanes();
         const std::size_t together = std::max<std::size_t>(most_lanes_at_once() / bank_lanes_, 1);
         std::vector<Bank*> busy;

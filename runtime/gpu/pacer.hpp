@@ -28,6 +28,9 @@ public:
     /// After a change of stops or images.
     void expect_all_lanes() { waiting_ = lanes_; }
 
+    /// Starts again from at most so many turns.
+    void slow_down(std::uint32_t turns) { turns_ = std::min<double>(turns_, turns); }
+
     /// Of a launch of turns().
     void note(std::chrono::duration<double> taken, const kernels::Summary& summary) {
         // One in which no lane used up its turns says nothing of how long more would take.

@@ -25,12 +25,12 @@ struct Adapter {
 
 enum class Verb : std::uint8_t {
     free_memory, ///< Gives 8 bytes.
-    load,        ///< Takes the name of kernel `number`, a zero and its text. Gives nothing, once it is compiled.
+    load,        ///< Takes the name of kernel `number`, and each unit after a zero. Gives nothing, once it is compiled.
     allocate,    ///< Of buffer `number`, with `offset` bytes. Gives one byte, which says whether there was room.
     release,
     upload,   ///< Takes the bytes for `offset` in buffer `number`.
     download, ///< Waits for all work, and gives `wanted` bytes from there.
-    launch,   ///< Of `offset` blocks of kernel `number`. Takes its argument.
+    launch,   ///< Of `offset` blocks of kernel `number`, in `wanted` passes. Takes its argument.
 };
 
 struct Request {
@@ -49,7 +49,8 @@ struct Reply {
 /// The most bytes of one upload or download.
 inline constexpr std::size_t most_piece_bytes = std::size_t{8} << 20;
 
-/// A device address is a buffer's number, from 1, in the high word, and an offset in it. See kernels/emit/wgsl_jobs.hpp.
+/// A device address is a buffer's number, from 1, in the high word, and an offset in it. See
+/// kernels/emit/wgsl_jobs.hpp.
 constexpr std::uint32_t buffer_of(std::uint64_t address) { return static_cast<std::uint32_t>(address >> 32); }
 constexpr std::uint32_t offset_of(std::uint64_t address) { return static_cast<std::uint32_t>(address); }
 

@@ -67,7 +67,8 @@ public:
     std::shared_ptr<GpuDriver> another_queue() const override { return std::make_shared<WebGpuDriver>(*this); }
 
     Handle load_kernel(std::span<const std::string> units, const char* name) override {
-        const std::string text = name + ('\0' + units[0]);
+        std::string text = name;
+        for (const std::string& unit : units) text += '\0' + unit;
         const std::scoped_lock lock(server_->loading);
         Handle& kernel = server_->kernels[Digest::of(text).hex()];
         if (kernel) return kernel;
@@ -119,8 +120,9 @@ public:
 
     void launch_shaped(const Handle& kernel, const LaunchShape& shape, std::span<void*> arguments) override {
         const auto& [number, argument_bytes] = *static_cast<const LoadedKernel*>(kernel.get());
-        server_->connection.tell({.verb = Verb::launch, .number = number, .offset = shape.blocks[0]},
-                                 {static_cast<const std::byte*>(arguments[0]), argument_bytes});
+        server_->connection.tell(
+            {.verb = Verb::launch, .number = number, .offset = shape.blocks[0], .wanted = shape.passes},
+            {static_cast<const std::byte*>(arguments[0]), argument_bytes});
         is_idle_ = false;
     }
 

@@ -68,7 +68,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
     } else if (split) {
         target.large.least_guarded = 2;
         target.most_whole = 0;
-        target.part_size = 100;
+        target.part_size = backend == "webgpu" ? 300 : 100; // There each is a shader.
     }
     kernels::Profiler profiler;
     if (invented_profile)
@@ -87,7 +87,8 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
-               << (kind.steady ? ", steady" : "") << (kind.resumable ? ", resumable" : "") << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
+               << (kind.steady ? ", steady" : "") << (kind.resumable ? ", resumable" : "")
+               << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
 }
 
 Outcome run(Engine& engine, const Images& images, std::span<const Cycle> stops, std::uint32_t batch) {

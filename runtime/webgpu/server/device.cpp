@@ -1,6 +1,7 @@
 #include "runtime/webgpu/server/device.hpp"
 
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +14,8 @@ namespace wgsl = kernels::wgsl;
 constexpr WGPUBufferUsage storage_usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 constexpr std::size_t most_argument_bytes = 256;
 constexpr std::size_t most_slots = 64;
+/// The device runs these while the next are recorded.
+constexpr std::size_t dispatches_worth_submitting = 128;
 constexpr std::size_t word_bytes = sizeof(std::uint32_t);
 constexpr std::size_t alarm_bytes = most_slots * word_bytes;
 
@@ -39,9 +42,11 @@ std::string in_one_line(std::string_view message) {
 
 Device::Device(const FoundAdapter& adapter) : most_blocks_(adapter.limits.maxComputeWorkgroupsPerDimension) {
     const auto on_loss = [](const WGPUDevice*, WGPUDeviceLostReason, WGPUStringView message, void* self, void*) {
+        const std::scoped_lock lock(static_cast<Device*>(self)->mutex_);
         static_cast<Device*>(self)->loss_ = in_one_line(text_of(message));
     };
     const auto on_error = [](const WGPUDevice*, WGPUErrorType type, WGPUStringView message, void* self, void*) {
+        const std::scoped_lock lock(static_cast<Device*>(self)->mutex_);
         std::optional<Trouble>& trouble = static_cast<Device*>(self)->trouble_;
         if (!trouble) trouble = {.type = type, .message = in_one_line(text_of(message))};
     };
@@ -71,7 +76,7 @@ std::uint64_t Device::allocated() const {
     return bytes;
 }
 
-void Device::load(std::uint32_t kernel, std::string_view name, std::string_view text) {
+void Device::load(std::uint32_t kernel, std::string_view name, std::span<const std::string_view> units) {
     const wgsl::Job job = wgsl::entry_of(name).job;
     std::vector entries{layout_entry(wgsl::argument_binding, WGPUBufferBindingType_Uniform),
                         layout_entry(wgsl::alarm_binding, WGPUBufferBindingType_Storage)};
@@ -86,16 +91,23 @@ void Device::load(std::uint32_t kernel, std::string_view name, std::string_view 
     const std::shared_ptr<WGPUPipelineLayoutImpl> layouts(wgpu().DeviceCreatePipelineLayout(device_, &groups),
                                                           wgpu().PipelineLayoutRelease);
 
+    Kernel& loaded =
+        kernels_[kernel] = {.job = job, .layout = layout, .units = std::vector<WGPUComputePipeline>(units.size())};
+    parallel_for(units.size(), usable_cores(),
+                 [&](std::size_t i, unsigned) { loaded.units[i] = compile(layouts.get(), units[i]); });
+}
+
+WGPUComputePipeline Device::compile(WGPUPipelineLayout layout, std::string_view text) {
     const WGPUShaderSourceWGSL source{.chain = {.sType = WGPUSType_ShaderSourceWGSL}, .code = view_of(text)};
     const WGPUShaderModuleDescriptor shader{.nextInChain = &source.chain};
     const std::shared_ptr<WGPUShaderModuleImpl> module(wgpu().DeviceCreateShaderModule(device_, &shader),
                                                        wgpu().ShaderModuleRelease);
     check("compile the generated code");
-    const WGPUComputePipelineDescriptor pipeline{.layout = layouts.get(),
-                                                 .compute = {.module = module.get(), .entryPoint = view_of("main")}};
-    kernels_[kernel] = {
-        .job = job, .layout = layout, .pipeline = wgpu().DeviceCreateComputePipeline(device_, &pipeline)};
+    const WGPUComputePipelineDescriptor descriptor{.layout = layout,
+                                                   .compute = {.module = module.get(), .entryPoint = view_of("main")}};
+    WGPUComputePipeline pipeline = wgpu().DeviceCreateComputePipeline(device_, &descriptor);
     check("compile the generated code");
+    return pipeline;
 }
 
 bool Device::allocate(std::uint32_t buffer, std::uint64_t bytes) {
@@ -154,7 +166,8 @@ void Device::download(std::uint32_t buffer, std::uint64_t offset, std::size_t si
     wgpu().BufferUnmap(readback);
 }
 
-void Device::launch(std::uint32_t kernel, std::uint32_t blocks, std::span<const std::byte> argument) {
+void Device::launch(std::uint32_t kernel, std::uint32_t blocks, std::uint64_t passes,
+                    std::span<const std::byte> argument) {
     const Kernel& loaded = kernels_.at(kernel);
     std::vector bytes(argument.begin(), argument.end());
     bytes.resize(argument.size() + sizeof(wgsl::Dispatch));
@@ -163,22 +176,33 @@ void Device::launch(std::uint32_t kernel, std::uint32_t blocks, std::span<const 
         std::memcpy(&bytes[argument.size()], &dispatch, sizeof dispatch);
         const Slot& slot = next_slot();
         wgpu().QueueWriteBuffer(queue_, slot.argument.handle.get(), 0, bytes.data(), bytes.size());
-        waiting_.push_back({.pipeline = loaded.pipeline,
-                            .buffers = bind(loaded, slot, argument),
-                            .blocks = std::min(most_blocks_, blocks - dispatch.first_block)});
+        const std::shared_ptr<WGPUBindGroupImpl> buffers = bind(loaded, slot, argument);
+        const auto add = [&](WGPUComputePipeline unit) {
+            waiting_.push_back({.pipeline = unit,
+                                .buffers = buffers,
+                                .blocks = std::min(most_blocks_, blocks - dispatch.first_block)});
+        };
+        add(loaded.units.front());
+        if (loaded.units.size() == 1) continue;
+        for (std::uint64_t pass = 0; pass < passes; ++pass) {
+            std::for_each(loaded.units.begin() + 1, loaded.units.end() - 1, add);
+            if (waiting_.size() >= dispatches_worth_submitting) submit();
+        }
+        add(loaded.units.back());
+        submit(); // The slot may already count as free.
     }
 }
 
 const Device::Slot& Device::next_slot() {
-    if (waiting_.size() == most_slots) submit();
-    if (waiting_.size() == slots_.size()) {
+    if (slots_taken_ == most_slots) submit();
+    if (slots_taken_ == slots_.size()) {
         Slot& slot =
             slots_.emplace_back(make_buffer(most_argument_bytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst),
                                 make_buffer(word_bytes, storage_usage));
         while (slot.absent.size() < wgsl::most_storage_buffers)
             slot.absent.push_back(make_buffer(word_bytes, storage_usage));
     }
-    return slots_[waiting_.size()];
+    return slots_[slots_taken_++];
 }
 
 Device::Buffer Device::make_buffer(std::uint64_t size, WGPUBufferUsage usage) {
@@ -224,11 +248,13 @@ void Device::submit(const std::function<void(WGPUCommandEncoder)>& record) {
     check("launch a kernel");
     wgpu().QueueSubmit(queue_, 1, &commands);
     waiting_.clear();
+    slots_taken_ = 0;
     wgpu().CommandBufferRelease(commands);
     wgpu().CommandEncoderRelease(encoder);
 }
 
 void Device::check(std::string_view doing) const {
+    const std::scoped_lock lock(mutex_);
     if (loss_) throw Error("the WebGPU device was lost: {}", *loss_);
     if (!trouble_) return;
     if (trouble_->type == WGPUErrorType_OutOfMemory) throw Error("the GPU has too little memory to {}", doing);

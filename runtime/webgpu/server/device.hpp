@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 namespace replay::webgpu {
@@ -21,7 +22,7 @@ public:
 
     std::uint64_t allocated() const;
 
-    void load(std::uint32_t kernel, std::string_view name, std::string_view text);
+    void load(std::uint32_t kernel, std::string_view name, std::span<const std::string_view> units);
     /// False if there is no room.
     bool allocate(std::uint32_t buffer, std::uint64_t bytes);
     void release(std::uint32_t buffer);
@@ -29,7 +30,7 @@ public:
     /// Waits for all work. The bytes are valid during the visit.
     void download(std::uint32_t buffer, std::uint64_t offset, std::size_t size,
                   const std::function<void(std::span<const std::byte>)>& visit);
-    void launch(std::uint32_t kernel, std::uint32_t blocks, std::span<const std::byte> argument);
+    void launch(std::uint32_t kernel, std::uint32_t blocks, std::uint64_t passes, std::span<const std::byte> argument);
 
 private:
     struct Buffer {
@@ -39,7 +40,7 @@ private:
     struct Kernel {
         kernels::wgsl::Job job;
         WGPUBindGroupLayout layout;
-        WGPUComputePipeline pipeline;
+        std::vector<WGPUComputePipeline> units;
     };
     /// What a dispatch must not share with those that run beside it.
     struct Slot {
@@ -58,6 +59,7 @@ private:
     };
 
     Buffer make_buffer(std::uint64_t size, WGPUBufferUsage usage);
+    WGPUComputePipeline compile(WGPUPipelineLayout layout, std::string_view text);
     const Slot& next_slot();
     std::shared_ptr<WGPUBindGroupImpl> bind(const Kernel& kernel, const Slot& slot,
                                             std::span<const std::byte> argument);
@@ -66,13 +68,15 @@ private:
     void check(std::string_view doing) const;
 
     std::uint32_t most_blocks_;
+    mutable std::mutex mutex_;       ///< For the next two, since several threads compile.
     std::optional<Trouble> trouble_; ///< The first that the library has reported.
     std::optional<std::string> loss_;
     WGPUDevice device_ = nullptr;
     WGPUQueue queue_ = nullptr;
     Buffer readback_; ///< The slots' alarms, then the bytes of a download.
     std::vector<Slot> slots_;
-    std::vector<Dispatch> waiting_; ///< Each has the slot of its index.
+    std::vector<Dispatch> waiting_;
+    std::size_t slots_taken_ = 0; ///< By those.
     std::map<std::uint32_t, Buffer> buffers_;
     std::map<std::uint32_t, Kernel> kernels_;
 };

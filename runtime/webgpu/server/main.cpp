@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <poll.h>
+#include <ranges>
 #include <string>
 #include <sys/resource.h>
 #include <thread>
@@ -20,8 +21,9 @@ void carry_out(Device& device, const Request& request, std::span<const std::byte
     switch (request.verb) {
     case Verb::load: {
         const std::string_view text(reinterpret_cast<const char*>(payload.data()), payload.size());
-        const std::size_t name_size = text.find('\0');
-        device.load(request.number, text.substr(0, name_size), text.substr(name_size + 1));
+        std::vector<std::string_view> texts;
+        for (const auto piece : std::views::split(text, '\0')) texts.emplace_back(piece.begin(), piece.end());
+        device.load(request.number, texts[0], std::span(texts).subspan(1));
         return reply({});
     }
     case Verb::allocate: {
@@ -32,7 +34,8 @@ void carry_out(Device& device, const Request& request, std::span<const std::byte
     case Verb::upload: return device.upload(request.number, request.offset, payload);
     case Verb::download:
         return device.download(request.number, request.offset, request.wanted, [](auto bytes) { reply(bytes); });
-    case Verb::launch: return device.launch(request.number, static_cast<std::uint32_t>(request.offset), payload);
+    case Verb::launch:
+        return device.launch(request.number, static_cast<std::uint32_t>(request.offset), request.wanted, payload);
     case Verb::free_memory: return;
     }
 }
