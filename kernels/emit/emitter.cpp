@@ -51,15 +51,14 @@ class Emitter {
 public:
     Emitter(const Program& program, const Target& target, const Tuning& tuning, std::string_view name)
         : program_(program), target_(target), tuning_(tuning), name_(name), storage_(program, target.packs_flags),
-          in_wgsl_(target.language == Language::wgsl), steps_(program, target.staged) {}
+          in_wgsl_(target.language == Language::wgsl), steps_(program, target) {}
 
     Functions emit(std::vector<Word>& rom) {
         for (std::uint32_t i = 0; i < program_.code.size(); ++i) write(i);
         const std::string first = storage_.is_split() ? move_flags("pack", Code::get, rom) : load_locals();
         const std::string last = storage_.is_split() ? move_flags("unpack", Code::set, rom) : save_locals();
         if (in_wgsl_ && storage_.is_split()) {
-            steps_.add_functions(first, run_ + last, parts_);
-            return {.parts = std::move(parts_), .lane_words = storage_.lane_words()};
+            return {.parts = steps_.units(first, run_ + last, parts_), .lane_words = storage_.lane_words()};
         }
         const std::string body = first + run_ + last;
         return {.run = in_wgsl_ ? wgsl::run_function(name_, body) : run_function(body),
@@ -242,7 +241,7 @@ private:
         out_ = &open_parts_.emplace_back();
         last_start_ = index;
         if (in_wgsl_) {
-            steps_.call(std::format("{}{}", name_, index), run_);
+            steps_.call(std::format("{}{}", name_, index), index, run_);
             *out_ += std::format("fn {}{}() {{\n", name_, index);
             return;
         }

@@ -29,7 +29,7 @@ struct Target {
     std::uint32_t block = 1;  ///< Threads in a GPU block.
     bool phased = false;      ///< Whether a thread runs several vectors: see split_in_phases.
     bool packs_flags = false; ///< See Storage.
-    bool staged = false;      ///< Whether each part is a kernel of its own, as explained beside the next.
+    bool staged = false;      ///< Whether the parts go in several kernels. See kernels/emit/wgsl.hpp.
     bool resumable = false;   ///< Whether a launch can end within a cycle. See kernels/emit/wgsl.hpp.
     /// Whether a large program goes through follow_activity, in place of guards and splitting.
     bool follows_activity = false;

@@ -26,7 +26,7 @@ constexpr std::uint32_t entry_turns = 16;
 constexpr std::uint64_t most_looped_instructions = 1 << 24;
 
 /// A resumable program with more is staged.
-constexpr std::size_t most_in_one_stage = 2'000;
+constexpr std::size_t most_in_one_stage = 4'000;
 
 /// The worst that a program's inner loops can do.
 struct Loops {
@@ -87,7 +87,7 @@ Plan plan(const Program& program, Target target) {
     const std::size_t size = cycle_size(program);
     target.staged =
         size > (target.resumable ? std::min<std::size_t>(most_in_one_stage, target.most_whole) : target.most_whole);
-    target.unit_size = target.staged ? 0 : UINT32_MAX;
+    target.unit_size = 0; // Steps gathers the parts.
     const bool in_steps = target.staged || target.resumable;
     // Both of these take a loop.
     if (!target.staged || flags > most_packed_flags) target.packs_flags = false;
@@ -206,20 +206,30 @@ std::string Steps::pass(std::uint32_t position, std::string_view flag) {
     return std::format("{}}}\nif (lane.step == {}u) {{", text, next);
 }
 
-void Steps::call(std::string_view part, std::string& text) {
-    if (std::exchange(has_called_, true) && staged_)
-        stages_.push_back(std::exchange(text, std::format("if (lane.step == {}u) {{\n", step_)) + "}\n");
+void Steps::call(std::string_view part, std::uint32_t position, std::string& text) {
+    if (stages_.empty()) stages_.emplace_back(position);
+    if (target_.staged && position - stages_.back().position >= target_.part_size) {
+        stages_.back().steps = std::exchange(text, std::format("if (lane.step == {}u) {{\n", step_)) + "}\n";
+        stages_.emplace_back(position);
+    }
+    ++stages_.back().parts;
     text += std::format("{}();\n", part);
 }
 
-void Steps::add_functions(std::string_view first, std::string text, std::span<std::string> units) {
-    stages_.push_back(std::move(text) + "lane.step = 0u;\n}\n");
-    stages_[0].insert(0, std::format("if (lane.step == {}u) {{\n{}", first_step, first));
-    if (!staged_)
-        stages_[0] =
-            std::format("for (var turn = 0u; turn < job.turns && lane.step != 0; turn++) {{\n{}}}\n", stages_[0]);
-    assert(stages_.size() == units.size());
-    for (std::size_t i = 0; i < units.size(); ++i) units[i] += run_function("any", stages_[i]);
+std::vector<std::string> Steps::units(std::string_view first, std::string text, std::span<const std::string> parts) {
+    stages_.back().steps = std::move(text) + "lane.step = 0u;\n}\n";
+    std::string& start = stages_.front().steps;
+    start.insert(0, std::format("if (lane.step == {}u) {{\n{}", first_step, first));
+    if (!target_.staged)
+        start = std::format("for (var turn = 0u; turn < job.turns && lane.step != 0; turn++) {{\n{}}}\n", start);
+    std::vector<std::string> units;
+    for (const Stage& stage : stages_) {
+        std::string& unit = units.emplace_back(run_function("any", stage.steps));
+        for (const std::string& part : parts.first(stage.parts)) unit += part;
+        parts = parts.subspan(stage.parts);
+    }
+    assert(parts.empty());
+    return units;
 }
 
 } // namespace kernels::wgsl

@@ -5,7 +5,8 @@
 // few *turns*. For most programs a turn is a cycle. Two kinds keep all their values in the lane's memory instead, and
 // are a row of *steps*. A turn is then one pass along that row, and a launch may end within a cycle.
 // - A *resumable* program has inner loops that could make even one cycle too long. Each of their turns takes a pass.
-// - A *staged* program is too large for one shader, since drivers inline everything and then take minutes. Each part is
+// - A *staged* program is too large for one shader, since drivers inline everything and then take minutes. Each stage
+// is
 //   a unit of its own. A launch runs the first unit, then the stages once for each turn, and then the last unit.
 #pragma once
 
@@ -37,24 +38,29 @@ std::string emit_statement(const Program& program, std::uint32_t site, std::span
 /// `lane.step` names it.
 class Steps {
 public:
-    Steps(const Program& program, bool staged) : program_(program), staged_(staged) {}
+    Steps(const Program& program, const Target& target) : program_(program), target_(target) {}
 
     /// The text of the loop mark at this position. `flag` is its argument, if it has one.
     std::string pass(std::uint32_t position, std::string_view flag);
-    /// Adds a call of a part to `text`. If that begins a stage, it first takes the last one out of `text`.
-    void call(std::string_view part, std::string& text);
-    /// Gives each unit the function that runs its steps. `first` goes before all steps, and `text` is what is left.
-    void add_functions(std::string_view first, std::string text, std::span<std::string> units);
+    /// Adds a call of the part at this position to `text`. If that begins a stage, it first takes the last one out.
+    void call(std::string_view part, std::uint32_t position, std::string& text);
+    /// Each stage, with its share of `parts`. `first` goes before all steps, and `text` is what is left of them.
+    std::vector<std::string> units(std::string_view first, std::string text, std::span<const std::string> parts);
 
 private:
     static constexpr std::uint32_t first_step = 1;
 
+    struct Stage {
+        std::uint32_t position = 0;
+        std::size_t parts = 0;
+        std::string steps;
+    };
+
     const Program& program_;
-    bool staged_;
-    bool has_called_ = false;
+    const Target& target_;
     std::uint32_t step_ = first_step;
     std::vector<std::uint32_t> open_;
-    std::vector<std::string> stages_;
+    std::vector<Stage> stages_;
 };
 
 } // namespace replay::kernels::wgsl

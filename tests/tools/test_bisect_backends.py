@@ -5,20 +5,10 @@ import shlex
 import shutil
 
 import pytest
+from harness.broken_shift import RIGHT, WRONG, check_shift_is_blamed, compile_design
 from harness.program import Replay
 from report_page import show, wave
 
-SOURCE = """\
-module top(input clk, output [31:0] out);
-  reg [31:0] count = 0, sum = 0;
-  wire signed [31:0] sample = count == 300 ? -32'sd64 : count;
-  wire [31:0] scaled = sample >>> count[2:0];
-  wire [31:0] next = sum + scaled;
-  assign out = count >= 400 ? sum : 0;
-  always @(posedge clk) {count, sum} <= {count + 32'd1, next};
-endmodule
-"""
-RIGHT, WRONG = 0xFFFFFFFC, 0x0FFFFFFC
 COMPILER = """\
 #!/bin/sh
 [ "$1" = --version ] && exec echo "{version}"
@@ -40,21 +30,10 @@ def machine(folder, name, version, edit):
 def broken(tmp_path_factory):
     """The machine with that compiler. It has recorded "bad run" with it, and "good" with the interpreter."""
     replay = machine(tmp_path_factory.mktemp("backends"), "broken", "broken 1.0", BREAK)
-    (replay.folder / "top.sv").write_text(SOURCE)
-    replay("compile", "top.sv", "--top", "top", "--clock", "clk", "-o", "top.design")
+    compile_design(replay.folder)
     for name, backend in (("bad run", "cpu"), ("good", "interp")):
         replay("run", "top.design", "--cycles", 1000, "--every", 128, "--backend", backend, "-o", name)
     return replay
-
-
-def check_shift_is_blamed(report, a, b):
-    cause = report["cause"]
-    assert (report["cycle"], [signal["name"] for signal in report["signals"]]) == (301, ["sum"])
-    assert (cause["kind"], cause["source"].rpartition("/")[2]) == ("operation", "top.sv:4")
-    assert [link["name"] for link in cause["chain"]] == ["scaled", "next", "sum"]
-    assert (int(cause["chain"][0]["a"], 16), int(cause["chain"][0]["b"], 16)) == (a, b)
-    assert f"right shift of 0xffffffc0 and 0x4 is {RIGHT:#010x}, but cpu gives {WRONG:#010x}" in cause["detail"]
-    assert (report["observable_cycle"], report["reproducible"]) == (400, True)
 
 
 @pytest.mark.parametrize(
