@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, dump, intra, lanes, long_runs, measurements, search, tables
+from bench import bisection, dump, intra, lanes, long_runs, measurements, search, tables, webgpu
 from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
 from bench.one_instance import one_instance
@@ -29,6 +29,7 @@ PARTS = {
     "tables": tables.tables,
     "vectors": lanes.vectors,
     "wave": measurements.wave,
+    "webgpu": webgpu.against_cuda,
 }
 
 

@@ -13,6 +13,7 @@ def pytest_configure(config):
     """Gives the session a compile cache of its own, which the workers of pytest-xdist inherit."""
     if not hasattr(config, "workerinput"):
         os.environ["REPLAY_CACHE"] = tempfile.mkdtemp(prefix="replay-cache-")
+        os.environ["MESA_SHADER_CACHE_DIR"] = os.environ["REPLAY_CACHE"]
         config.add_cleanup(partial(shutil.rmtree, os.environ["REPLAY_CACHE"]))
 
 

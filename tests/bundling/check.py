@@ -15,7 +15,7 @@ from itertools import permutations
 from pathlib import Path
 
 from campaigns.real_designs import BANNER
-from harness import sorter
+from harness import broken_shift, sorter
 from harness.program import ProgramError, Replay, run
 from harness.rtl import ROOT
 
@@ -174,6 +174,20 @@ def relay_checks(_backends: list[str]) -> Checks:
     return {design.stem: partial(relays, design) for design in lasting}
 
 
+def bisects_clean(design: Path, replay: Replay) -> None:
+    for backend in ("cuda", "webgpu"):
+        replay("run", design, "--cycles", EXAMPLE_CYCLES, "--every", 1024, "--backend", backend, "-o", backend)
+    for arguments in (("cuda", "webgpu"), ("cuda", "--backend", "webgpu")):
+        expect(replay.json("bisect", *arguments)["diverged"], False)
+
+
+def bisect_checks(_backends: list[str]) -> Checks:
+    shift = partial(
+        broken_shift.check_bisect_against_webgpu, ROOT / "shift.design", ROOT / "lib/libwgpu_shim.so", "cuda"
+    )
+    return {"a broken shift": shift} | {design.stem: partial(bisects_clean, design) for design in designs("examples")}
+
+
 def passes(env: dict[str, str], name: str, check: Callable[[Replay], None]) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         try:
@@ -205,6 +219,7 @@ STAGES: dict[str, Callable[..., bool]] = {
     "hip-sanitizer": partial(run_checks, hip_sanitizer_checks, FORWARDED),
     "intra": partial(run_checks, intra_checks, FORWARDED),
     "relay": partial(run_checks, relay_checks, FORWARDED),
+    "bisect": partial(run_checks, bisect_checks),
     "random": partial(run_module, "campaigns", "random", "--prepared", ROOT / "random"),
     "bench": partial(run_module, "bench", "--prebuilt", ROOT / "prebuilt"),
 }
@@ -224,6 +239,7 @@ def main() -> int:
         "hip",
         "intra",
         "relay",
+        "bisect",
         "bench",
     ]
     if not set(stages) <= set(STAGES) or (words[split:] and stages[-1] not in ("random", "bench")):

@@ -5,10 +5,11 @@ import json
 import re
 import shutil
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import sorter
+from harness import broken_shift, sorter
 from harness.program import Replay, run
 from harness.rtl import EXAMPLES, ROOT
 
@@ -35,6 +36,15 @@ def add_forwarded_rocm() -> None:
     """Its links stay links, so that it is loaded once."""
     folder = shutil.copytree(ROOT / "build/forwarded", BUNDLE / "forwarded", symlinks=True)
     run("strip", (folder / "lib/libhiprtc.so.6").resolve())
+
+
+def add_webgpu() -> None:
+    """With the libraries that load at run time, and what the check of bisect needs."""
+    copy_binary(ROOT / "build/bin/replay-webgpu", "bin")
+    copy_binary(Path(sys.prefix, "lib/libvulkan.so.1"), "lib")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy_binary(broken_shift.build_shim(Path(scratch)), "lib")
+        shutil.copy(broken_shift.compile_design(Path(scratch)), BUNDLE / "shift.design")
 
 
 def add_conformance_case(source: Path) -> None:
@@ -84,6 +94,7 @@ def main() -> None:
         list(pool.map(add_conformance_case, ROOT.glob("tests/conformance/*/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
     add_forwarded_rocm()
+    add_webgpu()
     add_benchmark(args.intra)
     if args.random:
         shutil.copytree(args.random, BUNDLE / "random")

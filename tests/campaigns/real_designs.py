@@ -84,7 +84,7 @@ DESIGNS = {make.__name__: make for make in (serv, picorv32, vexriscv, cv32e40p, 
 
 
 def compare(name: str, backends: Sequence[str], scratch: Path, most_interpreted: int = sys.maxsize) -> list[str]:
-    """The failures. The interpreter is slow, so it can be stopped after fewer cycles than the others."""
+    """The failures. The interpreter and a software GPU are slow, so they can be stopped after fewer cycles."""
     trial = DESIGNS[name](scratch)
     model = verilator.build(trial.bench, scratch / "verilator")
 
@@ -98,7 +98,7 @@ def compare(name: str, backends: Sequence[str], scratch: Path, most_interpreted:
     replay("compile", *trial.bench.arguments(), "--top", trial.bench.top, "--clock", "clk", "-o", design)
     failures = []
     for backend in backends:
-        cycles = min(trial.cycles, most_interpreted) if backend == "interp" else trial.cycles
+        cycles = min(trial.cycles, most_interpreted) if backend in ("interp", "webgpu") else trial.cycles
         got = trace_of(replay("run", design, "--cycles", cycles, "--backend", backend).stdout)
         if difference := first_difference(expected(cycles), got):
             failures.append(f"{name} on {backend}: {difference}")

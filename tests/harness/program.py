@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-BACKENDS = ("interp", "cpu", "cuda", "hip")
+BACKENDS = ("interp", "cpu", "cuda", "hip", "webgpu")
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ Command compile_command() {
                 {.name = "-o,--output", .value = "FILE", .help = "The design file", .required = true},
                 {.name = "--for",
                  .value = "TARGET",
-                 .help = "Also compile for cpu, cuda:sm_90 or hip:gfx942 into the cache; no GPU is needed",
+                 .help = "Also compile for cpu, cuda:sm_90, hip:gfx942 or webgpu; no GPU is needed",
                  .repeats = true},
                 schedule_option(),
                 {.name = "--emit", .value = "DIR", .help = "Write the generated source and objects to this folder"},
