@@ -37,6 +37,7 @@ dependencies:
   - make=4.4.1
   - matplotlib-base=3.11.2
   - mesa-lavapipe=26.2.3
+  - numpy=2.5.4
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - python=3.12

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, dump, intra, lanes, long_runs, measurements, search, tables, webgpu
+from bench import bisection, dump, intra, kernel_model, lanes, long_runs, measurements, search, tables, webgpu
 from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
 from bench.one_instance import one_instance
@@ -21,6 +21,7 @@ PARTS = {
     "dump": dump.compare_dump,
     "gpu": lanes.gpu,
     "intra": intra.measure,
+    "kernel-model": kernel_model.measure,
     "lanes": lanes.by_number,
     "monitors": measurements.monitors,
     "search": search.measure,

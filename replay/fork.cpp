@@ -50,7 +50,8 @@ public:
         if (carrier_) {
             const std::vector<std::string> of_state = carrier_->changes();
             summary_.changes.insert(summary_.changes.begin(), of_state.begin(), of_state.end());
-            if (event().edited) list_initial_values();
+            // Kernels would have to run to tell, and the old ones are not here.
+            if (event().edited && run_.model().stepping() == nullptr) list_initial_values();
         }
         return std::move(summary_);
     }

@@ -324,6 +324,7 @@ private:
 } // namespace
 
 std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
+    if (model.own_interval() != 0) return model.own_interval();
     const std::uint64_t cost = std::max<std::uint64_t>(model.cycle_cost(), 1);
     // Some tens of milliseconds of one instance on a CPU, which is what a seek costs.
     const std::uint64_t for_seeking = std::clamp<std::uint64_t>((std::uint64_t{1} << 27) / cost, 1 << 8, 1 << 18);
@@ -353,8 +354,9 @@ RunSummary record(const Model& model, const NewRun& run, const RunOptions& optio
         recorder.record_to(std::move(writer),
                            options.interval > 0 ? options.interval : default_interval(model, run.instances));
     }
+    const std::string backend = engine->info().backend;
     recorder.start_with([&](std::uint32_t first, std::uint32_t count) {
-        return model.initial_images(run.seed, run.init, run.first_instance + first, count);
+        return model.initial_images_on(backend, run.seed, run.init, run.first_instance + first, count);
     });
     return recorder.run();
 }
@@ -366,7 +368,9 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
         throw Error("{} is at cycle {} already; --cycles is the cycle to stop at, not a number to add", run.name(),
                     last.cycle.value);
     const std::uint64_t cycles = run.has_ended() ? 0 : options.stop - last.cycle;
-    RunEngine engine(run.model(), options, {.lanes = run.instances(), .cycles = cycles}, true, host);
+    const Workload work{
+        .lanes = run.instances(), .cycles = cycles, .recorded_on = run.file().stretches().back().backend};
+    RunEngine engine(run.model(), options, work, true, host);
     for (std::uint32_t ring = 0; ring < run.live_input().size(); ++ring) engine.feed(ring, run.live_input()[ring]);
     Recorder recorder(run.model(), engine, run.file().inputs().injections, options, host, last.cycle);
     std::vector<PageKey> keys = recorder.continue_with([&](std::uint32_t first, std::uint32_t count) {

@@ -140,8 +140,10 @@ private:
     }
 
     void load(const Checkpoint& checkpoint) {
-        if (!lanes_) {
-            const Workload work{.lanes = run_.instances(), .cycles = file_.stretch_of(checkpoint.cycle).interval};
+        const Stretch& stretch = file_.stretch_of(checkpoint.cycle);
+        if (!lanes_ || (run_.model().backends_may_differ() && lanes_->engine().info().backend != stretch.backend)) {
+            const Workload work{.lanes = run_.instances(), .cycles = stretch.interval, .recorded_on = stretch.backend};
+            now_ = never;
             lanes_ = std::make_unique<Lanes>(
                 run_, EngineOptions{.backend = resolve_backend(run_.model(), backend_, work, observer_),
                                     .lanes = run_.instances(),
@@ -249,9 +251,14 @@ private:
 
     ImageSource initial() const {
         const auto init = static_cast<Init>(std::ranges::find(init_names, file_.setup().init) - init_names.begin());
-        return [this, init](std::uint32_t first, std::uint32_t count) {
+        const std::string backend =
+            run_.model().backends_may_differ()
+                ? resolve_backend(run_.model(), backend_, {.recorded_on = file_.stretch_of({}).backend}, observer_)
+                : backend_;
+        return [this, init, backend](std::uint32_t first, std::uint32_t count) {
             observer_.progress("making the first checkpoint again", first, run_.instances());
-            Images images = run_.model().initial_images(file_.setup().seed, init, run_.first_instance() + first, count);
+            Images images =
+                run_.model().initial_images_on(backend, file_.setup().seed, init, run_.first_instance() + first, count);
             for (std::uint32_t i = 0; i < count; ++i) inject(run_.model(), file_.inputs().injections, images[i]);
             return images;
         };
@@ -304,6 +311,7 @@ Repair repair(const RepairRequest& request, Observer& observer) {
     File draft = File::create(request.to, request.replace);
     Salvage salvage(file.duplicate());
     const std::unique_ptr<Run> run = open_remains(file, salvage);
+    if (request.prepare) request.prepare(*run);
     Repair result = Repairer(*run, salvage, draft, request.backend, observer).repair();
     draft.publish();
     result.faults = salvage.faults();

@@ -4,15 +4,19 @@
 #include "state/cycle.hpp"
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 namespace replay {
+
+class Run;
 
 struct RepairRequest {
     std::filesystem::path from;
     std::filesystem::path to;
     bool replace = false;
     std::string backend = "auto";
+    std::function<void(Run&)> prepare; ///< May give what is left of the run its model.
 };
 
 struct Repair {

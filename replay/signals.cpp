@@ -1,5 +1,6 @@
 #include "replay/signals.hpp"
 
+#include "state/arrays.hpp"
 #include "support/error.hpp"
 #include "support/numbers.hpp"
 
@@ -33,6 +34,22 @@ std::uint64_t entry_at(const Element& memory, std::int64_t address) {
     if (address < memory.base || address > last)
         throw Error("{} has no address {}, only {} to {}", memory.name, address, memory.base, last);
     return static_cast<std::uint64_t>(address - memory.base);
+}
+
+/// From an index for each axis, as in "3,1", or from one that counts through them all.
+std::uint64_t entry_named(const Element& memory, std::string_view indices, std::string_view name) {
+    if (memory.shape.empty() || indices.find(',') == indices.npos) return entry_at(memory, parse_index(indices, name));
+    if (static_cast<std::size_t>(std::ranges::count(indices, ',')) + 1 != memory.shape.size())
+        throw Error("{} needs an index for each axis of {}", name, array_text(memory));
+    std::uint64_t entry = 0;
+    for (const std::uint64_t extent : memory.shape) {
+        indices.remove_prefix(std::min(indices.find_first_not_of(' '), indices.size()));
+        const auto index = static_cast<std::uint64_t>(parse_index(indices.substr(0, indices.find(',')), name));
+        if (index >= extent) throw Error("{} is outside {}", name, array_text(memory));
+        entry = entry * extent + index;
+        indices.remove_prefix(indices.find(',') + 1);
+    }
+    return entry;
 }
 
 std::uint32_t position_of(const Element& signal, std::int64_t index) {
@@ -72,6 +89,8 @@ private:
 };
 
 void select_entries(std::span<const Element> signals, const Element& signal, std::vector<Selection>& into) {
+    if (!signal.shape.empty() && signal.depth > 1 << 20)
+        throw Error("{} has too many entries to list; `replay show -o` exports it", signal.name);
     for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(signal.depth, 1); ++entry)
         into.push_back(select_whole(signals, signal, entry));
 }
@@ -114,6 +133,7 @@ void select_pattern(std::span<const Element> signals, const std::string& pattern
 
 std::string entry_name(const Element& element, std::uint64_t entry) {
     if (element.depth == 0) return element.name;
+    if (!element.shape.empty()) return std::format("{}[{}]", element.name, index_text(element, entry));
     return std::format("{}[{}]", element.name, element.base + static_cast<std::int64_t>(entry));
 }
 
@@ -131,7 +151,7 @@ std::optional<Selection> find_signal(std::span<const Element> signals, std::stri
     std::uint64_t entry = 0;
     if (signal->depth > 0) {
         if (indices.empty()) throw Error("{0} is a memory; give an address, as in {0}[{1}]", name, signal->base);
-        entry = entry_at(*signal, parse_index(indices.back(), name));
+        entry = entry_named(*signal, indices.back(), name);
         indices.pop_back();
     }
     if (indices.size() > 1) throw Error("{} has too many indices; {} has {} bits", name, stem, signal->width);

@@ -16,7 +16,7 @@ struct Selection {
     Bits of(const Bits& whole) const { return whole.slice(offset, width); }
 };
 
-/// "name", or "name[address]" for a memory's entry counted from 0.
+/// "name", or "name[address]" for a memory's entry counted from 0, or "name[3,1]" for an array's.
 std::string entry_name(const Element& element, std::uint64_t entry);
 
 /// Takes "pc", "pc[3]", "pc[7:4]", "mem[12]" or "mem[12][3]". Nothing if no signal has the name; throws Error if one

@@ -14,9 +14,10 @@ Images seek(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t coun
     if (checkpoint.cycle == cycle || checkpoint.running == 0) return images;
 
     const std::uint64_t distance = cycle - checkpoint.cycle;
-    Lanes lanes(run, {.backend = resolve_backend(run.model(), backend, {.lanes = count, .cycles = distance}, observer),
-                      .lanes = count,
-                      .keep_entries = false});
+    const Workload work{
+        .lanes = count, .cycles = distance, .recorded_on = run.file().stretch_of(checkpoint.cycle).backend};
+    Lanes lanes(
+        run, {.backend = resolve_backend(run.model(), backend, work, observer), .lanes = count, .keep_entries = false});
     double done = 0;
     return lanes.advance(images, {.from = checkpoint.cycle, .to = cycle},
                          [&](std::uint64_t cycles, const RingEntries&) {
@@ -39,7 +40,9 @@ void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint3
     }
 
     const Intervals leg{.bounds = {checkpoint.cycle, cycle}, .first_instance = first, .instances = count};
-    const std::string chosen = resolve_backend(run.model(), backend, leg.workload(run.layout()), observer);
+    Workload work = leg.workload(run.layout());
+    work.recorded_on = run.file().stretch_of(checkpoint.cycle).backend;
+    const std::string chosen = resolve_backend(run.model(), backend, work, observer);
     const std::uint32_t width = leg.wave_width(run.model().filling_lanes(chosen));
     Waves waves(run, leg, {.engine = {.backend = chosen, .lanes = width, .keep_entries = false}});
     double done = 0;

@@ -36,22 +36,25 @@ public:
         check_first_checkpoint();
         // Intervals that one backend may re-execute share their waves.
         for (std::size_t first = 0, end = 0; first + 1 < checkpoints_.size() && !result_.mismatch; first = end) {
-            const std::string avoid = avoided(first);
-            while (end + 1 < checkpoints_.size() && avoided(end) == avoid) ++end;
+            const std::string backend = recorder(first);
+            while (end + 1 < checkpoints_.size() && recorder(end) == backend) ++end;
             verify_intervals(first, end);
         }
         return std::move(result_);
     }
 
 private:
-    std::string avoided(std::size_t interval) const {
-        return options_.second_opinion ? run_.file().stretch_of(checkpoints_[interval].cycle).backend : "";
+    /// Empty if it has no bearing on the choice of a backend.
+    std::string recorder(std::size_t interval) const {
+        return options_.second_opinion || run_.model().backends_may_differ()
+                   ? run_.file().stretch_of(checkpoints_[interval].cycle).backend
+                   : "";
     }
 
     void verify_intervals(std::size_t first, std::size_t end) {
         const Intervals intervals = intervals_between(run_, first, end);
         Workload work = intervals.workload(run_.layout());
-        work.other_than = avoided(first);
+        (options_.second_opinion ? work.other_than : work.recorded_on) = recorder(first);
         backend_ = resolve_backend(run_.model(), options_.backend, work, observer_);
         if (std::ranges::count(result_.backends, backend_) == 0) result_.backends.push_back(backend_);
 

@@ -10,3 +10,5 @@ target_include_directories(replay-webgpu SYSTEM PRIVATE ${WGPU_INCLUDE_DIR} ${VU
 target_link_libraries(replay-webgpu PRIVATE replay_runtime)
 set_target_properties(replay-webgpu PROPERTIES UNITY_BUILD ON)
 target_compile_options(replay-webgpu PRIVATE -O1)
+target_link_libraries(replay_runtime PRIVATE replay_schemas)
+replay_embed(replay_runtime kernel_model_source kernel_model/device/*)

@@ -16,11 +16,12 @@ struct GpuSource {
     std::map<std::string, std::string> headers{}; ///< What it may include, by name.
     std::vector<std::string> flags{};             ///< As the vendor spells them. Both take -DNAME=VALUE.
     bool fuses_floats = false;                    ///< Whether a product and a sum may be rounded as one.
+    std::vector<std::string> variables{};         ///< In device memory, whose addresses follow the kernels' handles.
 };
 
 struct GpuObject {
     std::string code;
-    std::vector<std::string> symbols; ///< Of GpuSource::kernels, in the code.
+    std::vector<std::string> symbols; ///< Of GpuSource::kernels and then its variables, in the code.
 };
 
 /// Compiles for one kind of GPU, through the compile cache. It needs no device, and any thread may use it.

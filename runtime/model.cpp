@@ -2,6 +2,7 @@
 
 #include "design/design_file.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/kernel_model/kernel_model.hpp"
 #include "state/pages.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -21,6 +22,7 @@ std::unique_ptr<Watch> Model::watch(std::string_view /*expression*/) const {
 }
 
 std::shared_ptr<const Model> load_model(std::string_view kind, std::string_view stored_form) {
+    if (kind == kernel_model_kind) return load_kernel_model(stored_form);
     if (kind != "design") throw Error("this version of replay does not know models of the kind '{}'", kind);
     return make_design_model(decode_design(stored_form));
 }

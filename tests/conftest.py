@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 
 import pytest
+from harness.browser import Browser
 from harness.program import BACKENDS, Replay
 
 
@@ -35,6 +36,15 @@ def backend(request, backends):
     if not status["available"]:
         pytest.skip(f"{request.param}: {status['detail']}")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    started = Browser(tmp_path_factory.mktemp("profile"))
+    yield started
+    started.close()
 
 
 def pytest_runtest_setup(item):

@@ -8,7 +8,7 @@ target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indi
 target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.
 target_compile_options(replay PRIVATE -O1)
-replay_embed(replay report_source report/page.html report/page.css report/page.js)
+replay_embed(replay report_source report/page.html report/page.css report/page.js report/arrays.js)
 if(REPLAY_SANITIZE)
   # These are mostly slang and Vulkan drivers, which are not instrumented, so a sanitized build borrows the ordinary ones.
   set_target_properties(replay-prepare replay-webgpu PROPERTIES EXCLUDE_FROM_ALL ON RUNTIME_OUTPUT_DIRECTORY .)

@@ -15,6 +15,7 @@ using Json = nlohmann::json;
 constexpr std::array guarantees{"first-in-interval", "edge",         "interval", "checkpoints",
                                 "every-cycle",       "ring-content", "dump"};
 constexpr std::array cause_kinds{"logic", "operation", "input", "state", "unseen", "injection"};
+constexpr std::array launch_kinds{"backends", "models", "itself", "scratch", "inputs"};
 constexpr std::array statuses{"running", "finished", "failed", "unsettled"};
 
 template <typename Enum>
@@ -59,6 +60,42 @@ Json json_of(const std::optional<Cause>& cause, bool whole) {
 
 Json json_of(const std::optional<RingDifference::Entry>& entry) {
     return entry ? Json{{"cycle", entry->cycle.value}, {"text", entry->text}} : Json();
+}
+
+/// An infinite one is null.
+Json ulps_json(const Distance& distance) { return distance.ulps == Distance::infinite ? Json() : Json(distance.ulps); }
+
+Json json_of(const Element& array, const ArrayDifference::Entry& one) {
+    return {{"index", Json::parse("[" + index_text(array, one.entry) + "]")},
+            {"a", Bits(array.width, one.a).hex()},
+            {"b", Bits(array.width, one.b).hex()},
+            {"a_value", number_text(array.numeric, array.width, one.a)},
+            {"b_value", number_text(array.numeric, array.width, one.b)},
+            {"ulps", ulps_json(distance_between(array.numeric, array.width, one.a, one.b))}};
+}
+
+Json json_of(std::span<const ArrayDifference> arrays) {
+    Json list = Json::array();
+    for (const ArrayDifference& found : arrays) {
+        list.push_back({{"name", found.array.name},
+                        {"count", found.count},
+                        {"max_ulps", ulps_json(found.largest)},
+                        {"max_error", found.largest.absolute},
+                        {"furthest", json_of(found.array, found.furthest)}});
+        for (const ArrayDifference::Entry& one : found.first) list.back()["first"].push_back(json_of(found.array, one));
+    }
+    return list;
+}
+
+Json json_of(const std::optional<LaunchCause>& cause) {
+    if (!cause) return {};
+    return {{"name", cause->launch},
+            {"kind", name_of(cause->kind, launch_kinds)},
+            {"place", cause->place},
+            {"source", cause->source},
+            {"detail", cause->detail},
+            {"backends", cause->backends},
+            {"regions", json_of(cause->arrays)}};
 }
 
 /// The keys that a trail has too. With `whole`, they hold all that it takes to read them back.
@@ -191,10 +228,13 @@ std::string bisect_json(const BisectReport& report) {
     const Matching& matching = report.matching;
     Json json = findings_json(report, false);
     json["uninitialised"] = json_of(report.uninitialised, false);
+    json["regions"] = report.divergence ? json_of(report.divergence->arrays) : Json::array();
+    json["launch"] = report.divergence ? json_of(report.divergence->launch) : Json();
     json["setup"] = report.setup;
     json["notes"] = report.notes;
     if (!report.doubt.empty()) json["notes"].push_back("inconclusive: " + report.doubt);
-    const bool is_elsewhere = report.obstacle && report.obstacle->kind == Obstacle::Kind::elsewhere;
+    const bool is_elsewhere =
+        report.obstacle && report.obstacle->kind == Obstacle::Kind::elsewhere && !report.obstacle->has_kernels;
     json["command"] = is_elsewhere ? Json(trail_command(*report.obstacle)) : Json();
     json["compared"] = {{"from", report.compared.from.value},
                         {"to", report.compared.to.value},

@@ -53,6 +53,9 @@ std::string cause_lines(const Cause& cause) {
 
 std::string blame_text(const BisectReport& report) {
     const std::optional<Cause>& cause = report.divergence->cause;
+    if (const std::optional<LaunchCause>& launch = report.divergence->launch)
+        return std::format(", in the launch {} at {}", launch->launch,
+                           launch->source.empty() ? launch->place : launch->source);
     std::string source;
     if (cause && (cause->kind == Cause::Kind::logic || cause->kind == Cause::Kind::operation))
         source = sources_text(*cause);
@@ -63,7 +66,9 @@ std::string blame_text(const BisectReport& report) {
 std::string timing_text(const BisectReport& report, const Divergence& divergence) {
     const std::string in_dump = divergence.time_b.empty() ? "" : "in the dump, that is " + divergence.time_b + "\n";
     if (!divergence.last_equal) return in_dump;
-    std::string text = std::format("last equal at cycle {}", divergence.last_equal->value);
+    std::string text =
+        std::format("last {} at cycle {}", report.tolerance ? "within " + report.tolerance->text() : "equal",
+                    divergence.last_equal->value);
     if (!divergence.time.empty())
         text += std::format("; cycle {} of {} starts at {}", divergence.cycle.value, report.clock, divergence.time);
     if (divergence.cause && !divergence.cause->edge.empty())
@@ -79,12 +84,18 @@ std::string healing_text(const Healing& healing) {
 }
 
 std::string divergence_text(const BisectReport& report, const Divergence& divergence) {
-    const std::string table = difference_table(divergence.state);
-    std::string text = std::format("diverged {} {}{}{}\n{}", report.guarantee == Guarantee::interval ? "by" : "at",
-                                   where_text(report, divergence.cycle, divergence.instance),
-                                   table.empty() ? ", in outputs or rings only" : "", blame_text(report), table);
+    const std::string table =
+        divergence.arrays.empty() ? difference_table(divergence.state) : difference_table(divergence.arrays);
+    std::string text =
+        std::format("{} {} {}{}{}\n{}", report.tolerance ? "the error passes " + report.tolerance->text() : "diverged",
+                    report.guarantee == Guarantee::interval ? "by" : "at",
+                    where_text(report, divergence.cycle, divergence.instance),
+                    table.empty() ? ", in outputs or rings only" : "", blame_text(report), table);
     text += timing_text(report, divergence);
     if (divergence.cause) text += cause_lines(*divergence.cause);
+    if (divergence.launch)
+        text +=
+            std::format("cause: {}\n{}", launch_text(*divergence.launch), difference_table(divergence.launch->arrays));
     return divergence.healing ? text + healing_text(*divergence.healing) : text;
 }
 
@@ -131,6 +142,22 @@ std::string matching_text(const Matching& matching) {
            list_text("left out:", matching.ignored);
 }
 
+std::string tolerance_text(const BisectReport& report) {
+    const std::string within = "the error is within " + report.tolerance->text();
+    const bool is_from_start = report.divergence && report.divergence->interval_from == report.compared.from;
+    if (report.guarantee == Guarantee::every_cycle ||
+        (report.guarantee == Guarantee::first_in_interval && is_from_start))
+        return std::format("{} in every {}cycle.", within, report.divergence ? "earlier " : "");
+    const std::string where =
+        !report.divergence ? "at the cycles compared"
+        : report.guarantee == Guarantee::edge
+            ? "one cycle earlier"
+            : std::format("in every earlier cycle from {} on", report.divergence->interval_from.value);
+    return std::format(
+        "{} {}. It may have passed that and fallen again between two checkpoints; --exhaustive compares every cycle.",
+        within, where);
+}
+
 } // namespace
 
 std::string cause_text(const Cause& cause) {
@@ -142,6 +169,28 @@ std::string cause_text(const Cause& cause) {
     if (cause.kind == Cause::Kind::input) text = std::format("{} takes another value from outside the design", name);
     if (cause.kind == Cause::Kind::state) text = std::format("{} differed before this cycle", name);
     if (cause.kind == Cause::Kind::flip) return cause.detail;
+    return cause.detail.empty() ? text : text + "; " + cause.detail;
+}
+
+std::string launch_text(const LaunchCause& cause) {
+    using enum LaunchCause::Kind;
+    const std::string launch = std::format("the launch {} ({})", cause.launch, cause.place);
+    const auto& [a, b] = cause.backends;
+    if (cause.kind == scratch)
+        return std::format("state that is not declared stable: {} reads what an earlier cycle left in the scratch {}",
+                           launch, cause.detail.empty() ? "regions" : "region " + cause.detail);
+    if (cause.kind == itself)
+        return std::format(
+            "this backend differs from itself: from equal inputs, {} gives one result (a) and then another (b) for {}",
+            a, launch);
+    const std::string sides = a == b ? "" : std::format(", on {} (a) and {} (b)", a, b);
+    const std::string text =
+        cause.kind == backends ? std::format("these backends differ: from equal inputs, {} (a) and {} (b) each repeat "
+                                             "a result of their own for {}",
+                                             a, b, launch)
+        : cause.kind == models
+            ? std::format("these models differ: from equal inputs, they give other results for {}{}", launch, sides)
+            : std::format("the sides differed before, and {} carries that on{}", launch, sides);
     return cause.detail.empty() ? text : text + "; " + cause.detail;
 }
 
@@ -157,6 +206,7 @@ std::string compared_text(const BisectReport& report) {
 }
 
 std::string guarantee_text(const BisectReport& report) {
+    if (report.tolerance && report.guarantee != Guarantee::interval) return tolerance_text(report);
     if (report.guarantee == Guarantee::ring_content)
         return "only what the rings hold was compared, in order: not their cycles, nor state or outputs.";
     if (report.guarantee == Guarantee::dump)
@@ -191,6 +241,10 @@ std::string trail_command(const Obstacle& obstacle) {
 }
 
 std::string obstacle_text(const Obstacle& obstacle) {
+    if (obstacle.kind == Obstacle::Kind::elsewhere && obstacle.has_kernels)
+        return std::format("{} was recorded on {}, which is not here. To find the cycle and the launch, run this "
+                           "command on the machine that has it.\n",
+                           obstacle.side, obstacle.engine);
     if (obstacle.kind == Obstacle::Kind::not_reproducible)
         return std::format("not reproducible: {} disagrees with itself when {} runs the interval from cycle {} again\n",
                            obstacle.side, obstacle.engine, obstacle.from.value);
@@ -209,10 +263,15 @@ std::string scope_text(const BisectReport& report) {
 }
 
 std::string report_text(const BisectReport& report) {
-    std::string text = report.divergence
-                           ? divergence_text(report, *report.divergence) + observable_text(report)
-                           : std::format("no divergence{}\n", report.extent.empty() ? "" : " " + report.extent);
+    std::string text = report.divergence ? divergence_text(report, *report.divergence) + observable_text(report)
+                                         : std::format("no divergence{}{}\n",
+                                                       report.tolerance ? " beyond " + report.tolerance->text() : "",
+                                                       report.extent.empty() ? "" : " " + report.extent);
     if (report.obstacle) text += obstacle_text(*report.obstacle);
+    const bool is_unexplained = report.obstacle && report.obstacle->has_kernels &&
+                                report.obstacle->kind == Obstacle::Kind::not_reproducible &&
+                                !(report.divergence && report.divergence->launch);
+    if (is_unexplained) text += "If the kernels keep state in a scratch region, --poison finds where.\n";
     return text + "\n" + scope_text(report);
 }
 

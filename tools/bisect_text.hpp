@@ -13,6 +13,7 @@ std::string obstacle_text(const Obstacle& obstacle);
 
 // Some of its sentences, with no line end.
 std::string cause_text(const Cause& cause);
+std::string launch_text(const LaunchCause& cause);
 std::string compared_text(const BisectReport& report);
 std::string guarantee_text(const BisectReport& report);
 

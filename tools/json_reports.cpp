@@ -2,6 +2,8 @@
 
 #include "replay/injections.hpp"
 #include "replay/run_tables.hpp"
+#include "runtime/kernel_model/kernel_model.hpp"
+#include "state/arrays.hpp"
 #include "tools/sweep_text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -58,6 +60,13 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"rings", run.layout().rings()},
               {"tables", table_names(run.model())},
               {"injections", Json::array()}};
+    if (const KernelModel* kernels = as_kernel_model(run.model())) {
+        json["float"] = kernels->arithmetic();
+        json["poison"] = kernels->poisons();
+        for (const Element& region : run.layout().elements())
+            json["regions"].push_back(
+                {{"name", region.name}, {"type", type_text(region.numeric, region.width)}, {"shape", region.shape}});
+    }
     for (const Checkpoint& checkpoint : file.checkpoints()) json["checkpoints"].push_back(checkpoint.cycle.value);
     for (const Injection& injection : file.inputs().injections)
         json["injections"].push_back(describe(injection, run.layout()));

@@ -6,6 +6,7 @@
 #include "tools/interrupts.hpp"
 #include "tools/live_links.hpp"
 #include "tools/ring_warnings.hpp"
+#include "tools/source.hpp"
 #include "tools/sweep_text.hpp"
 
 #include <algorithm>
@@ -19,6 +20,7 @@ public:
 
     void prepare(const Model& model) override {
         catch_interrupts();
+        model_ = &model;
         text_ = &model.ring_text();
         warnings_.emplace(*text_, run_.instances);
         links_.emplace(model.live_links());
@@ -49,7 +51,12 @@ public:
     bool had_live_input() const { return had_live_input_; }
     bool wants_stop() const override { return interrupted() || !output_failure_.empty(); }
     void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
-    void progress(std::string_view task, double done, double total) override { console().progress(task, done, total); }
+    void progress(std::string_view task, double done, double total) override {
+        has_started_ = true;
+        console().progress(task, done, total);
+    }
+    bool has_started() const { return has_started_; }
+    const Model& model() const { return *model_; }
 
     /// Returns whether all output was delivered.
     bool finish() {
@@ -70,11 +77,13 @@ private:
     }
 
     const HostedRun& run_;
+    const Model* model_ = nullptr;
     const RingText* text_ = nullptr;
     std::optional<RingWarnings> warnings_;
     std::optional<LiveLinks> links_;
     std::string output_failure_;
     bool had_live_input_ = false;
+    bool has_started_ = false;
 };
 
 void report_endings(const RunSummary& summary, const HostedRun& run, bool had_live_input) {
@@ -107,10 +116,22 @@ void suggest_wave(const EndGroup& failure, const HostedRun& run) {
                                run.instances == 1 ? "" : std::format(" --instance {}", failure.instance)));
 }
 
-void suggest_resume(const RunSummary& summary, const std::string& file, Cycle stop) {
+void suggest_resume(const RunSummary& summary, const std::string& file, const Model& model, Cycle stop) {
     if (file.empty()) return console().note("stopped early; with no -o, nothing was recorded");
-    console().note(std::format("stopped early, with a checkpoint at cycle {}; to go on: replay resume {} --cycles {}",
-                               summary.to.value, shell_word(file), stop.value));
+    console().note(std::format("stopped early, with a checkpoint at cycle {}; to go on: replay resume {}{} --cycles {}",
+                               summary.to.value, shell_word(file), model_words(model), stop.value));
+}
+
+RunSummary simulate_or_advise(const std::function<RunSummary(RunHost&)>& simulate, ConsoleHost& host,
+                              const std::string& file) {
+    try {
+        return simulate(host);
+    } catch (const KernelFault& fault) {
+        if (file.empty() || !host.has_started()) throw;
+        throw Error("{0}\n{1} is whole up to its last checkpoint, and `resume` goes on from there. Once the model is "
+                    "corrected: replay fork {2} --design {3} -o fixed.ckpt",
+                    fault.what(), file, shell_word(file), shell_word(as_kernel_model(host.model())->file()));
+    }
 }
 
 } // namespace
@@ -142,7 +163,7 @@ RunOptions run_options_of(const Arguments& arguments) {
 Exit host_simulation(const RunOptions& options, const HostedRun& run,
                      const std::function<RunSummary(RunHost&)>& simulate) {
     ConsoleHost host(run);
-    const RunSummary summary = simulate(host);
+    const RunSummary summary = simulate_or_advise(simulate, host, run.file);
     const bool delivered = host.finish();
     report_speed(summary);
     report_endings(summary, run, host.had_live_input());
@@ -154,7 +175,7 @@ Exit host_simulation(const RunOptions& options, const HostedRun& run,
     }
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), run);
-    if (summary.stopped_early) suggest_resume(summary, run.file, options.stop);
+    if (summary.stopped_early) suggest_resume(summary, run.file, host.model(), options.stop);
     if (!summary.engine_failure.empty()) {
         console().error(summary.engine_failure);
         console().note("`--backend interp` needs no compiler");

@@ -96,8 +96,10 @@ bool has_extension(const fs::path& path, const char* extension) {
 } // namespace
 
 std::vector<Option> with_source_options(const std::vector<Option>& others) {
-    std::vector<Option> options{
-        {.name = "SOURCE", .value = "FILE", .help = "A sim.toml, a design file, or HDL files", .repeats = true}};
+    std::vector<Option> options{{.name = "SOURCE",
+                                 .value = "FILE",
+                                 .help = "A sim.toml, a model.toml, a design file, or HDL files",
+                                 .repeats = true}};
     options.insert(options.end(), others.begin(), others.end());
     std::ranges::copy(hdl_options(), std::back_inserter(options));
     return options;
@@ -120,10 +122,17 @@ std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::p
         File::open_to_read(source).read(0, 1);
         const std::string start = start_of_file(source);
         if (is_run_file(start)) throw Error("{} is a run file; continue it with `replay resume`", source);
+        if (is_stored_kernel_model(start))
+            throw Error("{} only describes a model, as its kernels' source is never stored; give its model.toml",
+                        source);
         const bool is_design = is_design_file(start) || has_extension(source, ".design");
+        if (has_extension(source, ".cu") || has_extension(source, ".hip"))
+            throw SetupError("{} needs a model.toml, which names its regions and launches", source);
         if (!is_design && !has_extension(source, ".toml")) continue;
         require_alone(arguments, source);
-        return is_design ? load_design_file(source) : make_design_model(compile_design(source, warn, spare));
+        if (is_design) return load_design_file(source);
+        if (std::shared_ptr<const Model> model = read_kernel_model(source, {warn, spare})) return model;
+        return make_design_model(compile_design(source, warn, spare));
     }
     return make_design_model(compile_hdl(arguments, spare));
 }
@@ -132,6 +141,69 @@ void require_not_source(const Arguments& arguments, const fs::path& output) {
     for (const char* name : {"SOURCE", "-f"}) {
         for (const std::string& source : arguments.all(name)) require_other_file(source, output);
     }
+}
+
+Option model_option() {
+    return {
+        .name = "--model", .value = "FILE", .help = "The model.toml of a run with its own kernels", .repeats = true};
+}
+
+Option poison_option() {
+    return {.name = "--poison", .help = "Fill a model's scratch regions with NaNs before each cycle"};
+}
+
+GivenModels::GivenModels(const Arguments& arguments, const fs::path& output) {
+    const OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+    for (const std::string& file : arguments.all("--model")) {
+        spare(file);
+        if (has_extension(file, ".toml")) given_.push_back(read_kernel_model(file, {warn, spare}));
+        if (!has_extension(file, ".toml") || !given_.back())
+            throw SetupError("--model takes a model.toml that names kernels, unlike {}", file);
+    }
+}
+
+void GivenModels::offer(const Model& model) {
+    if (const KernelModel* kernels = as_kernel_model(model)) offered_ = kernels->with_flags_of(*kernels);
+}
+
+void GivenModels::attach_to(Run& run, Need need) const {
+    const KernelModel* recorded = as_kernel_model(run.model());
+    if (recorded == nullptr && !given_.empty())
+        throw Error("{} holds its whole design, so it takes no --model", run.name());
+    if (recorded == nullptr) return;
+    std::vector<std::shared_ptr<const KernelModel>> fitting = given_;
+    if (offered_) fitting.push_back(offered_);
+    std::erase_if(fitting, [&](const auto& model) { return !model->changes_since(*recorded).empty(); });
+    if (fitting.empty() && !given_.empty())
+        throw Error("{0} is not the model that {1} was recorded with: they differ in {2}; to carry the state into it, "
+                    "run replay fork {3} --design {4} -o new.ckpt",
+                    given_.back()->file().string(), run.name(), given_.back()->changes_since(*recorded),
+                    shell_word(run.name()), shell_word(given_.back()->file()));
+    if (fitting.empty() && need != Need::perhaps)
+        throw Error(
+            "this runs the kernels of {}, and a run file never holds their source; add --model with its model.toml",
+            run.name());
+    if (fitting.empty()) return;
+
+    const auto alike = std::ranges::find(fitting, recorded->arithmetic(), &KernelModel::arithmetic);
+    const KernelModel& model = **(alike == fitting.end() ? fitting.begin() : alike);
+    if (model.arithmetic() != recorded->arithmetic()) {
+        const std::string text = std::format(R"({} was recorded with float = "{}", and {} has "{}")", run.name(),
+                                             recorded->arithmetic(), model.file().string(), model.arithmetic());
+        if (need == Need::to_append) throw Error("{}; `replay fork --design` carries a run into other flags", text);
+        if (&model != offered_.get()) console().note(text + "; the run keeps its own");
+    }
+    run.use_model(model.with_flags_of(*recorded));
+}
+
+const KernelModel& kernels_for(const Model& model, std::string_view flag) {
+    if (const KernelModel* kernels = as_kernel_model(model)) return *kernels;
+    throw Error("{} is for models with their own kernels, not for designs", flag);
+}
+
+std::string model_words(const Model& model) {
+    const KernelModel* kernels = as_kernel_model(model);
+    return kernels == nullptr ? "" : " --model " + shell_word(kernels->file());
 }
 
 } // namespace replay

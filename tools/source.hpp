@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runtime/model.hpp"
+#include "replay/run.hpp"
+#include "runtime/kernel_model/kernel_model.hpp"
 #include "tools/command.hpp"
 
 namespace replay {
@@ -19,5 +20,36 @@ std::shared_ptr<const Model> load_source(const Arguments& arguments, const std::
 
 /// Throws Error if `output` is one of the files that those name.
 void require_not_source(const Arguments& arguments, const std::filesystem::path& output);
+
+Option model_option();
+Option poison_option();
+
+/// The models that --model names. A run file never holds their kernels' source.
+class GivenModels {
+public:
+    /// Throws Error if one reads `output`.
+    explicit GivenModels(const Arguments& arguments, const std::filesystem::path& output = {});
+
+    /// One that was given for another purpose, and will do if it fits.
+    void offer(const Model& model);
+
+    enum class Need : std::uint8_t {
+        perhaps,   ///< The command may get by with what the file holds.
+        to_repeat, ///< It re-executes the run, with the flags that were recorded.
+        to_append, ///< It goes on with the run, so the model must have those flags too.
+    };
+    /// Gives the run the one whose source it was recorded with. Throws Error if it needs one and none is.
+    void attach_to(Run& run, Need need) const;
+
+private:
+    std::vector<std::shared_ptr<const KernelModel>> given_;
+    std::shared_ptr<const KernelModel> offered_;
+};
+
+/// Throws Error unless the model has its own kernels and so takes that flag.
+const KernelModel& kernels_for(const Model& model, std::string_view flag);
+
+/// " --model FILE" for a command that is suggested, or nothing for a design.
+std::string model_words(const Model& model);
 
 } // namespace replay

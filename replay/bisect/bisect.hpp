@@ -10,7 +10,9 @@ struct BisectOptions {
     std::string backend = "auto";
     /// Whether to compare state in every cycle, and to search for uninitialised state however long that takes.
     bool exhaustive = false;
+    bool follows_error = false; ///< Whether to sample how the error of a model with its own kernels grows.
     // These need two runs.
+    std::optional<Tolerance> tolerance; ///< Rings are then not compared.
     NameFilter filter;
     Cycle from;                ///< Earlier cycles are not compared.
     bool ring_content = false; ///< Whether to compare nothing but the rings' entries, without their cycles.

@@ -73,9 +73,12 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
     const Cycle first = a.file().first_cycle();
     const Cycle last = a.file().last_cycle();
     QuietHost host(observer);
-    RunOptions stretch{.backend = resolve_backend(*candidate.model, options.backend,
-                                                  {.lanes = a.instances(), .cycles = last - first}, observer),
-                       .interval = a.file().stretches().back().interval};
+    RunOptions stretch{
+        .backend = resolve_backend(
+            *candidate.model, options.backend,
+            {.lanes = a.instances(), .cycles = last - first, .recorded_on = a.file().stretches().front().backend},
+            observer),
+        .interval = a.file().stretches().back().interval};
     std::vector<std::string> changes;
     if (a.file().setup().forks.empty()) {
         require_rows(*candidate.model, a.first_instance(), a.instances());
@@ -86,6 +89,10 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
                      observer)
                 .changes;
     }
+
+    const bool has_kernels = a.model().stepping() != nullptr;
+    BisectOptions of_both = options;
+    if (has_kernels) of_both.backend = "auto"; // Each side is then re-executed on its own.
 
     // Each try compares from the start again, so they grow quickly.
     constexpr std::uint64_t growth = 16;
@@ -99,14 +106,14 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
         resume(so_far, std::move(file), stretch, host);
         b = std::make_unique<Run>(File::open_to_read(candidate.file), candidate.model);
         b->rename(candidate.name);
-        BisectReport report = bisect(a, *b, options, observer);
+        BisectReport report = bisect(a, *b, of_both, observer);
         report.b = std::format("{}, run on {} as a was", candidate.name, stretch.backend);
         for (const std::string& change : changes) report.setup.push_back("in carrying a's state into b: " + change);
         if (report.divergence) report.doubt = handicap(a, *b, report);
         if (!report.divergence && is_last && !a.file().torn_tail().empty())
             throw Error("{} is cut short at cycle {}, and nothing differs up to there; `replay resume` completes it",
                         a.name(), last.value);
-        if (is_last || report.observable || b->has_ended()) return report;
+        if (is_last || report.observable || (has_kernels && report.divergence) || b->has_ended()) return report;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "replay/bisect/comparison.hpp"
 
 #include "replay/injections.hpp"
+#include "replay/recorder.hpp"
 #include "replay/signals.hpp"
 #include "replay/timeline.hpp"
 #include "support/error.hpp"
@@ -63,9 +64,13 @@ std::string describe_recording(const Run& run) {
     return text;
 }
 
-Comparison::Comparison(const Run& a, const Run& b, const NameFilter& filter, const Sides& sides, Observer& observer)
-    : report{.a = describe_recording(a), .b = describe_recording(b), .compared = overlap(a, b)}, pairing_(a, b, filter),
-      sides_(sides), observer_(observer) {
+Comparison::Comparison(const Run& a, const Run& b, const BisectOptions& options, const Sides& sides, Observer& observer)
+    : report{.a = describe_recording(a),
+             .b = describe_recording(b),
+             .compared = overlap(a, b),
+             .tolerance = options.tolerance},
+      pairing_(a, b, options.filter, options.tolerance), sides_(sides), observer_(observer),
+      exhaustive_(options.exhaustive), follows_error_(options.follows_error) {
     report.matching = pairing_.matching();
     report.observed_to = report.compared.to;
     if (const Explainer* explainer = a.model().explainer()) report.clock = explainer->clock();
@@ -100,6 +105,14 @@ void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
 
 bool Comparison::find_state(const Window& window) {
     if (window.from == window.to) return false;
+    if (pairing_.tolerance()) {
+        constexpr std::size_t most_words_to_step = 1 << 20;
+        const bool steps = exhaustive_ || pairing_.run(0).layout().words() <= most_words_to_step;
+        std::optional<Parting> parting =
+            lockstep(steps ? Sought::each_state : Sought::plain_state, window).find(window);
+        if (parting) take(std::move(*parting), window.from, steps ? Guarantee::first_in_interval : Guarantee::edge);
+        return parting.has_value();
+    }
     for (const Sought sought : {Sought::every_cycle, Sought::plain_state}) {
         if (std::optional<Parting> parting = lockstep(sought, window).find(window)) {
             take(std::move(*parting), window.from,
@@ -113,7 +126,8 @@ bool Comparison::find_state(const Window& window) {
 }
 
 bool Comparison::find_observable(const Window& window) {
-    if (window.from == window.to) return false;
+    const bool has_history = pairing_.run(0).model().stepping() == nullptr || !pairing_.rings().empty();
+    if (window.from == window.to || !has_history) return false;
     std::optional<Parting> parting = lockstep(Sought::history, window).find(window);
     if (!parting) return false;
     Observable observable{.cycle = parting->cycle - 1,
@@ -222,6 +236,58 @@ std::optional<Cause> Comparison::explain_flip() const {
     return std::nullopt;
 }
 
+void Comparison::find_launch() {
+    const Parting& parting = state_ ? *state_ : *observed_;
+    std::array<Stepping::Start, 2> starts;
+    for (const int side : {0, 1}) {
+        const Run& run = pairing_.run(side);
+        starts.at(side) = {.backend = engines_.at(side).backend, .image = parting.before.at(side)};
+        if (!parting.before[0].empty()) continue;
+        const std::string& recorder = run.file().stretches().front().backend;
+        const auto* const init = std::ranges::find(init_names, run.file().setup().init);
+        if (parting.cycle != Cycle{} || !run.file().setup().forks.empty() || init == init_names.end() ||
+            run.model().choose_backend({.recorded_on = recorder}) != recorder)
+            return;
+        starts.at(side) = {recorder, parting.images.at(side), static_cast<Init>(init - init_names.begin())};
+    }
+    const std::optional<LaunchCause>& launch = report.divergence->launch =
+        pairing_.run(0).model().stepping()->find_launch(starts[0], *pairing_.run(1).model().stepping(), starts[1],
+                                                        {.takes =
+                                                             [&](const std::string& name) {
+                                                                 return pairing_.filter().takes(name) ||
+                                                                        pairing_.run(0).layout().find(name) == nullptr;
+                                                             },
+                                                         .tolerance = pairing_.tolerance()});
+    if (!launch || launch->kind != LaunchCause::Kind::itself || report.obstacle) return;
+    report.obstacle = {.kind = Obstacle::Kind::not_reproducible,
+                       .side = launch->side,
+                       .run = pairing_.run(launch->side - 'a').name(),
+                       .engine = launch->backends[0],
+                       .from = report.divergence->interval_from,
+                       .has_kernels = true};
+}
+
+void Comparison::follow_error(Cycle limit) {
+    Divergence& divergence = *report.divergence;
+    // Under a tolerance, the error has grown before the divergence too.
+    Parting start{.cycle = pairing_.tolerance() ? report.compared.from : divergence.cycle,
+                  .instance = divergence.instance,
+                  .images = {divergence.image_a, divergence.image_b}};
+    for (const int side : {0, 1}) {
+        if (start.cycle == divergence.cycle) break;
+        const Images images =
+            seek(pairing_.run(side), start.cycle, start.instance, 1, sides_.at(side).backend, observer_);
+        start.images.at(side).assign(images[0].begin(), images[0].end());
+    }
+    lockstep(Sought::plain_state, {.from = start.cycle, .to = limit})
+        .follow(start, divergence.cycle, limit, [&](Cycle cycle, ConstImage a, ConstImage b) {
+            if (!divergence.growth.empty()) {
+                for (ArrayDifference& array : divergence.growth.back().arrays) array.map = {};
+            }
+            divergence.growth.push_back({cycle, pairing_.array_differences(a, b, true)});
+        });
+}
+
 std::string Comparison::time_of(Cycle cycle) const {
     const Explainer* explainer = pairing_.run(0).model().explainer();
     return explainer == nullptr ? "" : explainer->time_of(cycle);
@@ -229,12 +295,18 @@ std::string Comparison::time_of(Cycle cycle) const {
 
 BisectReport Comparison::finish(Cycle limit) {
     note_faster_clocks(pairing_.run(0).model(), report);
+    const bool has_kernels = pairing_.run(0).model().stepping() != nullptr;
     if (state_) {
         Divergence& divergence = *report.divergence;
         divergence.time = time_of(divergence.cycle);
         divergence.cause = explain(*state_, state_effects_);
         if (!divergence.cause) divergence.cause = explain_flip();
-        if (report.guarantee != Guarantee::interval && divergence.cycle < limit) {
+        if (has_kernels) {
+            divergence.arrays = pairing_.array_differences(state_->images[0], state_->images[1], false);
+            find_launch();
+        }
+        const bool can_retrace = report.guarantee != Guarantee::interval && !(has_kernels && report.obstacle);
+        if (can_retrace && !pairing_.tolerance() && divergence.cycle < limit) {
             // Any engines that are there will do, but for those that hide the fault.
             const auto has = [&](Sought sought) { return locksteps_.at(static_cast<std::size_t>(sought)).has_value(); };
             const bool tracks = has(Sought::every_cycle) && report.guarantee != Guarantee::edge;
@@ -249,6 +321,7 @@ BisectReport Comparison::finish(Cycle limit) {
         }
         divergence.image_a = std::move(state_->images[0]);
         divergence.image_b = std::move(state_->images[1]);
+        if (has_kernels && follows_error_ && report.guarantee != Guarantee::interval) follow_error(limit);
     }
     if (!observed_) return std::move(report);
 
@@ -263,8 +336,9 @@ BisectReport Comparison::finish(Cycle limit) {
                              .instance = observable.instance,
                              .time = observable.time,
                              .cause = std::exchange(observable.cause, std::nullopt),
-                             .image_a = std::move(observed_->before[0]),
-                             .image_b = std::move(observed_->before[1])};
+                             .image_a = observed_->before[0],
+                             .image_b = observed_->before[1]};
+        if (has_kernels) find_launch();
         if (observable.cycle > report.compared.from) report.divergence->last_equal = observable.cycle - 1;
     }
     return std::move(report);

@@ -14,7 +14,7 @@ Window overlap(const Run& a, const Run& b);
 /// Searches windows, and keeps what it finds for the report. Each search returns whether it found anything.
 class Comparison {
 public:
-    Comparison(const Run& a, const Run& b, const NameFilter& filter, const Sides& sides, Observer& observer);
+    Comparison(const Run& a, const Run& b, const BisectOptions& options, const Sides& sides, Observer& observer);
 
     BisectReport report;
     const Pairing& pairing() const { return pairing_; }
@@ -41,13 +41,17 @@ private:
     std::optional<Cause> explain(const Parting& parting, const Pairing::Effects& effects) const;
     std::optional<Cause> explain_observable() const;
     std::optional<Cause> explain_flip() const;
+    void find_launch();
+    void follow_error(Cycle limit);
     std::string time_of(Cycle cycle) const;
 
     Pairing pairing_;
     Sides sides_;
     Observer& observer_;
+    bool exhaustive_;
+    bool follows_error_;
     bool suspects_backends_ = false;
-    std::array<std::optional<Lockstep>, 3> locksteps_; ///< By what they seek.
+    std::array<std::optional<Lockstep>, 4> locksteps_; ///< By what they seek.
     std::array<EngineOptions, 2> engines_;             ///< Of the last one used.
     std::optional<Parting> state_;
     std::optional<Parting> observed_;

@@ -22,7 +22,8 @@ EngineOptions engine_options(const Pairing& pairing, int side, const std::string
 EngineOptions lockstep_options(const Pairing& pairing, const Sides& sides, int side, Sought sought,
                                const Window& window, Observer& observer) {
     const Workload work{.lanes = comparison_width(pairing, std::max(window.instances, sides.at(side).lanes)),
-                        .cycles = window.to - window.from};
+                        .cycles = window.to - window.from,
+                        .recorded_on = pairing.run(side).file().stretch_of(window.from).backend};
     EngineOptions options = engine_options(pairing, side, sides.at(side).backend, sought, work, observer);
     options.keep_entries = sought == Sought::history;
     return options;
@@ -48,8 +49,9 @@ public:
         }
         intervals.bounds.push_back(window.to);
         sums_.resize(intervals.size());
-        EngineOptions options =
-            engine_options(pairing, side, backend, sought, intervals.workload(run_.layout()), observer);
+        Workload work = intervals.workload(run_.layout());
+        work.recorded_on = run_.file().stretch_of(window.from).backend;
+        EngineOptions options = engine_options(pairing, side, backend, sought, work, observer);
         const std::uint32_t most = run_.model().filling_lanes(options.backend);
         options.lanes = intervals.wave_width(images_within(run_.layout(), std::size_t{1} << 30, most));
         waves_.emplace(run_, std::move(intervals), Waves::Options{.engine = options});
@@ -183,7 +185,7 @@ Lockstep::Point Lockstep::advance(const Point& from, Cycle to) {
 /// Moves `equal` on until a step ends in a difference. No step passes an injection, since a flip may heal before the
 /// next digest sees it.
 std::optional<Lockstep::Point> Lockstep::gallop(Point& equal, const Window& window) {
-    constexpr std::uint64_t longest_step = 1 << 22; // Keeps progress moving.
+    const std::uint64_t longest_step = sought_ == Sought::each_state ? 1 : 1 << 22; // Keeps progress moving.
     for (std::uint64_t step = 1; equal.cycle < window.to; step = std::min(2 * step, longest_step)) {
         Cycle to = equal.cycle + std::min(step, window.to - equal.cycle);
         for (const int side : {0, 1})
@@ -296,6 +298,23 @@ Healing Lockstep::find_healing(const Parting& parting, Cycle limit) {
             differing = std::move(middle);
     }
     return healing;
+}
+
+void Lockstep::follow(const Parting& start, Cycle wanted, Cycle limit, const VisitPoint& visit) {
+    constexpr std::uint64_t even_samples = 32;
+    Point point{.cycle = start.cycle,
+                .images = {one_of(pairing_.run(0), start.images[0]), one_of(pairing_.run(1), start.images[1])}};
+    while (true) {
+        visit(point.cycle, point.images[0][0], point.images[1][0]);
+        if (point.cycle >= limit) return;
+        const std::uint64_t step = 1 + std::min((point.cycle - start.cycle) / 2, (limit - start.cycle) / even_samples);
+        const Cycle bound = point.cycle < wanted ? wanted : limit;
+        const Cycle next = point.cycle + std::min(step, bound - point.cycle);
+        const Cycle checkpoint = pairing_.run(0).file().checkpoint_before(next).cycle;
+        point = jump(point, next < bound && checkpoint > point.cycle + step / 2 ? checkpoint : next, start.instance);
+        observer_.progress("following the error", static_cast<double>(point.cycle - start.cycle),
+                           static_cast<double>(limit - start.cycle));
+    }
 }
 
 void sweep(const Pairing& pairing, const Sides& sides, Sought sought, const Window& instances,

@@ -23,6 +23,8 @@ enum class Sought : std::uint8_t {
     plain_state,
     /// The first difference in outputs, in what rings print, or in how an instance ends.
     history,
+    /// The first cycle at which state differs, by looking at each. No digest tells whether a tolerance is passed.
+    each_state,
 };
 
 /// Where two sides part: the images of one instance at the first cycle that differs, and at the cycle before.
@@ -53,6 +55,11 @@ public:
 
     /// Looks for equal state after a parting, at distances that double. It uses checkpoints where it can.
     Healing find_healing(const Parting& parting, Cycle limit);
+
+    /// Visits both images of one instance at `start`, and at later cycles up to `limit` that are ever further apart.
+    /// `wanted` is among them. It uses checkpoints where it can.
+    using VisitPoint = std::function<void(Cycle cycle, ConstImage a, ConstImage b)>;
+    void follow(const Parting& start, Cycle wanted, Cycle limit, const VisitPoint& visit);
 
     const EngineOptions& options(int side) const { return options_.at(side); }
 

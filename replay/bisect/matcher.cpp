@@ -19,13 +19,14 @@ bool is_numbered(const std::string& name) {
 }
 
 std::string size_text(const Element& element) {
+    if (!element.shape.empty()) return array_text(element);
     const std::string bits = std::format("{} bits", element.width);
     return element.depth == 0 ? bits
                               : std::format("{} entries of {} from address {}", element.depth, bits, element.base);
 }
 
 bool same_shape(const Element& a, const Element& b) {
-    return a.width == b.width && a.depth == b.depth && a.base == b.base;
+    return a.width == b.width && a.depth == b.depth && a.base == b.base && a.numeric == b.numeric && a.shape == b.shape;
 }
 
 /// Nothing unless the name is that of some bits or an entry of one of the signals.
@@ -238,7 +239,7 @@ private:
             if (name != display_ring && std::ranges::count(numbers, RingPair::absent) > 0) {
                 (numbers[1] == RingPair::absent ? matching_.only_a : matching_.only_b).push_back("ring " + name);
                 if (out_.filter_.takes(name)) out_.unmatched_.rings.push_back(ring);
-            } else if (takes(name)) {
+            } else if (takes(name) && !out_.tolerance_) {
                 ring.digest_tells_text = out_.same_logic_ || (explainers[0] != nullptr && explainers[1] != nullptr &&
                                                               explainers[0]->digest_tells_text(name, *explainers[1]));
                 out_.rings_.push_back(ring);
@@ -326,10 +327,13 @@ private:
     std::set<std::string> tied_;
 };
 
-Pairing::Pairing(const Run& a, const Run& b, const NameFilter& filter)
-    : runs_{&a, &b}, filter_(filter), glob_used_(filter.only.size() + filter.ignore.size()),
+Pairing::Pairing(const Run& a, const Run& b, const NameFilter& filter, std::optional<Tolerance> tolerance)
+    : runs_{&a, &b}, filter_(filter), tolerance_(tolerance), glob_used_(filter.only.size() + filter.ignore.size()),
       same_logic_(a.model().logic_digest() == b.model().logic_digest()),
       same_layout_(a.layout().fingerprint() == b.layout().fingerprint()) {
+    if (a.model().kind() != b.model().kind())
+        throw Error("{} and {} cannot be compared: one is a design, and the other has its own kernels", a.name(),
+                    b.name());
     Matcher(*this).match();
     for (std::size_t i = 0; i < filter.only.size(); ++i) {
         if (!glob_used_[i])

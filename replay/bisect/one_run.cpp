@@ -92,13 +92,16 @@ std::variant<Side, Obstacle> find_verifying_side(const Run& run, const Mismatch&
                     .side = 'b',
                     .run = run.name(),
                     .engine = engine_text(info.backend, info.device, info.build),
-                    .from = mismatch.from};
+                    .from = mismatch.from,
+                    .has_kernels = run.model().stepping() != nullptr};
 }
 
 /// Past the interval there are no checkpoints of side b to compare, so a search has to end somewhere.
 Cycle reach_of(const Run& run, const Window& interval) {
     const std::uint64_t reach =
-        std::max<std::uint64_t>(4 * (interval.to - interval.from), (1U << 20) / interval.instances);
+        run.model().stepping() != nullptr
+            ? interval.to - interval.from
+            : std::max<std::uint64_t>(4 * (interval.to - interval.from), (1U << 20) / interval.instances);
     return interval.to + std::min(reach, run.file().last_cycle() - interval.to);
 }
 
@@ -146,7 +149,14 @@ bool search_every_cycle(Comparison& comparison, const BisectOptions& options, Cy
     return true;
 }
 
+void require_design(const Run& run) {
+    if (run.model().stepping() != nullptr)
+        throw Error("a trail is for designs; bisect {} on the machine that recorded it, against the cpu there",
+                    run.name());
+}
+
 void require_one_run_options(const BisectOptions& options) {
+    if (options.tolerance) throw Error("a tolerance needs a second run; a re-execution must agree in everything");
     if (!options.filter.empty() || options.ring_content)
         throw Error("--only, --ignore and --ring-content need a second run; a re-execution must agree in everything");
 }
@@ -164,7 +174,8 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
     Obstacle obstacle{.kind = Obstacle::Kind::elsewhere,
                       .run = run.name(),
                       .engine = engine_text(stretch.backend, stretch.device, stretch.build),
-                      .from = interval.from};
+                      .from = interval.from,
+                      .has_kernels = run.model().stepping() != nullptr};
     const auto attempt = [&](const Side& side) -> std::optional<Execution> {
         try {
             return std::optional<Execution>(std::in_place, run, interval, side);
@@ -198,7 +209,7 @@ BisectReport bisect(const Run& run, const BisectOptions& options, Observer& obse
     require_one_run_options(options);
     if (run.file().checkpoints().size() == 1) throw Error("{} holds no cycle to re-execute", run.name());
     const Verification result = verify(run, {.backend = options.backend, .second_opinion = true}, observer);
-    Comparison comparison(run, run, {}, {}, observer);
+    Comparison comparison(run, run, options, {}, observer);
     BisectReport& report = comparison.report;
     report.b = "its re-execution on ";
     for (const std::string& backend : result.backends)
@@ -216,9 +227,16 @@ BisectReport bisect(const Run& run, const BisectOptions& options, Observer& obse
             if (const auto* obstacle = std::get_if<Obstacle>(&side)) report.obstacle = *obstacle;
         }
         report.observed_to = interval.from;
-        if (!report.obstacle) {
-            const Cycle looked_to =
-                search_interval(comparison, {std::get<Side>(found[0]), std::get<Side>(found[1])}, interval);
+        // Launch by launch, even a side that does not repeat itself shows where it fails to.
+        const bool is_elsewhere = std::holds_alternative<Obstacle>(found[0]) &&
+                                  std::get<Obstacle>(found[0]).kind == Obstacle::Kind::elsewhere;
+        if (!report.obstacle || (report.obstacle->has_kernels && !is_elsewhere)) {
+            Sides sides{Side{.backend = run.file().stretch_of(interval.from).backend},
+                        Side{.backend = mismatch->backend, .is_recorded = false}};
+            for (const int side : {0, 1}) {
+                if (const auto* steady = std::get_if<Side>(&found.at(side))) sides.at(side) = *steady;
+            }
+            const Cycle looked_to = search_interval(comparison, sides, interval);
             if (limit == clear_to) limit = looked_to;
         }
         if (!report.divergence && !report.observable)
@@ -234,9 +252,10 @@ BisectReport bisect(const Run& run, const BisectOptions& options, Observer& obse
 }
 
 Trail make_trail(const Run& run, Cycle from, const BisectOptions& options, Observer& observer) {
+    require_design(run);
     require_one_run_options(options);
     const Window interval = interval_from(run, from);
-    Comparison comparison(run, run, {}, {}, observer);
+    Comparison comparison(run, run, options, {}, observer);
     Trail trail{.from = from, .recorded = run.file().checkpoint_before(interval.to).digests.image.hex()};
     Side reference = re_execution(run, interval, options.backend);
     trail.reference = Execution(run, interval, reference).computed().hex();
@@ -266,6 +285,7 @@ Trail make_trail(const Run& run, Cycle from, const BisectOptions& options, Obser
 }
 
 BisectReport bisect(const Run& run, const Trail& trail, const BisectOptions& options, Observer& observer) {
+    require_design(run);
     require_one_run_options(options);
     const Window interval = interval_from(run, trail.from);
     const Checkpoint& end = run.file().checkpoint_before(interval.to);
@@ -273,7 +293,7 @@ BisectReport bisect(const Run& run, const Trail& trail, const BisectOptions& opt
         throw Error("the trail is of another run than {}, which holds other state at cycle {}", run.name(),
                     interval.to.value);
     const Side here = re_execution(run, interval, options.backend);
-    Comparison comparison(run, run, {}, {Side{.backend = "interp"}, here}, observer);
+    Comparison comparison(run, run, options, {Side{.backend = "interp"}, here}, observer);
     BisectReport& report = comparison.report;
     report.b = "its re-execution on " + here.backend;
     report.compared.from = interval.from;

@@ -107,6 +107,10 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
         }
         const auto [a, b] = item.stored;
         if (!words_differ(images[0], a->offset, images[1], b->offset, a->words())) continue;
+        if (a->numeric != Numeric::bits) {
+            if (!for_each_number(item, images, visit)) return;
+            continue;
+        }
         for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(a->depth, 1); ++entry) {
             if (!item.skipped.empty() && item.skipped[entry]) continue;
             const std::size_t word = entry * entry_stride(a->width) / word_bits;
@@ -115,6 +119,47 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
             if (!offer(item, entry)) return;
         }
     }
+}
+
+/// An array may have many millions that differ, so this makes nothing of one that is only counted.
+bool Pairing::for_each_number(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const {
+    const Element& array = *item.whole;
+    std::uint64_t entry = 0;
+    std::array<std::uint64_t, 2> bits{};
+    const std::function<Explainer::Effect()> describe = [&] {
+        return Explainer::Effect{.difference = {.name = entry_name(array, entry),
+                                                .a = Bits(array.width, bits[0]),
+                                                .b = Bits(array.width, bits[1]),
+                                                .source = item.sources[0],
+                                                .source_b = item.sources[1],
+                                                .numeric = array.numeric},
+                                 .match = UINT32_MAX};
+    };
+    for (; entry < array.depth; ++entry) {
+        for (const int side : {0, 1})
+            bits.at(side) = entry_bits(images.at(side).subspan(item.stored.at(side)->offset), array.width, entry);
+        if (bits[0] == bits[1] || (!item.skipped.empty() && item.skipped[entry]) ||
+            (tolerance_ && tolerance_->allows(array.numeric, array.width, bits[0], bits[1])))
+            continue;
+        if (!visit(describe)) return false;
+    }
+    return true;
+}
+
+std::vector<ArrayDifference> Pairing::array_differences(ConstImage a, ConstImage b, bool exactly) const {
+    std::vector<ArrayDifference> arrays;
+    for (const Item& item : state_) {
+        const Element& array = *item.whole;
+        if (array.numeric == Numeric::bits) continue;
+        const auto counts = [&](const ArrayDifference::Entry& one) {
+            return (item.skipped.empty() || !item.skipped[one.entry]) &&
+                   (exactly || !tolerance_ || !tolerance_->allows(array.numeric, array.width, one.a, one.b));
+        };
+        if (auto found =
+                compare_arrays(array, a.subspan(item.stored[0]->offset), b.subspan(item.stored[1]->offset), counts))
+            arrays.push_back(std::move(*found));
+    }
+    return arrays;
 }
 
 bool Pairing::state_differs(ConstImage a, ConstImage b) const {

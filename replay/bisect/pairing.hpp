@@ -26,10 +26,12 @@ struct RingPair {
 class Pairing {
 public:
     /// Throws Error for a glob of `filter.only` that selects nothing.
-    Pairing(const Run& a, const Run& b, const NameFilter& filter);
+    Pairing(const Run& a, const Run& b, const NameFilter& filter, std::optional<Tolerance> tolerance = {});
 
     const Run& run(int side) const { return *runs_.at(side); }
     const Matching& matching() const { return matching_; }
+    const NameFilter& filter() const { return filter_; }
+    const std::optional<Tolerance>& tolerance() const { return tolerance_; }
     /// Globs of `filter.ignore` that left nothing out.
     std::vector<std::string> idle_globs() const;
     /// Whether any state was matched but for clocks, inputs and what the tool adds.
@@ -47,7 +49,7 @@ public:
     bool same_logic() const { return same_logic_; }
     /// Whether equal digests of a checkpoint's state mean equal state, and whether the converse holds too.
     bool same_layout() const { return same_layout_; }
-    bool takes_all_state() const { return same_layout_ && takes_all_state_; }
+    bool takes_all_state() const { return same_layout_ && takes_all_state_ && !tolerance_; }
     /// The same for the outputs' digest of an engine with no taps.
     bool same_outputs() const { return same_outputs_; }
     bool takes_all_outputs() const { return same_outputs_ && takes_all_outputs_; }
@@ -69,6 +71,8 @@ public:
     using Effects = std::vector<Explainer::Effect>;
     /// `effects` gets the first few.
     StateDifferences state_differences(ConstImage a, ConstImage b, Effects* effects = nullptr) const;
+    /// Of the matched state that is arrays of numbers. With `exactly`, the tolerance does not count.
+    std::vector<ArrayDifference> array_differences(ConstImage a, ConstImage b, bool exactly) const;
     /// As the images stand, or with `takes_inputs` once the inputs of their next cycle have changed.
     Effects output_differences(ConstImage a, ConstImage b, bool takes_inputs) const;
     /// Of all named signals, state or not, whatever the filter says.
@@ -102,9 +106,11 @@ private:
     using Visit = std::function<bool(const std::function<Explainer::Effect()>& describe)>;
     void for_each_difference(std::span<const Item> items, std::array<ConstImage, 2> images, bool takes_inputs,
                              const Visit& visit) const;
+    bool for_each_number(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
 
     std::array<const Run*, 2> runs_;
     NameFilter filter_;
+    std::optional<Tolerance> tolerance_;
     std::vector<bool> glob_used_; ///< Those of `only`, and then those of `ignore`.
     Matching matching_;
     std::vector<TapPair> matches_;

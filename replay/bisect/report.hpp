@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/explainer.hpp"
+#include "runtime/stepping.hpp"
 
 namespace replay {
 
@@ -60,6 +61,12 @@ struct Healing {
     bool equal_at_end = false; ///< At `looked_to`.
 };
 
+/// How the regions of a model with its own kernels differ at one cycle.
+struct ErrorSample {
+    Cycle cycle;
+    std::vector<ArrayDifference> arrays;
+};
+
 struct Divergence {
     Cycle interval_from;
     Cycle cycle; ///< The first whose state differs; if none does, the first whose outputs or rings differ.
@@ -73,6 +80,10 @@ struct Divergence {
     /// The instance's images at `cycle`, each of its own side's layout. Either is empty if the side has none here.
     std::vector<Word> image_a;
     std::vector<Word> image_b;
+    // For a model with its own kernels.
+    std::vector<ArrayDifference> arrays; ///< What `state` has, summed up.
+    std::optional<LaunchCause> launch;
+    std::vector<ErrorSample> growth; ///< Only the last has maps. See BisectOptions::follows_error.
 };
 
 /// The first cycle whose outputs or rings differ, or in which only one side ends.
@@ -115,6 +126,7 @@ struct Obstacle {
     std::string run;    ///< The file.
     std::string engine; ///< Backend, device and build, in words.
     Cycle from;         ///< The checkpoint that starts the interval.
+    bool has_kernels = false;
 };
 
 struct BisectReport {
@@ -136,6 +148,7 @@ struct BisectReport {
     /// all but any one does not.
     std::vector<Difference> uninitialised;
     std::optional<Obstacle> obstacle;
+    std::optional<Tolerance> tolerance; ///< If there is one, state "differs" only beyond it.
 };
 
 /// The first few, and how many more there are.

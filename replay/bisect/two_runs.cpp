@@ -13,7 +13,9 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     const RunSetup& of_a = a.file().setup();
     const RunSetup& of_b = b.file().setup();
     std::vector<std::string> lines;
-    if (a.model().logic_digest() != b.model().logic_digest()) {
+    if (a.model().stepping() != nullptr) {
+        lines = a.model().stepping()->differences_from(*b.model().stepping());
+    } else if (a.model().logic_digest() != b.model().logic_digest()) {
         lines.emplace_back("the designs differ");
         if (a.model().explainer() != nullptr && b.model().explainer() != nullptr)
             std::ranges::copy(a.model().explainer()->differences_from(*b.model().explainer()),
@@ -54,8 +56,7 @@ class RunComparison {
 public:
     RunComparison(const Run& a, const Run& b, const BisectOptions& options, Observer& observer)
         : a_(a), b_(b), options_(options), observer_(observer),
-          comparison_(a, b, options.filter, {Side{.backend = options.backend}, Side{.backend = options.backend}},
-                      observer),
+          comparison_(a, b, options, {Side{.backend = options.backend}, Side{.backend = options.backend}}, observer),
           pairing_(comparison_.pairing()), report_(comparison_.report), all_(report_.compared) {
         const Cycle last = std::max(a.file().last_cycle(), b.file().last_cycle());
         if (options.from > last)
@@ -74,6 +75,7 @@ public:
                 std::ranges::binary_search(of_b, checkpoint.cycle, {}, &Checkpoint::cycle))
                 shared_.push_back(checkpoint.cycle);
         }
+        if (a.model().backends_may_differ()) cut_at_stretches();
         if (all_.to > all_.from) shared_.push_back(all_.to);
     }
 
@@ -95,11 +97,34 @@ public:
         if (options_.exhaustive && !report.obstacle && report.guarantee != Guarantee::edge &&
             report.guarantee != Guarantee::interval)
             report.guarantee = Guarantee::every_cycle;
-        find_uninitialised(pairing_, options_, report, observer_);
+        if (a_.model().stepping() == nullptr) find_uninitialised(pairing_, options_, report, observer_);
         return report;
     }
 
 private:
+    /// So that one backend has recorded each side of a window.
+    void cut_at_stretches() {
+        for (const Run* run : {&a_, &b_}) {
+            const std::vector<Stretch>& stretches = run->file().stretches();
+            for (std::size_t i = 1; i < stretches.size(); ++i) {
+                const Cycle from = stretches[i].from;
+                const auto place = std::ranges::lower_bound(shared_, from);
+                if (stretches[i].backend != stretches[i - 1].backend && from > all_.from && from < all_.to &&
+                    (place == shared_.end() || *place != from))
+                    shared_.insert(place, from);
+            }
+        }
+    }
+
+    /// Where sound backends may differ, a search shows what the files hold only on those that repeat them. One that
+    /// does not repeat itself still shows where it fails to.
+    bool can_retrace(const Window& window) {
+        const Stepping* stepping = a_.model().stepping();
+        if (stepping == nullptr || stepping->poisons() != b_.model().stepping()->poisons()) return true;
+        if (window.from < window.to) suspect_backends(window);
+        return !report_.obstacle || report_.obstacle->kind == Obstacle::Kind::not_reproducible;
+    }
+
     Window between(Cycle from, Cycle to) const {
         return {.from = from, .to = to, .first_instance = all_.first_instance, .instances = all_.instances};
     }
@@ -288,7 +313,7 @@ private:
             if (!gains.others_differ && !(gains.outputs_differ && pairing_.takes_all_outputs())) continue;
             if (unknown_from && comparison_.find_first(Sought::history, shared(*unknown_from, window.from))) return;
             unknown_from.reset();
-            if (comparison_.find_observable(window)) return;
+            if (can_retrace(window) && comparison_.find_observable(window)) return;
             if (suspect_backends(window) && comparison_.find_observable(window)) return;
             if (!report_.obstacle) continue;
             report_.observed_to = window.from;
@@ -302,14 +327,19 @@ private:
 
     void locate_state(std::optional<Window> state) {
         const Cycle clear_to = state ? state->from : all_.to;
-        if (options_.exhaustive && pairing_.has_state()) {
+        if (options_.exhaustive && options_.tolerance) {
+            for (std::size_t i = 1; i < shared_.size() && shared_[i] <= clear_to; ++i) {
+                const Window window = between(shared_[i - 1], shared_[i]);
+                if (can_retrace(window) && comparison_.find_state(window)) return;
+            }
+        } else if (options_.exhaustive && pairing_.has_state()) {
             if (comparison_.find_first(Sought::every_cycle, shared(all_.from, clear_to))) return;
         } else if (report_.observable && report_.observable->cycle < clear_to) {
             // State may differ and heal in an interval whose end shows it in history alone.
             const auto end = std::ranges::upper_bound(shared_, report_.observable->cycle);
             if (comparison_.find_state(between(*std::prev(end), *end))) return;
         }
-        if (state && comparison_.find_state(*state)) return;
+        if (state && can_retrace(*state) && comparison_.find_state(*state)) return;
         if (state && state->from < state->to && suspect_backends(*state) && comparison_.find_state(*state)) return;
         if (!state) state = unexplained_;
         if (!state) return;
@@ -346,7 +376,10 @@ private:
             const Run& run = pairing_.run(index);
             Side& side = sides.at(index);
             side.backend = resolve_backend(run.model(), side.backend,
-                                           {.lanes = all_.instances, .cycles = window.to - window.from}, observer_);
+                                           {.lanes = all_.instances,
+                                            .cycles = window.to - window.from,
+                                            .recorded_on = run.file().stretch_of(window.from).backend},
+                                           observer_);
             const std::optional<Window> interval = first_unrepeated(run, window, side);
             if (!interval) continue;
             const std::variant<Side, Obstacle> found = find_recording_side(run, *interval, side.backend, report_);

@@ -27,6 +27,12 @@ public:
     explicit HostCompiler(const HostIsa& isa);
 
     std::string description() const;
+    /// The program and its flags, for other source than a design's.
+    std::vector<std::string> command() const {
+        std::vector words{program_};
+        words.insert(words.end(), flags_.begin(), flags_.end());
+        return words;
+    }
     bool has_built(const kernels::Kernel& kernel) const;
     /// The bytes of this kernel's shared library, through the compile cache.
     std::string build(const kernels::Kernel& kernel) const;

@@ -55,7 +55,9 @@ public:
         return load({.code = device_->link(std::move(objects)), .symbols = {name}}).front();
     }
 
-    std::vector<Handle> load_source(const GpuSource& source) override { return load(compiler_.compile(source)); }
+    std::vector<Handle> load_source(const GpuSource& source) override {
+        return load(compiler_.compile(source), source.variables.size());
+    }
 
     Handle allocate(std::size_t bytes) override {
         void* stream = enter();
@@ -120,7 +122,7 @@ private:
                 }};
     }
 
-    std::vector<Handle> load(GpuObject object) {
+    std::vector<Handle> load(GpuObject object, std::size_t variables = 0) {
         enter();
         // HIP may go on reading the code after it has loaded it.
         const auto code = std::make_shared<const std::string>(std::move(object.code));
@@ -131,7 +133,10 @@ private:
         std::vector<Handle> functions;
         for (const std::string& symbol : object.symbols) {
             void* function = nullptr;
-            api_.check(api_.get_function(&function, module, symbol.c_str()), "find the kernel " + symbol);
+            if (std::size_t bytes = 0; functions.size() + variables >= object.symbols.size())
+                api_.check(api_.get_variable(&function, &bytes, module, symbol.c_str()), "find the variable " + symbol);
+            else
+                api_.check(api_.get_function(&function, module, symbol.c_str()), "find the kernel " + symbol);
             functions.emplace_back(owner, function);
         }
         return functions;

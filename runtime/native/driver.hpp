@@ -41,6 +41,7 @@ struct DriverApi {
     Call<void**, const void*> load_module = find("cuModuleLoadData", "hipModuleLoadData");
     Call<void*> unload_module = find("cuModuleUnload", "hipModuleUnload");
     Call<void**, void*, const char*> get_function = find("cuModuleGetFunction", "hipModuleGetFunction");
+    Call<void**, std::size_t*, void*, const char*> get_variable = find("cuModuleGetGlobal_v2", "hipModuleGetGlobal");
     Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**> launch =
         find("cuLaunchKernel", "hipModuleLaunchKernel");
     Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**> launch_together =

@@ -19,6 +19,12 @@ std::string fetch(const RtcApi& api, void* program, RtcApi::Call<void*, std::siz
     return bytes;
 }
 
+std::vector<std::string> names_in(const GpuSource& source) {
+    std::vector<std::string> names = source.kernels;
+    for (const std::string& variable : source.variables) names.push_back('&' + variable);
+    return names;
+}
+
 std::string log_of(const RtcApi& api, void* program) {
     constexpr std::size_t most_shown = 4000;
     std::string log = fetch(api, program, api.log_size, api.log);
@@ -43,7 +49,7 @@ std::vector<std::string> Rtc::build(std::span<const std::string> units) const {
 
 GpuObject Rtc::compile(const GpuSource& source) const {
     GpuObject object{.code = compile_cache::get(recipe(source), [&] { return run_compiler(source); }), .symbols = {}};
-    while (object.symbols.size() < source.kernels.size()) {
+    while (object.symbols.size() < source.kernels.size() + source.variables.size()) {
         object.symbols.push_back(object.code.substr(0, object.code.find('\0')));
         object.code.erase(0, object.symbols.back().size() + 1);
     }
@@ -63,7 +69,7 @@ std::string Rtc::recipe(const GpuSource& given) const {
         text += std::format("\n{}{} {}", kind, part.size(), part);
     };
     for (const std::string& flag : source.flags) add('f', flag);
-    for (const std::string& kernel : source.kernels) add('k', kernel);
+    for (const std::string& kernel : names_in(source)) add('k', kernel);
     for (const auto& [name, header] : source.headers) {
         add('n', name);
         add('h', header);
@@ -86,7 +92,7 @@ std::string Rtc::run_compiler(const GpuSource& given) const {
     api.check(api.create(&program, source.text.c_str(), source.name.c_str(), static_cast<int>(names.size()),
                          headers.data(), names.data()));
     const std::shared_ptr<void> owner(program, [&](void* done) { api.destroy(&done); });
-    for (const std::string& kernel : source.kernels) api.check(api.add_name(program, kernel.c_str()));
+    for (const std::string& kernel : names_in(source)) api.check(api.add_name(program, kernel.c_str()));
 
     std::vector<const char*> arguments(source.flags.size());
     std::ranges::transform(source.flags, arguments.begin(), &std::string::c_str);
@@ -95,7 +101,7 @@ std::string Rtc::run_compiler(const GpuSource& given) const {
                     given.name == GpuSource().name ? "the generated code" : given.name, log_of(api, program));
     }
     std::string entry;
-    for (const std::string& kernel : source.kernels) {
+    for (const std::string& kernel : names_in(source)) {
         const char* symbol = nullptr;
         api.check(api.symbol(program, kernel.c_str(), &symbol));
         entry.append(symbol).push_back('\0');

@@ -19,6 +19,8 @@ from harness import broken_shift, sorter
 from harness.program import ProgramError, Replay, run
 from harness.rtl import ROOT
 
+from bundling.kernels import kernel_checks
+
 CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
 SANITIZER = ("compute-sanitizer", "--error-exitcode", "99")
@@ -214,6 +216,7 @@ STAGES: dict[str, Callable[..., bool]] = {
     "tests": partial(run_checks, test_checks),
     "conformance": partial(run_checks, conformance_checks),
     "examples": partial(run_checks, example_checks),
+    "kernels": partial(run_checks, kernel_checks),
     "sanitizer": partial(run_checks, sanitizer_checks),
     "hip": partial(run_checks, hip_checks, FORWARDED),
     "hip-sanitizer": partial(run_checks, hip_sanitizer_checks, FORWARDED),
@@ -233,14 +236,7 @@ def main() -> int:
     words = sys.argv[1:]
     split = next((i for i, word in enumerate(words) if i > 0 and word.startswith("-")), len(words))
     stages = parser.parse_args(words[:split]).stages or [
-        "tests",
-        "conformance",
-        "examples",
-        "hip",
-        "intra",
-        "relay",
-        "bisect",
-        "bench",
+        stage for stage in STAGES if "sanitizer" not in stage and stage != "random"
     ]
     if not set(stages) <= set(STAGES) or (words[split:] and stages[-1] not in ("random", "bench")):
         parser.error("unknown stage or option")

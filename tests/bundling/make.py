@@ -16,6 +16,7 @@ from harness.rtl import EXAMPLES, ROOT
 from bench import intra
 from bench.inputs import Inputs
 from bundling.check import CASE_CYCLES, EXAMPLE_CYCLES
+from bundling.kernels import FOLDERS
 
 BUNDLE = ROOT / "bundle"
 
@@ -93,6 +94,8 @@ def main() -> None:
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(add_conformance_case, ROOT.glob("tests/conformance/*/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
+    for model in FOLDERS.values():
+        shutil.copytree(model, BUNDLE / model.relative_to(ROOT))
     add_forwarded_rocm()
     add_webgpu()
     add_benchmark(args.intra)

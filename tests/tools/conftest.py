@@ -3,7 +3,6 @@ import subprocess
 
 import pytest
 import sweep_design
-from harness.browser import Browser
 from harness.player import write_config
 from harness.program import Replay
 from sample_design import HDL, SOURCE
@@ -40,15 +39,6 @@ def sweep(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweep")
     Replay(folder)("compile", write_config(folder, sweep_design.SOURCE, sweep_design.INPUTS), "-o", "top.design")
     return folder / "top.design"
-
-
-@pytest.fixture(scope="session")
-def browser(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    started = Browser(tmp_path_factory.mktemp("profile"))
-    yield started
-    started.close()
 
 
 @pytest.fixture

@@ -27,8 +27,13 @@ BisectOptions options_of(const Arguments& arguments) {
         throw Error("--ring-content compares no state, so it cannot be --exhaustive");
     if (arguments.has("--ring-content") && arguments.has("--from"))
         throw Error("--ring-content compares no cycles, so it takes no --from");
+    if (arguments.has("--ring-content") && arguments.has("--tolerance"))
+        throw Error("--ring-content compares no state, so it takes no --tolerance");
     return {.backend = backend_of(arguments),
             .exhaustive = arguments.has("--exhaustive"),
+            .follows_error = arguments.has("--report"),
+            .tolerance = arguments.has("--tolerance") ? std::optional(Tolerance::parse(arguments.text("--tolerance")))
+                                                      : std::nullopt,
             .filter = {.only = arguments.all("--only"), .ignore = arguments.all("--ignore")},
             .from = {arguments.number("--from").value_or(0)},
             .ring_content = arguments.has("--ring-content")};
@@ -95,22 +100,49 @@ struct Outcome {
     std::optional<DumpReport> dump;
 };
 
-Outcome compare(const Run& run, const Arguments& arguments, const BisectOptions& options) {
+void compare_with_model(const Run& run, std::shared_ptr<const Model> model, const std::string& name,
+                        const Arguments& arguments, const BisectOptions& options, Outcome& outcome) {
+    if (model->kind() != run.model().kind())
+        throw Error("{} and {} cannot be compared: one is a design, and the other has its own kernels", run.name(),
+                    name);
+    if (arguments.has("--poison")) model = kernels_for(*model, "--poison").poisoning();
+    outcome.folder = std::make_unique<TemporaryFolder>();
+    outcome.report = bisect(run, {model, outcome.folder->path() / "b.ckpt", name}, options, console(), outcome.other);
+}
+
+/// An error grows over the whole run, and poison makes another, so side b is a run of its own.
+void compare_with_rerun(const Run& run, const Arguments& arguments, BisectOptions options, Outcome& outcome) {
+    const KernelModel& model = *as_kernel_model(run.model());
+    if (options.backend == "auto" && !arguments.has("--poison"))
+        options.backend = model.choose_backend({.other_than = run.file().stretches().front().backend});
+    compare_with_model(run, model.with_flags_of(model), model.file(), arguments, options, outcome);
+}
+
+Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& options) {
     Outcome outcome;
+    GivenModels models(arguments);
+    const bool runs_again = arguments.has("--tolerance") || arguments.has("--poison");
+    if (runs_again) kernels_for(run.model(), arguments.has("--poison") ? "--poison" : "--tolerance");
+    const auto need =
+        options.ring_content && !is_source(arguments) ? GivenModels::Need::perhaps : GivenModels::Need::to_repeat;
     const std::string other = arguments.text("OTHER", arguments.text("-f"));
     const bool has_dump = !is_source(arguments) && is_dump(other);
     for (const char* flag : dump_flags)
         if (arguments.has(flag) && !has_dump) throw Error("{} applies only to a comparison with a VCD dump", flag);
     if (arguments.has("--from") && !is_source(arguments) && (has_dump || !is_run_file(start_of_file(other))))
         throw Error("--from needs a second run or sources{}", has_dump ? "; with a dump, use --align" : "");
+    if (has_dump && as_kernel_model(run.model()) != nullptr)
+        throw Error("{} is of a model with its own kernels, which has no signals to compare with a dump", run.name());
+    const std::shared_ptr<const Model> model = is_source(arguments) ? compile_other(arguments) : nullptr;
+    if (model) models.offer(*model);
+    models.attach_to(run, need);
     if (has_dump) {
         outcome.dump = bisect_dump(run, dump_request(arguments, options), console());
         outcome.report = outcome.dump->report;
-    } else if (is_source(arguments)) {
-        const std::shared_ptr<const Model> model = compile_other(arguments);
-        outcome.folder = std::make_unique<TemporaryFolder>();
-        outcome.report =
-            bisect(run, {model, outcome.folder->path() / "b.ckpt", other}, options, console(), outcome.other);
+    } else if (model) {
+        compare_with_model(run, model, other, arguments, options, outcome);
+    } else if (other.empty() && runs_again) {
+        compare_with_rerun(run, arguments, options, outcome);
     } else if (other.empty()) {
         outcome.report = bisect(run, options, console());
     } else if (is_trail(start_of_file(other))) {
@@ -118,6 +150,8 @@ Outcome compare(const Run& run, const Arguments& arguments, const BisectOptions&
     } else {
         outcome.other = std::make_unique<Run>(other);
         warn_of_torn_tail(outcome.other->file());
+        if (arguments.has("--poison")) throw Error("--poison makes its own side b, so it takes no second run");
+        if (outcome.other->model().kind() == run.model().kind()) models.attach_to(*outcome.other, need);
         outcome.report = bisect(run, *outcome.other, options, console());
     }
     return outcome;
@@ -144,7 +178,7 @@ void write_page(const Run& run, const Outcome& outcome, const Arguments& argumen
 
 Exit bisect_runs(const Arguments& arguments) {
     const BisectOptions options = options_of(arguments);
-    const Run run(arguments.text("RUN"));
+    Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
     if (const std::optional<std::uint64_t> from = arguments.number("--trail")) {
         if (arguments.has("OTHER") || has_hdl_flags(arguments)) throw Error("--trail takes one run and no other file");
@@ -179,6 +213,9 @@ Command bisect_command() {
         {.name = "--ignore", .value = "GLOB", .help = "Leave such state, outputs and rings out", .repeats = true},
         {.name = "--from", .value = "N", .help = "Compare from this cycle on, such as the first after the reset"},
         {.name = "--ring-content", .help = "Compare only what the rings hold, whatever its cycles"},
+        model_option(),
+        {.name = "--tolerance", .value = "BOUND", .help = "Find where a model's error first passes 1e-6, 0.1% or 4ulp"},
+        poison_option(),
         {.name = "--git", .help = "Exit as `git bisect run` expects: 125 if OTHER cannot be tested, 128 for trouble"},
         {.name = "--trail",
          .value = "CYCLE",
@@ -206,6 +243,7 @@ Command bisect_command() {
             .examples = "  replay bisect good.ckpt bad.ckpt --ignore 'debug.*'\n"
                         "  replay bisect run.ckpt --backend interp\n"
                         "  replay bisect run.ckpt reference.vcd --report out.html\n"
+                        "  replay bisect cpu.ckpt cuda.ckpt --model model.toml --tolerance 1e-4\n"
                         "  git bisect run replay bisect ../good.ckpt sim.toml --git",
             .options = options,
             .run = bisect_runs};

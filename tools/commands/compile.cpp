@@ -22,7 +22,7 @@ fs::path emit_folder(const fs::path& given, std::string target, const std::vecto
 
 Exit compile(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
-    if (fs::exists(output) && !is_design_file(start_of_file(output)))
+    if (fs::exists(output) && !is_design_file(start_of_file(output)) && !is_stored_kernel_model(start_of_file(output)))
         throw Error("{} exists and is not a design file, so it was not replaced", output);
 
     const Schedule schedule = schedule_of(arguments);
@@ -30,7 +30,8 @@ Exit compile(const Arguments& arguments) {
         console().warn("--schedule does nothing without --for: a design file runs under either");
     const std::shared_ptr<const Model> model = load_source(arguments);
     std::vector<std::string> targets = arguments.all("--for");
-    if (targets.empty() && arguments.has("--emit")) targets.emplace_back("cpu");
+    // Only a compiler finds the mistakes in a model's own kernels.
+    if (targets.empty() && (arguments.has("--emit") || as_kernel_model(*model) != nullptr)) targets.emplace_back("cpu");
     for (const std::string& target : targets)
         model->precompile(target, schedule, emit_folder(arguments.text("--emit"), target, targets));
     write_file(output, model->stored_form());

@@ -35,14 +35,17 @@ Exit fork(const Arguments& given) {
                         .instances = arguments.number("--instances", 1, most_instances),
                         .seed = arguments.number("--seed", 0, UINT64_MAX),
                         .backend = backend_of(arguments)};
-    const Run run(arguments.text("RUN"));
+    Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
+    GivenModels models(arguments, request.file);
     require_another_file(arguments);
     require_not_source(arguments, request.file);
     File::require_creatable(request.file, request.replace);
     request.at = {arguments.number("--at").value_or(run.file().last_cycle().value)};
     run.require_cycle(request.at);
     if (names_a_source(arguments)) request.model = load_source(arguments, request.file);
+    if (request.model) models.offer(*request.model);
+    models.attach_to(run, GivenModels::Need::perhaps);
 
     Interruptible observer("no fork was written");
     report(request, fork_run(run, request, observer));
@@ -61,9 +64,10 @@ Command fork_command() {
         {.name = "--seed", .value = "S", .help = "Draw random inputs from this seed; with --instances, 0 by default"},
         {.name = "--design",
          .value = "SOURCE",
-         .help = "Carry the state by name into this sim.toml, design file or HDL",
+         .help = "Carry the state by name into this sim.toml, model.toml, design file or HDL",
          .repeats = true},
         backend_option(),
+        model_option(),
     });
     options.front().help = "More HDL files for --design";
     options.insert(options.begin(), run_file_option());

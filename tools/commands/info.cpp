@@ -1,5 +1,7 @@
 #include "replay/injections.hpp"
 #include "replay/run_tables.hpp"
+#include "runtime/kernel_model/kernel_model.hpp"
+#include "state/arrays.hpp"
 #include "support/numbers.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
@@ -47,6 +49,13 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     print_row("logic", run.model().logic_digest().hex());
     print_row("image", std::format("{} bytes, {}", run.layout().words() * sizeof(Word),
                                    counted(run.layout().elements().size(), "state element")));
+    const KernelModel* kernels = as_kernel_model(run.model());
+    if (kernels != nullptr) {
+        for (const Element& region : run.layout().elements())
+            print_row("region", region.name + " " + array_text(region));
+        print_row("float", std::string(kernels->arithmetic()));
+        if (kernels->poisons()) print_row("scratch", "poisoned");
+    }
     print_row("seed", std::to_string(file.setup().seed));
     print_row("init", file.setup().init);
     for (const std::string& ring : run.layout().rings()) print_row("ring", ring);
@@ -58,6 +67,7 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     for (const Stretch& stretch : file.stretches()) {
         print_row("stretch", std::format("from cycle {}, every {}, on {}{}", stretch.from.value, stretch.interval,
                                          stretch.backend, stretch.device.empty() ? "" : " (" + stretch.device + ")"));
+        if (kernels != nullptr) print_row("", stretch.build);
     }
 }
 

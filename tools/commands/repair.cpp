@@ -3,6 +3,7 @@
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/interrupts.hpp"
+#include "tools/source.hpp"
 
 namespace replay {
 namespace {
@@ -21,10 +22,12 @@ std::string describe(const Repair::Rebuilt& rebuilt) {
 }
 
 Exit repair_run(const Arguments& arguments) {
+    const GivenModels models(arguments, arguments.text("-o"));
     const RepairRequest request{.from = arguments.text("RUN"),
                                 .to = arguments.text("-o"),
                                 .replace = arguments.has("--force"),
-                                .backend = backend_of(arguments)};
+                                .backend = backend_of(arguments),
+                                .prepare = [&](Run& run) { models.attach_to(run, GivenModels::Need::perhaps); }};
     require_another_file(arguments);
     Interruptible observer("nothing was written");
     const Repair result = repair(request, observer);
@@ -50,7 +53,8 @@ Command repair_command() {
             .options = {run_file_option(),
                         {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
                         {.name = "--force", .help = "Replace that file if it exists"},
-                        backend_option()},
+                        backend_option(),
+                        model_option()},
             .run = repair_run};
 }
 

@@ -1,6 +1,7 @@
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/simulation.hpp"
+#include "tools/source.hpp"
 
 namespace replay {
 namespace {
@@ -12,6 +13,7 @@ Exit resume_run(const Arguments& arguments) {
     Run run(file.duplicate());
     run.file().require_droppable_tail();
     warn_of_torn_tail(run.file());
+    GivenModels(arguments).attach_to(run, GivenModels::Need::to_append);
     const HostedRun hosted{.file = path,
                            .first_cycle = run.file().first_cycle(),
                            .first_instance = run.first_instance(),
@@ -27,7 +29,7 @@ Command resume_command() {
     return {.name = "resume",
             .summary = "Continue a run from its last checkpoint, appending to its file",
             .examples = "  replay resume run.ckpt --cycles 2e9 --backend cuda",
-            .options = with_simulation_options({run_file_option()}),
+            .options = with_simulation_options({run_file_option(), model_option()}),
             .run = resume_run};
 }
 

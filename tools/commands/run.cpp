@@ -51,7 +51,8 @@ Exit run(const Arguments& arguments) {
         }
     }
 
-    const std::shared_ptr<const Model> model = load_source(arguments, run.file);
+    std::shared_ptr<const Model> model = load_source(arguments, run.file);
+    if (arguments.has("--poison")) model = kernels_for(*model, "--poison").poisoning();
     if (!alone)
         run.instances = static_cast<std::uint32_t>(
             total.value_or(std::clamp<std::uint64_t>(model->table_rows(), 1, most_instances)));
@@ -69,7 +70,7 @@ Exit run(const Arguments& arguments) {
 
 Command run_command() {
     return {.name = "run",
-            .summary = "Simulate a design from cycle 0, and with -o record the run",
+            .summary = "Simulate a design or a model from cycle 0, and with -o record the run",
             .examples = "  replay run sim.toml --cycles 1e9 -o run.ckpt\n"
                         "  replay run soc.design --cycles 1e6 --instances 65536 --init random\n"
                         "  replay run counter.v --top counter --clock clk --cycles 100 --inject 'count[3]@50'",
@@ -86,6 +87,7 @@ Command run_command() {
                  .value = "NAME[BIT]@CYCLE",
                  .help = "Flip a bit of state in every instance; for a memory, NAME[ADDRESS][BIT]",
                  .repeats = true},
+                poison_option(),
             })),
             .run = run};
 }

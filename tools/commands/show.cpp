@@ -1,8 +1,12 @@
 #include "replay/timeline.hpp"
+#include "state/arrays.hpp"
+#include "state/npy.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/json_reports.hpp"
+#include "tools/source.hpp"
 #include "tools/sweep_text.hpp"
 
 #include <format>
@@ -55,12 +59,43 @@ void print_csv(const Run& run, Cycle cycle, std::span<const Selection> names, co
                    [&](const Images& images) { probe.read_each(images, run.live_input(), refs, print_row); });
 }
 
+void export_region(const Run& run, Cycle cycle, std::uint64_t instance, const Arguments& arguments) {
+    kernels_for(run.model(), "-o");
+    if (arguments.has("--csv") || arguments.has("--json"))
+        throw Error("-o writes a .npy file, and neither CSV nor JSON");
+    const std::string output = arguments.text("-o");
+    if (!is_npy(start_of_file(output))) require_another_file(arguments);
+    if (is_run_file(start_of_file(output))) throw Error("{} is a run file, so it was not replaced", output);
+    const std::vector<Element>& regions = run.layout().elements();
+    const Element* region =
+        regions.size() == 1 && !arguments.has("NAME") ? regions.data() : run.layout().find(arguments.text("NAME"));
+    if (region == nullptr || arguments.all("NAME").size() > 1) {
+        std::string names;
+        for (const Element& one : regions) names += (names.empty() ? "" : ", ") + one.name;
+        throw Error("-o takes the name of one region that is not scratch; {} has {}", run.name(), names);
+    }
+    const Images images = seek(run, cycle, instance, 1, backend_of(arguments), console());
+    write_file(output, npy_bytes(*region, images[0].subspan(region->offset)));
+    console().note(std::format("wrote {}: {} {} at cycle {}", output, region->name, array_text(*region), cycle.value));
+}
+
+/// The number too, if the bits are one.
+std::string value_text(const Element& signal, const Bits& value) {
+    if (signal.numeric == Numeric::bits || value.width() != signal.width) return value.hex();
+    return std::format("{}  {}", value.hex(), number_text(signal.numeric, signal.width, value.low64()));
+}
+
 Exit show(const Arguments& arguments) {
     if (arguments.has("--csv") && arguments.has("--json")) throw Error("give either --csv or --json");
-    const Run run(arguments.text("RUN"));
+    Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
+    GivenModels(arguments, arguments.text("-o")).attach_to(run, GivenModels::Need::perhaps);
     const Cycle cycle{arguments.number("--at").value_or(run.file().last_cycle().value)};
     const std::uint64_t instance = arguments.number("--instance").value_or(run.first_instance());
+    if (arguments.has("-o")) {
+        export_region(run, cycle, instance, arguments);
+        return Exit::success;
+    }
     const std::vector<Selection> names = selection_of(arguments, run.probe(), deepest_memory);
     if (arguments.has("--csv")) {
         print_csv(run, cycle, names, arguments);
@@ -82,7 +117,8 @@ Exit show(const Arguments& arguments) {
         console().print(show_json(cycle, instance, names, values));
     } else {
         for (std::size_t i = 0; i < names.size(); ++i)
-            console().print(std::format("{:{}} = {}\n", names[i].name, width, values[i].hex()));
+            console().print(std::format("{:{}} = {}\n", names[i].name, width,
+                                        value_text(run.probe().signals()[names[i].ref.signal], values[i])));
     }
     return Exit::success;
 }
@@ -94,12 +130,16 @@ Command show_command() {
         .name = "show",
         .summary = "Print the values of any signals at any cycle of a run",
         .examples = "  replay show run.ckpt --at 123456 cpu.pc 'ram.mem[12]' 'cpu.decode.*'\n"
-                    "  replay show sweep.ckpt --csv result rounds > results.csv",
+                    "  replay show sweep.ckpt --csv result rounds > results.csv\n"
+                    "  replay show heat.ckpt --at 4096 u -o u.npy",
         .options = {run_file_option(),
                     names_option(),
                     {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
                     instance_option(),
                     backend_option(),
+                    model_option(),
+                    {.name = "-o,--output", .value = "FILE", .help = "Write one region of a model as a .npy file"},
+                    {.name = "--force", .help = "Replace that file even if it is of another kind"},
                     json_option(),
                     {.name = "--csv", .help = "Print a row for each instance, or for the one that --instance picks"}},
         .run = show};

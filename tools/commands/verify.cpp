@@ -4,13 +4,14 @@
 #include "tools/console.hpp"
 #include "tools/difference_text.hpp"
 #include "tools/json_reports.hpp"
+#include "tools/source.hpp"
 
 #include <future>
 
 namespace replay {
 namespace {
 
-std::string mismatch_text(const Run& run, const Mismatch& mismatch) {
+std::string mismatch_text(const Run& run, const Mismatch& mismatch, bool poisons) {
     std::string text = std::format("mismatch: from cycle {} to {}, instance {} of the recording (a) differs from its "
                                    "re-execution on {} (b)\n",
                                    mismatch.from.value, mismatch.to.value, mismatch.instance, mismatch.backend);
@@ -18,8 +19,8 @@ std::string mismatch_text(const Run& run, const Mismatch& mismatch) {
     text += difference_table(pairing.state_differences(mismatch.recorded, mismatch.computed));
     if (pairing.history_differs(mismatch.recorded, mismatch.computed)) text += "  outputs or rings differ\n";
     if (mismatch.recorded == mismatch.computed) text += "  the stored ring entries differ\n";
-    return text +
-           std::format("to find the cycle: replay bisect {} --backend {}\n", shell_word(run.name()), mismatch.backend);
+    return text + std::format("to find the cycle: replay bisect {}{} --backend {}{}\n", shell_word(run.name()),
+                              model_words(run.model()), mismatch.backend, poisons ? " --poison" : "");
 }
 
 /// Checks the file's records while the backend starts, which for a GPU takes a second. Damage then ends the work at its
@@ -60,12 +61,14 @@ Verification check_and_verify(const Run& run, const Arguments& arguments) {
 }
 
 Exit verify_run(const Arguments& arguments) {
-    const Run run(arguments.text("RUN"));
+    Run run(arguments.text("RUN"));
+    GivenModels(arguments).attach_to(run, GivenModels::Need::to_repeat);
+    if (arguments.has("--poison")) run.use_model(kernels_for(run.model(), "--poison").poisoning());
     const Verification result = check_and_verify(run, arguments);
     if (arguments.has("--json")) {
         console().print(verify_json(result));
     } else if (result.mismatch) {
-        console().print(mismatch_text(run, *result.mismatch));
+        console().print(mismatch_text(run, *result.mismatch, arguments.has("--poison")));
     } else {
         console().print(std::format("verified: cycles {} to {} of {}, in {}\n", run.file().first_cycle().value,
                                     run.file().last_cycle().value, counted(run.instances(), "instance"),
@@ -80,7 +83,7 @@ Command verify_command() {
     return {.name = "verify",
             .summary = "Check a run file's bytes, and that re-executing every interval gives what it holds",
             .examples = "  replay verify run.ckpt --backend cuda",
-            .options = {run_file_option(), backend_option(), json_option()},
+            .options = {run_file_option(), backend_option(), model_option(), poison_option(), json_option()},
             .run = verify_run};
 }
 

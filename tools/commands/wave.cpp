@@ -15,6 +15,10 @@ Exit wave(const Arguments& arguments) {
         throw Error("{} exists and was not written by `replay wave`; replace it with --force", output);
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
+    if (run.model().stepping() != nullptr)
+        throw Error("{} is of a model with its own kernels, which has no waveforms; `replay show -o` exports a region "
+                    "at any cycle",
+                    run.name());
     if (is_run_file(start_of_file(output))) throw Error("{} is a run file, so it was not replaced", output);
 
     const WaveRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -126,6 +127,60 @@ std::pair<std::string, std::string> ring_round(const Run& run, const std::string
     return {before.substr(before.size() - std::min(before.size(), ring_context)), after};
 }
 
+/// Each cell is a letter, from "a" for the smallest error to "p" for the largest on a logarithmic scale. A space is for
+/// no error, and "!" for one that is not finite.
+Json map_json(const ArrayDifference& found) {
+    constexpr int shades = 16;
+    const ErrorMap& map = found.map;
+    double least = INFINITY;
+    double most = 0;
+    for (const double cell : map.cells) {
+        if (cell <= 0 || std::isinf(cell)) continue;
+        least = std::min(least, cell);
+        most = std::max(most, cell);
+    }
+    std::string cells;
+    for (const double cell : map.cells) {
+        const double share = cell <= 0 ? 0 : most == least ? 1 : std::log(cell / least) / std::log(most / least);
+        cells += cell < 0 ? ' ' : std::isinf(cell) ? '!' : static_cast<char>('a' + std::lround(share * (shades - 1)));
+    }
+    return {{"rows", map.rows},
+            {"columns", map.columns},
+            {"cells", cells},
+            {"least", least},
+            {"most", most},
+            {"axes", {map.row_axis, map.column_axis}},
+            {"extents", {found.array.shape[map.row_axis], found.array.shape[map.column_axis]}}};
+}
+
+Json arrays_json(std::span<const ArrayDifference> arrays) {
+    Json list = Json::array();
+    for (const ArrayDifference& found : arrays) {
+        Json json{{"name", found.array.name}, {"summary", array_summary(found)}};
+        for (const Difference& one : examples_of(found, found.first.size())) {
+            const auto text = [&](const Bits& value) { return number_text(one.numeric, value.width(), value.low64()); };
+            const Distance distance = distance_between(one.numeric, one.a.width(), one.a.low64(), one.b.low64());
+            json["entries"].push_back({one.name, text(one.a), text(one.b), distance_text(one.numeric, distance)});
+        }
+        if (found.map.rows > 0) json["map"] = map_json(found);
+        list.push_back(std::move(json));
+    }
+    return list;
+}
+
+Json growth_json(std::span<const ErrorSample> growth) {
+    Json json{{"from", text_of(growth.front().cycle)},
+              {"to", text_of(growth.back().cycle)},
+              {"series", Json::object()},
+              {"arrays", arrays_json(growth.back().arrays)}};
+    for (const ErrorSample& sample : growth) {
+        for (const ArrayDifference& found : sample.arrays)
+            json["series"][found.array.name].push_back(
+                {text_of(sample.cycle), found.largest.absolute, array_summary(found)});
+    }
+    return json;
+}
+
 class PageData {
 public:
     explicit PageData(const Findings& findings) : findings_(findings), report_(findings.report) {}
@@ -144,6 +199,10 @@ public:
                   {"scope", scope_text(report_)},
                   {"obstacle", report_.obstacle ? obstacle_text(*report_.obstacle) : ""},
                   {"uninitialised", differences(report_.uninitialised)}};
+        if (const std::optional<Tolerance>& tolerance = report_.tolerance) {
+            data["tolerance"] = tolerance->text();
+            if (tolerance->unit == Tolerance::Unit::absolute) data["bound"] = tolerance->bound;
+        }
         if (report_.divergence) data["divergence"] = divergence(*report_.divergence);
         if (report_.observable) data["observable"] = observable(*report_.observable);
         return data;
@@ -207,6 +266,14 @@ private:
                   {"count", found.state.count},
                   {"signals", differences(found.state.listed)},
                   {"cause", cause(found.cause)}};
+        if (!found.arrays.empty()) json["arrays"] = arrays_json(found.arrays);
+        if (!found.growth.empty()) json["growth"] = growth_json(found.growth);
+        if (const std::optional<LaunchCause>& launch = found.launch) {
+            json["launch"] = {{"name", launch->launch},
+                              {"summary", launch_text(*launch)},
+                              {"lines", lines("", launch->source)},
+                              {"arrays", arrays_json(launch->arrays)}};
+        }
         if (findings_.a.instances() > 1) json["instance"] = std::to_string(found.instance);
         if (report_.guarantee == Guarantee::interval) json["lastEqual"] = text_of(found.interval_from);
         if (found.last_equal) json["lastEqual"] = text_of(*found.last_equal);
@@ -271,10 +338,9 @@ std::string report_page(const Findings& findings, std::span<const WavePanel> pan
     // From the end, so that nothing that has been filled in is searched.
     std::string page(report_source("page.html"));
     const std::string json = script_data(data);
-    const std::pair<std::string_view, std::string_view> parts[] = {{"@SCRIPT@", report_source("page.js")},
-                                                                   {"@DATA@", json},
-                                                                   {"@STYLE@", report_source("page.css")},
-                                                                   {"@STAMPS@", stamps}};
+    const std::string script = std::string(report_source("arrays.js")).append(report_source("page.js"));
+    const std::pair<std::string_view, std::string_view> parts[] = {
+        {"@SCRIPT@", script}, {"@DATA@", json}, {"@STYLE@", report_source("page.css")}, {"@STAMPS@", stamps}};
     for (const auto& [marker, text] : parts) page.replace(page.find(marker), marker.size(), text);
     return page;
 }

@@ -6,6 +6,7 @@
 #include "support/files.hpp"
 #include "tools/console.hpp"
 #include "tools/report/page.hpp"
+#include "tools/source.hpp"
 
 #include <algorithm>
 #include <array>
@@ -85,7 +86,7 @@ std::vector<Selection> signals_of(const Probe& probe, const std::vector<std::str
 std::optional<WaveRequest> window_round(const Findings& findings, const Traced& side, Cycle cycle,
                                         std::uint64_t instance) {
     const RunReader& file = side.run.file();
-    if (side.run.model().probe() == nullptr || cycle < file.first_cycle() || cycle > file.last_cycle()) return {};
+    if (side.run.model().sampling() == nullptr || cycle < file.first_cycle() || cycle > file.last_cycle()) return {};
     const bool has_image = !side.image.empty() && cycle_of(side.image) == cycle && instance_of(side.image) == instance;
     // Re-execution here does not show how a side from elsewhere came to its image.
     const std::uint64_t lead = findings.report.guarantee == Guarantee::interval && has_image ? 0 : cycles_before;
@@ -204,7 +205,7 @@ private:
         fork_run(run, {.file = draft(ending), .at = at, .instance = divergence.instance, .backend = findings_.backend},
                  observer_);
         add(ending, std::format("Checkpoint of {} at cycle {}", letter, at.value),
-            std::format("replay resume {} --cycles {}", shell_word(name_of(ending)),
+            std::format("replay resume {}{} --cycles {}", shell_word(name_of(ending)), model_words(run.model()),
                         (divergence.cycle + cycles_after).value));
     }
 

@@ -1,0 +1,73 @@
+// What lets each vendor's compiler take the other's spelling of the warp operations.
+#ifndef __HIP__
+
+#if REPLAY_WARP == 64
+#error "cuda cannot run a model with warp_size = 64"
+#endif
+#define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
+#define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
+#define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
+#define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
+#define __ballot(...) __ballot_sync(__activemask(), __VA_ARGS__)
+#define __any(...) __any_sync(__activemask(), __VA_ARGS__)
+#define __all(...) __all_sync(__activemask(), __VA_ARGS__)
+#define __lane_id() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32)
+#define unsafeAtomicAdd atomicAdd
+#define REPLAY_DYNAMIC_SHARED(T, name) extern __shared__ T name[]
+
+#else
+
+#if REPLAY_WARP > __AMDGCN_WAVEFRONT_SIZE
+#error "this device has wavefronts of 32, so it cannot run a model with warp_size = 64"
+#endif
+// With warps of 32, each half of a wavefront of 64 is one.
+#if REPLAY_WARP != 0
+#define warpSize REPLAY_WARP
+#endif
+
+#define REPLAY_SHUFFLE(name)                                                                                           \
+    template <typename T> __device__ auto replay##name(T value, int step, int width = warpSize) {                      \
+        return name(value, step, width);                                                                               \
+    }
+REPLAY_SHUFFLE(__shfl) REPLAY_SHUFFLE(__shfl_up) REPLAY_SHUFFLE(__shfl_down) REPLAY_SHUFFLE(__shfl_xor)
+
+__device__ inline auto replay_ballot(int vote, unsigned long long mask = ~0ull) {
+#if REPLAY_WARP == 32
+    return unsigned(__ballot(vote) >> (__lane_id() & 32) & mask);
+#else
+    return __ballot(vote) & (mask == 0xffffffffu ? ~0ull : mask);
+#endif
+}
+__device__ inline unsigned replay_lane() { return __lane_id() % warpSize; }
+__device__ inline void replay_syncwarp(unsigned long long = 0) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+#define __shfl replay__shfl
+#define __shfl_up replay__shfl_up
+#define __shfl_down replay__shfl_down
+#define __shfl_xor replay__shfl_xor
+#define __shfl_sync(mask, ...) replay__shfl(__VA_ARGS__)
+#define __shfl_up_sync(mask, ...) replay__shfl_up(__VA_ARGS__)
+#define __shfl_down_sync(mask, ...) replay__shfl_down(__VA_ARGS__)
+#define __shfl_xor_sync(mask, ...) replay__shfl_xor(__VA_ARGS__)
+#define __ballot replay_ballot
+#define __ballot_sync(mask, ...) replay_ballot(__VA_ARGS__, mask)
+#define __any_sync(mask, ...) int(replay_ballot(__VA_ARGS__, mask) != 0)
+#define __all_sync(mask, ...) int(replay_ballot(!(__VA_ARGS__), mask) == 0)
+#define __any(...) __any_sync(~0ull, __VA_ARGS__)
+#define __all(...) __all_sync(~0ull, __VA_ARGS__)
+#define __activemask() replay_ballot(1)
+#define __lane_id replay_lane
+#define __syncwarp replay_syncwarp
+#define __trap __builtin_trap
+#define __grid_constant__
+
+// hipRTC has a few names of its own there.
+#define std replay_std
+
+#endif
+
+#define REPLAY_FAIL(what) __trap()

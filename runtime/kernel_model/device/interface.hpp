@@ -1,0 +1,38 @@
+// What passes between the host and the code that is put round a user's kernels. Both compile this file.
+#ifndef REPLAY_KERNEL_MODEL_INTERFACE_HPP
+#define REPLAY_KERNEL_MODEL_INTERFACE_HPP
+
+namespace replay_rt {
+
+/// The type of a parameter is its size, with one of these. A pointer has the type of its target too, 16 bits higher.
+constexpr unsigned unsigned_type = 1 << 8;
+constexpr unsigned signed_type = 2 << 8;
+constexpr unsigned real_type = 3 << 8;
+constexpr unsigned pointer_type = 4 << 8;
+
+constexpr unsigned most_parameter_bytes = 4096;
+constexpr unsigned most_constant_bytes = 65536;
+
+/// The last launch that a GPU has begun.
+struct Mark {
+    unsigned long long step; ///< Counted from 1.
+    unsigned long long cycle;
+    unsigned long long instance;
+};
+
+/// Each thread on the CPU that waits has a stack. CUDA gives a thread half as much. The odd size spreads them over the
+/// cache.
+constexpr unsigned long stack_bytes = (1 << 20) + 4096 + 192;
+
+struct HostLaunch {
+    unsigned blocks[3];
+    unsigned threads[3];
+    unsigned block[3]; ///< The one at work.
+    void** arguments;
+    char* stacks;
+    const char* failure; ///< What a kernel did wrong, if it then raises SIGILL.
+};
+
+} // namespace replay_rt
+
+#endif

@@ -1,0 +1,115 @@
+"""What only a real GPU shows of models with their own kernels. None of the divergences here is injected."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.program import Replay
+from harness.rtl import EXAMPLES, ROOT
+
+FOLDERS = {
+    "nbody": EXAMPLES / "nbody",
+    "heat": EXAMPLES / "heat",
+    "features": ROOT / "tests/kernel_models/features",
+}
+MODEL = ("--model", "model.toml")
+
+Edits = dict[str, str]
+LARGE = {"width = 128": "width = 1001", "height = 96": "height = 700"}  # Its pages are hashed on the GPU.
+
+
+def edit(file: Path, edits: Edits) -> None:
+    text = file.read_text()
+    for old, new in edits.items():
+        assert old in text, old
+        text = text.replace(old, new)
+    file.write_text(text)
+
+
+def set_up(replay: Replay, name: str, edits: Edits) -> Path:
+    folder = shutil.copytree(FOLDERS[name], replay.folder or Path(), dirs_exist_ok=True)
+    edit(folder / "model.toml", edits)
+    return folder
+
+
+def record(replay: Replay, file: str, backend: str, *options: object, cycles: int = 40) -> None:
+    replay("run", "model.toml", "--cycles", cycles, "--backend", backend, "-o", file, *options)
+
+
+def bisect(replay: Replay, *files: object) -> tuple[Any, ...]:
+    report = replay.json("bisect", *files, *MODEL, status=1)
+    launch = report["launch"]
+    assert launch, report
+    assert launch["regions"][0]["count"] > 0, report
+    return report["cycle"], launch["name"], launch["kind"], report["reproducible"]
+
+
+def has_the_cpus_bits(name: str, edits: Edits, instances: int, gpu: str, replay: Replay) -> None:
+    set_up(replay, name, edits)
+    record(replay, "cpu.ckpt", "cpu", "--instances", instances)
+    record(replay, "gpu.ckpt", gpu, "--instances", instances, "--every", 6, cycles=17)
+    replay("resume", "gpu.ckpt", *MODEL, "--cycles", 40, "--batch", 5)
+    assert replay.digests("gpu.ckpt") == replay.digests("cpu.ckpt")
+    assert {stretch["backend"] for stretch in replay.json("info", "gpu.ckpt")["stretches"]} == {gpu}
+    replay("bisect", "gpu.ckpt", *MODEL, "--exhaustive")
+
+
+def finds_contraction(gpu: str, replay: Replay) -> None:
+    folder = set_up(replay, "heat", {})
+    record(replay, "strict.ckpt", gpu)
+    edit(folder / "model.toml", {'"strict"': '"contract"'})
+    record(replay, "fused.ckpt", gpu)
+    assert (found := bisect(replay, "strict.ckpt", "fused.ckpt")) == (1, "diffuse", "models", True), found
+
+
+def finds_a_maths_function(gpu: str, replay: Replay) -> None:
+    set_up(replay, "nbody", {"USE_RSQRT = 0": "USE_RSQRT = 1"})
+    record(replay, "gpu.ckpt", gpu, cycles=400)
+    assert (found := bisect(replay, "gpu.ckpt")) == (1, "attract", "backends", True), found
+    assert bisect(replay, "gpu.ckpt", "--tolerance", 1e-5, "--report", "out.html")[0] > 1
+
+
+def finds_a_racing_sum(gpu: str, replay: Replay) -> None:
+    set_up(replay, "heat", {"FLOAT_ATOMICS = 0": "FLOAT_ATOMICS = 1", '"u64"': '"f32"', **LARGE})
+    record(replay, "gpu.ckpt", gpu)
+    record(replay, "cpu.ckpt", "cpu")
+    for files in (("gpu.ckpt",), ("cpu.ckpt", "gpu.ckpt")):
+        assert (found := bisect(replay, *files))[1:] == ("add_up", "itself", False), found
+
+
+def finds_undeclared_state(gpu: str, replay: Replay) -> None:
+    set_up(replay, "heat", {'clear = "total"': 'clear = "next"', "shape = [1]": "shape = [1]\nscratch = true"})
+    record(replay, "gpu.ckpt", gpu)
+    assert (found := bisect(replay, "gpu.ckpt", "--poison")) == (0, "add_up", "scratch", True), found
+
+
+def survives_a_fault(gpu: str, replay: Replay) -> None:
+    folder = set_up(replay, "heat", {'"width * height"]': '"width * height", "cycle"]'})
+    edit(folder / "heat.cu", {"size_t cells) {": "size_t cells, int cycle) {\n    if (cycle == 40) u += 1ll << 40;"})
+    run = ("run", "model.toml", "--cycles", 60, "--every", 16, "--backend", gpu, "-o", "gpu.ckpt")
+    text = replay(*run, status=2).stderr
+    assert "the launch add_up (model.toml:" in text and f"failed on {gpu} in cycle 40" in text, text
+    assert replay.json("info", "gpu.ckpt")["checkpoints"] == [0, 16, 32]
+    replay("resume", "gpu.ckpt", *MODEL, "--cycles", 40)
+    record(replay, "cpu.ckpt", "cpu")
+    assert replay.digests("gpu.ckpt") == replay.digests("cpu.ckpt")
+
+
+CHECKS: dict[str, Callable[[str, Replay], None]] = {
+    "nbody": partial(has_the_cpus_bits, "nbody", {}, 1),
+    "heat": partial(has_the_cpus_bits, "heat", {}, 1),
+    "a large plate": partial(has_the_cpus_bits, "heat", LARGE, 2),
+    "features": partial(has_the_cpus_bits, "features", {}, 3),
+    "contraction": finds_contraction,
+    "a maths function": finds_a_maths_function,
+    "a racing sum": finds_a_racing_sum,
+    "undeclared state": finds_undeclared_state,
+    "a fault": survives_a_fault,
+}
+
+
+def kernel_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
+    gpus = [backend for backend in backends if backend in ("cuda", "hip")]
+    return {f"{name} on {gpu}": partial(check, gpu) for gpu in gpus for name, check in CHECKS.items()}
