@@ -144,7 +144,7 @@ std::string Tolerance::text() const {
 }
 
 bool Tolerance::allows(Numeric numeric, std::uint32_t width, std::uint64_t a, std::uint64_t b) const {
-    if (numeric != Numeric::real) return a == b;
+    if (numeric != Numeric::real && unit == Unit::ulps) return a == b;
     const Distance distance = distance_between(numeric, width, a, b);
     if (unit == Unit::ulps) return distance.ulps != Distance::infinite && static_cast<double>(distance.ulps) <= bound;
     return unit == Unit::relative ? 100 * distance.relative <= bound : distance.absolute <= bound;

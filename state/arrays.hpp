@@ -34,7 +34,7 @@ Distance distance_between(Numeric numeric, std::uint32_t width, std::uint64_t a,
 /// "3 ulp", or for integers "apart by 3".
 std::string distance_text(Numeric numeric, const Distance& distance);
 
-/// How far floating-point numbers may differ. Integers never may.
+/// How far numbers may differ. A bound in the last place is for real numbers alone.
 struct Tolerance {
     enum class Unit : std::uint8_t { absolute, relative, ulps };
     Unit unit{};

@@ -9,8 +9,10 @@
 #define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
 #define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
 #define __ballot(...) __ballot_sync(__activemask(), __VA_ARGS__)
-#define __any(...) __any_sync(__activemask(), __VA_ARGS__)
-#define __all(...) __all_sync(__activemask(), __VA_ARGS__)
+#if __CUDA_ARCH__ >= 700 // As macros, these would break the toolkit's headers.
+__device__ inline int __any(int vote) { return __any_sync(__activemask(), vote); }
+__device__ inline int __all(int vote) { return __all_sync(__activemask(), vote); }
+#endif
 #define __lane_id() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32)
 #define unsafeAtomicAdd atomicAdd
 #define REPLAY_DYNAMIC_SHARED(T, name) extern __shared__ T name[]

@@ -54,8 +54,10 @@ typedef short int16_t;
 typedef unsigned short uint16_t, ushort;
 typedef int int32_t;
 typedef unsigned uint32_t, uint;
-typedef long intptr_t, ptrdiff_t;
-typedef unsigned long uintptr_t, ulong;
+typedef int64_t intptr_t;
+typedef uint64_t uintptr_t;
+typedef long ptrdiff_t;
+typedef unsigned long ulong;
 
 #undef NULL
 #define NULL 0
