@@ -20,6 +20,7 @@ dependencies:
   - libvulkan-headers=1.4.341.0
   - libvulkan-loader=1.4.341.0
   - lz4-c=1.10.0
+  - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - slang-verilog=11.0
   - tomlplusplus=3.3.0
@@ -36,11 +37,14 @@ dependencies:
   - lld=22.1.6
   - make=4.4.1
   - matplotlib-base=3.11.2
-  - mesa-lavapipe=26.2.3
   - numpy=2.5.4
+  - mesa-lavapipe=26.2.3
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - python=3.12
+  - python-build=1.6.1
+  - scikit-build-core=1.1.1
+  - distributed=2026.8.0
   - verilator=5.052
   # Lint
   - clang-format=22.1.0

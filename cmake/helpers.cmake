@@ -1,3 +1,17 @@
+# replay_unite(TARGET): compiles the sources of each folder as one unit. A file takes longer over the standard
+# templates than over its own code, so this builds and lints several times as fast.
+function(replay_unite target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # replay_library(NAME [EXCLUDE regex]): the static library replay_NAME, from every .cpp under the current folder.
 function(replay_library name)
   cmake_parse_arguments(arg "" "EXCLUDE" "" ${ARGN})
@@ -7,6 +21,7 @@ function(replay_library name)
   endif()
   add_library(replay_${name} STATIC ${sources})
   target_include_directories(replay_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  replay_unite(replay_${name})
 endfunction()
 
 # replay_embed(TARGET FUNCTION PATTERN...): defines `std::string_view replay::FUNCTION(std::string_view file_name)`,
@@ -33,6 +48,7 @@ function(replay_tests name)
   if(sources)
     add_executable(${name}_tests ${sources})
     target_link_libraries(${name}_tests PRIVATE ${ARGN} Catch2::Catch2WithMain)
+    replay_unite(${name}_tests)
     target_compile_options(${name}_tests PRIVATE -O0)
     catch_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
   endif()

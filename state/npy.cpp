@@ -9,7 +9,7 @@
 namespace replay {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// What follows a key of the header's dictionary.
 std::string_view value_of(std::string_view header, std::string_view key) {
@@ -53,7 +53,7 @@ void read_shape(std::string_view header, std::size_t file_size, Element& array) 
 
 } // namespace
 
-bool is_npy(std::string_view start) { return start.starts_with(magic); }
+bool is_npy(std::string_view start) { return start.starts_with(npy_magic); }
 
 NpyArray read_npy(std::string_view bytes) {
     if (bytes.starts_with("PK")) throw Error("it is an .npz archive; save one array with numpy.save");
@@ -103,7 +103,7 @@ std::string npy_bytes(const Element& array, std::span<const Word> words) {
     for (const std::uint64_t extent : array.shape) header += std::format("{}, ", extent);
     header += ")}";
     header.append(alignment - 1 - (before_header + header.size()) % alignment, ' ').push_back('\n');
-    std::string bytes = std::string(magic) + '\1' + '\0' + static_cast<char>(header.size()) +
+    std::string bytes = std::string(npy_magic) + '\1' + '\0' + static_cast<char>(header.size()) +
                         static_cast<char>(header.size() >> 8) + header;
     return bytes.append(reinterpret_cast<const char*>(words.data()), array.depth * array.width / 8);
 }

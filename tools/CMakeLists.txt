@@ -4,6 +4,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(replay ${sources})
+replay_unite(replay)
 target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 target_compile_definitions(replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.

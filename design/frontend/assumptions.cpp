@@ -7,7 +7,7 @@ using rtlil::Bit;
 using Truth = std::optional<bool>;
 
 /// A reset condition is a short expression.
-constexpr int max_depth = 16;
+constexpr int deepest_assumption = 16;
 
 Truth inverted(Truth value, bool invert = true) { return value ? Truth(*value != invert) : value; }
 
@@ -34,7 +34,7 @@ void Assumptions::assume(Bit bit, bool level) {
 
 Bit Assumptions::reduce(Bit bit) {
     bit = wiring_.resolve(bit);
-    for (int steps = 0; steps < max_depth; ++steps) {
+    for (int steps = 0; steps < deepest_assumption; ++steps) {
         const auto next = chosen(bit, 0);
         if (!next) break;
         bit = wiring_.resolve(*next);
@@ -58,7 +58,7 @@ Truth Assumptions::value(Bit bit, int depth) {
     if (rtlil::is_constant(bit)) return bit == rtlil::one;
     if (const auto found = values_.find(bit); found != values_.end()) return found->second;
     const auto [cell, offset] = wiring_.output(bit);
-    if (cell == nullptr || depth > max_depth) return {};
+    if (cell == nullptr || depth > deepest_assumption) return {};
     const auto next = chosen(bit, depth + 1);
     return values_[bit] = next ? value(*next, depth + 1) : evaluate(*cell, offset, depth + 1);
 }

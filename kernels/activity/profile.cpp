@@ -6,6 +6,7 @@
 #include <map>
 #include <random>
 #include <unordered_map>
+#include <utility>
 
 namespace replay::kernels {
 namespace {

@@ -15,7 +15,7 @@
 namespace replay::kernels {
 namespace {
 
-constexpr Word none = UINT32_MAX;
+constexpr Word no_role = UINT32_MAX;
 enum Home : Word { no_home, word_home, flag_home, sum_home };
 
 /// Where the repeats lie: in threads, in shared memory, and in the lane's copies of the variables.
@@ -304,7 +304,7 @@ std::vector<layers::Post> ghost_table(const Seating& seating, const Team& team) 
     std::vector<layers::Post> table;
     for (std::size_t block = 0; block < team.blocks; ++block) {
         for (std::size_t i = 0; i < seating.ghosts[block].size(); ++i) {
-            table.resize(std::max(table.size(), (i / team.threads + 1) * team_threads), {.source = none});
+            table.resize(std::max(table.size(), (i / team.threads + 1) * team_threads), {.source = no_role});
             table[i / team.threads * team_threads + block * team.threads + i % team.threads] = seating.ghosts[block][i];
         }
     }
@@ -332,7 +332,7 @@ std::string write_repeats(const Program& program, const Repeats& repeats, const 
     const Seating seating(repeats, tiling);
     assert(2 * seating.half_bytes <= tiling.team.shared_bytes);
     const std::size_t team_threads = std::size_t{tiling.team.blocks} * tiling.team.threads;
-    std::vector<Word> roles(team_threads, none); // And after those, the columns.
+    std::vector<Word> roles(team_threads, no_role); // And after those, the columns.
     Bodies cases;
     std::string text = "#define ROLES";
     Word registers = 0;

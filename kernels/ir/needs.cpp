@@ -5,7 +5,7 @@
 namespace replay::kernels {
 namespace {
 
-constexpr std::uint32_t none = UINT32_MAX;
+constexpr std::uint32_t no_node = UINT32_MAX;
 /// Keeps the work linear, and generated code within every compiler's limit on nesting.
 constexpr std::uint32_t deepest = 32;
 
@@ -15,10 +15,10 @@ bool is_free(const Instruction& instruction) {
 
 } // namespace
 
-Needs::Needs(const Program& program, const Rule& rule) : node_of_(program.code.size(), none) {
+Needs::Needs(const Program& program, const Rule& rule) : node_of_(program.code.size(), no_node) {
     for (std::size_t i = program.code.size(); i-- > 0;) {
         const Instruction& user = program.code[i];
-        if (node_of_[i] == none) node_of_[i] = root;
+        if (node_of_[i] == no_node) node_of_[i] = root;
         while (nodes_[node_of_[i]].earliest > i) node_of_[i] = nodes_[node_of_[i]].parent;
         for (std::size_t position = 0; position < user.args.size(); ++position) {
             std::uint32_t& known = node_of_[index_of(user.args[position])];
@@ -26,7 +26,7 @@ Needs::Needs(const Program& program, const Rule& rule) : node_of_(program.code.s
             const Use use = rule(user, position);
             std::uint32_t node = use.always ? root : node_of_[i];
             if (use.only_if) node = child(node, *use.only_if, use.earliest);
-            known = known == none ? node : common(known, node);
+            known = known == no_node ? node : common(known, node);
         }
     }
 }

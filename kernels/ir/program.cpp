@@ -6,14 +6,14 @@
 namespace replay::kernels {
 namespace {
 
-constexpr std::uint32_t none = UINT32_MAX;
+constexpr std::uint32_t nowhere = UINT32_MAX;
 
 class Liveness {
 public:
     explicit Liveness(const Program& program)
-        : program_(program), live_(program.code.size()), loop_of_(program.code.size(), none),
-          repeat_of_(program.code.size(), none), waiting_sets_(program.variables.size()) {
-        std::vector<std::uint32_t> loops{none};
+        : program_(program), live_(program.code.size()), loop_of_(program.code.size(), nowhere),
+          repeat_of_(program.code.size(), nowhere), waiting_sets_(program.variables.size()) {
+        std::vector<std::uint32_t> loops{nowhere};
         bool in_cycle = false;
         for (std::uint32_t i = 0; i < program.code.size(); ++i) {
             const Instruction& instruction = program.code[i];
@@ -49,7 +49,7 @@ private:
     }
 
     void mark(std::uint32_t index) {
-        if (index == none || live_[index]) return;
+        if (index == nowhere || live_[index]) return;
         live_[index] = true;
         work_.push_back(index);
     }
@@ -104,14 +104,14 @@ std::size_t cycle_size(const Program& program) {
 }
 
 void reorder(Program& program, std::span<const std::uint32_t> order) {
-    std::vector<std::uint32_t> moved_to(program.code.size(), none);
+    std::vector<std::uint32_t> moved_to(program.code.size(), nowhere);
     std::vector<Instruction> code;
     code.reserve(order.size());
     for (const std::uint32_t from : order) {
         moved_to[from] = static_cast<std::uint32_t>(code.size());
         code.push_back(std::move(program.code[from]));
         for (Ref& argument : code.back().args) {
-            assert(moved_to[index_of(argument)] != none);
+            assert(moved_to[index_of(argument)] != nowhere);
             argument = static_cast<Ref>(moved_to[index_of(argument)]);
         }
     }

@@ -7,7 +7,7 @@
 namespace replay::kernels {
 namespace {
 
-constexpr std::uint32_t none = UINT32_MAX;
+constexpr std::uint32_t absent = UINT32_MAX;
 
 bool sets_image(const Program& program, const Instruction& instruction) {
     return instruction.code == Code::set && program.variables[instruction.imm].kind != Variable::Kind::temporary;
@@ -103,9 +103,9 @@ public:
             if (large[i]) {
                 close();
             } else if (takes_place) {
-                if (filled_ != none && filled_ >= size_ && small_loops == 0 && instruction.code != Code::guard_end)
+                if (filled_ != absent && filled_ >= size_ && small_loops == 0 && instruction.code != Code::guard_end)
                     close();
-                if (filled_ == none) open();
+                if (filled_ == absent) open();
                 filled_ += 1 + static_cast<std::uint32_t>(instruction.args.size() / 4);
                 if (instruction.code == Code::loop) ++small_loops;
                 if (instruction.code == Code::repeat) --small_loops;
@@ -126,16 +126,16 @@ private:
     }
 
     void close() {
-        if (filled_ == none) return;
+        if (filled_ == absent) return;
         for (const Instruction& guard : std::views::reverse(guards_))
             order_.push_back(add(program_, {.code = Code::guard_end, .imm = guard.imm, .args = guard.args}));
         order_.push_back(add(program_, {.code = Code::part_end}));
-        filled_ = none;
+        filled_ = absent;
     }
 
     Program& program_;
     std::uint32_t size_;
-    std::uint32_t filled_ = none; ///< While a part is open.
+    std::uint32_t filled_ = absent; ///< While a part is open.
     std::vector<Instruction> guards_;
     std::vector<std::uint32_t> order_;
 };
@@ -153,7 +153,7 @@ public:
         for (std::uint32_t i = end; i-- > first;) {
             const Instruction& instruction = program.code[i];
             if (instruction.code == Code::constant || reads_image(program, instruction)) {
-                phases_[i - first] = none;
+                phases_[i - first] = absent;
                 continue;
             }
             std::uint32_t& phase = phases_[i - first];
@@ -172,7 +172,7 @@ public:
         }
     }
 
-    /// By position in the run. What takes no place has `none`.
+    /// By position in the run. What takes no place has `absent`.
     const std::vector<std::uint32_t>& phases() const { return phases_; }
 
 private:
@@ -214,9 +214,9 @@ void add_phases(Program& program, std::uint32_t first, std::uint32_t end, std::v
     const Phases phases(program, first, end);
     for (std::uint32_t i = first; i < end; ++i) by_phase[phases.phases()[i - first]].push_back(i);
     for (const auto& [phase, instructions] : by_phase) {
-        if (phase != none) order.push_back(add(program, {.code = Code::part, .imm = Word{phase % 2 == 0}}));
+        if (phase != absent) order.push_back(add(program, {.code = Code::part, .imm = Word{phase % 2 == 0}}));
         order.insert(order.end(), instructions.begin(), instructions.end());
-        if (phase != none) order.push_back(add(program, {.code = Code::part_end}));
+        if (phase != absent) order.push_back(add(program, {.code = Code::part_end}));
     }
 }
 

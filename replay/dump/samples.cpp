@@ -12,7 +12,7 @@ namespace {
 __extension__ using Wide = unsigned __int128;
 
 /// Cycle numbers stay far from the ends of their type, whatever times a dump names.
-constexpr std::int64_t most_cycles = INT64_MAX / 4;
+constexpr std::int64_t furthest_cycle = INT64_MAX / 4;
 
 } // namespace
 
@@ -175,7 +175,7 @@ bool DumpSamples::count_rise() {
         const Wide period = std::max<std::uint64_t>(timing_.period, 1);
         const Wide late = Wide{step_time_ - *last_rise_} + period / 4;
         if (timing_.period == 0 || late % period > period / 2 || late < period ||
-            late / period > static_cast<Wide>(most_cycles - cycle)) {
+            late / period > static_cast<Wide>(furthest_cycle - cycle)) {
             trouble = std::format("its clock is off its beat at #{}, after $dumpoff, so the cycles between cannot be "
                                   "counted; go on from there with --align",
                                   step_time_);
@@ -192,7 +192,7 @@ bool DumpSamples::take_timed_edge() {
     const Wide half = timing_.half_period_femtoseconds;
     const auto edges_until = [&](std::uint64_t moment) {
         const Wide edges = (Wide{moment} * timing_.unit_femtoseconds + half) / (2 * half);
-        return static_cast<std::int64_t>(std::min<Wide>(edges, most_cycles));
+        return static_cast<std::int64_t>(std::min<Wide>(edges, furthest_cycle));
     };
     if (!has_values_) next_timed_edge_ = edges_until(step_time_);
     if (alignment_.time > 0) next_timed_edge_ = std::max(next_timed_edge_, edges_until(alignment_.time - 1));

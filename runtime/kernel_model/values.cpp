@@ -9,7 +9,7 @@
 namespace replay::kernel_model {
 namespace {
 
-bool is_in_name(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_in_key(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
 struct Type {
     Numeric numeric;
@@ -42,7 +42,7 @@ Argument real_number(double value) { return {.kind = Argument::Kind::real, .real
 
 bool is_identifier(std::string_view text) {
     return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
-           std::ranges::all_of(text, is_in_name);
+           std::ranges::all_of(text, is_in_key);
 }
 
 std::pair<Element, std::uint64_t> type_of(const Setting& type) {
@@ -134,7 +134,7 @@ private:
             result = sum();
             if (take(")") == 0) fail();
         } else {
-            const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_in_name));
+            const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_in_key));
             result = is_identifier(word) ? named(word) : literal();
         }
         --depth_;

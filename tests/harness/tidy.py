@@ -41,8 +41,9 @@ def main() -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
     ours = run("git", "ls-files", "--cached", "--others", "--exclude-standard").stdout.splitlines()
     sources = {str(Path(name).resolve()) for name in ours}
-    # A unity file is generated, but what it includes is ours.
-    written = [entry for entry in entries if entry["file"] in sources or "/Unity/" in entry["file"]]
+    # A unity file is generated, but what it includes is ours, except for the FST writer.
+    united = [entry for entry in entries if "/Unity/" in entry["file"] and "fstcpp" not in entry["file"]]
+    written = united + [entry for entry in entries if entry["file"] in sources]
     precompile(build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(partial(check, build), written)).count(False)

@@ -1,8 +1,8 @@
 #include "replay/recorder.hpp"
 #include "replay/verify.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "support/files.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <thread>
@@ -16,8 +16,8 @@ constexpr std::uint64_t last_cycle = 400;
 
 /// Its instances log, and fail one after another. It has wide logic that nothing reads, so that its cycles count as
 /// much work and take no time.
-std::shared_ptr<const Model> make_model(std::uint64_t memory_words) {
-    test::Sketch sketch;
+std::shared_ptr<const Model> model_with_memory(std::uint64_t memory_words) {
+    Sketch sketch;
     const NetId count = sketch.counter("count", 16, {.net = sketch.clock});
     const NetId id = sketch.instance(16);
     sketch.emit(sketch.equals(sketch.slice(count, 0, 3), 0), count);
@@ -58,7 +58,7 @@ struct Recorded {
 } // namespace
 
 TEST_CASE("Extra checkpoints change no result") {
-    const auto model = make_model(16);
+    const auto model = model_with_memory(16);
     const Recorded plain(model, last_cycle, 1h, 0ms);
     REQUIRE(plain.count() == 2);
     // How much a checkpoint costs, and so when the next is cheap, depends on the machine.
@@ -74,13 +74,13 @@ TEST_CASE("Extra checkpoints change no result") {
 }
 
 TEST_CASE("No extra checkpoint follows a moment's work, however long that took") {
-    CHECK(Recorded(make_model(16), 20, 0s, 50ms).count() == 2);
+    CHECK(Recorded(model_with_memory(16), 20, 0s, 50ms).count() == 2);
 }
 
 TEST_CASE("Extra checkpoints wait until their size is cheap") {
     // The first checkpoint has 12 MiB that do not compress, which buy 12 seconds.
     const auto start = std::chrono::steady_clock::now();
-    const Recorded large(make_model(1 << 20), last_cycle, 0s, 2ms);
+    const Recorded large(model_with_memory(1 << 20), last_cycle, 0s, 2ms);
     if (std::chrono::steady_clock::now() - start > 10s) SKIP("this machine is too busy");
     CHECK(large.count() == 2);
 }

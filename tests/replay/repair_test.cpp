@@ -2,9 +2,9 @@
 
 #include "replay/recorder.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "state/run_index.hpp"
 #include "support/files.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -15,8 +15,8 @@ using Catch::Matchers::ContainsSubstring;
 namespace {
 
 /// A counter that is logged, a sum that an injection changes, and a register that is large and never changes.
-std::shared_ptr<const Model> make_model() {
-    test::Sketch sketch;
+std::shared_ptr<const Model> logged_counter() {
+    Sketch sketch;
     const NetId count = sketch.counter("count", 32, {.net = sketch.clock});
     const auto sum = sketch.reg("sum", 32);
     sketch.flop(sum, sketch.binary(Op::add, sum.q, sketch.binary(Op::add, count, sketch.instance(32))));
@@ -26,11 +26,11 @@ std::shared_ptr<const Model> make_model() {
 }
 
 /// A run with checkpoints every 4 cycles, and commits at 0, 8, 16 and 22.
-struct Recording {
-    Recording() {
+struct Damaged {
+    Damaged() {
         RunHost host;
         record(
-            *make_model(),
+            *logged_counter(),
             {.file = path,
              .instances = 2,
              .injections = {{.cycle = {0}, .element = "sum", .bit = 9}, {.cycle = {10}, .element = "sum", .bit = 4}}},
@@ -93,7 +93,7 @@ struct Recording {
 } // namespace
 
 TEST_CASE("A run with a flipped bit in any field of any record is repaired in full") {
-    const Recording recording;
+    const Damaged recording;
     std::vector<std::uint64_t> places{0, 7, 8, 11};
     for (const Record& record : recording.records) {
         for (const std::uint64_t field : {1, 4, 7, 8, 19, 29, 38, 40, 46}) places.push_back(record.offset + field);
@@ -106,13 +106,13 @@ TEST_CASE("A run with a flipped bit in any field of any record is repaired in fu
         const Repair result = recording.repair_from(damaged);
         REQUIRE(result.faults.size() == 1);
         REQUIRE(result.losses.empty());
-        REQUIRE(Recording::summary(recording.repaired) == recording.whole);
+        REQUIRE(Damaged::summary(recording.repaired) == recording.whole);
         REQUIRE(read_file(recording.path) == damaged);
     }
 }
 
 TEST_CASE("A run with a block of zeros anywhere is repaired in full, or says what is lost") {
-    const Recording recording;
+    const Damaged recording;
     constexpr std::size_t block = 256;
     std::size_t in_full = 0;
     std::size_t tried = 0;
@@ -132,22 +132,22 @@ TEST_CASE("A run with a block of zeros anywhere is repaired in full, or says wha
             REQUIRE_THAT(result.faults.back(), ContainsSubstring("torn tail"));
         if (result.last == Cycle{22} && result.losses.empty() && result.doubts.empty())
             REQUIRE(run.file().stretches().size() == 3);
-        in_full += Recording::summary(recording.repaired) == recording.whole ? 1 : 0;
+        in_full += Damaged::summary(recording.repaired) == recording.whole ? 1 : 0;
     }
     CHECK(in_full > tried / 2);
 }
 
 TEST_CASE("Repair re-executes only what is damaged") {
-    const Recording recording;
+    const Damaged recording;
     const Repair result = recording.repair_from(recording.without({recording.nth(RecordKind::data, 3)}));
     REQUIRE(result.rebuilt.size() == 1);
     CHECK(result.rebuilt[0].from == Cycle{8});
     CHECK(result.rebuilt[0].to == Cycle{16});
-    CHECK(Recording::summary(recording.repaired) == recording.whole);
+    CHECK(Damaged::summary(recording.repaired) == recording.whole);
 }
 
 TEST_CASE("Repair makes the checkpoints of a lost catalog again, up to the one that its commit names") {
-    const Recording recording;
+    const Damaged recording;
     const Repair result = recording.repair_from(
         recording.without({recording.nth(RecordKind::catalog, 3), recording.nth(RecordKind::copy, 3)}));
     REQUIRE(result.losses.size() == 1);
@@ -155,11 +155,11 @@ TEST_CASE("Repair makes the checkpoints of a lost catalog again, up to the one t
     CHECK(result.last == Cycle{22});
     std::string expected = recording.whole;
     expected.erase(expected.find("\nfrom 16"), 8);
-    CHECK(Recording::summary(recording.repaired) == expected);
+    CHECK(Damaged::summary(recording.repaired) == expected);
 }
 
 TEST_CASE("Without its design or its setup, and their copies, a run cannot be repaired") {
-    const Recording recording;
+    const Damaged recording;
     CHECK_THROWS_WITH(recording.repair_from(
                           recording.without({recording.nth(RecordKind::data, 0), recording.nth(RecordKind::copy, 0)})),
                       ContainsSubstring("cannot be repaired: its design") && ContainsSubstring("bytes 12 to"));

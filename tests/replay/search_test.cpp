@@ -2,8 +2,8 @@
 #include "replay/search.hpp"
 #include "replay/verify.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "support/files.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <array>
 #include <catch2/catch_test_macros.hpp>
@@ -15,12 +15,12 @@ using namespace replay;
 namespace {
 
 /// `count` counts cycles and `id` is the instance, which finishes once it has counted to `life - 9 * id`.
-std::shared_ptr<const Model> make_model(std::uint64_t life, std::uint64_t padding_words = 0) {
-    test::Sketch sketch;
+std::shared_ptr<const Model> searched_model(std::uint64_t life, std::uint64_t padding_words = 0) {
+    Sketch sketch;
     const NetId count = sketch.counter("count", 32, {.net = sketch.clock});
     const NetId id = sketch.instance(32);
     sketch.output("id", id);
-    const test::Sketch::Reg flipped = sketch.reg("flipped", 1);
+    const Sketch::Reg flipped = sketch.reg("flipped", 1);
     sketch.flop(flipped, flipped.q);
     const NetId aged = sketch.binary(Op::add, count, sketch.binary(Op::multiply, id, sketch.constant(32, 9)));
     sketch.emit(sketch.equals(aged, life - 1), count, Ending::finish);
@@ -36,7 +36,7 @@ struct Work : RunHost {
     double cycles = 0;
 };
 
-struct Bench {
+struct Searches {
     Run record(const Model& model, NewRun run, std::uint64_t cycles, std::uint64_t interval) {
         run.file = folder.path() / std::to_string(interval);
         replay::record(model, run, {.stop = {cycles}, .backend = "interp", .interval = interval}, work);
@@ -65,9 +65,9 @@ TEST_CASE("Searches agree with arithmetic for any window, interval, width of wav
     for (const std::uint64_t cycle : flips) setup.injections.push_back({.cycle = {cycle}, .element = "flipped"});
 
     std::mt19937_64 random(5); // NOLINT(cert-msc32-c,cert-msc51-cpp)
-    Bench bench;
+    Searches bench;
     for (const std::uint64_t interval : {1, 16, 37, 1000}) {
-        const Run run = bench.record(*make_model(life), setup, cycles, interval);
+        const Run run = bench.record(*searched_model(life), setup, cycles, interval);
         for (int trial = 0; trial < 60; ++trial) {
             const std::uint64_t period = std::array{2, 7, 45, 120}[random() % 4];
             const std::uint64_t duty = 1 + random() % (trial % 2 == 0 ? 1 : period);
@@ -105,8 +105,8 @@ TEST_CASE("Searches agree with arithmetic for any window, interval, width of wav
 }
 
 TEST_CASE("A search for the first match stops the lanes that can no longer matter") {
-    Bench bench;
-    const Run run = bench.record(*make_model(1'000'000), {}, 32'768, 4096);
+    Searches bench;
+    const Run run = bench.record(*searched_model(1'000'000), {}, 32'768, 4096);
     for (const std::uint32_t lanes : {2, 8}) {
         const Query query{.expression = "count == 4100", .to = {32'768}, .backend = "interp", .most_lanes = lanes};
         CHECK(find_first(run, query, bench.work) == Match{0, {4100}, {4100}});
@@ -117,8 +117,8 @@ TEST_CASE("A search for the first match stops the lanes that can no longer matte
 }
 
 TEST_CASE("A listing gives up the later lanes when too many of their matches wait") {
-    Bench bench;
-    const Run run = bench.record(*make_model(1'000'000), {}, 8192, 1024);
+    Searches bench;
+    const Run run = bench.record(*searched_model(1'000'000), {}, 8192, 1024);
     const Query query{.expression = "count[0]", .to = {8192}, .backend = "interp", .most_held = 100};
     std::vector<double> simulated; // As each match came out.
     find_all(run, query, bench.work, [&](const Match& match) {
@@ -130,8 +130,8 @@ TEST_CASE("A listing gives up the later lanes when too many of their matches wai
 }
 
 TEST_CASE("Waves take images that are read in several chunks") {
-    Bench bench;
-    const Run run = bench.record(*make_model(1000, 700'000), {.instances = 3}, 6, 2);
+    Searches bench;
+    const Run run = bench.record(*searched_model(1000, 700'000), {.instances = 3}, 6, 2);
     for (const std::uint32_t lanes : {2, 5}) {
         const Verification result = verify(run, {.backend = "interp", .most_lanes = lanes}, bench.work);
         CHECK_FALSE(result.mismatch);

@@ -4,8 +4,8 @@
 #include "runtime/cpu/cpu_engine.hpp"
 #include "runtime/cpu/tuned_kernels.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <atomic>
 #include <catch2/catch_test_macros.hpp>

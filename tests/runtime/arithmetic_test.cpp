@@ -1,7 +1,7 @@
 // Every operation on every engine against the compiler's 128-bit integers, with the rules for what Verilog leaves open.
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <array>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "runtime/batches.hpp"
 #include "runtime/design_model.hpp"
-#include "tests/runtime/sketch.hpp"
+#include "runtime/self_test/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,8 +1,8 @@
 // Lanes, rings, endings and inputs, with expected values from arithmetic.
 #include "runtime/batches.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -10,14 +10,6 @@
 
 namespace replay::test {
 namespace {
-
-Images start(const Netlist& netlist, std::size_t count) {
-    return make_design_model(netlist)->initial_images(0, Init::zero, 0, count);
-}
-
-std::uint64_t read(const Images& images, std::size_t lane, std::string_view name, std::uint64_t entry = 0) {
-    return value_of(images[lane], *images.layout().find(name), entry).low64();
-}
 
 /// `sum` gains the instance number in each cycle, and every cycle logs it.
 Netlist summer() {

@@ -3,7 +3,7 @@
 
 #include "design/placed_design.hpp"
 #include "kernels/intra/spread.hpp"
-#include "runtime/model.hpp"
+#include "runtime/design_model.hpp"
 
 #include <ostream>
 
@@ -18,7 +18,7 @@ struct EngineKind {
     std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
     /// For one lane, split: in place of a trial run, a profile that this seeds. Code must be right for any.
     std::optional<std::uint64_t> invented_profile;
-    bool resumable = false;  ///< In WGSL, however few turns its loops take.
+    bool resumable = false; ///< In WGSL, however few turns its loops take.
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
@@ -47,6 +47,14 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
 inline EngineKind spread_kind(const std::string& backend) {
     return {.backend = backend,
             .spread = kernels::SpreadChoice{kernels::SpreadChoice::Way::layers, backend == "emulated" ? 1U : 2U}};
+}
+
+inline Images start(const Netlist& netlist, std::size_t count) {
+    return make_design_model(netlist)->initial_images(0, Init::zero, 0, count);
+}
+
+inline std::uint64_t read(const Images& images, std::size_t lane, std::string_view name, std::uint64_t entry = 0) {
+    return value_of(images[lane], *images.layout().find(name), entry).low64();
 }
 
 struct Outcome {

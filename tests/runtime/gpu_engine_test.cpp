@@ -1,9 +1,9 @@
 #include "kernels/lower/lower.hpp"
 #include "runtime/design_model.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

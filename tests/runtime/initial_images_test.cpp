@@ -1,5 +1,6 @@
 #include "runtime/design_model.hpp"
-#include "tests/runtime/sketch.hpp"
+#include "runtime/self_test/sketch.hpp"
+#include "tests/runtime/engines.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -18,10 +19,6 @@ Netlist design(bool with_extra) {
     sketch.netlist().memories.push_back(
         {.name = "mem", .width = 5, .depth = 3, .writes = {{{sketch.clock}, five, five, five}}});
     return sketch.finished();
-}
-
-std::uint64_t read(const Images& images, std::size_t lane, std::string_view name) {
-    return value_of(images[lane], *images.layout().find(name)).low64();
 }
 
 } // namespace

@@ -3,9 +3,9 @@
 #include "runtime/batches.hpp"
 #include "runtime/design/estimates.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "runtime/waves/wave_engine.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>

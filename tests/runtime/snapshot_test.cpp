@@ -4,12 +4,12 @@
 #include "runtime/design_model.hpp"
 #include "runtime/gpu/snapshots.hpp"
 #include "runtime/gpu/transfers.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "state/background_writer.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers.hpp>

@@ -2,8 +2,8 @@
 #include "kernels/intra/spread.hpp"
 #include "kernels/lower/lower.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>

@@ -2,8 +2,8 @@
 #include "kernels/ir/steady.hpp"
 #include "kernels/lower/lower.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>

@@ -4,9 +4,9 @@
 #include "runtime/batches.hpp"
 #include "runtime/design_model.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -71,10 +71,6 @@ Tables expected(std::uint32_t lanes, Word from, Word to) {
         tables.try_emplace(row.first, key.size()).first->second.append(key, count);
     }
     return tables;
-}
-
-Images start(const Netlist& netlist, std::size_t count) {
-    return make_design_model(netlist)->initial_images(0, Init::zero, 0, count);
 }
 
 Tables count_to(Engine& engine, std::uint64_t stop, std::uint32_t batch = 0) {

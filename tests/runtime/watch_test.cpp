@@ -1,10 +1,10 @@
 #include "design/expression/expression.hpp"
 #include "runtime/design/design_watch.hpp"
 #include "runtime/design_model.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "support/error.hpp"
 #include "tests/runtime/engines.hpp"
 #include "tests/runtime/random_netlist.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <array>
 #include <bit>

@@ -7,9 +7,9 @@
 #include "runtime/design_model.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/gpu/pacer.hpp"
+#include "runtime/self_test/sketch.hpp"
 #include "state/snapshot.hpp"
 #include "tests/runtime/engines.hpp"
-#include "tests/runtime/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -26,14 +26,6 @@ const EngineKind webgpu{"webgpu", 32};
 std::shared_ptr<GpuDriver> open_driver() {
     if (const BackendStatus status = find_backend("webgpu"); !status.available) SKIP(status.detail);
     return open_gpu("webgpu");
-}
-
-Images start(const Netlist& netlist, std::size_t count) {
-    return make_design_model(netlist)->initial_images(0, Init::zero, 0, count);
-}
-
-std::uint64_t read(const Images& images, std::size_t lane, std::string_view name) {
-    return value_of(images[lane], *images.layout().find(name)).low64();
 }
 
 /// The real device, with a lower limit on its buffers.
