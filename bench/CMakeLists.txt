@@ -1,2 +1,5 @@
-add_executable(checkpoint_timer checkpoint_timer.cpp)
-target_link_libraries(checkpoint_timer PRIVATE replay_replay)
+foreach(timer checkpoint_timer library_timer)
+  add_executable(${timer} ${timer}.cpp)
+  target_link_libraries(${timer} PRIVATE replay_replay)
+  target_compile_options(${timer} PRIVATE -O1)
+endforeach()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.program import Replay
 
-from bench import bisection, dump, intra, kernel_model, lanes, long_runs, measurements, search, tables, webgpu
+from bench import bisection, dump, intra, kernel_model, lanes, library, long_runs, measurements, search, tables, webgpu
 from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
 from bench.one_instance import one_instance
@@ -23,6 +23,7 @@ PARTS = {
     "intra": intra.measure,
     "kernel-model": kernel_model.measure,
     "lanes": lanes.by_number,
+    "library": library.measure,
     "monitors": measurements.monitors,
     "search": search.measure,
     "seek": long_runs.open_and_seek,

@@ -1,17 +1,19 @@
 """The processors that are measured. Each takes a `seed`, and reports a `result` in every round."""
 
-import hashlib
 import json
 import os
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from campaigns.catalogue import logikbench_designs
 from harness import firmware, sorter, verilator
 from harness.program import Replay, run
-from harness.rtl import ROOT, SERV, VEXRISCV, Sources
+from harness.rtl import SERV, VEXRISCV, Sources
+
+from bench.kept import kept
 
 DESIGNS = Path(__file__).with_name("designs")
 
@@ -75,24 +77,23 @@ def child_seconds() -> float:
     return times.children_user + times.children_system
 
 
+def verilate(core: Core, flags: tuple[str, ...], threading: tuple[object, ...], program: Path) -> None:
+    """Beside the program goes the processor time of its build, without Verilator's own run-time library."""
+    verilator.runtime_arguments(flags)
+    with tempfile.TemporaryDirectory() as scratch:
+        start = child_seconds()
+        model = verilator.build(sources_of(core), Path(scratch), sorter.MAIN, ("-O3", "--no-assert", *threading), flags)
+        program.with_suffix(".seconds").write_text(str(child_seconds() - start))
+        shutil.copy(model, program)
+
+
 def build_baseline(core: Core, flags: tuple[str, ...], threads: int = 1) -> Path:
-    """Kept under build/ with its build time, as Rocket's takes minutes."""
-    sources = sources_of(core)
     threading = ("--threads", threads) if threads > 1 else ()
     recipe = [
         repr((verilator.version(), flags, *threading)).encode(),
-        *(file.read_bytes() for file in (*sources.files, sorter.MAIN)),
+        *(file.read_bytes() for file in (*sources_of(core).files, sorter.MAIN)),
     ]
-    kept = ROOT / "build/baselines" / hashlib.sha256(b"".join(recipe)).hexdigest()[:16]
-    if not kept.exists():
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        verilator.runtime_arguments(flags)
-        with tempfile.TemporaryDirectory() as scratch:
-            start = child_seconds()
-            model = verilator.build(sources, Path(scratch), sorter.MAIN, ("-O3", "--no-assert", *threading), flags)
-            kept.with_suffix(".seconds").write_text(str(child_seconds() - start))
-            shutil.copy(model, kept)
-    return kept
+    return kept(recipe, partial(verilate, core, flags, threading))
 
 
 def build(core: Core, folder: Path, flags: tuple[str, ...]) -> None:

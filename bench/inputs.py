@@ -81,6 +81,8 @@ class Inputs:
         with tempfile.TemporaryDirectory() as scratch:
             main, options = Path(__file__).with_name("traced_main.cpp"), ("-O3", "--no-assert", "--trace-vcd")
             shutil.copy(verilator.build(sorter.SOURCES, Path(scratch), main, options, flags), self.traced_baseline)
+        hdl = (cores.DESIGNS / "accumulator.sv", "--top", "accumulator", "--clock", "clk")
+        Replay()("compile", *hdl, "-o", self.design("accumulator"))
         planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
         table_designs.build(self.folder)

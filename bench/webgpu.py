@@ -1,15 +1,15 @@
 """The same sweeps on cuda and on webgpu. On a machine with one GPU, that is the same card."""
 
 import re
+from functools import partial
 
 from bench.cores import CORES, Core
-from bench.lanes import compile_seconds
-from bench.measurements import RUN_FILE, Bench, heading, rate, row
+from bench.measurements import RUN_FILE, Bench, heading, rate, row, seconds
 
 SWEEPS = {
     "sorter": ((1 << 16, 1 << 19), (1 << 19, 1 << 16)),
     "vexriscv": ((1 << 16, 1 << 17),),
-    "rocket": ((1 << 14, 1 << 11),),
+    "rocket": ((6144, 1 << 11), (1 << 14, 1 << 11)),
 }
 
 
@@ -22,15 +22,23 @@ def batch_seconds(bench: Bench, core: Core, cycles: int, instances: int, backend
 
 def against_cuda(bench: Bench) -> None:
     backends = bench.replay.backends()
-    if not (backends["cuda"]["available"] and backends["webgpu"]["available"]):
-        print("\nWebGPU beside CUDA is skipped: it needs both.")
-        return
+    if not backends["cuda"]["available"]:
+        return print("\nPart webgpu is skipped: cuda is unavailable.")
+    if not backends["webgpu"]["available"]:
+        raise SystemExit(f"webgpu is unavailable beside cuda: {backends['webgpu']['detail']}")
     print(f"\nwebgpu: {backends['webgpu']['detail']}")
     heading(
-        "Recording, a seed each", "Instances", "Cycles", "cuda", "webgpu", "Share", "First webgpu start, more seconds"
+        "Recording, a seed each",
+        "Instances",
+        "Cycles",
+        "cuda",
+        "webgpu",
+        "Share",
+        "First webgpu run of one cycle, seconds",
     )
     for core in CORES:
-        compiled = compile_seconds(bench, core, "--backend", "webgpu")
+        compiled = seconds(partial(batch_seconds, bench, core, 1, 1, "webgpu"))
+        batch_seconds(bench, core, 1, 1, "cuda")
         for instances, unscaled in SWEEPS[core.name]:
             cycles, times, digests = bench.scaled(unscaled), [], []
             for backend in ("cuda", "webgpu"):

@@ -1,5 +1,6 @@
 replay_library(replay)
 target_link_libraries(replay_replay PUBLIC replay_runtime)
+target_compile_definitions(replay_replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
 
 # The FST writer is the one that Verilator ships as source.
 find_path(FSTCPP_INCLUDE_DIR fstcpp/fstcpp_writer.h PATH_SUFFIXES share/verilator/include)

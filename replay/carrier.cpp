@@ -125,7 +125,7 @@ void Carrier::describe_moves(std::vector<std::string>& lines) const {
     };
     std::map<std::string, Resizing> by_name;
     for (const Move& move : moves_) {
-        if (same_shape(*move.from, *move.to)) continue;
+        if (same_shape(*move.from, *move.to) || move.to->name.starts_with(next_input_prefix)) continue;
         Resizing& one = by_name[move.from->depth != 0 ? move.from->name : move.to->name];
         const auto side = [&](const Element& element) {
             if (move.from->name == move.to->name || element.depth != 0) return shape_of(element);
@@ -152,7 +152,7 @@ std::vector<std::string> Carrier::changes() const {
     std::vector<std::string> lines;
     const auto list_unmatched = [&](const Layout& layout, const std::set<const Element*>& matched, const char* verb) {
         for (const Element& element : layout.elements()) {
-            if (!matched.contains(&element))
+            if (!matched.contains(&element) && !element.name.starts_with(next_input_prefix))
                 lines.push_back(std::format("{} {}: {}", verb, element.name, shape_of(element)));
         }
     };

@@ -1,5 +1,6 @@
 #include "replay/fork.hpp"
 
+#include "replay/assignments.hpp"
 #include "replay/carrier.hpp"
 #include "replay/injections.hpp"
 #include "replay/recorder.hpp"
@@ -10,6 +11,7 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 
 namespace replay {
 namespace {
@@ -32,6 +34,7 @@ public:
         }
         if (fork.redrawn) setup_.seed = request.seed.value_or(0);
         setup_.model_kind = model_.kind();
+        setup_.shard = setup_.shards = setup_.all_instances = 0;
         if (request.model) carrier_.emplace(run.layout(), *model_.layout());
     }
 
@@ -104,8 +107,10 @@ private:
         if (stretch.interval == default_interval(run_.model(), run_.instances()))
             stretch.interval = default_interval(model_, setup_.instances);
         writer_->add(stretch);
-        writer_->add(request_.model ? InputLog{.injections = carried_injections(), .live = carried_live_input()}
-                                    : run_.file().inputs());
+        const InputLog& inputs = run_.file().inputs();
+        writer_->add(InputLog{.injections = request_.model ? carried_injections() : inputs.injections,
+                              .live = request_.model ? carried_live_input() : inputs.live,
+                              .assignments = carried_assignments()});
     }
 
     void add(Images images) {
@@ -139,6 +144,22 @@ private:
             } catch (const Error&) {
                 if (injection.cycle > summary_.cycle) summary_.changes.push_back("dropped injection " + text);
             }
+        }
+        return carried;
+    }
+
+    /// Those that are still to come.
+    std::vector<Assignment> carried_assignments() {
+        std::vector<Assignment> carried;
+        std::set<std::string_view> dropped;
+        const std::optional<std::uint64_t> instance = event().instance;
+        for (const Assignment& one : run_.assignments()) {
+            if (one.cycle < summary_.cycle || (instance && !one.has_instance(*instance))) continue;
+            if (fits(one, *model_.layout()))
+                carried.push_back(instance ? one.copied(*instance, setup_.first_instance, setup_.instances) : one);
+            else if (dropped.insert(target_of(one)).second)
+                summary_.changes.push_back(
+                    std::format("dropped the values that the testbench gives {}", target_of(one)));
         }
         return carried;
     }

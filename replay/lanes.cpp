@@ -1,5 +1,6 @@
 #include "replay/lanes.hpp"
 
+#include "replay/assignments.hpp"
 #include "replay/injections.hpp"
 
 #include <chrono>
@@ -35,15 +36,21 @@ void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch) {
     const std::vector<Injection>& injections = run_.file().inputs().injections;
     legs_ = std::move(legs);
     stops_.assign(engine_->lanes(), Cycle{});
+    const std::vector<Identity> identities =
+        run_.assignments().empty() ? std::vector<Identity>() : engine_->identities();
     while (std::ranges::any_of(legs_, [](const Leg& leg) { return leg.from < leg.to; })) {
-        for (std::size_t lane = 0; lane < legs_.size(); ++lane)
-            stops_[lane] = std::min(next_injection(injections, legs_[lane].from), legs_[lane].to);
+        if (!identities.empty()) assign_due(identities);
+        for (std::size_t lane = 0; lane < legs_.size(); ++lane) {
+            const Cycle from = legs_[lane].from;
+            stops_[lane] =
+                std::min({next_injection(injections, from), next_assignment(run_.assignments(), from), legs_[lane].to});
+        }
         stops_changed_ = true;
         run_to_stops(on_batch);
 
         std::vector<bool> due(legs_.size());
         for (std::size_t lane = 0; lane < legs_.size(); ++lane) {
-            due[lane] = next_injection(injections, legs_[lane].from) <= legs_[lane].to;
+            due[lane] = next_injection(injections, legs_[lane].from) <= stops_[lane];
             legs_[lane].from = std::max(legs_[lane].from, stops_[lane]);
         }
         for (auto first = std::find(due.begin(), due.end(), true); first != due.end();) {
@@ -52,6 +59,22 @@ void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch) {
                          static_cast<std::uint32_t>(end - first));
             first = std::find(end, due.end(), true);
         }
+    }
+}
+
+void Lanes::assign_due(std::span<const Identity> identities) {
+    for (std::uint32_t lane = 0; lane < legs_.size();) {
+        const Cycle cycle = legs_[lane].from;
+        LaneRange range{.first = lane, .first_instance = instance_of(identities[lane])};
+        const auto belongs = [&] {
+            return lane < legs_.size() && legs_[lane].from == cycle && cycle < legs_[lane].to &&
+                   instance_of(identities[lane]) == range.first_instance + range.count;
+        };
+        for (; belongs(); ++lane) ++range.count;
+        if (range.count == 0)
+            ++lane;
+        else
+            assign_lanes(model_, assignments_at(run_.assignments(), cycle), *engine_, range);
     }
 }
 

@@ -36,6 +36,7 @@ public:
     Images advance(const Images& images, Leg leg, const OnBatch& on_batch = {});
 
 private:
+    void assign_due(std::span<const Identity> identities);
     void run_to_stops(const OnBatch& on_batch);
 
     const Run& run_;

@@ -3,6 +3,7 @@
 #include "replay/endings.hpp"
 #include "replay/observer.hpp"
 #include "replay/run.hpp"
+#include "replay/shard.hpp"
 
 #include <array>
 #include <chrono>
@@ -14,6 +15,9 @@ namespace replay {
 /// The names of the values of Init, in order.
 inline constexpr std::array<std::string_view, 3> init_names{"zero", "ones", "random"};
 
+/// Throws Error, which names the option, for any other name.
+Init init_named(std::string_view name, std::string_view option);
+
 struct NewRun {
     std::filesystem::path file; ///< Empty to record nothing.
     bool replace = false;
@@ -22,7 +26,14 @@ struct NewRun {
     std::uint64_t seed = 0;
     Init init = Init::zero;
     std::vector<Injection> injections;
-    std::vector<LiveEntry> live; ///< Live input that is known beforehand, from the log of another run.
+    std::vector<LiveEntry> live;         ///< Live input that is known beforehand, from the log of another run.
+    std::vector<Assignment> assignments; ///< Likewise, in the order of their cycles.
+    std::optional<Shard> shard;
+    std::uint32_t all_instances = 0; ///< Of all shards.
+
+    /// Leaves only this shard's share of the instances, which must start at 0.
+    void narrow_to(Shard part);
+    RunSetup setup(const Model& model) const;
 };
 
 struct RunOptions {
@@ -44,13 +55,13 @@ public:
     virtual void prepare(const Model& /*model*/) {}
     /// In their final order.
     virtual void receive(const RingEntries& /*entries*/) {}
-    virtual void warn(const std::string& /*line*/) {}
     /// Whether poll() can still return anything. Batches are short for as long as it can.
     virtual bool is_live() const { return false; }
     /// What has arrived for the input rings. The recorder sets the cycles.
     virtual std::vector<LiveEntry> poll() { return {}; }
-    /// Once true, the run ends with a checkpoint at the next cycle that all instances can reach.
-    virtual bool wants_stop() const { return false; }
+    /// The lanes are about to go on, with all that was set. Returns the most cycles that they may before after_step().
+    virtual std::uint64_t before_step(Engine& /*engine*/) { return UINT64_MAX; }
+    virtual void after_step(Cycle /*now*/) {}
 };
 
 struct RunSummary {
@@ -66,6 +77,9 @@ struct RunSummary {
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
     std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.
 };
+
+/// One for each row of its table, or else one.
+std::uint32_t default_instances(const Model& model);
 
 /// A power of two that depends on the model and the number of instances alone.
 std::uint64_t default_interval(const Model& model, std::uint32_t instances);

@@ -1,5 +1,6 @@
 #include "replay/repair.hpp"
 
+#include "replay/assignments.hpp"
 #include "replay/injections.hpp"
 #include "replay/lanes.hpp"
 #include "replay/recorder.hpp"
@@ -18,7 +19,7 @@ public:
     Repairer(const Run& run, Salvage& salvage, File& draft, const std::string& backend, Observer& observer)
         : run_(run), file_(run.file()), salvage_(salvage), draft_(draft), backend_(backend), observer_(observer),
           copier_(std::make_unique<RunCopier>(file_, run.model().layout(), draft)),
-          trusted_until_(run.live_input().empty() ? never : salvage.inputs_whole_until()) {}
+          trusted_until_(salvage.inputs_whole_until()) {}
 
     Repair repair() {
         const std::vector<Checkpoint>& checkpoints = file_.checkpoints();
@@ -43,8 +44,10 @@ public:
         copier_->writer().commit_twice();
         note_lost_stretches();
         if (salvage_.inputs_lost() > 0) {
-            result_.losses.push_back(
-                std::format("{} bytes of live input, which the design had not read yet", salvage_.inputs_lost()));
+            result_.losses.push_back(std::format("{} {}", salvage_.inputs_lost(),
+                                                 run_.live_input().empty()
+                                                     ? "values that a testbench set, which no checkpoint shows"
+                                                     : "bytes of live input, which the design had not read yet"));
         }
         if (salvage_.ends_in_gap()) {
             result_.losses.push_back(std::format("any cycles after {}: nothing that is left says where the run ended",
@@ -125,7 +128,9 @@ private:
     }
 
     std::string why_different(Cycle cycle) {
-        if (cycle > trusted_until_) return "the live input of that time is lost, so they cannot be re-executed";
+        if (cycle > trusted_until_ && (!run_.live_input().empty() || salvage_.inputs_lost() > 0))
+            return std::format("the {} input of that time is lost, so they cannot be re-executed",
+                               run_.live_input().empty() ? "testbench's" : "live");
         return std::format("the checkpoint at cycle {} is damaged, and re-execution on {} does not give its digest; it "
                            "was recorded on {}",
                            cycle.value, lanes_->engine().info().backend, file_.stretch_of(cycle - 1).backend);
@@ -164,7 +169,9 @@ private:
         const std::vector<Injection>& injections = file_.inputs().injections;
         while (now_ < target) {
             const Cycle injection = next_injection(injections, now_);
-            const Cycle stop = std::min(target, injection);
+            const Cycle stop = std::min({target, injection, next_assignment(run_.assignments(), now_)});
+            assign_lanes(run_.model(), assignments_at(run_.assignments(), now_), engine,
+                         {.count = engine.lanes(), .first_instance = run_.first_instance()});
             engine.set_stop(stop);
             for (bool done = false; !done;) {
                 const Batches::Step step = batches_->step();

@@ -1,5 +1,6 @@
 #include "replay/run.hpp"
 
+#include "replay/assignments.hpp"
 #include "replay/injections.hpp"
 #include "support/error.hpp"
 
@@ -22,6 +23,9 @@ void Run::take_inputs() {
     for (const Injection& injection : file_.inputs().injections) {
         if (!fits(injection, layout())) file_.report_damage("it flips a bit that its design lacks");
     }
+    for (const Assignment& assignment : assignments()) {
+        if (!fits(assignment, layout())) file_.report_damage("it sets bits that its design lacks");
+    }
     for (const LiveEntry& live : file_.inputs().live) {
         if (live.ring >= live_.size()) file_.report_damage("it has input for a ring that its design lacks");
         live_[live.ring].push_back(live.entry);
@@ -43,6 +47,12 @@ void Run::require_cycle(Cycle cycle) const {
 
 Images Run::images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const {
     return file_.images(model_->layout(), checkpoint, static_cast<std::uint32_t>(first - first_instance()), count);
+}
+
+std::vector<Word> Run::leaving(ConstImage image) const {
+    std::vector<Word> copy(image.begin(), image.end());
+    assign(*model_, assignments(), copy);
+    return copy;
 }
 
 const Probe& Run::probe() const {

@@ -18,6 +18,7 @@ public:
     /// See RunReader::close().
     void close_file() { file_.close(); }
     const Model& model() const { return *model_; }
+    const std::shared_ptr<const Model>& shared_model() const { return model_; }
     /// Puts a model of the same layout and rings in the place of the file's, which may lack what it takes to run.
     void use_model(std::shared_ptr<const Model> model) { model_ = std::move(model); }
     const Layout& layout() const { return *model_->layout(); }
@@ -37,6 +38,9 @@ public:
     Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
     /// The logged entries of each input ring.
     Probe::LiveInput live_input() const { return live_; }
+    std::span<const Assignment> assignments() const { return file_.inputs().assignments; }
+    /// A copy of an image with what was set at its cycle, as that cycle starts.
+    std::vector<Word> leaving(ConstImage image) const;
     /// Throws Error if the model cannot read signals.
     const Probe& probe() const;
 

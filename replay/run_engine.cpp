@@ -28,6 +28,7 @@ bool is_worth_a_change(const Model& model, const Workload& work) {
 RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host)
     : model_(model), host_(host) {
     work.schedule = options.schedule;
+    work.keep_tables = recorded;
     EngineOptions wanted{.schedule = options.schedule, .lanes = work.lanes, .keep_tables = recorded};
     std::shared_ptr<const Model> shared = model.shared_if_interpretable();
     if (options.backend != "auto" || options.schedule != Schedule::fastest || !shared ||

@@ -1,6 +1,7 @@
 #include "replay/search.hpp"
 
 #include "replay/intervals.hpp"
+#include "replay/shares.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -9,6 +10,14 @@
 namespace replay {
 namespace {
 
+void require_in_run(const Run& run, const Query& query) {
+    run.require_cycle(query.from);
+    run.require_cycle(query.to);
+    if (query.from > query.to)
+        throw Error("the search would start at cycle {} and end before that, at {}", query.from.value, query.to.value);
+    if (query.instance) run.require_instance(*query.instance);
+}
+
 /// What both searches share. An engine tells the expression's value as each cycle starts, so it cannot tell it at an
 /// instance's very last. That comes from the checkpoint that ends the search, as does the cycle at which each instance
 /// ended, which a watching engine does not know.
@@ -16,12 +25,7 @@ class Search {
 public:
     Search(const Run& run, const Query& query, bool by_instance, Observer& observer)
         : run_(run), query_(query), observer_(observer), watch_(run.model().watch(query.expression)) {
-        run.require_cycle(query.from);
-        run.require_cycle(query.to);
-        if (query.from > query.to)
-            throw Error("the search would start at cycle {} and end before that, at {}", query.from.value,
-                        query.to.value);
-        if (query.instance) run.require_instance(*query.instance);
+        require_in_run(run, query);
 
         const std::vector<Checkpoint>& checkpoints = run.file().checkpoints();
         const auto first = std::ranges::upper_bound(checkpoints, query.from, {}, &Checkpoint::cycle) - 1;
@@ -214,6 +218,19 @@ private:
 };
 
 } // namespace
+
+std::optional<Query> narrow_to_shard(const Run& run, Query query, Shard shard) {
+    require_in_run(run, query);
+    std::vector<Cycle> bounds{query.from};
+    for (const Checkpoint& checkpoint : run.file().checkpoints()) {
+        if (checkpoint.cycle > query.from && checkpoint.cycle < query.to) bounds.push_back(checkpoint.cycle);
+    }
+    const Share share = share_of(bounds.size(), shard);
+    if (share.first == share.end) return std::nullopt;
+    query.from = bounds[share.first];
+    if (share.end < bounds.size()) query.to = bounds[share.end] - 1;
+    return query;
+}
 
 std::optional<Match> find_first(const Run& run, const Query& query, Observer& observer) {
     Search search(run, query, false, observer);

@@ -4,6 +4,7 @@
 
 #include "replay/observer.hpp"
 #include "replay/run.hpp"
+#include "replay/shard.hpp"
 
 namespace replay {
 
@@ -25,6 +26,10 @@ struct Query {
     /// How many changes of the expression may wait in memory for those of earlier lanes.
     std::size_t most_held = std::size_t{1} << 22;
 };
+
+/// The query for one shard's share of the intervals that a query covers. Nothing if there are too few for it to get
+/// any.
+std::optional<Query> narrow_to_shard(const Run& run, Query query, Shard shard);
 
 /// The first cycle, as a match of that one alone, in the first instance in which the expression holds then.
 std::optional<Match> find_first(const Run& run, const Query& query, Observer& observer);

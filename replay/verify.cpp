@@ -1,6 +1,7 @@
 #include "replay/verify.hpp"
 
 #include "replay/intervals.hpp"
+#include "replay/shares.hpp"
 #include "support/parallel.hpp"
 
 #include <algorithm>
@@ -33,11 +34,14 @@ public:
         : run_(run), checkpoints_(run.file().checkpoints()), options_(options), observer_(observer) {}
 
     Verification verify() {
-        check_first_checkpoint();
+        const Share share = share_of(checkpoints_.size() - 1, options_.shard);
+        result_.from = checkpoints_[share.first].cycle;
+        result_.to = checkpoints_[share.end].cycle;
+        if (options_.shard.index == 0) check_first_checkpoint();
         // Intervals that one backend may re-execute share their waves.
-        for (std::size_t first = 0, end = 0; first + 1 < checkpoints_.size() && !result_.mismatch; first = end) {
+        for (std::size_t first = share.first, end = first; first < share.end && !result_.mismatch; first = end) {
             const std::string backend = recorder(first);
-            while (end + 1 < checkpoints_.size() && recorder(end) == backend) ++end;
+            while (end < share.end && recorder(end) == backend) ++end;
             verify_intervals(first, end);
         }
         return std::move(result_);
@@ -76,8 +80,7 @@ private:
             }
             done_ += static_cast<double>(cycles);
             observer_.progress("re-executing", done_,
-                               static_cast<double>(run_.file().last_cycle() - run_.file().first_cycle()) *
-                                   run_.instances());
+                               static_cast<double>(result_.to - result_.from) * run_.instances());
         });
 
         waves.for_each_end([&](std::uint32_t lane, const Images& recorded) {

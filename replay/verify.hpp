@@ -2,6 +2,7 @@
 
 #include "replay/observer.hpp"
 #include "replay/run.hpp"
+#include "replay/shard.hpp"
 
 namespace replay {
 
@@ -17,6 +18,8 @@ struct Mismatch {
 };
 
 struct Verification {
+    Cycle from; ///< What was to be verified.
+    Cycle to;
     std::uint64_t intervals = 0;       ///< That matched.
     std::vector<std::string> backends; ///< That re-executed them.
     std::optional<Mismatch> mismatch;  ///< The earliest.
@@ -27,6 +30,7 @@ struct VerifyOptions {
     /// Whether "auto" must avoid the backend that recorded a stretch.
     bool second_opinion = false;
     std::uint32_t most_lanes = UINT32_MAX;
+    Shard shard; ///< Of the intervals.
 };
 
 /// Re-executes every interval of every instance, as the lanes of one engine in waves of bounded size. Compares the

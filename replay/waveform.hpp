@@ -6,6 +6,9 @@
 
 namespace replay {
 
+/// A glob leaves out memories of more entries.
+inline constexpr std::uint64_t deepest_drawn_memory = 32;
+
 struct WaveRequest {
     Cycle from;
     Cycle to;

@@ -66,6 +66,28 @@ Images Engine::capture(Lane first, std::uint32_t count) {
     return images;
 }
 
+void Engine::read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) {
+    const auto lanes = static_cast<std::uint32_t>(values.size() / words);
+    for_each_chunk(*layout_, lanes, [&](std::uint32_t skipped, std::uint32_t count) {
+        const Images images = capture(Lane{static_cast<std::uint32_t>(first) + skipped}, count);
+        for (std::uint32_t i = 0; i < count; ++i)
+            std::copy_n(&images[i][offset], words, &values[(skipped + i) * words]);
+    });
+}
+
+void Engine::write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) {
+    const auto lanes = static_cast<std::uint32_t>(values.size() / words);
+    for_each_chunk(*layout_, lanes, [&](std::uint32_t skipped, std::uint32_t count) {
+        const Lane lane{static_cast<std::uint32_t>(first) + skipped};
+        Images images = capture(lane, count);
+        for (std::uint32_t i = 0; i < count; ++i) {
+            if (status_of(images[i]) == Status::running)
+                std::copy_n(&values[(skipped + i) * words], words, &images[i][offset]);
+        }
+        load(images, lane);
+    });
+}
+
 std::vector<Identity> Engine::identities() {
     std::vector<Identity> all(lanes_);
     for_each_chunk(*layout_, lanes_, [&](std::uint32_t first, std::uint32_t count) {

@@ -51,6 +51,11 @@ public:
     Images capture(Lane first, std::uint32_t count);
     Images capture() { return capture({}, lanes_); }
 
+    /// `values` has `words` words, from that offset in the image, of each lane from `first` on.
+    virtual void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values);
+    /// It passes over lanes that have ended. Nothing is settled, so no logic may read those words between cycles.
+    virtual void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values);
+
     using MakeImages = std::function<Images(std::uint32_t first, std::uint32_t count)>;
     /// Replaces every lane, a few at a time. It calls `make` from several threads at once.
     void load_all(const MakeImages& make);
@@ -61,6 +66,9 @@ public:
     /// Hands over all lanes, in one part or more. Pages that the last call gave too may be left out, so one writer must
     /// read the parts of every call. A part may hold the engine's spare memory: the next waits until it is destroyed.
     virtual void snapshot(const TakeSnapshot& take);
+
+    /// The next snapshot is for a new writer, and leaves out nothing that an earlier one gave.
+    virtual void forget_snapshots() {}
 
     /// One stop for each lane. They start at cycle 0, so a lane that was never loaded does not run.
     virtual void set_stops(std::span<const Cycle> stops) = 0;

@@ -54,6 +54,7 @@ struct Workload {
     std::string other_than;   ///< A backend not to choose.
     Schedule schedule = Schedule::fastest;
     std::string recorded_on; ///< The backend whose work this repeats or continues, if there is one.
+    bool keep_tables = false;
 };
 
 /// Why an instance no longer runs.
@@ -94,6 +95,9 @@ public:
     virtual std::vector<std::uint32_t> outputs() const = 0;
     virtual std::string top() const = 0;
     virtual std::uint64_t tick_femtoseconds() const = 0;
+
+    /// The bit at which an image has the value, if it is there in one piece.
+    virtual std::optional<std::uint64_t> stored_at(const SignalRef& /*ref*/) const { return std::nullopt; }
 
     /// For each input ring, the live entries of the run.
     using LiveInput = std::span<const std::vector<InputEntry>>;
@@ -153,6 +157,15 @@ public:
     /// Whether sound backends may give different results, as they do in floating point. A run then keeps to its own.
     virtual bool backends_may_differ() const { return false; }
     virtual std::vector<std::string> input_rings() const = 0;
+    /// An input that nothing drives, and the elements that hold its value now and in the next cycle.
+    struct FreeInput {
+        std::string name; ///< A port, or a range of its bits.
+        const Element* held = nullptr;
+        const Element* next = nullptr;
+    };
+    virtual std::span<const FreeInput> free_inputs() const { return {}; }
+    /// Whether an element of the layout holds a clock or an input.
+    virtual bool is_driven(const Element& /*element*/) const { return false; }
     virtual std::vector<LiveLink> live_links() const { return {}; }
     /// The rows of the table that gives each instance its inputs; 0 if there is none.
     virtual std::uint64_t table_rows() const { return 0; }

@@ -12,6 +12,7 @@ struct Catalog {
   injections @2 :List(Injection);
   liveInput @3 :List(LiveInput);
   checkpoints @4 :List(Checkpoint);
+  assignments @5 :List(Assignment);
 }
 
 struct Setup {
@@ -25,6 +26,9 @@ struct Setup {
   firstInstance @7 :UInt64;  # The global number of the first instance in this file.
   instances @8 :UInt32;
   forks @9 :List(Fork);  # Those that led to this run, the oldest first.
+  shard @10 :UInt32;  # The file holds this one of the shards of a sweep, counted from 0.
+  shards @11 :UInt32;  # 0 if it is no shard.
+  allInstances @12 :UInt32;  # Of all shards together.
 }
 
 # A run was started from another's images. The first checkpoint of the new run includes what the fork changed.
@@ -63,6 +67,20 @@ struct LiveInput {
   ring @1 :UInt32;
   width @2 :UInt32;
   words @3 :List(UInt32);
+}
+
+# Bits that a testbench has set, in those of some instances that still run. They change as this cycle starts, so the image
+# at the cycle does not include them. Those of one cycle take effect in their order.
+struct Assignment {
+  cycle @0 :UInt64;
+  element @1 :Text;
+  entry @2 :UInt64;  # The first, counted from 0.
+  entries @3 :UInt32;
+  offset @4 :UInt32;  # In each entry, from its least significant bit.
+  width @5 :UInt32;
+  firstInstance @6 :UInt64;  # Its global number.
+  instances @7 :UInt32;
+  values @8 :Data;  # 32-bit words, whole ones for each entry. There is one set for all instances, or one for each.
 }
 
 struct Checkpoint {

@@ -20,6 +20,9 @@ std::size_t bytes_of(const BackgroundWriter::Item& item) {
         for (std::size_t i = 0; i < entries->size(); ++i)
             bytes += sizeof(RingEntry) + (*entries)[i].payload.size_bytes();
     }
+    if (const auto* inputs = std::get_if<InputLog>(&item)) {
+        for (const Assignment& one : inputs->assignments) bytes += sizeof one + one.values.size() * sizeof(Word);
+    }
     if (const auto* tables = std::get_if<Tables>(&item)) {
         for (const auto& [number, table] : *tables) bytes += table.words().size_bytes();
     }

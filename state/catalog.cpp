@@ -46,6 +46,9 @@ void store(stored::Setup::Builder to, const RunSetup& setup) {
     to.setInit(setup.init);
     to.setFirstInstance(setup.first_instance);
     to.setInstances(setup.instances);
+    to.setShard(setup.shard);
+    to.setShards(setup.shards);
+    to.setAllInstances(setup.all_instances);
     auto forks = to.initForks(setup.forks.size());
     for (unsigned i = 0; i < forks.size(); ++i) store(forks[i], setup.forks[i]);
 }
@@ -53,6 +56,9 @@ void store(stored::Setup::Builder to, const RunSetup& setup) {
 RunSetup load(stored::Setup::Reader from) {
     require(from.getInstances() > 0 && from.getInstances() <= most_instances);
     require(from.getFirstInstance() <= UINT64_MAX - most_instances);
+    require(from.getShards() == 0 ||
+            (from.getShard() < from.getShards() && from.getShards() <= from.getAllInstances()));
+    require(from.getAllInstances() <= most_instances);
     std::vector<Fork> forks;
     for (const auto fork : from.getForks()) forks.push_back(load(fork));
     return {.model_kind = from.getModelKind(),
@@ -62,7 +68,10 @@ RunSetup load(stored::Setup::Reader from) {
             .init = from.getInit(),
             .first_instance = from.getFirstInstance(),
             .instances = from.getInstances(),
-            .forks = std::move(forks)};
+            .forks = std::move(forks),
+            .shard = from.getShard(),
+            .shards = from.getShards(),
+            .all_instances = from.getAllInstances()};
 }
 
 void store(stored::Stretch::Builder to, const Stretch& stretch) {
@@ -112,6 +121,40 @@ LiveEntry load(stored::LiveInput::Reader from) {
     return {.ring = from.getRing(), .entry = {.cycle = {from.getCycle()}, .payload = Bits(from.getWidth(), words)}};
 }
 
+void store(stored::Assignment::Builder to, const Assignment& assignment) {
+    to.setCycle(assignment.cycle.value);
+    to.setElement(assignment.element);
+    to.setEntry(assignment.entry);
+    to.setEntries(assignment.entries);
+    to.setOffset(assignment.offset);
+    to.setWidth(assignment.width);
+    to.setFirstInstance(assignment.first_instance);
+    to.setInstances(assignment.instances);
+    to.setValues(kj::arrayPtr(assignment.values.data(), assignment.values.size()).asBytes());
+}
+
+Assignment load(stored::Assignment::Reader from) {
+    const auto bytes = from.getValues();
+    Assignment assignment{.cycle = {from.getCycle()},
+                          .element = from.getElement(),
+                          .entry = from.getEntry(),
+                          .entries = from.getEntries(),
+                          .offset = from.getOffset(),
+                          .width = from.getWidth(),
+                          .instances = from.getInstances(),
+                          .first_instance = from.getFirstInstance(),
+                          .values = std::vector<Word>(bytes.size() / sizeof(Word))};
+    const std::size_t each = assignment.words_each();
+    require(each > 0 && each <= most_assigned_words && assignment.instances > 0 && assignment.cycle < never);
+    require(assignment.instances <= most_instances && assignment.first_instance <= UINT64_MAX - most_instances);
+    require(bytes.size() == each * sizeof(Word) || bytes.size() == each * assignment.instances * sizeof(Word));
+    std::memcpy(assignment.values.data(), bytes.begin(), bytes.size());
+    const std::size_t words = words_for(assignment.width);
+    for (std::size_t top = words - 1; top < assignment.values.size(); top += words)
+        require(assignment.values[top] <= low_mask(assignment.width - (words - 1) * word_bits));
+    return assignment;
+}
+
 void store(stored::Checkpoint::Builder to, const Checkpoint& checkpoint) {
     to.setCycle(checkpoint.cycle.value);
     to.setPageTable(checkpoint.page_table);
@@ -159,6 +202,7 @@ Catalog load(stored::Catalog::Reader from, std::size_t words) {
     load_all(from.getStretches(), catalog.stretches, words);
     load_all(from.getInjections(), catalog.inputs.injections, words);
     load_all(from.getLiveInput(), catalog.inputs.live, words);
+    load_all(from.getAssignments(), catalog.inputs.assignments, words);
     load_all(from.getCheckpoints(), catalog.checkpoints, words);
     require(std::ranges::adjacent_find(catalog.checkpoints, std::ranges::greater_equal(), &Checkpoint::cycle) ==
             catalog.checkpoints.end());
@@ -173,6 +217,24 @@ void move_all(std::vector<T>& from, std::vector<T>& to) {
 
 } // namespace
 
+Assignment Assignment::copied(std::uint64_t instance, std::uint64_t first, std::uint32_t count) const {
+    const std::span<const Word> own = values_of(instance);
+    return {cycle, element, entry, entries, offset, width, count, first, {own.begin(), own.end()}};
+}
+
+std::vector<Assignment> Assignment::without(std::uint64_t instance) const {
+    if (!has_instance(instance)) return {*this};
+    std::vector<Assignment> parts;
+    for (const auto& [first, end] :
+         {std::pair(first_instance, instance), std::pair(instance + 1, first_instance + instances)}) {
+        if (first == end) continue;
+        Assignment& part = parts.emplace_back(copied(first, first, static_cast<std::uint32_t>(end - first)));
+        if (values.size() > words_each())
+            part.values.assign(values_of(first).data(), values_of(first).data() + part.instances * words_each());
+    }
+    return parts;
+}
+
 std::string encode_catalog(const Catalog& catalog) {
     capnp::MallocMessageBuilder message;
     auto to = message.initRoot<stored::Catalog>();
@@ -180,6 +242,8 @@ std::string encode_catalog(const Catalog& catalog) {
     store_all(to.initStretches(catalog.stretches.size()), catalog.stretches);
     store_all(to.initInjections(catalog.inputs.injections.size()), catalog.inputs.injections);
     store_all(to.initLiveInput(catalog.inputs.live.size()), catalog.inputs.live);
+    if (const std::vector<Assignment>& assignments = catalog.inputs.assignments; !assignments.empty())
+        store_all(to.initAssignments(assignments.size()), assignments);
     store_all(to.initCheckpoints(catalog.checkpoints.size()), catalog.checkpoints);
     const kj::Array<capnp::word> words = capnp::messageToFlatArray(message);
     return {words.asChars().begin(), words.asChars().size()};
@@ -198,8 +262,7 @@ std::optional<Catalog> decode_catalog(std::string_view bytes) {
 }
 
 bool has_events(const Catalog& catalog) {
-    return catalog.setup || !catalog.stretches.empty() || !catalog.inputs.injections.empty() ||
-           !catalog.inputs.live.empty();
+    return catalog.setup || !catalog.stretches.empty() || catalog.inputs.size() > 0;
 }
 
 void add_events(Catalog& sum, Catalog& more) {
@@ -207,6 +270,7 @@ void add_events(Catalog& sum, Catalog& more) {
     move_all(more.stretches, sum.stretches);
     move_all(more.inputs.injections, sum.inputs.injections);
     move_all(more.inputs.live, sum.inputs.live);
+    move_all(more.inputs.assignments, sum.inputs.assignments);
 }
 
 } // namespace replay

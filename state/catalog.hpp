@@ -27,6 +27,9 @@ struct RunSetup {
     std::uint64_t first_instance = 0;
     std::uint32_t instances = 1;
     std::vector<Fork> forks;
+    std::uint32_t shard = 0;
+    std::uint32_t shards = 0;
+    std::uint32_t all_instances = 0;
 };
 
 struct Stretch {
@@ -50,12 +53,43 @@ struct Injection {
 struct LiveEntry {
     std::uint32_t ring = 0;
     InputEntry entry;
+    bool operator==(const LiveEntry&) const = default;
 };
+
+struct Assignment {
+    Cycle cycle;
+    std::string element;
+    std::uint64_t entry = 0;
+    std::uint32_t entries = 1;
+    std::uint32_t offset = 0;
+    std::uint32_t width = 0;
+    std::uint32_t instances = 1;
+    std::uint64_t first_instance = 0;
+    std::vector<Word> values;
+
+    std::size_t words_each() const { return entries * words_for(width); }
+    bool has_instance(std::uint64_t instance) const { return instance - first_instance < instances; }
+    std::span<const Word> values_of(std::uint64_t instance) const {
+        const std::size_t index = values.size() == words_each() ? 0 : instance - first_instance;
+        return std::span(values).subspan(index * words_each(), words_each());
+    }
+    /// What it gives one of its instances, for `count` others.
+    Assignment copied(std::uint64_t instance, std::uint64_t first, std::uint32_t count) const;
+    /// What it gives all its other instances, in up to two parts.
+    std::vector<Assignment> without(std::uint64_t instance) const;
+    bool operator==(const Assignment&) const = default;
+};
+
+/// So that one fits in a record.
+inline constexpr std::size_t most_assigned_words = std::size_t{1} << 26;
 
 /// All that entered a run from outside.
 struct InputLog {
     std::vector<Injection> injections;
     std::vector<LiveEntry> live;
+    std::vector<Assignment> assignments; ///< A reader has them in the order of their cycles.
+
+    std::size_t size() const { return injections.size() + live.size() + assignments.size(); }
 };
 
 struct Checkpoint {

@@ -271,4 +271,9 @@ void File::fail(std::string_view verb) const {
     throw Error("cannot {} {}: {}", verb, path_.string(), std::strerror(errno));
 }
 
+std::string start_of_file(const std::filesystem::path& path) {
+    std::error_code missing;
+    return std::filesystem::is_regular_file(path, missing) ? File::open_to_read(path).read(0, 256) : "";
+}
+
 } // namespace replay

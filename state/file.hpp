@@ -95,4 +95,7 @@ private:
 /// Whether these bytes start as a run file does.
 bool is_run_file(std::string_view bytes);
 
+/// The first bytes of a regular file, by which to tell its kind. Empty for anything else.
+std::string start_of_file(const std::filesystem::path& path);
+
 } // namespace replay

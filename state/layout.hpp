@@ -30,6 +30,10 @@ constexpr std::size_t ring_count(std::size_t ring) { return 10 + 4 * ring; }
 constexpr std::size_t ring_digest(std::size_t ring) { return 12 + 4 * ring; }
 } // namespace image_word
 
+/// Starts the name of the element that holds what a testbench has set an input to. The input takes it as each cycle
+/// starts, so the two are equal in every image that is stored.
+inline constexpr std::string_view next_input_prefix = "$next.";
+
 /// How the source numbers the bits of a vector: [7:0] is {0, false}, [1:8] is {1, true}.
 struct BitNumbering {
     std::int32_t lowest = 0;

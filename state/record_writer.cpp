@@ -15,6 +15,7 @@ namespace {
 // A seek decodes one catalog record.
 constexpr std::size_t checkpoints_per_record = 256;
 constexpr std::size_t live_entries_per_record = 16384;
+constexpr std::size_t assigned_bytes_per_record = 4 << 20;
 // A disk loses whole blocks, so a copy that lies nearer to its original than this may go with it.
 constexpr std::uint64_t far = 64 << 10;
 
@@ -92,10 +93,16 @@ void RecordWriter::append_frame(const PackedBody& frame) {
 }
 
 void RecordWriter::append_catalog(const Catalog& catalog) {
-    Catalog piece = catalog;
+    Catalog piece{catalog.setup, catalog.stretches, {.injections = catalog.inputs.injections}};
+    std::span<const Assignment> assignments = catalog.inputs.assignments;
     for (std::size_t number = 0;; ++number, piece = {}) {
         piece.checkpoints = piece_of(catalog.checkpoints, number, checkpoints_per_record);
         piece.inputs.live = piece_of(catalog.inputs.live, number, live_entries_per_record);
+        for (std::size_t bytes = 0; !assignments.empty() && bytes < assigned_bytes_per_record;) {
+            bytes += sizeof(Assignment) + assignments.front().values.size() * sizeof(Word);
+            piece.inputs.assignments.push_back(assignments.front());
+            assignments = assignments.subspan(1);
+        }
         if (piece.checkpoints.empty() && !has_events(piece)) return;
         append_piece(piece);
     }
@@ -122,7 +129,7 @@ void RecordWriter::append_piece(const Catalog& piece) {
 }
 
 void RecordWriter::count_events(const Catalog& catalog) {
-    note_.inputs += catalog.inputs.injections.size() + catalog.inputs.live.size();
+    note_.inputs += catalog.inputs.size();
     note_.stretches += catalog.stretches.size();
 }
 

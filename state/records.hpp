@@ -18,7 +18,7 @@
 
 namespace replay {
 
-inline constexpr std::uint32_t run_format_version = 2;
+inline constexpr std::uint32_t run_format_version = 3;
 inline constexpr std::uint64_t first_record = 12;
 /// The most that a data record may hold.
 inline constexpr std::size_t largest_frame = std::size_t{1} << 20;

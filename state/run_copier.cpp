@@ -41,6 +41,9 @@ void RunCopier::copy_events(Cycle cycle) {
     for (; stretches_copied_ < stretches.size() && stretches[stretches_copied_].from < limit; ++stretches_copied_)
         writer_.add(stretches[stretches_copied_]);
     while (earliest_live_[live_copied_] < limit) inputs.live.push_back(from_.inputs().live[live_copied_++]);
+    const std::vector<Assignment>& assignments = from_.inputs().assignments;
+    while (assignments_copied_ < assignments.size() && assignments[assignments_copied_].cycle < limit)
+        inputs.assignments.push_back(assignments[assignments_copied_++]);
     writer_.add(inputs);
 }
 

@@ -96,6 +96,10 @@ RunIndex::RunIndex(const File& file) : file_(file), version_(read_version(file))
     const auto commit = find_last_commit(file_, size_when_opened_);
     if (!commit) report_damage(file_, std::format("it ends at byte {}, before its first commit", size_when_opened_));
     std::tie(last_commit_, note_) = *commit;
+    // A writer raises the file's version before it commits, which may be since we read it.
+    if (note_.version > version_ && note_.version > (version_ = read_version(file_)))
+        report_damage(file_, std::format("its format version, at byte 8, is {}, but its last commit has {}", version_,
+                                         note_.version));
 
     const std::optional<Record> root = note_.root > 0 ? read_header(file_, note_.root) : std::nullopt;
     std::optional<IndexTop> stored;
@@ -210,7 +214,7 @@ std::optional<Record> RunIndex::check_records() const {
         if (first_bad) return;
         if (record.header.kind == RecordKind::catalog) {
             const Catalog catalog = read_catalog(file_, record);
-            expected.inputs += catalog.inputs.injections.size() + catalog.inputs.live.size();
+            expected.inputs += catalog.inputs.size();
             stretches += catalog.stretches.size();
             if (has_events(catalog)) expect_link(IndexList::events, record.offset, record);
             if (catalog.checkpoints.empty()) return;

@@ -90,6 +90,9 @@ void RunReader::check_events() {
     if (!catalog_.setup || stretches().empty()) report_damage("it has no catalog");
     setup_ = *catalog_.setup;
     if (!std::ranges::is_sorted(stretches(), {}, &Stretch::from)) report_damage("its stretches are out of order");
+    // A fork brings along those that are still to come, and a testbench may then add earlier ones.
+    if (!std::ranges::is_sorted(inputs().assignments, {}, &Assignment::cycle))
+        std::ranges::stable_sort(catalog_.inputs.assignments, {}, &Assignment::cycle);
     // Each instance has a first page of its own, and at least its address.
     if (setup_.instances > std::min(heap_->size() / 48, memory_allowance(file_) / 8))
         report_damage(std::format("it is too small for the {} instances that it claims", setup_.instances));
@@ -273,14 +276,15 @@ Images RunReader::images(const std::shared_ptr<const Layout>& layout, const Chec
     return images(layout, {&range, 1});
 }
 
-void RunReader::for_each_entry(const Checkpoint& checkpoint, const std::function<void(const RingEntry&)>& visit) const {
+Extent RunReader::for_each_entry(const Checkpoint& checkpoint, const std::function<void(const RingEntry&)>& visit,
+                                 std::uint64_t enough_bytes) const {
     const auto report = [&](std::string_view fault) {
         report_damage(std::format("a ring entry before cycle {} is {}", checkpoint.cycle.value, fault));
     };
     HeapReader::Cursor cursor(*heap_, checkpoint.entries);
     std::vector<Word> payload;
     std::pair<std::uint64_t, std::uint64_t> place;
-    while (cursor.left() > 0) {
+    while (cursor.left() > 0 && checkpoint.entries.size - cursor.left() < enough_bytes) {
         StoredEntry stored;
         if (cursor.left() < sizeof stored) report("cut short");
         cursor.read(std::as_writable_bytes(std::span(&stored, 1)));
@@ -294,6 +298,7 @@ void RunReader::for_each_entry(const Checkpoint& checkpoint, const std::function
         cursor.read(std::as_writable_bytes(std::span(payload)));
         visit({.cycle = {stored.cycle}, .instance = stored.instance, .site = stored.site, .payload = payload});
     }
+    return {.start = checkpoint.entries.start + checkpoint.entries.size - cursor.left(), .size = cursor.left()};
 }
 
 Tables RunReader::tables(const Checkpoint& checkpoint) const {

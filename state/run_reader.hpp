@@ -72,8 +72,10 @@ public:
     /// The heap addresses of those images' pages.
     std::vector<std::uint64_t> page_table(const Layout& layout, const Checkpoint& checkpoint, std::uint32_t first,
                                           std::uint32_t count) const;
-    /// The entries between the checkpoint before and this one, by (cycle, instance).
-    void for_each_entry(const Checkpoint& checkpoint, const std::function<void(const RingEntry&)>& visit) const;
+    /// The entries between the checkpoint before and this one, by (cycle, instance). Returns those that it
+    /// has left once it had enough.
+    Extent for_each_entry(const Checkpoint& checkpoint, const std::function<void(const RingEntry&)>& visit,
+                          std::uint64_t enough_bytes = UINT64_MAX) const;
     /// What the trace tables gained between the checkpoint before and this one. TableSum adds intervals up.
     Tables tables(const Checkpoint& checkpoint) const;
 

@@ -14,6 +14,7 @@ void extend(std::vector<T>& list, const std::vector<T>& more) {
 void extend(InputLog& log, const InputLog& more) {
     extend(log.injections, more.injections);
     extend(log.live, more.live);
+    extend(log.assignments, more.assignments);
 }
 
 std::vector<PageKey> last_keys(const RunReader& reader, const std::shared_ptr<const Layout>& layout) {

@@ -192,13 +192,13 @@ void Salvage::drop_tail(Records& records) {
 }
 
 void Salvage::check_start(const Records& records) {
+    const auto note = records.empty() ? std::nullopt : read_commit(file_, records.rbegin()->second.record);
     try {
-        read_version(file_);
+        if (read_version(file_) >= (note ? note->version : 0)) return;
     } catch (const Error&) {
-        const auto note = records.empty() ? std::nullopt : read_commit(file_, records.rbegin()->second.record);
         if (!note || note->version > run_format_version) throw;
-        faults_by_offset_[0] = std::format("bytes 0 to {} are not the start of a run file", first_record - 1);
     }
+    faults_by_offset_[0] = std::format("bytes 0 to {} are not the start of a run file", first_record - 1);
 }
 
 std::optional<std::string> Salvage::content_of(const Found& found) const {
@@ -255,7 +255,7 @@ void Salvage::take_commit(const CommitNote& note) {
         add_checkpoint({.cycle = note.cycle, .digests = {.image = note.image}}, true);
     lost_bytes_ = 0;
     count_stretches(note);
-    const std::uint64_t inputs = catalog_.inputs.injections.size() + catalog_.inputs.live.size();
+    const std::uint64_t inputs = catalog_.inputs.size();
     inputs_lost_ = note.inputs - std::min(note.inputs, inputs);
     if (inputs_lost_ == 0) inputs_whole_until_ = never;
 }

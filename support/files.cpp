@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <fstream>
 #include <sstream>
+#include <strings.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -71,8 +72,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
     if (failure) throw Error("cannot write {}: {}", path.string(), failure.message());
 }
 
+bool has_extension(const std::filesystem::path& path, const char* extension) {
+    return strcasecmp(path.extension().c_str(), extension) == 0;
+}
+
 TemporaryFolder::TemporaryFolder() {
-    const fs::path parent = fs::absolute(fs::temp_directory_path());
+    std::error_code missing;
+    const fs::path named = fs::temp_directory_path(missing);
+    if (missing) throw Error("cannot use the folder for temporary files, which TMPDIR names: {}", missing.message());
+    const fs::path parent = fs::absolute(named);
     remove_abandoned_scratch(parent);
     const fs::path folder = make_folder(parent, scratch_prefix);
     path_ = folder / "files";

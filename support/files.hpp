@@ -12,6 +12,9 @@ std::string read_file(const std::filesystem::path& path);
 /// Creates or replaces the file in one step, so that a reader sees the old bytes or the new. It does not sync.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// In either case of letters.
+bool has_extension(const std::filesystem::path& path, const char* extension);
+
 /// A new private folder that is removed with this object.
 class TemporaryFolder {
 public:

@@ -15,6 +15,7 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         os.environ["REPLAY_CACHE"] = tempfile.mkdtemp(prefix="replay-cache-")
         os.environ["MESA_SHADER_CACHE_DIR"] = os.environ["REPLAY_CACHE"]
+        os.environ["GALLIVM_PERF"] = "nopt"  # Lavapipe would take longer to optimise a shader than to run it.
         config.add_cleanup(partial(shutil.rmtree, os.environ["REPLAY_CACHE"]))
 
 

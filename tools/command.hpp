@@ -60,6 +60,7 @@ Command fork_command();
 Command find_command();
 Command info_command();
 Command log_command();
+Command merge_command();
 Command prune_command();
 Command repair_command();
 Command resume_command();

@@ -2,6 +2,7 @@
 
 #include "runtime/backends.hpp"
 #include "support/error.hpp"
+#include "support/numbers.hpp"
 #include "tools/console.hpp"
 
 namespace replay {
@@ -25,6 +26,21 @@ Option instance_option() { return {.name = "--instance", .value = "I", .help = "
 Option names_option() {
     return {
         .name = "NAME", .value = "NAME", .help = "Signals, memory entries or globs; by default all", .repeats = true};
+}
+
+Option shard_option(std::string_view items) {
+    return {.name = "--shard", .value = "K/N", .help = std::format("Take part K, from 0, of N parts of the {}", items)};
+}
+
+std::optional<Shard> shard_of(const Arguments& arguments) {
+    if (!arguments.has("--shard")) return std::nullopt;
+    const std::string text = arguments.text("--shard");
+    const std::size_t slash = text.find('/');
+    const std::optional<std::uint64_t> index = parse_count(text.substr(0, slash));
+    const std::optional<std::uint64_t> count = slash == text.npos ? std::nullopt : parse_count(text.substr(slash + 1));
+    if (!index || !count || *index >= *count || *count > most_instances)
+        throw Error("--shard takes K/N with K from 0 to N - 1, such as 0/4, not '{}'", text);
+    return Shard{static_cast<std::uint32_t>(*index), static_cast<std::uint32_t>(*count)};
 }
 
 void add_device_option(Command& command) {
@@ -89,11 +105,6 @@ std::string csv_field(const std::string& text) {
 
 void warn_of_torn_tail(const RunReader& file) {
     if (const std::string tail = file.torn_tail(); !tail.empty()) console().warn(tail);
-}
-
-std::string start_of_file(const std::filesystem::path& path) {
-    std::error_code missing;
-    return std::filesystem::is_regular_file(path, missing) ? File::open_to_read(path).read(0, 256) : "";
 }
 
 } // namespace replay

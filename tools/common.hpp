@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/run.hpp"
+#include "replay/shard.hpp"
 #include "replay/signals.hpp"
 #include "tools/command.hpp"
 
@@ -13,6 +14,8 @@ Option schedule_option();
 Option json_option();
 Option instance_option();
 Option names_option();
+/// `items` are what it splits.
+Option shard_option(std::string_view items);
 
 /// Gives --device to a command that has --backend.
 void add_device_option(Command& command);
@@ -21,6 +24,9 @@ void apply_device_option(const Arguments& arguments);
 
 /// The value of --backend. Throws Error if it names one that is not available.
 std::string backend_of(const Arguments& arguments);
+
+/// Throws Error unless it is K/N, with K below N.
+std::optional<Shard> shard_of(const Arguments& arguments);
 
 Schedule schedule_of(const Arguments& arguments);
 
@@ -34,8 +40,5 @@ void require_another_file(const Arguments& arguments);
 std::string csv_field(const std::string& text);
 
 void warn_of_torn_tail(const RunReader& file);
-
-/// The first bytes of a regular file, by which to tell its kind. Empty for anything else.
-std::string start_of_file(const std::filesystem::path& path);
 
 } // namespace replay

@@ -18,7 +18,7 @@ public:
     void flush();
 
     void note(const std::string& line) override;
-    void warn(const std::string& line) { note("warning: " + line); }
+    void warn(const std::string& line) override { note("warning: " + line); }
     void error(const std::string& line) { note("error: " + line); }
     void chose_backend(const std::string& backend) override;
     void progress(std::string_view task, double done, double total) override;

@@ -59,7 +59,11 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"init", file.setup().init},
               {"rings", run.layout().rings()},
               {"tables", table_names(run.model())},
+              {"assignments", run.assignments().size()},
+              {"shard", nullptr},
               {"injections", Json::array()}};
+    if (const RunSetup& setup = file.setup(); setup.shards > 0)
+        json["shard"] = {{"index", setup.shard}, {"count", setup.shards}, {"instances", setup.all_instances}};
     if (const KernelModel* kernels = as_kernel_model(run.model())) {
         json["float"] = kernels->arithmetic();
         json["poison"] = kernels->poisons();
@@ -117,10 +121,8 @@ std::string table_row_json(const TableHeading& heading, std::span<const std::str
 }
 
 std::string verify_json(const Verification& result) {
-    Json json{{"ok", !result.mismatch},
-              {"intervals", result.intervals},
-              {"backends", result.backends},
-              {"mismatch", nullptr}};
+    Json json{{"ok", !result.mismatch},        {"from", result.from.value},   {"to", result.to.value},
+              {"intervals", result.intervals}, {"backends", result.backends}, {"mismatch", nullptr}};
     if (const std::optional<Mismatch>& mismatch = result.mismatch)
         json["mismatch"] = {
             {"from", mismatch->from.value}, {"to", mismatch->to.value}, {"instance", mismatch->instance}};

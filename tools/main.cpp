@@ -1,3 +1,4 @@
+#include "replay/replay.hpp"
 #include "state/file.hpp"
 #include "support/background.hpp"
 #include "tools/common.hpp"
@@ -33,13 +34,13 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
 }
 
 Exit dispatch(int argc, char** argv) {
-    std::vector<Command> commands{compile_command(), run_command(),     resume_command(), fork_command(),
-                                  info_command(),    show_command(),    log_command(),    wave_command(),
-                                  verify_command(),  find_command(),    bisect_command(), repair_command(),
-                                  prune_command(),   backends_command()};
+    std::vector<Command> commands{compile_command(), run_command(),   resume_command(),  fork_command(),
+                                  info_command(),    show_command(),  log_command(),     wave_command(),
+                                  verify_command(),  find_command(),  bisect_command(),  merge_command(),
+                                  repair_command(),  prune_command(), backends_command()};
     std::ranges::for_each(commands, add_device_option);
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
-    app.set_version_flag("--version", "replay " REPLAY_VERSION);
+    app.set_version_flag("--version", "replay " + std::string(version()));
     app.require_subcommand(0, 1);
     app.get_formatter()->enable_footer_formatting(false);
     app.footer(

@@ -1,14 +1,12 @@
 #include "tools/source.hpp"
 
-#include "design/compile.hpp"
 #include "design/design_file.hpp"
-#include "runtime/design_model.hpp"
+#include "replay/api/access.hpp"
 #include "support/files.hpp"
 #include "support/setup_error.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
-
-#include <strings.h>
+#include "tools/interrupts.hpp"
 
 namespace replay {
 
@@ -49,20 +47,20 @@ std::map<std::string, std::string> assignments_of(const Arguments& arguments, co
 
 void warn(const std::string& line) { console().warn(line); }
 
-Netlist compile_hdl(const Arguments& arguments, const OnRead& on_read) {
+Design compile_hdl(const Arguments& arguments, Observer& observer, const Design::OnRead& on_read) {
     if (!arguments.has("SOURCE") && !arguments.has("-f"))
         throw SetupError("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
     if (!arguments.has("--top")) throw SetupError("HDL files need --top MODULE and --clock PORT");
     if (!arguments.has("--clock")) throw SetupError("HDL files need --clock PORT");
-    const Sources sources{.top = arguments.text("--top"),
-                          .files = paths_of(arguments, "SOURCE"),
-                          .file_lists = paths_of(arguments, "-f"),
-                          .include_dirs = paths_of(arguments, "-I"),
-                          .library_dirs = paths_of(arguments, "-y"),
-                          .defines = assignments_of(arguments, "-D", "1"),
-                          .parameters = assignments_of(arguments, "-G", std::nullopt),
-                          .on_read = on_read};
-    return compile_design(sources, arguments.all("--clock"), warn);
+    return Design::compile({.top = arguments.text("--top"),
+                            .clocks = arguments.all("--clock"),
+                            .files = paths_of(arguments, "SOURCE"),
+                            .file_lists = paths_of(arguments, "-f"),
+                            .include_dirs = paths_of(arguments, "-I"),
+                            .library_dirs = paths_of(arguments, "-y"),
+                            .defines = assignments_of(arguments, "-D", "1"),
+                            .parameters = assignments_of(arguments, "-G", std::nullopt)},
+                           observer, on_read);
 }
 
 void require_alone(const Arguments& arguments, const std::string& source) {
@@ -74,23 +72,10 @@ void require_alone(const Arguments& arguments, const std::string& source) {
     }
 }
 
-std::shared_ptr<const Model> load_design_file(const std::string& path) {
-    const std::string bytes = read_file(path);
-    try {
-        return load_model("design", bytes);
-    } catch (const Error& error) {
-        throw Error("{}: {}", path, error.what());
-    }
-}
-
 void require_other_file(const fs::path& source, const fs::path& output) {
     std::error_code missing;
     if (fs::equivalent(source, output, missing))
         throw Error("-o would replace {}, which is a source of the design", source.string());
-}
-
-bool has_extension(const fs::path& path, const char* extension) {
-    return strcasecmp(path.extension().c_str(), extension) == 0;
 }
 
 } // namespace
@@ -116,25 +101,24 @@ std::string source_words(const Arguments& arguments) {
     return words;
 }
 
-std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::path& output) {
-    const OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+Design load_design(const Arguments& arguments, const fs::path& output) {
+    const Design::OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+    PostponedInterrupts observer;
     for (const std::string& source : arguments.all("SOURCE")) {
-        File::open_to_read(source).read(0, 1);
-        const std::string start = start_of_file(source);
-        if (is_run_file(start)) throw Error("{} is a run file; continue it with `replay resume`", source);
-        if (is_stored_kernel_model(start))
-            throw Error("{} only describes a model, as its kernels' source is never stored; give its model.toml",
-                        source);
-        const bool is_design = is_design_file(start) || has_extension(source, ".design");
-        if (has_extension(source, ".cu") || has_extension(source, ".hip"))
-            throw SetupError("{} needs a model.toml, which names its regions and launches", source);
-        if (!is_design && !has_extension(source, ".toml")) continue;
+        if (!describes_whole_design(source)) continue;
         require_alone(arguments, source);
-        if (is_design) return load_design_file(source);
-        if (std::shared_ptr<const Model> model = read_kernel_model(source, {warn, spare})) return model;
-        return make_design_model(compile_design(source, warn, spare));
+        return Design::load(source, observer, spare);
     }
-    return make_design_model(compile_hdl(arguments, spare));
+    return compile_hdl(arguments, observer, spare);
+}
+
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::path& output) {
+    const Design design = load_design(arguments, output);
+    std::string names;
+    for (const std::string& name : design.inputs()) names += (names.empty() ? "" : ", ") + name;
+    if (!names.empty() && !is_design_file(start_of_file(arguments.text("SOURCE"))))
+        warn("these inputs are not driven, and stay at 0: " + names);
+    return Access::model(design);
 }
 
 void require_not_source(const Arguments& arguments, const fs::path& output) {
@@ -153,7 +137,7 @@ Option poison_option() {
 }
 
 GivenModels::GivenModels(const Arguments& arguments, const fs::path& output) {
-    const OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+    const Design::OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
     for (const std::string& file : arguments.all("--model")) {
         spare(file);
         if (has_extension(file, ".toml")) given_.push_back(read_kernel_model(file, {warn, spare}));

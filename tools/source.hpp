@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/replay.hpp"
 #include "replay/run.hpp"
 #include "runtime/kernel_model/kernel_model.hpp"
 #include "tools/command.hpp"
@@ -16,6 +17,8 @@ bool names_a_source(const Arguments& arguments);
 std::string source_words(const Arguments& arguments);
 
 /// Compiles or loads what those name. Throws Error if that reads `output`, which is about to be replaced.
+Design load_design(const Arguments& arguments, const std::filesystem::path& output = {});
+/// The same for a run that no testbench drives, so it warns of the inputs that a source leaves free.
 std::shared_ptr<const Model> load_source(const Arguments& arguments, const std::filesystem::path& output = {});
 
 /// Throws Error if `output` is one of the files that those name.

@@ -165,12 +165,10 @@ NetId Harness::hold(const Pins& pins, NetId value, const Setting& cause) {
 }
 
 Netlist Harness::close() && {
-    std::string names;
     for (const Pins& pins : free_inputs()) {
-        names += (names.empty() ? "" : ", ") + name_of(pins);
-        hold(pins, builder_.constant(pins.width, 0), {});
+        const std::string name = std::string(next_input_prefix) + name_of(pins);
+        hold(pins, builder_.state(builder_.add_register(name, Bits(pins.width))), {});
     }
-    if (!names.empty()) warn_("these inputs are not driven, and stay at 0: " + names);
 
     std::vector<std::optional<NetId>> values(ports_.size());
     for (const auto& [pins, value, sharing, place] : drivers_) {

@@ -48,7 +48,7 @@ public:
     /// Drives the pins from a register that takes `value` at the start of each cycle. Returns the register's value.
     NetId hold(const Pins& pins, NetId value, const Setting& cause);
 
-    /// Holds the inputs that are still free at 0, and gives the finished netlist.
+    /// Leaves the inputs that are still free to a testbench, at 0 until then, and gives the finished netlist.
     Netlist close() &&;
 
 private:

@@ -1,6 +1,7 @@
 #include "design/frontend/elaborate.hpp"
 
 #include "support/files.hpp"
+#include "support/installation.hpp"
 #include "support/process.hpp"
 #include "support/setup_error.hpp"
 
@@ -54,7 +55,7 @@ Error yosys_error(const ProcessResult& result, const Notes& notes) {
 }
 
 Notes prepare(const Sources& sources, const std::filesystem::path& folder) {
-    const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("replay-prepare");
+    const auto program = helper_program("replay-prepare");
     if (!exists(program)) throw SetupError("compiling Verilog needs {}, which is missing", program.string());
     write_sources(folder, sources);
     const ProcessResult result = run_process({program.string(), folder.string()});

@@ -32,8 +32,8 @@ struct Candidate {
     std::string name;           ///< What to call it.
 };
 
-/// Records the candidate as side b, with a's seed, instances, interval, injections and live input, and compares the
-/// two. It goes no further than is needed to see an observable difference.
+/// Records the candidate as side b, with a's seed, instances, interval, and logged inputs, and compares the two.
+/// It goes no further than is needed to see an observable difference.
 BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOptions& options, Observer& observer,
                     std::unique_ptr<Run>& b);
 

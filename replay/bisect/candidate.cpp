@@ -1,3 +1,4 @@
+#include "replay/assignments.hpp"
 #include "replay/bisect/bisect.hpp"
 #include "replay/carrier.hpp"
 #include "replay/fork.hpp"
@@ -35,6 +36,8 @@ NewRun setup_of(const Run& run, const Model& model, const std::filesystem::path&
                 .init = static_cast<Init>(init - init_names.begin())};
     std::ranges::copy_if(run.file().inputs().injections, std::back_inserter(like.injections),
                          [&](const Injection& injection) { return fits(injection, *model.layout()); });
+    std::ranges::copy_if(run.assignments(), std::back_inserter(like.assignments),
+                         [&](const Assignment& assignment) { return fits(assignment, *model.layout()); });
     const std::vector<std::string> theirs = run.model().input_rings();
     const std::vector<std::string> ours = model.input_rings();
     for (const LiveEntry& live : run.file().inputs().live) {
@@ -57,6 +60,11 @@ std::string handicap(const Run& a, const Run& b, const BisectReport& report) {
         if (injection.cycle >= first && injection.cycle <= cycle &&
             std::ranges::count(b.file().inputs().injections, injection) == 0)
             return std::format("b has no such bit for the injection {}", describe(injection, a.layout()));
+    }
+    for (const Assignment& assignment : a.assignments()) {
+        if (assignment.cycle >= first && assignment.cycle <= cycle && !fits(assignment, b.layout()))
+            return std::format("b cannot take what the testbench set {} to at cycle {}", target_of(assignment),
+                               assignment.cycle.value);
     }
     const std::vector<std::string> rings = a.model().input_rings();
     for (std::size_t ring = 0; ring < rings.size(); ++ring) {

@@ -89,6 +89,24 @@ Lockstep& Comparison::lockstep(Sought sought, const Window& window) {
     return *kept;
 }
 
+std::optional<Parting> Comparison::search(Sought sought, const Window& window, bool is_expected) {
+    Lockstep& sides = lockstep(sought, window);
+    std::optional<Parting> parting = sides.find(window, is_expected || report.obstacle.has_value());
+    if (const std::optional<int> side = sides.unsteady_side())
+        take_unsteady(*side, engines_.at(*side).backend, window.from);
+    return parting;
+}
+
+void Comparison::take_unsteady(int side, const std::string& engine, Cycle from) {
+    if (report.obstacle) return;
+    report.obstacle = {.kind = Obstacle::Kind::not_reproducible,
+                       .side = side == 0 ? 'a' : 'b',
+                       .run = pairing_.run(side).name(),
+                       .engine = engine,
+                       .from = from,
+                       .has_kernels = true};
+}
+
 void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
     state_effects_.clear();
     report.guarantee = guarantee;
@@ -103,18 +121,17 @@ void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
     state_ = std::move(parting);
 }
 
-bool Comparison::find_state(const Window& window) {
+bool Comparison::find_state(const Window& window, bool is_expected) {
     if (window.from == window.to) return false;
     if (pairing_.tolerance()) {
         constexpr std::size_t most_words_to_step = 1 << 20;
         const bool steps = exhaustive_ || pairing_.run(0).layout().words() <= most_words_to_step;
-        std::optional<Parting> parting =
-            lockstep(steps ? Sought::each_state : Sought::plain_state, window).find(window);
+        std::optional<Parting> parting = search(steps ? Sought::each_state : Sought::plain_state, window, is_expected);
         if (parting) take(std::move(*parting), window.from, steps ? Guarantee::first_in_interval : Guarantee::edge);
         return parting.has_value();
     }
     for (const Sought sought : {Sought::every_cycle, Sought::plain_state}) {
-        if (std::optional<Parting> parting = lockstep(sought, window).find(window)) {
+        if (std::optional<Parting> parting = search(sought, window, is_expected)) {
             take(std::move(*parting), window.from,
                  sought == Sought::every_cycle ? Guarantee::first_in_interval : Guarantee::edge);
             return true;
@@ -125,10 +142,10 @@ bool Comparison::find_state(const Window& window) {
     return false;
 }
 
-bool Comparison::find_observable(const Window& window) {
+bool Comparison::find_observable(const Window& window, bool is_expected) {
     const bool has_history = pairing_.run(0).model().stepping() == nullptr || !pairing_.rings().empty();
     if (window.from == window.to || !has_history) return false;
-    std::optional<Parting> parting = lockstep(Sought::history, window).find(window);
+    std::optional<Parting> parting = search(Sought::history, window, is_expected);
     if (!parting) return false;
     Observable observable{.cycle = parting->cycle - 1,
                           .instance = parting->instance,
@@ -151,15 +168,15 @@ bool Comparison::find_observable(const Window& window) {
 bool Comparison::find_first(Sought sought, std::span<const Cycle> points) {
     if (points.size() < 2) return false;
     bool found = false;
-    const auto search = [&](const Window& window) {
+    const auto look = [&](const Window& window) {
         return found = sought == Sought::history ? find_observable(window) : find_state(window);
     };
     // The first window need not start at a checkpoint, and is the likeliest by far.
     Window first = report.compared;
     first.from = points[0];
     first.to = points[1];
-    if (!search(first) && points.size() > 2)
-        sweep(pairing_, sides_, sought, report.compared, points.subspan(1), observer_, search);
+    if (!look(first) && points.size() > 2)
+        sweep(pairing_, sides_, sought, report.compared, points.subspan(1), observer_, look);
     return found;
 }
 
@@ -186,9 +203,10 @@ std::optional<Cause> Comparison::explain(const Parting& parting, const Pairing::
     const Explainer* a = pairing_.run(0).model().explainer();
     const Explainer* b = pairing_.run(1).model().explainer();
     if (a == nullptr || b == nullptr || parting.before[0].empty() || effects.empty()) return std::nullopt;
-    const Explainer::Start start{.image = parting.before[0], .live = pairing_.run(0).live_input()};
-    std::optional<Cause> cause = a->explain(
-        start, *b, {.image = parting.before[1], .live = pairing_.run(1).live_input()}, pairing_.matches(), effects);
+    const std::array images{pairing_.run(0).leaving(parting.before[0]), pairing_.run(1).leaving(parting.before[1])};
+    const Explainer::Start start{.image = images[0], .live = pairing_.run(0).live_input()};
+    std::optional<Cause> cause =
+        a->explain(start, *b, {.image = images[1], .live = pairing_.run(1).live_input()}, pairing_.matches(), effects);
     if (cause || !suspects_backends_ || !pairing_.same_layout()) return cause;
     return a->explain(start, engines_, pairing_.matches(), effects[0]);
 }
@@ -250,21 +268,19 @@ void Comparison::find_launch() {
             return;
         starts.at(side) = {recorder, parting.images.at(side), static_cast<Init>(init - init_names.begin())};
     }
-    const std::optional<LaunchCause>& launch = report.divergence->launch =
-        pairing_.run(0).model().stepping()->find_launch(starts[0], *pairing_.run(1).model().stepping(), starts[1],
-                                                        {.takes =
-                                                             [&](const std::string& name) {
-                                                                 return pairing_.filter().takes(name) ||
-                                                                        pairing_.run(0).layout().find(name) == nullptr;
-                                                             },
-                                                         .tolerance = pairing_.tolerance()});
-    if (!launch || launch->kind != LaunchCause::Kind::itself || report.obstacle) return;
-    report.obstacle = {.kind = Obstacle::Kind::not_reproducible,
-                       .side = launch->side,
-                       .run = pairing_.run(launch->side - 'a').name(),
-                       .engine = launch->backends[0],
-                       .from = report.divergence->interval_from,
-                       .has_kernels = true};
+    // A cycle that parted the sides with no flip has a launch that does so, if only now and then.
+    std::optional<LaunchCause>& launch = report.divergence->launch;
+    for (int tries = report.divergence->cause ? 1 : 8; tries > 0 && !launch; --tries) {
+        launch = pairing_.run(0).model().stepping()->find_launch(
+            starts[0], *pairing_.run(1).model().stepping(), starts[1],
+            {.takes =
+                 [&](const std::string& name) {
+                     return pairing_.filter().takes(name) || pairing_.run(0).layout().find(name) == nullptr;
+                 },
+             .tolerance = pairing_.tolerance()});
+    }
+    if (launch && launch->kind == LaunchCause::Kind::itself)
+        take_unsteady(launch->side - 'a', launch->backends[0], report.divergence->interval_from);
 }
 
 void Comparison::follow_error(Cycle limit) {
@@ -305,6 +321,11 @@ BisectReport Comparison::finish(Cycle limit) {
             divergence.arrays = pairing_.array_differences(state_->images[0], state_->images[1], false);
             find_launch();
         }
+        if (has_kernels && report.obstacle && report.guarantee != Guarantee::interval &&
+            divergence.cycle - divergence.interval_from > 1)
+            report.notes.push_back(std::format("The cycle and the guarantee are of a re-execution. What was recorded "
+                                               "may have parted in any cycle after {}.",
+                                               divergence.interval_from.value));
         const bool can_retrace = report.guarantee != Guarantee::interval && !(has_kernels && report.obstacle);
         if (can_retrace && !pairing_.tolerance() && divergence.cycle < limit) {
             // Any engines that are there will do, but for those that hide the fault.

@@ -22,8 +22,9 @@ public:
     /// From here on it is the backends that are thought to disagree.
     void suspect(const Sides& sides);
 
-    bool find_state(const Window& window);
-    bool find_observable(const Window& window);
+    /// `is_expected` says that the files differ there. See Lockstep::find().
+    bool find_state(const Window& window, bool is_expected = false);
+    bool find_observable(const Window& window, bool is_expected = false);
     /// The same over the windows between `points`, as lanes. All but the first and last are checkpoints of both runs.
     bool find_first(Sought sought, std::span<const Cycle> points);
 
@@ -32,11 +33,15 @@ public:
     /// For outputs that differ at the last cycle, which no history covers yet.
     bool take_outputs(Cycle cycle, ConstImage a, ConstImage b);
 
+    /// Notes that a side with its own kernels does not repeat itself, unless there is an obstacle already.
+    void take_unsteady(int side, const std::string& engine, Cycle from);
+
     /// Adds causes and times, and looks up to `limit` for the sides to agree again.
     BisectReport finish(Cycle limit);
 
 private:
     Lockstep& lockstep(Sought sought, const Window& window);
+    std::optional<Parting> search(Sought sought, const Window& window, bool is_expected);
     void take(Parting parting, Cycle from, Guarantee guarantee);
     std::optional<Cause> explain(const Parting& parting, const Pairing::Effects& effects) const;
     std::optional<Cause> explain_observable() const;

@@ -124,13 +124,13 @@ Lockstep::Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, co
                lockstep_options(pairing, sides, 1, sought, typical, observer)},
       lanes_{Lanes(pairing.run(0), options_[0]), Lanes(pairing.run(1), options_[1])} {}
 
-std::optional<Parting> Lockstep::find(const Window& window) {
-    if (sought_ != Sought::history || pairing_.same_logic()) return search_all(window);
+std::optional<Parting> Lockstep::find(const Window& window, bool is_expected) {
+    if (sought_ != Sought::history || pairing_.same_logic()) return search_all(window, is_expected);
     const std::optional<InstanceCycle> stored = first_stored_difference(pairing_, pairing_.rings(), window);
-    if (!stored) return search_all(window);
+    if (!stored) return search_all(window, is_expected);
     Window shorter = window;
     shorter.to = stored->cycle + 1;
-    std::optional<Parting> other = search_all(shorter);
+    std::optional<Parting> other = search_all(shorter, is_expected);
     if (other && InstanceCycle{other->cycle - 1, other->instance} <= *stored) return other;
     const Point before = start_of({.from = stored->cycle, .first_instance = stored->instance});
     Parting parting = parting_of(before, advance(before, shorter.to), 0);
@@ -139,12 +139,12 @@ std::optional<Parting> Lockstep::find(const Window& window) {
     return parting.rings.empty() ? other : parting;
 }
 
-std::optional<Parting> Lockstep::search_all(Window window) {
+std::optional<Parting> Lockstep::search_all(Window window, bool is_expected) {
     const std::uint64_t end = window.first_instance + window.instances;
     std::optional<Parting> earliest;
     for (; window.first_instance < end && window.from < window.to; window.first_instance += width_) {
         window.instances = static_cast<std::uint32_t>(std::min<std::uint64_t>(width_, end - window.first_instance));
-        if (std::optional<Parting> parting = search(window)) {
+        if (std::optional<Parting> parting = search(window, is_expected && !earliest)) {
             window.to = parting->cycle - 1;
             earliest = std::move(parting);
         }
@@ -160,15 +160,41 @@ Lockstep::Point Lockstep::start_of(const Window& window) const {
     return {.cycle = window.from, .images = {start(0), start(1)}};
 }
 
-std::optional<Parting> Lockstep::search(const Window& window) {
+std::uint64_t Lockstep::tries_for(std::uint64_t instance_cycles) const {
+    constexpr std::uint64_t cost_to_try = 1 << 26;
+    const Model& model = pairing_.run(0).model();
+    if (!model.backends_may_differ()) return 1;
+    return std::clamp<std::uint64_t>(cost_to_try / std::max<std::uint64_t>(model.cycle_cost(), 1) / instance_cycles, 4,
+                                     64);
+}
+
+std::optional<Parting> Lockstep::search(const Window& window, bool is_expected) {
+    const std::uint64_t tries = tries_for((window.to - window.from) * window.instances);
+    bool is_lost = false;
+    std::optional<Parting> parting = halve(window, 1, is_lost);
+    if (!parting && tries > 1 && (is_lost || is_expected)) parting = halve(window, tries, is_lost);
+    if (is_lost && !unsteady_side_) unsteady_side_ = 0;
+    return parting;
+}
+
+std::optional<Parting> Lockstep::halve(const Window& window, std::uint64_t tries, bool& is_lost) {
     Point equal = start_of(window);
     while (true) {
         for (Images& images : equal.images) clear_history(images);
-        std::optional<Point> differing = gallop(equal, window);
+        std::optional<Point> differing = gallop(equal, window, tries);
         if (!differing) return std::nullopt;
+        bool is_one_step = true;
         while (differing->cycle - equal.cycle > 1) {
-            Point middle = advance(equal, equal.cycle + (differing->cycle - equal.cycle) / 2);
-            (has_differed(middle) ? *differing : equal) = std::move(middle);
+            Point middle = try_to_differ(equal, equal.cycle + (differing->cycle - equal.cycle) / 2, tries);
+            is_one_step = has_differed(middle);
+            (is_one_step ? *differing : equal) = std::move(middle);
+        }
+        if (!is_one_step && pairing_.run(0).model().backends_may_differ()) {
+            differing = try_to_differ(equal, differing->cycle, tries);
+            if (!has_differed(*differing)) {
+                is_lost = true;
+                return std::nullopt;
+            }
         }
         if (std::optional<Parting> parting = confirm(equal, *differing)) return parting;
         // Only digests differ: an injection has undone a difference in the cycle that made it, an entry that is
@@ -182,15 +208,28 @@ Lockstep::Point Lockstep::advance(const Point& from, Cycle to) {
     return {.cycle = to, .images = {lanes_[0].advance(from.images[0], leg), lanes_[1].advance(from.images[1], leg)}};
 }
 
+Lockstep::Point Lockstep::try_to_differ(const Point& from, Cycle to, std::uint64_t tries) {
+    Point point = advance(from, to);
+    for (; tries > 1 && !has_differed(point); --tries) {
+        Point again = advance(from, to);
+        for (const int side : {0, 1}) {
+            if (!unsteady_side_ && !std::ranges::equal(again.images.at(side).words(), point.images.at(side).words()))
+                unsteady_side_ = side;
+        }
+        point = std::move(again);
+    }
+    return point;
+}
+
 /// Moves `equal` on until a step ends in a difference. No step passes an injection, since a flip may heal before the
 /// next digest sees it.
-std::optional<Lockstep::Point> Lockstep::gallop(Point& equal, const Window& window) {
+std::optional<Lockstep::Point> Lockstep::gallop(Point& equal, const Window& window, std::uint64_t tries) {
     const std::uint64_t longest_step = sought_ == Sought::each_state ? 1 : 1 << 22; // Keeps progress moving.
     for (std::uint64_t step = 1; equal.cycle < window.to; step = std::min(2 * step, longest_step)) {
         Cycle to = equal.cycle + std::min(step, window.to - equal.cycle);
         for (const int side : {0, 1})
             to = std::min(to, next_injection(pairing_.run(side).file().inputs().injections, equal.cycle));
-        Point next = advance(equal, to);
+        Point next = try_to_differ(equal, to, tries);
         if (has_differed(next)) return next;
         equal = std::move(next);
         observer_.progress(sought_ == Sought::history ? "comparing outputs" : "comparing state",
@@ -219,7 +258,8 @@ std::optional<Parting> Lockstep::confirm(const Point& before, const Point& point
         if (!(sought_ == Sought::history ? pairing_.history_differs(a, b) : pairing_.state_differs(a, b))) continue;
         Parting parting = parting_of(before, point, i);
         if (sought_ == Sought::history) {
-            parting.rings = differing_rings(before, i);
+            for (std::uint64_t tries = tries_for(1); tries > 0 && parting.rings.empty(); --tries)
+                parting.rings = differing_rings(before, i);
             const bool outputs_differ = read64(a, image_word::outputs_digest) != read64(b, image_word::outputs_digest);
             const bool ends_alike = status_of(a) == status_of(b) && cycle_of(a) == cycle_of(b);
             if (parting.rings.empty() && ends_alike && !(outputs_differ && pairing_.has_outputs())) continue;

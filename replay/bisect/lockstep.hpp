@@ -51,7 +51,13 @@ public:
     /// Re-executes both sides, in steps that double until they differ and then halve. It costs up to three times the
     /// distance to the parting. Of the instances that part at the earliest cycle, it returns the first. State must be
     /// equal as the window starts if it is sought.
-    std::optional<Parting> find(const Window& window);
+    ///
+    /// Where sound backends may differ, a race may show in only some executions. A parting is then one that a single
+    /// step made. If a difference is lost on the way to that, or none shows and one `is_expected`, it searches again
+    /// and tries each step many times.
+    std::optional<Parting> find(const Window& window, bool is_expected = false);
+    /// A side that a search has seen give two results. It is a, if only one of the two is known to have.
+    std::optional<int> unsteady_side() const { return unsteady_side_; }
 
     /// Looks for equal state after a parting, at distances that double. It uses checkpoints where it can.
     Healing find_healing(const Parting& parting, Cycle limit);
@@ -70,12 +76,15 @@ private:
         std::array<Images, 2> images;
     };
     Point start_of(const Window& window) const;
-    std::optional<Parting> search(const Window& window);
-    std::optional<Parting> search_all(Window window);
+    std::optional<Parting> search(const Window& window, bool is_expected);
+    std::optional<Parting> halve(const Window& window, std::uint64_t tries, bool& is_lost);
+    std::optional<Parting> search_all(Window window, bool is_expected);
     static Parting parting_of(const Point& before, const Point& point, std::size_t index);
     Point advance(const Point& from, Cycle to);
+    Point try_to_differ(const Point& from, Cycle to, std::uint64_t tries);
+    std::uint64_t tries_for(std::uint64_t instance_cycles) const;
     Point jump(const Point& from, Cycle to, std::uint64_t instance);
-    std::optional<Point> gallop(Point& equal, const Window& window);
+    std::optional<Point> gallop(Point& equal, const Window& window, std::uint64_t tries);
     bool has_differed(const Point& point) const;
     std::optional<Parting> confirm(const Point& before, const Point& point);
     std::vector<RingDifference> differing_rings(const Point& before, std::size_t index);
@@ -87,6 +96,7 @@ private:
     std::uint32_t width_;
     std::array<EngineOptions, 2> options_;
     std::array<Lanes, 2> lanes_;
+    std::optional<int> unsteady_side_;
 };
 
 /// Re-executes all the intervals of both sides as lanes, and calls `visit` with each window between two of `points`

@@ -194,7 +194,7 @@ private:
             const Element* b = layout(1).find(a.name);
             if (b == nullptr) continue;
             for (const int side : {0, 1}) covered_.at(side).insert(a.name);
-            if (!is_comparable(a.name)) continue;
+            if (a.name.starts_with(next_input_prefix) || !is_comparable(a.name)) continue;
             if (!same_shape(a, *b)) {
                 resize(a, *b);
                 continue;
@@ -274,7 +274,8 @@ private:
         for (const int side : {0, 1}) {
             std::set<std::string> names;
             for (const Element& element : layout(side).elements()) {
-                if (!covered_.at(side).contains(element.name)) names.insert(element.name);
+                if (!covered_.at(side).contains(element.name) && !element.name.starts_with(next_input_prefix))
+                    names.insert(element.name);
             }
             for (const std::string& name : outputs_.at(side)) {
                 if (!covered_outputs_.at(side).contains(name) && !resized_.contains(name)) names.insert(name);

@@ -63,7 +63,7 @@ std::vector<Bits> Pairing::read(int side, std::span<const Item> items, ConstImag
     if (refs.empty()) return {};
     const Probe& probe = run(side).probe();
     if (!takes_inputs || status_of(image) != Status::running) return probe.read(image, run(side).live_input(), refs);
-    std::vector<Word> copy(image.begin(), image.end());
+    std::vector<Word> copy = run(side).leaving(image);
     std::vector<Bits> values;
     int samples = 0;
     probe.trace(copy, run(side).live_input(), cycle_of(image) + 1, refs, [&](std::uint64_t, std::span<const Bits> now) {

@@ -30,6 +30,8 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
         return rings;
     };
     if (live(a) != live(b)) lines.emplace_back("the live input differs");
+    if (!std::ranges::equal(a.assignments(), b.assignments()))
+        lines.emplace_back("the testbenches set different values");
     for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {
         if (const std::vector<Fork>& forks = ours->file().setup().forks; !forks.empty())
             lines.push_back(
@@ -313,8 +315,8 @@ private:
             if (!gains.others_differ && !(gains.outputs_differ && pairing_.takes_all_outputs())) continue;
             if (unknown_from && comparison_.find_first(Sought::history, shared(*unknown_from, window.from))) return;
             unknown_from.reset();
-            if (can_retrace(window) && comparison_.find_observable(window)) return;
-            if (suspect_backends(window) && comparison_.find_observable(window)) return;
+            if (can_retrace(window) && comparison_.find_observable(window, true)) return;
+            if (suspect_backends(window) && comparison_.find_observable(window, true)) return;
             if (!report_.obstacle) continue;
             report_.observed_to = window.from;
             unexplained_ = window;
@@ -339,8 +341,11 @@ private:
             const auto end = std::ranges::upper_bound(shared_, report_.observable->cycle);
             if (comparison_.find_state(between(*std::prev(end), *end))) return;
         }
-        if (state && can_retrace(*state) && comparison_.find_state(*state)) return;
-        if (state && state->from < state->to && suspect_backends(*state) && comparison_.find_state(*state)) return;
+        if (state && can_retrace(*state) && comparison_.find_state(*state, true)) return;
+        if (state && state->from < state->to && suspect_backends(*state) && comparison_.find_state(*state, true))
+            return;
+        if (state && state->from < state->to && a_.model().backends_may_differ())
+            comparison_.take_unsteady(0, a_.file().stretch_of(state->from).backend, state->from);
         if (!state) state = unexplained_;
         if (!state) return;
         const bool found = any_instance(state->to, [&](ConstImage a, ConstImage b) {

@@ -17,6 +17,7 @@ constexpr std::uint64_t most_reviews = 4096;
 
 void Causes::step(std::vector<Word>& image) const {
     const Run& run = job_.run;
+    image = run.leaving(image);
     run.probe().trace(image, run.live_input(), cycle_of(image) + 1, {}, [](std::uint64_t, std::span<const Bits>) {});
     inject(run.model(), run.file().inputs().injections, image);
 }
@@ -32,9 +33,9 @@ Tracer& Causes::tracer() {
         image_.assign(images[0].begin(), images[0].end());
     }
     for (std::uint64_t left = start - cycle_of(image_); left > 0; --left) step(image_);
-    const std::vector<Word> earlier = start < now ? image_ : std::vector<Word>();
+    const std::vector<Word> earlier = start < now ? job_.run.leaving(image_) : std::vector<Word>();
     if (start < now) step(image_);
-    tracer_->stand(earlier, image_);
+    tracer_->stand(earlier, job_.run.leaving(image_));
     return *tracer_;
 }
 
@@ -125,6 +126,9 @@ bool Causes::fits_race(std::uint32_t slot) const {
             if (!element.name.starts_with("$stimulus") && std::ranges::count(stimulus, element.name) == 0)
                 std::ranges::copy(std::span(earlier).subspan(element.offset, element.words()), &raced[element.offset]);
         }
+        for (const Model::FreeInput& input : run.model().free_inputs())
+            std::copy_n(&image[input.next->offset], input.next->words(), &raced[input.next->offset]);
+        raced = run.leaving(raced);
         run.probe().trace(raced, run.live_input(), cycle_of(raced) + 1, {},
                           [](std::uint64_t, std::span<const Bits>) {});
         Pairing::Values values = pairing_.values(slot, age);

@@ -1,5 +1,6 @@
 #include "replay/dump/samples.hpp"
 
+#include "replay/assignments.hpp"
 #include "replay/injections.hpp"
 #include "replay/timeline.hpp"
 
@@ -223,7 +224,7 @@ bool RunSamples::reach(Cycle cycle) {
 
 /// How far the dump agrees is not known ahead. So a compiler gets its turn once it would have paid for the cycles so
 /// far.
-void RunSamples::load(const Images& images) {
+void RunSamples::load(Images images) {
     if (simulated_ >= next_choice_) {
         next_choice_ = backend_ == "auto" ? std::max<std::uint64_t>(2 * simulated_, 1024) : UINT64_MAX;
         const std::string backend =
@@ -236,20 +237,22 @@ void RunSamples::load(const Images& images) {
                 engine_->feed(ring, run_.live_input()[ring]);
         }
     }
+    assign(sampler_.model(), run_.assignments(), images[0]);
     engine_->load(images);
     sampler_.load(images[0]);
     engine_cycle_ = cycle_of(images[0]);
     running_ = status_of(images[0]) == Status::running;
     injection_ = next_injection(run_.file().inputs().injections, engine_cycle_);
-    engine_->set_stop(injection_);
+    stop_ = std::min(injection_, next_assignment(run_.assignments(), engine_cycle_));
+    engine_->set_stop(stop_);
 }
 
 bool RunSamples::simulate() {
     if (!running_) return false;
-    if (engine_cycle_ == injection_ || simulated_ >= next_choice_) {
+    if (engine_cycle_ == stop_ || simulated_ >= next_choice_) {
         Images images = engine_->capture();
         if (engine_cycle_ == injection_) inject(sampler_.model(), run_.file().inputs().injections, images[0]);
-        load(images);
+        load(std::move(images));
     }
     // A batch's rows stay in the processor's cache.
     constexpr std::uint64_t batch_words = 1 << 16;

@@ -118,7 +118,7 @@ public:
     bool reach(Cycle cycle);
 
 private:
-    void load(const Images& images);
+    void load(Images images);
     bool simulate();
 
     const Run& run_;
@@ -130,6 +130,7 @@ private:
     std::unique_ptr<Engine> engine_;
     Cycle engine_cycle_;
     Cycle injection_ = never;
+    Cycle stop_; ///< At that, or where a testbench has set something.
     bool running_ = false;
     std::uint64_t simulated_ = 0;
     std::uint64_t next_choice_ = 0; ///< When to ask again which backend is best.

@@ -33,7 +33,11 @@ bool CpuCode::count(std::uint64_t cycles, double seconds, const std::function<st
     } else if (making_) {
         end_retuning();
     } else if (until_next_ <= 0) {
-        start_retuning(image());
+        try {
+            start_retuning(image());
+        } catch (const std::exception&) {
+            until_next_ = longest_period * retuning_.seconds; // No memory or thread to spare.
+        }
     }
     return batch_ != before;
 }

@@ -61,6 +61,23 @@ public:
         return all;
     }
 
+    void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+        const std::size_t stride = kernel().group;
+        for (std::size_t i = 0; i < values.size() / words; ++i) {
+            const Word* lane = lane_start(static_cast<std::size_t>(first) + i);
+            for (std::size_t word = 0; word < words; ++word) values[i * words + word] = lane[(offset + word) * stride];
+        }
+    }
+
+    void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+        const std::size_t stride = kernel().group;
+        for (std::size_t i = 0; i < values.size() / words; ++i) {
+            Word* lane = lane_start(static_cast<std::size_t>(first) + i);
+            if (lane[image_word::status * stride] != 0) continue;
+            for (std::size_t word = 0; word < words; ++word) lane[(offset + word) * stride] = values[i * words + word];
+        }
+    }
+
     void snapshot(const TakeSnapshot& take) override {
         if (!snapshots_)
             snapshots_.emplace(LaneMemory{.state = state_.data(),
@@ -70,6 +87,8 @@ public:
                                           .lane_words = kernel().lane_words});
         snapshots_->take(take);
     }
+
+    void forget_snapshots() override { snapshots_.reset(); }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         const auto start = std::chrono::steady_clock::now();

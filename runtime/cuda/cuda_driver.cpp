@@ -111,10 +111,12 @@ public:
         return {static_cast<const char*>(linked), size};
     }
 
+    /// The 48 KiB that need no asking include the kernel's static arrays, so any size may be too much.
     void allow_shared_bytes(void* function, std::uint32_t bytes) const override {
-        if (bytes <= default_shared_bytes) return;
-        cuda().check(cuda().set_function_attribute(function, function_shared_bytes, static_cast<int>(bytes)),
-                     "give a kernel its shared memory");
+        if (bytes == 0) return;
+        const int result = cuda().set_function_attribute(function, function_shared_bytes, static_cast<int>(bytes));
+        // A smaller size may do without, and if not, its launch fails.
+        if (bytes > default_shared_bytes) cuda().check(result, "give a kernel its shared memory");
     }
 
 private:

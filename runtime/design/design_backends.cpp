@@ -84,6 +84,7 @@ std::string DesignBackends::choose(const Workload& work) const {
         least = time;
     };
     const std::uint64_t cost = cycle_cost();
+    const bool keep_tables = work.keep_tables && !design_->netlist.tables.empty();
     const kernels::Target on_cpu = cpu_target(work.lanes);
     const Estimate gpu = estimate_gpu(cost, work, usable_cores());
     const Estimate cpu = estimate_cpu(cost, work, on_cpu.group, usable_cores());
@@ -92,14 +93,14 @@ std::string DesignBackends::choose(const Workload& work) const {
         if (!found) return;
         offer(found->backend, {.run = gpu.run * found->slowdown, .compile = gpu.compile}, [&] {
             const std::shared_ptr<GpuDriver> driver = open_gpu(found->backend);
-            return driver->has_built(generate(driver->target()).units);
+            return driver->has_built(generate(driver->target(), {}, keep_tables).units);
         });
     };
     offer("interp", estimate_interp(cost, work), [] { return true; });
     if (gpu.run < cpu.run) offer_gpu();
     offer("cpu", cpu, [&] {
-        if (on_cpu.follows_activity && !TunedKernels{design_, on_cpu}.has_first()) return false;
-        return HostCompiler(host_isas().front()).has_built(generate(on_cpu));
+        if (on_cpu.follows_activity && !TunedKernels{design_, on_cpu, {}, keep_tables}.has_first()) return false;
+        return HostCompiler(host_isas().front()).has_built(generate(on_cpu, {}, keep_tables));
     });
     if (gpu.run >= cpu.run) offer_gpu();
     best = spreader_.backend_within(work, least).value_or(best);
@@ -110,7 +111,10 @@ std::string DesignBackends::choose(const Workload& work) const {
 std::unique_ptr<Engine> DesignBackends::make_on_cpu(const EngineOptions& options) const {
     const kernels::Target target = adjusted(cpu_target(options.lanes));
     kernels::Kernel kernel = generate(target, options.tracked, options.keep_tables);
-    Retuning retuning = TunedKernels{design_, target, options.tracked, options.keep_tables}.retuning(kernel);
+    constexpr std::size_t most_copied_words = 16 << 20; // Retuning copies an image.
+    Retuning retuning;
+    if (design_->map.layout->words() <= most_copied_words)
+        retuning = TunedKernels{design_, target, options.tracked, options.keep_tables}.retuning(kernel);
     return make_cpu_engine(*design_, std::move(kernel), HostCompiler(host_isas().front()), options,
                            std::move(retuning));
 }

@@ -64,7 +64,15 @@ class DesignModel final : public Model, public std::enable_shared_from_this<Desi
 public:
     explicit DesignModel(std::shared_ptr<const PlacedDesign> design)
         : design_(std::move(design)), netlist_(design_->netlist), backends_(design_), ring_text_(netlist_),
-          initial_images_(*design_) {}
+          initial_images_(*design_) {
+        for (const Input& input : netlist_.inputs) {
+            const Cell& value = netlist_.cell(input.value);
+            const Element* next = value.op == Op::state ? design_->map.registers[value.index] : nullptr;
+            if (next != nullptr && next->name.starts_with(next_input_prefix))
+                free_inputs_.push_back(
+                    {next->name.substr(next_input_prefix.size()), design_->map.registers[input.reg], next});
+        }
+    }
 
     std::string kind() const override { return "design"; }
     std::string stored_form() const override { return encode_design(netlist_); }
@@ -78,6 +86,11 @@ public:
         names.reserve(netlist_.input_rings.size());
         for (const InputRing& ring : netlist_.input_rings) names.push_back(ring.name);
         return names;
+    }
+    std::span<const FreeInput> free_inputs() const override { return free_inputs_; }
+    bool is_driven(const Element& element) const override {
+        const auto holds = [&](const auto& driver) { return design_->map.registers[driver.reg] == &element; };
+        return std::ranges::any_of(netlist_.inputs, holds) || std::ranges::any_of(netlist_.clocks, holds);
     }
     std::vector<LiveLink> live_links() const override { return netlist_.live_links; }
 
@@ -185,6 +198,7 @@ private:
     DesignBackends backends_;
     DesignRingText ring_text_;
     mutable InitialImages initial_images_;
+    std::vector<FreeInput> free_inputs_;
     // Made on first use, since each costs a pass over the whole netlist.
     mutable std::mutex mutex_;
     mutable std::unique_ptr<interp::Interpreter> settler_;

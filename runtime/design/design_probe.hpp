@@ -21,6 +21,7 @@ public:
     std::vector<std::uint32_t> outputs() const override;
     std::string top() const override { return design_.netlist.top; }
     std::uint64_t tick_femtoseconds() const override { return design_.netlist.tick_femtoseconds; }
+    std::optional<std::uint64_t> stored_at(const SignalRef& ref) const override;
     std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const override;
     void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
                    const Row& row) const override;
@@ -37,8 +38,6 @@ public:
     std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
 
 private:
-    /// Where the image has the value, if it is there in one piece.
-    std::optional<std::uint64_t> stored_at(const SignalRef& ref) const;
     std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
 
     const PlacedDesign& design_;

@@ -52,6 +52,8 @@ struct Bank {
     Handle stops;
     Handle results; ///< The summary, then the ring.
     std::optional<GpuTransfers> transfers;
+    std::optional<GpuTransfers> columns; ///< With one buffer, which holds `column_words` of every lane.
+    std::size_t column_words = 0;
     std::optional<GpuTables> tables;
     std::optional<GpuSnapshots> snapshots; ///< Made on first use.
     // Of the batch that is running:
@@ -105,11 +107,40 @@ public:
         return all;
     }
 
+    void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+        for_each_share(static_cast<std::uint32_t>(first), std::as_writable_bytes(values), words,
+                       [&](Bank& bank, std::uint32_t lane, auto bytes) {
+                           columns_of(bank, words).read(lane, bytes, words, offset);
+                       });
+    }
+
+    void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+        std::vector<Word> merged;
+        if (any_ended_) {
+            std::vector<Word> statuses(values.size() / words);
+            read_words(first, image_word::status, 1, statuses);
+            merged.resize(values.size());
+            read_words(first, offset, words, merged);
+            for (std::size_t i = 0; i < statuses.size(); ++i) {
+                if (statuses[i] == 0) std::copy_n(&values[i * words], words, &merged[i * words]);
+            }
+            values = merged;
+        }
+        for_each_share(static_cast<std::uint32_t>(first), std::as_bytes(values), words,
+                       [&](Bank& bank, std::uint32_t lane, auto bytes) {
+                           columns_of(bank, words).write(lane, bytes, words, offset);
+                       });
+    }
+
     void snapshot(const TakeSnapshot& take) override {
         for (Bank& bank : banks_) {
             if (!bank.snapshots) bank.snapshots.emplace(driver_, lane_memory(bank));
             bank.snapshots->take(take);
         }
+    }
+
+    void forget_snapshots() override {
+        for (Bank& bank : banks_) bank.snapshots.reset();
     }
 
     void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
@@ -132,6 +163,7 @@ public:
             decode({words_of(received_) + summary_words, used}, entries, bank.first);
             add(result, bank.summary);
         }
+        any_ended_ = result.running < lanes();
         return result;
     }
 
@@ -294,32 +326,42 @@ private:
                 .lane_words = kernel().lane_words};
     }
 
-    /// Calls `move(transfers, lane, bytes)` for each bank's share of some consecutive images.
+    GpuTransfers& columns_of(Bank& bank, std::size_t words) const {
+        constexpr std::size_t most_buffer_words = std::size_t{1} << 24;
+        if (words > bank.column_words) {
+            bank.columns.emplace(driver_, lane_memory(bank), std::min(bank.lanes * words, most_buffer_words), 1);
+            bank.column_words = words;
+        }
+        return *bank.columns;
+    }
+
+    /// Calls `move(bank, lane, bytes)` for each bank's share of so many words of some consecutive lanes.
     template <typename Bytes, typename Move>
-    void for_each_share(std::uint32_t first, Bytes images, const Move& move) {
-        const std::size_t image_bytes = layout()->words() * sizeof(Word);
-        while (!images.empty()) {
+    void for_each_share(std::uint32_t first, Bytes all, std::size_t words, const Move& move) {
+        while (!all.empty()) {
             Bank& bank = banks_[first / bank_lanes_];
-            const std::size_t bytes = std::min((bank.first + bank.lanes - first) * image_bytes, images.size());
-            move(*bank.transfers, first - bank.first, images.first(bytes));
-            images = images.subspan(bytes);
+            const std::size_t bytes = std::min((bank.first + bank.lanes - first) * words * sizeof(Word), all.size());
+            move(bank, first - bank.first, all.first(bytes));
+            all = all.subspan(bytes);
             first = bank.first + bank.lanes;
         }
     }
 
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
+        const std::size_t words = layout()->words();
         note_instances(first, images);
         lanes_may_wake_ = true;
-        for_each_share(first, std::as_bytes(images), [&](GpuTransfers& transfers, std::uint32_t lane, auto bytes) {
-            transfers.write(lane, bytes, layout()->words());
-        });
+        for (std::size_t start = 0; start < images.size(); start += words) {
+            if (status_of(images.subspan(start)) != Status::running) any_ended_ = true;
+        }
+        for_each_share(first, std::as_bytes(images), words,
+                       [&](Bank& bank, std::uint32_t lane, auto bytes) { bank.transfers->write(lane, bytes, words); });
     }
 
     void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        for_each_share(first, std::as_writable_bytes(images),
-                       [&](GpuTransfers& transfers, std::uint32_t lane, auto bytes) {
-                           transfers.read(lane, bytes, layout()->words());
-                       });
+        const std::size_t words = layout()->words();
+        for_each_share(first, std::as_writable_bytes(images), words,
+                       [&](Bank& bank, std::uint32_t lane, auto bytes) { bank.transfers->read(lane, bytes, words); });
     }
 
     bool transfers_in_parallel() const override { return true; }
@@ -338,6 +380,7 @@ private:
     std::size_t expected_ring_words_ = 0;
     std::optional<Pacer> pacer_;
     std::atomic<bool> lanes_may_wake_ = false;
+    std::atomic<bool> any_ended_ = false; ///< It may be true when none has.
 };
 
 } // namespace

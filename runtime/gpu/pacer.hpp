@@ -33,9 +33,13 @@ public:
 
     /// Of a launch of turns().
     void note(std::chrono::duration<double> taken, const kernels::Summary& summary) {
+        // A shared GPU may take longer to answer than a launch should last. Most of one turn's time is that wait.
+        if (turns() == 1 && summary.paused != 0) least_ = taken;
+        least_ = std::min(least_, taken);
+        const std::chrono::duration<double> aim = std::clamp(2.5 * least_, launch_time, 6 * launch_time);
         // One in which no lane used up its turns says nothing of how long more would take.
-        if (summary.paused != 0 || taken > launch_time) {
-            turns_ = turns() * std::min(launch_time / taken, fastest_growth);
+        if (summary.paused != 0 || taken > aim) {
+            turns_ = turns() * std::min(aim / taken, fastest_growth);
             if (summary.paused != 0) timed_lanes_ = summary.paused;
         }
         waiting_ = summary.waiting;
@@ -51,6 +55,7 @@ private:
     std::uint32_t timed_lanes_;
     std::uint32_t most_;
     double turns_ = 4;
+    std::chrono::duration<double> least_{};
 };
 
 } // namespace replay

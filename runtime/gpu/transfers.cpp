@@ -10,7 +10,6 @@
 namespace replay {
 namespace {
 
-constexpr unsigned most_channels = 16;
 constexpr std::uint32_t transpose_threads = 256;
 
 } // namespace
@@ -32,7 +31,8 @@ struct GpuTransfers::Piece {
     std::size_t bytes() const { return lanes * words * sizeof(Word); }
 };
 
-GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words)
+GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words,
+                           unsigned most_channels)
     : driver_(std::move(driver)), lanes_(std::move(lanes)),
       channel_words_(std::min({lanes_.count * lanes_.layout->words(), buffer_words,
                                driver_->limits().buffer_bytes / sizeof(Word) / 4 / most_channels})),
@@ -46,8 +46,9 @@ GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, 
     }
 }
 
-void GpuTransfers::write(std::uint32_t first, std::span<const std::byte> images, std::size_t words) {
-    for_each_piece(first, images.size(), words, [&](const Channel& channel, const Piece& piece) {
+void GpuTransfers::write(std::uint32_t first, std::span<const std::byte> images, std::size_t words,
+                         std::size_t offset) {
+    for_each_piece(first, images.size(), words, offset, [&](const Channel& channel, const Piece& piece) {
         std::memcpy(channel.pinned.get(), &images[piece.offset], piece.bytes());
         channel.queue->upload(channel.staging, channel.pinned.get(), piece.bytes());
         transpose(channel, piece, true);
@@ -55,8 +56,8 @@ void GpuTransfers::write(std::uint32_t first, std::span<const std::byte> images,
     });
 }
 
-void GpuTransfers::read(std::uint32_t first, std::span<std::byte> images, std::size_t words) {
-    for_each_piece(first, images.size(), words, [&](const Channel& channel, const Piece& piece) {
+void GpuTransfers::read(std::uint32_t first, std::span<std::byte> images, std::size_t words, std::size_t offset) {
+    for_each_piece(first, images.size(), words, offset, [&](const Channel& channel, const Piece& piece) {
         transpose(channel, piece, false);
         channel.queue->download(channel.pinned.get(), channel.staging, piece.bytes());
         channel.queue->synchronize();
@@ -65,7 +66,8 @@ void GpuTransfers::read(std::uint32_t first, std::span<std::byte> images, std::s
 }
 
 template <typename Move>
-void GpuTransfers::for_each_piece(std::uint32_t first, std::size_t bytes, std::size_t words, const Move& move) {
+void GpuTransfers::for_each_piece(std::uint32_t first, std::size_t bytes, std::size_t words, std::size_t offset,
+                                  const Move& move) {
     const std::shared_ptr<Channel> channel = borrow();
     if (!channel->queue) channel->queue = driver_->another_queue();
     if (!channel->pinned) channel->pinned = channel->queue->allocate_pinned(channel_words_ * sizeof(Word));
@@ -75,7 +77,7 @@ void GpuTransfers::for_each_piece(std::uint32_t first, std::size_t bytes, std::s
         for (std::size_t word = 0; word < words; word += channel_words_) {
             move(*channel, {.first_lane = first + lane,
                             .lanes = std::min(step, count - lane),
-                            .first_word = word,
+                            .first_word = offset + word,
                             .words = std::min(channel_words_, words - word),
                             .offset = (lane * words + word) * sizeof(Word)});
         }

@@ -15,11 +15,12 @@ GpuDriver::Handle load_fixed_kernel(GpuDriver& driver, const char* name, std::ui
 /// of its own, so one fills its buffer while another's crosses. A call returns when its copy is complete.
 class GpuTransfers {
 public:
-    GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words = 1 << 19);
+    GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words = 1 << 19,
+                 unsigned most_channels = 16);
 
-    /// `images` has the first `words` words of each lane from `first` on.
-    void write(std::uint32_t first, std::span<const std::byte> images, std::size_t words);
-    void read(std::uint32_t first, std::span<std::byte> images, std::size_t words);
+    /// `images` has `words` words, from `offset` on, of each lane from `first` on.
+    void write(std::uint32_t first, std::span<const std::byte> images, std::size_t words, std::size_t offset = 0);
+    void read(std::uint32_t first, std::span<std::byte> images, std::size_t words, std::size_t offset = 0);
 
 private:
     struct Channel {
@@ -29,7 +30,8 @@ private:
     };
     struct Piece;
     template <typename Move>
-    void for_each_piece(std::uint32_t first, std::size_t bytes, std::size_t words, const Move& move);
+    void for_each_piece(std::uint32_t first, std::size_t bytes, std::size_t words, std::size_t offset,
+                        const Move& move);
     void transpose(const Channel& channel, const Piece& piece, bool to_state) const;
     std::shared_ptr<Channel> borrow();
 

@@ -105,7 +105,7 @@ private:
     void read_model(const Setting& model) {
         model.allow({"source", "include_dirs", "defines", "float", "warp_size"});
         if (const Setting* mode = model.find("float")) {
-            const auto* const found = std::ranges::find(arithmetic_names, mode->text());
+            const auto* const found = std::ranges::find(arithmetic_names, keyword_of(*mode));
             if (found == arithmetic_names.end())
                 mode->fail(R"('float' must be "strict", "contract" or "fast", not '{}')", mode->text());
             outline_.arithmetic = static_cast<Arithmetic>(found - arithmetic_names.begin());

@@ -2,9 +2,12 @@
 // brackets, before macros are expanded, and drops only what it knows for host code. So a mistake reaches the compiler.
 #include "runtime/kernel_model/source.hpp"
 
+#include "support/error.hpp"
+
 #include <algorithm>
 #include <format>
 #include <optional>
+#include <utility>
 
 namespace replay {
 
@@ -45,12 +48,18 @@ class Scanner {
 public:
     Scanner(const Source& source, Platform platform, const std::set<std::string>& bound)
         : source_(source), platform_(platform), bound_(bound), all_(tokens_of(source.text)) {
-        std::ranges::copy_if(all_, std::back_inserter(code_), [](const Token& token) { return !token.in_directive; });
+        read_conditions();
+        is_dropped_.resize(code_.size());
     }
 
-    DeviceCode scan() {
+    DeviceCode scan(std::string_view named) {
         read_macros();
-        if (match_brackets()) read_scope(0, code_.size() - 3, "");
+        // Branches may each open the same bracket, or one may open what a later condition closes.
+        if (const auto odd = match_brackets(false) ? match_brackets(true) : std::nullopt)
+            throw Error("{}: this '{}' has no partner; brackets must pair up before macros are expanded",
+                        source_.place_of(offset_of(code_[*odd])), code_[*odd].text);
+        read_scope(0, code_.size() - 3, "");
+        drop_unused_variables(named);
         if (platform_ == Platform::cpu) rewrite_shared_memory();
         std::size_t copied = 0;
         for (const auto& [offset, edit] : edits_) {
@@ -70,6 +79,15 @@ private:
         std::size_t blanked = 0;
     };
 
+    /// An #if, an #else or #elif, or an #endif.
+    enum class Turn : std::uint8_t { first, next, end };
+
+    /// Variables with no qualifier: the host's, or constants that device code may use too.
+    struct HostVariables {
+        Declaration declaration;
+        Names names;
+    };
+
     std::size_t offset_of(const Token& token) const { return token.text.data() - source_.text.data(); }
     void blank(const Token& token) { edits_[offset_of(token)].blanked = token.text.size(); }
     void insert_after(const Token& token, std::string_view text) {
@@ -85,6 +103,27 @@ private:
     }
     bool has(std::size_t first, std::size_t end, std::initializer_list<std::string_view> names) const {
         return any(first, end, [&](const Token& token) { return is_among(token, names); });
+    }
+
+    /// Fills `code_`, without what is under #if 0.
+    void read_conditions() {
+        std::vector<bool> is_dead;
+        for (std::size_t i = 0; i < all_.size(); ++i) {
+            if (all_[i].text.empty() || (!all_[i].in_directive && std::ranges::count(is_dead, true) == 0))
+                code_.push_back(all_[i]);
+            if (!all_[i].starts_directive || !all_[i + 1].in_directive) continue;
+            const std::string_view word = all_[i + 1].text;
+            if (word.starts_with("if")) {
+                is_dead.push_back(all_[i + 2] == "0" && (!all_[i + 3].in_directive || all_[i + 3].starts_directive));
+                turns_.emplace(code_.size(), Turn::first);
+            } else if (word.starts_with("el") && !is_dead.empty()) {
+                if (!is_dead.back()) turns_.emplace(code_.size(), Turn::next);
+                is_dead.back() = false;
+            } else if (word == "endif" && !is_dead.empty()) {
+                is_dead.pop_back();
+                turns_.emplace(code_.size(), Turn::end);
+            }
+        }
     }
 
     /// A macro that holds a qualifier counts as one.
@@ -103,18 +142,38 @@ private:
         }
     }
 
-    bool match_brackets() {
-        std::vector<std::size_t> open;
+    /// Returns a bracket that has no partner. `by_branch` starts each branch of a condition where the first started,
+    /// and what they leave open at one depth is then closed together.
+    std::optional<std::size_t> match_brackets(bool by_branch) {
+        using Open = std::vector<std::set<std::size_t>>;
+        struct Condition {
+            Open before;
+            std::vector<Open> after; ///< Each of its earlier branches.
+        };
+        Open open;
+        std::vector<Condition> conditions;
         partner_.resize(code_.size());
+        auto turn = by_branch ? turns_.begin() : turns_.end();
         for (std::size_t i = 0; i < code_.size(); ++i) {
+            for (; turn != turns_.end() && turn->first == i; ++turn) {
+                if (turn->second == Turn::first) conditions.push_back({.before = open});
+                Condition& condition = conditions.back();
+                if (turn->second == Turn::next) condition.after.push_back(std::exchange(open, condition.before));
+                if (turn->second != Turn::end) continue;
+                for (Open& other : condition.after) {
+                    if (other.size() > open.size()) std::swap(open, other);
+                    for (std::size_t depth = 0; depth < other.size(); ++depth) open[depth].merge(other[depth]);
+                }
+                conditions.pop_back();
+            }
             partner_[i] = i;
-            if (is_among(code_[i], {"(", "[", "{"})) open.push_back(i);
+            if (is_among(code_[i], {"(", "[", "{"})) open.push_back({i});
             if (!is_among(code_[i], {")", "]", "}"})) continue;
-            if (open.empty()) return false;
-            partner_[open.back()] = i;
+            if (open.empty()) return i;
+            for (const std::size_t opening : open.back()) partner_[opening] = i;
             open.pop_back();
         }
-        return open.empty();
+        return open.empty() ? std::nullopt : std::optional(*open.back().begin());
     }
 
     /// The ">" that closes a "<", or that itself if none does.
@@ -181,6 +240,11 @@ private:
                 open += 2;
             }
             if (open > first && code_[open] == "{") {
+                // hipRTC cannot find a variable that has internal linkage.
+                if (code_[open - 1] == "namespace") {
+                    if (open - 1 == first) edits_[offset_of(code_[first])].inserted += "inline ";
+                    insert_after(code_[open - 1], " replay_unnamed");
+                }
                 read_scope(open + 1, partner_[open], inner);
                 first = partner_[open] + 1;
                 continue;
@@ -204,7 +268,68 @@ private:
         }
         if (one.is_class) return true;
         if (one.body || names_the_host(one.first, one.end)) return false;
-        return !one.parameters || has(one.head, *one.parameters, {"const", "typedef", "using"});
+        if (one.parameters && !has(one.head, *one.parameters, {"const", "typedef", "using"})) return false;
+        if (Names names = variables_in(one); !names.empty()) host_variables_.push_back({one, std::move(names)});
+        return true;
+    }
+
+    /// Empty if it may declare anything else.
+    Names variables_in(const Declaration& one) const {
+        if (code_[one.first].kind != Token::Kind::name || code_[one.end - 1] != ";" ||
+            (macros_.contains(code_[one.first].text) && code_[one.first + 1] == "(") ||
+            has(one.first, one.end, {"typedef", "using", "enum", "namespace", "template", "operator", "static_assert"}))
+            return {};
+        Names names;
+        for (std::size_t i = one.first; i < one.end; i = partner_[i] + 1) {
+            if (code_[i] == "<") i = end_of_angles(i, one.end);
+            if (code_[i] == "(" && code_[i + 1] == "*") return {};
+            if (code_[i].kind != Token::Kind::name ||
+                (i + 1 != one.parameters && !is_among(code_[i + 1], {"[", "=", ",", ";", "{"})))
+                continue;
+            if (macros_.contains(code_[i].text)) return {};
+            names.insert(code_[i].text);
+            while (i < one.end && !is_among(code_[i], {",", ";"})) i = partner_[i] + 1;
+        }
+        return names;
+    }
+
+    /// Their values often call the host's functions. One stays if device code names it, or names a macro or another
+    /// variable that does.
+    void drop_unused_variables(std::string_view named) {
+        std::multimap<std::string_view, std::string_view> mentions; // By the name that needs them, or "" for none.
+        for (const Token& token : tokens_of(named)) mentions.emplace("", token.text);
+        const bool pastes = std::ranges::any_of(
+            all_, [](const Token& token) { return token == "#" && !token.starts_directive && (&token)[1] == "#"; });
+        std::string_view macro;
+        for (std::size_t i = 0; i < all_.size(); ++i) {
+            if (all_[i].starts_directive) macro = all_[i + 1] == "define" && !pastes ? all_[i + 2].text : "";
+            if (all_[i].in_directive) mentions.emplace(macro, all_[i].text);
+        }
+        std::vector<bool> is_apart = is_dropped_;
+        for (const auto& [one, names] : host_variables_) {
+            // With ##, a plain constant may be used under a name that is nowhere spelt out.
+            if (pastes && has(one.first, one.end, {"const"}) && !has(one.first, one.end, {"("}))
+                mentions.emplace("", *names.begin());
+            for (std::size_t i = one.first; i < one.end; ++i) {
+                is_apart[i] = true;
+                if (code_[i].kind == Token::Kind::name) mentions.emplace(*names.begin(), code_[i].text);
+            }
+            for (const std::string_view name : names) mentions.emplace(name, *names.begin());
+        }
+        for (std::size_t i = 0; i < code_.size(); ++i) {
+            if (!is_apart[i] && code_[i].kind == Token::Kind::name) mentions.emplace("", code_[i].text);
+        }
+        Names used{""};
+        for (std::vector<std::string_view> pending{""}; !pending.empty();) {
+            const auto [first, end] = mentions.equal_range(pending.back());
+            pending.pop_back();
+            for (auto mention = first; mention != end; ++mention) {
+                if (used.insert(mention->second).second) pending.push_back(mention->second);
+            }
+        }
+        for (const auto& [one, names] : host_variables_) {
+            if (!used.contains(*names.begin())) drop(one);
+        }
     }
 
     /// Returns whether device code could use it.
@@ -252,6 +377,7 @@ private:
         for (std::size_t i = one.first; i < one.end; ++i) {
             edits_.erase(offset_of(code_[i]));
             blank(code_[i]);
+            is_dropped_[i] = true;
         }
         const auto is = [&](std::string_view word) { return code_[one.head] == word; };
         if (is("typedef") || is("using") || one.is_class) {
@@ -325,6 +451,10 @@ private:
             if (is_const) continue;
             const std::string text(name.text);
             out_.variables[text] = {.qualified = space + text, .is_constant = is_constant};
+            // hipRTC cannot find a static one.
+            for (std::size_t k = one.head; k < i && bound_.contains(text); k = partner_[k] + 1) {
+                if (code_[k] == "static") blank(code_[k]);
+            }
             if (bound_.contains(text) || (is_constant && has_value)) continue;
             refuse(one.first, is_constant ? text + " has no value; give it one under [constants] in the model"
                                           : text + " is state outside the regions; add a [[region]] of that name");
@@ -345,7 +475,7 @@ private:
                 for (const std::size_t token : {near, i, open, open + 1}) blank(all_[token]);
                 edits_[offset_of(all_[open - 1])].inserted += "(*const ";
                 insert_after(all_[open - 1], ")");
-                insert_after(all_[close], " = replay_rt::DynamicShared()");
+                insert_after(all_[close], " = replay_dynamic_shared()");
             }
         }
     }
@@ -356,6 +486,9 @@ private:
     std::vector<Token> all_;
     std::vector<Token> code_;          ///< Without directives. Positions count these.
     std::vector<std::size_t> partner_; ///< What closes each opening bracket, and each other token itself.
+    std::vector<bool> is_dropped_;
+    std::multimap<std::size_t, Turn> turns_; ///< By the position that follows each.
+    std::vector<HostVariables> host_variables_;
     Names qualifiers_{"__global__", "__device__", "__constant__", "__shared__", "__managed__"};
     Names constant_qualifiers_{"__constant__"};
     Names macros_;
@@ -367,8 +500,9 @@ private:
 
 } // namespace
 
-DeviceCode device_code(const Source& source, Platform platform, const std::set<std::string>& bound) {
-    return Scanner(source, platform, bound).scan();
+DeviceCode device_code(const Source& source, Platform platform, const std::set<std::string>& bound,
+                       std::string_view named) {
+    return Scanner(source, platform, bound).scan(named);
 }
 
 } // namespace kernel_model

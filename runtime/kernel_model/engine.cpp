@@ -86,6 +86,11 @@ public:
         on_host_ ? on_host_->take(take) : on_gpu_->take(take);
     }
 
+    void forget_snapshots() override {
+        on_host_.reset();
+        on_gpu_.reset();
+    }
+
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         for_each_worker([&](Worker& worker) {
             for (auto lane = static_cast<std::size_t>(&worker - workers_.data()); lane < lanes();

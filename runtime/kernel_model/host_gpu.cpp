@@ -15,6 +15,7 @@
 #include <cstring>
 #include <list>
 #include <mutex>
+#include <sstream>
 #include <sys/mman.h>
 
 namespace replay::kernel_model {
@@ -172,7 +173,8 @@ public:
                     stacks * replay_rt::stack_bytes, MADV_NOHUGEPAGE);
             stack_count_ = stacks;
         }
-        HostLaunch launch{.arguments = arguments.data(), .stacks = stacks_->start()};
+        HostLaunch launch{
+            .shared_bytes = shape.shared_bytes, .arguments = arguments.data(), .stacks = stacks_->start()};
         std::ranges::copy(shape.blocks, launch.blocks);
         std::ranges::copy(shape.threads, launch.threads);
         const Faults::Fault fault = Faults::run(reinterpret_cast<void (*)(HostLaunch*)>(kernel.get()), launch);
@@ -188,7 +190,8 @@ private:
             std::format("in block ({}, {}, {}),", launch.block[0], launch.block[1], launch.block[2]);
         if (launch.failure != nullptr) throw Error("{} {}", where, launch.failure);
         if (fault.signal == SIGFPE) throw Error("{} it divided an integer by zero, or overflowed in doing so", where);
-        if (fault.signal == SIGILL) throw Error("{} it trapped, or did something that C++ leaves undefined", where);
+        if (fault.signal == SIGILL)
+            throw Error("{} it trapped, or did something that C++ leaves undefined, such as to return no value", where);
         if (reinterpret_cast<std::uintptr_t>(launch.stacks) - reinterpret_cast<std::uintptr_t>(fault.address) <
             replay_rt::stack_bytes)
             throw Error("{} a thread's stack overflowed", where);
@@ -200,14 +203,29 @@ private:
     std::size_t stack_count_ = 0;
 };
 
+/// The warnings of functions with no return at all, as GCC and Clang word them. -Werror=return-type would also refuse
+/// a switch that returns in each of its cases.
+std::string missing_returns(const std::string& log) {
+    std::string found;
+    std::istringstream lines(log);
+    for (std::string line; std::getline(lines, line);) {
+        const std::size_t place_end = line.find(": warning: ");
+        if (place_end != line.npos && (line.find("no return statement in function returning") != line.npos ||
+                                       line.find("does not return a value [") != line.npos))
+            found += line.substr(0, place_end) + ": error: this function is not void, and has no return\n";
+    }
+    return found;
+}
+
 } // namespace
 
 std::shared_ptr<GpuDriver> open_host_gpu() { return std::make_shared<HostGpu>(); }
 
 std::string compile_for_host(const GpuSource& source) {
     std::string text =
-        source.text + "extern \"C\" __attribute__((visibility(\"default\"))) void* const replay_symbols[] = {";
-    for (const std::string& kernel : source.kernels) text += std::format("(void*)&replay_rt::entry<{}>, ", kernel);
+        source.text + "extern \"C\" __attribute__((__visibility__(\"default\"))) void* const replay_symbols[] = {";
+    for (const std::string& kernel : source.kernels)
+        text += std::format("(void*)&replay_rt::replay_entry<{}>, ", kernel);
     for (const std::string& variable : source.variables) text += std::format("(void*)&{}, ", variable);
     text += "};\n";
 
@@ -218,6 +236,10 @@ std::string compile_for_host(const GpuSource& source) {
                    {"-pipe", "-shared", "-Wl,-z,defs", "-fvisibility=hidden", "-fno-sanitize=all",
                     "-fno-strict-aliasing", "-fno-math-errno", "-fno-threadsafe-statics", "-fno-stack-protector",
                     "-fcf-protection=none", source.fuses_floats ? "-ffp-contract=fast" : "-ffp-contract=off"});
+    // A function that ends with no value would run on into other code, where a GPU's returns.
+    std::erase(command, "-w");
+    command.insert(command.end(),
+                   {"-Wreturn-type", "-Wno-narrowing", "-fsanitize=return", "-fsanitize-undefined-trap-on-error"});
     command.insert(command.end(), source.flags.begin(), source.flags.end());
     std::string recipe = host_compiler().description();
     for (const std::string& word : std::span(command).subspan(1)) recipe += ' ' + word;
@@ -225,10 +247,15 @@ std::string compile_for_host(const GpuSource& source) {
         const TemporaryFolder folder;
         write_file(folder.path() / "model.cpp", text);
         command.insert(command.end(), {folder.path() / "model.cpp", "-o", folder.path() / "model.so"});
-        const ProcessResult result = run_process(command);
+        ProcessResult result = run_process(command);
+        std::string errors = missing_returns(result.output);
+        if (result.status != 0 && result.output.find("warning: ") != std::string::npos) {
+            command.emplace_back("-w"); // Warnings would crowd the errors out.
+            result = run_process(command);
+        }
         constexpr std::size_t most_shown = 4000;
-        if (result.status != 0) {
-            const std::string log = result.output.substr(0, most_shown);
+        if (result.status != 0 || !errors.empty()) {
+            const std::string log = errors.append(result.status != 0 ? result.output : "").substr(0, most_shown);
             throw Error("{} could not compile {} for cpu:\n{}", std::filesystem::path(command[0]).filename().string(),
                         source.name, log.substr(0, log.rfind('\n')));
         }

@@ -10,6 +10,7 @@
 #include "support/parallel.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <mutex>
 
@@ -115,9 +116,9 @@ private:
 
 class Kernels final : public KernelModel {
 public:
-    explicit Kernels(Description description)
-        : description_(std::move(description)), outline_(description_.outline), layout_(layout_of(outline_)),
-          ring_text_(outline_), probe_(*layout_), stepping_(description_, *layout_) {}
+    explicit Kernels(Description description, std::function<void(const std::string&)> warn = {})
+        : description_(std::move(description)), warn_(std::move(warn)), outline_(description_.outline),
+          layout_(layout_of(outline_)), ring_text_(outline_), probe_(*layout_), stepping_(description_, *layout_) {}
 
     std::string kind() const override { return std::string(kernel_model_kind); }
     std::string stored_form() const override { return encode_outline(outline_); }
@@ -186,7 +187,11 @@ public:
         };
         if (work.recorded_on != work.other_than && is_there(work.recorded_on)) return work.recorded_on;
         for (const char* backend : {"cuda", "hip", "cpu"}) {
-            if (backend != work.other_than && is_there(backend)) return backend;
+            if (backend == work.other_than || !is_there(backend)) continue;
+            if (warn_ && !work.recorded_on.empty() && !is_there(work.recorded_on) && !has_warned_.exchange(true))
+                warn_(std::format("{} recorded this and is not here, so {} runs the kernels; its bits may differ",
+                                  work.recorded_on, backend));
+            return backend;
         }
         // With no second backend, it is still worth knowing whether the first repeats itself.
         if (is_there(work.other_than)) return work.other_than;
@@ -279,10 +284,12 @@ private:
         Description other = description_;
         other.outline.arithmetic = arithmetic;
         other.outline.poisons = poisons;
-        return std::make_shared<Kernels>(std::move(other));
+        return std::make_shared<Kernels>(std::move(other), warn_);
     }
 
     Description description_;
+    std::function<void(const std::string&)> warn_;
+    mutable std::atomic<bool> has_warned_ = false;
     const Outline& outline_;
     std::shared_ptr<const Layout> layout_;
     KernelRingText ring_text_;
@@ -302,7 +309,7 @@ std::shared_ptr<const KernelModel> read_kernel_model(const std::filesystem::path
     const std::vector<std::string> prints = device_code(description->recipe->source, Platform::cuda, {}).prints;
     if (!prints.empty() && reading.warn)
         reading.warn(prints[0] + ": printf in a kernel prints nothing here; a [[ring]] records values");
-    return std::make_shared<Kernels>(std::move(*description));
+    return std::make_shared<Kernels>(std::move(*description), reading.warn);
 }
 
 bool is_stored_kernel_model(std::string_view start) { return kernel_model::is_outline(start); }

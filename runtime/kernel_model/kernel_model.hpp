@@ -32,7 +32,7 @@ public:
 };
 
 struct KernelModelReading {
-    std::function<void(const std::string&)> warn;
+    std::function<void(const std::string&)> warn;              ///< The model keeps it, and may call it later.
     std::function<void(const std::filesystem::path&)> on_read; ///< Hears of each file before it is read.
 };
 /// Null if the file describes no kernels, as a sim.toml does not. Throws Error, with the place, for any mistake.

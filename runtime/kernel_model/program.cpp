@@ -37,39 +37,86 @@ std::string initialiser(const Argument& argument, std::size_t& leaves) {
                               : argument.kind == Kind::real
                                   ? std::pair("real", std::bit_cast<std::uint64_t>(argument.real))
                                   : std::pair("raw", placeholder(leaves));
-    return std::format("replay_rt::Leaf{{replay_out + {}, replay_rt::Leaf::{}, {}ull}}", ++leaves, kind, bits);
+    return std::format("replay_rt::replay_leaf{{replay_out + {}, replay_rt::replay_leaf::replay_{}, {}ull}}", ++leaves,
+                       kind, bits);
 }
 
 std::string put_text(const Argument& argument, const std::string& type, unsigned most_bytes) {
     std::size_t leaves = 0;
     const std::string value = initialiser(argument, leaves);
-    return std::format("replay_out = replay_rt::put<{}>(replay_out, {}, replay_rt::Box<{}>{{{}}}); ", most_bytes,
-                       leaves, type, value);
+    return std::format("replay_out = replay_rt::replay_put<{}>(replay_out, {}, replay_rt::replay_box<{}>{{{}}}); ",
+                       most_bytes, leaves, type, value);
 }
+
+/// An initialiser of the argument's shape, with one more value in the list `longer`.
+std::string trial_of(const Argument& argument, const Argument* longer = nullptr) {
+    if (argument.kind != Kind::list) return "replay_any{}";
+    std::string text = "{";
+    for (const Argument& item : argument.items) text += trial_of(item, longer) + ",";
+    return text + (&argument == longer ? "{}}" : "}");
+}
+
+void add_lists(const Argument& argument, bool skips_alike, std::vector<const Argument*>& lists) {
+    if (argument.kind != Kind::list) return;
+    lists.push_back(&argument);
+    std::set<std::string> shapes;
+    for (const Argument& item : argument.items) {
+        if (!skips_alike || shapes.insert(trial_of(item)).second) add_lists(item, skips_alike, lists);
+    }
+}
+
+/// C++ would make zero whatever a list leaves out. `trials` counts the lists of the whole program.
+std::string require_whole_lists(const Argument& argument, const std::string& type, const std::string& place,
+                                const std::string& what, std::size_t& trials) {
+    // Each trial is as long as the argument, so one row of a large table stands for those of its shape.
+    constexpr std::size_t most_trials = 64;
+    std::vector<const Argument*> lists;
+    add_lists(argument, false, lists);
+    if (lists.size() > most_trials) {
+        lists.clear();
+        add_lists(argument, true, lists);
+    }
+    std::string text;
+    for (const Argument* list : lists) {
+        text += std::format(
+            "{0}namespace replay_rt {{ template <typename replay_type> constexpr bool replay_is_short<{1}, "
+            "replay_type, "
+            "decltype(void(replay_box<replay_type>{{{2}}}))> = __is_aggregate(replay_type); }}\n"
+            "{0}static_assert(!replay_rt::replay_is_short<{1}, {3}>, \"{4} needs more than the {5} in a list: give "
+            "every member and entry, since only a constructor that is __device__ can fill them in\");\n",
+            line_directive(place), trials++, trial_of(argument, list), type, what,
+            list->items.size() == 1 ? "1 value" : std::format("{} values", list->items.size()));
+    }
+    return text;
+}
+
+unsigned type_code(const Element& array) { return static_cast<unsigned>(array.numeric) << 8 | array.width / 8; }
 
 std::string describing_kernel(const Description& description) {
     const Recipe& recipe = *description.recipe;
     std::string types;
     std::string body;
+    std::size_t trials = 0;
     for (std::size_t i = 0; i < recipe.steps.size(); ++i) {
         const Step& step = recipe.steps[i];
         if (step.kind != Step::Kind::kernel) continue;
-        types += std::format("{0}typedef decltype(replay_rt::parameters_of({1})) replay_launch_{2};\n"
-                             "{0}static_assert(replay_launch_{2}::count == {3}, "
+        types += std::format("{0}typedef decltype(replay_rt::replay_parameters({1})) replay_launch_{2};\n"
+                             "{0}static_assert(replay_launch_{2}::replay_count == {3}, "
                              "\"{1} does not take as many arguments as the {3} in 'args'\");\n",
                              line_directive(step.place), step.kernel, i, step.arguments.size());
         body += line_directive(step.place);
         for (std::size_t k = 0; k < step.arguments.size(); ++k) {
-            body += put_text(step.arguments[k], std::format("replay_launch_{}::At<{}>", i, k),
-                             replay_rt::most_parameter_bytes);
+            const std::string type = std::format("replay_launch_{}::replay_at<{}>", i, k);
+            types += require_whole_lists(step.arguments[k], type, step.place,
+                                         std::format("argument {} of {}", k + 1, step.kernel), trials);
+            body += put_text(step.arguments[k], type, replay_rt::most_parameter_bytes);
         }
         body += '\n';
     }
     for (const Constant& constant : recipe.constants) {
-        body +=
-            line_directive(constant.place) +
-            put_text(constant.value, std::format("decltype({})", constant.variable), replay_rt::most_constant_bytes) +
-            '\n';
+        const std::string type = std::format("decltype({})", constant.variable);
+        types += require_whole_lists(constant.value, type, constant.place, constant.variable, trials);
+        body += line_directive(constant.place) + put_text(constant.value, type, replay_rt::most_constant_bytes) + '\n';
     }
     for (std::size_t i = 0; i < recipe.storage.size(); ++i) {
         const Element& array = description.outline.regions[i].array;
@@ -79,6 +126,10 @@ std::string describing_kernel(const Description& description) {
         types += std::format("{}static_assert(sizeof({}) == {}, \"the variable {} does not have the size of {}\");\n",
                              line_directive(array.source), recipe.storage[i].variable, array.words() * sizeof(Word),
                              array.name, array_text(array));
+        types += std::format("{}static_assert(replay_rt::replay_holds<decltype({}), {}>, "
+                             "\"the variable {} does not have the type of {}\");\n",
+                             line_directive(array.source), recipe.storage[i].variable, type_code(array), array.name,
+                             array_text(array));
     }
     return std::format("{}__global__ void replay_describe(unsigned* replay_out) {{\n{}}}\n", types, body);
 }
@@ -113,7 +164,7 @@ std::string objection(const Outline& outline, const Argument& leaf, unsigned typ
         const Element& array = outline.regions[leaf.whole].array;
         const unsigned target = type >> 16;
         if (kind != replay_rt::pointer_type) return but("the region " + array.name);
-        if ((target & 0xff) <= 1 || 8 * (target & 0xff) == array.width) return {};
+        if (REPLAY_SUITS(target, type_code(array))) return {};
         return std::format("is the region {} of {}, but the pointer is to {}", array.name,
                            type_text(array.numeric, array.width), type_words(target));
     }
@@ -164,11 +215,11 @@ Platform platform_of(std::string_view backend) {
 
 GpuSource program_for(const Description& description, Platform platform) {
     const Recipe& recipe = *description.recipe;
-    GpuSource program{
-        .kernels = {"replay_rt::fill", "replay_rt::copy", "replay_rt::digest", "replay_rt::mark", "replay_describe"},
-        .name = std::filesystem::path(recipe.source.files[0].name).filename().string(),
-        .flags = flags_for(platform, description.outline.arithmetic),
-        .fuses_floats = description.outline.arithmetic != Arithmetic::strict};
+    GpuSource program{.kernels = {"replay_rt::replay_fill", "replay_rt::replay_copy", "replay_rt::replay_digest",
+                                  "replay_rt::replay_mark", "replay_describe"},
+                      .name = std::filesystem::path(recipe.source.files[0].name).filename().string(),
+                      .flags = flags_for(platform, description.outline.arithmetic),
+                      .fuses_floats = description.outline.arithmetic != Arithmetic::strict};
     for (const Step& step : recipe.steps) {
         if (step.kind == Step::Kind::kernel) program.kernels.push_back(step.kernel);
     }
@@ -190,13 +241,17 @@ GpuSource program_for(const Description& description, Platform platform) {
 
     std::string& text = program.text;
     text = std::format("#define REPLAY_WARP {}\n#define REPLAY_IS_HIP {:d}\n", recipe.warp_size, recipe.source.is_hip);
+    text += std::format("#define REPLAY_HAS_LIBRARIES {:d}\n", !recipe.source.libraries.empty());
     for (const auto& [name, value] : recipe.defines) text += name == "NDEBUG" ? "#define REPLAY_NDEBUG\n" : "";
     const bool is_host = platform == Platform::cpu;
     for (const char* file : {"interface.hpp", is_host ? "cpu.inc" : "gpu.inc", is_host ? "cpu_maths.inc" : "",
                              "standard.inc", "helpers.inc"})
         text.append(line_directive(std::format("<replay {}>:1", file))).append(kernel_model_source(file));
     for (const auto& [name, value] : recipe.defines) text += std::format("#define {} {}\n", name, value);
-    text += device_code(recipe.source, platform, bound).text + describing_kernel(description);
+    std::string named;
+    for (const std::string& kernel : program.kernels) named += kernel + '\n';
+    for (const auto& [name, value] : recipe.defines) named += value + '\n';
+    text += device_code(recipe.source, platform, bound, named).text + describing_kernel(description);
     return program;
 }
 

@@ -69,6 +69,8 @@ struct DeviceCode {
 };
 
 /// `bound` are the variables that the model gives a value, or keeps as a region. Any others that need it are refused.
-DeviceCode device_code(const Source& source, Platform platform, const std::set<std::string>& bound);
+/// `named` is other C++ that is compiled with it, and may name its constants. Throws Error if brackets do not pair up.
+DeviceCode device_code(const Source& source, Platform platform, const std::set<std::string>& bound,
+                       std::string_view named = {});
 
 } // namespace replay::kernel_model

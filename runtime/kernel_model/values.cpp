@@ -45,9 +45,14 @@ bool is_identifier(std::string_view text) {
            std::ranges::all_of(text, is_in_key);
 }
 
+std::string keyword_of(const Setting& value) {
+    std::string word = value.text();
+    for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return word;
+}
+
 std::pair<Element, std::uint64_t> type_of(const Setting& type) {
-    std::string name = type.text();
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    std::string name = keyword_of(type);
     if (name == "unsigned") name = "u32";
     if (name == "bool") name = "u8";
     std::vector<std::string_view> known;

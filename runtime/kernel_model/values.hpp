@@ -8,6 +8,9 @@ namespace replay::kernel_model {
 
 bool is_identifier(std::string_view text);
 
+/// Its text in lower case.
+std::string keyword_of(const Setting& value);
+
 /// A type's number, and how many make one element: 4 for "float4", and otherwise 1.
 std::pair<Element, std::uint64_t> type_of(const Setting& type);
 

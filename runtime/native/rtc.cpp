@@ -6,6 +6,7 @@
 #include "support/parallel.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace replay {
 namespace {
@@ -92,7 +93,10 @@ std::string Rtc::run_compiler(const GpuSource& given) const {
     api.check(api.create(&program, source.text.c_str(), source.name.c_str(), static_cast<int>(names.size()),
                          headers.data(), names.data()));
     const std::shared_ptr<void> owner(program, [&](void* done) { api.destroy(&done); });
-    for (const std::string& kernel : names_in(source)) api.check(api.add_name(program, kernel.c_str()));
+    std::set<std::string> added; // hipRTC does not take a name twice.
+    for (const std::string& kernel : names_in(source)) {
+        if (added.insert(kernel).second) api.check(api.add_name(program, kernel.c_str()));
+    }
 
     std::vector<const char*> arguments(source.flags.size());
     std::ranges::transform(source.flags, arguments.begin(), &std::string::c_str);
@@ -103,7 +107,8 @@ std::string Rtc::run_compiler(const GpuSource& given) const {
     std::string entry;
     for (const std::string& kernel : names_in(source)) {
         const char* symbol = nullptr;
-        api.check(api.symbol(program, kernel.c_str(), &symbol));
+        if (const int result = api.symbol(program, kernel.c_str(), &symbol); result != 0)
+            throw Error("{} gives no symbol for {} (error {}); is it static?", api.name(), kernel, result);
         entry.append(symbol).push_back('\0');
     }
     return entry + fetch(api, program, api.code_size, api.code);

@@ -2,6 +2,7 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/installation.hpp"
 
 #include <cstring>
 #include <spawn.h>
@@ -14,7 +15,7 @@ namespace {
 
 /// Returns our end of the socket that is its standard input.
 int start(unsigned adapter, const Descriptor& log, pid_t& process) {
-    std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("replay-webgpu");
+    std::string program = helper_program("replay-webgpu");
     std::array<int, 2> ends{};
     if (!log || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
         throw Error("cannot run {}: {}", program, std::strerror(errno));
@@ -39,10 +40,12 @@ int start(unsigned adapter, const Descriptor& log, pid_t& process) {
 std::string last_words(const std::string& log) {
     std::istringstream lines(log);
     std::string line;
-    while (std::getline(lines, line) && line.find("panicked at") == std::string::npos) {}
+    while (std::getline(lines, line) && line.find("panicked at") == std::string::npos) {
+    }
     std::string cause;
     while (std::getline(lines, line) && !line.starts_with("note:") && !line.starts_with("stack backtrace")) {
-        if (const std::size_t start = line.find_first_not_of(' '); start != std::string::npos) cause = line.substr(start);
+        if (const std::size_t start = line.find_first_not_of(' '); start != std::string::npos)
+            cause = line.substr(start);
     }
     return cause;
 }
@@ -102,7 +105,8 @@ void Connection::receive(std::span<std::byte> bytes) {
 int Connection::reap() {
     shutdown(socket_.number(), SHUT_RDWR);
     int status = 0;
-    while (process_ != 0 && waitpid(process_, &status, 0) < 0 && errno == EINTR) {}
+    while (process_ != 0 && waitpid(process_, &status, 0) < 0 && errno == EINTR) {
+    }
     process_ = 0;
     return status;
 }

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from campaigns.real_designs import BANNER
 from harness import broken_shift, sorter
-from harness.program import ProgramError, Replay, run
+from harness.program import Replay, run
 from harness.rtl import ROOT
 
 from bundling.kernels import kernel_checks
@@ -92,7 +92,7 @@ def spreads(design: Path, backend: str, replay: Replay) -> None:
 
 
 def tests_itself(backend: str, replay: Replay) -> None:
-    run_to_success(("replay", "backends", "--self-test", "--backend", backend), replay)
+    print(run_to_success(("replay", "backends", "--self-test", "--backend", backend), replay), end="")
 
 
 def relays(design: Path, replay: Replay) -> None:
@@ -191,12 +191,15 @@ def bisect_checks(_backends: list[str]) -> Checks:
 
 
 def passes(env: dict[str, str], name: str, check: Callable[[Replay], None]) -> bool:
+    start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         try:
             check(Replay(Path(scratch), env, timeout=300))
-        except (AssertionError, ProgramError, OSError, subprocess.TimeoutExpired) as error:
-            print(f"FAILED {name}: {error}")
+        except Exception as error:  # The node's time is short, so the other checks go on.
+            print(f"FAILED {name}: {type(error).__name__}: {error}")
             return False
+    if (elapsed := time.monotonic() - start) > 20:
+        print(f"{name} took {elapsed:.0f} s")
     return True
 
 

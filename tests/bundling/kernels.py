@@ -1,5 +1,6 @@
 """What only a real GPU shows of models with their own kernels. None of the divergences here is injected."""
 
+import shlex
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +19,9 @@ MODEL = ("--model", "model.toml")
 
 Edits = dict[str, str]
 LARGE = {"width = 128": "width = 1001", "height = 96": "height = 700"}  # Its pages are hashed on the GPU.
+HUGE = {"width = 128": "width = 4200", "height = 96": "height = 4200"}  # Its checkpoints are saved while it runs on.
+RSQRT = {"USE_RSQRT = 0": "USE_RSQRT = 1"}
+FLOAT_ATOMICS = {"FLOAT_ATOMICS = 0": "FLOAT_ATOMICS = 1", '"u64"': '"f32"'}
 
 
 def edit(file: Path, edits: Edits) -> None:
@@ -65,14 +69,14 @@ def finds_contraction(gpu: str, replay: Replay) -> None:
 
 
 def finds_a_maths_function(gpu: str, replay: Replay) -> None:
-    set_up(replay, "nbody", {"USE_RSQRT = 0": "USE_RSQRT = 1"})
+    set_up(replay, "nbody", RSQRT)
     record(replay, "gpu.ckpt", gpu, cycles=400)
     assert (found := bisect(replay, "gpu.ckpt")) == (1, "attract", "backends", True), found
     assert bisect(replay, "gpu.ckpt", "--tolerance", 1e-5, "--report", "out.html")[0] > 1
 
 
 def finds_a_racing_sum(gpu: str, replay: Replay) -> None:
-    set_up(replay, "heat", {"FLOAT_ATOMICS = 0": "FLOAT_ATOMICS = 1", '"u64"': '"f32"', **LARGE})
+    set_up(replay, "heat", FLOAT_ATOMICS | LARGE)
     record(replay, "gpu.ckpt", gpu)
     record(replay, "cpu.ckpt", "cpu")
     for files in (("gpu.ckpt",), ("cpu.ckpt", "gpu.ckpt")):
@@ -85,16 +89,56 @@ def finds_undeclared_state(gpu: str, replay: Replay) -> None:
     assert (found := bisect(replay, "gpu.ckpt", "--poison")) == (0, "add_up", "scratch", True), found
 
 
-def survives_a_fault(gpu: str, replay: Replay) -> None:
-    folder = set_up(replay, "heat", {'"width * height"]': '"width * height", "cycle"]'})
-    edit(folder / "heat.cu", {"size_t cells) {": "size_t cells, int cycle) {\n    if (cycle == 40) u += 1ll << 40;"})
+def survives_a_fault(edits: Edits, cycle: int, gpu: str, replay: Replay) -> None:
+    folder = set_up(replay, "heat", {'"width * height"]': '"width * height", "cycle"]', **edits})
+    stray = f"size_t cells, int cycle) {{\n    if (cycle == {cycle}) u += 1ll << 40;"
+    edit(folder / "heat.cu", {"size_t cells) {": stray})
     run = ("run", "model.toml", "--cycles", 60, "--every", 16, "--backend", gpu, "-o", "gpu.ckpt")
     text = replay(*run, status=2).stderr
-    assert "the launch add_up (model.toml:" in text and f"failed on {gpu} in cycle 40" in text, text
-    assert replay.json("info", "gpu.ckpt")["checkpoints"] == [0, 16, 32]
-    replay("resume", "gpu.ckpt", *MODEL, "--cycles", 40)
-    record(replay, "cpu.ckpt", "cpu")
+    assert "the launch add_up (model.toml:" in text and f"failed on {gpu} in cycle {cycle}" in text, text
+    assert replay.json("info", "gpu.ckpt")["checkpoints"] == list(range(0, cycle + 1, 16))
+    replay("resume", "gpu.ckpt", *MODEL, "--cycles", cycle)
+    record(replay, "cpu.ckpt", "cpu", cycles=cycle)
     assert replay.digests("gpu.ckpt") == replay.digests("cpu.ckpt")
+
+
+def adds_dynamic_to_static_shared_memory(gpu: str, replay: Replay) -> None:
+    """Each part is under 48 KiB, and their sum is over it."""
+    folder = set_up(replay, "nbody", {'"softening"]': '"softening"]\nshared = 49152'})
+    edit(folder / "nbody.cu", {"    __shared__ float4 tile": "    extern __shared__ char more[];\n    __shared__ float4 tile"})
+    record(replay, "gpu.ckpt", gpu)
+
+
+def warns_without_its_gpu(gpu: str, replay: Replay) -> None:
+    set_up(replay, "heat", {})
+    record(replay, "gpu.ckpt", gpu)
+    elsewhere = Replay(replay.folder, {**replay.env, "CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"})
+    text = elsewhere("show", "gpu.ckpt", "total", "--at", 5, *MODEL).stderr
+    assert f"{gpu} recorded this and is not here" in text, text
+
+
+def print_transcripts(name: str, edits: Edits, commands: dict[str, int], replay: Replay) -> None:
+    """What docs/kernel-models.md quotes. `commands` has the status that each must end with."""
+    set_up(replay, name, edits)
+    text = f"--- examples/{name}, with {' and '.join(edits.values())}\n"
+    for command, status in commands.items():
+        result = replay(*shlex.split(command), status=status)
+        text += f"$ replay {command}\n{result.stderr}{result.stdout}"
+    print(text, end="")
+
+
+HUNT = {"run model.toml --cycles 1000 -o gpu.ckpt": 0, "bisect gpu.ckpt --model model.toml": 1}
+GROWTH = {"bisect gpu.ckpt --model model.toml --tolerance 1e-3 --report growth.html": 1}
+TRANSCRIPTS: dict[str, Callable[[Replay], None]] = {
+    "the transcript of a hunt": partial(print_transcripts, "nbody", RSQRT, HUNT | GROWTH),
+    "the transcript of a race": partial(print_transcripts, "heat", FLOAT_ATOMICS, HUNT),
+    "the transcript of a fault": partial(
+        print_transcripts,
+        "heat",
+        {'"width * height"]': '"width * height + 1"]'},
+        {"run model.toml --cycles 1000 --backend cpu -o cpu.ckpt": 2},
+    ),
+}
 
 
 CHECKS: dict[str, Callable[[str, Replay], None]] = {
@@ -106,10 +150,16 @@ CHECKS: dict[str, Callable[[str, Replay], None]] = {
     "a maths function": finds_a_maths_function,
     "a racing sum": finds_a_racing_sum,
     "undeclared state": finds_undeclared_state,
-    "a fault": survives_a_fault,
+    "a fault": partial(survives_a_fault, {}, 40),
+    "a fault in the first cycle of a huge plate": partial(survives_a_fault, HUGE, 0),
+    "shared memory of both kinds": adds_dynamic_to_static_shared_memory,
+    "a missing GPU": warns_without_its_gpu,
 }
 
 
 def kernel_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
     gpus = [backend for backend in backends if backend in ("cuda", "hip")]
-    return {f"{name} on {gpu}": partial(check, gpu) for gpu in gpus for name, check in CHECKS.items()}
+    checks: dict[str, Callable[[Replay], None]] = {
+        f"{name} on {gpu}": partial(check, gpu) for gpu in gpus for name, check in CHECKS.items()
+    }
+    return checks | TRANSCRIPTS if gpus else checks

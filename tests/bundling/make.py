@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import broken_shift, sorter
+from harness import broken_shift, sorter, systolic
 from harness.program import Replay, run
 from harness.rtl import EXAMPLES, ROOT
 
@@ -62,7 +62,10 @@ def add_conformance_case(source: Path) -> None:
 def add_example(config: Path) -> None:
     """With this machine's digests, which the node must reproduce."""
     replay, name = Replay(BUNDLE / "examples"), config.parent.name
-    replay("compile", config, "-o", f"{name}.design")
+    with tempfile.TemporaryDirectory() as scratch:
+        if name == "systolic":  # At full size, it would take minutes on the backends that give it one thread.
+            config = systolic.write_configuration(8, Path(scratch) / "sim.toml")
+        replay("compile", config, "-o", f"{name}.design")
     replay("run", f"{name}.design", "--cycles", EXAMPLE_CYCLES, "--backend", "interp", "-o", f"{name}.ckpt")
     (BUNDLE / f"examples/{name}.json").write_text(json.dumps(replay.digests(f"{name}.ckpt")))
 
@@ -72,7 +75,7 @@ def add_benchmark(with_intra: bool) -> None:
     inputs.build("x86-64-v3")
     if with_intra:
         intra.build(inputs.folder, "x86-64-v3")
-    for baseline in inputs.folder.glob("*-verilator"):
+    for baseline in [*inputs.folder.glob("*-verilator"), inputs.traced_baseline]:
         copy_binary(baseline, "bin")
         (BUNDLE / "bin" / baseline.name).replace(baseline)
     shutil.copytree(sorter.FOLDER, BUNDLE / sorter.FOLDER.relative_to(ROOT))
@@ -86,7 +89,7 @@ def main() -> None:
     shutil.rmtree(BUNDLE, ignore_errors=True)
     for folder in ("bin", "lib", "conformance", "examples", "prebuilt"):
         (BUNDLE / folder).mkdir(parents=True)
-    for binary in (ROOT / "build/bin/replay", ROOT / "build/bin/checkpoint_timer", *ROOT.glob("build/bin/*_tests")):
+    for binary in (ROOT / "build/bin/replay", *ROOT.glob("build/bin/*_timer"), *ROOT.glob("build/bin/*_tests")):
         copy_binary(binary, "bin")
     for package in ("bench", "tests/bundling", "tests/campaigns", "tests/harness"):
         shutil.copytree(ROOT / package, BUNDLE / package, ignore=shutil.ignore_patterns("__pycache__"))

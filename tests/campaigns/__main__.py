@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from campaigns import fuzzing, kills, logikbench, mutations, random_designs, real_designs
+from campaigns import fuzzing, installing, kills, logikbench, mutations, random_designs, real_designs
 
 
 def main() -> int:
@@ -15,6 +15,7 @@ def main() -> int:
         ("kill", kills),
         ("bisect", mutations),
         ("fuzz", fuzzing),
+        ("install", installing),
     ):
         command = commands.add_parser(name, help=str(campaign.__doc__).splitlines()[0], description=campaign.__doc__)
         command.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))

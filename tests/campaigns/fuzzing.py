@@ -59,6 +59,7 @@ def seed_runs(corpus: Path) -> None:
     replay("resume", corpus / "fork", "--cycles", 7, "--backend", "interp")
     record("ended", "run", top, "--cycles", 30, "--every", 16, "--instances", 3)
     record("live", "run", SEEDS / "live.toml", "--cycles", 11, stdin=b"hi")
+    record("testbench", "repair", ROOT / "tests/tools/versions/3-testbench.ckpt")
     # Enough records for the index to have a node and a root.
     record("indexed", "run", SEEDS / "tiny.sv", "--top", "top", "--clock", "clk", "--cycles", 1, "--every", 1)
     for cycles in range(2, 48):

@@ -1,6 +1,7 @@
 # Every build compiles these, so that they keep up with the code. Only one with libFuzzer links them.
 add_library(fuzz_targets OBJECT designs.cpp fuzz.cpp runs.cpp texts.cpp)
 add_library(uncompressed OBJECT uncompressed.cpp)
+replay_unite(fuzz_targets)
 foreach(target fuzz_targets uncompressed)
   target_link_libraries(${target} PRIVATE replay_replay)
   target_include_directories(${target} SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})

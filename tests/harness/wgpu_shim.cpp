@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <fstream>
 #include <string>
 #include <sys/resource.h>
 #include <wgpu.h>
@@ -55,7 +56,9 @@ WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor*
     open_device = device;
     rlimit usual{};
     getrlimit(RLIMIT_AS, &usual);
-    const rlimit none{.rlim_cur = 0, .rlim_max = usual.rlim_max};
+    rlim_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    const rlimit none{.rlim_cur = pages * 4096 + descriptor->size / 2, .rlim_max = usual.rlim_max};
     if (setting("SHIM_MEMORY") != 0 && descriptor->size >= setting("SHIM_MEMORY")) setrlimit(RLIMIT_AS, &none);
     WGPUBuffer buffer = REAL(wgpuDeviceCreateBuffer)(device, descriptor);
     setrlimit(RLIMIT_AS, &usual);

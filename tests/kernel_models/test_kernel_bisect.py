@@ -194,3 +194,25 @@ def test_a_backend_that_differs_from_itself(replay):
         )
         assert launch["regions"][0]["first"][0]["index"] == [1, 1]
     assert "cause: this backend differs from itself" in replay("bisect", "a", *MODEL, *CPU, status=1).stdout
+
+
+NOW_AND_THEN = """\
+__global__ void count(float* x, int cycle) {
+    x[0] += 1;
+    if (cycle == 20) x[1] = (__builtin_ia32_rdtsc() * 0x9e3779b97f4a7c15ull) >> 62 == 0;
+}
+"""
+
+
+def test_a_race_that_shows_in_only_some_executions(replay):
+    write(replay, NOW_AND_THEN, COUNTER_MODEL.replace('"x", 6', '"x", "cycle"').replace("block = 8", "block = 1"))
+    run = ("run", "model.toml", "--cycles", 100, *CPU, "--force", "-o")
+    replay(*run, "a")
+    for _ in range(200):
+        replay(*run, "b")
+        if replay.digests("b") != replay.digests("a"):
+            break
+    for _ in range(8):
+        report = replay.json("bisect", "a", "b", *MODEL, status=1)
+        assert (report["cycle"], report["reproducible"], report["launch"]["kind"]) == (21, False, "itself")
+        assert "may have parted in any cycle after 0" in report["notes"][-1]

@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pytest
+from harness import run_file
+from harness.design_file import frame_of
 from small_model import COUNTER, COUNTER_MODEL, CPU, MODEL, copy_example, edit, refusal, region, write
 
 STEP = np.arange(6).reshape(2, 3)
@@ -155,3 +157,20 @@ def test_a_ring_with_a_count(replay):
     last = json.loads(replay("log", "r", "seen", "--json").stdout.splitlines()[-1])
     assert last == {"cycle": 19, "instance": 0, "ring": "seen", "fields": {"who": 0, "when": -19, "spare": 0}}
     assert "the ring seen cannot take 5 entries in cycle 0" in refusal(replay, "--seed", 5, *CPU)
+
+
+def test_a_backend_that_stands_in_is_not_silent(counter, tmp_path, backends):
+    if backends["hip"]["available"]:
+        pytest.skip("hip must be missing")
+    parts = []
+    for record in run_file.records(tmp_path / "r"):
+        if record.kind in ("DATA", "CTLG"):
+            content = run_file.content(tmp_path / "r", record)
+            content = content.replace(b"cpu", b"hip") if record.kind == "CTLG" else content
+            parts.append((record.kind, frame_of(content, 0), len(content)))
+        elif record.kind == "CMIT":
+            parts.append(("CMIT", b"", 0))
+    run_file.forge(tmp_path / "theirs", parts)
+    warning = "hip recorded this and is not here"
+    assert warning in counter("show", "theirs", "x[0]", "--at", 27, *MODEL).stderr
+    assert warning not in counter("show", "theirs", "x[0]", "--at", 20, *MODEL).stderr

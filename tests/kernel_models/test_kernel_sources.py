@@ -78,7 +78,9 @@ __global__ void count(float* x, int n) {
     if (threadIdx.x < 5) few = __popcll(__ballot(1));
     const int all = __popcll(__ballot(1));
     __syncthreads();
+#ifdef __HIP_DEVICE_COMPILE__
     if (threadIdx.x == 0) x[0] = cells[0], x[1] = few, x[2] = all;
+#endif
 }
 """
 
@@ -118,12 +120,54 @@ def test_what_cannot_run_is_refused_by_name(replay):
         "__device__ void c(volatile int* v) { v[0] += v[2]; v[0] += v[1]; }": "does not run a warp in lockstep",
         "__device__ float d() { return __fadd_rz(1, 2); }": "__fadd_rz",
         '#include "nowhere.h"': "nowhere.h was not found",
+        "__device__ float e(float* p) { *p += 1; }": "is not void, and has no return",
     }
     write(replay, "\n".join([*lines, COUNTER]))
     text = refusal(replay)
     assert "k.cu:1: <cuda_fp16.h> is not available on cpu" in text
     for number, reason in list(enumerate(lines.values(), 1))[1:]:
         assert any(line.startswith(f"k.cu:{number}:") and reason in line for line in text.splitlines()), reason
+
+
+def test_a_function_with_no_return(replay):
+    write(replay, "__device__ float add(float* p) { *p += 1; }\n" + COUNTER)
+    assert "error: this function is not void, and has no return" in refusal(replay)
+
+
+def test_branches_that_open_the_same_brace(replay):
+    heads = "#if 0\n(\n#endif\n#ifdef A\n__device__ void f(double) {\n#else\n__device__ void f(float) {\n#endif\n"
+    write(replay, heads + "}\n__device__ int calls;\n" + COUNTER)
+    assert "calls is state outside the regions" in refusal(replay)
+    write(replay, heads + COUNTER)
+    assert "k.cu:5: this '{' has no partner" in refusal(replay)
+
+
+LISTS = """\
+struct Params { int n; float dt, inverse; Params(int n, float dt) : n(n), dt(dt), inverse(1 / dt) {} };
+struct Made { int n, m; __device__ Made(int n) : n(n), m(n) {} __device__ Made(int n, int m) : n(n), m(m) {} };
+struct Nested { int first[3]; int last; };
+__constant__ int table[70][2];
+__device__ int x[6];
+__global__ void count(Params, Made, Nested) {}
+"""
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90", "hip:gfx942"])
+def test_a_list_gives_every_member(replay, target):
+    model = COUNTER_MODEL.replace('"x", 6', "[6, 0.5], [1], [[1, 2], 3]")
+    write(replay, LISTS, f"{model}[constants]\ntable = {[[1, 2]] * 69 + [[1]]}\n")
+    text = replay("compile", "model.toml", "--for", target, "-o", "x.design", status=2).stderr
+    assert "argument 1 of count needs more than the 2 values in a list" in text
+    assert "only a constructor that is __device__" in text
+    assert "argument 2" not in text
+    assert "argument 3 of count needs more than the 2 values" in text
+    assert "table needs more than the 1 value" in text
+    assert "the variable x does not have the type of f32[2,3]" in text
+
+
+def test_a_vector_has_the_type_of_its_components(replay):
+    write(replay, "__global__ void count(const double2* x, int n) {}\n")
+    assert "is the region x of f32, but the pointer is to f64" in refusal(replay)
 
 
 @pytest.mark.parametrize("backend_name", ["interp", "webgpu"])
@@ -154,6 +198,9 @@ __global__ void count(float* x, int cycle, int seed) {
     if (seed == 6) x[1] = deep(&seed);
     if (seed == 7) threadIdx.x == 0 ? __syncthreads() : __syncwarp();
     if (seed == 8) x[-1] = 1;
+    extern __shared__ float forgotten[];
+    if (seed == 9) forgotten[threadIdx.x] = 1;
+    if (seed == 10) x[1] = [&]() -> float { if (cycle < 25) return 1; }();
 }
 """
 FAULTS = {
@@ -165,6 +212,8 @@ FAULTS = {
     6: "a thread's stack overflowed",
     7: "a warp operation waits for a lane of its mask",
     8: "it wrote to entry -1 of x",
+    9: "it wrote more dynamic shared memory than the launch's 'shared' gives it",
+    10: "such as to return no value",
 }
 
 

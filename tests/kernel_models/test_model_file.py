@@ -33,6 +33,7 @@ MISTAKES = [
     ('"x", 6', '"x", 6.5', "argument 2 of count is 6.5, but i32 is wanted"),
     ('"x", 6', '"x", 3000000000', "argument 2 of count is 3000000000, but i32 is wanted"),
     ('"f32"', '"f64"', "argument 1 of count is the region x of f64, but the pointer is to f32"),
+    ('"f32"', '"i32"', "argument 1 of count is the region x of i32, but the pointer is to f32"),
     ("6]\n", f'6]\n[[launch]]\nswap = ["x", "y"]{SECOND}', "x is f32[2,3] and y is i32[1]"),
     ("6]\n", '6]\n[[ring]]\nname = "r"\nregion = "x"\nfields = ["a"]', "an entry has 6 numbers, and there are 1"),
     ("6]\n", '6]\n[[ring]]\nname = "r"\nregion = "x"\ncount = "x"', "the count must be one integer"),
@@ -50,7 +51,8 @@ def test_a_mistake_is_named(replay, old, new, message):
 def test_files_as_windows_saves_them_are_the_same_model(replay, tmp_path):
     write(replay)
     replay("run", "model.toml", "--cycles", 2, *CPU, "-o", "r")
-    for name, text in (("k.cu", COUNTER), ("model.toml", "# A remark\n" + COUNTER_MODEL.replace("f32", "Float32"))):
+    model = COUNTER_MODEL.replace("f32", "Float32").replace("[model]", '[model]\nfloat = "STRICT"')
+    for name, text in (("k.cu", COUNTER), ("model.toml", "# A remark\n" + model)):
         (tmp_path / name).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     replay("resume", "r", *MODEL, "--cycles", 3)
     assert region(replay, "r", "x").tolist() == [[0, 3, 6], [9, 12, 15]]

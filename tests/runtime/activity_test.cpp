@@ -10,6 +10,7 @@
 #include <atomic>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <set>
 
 namespace replay::test {
 namespace {
@@ -113,6 +114,16 @@ TEST_CASE("a run goes on exactly while its code is tuned again, whether or not t
     const auto engine = subject.engine({.make = make, .seconds = 1e-5});
     // The second call comes after the first one's code has had its turns.
     for (Word key = 1; *calls < 2; ++key) subject.run_with(*engine, key, 10'007, 100);
+
+    *calls = 0;
+    CpuCode code(subject.kernels.first(), HostCompiler(host_isas().front()), {.make = make, .seconds = 1e-5});
+    const ConstImage image = subject.images[0];
+    std::set<CpuCode::Batch*> seen;
+    while (*calls < 2) {
+        code.count(100, 1e-4, [&] { return std::vector(image.begin(), image.end()); });
+        seen.insert(code.batch());
+    }
+    CHECK(seen.size() == (fails ? 1 : 2));
 }
 
 } // namespace replay::test

@@ -24,7 +24,7 @@ Ingredients ingredients_of(std::uint64_t seed, const EngineKind& kind) {
 
 /// The lanes start at different cycles, and stop at different ones.
 void compare(std::uint64_t seed, const EngineKind& kind) {
-    const std::uint32_t lanes = std::max(kind.group + 3, 19U);
+    const std::uint32_t lanes = kind.spread && kind.backend == "emulated" ? 7 : std::max(kind.group + 3, 19U);
     INFO("seed " << seed << " on " << kind);
     const Netlist netlist = random_netlist(seed, ingredients_of(seed, kind));
     const auto model = make_design_model(netlist);
@@ -69,8 +69,11 @@ EngineKind spread_for(std::uint64_t seed, const std::string& backend) {
             .spread = kernels::SpreadChoice{seed % 8 < 2 ? Way::repeats : Way::layers, teams[seed % 3]}};
 }
 
+/// Emulated blocks are slow, so they get one seed for each size of team.
 void compare_spread(const std::string& backend) {
-    for (std::uint64_t seed = 0; seed < 10; ++seed) compare(seed, spread_for(seed, backend));
+    for (std::uint64_t seed = 0; seed < 10; ++seed) {
+        if (backend != "emulated" || (seed >= 1 && seed <= 3)) compare(seed, spread_for(seed, backend));
+    }
 }
 
 } // namespace

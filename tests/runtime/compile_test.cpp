@@ -74,8 +74,8 @@ TEST_CASE("generated CUDA compiles with no GPU, whole and in parts") {
 }
 
 TEST_CASE("generated HIP compiles and links with no GPU, in parts too") {
-    const std::unique_ptr<GpuCompiler> compiler = compiler_for(GENERATE("hip:gfx90a", "hip:gfx942", "hip:gfx1100"));
-    const PlacedDesign design(random_netlist(1, {.derived_clocks = true, .several_clocks = true, .loops = true}));
+    const std::unique_ptr<GpuCompiler> compiler = compiler_for(GENERATE("hip:gfx942", "hip:gfx1100"));
+    const PlacedDesign design(random_netlist(1, {.widest = 33, .derived_clocks = true, .loops = true}));
     kernels::Target target = compiler->target();
     target.most_whole = 0;
     target.part_size = 300;

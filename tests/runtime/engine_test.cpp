@@ -7,6 +7,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <numeric>
 
 namespace replay::test {
 namespace {
@@ -181,6 +182,35 @@ ENGINE_TEST("an image of another design is refused before anything changes", for
     dirty[0][dirty.layout().find("sum")->offset + 1] = 1 << 16;
     REQUIRE_THROWS_WITH(engine->load(dirty), "the image has more than 48 bits in sum");
     require_same({.images = engine->capture(), .entries = before.entries}, before);
+}
+
+ENGINE_TEST("some words of some lanes are read and written alone, but not those of a lane that has ended", columns) {
+    constexpr std::uint32_t lanes = 70;
+    Sketch sketch;
+    const auto held = sketch.reg("held", 64);
+    const auto sum = sketch.reg("sum", 64);
+    sketch.flop(sum, sketch.binary(Op::add, sum.q, held.q));
+    const Netlist netlist = sketch.finished();
+    const auto engine = kind.make(netlist, {.lanes = lanes});
+    Images images = start(netlist, lanes);
+    const bool has_ended = GENERATE(false, true);
+    if (has_ended) images[40][image_word::status] = static_cast<Word>(Status::finished);
+    run(*engine, images, Cycle{2});
+
+    std::vector<Word> values(2 * 60);
+    std::iota(values.begin(), values.end(), 1000);
+    engine->write_words(Lane{5}, images.layout().find("held")->offset, 2, values);
+    engine->set_stop(Cycle{5});
+    Batches(*engine).finish();
+    std::vector<Word> sums(2 * 68);
+    engine->read_words(Lane{1}, images.layout().find("sum")->offset, 2, sums);
+    images = engine->capture();
+    for (std::uint32_t lane = 1; lane < 69; ++lane) {
+        const bool is_set = lane >= 5 && lane < 65 && !(has_ended && lane == 40);
+        const std::uint64_t value = is_set ? read64(values, 2 * (lane - 5)) : 0;
+        CHECK(read(images, lane, "held") == value);
+        CHECK(read64(sums, 2 * (lane - 1)) == 3 * value);
+    }
 }
 
 } // namespace replay::test

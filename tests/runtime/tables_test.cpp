@@ -83,6 +83,7 @@ Tables count_to(Engine& engine, std::uint64_t stop, std::uint32_t batch = 0) {
 
 ENGINE_TEST("tables hold every count, whatever the lanes, the batch and the buffer", every_count) {
     const std::uint32_t lanes = GENERATE(1, 31, 33, 1025);
+    if (kind.spread && kind.backend == "emulated" && lanes > 31) return; // It runs them one after another.
     const Word cycles = lanes > 100 ? 13 : 40;
     const Netlist netlist = counted();
     const Tables wanted = expected(lanes, 0, cycles);

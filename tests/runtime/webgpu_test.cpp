@@ -258,6 +258,12 @@ TEST_CASE("launches settle at their time, and stay short when lanes wake or the 
     pacer.note(1us, {.waiting = lanes});
     CHECK(pacer.turns() == turns);
 
+    // Nor does a device that is slow to answer get one turn at a time.
+    Pacer shared({}, 1, UINT32_MAX);
+    for (int i = 0; i < 40; ++i) shared.note(45ms + 1us * shared.turns(), {.waiting = 1, .paused = 1});
+    CHECK(shared.turns() > 45'000);
+    CHECK(shared.turns() < 200'000);
+
     Pacer capped({.loops_per_turn = 100, .loops_per_launch = 535}, 1, 65'535);
     for (int i = 0; i < 8; ++i) capped.note(1us, {.waiting = 1, .paused = 1});
     CHECK(capped.turns() == 650);

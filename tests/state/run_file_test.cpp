@@ -59,9 +59,9 @@ TEST_CASE("A newer format is named as such") {
     const Sample sample;
     sample.record();
     std::string bytes = read_file(sample.path);
-    bytes[8] = 3;
+    bytes[8] = 99;
     sample.overwrite(bytes);
-    CHECK_THROWS_WITH(sample.open(), ContainsSubstring("format version 3") && ContainsSubstring("newer"));
+    CHECK_THROWS_WITH(sample.open(), ContainsSubstring("format version 99") && ContainsSubstring("newer"));
 }
 
 TEST_CASE("Only pages that changed are stored, also after a resume") {

@@ -41,6 +41,13 @@ def straight_digests(replay, design, cycles, *options):
     return replay.digests("straight")
 
 
+def test_lavapipe_loads(backends):
+    """Or else every other test of webgpu would be skipped."""
+    if "lvp_icd" not in os.environ.get("VK_ADD_DRIVER_FILES", ""):
+        pytest.skip("./dev did not name lavapipe")
+    assert backends["webgpu"]["available"], backends["webgpu"]["detail"]
+
+
 def test_bisect_between_cpu_and_webgpu(replay, tmp_path, shim):
     broken_shift.check_bisect_against_webgpu(broken_shift.compile_design(tmp_path), shim, "cpu", replay)
 

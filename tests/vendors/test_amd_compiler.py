@@ -1,8 +1,11 @@
 """Every conformance and example design through the real hipRTC, which needs no GPU."""
 
+import shutil
 import struct
+from pathlib import Path
 
 import pytest
+from harness import systolic
 from harness.program import Replay
 from harness.rtl import EXAMPLES, ROOT
 
@@ -14,7 +17,11 @@ HDL = ("--top", "top", "--clock", "clk")
 SOURCES = {path.stem: (path, *HDL) for path in sorted(ROOT.glob("tests/conformance/*/*.*v"))} | {
     path.parent.name: (path,) for path in sorted(EXAMPLES.glob("*/sim.toml"))
 }
-SOURCES["systolic"] += ("-G", "N=6")  # More of the same cells would only take longer.
+
+
+def source_of(name, folder):
+    """More of the array's cells would only take longer."""
+    return (systolic.write_configuration(4, folder / "sim.toml"),) if name == "systolic" else SOURCES[name]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,10 +31,10 @@ def _hiprtc(design):
         pytest.skip(result.stderr)
 
 
-@pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
-def test_design_compiles_for_amd(replay, tmp_path, source):
+@pytest.mark.parametrize("case", SOURCES)
+def test_design_compiles_for_amd(replay, tmp_path, case):
     """`--for` also compiles the fixed kernels."""
-    replay("compile", *source, "-o", "x.design", *TARGETS, "--emit", "out")
+    replay("compile", *source_of(case, tmp_path), "-o", "x.design", *TARGETS, "--emit", "out")
     for name, (machine, width) in ARCHITECTURES.items():
         folder = tmp_path / f"out/hip-{name}"
         assert "replay_batch" in (folder / "kernel0.hip").read_text()
@@ -38,9 +45,9 @@ def test_design_compiles_for_amd(replay, tmp_path, source):
         assert b".uses_dynamic_stack\xc2" in code
 
 
-@pytest.mark.parametrize("example", ["picorv32", "systolic"])
+@pytest.mark.parametrize("example", ["mac", "systolic"])
 def test_the_intra_schedule_compiles_for_amd(replay, tmp_path, example):
-    replay("compile", *SOURCES[example], "-o", "x.design", "--schedule", "intra", *TARGETS, "--emit", "out")
+    replay("compile", *source_of(example, tmp_path), "-o", "x.design", "--schedule", "intra", *TARGETS, "--emit", "out")
     for name in ARCHITECTURES:
         assert b"replay_spread.kd" in (tmp_path / f"out/hip-{name}/kernel0.hsaco").read_bytes()
 
@@ -61,3 +68,9 @@ def test_an_unknown_architecture_is_refused(replay, design, tmp_path, architectu
 def test_the_real_runtime_has_every_entry_point(backends):
     """They are all looked up before it is asked for its devices."""
     assert backends["hip"]["available"] or backends["hip"]["detail"].startswith("ROCm finds no AMD GPU")
+
+
+def test_the_library_that_forwards_to_cuda_has_them_too():
+    forwarded = Path(shutil.which("replay")).parents[1] / "forwarded"
+    hip = Replay(env={"ROCM_PATH": str(forwarded)}).backends()["hip"]
+    assert hip["available"] or hip["detail"].startswith("ROCm finds no AMD GPU")

@@ -1,4 +1,5 @@
 #include "design/design_file.hpp"
+#include "replay/api/access.hpp"
 #include "support/files.hpp"
 #include "support/setup_error.hpp"
 #include "tools/bisect_json.hpp"
@@ -9,7 +10,6 @@
 #include "tools/source.hpp"
 
 #include <algorithm>
-#include <strings.h>
 
 namespace replay {
 namespace {
@@ -48,7 +48,7 @@ bool has_hdl_flags(const Arguments& arguments) {
 /// By name too, since a revision may lack the file.
 bool is_source(const Arguments& arguments) {
     const fs::path other = arguments.text("OTHER");
-    const auto is_extension = [&](const char* one) { return strcasecmp(other.extension().c_str(), one) == 0; };
+    const auto is_extension = [&](const char* one) { return has_extension(other, one); };
     return has_hdl_flags(arguments) || arguments.all("OTHER").size() > 1 || is_design_file(start_of_file(other)) ||
            std::ranges::any_of(std::array{".toml", ".design", ".v", ".sv"}, is_extension);
 }
@@ -60,7 +60,7 @@ std::shared_ptr<const Model> compile_other(Arguments arguments) {
     }
     arguments.set("SOURCE", arguments.all("OTHER"));
     try {
-        return load_source(arguments);
+        return Access::model(load_design(arguments));
     } catch (const SetupError&) {
         throw;
     } catch (const Error& error) {
@@ -72,12 +72,12 @@ constexpr std::array dump_flags{"--scope", "--align", "--to", "--instance"};
 
 /// By name too, so that what is wrong with a dump is said in those terms.
 bool is_dump(const fs::path& file) {
-    const auto is_extension = [&](const char* one) { return strcasecmp(file.extension().c_str(), one) == 0; };
     const std::string start = start_of_file(file);
     if (is_run_file(start)) return false;
-    if (is_extension(".fst")) throw Error("{} is not read; convert it to VCD with fst2vcd", file.string());
+    if (has_extension(file, ".fst")) throw Error("{} is not read; convert it to VCD with fst2vcd", file.string());
     const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-    return is_extension(".vcd") || start.starts_with("\x1F\x8B") || (first != std::string::npos && start[first] == '$');
+    return has_extension(file, ".vcd") || start.starts_with("\x1F\x8B") ||
+           (first != std::string::npos && start[first] == '$');
 }
 
 DumpRequest dump_request(const Arguments& arguments, const BisectOptions& options) {

@@ -1,4 +1,5 @@
 #include "design/design_file.hpp"
+#include "replay/api/access.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "tools/common.hpp"
@@ -22,8 +23,7 @@ fs::path emit_folder(const fs::path& given, std::string target, const std::vecto
 
 Exit compile(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
-    if (fs::exists(output) && !is_design_file(start_of_file(output)) && !is_stored_kernel_model(start_of_file(output)))
-        throw Error("{} exists and is not a design file, so it was not replaced", output);
+    require_room_for_design(output);
 
     const Schedule schedule = schedule_of(arguments);
     if (arguments.has("--schedule") && !arguments.has("--for") && !arguments.has("--emit"))
@@ -34,7 +34,7 @@ Exit compile(const Arguments& arguments) {
     if (targets.empty() && (arguments.has("--emit") || as_kernel_model(*model) != nullptr)) targets.emplace_back("cpu");
     for (const std::string& target : targets)
         model->precompile(target, schedule, emit_folder(arguments.text("--emit"), target, targets));
-    write_file(output, model->stored_form());
+    Access::design(model).save(output);
 
     const Layout& layout = *model->layout();
     console().note(std::format("wrote {}: {} in an image of {} bytes", output,

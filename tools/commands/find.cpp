@@ -1,4 +1,4 @@
-#include "replay/search.hpp"
+#include "replay/replay.hpp"
 #include "tools/common.hpp"
 #include "tools/console.hpp"
 
@@ -11,7 +11,7 @@ namespace {
 /// Prints matches as they come. The JSON is written by hand, since it may be far larger than memory.
 class Report : public Observer {
 public:
-    Report(const Run& run, bool as_json, bool lists_all)
+    Report(const Recording& run, bool as_json, bool lists_all)
         : names_instances_(run.instances() > 1), as_json_(as_json), lists_(as_json && lists_all) {}
 
     void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
@@ -20,14 +20,13 @@ public:
         console().progress(task, done, total);
     }
 
-    void add(const Match& match) {
+    void add(const Recording::Found& match) {
         if (lists_) {
             console().print(std::format(R"({}{{"instance":{},"from":{},"to":{}}})", first_ ? "," : R"({"matches":[)",
-                                        match.instance, match.first.value, match.last.value));
+                                        match.instance, match.first, match.last));
         } else if (!as_json_) {
-            console().print(match.first == match.last
-                                ? std::format("cycle {}", match.first.value)
-                                : std::format("cycles {} to {}", match.first.value, match.last.value));
+            console().print(match.first == match.last ? std::format("cycle {}", match.first)
+                                                      : std::format("cycles {} to {}", match.first, match.last));
             console().print(names_instances_ ? std::format(" of instance {}\n", match.instance) : "\n");
         }
         printed_ = true;
@@ -39,7 +38,7 @@ public:
         if (lists_) console().print(first_ ? "]," : R"({"matches":[],)");
         if (as_json_) {
             console().print(lists_ ? "" : "{");
-            console().print(first_ ? std::format(R"("cycle":{},"instance":{})", first_->first.value, first_->instance)
+            console().print(first_ ? std::format(R"("cycle":{},"instance":{})", first_->first, first_->instance)
                                    : R"("cycle":null,"instance":null)");
             console().print("}\n");
         }
@@ -51,28 +50,30 @@ private:
     bool as_json_;
     bool lists_;
     bool printed_ = false;
-    std::optional<Match> first_;
+    std::optional<Recording::Found> first_;
 };
 
 Exit find(const Arguments& arguments) {
-    const Run run(arguments.text("RUN"));
-    warn_of_torn_tail(run.file());
-    const Cycle from{arguments.number("--from").value_or(run.file().first_cycle().value)};
-    const Query query{.expression = arguments.text("EXPRESSION"),
-                      .from = from,
-                      .to = {arguments.number("--to").value_or(std::max(from, run.file().last_cycle()).value)},
-                      .instance = arguments.number("--instance"),
-                      .backend = backend_of(arguments)};
+    const std::optional<Shard> shard = shard_of(arguments);
+    const Recording run(arguments.text("RUN"), {}, console());
+    const std::uint64_t from = arguments.number("--from").value_or(run.first_cycle());
+    const std::uint64_t to = arguments.number("--to").value_or(std::max(from, run.last_cycle()));
+    const Recording::Search search{.expression = arguments.text("EXPRESSION"),
+                                   .from = from,
+                                   .to = to,
+                                   .instance = arguments.number("--instance"),
+                                   .shard = shard.value_or(Shard()),
+                                   .backend = arguments.text("--backend", "auto")};
 
     Report report(run, arguments.has("--json"), arguments.has("--all"));
     if (arguments.has("--all"))
-        find_all(run, query, report, [&](const Match& match) { report.add(match); });
-    else if (const std::optional<Match> match = find_first(run, query, report))
+        run.find_all(search, [&](const Recording::Found& match) { report.add(match); }, report);
+    else if (const std::optional<Recording::Found> match = run.find(search, report))
         report.add(*match);
     if (report.finish()) return Exit::success;
-    console().note(std::format("no match in cycles {} to {} of {}", query.from.value, query.to.value,
-                               query.instance ? std::format("instance {}", *query.instance)
-                                              : counted(run.instances(), "instance")));
+    console().note(std::format("no match in {}cycles {} to {} of {}", shard ? "this shard of " : "", from, to,
+                               search.instance ? std::format("instance {}", *search.instance)
+                                               : counted(run.instances(), "instance")));
     return Exit::found;
 }
 
@@ -92,6 +93,7 @@ Command find_command() {
                         {.name = "--from", .value = "A", .help = "The first cycle to search; by default the run's"},
                         {.name = "--to", .value = "B", .help = "The last cycle to search; by default the run's"},
                         {.name = "--instance", .value = "I", .help = "The one instance to search; by default all"},
+                        shard_option("intervals"),
                         backend_option(),
                         json_option()},
             .run = find};

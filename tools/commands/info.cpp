@@ -37,6 +37,9 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     print_row("cycle", std::to_string(last.cycle.value));
     print_row("instances", count_by_status(run.instances(), endings));
     if (run.first_instance() != 0) print_row("numbered", std::format("from {}", run.first_instance()));
+    if (const RunSetup& setup = file.setup(); setup.shards > 0)
+        print_row("shard",
+                  std::format("{}/{} of {}", setup.shard, setup.shards, counted(setup.all_instances, "instance")));
     for (const EndGroup& group : endings) {
         print_row("ending", describe(group));
         if (run.instances() > 1) print_row("", reproduce_from(run.name(), file.first_cycle(), group));
@@ -63,6 +66,7 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     for (const Injection& injection : file.inputs().injections)
         print_row("injection", describe(injection, run.layout()));
     if (!file.inputs().live.empty()) print_row("live input", counted(file.inputs().live.size(), "byte"));
+    if (!run.assignments().empty()) print_row("testbench", counted(run.assignments().size(), "assignment"));
     if (const std::uint64_t most = file.stretches().back().max_size; most > 0) print_row("max size", size_text(most));
     for (const Stretch& stretch : file.stretches()) {
         print_row("stretch", std::format("from cycle {}, every {}, on {}{}", stretch.from.value, stretch.interval,

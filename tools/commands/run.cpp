@@ -2,19 +2,13 @@
 #include "replay/injections.hpp"
 #include "replay/run_tables.hpp"
 #include "support/error.hpp"
+#include "tools/common.hpp"
 #include "tools/console.hpp"
 #include "tools/simulation.hpp"
 #include "tools/source.hpp"
 
 namespace replay {
 namespace {
-
-Init init_of(const Arguments& arguments) {
-    const std::string name = arguments.text("--init", "zero");
-    const auto* found = std::ranges::find(init_names, name);
-    if (found == init_names.end()) throw Error("--init takes zero, ones or random, not '{}'", name);
-    return static_cast<Init>(found - init_names.begin());
-}
 
 /// All that decides how an instance behaves.
 std::string command_of(const Arguments& arguments) {
@@ -37,11 +31,13 @@ Exit run(const Arguments& arguments) {
     const std::optional<std::uint64_t> alone = arguments.number("--instance", 0, UINT64_MAX - most_instances);
     if (alone && total && *alone >= *total)
         throw Error("there is no instance {} among {}, which are numbered from 0", *alone, *total);
+    const std::optional<Shard> shard = shard_of(arguments);
+    if (alone && shard) throw Error("give either --instance or --shard");
     NewRun run{.file = arguments.text("-o"),
                .replace = arguments.has("--force"),
                .first_instance = alone.value_or(0),
                .seed = arguments.number("--seed", 0, UINT64_MAX).value_or(0),
-               .init = init_of(arguments)};
+               .init = init_named(arguments.text("--init", "zero"), "--init")};
     if (arguments.has("-o")) {
         require_not_source(arguments, run.file);
         File::require_creatable(run.file, run.replace); // Before a compilation that may take minutes.
@@ -53,10 +49,9 @@ Exit run(const Arguments& arguments) {
 
     std::shared_ptr<const Model> model = load_source(arguments, run.file);
     if (arguments.has("--poison")) model = kernels_for(*model, "--poison").poisoning();
-    if (!alone)
-        run.instances = static_cast<std::uint32_t>(
-            total.value_or(std::clamp<std::uint64_t>(model->table_rows(), 1, most_instances)));
+    if (!alone) run.instances = static_cast<std::uint32_t>(total.value_or(default_instances(*model)));
     require_rows(*model, run.first_instance, run.instances);
+    if (shard) run.narrow_to(*shard);
     for (const std::string& text : arguments.all("--inject")) run.injections.push_back(parse_injection(*model, text));
     if (run.file.empty()) note_uncounted_tables(*model);
     const HostedRun hosted{.file = run.file,
@@ -73,6 +68,7 @@ Command run_command() {
             .summary = "Simulate a design or a model from cycle 0, and with -o record the run",
             .examples = "  replay run sim.toml --cycles 1e9 -o run.ckpt\n"
                         "  replay run soc.design --cycles 1e6 --instances 65536 --init random\n"
+                        "  replay run soc.design --cycles 1e6 --instances 1e6 --shard 3/8 --device 3 -o shard-3.ckpt\n"
                         "  replay run counter.v --top counter --clock clk --cycles 100 --inject 'count[3]@50'",
             .options = with_source_options(with_simulation_options({
                 {.name = "-o,--output", .value = "FILE", .help = "Record the run in this file"},
@@ -81,6 +77,7 @@ Command run_command() {
                  .value = "N",
                  .help = "Simulate N instances side by side; by default 1, or one for each row of the table"},
                 {.name = "--instance", .value = "I", .help = "Simulate that instance of the sweep alone"},
+                shard_option("instances"),
                 {.name = "--seed", .value = "S", .help = "The seed of all random values; 0 by default"},
                 {.name = "--init", .value = "zero|ones|random", .help = "State that has no initial value"},
                 {.name = "--inject",

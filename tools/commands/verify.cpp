@@ -27,9 +27,10 @@ std::string mismatch_text(const Run& run, const Mismatch& mismatch, bool poisons
 /// first report of progress.
 class RecordCheck : public Observer {
 public:
-    explicit RecordCheck(const RunReader& file)
-        : checked_(std::async(std::launch::async, [&file] {
-              file.check_records();
+    /// Of several shards, only the first reads the whole file.
+    RecordCheck(const RunReader& file, Shard shard)
+        : checked_(std::async(std::launch::async, [&file, shard] {
+              if (shard.index == 0) file.check_records();
               file.checkpoints();
           })) {}
 
@@ -46,12 +47,13 @@ private:
 };
 
 Verification check_and_verify(const Run& run, const Arguments& arguments) {
-    RecordCheck check(run.file());
+    const Shard shard = shard_of(arguments).value_or(Shard());
+    RecordCheck check(run.file(), shard);
     Verification result;
     try {
         if (const std::string tail = run.file().torn_tail(); !tail.empty())
             throw Error("{}; `replay resume` drops the tail and goes on from there", tail);
-        result = verify(run, {.backend = backend_of(arguments)}, check);
+        result = verify(run, {.backend = backend_of(arguments), .shard = shard}, check);
     } catch (const Error&) {
         check.wait(); // Damage comes first, and this names the first bad record and the cycles that need it.
         throw;
@@ -70,9 +72,8 @@ Exit verify_run(const Arguments& arguments) {
     } else if (result.mismatch) {
         console().print(mismatch_text(run, *result.mismatch, arguments.has("--poison")));
     } else {
-        console().print(std::format("verified: cycles {} to {} of {}, in {}\n", run.file().first_cycle().value,
-                                    run.file().last_cycle().value, counted(run.instances(), "instance"),
-                                    counted(result.intervals, "interval")));
+        console().print(std::format("verified: cycles {} to {} of {}, in {}\n", result.from.value, result.to.value,
+                                    counted(run.instances(), "instance"), counted(result.intervals, "interval")));
     }
     return result.mismatch ? Exit::found : Exit::success;
 }
@@ -82,8 +83,10 @@ Exit verify_run(const Arguments& arguments) {
 Command verify_command() {
     return {.name = "verify",
             .summary = "Check a run file's bytes, and that re-executing every interval gives what it holds",
-            .examples = "  replay verify run.ckpt --backend cuda",
-            .options = {run_file_option(), backend_option(), model_option(), poison_option(), json_option()},
+            .examples = "  replay verify run.ckpt --backend cuda\n"
+                        "  replay verify run.ckpt --shard 2/16",
+            .options = {run_file_option(), backend_option(), shard_option("intervals"), model_option(), poison_option(),
+                        json_option()},
             .run = verify_run};
 }
 

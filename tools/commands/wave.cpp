@@ -7,8 +7,6 @@
 namespace replay {
 namespace {
 
-constexpr std::uint64_t deepest_drawn = 32;
-
 Exit wave(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
     if (std::filesystem::exists(output) && !arguments.has("--force") && !is_our_waveform(start_of_file(output)))
@@ -24,7 +22,7 @@ Exit wave(const Arguments& arguments) {
     const WaveRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},
                               .to = {arguments.number("--to").value_or(run.file().last_cycle().value)},
                               .instance = arguments.number("--instance").value_or(run.first_instance()),
-                              .signals = selection_of(arguments, run.probe(), deepest_drawn),
+                              .signals = selection_of(arguments, run.probe(), deepest_drawn_memory),
                               .backend = backend_of(arguments)};
     Interruptible observer("no waveform was written");
     write_waveform(run, request, output, observer);

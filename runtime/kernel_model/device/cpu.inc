@@ -13,9 +13,9 @@
 #define __grid_constant__
 #define __shared__ static
 #define __forceinline__ inline
-#define __noinline__ __attribute__((noinline))
+#define __noinline__ __attribute__((__noinline__))
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define __builtin_assume(condition) ((void)0)
 
 typedef unsigned long size_t;
@@ -88,7 +88,9 @@ static bool all_started;
 static struct { unsigned threads, votes, coming_votes; } barrier;
 static struct { Lanes lanes, values[warpSize]; } group; // Those that take part in the warp operation at hand.
 
-alignas(128) static char dynamic_shared[227 << 10];
+constexpr unsigned shared_margin = 256; // So many bytes after a launch's share are watched.
+constexpr char shared_filler = '\xa7';
+alignas(128) static char dynamic_shared[(227 << 10) + shared_margin];
 struct DynamicShared {
     template <typename T> operator T*() const { return (T*)dynamic_shared; }
 };
@@ -196,17 +198,22 @@ static void take_arguments(void (*)(Next, Rest...), const Taken&... taken) {
 static void run_grid() {
     gridDim = {launch->blocks[0], launch->blocks[1], launch->blocks[2]};
     blockDim = {launch->threads[0], launch->threads[1], launch->threads[2]};
+    char* const margin = dynamic_shared + launch->shared_bytes;
+    __builtin_memset(margin, shared_filler, shared_margin);
     for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
         for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
             for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
                 __builtin_memcpy(launch->block, &blockIdx, sizeof blockIdx);
                 run_block();
+                char changed = 0;
+                for (unsigned i = 0; i < shared_margin; ++i) changed |= margin[i] ^ shared_filler;
+                if (changed != 0) fail("it wrote more dynamic shared memory than the launch's 'shared' gives it");
             }
         }
     }
 }
 
-template <auto kernel> static void entry(HostLaunch* given) {
+template <auto kernel> static void replay_entry(HostLaunch* given) {
     launch = given;
     run_threads = [] { take_arguments<kernel>(kernel); };
     run_grid();
@@ -330,5 +337,8 @@ template <typename T, typename U, typename V> T atomicCAS(T* at, U expected, V v
 template <typename T, typename U> T unsafeAtomicAdd(T* at, U value) { return atomicAdd(at, value); }
 template <typename T> T __ldg(const T* at) { return *at; }
 
-#define REPLAY_DYNAMIC_SHARED(T, name) T* const name = replay_rt::DynamicShared()
-#define REPLAY_FAIL(what) replay_rt::fail(what)
+// These are expanded among the user's macros.
+typedef replay_rt::DynamicShared replay_dynamic_shared;
+[[noreturn]] inline void replay_fail(const char* what) { replay_rt::fail(what); }
+#define REPLAY_DYNAMIC_SHARED(T, name) T* const name = replay_dynamic_shared()
+#define REPLAY_FAIL(what) replay_fail(what)

@@ -10,6 +10,13 @@ constexpr unsigned signed_type = 2 << 8;
 constexpr unsigned real_type = 3 << 8;
 constexpr unsigned pointer_type = 4 << 8;
 
+/// Whether memory that the source declares with numbers of one type may be a region of another. Bytes and structs may
+/// be any, signs do not matter, and f16 may pass as its bits. It is a macro so that it needs no __device__.
+#define REPLAY_SUITS(declared, region)                                                                                 \
+    ((declared) % 256 <= 1 || ((declared) % 256 == (region) % 256 &&                                                   \
+                               ((declared) % 256 == 2 || (((declared) & 0xff00) == replay_rt::real_type) ==            \
+                                                             (((region) & 0xff00) == replay_rt::real_type))))
+
 constexpr unsigned most_parameter_bytes = 4096;
 constexpr unsigned most_constant_bytes = 65536;
 
@@ -28,6 +35,7 @@ struct HostLaunch {
     unsigned blocks[3];
     unsigned threads[3];
     unsigned block[3]; ///< The one at work.
+    unsigned shared_bytes;
     void** arguments;
     char* stacks;
     const char* failure; ///< What a kernel did wrong, if it then raises SIGILL.

@@ -7,9 +7,15 @@
 #elif !REPLAY_IS_HIP && !defined(__CUDACC__)
 #define __CUDACC__ 1
 #endif
+// And they choose between a function's host and device code by these.
+#if REPLAY_IS_HIP && !defined(__HIP_DEVICE_COMPILE__)
+#define __HIP_DEVICE_COMPILE__ 1
+#elif !REPLAY_IS_HIP && !defined(__CUDA_ARCH__)
+#define __CUDA_ARCH__ 700
+#endif
 #define REPLAY_BOTH __host__ __device__
 
-#ifndef __HIP__
+#ifndef hipThreadIdx_x // Not every hipRTC has them.
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y
 #define hipThreadIdx_z threadIdx.z
@@ -22,6 +28,8 @@
 #define hipGridDim_x gridDim.x
 #define hipGridDim_y gridDim.y
 #define hipGridDim_z gridDim.z
+#endif
+#ifndef __HIP__
 #define HIP_DYNAMIC_SHARED(T, name) REPLAY_DYNAMIC_SHARED(T, name);
 #if REPLAY_IS_HIP
 // HIP's vectors have arithmetic, and CUDA's have none.
@@ -44,8 +52,23 @@
 #define REPLAY_ARITHMETIC(T) REPLAY_OPERATORS(T, 2) REPLAY_OPERATORS(T, 3) REPLAY_OPERATORS(T, 4)
 REPLAY_ARITHMETIC(float) REPLAY_ARITHMETIC(double) REPLAY_ARITHMETIC(int)
 #endif
+#endif
+
+#if defined(__CUDACC_RTC__) && REPLAY_HAS_LIBRARIES
+// Under NVRTC, the toolkit's headers declare them so.
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
+#define INT64_C(value) value##ll
+#define UINT64_C(value) value##ull
+#else
+#ifdef __HIP__ // hipRTC has its own, which are not Linux's.
+#define int64_t replay_int64_t
+#define uint64_t replay_uint64_t
+#endif
+typedef long int64_t;
+typedef unsigned long uint64_t;
+#define INT64_C(value) value##l
+#define UINT64_C(value) value##ul
 #endif
 
 typedef signed char int8_t;
@@ -106,11 +129,10 @@ typedef unsigned long ulong;
 #define UINT8_MAX 255
 #define UINT16_MAX 65535
 #define UINT32_MAX UINT_MAX
-#define INT64_MAX LLONG_MAX
-#define INT64_MIN (-LLONG_MAX - 1)
-#define UINT64_MAX ULLONG_MAX
+#define INT64_MAX INT64_C(9223372036854775807)
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT64_MAX UINT64_C(18446744073709551615)
 #define UINT32_C(value) value##u
-#define UINT64_C(value) value##ull
 
 #define REPLAY_TEXT(text) #text
 #define REPLAY_PLACE(line) __FILE__ ":" REPLAY_TEXT(line)

@@ -29,6 +29,11 @@ vector<float> host_copy;
 cudaStream_t stream;
 dim3 usual_block(16, 16);
 void report(const Options& what);
+const float spacing = 1.0f / sqrtf(128);
+const float half_spacing = spacing / 2;
+#define HALF_SPACING half_spacing
+double started = omp_get_wtime();
+const int most_rounds = 7, unit = 1; // Only model.toml names the first.
 
 enum class Mode { add, multiply };
 
@@ -45,12 +50,14 @@ struct Arrays {
 };
 
 namespace tables {
+namespace {
 __constant__ float weights[2][2];
+} // namespace
 __constant__ int primes[4] = {2, 3, 5, 7};
 } // namespace tables
 static __constant__ Arrays settings;
 __device__ const int offset = 100;
-__device__ unsigned visits[2] = {5, 0};
+static __device__ unsigned visits[2] = {5, 0};
 
 extern "C" __global__ void number(int* in) { in[threadIdx.x] = (threadIdx.x * 37 + 11) % 101 - 50; }
 
@@ -132,12 +139,33 @@ __global__ void maths(const int* in, float (*out)[128]) {
     out[5][i] = float(sqrt(double(i)) * M_PI) + std::numeric_limits<float>::epsilon();
 }
 
+BOTH int on_device() {
+#ifdef __CUDA_ARCH__
+    return unit;
+#else
+    return 0;
+#endif
+}
+
+BOTH int sign_of(Mode mode) {
+    switch (mode) {
+    case Mode::add: return 1;
+    case Mode::multiply: return -1;
+    }
+}
+
+// clang-format off
+#ifdef NARROW
+__global__ void moment(std::uint32_t* out, unsigned cycle, std::uint32_t seed, float instance, std::uint8_t* bytes) {
+#else
 __global__ void moment(std::uint64_t* out, unsigned cycle, std::uint64_t seed, float instance, std::uint8_t* bytes) {
-    out[0] += cycle;
-    out[1] = seed;
+#endif
+    out[0] += std::min(std::int64_t(cycle), 1000L) * on_device() * sign_of(settings.mode);
+    out[1] = std::max(seed, size_t(0)) + min(seed, size_t(0));
     out[2] = std::uint64_t(instance);
     bytes[cycle % 5] += 100;
 }
+// clang-format on
 
 void report(const Options& what) { cout << what.name << '\n'; }
 
@@ -146,3 +174,15 @@ int main() {
     places<<<1, usual_block, 0, stream>>>(nullptr);
     report(options);
 }
+
+// Names that the code after a source might have used.
+#define real float
+#define count 3
+#define whole 1
+#define fill 1
+#define copy 1
+#define mark 1
+#define digest 1
+#define entry 1
+#define put 1
+#define visibility 1

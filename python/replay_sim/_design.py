@@ -1,0 +1,70 @@
+import os
+from collections.abc import Mapping, Sequence
+
+from replay_sim import _core
+from replay_sim._values import Type
+
+type StrPath = str | os.PathLike[str]
+
+
+def as_list[T: StrPath](given: T | Sequence[T]) -> list[str]:
+    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(one) for one in given]
+
+
+class Design:
+    """A compiled design, or a model with its own kernels. `load` makes one."""
+
+    def __init__(self, core: _core.Design) -> None:
+        self._core = core
+        self._types: dict[str, Type] = {}
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two designs exactly when the states of one fit the other."""
+        return self._core.fingerprint()
+
+    @property
+    def signals(self) -> list[str]:
+        return self._core.signals()
+
+    @property
+    def inputs(self) -> list[str]:
+        """Those that the configuration does not drive, and so may be set."""
+        return self._core.inputs()
+
+    def width(self, name: str) -> int:
+        """In bits. For a memory, that of one entry."""
+        return self._type(name).width
+
+    def save(self, file: StrPath) -> None:
+        """Writes a design file, which loads without Yosys."""
+        self._core.save(file)
+
+    def _type(self, name: str) -> Type:
+        if name not in self._types:
+            width, shape, kind = self._core.type_of(name)
+            self._types[name] = Type(name, width, tuple(shape), ("", "u", "i", "f")[kind])
+        return self._types[name]
+
+
+def load(
+    *sources: StrPath,
+    top: str | None = None,
+    clock: str | Sequence[str] = (),
+    file_lists: StrPath | Sequence[StrPath] = (),
+    include_dirs: StrPath | Sequence[StrPath] = (),
+    library_dirs: StrPath | Sequence[StrPath] = (),
+    defines: Mapping[str, str | int] | None = None,
+    parameters: Mapping[str, str | int] | None = None,
+) -> Design:
+    """Loads one sim.toml, model.toml or design file, or compiles HDL files with their `top` and `clock`."""
+    if len(sources) == 1 and not any((top, clock, file_lists, include_dirs, library_dirs, defines, parameters)):
+        return Design(_core.Design.load(sources[0]))
+    macros, values = (
+        {name: f"{value:d}" if isinstance(value, int) else value for name, value in (given or {}).items()}
+        for given in (defines, parameters)
+    )
+    folders = as_list(include_dirs), as_list(library_dirs)
+    return Design(
+        _core.Design.compile(top or "", as_list(clock), sources, as_list(file_lists), *folders, macros, values)
+    )

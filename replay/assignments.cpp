@@ -1,0 +1,114 @@
+#include "replay/assignments.hpp"
+
+#include "state/pages.hpp"
+
+#include <algorithm>
+
+namespace replay {
+namespace {
+
+bool sets_input(const Assignment& assignment) { return assignment.element.starts_with(next_input_prefix); }
+
+bool sets_whole_input(const Assignment& assignment, const Layout& layout) {
+    return sets_input(assignment) && assignment.width == layout.find(assignment.element)->width;
+}
+
+void store_bits(const Assignment& assignment, const Element& element, Image image) {
+    const std::span<const Word> values = assignment.values_of(instance_of(image));
+    for (std::uint32_t i = 0; i < assignment.entries; ++i) {
+        copy_bits(image, element.first_bit(assignment.entry + i) + assignment.offset, values,
+                  i * words_for(assignment.width) * word_bits, assignment.width);
+    }
+}
+
+/// The lanes that hold any of these instances.
+LaneRange lanes_among(const LaneRange& lanes, std::uint64_t first, std::uint64_t end) {
+    first = std::max(first, lanes.first_instance);
+    end = std::min(end, lanes.first_instance + lanes.count);
+    if (first >= end) return {};
+    return {.first = static_cast<std::uint32_t>(lanes.first + (first - lanes.first_instance)),
+            .count = static_cast<std::uint32_t>(end - first),
+            .first_instance = first};
+}
+
+void write_input(const Assignment& assignment, Engine& engine, const LaneRange& all) {
+    const LaneRange lanes =
+        lanes_among(all, assignment.first_instance, assignment.first_instance + assignment.instances);
+    if (lanes.count == 0) return;
+    const std::size_t words = assignment.words_each();
+    const Word* values = assignment.values_of(lanes.first_instance).data();
+    std::vector<Word> repeated;
+    if (lanes.count > 1 && assignment.values.size() == words) {
+        repeated.resize(lanes.count * words);
+        for (std::size_t start = 0; start < repeated.size(); start += words)
+            std::copy_n(values, words, &repeated[start]);
+        values = repeated.data();
+    }
+    engine.write_words(Lane{lanes.first}, engine.layout()->find(assignment.element)->offset, words,
+                       {values, lanes.count * words});
+}
+
+} // namespace
+
+bool fits(const Assignment& assignment, const Layout& layout) {
+    const Element* element = layout.find(assignment.element);
+    if (element == nullptr || (sets_input(assignment) && element->depth != 0)) return false;
+    const std::uint64_t entries = std::max<std::uint64_t>(element->depth, 1);
+    return std::uint64_t{assignment.offset} + assignment.width <= element->width && assignment.entry < entries &&
+           assignment.entries <= entries - assignment.entry;
+}
+
+std::string_view target_of(const Assignment& assignment) {
+    return std::string_view(assignment.element).substr(sets_input(assignment) ? next_input_prefix.size() : 0);
+}
+
+std::span<const Assignment> assignments_at(std::span<const Assignment> all, Cycle cycle) {
+    return std::ranges::equal_range(all, cycle, {}, &Assignment::cycle);
+}
+
+Cycle next_assignment(std::span<const Assignment> all, Cycle cycle) {
+    const auto next = std::ranges::upper_bound(all, cycle, {}, &Assignment::cycle);
+    return next == all.end() ? never : next->cycle;
+}
+
+void assign(const Model& model, std::span<const Assignment> all, Image image) {
+    if (status_of(image) != Status::running) return;
+    bool changed_state = false;
+    for (const Assignment& assignment : assignments_at(all, cycle_of(image))) {
+        if (!assignment.has_instance(instance_of(image))) continue;
+        store_bits(assignment, *model.layout()->find(assignment.element), image);
+        changed_state = changed_state || !sets_input(assignment);
+    }
+    if (changed_state) model.settle(image);
+}
+
+void preview(const Model& model, std::span<const Assignment> all, Image image) {
+    if (all.empty() || status_of(image) != Status::running) return;
+    assign(model, all, image);
+    for (const Model::FreeInput& input : model.free_inputs())
+        copy_bits(image, input.held->first_bit(), image, input.next->first_bit(), input.next->width);
+    model.settle(image);
+}
+
+void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& engine, const LaneRange& lanes) {
+    const Layout& layout = *engine.layout();
+    std::uint64_t first = UINT64_MAX;
+    std::uint64_t end = 0;
+    for (const Assignment& assignment : due) {
+        if (sets_whole_input(assignment, layout)) {
+            write_input(assignment, engine, lanes);
+        } else {
+            first = std::min(first, assignment.first_instance);
+            end = std::max(end, assignment.first_instance + assignment.instances);
+        }
+    }
+    const LaneRange rest = lanes_among(lanes, first, end);
+    for_each_chunk(layout, rest.count, [&](std::uint32_t skipped, std::uint32_t count) {
+        const Lane lane{rest.first + skipped};
+        Images images = engine.capture(lane, count);
+        for (std::uint32_t i = 0; i < count; ++i) assign(model, due, images[i]);
+        engine.load(images, lane);
+    });
+}
+
+} // namespace replay

@@ -1,0 +1,50 @@
+"""Installs the last commit in each way that the manual gives, and runs its examples with nothing of the checkout."""
+
+import argparse
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import manual
+from harness.program import run
+from harness.rtl import ROOT
+
+
+def environment(prefix: Path, commands: list[str]) -> dict[str, str]:
+    """Runs the manual's micromamba commands. Returns variables that hide all that `./dev` has set up."""
+    for command in commands:
+        words = shlex.split(command.replace("\\\n", "").splitlines()[0].replace("-n replay", ""))
+        run(*words, "-p", prefix)
+    return {"PATH": f"{prefix}/bin:/usr/bin:/bin", "CONDA_PREFIX": str(prefix), "PYTHONPATH": "", "SERV_RTL": ""}
+
+
+def follow_manual(way: str, folder: Path, env: dict[str, str], pages: tuple[str, ...] = manual.SCRIPTED) -> None:
+    count = sum(manual.follow(page, folder / way / page, env) for page in pages)
+    print(f"{way}: {shutil.which('replay', path=env['PATH'])} ran {count} examples", flush=True)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--folder", type=Path, help="where the environments go, which take 5 GiB")
+
+
+def main(args: argparse.Namespace) -> bool:
+    to_run, to_build, _, with_cmake = (text for _, text in manual.blocks("install.md", "sh"))
+    with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
+        folder, clone = Path(scratch), Path(scratch, "clone")
+        bare, full = environment(folder / "bare", [to_run]), environment(folder / "full", [to_run, to_build])
+        building = full | {"CMAKE_BUILD_PARALLEL_LEVEL": str(args.jobs)}
+        run("git", "clone", ROOT, clone)
+        run("pip", "wheel", "--no-deps", "-w", folder / "dist", ".", cwd=clone, env=building)
+        run("pip", "install", f"replay-sim[cluster] @ git+file://{clone}", cwd=folder, env=building)
+        prefix = folder / "library"
+        run("bash", "-ec", with_cmake.replace('"$CONDA_PREFIX"', shlex.quote(str(prefix))), cwd=clone, env=building)
+        shutil.rmtree(clone)
+
+        follow_manual("git", folder, full)
+        manual.follow_cpp(prefix, folder / "project", full)
+        follow_manual("cmake", folder, full | {"PATH": f"{prefix}/bin:{full['PATH']}"}, ("first-hunt.md",))
+        shutil.rmtree(folder / "full")
+        run("pip", "install", f"{next(folder.glob('dist/*.whl'))}[cluster]", env=bare)
+        follow_manual("wheel", folder, bare)
+    return True
