@@ -1,0 +1,70 @@
+import re
+import shlex
+
+import pytest
+import replay_sim
+from harness import manual
+from harness.program import run
+from harness.rtl import EXAMPLES, ROOT
+
+PAGES = [ROOT / "README.md", *sorted(manual.DOCS.glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", manual.SCRIPTED)
+def test_its_examples_run_as_shown(page, tmp_path):
+    assert manual.follow(page, tmp_path, {}) >= 3
+
+
+def test_the_first_hunt_shows_the_first_lost_carry(tmp_path):
+    """By arithmetic on the inputs that were drawn."""
+    simulator = replay_sim.Simulator(replay_sim.load(EXAMPLES / "mac/sim.toml"), backend="cpu")
+    simulator.step(2)
+    acc = product = 0
+    while (acc >> 2 & 0x3FFF) + (product >> 2 & 0x3FFF) >> 14 == (acc & 0xFFFF) + (product & 0xFFFF) >> 16:
+        acc, product = (acc + product) % 2**32, simulator["valid"] * simulator["a"] * simulator["b"]
+        simulator.step()
+    page = (manual.DOCS / "first-hunt.md").read_text()
+    assert f"diverged at cycle {simulator.cycle + 1}," in page
+    assert f"acc  a = {(acc + product) % 2**32:#x}  b = {(acc + product - 2**16) % 2**32:#x}" in page
+
+
+def test_a_separate_project_uses_the_installed_library_after_it_has_moved(tmp_path):
+    run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    manual.follow_cpp(prefix, tmp_path / "project", {})
+    assert run(prefix / "bin/replay", "--version").stdout == f"replay {replay_sim.__version__}\n"
+
+
+def test_the_example_testbench_passes_and_leaves_runs_that_bisect(replay, tmp_path):
+    manual.copy_example(tmp_path)
+    run("pytest", "--disable-plugin-autoload", "--basetemp", "runs", "test_mac.py", cwd=tmp_path)
+    recorded = next(tmp_path.glob("runs/test_it_adds*0/run.ckpt"))
+    assert replay.json("verify", recorded)["ok"]
+    (tmp_path / "mac.sv").write_text((tmp_path / "mac.sv").read_text().replace("valid ? a * b : 0", "a * b"))
+    found = replay.json("bisect", recorded, "mac.sv", "--top", "mac", "--clock", "clk", status=1)
+    assert [signal["name"] for signal in found["signals"]] == ["product"]
+
+
+def test_each_command_has_examples_with_flags_that_exist(replay):
+    commands = re.findall(r"^  (\w+) ", replay("--help").stdout.partition("SUBCOMMANDS:")[2], re.MULTILINE)
+    assert {"run", "merge", "backends"} <= set(commands)
+    shown = "".join(page.read_text() for page in PAGES)
+    for command in commands:
+        options, _, examples = replay(command, "--help").stdout.partition("EXAMPLES:")
+        assert f"replay {command}" in examples
+        assert f"`{command}`" in (manual.DOCS / "commands.md").read_text()
+        for line in re.findall(rf"^ *replay {command} ([^&|\n]*)", examples + shown, re.MULTILINE):
+            flags = {word for word in shlex.split(line, comments=True) if re.fullmatch(r"--[a-z-]+", word)}
+            assert flags <= set(re.findall(r"--[a-z-]+", options)), line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    for file, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!https:)([^)]+)\)", prose)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
