@@ -3,6 +3,7 @@
 #include "state/pages.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace replay {
 namespace {
@@ -31,9 +32,12 @@ LaneRange lanes_among(const LaneRange& lanes, std::uint64_t first, std::uint64_t
             .first_instance = first};
 }
 
+LaneRange lanes_of(const Assignment& assignment, const LaneRange& all) {
+    return lanes_among(all, assignment.first_instance, assignment.first_instance + assignment.instances);
+}
+
 void write_input(const Assignment& assignment, Engine& engine, const LaneRange& all) {
-    const LaneRange lanes =
-        lanes_among(all, assignment.first_instance, assignment.first_instance + assignment.instances);
+    const LaneRange lanes = lanes_of(assignment, all);
     if (lanes.count == 0) return;
     const std::size_t words = assignment.words_each();
     const Word* values = assignment.values_of(lanes.first_instance).data();
@@ -46,6 +50,43 @@ void write_input(const Assignment& assignment, Engine& engine, const LaneRange& 
     }
     engine.write_words(Lane{lanes.first}, engine.layout()->find(assignment.element)->offset, words,
                        {values, lanes.count * words});
+}
+
+/// `words` holds the images one after another.
+void assign_images(const Model& model, std::span<const Assignment> due, std::span<Word> words) {
+    const std::size_t each = model.layout()->words();
+    const auto image = [&](std::size_t index) -> Image { return words.subspan(index * each, each); };
+    const LaneRange all{.count = static_cast<std::uint32_t>(words.size() / each), .first_instance = instance_of(words)};
+    std::vector<bool> changed_state(all.count);
+    for (const Assignment& assignment : due) {
+        const Element& element = *model.layout()->find(assignment.element);
+        const LaneRange own = lanes_of(assignment, all);
+        for (std::uint32_t i = own.first; i < own.first + own.count; ++i) {
+            if (status_of(image(i)) != Status::running) continue;
+            store_bits(assignment, element, image(i));
+            if (!sets_input(assignment)) changed_state[i] = true;
+        }
+    }
+    for (std::uint32_t i = 0; i < all.count; ++i) {
+        if (changed_state[i]) model.settle(image(i));
+    }
+}
+
+/// What some assignments give each instance of a range, by the bits that they set.
+auto values_given(std::span<const Assignment> some, const LaneRange& all) {
+    std::map<std::tuple<std::string, std::uint64_t, std::uint32_t, std::uint32_t, std::uint32_t>, std::vector<Bits>>
+        given;
+    for (const Assignment& one : some) {
+        const LaneRange own = lanes_of(one, all);
+        if (own.count == 0) continue;
+        std::vector<Bits>& values = given[{one.element, one.entry, one.entries, one.offset, one.width}];
+        values.resize(all.count);
+        for (std::uint32_t i = 0; i < own.count; ++i) {
+            const std::span<const Word> words = one.values_of(own.first_instance + i);
+            values[own.first + i] = Bits(static_cast<std::uint32_t>(words.size() * word_bits), words, 0);
+        }
+    }
+    return given;
 }
 
 } // namespace
@@ -71,23 +112,29 @@ Cycle next_assignment(std::span<const Assignment> all, Cycle cycle) {
     return next == all.end() ? never : next->cycle;
 }
 
-void assign(const Model& model, std::span<const Assignment> all, Image image) {
-    if (status_of(image) != Status::running) return;
-    bool changed_state = false;
-    for (const Assignment& assignment : assignments_at(all, cycle_of(image))) {
-        if (!assignment.has_instance(instance_of(image))) continue;
-        store_bits(assignment, *model.layout()->find(assignment.element), image);
-        changed_state = changed_state || !sets_input(assignment);
-    }
-    if (changed_state) model.settle(image);
+bool sets_state(std::span<const Assignment> some) { return !std::ranges::all_of(some, sets_input); }
+
+void assign(const Model& model, std::span<const Assignment> due, Images& images) {
+    if (images.size() != 0) assign_images(model, due, images.words());
 }
 
-void preview(const Model& model, std::span<const Assignment> all, Image image) {
-    if (all.empty() || status_of(image) != Status::running) return;
-    assign(model, all, image);
-    for (const Model::FreeInput& input : model.free_inputs())
-        copy_bits(image, input.held->first_bit(), image, input.next->first_bit(), input.next->width);
-    model.settle(image);
+void assign_own_cycle(const Model& model, std::span<const Assignment> all, Image image) {
+    assign_images(model, assignments_at(all, cycle_of(image)), image);
+}
+
+void preview(const Model& model, std::span<const Assignment> due, Images& images) {
+    if (due.empty()) return;
+    assign(model, due, images);
+    for (std::size_t i = 0; i < images.size(); ++i) {
+        if (status_of(images[i]) != Status::running) continue;
+        for (const Model::FreeInput& input : model.free_inputs())
+            copy_bits(images[i], input.held->first_bit(), images[i], input.next->first_bit(), input.next->width);
+        model.settle(images[i]);
+    }
+}
+
+bool set_the_same(std::span<const Assignment> a, std::span<const Assignment> b, const LaneRange& lanes) {
+    return std::ranges::equal(a, b) || values_given(a, lanes) == values_given(b, lanes);
 }
 
 void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& engine, const LaneRange& lanes) {
@@ -106,7 +153,7 @@ void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& e
     for_each_chunk(layout, rest.count, [&](std::uint32_t skipped, std::uint32_t count) {
         const Lane lane{rest.first + skipped};
         Images images = engine.capture(lane, count);
-        for (std::uint32_t i = 0; i < count; ++i) assign(model, due, images[i]);
+        assign(model, due, images);
         engine.load(images, lane);
     });
 }

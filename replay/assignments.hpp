@@ -17,17 +17,24 @@ std::span<const Assignment> assignments_at(std::span<const Assignment> all, Cycl
 /// The first cycle after `cycle` that has any, or `never`.
 Cycle next_assignment(std::span<const Assignment> all, Cycle cycle);
 /// Applies those of the image's own cycle and instance, if it still runs.
-void assign(const Model& model, std::span<const Assignment> all, Image image);
-/// The same, and the inputs take their new values at once. It shows what the cycle will see, and must not be run.
-void preview(const Model& model, std::span<const Assignment> all, Image image);
+void assign_own_cycle(const Model& model, std::span<const Assignment> all, Image image);
 
-/// Lanes that stand at one cycle, and hold consecutive instances.
+// These take the assignments of one cycle, and consecutive instances that stand at it or have ended.
+
+/// Whether any sets more than an input.
+bool sets_state(std::span<const Assignment> some);
+void assign(const Model& model, std::span<const Assignment> due, Images& images);
+/// The same, and the inputs take their new values at once. It shows what the cycle will see, and must not be run.
+void preview(const Model& model, std::span<const Assignment> due, Images& images);
+
 struct LaneRange {
     std::uint32_t first = 0;
     std::uint32_t count = 0;
     std::uint64_t first_instance = 0;
 };
-/// Applies that cycle's assignments. One that sets a whole input moves only that input's words.
+/// However each list divides the instances.
+bool set_the_same(std::span<const Assignment> a, std::span<const Assignment> b, const LaneRange& lanes);
+/// One that sets a whole input moves only that input's words.
 void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& engine, const LaneRange& lanes);
 
 } // namespace replay

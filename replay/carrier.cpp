@@ -1,5 +1,10 @@
 #include "replay/carrier.hpp"
 
+#include "replay/assignments.hpp"
+#include "replay/injections.hpp"
+#include "replay/signals.hpp"
+#include "support/error.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <format>
@@ -82,8 +87,9 @@ void Carrier::match_entries(const Layout& of_registers, const Layout& of_memorie
 
 bool Carrier::leaves_state() const {
     std::uint64_t left = 0;
-    for (const Element& element : to_.elements()) left += entries_of(element);
-    for (const Move& move : moves_) left -= move.entries;
+    const auto counts = [](const Element& element) { return !element.name.starts_with(next_input_prefix); };
+    for (const Element& element : to_.elements()) left += counts(element) ? entries_of(element) : 0;
+    for (const Move& move : moves_) left -= counts(*move.to) ? move.entries : 0;
     return left != 0;
 }
 
@@ -162,6 +168,30 @@ std::vector<std::string> Carrier::changes() const {
     list_missing(from_.rings(), to_.rings(), "dropped", lines);
     describe_moves(lines);
     return lines;
+}
+
+std::optional<Injection> carry(const Injection& injection, const Layout& from, const Layout& to) {
+    const std::string text = describe(injection, from);
+    try {
+        const std::optional<Selection> bit = find_signal(to.elements(), text.substr(0, text.rfind('@')));
+        if (!bit || bit->width != 1) return std::nullopt;
+        return Injection{injection.cycle, to.elements()[bit->ref.signal].name, bit->ref.entry, bit->offset};
+    } catch (const Error&) {
+        return std::nullopt; // The name is there, and the bit or the entry is not.
+    }
+}
+
+std::optional<Assignment> carry(const Assignment& assignment, const Layout& from, const Layout& to) {
+    const Element& before = *from.find(assignment.element);
+    const Element* now = to.find(assignment.element);
+    if (now == nullptr || (before.depth == 0) != (now->depth == 0)) return std::nullopt;
+    const std::int64_t entry = static_cast<std::int64_t>(assignment.entry) + before.base - now->base;
+    const std::int64_t offset = assignment.offset + shift_between(before, *now);
+    if (entry < 0 || offset < 0 || offset >= now->width) return std::nullopt;
+    Assignment moved = assignment;
+    moved.entry = static_cast<std::uint64_t>(entry);
+    moved.offset = static_cast<std::uint32_t>(offset);
+    return fits(moved, to) ? std::optional(std::move(moved)) : std::nullopt;
 }
 
 } // namespace replay

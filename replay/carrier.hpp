@@ -1,5 +1,6 @@
 #pragma once
 
+#include "state/catalog.hpp"
 #include "state/image.hpp"
 
 namespace replay {
@@ -36,5 +37,10 @@ private:
     std::vector<Move> moves_;
     std::vector<std::pair<std::size_t, std::size_t>> rings_; ///< The numbers that a ring has in each.
 };
+
+// These give the same bits, by their names and numbers, in another layout. Nothing, if that lacks any.
+
+std::optional<Injection> carry(const Injection& injection, const Layout& from, const Layout& to);
+std::optional<Assignment> carry(const Assignment& assignment, const Layout& from, const Layout& to);
 
 } // namespace replay

@@ -114,7 +114,8 @@ private:
     }
 
     void add(Images images) {
-        for (std::size_t i = 0; i < images.size(); ++i) write64(images[i], image_word::seed, setup_.seed);
+        for (std::size_t i = 0; event().redrawn && i < images.size(); ++i)
+            write64(images[i], image_word::seed, setup_.seed);
         if (!carrier_) return store(std::move(images));
         const auto init = static_cast<Init>(std::ranges::find(init_names, setup_.init) - init_names.begin());
         const auto all = static_cast<std::uint32_t>(images.size());
@@ -138,12 +139,10 @@ private:
     std::vector<Injection> carried_injections() {
         std::vector<Injection> carried;
         for (const Injection& injection : run_.file().inputs().injections) {
-            const std::string text = describe(injection, run_.layout());
-            try {
-                carried.push_back(parse_injection(model_, text));
-            } catch (const Error&) {
-                if (injection.cycle > summary_.cycle) summary_.changes.push_back("dropped injection " + text);
-            }
+            if (const std::optional<Injection> moved = carry(injection, run_.layout(), *model_.layout()))
+                carried.push_back(*moved);
+            else if (injection.cycle > summary_.cycle)
+                summary_.changes.push_back("dropped injection " + describe(injection, run_.layout()));
         }
         return carried;
     }
@@ -155,8 +154,9 @@ private:
         const std::optional<std::uint64_t> instance = event().instance;
         for (const Assignment& one : run_.assignments()) {
             if (one.cycle < summary_.cycle || (instance && !one.has_instance(*instance))) continue;
-            if (fits(one, *model_.layout()))
-                carried.push_back(instance ? one.copied(*instance, setup_.first_instance, setup_.instances) : one);
+            if (const std::optional<Assignment> moved = carry(one, run_.layout(), *model_.layout()))
+                carried.push_back(instance ? moved->copied(*instance, setup_.first_instance, setup_.instances)
+                                           : *moved);
             else if (dropped.insert(target_of(one)).second)
                 summary_.changes.push_back(
                     std::format("dropped the values that the testbench gives {}", target_of(one)));

@@ -32,19 +32,19 @@ Lanes::Lanes(const Run& run, const EngineOptions& options, const Model* model)
     for (std::uint32_t ring = 0; ring < run.live_input().size(); ++ring) engine_->feed(ring, run.live_input()[ring]);
 }
 
-void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch) {
+void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch, const BeforeSetting& before_setting) {
     const std::vector<Injection>& injections = run_.file().inputs().injections;
     legs_ = std::move(legs);
     stops_.assign(engine_->lanes(), Cycle{});
     const std::vector<Identity> identities =
         run_.assignments().empty() ? std::vector<Identity>() : engine_->identities();
     while (std::ranges::any_of(legs_, [](const Leg& leg) { return leg.from < leg.to; })) {
-        if (!identities.empty()) assign_due(identities);
         for (std::size_t lane = 0; lane < legs_.size(); ++lane) {
             const Cycle from = legs_[lane].from;
             stops_[lane] =
                 std::min({next_injection(injections, from), next_assignment(run_.assignments(), from), legs_[lane].to});
         }
+        if (!identities.empty()) assign_due(identities, before_setting);
         stops_changed_ = true;
         run_to_stops(on_batch);
 
@@ -62,7 +62,7 @@ void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch) {
     }
 }
 
-void Lanes::assign_due(std::span<const Identity> identities) {
+void Lanes::assign_due(std::span<const Identity> identities, const BeforeSetting& before_setting) {
     for (std::uint32_t lane = 0; lane < legs_.size();) {
         const Cycle cycle = legs_[lane].from;
         LaneRange range{.first = lane, .first_instance = instance_of(identities[lane])};
@@ -71,10 +71,18 @@ void Lanes::assign_due(std::span<const Identity> identities) {
                    instance_of(identities[lane]) == range.first_instance + range.count;
         };
         for (; belongs(); ++lane) ++range.count;
-        if (range.count == 0)
+        if (range.count == 0) {
             ++lane;
-        else
-            assign_lanes(model_, assignments_at(run_.assignments(), cycle), *engine_, range);
+            continue;
+        }
+        const std::span<const Assignment> due = assignments_at(run_.assignments(), cycle);
+        if (before_setting && sets_state(due)) {
+            for_each_chunk(*model_.layout(), range.count, [&](std::uint32_t skipped, std::uint32_t count) {
+                before_setting(range.first + skipped, engine_->capture(Lane{range.first + skipped}, count));
+            });
+            std::fill_n(stops_.begin() + range.first, range.count, cycle + 1);
+        }
+        assign_lanes(model_, due, *engine_, range);
     }
 }
 

@@ -27,8 +27,11 @@ public:
     };
     /// Hears of each batch. The entries are in order for each lane only.
     using OnBatch = std::function<void(std::uint64_t cycles, const RingEntries& entries)>;
+    /// Sees some lanes, from `first` on, before a testbench sets their state. They then start a batch at the next
+    /// cycle.
+    using BeforeSetting = std::function<void(std::uint32_t first, const Images&)>;
     /// Takes the first lanes along a leg each; the others stand still.
-    void advance(std::vector<Leg> legs, const OnBatch& on_batch = {});
+    void advance(std::vector<Leg> legs, const OnBatch& on_batch = {}, const BeforeSetting& before_setting = {});
     /// For an OnBatch to call: from the next batch on, the lane goes no further than this in the current advance().
     void shorten(std::uint32_t lane, Cycle to);
 
@@ -36,7 +39,7 @@ public:
     Images advance(const Images& images, Leg leg, const OnBatch& on_batch = {});
 
 private:
-    void assign_due(std::span<const Identity> identities);
+    void assign_due(std::span<const Identity> identities, const BeforeSetting& before_setting);
     void run_to_stops(const OnBatch& on_batch);
 
     const Run& run_;

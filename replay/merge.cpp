@@ -2,7 +2,9 @@
 
 #include "replay/run.hpp"
 #include "replay/shares.hpp"
+#include "state/heap_reader.hpp"
 #include "state/run_writer.hpp"
+#include "support/files.hpp"
 
 #include <algorithm>
 
@@ -39,7 +41,11 @@ std::unique_ptr<Run> open_shard(const std::filesystem::path& path, const Run* fi
     const RunSetup& setup = run->file().setup();
     if (setup.shards == 0) throw Error("{} is not a shard: it was not recorded with --shard", run->name());
     const Share share = share_of(setup.all_instances, {setup.shard, setup.shards});
-    if (share.first != setup.first_instance || share.end - share.first != setup.instances)
+    const auto is_own = [&](const Assignment& one) {
+        return one.first_instance >= share.first && one.first_instance + one.instances <= share.end;
+    };
+    if (share.first != setup.first_instance || share.end - share.first != setup.instances ||
+        !std::ranges::all_of(run->assignments(), is_own))
         run->file().report_damage("it does not hold the instances of its shard");
     if (first == nullptr) return run;
     if (run->layout().fingerprint() == first->layout().fingerprint() && run->model().logic_digest() == logic)
@@ -158,6 +164,8 @@ void write_merged(const Shards& shards, const Run& longest, RunWriter& writer, O
 void merge_shards(std::span<const std::filesystem::path> paths, const std::filesystem::path& file, bool replace,
                   Observer& observer) {
     if (paths.empty()) throw Error("there are no shards to merge");
+    constexpr std::size_t least_kept = std::size_t{4} << 20;
+    allow_more_open_files(paths.size());
     Shards shards;
     Digest logic;
     for (const std::filesystem::path& path : paths) {
@@ -165,6 +173,7 @@ void merge_shards(std::span<const std::filesystem::path> paths, const std::files
         if (equivalent(path, file, missing))
             throw Error("{} is one of the shards, so it cannot take the result", file.string());
         shards.push_back(open_shard(path, shards.empty() ? nullptr : shards[0].get(), logic));
+        shards.back()->file().heap().keep_at_most(std::max(HeapReader::usually_kept / paths.size(), least_kept));
         if (shards.size() == 1) logic = shards[0]->model().logic_digest();
         if (const std::string tail = shards.back()->file().torn_tail(); !tail.empty()) observer.warn(tail);
     }

@@ -142,23 +142,34 @@ void OngoingRun::record_from_here(File file, const RunSetup& setup, std::uint64_
 }
 
 void OngoingRun::run_to(Cycle stop) {
+    require_whole();
+    is_broken_ = true; // Unless nothing throws.
     while (now_ < stop && goes_on()) {
         const Cycle saved = saved_;
         step(stop);
-        if (budget_ && saved < saved_ && budget_->is_due()) keep_budget();
+        if (budget_ && saved < saved_ && budget_->is_due()) keep_budget(options_.stop == never);
     }
+    is_broken_ = false;
+}
+
+void OngoingRun::require_whole() const {
+    if (is_broken_) throw Error("the simulator has no valid state since a step failed; restore one, or resume its run");
 }
 
 RunSummary OngoingRun::finish() {
     const std::shared_ptr<void> closes(nullptr, [&](void*) {
         writer_.reset();
         budget_.reset();
+        unlogged_.clear();
+        unlogged_bytes_ = 0;
         settings_if_idle_.reset();
+        summary_.size_failure.clear();
     });
+    if (is_broken_) return summary_; // The file stays at its last checkpoint.
     if (writer_ && saved_ < now_) checkpoint();
     if (writer_ && settings_if_idle_ && now_ == summary_.from) writer_->add(NewSettings{*settings_if_idle_});
     if (writer_) writer_->commit();
-    if (writer_ && budget_) keep_budget();
+    if (writer_ && budget_ && summary_.size_failure.empty()) keep_budget(false);
     summary_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
     summarise();
     return summary_;
@@ -181,9 +192,8 @@ void OngoingRun::restart(Cycle now, std::uint64_t first_instance, std::uint32_t 
     now_ = flipped_until_ = saved_ = now;
     first_instance_ = first_instance;
     running_ = running;
-    known_.injections.clear();
-    known_.assignments.clear();
     waiting_ = std::move(waiting);
+    if (std::exchange(is_broken_, false)) batches_.emplace(*engine_, options_.batch);
 }
 
 bool OngoingRun::goes_on() const {
@@ -222,8 +232,8 @@ void OngoingRun::change_engine() {
     if (writer_) writer_->add(begin_stretch());
 }
 
-/// Just after a checkpoint. It leaves no writer if the run is not to go on.
-void OngoingRun::keep_budget() {
+/// Just after a checkpoint. It leaves no writer if the run is not to go on, now or later.
+void OngoingRun::keep_budget(bool may_go_on_later) {
     writer_->commit();
     if (!budget_->is_full(goes_on())) return;
     writer_.reset();
@@ -240,7 +250,7 @@ void OngoingRun::keep_budget() {
     } catch (const Error& error) {
         if (!host_.wants_stop()) summary_.size_failure = error.what();
     }
-    if (goes_on())
+    if (goes_on() || may_go_on_later)
         writer_.emplace(std::make_unique<RunWriter>(budget_->file(), RunReader(budget_->file()), model_.layout()));
     if (moved) budget_.reset();
 }

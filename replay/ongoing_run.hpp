@@ -23,6 +23,8 @@ public:
 
     /// Stops sooner if all instances end, if the host wants that, or for a failure that summary() then has.
     void run_to(Cycle stop);
+    /// Throws Error if run_to() has thrown since the last restart(), which may leave the lanes in mid-cycle.
+    void require_whole() const;
     const RunSummary& summary() const { return summary_; }
     /// Ends the recording with a checkpoint, and completes the summary.
     RunSummary finish();
@@ -31,7 +33,7 @@ public:
     void assign(Assignment assignment);
     /// All that will do so, in order.
     std::vector<Assignment> waiting() const;
-    /// After other images were loaded into the engine, which must not be recorded. No earlier input is still to come.
+    /// After other images were loaded into the engine, which must not be recorded. Logged inputs still come.
     void restart(Cycle now, std::uint64_t first_instance, std::uint32_t running, std::vector<Assignment> waiting);
 
     bool is_recorded() const { return writer_.has_value(); }
@@ -61,7 +63,7 @@ private:
     Cycle furthest_cycle();
     bool is_time_to_change(Clock::duration worked, std::uint64_t ahead);
     void change_engine();
-    void keep_budget();
+    void keep_budget(bool may_go_on_later);
     bool wants_extra_checkpoint();
     void checkpoint();
     void note_saved(Clock::time_point start);
@@ -98,6 +100,7 @@ private:
     Clock::time_point start_;
     std::uint32_t running_;
     bool had_ended_ = false;
+    bool is_broken_ = false;
     RunSummary summary_;
 };
 

@@ -51,7 +51,7 @@ Images Run::images(const Checkpoint& checkpoint, std::uint64_t first, std::uint3
 
 std::vector<Word> Run::leaving(ConstImage image) const {
     std::vector<Word> copy(image.begin(), image.end());
-    assign(*model_, assignments(), copy);
+    assign_own_cycle(*model_, assignments(), copy);
     return copy;
 }
 

@@ -78,15 +78,25 @@ public:
             legs.push_back(leg.from < leg.to ? leg : Lanes::Leg{.from = job.from, .to = job.from});
         }
         lanes().advance(std::move(approaches), [&](std::uint64_t cycles, const RingEntries&) { progress(cycles); });
-        lanes().advance(std::move(legs), [&](std::uint64_t cycles, const RingEntries& entries) {
+        // The state at a cycle is the one from before a testbench sets any, which the engine never sees.
+        std::vector<Cycle> told(count_, never);
+        const auto before_setting = [&](std::uint32_t first, const Images& images) {
+            const std::vector<bool> holds = watch_->holds(images, run_.live_input());
+            for (std::uint32_t i = 0; i < holds.size(); ++i) {
+                told[first + i] = cycle_of(images[i]);
+                report(first + i, told[first + i], holds[i]);
+            }
+        };
+        const auto on_batch = [&](std::uint64_t cycles, const RingEntries& entries) {
             for (std::size_t i = 0; i < entries.size(); ++i) {
                 const RingEntry entry = entries[i];
-                report(static_cast<std::uint32_t>(intervals_.job_of(entry.cycle, entry.instance) - first_), entry.cycle,
-                       entry.payload[0] != 0);
+                const auto lane = static_cast<std::uint32_t>(intervals_.job_of(entry.cycle, entry.instance) - first_);
+                if (entry.cycle != told[lane]) report(lane, entry.cycle, entry.payload[0] != 0);
             }
             pause();
             progress(cycles);
-        });
+        };
+        lanes().advance(std::move(legs), on_batch, before_setting);
     }
 
 private:

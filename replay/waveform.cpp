@@ -28,7 +28,7 @@ void trace(const Run& run, const WaveRequest& request, std::span<const Selection
         }
         const Cycle start = cycle_of(image);
         const Cycle injection = next_injection(injections, start);
-        if (start < request.to) assign(run.model(), run.assignments(), image);
+        if (start < request.to) assign_own_cycle(run.model(), run.assignments(), image);
         const Cycle stop = std::min({request.to, injection, next_assignment(run.assignments(), start), replacement,
                                      start + cycles_between_reports});
         run.probe().trace(image, run.live_input(), stop, refs, sample);

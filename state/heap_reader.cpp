@@ -8,7 +8,6 @@
 namespace replay {
 namespace {
 
-constexpr std::size_t most_kept_bytes = std::size_t{64} << 20;
 /// Less than this is not worth starting a thread for.
 constexpr std::size_t bytes_per_thread = std::size_t{512} << 10;
 
@@ -58,7 +57,7 @@ std::shared_ptr<const std::string> HeapReader::load(const HeapFrame& frame) cons
             kept_bytes_ += cost_of_keeping(frame);
         }
         kept = recent_.front();
-        for (; kept_bytes_ > most_kept_bytes; recent_.pop_back()) {
+        for (; kept_bytes_ > most_kept_bytes_; recent_.pop_back()) {
             kept_bytes_ -= cost_of_keeping(recent_.back()->frame);
             by_start_.erase(recent_.back()->frame.start);
         }

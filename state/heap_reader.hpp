@@ -20,7 +20,7 @@ struct HeapFrame {
     bool holds(std::uint64_t address) const { return address >= start && address < end(); }
 };
 
-/// Several threads may use it at once. It keeps the last 64 MiB of frames, and threads that need the same frame
+/// Several threads may use it at once. It keeps the latest frames, and threads that need the same frame
 /// decompress it once. Any call may throw Damage.
 class HeapReader {
 public:
@@ -28,6 +28,12 @@ public:
     using Locate = std::function<std::optional<HeapFrame>(std::uint64_t address)>;
     HeapReader(const File& file, std::uint64_t size, Locate locate)
         : file_(file), size_(size), locate_(std::move(locate)) {}
+
+    static constexpr std::size_t usually_kept = std::size_t{64} << 20;
+    void keep_at_most(std::size_t bytes) const {
+        const std::scoped_lock lock(mutex_);
+        most_kept_bytes_ = bytes;
+    }
 
     const File& file() const { return file_; }
     std::uint64_t size() const { return size_; }
@@ -91,6 +97,7 @@ private:
     mutable Recent recent_;
     mutable std::map<std::uint64_t, Recent::iterator> by_start_;
     mutable std::size_t kept_bytes_ = 0;
+    mutable std::size_t most_kept_bytes_ = usually_kept;
 };
 
 } // namespace replay

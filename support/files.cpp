@@ -11,6 +11,7 @@
 #include <sstream>
 #include <strings.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 namespace replay {
@@ -70,6 +71,13 @@ void write_file(const fs::path& path, std::string_view bytes) {
     std::error_code failure;
     fs::rename(draft, path, failure);
     if (failure) throw Error("cannot write {}: {}", path.string(), failure.message());
+}
+
+void allow_more_open_files(std::size_t count) {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || count < limit.rlim_cur / 4) return;
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur + count, limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 bool has_extension(const std::filesystem::path& path, const char* extension) {

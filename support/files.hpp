@@ -15,6 +15,9 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// In either case of letters.
 bool has_extension(const std::filesystem::path& path, const char* extension);
 
+/// Raises the process's limit on open files, as far as it may, if this many would crowd it.
+void allow_more_open_files(std::size_t count);
+
 /// A new private folder that is removed with this object.
 class TemporaryFolder {
 public:

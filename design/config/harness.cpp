@@ -167,7 +167,10 @@ NetId Harness::hold(const Pins& pins, NetId value, const Setting& cause) {
 Netlist Harness::close() && {
     for (const Pins& pins : free_inputs()) {
         const std::string name = std::string(next_input_prefix) + name_of(pins);
-        hold(pins, builder_.state(builder_.add_register(name, Bits(pins.width))), {});
+        const std::uint32_t next = builder_.add_register(name, Bits(pins.width));
+        if (const Signal& port = signal_of(pins.port); pins.width == netlist_.width(port.net))
+            netlist_.registers[next].numbering = port.numbering;
+        hold(pins, builder_.state(next), {});
     }
 
     std::vector<std::optional<NetId>> values(ports_.size());

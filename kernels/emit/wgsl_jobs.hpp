@@ -55,7 +55,8 @@ constexpr bool lies_as(std::span<const Member> members) {
     return end == sizeof(Struct) && end % 8 == 0;
 }
 
-#define MEMBER(name) Member{#name, offsetof(Struct, name), sizeof(std::declval<Struct>().name)}
+#define MEMBER(name)                                                                                                   \
+    Member { #name, offsetof(Struct, name), sizeof(std::declval<Struct>().name) }
 #define MEMBERS(Type, list, ...)                                                                                       \
     inline constexpr auto list = [] {                                                                                  \
         using Struct = Type;                                                                                           \

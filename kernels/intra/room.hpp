@@ -23,7 +23,9 @@ struct Room {
 
     bool is_cluster(std::uint32_t blocks) const { return blocks > 1 && blocks <= cluster_blocks; }
 
-    double barrier_nanoseconds(std::uint32_t blocks) const { return blocks == 1 ? 40 : is_cluster(blocks) ? 550 : 1000; }
+    double barrier_nanoseconds(std::uint32_t blocks) const {
+        return blocks == 1 ? 40 : is_cluster(blocks) ? 550 : 1000;
+    }
 
     /// How many times the teams take new lanes.
     std::uint32_t turns(std::uint32_t blocks) const { return (lanes - 1) / (processors / blocks) + 1; }

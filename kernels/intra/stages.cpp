@@ -159,7 +159,8 @@ private:
                          .site = site.table.value_or(emit.imm),
                          .count_offset = site.count_offset,
                          .key = site.key};
-        if (site.table) row.destination = program_.tables[*site.table].counters != 0 ? layers::to_counter : layers::to_record;
+        if (site.table)
+            row.destination = program_.tables[*site.table].counters != 0 ? layers::to_counter : layers::to_record;
         return row;
     }
 
@@ -209,7 +210,8 @@ private:
         for (std::uint32_t node = 0; node < passes.size(); ++node) {
             if (!passes[node]) continue;
             result_.posted_at[node] = words_.take(1);
-            result_.stages[result_.stage_of[node]].posts.push_back({.value = {node}, .offset = result_.posted_at[node]});
+            result_.stages[result_.stage_of[node]].posts.push_back(
+                {.value = {node}, .offset = result_.posted_at[node]});
         }
     }
 

@@ -72,6 +72,7 @@ public:
 
     Probe::LiveInput live() const { return resumed ? resumed->live_input() : Probe::LiveInput(); }
     Picked pick(std::optional<std::uint64_t> instance) const {
+        ongoing.require_whole();
         return pick_instances(setup.first_instance, setup.instances, instance);
     }
     Cycle cycle() { return ongoing.running() == 0 ? ongoing.endings().furthest() : ongoing.now(); }
@@ -168,7 +169,7 @@ Values Simulator::read(std::string_view name, std::optional<std::uint64_t> insta
     if (waiting.empty() && named.read(engine, picked.index, picked.count, values.words)) return values;
     for_each_chunk(*engine.layout(), picked.count, [&](std::uint32_t skipped, std::uint32_t count) {
         Images images = engine.capture(Lane{picked.index + skipped}, count);
-        for (std::uint32_t i = 0; i < count; ++i) preview(data_->model, waiting, images[i]);
+        preview(data_->model, waiting, images);
         named.read(images, data_->live(), values.words);
     });
     return values;
@@ -269,6 +270,7 @@ void Simulator::restore(const State& state, std::uint64_t instance) {
 
 void Simulator::record(const std::filesystem::path& file, std::uint64_t every, bool replace) {
     if (data_->ongoing.is_recorded()) throw Error("the run is being recorded already; end that recording first");
+    data_->ongoing.require_whole();
     if (running() == 0) throw Error("there is nothing to record: all instances have ended");
     RunSetup setup = data_->setup;
     if (!data_->is_fresh) {

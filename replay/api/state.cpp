@@ -47,7 +47,7 @@ Values State::read(std::string_view name, std::optional<std::uint64_t> instance,
     const Picked picked = pick_instances(first_instance(), instances(), instance);
     Values values{.type = named.type()};
     data_->for_each(first_instance() + picked.index, picked.count, observer, [&](Images& images) {
-        for (std::size_t i = 0; i < images.size(); ++i) preview(model, data_->waiting, images[i]);
+        preview(model, data_->waiting, images);
         named.read(images, data_->run ? data_->run->live_input() : Probe::LiveInput(), values.words);
     });
     return values;

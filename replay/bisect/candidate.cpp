@@ -1,5 +1,6 @@
 #include "replay/assignments.hpp"
 #include "replay/bisect/bisect.hpp"
+#include "replay/bisect/comparison.hpp"
 #include "replay/carrier.hpp"
 #include "replay/fork.hpp"
 #include "replay/injections.hpp"
@@ -34,10 +35,13 @@ NewRun setup_of(const Run& run, const Model& model, const std::filesystem::path&
                 .instances = setup.instances,
                 .seed = setup.seed,
                 .init = static_cast<Init>(init - init_names.begin())};
-    std::ranges::copy_if(run.file().inputs().injections, std::back_inserter(like.injections),
-                         [&](const Injection& injection) { return fits(injection, *model.layout()); });
-    std::ranges::copy_if(run.assignments(), std::back_inserter(like.assignments),
-                         [&](const Assignment& assignment) { return fits(assignment, *model.layout()); });
+    const auto carry_all = [&](const auto& all, auto& into) {
+        for (const auto& one : all) {
+            if (auto moved = carry(one, run.layout(), *model.layout())) into.push_back(std::move(*moved));
+        }
+    };
+    carry_all(run.file().inputs().injections, like.injections);
+    carry_all(run.assignments(), like.assignments);
     const std::vector<std::string> theirs = run.model().input_rings();
     const std::vector<std::string> ours = model.input_rings();
     for (const LiveEntry& live : run.file().inputs().live) {
@@ -57,12 +61,11 @@ std::string handicap(const Run& a, const Run& b, const BisectReport& report) {
     if (first > Cycle{} && std::ranges::any_of(report.matching.resized, is_resized))
         return std::format("b starts cycle {} with state that was resized", first.value);
     for (const Injection& injection : a.file().inputs().injections) {
-        if (injection.cycle >= first && injection.cycle <= cycle &&
-            std::ranges::count(b.file().inputs().injections, injection) == 0)
+        if (injection.cycle >= first && injection.cycle <= cycle && !also_flips(b, injection, a))
             return std::format("b has no such bit for the injection {}", describe(injection, a.layout()));
     }
     for (const Assignment& assignment : a.assignments()) {
-        if (assignment.cycle >= first && assignment.cycle <= cycle && !fits(assignment, b.layout()))
+        if (assignment.cycle >= first && assignment.cycle <= cycle && !carry(assignment, a.layout(), b.layout()))
             return std::format("b cannot take what the testbench set {} to at cycle {}", target_of(assignment),
                                assignment.cycle.value);
     }

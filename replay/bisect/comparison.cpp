@@ -1,5 +1,6 @@
 #include "replay/bisect/comparison.hpp"
 
+#include "replay/carrier.hpp"
 #include "replay/injections.hpp"
 #include "replay/recorder.hpp"
 #include "replay/signals.hpp"
@@ -21,6 +22,11 @@ Window overlap(const Run& a, const Run& b) {
                         .instances = static_cast<std::uint32_t>(end - first)};
     if (window.from > window.to) throw Error("{} and {} have no cycle in common", a.name(), b.name());
     return window;
+}
+
+bool also_flips(const Run& run, const Injection& injection, const Run& owner) {
+    const std::optional<Injection> moved = carry(injection, owner.layout(), run.layout());
+    return moved && std::ranges::count(run.file().inputs().injections, *moved) > 0;
 }
 
 void note_gaps(const Pairing& pairing, const std::function<bool(const RingPair&)>& has_entries, BisectReport& report) {
@@ -236,9 +242,7 @@ std::optional<Cause> Comparison::explain_flip() const {
     for (const int side : {0, 1}) {
         const Run& run = pairing_.run(side);
         for (const Injection& injection : run.file().inputs().injections) {
-            if (injection.cycle != divergence.cycle ||
-                std::ranges::count(pairing_.run(1 - side).file().inputs().injections, injection) > 0)
-                continue;
+            if (injection.cycle != divergence.cycle || also_flips(pairing_.run(1 - side), injection, run)) continue;
             const std::string name = entry_name(*run.layout().find(injection.element), injection.entry);
             const auto flipped = std::ranges::find(divergence.state.listed, name, &Difference::name);
             if (flipped == divergence.state.listed.end()) continue;

@@ -11,6 +11,9 @@ namespace replay {
 /// The cycles and instances that both hold. Throws Error if there are none.
 Window overlap(const Run& a, const Run& b);
 
+/// Whether a run has another's injection, by the bit's name.
+bool also_flips(const Run& run, const Injection& injection, const Run& owner);
+
 /// Searches windows, and keeps what it finds for the report. Each search returns whether it found anything.
 class Comparison {
 public:

@@ -1,4 +1,6 @@
+#include "replay/assignments.hpp"
 #include "replay/bisect/comparison.hpp"
+#include "replay/carrier.hpp"
 #include "replay/injections.hpp"
 #include "replay/timeline.hpp"
 #include "support/error.hpp"
@@ -8,6 +10,21 @@
 
 namespace replay {
 namespace {
+
+/// The first cycle of both runs in which their assignments differ, or `never`.
+Cycle first_set_apart(const Run& a, const Run& b) {
+    const Window both = overlap(a, b);
+    for (Cycle cycle = both.from; cycle < both.to;
+         cycle = std::min(next_assignment(a.assignments(), cycle), next_assignment(b.assignments(), cycle))) {
+        std::vector<Assignment> of_a;
+        for (const Assignment& one : assignments_at(a.assignments(), cycle))
+            of_a.push_back(carry(one, a.layout(), b.layout()).value_or(one));
+        if (!set_the_same(of_a, assignments_at(b.assignments(), cycle),
+                          {.count = both.instances, .first_instance = both.first_instance}))
+            return cycle;
+    }
+    return never;
+}
 
 std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     const RunSetup& of_a = a.file().setup();
@@ -30,14 +47,14 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
         return rings;
     };
     if (live(a) != live(b)) lines.emplace_back("the live input differs");
-    if (!std::ranges::equal(a.assignments(), b.assignments()))
-        lines.emplace_back("the testbenches set different values");
+    if (const Cycle cycle = first_set_apart(a, b); cycle != never)
+        lines.push_back(std::format("the testbenches set different things, first at cycle {}", cycle.value));
     for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {
         if (const std::vector<Fork>& forks = ours->file().setup().forks; !forks.empty())
             lines.push_back(
                 std::format("{} was forked from {} at cycle {}", side, forks.back().parent, forks.back().cycle.value));
         for (const Injection& injection : ours->file().inputs().injections) {
-            if (std::ranges::count(theirs->file().inputs().injections, injection) == 0)
+            if (!also_flips(*theirs, injection, *ours))
                 lines.push_back(std::format("only {} flips {}", side, describe(injection, ours->layout())));
         }
     }

@@ -237,7 +237,7 @@ void RunSamples::load(Images images) {
                 engine_->feed(ring, run_.live_input()[ring]);
         }
     }
-    assign(sampler_.model(), run_.assignments(), images[0]);
+    assign_own_cycle(sampler_.model(), run_.assignments(), images[0]);
     engine_->load(images);
     sampler_.load(images[0]);
     engine_cycle_ = cycle_of(images[0]);

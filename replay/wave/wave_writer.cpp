@@ -59,7 +59,8 @@ std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::
 } // namespace
 
 WaveWriter::WaveWriter(const Probe& probe, const std::vector<Selection>& signals, const std::filesystem::path& file)
-    : file_(absolute(file)), folder_(file_.parent_path()), units_in_tick_(probe.tick_femtoseconds()) {
+    : name_(file.string()), file_(absolute(file)), folder_(file_.parent_path()),
+      units_in_tick_(probe.tick_femtoseconds()) {
     const bool is_fst = has_extension(file, ".fst");
     if (!is_fst && !has_extension(file, ".vcd"))
         throw Error("the name of a waveform must end in .vcd or .fst, unlike {}", file.string());
@@ -94,7 +95,7 @@ void WaveWriter::release() {
 void WaveWriter::finish() {
     if (!held_.empty()) release();
     if (!wave_->close() || std::rename((folder_.path() / "draft").c_str(), file_.c_str()) != 0)
-        throw Error("cannot write {}: {}", file_.string(), std::strerror(errno));
+        throw Error("cannot write {}: {}", name_, std::strerror(errno));
 }
 
 } // namespace replay

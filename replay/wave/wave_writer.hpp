@@ -24,7 +24,8 @@ public:
 private:
     void release();
 
-    std::filesystem::path file_;
+    std::string name_;
+    std::filesystem::path file_; ///< Absolute, as a script may change its folder.
     TemporaryFolder folder_;
     std::uint64_t units_in_tick_;
     std::unique_ptr<WaveFile> wave_;

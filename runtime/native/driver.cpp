@@ -16,7 +16,8 @@ std::string_view advice_for(int result) {
     case native::memory_fault:
     case native::illegal_address:
     case native::launch_failure:
-    case native::unknown_failure: return "; the device is lost, and `replay resume` goes on from a run's last checkpoint";
+    case native::unknown_failure:
+        return "; the device is lost, and `replay resume` goes on from a run's last checkpoint";
     default: return {};
     }
 }

@@ -105,7 +105,10 @@ def survives_a_fault(edits: Edits, cycle: int, gpu: str, replay: Replay) -> None
 def adds_dynamic_to_static_shared_memory(gpu: str, replay: Replay) -> None:
     """Each part is under 48 KiB, and their sum is over it."""
     folder = set_up(replay, "nbody", {'"softening"]': '"softening"]\nshared = 49152'})
-    edit(folder / "nbody.cu", {"    __shared__ float4 tile": "    extern __shared__ char more[];\n    __shared__ float4 tile"})
+    edit(
+        folder / "nbody.cu",
+        {"    __shared__ float4 tile": "    extern __shared__ char more[];\n    __shared__ float4 tile"},
+    )
     record(replay, "gpu.ckpt", gpu)
 
 

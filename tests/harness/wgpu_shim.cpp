@@ -2,15 +2,13 @@
 //   SHIM_VERSION          the version that it gives
 //   SHIM_LIMITS           "BUFFER_BYTES WORKGROUPS STORAGE_BUFFERS", which the real library then enforces
 //   SHIM_FROM, SHIM_TO    text that is replaced in every shader
-//   SHIM_MEMORY           the size of a buffer from which the driver's own allocation fails
+//   SHIM_MEMORY           the size of a buffer from which the device is out of memory
 //   SHIM_LOSE, SHIM_CRASH the number of the submission before which the device is destroyed, or the driver crashes
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
-#include <fstream>
 #include <string>
-#include <sys/resource.h>
 #include <wgpu.h>
 
 #define REAL(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
@@ -18,6 +16,7 @@
 namespace {
 
 WGPUDevice open_device = nullptr;
+WGPUUncapturedErrorCallbackInfo on_error{};
 
 unsigned long long setting(const char* name) {
     const char* text = std::getenv(name);
@@ -52,17 +51,18 @@ WGPUShaderModule wgpuDeviceCreateShaderModule(WGPUDevice device, const WGPUShade
     return REAL(wgpuDeviceCreateShaderModule)(device, &edited);
 }
 
+WGPUFuture wgpuAdapterRequestDevice(WGPUAdapter adapter, const WGPUDeviceDescriptor* descriptor,
+                                    WGPURequestDeviceCallbackInfo callbackInfo) {
+    on_error = descriptor->uncapturedErrorCallbackInfo;
+    return REAL(wgpuAdapterRequestDevice)(adapter, descriptor, callbackInfo);
+}
+
+// Lavapipe crashes when its memory really runs out, so the error is raised here.
 WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor* descriptor) {
     open_device = device;
-    rlimit usual{};
-    getrlimit(RLIMIT_AS, &usual);
-    rlim_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages;
-    const rlimit none{.rlim_cur = pages * 4096 + descriptor->size / 2, .rlim_max = usual.rlim_max};
-    if (setting("SHIM_MEMORY") != 0 && descriptor->size >= setting("SHIM_MEMORY")) setrlimit(RLIMIT_AS, &none);
-    WGPUBuffer buffer = REAL(wgpuDeviceCreateBuffer)(device, descriptor);
-    setrlimit(RLIMIT_AS, &usual);
-    return buffer;
+    if (setting("SHIM_MEMORY") != 0 && descriptor->size >= setting("SHIM_MEMORY"))
+        on_error.callback(&device, WGPUErrorType_OutOfMemory, {"", 0}, on_error.userdata1, on_error.userdata2);
+    return REAL(wgpuDeviceCreateBuffer)(device, descriptor);
 }
 
 void wgpuQueueSubmit(WGPUQueue queue, size_t count, const WGPUCommandBuffer* commands) {

@@ -2,8 +2,8 @@ import pytest
 import replay_sim
 
 UNIT = """\
-module top(input clk, input rst, input tick, input [31:0] add, input [99:0] wide, input [7:0] bus, input stop, input fail,
-           output reg [31:0] acc = 0, output [31:0] next, output reg [7:0] ticks = 0);
+module top(input clk, input rst, input tick, input [31:0] add, input [99:0] wide, input [7:0] bus, input stop,
+           input fail, output reg [31:0] acc = 0, output [31:0] next, output reg [7:0] ticks = 0);
   reg [99:0] wider = 0;
   reg [7:0] mem [4:7];
   assign next = acc + add;

@@ -245,3 +245,25 @@ def test_the_regions_of_a_kernel_model_are_typed_arrays():
     run = replay_sim.open("run.ckpt", design=model)
     assert run.at(1)["u"][5, 6:9].tolist() == pytest.approx([0.2, 0.2, 0.2])
     assert run.verify() is None
+
+
+def test_a_step_that_faults_leaves_no_wrong_checkpoint_and_a_restore_mends_it():
+    Path("k.cu").write_text("__global__ void tick(float* x) { x[0] += 1; assert(x[0] < 26); }")
+    Path("model.toml").write_text(
+        '[model]\nsource = "k.cu"\n[[region]]\nname = "x"\ntype = "f32"\nshape = [1]\n'
+        '[[launch]]\nkernel = "tick"\ngrid = 1\nblock = 1\nargs = ["x"]\n'
+    )
+    model = replay_sim.load("model.toml")
+    sim = Simulator(model, backend="cpu")
+    start = sim.capture()
+    with pytest.raises(Error, match="failed on cpu in cycle 25"), sim.recording("run.ckpt", every=10):
+        sim.step(23)
+        sim.step(10)
+    run = replay_sim.open("run.ckpt", design=model)
+    assert (run.last_cycle, run.verify()) == (20, None)
+    for call in (sim.step, sim.capture, lambda: sim["x"]):
+        with pytest.raises(Error, match="no valid state"):
+            call()
+    sim.restore(start)
+    sim.step(3)
+    assert sim["x"].tolist() == [3]

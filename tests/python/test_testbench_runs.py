@@ -64,7 +64,9 @@ def test_it_is_resumed_by_either_side(unit, sums, replay):
 def test_with_nothing_set_it_is_the_run_that_the_command_records(unit, unit_source, replay):
     with Simulator(unit, seed=4, init="random") as sim, sim.recording("ours.ckpt"):
         sim.step(50)
-    replay("run", unit_source, "--top", "top", "--clock", "clk", "--cycles", 50, "--seed", 4, "--init", "random", "-o", "r")
+    replay(
+        "run", unit_source, "--top", "top", "--clock", "clk", "--cycles", 50, "--seed", 4, "--init", "random", "-o", "r"
+    )
     assert replay.digests("ours.ckpt") == replay.digests("r")
 
 
@@ -144,3 +146,54 @@ def test_a_script_that_just_ends_loses_nothing(unit, replay):
     script = "import replay_sim; sim = replay_sim.Simulator.resume('run.ckpt'); sim.me = sim; sim.step(5); 1 / 0"
     assert b"ZeroDivisionError" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
     assert replay.json("info", "run.ckpt")["cycle"] == 15
+
+
+def test_find_sees_a_register_as_it_was_before_the_testbench_set_it(sums, backend):
+    run = replay_sim.open("run.ckpt")
+    for value in (sums[70][2], 70, sums[71][2]):
+        cycles = [cycle for cycle in sums if sums[cycle][2] == value]
+        found = run.find_all(f"acc == {value}", instance=2, backend=backend)
+        assert found == [Match(2, cycle, cycle) for cycle in cycles]
+    assert run.find_all("acc != 70", instance=2, backend=backend) == [Match(2, 0, CYCLES)]
+
+
+def test_logged_inputs_still_come_after_a_restore(sums, replay):
+    replay("fork", "run.ckpt", "--at", 111, "-o", "fork.ckpt")
+    sim = Simulator.resume("fork.ckpt")
+    sim._core.end_recording()  # As a C++ testbench can.
+    start = sim.capture()
+    for _ in range(2):
+        sim.step(89)
+        assert sim["acc"].tolist() == sums[200]
+        sim.restore(start)
+
+
+def test_what_was_set_keeps_its_numbers_in_an_edited_design(unit, edited, replay):
+    with Simulator(edited("[31:0] add", "[31:4] add")) as sim, sim.recording("run.ckpt"):
+        sim.step(2)
+        sim["add"], sim["mem[5]"] = 3, 9
+        sim.step(2)
+    edited("mem [4:7]", "mem [0:7]").save("wider.design")
+    replay("fork", "run.ckpt", "--at", 1, "--design", "wider.design", "-o", "fork.ckpt")
+    replay("resume", "fork.ckpt", "--cycles", 4)
+    state = replay_sim.open("fork.ckpt").at(4)
+    assert (state["add"], state["mem"].tolist()) == (3 << 4, [0, 0, 0, 0, 0, 9, 0, 0])
+
+
+def test_testbenches_are_compared_by_what_they_set_in_the_cycles_of_both(unit, sums, replay):
+    def setup(other):
+        return [
+            line for line in replay("bisect", "a.ckpt", other, status=None).stdout.splitlines() if "testbench" in line
+        ]
+
+    for name, cycles, values in (("a", 5, [7, 7, 7]), ("longer", 9, [7, 7, 7]), ("other", 5, [7, 8, 7])):
+        with Simulator(unit, instances=3, backend="interp") as sim, sim.recording(f"{name}.ckpt"):
+            for cycle in range(cycles):
+                if name == "a" or cycle < 3:
+                    sim["add"] = 7
+                else:
+                    for instance, value in enumerate(values):
+                        sim.set("add", value, instance)
+                sim.step()
+    assert setup("longer.ckpt") == []
+    assert "set different things, first at cycle 3" in setup("other.ckpt")[0]

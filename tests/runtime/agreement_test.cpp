@@ -123,7 +123,11 @@ TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][s
 TEST_CASE("webgpu gives the interpreter's bytes, at length", "[.campaign][wgsl]") {
     const char* first = std::getenv("REPLAY_SEEDS");
     const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 12));
-    compare(seed, {.backend = "webgpu", .group = 32, .split = seed / 4 % 3 == 0, .steady = seed % 3 != 1, .resumable = seed / 4 % 3 == 1});
+    compare(seed, {.backend = "webgpu",
+                   .group = 32,
+                   .split = seed / 4 % 3 == 0,
+                   .steady = seed % 3 != 1,
+                   .resumable = seed / 4 % 3 == 1});
 }
 
 } // namespace replay::test

@@ -139,7 +139,8 @@ public:
         ++device_->launches;
         Entry* entry = static_cast<const LoadedKernel*>(kernel.get())->entry;
         const std::scoped_lock lock(machine);
-        queue_.emplace_back([kernel, entry, blocks, threads, together, shape, copy = bytes_at(arguments[0], entry(0, 0, 0, 0, nullptr))] {
+        queue_.emplace_back([kernel, entry, blocks, threads, together, shape,
+                             copy = bytes_at(arguments[0], entry(0, 0, 0, 0, nullptr))] {
             entry(blocks, threads, together, shape.shared_bytes, copy.data());
         });
     }

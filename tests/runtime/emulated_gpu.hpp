@@ -17,7 +17,8 @@ struct EmulatedDevice {
 };
 
 /// Runs the GPU engine with no GPU. Kernels are compiled as C++, and the threads of a block are fibers. To expose
-/// faults, queued work waits for as long as it may, blocks run last to first, each as far ahead of the others as it can, and memory lies between guards.
+/// faults, queued work waits for as long as it may, blocks run last to first, each as far ahead of the others as it
+/// can, and memory lies between guards.
 std::shared_ptr<GpuDriver>
 open_emulated_gpu(std::shared_ptr<EmulatedDevice> device = std::make_shared<EmulatedDevice>());
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from harness import run_file
-from harness.program import Replay
+from harness.program import Replay, run
 
 # Instance i ends at cycle 40 * (i + 1), and prints and covers on the way.
 SOURCE = """\
@@ -19,7 +19,16 @@ module top(input clk, input [7:0] id, input [7:0] noise, output reg [15:0] count
   end
 endmodule
 """
-CONFIG = '[design]\ntop = "top"\nsources = ["top.sv"]\n[[clock]]\nport = "clk"\n[inputs]\nid = "instance"\nnoise = "random"\n'
+CONFIG = """\
+[design]
+top = "top"
+sources = ["top.sv"]
+[[clock]]
+port = "clk"
+[inputs]
+id = "instance"
+noise = "random"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +64,8 @@ def test_shards_merge_into_the_unsplit_run_in_any_order(replay, design, cycles):
     for ring in ((), ("cover",)):
         assert replay("log", "merged", *ring).stdout == replay("log", "whole", *ring).stdout
     replay("verify", "merged")
-    for run in ("merged", "whole"):
-        replay("resume", run, "--cycles", 1000)
+    for name in ("merged", "whole"):
+        replay("resume", name, "--cycles", 1000)
     assert replay.digests("merged") == replay.digests("whole")
     assert replay.digests("merged")[0] == 280
 
@@ -132,3 +141,12 @@ def test_the_shards_of_verify_and_find_cover_each_cycle_once(replay, design, cou
     assert sum(span["intervals"] for span in spans) == 7
     assert [0, *(span["to"] for span in spans)] == [*(span["from"] for span in spans), 200]
     assert matches == [cycle for cycle in range(201) if cycle % 32 != 7]
+
+
+def test_more_shards_than_the_limit_on_open_files_are_merged(replay, design):
+    shards = range(40)
+    for shard in shards:
+        record(replay, design, shard, "--shard", f"{shard}/40", cycles=5, instances=40)
+    record(replay, design, "whole", cycles=5, instances=40)
+    run("prlimit", "--nofile=24:", "replay", "merge", *shards, "-o", "merged", cwd=replay.folder)
+    assert replay.digests("merged") == replay.digests("whole")

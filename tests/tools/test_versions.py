@@ -4,9 +4,9 @@
         --inject 'sum[20]@50' --inject 'mem[3][1]@250' -o N.ckpt
     replay resume N.ckpt --cycles 101      # and so on, one cycle at a time, up to 150
 
-3-testbench.ckpt is shard 1 of 2 of five instances of examples/mac/mac.sv, recorded from Python with an interval of 8. It
-had rst_n = valid = 1 and b = 3 from cycle 0. In each cycle before 20, `a` was set to the cycle times the instance's number.
-In cycle 10, acc[31:24] of instance 3 was set to 0x80.
+3-testbench.ckpt is shard 1 of 2 of five instances of examples/mac/mac.sv, recorded from Python with an interval of 8.
+It had rst_n = valid = 1 and b = 3 from cycle 0. In each cycle before 20, `a` was set to the cycle times the instance's
+number. In cycle 10, acc[31:24] of instance 3 was set to 0x80.
 """
 
 import re
@@ -85,9 +85,10 @@ def test_a_shard_that_a_testbench_drove_opens_and_resumes(replay, tmp_path):
     for instance in (2, 3, 4):
         for cycle in (10, 11, 20, 30):
             total = sum(3 * instance * min(earlier, 19) for earlier in range(cycle - 1))
-            assert replay.show(old, cycle, "acc", instance=instance)["acc"] == total + (
-                instance == 3 and cycle > 10
-            ) * 2**31
+            assert (
+                replay.show(old, cycle, "acc", instance=instance)["acc"]
+                == total + (instance == 3 and cycle > 10) * 2**31
+            )
 
 
 def test_a_newer_version_is_left_alone(replay, tmp_path):

@@ -23,7 +23,8 @@ SharedLibrary find_library() {
     try {
         return SharedLibrary(std::array{std::string(given != nullptr && *given != '\0' ? given : "libwgpu_native.so")});
     } catch (const Error& error) {
-        throw Error("wgpu-native was not found ({}); install version {} or set REPLAY_WGPU", error.what(), major_version);
+        throw Error("wgpu-native was not found ({}); install version {} or set REPLAY_WGPU", error.what(),
+                    major_version);
     }
 }
 
@@ -43,7 +44,8 @@ std::string shortfall(const WGPULimits& limits) {
     const std::array needs{
         Need{"storage buffers", limits.maxStorageBuffersPerShaderStage, kernels::wgsl::most_storage_buffers},
         Need{"threads in a workgroup",
-             std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX), kernels::item_threads},
+             std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
+             kernels::item_threads},
         Need{"bytes of workgroup memory", limits.maxComputeWorkgroupStorageSize, 16 << 10}};
     for (const auto& [what, offered, needed] : needs) {
         if (offered < needed) return std::format("offers {} {}, and replay needs {}", offered, what, needed);
@@ -60,8 +62,10 @@ struct Vulkan {
     std::vector<VkPhysicalDevice> devices;
 
     Vulkan() {
-        const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_1};
-        const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+        const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                            .apiVersion = VK_API_VERSION_1_1};
+        const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                           .pApplicationInfo = &application};
         VkInstance instance = nullptr;
         if (create_instance(&request, nullptr, &instance) != VK_SUCCESS)
             throw Error("the Vulkan driver is too old: replay needs Vulkan 1.1");
@@ -104,11 +108,13 @@ const Api& wgpu() {
 Adapter FoundAdapter::description() const {
     const std::string lack = shortfall(limits);
     // Kernels take a pointer's low word for an offset, and some drivers take that as signed.
-    const std::uint64_t bytes = std::min({limits.maxBufferSize, limits.maxStorageBufferBindingSize, std::uint64_t{INT32_MAX}});
+    const std::uint64_t bytes =
+        std::min({limits.maxBufferSize, limits.maxStorageBufferBindingSize, std::uint64_t{INT32_MAX}});
     return {.name = cut_to_fit(text_of(info.device)),
             .build = cut_to_fit(std::format("wgpu-native {}, {} {}", version_text(wgpu().GetVersion()),
                                             text_of(info.vendor), text_of(info.description))),
-            .unfit = cut_to_fit(lack.empty() ? "" : std::format("{} {}; a newer driver may offer more", text_of(info.device), lack)),
+            .unfit = cut_to_fit(
+                lack.empty() ? "" : std::format("{} {}; a newer driver may offer more", text_of(info.device), lack)),
             .buffer_bytes = bytes / 256 * 256,
             .is_software = info.adapterType == WGPUAdapterType_CPU};
 }
@@ -118,8 +124,10 @@ std::uint64_t FoundAdapter::free_memory(std::uint64_t taken) const {
     if (info.adapterType == WGPUAdapterType_CPU) return free_host_memory() / 2;
     static const Vulkan vulkan;
     // A driver without this extension leaves it as it is.
-    VkPhysicalDeviceMemoryBudgetPropertiesEXT use{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
-    VkPhysicalDeviceMemoryProperties2 memory{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &use};
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT use{.sType =
+                                                      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 memory{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
+                                             .pNext = &use};
     vulkan.memory_properties(vulkan.find(*this), &memory);
     std::uint64_t most = 0;
     for (std::uint32_t i = 0; i < memory.memoryProperties.memoryHeapCount; ++i) {
@@ -156,7 +164,8 @@ std::vector<FoundAdapter> find_adapters() {
     }
     std::ranges::stable_sort(adapters, {}, [](const FoundAdapter& adapter) {
         const WGPUAdapterType type = adapter.info.adapterType;
-        return std::tuple(!shortfall(adapter.limits).empty(), type == WGPUAdapterType_CPU, type != WGPUAdapterType_DiscreteGPU);
+        return std::tuple(!shortfall(adapter.limits).empty(), type == WGPUAdapterType_CPU,
+                          type != WGPUAdapterType_DiscreteGPU);
     });
     return adapters;
 }
