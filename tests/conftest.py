@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from functools import partial
 
@@ -12,6 +13,7 @@ from harness.program import BACKENDS, Replay
 
 def pytest_configure(config):
     """Gives the session a compile cache of its own, which the workers of pytest-xdist inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     if not hasattr(config, "workerinput"):
         os.environ["REPLAY_CACHE"] = tempfile.mkdtemp(prefix="replay-cache-")
         os.environ["MESA_SHADER_CACHE_DIR"] = os.environ["REPLAY_CACHE"]

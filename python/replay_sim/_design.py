@@ -7,7 +7,7 @@ from replay_sim._values import Type
 type StrPath = str | os.PathLike[str]
 
 
-def as_list[T: StrPath](given: T | Sequence[T]) -> list[str]:
+def as_list(given: StrPath | Sequence[StrPath]) -> list[str]:
     return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(one) for one in given]
 
 

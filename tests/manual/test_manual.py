@@ -1,5 +1,6 @@
 import re
 import shlex
+from itertools import takewhile
 
 import pytest
 import replay_sim
@@ -21,8 +22,8 @@ def test_the_first_hunt_shows_the_first_lost_carry(tmp_path):
     simulator.step(2)
     acc = product = 0
     while (acc >> 2 & 0x3FFF) + (product >> 2 & 0x3FFF) >> 14 == (acc & 0xFFFF) + (product & 0xFFFF) >> 16:
-        acc, product = (acc + product) % 2**32, simulator["valid"] * simulator["a"] * simulator["b"]
         simulator.step()
+        acc, product = (acc + product) % 2**32, simulator["valid"] * simulator["a"] * simulator["b"]
     page = (manual.DOCS / "first-hunt.md").read_text()
     assert f"diverged at cycle {simulator.cycle + 1}," in page
     assert f"acc  a = {(acc + product) % 2**32:#x}  b = {(acc + product - 2**16) % 2**32:#x}" in page
@@ -53,8 +54,9 @@ def test_each_command_has_examples_with_flags_that_exist(replay):
         options, _, examples = replay(command, "--help").stdout.partition("EXAMPLES:")
         assert f"replay {command}" in examples
         assert f"`{command}`" in (manual.DOCS / "commands.md").read_text()
-        for line in re.findall(rf"^ *replay {command} ([^&|\n]*)", examples + shown, re.MULTILINE):
-            flags = {word for word in shlex.split(line, comments=True) if re.fullmatch(r"--[a-z-]+", word)}
+        for line in re.findall(rf"^ *replay {command} (.*)", examples + shown, re.MULTILINE):
+            words = takewhile(lambda word: word not in ("&&", "||", "|"), shlex.split(line.rstrip("\\"), comments=True))
+            flags = {word for word in words if re.fullmatch(r"--[a-z-]+", word)}
             assert flags <= set(re.findall(r"--[a-z-]+", options)), line
 
 

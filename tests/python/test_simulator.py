@@ -211,7 +211,7 @@ def test_long_calls_release_the_gil_and_answer_ctrl_c(unit):
         sim["add"] = 1
         interrupt_soon()
         with pytest.raises(KeyboardInterrupt):
-            sim.step(1e15)
+            sim.step(1e10)
         assert sim["acc"] == sim.cycle % 2**32 > 0
         sim.step(3e7)
     run = replay_sim.open("run.ckpt")

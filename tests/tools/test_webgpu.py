@@ -77,9 +77,12 @@ def test_a_fault_is_named_and_the_run_resumes(replay, tmp_path, shim, design, fa
     spoil, message = FAULTS[fault]
     replay("run", design, "--cycles", 10, "--every", 16, "--backend", "interp", "-o", "run")
     spoiled = Replay(tmp_path, {"REPLAY_WGPU": str(shim), **spoil})
-    check_failure(spoiled("resume", "run", "--cycles", CYCLES, "--backend", "webgpu", status=2), message)
+    failed = spoiled("resume", "run", "--cycles", CYCLES, "--backend", "webgpu", status=2)
+    check_failure(failed, message)
     reached = replay.json("info", "run")["cycle"]
-    assert 10 < reached < CYCLES if fault in ("lost device", "crashed driver") else reached == 10
+    midway = fault in ("lost device", "crashed driver")
+    assert (failed.stdout != "") == midway
+    assert 10 <= reached < (CYCLES if midway else 11)  # The last second's checkpoints may go with the device.
 
     replay("resume", "run", "--cycles", CYCLES, "--backend", "interp")
     assert replay.digests("run") == straight_digests(replay, design, CYCLES)
