@@ -53,3 +53,5 @@ def browser(tmp_path_factory):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("caps_memory") and "REPLAY_SANITIZER" in os.environ:
         pytest.skip("a sanitizer cannot run under a cap on memory")
+    if item.path.parent.name in ("python", "manual") and "REPLAY_SANITIZER" in os.environ:
+        pytest.skip("Python cannot load instrumented code")
