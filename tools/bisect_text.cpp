@@ -78,7 +78,7 @@ std::string timing_text(const BisectReport& report, const Divergence& divergence
 }
 
 std::string healing_text(const Healing& healing) {
-    if (!healing.cycle) return std::format("state is not found equal again up to cycle {}\n", healing.looked_to.value);
+    if (!healing.cycle) return std::format("state was not seen to agree again by cycle {}\n", healing.looked_to.value);
     return std::format("state agrees again at cycle {}, {} at cycle {}\n", healing.cycle->value,
                        healing.equal_at_end ? "and is equal" : "but differs", healing.looked_to.value);
 }
@@ -267,6 +267,10 @@ std::string report_text(const BisectReport& report) {
                                          : std::format("no divergence{}{}\n",
                                                        report.tolerance ? " beyond " + report.tolerance->text() : "",
                                                        report.extent.empty() ? "" : " " + report.extent);
+    if (!report.divergence && report.guarantee == Guarantee::checkpoints)
+        text +=
+            std::format("state was compared at {} only; --exhaustive also finds a difference that heals in between\n",
+                        counted(report.points, "cycle"));
     if (report.obstacle) text += obstacle_text(*report.obstacle);
     const bool is_unexplained = report.obstacle && report.obstacle->has_kernels &&
                                 report.obstacle->kind == Obstacle::Kind::not_reproducible &&

@@ -117,7 +117,8 @@ std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::p
     std::string names;
     for (const std::string& name : design.inputs()) names += (names.empty() ? "" : ", ") + name;
     if (!names.empty() && !is_design_file(start_of_file(arguments.text("SOURCE"))))
-        warn("these inputs are not driven, and stay at 0: " + names);
+        warn("these inputs are not driven, and stay at 0: " + names +
+             "; a sim.toml drives them with [[reset]] and [inputs]");
     return Access::model(design);
 }
 

@@ -239,6 +239,8 @@ private:
             const std::string_view rest = text_.substr(++at_);
             word = {rest.begin(), std::ranges::find_if(rest, is_blank)};
             if (word.empty()) fail(text_, at, "a name must follow the backslash");
+        } else if (word == "*") {
+            fail(text_, at, std::format("expected {}, not '*'; an expression takes whole names, and no globs", wanted));
         } else if (word.empty() || !is_in_name(word[0])) {
             unexpected(wanted);
         }

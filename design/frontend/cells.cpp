@@ -144,7 +144,9 @@ private:
         NetId result = in_.net(a_);
         for (std::size_t arm = 0; arm < selects.size(); ++arm) {
             const NetId selected = in_.net(selects[arm]);
-            result = logic_.mux(selected, result, in_.net(b_.subspan(arm * width_, width_)));
+            const NetId value = in_.net(b_.subspan(arm * width_, width_));
+            if (selects.size() > 1) in_.move_to_arm(cell_, selects[arm]);
+            result = logic_.mux(selected, result, value);
         }
         return result;
     }

@@ -219,6 +219,13 @@ void Importer::move_to(std::uint32_t scope, const Place& place) {
     logic.builder().set_origin(origin(scope, place));
 }
 
+void Importer::move_to_arm(const rtlil::Cell& choice, Bit select) {
+    const rtlil::Cell* test = wiring.output(wiring.resolve(select)).first;
+    const bool is_of_arm = test != nullptr && test->name.find("$procmux$") != std::string_view::npos &&
+                           (test->type == "$eq" || test->type == "$reduce_or");
+    if (const rtlil::Cell& cell = is_of_arm ? *test : choice; cell.line != 0) move_to(scope_, place(cell));
+}
+
 void Importer::warn(const Place& place, const std::string& text) {
     const std::string line = place.text() + ": " + text;
     if (warned_.insert(line).second) warn_(line);

@@ -55,6 +55,8 @@ public:
     Origin origin(const VariableNote& variable) { return origin(variable.scope, variable.place); }
     /// Stamps what is built from now on. `scope` is an index into Notes::scopes.
     void move_to(std::uint32_t scope, const Place& place);
+    /// A `case` is one cell, with the line of its last arm. The comparison that picks an arm has that arm's.
+    void move_to_arm(const rtlil::Cell& choice, rtlil::Bit select);
     /// Each distinct warning is given once.
     void warn(const Place& place, const std::string& text);
 

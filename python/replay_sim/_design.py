@@ -48,7 +48,7 @@ class Design:
 
 
 def load(
-    *sources: StrPath,
+    *sources: StrPath | Sequence[StrPath],
     top: str | None = None,
     clock: str | Sequence[str] = (),
     file_lists: StrPath | Sequence[StrPath] = (),
@@ -58,13 +58,12 @@ def load(
     parameters: Mapping[str, str | int] | None = None,
 ) -> Design:
     """Loads one sim.toml, model.toml or design file, or compiles HDL files with their `top` and `clock`."""
-    if len(sources) == 1 and not any((top, clock, file_lists, include_dirs, library_dirs, defines, parameters)):
-        return Design(_core.Design.load(sources[0]))
+    files = [file for given in sources for file in as_list(given)]
+    if len(files) == 1 and not any((top, clock, file_lists, include_dirs, library_dirs, defines, parameters)):
+        return Design(_core.Design.load(files[0]))
     macros, values = (
         {name: f"{value:d}" if isinstance(value, int) else value for name, value in (given or {}).items()}
         for given in (defines, parameters)
     )
     folders = as_list(include_dirs), as_list(library_dirs)
-    return Design(
-        _core.Design.compile(top or "", as_list(clock), sources, as_list(file_lists), *folders, macros, values)
-    )
+    return Design(_core.Design.compile(top or "", as_list(clock), files, as_list(file_lists), *folders, macros, values))

@@ -61,6 +61,10 @@ class Recording:
         self.digest = core.digest()
         self.history = core.history()
 
+    def __repr__(self) -> str:
+        first, last = self.instances.start, self.instances[-1]
+        return f"<Recording of instances {first} to {last}, cycles {self.first_cycle} to {self.last_cycle}>"
+
     @property
     def checkpoints(self) -> list[int]:
         return self._core.checkpoints()

@@ -44,6 +44,11 @@ class Signals:
     def __getitem__(self, name: str) -> Any:
         return self.get(name)
 
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} of instances {self.instances.start} to {self.instances[-1]} at cycle {self.cycle}>"
+        )
+
 
 class State(Signals):
     """Some instances at one cycle, from `Simulator.capture` or `Recording.at`."""

@@ -16,6 +16,12 @@ def interpreted(design, **options):
     return Simulator(design, backend="interp", **options)
 
 
+def test_sources_may_come_as_a_list(unit, unit_source):
+    design = replay_sim.load([unit_source], top="top", clock="clk")
+    assert design.fingerprint == unit.fingerprint
+    assert repr(interpreted(design, instances=3).capture()) == "<State of instances 0 to 2 at cycle 0>"
+
+
 def test_inputs_keep_their_values_and_show_at_once(unit, backend):
     sim = Simulator(unit, backend=backend)
     sim["add"] = 5

@@ -99,6 +99,7 @@ def test_one_run_is_re_executed_on_another_backend(replay, record, backend):
     run = record("a", "--backend", backend, "--instances", 3, "--inject", "count[1]@20")
     text = replay("bisect", run).stdout
     assert text.startswith("no divergence\n")
+    assert "--exhaustive" in text.splitlines()[1]
     assert f"recorded on {backend}\n" in text
     assert f"re-execution on {backend}\n" not in text
     assert "re-execution on" in text

@@ -108,6 +108,26 @@ def test_the_cause_is_the_edited_line(replay, record, old, new, cycle, chain):
     assert source in replay("bisect", *runs, status=1).stdout.splitlines()[0]
 
 
+@pytest.mark.parametrize("arm", range(3))
+def test_of_several_edited_arms_the_cause_is_the_one_that_ran(replay, record, arm):
+    text = f"""\
+module top(input clk, output logic [4:0] q);
+  logic [2:0] s = {arm};
+  always_ff @(posedge clk) begin
+    s <= s + 1;
+    case (s)
+      0: q <= 31;
+      1, 5: q <= 31;
+      2: q <= 31;
+      default: q <= q - 1;
+    endcase
+  end
+endmodule
+"""
+    report = replay.json("bisect", record("a", text), record("b", text.replace("31", "30")), status=1)
+    assert (report["cycle"], report["cause"]["source"].rpartition("/")[2]) == (1, f"b.sv:{6 + arm}")
+
+
 CLOCKED = """\
 module top(input clk);
   reg [7:0] count = 0, gated_count = 0, cleared = 0, slow = 0;

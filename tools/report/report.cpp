@@ -165,7 +165,7 @@ private:
     }
 
     void add_waves(const Divergence& divergence, const Traced& a, const Traced& b) {
-        WavePanel first{.title = "Round the divergence", .mark = divergence.cycle, .a = add_wave(a, divergence, 'a')};
+        WavePanel first{.title = "Around the divergence", .mark = divergence.cycle, .a = add_wave(a, divergence, 'a')};
         if (findings_.dump != nullptr && findings_.dump->divergence) {
             first.a = findings_.dump->divergence->a;
             first.b = findings_.dump->divergence->b;
@@ -182,7 +182,7 @@ private:
         if (!first.a.cycles.empty()) panels_.push_back(std::move(first));
         if (!observable || shows_both) return;
 
-        WavePanel second{.title = "Round the first observable difference",
+        WavePanel second{.title = "Around the first observable difference",
                          .mark = observable->cycle,
                          .leading = leading_names(nullptr, &*observable)};
         if (findings_.dump != nullptr && findings_.dump->observable) {

@@ -8,6 +8,7 @@
 #include <slang/ast/symbols/ParameterSymbols.h>
 #include <slang/diagnostics/CompilationDiags.h>
 #include <slang/diagnostics/DiagnosticEngine.h>
+#include <slang/diagnostics/PreprocessorDiags.h>
 
 #include <slang/driver/SourceLoader.h>
 #include <slang/parsing/Preprocessor.h>
@@ -199,7 +200,9 @@ void ParsedDesign::check(const slang::Diagnostics& diagnostics) const {
         (has_place && place(error->location).file == "<command-line>"))
         throw Error("in a parameter's value: {}; it is a Verilog constant, so put a string in double quotes", message);
     if (!has_place) throw Error("{}", message);
-    throw Error("{}: {}", place(error->location).text(), message);
+    const bool is_include = error->code == slang::diag::CouldNotOpenIncludeFile;
+    throw Error("{}: {}{}", place(error->location).text(), message,
+                is_include ? "; name its folder with -I, or in include_dirs" : "");
 }
 
 } // namespace replay
