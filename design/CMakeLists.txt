@@ -1,5 +1,8 @@
 replay_library(design EXCLUDE "^frontend/(prepare/|notes.cpp)")
 target_link_libraries(replay_design PUBLIC replay_state)
+if(REPLAY_SANITIZE MATCHES fuzzer) # The fuzzers link their own function in place of this file's.
+  set_source_files_properties(frontend/frontend.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 find_package(nlohmann_json 3 REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)

@@ -44,6 +44,7 @@ GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, 
         channel.staging = static_cast<Word*>(staging_.get()) + idle_.size() * channel_words_;
         idle_.push_back(&channel);
     }
+    driver_->synchronize(); // Or the zeroing of the staging memory could overtake a channel's first copy.
 }
 
 void GpuTransfers::write(std::uint32_t first, std::span<const std::byte> images, std::size_t words,

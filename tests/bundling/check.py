@@ -26,6 +26,7 @@ EXAMPLE_CYCLES = 60_000
 SANITIZER = ("compute-sanitizer", "--error-exitcode", "99")
 # With this, `hip` runs on the NVIDIA GPU. See tests/vendors/forwarded.cpp.
 FORWARDED = {"ROCM_PATH": str(ROOT / "forwarded")}
+CUDA_TESTS = "*on cuda,*over cuda,*CUDA*"
 HIP_TESTS = "*on hip,*over hip,HIP gives*"
 SHARDS = 12
 
@@ -111,8 +112,14 @@ def designs(folder: str) -> list[Path]:
     return sorted(ROOT.glob(f"{folder}/*.design"))
 
 
+def engine_tests(prefix: tuple[str, ...] = (), *filters: str) -> Checks:
+    command = (*prefix, ROOT / "bin/runtime_tests", *filters, "--order", "decl", "--shard-count", SHARDS)
+    return {f"engine tests, part {i}": partial(run_tests, (*command, "--shard-index", i)) for i in range(SHARDS)}
+
+
 def test_checks(_backends: list[str]) -> Checks:
-    return {program.name: partial(run_tests, (program,)) for program in sorted(ROOT.glob("bin/*_tests"))}
+    others = sorted(set(ROOT.glob("bin/*_tests")) - {ROOT / "bin/runtime_tests"})
+    return engine_tests() | {program.name: partial(run_tests, (program,)) for program in others}
 
 
 def conformance_checks(backends: list[str]) -> Checks:
@@ -139,30 +146,20 @@ def sanitized_designs(backend: str) -> Checks:
 
 
 def sanitizer_checks(_backends: list[str]) -> Checks:
-    return {"runtime_tests": partial(run_tests, (*SANITIZER, ROOT / "bin/runtime_tests")), **sanitized_designs("cuda")}
-
-
-def hip_tests(*prefix: str) -> Checks:
-    command = (
-        *prefix,
-        ROOT / "bin/runtime_tests",
-        HIP_TESTS,
-        "--order",
-        "decl",
-        "--shard-count",
-        SHARDS,
-        "--shard-index",
-    )
-    return {f"engine tests, part {i}": partial(run_tests, (*command, i)) for i in range(SHARDS)}
+    return engine_tests(SANITIZER, CUDA_TESTS) | sanitized_designs("cuda")
 
 
 def hip_checks(_backends: list[str]) -> Checks:
-    checks: Checks = {"self-test": partial(tests_itself, "hip"), **hip_tests(), "sweep": partial(sorts, "hip")}
+    checks: Checks = {
+        "self-test": partial(tests_itself, "hip"),
+        **engine_tests((), HIP_TESTS),
+        "sweep": partial(sorts, "hip"),
+    }
     return checks | {d.stem: partial(verifies, d, "hip") for d in designs("examples")} | conformance_checks(["hip"])
 
 
 def hip_sanitizer_checks(_backends: list[str]) -> Checks:
-    return hip_tests(*SANITIZER) | sanitized_designs("hip")
+    return engine_tests(SANITIZER, HIP_TESTS) | sanitized_designs("hip")
 
 
 def intra_checks(_backends: list[str]) -> Checks:

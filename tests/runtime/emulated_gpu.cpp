@@ -54,16 +54,18 @@ std::mutex machine;
 struct Region {
     std::size_t size;
     bool pinned;
+    const GpuDriver* zeroed_by = nullptr; ///< Until that queue has done it. Another must not use the memory before.
 };
 std::map<const char*, Region> regions;
 
-bool lies_in(const void* memory, std::size_t bytes, bool pinned) {
+bool lies_in(const void* memory, std::size_t bytes, bool pinned, const GpuDriver* user = nullptr) {
     const std::scoped_lock lock(machine);
     const auto* start = static_cast<const char*>(memory);
     const auto after = regions.upper_bound(start);
     if (after == regions.begin()) return false;
     const auto& [first, region] = *std::prev(after);
-    return region.pinned == pinned && start + bytes <= first + region.size;
+    return region.pinned == pinned && start + bytes <= first + region.size &&
+           (region.zeroed_by == nullptr || region.zeroed_by == user);
 }
 
 /// $REPLAY_CXXFLAGS may ask for sanitizers, which cannot follow the fibers from stack to stack.
@@ -104,14 +106,17 @@ public:
     Handle allocate(std::size_t bytes) override {
         if (bytes > free_memory()) throw Error("the emulated GPU is out of memory");
         Handle memory = guarded(bytes, false);
-        queue_.emplace_back([start = memory.get(), bytes] { std::memset(start, 0, bytes); });
+        queue_.emplace_back([start = static_cast<char*>(memory.get()), bytes] {
+            std::memset(start, 0, bytes);
+            regions.at(start).zeroed_by = nullptr;
+        });
         return memory;
     }
 
     Handle allocate_pinned(std::size_t bytes) override { return guarded(bytes, true); }
 
     void upload(void* device, const void* host, std::size_t bytes) override {
-        assert(lies_in(device, bytes, false));
+        assert(lies_in(device, bytes, false, this));
         uploading_ = true;
         if (lies_in(host, bytes, true))
             queue_.emplace_back([=] { std::memcpy(device, host, bytes); });
@@ -121,7 +126,7 @@ public:
     }
 
     void download(void* host, const void* device, std::size_t bytes) override {
-        assert(lies_in(device, bytes, false));
+        assert(lies_in(device, bytes, false, this));
         device_->downloaded += bytes;
         queue_.emplace_back([=] { std::memcpy(host, device, bytes); });
         if (!lies_in(host, bytes, true)) return drain();
@@ -170,7 +175,7 @@ private:
         char* start = block->data() + guard;
         if (!pinned) device_->allocated += bytes;
         const std::scoped_lock lock(machine);
-        regions[start] = {.size = bytes, .pinned = pinned};
+        regions[start] = {.size = bytes, .pinned = pinned, .zeroed_by = pinned ? nullptr : this};
         return {start, [self = shared_from_this(), block, bytes, pinned](char* done) {
                     self->drain();
                     assert(block->find_first_not_of(filler) >= guard);
