@@ -53,6 +53,7 @@ Background::Background(std::function<void()> work) : state_(std::make_shared<Sta
 Background::~Background() {
     std::unique_lock lock(state_->mutex);
     state_->given_up = true;
+    state_->failure = nullptr; // So it is freed on the thread that caught it. TSan cannot see its reference count.
     state_->changed.wait(lock, [&] { return state_->cleanups == 0; });
     if (!state_->done) std::atexit(wait_for_all); // Before the static objects that it has used are destroyed.
 }

@@ -52,6 +52,11 @@ def test_errors_name_the_included_file(replay, tmp_path):
     assert replay(*RUN, "rtl/top.v", status=2).stderr.startswith("error: rtl/b.vh:3: delays")
 
 
+def test_a_missing_include_says_how_to_find_it(replay, tmp_path):
+    save(tmp_path, {"top.v": '`include "b.vh"\nmodule top(input clk); endmodule'})
+    assert "name its folder with -I" in replay(*RUN, "top.v", status=2).stderr
+
+
 def test_parameters_stay_data(simulate):
     source = """module top #(parameter TEXT = "", parameter signed [7:0] N = 0, parameter string S = "") (input clk);
         initial $display("%s %0d %s", TEXT, N, S); endmodule"""

@@ -1,5 +1,7 @@
 """Bisect on models with their own kernels, against NumPy. What takes a GPU is in tests/bundling/kernels.py."""
 
+import os
+
 import numpy as np
 import pytest
 from harness.program import Replay
@@ -16,7 +18,8 @@ def record(replay, model, run_file, *options):
 @pytest.fixture(scope="module")
 def heat(tmp_path_factory):
     """The heat example, strict and with contraction. Its rate is no power of two, so a fused product shows."""
-    replay = Replay(tmp_path_factory.mktemp("heat"))
+    optimised = {"REPLAY_CXXFLAGS": os.getenv("REPLAY_CXXFLAGS", "").replace("-O0", "-O2")}  # -O0 fuses nothing.
+    replay = Replay(tmp_path_factory.mktemp("heat"), optimised)
     if "x86-64-v" not in replay.backends()["cpu"]["detail"]:
         pytest.skip("this processor cannot fuse a product and a sum")
     copy_example(replay, "heat")

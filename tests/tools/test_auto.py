@@ -42,7 +42,7 @@ class Compiler:
         self.scratch = folder / "scratch"
         self.scratch.mkdir()
         os.mkfifo(folder / "gate")
-        (folder / "c++").write_text(COMPILER.format(folder=folder, real=shutil.which("g++")))
+        (folder / "c++").write_text(COMPILER.format(folder=folder, real=shutil.which(os.getenv("REPLAY_CXX", "g++"))))
         (folder / "c++").chmod(0o755)
 
     def go_on(self, status=0):

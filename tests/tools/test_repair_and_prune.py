@@ -359,7 +359,7 @@ def test_readers_work_and_writers_wait_while_a_run_thins_itself(replay, sample, 
 
 
 @pytest.mark.parametrize("name", ["out.fst", "out.vcd"])
-@pytest.mark.parametrize("room", [0, 100, 700])
+@pytest.mark.parametrize("room", [1, 100, 700])
 def test_a_waveform_on_a_full_disk_is_an_error(run, start, tmp_path, name, room):
     process = start("wave", run, "-o", name, preexec_fn=limited_to(room))
     assert f"cannot write {name}: File too large".encode() in process.communicate()[1]
