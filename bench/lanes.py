@@ -59,7 +59,7 @@ def gpu(bench: Bench) -> None:
         bench = with_cold_cache(bench, cache)
         for core in CORES:
             theirs = verilator_rate(bench, core, processes)
-            compiles.append(compile_seconds(bench, core, "--backend", "cuda"))
+            compiles.append(compile_seconds(bench, core, "--backend", "cuda", "--schedule", "batch"))
             for instances, unscaled in core.gpu_sweeps:
                 cycles = bench.scaled(unscaled)
                 ours = sweep(bench, core, cycles, instances, "cuda")
@@ -99,7 +99,7 @@ def by_number(bench: Bench) -> None:
         for instances in (1 << power for power in range(0, most.bit_length(), 2) if backend in backends):
             full_at = processes * 8 if backend == "cpu" else 1 << 14
             cycles = bench.scaled(cycles_alone * full_at // max(instances, full_at))
-            options = ("--backend", backend, "--instances", instances, "--cycles", cycles)
+            options = ("--backend", backend, "--schedule", "batch", "--instances", instances, "--cycles", cycles)
             summary = bench.replay("run", PICORV32.design(bench.inputs.folder), *options).stderr
             elapsed = float(re.findall(r"in ([\d.]+) s", summary)[-1])
             print(f"{backend},{instances},{instances * cycles / elapsed:.3g}", flush=True)
