@@ -25,6 +25,10 @@ if(REPLAY_SANITIZE)
   include(cmake/sanitizers.cmake)
 endif()
 
+if(DEFINED ENV{CONDA_PREFIX})
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX}) # The only prefixes that a search through pkg-config looks in.
+endif()
+
 include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)
 

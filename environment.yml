@@ -22,6 +22,7 @@ dependencies:
   - lz4-c=1.10.0
   - nanobind=2.12.0
   - nlohmann_json=3.12.0
+  - pkg-config=0.29.2
   - slang-verilog=11.0
   - tomlplusplus=3.3.0
   - webgpu-headers=0.0.0.2024.11.12.bac5208

@@ -42,7 +42,8 @@ class Compiler:
         self.scratch = folder / "scratch"
         self.scratch.mkdir()
         os.mkfifo(folder / "gate")
-        (folder / "c++").write_text(COMPILER.format(folder=folder, real=shutil.which(os.getenv("REPLAY_CXX", "g++"))))
+        self.real = shutil.which(os.getenv("REPLAY_CXX", "g++"))
+        (folder / "c++").write_text(COMPILER.format(folder=folder, real=self.real))
         (folder / "c++").chmod(0o755)
 
     def go_on(self, status=0):
@@ -97,7 +98,7 @@ def test_it_changes_engine_at_a_checkpoint_and_says_so(replay, start, design, co
     assert changed in replay.json("info", "run.ckpt")["checkpoints"]
     assert replay("log", "run.ckpt", "cover").stdout.split()[-1].endswith(str(CYCLES))
 
-    monkeypatch.delenv("REPLAY_CXX")
+    monkeypatch.setenv("REPLAY_CXX", compiler.real)
     assert replay.show("run.ckpt", CYCLES, "sum") == {"sum": (CYCLES * (CYCLES - 1) // 2 + 2**31) % 2**32 ^ 2**30}
     replay("run", design, "--cycles", CYCLES, "-o", "straight.ckpt", "--backend", "cpu", *flags)
     assert replay.digests("run.ckpt") == replay.digests("straight.ckpt")
@@ -124,7 +125,7 @@ def test_live_input_goes_on_across_the_change(replay, start, compiler, tmp_path,
     assert process.wait() == 2
     assert [backend for _, backend in stretches(replay)] == ["interp", "cpu"]
     assert replay("log", "run.ckpt", "console").stdout == "beforeafter"
-    monkeypatch.delenv("REPLAY_CXX")
+    monkeypatch.setenv("REPLAY_CXX", compiler.real)
     replay("verify", "run.ckpt", "--backend", "cpu")
 
 
