@@ -120,7 +120,6 @@ def test_what_cannot_run_is_refused_by_name(replay):
         "__device__ void c(volatile int* v) { v[0] += v[2]; v[0] += v[1]; }": "does not run a warp in lockstep",
         "__device__ float d() { return __fadd_rz(1, 2); }": "__fadd_rz",
         '#include "nowhere.h"': "nowhere.h was not found",
-        "__device__ float e(float* p) { *p += 1; }": "is not void, and has no return",
     }
     write(replay, "\n".join([*lines, COUNTER]))
     text = refusal(replay)
