@@ -48,6 +48,7 @@ class Build:
             "REPLAY_SANITIZER": self.name,
             "REPLAY_CXX": str(self.compiler),
             "REPLAY_CXXFLAGS": f"-O0 -fsanitize={CHECKS[self.name]} -fno-sanitize-recover=all",
+            "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('leaks.supp')}:print_suppressions=0",
             **dict.fromkeys(("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"), shared),
         }
 
