@@ -1,12 +1,11 @@
-// Takes the host code out of a source, since no compiler here has the host's headers. It reads declarations by their
-// brackets, before macros are expanded, and drops only what it knows for host code. So a mistake reaches the compiler.
+// Takes the host code out of a source, since no compiler here has the host's headers. It drops only what it knows for
+// host code, so a mistake reaches the compiler.
 #include "runtime/kernel_model/source.hpp"
 
-#include "support/error.hpp"
+#include "runtime/kernel_model/syntax.hpp"
 
 #include <algorithm>
 #include <format>
-#include <optional>
 #include <utility>
 
 namespace replay {
@@ -15,12 +14,6 @@ std::string_view kernel_model_source(std::string_view file_name);
 
 namespace kernel_model {
 namespace {
-
-using Names = std::set<std::string_view>;
-
-bool is_among(const Token& token, std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, token.text) != names.end();
-}
 
 /// What device code can name in std.
 const Names& standard_names() {
@@ -32,32 +25,13 @@ const Names& standard_names() {
     return names;
 }
 
-/// Tokens from `first` to before `end`.
-struct Declaration {
-    std::size_t first = 0;
-    std::size_t end = 0;
-    std::size_t head = 0;                  ///< After any "template <...>".
-    std::optional<std::size_t> parameters; ///< A function's opening parenthesis.
-    std::optional<std::size_t> body;       ///< The opening brace of a function or a class.
-    bool is_class = false;
-
-    std::size_t head_end() const { return body.value_or(end); }
-};
-
 class Scanner {
 public:
     Scanner(const Source& source, Platform platform, const std::set<std::string>& bound)
-        : source_(source), platform_(platform), bound_(bound), all_(tokens_of(source.text)) {
-        read_conditions();
-        is_dropped_.resize(code_.size());
-    }
+        : source_(source), platform_(platform), bound_(bound), syntax_(source), is_dropped_(code_.size()) {}
 
     DeviceCode scan(std::string_view named) {
-        read_macros();
-        // Branches may each open the same bracket, or one may open what a later condition closes.
-        if (const auto odd = match_brackets(false) ? match_brackets(true) : std::nullopt)
-            throw Error("{}: this '{}' has no partner; brackets must pair up before macros are expanded",
-                        source_.place_of(offset_of(code_[*odd])), code_[*odd].text);
+        read_qualifiers();
         read_scope(0, code_.size() - 3, "");
         drop_unused_variables(named);
         if (platform_ == Platform::cpu) rewrite_shared_memory();
@@ -79,154 +53,30 @@ private:
         std::size_t blanked = 0;
     };
 
-    /// An #if, an #else or #elif, or an #endif.
-    enum class Turn : std::uint8_t { first, next, end };
-
     /// Variables with no qualifier: the host's, or constants that device code may use too.
     struct HostVariables {
         Declaration declaration;
         Names names;
     };
 
-    std::size_t offset_of(const Token& token) const { return token.text.data() - source_.text.data(); }
-    void blank(const Token& token) { edits_[offset_of(token)].blanked = token.text.size(); }
+    void blank(const Token& token) { edits_[syntax_.offset_of(token)].blanked = token.text.size(); }
     void insert_after(const Token& token, std::string_view text) {
-        edits_[offset_of(token) + token.text.size()].inserted += text;
+        edits_[syntax_.offset_of(token) + token.text.size()].inserted += text;
     }
     void refuse(std::size_t at, const std::string& reason) {
-        edits_[offset_of(code_[at])].inserted += std::format("static_assert(false, \"{}\"); ", reason);
-    }
-
-    template <typename Test>
-    bool any(std::size_t first, std::size_t end, const Test& test) const {
-        return std::any_of(code_.begin() + first, code_.begin() + end, test);
-    }
-    bool has(std::size_t first, std::size_t end, std::initializer_list<std::string_view> names) const {
-        return any(first, end, [&](const Token& token) { return is_among(token, names); });
-    }
-
-    /// Fills `code_`, without what is under #if 0.
-    void read_conditions() {
-        std::vector<bool> is_dead;
-        for (std::size_t i = 0; i < all_.size(); ++i) {
-            if (all_[i].text.empty() || (!all_[i].in_directive && std::ranges::count(is_dead, true) == 0))
-                code_.push_back(all_[i]);
-            if (!all_[i].starts_directive || !all_[i + 1].in_directive) continue;
-            const std::string_view word = all_[i + 1].text;
-            if (word.starts_with("if")) {
-                is_dead.push_back(all_[i + 2] == "0" && (!all_[i + 3].in_directive || all_[i + 3].starts_directive));
-                turns_.emplace(code_.size(), Turn::first);
-            } else if (word.starts_with("el") && !is_dead.empty()) {
-                if (!is_dead.back()) turns_.emplace(code_.size(), Turn::next);
-                is_dead.back() = false;
-            } else if (word == "endif" && !is_dead.empty()) {
-                is_dead.pop_back();
-                turns_.emplace(code_.size(), Turn::end);
-            }
-        }
+        edits_[syntax_.offset_of(code_[at])].inserted += std::format("static_assert(false, \"{}\"); ", reason);
     }
 
     /// A macro that holds a qualifier counts as one.
-    void read_macros() {
+    void read_qualifiers() {
         for (std::size_t before = 0; before != qualifiers_.size();) {
             before = qualifiers_.size();
-            std::string_view macro;
-            for (std::size_t i = 0; i < all_.size(); ++i) {
-                if (all_[i].starts_directive) macro = all_[i + 1] == "define" ? all_[i + 2].text : "";
-                if (macro.empty() || !all_[i].in_directive) continue;
-                macros_.insert(macro);
-                if (qualifiers_.contains(all_[i].text)) qualifiers_.insert(macro);
-                if (all_[i] == "__constant__") constant_qualifiers_.insert(macro);
-                if (all_[i] == "{" || all_[i] == ";") declaring_macros_.insert(macro);
+            for (const auto& [macro, words] : syntax_.macros()) {
+                if (std::ranges::any_of(words, [&](std::string_view word) { return qualifiers_.contains(word); }))
+                    qualifiers_.insert(macro);
+                if (words.contains("__constant__")) constant_qualifiers_.insert(macro);
             }
         }
-    }
-
-    /// Returns a bracket that has no partner. `by_branch` starts each branch of a condition where the first started,
-    /// and what they leave open at one depth is then closed together.
-    std::optional<std::size_t> match_brackets(bool by_branch) {
-        using Open = std::vector<std::set<std::size_t>>;
-        struct Condition {
-            Open before;
-            std::vector<Open> after; ///< Each of its earlier branches.
-        };
-        Open open;
-        std::vector<Condition> conditions;
-        partner_.resize(code_.size());
-        auto turn = by_branch ? turns_.begin() : turns_.end();
-        for (std::size_t i = 0; i < code_.size(); ++i) {
-            for (; turn != turns_.end() && turn->first == i; ++turn) {
-                if (turn->second == Turn::first) conditions.push_back({.before = open});
-                Condition& condition = conditions.back();
-                if (turn->second == Turn::next) condition.after.push_back(std::exchange(open, condition.before));
-                if (turn->second != Turn::end) continue;
-                for (Open& other : condition.after) {
-                    if (other.size() > open.size()) std::swap(open, other);
-                    for (std::size_t depth = 0; depth < other.size(); ++depth) open[depth].merge(other[depth]);
-                }
-                conditions.pop_back();
-            }
-            partner_[i] = i;
-            if (is_among(code_[i], {"(", "[", "{"})) open.push_back({i});
-            if (!is_among(code_[i], {")", "]", "}"})) continue;
-            if (open.empty()) return i;
-            for (const std::size_t opening : open.back()) partner_[opening] = i;
-            open.pop_back();
-        }
-        return open.empty() ? std::nullopt : std::optional(*open.back().begin());
-    }
-
-    /// The ">" that closes a "<", or that itself if none does.
-    std::size_t end_of_angles(std::size_t open, std::size_t end) const {
-        int depth = 0;
-        for (std::size_t i = open; i < end && !is_among(code_[i], {";", "{"}); i = partner_[i] + 1) {
-            depth += code_[i] == "<" ? 1 : code_[i] == ">" ? -1 : 0;
-            if (depth == 0) return i;
-        }
-        return open;
-    }
-
-    bool opens_parameters(std::size_t at) const {
-        return at > 0 && !is_among(code_[at + 1], {"*", "&"}) && !macros_.contains(code_[at - 1].text) &&
-               !is_among(code_[at - 1],
-                         {"__attribute__", "__align__", "alignas", "__launch_bounds__", "__cluster_dims__",
-                          "__maxnreg__", "decltype", "__declspec", "static_assert", "_Pragma"});
-    }
-
-    Declaration declaration_at(std::size_t first, std::size_t end) const {
-        Declaration one{.first = first, .end = end, .head = first};
-        if (declaring_macros_.contains(code_[first].text)) {
-            one.end = (code_[first + 1] == "(" ? partner_[first + 1] : first) + 1;
-            return one;
-        }
-        while (code_[one.head] == "template" && code_[one.head + 1] == "<")
-            one.head = end_of_angles(one.head + 1, end) + 1;
-        bool has_value = false;
-        bool has_initialisers = false;
-        for (std::size_t i = one.head; i < end; i = partner_[i] + 1) {
-            const bool is_in_name = !has_value && !one.parameters && !one.body;
-            if (is_in_name && code_[i] == "operator") {
-                for (i += 2; i < end && code_[i] != "(";) ++i;
-                one.parameters = i;
-            } else if (is_in_name && code_[i] == "<") {
-                i = end_of_angles(i, end);
-            } else if (is_in_name && code_[i] == "(" && code_[i - (i > 0)] != ")" && opens_parameters(i)) {
-                one.parameters = i;
-            } else if (code_[i] == "=") {
-                has_value = true;
-            } else if (code_[i] == ":") {
-                has_initialisers = true;
-            } else if (code_[i] == "{" && !has_value && !one.body) {
-                one.is_class = !one.parameters && has(one.head, i, {"struct", "class", "union"});
-                const bool is_function = one.parameters ? !has_initialisers || is_among(code_[i - 1], {")", "}"})
-                                                        : !one.is_class && i > 0 && code_[i - 1] == ")";
-                if (one.is_class || is_function) one.body = i;
-                if (is_function) end = one.end = partner_[i] + 1;
-            } else if (code_[i] == ";") {
-                end = one.end = i + 1;
-            }
-        }
-        return one;
     }
 
     void read_scope(std::size_t first, std::size_t end, const std::string& space) {
@@ -242,14 +92,14 @@ private:
             if (open > first && code_[open] == "{") {
                 // hipRTC cannot find a variable that has internal linkage.
                 if (code_[open - 1] == "namespace") {
-                    if (open - 1 == first) edits_[offset_of(code_[first])].inserted += "inline ";
+                    if (open - 1 == first) edits_[syntax_.offset_of(code_[first])].inserted += "inline ";
                     insert_after(code_[open - 1], " replay_unnamed");
                 }
-                read_scope(open + 1, partner_[open], inner);
-                first = partner_[open] + 1;
+                read_scope(open + 1, syntax_.partner(open), inner);
+                first = syntax_.partner(open) + 1;
                 continue;
             }
-            const Declaration one = declaration_at(first, end);
+            const Declaration one = syntax_.declaration_at(first, end);
             if (!read_declaration(one, space)) drop(one);
             first = one.end;
         }
@@ -257,7 +107,8 @@ private:
 
     /// Returns whether to keep it.
     bool read_declaration(const Declaration& one, const std::string& space) {
-        if (has(one.first, one.end, {"using"}) && has(one.first, one.end, {"namespace"}) && code_[one.end - 2] == "std")
+        if (syntax_.has(one.first, one.end, {"using"}) && syntax_.has(one.first, one.end, {"namespace"}) &&
+            code_[one.end - 2] == "std")
             for (const std::string_view name : {"vector", "string", "map", "ofstream", "ifstream", "mt19937"})
                 of_the_host_.insert(name);
         if (one.is_class && !read_class(one)) return false;
@@ -268,7 +119,7 @@ private:
         }
         if (one.is_class) return true;
         if (one.body || names_the_host(one.first, one.end)) return false;
-        if (one.parameters && !has(one.head, *one.parameters, {"const", "typedef", "using"})) return false;
+        if (one.parameters && !syntax_.has(one.head, *one.parameters, {"const", "typedef", "using"})) return false;
         if (Names names = variables_in(one); !names.empty()) host_variables_.push_back({one, std::move(names)});
         return true;
     }
@@ -276,19 +127,20 @@ private:
     /// Empty if it may declare anything else.
     Names variables_in(const Declaration& one) const {
         if (code_[one.first].kind != Token::Kind::name || code_[one.end - 1] != ";" ||
-            (macros_.contains(code_[one.first].text) && code_[one.first + 1] == "(") ||
-            has(one.first, one.end, {"typedef", "using", "enum", "namespace", "template", "operator", "static_assert"}))
+            (syntax_.macros().contains(code_[one.first].text) && code_[one.first + 1] == "(") ||
+            syntax_.has(one.first, one.end,
+                        {"typedef", "using", "enum", "namespace", "template", "operator", "static_assert"}))
             return {};
         Names names;
-        for (std::size_t i = one.first; i < one.end; i = partner_[i] + 1) {
-            if (code_[i] == "<") i = end_of_angles(i, one.end);
+        for (std::size_t i = one.first; i < one.end; i = syntax_.partner(i) + 1) {
+            if (code_[i] == "<") i = syntax_.end_of_angles(i, one.end);
             if (code_[i] == "(" && code_[i + 1] == "*") return {};
             if (code_[i].kind != Token::Kind::name ||
                 (i + 1 != one.parameters && !is_among(code_[i + 1], {"[", "=", ",", ";", "{"})))
                 continue;
-            if (macros_.contains(code_[i].text)) return {};
+            if (syntax_.macros().contains(code_[i].text)) return {};
             names.insert(code_[i].text);
-            while (i < one.end && !is_among(code_[i], {",", ";"})) i = partner_[i] + 1;
+            while (i < one.end && !is_among(code_[i], {",", ";"})) i = syntax_.partner(i) + 1;
         }
         return names;
     }
@@ -308,7 +160,7 @@ private:
         std::vector<bool> is_apart = is_dropped_;
         for (const auto& [one, names] : host_variables_) {
             // With ##, a plain constant may be used under a name that is nowhere spelt out.
-            if (pastes && has(one.first, one.end, {"const"}) && !has(one.first, one.end, {"("}))
+            if (pastes && syntax_.has(one.first, one.end, {"const"}) && !syntax_.has(one.first, one.end, {"("}))
                 mentions.emplace("", *names.begin());
             for (std::size_t i = one.first; i < one.end; ++i) {
                 is_apart[i] = true;
@@ -335,12 +187,12 @@ private:
     /// Returns whether device code could use it.
     bool read_class(const Declaration& whole) {
         bool is_usable = !names_the_host(whole.first, *whole.body);
-        for (std::size_t first = *whole.body + 1, end = partner_[*whole.body]; first < end;) {
+        for (std::size_t first = *whole.body + 1, end = syntax_.partner(*whole.body); first < end;) {
             if (is_among(code_[first], {"public", "protected", "private"})) {
                 first += 2;
                 continue;
             }
-            const Declaration member = declaration_at(first, end);
+            const Declaration member = syntax_.declaration_at(first, end);
             if (member.is_class)
                 is_usable = read_class(member) && is_usable;
             else if (member.body && is_qualified(member))
@@ -355,12 +207,13 @@ private:
     }
 
     bool is_qualified(const Declaration& one) const {
-        return any(one.first, one.head_end(), [&](const Token& token) { return qualifiers_.contains(token.text); }) ||
-               (has(one.first, one.head_end(), {"constexpr"}) && !names_the_host(one.first, one.end));
+        return syntax_.any(one.first, one.head_end(), [&](const Token& token) {
+            return qualifiers_.contains(token.text);
+        }) || (syntax_.has(one.first, one.head_end(), {"constexpr"}) && !names_the_host(one.first, one.end));
     }
 
     bool names_the_host(std::size_t first, std::size_t end) const {
-        return any(first, end, [&](const Token& token) {
+        return syntax_.any(first, end, [&](const Token& token) {
             const Token* const next = &token + 1;
             if (token == "std" && *next == "::") return !standard_names().contains(next[1].text);
             const auto is_type_of = [&](std::string_view api) {
@@ -375,7 +228,7 @@ private:
 
     void drop(const Declaration& one) {
         for (std::size_t i = one.first; i < one.end; ++i) {
-            edits_.erase(offset_of(code_[i]));
+            edits_.erase(syntax_.offset_of(code_[i]));
             blank(code_[i]);
             is_dropped_[i] = true;
         }
@@ -388,21 +241,21 @@ private:
     }
 
     void read_function(const Declaration& function) {
-        if (function.parameters && has(function.first, *function.body, {"__global__"})) {
+        if (function.parameters && syntax_.has(function.first, *function.body, {"__global__"})) {
             const Token& name = code_[*function.parameters - 1];
-            out_.kernels.emplace(name.text, source_.place_of(offset_of(name)));
+            out_.kernels.emplace(name.text, syntax_.place_of(name));
         }
         const bool takes_assembly = platform_ == (source_.is_hip ? Platform::hip : Platform::cuda);
         for (std::size_t i = *function.body; i < function.end; ++i) {
             std::size_t end = i;
             while (code_[i] == "static" && end < function.end && !is_among(code_[end], {";", "=", "(", "{"})) ++end;
-            if (end > i && code_[end] != "(" && !has(i - 1, end, {"const", "constexpr", "__shared__"}))
+            if (end > i && code_[end] != "(" && !syntax_.has(i - 1, end, {"const", "constexpr", "__shared__"}))
                 refuse(i, "a static variable is state outside the regions; pass a region instead");
-            if (is_among(code_[i], {"asm", "__asm__", "__asm"}) && !takes_assembly && !has(i, i + 4, {"\"\""}))
+            if (is_among(code_[i], {"asm", "__asm__", "__asm"}) && !takes_assembly && !syntax_.has(i, i + 4, {"\"\""}))
                 refuse(i, "this backend cannot run inline assembly");
             if (code_[i] == "<" && code_[i + 1] == "<" && code_[i + 2] == "<")
                 refuse(i - 1, "a kernel cannot launch another; make it a [[launch]]");
-            if (code_[i] == "printf") out_.prints.push_back(source_.place_of(offset_of(code_[i])));
+            if (code_[i] == "printf") out_.prints.push_back(syntax_.place_of(code_[i]));
         }
         if (platform_ == Platform::cpu) refuse_lockstep(function);
     }
@@ -429,30 +282,30 @@ private:
     }
 
     void read_variables(const Declaration& one, const std::string& space) {
-        if (has(one.first, one.end, {"__managed__"}))
+        if (syntax_.has(one.first, one.end, {"__managed__"}))
             return refuse(one.first, "a __managed__ variable is not supported; make it __device__");
-        if (has(one.first, one.end, {"__shared__", "constexpr", "typedef", "using", "template"}) ||
-            declaring_macros_.contains(code_[one.first].text) || has(one.first, one.end, {"__global__"}))
+        if (syntax_.has(one.first, one.end, {"__shared__", "constexpr", "typedef", "using", "template"}) ||
+            syntax_.is_declaring_macro(code_[one.first]) || syntax_.has(one.first, one.end, {"__global__"}))
             return;
-        const bool is_constant =
-            any(one.first, one.end, [&](const Token& token) { return constant_qualifiers_.contains(token.text); });
+        const bool is_constant = syntax_.any(
+            one.first, one.end, [&](const Token& token) { return constant_qualifiers_.contains(token.text); });
         bool is_const = false;
-        for (std::size_t i = one.head; i < one.end; i = partner_[i] + 1) {
-            if (code_[i] == "<") i = end_of_angles(i, one.end);
+        for (std::size_t i = one.head; i < one.end; i = syntax_.partner(i) + 1) {
+            if (code_[i] == "<") i = syntax_.end_of_angles(i, one.end);
             is_const = code_[i] == "const" || (is_const && code_[i] != "*");
             const bool is_pointer = code_[i] == "(" && code_[i + 1] == "*";
-            const Token& name = code_[is_pointer ? partner_[i] - 1 : i];
+            const Token& name = code_[is_pointer ? syntax_.partner(i) - 1 : i];
             if (name.kind != Token::Kind::name || i + 1 == one.body ||
                 (!is_pointer && !is_among(code_[i + 1], {"[", "=", ",", ";", "{"})))
                 continue;
             bool has_value = false;
-            for (; i < one.end && !is_among(code_[i], {",", ";"}); i = partner_[i] + 1)
+            for (; i < one.end && !is_among(code_[i], {",", ";"}); i = syntax_.partner(i) + 1)
                 has_value = has_value || is_among(code_[i], {"=", "{"});
             if (is_const) continue;
             const std::string text(name.text);
             out_.variables[text] = {.qualified = space + text, .is_constant = is_constant};
             // hipRTC cannot find a static one.
-            for (std::size_t k = one.head; k < i && bound_.contains(text); k = partner_[k] + 1) {
+            for (std::size_t k = one.head; k < i && bound_.contains(text); k = syntax_.partner(k) + 1) {
                 if (code_[k] == "static") blank(code_[k]);
             }
             if (bound_.contains(text) || (is_constant && has_value)) continue;
@@ -473,7 +326,7 @@ private:
                 std::size_t close = open + 1;
                 while (close + 3 < all_.size() && (all_[close] != "]" || all_[close + 1] == "[")) ++close;
                 for (const std::size_t token : {near, i, open, open + 1}) blank(all_[token]);
-                edits_[offset_of(all_[open - 1])].inserted += "(*const ";
+                edits_[syntax_.offset_of(all_[open - 1])].inserted += "(*const ";
                 insert_after(all_[open - 1], ")");
                 insert_after(all_[close], " = replay_dynamic_shared()");
             }
@@ -483,16 +336,13 @@ private:
     const Source& source_;
     Platform platform_;
     const std::set<std::string>& bound_;
-    std::vector<Token> all_;
-    std::vector<Token> code_;          ///< Without directives. Positions count these.
-    std::vector<std::size_t> partner_; ///< What closes each opening bracket, and each other token itself.
+    Syntax syntax_;
+    std::span<const Token> all_ = syntax_.all();
+    std::span<const Token> code_ = syntax_.code();
     std::vector<bool> is_dropped_;
-    std::multimap<std::size_t, Turn> turns_; ///< By the position that follows each.
     std::vector<HostVariables> host_variables_;
     Names qualifiers_{"__global__", "__device__", "__constant__", "__shared__", "__managed__"};
     Names constant_qualifiers_{"__constant__"};
-    Names macros_;
-    Names declaring_macros_; ///< They stand for whole declarations.
     Names of_the_host_{"FILE", "thrust", "clock_t", "time_t", "timeval", "timespec", "curandGenerator_t", "GLuint"};
     std::map<std::size_t, Edit> edits_;
     DeviceCode out_;
