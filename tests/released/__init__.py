@@ -1,0 +1,1 @@
+"""Files that releases stored, which every later one must open and resume."""
