@@ -32,7 +32,7 @@ endif()
 include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)
 
-foreach(folder support schemas state design kernels runtime replay tools)
+foreach(folder support schemas state design frontend kernels runtime models replay api tools)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,5 +1,5 @@
 foreach(timer checkpoint_timer library_timer)
   add_executable(${timer} ${timer}.cpp)
-  target_link_libraries(${timer} PRIVATE replay_replay)
+  target_link_libraries(${timer} PRIVATE replay_api)
   target_compile_options(${timer} PRIVATE -O1)
 endforeach()

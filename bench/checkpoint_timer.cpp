@@ -3,10 +3,10 @@
 //
 // It records cycle 0, then CYCLES, then SAVES more checkpoints STEP cycles apart. A new engine restores the last of
 // them and records one more, so the file shows whether all that was right.
-#include "replay/run.hpp"
+#include "replay/run/run.hpp"
 #include "runtime/batches.hpp"
-#include "runtime/cuda/cuda_driver.hpp"
-#include "state/background_writer.hpp"
+#include "runtime/drivers/cuda/cuda_driver.hpp"
+#include "state/write/background_writer.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
 

@@ -4,10 +4,11 @@ include(CMakePackageConfigHelpers)
 file(CONFIGURE OUTPUT library.cpp CONTENT "")
 add_library(replay_library SHARED ${PROJECT_BINARY_DIR}/library.cpp)
 add_library(replay::replay ALIAS replay_library)
-target_link_libraries(replay_library PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,replay_replay>)
+target_link_libraries(replay_library PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,replay_api>)
 target_link_options(replay_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map LINKER:--no-undefined)
 target_compile_features(replay_library INTERFACE cxx_std_20)
-target_sources(replay_library PUBLIC FILE_SET HEADERS FILES replay/replay.hpp replay/observer.hpp replay/shard.hpp)
+target_sources(replay_library PUBLIC FILE_SET HEADERS BASE_DIRS api/include FILES api/include/replay/replay.hpp)
+target_sources(replay_library PUBLIC FILE_SET shared TYPE HEADERS FILES replay/observer.hpp replay/shard.hpp)
 set_target_properties(replay_library PROPERTIES OUTPUT_NAME replay EXPORT_NAME replay LIBRARY_OUTPUT_DIRECTORY lib
                                                 LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 add_dependencies(replay_library replay-prepare replay-webgpu)
@@ -23,7 +24,8 @@ endif()
 
 # The library looks for the programs in the bin/ beside its own folder, so these places are fixed.
 install(TARGETS replay replay-prepare replay-webgpu DESTINATION bin)
-install(TARGETS replay_library EXPORT replay LIBRARY DESTINATION lib FILE_SET HEADERS DESTINATION include)
+install(TARGETS replay_library EXPORT replay LIBRARY DESTINATION lib FILE_SET HEADERS DESTINATION include
+        FILE_SET shared DESTINATION include)
 install(EXPORT replay NAMESPACE replay:: FILE replayConfig.cmake DESTINATION lib/cmake/replay)
 write_basic_package_version_file(replayConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/replayConfigVersion.cmake DESTINATION lib/cmake/replay)

@@ -1,6 +1,6 @@
 #include "kernels/input_table.hpp"
 
-#include "state/image.hpp"
+#include "state/image/image.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

@@ -1,6 +1,5 @@
 replay_library(replay)
-target_link_libraries(replay_replay PUBLIC replay_runtime)
-target_compile_definitions(replay_replay PRIVATE REPLAY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(replay_replay PUBLIC replay_models)
 
 # The FST writer is the one that Verilator ships as source.
 find_path(FSTCPP_INCLUDE_DIR fstcpp/fstcpp_writer.h PATH_SUFFIXES share/verilator/include)
@@ -11,7 +10,7 @@ if(FSTCPP_INCLUDE_DIR AND LZ4_INCLUDE_DIR AND LZ4_LIBRARY)
   file(GLOB fstcpp_sources ${FSTCPP_INCLUDE_DIR}/fstcpp/*.cpp)
   add_library(fstcpp STATIC ${fstcpp_sources})
   target_include_directories(fstcpp SYSTEM PUBLIC ${FSTCPP_INCLUDE_DIR} PRIVATE ${LZ4_INCLUDE_DIR})
-  target_compile_options(fstcpp PRIVATE -w -include ${CMAKE_CURRENT_SOURCE_DIR}/wave/fst_checks.hpp)
+  target_compile_options(fstcpp PRIVATE -w -include ${CMAKE_CURRENT_SOURCE_DIR}/waveform/fst_checks.hpp)
   set_target_properties(fstcpp PROPERTIES UNITY_BUILD ON)
   target_link_libraries(fstcpp PRIVATE ${LZ4_LIBRARY} ZLIB::ZLIB)
   target_link_libraries(replay_replay PRIVATE fstcpp)

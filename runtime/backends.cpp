@@ -1,11 +1,11 @@
 #include "runtime/backends.hpp"
 
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/cuda/cuda_driver.hpp"
-#include "runtime/cuda/nvrtc.hpp"
-#include "runtime/hip/hip_driver.hpp"
-#include "runtime/hip/hiprtc.hpp"
-#include "runtime/webgpu/webgpu_driver.hpp"
+#include "runtime/drivers/cuda/cuda_driver.hpp"
+#include "runtime/drivers/cuda/nvrtc.hpp"
+#include "runtime/drivers/hip/hip_driver.hpp"
+#include "runtime/drivers/hip/hiprtc.hpp"
+#include "runtime/drivers/webgpu/webgpu_driver.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

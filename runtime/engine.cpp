@@ -1,6 +1,6 @@
 #include "runtime/engine.hpp"
 
-#include "state/snapshot.hpp"
+#include "state/image/snapshot.hpp"
 #include "support/parallel.hpp"
 
 #include <bit>

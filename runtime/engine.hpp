@@ -1,8 +1,8 @@
 #pragma once
 
-#include "state/image.hpp"
-#include "state/ring_entries.hpp"
-#include "state/tables.hpp"
+#include "state/image/image.hpp"
+#include "state/image/ring_entries.hpp"
+#include "state/image/tables.hpp"
 
 #include <array>
 #include <functional>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "state/layout.hpp"
+#include "state/image/layout.hpp"
 
 #include <memory>
 

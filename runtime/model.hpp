@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/engine.hpp"
-#include "state/live_link.hpp"
+#include "state/image/live_link.hpp"
 
 #include <filesystem>
 #include <functional>

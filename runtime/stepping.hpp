@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/model.hpp"
-#include "state/arrays.hpp"
+#include "state/image/arrays.hpp"
 
 namespace replay {
 

@@ -1,4 +1,4 @@
-# The body of a design file: a finished netlist. design/netlist.hpp says what each part means, and
+# The body of a design file: a finished netlist. design/netlist/netlist.hpp says what each part means, and
 # design/passes/validate.cpp what a reader requires of it. A net is an index into Design.cells.
 # Fields are only ever added, with higher ordinals.
 @0xba0834ddfe7ec5d6;

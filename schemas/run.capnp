@@ -2,7 +2,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("replay::schema::run");
 
-# The metadata of a run file. state/records.hpp gives the framing, and docs/run-file.md the whole format.
+# The metadata of a run file. state/file/records.hpp gives the framing, and docs/run-file.md the whole format.
 # Add fields only with higher ordinals: files of every earlier version must stay readable.
 
 # What one commit adds to the run. The run is the sum of its catalogs.
@@ -90,7 +90,7 @@ struct Checkpoint {
   entriesSize @3 :UInt64;
   running @4 :UInt32;
   failed @5 :UInt32;
-  imageHigh @6 :UInt64;  # The three digests of state/pages.hpp.
+  imageHigh @6 :UInt64;  # The three digests of state/image/pages.hpp.
   imageLow @7 :UInt64;
   stateHigh @8 :UInt64;
   stateLow @9 :UInt64;

@@ -6,11 +6,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(replay ${sources})
 replay_unite(replay)
 # Its parser is slow to compile, and the fuzzers leave it out.
-set_property(SOURCE main.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(replay PRIVATE replay_replay CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
+set_property(SOURCE cli/main.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(replay PRIVATE replay_api CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 # Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.
 target_compile_options(replay PRIVATE -O1)
-replay_embed(replay report_source report/page.html report/page.css report/page.js report/arrays.js)
+replay_embed(replay report_source reports/html/*.html reports/html/*.css reports/html/*.js)
 if(REPLAY_SANITIZE)
   # These are mostly slang and Vulkan drivers, which are not instrumented, so a sanitized build borrows the ordinary ones.
   set_target_properties(replay-prepare replay-webgpu PROPERTIES EXCLUDE_FROM_ALL ON RUNTIME_OUTPUT_DIRECTORY .)

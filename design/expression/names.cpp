@@ -1,7 +1,7 @@
 #include "design/expression/names.hpp"
 
 #include "design/expression/syntax.hpp"
-#include "support/spelling.hpp"
+#include "support/text/spelling.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // The cells for what Verilog can write and the netlist has no single operation for.
 #pragma once
 
-#include "design/frontend/logic.hpp"
+#include "design/netlist/logic.hpp"
 
 namespace replay::expression {
 

@@ -4,7 +4,7 @@
 //   4 bytes    the format's version
 //   16 bytes   XXH3-128 of the rest, the low half first
 //   the rest   one zstd frame, holding a Cap'n Proto message (schemas/design.capnp) of at most 2 GiB
-#include "design/design_file.hpp"
+#include "design/file/design_file.hpp"
 
 #include "design/file/message.hpp"
 #include "design/passes/limits.hpp"

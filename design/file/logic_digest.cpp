@@ -1,5 +1,5 @@
 // Each net is hashed from what it computes, and state by its name, so the order of cells and registers does not count.
-#include "design/design_file.hpp"
+#include "design/file/design_file.hpp"
 
 namespace replay {
 

@@ -1,7 +1,7 @@
 // A netlist as the Cap'n Proto message of schemas/design.capnp.
 #pragma once
 
-#include "design/netlist.hpp"
+#include "design/netlist/netlist.hpp"
 
 namespace replay {
 

@@ -1,6 +1,6 @@
 #include "design/passes/feedback.hpp"
 
-#include "design/builder.hpp"
+#include "design/netlist/builder.hpp"
 
 #include <algorithm>
 #include <map>

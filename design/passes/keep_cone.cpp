@@ -1,6 +1,6 @@
 #include "design/passes/keep_cone.hpp"
 
-#include "design/builder.hpp"
+#include "design/netlist/builder.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // wrapping, and refuse at once what could never run. docs/design-file.md lists them.
 #pragma once
 
-#include "design/netlist.hpp"
+#include "design/netlist/netlist.hpp"
 #include "support/error.hpp"
 
 namespace replay {

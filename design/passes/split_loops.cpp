@@ -1,6 +1,6 @@
 #include "design/passes/split_loops.hpp"
 
-#include "design/builder.hpp"
+#include "design/netlist/builder.hpp"
 
 #include <algorithm>
 #include <map>

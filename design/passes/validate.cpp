@@ -1,8 +1,8 @@
 #include "design/passes/validate.hpp"
 
+#include "design/netlist/display.hpp"
+#include "design/netlist/ring_text.hpp"
 #include "design/passes/limits.hpp"
-#include "design/ring_text.hpp"
-#include "design/text/display.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/netlist.hpp"
+#include "design/netlist/netlist.hpp"
 
 namespace replay {
 

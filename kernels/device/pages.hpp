@@ -12,7 +12,7 @@ namespace replay::kernels {
 constexpr u32 segment_slots = 128;
 constexpr u32 left_out = ~0u;
 
-/// A snapshot in the making. state/snapshot.hpp explains slots and keys.
+/// A snapshot in the making. state/image/snapshot.hpp explains slots and keys.
 struct Pages {
     const u32* state;
     u64* keys;         ///< Two for each slot. They stay from one snapshot to the next.

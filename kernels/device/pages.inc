@@ -30,7 +30,7 @@ static __device__ u64 absorb(u64 sum, u64 input) { return rotate(sum + input * p
 
 } // namespace xxh64
 
-/// The second half of a key, as state/snapshot.cpp computes it.
+/// The second half of a key, as state/image/snapshot.cpp computes it.
 struct Check {
     u64 sum;
     u64 salt;

@@ -24,7 +24,7 @@ fn fold(x: Long, bits: u32) -> Long { return x ^ Long((x.x >> bits) | (x.y << (3
 fn absorb(sum: Long, input: Long) -> Long { return times(rotate(plus(sum, times(input, PRIME2)), 31), PRIME1); }
 fn merge(hash: Long, sum: Long) -> Long { return plus(times(hash ^ absorb(Long(), sum), PRIME1), PRIME4); }
 
-// The second half of a key, as state/snapshot.cpp computes it.
+// The second half of a key, as state/image/snapshot.cpp computes it.
 var<private> check_sum: Long;
 var<private> check_salt: Long;
 

@@ -1,6 +1,6 @@
 #include "kernels/emit/kernel.hpp"
 
-#include "design/history.hpp"
+#include "design/netlist/history.hpp"
 #include "kernels/activity/activity.hpp"
 #include "kernels/emit/emitter.hpp"
 #include "kernels/emit/wgsl.hpp"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "kernels/ir/program.hpp"
-#include "state/layout.hpp"
+#include "state/image/layout.hpp"
 
 namespace replay::kernels {
 

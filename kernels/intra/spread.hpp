@@ -3,7 +3,7 @@
 
 #include "kernels/emit/kernel.hpp"
 #include "kernels/intra/room.hpp"
-#include "state/layout.hpp"
+#include "state/image/layout.hpp"
 
 #include <cmath>
 

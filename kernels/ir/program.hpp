@@ -32,7 +32,7 @@ enum class Code : std::uint8_t {
     shift_left, ///< The count is below 32, here and in the next two.
     shift_right,
     signed_shift_right,
-    mix_low,  ///< (word, salt): `a` of design/history.hpp.
+    mix_low,  ///< (word, salt): `a` of design/netlist/history.hpp.
     mix_high, ///< (word, mix_low): its `b`.
     equal,    ///< A flag, as are the next three.
     less,

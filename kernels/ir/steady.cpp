@@ -1,7 +1,7 @@
 #include "kernels/ir/steady.hpp"
 
 #include "kernels/ir/in_context.hpp"
-#include "state/layout.hpp"
+#include "state/image/layout.hpp"
 
 #include <algorithm>
 

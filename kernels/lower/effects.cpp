@@ -1,9 +1,9 @@
 #include "kernels/lower/effects.hpp"
 
-#include "design/history.hpp"
+#include "design/netlist/history.hpp"
 #include "kernels/device/launch.hpp"
 #include "kernels/lower/operations.hpp"
-#include "state/image.hpp"
+#include "state/image/image.hpp"
 
 #include <array>
 #include <ranges>

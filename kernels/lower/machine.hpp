@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/cones.hpp"
+#include "design/netlist/cones.hpp"
 #include "kernels/lower/memories.hpp"
 
 #include <functional>

@@ -1,7 +1,7 @@
 // The netlist's operations on values of any width, in terms of words and flags.
 #pragma once
 
-#include "design/netlist.hpp"
+#include "design/netlist/netlist.hpp"
 #include "kernels/lower/value.hpp"
 
 namespace replay::kernels {

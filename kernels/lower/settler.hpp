@@ -4,7 +4,7 @@
 
 namespace replay::kernels {
 
-/// Carries out the rounds of design/netlist.hpp while the program is written, rather than while it runs.
+/// Carries out the rounds of design/netlist/netlist.hpp while the program is written, rather than while it runs.
 ///
 /// A trigger whose net is the same instruction as in the round before cannot have an edge, and a round in which no
 /// register gets a new instruction is the last. So a plain flop costs nothing, a gated one costs an enable, and a

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/placed_design.hpp"
+#include "design/netlist/placed_design.hpp"
 #include "kernels/device/launch.hpp"
 #include "kernels/lower/carried.hpp"
 #include "kernels/lower/machine.hpp"

@@ -2,7 +2,7 @@
 
 #include "replay/bisect/report.hpp"
 #include "replay/observer.hpp"
-#include "replay/run.hpp"
+#include "replay/run/run.hpp"
 
 namespace replay {
 

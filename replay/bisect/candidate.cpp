@@ -1,11 +1,11 @@
-#include "replay/assignments.hpp"
 #include "replay/bisect/bisect.hpp"
 #include "replay/bisect/comparison.hpp"
-#include "replay/carrier.hpp"
-#include "replay/fork.hpp"
-#include "replay/injections.hpp"
-#include "replay/lanes.hpp"
-#include "replay/recorder.hpp"
+#include "replay/edit/fork.hpp"
+#include "replay/edit/state_transfer.hpp"
+#include "replay/record/recorder.hpp"
+#include "replay/rerun/lanes.hpp"
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

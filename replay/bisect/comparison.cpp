@@ -1,10 +1,10 @@
 #include "replay/bisect/comparison.hpp"
 
-#include "replay/carrier.hpp"
-#include "replay/injections.hpp"
-#include "replay/recorder.hpp"
-#include "replay/signals.hpp"
-#include "replay/timeline.hpp"
+#include "replay/edit/state_transfer.hpp"
+#include "replay/record/recorder.hpp"
+#include "replay/rerun/timeline.hpp"
+#include "replay/run/injections.hpp"
+#include "replay/run/signals.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "replay/bisect/lockstep.hpp"
 
-#include "replay/injections.hpp"
-#include "replay/intervals.hpp"
-#include "replay/timeline.hpp"
+#include "replay/rerun/intervals.hpp"
+#include "replay/rerun/timeline.hpp"
+#include "replay/run/injections.hpp"
 
 #include <algorithm>
 

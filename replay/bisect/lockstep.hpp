@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/bisect/ring_text.hpp"
-#include "replay/lanes.hpp"
+#include "replay/rerun/lanes.hpp"
 
 namespace replay {
 

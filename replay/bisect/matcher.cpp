@@ -1,6 +1,6 @@
 // How a Pairing is made.
 #include "replay/bisect/pairing.hpp"
-#include "replay/signals.hpp"
+#include "replay/run/signals.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

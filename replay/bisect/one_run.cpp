@@ -1,6 +1,6 @@
 // A recording against its re-execution: what differs is the backend, the device or the build.
 #include "replay/bisect/comparison.hpp"
-#include "replay/verify.hpp"
+#include "replay/rerun/verify.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

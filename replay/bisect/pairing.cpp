@@ -1,6 +1,6 @@
 #include "replay/bisect/pairing.hpp"
 
-#include "replay/signals.hpp"
+#include "replay/run/signals.hpp"
 
 #include <algorithm>
 

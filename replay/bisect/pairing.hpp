@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/bisect/report.hpp"
-#include "replay/run.hpp"
+#include "replay/run/run.hpp"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #include "replay/bisect/report.hpp"
 
-#include "replay/signals.hpp"
+#include "replay/run/signals.hpp"
 
 #include <algorithm>
 #include <format>

@@ -1,8 +1,8 @@
-#include "replay/assignments.hpp"
 #include "replay/bisect/comparison.hpp"
-#include "replay/carrier.hpp"
-#include "replay/injections.hpp"
-#include "replay/timeline.hpp"
+#include "replay/edit/state_transfer.hpp"
+#include "replay/rerun/timeline.hpp"
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>

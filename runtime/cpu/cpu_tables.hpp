@@ -2,7 +2,7 @@
 
 #include "kernels/device/launch.hpp"
 #include "kernels/emit/kernel.hpp"
-#include "state/tables.hpp"
+#include "state/image/tables.hpp"
 
 #include <memory>
 

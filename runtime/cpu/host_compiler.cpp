@@ -1,6 +1,6 @@
 #include "runtime/cpu/host_compiler.hpp"
 
-#include "runtime/compile_cache.hpp"
+#include "runtime/cache/compile_cache.hpp"
 #include "support/background.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"

@@ -2,7 +2,7 @@
 
 #include "runtime/engine.hpp"
 #include "runtime/lane_memory.hpp"
-#include "state/snapshot.hpp"
+#include "state/image/snapshot.hpp"
 
 namespace replay {
 

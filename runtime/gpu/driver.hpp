@@ -2,7 +2,7 @@
 
 #include "kernels/device/launch.hpp"
 #include "runtime/engine.hpp"
-#include "runtime/gpu_compiler.hpp"
+#include "runtime/gpu/compiler.hpp"
 
 namespace replay {
 

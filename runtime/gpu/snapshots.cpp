@@ -2,7 +2,7 @@
 
 #include "kernels/device/pages.hpp"
 #include "runtime/gpu/transfers.hpp"
-#include "state/snapshot.hpp"
+#include "state/image/snapshot.hpp"
 
 #include <utility>
 

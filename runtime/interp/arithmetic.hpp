@@ -1,7 +1,7 @@
 // The interpreter's arithmetic: schoolbook methods on arrays of words. Generated code shares none of it.
 #pragma once
 
-#include "design/netlist.hpp"
+#include "design/netlist/netlist.hpp"
 
 namespace replay::interp {
 
@@ -16,8 +16,8 @@ struct Number {
     std::uint64_t saturated() const;
 };
 
-/// Any operation from Op::sign_extend to Op::parity, as design/netlist.hpp defines it. `result` overlaps neither
-/// argument, and `b` is ignored where there is only one.
+/// Any operation from Op::sign_extend to Op::parity, as design/netlist/netlist.hpp defines it. `result` overlaps
+/// neither argument, and `b` is ignored where there is only one.
 void calculate(Op op, Number a, Number b, std::span<Word> result, std::uint32_t width);
 
 } // namespace replay::interp

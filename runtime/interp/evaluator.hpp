@@ -1,9 +1,9 @@
 #pragma once
 
-#include "design/cones.hpp"
-#include "design/placed_design.hpp"
+#include "design/netlist/cones.hpp"
+#include "design/netlist/placed_design.hpp"
 #include "runtime/interp/arithmetic.hpp"
-#include "state/image.hpp"
+#include "state/image/image.hpp"
 
 namespace replay::interp {
 

@@ -1,6 +1,6 @@
 #include "runtime/interp/history_keeper.hpp"
 
-#include "design/history.hpp"
+#include "design/netlist/history.hpp"
 
 namespace replay::interp {
 namespace {

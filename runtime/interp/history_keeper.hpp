@@ -1,11 +1,11 @@
 #pragma once
 
-#include "design/placed_design.hpp"
-#include "state/image.hpp"
+#include "design/netlist/placed_design.hpp"
+#include "state/image/image.hpp"
 
 namespace replay::interp {
 
-/// Adds to the history part of images, as design/history.hpp defines it.
+/// Adds to the history part of images, as design/netlist/history.hpp defines it.
 class HistoryKeeper {
 public:
     /// `tracked` is as in EngineOptions.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/placed_design.hpp"
+#include "design/netlist/placed_design.hpp"
 #include "runtime/model.hpp"
 
 namespace replay {

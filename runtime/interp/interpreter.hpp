@@ -8,7 +8,8 @@
 
 namespace replay::interp {
 
-/// The reference: it carries out the cycle that design/netlist.hpp describes, step by step, on the netlist as imported.
+/// The reference: it carries out the cycle that design/netlist/netlist.hpp describes, step by step, on the netlist as
+/// imported.
 class Interpreter {
 public:
     explicit Interpreter(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {});

@@ -1,6 +1,6 @@
-#include "design/builder.hpp"
-#include "design/design_file.hpp"
+#include "design/file/design_file.hpp"
 #include "design/file/message.hpp"
+#include "design/netlist/builder.hpp"
 #include "design/passes/finish.hpp"
 #include "design/passes/validate.hpp"
 #include "support/error.hpp"

@@ -1,4 +1,4 @@
-#include "design/builder.hpp"
+#include "design/netlist/builder.hpp"
 #include "design/passes/finish.hpp"
 
 #include <catch2/catch_test_macros.hpp>

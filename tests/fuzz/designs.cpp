@@ -1,11 +1,11 @@
 // The design file: its reader, and all that trusts a netlist because the reader let it through.
-#include "design/design_file.hpp"
+#include "design/file/design_file.hpp"
 #include "design/file/message.hpp"
-#include "design/placed_design.hpp"
+#include "design/netlist/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
 #include "kernels/lower/lower.hpp"
-#include "runtime/design_model.hpp"
-#include "state/records.hpp"
+#include "models/rtl/design_model.hpp"
+#include "state/file/records.hpp"
 #include "support/compression.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.hpp"
 
 #include "support/files.hpp"
-#include "tools/console.hpp"
+#include "tools/cli/console.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,7 @@
 
 #include "runtime/model.hpp"
 #include "support/error.hpp"
-#include "tools/command.hpp"
+#include "tools/cli/command.hpp"
 
 #include <random>
 

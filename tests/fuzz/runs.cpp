@@ -1,8 +1,8 @@
 // The run file. Its seeds are written without compression (uncompressed.cpp), so a record's content can change where it
 // lies, and the offsets in the index still hold.
-#include "replay/repair.hpp"
-#include "replay/run.hpp"
-#include "state/records.hpp"
+#include "replay/edit/repair.hpp"
+#include "replay/run/run.hpp"
+#include "state/file/records.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 #include <xxhash.h>

@@ -1,9 +1,9 @@
 // VCD files, sweep tables and expressions, each with all that reads them. They meet the design of seeds/top.sv, whose
 // recording $REPLAY_FUZZ_RUN names.
-#include "design/stimulus/inputs.hpp"
-#include "replay/run.hpp"
-#include "runtime/design_model.hpp"
-#include "support/vcd_reader.hpp"
+#include "frontend/stimulus/inputs.hpp"
+#include "models/rtl/design_model.hpp"
+#include "replay/run/run.hpp"
+#include "support/text/vcd_reader.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 // Linked ahead of libzstd, this makes a `replay` whose frames are valid and yet hold their bytes as they are (RFC
 // 8878).
-#include "state/records.hpp"
+#include "state/file/records.hpp"
 
 #include <zstd.h>
 

@@ -2,7 +2,7 @@
 #include "kernels/emit/kernel.hpp"
 #include "kernels/ir/assembler.hpp"
 #include "kernels/lower/lower.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/self_test/sketch.hpp"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>

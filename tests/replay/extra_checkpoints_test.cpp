@@ -1,7 +1,7 @@
-#include "replay/recorder.hpp"
-#include "replay/verify.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
+#include "replay/record/recorder.hpp"
+#include "replay/rerun/verify.hpp"
 #include "support/files.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,11 +1,11 @@
 // An engine that adds wrongly in one rare case must be caught at the exact cycle and signal.
-#include "design/builder.hpp"
+#include "design/netlist/builder.hpp"
 #include "design/passes/finish.hpp"
+#include "models/rtl/design_model.hpp"
 #include "replay/bisect/bisect.hpp"
-#include "replay/recorder.hpp"
-#include "replay/verify.hpp"
-#include "runtime/design_model.hpp"
-#include "state/run_writer.hpp"
+#include "replay/record/recorder.hpp"
+#include "replay/rerun/verify.hpp"
+#include "state/write/run_writer.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 

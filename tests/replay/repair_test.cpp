@@ -1,9 +1,9 @@
-#include "replay/repair.hpp"
+#include "replay/edit/repair.hpp"
 
-#include "replay/recorder.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
-#include "state/run_index.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
+#include "replay/record/recorder.hpp"
+#include "state/file/run_index.hpp"
 #include "support/files.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,8 +1,8 @@
-#include "replay/recorder.hpp"
-#include "replay/search.hpp"
-#include "replay/verify.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
+#include "replay/record/recorder.hpp"
+#include "replay/rerun/search.hpp"
+#include "replay/rerun/verify.hpp"
 #include "support/files.hpp"
 
 #include <array>

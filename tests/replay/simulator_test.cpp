@@ -1,7 +1,7 @@
 // The public interface where Python does not reach: under sanitizers, and with its words as they are.
-#include "replay/api/access.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "api/access.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "support/files.hpp"
 
 #include <catch2/catch_test_macros.hpp>

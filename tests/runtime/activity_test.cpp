@@ -1,10 +1,10 @@
 // Code for one lane on a CPU, which skips idle logic and is tuned to a trial run.
 #include "kernels/activity/blocks.hpp"
 #include "kernels/lower/lower.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/rtl/tuned_kernels.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
-#include "runtime/cpu/tuned_kernels.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <atomic>

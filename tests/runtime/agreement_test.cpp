@@ -1,6 +1,6 @@
 // Generated code of every shape against the interpreter, on random netlists.
+#include "models/rtl/design_model.hpp"
 #include "runtime/backends.hpp"
-#include "runtime/design_model.hpp"
 #include "tests/runtime/engines.hpp"
 #include "tests/runtime/random_netlist.hpp"
 

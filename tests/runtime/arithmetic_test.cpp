@@ -1,6 +1,6 @@
 // Every operation on every engine against the compiler's 128-bit integers, with the rules for what Verilog leaves open.
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/batches.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

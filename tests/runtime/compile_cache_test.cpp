@@ -1,4 +1,4 @@
-#include "runtime/compile_cache.hpp"
+#include "runtime/cache/compile_cache.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/shared_library.hpp"
 #include "support/files.hpp"

@@ -1,7 +1,7 @@
 #include "kernels/emit/kernel.hpp"
 #include "kernels/lower/lower.hpp"
 #include "runtime/backends.hpp"
-#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/drivers/cuda/nvrtc.hpp"
 #include "support/error.hpp"
 #include "tests/runtime/random_netlist.hpp"
 

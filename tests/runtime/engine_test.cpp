@@ -1,7 +1,7 @@
 // Lanes, rings, endings and inputs, with expected values from arithmetic.
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/batches.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,9 +1,9 @@
 // One test body runs on every engine there is.
 #pragma once
 
-#include "design/placed_design.hpp"
+#include "design/netlist/placed_design.hpp"
 #include "kernels/intra/spread.hpp"
-#include "runtime/design_model.hpp"
+#include "models/rtl/design_model.hpp"
 
 #include <ostream>
 

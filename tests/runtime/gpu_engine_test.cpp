@@ -1,7 +1,7 @@
 #include "kernels/lower/lower.hpp"
-#include "runtime/design_model.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
-#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 #include "tests/runtime/engines.hpp"
 

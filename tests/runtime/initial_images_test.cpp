@@ -1,5 +1,5 @@
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <catch2/catch_test_macros.hpp>

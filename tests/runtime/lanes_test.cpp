@@ -1,10 +1,10 @@
 // A lane's result depends on its own image alone: not on its position, its neighbours, or the wave that it is in.
+#include "models/rtl/design_model.hpp"
+#include "models/rtl/estimates.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
-#include "runtime/design/estimates.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
-#include "runtime/waves/wave_engine.hpp"
+#include "runtime/paging/paged_engine.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <algorithm>

@@ -1,3 +1,3 @@
 #pragma once
 
-#include "runtime/self_test/random_netlist.hpp"
+#include "models/self_test/random_netlist.hpp"

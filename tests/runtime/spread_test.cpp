@@ -1,8 +1,8 @@
 // One lane over many threads, against the interpreter: in layers and as repeats, in one block and in several.
 #include "kernels/intra/spread.hpp"
 #include "kernels/lower/lower.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,8 +1,8 @@
 // The second program, for lanes that are past their reset.
 #include "kernels/ir/steady.hpp"
 #include "kernels/lower/lower.hpp"
-#include "runtime/design_model.hpp"
-#include "runtime/self_test/sketch.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <algorithm>

@@ -1,10 +1,10 @@
 // Trace tables, with expected counts from arithmetic.
 #include "kernels/lower/lower.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
-#include "runtime/design_model.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
-#include "runtime/self_test/sketch.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 #include "tests/runtime/engines.hpp"
 

@@ -2,13 +2,13 @@
 #include "kernels/device/pages.hpp"
 #include "kernels/emit/wgsl.hpp"
 #include "kernels/lower/lower.hpp"
+#include "models/rtl/design_model.hpp"
+#include "models/self_test/sketch.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
-#include "runtime/design_model.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/gpu/pacer.hpp"
-#include "runtime/self_test/sketch.hpp"
-#include "state/snapshot.hpp"
+#include "state/image/snapshot.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,4 +1,4 @@
-#include "state/run_writer.hpp"
+#include "state/write/run_writer.hpp"
 #include "support/files.hpp"
 
 #include <catch2/catch_test_macros.hpp>

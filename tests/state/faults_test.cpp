@@ -1,6 +1,6 @@
 // Whatever happens to a file or its disk, the result is right data or a clear error.
-#include "state/prune.hpp"
-#include "state/run_index.hpp"
+#include "state/file/run_index.hpp"
+#include "state/write/prune.hpp"
 #include "tests/state/sample_run.hpp"
 #include "tests/state/watched_disk.hpp"
 

@@ -1,7 +1,7 @@
 // What reading costs, and what it refuses of a file whose checksums are all right.
-#include "state/heap_reader.hpp"
-#include "state/prune.hpp"
-#include "state/run_index.hpp"
+#include "state/file/heap_reader.hpp"
+#include "state/file/run_index.hpp"
+#include "state/write/prune.hpp"
 #include "support/parallel.hpp"
 #include "tests/state/sample_run.hpp"
 #include "tests/state/watched_disk.hpp"

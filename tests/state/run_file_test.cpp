@@ -1,5 +1,5 @@
-#include "state/background_writer.hpp"
-#include "state/run_index.hpp"
+#include "state/file/run_index.hpp"
+#include "state/write/background_writer.hpp"
 #include "support/error.hpp"
 #include "tests/state/sample_run.hpp"
 

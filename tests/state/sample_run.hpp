@@ -1,6 +1,6 @@
 #pragma once
 
-#include "state/run_writer.hpp"
+#include "state/write/run_writer.hpp"
 #include "support/files.hpp"
 
 #include <fstream>

@@ -1,4 +1,4 @@
-#include "state/tables.hpp"
+#include "state/image/tables.hpp"
 #include "support/error.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,4 +1,4 @@
-#include "support/vcd_reader.hpp"
+#include "support/text/vcd_reader.hpp"
 
 #include "support/files.hpp"
 

@@ -18,12 +18,12 @@ from harness import run_file
 from harness.rtl import ROOT
 
 FOLDER = Path(__file__).with_name("versions")
-LATEST = int(re.findall(r"run_format_version = (\d+)", (ROOT / "state/records.hpp").read_text())[0])
+LATEST = int(re.findall(r"run_format_version = (\d+)", (ROOT / "state/file/records.hpp").read_text())[0])
 WORD = 2**32
 
 
 def mixed(digest, word, key, salt):
-    """design/history.hpp."""
+    """design/netlist/history.hpp."""
     a = (word + run_file.xxh3(key) + salt) * 0x85EBCA6B % WORD
     a = (a ^ a >> 15) * 0xC2B2AE35 % WORD
     a ^= a >> 13

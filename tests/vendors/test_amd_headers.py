@@ -12,9 +12,9 @@ from harness.program import run
 from harness.rtl import ROOT
 
 OURS = {
-    "DriverApi": "runtime/native/driver.hpp",
-    "RtcApi": "runtime/native/rtc.hpp",
-    "rocm::HipApi": "runtime/hip/rocm.hpp",
+    "DriverApi": "runtime/drivers/native/driver.hpp",
+    "RtcApi": "runtime/drivers/native/rtc.hpp",
+    "rocm::HipApi": "runtime/drivers/hip/rocm.hpp",
 }
 TEXTS = {struct: (ROOT / path).read_text() for struct, path in OURS.items()}
 CALLS = {
@@ -29,7 +29,7 @@ SINCE_ROCM_6 = {"hipGetDevicePropertiesR0600", "hipModuleLaunchCooperativeKernel
 
 # How a type is passed: an enum as an int, and a pointer to a struct as any pointer.
 SHAPES = """
-#include "runtime/hip/rocm.hpp"
+#include "runtime/drivers/hip/rocm.hpp"
 template <typename T> struct Shape
     : std::conditional<std::is_enum_v<T>, int, std::conditional_t<std::is_class_v<T>, void, std::remove_cv_t<T>>> {};
 template <typename T> using Of = typename Shape<T>::type;

@@ -1,7 +1,7 @@
 #include "support/error.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/json_reports.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/reports/json_reports.hpp"
 
 #include <chrono>
 #include <format>

@@ -1,13 +1,13 @@
-#include "design/design_file.hpp"
-#include "replay/api/access.hpp"
+#include "api/access.hpp"
+#include "design/file/design_file.hpp"
 #include "support/files.hpp"
 #include "support/setup_error.hpp"
-#include "tools/bisect_json.hpp"
-#include "tools/bisect_text.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/report/report.hpp"
-#include "tools/source.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/source.hpp"
+#include "tools/reports/bisect_json.hpp"
+#include "tools/reports/bisect_text.hpp"
+#include "tools/reports/html/report.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
-#include "design/design_file.hpp"
-#include "replay/api/access.hpp"
+#include "api/access.hpp"
+#include "design/file/design_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/source.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/source.hpp"
 
 namespace replay {
 

@@ -1,6 +1,6 @@
 #include "replay/replay.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
 
 #include <format>
 #include <utility>

@@ -1,10 +1,10 @@
-#include "replay/fork.hpp"
+#include "replay/edit/fork.hpp"
 #include "support/error.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/interrupts.hpp"
-#include "tools/source.hpp"
-#include "tools/sweep_text.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/interrupts.hpp"
+#include "tools/cli/source.hpp"
+#include "tools/reports/sweep_text.hpp"
 
 namespace replay {
 namespace {

@@ -1,12 +1,12 @@
-#include "replay/injections.hpp"
-#include "replay/run_tables.hpp"
-#include "runtime/kernel_model/kernel_model.hpp"
-#include "state/arrays.hpp"
-#include "support/numbers.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/json_reports.hpp"
-#include "tools/sweep_text.hpp"
+#include "models/kernel/kernel_model.hpp"
+#include "replay/rerun/run_tables.hpp"
+#include "replay/run/injections.hpp"
+#include "state/image/arrays.hpp"
+#include "support/text/numbers.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/reports/json_reports.hpp"
+#include "tools/reports/sweep_text.hpp"
 
 #include <format>
 #include <ranges>

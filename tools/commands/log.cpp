@@ -1,9 +1,9 @@
-#include "replay/run_tables.hpp"
+#include "replay/rerun/run_tables.hpp"
 #include "support/error.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/json_reports.hpp"
-#include "tools/ring_warnings.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/ring_warnings.hpp"
+#include "tools/reports/json_reports.hpp"
 
 namespace replay {
 namespace {

@@ -1,7 +1,7 @@
 #include "replay/replay.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/interrupts.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/interrupts.hpp"
 
 #include <format>
 

@@ -1,9 +1,9 @@
-#include "state/prune.hpp"
+#include "state/write/prune.hpp"
 
-#include "support/numbers.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/interrupts.hpp"
+#include "support/text/numbers.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/interrupts.hpp"
 
 namespace replay {
 namespace {

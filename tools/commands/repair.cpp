@@ -1,9 +1,9 @@
-#include "replay/repair.hpp"
+#include "replay/edit/repair.hpp"
 
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/interrupts.hpp"
-#include "tools/source.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/interrupts.hpp"
+#include "tools/cli/source.hpp"
 
 namespace replay {
 namespace {

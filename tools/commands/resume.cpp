@@ -1,7 +1,7 @@
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/simulation.hpp"
-#include "tools/source.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/simulation.hpp"
+#include "tools/cli/source.hpp"
 
 namespace replay {
 namespace {

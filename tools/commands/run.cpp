@@ -1,11 +1,11 @@
-#include "replay/fork.hpp"
-#include "replay/injections.hpp"
-#include "replay/run_tables.hpp"
+#include "replay/edit/fork.hpp"
+#include "replay/rerun/run_tables.hpp"
+#include "replay/run/injections.hpp"
 #include "support/error.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/simulation.hpp"
-#include "tools/source.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/simulation.hpp"
+#include "tools/cli/source.hpp"
 
 namespace replay {
 namespace {

@@ -1,13 +1,13 @@
-#include "replay/timeline.hpp"
-#include "state/arrays.hpp"
-#include "state/npy.hpp"
+#include "replay/rerun/timeline.hpp"
+#include "state/image/arrays.hpp"
+#include "state/image/npy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/json_reports.hpp"
-#include "tools/source.hpp"
-#include "tools/sweep_text.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/source.hpp"
+#include "tools/reports/json_reports.hpp"
+#include "tools/reports/sweep_text.hpp"
 
 #include <format>
 

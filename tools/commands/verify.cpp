@@ -1,10 +1,10 @@
 #include "replay/bisect/pairing.hpp"
 #include "support/error.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/difference_text.hpp"
-#include "tools/json_reports.hpp"
-#include "tools/source.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/source.hpp"
+#include "tools/reports/difference_text.hpp"
+#include "tools/reports/json_reports.hpp"
 
 #include <future>
 

@@ -1,8 +1,8 @@
-#include "replay/waveform.hpp"
+#include "replay/waveform/waveform.hpp"
 #include "support/error.hpp"
-#include "tools/common.hpp"
-#include "tools/console.hpp"
-#include "tools/interrupts.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/interrupts.hpp"
 
 namespace replay {
 namespace {

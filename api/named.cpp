@@ -1,0 +1,102 @@
+#include "api/named.hpp"
+
+#include "support/error.hpp"
+
+#include <algorithm>
+
+namespace replay {
+
+Named::Named(const Model& model, std::string_view name) : model_(model), probe_(*model.probe()) {
+    const std::vector<Element>& signals = probe_.signals();
+    const auto exact = std::ranges::lower_bound(signals, name, {}, &Element::name);
+    if (exact != signals.end() && exact->name == name) {
+        is_whole_memory_ = exact->depth > 0;
+        selection_ = {
+            .name = exact->name, .ref = {static_cast<std::uint32_t>(exact - signals.begin())}, .width = exact->width};
+    } else if (std::optional<Selection> found = find_signal(signals, name)) {
+        selection_ = std::move(*found);
+    } else {
+        throw Error("no signal is named {}{}", name, suggestions(signals, name));
+    }
+}
+
+SignalType Named::type() const {
+    SignalType type{.width = selection_.width};
+    if (selection_.width == signal().width) type.kind = static_cast<SignalType::Kind>(signal().numeric);
+    if (is_whole_memory_) type.shape = signal().shape.empty() ? std::vector{signal().depth} : signal().shape;
+    return type;
+}
+
+void Named::require_number() const {
+    if (is_whole_memory_)
+        throw Error("{0} has {1} entries; name one, as in {0}[{2}]", selection_.name, signal().depth, signal().base);
+    if (selection_.width > 64)
+        throw Error(
+            "{} has {} bits, which is too many for one number; name up to 64 of them, or use read() and write()",
+            selection_.name, selection_.width);
+}
+
+void Named::append(std::span<const Word> from, std::uint64_t bit, std::vector<Word>& words) const {
+    const std::size_t start = words.size();
+    words.resize(start + words_for(selection_.width));
+    copy_bits(words, start * word_bits, from, bit + selection_.offset, selection_.width);
+}
+
+void Named::read(const Images& images, Probe::LiveInput live, std::vector<Word>& words) const {
+    const Element* memory = is_whole_memory_ ? images.layout().find(signal().name) : nullptr;
+    if (memory != nullptr) {
+        for (std::size_t i = 0; i < images.size(); ++i) {
+            for (std::uint64_t entry = 0; entry < memory->depth; ++entry)
+                append(images[i], memory->first_bit(entry), words);
+        }
+        return;
+    }
+    std::vector<SignalRef> refs{selection_.ref};
+    while (is_whole_memory_ && refs.size() < signal().depth) refs.push_back({selection_.ref.signal, refs.size()});
+    if (images.size() == 1) {
+        for (const Bits& value : probe_.read(images[0], live, refs)) append(value.words(), 0, words);
+        return;
+    }
+    probe_.read_each(images, live, refs, [&](ConstImage, std::span<const Word> values) {
+        for (std::size_t i = 0; i < refs.size(); ++i) append(values, i * words_for(signal().width) * word_bits, words);
+    });
+}
+
+bool Named::read(Engine& engine, std::uint32_t first, std::uint32_t count, std::vector<Word>& words) const {
+    const std::optional<std::uint64_t> bit = is_whole_memory_ ? std::nullopt : probe_.stored_at(selection_.ref);
+    if (!bit) return false;
+    const std::size_t each = words_for(*bit % word_bits + signal().width);
+    std::vector<Word> stored(count * each);
+    engine.read_words(Lane{first}, *bit / word_bits, each, stored);
+    for (std::size_t i = 0; i < count; ++i) append(stored, i * each * word_bits + *bit % word_bits, words);
+    return true;
+}
+
+Assignment Named::assignment() const {
+    const std::string& name = signal().name;
+    Assignment target{
+        .element = name, .entry = selection_.ref.entry, .offset = selection_.offset, .width = selection_.width};
+    bool is_partly_free = false;
+    for (const Model::FreeInput& input : model_.free_inputs()) {
+        if (!input.name.starts_with(name)) continue;
+        const std::optional<Selection> free = find_signal(probe_.signals(), input.name);
+        if (!free || free->ref.signal != selection_.ref.signal) continue;
+        is_partly_free = true;
+        if (target.offset < free->offset || target.offset + target.width > free->offset + free->width) continue;
+        target.element = input.next->name;
+        target.offset -= free->offset;
+        return target;
+    }
+    const Element* stored = model_.layout()->find(name);
+    if (is_partly_free || (stored != nullptr && model_.is_driven(*stored)))
+        throw Error("cannot set {}: the configuration drives it{}", selection_.name, is_partly_free ? " in part" : "");
+    if (stored == nullptr || stored->width != signal().width || name.starts_with(next_input_prefix))
+        throw Error("cannot set {}: it is no free input, register or memory with a write port{}", selection_.name,
+                    suggestions(model_.layout()->elements(), name));
+    if (is_whole_memory_ && stored->depth * words_for(stored->width) > most_assigned_words)
+        throw Error("cannot set {} at once: it has over {} words", name, most_assigned_words);
+    if (is_whole_memory_) target.entries = static_cast<std::uint32_t>(stored->depth);
+    return target;
+}
+
+} // namespace replay

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "replay/replay.hpp"
+#include "replay/run/signals.hpp"
+#include "state/file/catalog.hpp"
+
+namespace replay {
+
+/// What a user's name stands for: a signal, some of its bits, or a whole memory.
+class Named {
+public:
+    /// Throws Error if the model has no such name.
+    Named(const Model& model, std::string_view name);
+
+    SignalType type() const;
+    /// Throws Error unless it is one value of up to 64 bits.
+    void require_number() const;
+
+    /// Appends its values in these images.
+    void read(const Images& images, Probe::LiveInput live, std::vector<Word>& words) const;
+    /// The same straight from an engine's lanes. Returns false if it is not stored there.
+    bool read(Engine& engine, std::uint32_t first, std::uint32_t count, std::vector<Word>& words) const;
+
+    /// With no cycle, instances or values. Throws Error if it cannot be set.
+    Assignment assignment() const;
+
+private:
+    const Element& signal() const { return probe_.signals()[selection_.ref.signal]; }
+    void append(std::span<const Word> from, std::uint64_t bit, std::vector<Word>& words) const;
+
+    const Model& model_;
+    const Probe& probe_;
+    Selection selection_;
+    bool is_whole_memory_ = false;
+};
+
+} // namespace replay

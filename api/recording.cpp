@@ -1,0 +1,172 @@
+#include "api/access.hpp"
+#include "replay/bisect/bisect.hpp"
+#include "replay/rerun/search.hpp"
+#include "replay/rerun/timeline.hpp"
+#include "replay/rerun/verify.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace replay {
+namespace {
+
+std::optional<Query> query_of(const Run& run, const Recording::Search& search) {
+    const Cycle from{search.from.value_or(run.file().first_cycle().value)};
+    const Query query{.expression = search.expression,
+                      .from = from,
+                      .to = {search.to.value_or(std::max(from, run.file().last_cycle()).value)},
+                      .instance = search.instance,
+                      .backend = checked_backend(search.backend)};
+    std::optional<Query> share = narrow_to_shard(run, query, search.shard);
+    if (!share) run.model().watch(search.expression); // A mistake in it is one for every shard.
+    return share;
+}
+
+Recording::Found public_match(const Match& match) { return {match.instance, match.first.value, match.last.value}; }
+
+BisectOptions inner_options(const Recording::BisectOptions& options) {
+    return {.backend = checked_backend(options.backend),
+            .exhaustive = options.exhaustive,
+            .filter = {.only = options.only, .ignore = options.ignore}};
+}
+
+Recording::Bisection public_bisection(const BisectReport& report) {
+    Recording::Bisection result{.caveats = report.notes};
+    if (!report.doubt.empty()) result.caveats.push_back(report.doubt);
+    if (!report.extent.empty() && !report.divergence) result.caveats.push_back("no divergence " + report.extent);
+    if (const std::optional<Obstacle>& obstacle = report.obstacle)
+        result.caveats.push_back(
+            std::format("side {} was recorded on {}, which {}", obstacle->side, obstacle->engine,
+                        obstacle->kind == Obstacle::Kind::elsewhere ? "is not here" : "does not repeat itself"));
+    if (report.observable) result.observable_cycle = report.observable->cycle.value;
+    if (!report.divergence) return result;
+    const Divergence& found = *report.divergence;
+    result.cycle = found.cycle.value;
+    result.instance = found.instance;
+    for (const Difference& one : found.state.listed)
+        result.signals.push_back({one.name, one.a.hex(), one.b.hex(), one.source});
+    if (found.cause) result.cause = found.cause->source_b.empty() ? found.cause->source : found.cause->source_b;
+    if (found.launch) result.cause = found.launch->source;
+    return result;
+}
+
+} // namespace
+
+struct Recording::Data {
+    std::shared_ptr<const Run> run;
+    Design design;
+};
+
+Recording::Recording(const std::filesystem::path& file, const std::optional<Design>& design, Observer& observer) {
+    const auto run = std::make_shared<Run>(file);
+    if (const std::string tail = run->file().torn_tail(); !tail.empty()) observer.warn(tail);
+    if (design) attach_design(*run, *design);
+    data_ = std::make_shared<const Data>(run, Access::design(run->shared_model()));
+}
+
+const Design& Recording::design() const { return data_->design; }
+std::uint64_t Recording::first_cycle() const { return data_->run->file().first_cycle().value; }
+std::uint64_t Recording::last_cycle() const { return data_->run->file().last_cycle().value; }
+std::uint64_t Recording::first_instance() const { return data_->run->first_instance(); }
+std::uint32_t Recording::instances() const { return data_->run->instances(); }
+std::string Recording::digest() const { return data_->run->file().last_checkpoint().digests.image.hex(); }
+std::string Recording::history() const { return data_->run->file().last_checkpoint().digests.history.hex(); }
+std::vector<EndedInstances> Recording::endings() const { return public_endings(endings_of(*data_->run)); }
+
+std::vector<std::uint64_t> Recording::checkpoints() const {
+    std::vector<std::uint64_t> cycles;
+    data_->run->file().for_each_checkpoint(
+        [&](const Checkpoint& checkpoint) { cycles.push_back(checkpoint.cycle.value); });
+    return cycles;
+}
+
+std::string Recording::log(const std::string& ring, std::optional<std::uint64_t> instance, Observer& observer) const {
+    const Run& run = *data_->run;
+    if (instance) run.require_instance(*instance);
+    const RingText& text = run.model().ring_text();
+    const std::vector<std::string>& rings = run.layout().rings();
+    const auto named = static_cast<std::uint32_t>(std::ranges::find(rings, ring) - rings.begin());
+    if (!ring.empty() && named == rings.size()) throw Error("{} has no ring named '{}'", run.name(), ring);
+    std::string all = ring.empty() ? "" : text.heading(named);
+    for (const Checkpoint& checkpoint : run.file().checkpoints()) {
+        Stoppable(observer).progress("reading", static_cast<double>(checkpoint.cycle.value),
+                                     static_cast<double>(last_cycle()));
+        run.file().for_each_entry(checkpoint, [&](const RingEntry& entry) {
+            const std::uint32_t own = text.ring_of(entry);
+            if (instance.value_or(entry.instance) == entry.instance &&
+                (ring.empty() ? text.printed(own) : own == named))
+                all += text.text(entry);
+        });
+    }
+    return all;
+}
+
+State Recording::at(std::uint64_t cycle, std::optional<std::uint64_t> instance, const std::string& backend,
+                    Observer& observer) const {
+    constexpr std::size_t most_held = std::size_t{256} << 20;
+    const Run& run = *data_->run;
+    run.require_cycle({cycle});
+    if (instance) run.require_instance(*instance);
+    Access::StateData state{.design = design(),
+                            .cycle = {cycle},
+                            .first_instance = instance.value_or(first_instance()),
+                            .instances = instance ? 1 : instances(),
+                            .run = data_->run,
+                            .backend = checked_backend(backend)};
+    Stoppable stoppable(observer);
+    if (images_within(run.layout(), most_held, state.instances) == state.instances)
+        state.images = seek(run, state.cycle, state.first_instance, state.instances, backend, stoppable);
+    return Access::state(std::move(state));
+}
+
+std::optional<Recording::Found> Recording::find(const Search& search, Observer& observer) const {
+    Stoppable stoppable(observer);
+    const std::optional<Query> query = query_of(*data_->run, search);
+    const std::optional<Match> match = query ? find_first(*data_->run, *query, stoppable) : std::nullopt;
+    return match ? std::optional(public_match(*match)) : std::nullopt;
+}
+
+void Recording::find_all(const Search& search, const std::function<void(const Found&)>& found,
+                         Observer& observer) const {
+    Stoppable stoppable(observer);
+    if (const std::optional<Query> query = query_of(*data_->run, search))
+        replay::find_all(*data_->run, *query, stoppable, [&](const Match& match) { found(public_match(match)); });
+}
+
+std::optional<Recording::Unrepeated> Recording::verify(Shard shard, const std::string& backend,
+                                                       Observer& observer) const {
+    const Run& run = *data_->run;
+    if (const std::string tail = run.file().torn_tail(); !tail.empty()) throw Error("{}", tail);
+    if (shard.index == 0) run.file().check_records();
+    Stoppable stoppable(observer);
+    const std::optional<Mismatch> mismatch =
+        replay::verify(run, {.backend = checked_backend(backend), .shard = shard}, stoppable).mismatch;
+    if (!mismatch) return std::nullopt;
+    return Unrepeated{.from = mismatch->from.value, .to = mismatch->to.value, .instance = mismatch->instance};
+}
+
+Recording::Bisection Recording::bisect() const { return bisect(BisectOptions()); }
+Recording::Bisection Recording::bisect(const Recording& b) const { return bisect(b, {}); }
+Recording::Bisection Recording::bisect(const Design& b) const { return bisect(b, {}); }
+
+Recording::Bisection Recording::bisect(const BisectOptions& options, Observer& observer) const {
+    Stoppable stoppable(observer);
+    return public_bisection(replay::bisect(*data_->run, inner_options(options), stoppable));
+}
+
+Recording::Bisection Recording::bisect(const Recording& b, const BisectOptions& options, Observer& observer) const {
+    Stoppable stoppable(observer);
+    return public_bisection(replay::bisect(*data_->run, *b.data_->run, inner_options(options), stoppable));
+}
+
+Recording::Bisection Recording::bisect(const Design& b, const BisectOptions& options, Observer& observer) const {
+    if (b.has_own_kernels() != design().has_own_kernels())
+        throw Error("{} cannot be compared with this: one is a design, and the other has its own kernels",
+                    data_->run->name());
+    Stoppable stoppable(observer);
+    const TemporaryFolder folder;
+    std::unique_ptr<Run> other;
+    const Candidate candidate{Access::model(b), folder.path() / "b.ckpt", "the design"};
+    return public_bisection(replay::bisect(*data_->run, candidate, inner_options(options), stoppable, other));
+}
+
+} // namespace replay

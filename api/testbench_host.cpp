@@ -1,0 +1,52 @@
+#include "api/testbench_host.hpp"
+
+#include "replay/waveform/waveform.hpp"
+#include "support/error.hpp"
+
+namespace replay {
+
+void TestbenchHost::receive(const RingEntries& entries) {
+    const RingText& text = model_.ring_text();
+    std::string printed;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (text.printed(text.ring_of(entries[i]))) printed += text.text(entries[i]);
+    }
+    if (!printed.empty()) observer_.output(printed);
+}
+
+std::uint64_t TestbenchHost::before_step(Engine& engine) {
+    constexpr std::uint64_t cycles_between_stops = 1024;
+    if (!wave_) return UINT64_MAX;
+    before_ = engine.capture(lane_, 1);
+    return cycles_between_stops;
+}
+
+void TestbenchHost::after_step(Cycle now) {
+    if (!wave_) return;
+    model_.probe()->trace((*before_)[0], live_, now, refs_,
+                          [&](std::uint64_t ticks, std::span<const Bits> values) { wave_->sample(ticks, values); });
+}
+
+void TestbenchHost::start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names,
+                                   Engine& engine, Lane lane, Probe::LiveInput live) {
+    if (wave_) throw Error("a waveform is being written already; end it first");
+    if (model_.stepping() != nullptr) throw Error("a model with its own kernels has no waveforms");
+    if (exists(file) && !is_our_waveform(start_of_file(file)))
+        throw Error("{} exists and is not a waveform of ours, so it was not replaced", file.string());
+    const Probe& probe = *model_.probe();
+    const std::vector<std::string> all{"*"};
+    wave_.emplace(probe, select_signals(probe.signals(), names.empty() ? all : names, deepest_drawn_memory).selections,
+                  file);
+    refs_ = refs_of(wave_->signals());
+    lane_ = lane;
+    live_ = live;
+    before_step(engine);
+    after_step(Cycle{}); // Its first values, even if no step follows.
+}
+
+void TestbenchHost::end_waveform() {
+    const std::shared_ptr<void> closes(nullptr, [&](void*) { wave_.reset(); });
+    if (wave_) wave_->finish();
+}
+
+} // namespace replay

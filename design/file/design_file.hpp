@@ -1,0 +1,23 @@
+#pragma once
+
+#include "design/netlist/netlist.hpp"
+#include "support/digest.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace replay {
+
+/// The bytes of a design file.
+std::string encode_design(const Netlist& netlist);
+
+/// Whether these bytes start as a design file does.
+bool is_design_file(std::string_view bytes);
+
+/// Throws Error unless the bytes hold a whole, valid, finished netlist.
+Netlist decode_design(std::string_view bytes);
+
+/// Identifies what a finished netlist computes, leaving out file names and line numbers.
+Digest logic_digest(const Netlist& netlist);
+
+} // namespace replay

@@ -1,0 +1,42 @@
+#include "design/netlist/cones.hpp"
+
+#include <algorithm>
+
+namespace replay {
+
+Cones::Cones(const Netlist& netlist)
+    : netlist_(netlist), current_(netlist.cells.size()), users_(netlist.cells.size()),
+      register_readers_(netlist.registers.size()), memory_readers_(netlist.memories.size()) {
+    for (std::uint32_t i = 0; i < netlist.cells.size(); ++i) {
+        const Cell& cell = netlist.cells[i];
+        const auto net = static_cast<NetId>(i);
+        for (const NetId argument : cell.args) {
+            std::vector<NetId>& users = users_[index_of(argument)];
+            if (users.empty() || users.back() != net) users.push_back(net);
+        }
+        if (cell.op == Op::state) register_readers_[cell.index].push_back(net);
+        if (cell.op == Op::read) memory_readers_[cell.index].push_back(net);
+        if (cell.op == Op::cycle || cell.op == Op::receive) cycle_readers_.push_back(net);
+        if (cell.op == Op::time) time_readers_.push_back(net);
+    }
+}
+
+void Cones::change_all() { std::ranges::fill(current_, 0); }
+
+void Cones::spoil(const std::vector<NetId>& sources) {
+    const auto mark = [&](const std::vector<NetId>& nets) {
+        for (const NetId net : nets) {
+            if (!current(net)) continue;
+            current_[index_of(net)] = 0;
+            spoiled_.push_back(net);
+        }
+    };
+    mark(sources);
+    while (!spoiled_.empty()) {
+        const NetId net = spoiled_.back();
+        spoiled_.pop_back();
+        mark(users_[index_of(net)]);
+    }
+}
+
+} // namespace replay

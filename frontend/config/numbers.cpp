@@ -1,0 +1,97 @@
+#include "frontend/config/numbers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cctype>
+#include <charconv>
+
+namespace replay {
+
+namespace {
+
+std::string lower_case_without(std::string_view text, char dropped) {
+    std::string result;
+    for (const char letter : text)
+        if (letter != dropped) result += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return result;
+}
+
+bool consume(std::string_view& text, std::string_view prefix) {
+    if (!text.starts_with(prefix)) return false;
+    text.remove_prefix(prefix.size());
+    return true;
+}
+
+/// Takes the prefix that names a base, and gives that base, or 0 for a prefix that is wrong.
+unsigned consume_base(std::string_view& text, std::uint32_t& size) {
+    const std::size_t quote = text.find('\'');
+    if (quote == std::string_view::npos)
+        return consume(text, "0x") ? 16 : consume(text, "0o") ? 8 : consume(text, "0b") ? 2 : 10;
+    if (const auto read = std::from_chars(text.data(), &text[quote], size); read.ptr != &text[quote]) return 0;
+    text.remove_prefix(quote + 1);
+    consume(text, "s");
+    return consume(text, "h") ? 16 : consume(text, "d") ? 10 : consume(text, "o") ? 8 : consume(text, "b") ? 2 : 0;
+}
+
+std::uint64_t bit_count(const std::vector<Word>& words) {
+    return words.empty() ? 0 : (words.size() - 1) * word_bits + std::bit_width(words.back());
+}
+
+} // namespace
+
+std::optional<Bits> Number::in_width(std::uint32_t width) const {
+    if (bit_count(magnitude) > width) return {};
+    std::vector<Word> words = magnitude;
+    words.resize(words_for(width));
+    if (!negative || magnitude.empty()) return Bits(width, words);
+    bool carry = true;
+    for (Word& word : words) {
+        word = ~word + (carry ? 1 : 0);
+        carry = carry && word == 0;
+    }
+    const Bits bits(width, words);
+    return bits.bit(width - 1) ? std::optional(bits) : std::nullopt;
+}
+
+std::optional<Number> parse_number(std::string_view text) {
+    const std::string plain = lower_case_without(text, '_');
+    std::string_view digits = plain;
+    Number number{.negative = consume(digits, "-")};
+    std::uint32_t size = UINT32_MAX;
+    const unsigned base = consume_base(digits, size);
+    if (digits.empty()) return {};
+    for (const char digit : digits) {
+        std::uint64_t carry = std::string_view("0123456789abcdef").find(digit);
+        if (carry >= base) return {};
+        for (Word& word : number.magnitude) {
+            carry += std::uint64_t{word} * base;
+            word = static_cast<Word>(carry);
+            carry >>= word_bits;
+        }
+        if (carry != 0) number.magnitude.push_back(static_cast<Word>(carry));
+    }
+    if (bit_count(number.magnitude) > size) return {};
+    return number;
+}
+
+std::optional<std::uint64_t> parse_femtoseconds(std::string_view text) {
+    constexpr std::array<std::string_view, 6> units{"fs", "ps", "ns", "us", "ms", "s"};
+    constexpr std::uint64_t hour = 3'600'000'000'000'000'000;
+    const std::string plain = lower_case_without(text, ' ');
+    std::string digits = plain.substr(0, plain.find_first_not_of("0123456789."));
+    const auto* unit = std::ranges::find(units, digits.size() == plain.size() ? "ns" : plain.substr(digits.size()));
+    if (unit == units.end() || digits.find_first_not_of('.') == std::string::npos) return {};
+
+    const std::size_t point = std::min(digits.find('.'), digits.size());
+    const std::size_t whole = point + 3 * static_cast<std::size_t>(unit - units.begin());
+    digits.erase(point, 1);
+    if (digits.find_first_not_of('0', whole) != std::string::npos) return {};
+    digits.resize(whole, '0');
+    std::uint64_t value = 0;
+    const auto read = std::from_chars(digits.data(), digits.data() + whole, value);
+    if (read.ec != std::errc() || read.ptr != digits.data() + whole || value > hour) return {};
+    return value;
+}
+
+} // namespace replay

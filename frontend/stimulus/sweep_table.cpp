@@ -1,0 +1,194 @@
+// A sweep's table is a CSV file with a column for each input and a row for each instance. Each column becomes a
+// read-only memory, which all lanes share, read at the instance's number.
+#include "design/netlist/reserved_names.hpp"
+#include "frontend/config/numbers.hpp"
+#include "frontend/stimulus/inputs.hpp"
+#include "support/text/numbers.hpp"
+
+#include <algorithm>
+#include <strings.h>
+
+namespace replay {
+namespace {
+
+bool same_letters(const std::string& a, const std::string& b) { return strcasecmp(a.c_str(), b.c_str()) == 0; }
+
+/// The rows of RFC 4180, without the empty ones. Cells are parted by whichever of , ; and tab comes first in the file.
+class CsvRows {
+public:
+    CsvRows(std::string_view text, std::string file) : rest_(text), file_(std::move(file)) {
+        if (text.find('\0') != text.npos) throw Error("{} is not UTF-8 text; save it as CSV in that encoding", file_);
+        if (const std::size_t first = text.find_first_of(",;\t"); first != text.npos) separator_ = text[first];
+        if (std::vector<std::string> hint; text.starts_with(std::string("sep=") + separator_)) next(hint); // Excel's.
+    }
+
+    std::string place() const { return std::format("{}:{}", file_, row_line_); }
+
+    /// The cells lose the blanks round them, and those that are empty at the end of the row are left out.
+    bool next(std::vector<std::string>& cells) {
+        for (cells.clear(); cells.empty() && !rest_.empty();) {
+            row_line_ = line_;
+            while (read_cell(cells.emplace_back())) {
+            }
+            while (!cells.empty() && cells.back().empty()) cells.pop_back();
+        }
+        return !cells.empty();
+    }
+
+private:
+    bool take(char letter) {
+        if (!rest_.starts_with(letter)) return false;
+        rest_.remove_prefix(1);
+        return true;
+    }
+
+    /// Returns whether the row goes on.
+    bool read_cell(std::string& cell) {
+        while (take(' ')) {
+        }
+        if (take('"')) read_quoted(cell);
+        const auto is_end = [&](char letter) { return letter == separator_ || letter == '\n' || letter == '\r'; };
+        const auto length = static_cast<std::size_t>(std::ranges::find_if(rest_, is_end) - rest_.begin());
+        cell += rest_.substr(0, length);
+        rest_.remove_prefix(length);
+        cell.erase(cell.find_last_not_of(" \t") + 1);
+        cell.erase(0, cell.find_first_not_of(" \t"));
+        if (take(separator_)) return true;
+        take('\r');
+        take('\n');
+        ++line_;
+        return false;
+    }
+
+    void read_quoted(std::string& cell) {
+        while (true) {
+            const std::size_t quote = rest_.find('"');
+            if (quote == rest_.npos) throw Error("{}: a quotation mark is never closed", place());
+            cell += rest_.substr(0, quote);
+            rest_.remove_prefix(quote + 1);
+            if (!take('"')) break;
+            cell += '"';
+        }
+        line_ += static_cast<std::size_t>(std::ranges::count(cell, '\n'));
+    }
+
+    std::string_view rest_;
+    std::string file_;
+    char separator_ = ',';
+    std::size_t line_ = 1;
+    std::size_t row_line_ = 1;
+};
+
+/// The digits of a whole number that a spreadsheet or a data frame wrote as "12.0" or "1.200E+03". Nothing if digits
+/// may have been rounded away, or for "1.000", which may mean a thousand.
+std::optional<std::string> digits_of_real(std::string_view text) {
+    constexpr std::size_t exact_digits = 15; // Of a double.
+    const std::size_t mark = std::min(text.find_first_of("eE"), text.size());
+    const std::size_t point = std::min(text.find('.'), mark);
+    if (text.find_first_not_of("-0123456789") != point) return {};
+    const std::string_view fraction = text.substr(0, mark).substr(std::min(point + 1, mark));
+    std::string_view exponent = text.substr(std::min(mark + 1, text.size()));
+    if (exponent.starts_with('+')) exponent.remove_prefix(1);
+    const std::optional<std::uint64_t> places = mark == text.size() ? 0 : parse_count(exponent);
+    if (!places || *places > fraction.size() || fraction.find_first_not_of('0', *places) != fraction.npos) return {};
+    if (point + *places > exact_digits || (mark == text.size() && fraction.size() == 3)) return {};
+    return std::string(text.substr(0, point)).append(fraction.substr(0, *places));
+}
+
+std::optional<Number> parse_cell(const std::string& cell) {
+    if (same_letters(cell, "true")) return parse_number("1");
+    if (same_letters(cell, "false")) return parse_number("0");
+    const std::string_view text = std::string_view(cell).substr(cell.starts_with('+') ? 1 : 0);
+    return text.find_first_of(".+") == text.npos ? parse_number(text) : parse_number(digits_of_real(text).value_or(""));
+}
+
+struct Column {
+    std::size_t position = 0;
+    Setting heading;
+    Pins pins;
+    Memory values;
+
+    void append(const std::string& cell, const CsvRows& rows) {
+        const auto problem = [&](std::string_view what) {
+            return Error("{}: the value '{}' in the column '{}' {}", rows.place(), cell, heading.key, what);
+        };
+        if (cell.empty()) throw Error("{}: the column '{}' has no value", rows.place(), heading.key);
+        const std::optional<Number> number = parse_cell(cell);
+        if (!number) throw problem("is not a whole number with all its digits, such as 1200, -3, 0xff or 8'hff");
+        const std::optional<Bits> bits = number->in_width(pins.width);
+        if (!bits) throw problem(std::format("does not fit in {} bit{}", pins.width, pins.width == 1 ? "" : "s"));
+        const std::uint64_t stride = entry_stride(pins.width);
+        const std::uint64_t start = values.depth++ * stride;
+        values.initial.resize(words_for(start + stride));
+        values.defined.resize(values.initial.size());
+        copy_bits(values.initial, start, bits->words(), 0, pins.width);
+        for (std::size_t word = 0; word < bits->words().size(); ++word)
+            values.defined[start / word_bits + word] |= low_mask(pins.width - word * word_bits) << start % word_bits;
+    }
+};
+
+/// The heading itself, unless it names no signal, and just one input port but for the case of its letters.
+std::string in_case_of_port(const std::string& heading, const Harness& harness) {
+    const std::string stem = heading.substr(0, heading.find('['));
+    if (harness.has_signal(heading) || harness.has_signal(stem)) return heading;
+    std::vector<std::string> matches;
+    for (const Port& port : harness.ports()) {
+        if (port.direction != Direction::output && same_letters(port.name, stem)) matches.push_back(port.name);
+    }
+    return matches.size() == 1 ? matches[0] + heading.substr(stem.size()) : heading;
+}
+
+std::vector<Column> columns_of(const std::vector<std::string>& headings, const std::string& place,
+                               std::span<const Setting> ignored, const Harness& harness) {
+    std::vector<Column> columns;
+    for (std::size_t position = 0; position < headings.size(); ++position) {
+        const std::string& text = headings[position];
+        if (std::ranges::any_of(ignored, [&](const Setting& name) { return same_letters(name.text(), text); }))
+            continue;
+        const Setting heading{Setting::Kind::text, text, place, {}, in_case_of_port(text, harness)};
+        if (text.empty()) heading.fail(R"(column {} has no name; name it, or put "" in 'ignore')", position + 1);
+        if (parse_cell(text)) heading.fail("the first row must name the inputs, and '{}' is a number", text);
+        try {
+            const Pins pins = harness.pins(heading);
+            columns.push_back({position, heading, pins, {std::string(column_prefix) + heading.literal, pins.width}});
+        } catch (const Error& error) {
+            throw Error("{}\n  the first row must name inputs, or columns that 'ignore' in [sweep] lists",
+                        error.what());
+        }
+    }
+    if (columns.empty()) throw Error("{}: the table has no column for an input", place);
+    return columns;
+}
+
+} // namespace
+
+void add_sweep_table(const Setting& table, Harness& harness) {
+    table.allow({"table", "ignore"});
+    const Setting& file = table.at("table");
+    const std::string text = file.file_text();
+    CsvRows rows(text, file.path().string());
+    std::vector<std::string> cells;
+    if (!rows.next(cells)) file.fail("{} is empty", file.path().string());
+    const std::size_t count = cells.size();
+    std::vector<Column> columns = columns_of(cells, rows.place(), table.items("ignore"), harness);
+
+    while (rows.next(cells)) {
+        if (cells.size() > count)
+            throw Error("{}: this row has {} values, and the first row names {}", rows.place(), cells.size(), count);
+        cells.resize(count);
+        for (Column& column : columns) column.append(cells[column.position], rows);
+    }
+    if (columns[0].values.depth == 0) file.fail("{} has no row below its header", file.path().string());
+
+    Builder& builder = harness.builder();
+    std::vector<Memory>& memories = harness.netlist().memories;
+    const NetId instance = builder.cell(Op::instance, 64);
+    for (Column& column : columns) {
+        const auto memory = static_cast<std::uint32_t>(memories.size());
+        memories.push_back(std::move(column.values));
+        column.heading.place += std::format(" (column {})", column.position + 1);
+        harness.hold(column.pins, builder.cell(Op::read, column.pins.width, {instance}, memory), column.heading);
+    }
+}
+
+} // namespace replay

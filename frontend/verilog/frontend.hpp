@@ -1,0 +1,52 @@
+// The one boundary behind which Verilog, slang and Yosys stay.
+#pragma once
+
+#include "design/netlist/netlist.hpp"
+
+#include <filesystem>
+#include <functional>
+#include <map>
+
+namespace replay {
+
+/// Hears of each file that a compilation reads. It may throw.
+using OnRead = std::function<void(const std::filesystem::path&)>;
+
+/// HDL to read. Relative paths start from the current folder.
+struct Sources {
+    std::string top;
+    std::vector<std::filesystem::path> files;
+    std::vector<std::filesystem::path> file_lists;
+    std::vector<std::filesystem::path> include_dirs;
+    std::vector<std::filesystem::path> library_dirs;
+    std::map<std::string, std::string> defines;
+    std::map<std::string, std::string> parameters; ///< Of the top module, each a Verilog constant expression.
+    std::filesystem::path data_dir;                ///< Searched first for $readmem files, if set.
+    std::map<std::string, std::string> texts;      ///< More source files, held in memory, by name.
+    OnRead on_read;                                ///< It may be empty.
+};
+
+enum class Direction : std::uint8_t { input, output, inout };
+
+struct Port {
+    std::string name;
+    Direction direction = Direction::input;
+    std::uint32_t signal = 0; ///< Index into Netlist::signals. For an inout, the resolved value.
+    /// For an input or inout: an undriven wire for the value from outside. The design's own drivers of an inout win.
+    NetId outside{};
+};
+
+/// Where an imported module goes.
+struct Placement {
+    std::string path;    ///< Its instance path, which prefixes every name; empty for the user's design.
+    NetId cycle_clock{}; ///< The first clock. Combinational cover statements count at its rising edge.
+};
+
+/// Takes a warning for the user: one line, with no prefix.
+using Warn = std::function<void(const std::string&)>;
+
+/// Elaborates `sources` and adds the result to an unfinished netlist, whose tick is already set. Text goes to the ring
+/// named "display". Returns the top module's ports. Throws Error with file, line and a way forward.
+std::vector<Port> import_module(const Sources& sources, const Placement& placement, Netlist& netlist, const Warn& warn);
+
+} // namespace replay

@@ -1,0 +1,208 @@
+#include "frontend/verilog/prepare/parsed_design.hpp"
+
+#include "support/error.hpp"
+
+#include <set>
+#include <slang/ast/symbols/CompilationUnitSymbols.h>
+#include <slang/ast/symbols/InstanceSymbols.h>
+#include <slang/ast/symbols/ParameterSymbols.h>
+#include <slang/diagnostics/CompilationDiags.h>
+#include <slang/diagnostics/DiagnosticEngine.h>
+#include <slang/diagnostics/PreprocessorDiags.h>
+
+#include <slang/driver/SourceLoader.h>
+#include <slang/parsing/Preprocessor.h>
+#include <slang/syntax/SyntaxTree.h>
+
+namespace replay {
+
+std::string_view frontend_source(std::string_view file_name);
+
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
+    std::vector<std::string> all;
+    for (const auto& [name, value] : settings) all.push_back(std::format("{}={}", name, value));
+    return all;
+}
+
+/// Without its indentation. Of a very long line, the part near `offset`.
+std::string line_around(std::string_view text, std::size_t offset) {
+    constexpr std::size_t reach = 200;
+    if (offset >= text.size()) return {};
+    const std::size_t skipped = offset - std::min(offset, reach);
+    text = text.substr(skipped, offset - skipped + reach);
+    text = text.substr(0, text.find_first_of(std::string_view("\r\n\0", 3), offset - skipped));
+    text.remove_prefix(text.find_last_of("\r\n") + 1);
+    return std::string(text.substr(std::min(text.find_first_not_of(" \t"), text.size())));
+}
+
+} // namespace
+
+ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
+    // The driver only supplies the settings that accept what other simulators accept. It insists on having a file.
+    driver_.addStandardArgs();
+    driver_.sourceLoader.addBuffer(files_.assignText(""));
+    if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
+        throw Error("this version of slang does not take the options {}", slang_options);
+    const Tree tree = parse_with_fitting_keywords();
+    compilation_ = std::make_unique<ast::Compilation>(options());
+    compilation_->addSyntaxTree(tree);
+    check(compilation_->getParseDiagnostics());
+    check_top();
+    check(compilation_->getAllDiagnostics());
+}
+
+const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
+
+std::vector<std::string> ParsedDesign::files_read() const {
+    std::set<std::string> paths(inputs_.lists_read.begin(), inputs_.lists_read.end());
+    for (const slang::BufferID buffer : files_.getAllBuffers()) paths.insert(files_.getFullPath(buffer).string());
+    return {paths.begin(), paths.end()};
+}
+
+Place ParsedDesign::place(slang::SourceLocation location) const {
+    location = files_.getFullyExpandedLoc(location);
+    const auto given = given_names_.find(files_.getFullPath(location.buffer()).native());
+    const std::string_view name = files_.getFileName(location);
+    const bool is_renamed = name != files_.getRawFileName(location.buffer()); // By a `line directive.
+    return {given == given_names_.end() || is_renamed ? std::string(name) : given->second,
+            static_cast<std::uint32_t>(files_.getLineNumber(location)),
+            line_around(files_.getSourceText(location.buffer()), location.offset())};
+}
+
+std::pair<slang::BufferID, std::size_t> ParsedDesign::line_of(slang::SourceLocation location) const {
+    location = files_.getFullyExpandedLoc(location);
+    return {location.buffer(), files_.getLineNumber(location)};
+}
+
+slang::Bag ParsedDesign::options() const {
+    const Sources& sources = inputs_.sources;
+    slang::parsing::PreprocessorOptions preprocessor;
+    preprocessor.predefineSource = "the defines";
+    preprocessor.predefines = assignments(sources.defines);
+    preprocessor.additionalIncludePaths = sources.include_dirs;
+    auto& folders = preprocessor.additionalIncludePaths;
+    folders.insert(folders.end(), sources.library_dirs.begin(), sources.library_dirs.end());
+    folders.emplace_back(".");
+
+    auto compilation = driver_.createOptionBag().getOrDefault<ast::CompilationOptions>();
+    compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
+    compilation.flags |= ast::CompilationFlags::DisableInstanceCaching;
+
+    compilation.topModules.insert(sources.top);
+    compilation.paramOverrides = assignments(sources.parameters);
+    slang::Bag bag;
+    bag.set(preprocessor);
+    bag.set(compilation);
+    return bag;
+}
+
+slang::SourceBuffer ParsedDesign::load(const fs::path& path) {
+    const auto buffer = files_.readSource(path);
+    if (!buffer) throw Error("cannot read {}: {}", path.string(), buffer.error().message());
+    given_names_.emplace(files_.getFullPath(buffer->id), path.string());
+    return *buffer;
+}
+
+fs::path ParsedDesign::find_in_libraries(std::string_view module) const {
+    for (const fs::path& folder : inputs_.sources.library_dirs)
+        for (const std::string& extension : inputs_.library_extensions)
+            if (const fs::path path = folder / (std::string(module) + extension); is_regular_file(path)) return path;
+    return {};
+}
+
+/// All files are one unit, so that a macro holds for those after it.
+ParsedDesign::Tree ParsedDesign::parse() {
+    std::vector<slang::SourceBuffer> buffers;
+    std::set<fs::path> seen;
+    for (const auto* paths : {&inputs_.sources.files, &inputs_.library_files}) {
+        for (const fs::path& path : *paths) {
+            const slang::SourceBuffer buffer = load(path);
+            const fs::path& full = files_.getFullPath(buffer.id);
+            if (!seen.insert(full).second) continue;
+            const bool is_plain = std::ranges::count(plain_verilog_, full) != 0;
+            if (is_plain) buffers.push_back(files_.assignText("`begin_keywords \"1364-2005\"\n"));
+            buffers.push_back(buffer);
+            if (is_plain) buffers.push_back(files_.assignText("`end_keywords\n"));
+        }
+    }
+    const auto add_text = [&](const std::string& name, std::string_view text) {
+        buffers.push_back(files_.assignText(text));
+        given_names_.emplace(files_.getFullPath(buffers.back().id), name);
+    };
+    for (const auto& [name, text] : inputs_.sources.texts) add_text(name, text);
+    add_text("primitives.sv", frontend_source("primitives.sv"));
+
+    // Files from library folders are found by reading each alone, and then join the unit.
+    std::vector<Tree> trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};
+    const std::size_t listed = inputs_.library_files.size();
+    const auto find = [&](std::string_view module) {
+        const fs::path path = find_in_libraries(module);
+        if (path.empty() || std::ranges::count(inputs_.library_files, path) != 0) return slang::SourceBuffer();
+        inputs_.library_files.push_back(path);
+        return load(path);
+    };
+    slang::driver::SourceLoader::loadTrees(trees, find, files_, options(), trees[0]->getDefinedMacros());
+    return inputs_.library_files.size() == listed ? trees[0] : parse();
+}
+
+/// A .v file may use SystemVerilog, or use its keywords as names. It is read the way that gets further.
+ParsedDesign::Tree ParsedDesign::parse_with_fitting_keywords() {
+    const auto failure = [&](const Tree& tree) -> std::pair<fs::path, std::size_t> {
+        const slang::Diagnostic* error = first_error(tree->diagnostics());
+        if (error == nullptr) return {};
+        slang::SourceLocation location = files_.getFullyExpandedLoc(error->location);
+        while (files_.isIncludedFileLoc(location))
+            location = files_.getFullyExpandedLoc(files_.getIncludedFrom(location.buffer()));
+        return {files_.getFullPath(location.buffer()), location.offset()};
+    };
+    for (Tree tree = parse();;) {
+        const auto [file, offset] = failure(tree);
+        if (file.extension() != ".v" || std::ranges::count(plain_verilog_, file) != 0) return tree;
+        plain_verilog_.push_back(file);
+        Tree retried = parse();
+        const auto [next_file, next_offset] = failure(retried);
+        if (next_file == file && next_offset <= offset) return tree;
+        tree = std::move(retried);
+    }
+}
+
+void ParsedDesign::check_top() const {
+    const Sources& sources = inputs_.sources;
+    const ast::RootSymbol& root = compilation_->getRoot();
+    if (compilation_->tryGetDefinition(sources.top, root).definition == nullptr)
+        throw Error("the sources have no module named '{}'", sources.top);
+    if (root.topInstances.empty()) return;
+    for (const auto& [name, value] : sources.parameters) {
+        const ast::Symbol* symbol = top().body.find(name);
+        const auto* parameter = symbol == nullptr ? nullptr : symbol->as_if<ast::ParameterSymbol>();
+        if (parameter == nullptr || parameter->isLocalParam())
+            throw Error("module '{}' has no parameter named '{}'", sources.top, name);
+    }
+}
+
+const slang::Diagnostic* ParsedDesign::first_error(const slang::Diagnostics& diagnostics) const {
+    for (const slang::Diagnostic& diagnostic : diagnostics)
+        if (driver_.diagEngine.getSeverity(diagnostic.code, diagnostic.location) >= slang::DiagnosticSeverity::Error)
+            return &diagnostic;
+    return nullptr;
+}
+
+void ParsedDesign::check(const slang::Diagnostics& diagnostics) const {
+    const slang::Diagnostic* error = first_error(diagnostics);
+    if (error == nullptr) return;
+    const std::string message = driver_.diagEngine.formatMessage(*error);
+    const bool has_place = error->location != slang::SourceLocation::NoLocation;
+    if (error->code == slang::diag::InvalidParamOverrideOpt ||
+        (has_place && place(error->location).file == "<command-line>"))
+        throw Error("in a parameter's value: {}; it is a Verilog constant, so put a string in double quotes", message);
+    if (!has_place) throw Error("{}", message);
+    const bool is_include = error->code == slang::diag::CouldNotOpenIncludeFile;
+    throw Error("{}: {}{}", place(error->location).text(), message,
+                is_include ? "; name its folder with -I, or in include_dirs" : "");
+}
+
+} // namespace replay

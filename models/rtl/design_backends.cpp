@@ -1,0 +1,167 @@
+#include "models/rtl/design_backends.hpp"
+
+#include "kernels/lower/lower.hpp"
+#include "models/rtl/estimates.hpp"
+#include "models/rtl/tuned_kernels.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/gpu/gpu_engine.hpp"
+#include "runtime/interp/interp_engine.hpp"
+#include "runtime/paging/paged_engine.hpp"
+#include "runtime/paging/room.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/parallel.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace replay {
+namespace {
+
+namespace fs = std::filesystem;
+
+void emit_files(const fs::path& folder, std::span<const std::string> files, std::string_view extension) {
+    if (folder.empty()) return;
+    fs::create_directories(folder);
+    for (std::size_t i = 0; i < files.size(); ++i)
+        write_file(folder / std::format("kernel{}.{}", i, extension), files[i]);
+}
+
+} // namespace
+
+std::uint64_t DesignBackends::cycle_cost() const {
+    std::uint64_t cost = 1;
+    for (const Cell& cell : design_->netlist.cells) cost += cell.op > Op::concat ? words_for(cell.width) : 0;
+    return cost;
+}
+
+kernels::Target DesignBackends::adjusted(kernels::Target target) const {
+    if (splits_) {
+        target.most_whole = 0;
+        target.part_size = 100;
+    }
+    return target;
+}
+
+kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const std::uint32_t> tracked,
+                                         bool keep_tables) const {
+    target = adjusted(std::move(target));
+    keep_tables = keep_tables && !design_->netlist.tables.empty();
+    const TunedKernels tuned{design_, target, {tracked.begin(), tracked.end()}, keep_tables};
+    if (!tracked.empty() || keep_tables) {
+        if (target.follows_activity) return tuned.first();
+        return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
+    }
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [known, kernel] : kernels_) {
+        if (known == target) return kernel;
+    }
+    if (target.follows_activity) return kernels_.emplace_back(target, tuned.first()).second;
+    if (!untracked_) untracked_ = kernels::lower(*design_);
+    return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
+}
+
+kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {
+    return choose_cpu_target(host_isas().front(), lanes, design_->map.layout->words(), cycle_cost());
+}
+
+std::string DesignBackends::choose(const Workload& work) const {
+    if (work.schedule == Schedule::intra) {
+        if (const std::optional<std::string> backend = spreader_.backend_within(work, INFINITY)) return *backend;
+        throw Error("--schedule intra needs cuda or hip, and neither is available; see `replay backends`");
+    }
+    std::string best;
+    double least = INFINITY;
+    // Finding out whether a backend is there takes time too, and asking the cache more, so each is left until it
+    // counts.
+    const auto offer = [&](const std::string& backend, const Estimate& estimate,
+                           const std::function<bool()>& is_built) {
+        if (backend == work.other_than || estimate.run >= least || !find_backend(backend).available) return;
+        const double time = estimate.run + (is_built() ? 0 : estimate.compile);
+        if (time >= least) return;
+        best = backend;
+        least = time;
+    };
+    const std::uint64_t cost = cycle_cost();
+    const bool keep_tables = work.keep_tables && !design_->netlist.tables.empty();
+    const kernels::Target on_cpu = cpu_target(work.lanes);
+    const Estimate gpu = estimate_gpu(cost, work, usable_cores());
+    const Estimate cpu = estimate_cpu(cost, work, on_cpu.group, usable_cores());
+    const auto offer_gpu = [&] {
+        const std::optional<AutomaticGpu> found = gpu.run < least ? automatic_gpu(work.other_than) : std::nullopt;
+        if (!found) return;
+        offer(found->backend, {.run = gpu.run * found->slowdown, .compile = gpu.compile}, [&] {
+            const std::shared_ptr<GpuDriver> driver = open_gpu(found->backend);
+            return driver->has_built(generate(driver->target(), {}, keep_tables).units);
+        });
+    };
+    offer("interp", estimate_interp(cost, work), [] { return true; });
+    if (gpu.run < cpu.run) offer_gpu();
+    offer("cpu", cpu, [&] {
+        if (on_cpu.follows_activity && !TunedKernels{design_, on_cpu, {}, keep_tables}.has_first()) return false;
+        return HostCompiler(host_isas().front()).has_built(generate(on_cpu, {}, keep_tables));
+    });
+    if (gpu.run >= cpu.run) offer_gpu();
+    best = spreader_.backend_within(work, least).value_or(best);
+    if (best.empty()) throw Error("no backend other than {} is available; see `replay backends`", work.other_than);
+    return best;
+}
+
+std::unique_ptr<Engine> DesignBackends::make_on_cpu(const EngineOptions& options) const {
+    const kernels::Target target = adjusted(cpu_target(options.lanes));
+    kernels::Kernel kernel = generate(target, options.tracked, options.keep_tables);
+    constexpr std::size_t most_copied_words = 16 << 20; // Retuning copies an image.
+    Retuning retuning;
+    if (design_->map.layout->words() <= most_copied_words)
+        retuning = TunedKernels{design_, target, options.tracked, options.keep_tables}.retuning(kernel);
+    return make_cpu_engine(*design_, std::move(kernel), HostCompiler(host_isas().front()), options,
+                           std::move(retuning));
+}
+
+std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {
+    require_backend(options.backend);
+    const Layout& layout = *design_->map.layout;
+    const std::shared_ptr<GpuDriver> driver = is_gpu_backend(options.backend) ? open_gpu(options.backend) : nullptr;
+    EngineOptions wave = options;
+    std::unique_ptr<Engine> engine;
+    std::optional<kernels::Kernel> spread = spreader_.kernel_for(driver.get(), options);
+    if (driver) {
+        kernels::Kernel kernel =
+            spread ? std::move(*spread) : generate(driver->target(), options.tracked, options.keep_tables);
+        const std::uint64_t bytes = (kernel.lane_words + kernel.ring_words_per_cycle) * sizeof(Word) + sizeof(Cycle);
+        wave.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
+        engine = make_gpu_engine(*design_, std::move(kernel), driver, wave);
+    } else {
+        wave.lanes = lanes_at_once(layout, options.lanes, layout.words() * sizeof(Word), free_host_memory());
+        engine = options.backend == "interp" ? make_interp_engine(design_, wave) : make_on_cpu(wave);
+    }
+    return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
+}
+
+void DesignBackends::precompile(const std::string& target, Schedule schedule, const fs::path& emit_folder) const {
+    const bool spreads = schedule == Schedule::intra;
+    if (target == "cpu" && !spreads) {
+        const HostCompiler compiler(host_isas().front());
+        const kernels::Kernel kernel = generate(kernels::cpu_target(1), {}, true);
+        if (!kernel.tables.empty()) compiler.build(generate(kernels::cpu_target(1))); // For re-execution.
+        emit_files(emit_folder, kernel.units, "cpp");
+        emit_files(emit_folder, std::vector{compiler.build(kernel)}, "so");
+        return;
+    }
+    const auto generate_for_gpu = [&](bool keep_tables) {
+        return spreads ? spreader_.kernel_for(target, keep_tables)
+                       : generate(gpu_compiler(target)->target(), {}, keep_tables);
+    };
+    const kernels::Kernel kernel = generate_for_gpu(true);
+    const std::unique_ptr<GpuCompiler> compiler = gpu_compiler(target);
+    if (!kernel.tables.empty()) compiler->build(generate_for_gpu(false).units);
+    emit_files(emit_folder, kernel.units, compiler->extensions().source);
+    emit_files(emit_folder, compiler->build(kernel.units), compiler->extensions().object);
+    kernels::Target fixed = compiler->target();
+    compiler->build(std::vector{kernels::fixed_kernels(fixed)});
+    fixed.group = kernel.group;
+    compiler->build(std::vector{kernels::fixed_kernels(fixed)});
+}
+
+} // namespace replay

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "design/netlist/placed_design.hpp"
+#include "kernels/emit/kernel.hpp"
+#include "models/rtl/design_spreader.hpp"
+
+#include <mutex>
+
+namespace replay {
+
+/// Puts a design on a backend. Its calls are those of Model.
+class DesignBackends {
+public:
+    /// With `splits`, even a small design gets the code of a large one.
+    explicit DesignBackends(std::shared_ptr<const PlacedDesign> design, bool splits = false)
+        : design_(std::move(design)), splits_(splits) {}
+
+    std::uint64_t cycle_cost() const;
+    std::string choose(const Workload& work) const;
+    std::unique_ptr<Engine> make_engine(const EngineOptions& options) const;
+    void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& emit_folder) const;
+
+private:
+    kernels::Target adjusted(kernels::Target target) const;
+    kernels::Kernel generate(kernels::Target target, std::span<const std::uint32_t> tracked = {},
+                             bool keep_tables = false) const;
+    kernels::Target cpu_target(std::uint32_t lanes) const;
+    std::unique_ptr<Engine> make_on_cpu(const EngineOptions& options) const;
+
+    std::shared_ptr<const PlacedDesign> design_;
+    bool splits_;
+    DesignSpreader spreader_{*design_, cycle_cost()};
+    mutable std::mutex mutex_;
+    mutable std::optional<kernels::Program> untracked_;
+    mutable std::vector<std::pair<kernels::Target, kernels::Kernel>> kernels_; ///< Of that.
+};
+
+} // namespace replay

@@ -1,0 +1,154 @@
+#include "models/rtl/design_probe.hpp"
+
+#include "design/netlist/builder.hpp"
+#include "runtime/interp/interpreter.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace replay {
+
+DesignProbe::DesignProbe(const PlacedDesign& design) : design_(design) {
+    const Netlist& netlist = design.netlist;
+    // A name goes to its net before its register, since a variable may be only partly stored.
+    std::map<std::string_view, std::pair<Element, Source>> named;
+    for (std::uint32_t i = 0; i < netlist.signals.size(); ++i) {
+        const Signal& signal = netlist.signals[i];
+        const Element element{.name = signal.name,
+                              .width = netlist.width(signal.net),
+                              .numbering = signal.numbering,
+                              .source = netlist.source(signal.origin)};
+        named.try_emplace(signal.name, element, Source{.kind = Source::Kind::net, .index = index_of(signal.net)});
+    }
+    for (std::uint32_t i = 0; i < netlist.registers.size(); ++i)
+        named.try_emplace(netlist.registers[i].name, *design.map.registers[i],
+                          Source{.kind = Source::Kind::reg, .index = i});
+    for (std::uint32_t i = 0; i < netlist.memories.size(); ++i) {
+        const Memory& memory = netlist.memories[i];
+        const Element element{.name = memory.name,
+                              .width = memory.width,
+                              .depth = memory.depth,
+                              .base = memory.base,
+                              .source = netlist.source(memory.origin)};
+        named.try_emplace(memory.name, element, Source{.kind = Source::Kind::memory, .index = i});
+    }
+    for (auto& [name, found] : named) {
+        signals_.push_back(std::move(found.first));
+        sources_.push_back(found.second);
+    }
+}
+
+DesignProbe::~DesignProbe() = default;
+
+std::vector<std::uint32_t> DesignProbe::outputs() const {
+    std::vector<std::uint32_t> indices;
+    for (const std::uint32_t output : design_.netlist.outputs) {
+        const auto found = std::ranges::lower_bound(signals_, design_.netlist.signals[output].name, {}, &Element::name);
+        indices.push_back(static_cast<std::uint32_t>(found - signals_.begin()));
+    }
+    return indices;
+}
+
+std::shared_ptr<const PlacedDesign> DesignProbe::tapped(const EngineOptions& options) const {
+    Netlist netlist = design_.netlist;
+    Builder build(netlist);
+    const auto net_of = [&](const Tap& tap) {
+        const Source& source = sources_[tap.signal];
+        if (source.kind == Source::Kind::net) return static_cast<NetId>(source.index);
+        if (source.kind == Source::Kind::reg) return build.state(source.index);
+        return build.cell(Op::read, signals_[tap.signal].width, {build.constant(32, tap.entry)}, source.index);
+    };
+    std::vector<NetId> parts;
+    parts.reserve(options.taps.size());
+    for (const Tap& tap : options.taps) parts.push_back(build.slice(net_of(tap), tap.offset, tap.width));
+    netlist.outputs = {static_cast<std::uint32_t>(netlist.signals.size())};
+    netlist.signals.push_back({.name = "$taps", .net = build.concat(parts)});
+    const auto design = std::make_shared<PlacedDesign>(std::move(netlist));
+    design->tracks_outputs = options.tracks_taps;
+    return design;
+}
+
+std::vector<Bits> DesignProbe::values(interp::Evaluator& nets, ConstImage image,
+                                      std::span<const SignalRef> refs) const {
+    std::vector<Bits> result;
+    result.reserve(refs.size());
+    for (const SignalRef& ref : refs) {
+        const Source& source = sources_[ref.signal];
+        if (source.kind == Source::Kind::net) {
+            result.push_back(nets.bits(static_cast<NetId>(source.index)));
+        } else if (source.kind == Source::Kind::reg) {
+            result.push_back(value_of(image, *design_.map.registers[source.index]));
+        } else {
+            std::vector<Word> words(words_for(signals_[ref.signal].width));
+            nets.read(source.index, ref.entry, words);
+            result.emplace_back(signals_[ref.signal].width, words);
+        }
+    }
+    return result;
+}
+
+std::vector<Bits> DesignProbe::read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const {
+    const std::scoped_lock lock(mutex_);
+    if (!reader_) reader_ = std::make_unique<interp::Evaluator>(design_);
+    reader_->bind(image, live);
+    return values(*reader_, image, refs);
+}
+
+std::optional<std::uint64_t> DesignProbe::stored_at(const SignalRef& ref) const {
+    const Source& source = sources_[ref.signal];
+    if (source.kind == Source::Kind::reg) return design_.map.registers[source.index]->first_bit();
+    if (source.kind == Source::Kind::memory) {
+        const Element* memory = design_.map.memories[source.index];
+        return memory == nullptr ? std::nullopt : std::optional(memory->first_bit(ref.entry));
+    }
+    std::uint64_t offset = 0;
+    const Cell* cell = &design_.netlist.cells[source.index];
+    for (; cell->op == Op::slice; cell = &design_.netlist.cell(cell->args[0])) offset += cell->index;
+    if (cell->op != Op::state) return std::nullopt;
+    return design_.map.registers[cell->index]->first_bit() + offset;
+}
+
+void DesignProbe::read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
+                            const Row& row) const {
+    std::vector<std::optional<std::uint64_t>> places;
+    places.reserve(refs.size());
+    std::size_t words = 0;
+    std::optional<interp::Evaluator> nets;
+    for (const SignalRef& ref : refs) {
+        if (!places.emplace_back(stored_at(ref)) && !nets) nets.emplace(design_);
+        words += words_for(signals_[ref.signal].width);
+    }
+
+    std::vector<Word> values(words);
+    for (std::size_t index = 0; index < images.size(); ++index) {
+        const ConstImage image = images[index];
+        if (nets) nets->bind(image, live);
+        std::ranges::fill(values, 0);
+        std::span<Word> rest = values;
+        for (std::size_t i = 0; i < refs.size(); ++i) {
+            const Source& source = sources_[refs[i].signal];
+            const std::uint32_t width = signals_[refs[i].signal].width;
+            if (places[i])
+                copy_bits(rest, 0, image, *places[i], width);
+            else if (source.kind == Source::Kind::net)
+                copy_bits(rest, 0, nets->value(static_cast<NetId>(source.index)).words, 0, width);
+            else
+                nets->read(source.index, refs[i].entry, rest.first(words_for(width)));
+            rest = rest.subspan(words_for(width));
+        }
+        row(image, values);
+    }
+}
+
+void DesignProbe::trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
+                        const Sample& sample) const {
+    interp::Interpreter interpreter(design_);
+    interpreter.bind(image, live);
+    const interp::Interpreter::Settled settled = [&](std::uint64_t ticks) {
+        sample(ticks, values(interpreter.nets(), image, refs));
+    };
+    settled(cycle_of(image).value * 2 * design_.netlist.clocks[0].half_period);
+    while (status_of(image) == Status::running && cycle_of(image) < stop) interpreter.step(nullptr, settled);
+}
+
+} // namespace replay

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "design/netlist/placed_design.hpp"
+#include "runtime/model.hpp"
+
+#include <mutex>
+
+namespace replay {
+
+namespace interp {
+class Evaluator;
+}
+
+/// Reads a design's named nets, registers and memories through the interpreter.
+class DesignProbe final : public Probe {
+public:
+    explicit DesignProbe(const PlacedDesign& design);
+    ~DesignProbe() override;
+
+    const std::vector<Element>& signals() const override { return signals_; }
+    std::vector<std::uint32_t> outputs() const override;
+    std::string top() const override { return design_.netlist.top; }
+    std::uint64_t tick_femtoseconds() const override { return design_.netlist.tick_femtoseconds; }
+    std::optional<std::uint64_t> stored_at(const SignalRef& ref) const override;
+    std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const override;
+    void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
+                   const Row& row) const override;
+    void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
+               const Sample& sample) const override;
+
+    /// What a signal reads: a cell, a register or a memory of the netlist.
+    struct Source {
+        enum class Kind : std::uint8_t { net, reg, memory } kind;
+        std::uint32_t index;
+    };
+    Source source(std::uint32_t signal) const { return sources_[signal]; }
+    /// The design with the options' taps as its only output.
+    std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
+
+private:
+    std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
+
+    const PlacedDesign& design_;
+    std::vector<Element> signals_;
+    std::vector<Source> sources_;
+    mutable std::mutex mutex_;
+    mutable std::unique_ptr<interp::Evaluator> reader_; ///< Kept, since making one costs a pass over the netlist.
+};
+
+} // namespace replay

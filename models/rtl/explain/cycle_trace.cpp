@@ -1,0 +1,180 @@
+#include "models/rtl/explain/cycle_trace.hpp"
+
+#include "runtime/interp/interpreter.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace replay::explain {
+
+Spot spot_of(const Netlist& netlist, NetId net, std::uint32_t bit) {
+    while (true) {
+        const Cell& cell = netlist.cell(net);
+        if (cell.op == Op::state) return {.kind = Spot::Kind::reg, .index = cell.index, .bit = bit};
+        if (cell.op != Op::slice && cell.op != Op::sign_extend && cell.op != Op::concat)
+            return {.kind = Spot::Kind::net, .index = index_of(net), .bit = bit};
+        auto part = cell.args.begin();
+        if (cell.op == Op::slice) bit += cell.index;
+        if (cell.op == Op::sign_extend) bit = std::min(bit, netlist.width(*part) - 1);
+        while (bit >= netlist.width(*part)) bit -= netlist.width(*part++);
+        net = *part;
+    }
+}
+
+Spot spot_of(const Netlist& netlist, const DesignProbe& probe, const Tap& tap, std::uint32_t bit) {
+    const DesignProbe::Source source = probe.source(tap.signal);
+    if (source.kind == Spot::Kind::net) return spot_of(netlist, static_cast<NetId>(source.index), tap.offset + bit);
+    return {.kind = source.kind, .index = source.index, .entry = tap.entry, .bit = tap.offset + bit};
+}
+
+CycleTrace::CycleTrace(const PlacedDesign& design, const DesignProbe& probe, const Explainer::Start& start)
+    : design_(design), probe_(probe), start_(start), net_offsets_{0}, register_offsets_{0} {
+    for (const Cell& cell : netlist().cells) net_offsets_.push_back(net_offsets_.back() + words_for(cell.width));
+    for (const Element* reg : design.map.registers)
+        register_offsets_.push_back(register_offsets_.back() + reg->words());
+
+    std::vector<Word> image(start.image.begin(), start.image.end());
+    interp::Interpreter interpreter(design);
+    interpreter.bind(image, start.live);
+    RingEntries entries;
+    Moment now;
+    const auto take_entries = [&](Round& round) {
+        for (std::size_t i = 0; i < entries.size(); ++i) round.sites.push_back(entries[i].site);
+        entries.clear();
+    };
+    const auto take_round = [&] {
+        Round& round = rounds_[now];
+        for (std::uint32_t net = 0; net < netlist().cells.size(); ++net)
+            std::ranges::copy(interpreter.nets().value(NetId{net}).words, std::back_inserter(round.nets));
+        for (const Element* reg : design.map.registers)
+            std::copy_n(&image[reg->offset], reg->words(), std::back_inserter(round.registers));
+        for (const NetId net : design.domains.nets) {
+            const Trigger edge{.net = net, .rising = interpreter.nets().high(net)};
+            if (now.step > 0 && interpreter.fired(edge)) round.edges.push_back(edge);
+        }
+        take_entries(round);
+        now = now.step == 0 ? Moment{.step = 1} : Moment{.step = now.step, .round = now.round + 1};
+    };
+    if (status_of(image) != Status::running) {
+        take_round();
+        return;
+    }
+    const std::uint64_t first_tick = cycle_of(image).value * 2 * netlist().clocks[0].half_period;
+    interpreter.on_round = take_round;
+    interpreter.step(&entries, [&](std::uint64_t ticks) {
+        for (auto round = rounds_.lower_bound({.step = now.step}); round != rounds_.end(); ++round)
+            round->second.ticks = ticks - first_tick;
+        take_entries(rounds_.rbegin()->second);
+        now = {.step = now.step + 1};
+    });
+}
+
+std::vector<Moment> CycleTrace::moments() const {
+    const auto keys = std::views::keys(rounds_);
+    return {keys.begin(), keys.end()};
+}
+
+Bits CycleTrace::value(NetId net, Moment moment) const {
+    return {netlist().width(net), at(moment).nets, net_offsets_[index_of(net)] * word_bits};
+}
+
+bool CycleTrace::bit(const Spot& spot, Moment moment) const {
+    if (spot.kind == Spot::Kind::memory) return memory_bit(spot, moment);
+    const bool is_net = spot.kind == Spot::Kind::net;
+    const std::size_t word = (is_net ? net_offsets_ : register_offsets_)[spot.index] + spot.bit / word_bits;
+    return ((is_net ? at(moment).nets : at(moment).registers)[word] >> (spot.bit % word_bits) & 1U) != 0;
+}
+
+Bits CycleTrace::value(const Tap& tap, Moment moment) const {
+    Bits bits(tap.width);
+    for (std::uint32_t i = 0; i < tap.width; ++i) bits.set_bit(i, bit(spot_of(netlist(), probe_, tap, i), moment));
+    return bits;
+}
+
+std::vector<std::uint32_t> CycleTrace::sites(Moment moment) const {
+    return rounds_.contains(moment) ? at(moment).sites : std::vector<std::uint32_t>();
+}
+
+bool CycleTrace::fired(const Trigger& trigger, Moment moment) const {
+    return rounds_.contains(moment) && std::ranges::any_of(at(moment).edges, [&](const Trigger& edge) {
+               return edge.net == trigger.net && edge.rising == trigger.rising;
+           });
+}
+
+bool CycleTrace::writes(const WritePort& port, const Spot& spot, Moment moment) const {
+    if (!fired(port.trigger, moment) || !value(port.mask, moment).bit(spot.bit)) return false;
+    const Bits entry = value(port.entry, moment);
+    return interp::Number{.words = entry.words(), .width = entry.width()}.saturated() == spot.entry;
+}
+
+/// Memories are too large to copy in each round, so their writes are applied again.
+bool CycleTrace::memory_bit(const Spot& spot, Moment moment) const {
+    const Memory& memory = netlist().memories[spot.index];
+    if (memory.writes.empty()) {
+        const std::uint64_t position = spot.entry * entry_stride(memory.width) + spot.bit;
+        const std::size_t word = position / word_bits;
+        return word < std::min(memory.initial.size(), memory.defined.size()) &&
+               ((memory.initial[word] & memory.defined[word]) >> (position % word_bits) & 1U) != 0;
+    }
+    bool held = value_of(start_.image, *design_.map.memories[spot.index], spot.entry).bit(spot.bit);
+    for (auto round = rounds_.begin(); round != rounds_.end() && round->first < moment; ++round) {
+        for (const WritePort& port : memory.writes) {
+            if (writes(port, spot, round->first)) held = value(port.data, round->first).bit(spot.bit);
+        }
+    }
+    return held;
+}
+
+CycleTrace::Drive CycleTrace::memory_drive(const Spot& spot, Moment moment) const {
+    Drive drive;
+    for (const WritePort& port : netlist().memories[spot.index].writes) {
+        const Origin origin = netlist().memories[spot.index].origin;
+        drive.roots.push_back({.net = port.trigger.net, .origin = origin});
+        if (!fired(port.trigger, moment)) continue;
+        drive.edge = port.trigger;
+        drive.roots.push_back({.net = port.mask, .bit = spot.bit, .origin = origin});
+        if (!value(port.mask, moment).bit(spot.bit)) continue;
+        for (std::uint32_t bit = 0; bit < netlist().width(port.entry); ++bit)
+            drive.roots.push_back({.net = port.entry, .bit = bit, .origin = origin});
+        if (writes(port, spot, moment)) drive.roots.push_back({.net = port.data, .bit = spot.bit, .origin = origin});
+    }
+    return drive;
+}
+
+CycleTrace::Drive CycleTrace::drive(const Spot& spot, Moment moment) const {
+    if (spot.kind == Spot::Kind::memory) return memory_drive(spot, moment);
+    Drive drive;
+    const auto add = [&](NetId net, std::uint32_t bit = 0) {
+        drive.roots.push_back({.net = net, .bit = bit, .origin = netlist().registers[spot.index].origin});
+    };
+    const auto covers = [&](const Target& target, NetId data) {
+        return target.reg == spot.index && spot.bit >= target.offset &&
+               spot.bit - target.offset < netlist().width(data);
+    };
+    for (const Flop& flop : netlist().flops) {
+        if (!covers(flop.target, flop.data)) continue;
+        for (const AsyncLoad& load : flop.loads) {
+            add(load.active);
+            if (!high(load.active, moment)) continue;
+            add(load.value, spot.bit - flop.target.offset);
+            return drive;
+        }
+        add(flop.trigger.net);
+        if (!fired(flop.trigger, moment)) return drive;
+        add(flop.data, spot.bit - flop.target.offset);
+        drive.edge = flop.trigger;
+        return drive;
+    }
+    for (const Latch& latch : netlist().latches) {
+        if (!covers(latch.target, latch.data)) continue;
+        drive.is_latch = true;
+        add(latch.enable);
+        if (high(latch.enable, moment)) add(latch.data, spot.bit - latch.target.offset);
+        return drive;
+    }
+    drive.is_stimulus = std::ranges::count(netlist().inputs, spot.index, &Input::reg) > 0 ||
+                        std::ranges::count(netlist().clocks, spot.index, &Clock::reg) > 0;
+    return drive;
+}
+
+} // namespace replay::explain

@@ -1,0 +1,171 @@
+#include "models/rtl/explain/design_explainer.hpp"
+
+#include "models/rtl/explain/fan_in.hpp"
+#include "models/rtl/explain/miscompilation.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <format>
+#include <map>
+
+namespace replay {
+namespace {
+
+using namespace explain;
+
+__extension__ using Ticks = unsigned __int128;
+
+/// Exact, in the largest unit up to nanoseconds that makes it a whole number.
+std::string time_text(const Netlist& netlist, Ticks ticks) {
+    Ticks time = ticks * netlist.tick_femtoseconds;
+    std::string_view unit = "fs";
+    for (const std::string_view larger : {"ps", "ns"}) {
+        if (time % 1000 != 0) break;
+        time /= 1000;
+        unit = larger;
+    }
+    return std::format("{} {}", time, unit);
+}
+
+/// The first entry whose initial value differs, counted from 0.
+std::optional<std::uint64_t> first_loaded_otherwise(const Memory& a, const Memory& b) {
+    const auto word = [](const Memory& memory, std::size_t i) {
+        return i < std::min(memory.initial.size(), memory.defined.size()) ? memory.initial[i] & memory.defined[i] : 0;
+    };
+    for (std::size_t i = 0; i < std::max(a.initial.size(), b.initial.size()); ++i) {
+        if (const Word flipped = word(a, i) ^ word(b, i); flipped != 0)
+            return (i * word_bits + std::countr_zero(flipped)) / entry_stride(a.width);
+    }
+    return std::nullopt;
+}
+
+class DesignExplainer final : public Explainer {
+public:
+    DesignExplainer(const PlacedDesign& design, const DesignProbe& probe)
+        : design_(design), netlist_(design.netlist), probe_(probe) {}
+
+    std::string clock() const override { return netlist_.registers[netlist_.clocks[0].reg].name; }
+    std::string time_of(Cycle cycle) const override { return time_text(netlist_, ticks_of(cycle)); }
+
+    std::vector<std::string> faster_clocks() const override {
+        std::vector<std::string> names;
+        for (const Clock& clock : netlist_.clocks) {
+            if (clock.half_period < netlist_.clocks[0].half_period) names.push_back(netlist_.registers[clock.reg].name);
+        }
+        return names;
+    }
+
+    Wiring wiring(std::uint32_t signal) const override {
+        Wiring wiring{.tied = Bits(probe_.signals()[signal].width)};
+        for (std::uint32_t bit = 0; bit < wiring.tied.width(); ++bit) {
+            const Spot spot = spot_of(netlist_, probe_, {.signal = signal}, bit);
+            if (spot.kind == Spot::Kind::net) wiring.tied.set_bit(bit, netlist_.cells[spot.index].op == Op::constant);
+            if (spot.kind != Spot::Kind::reg) continue;
+            const auto element = design_.map.registers[spot.index] - design_.map.layout->elements().data();
+            wiring.elements.push_back(static_cast<std::uint32_t>(element));
+        }
+        return wiring;
+    }
+
+    std::vector<std::string> stimulus() const override {
+        std::vector<std::string> names;
+        names.reserve(netlist_.clocks.size() + netlist_.inputs.size());
+        for (const Clock& clock : netlist_.clocks) names.push_back(netlist_.registers[clock.reg].name);
+        for (const Input& input : netlist_.inputs) names.push_back(netlist_.registers[input.reg].name);
+        return names;
+    }
+
+    std::vector<std::string> differences_from(const Explainer& b) const override {
+        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
+        std::vector<std::string> lines;
+        if (other == nullptr) return lines;
+        if (clocks_text() != other->clocks_text())
+            lines.push_back(std::format("the clocks are {} in a and {} in b", clocks_text(), other->clocks_text()));
+        for (const Memory& ours : netlist_.memories) {
+            const auto theirs = std::ranges::find(other->netlist_.memories, ours.name, &Memory::name);
+            if (theirs == other->netlist_.memories.end() || theirs->width != ours.width) continue;
+            if (const std::optional<std::uint64_t> entry = first_loaded_otherwise(ours, *theirs))
+                lines.push_back(std::format("{0} is loaded with other contents, first at {0}[{1}]", ours.name,
+                                            ours.base + static_cast<std::int64_t>(*entry)));
+        }
+        return lines;
+    }
+
+    bool digest_tells_text(const std::string& ring, const Explainer& b) const override {
+        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
+        if (other == nullptr) return false;
+        // The digest takes an entry's format and the words of its payload, and nothing else.
+        std::map<std::string_view, std::pair<RingKind, std::vector<std::pair<std::uint32_t, bool>>>> readings;
+        for (const Netlist* netlist : {&netlist_, &other->netlist_}) {
+            for (const Emit& emit : netlist->emits) {
+                if (netlist->rings[emit.ring].name != ring) continue;
+                decltype(readings)::mapped_type reading(netlist->rings[emit.ring].kind, {});
+                for (const Field& field : emit.fields) reading.second.emplace_back(field.width, field.is_signed);
+                if (readings.try_emplace(emit.format, reading).first->second != reading) return false;
+            }
+        }
+        return true;
+    }
+
+    std::optional<Cause> explain(const Start& start_a, const Explainer& b, const Start& start_b,
+                                 std::span<const TapPair> matches, std::span<const Effect> effects) const override {
+        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
+        if (other == nullptr) return std::nullopt;
+        const CycleTrace ours(design_, probe_, start_a);
+        const CycleTrace theirs(other->design_, other->probe_, start_b);
+        const Names names(ours, theirs, matches);
+        std::optional<Cause> best;
+        for (const Effect& effect : effects) {
+            std::optional<Finding> found = follow_fan_in(names, effect);
+            if (!found || (best && best->kind <= found->cause.kind)) continue;
+            found->cause.time = time_text(netlist_, ticks_of(cycle_of(start_a.image)) + found->ticks);
+            if (const std::optional<Trigger> edge = found->edge) found->cause.edge = edge_text(*edge);
+            best = std::move(found->cause);
+        }
+        return best;
+    }
+
+    std::optional<Cause> explain(const Start& start, const std::array<EngineOptions, 2>& engines,
+                                 std::span<const TapPair> matches, const Effect& effect) const override {
+        std::optional<Spot> stored;
+        if (effect.kind == Effect::Kind::state || effect.kind == Effect::Kind::output) {
+            Tap tap = matches[effect.match][0];
+            tap.entry = effect.entry;
+            stored = spot_of(netlist_, probe_, tap, effect.bit);
+        }
+        return find_miscompilation(design_, start, engines, effect, stored);
+    }
+
+private:
+    Ticks ticks_of(Cycle cycle) const { return Ticks{cycle.value} * 2 * netlist_.clocks[0].half_period; }
+
+    std::string clocks_text() const {
+        std::string text;
+        for (const Clock& clock : netlist_.clocks) {
+            text += std::format("{}{} of {}", text.empty() ? "" : ", ", netlist_.registers[clock.reg].name,
+                                time_text(netlist_, Ticks{2} * clock.half_period));
+            if (clock.phase != 0) text += " from " + time_text(netlist_, clock.phase);
+        }
+        return text;
+    }
+
+    std::string edge_text(const Trigger& edge) const {
+        const Spot spot = spot_of(netlist_, edge.net, 0);
+        const auto signal = std::ranges::find(netlist_.signals, edge.net, &Signal::net);
+        std::string name = signal == netlist_.signals.end() ? "a derived clock" : signal->name;
+        if (spot.kind == Spot::Kind::reg) name = netlist_.registers[spot.index].name;
+        return std::format("the {} edge of {}", edge.rising ? "rising" : "falling", name);
+    }
+
+    const PlacedDesign& design_;
+    const Netlist& netlist_;
+    const DesignProbe& probe_;
+};
+
+} // namespace
+
+std::unique_ptr<Explainer> make_design_explainer(const PlacedDesign& design, const DesignProbe& probe) {
+    return std::make_unique<DesignExplainer>(design, probe);
+}
+
+} // namespace replay

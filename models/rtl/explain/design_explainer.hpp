@@ -1,0 +1,11 @@
+#pragma once
+
+#include "models/rtl/design_probe.hpp"
+#include "runtime/explainer.hpp"
+
+namespace replay {
+
+/// Both arguments must outlive it.
+std::unique_ptr<Explainer> make_design_explainer(const PlacedDesign& design, const DesignProbe& probe);
+
+} // namespace replay

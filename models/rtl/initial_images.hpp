@@ -1,0 +1,35 @@
+#pragma once
+
+#include "design/netlist/placed_design.hpp"
+#include "runtime/model.hpp"
+
+#include <mutex>
+
+namespace replay {
+
+namespace interp {
+class Interpreter;
+}
+
+/// Model::initial_images, for many threads at once. It keeps what costs a pass over the netlist, so that a call for a
+/// few images is cheap.
+class InitialImages {
+public:
+    explicit InitialImages(const PlacedDesign& design);
+    ~InitialImages();
+    InitialImages(const InitialImages&) = delete;
+    InitialImages& operator=(const InitialImages&) = delete;
+
+    Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count);
+
+private:
+    struct Pattern;
+    std::unique_ptr<interp::Interpreter> take_interpreter();
+
+    const PlacedDesign& design_;
+    std::mutex mutex_;
+    std::unique_ptr<const Pattern> pattern_; ///< Made on first use.
+    std::vector<std::unique_ptr<interp::Interpreter>> idle_;
+};
+
+} // namespace replay

@@ -1,0 +1,210 @@
+#include "replay/edit/fork.hpp"
+
+#include "replay/edit/state_transfer.hpp"
+#include "replay/record/recorder.hpp"
+#include "replay/rerun/timeline.hpp"
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
+#include "runtime/explainer.hpp"
+#include "state/write/run_writer.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+namespace replay {
+namespace {
+
+class Forker {
+public:
+    Forker(const Run& run, const ForkRequest& request, Observer& observer)
+        : run_(run), request_(request), observer_(observer), model_(request.model ? *request.model : run.model()),
+          summary_{.setup = run.file().setup()}, setup_(summary_.setup) {
+        const Fork& fork = setup_.forks.emplace_back(
+            Fork{.parent = run.name(),
+                 .cycle = request.at,
+                 .instance = request.instances ? request.instance.value_or(run.first_instance()) : request.instance,
+                 .parent_seed = setup_.seed,
+                 .redrawn = request.instances || request.seed,
+                 .edited = request.model && model_.logic_digest() != run.model().logic_digest()});
+        if (fork.instance) {
+            setup_.first_instance = request.instances ? 0 : *fork.instance;
+            setup_.instances = request.instances.value_or(1);
+        }
+        if (fork.redrawn) setup_.seed = request.seed.value_or(0);
+        setup_.model_kind = model_.kind();
+        setup_.shard = setup_.shards = setup_.all_instances = 0;
+        if (request.model) carrier_.emplace(run.layout(), *model_.layout());
+    }
+
+    ForkSummary write() {
+        run_.require_cycle(request_.at);
+        if (event().instance) run_.require_instance(*event().instance);
+        require_rows(model_, setup_.first_instance, setup_.instances);
+        if (event().instance) {
+            write_from(seek(run_, request_.at, *event().instance, 1, request_.backend, observer_));
+        } else {
+            start(std::min(request_.at, run_.file().last_cycle()));
+            seek_in_chunks(run_, request_.at, run_.first_instance(), run_.instances(), request_.backend, observer_,
+                           [&](Images images) { add(std::move(images)); });
+        }
+        writer_->commit();
+        if (carrier_) {
+            const std::vector<std::string> of_state = carrier_->changes();
+            summary_.changes.insert(summary_.changes.begin(), of_state.begin(), of_state.end());
+            // Kernels would have to run to tell, and the old ones are not here.
+            if (event().edited && run_.model().stepping() == nullptr) list_initial_values();
+        }
+        return std::move(summary_);
+    }
+
+private:
+    Fork& event() { return setup_.forks.back(); }
+
+    /// An edit of an initial value or of a RAM's firmware is lost on state that is carried.
+    void list_initial_values() {
+        const Images before = run_.model().initial_images(0, Init::zero, 0, 1);
+        const Images now = model_.initial_images(0, Init::zero, 0, 1);
+        const std::vector<std::string> stimulus =
+            model_.explainer() == nullptr ? std::vector<std::string>() : model_.explainer()->stimulus();
+        for (const Element& to : model_.layout()->elements()) {
+            const Element* from = run_.layout().find(to.name);
+            if (from == nullptr || from->width != to.width || from->depth != to.depth || to.name.starts_with('$') ||
+                std::ranges::count(stimulus, to.name) > 0)
+                continue;
+            if (!std::ranges::equal(before[0].subspan(from->offset, from->words()),
+                                    now[0].subspan(to.offset, to.words())))
+                summary_.changes.push_back(
+                    std::format("kept {} as it was: its new initial value has no effect", to.name));
+        }
+    }
+
+    void write_from(const Images& source) {
+        if (request_.instances && status_of(source[0]) != Status::running)
+            throw Error("instance {} has ended by cycle {}, so it cannot be fanned out; fork at an earlier cycle",
+                        instance_of(source[0]), cycle_of(source[0]).value);
+        start(cycle_of(source[0]));
+        for_each_chunk(run_.layout(), setup_.instances, [&](std::uint32_t first, std::uint32_t count) {
+            Images copies(run_.model().layout(), count);
+            for (std::uint32_t i = 0; i < count; ++i) {
+                std::ranges::copy(source[0], copies[i].begin());
+                write64(copies[i], image_word::instance, setup_.first_instance + first + i);
+            }
+            add(std::move(copies));
+            observer_.progress("forking", first + count, setup_.instances);
+        });
+    }
+
+    void start(Cycle cycle) {
+        summary_.cycle = event().cycle = cycle;
+        writer_ = std::make_unique<RunWriter>(File::create(request_.file, request_.replace), setup_,
+                                              request_.model ? model_.stored_form() : run_.file().stored_model(),
+                                              model_.layout());
+        Stretch stretch = run_.file().stretch_of(request_.at);
+        stretch.from = cycle;
+        stretch.max_size = 0;
+        if (stretch.interval == default_interval(run_.model(), run_.instances()))
+            stretch.interval = default_interval(model_, setup_.instances);
+        writer_->add(stretch);
+        const InputLog& inputs = run_.file().inputs();
+        writer_->add(InputLog{.injections = request_.model ? carried_injections() : inputs.injections,
+                              .live = request_.model ? carried_live_input() : inputs.live,
+                              .assignments = carried_assignments()});
+    }
+
+    void add(Images images) {
+        for (std::size_t i = 0; event().redrawn && i < images.size(); ++i)
+            write64(images[i], image_word::seed, setup_.seed);
+        if (!carrier_) return store(std::move(images));
+        const auto init = static_cast<Init>(std::ranges::find(init_names, setup_.init) - init_names.begin());
+        const auto all = static_cast<std::uint32_t>(images.size());
+        for_each_chunk(*model_.layout(), all, [&](std::uint32_t first, std::uint32_t count) {
+            Images carried = carrier_->leaves_state()
+                                 ? model_.initial_images(setup_.seed, init, instance_of(images[first]), count)
+                                 : Images(model_.layout(), count);
+            for (std::uint32_t i = 0; i < count; ++i) carrier_->carry(images[first + i], carried[i]);
+            store(std::move(carried));
+        });
+    }
+
+    void store(Images images) {
+        if (carrier_ || event().redrawn) model_.adopt(images, run_.model());
+        for (std::size_t i = 0; i < images.size(); ++i)
+            summary_.running += status_of(images[i]) == Status::running ? 1 : 0;
+        writer_->add(images);
+    }
+
+    /// Each goes by its name. One that has happened is in the state already, so it need not fit.
+    std::vector<Injection> carried_injections() {
+        std::vector<Injection> carried;
+        for (const Injection& injection : run_.file().inputs().injections) {
+            if (const std::optional<Injection> moved = carry(injection, run_.layout(), *model_.layout()))
+                carried.push_back(*moved);
+            else if (injection.cycle > summary_.cycle)
+                summary_.changes.push_back("dropped injection " + describe(injection, run_.layout()));
+        }
+        return carried;
+    }
+
+    /// Those that are still to come.
+    std::vector<Assignment> carried_assignments() {
+        std::vector<Assignment> carried;
+        std::set<std::string_view> dropped;
+        const std::optional<std::uint64_t> instance = event().instance;
+        for (const Assignment& one : run_.assignments()) {
+            if (one.cycle < summary_.cycle || (instance && !one.has_instance(*instance))) continue;
+            if (const std::optional<Assignment> moved = carry(one, run_.layout(), *model_.layout()))
+                carried.push_back(instance ? moved->copied(*instance, setup_.first_instance, setup_.instances)
+                                           : *moved);
+            else if (dropped.insert(target_of(one)).second)
+                summary_.changes.push_back(
+                    std::format("dropped the values that the testbench gives {}", target_of(one)));
+        }
+        return carried;
+    }
+
+    std::vector<LiveEntry> carried_live_input() {
+        const std::vector<std::string> before = run_.model().input_rings();
+        const std::vector<std::string> now = model_.input_rings();
+        std::vector<LiveEntry> carried;
+        for (std::size_t ring = 0; ring < before.size(); ++ring) {
+            const auto number = static_cast<std::uint32_t>(std::ranges::find(now, before[ring]) - now.begin());
+            if (number == now.size()) {
+                summary_.changes.push_back("dropped input ring " + before[ring]);
+                continue;
+            }
+            for (const InputEntry& entry : run_.live_input()[ring]) carried.push_back({number, entry});
+        }
+        for (const std::string& ring : now) {
+            if (std::ranges::count(before, ring) == 0) summary_.changes.push_back("added input ring " + ring);
+        }
+        for (const std::string& ring : model_.changed_presets(run_.model()))
+            summary_.changes.push_back("changed input ring " + ring + ": its entries differ");
+        return carried;
+    }
+
+    const Run& run_;
+    const ForkRequest& request_;
+    Observer& observer_;
+    const Model& model_;
+    ForkSummary summary_;
+    RunSetup& setup_;
+    std::optional<Carrier> carrier_;
+    std::unique_ptr<RunWriter> writer_;
+};
+
+} // namespace
+
+void require_rows(const Model& model, std::uint64_t first_instance, std::uint32_t instances) {
+    const std::uint64_t rows = model.table_rows();
+    if (rows != 0 && first_instance + instances > rows)
+        throw Error("the sweep's table has too few rows: {}, for instances 0 to {}, and none for instance {}", rows,
+                    rows - 1, first_instance + instances - 1);
+}
+
+ForkSummary fork_run(const Run& run, const ForkRequest& request, Observer& observer) {
+    return Forker(run, request, observer).write();
+}
+
+} // namespace replay

@@ -1,0 +1,197 @@
+#include "replay/edit/state_transfer.hpp"
+
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
+#include "replay/run/signals.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <format>
+#include <map>
+#include <set>
+
+namespace replay {
+namespace {
+
+std::uint64_t entries_of(const Element& element) { return std::max<std::uint64_t>(element.depth, 1); }
+
+std::string shape_of(const Element& element) {
+    const std::string bits = std::format("{} bit{}", element.width, element.width == 1 ? "" : "s");
+    if (element.depth == 0) return bits;
+    return std::format("entries {} to {} of {}", element.base,
+                       element.base + static_cast<std::int64_t>(element.depth) - 1, bits);
+}
+
+bool same_shape(const Element& a, const Element& b) {
+    return a.width == b.width && a.depth == b.depth && a.base == b.base;
+}
+
+/// The memory and its entry, counted from 0, that a name such as "mem[3]" stands for.
+std::optional<std::pair<const Element*, std::uint64_t>> find_entry(const Layout& layout, std::string_view name) {
+    const std::size_t open = name.rfind('[');
+    const Element* memory = open == name.npos || !name.ends_with(']') ? nullptr : layout.find(name.substr(0, open));
+    std::int64_t address = 0;
+    if (memory == nullptr || std::from_chars(&name[open + 1], &name.back(), address).ptr != &name.back()) return {};
+    if (address < memory->base || static_cast<std::uint64_t>(address - memory->base) >= memory->depth) return {};
+    return std::pair(memory, address - memory->base);
+}
+
+/// How far up a resized value's bits move. They keep their numbers, as when [31:2] becomes [31:0].
+std::int64_t shift_between(const Element& from, const Element& to) {
+    const bool numbered = from.depth == 0 && to.depth == 0 && !from.numbering.ascending && !to.numbering.ascending;
+    return numbered && from.width != to.width ? std::int64_t{from.numbering.lowest} - to.numbering.lowest : 0;
+}
+
+void list_missing(const std::vector<std::string>& rings, const std::vector<std::string>& others, std::string_view verb,
+                  std::vector<std::string>& lines) {
+    for (const std::string& ring : rings) {
+        if (std::ranges::count(others, ring) == 0) lines.push_back(std::format("{} ring {}", verb, ring));
+    }
+}
+
+} // namespace
+
+Carrier::Carrier(const Layout& from, const Layout& to) : from_(from), to_(to) {
+    for (const Element& now : to.elements()) {
+        const Element* before = from.find(now.name);
+        if (before == nullptr || (before->depth == 0) != (now.depth == 0)) continue;
+        const auto end_of = [](const Element& one) { return one.base + static_cast<std::int64_t>(entries_of(one)); };
+        const std::int64_t first = std::max(before->base, now.base);
+        const std::int64_t end = std::max(first, std::min(end_of(*before), end_of(now)));
+        moves_.push_back({.from = before,
+                          .to = &now,
+                          .from_entry = static_cast<std::uint64_t>(first - before->base),
+                          .to_entry = static_cast<std::uint64_t>(first - now.base),
+                          .entries = static_cast<std::uint64_t>(end - first)});
+    }
+    // A small edit can turn an array from a memory into registers, or back.
+    match_entries(from, to, true);
+    match_entries(to, from, false);
+    for (std::size_t ring = 0; ring < to.rings().size(); ++ring) {
+        const auto before = std::ranges::find(from.rings(), to.rings()[ring]);
+        if (before != from.rings().end()) rings_.emplace_back(before - from.rings().begin(), ring);
+    }
+}
+
+void Carrier::match_entries(const Layout& of_registers, const Layout& of_memories, bool into_memories) {
+    for (const Element& reg : of_registers.elements()) {
+        if (reg.depth != 0 || of_memories.find(reg.name) != nullptr) continue;
+        const auto found = find_entry(of_memories, reg.name);
+        if (!found) continue;
+        const auto [memory, entry] = *found;
+        moves_.push_back(into_memories ? Move{.from = &reg, .to = memory, .to_entry = entry}
+                                       : Move{.from = memory, .to = &reg, .from_entry = entry});
+    }
+}
+
+bool Carrier::leaves_state() const {
+    std::uint64_t left = 0;
+    const auto counts = [](const Element& element) { return !element.name.starts_with(next_input_prefix); };
+    for (const Element& element : to_.elements()) left += counts(element) ? entries_of(element) : 0;
+    for (const Move& move : moves_) left -= counts(*move.to) ? move.entries : 0;
+    return left != 0;
+}
+
+void Carrier::carry(ConstImage from, Image to) {
+    constexpr std::size_t ring_words = image_word::ring_count(1) - image_word::ring_count(0);
+    std::ranges::copy(from.first(image_word::ring_count(0)), to.begin());
+    for (const auto& [before, now] : rings_)
+        std::ranges::copy(from.subspan(image_word::ring_count(before), ring_words), &to[image_word::ring_count(now)]);
+    for (Move& move : moves_) {
+        if (same_shape(*move.from, *move.to))
+            std::ranges::copy(from.subspan(move.from->offset, move.from->words()), &to[move.to->offset]);
+        else
+            copy_resized(move, from, to);
+    }
+}
+
+void Carrier::copy_resized(Move& move, ConstImage from, Image to) {
+    const std::int64_t had = move.from->width;
+    const std::int64_t shift = shift_between(*move.from, *move.to);
+    const auto low = static_cast<std::uint32_t>(std::clamp<std::int64_t>(-shift, 0, had));
+    const auto high = static_cast<std::uint32_t>(std::clamp<std::int64_t>(move.to->width - shift, low, had));
+    const Bits zeros(move.to->width);
+    for (std::uint64_t i = 0; i < move.entries; ++i) {
+        const std::uint64_t source = move.from->first_bit(move.from_entry + i);
+        const std::uint64_t target = move.to->first_bit(move.to_entry + i);
+        copy_bits(to, target, zeros.words(), 0, zeros.width());
+        if (low < high) copy_bits(to, target + static_cast<std::uint64_t>(low + shift), from, source + low, high - low);
+        move.cut = move.cut || !Bits(low, from, source).is_zero() ||
+                   !Bits(move.from->width - high, from, source + high).is_zero();
+    }
+}
+
+void Carrier::describe_moves(std::vector<std::string>& lines) const {
+    struct Resizing {
+        std::string before;
+        std::string now;
+        std::uint64_t registers = 0;
+        bool cut = false;
+    };
+    std::map<std::string, Resizing> by_name;
+    for (const Move& move : moves_) {
+        if (same_shape(*move.from, *move.to) || move.to->name.starts_with(next_input_prefix)) continue;
+        Resizing& one = by_name[move.from->depth != 0 ? move.from->name : move.to->name];
+        const auto side = [&](const Element& element) {
+            if (move.from->name == move.to->name || element.depth != 0) return shape_of(element);
+            ++one.registers;
+            return std::format("{} register{} of {}", one.registers, one.registers == 1 ? "" : "s", shape_of(element));
+        };
+        one.before = side(*move.from);
+        one.now = side(*move.to);
+        one.cut = one.cut || move.cut;
+    }
+    for (const auto& [name, one] : by_name) {
+        lines.push_back(std::format("resized {}: {}, was {}{}", name, one.now, one.before,
+                                    one.cut ? "; bits that were set are lost" : ""));
+    }
+}
+
+std::vector<std::string> Carrier::changes() const {
+    std::set<const Element*> sources;
+    std::set<const Element*> targets;
+    for (const Move& move : moves_) {
+        sources.insert(move.from);
+        targets.insert(move.to);
+    }
+    std::vector<std::string> lines;
+    const auto list_unmatched = [&](const Layout& layout, const std::set<const Element*>& matched, const char* verb) {
+        for (const Element& element : layout.elements()) {
+            if (!matched.contains(&element) && !element.name.starts_with(next_input_prefix))
+                lines.push_back(std::format("{} {}: {}", verb, element.name, shape_of(element)));
+        }
+    };
+    list_unmatched(to_, targets, "added");
+    list_missing(to_.rings(), from_.rings(), "added", lines);
+    list_unmatched(from_, sources, "dropped");
+    list_missing(from_.rings(), to_.rings(), "dropped", lines);
+    describe_moves(lines);
+    return lines;
+}
+
+std::optional<Injection> carry(const Injection& injection, const Layout& from, const Layout& to) {
+    const std::string text = describe(injection, from);
+    try {
+        const std::optional<Selection> bit = find_signal(to.elements(), text.substr(0, text.rfind('@')));
+        if (!bit || bit->width != 1) return std::nullopt;
+        return Injection{injection.cycle, to.elements()[bit->ref.signal].name, bit->ref.entry, bit->offset};
+    } catch (const Error&) {
+        return std::nullopt; // The name is there, and the bit or the entry is not.
+    }
+}
+
+std::optional<Assignment> carry(const Assignment& assignment, const Layout& from, const Layout& to) {
+    const Element& before = *from.find(assignment.element);
+    const Element* now = to.find(assignment.element);
+    if (now == nullptr || (before.depth == 0) != (now->depth == 0)) return std::nullopt;
+    const std::int64_t entry = static_cast<std::int64_t>(assignment.entry) + before.base - now->base;
+    const std::int64_t offset = assignment.offset + shift_between(before, *now);
+    if (entry < 0 || offset < 0 || offset >= now->width) return std::nullopt;
+    Assignment moved = assignment;
+    moved.entry = static_cast<std::uint64_t>(entry);
+    moved.offset = static_cast<std::uint32_t>(offset);
+    return fits(moved, to) ? std::optional(std::move(moved)) : std::nullopt;
+}
+
+} // namespace replay

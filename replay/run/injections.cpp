@@ -1,0 +1,71 @@
+#include "replay/run/injections.hpp"
+
+#include "replay/run/signals.hpp"
+#include "support/error.hpp"
+#include "support/text/numbers.hpp"
+
+#include <map>
+
+namespace replay {
+namespace {
+
+Selection find_stored_bit(const Model& model, std::string_view name) {
+    const std::vector<Element>& elements = model.layout()->elements();
+    if (const std::optional<Selection> found = find_signal(elements, name)) return *found;
+    if (const Probe* probe = model.probe(); probe != nullptr && find_signal(probe->signals(), name))
+        throw Error("cannot flip {}: it is not state, since it is computed from other signals or never written; flip a "
+                    "register, a latch, or a memory that has a write port{}",
+                    name, suggestions(elements, name));
+    throw Error("cannot flip {}: no register, latch or memory has that name{}", name, suggestions(elements, name));
+}
+
+} // namespace
+
+Injection parse_injection(const Model& model, std::string_view text) {
+    const std::size_t at = text.rfind('@');
+    const std::optional<std::uint64_t> cycle = at == text.npos ? std::nullopt : parse_count(text.substr(at + 1));
+    if (!cycle || *cycle == never.value) throw Error("an injection is written NAME[BIT]@CYCLE, not '{}'", text);
+    const Selection bit = find_stored_bit(model, text.substr(0, at));
+    if (bit.width != 1)
+        throw Error("{0} has {1} bits; say which to flip, as in {0}[BIT]@{2}", bit.name, bit.width, *cycle);
+    return {.cycle = {*cycle},
+            .element = model.layout()->elements()[bit.ref.signal].name,
+            .entry = bit.ref.entry,
+            .bit = bit.offset};
+}
+
+std::string describe(const Injection& injection, const Layout& layout) {
+    const Element& element = *layout.find(injection.element);
+    const std::uint32_t step = element.numbering.ascending ? element.width - 1 - injection.bit : injection.bit;
+    return std::format("{}[{}]@{}", entry_name(element, injection.entry), std::int64_t{element.numbering.lowest} + step,
+                       injection.cycle.value);
+}
+
+bool fits(const Injection& injection, const Layout& layout) {
+    const Element* element = layout.find(injection.element);
+    return element != nullptr && injection.bit < element->width &&
+           injection.entry < std::max<std::uint64_t>(element->depth, 1);
+}
+
+Cycle next_injection(std::span<const Injection> injections, Cycle cycle) {
+    Cycle next = never;
+    for (const Injection& injection : injections) {
+        if (injection.cycle > cycle) next = std::min(next, injection.cycle);
+    }
+    return next;
+}
+
+bool inject(const Model& model, std::span<const Injection> injections, Image image) {
+    if (status_of(image) != Status::running) return false;
+    std::map<std::uint64_t, Bits> flipped;
+    for (const Injection& injection : injections) {
+        if (injection.cycle != cycle_of(image)) continue;
+        const std::uint64_t bit = model.layout()->find(injection.element)->first_bit(injection.entry) + injection.bit;
+        image[bit / word_bits] ^= Word{1} << (bit % word_bits);
+        flipped[bit] = Bits(1, image, bit);
+    }
+    if (!flipped.empty()) model.settle(image);
+    return std::ranges::any_of(flipped, [&](const auto& flip) { return Bits(1, image, flip.first) != flip.second; });
+}
+
+} // namespace replay

@@ -1,0 +1,64 @@
+#include "replay/run/run.hpp"
+
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
+#include "support/error.hpp"
+
+namespace replay {
+
+Run::Run(File file, std::shared_ptr<const Model> model)
+    : file_(std::move(file)),
+      model_(model ? std::move(model) : load_model(file_.setup().model_kind, file_.stored_model())),
+      live_(model_->input_rings().size()) {
+    take_inputs();
+}
+
+Run::Run(File file, const Salvage& salvage)
+    : file_(std::move(file), salvage), model_(load_model(file_.setup().model_kind, file_.stored_model())),
+      live_(model_->input_rings().size()) {
+    take_inputs();
+}
+
+void Run::take_inputs() {
+    for (const Injection& injection : file_.inputs().injections) {
+        if (!fits(injection, layout())) file_.report_damage("it flips a bit that its design lacks");
+    }
+    for (const Assignment& assignment : assignments()) {
+        if (!fits(assignment, layout())) file_.report_damage("it sets bits that its design lacks");
+    }
+    for (const LiveEntry& live : file_.inputs().live) {
+        if (live.ring >= live_.size()) file_.report_damage("it has input for a ring that its design lacks");
+        live_[live.ring].push_back(live.entry);
+    }
+}
+
+void Run::require_instance(std::uint64_t instance) const {
+    if (instance >= first_instance() && instance - first_instance() < instances()) return;
+    if (instances() == 1) throw Error("{} has no instance {}, only instance {}", name(), instance, first_instance());
+    throw Error("{} has no instance {}, only instances {} to {}", name(), instance, first_instance(),
+                first_instance() + instances() - 1);
+}
+
+void Run::require_cycle(Cycle cycle) const {
+    if (cycle < file_.first_cycle() || (cycle > file_.last_cycle() && !has_ended()))
+        throw Error("cycle {} is outside {}, which holds cycles {} to {}", cycle.value, name(),
+                    file_.first_cycle().value, file_.last_cycle().value);
+}
+
+Images Run::images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const {
+    return file_.images(model_->layout(), checkpoint, static_cast<std::uint32_t>(first - first_instance()), count);
+}
+
+std::vector<Word> Run::leaving(ConstImage image) const {
+    std::vector<Word> copy(image.begin(), image.end());
+    assign_own_cycle(*model_, assignments(), copy);
+    return copy;
+}
+
+const Probe& Run::probe() const {
+    const Probe* probe = model_->probe();
+    if (probe == nullptr) throw Error("the model in {} has no signals to read", name());
+    return *probe;
+}
+
+} // namespace replay

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "runtime/model.hpp"
+#include "state/read/run_reader.hpp"
+
+namespace replay {
+
+/// A recording and the model that re-executes it.
+class Run {
+public:
+    /// With no model given, it loads the one in the file.
+    explicit Run(File file, std::shared_ptr<const Model> model = nullptr);
+    /// What is left of a damaged file.
+    Run(File file, const Salvage& salvage);
+    explicit Run(const std::filesystem::path& path) : Run(File::open_to_read(path)) {}
+
+    const RunReader& file() const { return file_; }
+    /// See RunReader::close().
+    void close_file() { file_.close(); }
+    const Model& model() const { return *model_; }
+    const std::shared_ptr<const Model>& shared_model() const { return model_; }
+    /// Puts a model of the same layout and rings in the place of the file's, which may lack what it takes to run.
+    void use_model(std::shared_ptr<const Model> model) { model_ = std::move(model); }
+    const Layout& layout() const { return *model_->layout(); }
+    /// For messages: the file's path, unless it was given another name.
+    std::string name() const { return name_.empty() ? file_.path().string() : name_; }
+    void rename(std::string name) { name_ = std::move(name); }
+
+    std::uint64_t first_instance() const { return file_.setup().first_instance; }
+    std::uint32_t instances() const { return file_.setup().instances; }
+    /// Throws Error unless the file holds the instance with this global number.
+    void require_instance(std::uint64_t instance) const;
+    /// Throws Error unless the run tells the state at this cycle. One that has ended tells it for ever.
+    void require_cycle(Cycle cycle) const;
+    bool has_ended() const { return file_.last_checkpoint().running == 0; }
+
+    /// `first` is a global number.
+    Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
+    /// The logged entries of each input ring.
+    Probe::LiveInput live_input() const { return live_; }
+    std::span<const Assignment> assignments() const { return file_.inputs().assignments; }
+    /// A copy of an image with what was set at its cycle, as that cycle starts.
+    std::vector<Word> leaving(ConstImage image) const;
+    /// Throws Error if the model cannot read signals.
+    const Probe& probe() const;
+
+private:
+    void take_inputs();
+
+    RunReader file_;
+    std::string name_;
+    std::shared_ptr<const Model> model_;
+    std::vector<std::vector<InputEntry>> live_;
+};
+
+} // namespace replay

@@ -1,0 +1,71 @@
+#include "replay/waveform/wave_file.hpp"
+#include "state/file/file.hpp"
+#include "support/error.hpp"
+
+#ifdef REPLAY_HAS_FST
+#include <cstring>
+#include <fstcpp/fstcpp_writer.h>
+#endif
+
+namespace replay {
+
+#ifdef REPLAY_HAS_FST
+
+namespace {
+
+class FstFile : public WaveFile {
+public:
+    FstFile(const std::filesystem::path& path, unsigned exponent) : path_(path) {
+        constexpr int femtoseconds = -15;
+        writer_.open(path.string());
+        writer_.setWriter(wave_writer_name);
+        writer_.setTimecale(static_cast<std::int8_t>(femtoseconds + static_cast<int>(exponent)));
+    }
+
+    void enter_scope(const std::string& name) override {
+        writer_.setScope(fst::Hierarchy::ScopeType::VCD_MODULE, name, "");
+    }
+    void leave_scope() override { writer_.upscope(); }
+
+    void declare(const std::string& name, std::uint32_t width) override {
+        if (width > fst::VariableInfo::kMaxSupportedBitwidth) throw Error("{} is too wide for FST; write VCD", name);
+        handles_.push_back(writer_.createVar(fst::Hierarchy::VarType::VCD_WIRE, fst::Hierarchy::VarDirection::IMPLICIT,
+                                             width, name, 0));
+    }
+
+    void set_time(std::uint64_t time) override { writer_.emitTimeChange(time); }
+
+    void change(std::size_t variable, const Bits& value) override {
+        if (value.width() <= 64)
+            writer_.emitValueChange(handles_[variable], value.low64());
+        else
+            writer_.emitValueChange(handles_[variable], value.words().data());
+    }
+
+    bool close() override {
+        writer_.close();
+        // The library reports no failure. It writes the header last, and only if its stream is still good.
+        return File::open_to_read(path_).read(0, 256).find(wave_writer_name) != std::string::npos;
+    }
+
+private:
+    std::filesystem::path path_;
+    fst::Writer writer_;
+    std::vector<fst::Handle> handles_;
+};
+
+} // namespace
+
+std::unique_ptr<WaveFile> create_fst(const std::filesystem::path& path, unsigned exponent) {
+    return std::make_unique<FstFile>(path, exponent);
+}
+
+#else
+
+std::unique_ptr<WaveFile> create_fst(const std::filesystem::path& /*path*/, unsigned /*exponent*/) {
+    throw Error("this program was built without FST, which needs Verilator's fstcpp, LZ4 and zlib; write VCD");
+}
+
+#endif
+
+} // namespace replay

@@ -1,0 +1,73 @@
+#include "replay/waveform/wave_file.hpp"
+
+#include <array>
+#include <fstream>
+#include <utility>
+
+namespace replay {
+namespace {
+
+class VcdFile : public WaveFile {
+public:
+    VcdFile(const std::filesystem::path& path, unsigned exponent) : file_(path, std::ios::binary) {
+        constexpr std::array units{"fs", "ps", "ns", "us", "ms", "s"};
+        file_ << "$version " << wave_writer_name << " $end\n";
+        file_ << "$timescale 1" << std::string(exponent % 3, '0') << units.at(exponent / 3) << " $end\n";
+    }
+
+    void enter_scope(const std::string& name) override { file_ << "$scope module " << not_keyword(name) << " $end\n"; }
+    void leave_scope() override { file_ << "$upscope $end\n"; }
+
+    void declare(const std::string& name, std::uint32_t width) override {
+        // Letters only, so that no code can read as a keyword or a time.
+        std::string code;
+        for (std::size_t rest = codes_.size(); code.empty() || rest > 0; rest /= 52)
+            code += static_cast<char>(rest % 52 < 26 ? 'a' + rest % 52 : 'A' + rest % 52 - 26);
+        file_ << "$var wire " << width << ' ' << code << ' ' << not_keyword(name) << " $end\n";
+        codes_.push_back(code);
+    }
+
+    void set_time(std::uint64_t time) override {
+        if (times_ == 0) file_ << "$enddefinitions $end\n";
+        if (times_ == 1) file_ << "$end\n";
+        file_ << '#' << time << '\n';
+        if (times_++ == 0) file_ << "$dumpvars\n";
+    }
+
+    void change(std::size_t variable, const Bits& value) override { change_in_part(variable, value, {}); }
+
+    void change_in_part(std::size_t variable, const Bits& value, const Bits& unknown) override {
+        line_ = value.width() == 1 ? "" : "b";
+        for (std::uint32_t bit = value.width(); bit-- > 0;) line_ += value.bit(bit) ? '1' : '0';
+        for (std::uint32_t bit = 0; bit < unknown.width(); ++bit)
+            if (unknown.bit(bit)) line_[line_.size() - 1 - bit] = 'x';
+        if (value.width() != 1) line_ += ' ';
+        file_ << line_.append(codes_[variable]).append("\n");
+    }
+
+    bool close() override {
+        if (times_ == 1) file_ << "$end\n";
+        file_.close();
+        return !file_.fail();
+    }
+
+private:
+    /// An escaped identifier of the design may hold the word that ends a declaration.
+    static std::string not_keyword(std::string name) {
+        for (std::size_t at = name.find("$end"); at != std::string::npos; at = name.find("$end")) name[at] = '_';
+        return name;
+    }
+
+    std::ofstream file_;
+    std::vector<std::string> codes_;
+    std::uint64_t times_ = 0;
+    std::string line_;
+};
+
+} // namespace
+
+std::unique_ptr<WaveFile> create_vcd(const std::filesystem::path& path, unsigned exponent) {
+    return std::make_unique<VcdFile>(path, exponent);
+}
+
+} // namespace replay

@@ -1,0 +1,101 @@
+#include "replay/waveform/wave_writer.hpp"
+
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+namespace replay {
+namespace {
+
+struct Variable {
+    std::vector<std::string> scopes;
+    std::string name;
+    const Selection* selection = nullptr;
+};
+
+std::string without_blanks(std::string name) {
+    std::ranges::replace_if(name, [](unsigned char c) { return c <= ' '; }, '_');
+    return name.empty() ? "_" : name;
+}
+
+Variable variable_of(const Probe& probe, const Selection& selection) {
+    Variable variable{.scopes = {without_blanks(probe.top())}, .selection = &selection};
+    std::size_t start = 0;
+    for (std::size_t dot = 0; (dot = selection.name.find('.', start)) != std::string::npos; start = dot + 1)
+        variable.scopes.push_back(without_blanks(selection.name.substr(start, dot - start)));
+    variable.name = without_blanks(selection.name.substr(start));
+
+    const Element& signal = probe.signals()[selection.ref.signal];
+    if (selection.width == signal.width && signal.width > 1) {
+        std::int64_t right = signal.numbering.lowest;
+        std::int64_t left = right + signal.width - 1;
+        if (signal.numbering.ascending) std::swap(left, right);
+        variable.name += std::format(" [{}:{}]", left, right);
+    }
+    return variable;
+}
+
+/// Declares the signals scope by scope, and returns their indices in that order.
+std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::vector<Selection>& signals) {
+    std::vector<Variable> variables;
+    for (const Selection& selection : signals) variables.push_back(variable_of(probe, selection));
+    std::ranges::stable_sort(variables, {}, &Variable::scopes);
+
+    std::vector<std::size_t> declared;
+    std::vector<std::string> open;
+    for (const Variable& variable : variables) {
+        const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, variable.scopes).in1 - open.begin());
+        for (; open.size() > shared; open.pop_back()) wave.leave_scope();
+        while (open.size() < variable.scopes.size()) wave.enter_scope(open.emplace_back(variable.scopes[open.size()]));
+        wave.declare(variable.name, variable.selection->width);
+        declared.push_back(static_cast<std::size_t>(variable.selection - signals.data()));
+    }
+    for (; !open.empty(); open.pop_back()) wave.leave_scope();
+    return declared;
+}
+
+} // namespace
+
+WaveWriter::WaveWriter(const Probe& probe, const std::vector<Selection>& signals, const std::filesystem::path& file)
+    : name_(file.string()), file_(absolute(file)), folder_(file_.parent_path()),
+      units_in_tick_(probe.tick_femtoseconds()) {
+    const bool is_fst = has_extension(file, ".fst");
+    if (!is_fst && !has_extension(file, ".vcd"))
+        throw Error("the name of a waveform must end in .vcd or .fst, unlike {}", file.string());
+    // Both formats count time in a power of ten.
+    constexpr unsigned largest_exponent = 17;
+    unsigned exponent = 0;
+    for (; units_in_tick_ % 10 == 0 && exponent < largest_exponent; units_in_tick_ /= 10) ++exponent;
+    wave_ = (is_fst ? create_fst : create_vcd)(folder_.path() / "draft", exponent);
+    order_ = declare(*wave_, probe, signals);
+    for (const std::size_t index : order_) signals_.push_back(signals[index]);
+}
+
+void WaveWriter::sample(std::uint64_t ticks, std::span<const Bits> values) {
+    if (!held_.empty() && ticks != ticks_) release();
+    ticks_ = ticks;
+    held_.assign(values.begin(), values.end());
+}
+
+WaveFile& WaveWriter::at(std::uint64_t ticks) {
+    wave_->set_time(ticks * units_in_tick_);
+    return *wave_;
+}
+
+void WaveWriter::release() {
+    WaveFile& wave = at(ticks_);
+    for (std::size_t i = 0; i < held_.size(); ++i) {
+        if (written_.empty() || written_[i] != held_[i]) wave.change(i, signals_[i].of(held_[i]));
+    }
+    std::swap(written_, held_);
+}
+
+void WaveWriter::finish() {
+    if (!held_.empty()) release();
+    if (!wave_->close() || std::rename((folder_.path() / "draft").c_str(), file_.c_str()) != 0)
+        throw Error("cannot write {}: {}", name_, std::strerror(errno));
+}
+
+} // namespace replay

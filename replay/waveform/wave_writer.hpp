@@ -1,0 +1,39 @@
+#pragma once
+
+#include "replay/run/signals.hpp"
+#include "replay/waveform/wave_file.hpp"
+#include "support/files.hpp"
+
+namespace replay {
+
+/// Writes some signals of a probe as VCD or FST, as the file's extension says. The file appears only with finish().
+class WaveWriter {
+public:
+    WaveWriter(const Probe& probe, const std::vector<Selection>& signals, const std::filesystem::path& file);
+
+    /// In the order in which the file declares them, and their indices in the list that was given.
+    const std::vector<Selection>& signals() const { return signals_; }
+    const std::vector<std::size_t>& order() const { return order_; }
+
+    /// The whole values that signals() refer to. A later sample of the same time replaces this one.
+    void sample(std::uint64_t ticks, std::span<const Bits> values);
+    /// In place of samples: the file, for writing the changes of this time.
+    WaveFile& at(std::uint64_t ticks);
+    void finish();
+
+private:
+    void release();
+
+    std::string name_;
+    std::filesystem::path file_; ///< Absolute, as a script may change its folder.
+    TemporaryFolder folder_;
+    std::uint64_t units_in_tick_;
+    std::unique_ptr<WaveFile> wave_;
+    std::vector<std::size_t> order_;
+    std::vector<Selection> signals_;
+    std::uint64_t ticks_ = 0;
+    std::vector<Bits> held_;
+    std::vector<Bits> written_;
+};
+
+} // namespace replay

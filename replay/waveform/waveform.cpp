@@ -1,0 +1,97 @@
+#include "replay/waveform/waveform.hpp"
+
+#include "replay/rerun/timeline.hpp"
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
+#include "replay/waveform/wave_writer.hpp"
+#include "runtime/sampling.hpp"
+#include "support/error.hpp"
+
+namespace replay {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+/// Samples the window, and again after each change to the image from outside.
+void trace(const Run& run, const WaveRequest& request, std::span<const Selection> signals, const Probe::Sample& sample,
+           Observer& observer) {
+    constexpr std::uint64_t cycles_between_reports = 4096;
+    const std::vector<Injection>& injections = run.file().inputs().injections;
+    const std::vector<SignalRef> refs = refs_of(signals);
+    Images images = seek(run, request.from, request.instance, 1, request.backend, observer);
+    const Image image = images[0];
+    for (Cycle replacement = request.image.empty() ? never : cycle_of(request.image);;) {
+        if (cycle_of(image) == replacement) {
+            std::ranges::copy(request.image, image.begin());
+            replacement = never;
+        }
+        const Cycle start = cycle_of(image);
+        const Cycle injection = next_injection(injections, start);
+        if (start < request.to) assign_own_cycle(run.model(), run.assignments(), image);
+        const Cycle stop = std::min({request.to, injection, next_assignment(run.assignments(), start), replacement,
+                                     start + cycles_between_reports});
+        run.probe().trace(image, run.live_input(), stop, refs, sample);
+        if (cycle_of(image) == replacement) continue;
+        if (status_of(image) != Status::running) return;
+        if (cycle_of(image) == injection)
+            inject(run.model(), injections, image);
+        else if (cycle_of(image) == request.to)
+            return;
+        observer.progress("tracing", static_cast<double>(cycle_of(image) - request.from),
+                          static_cast<double>(request.to - request.from));
+    }
+}
+
+std::uint64_t period_ticks(const Run& run) {
+    const Sampling* sampling = run.model().sampling();
+    if (sampling == nullptr) throw Error("the model in {} has no clock to sample by", run.name());
+    return sampling->period_ticks();
+}
+
+} // namespace
+
+void write_waveform(const Run& run, const WaveRequest& request, const fs::path& file, Observer& observer) {
+    run.require_cycle(request.from);
+    run.require_cycle(request.to);
+    if (request.from > request.to)
+        throw Error("the window would end at cycle {}, before its start at {}", request.to.value, request.from.value);
+    WaveWriter writer(run.probe(), request.signals, file);
+    trace(
+        run, request, writer.signals(),
+        [&](std::uint64_t ticks, std::span<const Bits> values) { writer.sample(ticks, values); }, observer);
+    writer.finish();
+}
+
+SampledWave sample_waveform(const Run& run, const WaveRequest& request, Observer& observer) {
+    SampledWave samples{.from = request.from, .signals = request.signals};
+    const std::uint64_t period = period_ticks(run);
+    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values) {
+        const std::uint64_t since = ticks - request.from.value * period;
+        if (since % period != 0 || since / period > request.to - request.from) return;
+        samples.cycles.resize(since / period + 1);
+        samples.cycles.back().clear();
+        for (std::size_t i = 0; i < values.size(); ++i)
+            samples.cycles.back().push_back({samples.signals[i].of(values[i]), Bits(samples.signals[i].width)});
+    };
+    trace(run, request, samples.signals, keep, observer);
+    return samples;
+}
+
+void write_waveform(const Run& run, const SampledWave& samples, const fs::path& file) {
+    WaveWriter writer(run.probe(), samples.signals, file);
+    const std::vector<std::size_t>& order = writer.order();
+    for (std::size_t row = 0; row <= samples.cycles.size(); ++row) {
+        WaveFile& wave = writer.at((samples.from.value + row) * period_ticks(run));
+        for (std::size_t i = 0; row < samples.cycles.size() && i < order.size(); ++i) {
+            const SampledWave::Value& value = samples.cycles[row][order[i]];
+            if (row == 0 || value != samples.cycles[row - 1][order[i]])
+                wave.change_in_part(i, value.bits, value.unknown);
+        }
+    }
+    writer.finish();
+}
+
+bool is_our_waveform(std::string_view start) { return start.find(wave_writer_name) != start.npos; }
+
+} // namespace replay

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "replay/observer.hpp"
+#include "replay/run/run.hpp"
+#include "replay/run/signals.hpp"
+
+namespace replay {
+
+/// A glob leaves out memories of more entries.
+inline constexpr std::uint64_t deepest_drawn_memory = 32;
+
+struct WaveRequest {
+    Cycle from;
+    Cycle to;
+    std::uint64_t instance = 0;
+    std::vector<Selection> signals; ///< Among those of the run's probe.
+    std::string backend = "auto";   ///< For getting to `from`.
+    /// If there is one, it takes the place of the re-executed image at its own cycle, which must be in the window.
+    ConstImage image;
+};
+
+/// One value of each signal for each cycle, some of whose bits may not be known.
+struct SampledWave {
+    struct Value {
+        Bits bits;
+        Bits unknown;
+        bool operator==(const Value&) const = default;
+    };
+    Cycle from;
+    std::vector<Selection> signals;
+    std::vector<std::vector<Value>> cycles;
+};
+
+/// The values as each cycle of the window has taken its inputs, and as the last one ends.
+SampledWave sample_waveform(const Run& run, const WaveRequest& request, Observer& observer);
+
+/// Writes VCD or FST, as the file's extension says, by re-executing from the nearest checkpoint. The file appears
+/// only once it is whole.
+void write_waveform(const Run& run, const WaveRequest& request, const std::filesystem::path& file, Observer& observer);
+
+/// Writes a VCD in the run's names and times, in which each value holds for its whole cycle.
+void write_waveform(const Run& run, const SampledWave& samples, const std::filesystem::path& file);
+
+/// Whether the first 256 bytes of a file say that write_waveform() made it.
+bool is_our_waveform(std::string_view start);
+
+} // namespace replay

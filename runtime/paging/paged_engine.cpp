@@ -1,0 +1,172 @@
+#include "runtime/paging/paged_engine.hpp"
+
+#include "runtime/paging/parked_images.hpp"
+#include "state/image/pages.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace replay {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A wave's entries wait in memory until the others catch up, so its turn ends after this many.
+constexpr std::size_t most_entries_ahead = std::size_t{1} << 22;
+/// An interrupted run waits for all waves to catch up, so together their turns last about this long...
+constexpr std::chrono::milliseconds round_time{2000};
+/// ...unless a turn would then be shorter than this many changes of wave.
+constexpr int changes_per_turn = 10;
+
+class WaveEngine final : public Engine {
+public:
+    WaveEngine(std::unique_ptr<Engine> inner, std::uint32_t lanes)
+        : Engine(inner->layout(), lanes), inner_(std::move(inner)), width_(inner_->lanes()),
+          parked_(layout()->words(), lanes), identities_(lanes), stops_(lanes), standings_((lanes - 1) / width_ + 1) {}
+
+    EngineInfo info() const override { return inner_->info(); }
+    Tables take_tables() override { return inner_->take_tables(); }
+    void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
+        inner_->feed(input_ring, entries);
+    }
+
+    void set_stops(std::span<const Cycle> stops) override {
+        std::ranges::copy(stops, stops_.begin());
+        standings_known_ = false;
+    }
+
+    std::vector<Identity> identities() override {
+        note_resident();
+        return identities_;
+    }
+
+    BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        if (!standings_known_) find_standings();
+        if (turn_end_ == Clock::time_point()) turn_end_ = Clock::now() + shortest_turn();
+        const auto hindmost = std::ranges::min_element(standings_, {}, &BatchResult::slowest);
+        const bool turn_over =
+            standings_[resident_].slowest == never || entries_ahead_ > most_entries_ahead || Clock::now() > turn_end_;
+        if (turn_over && hindmost->slowest < standings_[resident_].slowest)
+            change_to(static_cast<std::uint32_t>(hindmost - standings_.begin()));
+
+        const std::size_t before = entries.size();
+        BatchResult result = inner_->advance(cycles, entries);
+        entries_ahead_ += entries.size() - before;
+        standings_[resident_] = result;
+        result = {.cycles = result.cycles, .slowest_at_work = result.slowest};
+        for (const BatchResult& standing : standings_) {
+            result.running += standing.running;
+            result.slowest = std::min(result.slowest, standing.slowest);
+        }
+        return result;
+    }
+
+private:
+    std::uint32_t first_of(std::uint32_t wave) const { return wave * width_; }
+    std::uint32_t size_of(std::uint32_t wave) const { return std::min(width_, lanes() - first_of(wave)); }
+
+    Clock::duration shortest_turn() const { return Clock::duration(round_time) / std::ssize(standings_); }
+
+    void note_resident() {
+        const std::vector<Identity> resident = inner_->identities();
+        std::copy_n(resident.begin(), size_of(resident_), identities_.begin() + first_of(resident_));
+    }
+
+    void find_standings() {
+        note_resident();
+        std::ranges::fill(standings_, BatchResult{});
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane) {
+            if (status_of(identities_[lane]) != Status::running) continue;
+            BatchResult& standing = standings_[lane / width_];
+            const Cycle cycle = cycle_of(identities_[lane]);
+            ++standing.running;
+            if (cycle < stops_[lane]) standing.slowest = std::min(standing.slowest, cycle);
+        }
+        pass_stops();
+        standings_known_ = true;
+    }
+
+    void pass_stops() {
+        std::vector<Cycle> stops(width_);
+        std::copy_n(stops_.begin() + first_of(resident_), size_of(resident_), stops.begin());
+        inner_->set_stops(stops);
+    }
+
+    void change_to(std::uint32_t wave) {
+        const Clock::time_point start = Clock::now();
+        note_resident();
+        for_each_chunk(*layout(), size_of(resident_), [&](std::uint32_t first, std::uint32_t count) {
+            parked_.write(first_of(resident_) + first, inner_->capture(Lane{first}, count).words());
+        });
+        resident_ = wave;
+        for_each_chunk(*layout(), width_, [&](std::uint32_t first, std::uint32_t count) {
+            Images images(layout(), count);
+            const std::uint32_t present = std::clamp(size_of(wave), first, first + count) - first;
+            if (present > 0) parked_.read(first_of(wave) + first, images.words().first(present * layout()->words()));
+            // The last wave may be short, and its spare lanes must not count as running.
+            for (std::uint32_t i = present; i < count; ++i)
+                images[i][image_word::status] = static_cast<Word>(Status::finished);
+            inner_->load(images, Lane{first});
+        });
+        pass_stops();
+        entries_ahead_ = 0;
+        const Clock::time_point now = Clock::now();
+        turn_end_ = now + std::max(changes_per_turn * (now - start), shortest_turn());
+    }
+
+    /// Calls `visit(wave, lane, words)` for each wave's share of some consecutive images.
+    template <typename Words, typename Visit>
+    void for_each_share(std::uint32_t lane, Words images, const Visit& visit) {
+        while (!images.empty()) {
+            const std::size_t count = std::min<std::size_t>(width_ - lane % width_, images.size() / layout()->words());
+            visit(lane / width_, lane, images.first(count * layout()->words()));
+            images = images.subspan(count * layout()->words());
+            lane += static_cast<std::uint32_t>(count);
+        }
+    }
+
+    void write_lanes(std::uint32_t first, std::span<const Word> images) override {
+        standings_known_ = false;
+        for_each_share(first, images, [&](std::uint32_t wave, std::uint32_t lane, std::span<const Word> share) {
+            const std::size_t count = share.size() / layout()->words();
+            for (std::size_t i = 0; i < count; ++i)
+                std::copy_n(&share[i * layout()->words()], Identity().size(), identities_[lane + i].begin());
+            if (wave != resident_) {
+                parked_.write(lane, share);
+                return;
+            }
+            Images copy(layout(), count);
+            std::ranges::copy(share, copy.words().begin());
+            inner_->load(copy, Lane{lane % width_});
+        });
+    }
+
+    void read_lanes(std::uint32_t first, std::span<Word> images) override {
+        for_each_share(first, images, [&](std::uint32_t wave, std::uint32_t lane, std::span<Word> share) {
+            const auto count = static_cast<std::uint32_t>(share.size() / layout()->words());
+            if (wave == resident_)
+                std::ranges::copy(inner_->capture(Lane{lane % width_}, count).words(), share.begin());
+            else
+                parked_.read(lane, share);
+        });
+    }
+
+    std::unique_ptr<Engine> inner_;
+    std::uint32_t width_;
+    ParkedImages parked_;
+    std::vector<Identity> identities_; ///< Out of date for the resident wave.
+    std::vector<Cycle> stops_;
+    std::vector<BatchResult> standings_; ///< Of each wave: its running lanes and its slowest.
+    bool standings_known_ = false;
+    std::uint32_t resident_ = 0;
+    std::size_t entries_ahead_ = 0;
+    Clock::time_point turn_end_;
+};
+
+} // namespace
+
+std::unique_ptr<Engine> make_wave_engine(std::unique_ptr<Engine> inner, std::uint32_t lanes) {
+    return std::make_unique<WaveEngine>(std::move(inner), lanes);
+}
+
+} // namespace replay

@@ -1,0 +1,66 @@
+#include "runtime/paging/room.hpp"
+
+#include "state/image/pages.hpp"
+#include "support/error.hpp"
+#include "support/text/numbers.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <unistd.h>
+
+namespace replay {
+namespace {
+
+constexpr double gibibyte = 1 << 30;
+
+std::uint64_t users_limit() {
+    const char* text = std::getenv("REPLAY_LANE_MEMORY");
+    if (text == nullptr || *text == '\0') return UINT64_MAX;
+    if (const std::optional<std::uint64_t> bytes = parse_count(text)) return *bytes;
+    throw Error("REPLAY_LANE_MEMORY is '{}', which is not a number of bytes such as 8e9", text);
+}
+
+/// A batch scheduler sets this on the job's group, or on one above it.
+std::uint64_t control_group_limit() {
+    std::uint64_t least = UINT64_MAX;
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        if (!line.starts_with("0::")) continue;
+        for (std::string path = line.substr(3) + '/'; !path.empty(); path.pop_back()) {
+            std::uint64_t limit = 0;
+            if (path.back() == '/' && std::ifstream("/sys/fs/cgroup" + path + "memory.max") >> limit)
+                least = std::min(least, limit);
+        }
+    }
+    return least;
+}
+
+} // namespace
+
+std::uint64_t free_host_memory() {
+    auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    std::ifstream info("/proc/meminfo");
+    for (std::string word; info >> word;) {
+        if (std::uint64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes) bytes = kibibytes << 10;
+    }
+    return std::min(bytes, control_group_limit());
+}
+
+std::uint32_t lanes_at_once(const Layout& layout, std::uint32_t lanes, std::uint64_t bytes_per_lane,
+                            std::uint64_t free_bytes) {
+    // The rest is for rings, transfers and the run file's writer.
+    const std::uint64_t room = std::min(free_bytes / 4 * 3, users_limit()) / bytes_per_lane;
+    if (lanes <= std::max<std::uint64_t>(room, 1)) return lanes;
+
+    const auto bookkeeping = static_cast<double>(lanes) * static_cast<double>(128 + 84 * page_count(layout));
+    if (const auto present = static_cast<double>(free_host_memory()); bookkeeping > present)
+        throw Error("even in waves, {} instances need {:.1f} GiB of memory, and this machine has {:.1f} GiB free",
+                    lanes, bookkeeping / gibibyte, present / gibibyte);
+    // Waves are as even as whole groups of lanes allow.
+    constexpr std::uint64_t widest_group = 64;
+    const std::uint64_t step = room < widest_group ? 1 : widest_group;
+    const std::uint64_t waves = (lanes - 1) / std::max<std::uint64_t>(room / step * step, 1) + 1;
+    return static_cast<std::uint32_t>(((lanes - 1) / (waves * step) + 1) * step);
+}
+
+} // namespace replay

@@ -1,0 +1,44 @@
+// What several commands share.
+#pragma once
+
+#include "replay/run/run.hpp"
+#include "replay/run/signals.hpp"
+#include "replay/shard.hpp"
+#include "tools/cli/command.hpp"
+
+namespace replay {
+
+Option run_file_option();
+Option backend_option();
+Option schedule_option();
+Option json_option();
+Option instance_option();
+Option names_option();
+/// `items` are what it splits.
+Option shard_option(std::string_view items);
+
+/// Gives --device to a command that has --backend.
+void add_device_option(Command& command);
+/// Acts on that option. Throws Error if `auto` has no such device.
+void apply_device_option(const Arguments& arguments);
+
+/// The value of --backend. Throws Error if it names one that is not available.
+std::string backend_of(const Arguments& arguments);
+
+/// Throws Error unless it is K/N, with K below N.
+std::optional<Shard> shard_of(const Arguments& arguments);
+
+Schedule schedule_of(const Arguments& arguments);
+
+/// The signals that NAME selects, or all of them. It says which memories a glob has left out.
+std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory);
+
+/// Throws Error if -o names RUN itself, or without --force any file that exists.
+void require_another_file(const Arguments& arguments);
+
+/// Quoted, and with a mark before a sign that would make a spreadsheet take it for a formula.
+std::string csv_field(const std::string& text);
+
+void warn_of_torn_tail(const RunReader& file);
+
+} // namespace replay

@@ -1,0 +1,194 @@
+#include "tools/cli/source.hpp"
+
+#include "api/access.hpp"
+#include "design/file/design_file.hpp"
+#include "support/files.hpp"
+#include "support/setup_error.hpp"
+#include "tools/cli/common.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/interrupts.hpp"
+
+namespace replay {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::vector<Option> hdl_options() {
+    return {
+        {.name = "--top", .value = "MODULE", .help = "The top module"},
+        {.name = "--clock",
+         .value = "PORT[:PERIOD[:PHASE]]",
+         .help = "A clock; the first counts the cycles",
+         .repeats = true},
+        {.name = "-f", .value = "LIST", .help = "A file list", .repeats = true},
+        {.name = "-I", .value = "DIR", .help = "A folder of include files", .repeats = true},
+        {.name = "-y", .value = "DIR", .help = "A folder of modules, each in a file of its name", .repeats = true},
+        {.name = "-D", .value = "NAME[=VALUE]", .help = "Define a macro", .repeats = true},
+        {.name = "-G", .value = "NAME=VALUE", .help = "Set a parameter of the top module", .repeats = true},
+    };
+}
+
+std::vector<fs::path> paths_of(const Arguments& arguments, const std::string& name) {
+    return {arguments.all(name).begin(), arguments.all(name).end()};
+}
+
+std::map<std::string, std::string> assignments_of(const Arguments& arguments, const std::string& name,
+                                                  const std::optional<std::string>& otherwise) {
+    std::map<std::string, std::string> assignments;
+    for (const std::string& text : arguments.all(name)) {
+        const std::size_t equals = text.find('=');
+        if (equals == 0 || (equals == std::string::npos && !otherwise))
+            throw SetupError("{} takes NAME=VALUE, not '{}'", name, text);
+        assignments[text.substr(0, equals)] = equals == std::string::npos ? *otherwise : text.substr(equals + 1);
+    }
+    return assignments;
+}
+
+void warn(const std::string& line) { console().warn(line); }
+
+Design compile_hdl(const Arguments& arguments, Observer& observer, const Design::OnRead& on_read) {
+    if (!arguments.has("SOURCE") && !arguments.has("-f"))
+        throw SetupError("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
+    if (!arguments.has("--top")) throw SetupError("HDL files need --top MODULE and --clock PORT");
+    if (!arguments.has("--clock")) throw SetupError("HDL files need --clock PORT");
+    return Design::compile({.top = arguments.text("--top"),
+                            .clocks = arguments.all("--clock"),
+                            .files = paths_of(arguments, "SOURCE"),
+                            .file_lists = paths_of(arguments, "-f"),
+                            .include_dirs = paths_of(arguments, "-I"),
+                            .library_dirs = paths_of(arguments, "-y"),
+                            .defines = assignments_of(arguments, "-D", "1"),
+                            .parameters = assignments_of(arguments, "-G", std::nullopt)},
+                           observer, on_read);
+}
+
+void require_alone(const Arguments& arguments, const std::string& source) {
+    if (arguments.all("SOURCE").size() > 1)
+        throw SetupError("{} describes a whole design, so give no other file", source);
+    for (const Option& option : hdl_options()) {
+        if (arguments.has(option.name))
+            throw SetupError("{} goes with HDL files, but {} describes the whole design", option.name, source);
+    }
+}
+
+void require_other_file(const fs::path& source, const fs::path& output) {
+    std::error_code missing;
+    if (fs::equivalent(source, output, missing))
+        throw Error("-o would replace {}, which is a source of the design", source.string());
+}
+
+} // namespace
+
+std::vector<Option> with_source_options(const std::vector<Option>& others) {
+    std::vector<Option> options{{.name = "SOURCE",
+                                 .value = "FILE",
+                                 .help = "A sim.toml, a model.toml, a design file, or HDL files",
+                                 .repeats = true}};
+    options.insert(options.end(), others.begin(), others.end());
+    std::ranges::copy(hdl_options(), std::back_inserter(options));
+    return options;
+}
+
+bool names_a_source(const Arguments& arguments) { return !source_words(arguments).empty(); }
+
+std::string source_words(const Arguments& arguments) {
+    std::string words;
+    for (const Option& option : with_source_options({})) {
+        for (const std::string& value : arguments.all(option.name))
+            words += (option.name.starts_with('-') ? " " + option.name + " " : " ") + shell_word(value);
+    }
+    return words;
+}
+
+Design load_design(const Arguments& arguments, const fs::path& output) {
+    const Design::OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+    PostponedInterrupts observer;
+    for (const std::string& source : arguments.all("SOURCE")) {
+        if (!describes_whole_design(source)) continue;
+        require_alone(arguments, source);
+        return Design::load(source, observer, spare);
+    }
+    return compile_hdl(arguments, observer, spare);
+}
+
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::path& output) {
+    const Design design = load_design(arguments, output);
+    std::string names;
+    for (const std::string& name : design.inputs()) names += (names.empty() ? "" : ", ") + name;
+    if (!names.empty() && !is_design_file(start_of_file(arguments.text("SOURCE"))))
+        warn("these inputs are not driven, and stay at 0: " + names +
+             "; a sim.toml drives them with [[reset]] and [inputs]");
+    return Access::model(design);
+}
+
+void require_not_source(const Arguments& arguments, const fs::path& output) {
+    for (const char* name : {"SOURCE", "-f"}) {
+        for (const std::string& source : arguments.all(name)) require_other_file(source, output);
+    }
+}
+
+Option model_option() {
+    return {
+        .name = "--model", .value = "FILE", .help = "The model.toml of a run with its own kernels", .repeats = true};
+}
+
+Option poison_option() {
+    return {.name = "--poison", .help = "Fill a model's scratch regions with NaNs before each cycle"};
+}
+
+GivenModels::GivenModels(const Arguments& arguments, const fs::path& output) {
+    const Design::OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+    for (const std::string& file : arguments.all("--model")) {
+        spare(file);
+        if (has_extension(file, ".toml")) given_.push_back(read_kernel_model(file, {warn, spare}));
+        if (!has_extension(file, ".toml") || !given_.back())
+            throw SetupError("--model takes a model.toml that names kernels, unlike {}", file);
+    }
+}
+
+void GivenModels::offer(const Model& model) {
+    if (const KernelModel* kernels = as_kernel_model(model)) offered_ = kernels->with_flags_of(*kernels);
+}
+
+void GivenModels::attach_to(Run& run, Need need) const {
+    const KernelModel* recorded = as_kernel_model(run.model());
+    if (recorded == nullptr && !given_.empty())
+        throw Error("{} holds its whole design, so it takes no --model", run.name());
+    if (recorded == nullptr) return;
+    std::vector<std::shared_ptr<const KernelModel>> fitting = given_;
+    if (offered_) fitting.push_back(offered_);
+    std::erase_if(fitting, [&](const auto& model) { return !model->changes_since(*recorded).empty(); });
+    if (fitting.empty() && !given_.empty())
+        throw Error("{0} is not the model that {1} was recorded with: they differ in {2}; to carry the state into it, "
+                    "run replay fork {3} --design {4} -o new.ckpt",
+                    given_.back()->file().string(), run.name(), given_.back()->changes_since(*recorded),
+                    shell_word(run.name()), shell_word(given_.back()->file()));
+    if (fitting.empty() && need != Need::perhaps)
+        throw Error(
+            "this runs the kernels of {}, and a run file never holds their source; add --model with its model.toml",
+            run.name());
+    if (fitting.empty()) return;
+
+    const auto alike = std::ranges::find(fitting, recorded->arithmetic(), &KernelModel::arithmetic);
+    const KernelModel& model = **(alike == fitting.end() ? fitting.begin() : alike);
+    if (model.arithmetic() != recorded->arithmetic()) {
+        const std::string text = std::format(R"({} was recorded with float = "{}", and {} has "{}")", run.name(),
+                                             recorded->arithmetic(), model.file().string(), model.arithmetic());
+        if (need == Need::to_append) throw Error("{}; `replay fork --design` carries a run into other flags", text);
+        if (&model != offered_.get()) console().note(text + "; the run keeps its own");
+    }
+    run.use_model(model.with_flags_of(*recorded));
+}
+
+const KernelModel& kernels_for(const Model& model, std::string_view flag) {
+    if (const KernelModel* kernels = as_kernel_model(model)) return *kernels;
+    throw Error("{} is for models with their own kernels, not for designs", flag);
+}
+
+std::string model_words(const Model& model) {
+    const KernelModel* kernels = as_kernel_model(model);
+    return kernels == nullptr ? "" : " --model " + shell_word(kernels->file());
+}
+
+} // namespace replay

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "models/kernel/kernel_model.hpp"
+#include "replay/replay.hpp"
+#include "replay/run/run.hpp"
+#include "tools/cli/command.hpp"
+
+namespace replay {
+
+/// SOURCE and the flags that go with HDL files, followed by `others`.
+std::vector<Option> with_source_options(const std::vector<Option>& others);
+
+/// Whether any of those was given.
+bool names_a_source(const Arguments& arguments);
+
+/// Those that were given, as a shell must get them, each after a space.
+std::string source_words(const Arguments& arguments);
+
+/// Compiles or loads what those name. Throws Error if that reads `output`, which is about to be replaced.
+Design load_design(const Arguments& arguments, const std::filesystem::path& output = {});
+/// The same for a run that no testbench drives, so it warns of the inputs that a source leaves free.
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const std::filesystem::path& output = {});
+
+/// Throws Error if `output` is one of the files that those name.
+void require_not_source(const Arguments& arguments, const std::filesystem::path& output);
+
+Option model_option();
+Option poison_option();
+
+/// The models that --model names. A run file never holds their kernels' source.
+class GivenModels {
+public:
+    /// Throws Error if one reads `output`.
+    explicit GivenModels(const Arguments& arguments, const std::filesystem::path& output = {});
+
+    /// One that was given for another purpose, and will do if it fits.
+    void offer(const Model& model);
+
+    enum class Need : std::uint8_t {
+        perhaps,   ///< The command may get by with what the file holds.
+        to_repeat, ///< It re-executes the run, with the flags that were recorded.
+        to_append, ///< It goes on with the run, so the model must have those flags too.
+    };
+    /// Gives the run the one whose source it was recorded with. Throws Error if it needs one and none is.
+    void attach_to(Run& run, Need need) const;
+
+private:
+    std::vector<std::shared_ptr<const KernelModel>> given_;
+    std::shared_ptr<const KernelModel> offered_;
+};
+
+/// Throws Error unless the model has its own kernels and so takes that flag.
+const KernelModel& kernels_for(const Model& model, std::string_view flag);
+
+/// " --model FILE" for a command that is suggested, or nothing for a design.
+std::string model_words(const Model& model);
+
+} // namespace replay

@@ -1,0 +1,132 @@
+#include "tools/reports/json_reports.hpp"
+
+#include "models/kernel/kernel_model.hpp"
+#include "replay/rerun/run_tables.hpp"
+#include "replay/run/injections.hpp"
+#include "state/image/arrays.hpp"
+#include "tools/reports/sweep_text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace replay {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Paths need not be UTF-8.
+std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+} // namespace
+
+std::string backends_json(const std::vector<BackendStatus>& backends, std::span<const DeviceTest> tests) {
+    Json json{{"backends", Json::array()}};
+    for (const BackendStatus& backend : backends) {
+        Json devices = Json::array();
+        for (const GpuDevice& device : backend.devices)
+            devices.push_back({{"name", device.name}, {"software", device.is_software}});
+        json["backends"].push_back({{"name", backend.name},
+                                    {"available", backend.available},
+                                    {"detail", backend.detail},
+                                    {"devices", devices}});
+    }
+    for (const DeviceTest& test : tests) {
+        for (const SelfTestCheck& check : test.checks) {
+            json["checks"].push_back({{"backend", test.backend},
+                                      {"device", test.device ? Json(*test.device) : Json()},
+                                      {"name", check.name},
+                                      {"result", name_of(check.result)},
+                                      {"detail", check.detail}});
+        }
+    }
+    return line_of(json);
+}
+
+std::string info_json(const Run& run, std::span<const EndGroup> endings) {
+    const RunReader& file = run.file();
+    const Checkpoint& last = file.checkpoints().back();
+    Json json{{"cycle", last.cycle.value},
+              {"digest", last.digests.image.hex()},
+              {"history", last.digests.history.hex()},
+              {"fingerprint", file.setup().fingerprint.hex()},
+              {"logic", run.model().logic_digest().hex()},
+              {"instances", run.instances()},
+              {"first_instance", run.first_instance()},
+              {"endings", Json::array()},
+              {"forks", Json::array()},
+              {"running", last.running},
+              {"failed", last.failed},
+              {"seed", file.setup().seed},
+              {"init", file.setup().init},
+              {"rings", run.layout().rings()},
+              {"tables", table_names(run.model())},
+              {"assignments", run.assignments().size()},
+              {"shard", nullptr},
+              {"injections", Json::array()}};
+    if (const RunSetup& setup = file.setup(); setup.shards > 0)
+        json["shard"] = {{"index", setup.shard}, {"count", setup.shards}, {"instances", setup.all_instances}};
+    if (const KernelModel* kernels = as_kernel_model(run.model())) {
+        json["float"] = kernels->arithmetic();
+        json["poison"] = kernels->poisons();
+        for (const Element& region : run.layout().elements())
+            json["regions"].push_back(
+                {{"name", region.name}, {"type", type_text(region.numeric, region.width)}, {"shape", region.shape}});
+    }
+    for (const Checkpoint& checkpoint : file.checkpoints()) json["checkpoints"].push_back(checkpoint.cycle.value);
+    for (const Injection& injection : file.inputs().injections)
+        json["injections"].push_back(describe(injection, run.layout()));
+    for (const EndGroup& group : endings) {
+        json["endings"].push_back({{"status", name_of(group.status)},
+                                   {"reason", group.report.reason},
+                                   {"scope", group.report.scope},
+                                   {"source", group.report.source},
+                                   {"instances", group.instances},
+                                   {"cycle", group.cycle.value},
+                                   {"instance", group.instance},
+                                   {"command", reproduce_from(run.name(), file.first_cycle(), group)}});
+    }
+    for (const Fork& fork : file.setup().forks) {
+        json["forks"].push_back({{"from", fork.parent},
+                                 {"cycle", fork.cycle.value},
+                                 {"instance", fork.instance ? Json(*fork.instance) : Json()},
+                                 {"seed", fork.parent_seed},
+                                 {"redrawn", fork.redrawn},
+                                 {"edited", fork.edited}});
+    }
+    for (const Stretch& stretch : file.stretches()) {
+        json["stretches"].push_back({{"from", stretch.from.value},
+                                     {"every", stretch.interval},
+                                     {"backend", stretch.backend},
+                                     {"device", stretch.device},
+                                     {"schedule", stretch.schedule},
+                                     {"build", stretch.build}});
+    }
+    return line_of(json);
+}
+
+std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
+                      std::span<const Bits> values) {
+    Json by_name = Json::object();
+    for (std::size_t i = 0; i < names.size(); ++i) by_name[names[i].name] = values[i].hex();
+    return line_of({{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}});
+}
+
+std::string cover_json(const Counter& counter, std::uint64_t count) {
+    return line_of({{"name", counter.name}, {"source", counter.source}, {"count", count}});
+}
+
+std::string table_row_json(const TableHeading& heading, std::span<const std::string> values, std::uint64_t count) {
+    Json json{{"table", heading.name}, {"count", count}};
+    for (std::size_t i = 0; i < values.size(); ++i) json["fields"][heading.columns[i].name] = values[i];
+    return line_of(json);
+}
+
+std::string verify_json(const Verification& result) {
+    Json json{{"ok", !result.mismatch},        {"from", result.from.value},   {"to", result.to.value},
+              {"intervals", result.intervals}, {"backends", result.backends}, {"mismatch", nullptr}};
+    if (const std::optional<Mismatch>& mismatch = result.mismatch)
+        json["mismatch"] = {
+            {"from", mismatch->from.value}, {"to", mismatch->to.value}, {"instance", mismatch->instance}};
+    return line_of(json);
+}
+
+} // namespace replay
