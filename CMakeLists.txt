@@ -4,6 +4,7 @@ project(replay VERSION 0.1.0 LANGUAGES CXX)
 option(REPLAY_WERROR "Treat compiler warnings as errors" OFF)
 option(REPLAY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(REPLAY_PYTHON "Build the Python package" ${REPLAY_TESTS})
+option(REPLAY_UNITY "Compile the sources of each folder as one unit" ON)
 set(REPLAY_SANITIZE "" CACHE STRING "What to give -fsanitize=, with clang")
 
 set(CMAKE_CXX_STANDARD 20)

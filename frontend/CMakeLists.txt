@@ -25,5 +25,5 @@ target_include_directories(replay-prepare SYSTEM PRIVATE ${SLANG_INCLUDE_DIR} ${
 target_compile_definitions(replay-prepare PRIVATE SLANG_USE_THREADS)
 target_link_libraries(replay-prepare PRIVATE replay_notes ${SLANG_LIBRARY} fmt::fmt)
 # Its time goes into slang, whose headers are slow to compile: so once, and without optimisation.
-set_target_properties(replay-prepare PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(replay-prepare PROPERTIES UNITY_BUILD ${REPLAY_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(replay-prepare PRIVATE -O0)

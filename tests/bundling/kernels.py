@@ -13,7 +13,7 @@ from harness.rtl import EXAMPLES, ROOT
 FOLDERS = {
     "nbody": EXAMPLES / "nbody",
     "heat": EXAMPLES / "heat",
-    "features": ROOT / "tests/kernel_models/features",
+    "features": ROOT / "tests/models/kernel/features",
 }
 MODEL = ("--model", "model.toml")
 

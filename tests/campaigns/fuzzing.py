@@ -41,7 +41,7 @@ def replay(*arguments: object, stdin: bytes = b"", status: int | None = 0) -> No
 def seed_designs(corpus: Path) -> None:
     for config in SEEDS.glob("*.toml"):
         run("replay", "compile", config, "-o", corpus / f"{config.stem}.design")
-    for source in sorted((ROOT / "tests/conformance/cases").glob("*v")):
+    for source in sorted((ROOT / "tests/frontend/verilog/cases").glob("*v")):
         # Those with other clocks or tops are left out.
         run("replay", "compile", source, "--top", "top", "--clock", "clk", "-o", corpus / source.stem, status=None)
     for design in (ROOT / "tests").rglob("*.design"):
@@ -59,7 +59,7 @@ def seed_runs(corpus: Path) -> None:
     replay("resume", corpus / "fork", "--cycles", 7, "--backend", "interp")
     record("ended", "run", top, "--cycles", 30, "--every", 16, "--instances", 3)
     record("live", "run", SEEDS / "live.toml", "--cycles", 11, stdin=b"hi")
-    record("testbench", "repair", ROOT / "tests/tools/versions/3-testbench.ckpt")
+    record("testbench", "repair", ROOT / "tests/released/versions/3-testbench.ckpt")
     # Enough records for the index to have a node and a root.
     record("indexed", "run", SEEDS / "tiny.sv", "--top", "top", "--clock", "clk", "--cycles", 1, "--every", 1)
     for cycles in range(2, 48):

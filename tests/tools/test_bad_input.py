@@ -4,8 +4,8 @@ import shlex
 import shutil
 
 import pytest
+from designs.sample import HDL, SOURCE
 from harness.program import Replay
-from sample_design import HDL, SOURCE
 
 RUN = "run top.design --cycles 5 -o old.ckpt --force"
 CASES = [

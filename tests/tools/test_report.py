@@ -2,12 +2,12 @@
 
 import shutil
 
-import dump_design
 import pytest
 import pywellen
+from designs import dumped as dump_design
+from designs.sample import line_of, total
 from harness.program import Replay
-from report_page import show, wave
-from sample_design import line_of, total
+from harness.report_page import show, wave
 
 INTERP = ("--backend", "interp")
 FILES = ["out.a.ckpt", "out.a.vcd", "out.b.ckpt", "out.b.vcd", "out.html"]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from sample_design import ticks, total
+from designs.sample import ticks, total
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import os
 import re
 
 import pytest
+from designs.sweep import INPUTS, SOURCE, last_cycle, lines_of
 from harness.player import write_config
 from harness.program import run
-from sweep_design import INPUTS, SOURCE, last_cycle, lines_of
 
 INTERP = ("--backend", "interp")
 SETUP = ("--seed", 2**63 + 1, "--init", "random", "--inject", "sum[9]@7", "--inject", "sum[20]@140", *INTERP)

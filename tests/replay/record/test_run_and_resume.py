@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from sample_design import HDL, ticks, total
+from designs.sample import HDL, ticks, total
 
 FOREVER = 10**15
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from harness.broken_shift import RIGHT, WRONG, check_shift_is_blamed, compile_design
 from harness.program import Replay
-from report_page import show, wave
+from harness.report_page import show, wave
 
 COMPILER = """\
 #!/bin/sh

@@ -2,8 +2,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from designs.sample import total
 from harness.program import Replay
-from sample_design import total
 
 ENDS = """\
 module top(input clk, input [7:0] id, input [7:0] noise);

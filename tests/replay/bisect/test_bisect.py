@@ -1,5 +1,5 @@
 import pytest
-from sample_design import line_of, total
+from designs.sample import line_of, total
 
 
 @pytest.fixture

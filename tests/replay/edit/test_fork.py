@@ -5,8 +5,8 @@ import resource
 import subprocess
 
 import pytest
+from designs.sweep import lines_of
 from harness.player import write_config
-from sweep_design import lines_of
 
 INTERP = ("--backend", "interp")
 SETUP = ("--seed", 5, "--init", "random", "--inject", "sum[3]@37", "--inject", "sum[4]@70", *INTERP)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 import pywellen
+from designs.sample import total
 from harness import verilator
 from harness.program import Replay, run
 from harness.rtl import Sources
-from sample_design import total
 
 SOURCE = """\
 `timescale 1ns / 1ns

@@ -1,7 +1,7 @@
 """`fork --design` carries a checkpoint into an edited design."""
 
+from designs.sweep import INPUTS, SOURCE
 from harness.player import write_config
-from sweep_design import INPUTS, SOURCE
 
 INTERP = ("--backend", "interp")
 BEFORE = """module top(input clk);

@@ -4,7 +4,7 @@ import gzip
 import re
 
 import pytest
-from dump_design import CYCLES, MOMENTS, SOURCE, data, icarus, line_of
+from designs.dumped import CYCLES, MOMENTS, SOURCE, data, icarus, line_of
 from harness import sorter, verilator
 from harness.program import Replay, run
 from harness.rtl import ROOT, Sources
@@ -295,7 +295,7 @@ def test_git_statuses(replay, home, tmp_path):
 
 def test_verilator(replay, home, tmp_path):
     sources = Sources("core", [home / "core.sv"], parameters={"BAD_MEM": "170", "BAD_GRID": "180"})
-    model = verilator.build(sources, tmp_path / "model", ROOT / "tests/tools/dump_main.cpp", ("--trace-vcd",))
+    model = verilator.build(sources, tmp_path / "model", ROOT / "tests/replay/bisect/dump_main.cpp", ("--trace-vcd",))
     for with_rise in (0, 1):
         run(model, tmp_path / "ref.vcd", CYCLES, with_rise)
         report = replay.json("bisect", home / "run.ckpt", "ref.vcd", status=1)

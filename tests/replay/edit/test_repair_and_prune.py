@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
+from designs.sample import HDL, ticks, total
 from harness import run_file
 from harness.program import Replay
-from sample_design import HDL, ticks, total
 
 INTERP = ("--backend", "interp")
 ECHO = """\

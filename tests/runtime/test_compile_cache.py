@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from sample_design import ticks
+from designs.sample import ticks
 
 CPU = ("--cycles", 20, "--backend", "cpu")
 

@@ -1,7 +1,7 @@
 """Sweeps that do not fit in memory at once."""
 
+from designs.sample import ticks, total
 from harness.program import Replay
-from sample_design import ticks, total
 
 LITTLE = {"REPLAY_LANE_MEMORY": "1_000"}
 SWEEP = ("--instances", 21, "--every", 16, "--inject", "blip[3]@20")

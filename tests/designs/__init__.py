@@ -1,0 +1,1 @@
+"""Designs that tests of several folders share, with their results by arithmetic."""
