@@ -192,7 +192,7 @@ public:
     virtual std::string choose_backend(const Workload& work) const = 0;
     /// Shares the ownership of this model, if "interp" can stand in for any backend while that one compiles.
     virtual std::shared_ptr<const Model> shared_if_interpretable() const { return nullptr; }
-    /// The lanes that keep a backend busy, for work that can be cut into waves of any size. More would gain nothing.
+    /// The lanes that keep a backend busy, for work that can be cut into cohorts of any size. More would gain nothing.
     virtual std::uint32_t filling_lanes(const std::string& backend) const;
     /// Compiles if need be. The engine may outlive the model. Throws Error if the backend is unavailable.
     virtual std::unique_ptr<Engine> make_engine(const EngineOptions& options) const = 0;

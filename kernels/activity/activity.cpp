@@ -218,7 +218,7 @@ private:
         for (Ref& argument : instruction.args) argument = operand(argument);
         if (graph_[node].unwatched != 0 && block().waking == Block::Waking::on_reads) {
             if (has_value(instruction.code))
-                stay_awake_on(instruction.args[0], graph_[node].restless_on);
+                stay_awake_on(instruction.args[0], graph_[node].stays_awake_on);
             else
                 stay_awake();
         }
@@ -244,7 +244,7 @@ private:
 
     void stay_awake_on(Ref flag, bool value) {
         const Instruction& source = result_[flag];
-        if (!restless_
+        if (!keeping_awake_
                  .emplace(block_, source.code == Code::get, source.code == Code::get ? source.imm : index_of(flag),
                           value)
                  .second)
@@ -321,7 +321,8 @@ private:
     std::vector<std::optional<Word>> homes_;
     std::vector<Scope> scopes_; ///< The first has no guard.
     std::uint32_t block_ = 0;
-    std::set<std::tuple<std::uint32_t, bool, Word, bool>> restless_; ///< The flags that already keep a block awake.
+    std::set<std::tuple<std::uint32_t, bool, Word, bool>>
+        keeping_awake_; ///< The flags that already keep a block awake.
 };
 
 } // namespace

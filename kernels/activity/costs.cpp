@@ -113,7 +113,7 @@ Costs::Costs(const Graph& graph) : graph_(graph), unseen_(unseen_share(graph)), 
 Outline Costs::outline_of(std::uint32_t node) const {
     const Code code = graph_.program().code[node].code;
     Outline outline{.work = work_of(code), .may_sleep = graph_.sections()[graph_[node].section].in_cycle};
-    outline.woken = graph_.restless(node);
+    outline.woken = graph_.kept_awake(node);
     for (const Graph::Read& read : graph_.reads(node)) {
         outline.inputs.push_back({.signal = read.signal, .uses = 1, .watched = read.watched});
         if (read.watched) outline.woken |= graph_.changes(read.signal);

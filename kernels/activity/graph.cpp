@@ -85,10 +85,10 @@ std::vector<Graph::Read> Graph::reads(std::uint32_t node) const {
     return all;
 }
 
-Samples Graph::restless(std::uint32_t node) const {
+Samples Graph::kept_awake(std::uint32_t node) const {
     if (nodes_[node].unwatched == 0) return {};
     const Instruction& instruction = program_.code[node];
-    if (has_value(instruction.code)) return holds({instruction.args[0], nodes_[node].restless_on});
+    if (has_value(instruction.code)) return holds({instruction.args[0], nodes_[node].stays_awake_on});
     Samples takes_place = ~Samples();
     for (const Condition& condition : nodes_[node].required) takes_place &= holds(condition);
     return takes_place;
@@ -420,9 +420,9 @@ void Graph::choose_unwatched(std::uint32_t index) {
     const auto try_for = [&](std::size_t argument, bool value) {
         if (node.unwatched != 0) return;
         node.unwatched = 1U << argument;
-        node.restless_on = value;
+        node.stays_awake_on = value;
         const Samples& busy = changes(signal_of(instruction.args[argument]));
-        const Samples awake = restless(index);
+        const Samples awake = kept_awake(index);
         if (share_of(busy & ~awake) <= 2 * share_of(awake & ~busy) + least_unwatched_share) node.unwatched = 0;
     };
     if (instruction.code == Code::store || instruction.code == Code::emit) node.unwatched = UINT8_MAX;

@@ -20,9 +20,9 @@ public:
         std::vector<Condition> needed;
         std::vector<std::uint32_t> after; ///< Nodes that must come first, besides those whose values it reads.
         /// A bit for each argument that it does not watch. It stays awake instead, for as long as it uses one: an
-        /// effect while it takes place, and any other node while its first argument is `restless_on`.
+        /// effect while it takes place, and any other node while its first argument is `stays_awake_on`.
         std::uint8_t unwatched = 0;
-        bool restless_on = false;
+        bool stays_awake_on = false;
         std::uint32_t section = 0;
         bool is_read_at_use = false; ///< A get that is no node: its users read the variable.
     };
@@ -54,7 +54,7 @@ public:
 
     const Samples& changes(std::uint32_t signal) const { return profile_.changes[signal]; }
     /// When a node stays awake.
-    Samples restless(std::uint32_t node) const;
+    Samples kept_awake(std::uint32_t node) const;
     Samples holds(const Condition& condition) const;
 
 private:

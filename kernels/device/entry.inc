@@ -2,19 +2,19 @@
 
 /// Takes all active lanes through the same number of cycles, at least one. `so_far` were run in this batch.
 INLINE u32 run(Lane& lane, u32 cycles, [[maybe_unused]] u32 so_far) {
-#ifdef STEADY_CYCLE
-    bool steady = true;
+#ifdef POST_RESET_CYCLE
+    bool post_reset = true;
     u32 before_wrap = cycles;
-    for (LaneSet rest = lane.active; rest != 0 && steady; rest &= rest - 1) {
+    for (LaneSet rest = lane.active; rest != 0 && post_reset; rest &= rest - 1) {
         const u32* const state = lane.state + lowest_one(rest);
         const u32 cycle = state[CYCLE_WORD * GROUP];
         if (~cycle < before_wrap) before_wrap = ~cycle;
-        steady = cycle >= STEADY_CYCLE && before_wrap != 0;
-        const u32* const table = lane.launch->rom + STEADY_TABLE;
-        for (u32 i = 0; i < STEADY_COUNT; ++i) steady &= state[u64(table[2 * i]) * GROUP] == table[2 * i + 1];
+        post_reset = cycle >= POST_RESET_CYCLE && before_wrap != 0;
+        const u32* const table = lane.launch->rom + POST_RESET_TABLE;
+        for (u32 i = 0; i < POST_RESET_COUNT; ++i) post_reset &= state[u64(table[2 * i]) * GROUP] == table[2 * i + 1];
     }
     // Threads that took different programs would run one after the other.
-    if (all_agree(steady)) return run_steady(lane, before_wrap);
+    if (all_agree(post_reset)) return run_post_reset(lane, before_wrap);
     // Looks again soon, and then ever less often.
     if (cycles > 16 && cycles - 16 > so_far) cycles = so_far + 16;
 #endif

@@ -5,8 +5,8 @@
 #include "kernels/emit/emitter.hpp"
 #include "kernels/emit/wgsl.hpp"
 #include "kernels/ir/guards.hpp"
+#include "kernels/ir/post_reset.hpp"
 #include "kernels/ir/split.hpp"
-#include "kernels/ir/steady.hpp"
 
 #include <algorithm>
 #include <format>
@@ -52,12 +52,13 @@ void add_program(Kernel& kernel, Program program, const Target& target, std::str
     add_text(kernel, program, target, name);
 }
 
-void add_steady(Kernel& kernel, Steady steady, const Target& target) {
-    kernel.units[0] += define(target, "STEADY_CYCLE", steady.first_cycle) +
-                       define(target, "STEADY_TABLE", kernel.rom.size()) +
-                       define(target, "STEADY_COUNT", steady.fixed.size());
-    for (const Steady::Fixed& fixed : steady.fixed) kernel.rom.insert(kernel.rom.end(), {fixed.offset, fixed.value});
-    add_program(kernel, std::move(steady.program), target, "steady");
+void add_post_reset(Kernel& kernel, PostReset post_reset, const Target& target) {
+    kernel.units[0] += define(target, "POST_RESET_CYCLE", post_reset.first_cycle) +
+                       define(target, "POST_RESET_TABLE", kernel.rom.size()) +
+                       define(target, "POST_RESET_COUNT", post_reset.fixed.size());
+    for (const PostReset::Fixed& fixed : post_reset.fixed)
+        kernel.rom.insert(kernel.rom.end(), {fixed.offset, fixed.value});
+    add_program(kernel, std::move(post_reset.program), target, "post_reset");
 }
 
 void add_followed(Kernel& kernel, Program program, const Target& target, const Profiler& profiler) {
@@ -69,16 +70,16 @@ void add_followed(Kernel& kernel, Program program, const Target& target, const P
     add_text(kernel, follow_activity(std::move(program), std::move(profile), target.part_size), target, "any");
 }
 
-/// Returns whether there is a steady program.
+/// Returns whether there is a post-reset program.
 bool add_programs(Kernel& kernel, Program program, const Target& target) {
-    bool has_steady = false;
-    if (const std::uint32_t percent = tuning_of(kernel, target).steady_percent; percent != 0) {
-        Steady steady = specialise(program);
-        has_steady = cycle_size(steady.program) * 100 <= cycle_size(program) * percent;
-        if (has_steady) add_steady(kernel, std::move(steady), target);
+    bool has_post_reset = false;
+    if (const std::uint32_t percent = tuning_of(kernel, target).post_reset_percent; percent != 0) {
+        PostReset post_reset = specialise(program);
+        has_post_reset = cycle_size(post_reset.program) * 100 <= cycle_size(program) * percent;
+        if (has_post_reset) add_post_reset(kernel, std::move(post_reset), target);
     }
     add_program(kernel, std::move(program), target, "any");
-    return has_steady;
+    return has_post_reset;
 }
 
 } // namespace
@@ -124,8 +125,8 @@ Kernel generate(Program program, const Target& target, const Profiler& profiler)
     kernel.units = {prelude(kernel, target)};
     if (in_wgsl) {
         const wgsl::Plan plan = wgsl::plan(program, target);
-        const bool has_steady = add_programs(kernel, std::move(program), plan.target);
-        wgsl::finish(kernel, plan, has_steady);
+        const bool has_post_reset = add_programs(kernel, std::move(program), plan.target);
+        wgsl::finish(kernel, plan, has_post_reset);
     } else {
         if (is_large && target.follows_activity)
             add_followed(kernel, std::move(program), target, profiler);

@@ -21,8 +21,8 @@ Target cpu_target(std::uint32_t group) {
             .most_whole = 4'000,
             .part_size = phased ? 4'000U : 600U,
             .unit_size = 8'000,
-            .small = {.least_guarded = phased ? 300U : 60U, .steady_percent = 95},
-            .large = {.least_guarded = 60, .steady_percent = 75}};
+            .small = {.least_guarded = phased ? 300U : 60U, .post_reset_percent = 95},
+            .large = {.least_guarded = 60, .post_reset_percent = 75}};
 }
 
 // A small program is limited by the logic unit, and a large one by waiting for instructions and memory.
@@ -34,8 +34,8 @@ Target cuda_target() {
             .most_whole = 12'000,
             .part_size = 1'500,
             .unit_size = 6'000,
-            .small = {.least_guarded = 300, .steady_percent = 95, .multiplied_percent = 80},
-            .large = {.least_guarded = 40, .steady_percent = 75}};
+            .small = {.least_guarded = 300, .post_reset_percent = 95, .multiplied_percent = 80},
+            .large = {.least_guarded = 40, .post_reset_percent = 75}};
 }
 
 // CUDA's thresholds, for want of trials. hipRTC makes all machine code in one pass, however the source comes, and AMD's

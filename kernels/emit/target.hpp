@@ -14,8 +14,8 @@ enum class Language : std::uint8_t { cpp, wgsl };
 struct Tuning {
     std::uint32_t least_guarded = 0; ///< See add_guards.
     std::uint32_t least_updates = 0; ///< Likewise.
-    /// A second, steady program is compiled if it has at most this percentage of the instructions.
-    std::uint32_t steady_percent = 0;
+    /// A second, post-reset program is compiled if it has at most this percentage of the instructions.
+    std::uint32_t post_reset_percent = 0;
     /// The percentage of choices between words that go to the multiplier, where that works beside the logic unit.
     std::uint32_t multiplied_percent = 0;
     bool operator==(const Tuning&) const = default;

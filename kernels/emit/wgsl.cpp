@@ -18,7 +18,7 @@ namespace {
 constexpr std::uint64_t most_cycle_turns = 4'000;
 constexpr std::uint64_t most_outer_turns = 2'000;
 constexpr std::uint64_t most_packed_flags = 14'000;
-constexpr std::uint64_t most_steady_variables = 24'000;
+constexpr std::uint64_t most_post_reset_variables = 24'000;
 /// A loop may be tested twice more than it turns. Also enough for the few loops of the entry point.
 constexpr std::uint64_t spare_turns = 2;
 constexpr std::uint32_t entry_turns = 16;
@@ -91,8 +91,8 @@ Plan plan(const Program& program, Target target) {
     const bool in_steps = target.staged || target.resumable;
     // Both of these take a loop.
     if (!target.staged || flags > most_packed_flags) target.packs_flags = false;
-    if (in_steps || program.variables.size() > most_steady_variables)
-        target.small.steady_percent = target.large.steady_percent = 0;
+    if (in_steps || program.variables.size() > most_post_reset_variables)
+        target.small.post_reset_percent = target.large.post_reset_percent = 0;
 
     Slicing slicing{.cycle_size = size, .is_staged = target.staged, .loops_per_launch = entry_turns};
     if (!in_steps) {
@@ -100,12 +100,12 @@ Plan plan(const Program& program, Target target) {
         slicing.loops_per_turn += static_cast<std::uint32_t>(loops.in_cycle);
         slicing.loops_per_launch +=
             static_cast<std::uint32_t>(2 * loops.outside + loops.in_cycle +
-                                       std::min<std::uint64_t>(program.variables.size(), most_steady_variables));
+                                       std::min<std::uint64_t>(program.variables.size(), most_post_reset_variables));
     }
     return {.target = std::move(target), .slicing = slicing};
 }
 
-void finish(Kernel& kernel, const Plan& plan, bool has_steady) {
+void finish(Kernel& kernel, const Plan& plan, bool has_post_reset) {
     std::string shared = std::format("const IN_STEPS = {};\n", plan.target.staged || plan.target.resumable);
     for (const std::string_view name : {"LEFT_WORD", "STEP_WORD", "DONE_WORD", "FULL_WORD"})
         shared += constant(name, kernel.lane_words++);
@@ -118,8 +118,8 @@ void finish(Kernel& kernel, const Plan& plan, bool has_steady) {
     if (!plan.target.staged) {
         units[0] += shared + std::string(device_source("whole.wgsl"));
         units[0] +=
-            has_steady
-                ? device_source("steady.wgsl")
+            has_post_reset
+                ? device_source("post_reset.wgsl")
                 : "fn run(cycles: u32, works: bool) -> u32 {\nif (works) { return run_any(cycles); }\nreturn 0;\n}\n";
         return;
     }

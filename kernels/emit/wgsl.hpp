@@ -20,7 +20,7 @@ struct Plan {
 };
 Plan plan(const Program& program, Target target);
 /// Adds the entry point to a kernel that has its programs.
-void finish(Kernel& kernel, const Plan& plan, bool has_steady);
+void finish(Kernel& kernel, const Plan& plan, bool has_post_reset);
 /// Changes Kernel::group, to a power of two below it.
 void regroup(Kernel& kernel, std::uint32_t group);
 

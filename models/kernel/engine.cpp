@@ -263,12 +263,12 @@ std::unique_ptr<Engine> make_engine(const Description& description, std::shared_
     const std::uint64_t each = working_bytes(description.outline);
     const std::uint64_t cores = options.backend == "cpu" ? std::min(usable_cores(), options.lanes) : 1;
     const std::uint64_t workers = std::clamp<std::uint64_t>(free / 2 / each, 1, cores);
-    EngineOptions wave = options;
-    wave.lanes =
+    EngineOptions cohort = options;
+    cohort.lanes =
         lanes_at_once(*layout, options.lanes, layout->words() * sizeof(Word), free - std::min(free, workers * each));
-    auto engine = std::make_unique<KernelEngine>(description, std::move(layout), wave, driver,
-                                                 static_cast<unsigned>(std::min<std::uint64_t>(workers, wave.lanes)));
-    return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
+    auto engine = std::make_unique<KernelEngine>(description, std::move(layout), cohort, driver,
+                                                 static_cast<unsigned>(std::min<std::uint64_t>(workers, cohort.lanes)));
+    return cohort.lanes == options.lanes ? std::move(engine) : make_paged_engine(std::move(engine), options.lanes);
 }
 
 } // namespace replay::kernel_model

@@ -228,15 +228,15 @@ std::optional<LaunchCause> KernelStepping::find_launch(const Start& start_a, con
     const bool is_same_model =
         description_.outline.digest() == of_b.digest() && description_.outline.arithmetic == of_b.arithmetic;
 
-    std::string unsteady;
+    std::string nondeterministic;
     for (const int side : {0, 1}) {
         Walk& walk = side == 0 ? a : b;
         std::optional<Parting> own = compare_with_itself(sides.at(side)->description_, walk);
         if (!own) continue;
         const std::size_t position = own->positions[0];
         if (parting && (question.tolerance || position > parting->positions.at(side))) {
-            unsteady = std::format("{} also differs from itself in the launch {}", walk.start.backend,
-                                   walk.step(position).name);
+            nondeterministic = std::format("{} also differs from itself in the launch {}", walk.start.backend,
+                                           walk.step(position).name);
             continue;
         }
         LaunchCause cause = cause_at(walk, position, std::move(*own));
@@ -249,7 +249,7 @@ std::optional<LaunchCause> KernelStepping::find_launch(const Start& start_a, con
 
     LaunchCause cause = cause_at(b, parting->positions[1], *parting);
     cause.backends = {start_a.backend, start_b.backend};
-    cause.detail = unsteady;
+    cause.detail = nondeterministic;
     if (!parting->unmatched.empty()) cause.detail = "only one side has " + listed(parting->unmatched);
     if (starts_differ(a, b)) {
         cause.kind = LaunchCause::Kind::inputs;

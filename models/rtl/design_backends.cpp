@@ -123,20 +123,20 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     require_backend(options.backend);
     const Layout& layout = *design_->map.layout;
     const std::shared_ptr<GpuDriver> driver = is_gpu_backend(options.backend) ? open_gpu(options.backend) : nullptr;
-    EngineOptions wave = options;
+    EngineOptions cohort = options;
     std::unique_ptr<Engine> engine;
     std::optional<kernels::Kernel> spread = spreader_.kernel_for(driver.get(), options);
     if (driver) {
         kernels::Kernel kernel =
             spread ? std::move(*spread) : generate(driver->target(), options.tracked, options.keep_tables);
         const std::uint64_t bytes = (kernel.lane_words + kernel.ring_words_per_cycle) * sizeof(Word) + sizeof(Cycle);
-        wave.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
-        engine = make_gpu_engine(*design_, std::move(kernel), driver, wave);
+        cohort.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
+        engine = make_gpu_engine(*design_, std::move(kernel), driver, cohort);
     } else {
-        wave.lanes = lanes_at_once(layout, options.lanes, layout.words() * sizeof(Word), free_host_memory());
-        engine = options.backend == "interp" ? make_interp_engine(design_, wave) : make_on_cpu(wave);
+        cohort.lanes = lanes_at_once(layout, options.lanes, layout.words() * sizeof(Word), free_host_memory());
+        engine = options.backend == "interp" ? make_interp_engine(design_, cohort) : make_on_cpu(cohort);
     }
-    return wave.lanes == options.lanes ? std::move(engine) : make_wave_engine(std::move(engine), options.lanes);
+    return cohort.lanes == options.lanes ? std::move(engine) : make_paged_engine(std::move(engine), options.lanes);
 }
 
 void DesignBackends::precompile(const std::string& target, Schedule schedule, const fs::path& emit_folder) const {

@@ -55,7 +55,7 @@ NewRun setup_of(const Run& run, const Model& model, const std::filesystem::path&
 std::string handicap(const Run& a, const Run& b, const BisectReport& report) {
     const Cycle first = a.file().first_cycle();
     const Cycle cycle = std::min(report.divergence->cycle, report.observable ? report.observable->cycle : never);
-    if (first > Cycle{} && Carrier(a.layout(), b.layout()).leaves_state())
+    if (first > Cycle{} && StateTransfer(a.layout(), b.layout()).leaves_state())
         return std::format("b has state that a lacks, and so starts cycle {} with its initial value", first.value);
     const auto is_resized = [&](const Matching::Resized& one) { return b.layout().find(one.name) != nullptr; };
     if (first > Cycle{} && std::ranges::any_of(report.matching.resized, is_resized))

@@ -98,12 +98,12 @@ Lockstep& Comparison::lockstep(Sought sought, const Window& window) {
 std::optional<Parting> Comparison::search(Sought sought, const Window& window, bool is_expected) {
     Lockstep& sides = lockstep(sought, window);
     std::optional<Parting> parting = sides.find(window, is_expected || report.obstacle.has_value());
-    if (const std::optional<int> side = sides.unsteady_side())
-        take_unsteady(*side, engines_.at(*side).backend, window.from);
+    if (const std::optional<int> side = sides.nondeterministic_side())
+        take_nondeterministic(*side, engines_.at(*side).backend, window.from);
     return parting;
 }
 
-void Comparison::take_unsteady(int side, const std::string& engine, Cycle from) {
+void Comparison::take_nondeterministic(int side, const std::string& engine, Cycle from) {
     if (report.obstacle) return;
     report.obstacle = {.kind = Obstacle::Kind::not_reproducible,
                        .side = side == 0 ? 'a' : 'b',
@@ -284,7 +284,7 @@ void Comparison::find_launch() {
              .tolerance = pairing_.tolerance()});
     }
     if (launch && launch->kind == LaunchCause::Kind::itself)
-        take_unsteady(launch->side - 'a', launch->backends[0], report.divergence->interval_from);
+        take_nondeterministic(launch->side - 'a', launch->backends[0], report.divergence->interval_from);
 }
 
 void Comparison::follow_error(Cycle limit) {

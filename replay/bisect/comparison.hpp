@@ -37,7 +37,7 @@ public:
     bool take_outputs(Cycle cycle, ConstImage a, ConstImage b);
 
     /// Notes that a side with its own kernels does not repeat itself, unless there is an obstacle already.
-    void take_unsteady(int side, const std::string& engine, Cycle from);
+    void take_nondeterministic(int side, const std::string& engine, Cycle from);
 
     /// Adds causes and times, and looks up to `limit` for the sides to agree again.
     BisectReport finish(Cycle limit);

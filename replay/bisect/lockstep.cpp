@@ -53,27 +53,27 @@ public:
         work.recorded_on = run_.file().stretch_of(window.from).backend;
         EngineOptions options = engine_options(pairing, side, backend, sought, work, observer);
         const std::uint32_t most = run_.model().filling_lanes(options.backend);
-        options.lanes = intervals.wave_width(images_within(run_.layout(), std::size_t{1} << 30, most));
-        waves_.emplace(run_, std::move(intervals), Waves::Options{.engine = options});
+        options.lanes = intervals.cohort_width(images_within(run_.layout(), std::size_t{1} << 30, most));
+        cohorts_.emplace(run_, std::move(intervals), Cohorts::Options{.engine = options});
     }
 
     /// Since the last call, up to one of the bounds.
     std::array<Word, 2> take_until(Cycle cycle) {
         std::array<Word, 2> sum{};
-        const Intervals& intervals = waves_->intervals();
+        const Intervals& intervals = cohorts_->intervals();
         for (; intervals.bounds[taken_] < cycle; ++taken_) {
-            while (done_ < (taken_ + 1) * intervals.instances) run_wave();
+            while (done_ < (taken_ + 1) * intervals.instances) run_cohort();
             for (const int half : {0, 1}) sum.at(half) += sums_[taken_].at(half);
         }
         return sum;
     }
 
 private:
-    void run_wave() {
-        const Intervals& intervals = waves_->intervals();
-        const std::uint32_t count = waves_->load(done_);
+    void run_cohort() {
+        const Intervals& intervals = cohorts_->intervals();
+        const std::uint32_t count = cohorts_->load(done_);
         add_digests(count, ~Word{0});
-        waves_->advance([&](std::uint64_t cycles, const RingEntries&) {
+        cohorts_->advance([&](std::uint64_t cycles, const RingEntries&) {
             cycles_ += static_cast<double>(cycles);
             observer_.progress("comparing every cycle", cycles_,
                                static_cast<double>(intervals.bounds.back() - intervals.bounds[0]) *
@@ -85,9 +85,9 @@ private:
 
     void add_digests(std::uint32_t count, Word sign) {
         for_each_chunk(run_.layout(), count, [&](std::uint32_t first, std::uint32_t size) {
-            const Images images = waves_->engine().capture(Lane{first}, size);
+            const Images images = cohorts_->engine().capture(Lane{first}, size);
             for (std::uint32_t i = 0; i < size; ++i) {
-                const Job job = waves_->intervals().job(done_ + first + i);
+                const Job job = cohorts_->intervals().job(done_ + first + i);
                 // An odd weight of its own, so that two instances cannot trade their values unseen.
                 const Word weight = sign * (static_cast<Word>(Digest::of(std::to_string(job.instance)).low) | 1U);
                 for (const int half : {0, 1})
@@ -98,7 +98,7 @@ private:
 
     const Run& run_;
     Observer& observer_;
-    std::optional<Waves> waves_;
+    std::optional<Cohorts> cohorts_;
     std::vector<std::array<Word, 2>> sums_; ///< By interval.
     std::uint64_t done_ = 0;                ///< Jobs.
     std::size_t taken_ = 0;                 ///< Intervals.
@@ -173,7 +173,7 @@ std::optional<Parting> Lockstep::search(const Window& window, bool is_expected) 
     bool is_lost = false;
     std::optional<Parting> parting = halve(window, 1, is_lost);
     if (!parting && tries > 1 && (is_lost || is_expected)) parting = halve(window, tries, is_lost);
-    if (is_lost && !unsteady_side_) unsteady_side_ = 0;
+    if (is_lost && !nondeterministic_side_) nondeterministic_side_ = 0;
     return parting;
 }
 
@@ -213,8 +213,9 @@ Lockstep::Point Lockstep::try_to_differ(const Point& from, Cycle to, std::uint64
     for (; tries > 1 && !has_differed(point); --tries) {
         Point again = advance(from, to);
         for (const int side : {0, 1}) {
-            if (!unsteady_side_ && !std::ranges::equal(again.images.at(side).words(), point.images.at(side).words()))
-                unsteady_side_ = side;
+            if (!nondeterministic_side_ &&
+                !std::ranges::equal(again.images.at(side).words(), point.images.at(side).words()))
+                nondeterministic_side_ = side;
         }
         point = std::move(again);
     }

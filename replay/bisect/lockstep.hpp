@@ -57,7 +57,7 @@ public:
     /// and tries each step many times.
     std::optional<Parting> find(const Window& window, bool is_expected = false);
     /// A side that a search has seen give two results. It is a, if only one of the two is known to have.
-    std::optional<int> unsteady_side() const { return unsteady_side_; }
+    std::optional<int> nondeterministic_side() const { return nondeterministic_side_; }
 
     /// Looks for equal state after a parting, at distances that double. It uses checkpoints where it can.
     Healing find_healing(const Parting& parting, Cycle limit);
@@ -96,7 +96,7 @@ private:
     std::uint32_t width_;
     std::array<EngineOptions, 2> options_;
     std::array<Lanes, 2> lanes_;
-    std::optional<int> unsteady_side_;
+    std::optional<int> nondeterministic_side_;
 };
 
 /// Re-executes all the intervals of both sides as lanes, and calls `visit` with each window between two of `points`

@@ -186,9 +186,9 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
     const Side recorder{.backend = stretch.backend, .lanes = std::min(run.instances(), many_lanes)};
     if (std::optional<Execution> execution = attempt(recorder)) {
         const Digest first = execution->computed();
-        const bool is_steady = execution->computed() == first;
-        if (is_steady && first == execution->recorded()) return recorder;
-        if (!is_steady || is_here(run, stretch)) {
+        const bool is_repeatable = execution->computed() == first;
+        if (is_repeatable && first == execution->recorded()) return recorder;
+        if (!is_repeatable || is_here(run, stretch)) {
             obstacle.kind = Obstacle::Kind::not_reproducible;
             return obstacle;
         }
@@ -234,7 +234,7 @@ BisectReport bisect(const Run& run, const BisectOptions& options, Observer& obse
             Sides sides{Side{.backend = run.file().stretch_of(interval.from).backend},
                         Side{.backend = mismatch->backend, .is_recorded = false}};
             for (const int side : {0, 1}) {
-                if (const auto* steady = std::get_if<Side>(&found.at(side))) sides.at(side) = *steady;
+                if (const auto* repeatable = std::get_if<Side>(&found.at(side))) sides.at(side) = *repeatable;
             }
             const Cycle looked_to = search_interval(comparison, sides, interval);
             if (limit == clear_to) limit = looked_to;

@@ -362,7 +362,7 @@ private:
         if (state && state->from < state->to && suspect_backends(*state) && comparison_.find_state(*state, true))
             return;
         if (state && state->from < state->to && a_.model().backends_may_differ())
-            comparison_.take_unsteady(0, a_.file().stretch_of(state->from).backend, state->from);
+            comparison_.take_nondeterministic(0, a_.file().stretch_of(state->from).backend, state->from);
         if (!state) state = unexplained_;
         if (!state) return;
         const bool found = any_instance(state->to, [&](ConstImage a, ConstImage b) {

@@ -35,7 +35,7 @@ public:
         if (fork.redrawn) setup_.seed = request.seed.value_or(0);
         setup_.model_kind = model_.kind();
         setup_.shard = setup_.shards = setup_.all_instances = 0;
-        if (request.model) carrier_.emplace(run.layout(), *model_.layout());
+        if (request.model) transfer_.emplace(run.layout(), *model_.layout());
     }
 
     ForkSummary write() {
@@ -50,8 +50,8 @@ public:
                            [&](Images images) { add(std::move(images)); });
         }
         writer_->commit();
-        if (carrier_) {
-            const std::vector<std::string> of_state = carrier_->changes();
+        if (transfer_) {
+            const std::vector<std::string> of_state = transfer_->changes();
             summary_.changes.insert(summary_.changes.begin(), of_state.begin(), of_state.end());
             // Kernels would have to run to tell, and the old ones are not here.
             if (event().edited && run_.model().stepping() == nullptr) list_initial_values();
@@ -116,20 +116,20 @@ private:
     void add(Images images) {
         for (std::size_t i = 0; event().redrawn && i < images.size(); ++i)
             write64(images[i], image_word::seed, setup_.seed);
-        if (!carrier_) return store(std::move(images));
+        if (!transfer_) return store(std::move(images));
         const auto init = static_cast<Init>(std::ranges::find(init_names, setup_.init) - init_names.begin());
         const auto all = static_cast<std::uint32_t>(images.size());
         for_each_chunk(*model_.layout(), all, [&](std::uint32_t first, std::uint32_t count) {
-            Images carried = carrier_->leaves_state()
+            Images carried = transfer_->leaves_state()
                                  ? model_.initial_images(setup_.seed, init, instance_of(images[first]), count)
                                  : Images(model_.layout(), count);
-            for (std::uint32_t i = 0; i < count; ++i) carrier_->carry(images[first + i], carried[i]);
+            for (std::uint32_t i = 0; i < count; ++i) transfer_->carry(images[first + i], carried[i]);
             store(std::move(carried));
         });
     }
 
     void store(Images images) {
-        if (carrier_ || event().redrawn) model_.adopt(images, run_.model());
+        if (transfer_ || event().redrawn) model_.adopt(images, run_.model());
         for (std::size_t i = 0; i < images.size(); ++i)
             summary_.running += status_of(images[i]) == Status::running ? 1 : 0;
         writer_->add(images);
@@ -190,7 +190,7 @@ private:
     const Model& model_;
     ForkSummary summary_;
     RunSetup& setup_;
-    std::optional<Carrier> carrier_;
+    std::optional<StateTransfer> transfer_;
     std::unique_ptr<RunWriter> writer_;
 };
 

@@ -52,7 +52,7 @@ void list_missing(const std::vector<std::string>& rings, const std::vector<std::
 
 } // namespace
 
-Carrier::Carrier(const Layout& from, const Layout& to) : from_(from), to_(to) {
+StateTransfer::StateTransfer(const Layout& from, const Layout& to) : from_(from), to_(to) {
     for (const Element& now : to.elements()) {
         const Element* before = from.find(now.name);
         if (before == nullptr || (before->depth == 0) != (now.depth == 0)) continue;
@@ -74,7 +74,7 @@ Carrier::Carrier(const Layout& from, const Layout& to) : from_(from), to_(to) {
     }
 }
 
-void Carrier::match_entries(const Layout& of_registers, const Layout& of_memories, bool into_memories) {
+void StateTransfer::match_entries(const Layout& of_registers, const Layout& of_memories, bool into_memories) {
     for (const Element& reg : of_registers.elements()) {
         if (reg.depth != 0 || of_memories.find(reg.name) != nullptr) continue;
         const auto found = find_entry(of_memories, reg.name);
@@ -85,7 +85,7 @@ void Carrier::match_entries(const Layout& of_registers, const Layout& of_memorie
     }
 }
 
-bool Carrier::leaves_state() const {
+bool StateTransfer::leaves_state() const {
     std::uint64_t left = 0;
     const auto counts = [](const Element& element) { return !element.name.starts_with(next_input_prefix); };
     for (const Element& element : to_.elements()) left += counts(element) ? entries_of(element) : 0;
@@ -93,7 +93,7 @@ bool Carrier::leaves_state() const {
     return left != 0;
 }
 
-void Carrier::carry(ConstImage from, Image to) {
+void StateTransfer::carry(ConstImage from, Image to) {
     constexpr std::size_t ring_words = image_word::ring_count(1) - image_word::ring_count(0);
     std::ranges::copy(from.first(image_word::ring_count(0)), to.begin());
     for (const auto& [before, now] : rings_)
@@ -106,7 +106,7 @@ void Carrier::carry(ConstImage from, Image to) {
     }
 }
 
-void Carrier::copy_resized(Move& move, ConstImage from, Image to) {
+void StateTransfer::copy_resized(Move& move, ConstImage from, Image to) {
     const std::int64_t had = move.from->width;
     const std::int64_t shift = shift_between(*move.from, *move.to);
     const auto low = static_cast<std::uint32_t>(std::clamp<std::int64_t>(-shift, 0, had));
@@ -122,7 +122,7 @@ void Carrier::copy_resized(Move& move, ConstImage from, Image to) {
     }
 }
 
-void Carrier::describe_moves(std::vector<std::string>& lines) const {
+void StateTransfer::describe_moves(std::vector<std::string>& lines) const {
     struct Resizing {
         std::string before;
         std::string now;
@@ -148,7 +148,7 @@ void Carrier::describe_moves(std::vector<std::string>& lines) const {
     }
 }
 
-std::vector<std::string> Carrier::changes() const {
+std::vector<std::string> StateTransfer::changes() const {
     std::set<const Element*> sources;
     std::set<const Element*> targets;
     for (const Move& move : moves_) {

@@ -6,10 +6,10 @@
 namespace replay {
 
 /// Copies state by name from the images of one layout to those of another.
-class Carrier {
+class StateTransfer {
 public:
     /// The layouts must outlive it.
-    Carrier(const Layout& from, const Layout& to);
+    StateTransfer(const Layout& from, const Layout& to);
 
     /// Whether carry() leaves any named state as it was.
     bool leaves_state() const;

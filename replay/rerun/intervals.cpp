@@ -31,12 +31,12 @@ std::uint64_t Intervals::job_of(Cycle cycle, std::uint64_t instance) const {
 }
 
 Workload Intervals::workload(const Layout& layout) const {
-    const std::uint32_t width = wave_width(images_within(layout, std::size_t{2} << 30, 1U << 18));
+    const std::uint32_t width = cohort_width(images_within(layout, std::size_t{2} << 30, 1U << 18));
     const double each = static_cast<double>(bounds.back() - bounds.front()) * instances / width;
     return {.lanes = width, .cycles = static_cast<std::uint64_t>(std::min(each, 1e19))};
 }
 
-std::uint32_t Intervals::wave_width(std::uint32_t most) const {
+std::uint32_t Intervals::cohort_width(std::uint32_t most) const {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs(), most));
 }
 
@@ -47,7 +47,7 @@ Intervals intervals_between(const Run& run, std::size_t first, std::size_t last)
 }
 
 /// A window on the file's images, each numbered as the job that starts from it. All in the window are being read.
-class Waves::Stored {
+class Cohorts::Stored {
 public:
     Stored(const Run& run, const Intervals& intervals, std::uint64_t first, std::uint64_t end, std::uint64_t window)
         : run_(run), intervals_(intervals), end_(end), chunk_(images_within(run.layout(), chunk_bytes, end)),
@@ -108,15 +108,15 @@ private:
     std::map<std::uint64_t, std::shared_future<Images>> chunks_;
 };
 
-Waves::Waves(const Run& run, Intervals intervals, const Options& options)
+Cohorts::Cohorts(const Run& run, Intervals intervals, const Options& options)
     : intervals_(std::move(intervals)),
       ends_are_starts_(options.with_ends && std::uint64_t{options.engine.lanes} + intervals_.instances <=
                                                 images_within(run.layout(), kept_bytes, UINT32_MAX)),
       lanes_(start_reading(run, options), options.engine, options.model) {}
 
-Waves::~Waves() = default;
+Cohorts::~Cohorts() = default;
 
-const Run& Waves::start_reading(const Run& run, const Options& options) {
+const Run& Cohorts::start_reading(const Run& run, const Options& options) {
     assert(!options.with_ends || !intervals_.by_instance);
     const std::uint64_t ahead = images_within(run.layout(), ahead_bytes, options.engine.lanes);
     const std::uint64_t jobs = intervals_.jobs();
@@ -131,7 +131,7 @@ const Run& Waves::start_reading(const Run& run, const Options& options) {
     return run;
 }
 
-std::uint32_t Waves::load(std::uint64_t first, std::uint32_t most) {
+std::uint32_t Cohorts::load(std::uint64_t first, std::uint32_t most) {
     first_ = first;
     count_ = static_cast<std::uint32_t>(std::min<std::uint64_t>({intervals_.jobs() - first, engine().lanes(), most}));
     starts_->visit(first, first + count_, ends_are_starts_ ? first + intervals_.instances : UINT64_MAX,
@@ -139,7 +139,7 @@ std::uint32_t Waves::load(std::uint64_t first, std::uint32_t most) {
     return count_;
 }
 
-void Waves::advance(const Lanes::OnBatch& on_batch) {
+void Cohorts::advance(const Lanes::OnBatch& on_batch) {
     std::vector<Lanes::Leg> legs(count_);
     for (std::uint32_t lane = 0; lane < count_; ++lane) {
         const Job job = intervals_.job(first_ + lane);
@@ -148,7 +148,7 @@ void Waves::advance(const Lanes::OnBatch& on_batch) {
     lanes_.advance(std::move(legs), on_batch);
 }
 
-void Waves::for_each_end(const Visit& visit) {
+void Cohorts::for_each_end(const Visit& visit) {
     const std::uint64_t first = first_ + intervals_.instances;
     ends_->visit(first, first + count_, ends_are_starts_ ? first_ + count_ : UINT64_MAX, visit);
 }

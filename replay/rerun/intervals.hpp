@@ -29,25 +29,25 @@ struct Intervals {
     std::uint64_t job_of(Cycle cycle, std::uint64_t instance) const;
     /// For choosing a backend. There must be a job.
     Workload workload(const Layout& layout) const;
-    /// The lanes of an engine that does the jobs in waves of at most `most`.
-    std::uint32_t wave_width(std::uint32_t most) const;
+    /// The lanes of an engine that does the jobs in cohorts of at most `most`.
+    std::uint32_t cohort_width(std::uint32_t most) const;
 };
 
 /// Every instance from checkpoint number `first` to checkpoint number `last`.
 Intervals intervals_between(const Run& run, std::size_t first, std::size_t last);
 
-/// An engine that takes consecutive jobs as its lanes, a wave at a time. The checkpoints for the next wave are read
-/// on other threads, from before the engine starts. Any wave may follow any other, but rising order is the quickest.
-class Waves {
+/// An engine that takes consecutive jobs as its lanes, a cohort at a time. The checkpoints for the next cohort are read
+/// on other threads, from before the engine starts. Any cohort may follow any other, but rising order is the quickest.
+class Cohorts {
 public:
     struct Options {
-        EngineOptions engine; ///< For `lanes`, see Intervals::wave_width() and Model::filling_lanes().
+        EngineOptions engine; ///< For `lanes`, see Intervals::cohort_width() and Model::filling_lanes().
         /// Whether for_each_end() will be called. It needs a checkpoint at the last bound, and jobs by interval.
         bool with_ends = false;
         const Model* model = nullptr; ///< One with the run's layout, in place of the run's own.
     };
-    Waves(const Run& run, Intervals intervals, const Options& options);
-    ~Waves();
+    Cohorts(const Run& run, Intervals intervals, const Options& options);
+    ~Cohorts();
 
     const Intervals& intervals() const { return intervals_; }
     Lanes& lanes() { return lanes_; }
@@ -59,7 +59,7 @@ public:
     /// Takes each lane from the start of its job to the end, with the run's inputs and injections.
     void advance(const Lanes::OnBatch& on_batch = {});
 
-    /// Visits the images that the file holds for the ends of the wave's jobs, in order, some lanes at a time.
+    /// Visits the images that the file holds for the ends of the cohort's jobs, in order, some lanes at a time.
     using Visit = std::function<void(std::uint32_t first_lane, const Images& images)>;
     void for_each_end(const Visit& visit);
 

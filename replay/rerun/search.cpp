@@ -58,13 +58,13 @@ public:
     /// Starts the engine if need be, and returns the number of jobs that it took.
     std::uint32_t load(std::uint64_t first, std::uint32_t most = UINT32_MAX) {
         first_ = first;
-        count_ = waves().load(first, most);
+        count_ = cohorts().load(first, most);
         return count_;
     }
 
-    Lanes& lanes() { return waves().lanes(); }
+    Lanes& lanes() { return cohorts().lanes(); }
 
-    /// Takes each job of the wave to the end of its leg, or to `limit(job)`. After each batch, `report(lane, cycle,
+    /// Takes each job of the cohort to the end of its leg, or to `limit(job)`. After each batch, `report(lane, cycle,
     /// holds)` gets what the engine has told, in order for each lane, and then `pause()` may shorten lanes.
     template <typename Limit, typename Report, typename Pause>
     void advance(const Limit& limit, const Report& report, const Pause& pause) {
@@ -109,14 +109,14 @@ private:
         });
     }
 
-    Waves& waves() {
-        if (waves_) return *waves_;
+    Cohorts& cohorts() {
+        if (cohorts_) return *cohorts_;
         const Model& model = watch_->model();
         const std::string backend =
             resolve_backend(model, query_.backend, intervals_.workload(run_.layout()), observer_);
-        const std::uint32_t width = intervals_.wave_width(std::min(model.filling_lanes(backend), query_.most_lanes));
-        return waves_.emplace(run_, intervals_,
-                              Waves::Options{.engine = {.backend = backend, .lanes = width}, .model = &model});
+        const std::uint32_t width = intervals_.cohort_width(std::min(model.filling_lanes(backend), query_.most_lanes));
+        return cohorts_.emplace(run_, intervals_,
+                                Cohorts::Options{.engine = {.backend = backend, .lanes = width}, .model = &model});
     }
 
     void progress(std::uint64_t cycles) {
@@ -132,14 +132,14 @@ private:
     Intervals intervals_;
     std::vector<Cycle> ends_; ///< By instance.
     std::vector<bool> holds_at_end_;
-    std::optional<Waves> waves_;
+    std::optional<Cohorts> cohorts_;
     std::uint64_t first_ = 0;
     std::uint32_t count_ = 0;
     double done_ = 0;
 };
 
 /// Lanes run side by side, and their matches must come out in order. So the first lane's go out at once, and the others
-/// wait. When too many wait, the later lanes are given up, to start again in narrower waves.
+/// wait. When too many wait, the later lanes are given up, to start again in narrower cohorts.
 class Listing {
 public:
     Listing(const Run& run, const Query& query, Observer& observer, const std::function<void(const Match&)>& found)
@@ -152,14 +152,14 @@ public:
         std::uint32_t most = UINT32_MAX;
         for (std::uint64_t job = 0; job < intervals_.jobs(); job += turns_.size()) {
             const std::uint32_t loaded = search_.load(job, most);
-            list_wave(job, loaded);
+            list_cohort(job, loaded);
             if (turns_.size() < loaded) most = static_cast<std::uint32_t>(turns_.size());
             if (turns_.size() == most && held_ < most_held_ / 2) most += std::min(most, UINT32_MAX - most);
         }
     }
 
 private:
-    void list_wave(std::uint64_t first, std::uint32_t count) {
+    void list_cohort(std::uint64_t first, std::uint32_t count) {
         turns_.assign(count, {});
         held_ = 0;
         search_.advance([](const Job&) { return never; },

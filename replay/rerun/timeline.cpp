@@ -43,17 +43,17 @@ void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint3
     Workload work = leg.workload(run.layout());
     work.recorded_on = run.file().stretch_of(checkpoint.cycle).backend;
     const std::string chosen = resolve_backend(run.model(), backend, work, observer);
-    const std::uint32_t width = leg.wave_width(run.model().filling_lanes(chosen));
-    Waves waves(run, leg, {.engine = {.backend = chosen, .lanes = width, .keep_entries = false}});
+    const std::uint32_t width = leg.cohort_width(run.model().filling_lanes(chosen));
+    Cohorts cohorts(run, leg, {.engine = {.backend = chosen, .lanes = width, .keep_entries = false}});
     double done = 0;
     for (std::uint32_t visited = 0; visited < count;) {
-        const std::uint32_t loaded = waves.load(visited);
-        waves.advance([&](std::uint64_t cycles, const RingEntries&) {
+        const std::uint32_t loaded = cohorts.load(visited);
+        cohorts.advance([&](std::uint64_t cycles, const RingEntries&) {
             done += static_cast<double>(cycles);
             observer.progress("seeking", done, static_cast<double>(cycle - checkpoint.cycle) * count);
         });
         for_each_chunk(run.layout(), loaded, [&](std::uint32_t lane, std::uint32_t size) {
-            visit(waves.engine().capture(Lane{lane}, size));
+            visit(cohorts.engine().capture(Lane{lane}, size));
         });
         visited += loaded;
     }

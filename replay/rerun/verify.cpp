@@ -38,7 +38,7 @@ public:
         result_.from = checkpoints_[share.first].cycle;
         result_.to = checkpoints_[share.end].cycle;
         if (options_.shard.index == 0) check_first_checkpoint();
-        // Intervals that one backend may re-execute share their waves.
+        // Intervals that one backend may re-execute share their cohorts.
         for (std::size_t first = share.first, end = first; first < share.end && !result_.mismatch; first = end) {
             const std::string backend = recorder(first);
             while (end < share.end && recorder(end) == backend) ++end;
@@ -63,15 +63,15 @@ private:
         if (std::ranges::count(result_.backends, backend_) == 0) result_.backends.push_back(backend_);
 
         const std::uint32_t width =
-            intervals.wave_width(std::min(run_.model().filling_lanes(backend_), options_.most_lanes));
-        Waves waves(run_, intervals, {.engine = {.backend = backend_, .lanes = width}, .with_ends = true});
-        for (std::uint64_t job = 0; job < intervals.jobs() && !result_.mismatch;) job += verify_wave(waves, job);
+            intervals.cohort_width(std::min(run_.model().filling_lanes(backend_), options_.most_lanes));
+        Cohorts cohorts(run_, intervals, {.engine = {.backend = backend_, .lanes = width}, .with_ends = true});
+        for (std::uint64_t job = 0; job < intervals.jobs() && !result_.mismatch;) job += verify_cohort(cohorts, job);
     }
 
-    std::uint32_t verify_wave(Waves& waves, std::uint64_t first) {
-        const Intervals& intervals = waves.intervals();
-        std::vector<std::uint64_t> entry_hashes(waves.load(first));
-        waves.advance([&](std::uint64_t cycles, const RingEntries& entries) {
+    std::uint32_t verify_cohort(Cohorts& cohorts, std::uint64_t first) {
+        const Intervals& intervals = cohorts.intervals();
+        std::vector<std::uint64_t> entry_hashes(cohorts.load(first));
+        cohorts.advance([&](std::uint64_t cycles, const RingEntries& entries) {
             for (std::size_t i = 0; i < entries.size(); ++i) {
                 const RingEntry entry = entries[i];
                 // A faulty engine may get even the cycle wrong. Its job then lacks the entry.
@@ -83,9 +83,9 @@ private:
                                static_cast<double>(result_.to - result_.from) * run_.instances());
         });
 
-        waves.for_each_end([&](std::uint32_t lane, const Images& recorded) {
+        cohorts.for_each_end([&](std::uint32_t lane, const Images& recorded) {
             if (result_.mismatch) return;
-            const Images computed = waves.engine().capture(Lane{lane}, static_cast<std::uint32_t>(recorded.size()));
+            const Images computed = cohorts.engine().capture(Lane{lane}, static_cast<std::uint32_t>(recorded.size()));
             std::vector<std::vector<std::uint64_t>> pages(recorded.size()); // Empty if the images differ.
             for_each_image(recorded, [&](std::size_t i) {
                 if (std::ranges::equal(recorded[i], computed[i])) pages[i] = page_digests(run_.layout(), recorded[i]);
@@ -101,7 +101,7 @@ private:
         return static_cast<std::uint32_t>(entry_hashes.size());
     }
 
-    /// Jobs must come in order. An interval's entries are read once, however many waves its instances take.
+    /// Jobs must come in order. An interval's entries are read once, however many cohorts its instances take.
     std::uint64_t recorded_entry_hash(const Job& job) {
         if (job.instance == run_.first_instance()) {
             recorded_hashes_.assign(run_.instances(), 0);

@@ -33,7 +33,7 @@ struct VerifyOptions {
     Shard shard; ///< Of the intervals.
 };
 
-/// Re-executes every interval of every instance, as the lanes of one engine in waves of bounded size. Compares the
+/// Re-executes every interval of every instance, as the lanes of one engine in cohorts of bounded size. Compares the
 /// images and ring entries with the file's, and the file's digests with its images.
 Verification verify(const Run& run, const VerifyOptions& options, Observer& observer);
 

@@ -14,8 +14,8 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Samples the window, and again after each change to the image from outside.
-void trace(const Run& run, const WaveRequest& request, std::span<const Selection> signals, const Probe::Sample& sample,
-           Observer& observer) {
+void trace(const Run& run, const WaveformRequest& request, std::span<const Selection> signals,
+           const Probe::Sample& sample, Observer& observer) {
     constexpr std::uint64_t cycles_between_reports = 4096;
     const std::vector<Injection>& injections = run.file().inputs().injections;
     const std::vector<SignalRef> refs = refs_of(signals);
@@ -51,7 +51,7 @@ std::uint64_t period_ticks(const Run& run) {
 
 } // namespace
 
-void write_waveform(const Run& run, const WaveRequest& request, const fs::path& file, Observer& observer) {
+void write_waveform(const Run& run, const WaveformRequest& request, const fs::path& file, Observer& observer) {
     run.require_cycle(request.from);
     run.require_cycle(request.to);
     if (request.from > request.to)
@@ -63,8 +63,8 @@ void write_waveform(const Run& run, const WaveRequest& request, const fs::path& 
     writer.finish();
 }
 
-SampledWave sample_waveform(const Run& run, const WaveRequest& request, Observer& observer) {
-    SampledWave samples{.from = request.from, .signals = request.signals};
+SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, Observer& observer) {
+    SampledWaveform samples{.from = request.from, .signals = request.signals};
     const std::uint64_t period = period_ticks(run);
     const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values) {
         const std::uint64_t since = ticks - request.from.value * period;
@@ -78,13 +78,13 @@ SampledWave sample_waveform(const Run& run, const WaveRequest& request, Observer
     return samples;
 }
 
-void write_waveform(const Run& run, const SampledWave& samples, const fs::path& file) {
+void write_waveform(const Run& run, const SampledWaveform& samples, const fs::path& file) {
     WaveWriter writer(run.probe(), samples.signals, file);
     const std::vector<std::size_t>& order = writer.order();
     for (std::size_t row = 0; row <= samples.cycles.size(); ++row) {
         WaveFile& wave = writer.at((samples.from.value + row) * period_ticks(run));
         for (std::size_t i = 0; row < samples.cycles.size() && i < order.size(); ++i) {
-            const SampledWave::Value& value = samples.cycles[row][order[i]];
+            const SampledWaveform::Value& value = samples.cycles[row][order[i]];
             if (row == 0 || value != samples.cycles[row - 1][order[i]])
                 wave.change_in_part(i, value.bits, value.unknown);
         }

@@ -9,7 +9,7 @@ namespace replay {
 /// A glob leaves out memories of more entries.
 inline constexpr std::uint64_t deepest_drawn_memory = 32;
 
-struct WaveRequest {
+struct WaveformRequest {
     Cycle from;
     Cycle to;
     std::uint64_t instance = 0;
@@ -20,7 +20,7 @@ struct WaveRequest {
 };
 
 /// One value of each signal for each cycle, some of whose bits may not be known.
-struct SampledWave {
+struct SampledWaveform {
     struct Value {
         Bits bits;
         Bits unknown;
@@ -32,14 +32,15 @@ struct SampledWave {
 };
 
 /// The values as each cycle of the window has taken its inputs, and as the last one ends.
-SampledWave sample_waveform(const Run& run, const WaveRequest& request, Observer& observer);
+SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, Observer& observer);
 
 /// Writes VCD or FST, as the file's extension says, by re-executing from the nearest checkpoint. The file appears
 /// only once it is whole.
-void write_waveform(const Run& run, const WaveRequest& request, const std::filesystem::path& file, Observer& observer);
+void write_waveform(const Run& run, const WaveformRequest& request, const std::filesystem::path& file,
+                    Observer& observer);
 
 /// Writes a VCD in the run's names and times, in which each value holds for its whole cycle.
-void write_waveform(const Run& run, const SampledWave& samples, const std::filesystem::path& file);
+void write_waveform(const Run& run, const SampledWaveform& samples, const std::filesystem::path& file);
 
 /// Whether the first 256 bytes of a file say that write_waveform() made it.
 bool is_our_waveform(std::string_view start);

@@ -11,16 +11,16 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A wave's entries wait in memory until the others catch up, so its turn ends after this many.
+/// A cohort's entries wait in memory until the others catch up, so its turn ends after this many.
 constexpr std::size_t most_entries_ahead = std::size_t{1} << 22;
-/// An interrupted run waits for all waves to catch up, so together their turns last about this long...
+/// An interrupted run waits for all cohorts to catch up, so together their turns last about this long...
 constexpr std::chrono::milliseconds round_time{2000};
-/// ...unless a turn would then be shorter than this many changes of wave.
+/// ...unless a turn would then be shorter than this many changes of cohort.
 constexpr int changes_per_turn = 10;
 
-class WaveEngine final : public Engine {
+class PagedEngine final : public Engine {
 public:
-    WaveEngine(std::unique_ptr<Engine> inner, std::uint32_t lanes)
+    PagedEngine(std::unique_ptr<Engine> inner, std::uint32_t lanes)
         : Engine(inner->layout(), lanes), inner_(std::move(inner)), width_(inner_->lanes()),
           parked_(layout()->words(), lanes), identities_(lanes), stops_(lanes), standings_((lanes - 1) / width_ + 1) {}
 
@@ -62,8 +62,8 @@ public:
     }
 
 private:
-    std::uint32_t first_of(std::uint32_t wave) const { return wave * width_; }
-    std::uint32_t size_of(std::uint32_t wave) const { return std::min(width_, lanes() - first_of(wave)); }
+    std::uint32_t first_of(std::uint32_t cohort) const { return cohort * width_; }
+    std::uint32_t size_of(std::uint32_t cohort) const { return std::min(width_, lanes() - first_of(cohort)); }
 
     Clock::duration shortest_turn() const { return Clock::duration(round_time) / std::ssize(standings_); }
 
@@ -92,18 +92,18 @@ private:
         inner_->set_stops(stops);
     }
 
-    void change_to(std::uint32_t wave) {
+    void change_to(std::uint32_t cohort) {
         const Clock::time_point start = Clock::now();
         note_resident();
         for_each_chunk(*layout(), size_of(resident_), [&](std::uint32_t first, std::uint32_t count) {
             parked_.write(first_of(resident_) + first, inner_->capture(Lane{first}, count).words());
         });
-        resident_ = wave;
+        resident_ = cohort;
         for_each_chunk(*layout(), width_, [&](std::uint32_t first, std::uint32_t count) {
             Images images(layout(), count);
-            const std::uint32_t present = std::clamp(size_of(wave), first, first + count) - first;
-            if (present > 0) parked_.read(first_of(wave) + first, images.words().first(present * layout()->words()));
-            // The last wave may be short, and its spare lanes must not count as running.
+            const std::uint32_t present = std::clamp(size_of(cohort), first, first + count) - first;
+            if (present > 0) parked_.read(first_of(cohort) + first, images.words().first(present * layout()->words()));
+            // The last cohort may be short, and its spare lanes must not count as running.
             for (std::uint32_t i = present; i < count; ++i)
                 images[i][image_word::status] = static_cast<Word>(Status::finished);
             inner_->load(images, Lane{first});
@@ -114,7 +114,7 @@ private:
         turn_end_ = now + std::max(changes_per_turn * (now - start), shortest_turn());
     }
 
-    /// Calls `visit(wave, lane, words)` for each wave's share of some consecutive images.
+    /// Calls `visit(cohort, lane, words)` for each cohort's share of some consecutive images.
     template <typename Words, typename Visit>
     void for_each_share(std::uint32_t lane, Words images, const Visit& visit) {
         while (!images.empty()) {
@@ -127,11 +127,11 @@ private:
 
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
         standings_known_ = false;
-        for_each_share(first, images, [&](std::uint32_t wave, std::uint32_t lane, std::span<const Word> share) {
+        for_each_share(first, images, [&](std::uint32_t cohort, std::uint32_t lane, std::span<const Word> share) {
             const std::size_t count = share.size() / layout()->words();
             for (std::size_t i = 0; i < count; ++i)
                 std::copy_n(&share[i * layout()->words()], Identity().size(), identities_[lane + i].begin());
-            if (wave != resident_) {
+            if (cohort != resident_) {
                 parked_.write(lane, share);
                 return;
             }
@@ -142,9 +142,9 @@ private:
     }
 
     void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        for_each_share(first, images, [&](std::uint32_t wave, std::uint32_t lane, std::span<Word> share) {
+        for_each_share(first, images, [&](std::uint32_t cohort, std::uint32_t lane, std::span<Word> share) {
             const auto count = static_cast<std::uint32_t>(share.size() / layout()->words());
-            if (wave == resident_)
+            if (cohort == resident_)
                 std::ranges::copy(inner_->capture(Lane{lane % width_}, count).words(), share.begin());
             else
                 parked_.read(lane, share);
@@ -154,9 +154,9 @@ private:
     std::unique_ptr<Engine> inner_;
     std::uint32_t width_;
     ParkedImages parked_;
-    std::vector<Identity> identities_; ///< Out of date for the resident wave.
+    std::vector<Identity> identities_; ///< Out of date for the resident cohort.
     std::vector<Cycle> stops_;
-    std::vector<BatchResult> standings_; ///< Of each wave: its running lanes and its slowest.
+    std::vector<BatchResult> standings_; ///< Of each cohort: its running lanes and its slowest.
     bool standings_known_ = false;
     std::uint32_t resident_ = 0;
     std::size_t entries_ahead_ = 0;
@@ -165,8 +165,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Engine> make_wave_engine(std::unique_ptr<Engine> inner, std::uint32_t lanes) {
-    return std::make_unique<WaveEngine>(std::move(inner), lanes);
+std::unique_ptr<Engine> make_paged_engine(std::unique_ptr<Engine> inner, std::uint32_t lanes) {
+    return std::make_unique<PagedEngine>(std::move(inner), lanes);
 }
 
 } // namespace replay

@@ -54,13 +54,13 @@ std::uint32_t lanes_at_once(const Layout& layout, std::uint32_t lanes, std::uint
 
     const auto bookkeeping = static_cast<double>(lanes) * static_cast<double>(128 + 84 * page_count(layout));
     if (const auto present = static_cast<double>(free_host_memory()); bookkeeping > present)
-        throw Error("even in waves, {} instances need {:.1f} GiB of memory, and this machine has {:.1f} GiB free",
+        throw Error("even in cohorts, {} instances need {:.1f} GiB of memory, and this machine has {:.1f} GiB free",
                     lanes, bookkeeping / gibibyte, present / gibibyte);
-    // Waves are as even as whole groups of lanes allow.
+    // Cohorts are as even as whole groups of lanes allow.
     constexpr std::uint64_t widest_group = 64;
     const std::uint64_t step = room < widest_group ? 1 : widest_group;
-    const std::uint64_t waves = (lanes - 1) / std::max<std::uint64_t>(room / step * step, 1) + 1;
-    return static_cast<std::uint32_t>(((lanes - 1) / (waves * step) + 1) * step);
+    const std::uint64_t cohorts = (lanes - 1) / std::max<std::uint64_t>(room / step * step, 1) + 1;
+    return static_cast<std::uint32_t>(((lanes - 1) / (cohorts * step) + 1) * step);
 }
 
 } // namespace replay

@@ -19,7 +19,7 @@ Ingredients ingredients_of(std::uint64_t seed, const EngineKind& kind) {
             .derived_clocks = seed % 4 != 0,
             .several_clocks = seed % 4 == 2,
             .loops = seed % 4 == 3,
-            .reset = kind.steady};
+            .reset = kind.post_reset};
 }
 
 /// The lanes start at different cycles, and stop at different ones.
@@ -57,7 +57,7 @@ void compare_both_shapes(const std::string& backend, std::uint32_t group) {
 }
 
 EngineKind following_for(std::uint64_t seed) {
-    EngineKind kind{.backend = "cpu", .split = true, .steady = seed % 8 < 4};
+    EngineKind kind{.backend = "cpu", .split = true, .post_reset = seed % 8 < 4};
     if (seed % 11 < 8) kind.invented_profile = seed;
     return kind;
 }
@@ -126,7 +126,7 @@ TEST_CASE("webgpu gives the interpreter's bytes, at length", "[.campaign][wgsl]"
     compare(seed, {.backend = "webgpu",
                    .group = 32,
                    .split = seed / 4 % 3 == 0,
-                   .steady = seed % 3 != 1,
+                   .post_reset = seed % 3 != 1,
                    .resumable = seed / 4 % 3 == 1});
 }
 

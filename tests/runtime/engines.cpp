@@ -60,7 +60,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
             options);
     }
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
-    if (steady) target.small.steady_percent = target.large.steady_percent = 100;
+    if (post_reset) target.small.post_reset_percent = target.large.post_reset_percent = 100;
     target.resumable = resumable;
     if (target.follows_activity) {
         target.most_whole = split ? 0 : UINT32_MAX;
@@ -87,7 +87,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
-               << (kind.steady ? ", steady" : "") << (kind.resumable ? ", resumable" : "")
+               << (kind.post_reset ? ", post_reset" : "") << (kind.resumable ? ", resumable" : "")
                << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
 }
 

@@ -14,7 +14,7 @@ struct EngineKind {
     std::string backend;                         ///< Or "emulated", for the GPU engine with no GPU.
     std::uint32_t group = 1;                     ///< On the CPU: 1, or the lanes in a vector.
     bool split = false;                          ///< Into tiny parts, with a guard wherever one can go.
-    bool steady = false;                         ///< With a steady program, however little that saves.
+    bool post_reset = false;                     ///< With a post-reset program, however little that saves.
     std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
     /// For one lane, split: in place of a trial run, a profile that this seeds. Code must be right for any.
     std::optional<std::uint64_t> invented_profile;

@@ -1,4 +1,4 @@
-// A lane's result depends on its own image alone: not on its position, its neighbours, or the wave that it is in.
+// A lane's result depends on its own image alone: not on its position, its neighbours, or the cohort that it is in.
 #include "models/rtl/design_model.hpp"
 #include "models/rtl/estimates.hpp"
 #include "models/self_test/sketch.hpp"
@@ -111,11 +111,11 @@ TEST_CASE("lane k of 1,048,576 equals its solo run, with state beyond 4 GiB, on 
     compare_with_solo(*model, *engine, entries, chosen);
 }
 
-ENGINE_TEST("lanes that run in waves equal their solo runs", in_waves) {
+ENGINE_TEST("lanes that run in cohorts equal their solo runs", in_cohorts) {
     const Netlist netlist = walkers(11);
     const auto model = make_design_model(netlist);
     for (const auto& [lanes, width] : {std::pair(100U, 33U), std::pair(64U, 32U), std::pair(3U, 1U)}) {
-        const auto engine = make_wave_engine(kind.make(netlist, {.lanes = width, .ring_words = 16}), lanes);
+        const auto engine = make_paged_engine(kind.make(netlist, {.lanes = width, .ring_words = 16}), lanes);
         const RingEntries entries = sweep(*model, *engine, 7);
         compare_with_solo(*model, *engine, entries, every(lanes));
         const auto all_at_once = model->make_engine({.backend = "interp", .lanes = lanes});
@@ -126,10 +126,10 @@ ENGINE_TEST("lanes that run in waves equal their solo runs", in_waves) {
     }
 }
 
-TEST_CASE("waves give back what was loaded, across the pieces that they are parked in") {
+TEST_CASE("cohorts give back what was loaded, across the pieces that they are parked in") {
     const auto model = make_design_model(walkers(30'000));
     constexpr std::uint32_t lanes = 45;
-    const auto engine = make_wave_engine(model->make_engine({.backend = "interp", .lanes = 7}), lanes);
+    const auto engine = make_paged_engine(model->make_engine({.backend = "interp", .lanes = 7}), lanes);
     Images expected(model->layout(), lanes);
     std::mt19937 random(1);
     for (std::uint64_t seed = 0; seed < 6; ++seed) {

@@ -7,23 +7,23 @@ LITTLE = {"REPLAY_LANE_MEMORY": "1_000"}
 SWEEP = ("--instances", 21, "--every", 16, "--inject", "blip[3]@20")
 
 
-def test_a_sweep_in_waves_records_and_resumes_like_one_that_fits(replay, sample, tmp_path, backend):
-    in_waves = Replay(tmp_path, env=LITTLE)
-    printed = in_waves("run", sample, "--cycles", 40, "-o", "waves.ckpt", "--backend", backend, *SWEEP).stdout
-    printed += in_waves("resume", "waves.ckpt", "--cycles", 70, "--backend", backend).stdout
+def test_a_sweep_in_cohorts_records_and_resumes_like_one_that_fits(replay, sample, tmp_path, backend):
+    in_cohorts = Replay(tmp_path, env=LITTLE)
+    printed = in_cohorts("run", sample, "--cycles", 40, "-o", "cohorts.ckpt", "--backend", backend, *SWEEP).stdout
+    printed += in_cohorts("resume", "cohorts.ckpt", "--cycles", 70, "--backend", backend).stdout
     assert printed == "".join(line * 21 for line in ticks(0, 70).splitlines(keepends=True))
-    assert replay.show("waves.ckpt", 70, "sum", instance=20) == {"sum": total(70)}
+    assert replay.show("cohorts.ckpt", 70, "sum", instance=20) == {"sum": total(70)}
 
     replay("run", sample, "--cycles", 70, "-o", "whole.ckpt", "--backend", "interp", *SWEEP)
-    assert replay.digests("waves.ckpt") == replay.digests("whole.ckpt")
-    in_waves("verify", "whole.ckpt", "--backend", "interp")
+    assert replay.digests("cohorts.ckpt") == replay.digests("whole.ckpt")
+    in_cohorts("verify", "whole.ckpt", "--backend", "interp")
 
 
-def test_waves_take_turns_and_stop_together_on_a_signal(replay, sample, start, monkeypatch):
+def test_cohorts_take_turns_and_stop_together_on_a_signal(replay, sample, start, monkeypatch):
     monkeypatch.setenv("REPLAY_LANE_MEMORY", "1")
     flags = ("--instances", 3, "--every", "1e12", "--backend", "interp")
     process = start("run", sample, "--cycles", "1e12", "-o", "run.ckpt", *flags)
-    # No text comes until every wave has had a turn.
+    # No text comes until every cohort has had a turn.
     assert process.stdout.readline() == b"tick 0\n"
     process.terminate()
     assert process.wait() == 2
@@ -32,9 +32,9 @@ def test_waves_take_turns_and_stop_together_on_a_signal(replay, sample, start, m
     assert replay.show("run.ckpt", cycle, "count", instance=2) == {"count": cycle}
 
 
-def test_waves_need_a_temporary_folder(sample, tmp_path):
-    in_waves = Replay(tmp_path, env={**LITTLE, "TMPDIR": "/proc"})
-    error = in_waves("run", sample, "--cycles", 9, "--backend", "interp", *SWEEP, status=2).stderr
+def test_cohorts_need_a_temporary_folder(sample, tmp_path):
+    in_cohorts = Replay(tmp_path, env={**LITTLE, "TMPDIR": "/proc"})
+    error = in_cohorts("run", sample, "--cycles", 9, "--backend", "interp", *SWEEP, status=2).stderr
     assert "do not fit in memory in /proc" in error
     assert "set TMPDIR" in error
 

@@ -89,7 +89,7 @@ def test_a_fault_is_named_and_the_run_resumes(replay, tmp_path, shim, design, fa
     assert replay("log", "run").stdout == replay("log", "straight").stdout != ""
 
 
-def test_too_little_memory_is_named_and_waves_get_round_it(replay, tmp_path, shim, design):
+def test_too_little_memory_is_named_and_cohorts_get_round_it(replay, tmp_path, shim, design):
     options = ("--instances", 8192)
     replay("run", design, "--cycles", 1, "--backend", "interp", "-o", "run", *options)
     small = {"REPLAY_WGPU": str(shim), "SHIM_MEMORY": str(60 << 20), "VK_LOADER_DRIVERS_SELECT": "lvp*"}

@@ -19,11 +19,11 @@ Exit wave(const Arguments& arguments) {
                     run.name());
     if (is_run_file(start_of_file(output))) throw Error("{} is a run file, so it was not replaced", output);
 
-    const WaveRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},
-                              .to = {arguments.number("--to").value_or(run.file().last_cycle().value)},
-                              .instance = arguments.number("--instance").value_or(run.first_instance()),
-                              .signals = selection_of(arguments, run.probe(), deepest_drawn_memory),
-                              .backend = backend_of(arguments)};
+    const WaveformRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},
+                                  .to = {arguments.number("--to").value_or(run.file().last_cycle().value)},
+                                  .instance = arguments.number("--instance").value_or(run.first_instance()),
+                                  .signals = selection_of(arguments, run.probe(), deepest_drawn_memory),
+                                  .backend = backend_of(arguments)};
     Interruptible observer("no waveform was written");
     write_waveform(run, request, output, observer);
     console().note(std::format("wrote {}: {}, cycles {} to {}", output, counted(request.signals.size(), "signal"),

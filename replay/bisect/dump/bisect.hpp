@@ -20,8 +20,8 @@ struct DumpRequest {
 
 /// Both sides of all compared signals, for some cycles.
 struct Excerpt {
-    SampledWave a;
-    SampledWave b;
+    SampledWaveform a;
+    SampledWaveform b;
     std::vector<std::uint32_t> slots; ///< Where the comparison holds each signal.
 };
 

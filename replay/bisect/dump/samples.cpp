@@ -58,7 +58,7 @@ bool DumpSamples::next() {
         if (at_end_) break;
         read_step();
     }
-    if (is_partial || !is_steady_ || level_ != Level::low || vcd_.paused() || alignment_.edge != Edge::rising)
+    if (is_partial || !is_unbroken_ || level_ != Level::low || vcd_.paused() || alignment_.edge != Edge::rising)
         return false;
     ++cycle;
     time = step_time_;
@@ -77,7 +77,7 @@ void DumpSamples::read_step() {
                 if (target.is_entry && std::exchange(listed_in_[target.slot], samples_) != samples_)
                     written.push_back(target.slot);
             level_ = staged_level_ = Level::none;
-            is_steady_ = has_values_ = false;
+            is_unbroken_ = has_values_ = false;
         }
         at_end_ = !ahead_;
         for (; ahead_ && ahead_->time == step_time_ && vcd_.pauses() == pauses_; ahead_ = vcd_.next())
@@ -162,13 +162,13 @@ bool DumpSamples::take_edge() {
     if (level_ == Level::high && step_time_ >= alignment_.time && !count_rise()) return false;
     time = step_time_;
     if (alignment_.edge == Edge::rising) return step_rises_;
-    return before == Level::high && is_steady_;
+    return before == Level::high && is_unbroken_;
 }
 
 bool DumpSamples::count_rise() {
     if (!last_rise_) {
         cycle = alignment_.cycle;
-    } else if (is_steady_) {
+    } else if (is_unbroken_) {
         timing_.period = measured_period_ = step_time_ - *last_rise_;
         ++cycle;
     } else if (timing_.period != 0 || !value.empty()) {
@@ -186,7 +186,7 @@ bool DumpSamples::count_rise() {
         cycle += static_cast<std::int64_t>(late / period);
     }
     last_rise_ = step_time_;
-    return is_steady_ = step_rises_ = true;
+    return is_unbroken_ = step_rises_ = true;
 }
 
 bool DumpSamples::take_timed_edge() {

@@ -99,7 +99,7 @@ private:
     bool step_rises_ = false;
     bool changed_on_rise_ = false;
     std::optional<std::uint64_t> last_rise_; ///< The time of the rising edge of `cycle`.
-    bool is_steady_ = false;                 ///< Whether the dump has run since then.
+    bool is_unbroken_ = false;               ///< Whether the dump has run since then.
     std::uint64_t measured_period_ = 0;
     std::int64_t next_timed_edge_ = 0;
 

@@ -139,7 +139,7 @@ def test_repair_counts_a_lost_interval_again_and_prune_adds_intervals_up(replay,
     assert tables_of(replay) == expected(range(INSTANCES))
 
 
-def test_a_sweep_in_waves_has_the_same_tables(design, tmp_path):
+def test_a_sweep_in_cohorts_has_the_same_tables(design, tmp_path):
     replay = Replay(tmp_path, env={"REPLAY_LANE_MEMORY": "1000"})
     record(replay, design, CYCLES, "--backend", "interp", "--every", 16)
     assert tables_of(replay) == expected(range(INSTANCES))

@@ -246,7 +246,7 @@ TEST_CASE("Two runs that differ by their backends alone are re-executed on those
     CHECK(report.observable->cycle.value == 900);
 }
 
-TEST_CASE("Verify finds the first bad interval with waves of any width") {
+TEST_CASE("Verify finds the first bad interval with cohorts of any width") {
     Bench bench("blip");
     const Run run = bench.record_on("interp", 12);
     for (const std::uint32_t lanes : {1, 5, 12, 31, 1000}) {

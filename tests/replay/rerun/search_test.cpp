@@ -55,7 +55,7 @@ struct Searches {
 
 } // namespace
 
-TEST_CASE("Searches agree with arithmetic for any window, interval, width of wave and room") {
+TEST_CASE("Searches agree with arithmetic for any window, interval, width of cohort and room") {
     constexpr std::uint64_t life = 110;
     constexpr std::uint64_t cycles = 100;
     constexpr std::uint32_t instances = 6;
@@ -129,7 +129,7 @@ TEST_CASE("A listing gives up the later lanes when too many of their matches wai
     CHECK(simulated[1024] < 5120); // With every lane kept, all 8,192 cycles would come first.
 }
 
-TEST_CASE("Waves take images that are read in several chunks") {
+TEST_CASE("Cohorts take images that are read in several chunks") {
     Searches bench;
     const Run run = bench.record(*searched_model(1000, 700'000), {.instances = 3}, 6, 2);
     for (const std::uint32_t lanes : {2, 5}) {

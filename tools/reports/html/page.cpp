@@ -30,22 +30,22 @@ std::string text_of(Cycle cycle) { return std::to_string(cycle.value); }
 /// A side's values of one signal, by cycle.
 class Trace {
 public:
-    explicit Trace(const SampledWave& wave) : wave_(wave) {
+    explicit Trace(const SampledWaveform& wave) : wave_(wave) {
         for (std::size_t i = 0; i < wave.signals.size(); ++i) columns_.emplace(wave.signals[i].name, i);
     }
     bool has(const std::string& name) const { return columns_.contains(name); }
-    const SampledWave::Value* at(const std::string& name, Cycle cycle) const {
+    const SampledWaveform::Value* at(const std::string& name, Cycle cycle) const {
         if (!has(name) || cycle < wave_.from || cycle - wave_.from >= wave_.cycles.size()) return nullptr;
         const auto& values = wave_.cycles[cycle - wave_.from];
         return values.empty() ? nullptr : &values[columns_.at(name)];
     }
 
 private:
-    const SampledWave& wave_;
+    const SampledWaveform& wave_;
     std::map<std::string, std::size_t> columns_;
 };
 
-bool differ(const SampledWave::Value* a, const SampledWave::Value* b) {
+bool differ(const SampledWaveform::Value* a, const SampledWaveform::Value* b) {
     if (a == nullptr || b == nullptr) return false;
     for (std::size_t i = 0; i < std::min(a->bits.words().size(), b->bits.words().size()); ++i)
         if (((a->bits.words()[i] ^ b->bits.words()[i]) & ~a->unknown.words()[i] & ~b->unknown.words()[i]) != 0)
@@ -61,7 +61,7 @@ Json panel_json(const WavePanel& panel) {
     const Cycle from = panel.b.cycles.empty() ? panel.a.from : std::min(panel.a.from, panel.b.from);
     const Cycle end = std::max(panel.a.from + panel.a.cycles.size(), panel.b.from + panel.b.cycles.size());
     std::map<std::string, std::uint32_t> widths;
-    for (const SampledWave* wave : {&panel.a, &panel.b})
+    for (const SampledWaveform* wave : {&panel.a, &panel.b})
         for (const Selection& signal : wave->signals) widths[signal.name] = std::max(widths[signal.name], signal.width);
 
     std::vector<std::tuple<std::size_t, Cycle, std::string>> order;

@@ -9,8 +9,8 @@ struct WavePanel {
     std::string title;
     Cycle mark;
     std::vector<std::string> leading; ///< The names to show first.
-    SampledWave a;
-    SampledWave b;
+    SampledWaveform a;
+    SampledWaveform b;
 };
 
 /// A file beside the page.

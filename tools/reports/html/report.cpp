@@ -83,14 +83,14 @@ std::vector<Selection> signals_of(const Probe& probe, const std::vector<std::str
 }
 
 /// Nothing if the run does not hold that cycle.
-std::optional<WaveRequest> window_round(const Findings& findings, const Traced& side, Cycle cycle,
-                                        std::uint64_t instance) {
+std::optional<WaveformRequest> window_round(const Findings& findings, const Traced& side, Cycle cycle,
+                                            std::uint64_t instance) {
     const RunReader& file = side.run.file();
     if (side.run.model().sampling() == nullptr || cycle < file.first_cycle() || cycle > file.last_cycle()) return {};
     const bool has_image = !side.image.empty() && cycle_of(side.image) == cycle && instance_of(side.image) == instance;
     // Re-execution here does not show how a side from elsewhere came to its image.
     const std::uint64_t lead = findings.report.guarantee == Guarantee::interval && has_image ? 0 : cycles_before;
-    return WaveRequest{
+    return WaveformRequest{
         .from = cycle - std::min(lead, cycle - file.first_cycle()),
         .to = std::min(cycle + cycles_after, file.last_cycle()),
         .instance = instance,
@@ -155,13 +155,13 @@ private:
         return {images[0].begin(), images[0].end()};
     }
 
-    SampledWave add_wave(const Traced& side, const Divergence& divergence, char letter) {
+    SampledWaveform add_wave(const Traced& side, const Divergence& divergence, char letter) {
         const auto request = window_round(findings_, side, divergence.cycle, divergence.instance);
         if (!request) return {};
         const std::string ending = std::format(".{}.vcd", letter);
         write_waveform(side.run, *request, draft(ending), observer_);
         add(ending, std::format("Waveform of {}, cycles {} to {}", letter, request->from.value, request->to.value));
-        return findings_.dump != nullptr ? SampledWave() : sample_waveform(side.run, *request, observer_);
+        return findings_.dump != nullptr ? SampledWaveform() : sample_waveform(side.run, *request, observer_);
     }
 
     void add_waves(const Divergence& divergence, const Traced& a, const Traced& b) {

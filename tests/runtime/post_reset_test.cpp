@@ -1,5 +1,5 @@
 // The second program, for lanes that are past their reset.
-#include "kernels/ir/steady.hpp"
+#include "kernels/ir/post_reset.hpp"
 #include "kernels/lower/lower.hpp"
 #include "models/rtl/design_model.hpp"
 #include "models/self_test/sketch.hpp"
@@ -26,27 +26,27 @@ Netlist tied_off() {
 
 } // namespace
 
-TEST_CASE("the steady program takes a reset to be over and a tied-off register to be zero") {
+TEST_CASE("the post-reset program takes a reset to be over and a tied-off register to be zero") {
     const PlacedDesign design(tied_off());
-    const kernels::Steady steady = kernels::specialise(kernels::lower(design));
+    const kernels::PostReset post_reset = kernels::specialise(kernels::lower(design));
     const auto is_fixed = [&](std::string_view name) {
-        return std::ranges::count(steady.fixed, design.map.layout->find(name)->offset,
-                                  &kernels::Steady::Fixed::offset) == 1;
+        return std::ranges::count(post_reset.fixed, design.map.layout->find(name)->offset,
+                                  &kernels::PostReset::Fixed::offset) == 1;
     };
     CHECK(is_fixed("reset"));
     CHECK(is_fixed("boost"));
     CHECK(!is_fixed("count"));
-    CHECK(steady.first_cycle >= 8);
-    CHECK(std::ranges::count(steady.program.code, 1000U, &kernels::Instruction::imm) == 0);
+    CHECK(post_reset.first_cycle >= 8);
+    CHECK(std::ranges::count(post_reset.program.code, 1000U, &kernels::Instruction::imm) == 0);
 }
 
-ENGINE_TEST("lanes that are not steady run beside those that are", unsteady_lanes) {
+ENGINE_TEST("lanes that are not post-reset run beside those that are", unpost_reset_lanes) {
     const Netlist netlist = tied_off();
     const auto model = make_design_model(netlist);
     const Element& count = *model->layout()->find("count");
-    EngineKind with_steady = kind;
-    with_steady.steady = true;
-    const auto engine = with_steady.make(netlist, {.lanes = 3});
+    EngineKind with_post_reset = kind;
+    with_post_reset.post_reset = true;
+    const auto engine = with_post_reset.make(netlist, {.lanes = 3});
 
     constexpr std::uint64_t wrap = std::uint64_t{1} << 32;
     for (const std::uint64_t start : {std::uint64_t{100}, wrap - 50, wrap - 1}) {

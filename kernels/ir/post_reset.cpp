@@ -1,4 +1,4 @@
-#include "kernels/ir/steady.hpp"
+#include "kernels/ir/post_reset.hpp"
 
 #include "kernels/ir/in_context.hpp"
 #include "state/image/layout.hpp"
@@ -175,21 +175,21 @@ Program fold_known(const Program& program, const Knowledge& knowledge) {
 
 } // namespace
 
-Steady specialise(const Program& program) {
+PostReset specialise(const Program& program) {
     Knowledge knowledge(program);
-    Steady steady{.first_cycle = knowledge.end_of_start()};
-    for (Word cycle = 0; cycle < steady.first_cycle + spreading_cycles; ++cycle) {
-        if (cycle == spreading_cycles) cycle = std::max(cycle, steady.first_cycle - 1);
+    PostReset post_reset{.first_cycle = knowledge.end_of_start()};
+    for (Word cycle = 0; cycle < post_reset.first_cycle + spreading_cycles; ++cycle) {
+        if (cycle == spreading_cycles) cycle = std::max(cycle, post_reset.first_cycle - 1);
         knowledge.run_cycle(cycle);
     }
-    knowledge.keep_lasting(steady.first_cycle);
+    knowledge.keep_lasting(post_reset.first_cycle);
     for (std::uint32_t i = 0; i < program.variables.size(); ++i) {
         const std::optional<Word> value = knowledge.variable(i);
         if (value && program.variables[i].kind == Variable::Kind::image)
-            steady.fixed.push_back({.offset = program.variables[i].offset, .value = *value});
+            post_reset.fixed.push_back({.offset = program.variables[i].offset, .value = *value});
     }
-    steady.program = simplify_in_context(fold_known(program, knowledge));
-    return steady;
+    post_reset.program = simplify_in_context(fold_known(program, knowledge));
+    return post_reset;
 }
 
 } // namespace replay::kernels

@@ -6,7 +6,7 @@ namespace replay::kernels {
 
 /// A shorter program for lanes that are past their reset. Its conditions, once they hold, go on holding until the low
 /// word of the cycle wraps. They follow from the logic alone, so every way of initialising state reaches them.
-struct Steady {
+struct PostReset {
     struct Fixed {
         std::uint32_t offset; ///< In the image.
         Word value;
@@ -16,6 +16,6 @@ struct Steady {
     std::vector<Fixed> fixed; ///< Resets that have ended, and registers of units that are tied off.
 };
 
-Steady specialise(const Program& program);
+PostReset specialise(const Program& program);
 
 } // namespace replay::kernels
