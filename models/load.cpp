@@ -1,4 +1,4 @@
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 #include "design/file/design_file.hpp"
 #include "models/kernel/kernel_model.hpp"

@@ -4,7 +4,7 @@
 #include "kernels/device/launch.hpp"
 #include "kernels/emit/kernel.hpp"
 #include "kernels/input_table.hpp"
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/kernel/description.hpp"
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay::kernel_model {
 

@@ -1,7 +1,7 @@
 // Simulations that bring their own CUDA or HIP kernels, as a kind of Model.
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 #include "support/error.hpp"
 
 namespace replay {

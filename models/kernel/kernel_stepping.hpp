@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/kernel/workbench.hpp"
-#include "runtime/stepping.hpp"
+#include "runtime/model/stepping.hpp"
 
 namespace replay::kernel_model {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "design/netlist/placed_design.hpp"
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 #include <mutex>
 

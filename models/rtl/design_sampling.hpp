@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/rtl/design_probe.hpp"
-#include "runtime/sampling.hpp"
+#include "runtime/model/sampling.hpp"
 
 namespace replay {
 

@@ -2,7 +2,7 @@
 // need only be right to within a small factor.
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 

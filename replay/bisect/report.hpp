@@ -1,8 +1,8 @@
 // What a comparison of two sides, a and b, has found. Side a is always a recording.
 #pragma once
 
-#include "runtime/explainer.hpp"
-#include "runtime/stepping.hpp"
+#include "runtime/model/explainer.hpp"
+#include "runtime/model/stepping.hpp"
 
 namespace replay {
 

@@ -5,7 +5,7 @@
 #include "replay/rerun/timeline.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
-#include "runtime/explainer.hpp"
+#include "runtime/model/explainer.hpp"
 #include "state/write/run_writer.hpp"
 #include "support/error.hpp"
 

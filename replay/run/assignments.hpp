@@ -1,7 +1,7 @@
 // What a testbench sets. Unlike an injection, an assignment takes effect on leaving its cycle, and may be repeated.
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 #include "state/file/catalog.hpp"
 
 namespace replay {

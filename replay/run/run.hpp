@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 #include "state/read/run_reader.hpp"
 
 namespace replay {

@@ -1,7 +1,7 @@
 // Finds what users name among a list of signals or state elements, which must be in the order of their names.
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 

@@ -4,7 +4,7 @@
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
 #include "replay/waveform/wave_writer.hpp"
-#include "runtime/sampling.hpp"
+#include "runtime/model/sampling.hpp"
 #include "support/error.hpp"
 
 namespace replay {

@@ -3,7 +3,7 @@
 #include "design/netlist/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
 #include "runtime/gpu/driver.hpp"
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 

@@ -2,7 +2,7 @@
 // to the program. A crash, a sanitizer's report, or any exception but Error is a finding.
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 #include "support/error.hpp"
 #include "tools/cli/command.hpp"
 

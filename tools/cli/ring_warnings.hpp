@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 

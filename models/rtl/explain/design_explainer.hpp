@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/rtl/design_probe.hpp"
-#include "runtime/explainer.hpp"
+#include "runtime/model/explainer.hpp"
 
 namespace replay {
 

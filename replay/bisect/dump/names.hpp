@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/bisect/report.hpp"
-#include "runtime/sampling.hpp"
+#include "runtime/model/sampling.hpp"
 #include "support/text/vcd_reader.hpp"
 
 namespace replay::dump {

@@ -136,8 +136,8 @@ struct Counter {
     std::optional<std::uint32_t> element; ///< In a design from before there were tables, this holds its count.
 };
 
-class Sampling; // runtime/sampling.hpp
-class Stepping; // runtime/stepping.hpp
+class Sampling; // runtime/model/sampling.hpp
+class Stepping; // runtime/model/stepping.hpp
 
 /// A simulation as a pure function from image to image. Its calls are safe from many threads.
 class Model {

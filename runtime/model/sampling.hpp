@@ -1,7 +1,7 @@
 // The capability to read many signals in every cycle at an engine's speed, and to say where a value came from.
 #pragma once
 
-#include "runtime/model.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 
