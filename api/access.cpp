@@ -1,8 +1,8 @@
 #include "api/access.hpp"
 
-#include "models/kernel/kernel_model.hpp"
 #include "replay/edit/merge.hpp"
 #include "runtime/backends.hpp"
+#include "runtime/model/user_kernels.hpp"
 
 namespace replay {
 
@@ -26,7 +26,7 @@ void Stoppable::progress(std::string_view task, double done, double total) {
 }
 
 const std::string& checked_backend(const std::string& backend) {
-    if (backend != "auto") require_backend(backend);
+    if (backend != automatic_backend) require_backend(backend);
     return backend;
 }
 
@@ -37,15 +37,15 @@ Picked pick_instances(std::uint64_t first, std::uint32_t count, std::optional<st
     throw Error("there is no instance {} here, only instances {} to {}", *instance, first, first + count - 1);
 }
 
-void attach_design(Run& run, const Design& design) {
-    const KernelModel* recorded = as_kernel_model(run.model());
-    const KernelModel* given = as_kernel_model(*Access::model(design));
+void attach_source(Run& run, const Model& source) {
+    const UserKernels* recorded = run.model().user_kernels();
+    const UserKernels* given = source.user_kernels();
     if (recorded == nullptr) throw Error("{} holds its whole design, so it takes no other", run.name());
     if (given == nullptr) throw Error("{} is of a model with its own kernels, and needs its model.toml", run.name());
     if (const std::string changes = given->changes_since(*recorded); !changes.empty())
         throw Error("{} is not the model that {} was recorded with: they differ in {}", given->file().string(),
                     run.name(), changes);
-    run.use_model(given->with_flags_of(*recorded));
+    run.use_model(given->with_flags(recorded->flags()));
 }
 
 std::vector<EndedInstances> public_endings(std::span<const EndGroup> groups) {
@@ -53,7 +53,7 @@ std::vector<EndedInstances> public_endings(std::span<const EndGroup> groups) {
     for (const EndGroup& group : groups) {
         endings.push_back({.failed = group.status != Status::finished,
                            .reason = group.report.reason,
-                           .source = group.report.source,
+                           .source = group.report.source.text(),
                            .count = group.instances,
                            .cycle = group.cycle.value,
                            .instance = group.instance});

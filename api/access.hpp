@@ -68,8 +68,8 @@ bool describes_whole_design(const std::filesystem::path& file);
 /// Throws the Error that Design::save() would for a file of another kind.
 void require_room_for_design(const std::filesystem::path& file);
 
-/// Gives a run with its own kernels their source. Throws Error if the design is not the run's.
-void attach_design(Run& run, const Design& design);
+/// Gives a run with its own kernels their source. Throws Error if `source` is not the run's.
+void attach_source(Run& run, const Model& source);
 
 std::vector<EndedInstances> public_endings(std::span<const EndGroup> groups);
 

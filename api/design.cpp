@@ -3,6 +3,7 @@
 #include "design/file/design_file.hpp"
 #include "frontend/compile.hpp"
 #include "models/kernel/kernel_model.hpp"
+#include "models/load.hpp"
 #include "models/rtl/design_model.hpp"
 #include "support/background.hpp"
 #include "support/files.hpp"
@@ -134,19 +135,19 @@ std::string Design::fingerprint() const { return data_->model->layout()->fingerp
 
 std::string Design::logic_digest() const { return Access::logic(*this).hex(); }
 
-bool Design::has_own_kernels() const { return as_kernel_model(*data_->model) != nullptr; }
+bool Design::has_own_kernels() const { return data_->model->user_kernels() != nullptr; }
 
 std::vector<std::string> Design::signals() const {
     std::vector<std::string> names;
     for (const Element& signal : data_->model->probe()->signals()) {
-        if (!signal.name.starts_with('$')) names.push_back(signal.name);
+        if (!signal.is_generated) names.push_back(signal.name);
     }
     return names;
 }
 
 std::vector<std::string> Design::inputs() const {
     std::vector<std::string> names;
-    for (const Model::FreeInput& input : data_->model->free_inputs()) names.push_back(input.name);
+    for (const ModelInputs::Free& input : data_->model->inputs().free) names.push_back(input.name);
     return names;
 }
 

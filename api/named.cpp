@@ -77,7 +77,7 @@ Assignment Named::assignment() const {
     Assignment target{
         .element = name, .entry = selection_.ref.entry, .offset = selection_.offset, .width = selection_.width};
     bool is_partly_free = false;
-    for (const Model::FreeInput& input : model_.free_inputs()) {
+    for (const ModelInputs::Free& input : model_.inputs().free) {
         if (!input.name.starts_with(name)) continue;
         const std::optional<Selection> free = find_signal(probe_.signals(), input.name);
         if (!free || free->ref.signal != selection_.ref.signal) continue;
@@ -88,9 +88,9 @@ Assignment Named::assignment() const {
         return target;
     }
     const Element* stored = model_.layout()->find(name);
-    if (is_partly_free || (stored != nullptr && model_.is_driven(*stored)))
+    if (is_partly_free || (stored != nullptr && stored->role == ElementRole::driven))
         throw Error("cannot set {}: the configuration drives it{}", selection_.name, is_partly_free ? " in part" : "");
-    if (stored == nullptr || stored->width != signal().width || name.starts_with(next_input_prefix))
+    if (stored == nullptr || stored->width != signal().width || stored->role == ElementRole::next_input)
         throw Error("cannot set {}: it is no free input, register or memory with a write port{}", selection_.name,
                     suggestions(model_.layout()->elements(), name));
     if (is_whole_memory_ && stored->depth * words_for(stored->width) > most_assigned_words)

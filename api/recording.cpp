@@ -1,4 +1,5 @@
 #include "api/access.hpp"
+#include "api/logs.hpp"
 #include "replay/bisect/bisect.hpp"
 #include "replay/rerun/search.hpp"
 #include "replay/rerun/timeline.hpp"
@@ -17,7 +18,7 @@ std::optional<Query> query_of(const Run& run, const Recording::Search& search) {
                       .instance = search.instance,
                       .backend = checked_backend(search.backend)};
     std::optional<Query> share = narrow_to_shard(run, query, search.shard);
-    if (!share) run.model().watch(search.expression); // A mistake in it is one for every shard.
+    if (!share) run.model().probe()->watch(search.expression); // A mistake in it is one for every shard.
     return share;
 }
 
@@ -43,9 +44,10 @@ Recording::Bisection public_bisection(const BisectReport& report) {
     result.cycle = found.cycle.value;
     result.instance = found.instance;
     for (const Difference& one : found.state.listed)
-        result.signals.push_back({one.name, one.a.hex(), one.b.hex(), one.source});
-    if (found.cause) result.cause = found.cause->source_b.empty() ? found.cause->source : found.cause->source_b;
-    if (found.launch) result.cause = found.launch->source;
+        result.signals.push_back({one.name, one.a.hex(), one.b.hex(), one.source.text()});
+    if (found.cause)
+        result.cause = (found.cause->source_b.empty() ? found.cause->source : found.cause->source_b).text();
+    if (found.launch) result.cause = found.launch->source.text();
     return result;
 }
 
@@ -59,7 +61,7 @@ struct Recording::Data {
 Recording::Recording(const std::filesystem::path& file, const std::optional<Design>& design, Observer& observer) {
     const auto run = std::make_shared<Run>(file);
     if (const std::string tail = run->file().torn_tail(); !tail.empty()) observer.warn(tail);
-    if (design) attach_design(*run, *design);
+    if (design) attach_source(*run, *Access::model(*design));
     data_ = std::make_shared<const Data>(run, Access::design(run->shared_model()));
 }
 
@@ -80,23 +82,8 @@ std::vector<std::uint64_t> Recording::checkpoints() const {
 }
 
 std::string Recording::log(const std::string& ring, std::optional<std::uint64_t> instance, Observer& observer) const {
-    const Run& run = *data_->run;
-    if (instance) run.require_instance(*instance);
-    const RingText& text = run.model().ring_text();
-    const std::vector<std::string>& rings = run.layout().rings();
-    const auto named = static_cast<std::uint32_t>(std::ranges::find(rings, ring) - rings.begin());
-    if (!ring.empty() && named == rings.size()) throw Error("{} has no ring named '{}'", run.name(), ring);
-    std::string all = ring.empty() ? "" : text.heading(named);
-    for (const Checkpoint& checkpoint : run.file().checkpoints()) {
-        Stoppable(observer).progress("reading", static_cast<double>(checkpoint.cycle.value),
-                                     static_cast<double>(last_cycle()));
-        run.file().for_each_entry(checkpoint, [&](const RingEntry& entry) {
-            const std::uint32_t own = text.ring_of(entry);
-            if (instance.value_or(entry.instance) == entry.instance &&
-                (ring.empty() ? text.printed(own) : own == named))
-                all += text.text(entry);
-        });
-    }
+    std::string all;
+    write_log(*data_->run, {.name = ring, .instance = instance}, [&](std::string_view text) { all += text; }, observer);
     return all;
 }
 

@@ -95,7 +95,7 @@ public:
         auto next = made.emplace(model.layout(), state.instances).words().begin();
         state.for_each(state.first_instance, state.instances, host,
                        [&](const Images& some) { next = std::ranges::copy(some.words(), next).out; });
-        if (is_edited) model.adopt(*made, theirs);
+        if (is_edited) model.images().adopt(*made, theirs);
         return *made;
     }
 
@@ -106,7 +106,7 @@ public:
             std::ranges::copy(image, copies[i].begin());
             write64(copies[i], image_word::instance, setup.first_instance + first + i);
         }
-        if (count > 1 || instance_of(copies[0]) != instance_of(image)) model.adopt(copies, model);
+        if (count > 1 || instance_of(copies[0]) != instance_of(image)) model.images().adopt(copies, model);
         return copies;
     }
 
@@ -130,7 +130,7 @@ Simulator Simulator::resume(const std::filesystem::path& file, const std::string
     const auto run = std::make_shared<Run>(locked.duplicate());
     run->file().require_droppable_tail();
     if (const std::string tail = run->file().torn_tail(); !tail.empty()) observer.warn(tail);
-    if (design) attach_design(*run, *design);
+    if (design) attach_source(*run, *Access::model(*design));
     return Simulator(std::make_unique<Data>(run, std::move(locked), backend, observer));
 }
 

@@ -6,7 +6,7 @@
 namespace replay {
 
 void TestbenchHost::receive(const RingEntries& entries) {
-    const RingText& text = model_.ring_text();
+    const ModelOutputs& text = model_.outputs();
     std::string printed;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         if (text.printed(text.ring_of(entries[i]))) printed += text.text(entries[i]);
@@ -30,7 +30,7 @@ void TestbenchHost::after_step(Cycle now) {
 void TestbenchHost::start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names,
                                    Engine& engine, Lane lane, Probe::LiveInput live) {
     if (wave_) throw Error("a waveform is being written already; end it first");
-    if (model_.stepping() != nullptr) throw Error("a model with its own kernels has no waveforms");
+    if (model_.sampling() == nullptr) throw Error("a model with its own kernels has no waveforms");
     if (exists(file) && !is_our_waveform(start_of_file(file)))
         throw Error("{} exists and is not a waveform of ours, so it was not replaced", file.string());
     const Probe& probe = *model_.probe();

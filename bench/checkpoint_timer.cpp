@@ -3,6 +3,7 @@
 //
 // It records cycle 0, then CYCLES, then SAVES more checkpoints STEP cycles apart. A new engine restores the last of
 // them and records one more, so the file shows whether all that was right.
+#include "models/load.hpp"
 #include "replay/run/run.hpp"
 #include "runtime/batches.hpp"
 #include "runtime/drivers/cuda/cuda_driver.hpp"
@@ -66,7 +67,7 @@ public:
         : model_(load_model("design", read_file(arguments[1]))),
           options_{.backend = arguments[2], .lanes = static_cast<std::uint32_t>(std::stoul(arguments[3]))},
           path_(arguments[4]), cycles_(std::stoul(arguments[5])), step_(std::stoul(arguments[6])),
-          saves_(std::stoul(arguments[7])), engine_(model_->make_engine(options_)) {}
+          saves_(std::stoul(arguments[7])), engine_(model_->executor().make_engine(options_)) {}
 
     std::string measure() {
         results_.add("state_bytes", model_->layout()->words() * sizeof(Word) * options_.lanes);
@@ -97,7 +98,7 @@ private:
             std::make_unique<RunWriter>(File::create(path_, true), setup, model_->stored_form(), model_->layout()));
         writer_->add(Stretch{.interval = step_, .backend = options_.backend});
         engine_->load_all([&](std::uint32_t first, std::uint32_t count) {
-            return model_->initial_images(0, Init::zero, first, count);
+            return model_->images().initial(0, Init::zero, first, count);
         });
         save("first_");
     }
@@ -138,7 +139,7 @@ private:
     void restore() {
         writer_.reset();
         engine_.reset();
-        engine_ = model_->make_engine(options_);
+        engine_ = model_->executor().make_engine(options_);
         for (int i = 0; i < 3; ++i) {
             results_.add("restore", seconds([&] {
                              const Run run(File::open_to_read(path_), model_);

@@ -109,7 +109,10 @@ void require_backend(const std::string& name) {
     if (!status.available) throw unavailable(name, status.detail);
 }
 
-bool is_gpu_backend(std::string_view name) { return find_gpu(name) != nullptr; }
+BackendTraits traits_of(std::string_view backend) {
+    const bool interprets = backend == reference_backend;
+    return {.compiles = !interprets, .batches_lanes = !interprets, .is_gpu = find_gpu(backend) != nullptr};
+}
 
 void use_device(unsigned number) { chosen_device = number; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/backend_traits.hpp"
 #include "runtime/gpu/driver.hpp"
 
 #include <string>
@@ -22,8 +23,6 @@ BackendStatus find_backend(const std::string& name);
 
 /// Throws Error with the reason if this backend is unknown or unavailable.
 void require_backend(const std::string& name);
-
-bool is_gpu_backend(std::string_view name);
 
 /// From now on, every GPU backend of this process takes its device of this number. At first that is 0.
 void use_device(unsigned number);

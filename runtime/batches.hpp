@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/batch_sizer.hpp"
 #include "runtime/engine.hpp"
 
 namespace replay {
@@ -8,7 +9,7 @@ namespace replay {
 class Batches {
 public:
     /// With `cycles` at 0, batches grow until one takes about a tenth of a second.
-    explicit Batches(Engine& engine, std::uint32_t cycles = 0);
+    explicit Batches(Engine& engine, std::uint32_t cycles = 0) : engine_(engine), fixed_(cycles) {}
 
     struct Step {
         BatchResult result;
@@ -22,12 +23,12 @@ public:
     RingEntries finish();
 
     /// The size of the next batch: a stop this far ahead is reached soon.
-    std::uint32_t cycles() const { return cycles_; }
+    std::uint32_t cycles() const { return fixed_ > 0 ? fixed_ : sizer_.cycles(); }
 
 private:
     Engine& engine_;
-    bool adaptive_;
-    std::uint32_t cycles_;
+    std::uint32_t fixed_;
+    BatchSizer sizer_{BatchSizer::usual_time, 16};
     Cycle slowest_ = never; ///< After the last batch.
     RingEntries held_;
 };

@@ -20,7 +20,8 @@ struct EngineInfo {
     std::string backend;
     std::string device;
     std::string schedule;
-    std::string build; ///< The compiler and its flags.
+    std::string build;              ///< The compiler and its flags.
+    bool spreads_instances = false; ///< Whether each lane has many threads.
     bool operator==(const EngineInfo&) const = default;
 };
 

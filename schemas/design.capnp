@@ -157,9 +157,9 @@ struct Loop {
 
 struct CoverPoint {
   name @0 :Text;
-  reg @1 :UInt32;
+  unused @1 :UInt32;
   origin @2 :Origin;
-  inTable @3 :Bool;  # If so, it has no register.
+  inTable @3 :Bool;  # Always true.
 }
 
 struct TableColumn {

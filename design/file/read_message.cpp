@@ -112,9 +112,7 @@ struct Reader {
         return ring;
     }
 
-    static CoverPoint get(schema::CoverPoint::Reader in) {
-        return {get(in.getName()), in.getInTable() ? std::nullopt : std::optional(in.getReg()), get(in.getOrigin())};
-    }
+    static CoverPoint get(schema::CoverPoint::Reader in) { return {get(in.getName()), get(in.getOrigin())}; }
 
     static TableColumn get(schema::TableColumn::Reader in) {
         return {get(in.getName()), in.getWidth(), all(in.getLabels())};

@@ -176,8 +176,7 @@ struct Writer {
 
     static void put(schema::CoverPoint::Builder out, const CoverPoint& cover) {
         out.setName(text(cover.name));
-        out.setReg(cover.reg.value_or(0));
-        out.setInTable(!cover.reg);
+        out.setInTable(true);
         put(out.initOrigin(), cover.origin);
     }
 

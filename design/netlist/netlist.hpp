@@ -252,7 +252,6 @@ struct Loop {
 /// A cover statement. Its index is its key in the table of cover points.
 struct CoverPoint {
     std::string name;
-    std::optional<std::uint32_t> reg; ///< In a design file from before there were tables, this counts its hits.
     Origin origin;
 };
 
@@ -287,9 +286,8 @@ struct Netlist {
 
     const Cell& cell(NetId net) const { return cells[index_of(net)]; }
     std::uint32_t width(NetId net) const { return cell(net).width; }
-    /// "file:line", or nothing when unknown.
-    std::string source(const Origin& origin) const {
-        return origin.line == 0 ? std::string() : files[origin.file] + ":" + std::to_string(origin.line);
+    SourceLine source(const Origin& origin) const {
+        return origin.line == 0 ? SourceLine() : SourceLine{files[origin.file], origin.line};
     }
 };
 

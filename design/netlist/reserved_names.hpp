@@ -1,4 +1,4 @@
-// The names by which the rest of the program finds a netlist's stimulus. Design files store them.
+// The names by which the rest of the program finds what it has added to a netlist. Design files store them.
 #pragma once
 
 #include <string_view>
@@ -11,5 +11,14 @@ inline constexpr std::string_view dump_position = "$stimulus.position";
 
 /// Starts the name of the read-only memory that holds one column of a sweep's table, an entry for each instance.
 inline constexpr std::string_view column_prefix = "$sweep.";
+
+/// Starts the name of the register that holds what a testbench has set an input to.
+inline constexpr std::string_view next_input_prefix = "$next.";
+
+/// The ring of all that a design prints. A design has it only if some statement prints or ends the run.
+inline constexpr std::string_view display_ring = "display";
+
+/// Whether this program made a name up, for a peripheral, a stimulus or a helper register.
+constexpr bool is_generated_name(std::string_view name) { return name.starts_with('$'); }
 
 } // namespace replay

@@ -1,6 +1,18 @@
 #include "design/netlist/state_map.hpp"
+#include "design/netlist/reserved_names.hpp"
 
 namespace replay {
+
+namespace {
+
+ElementRole role_of(std::string_view name) {
+    if (name.starts_with(next_input_prefix)) return ElementRole::next_input;
+    if (name.starts_with(dump_ring)) return ElementRole::stimulus;
+    const bool is_numbered = is_generated_name(name) && name.find_last_not_of("0123456789") == name.rfind('.');
+    return is_numbered ? ElementRole::numbered : ElementRole::state;
+}
+
+} // namespace
 
 StateMap::StateMap(const Netlist& netlist) {
     std::vector<Element> elements;
@@ -19,6 +31,13 @@ StateMap::StateMap(const Netlist& netlist) {
                             .base = memory.base,
                             .source = netlist.source(memory.origin)});
     }
+    for (Element& element : elements) {
+        element.role = role_of(element.name);
+        element.is_generated = is_generated_name(element.name);
+    }
+    for (const Input& input : netlist.inputs) elements[input.reg].role = ElementRole::driven;
+    for (const Clock& clock : netlist.clocks) elements[clock.reg].role = ElementRole::driven;
+
     std::vector<std::string> rings;
     rings.reserve(netlist.rings.size());
     for (const Ring& ring : netlist.rings) rings.push_back(ring.name);

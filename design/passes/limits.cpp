@@ -27,8 +27,8 @@ private:
                const Origin& origin = {}) const {
         if (count <= most) return;
         const bool has_place = origin.line != 0 && origin.file < n_.files.size();
-        throw TooLarge("{}{:.200} has {} {}, and the limit is {}", has_place ? n_.source(origin) + ": " : "", what,
-                       count, unit, most);
+        throw TooLarge("{}{:.200} has {} {}, and the limit is {}", has_place ? n_.source(origin).text() + ": " : "",
+                       what, count, unit, most);
     }
 
     void check_counts() const {

@@ -76,7 +76,8 @@ private:
         for (const Emit& emit : n_.emits) {
             if (n_.rings[emit.ring].kind != RingKind::text) continue;
             if (const std::string fault = format_fault(emit); !fault.empty())
-                throw Error("the message at {} {}", emit.origin.line == 0 ? "no line" : n_.source(emit.origin), fault);
+                throw Error("the message at {} {}", emit.origin.line == 0 ? "no line" : n_.source(emit.origin).text(),
+                            fault);
         }
     }
 
@@ -91,9 +92,7 @@ private:
     bool valid(const Signal& signal) const {
         return valid(signal.net) && numbers(signal.numbering, n_.width(signal.net)) && valid(signal.origin);
     }
-    bool valid(const CoverPoint& cover) const {
-        return (!cover.reg || *cover.reg < n_.registers.size()) && valid(cover.origin);
-    }
+    bool valid(const CoverPoint& cover) const { return valid(cover.origin); }
     static bool valid(const Ring& ring) { return ring.kind <= last_ring_kind; }
 
     /// Claims bits of a register for one driver.

@@ -50,7 +50,7 @@ void add_clocks(std::span<const Setting> tables, Netlist& netlist) {
 }
 
 Setting clock_from_flag(const std::string& flag) {
-    Setting table{.key = "clock", .place = "--clock " + flag};
+    Setting table{.key = "clock", .place = {"--clock " + flag}};
     std::size_t start = 0;
     for (const char* key : {"port", "period", "phase"}) {
         const std::size_t end = table.children.size() == 2 ? std::string::npos : flag.find(':', start);

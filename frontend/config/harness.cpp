@@ -1,5 +1,6 @@
 #include "frontend/config/harness.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include "design/passes/finish.hpp"
 #include "design/passes/validate.hpp"
 #include "frontend/config/clocks.hpp"

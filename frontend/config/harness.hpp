@@ -56,7 +56,7 @@ private:
         Pins pins;
         NetId value;
         Sharing sharing;
-        std::string place;
+        SourceLine place;
     };
 
     NetId drive_from_register(const Pins& pins, std::uint32_t reg, const Setting& cause);

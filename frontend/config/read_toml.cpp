@@ -11,8 +11,7 @@ namespace {
 Setting convert(const toml::node& node, std::string_view key, const std::filesystem::path& file,
                 const decltype(Setting::on_read)& on_read) {
     using enum Setting::Kind;
-    Setting setting{date, std::string(key), std::format("{}:{}", file.string(), node.source().begin.line),
-                    file.parent_path()};
+    Setting setting{date, std::string(key), {file.string(), node.source().begin.line}, file.parent_path()};
     setting.on_read = on_read;
     if (const auto* members = node.as_table()) {
         setting.kind = table;

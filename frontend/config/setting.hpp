@@ -2,6 +2,7 @@
 
 #include "support/bits.hpp"
 #include "support/error.hpp"
+#include "support/text/source_line.hpp"
 
 #include <filesystem>
 #include <functional>
@@ -17,8 +18,8 @@ struct Setting {
     enum class Kind : std::uint8_t { text, integer, real, boolean, list, table, date };
 
     Kind kind = Kind::table;
-    std::string key;              ///< An item of a list has the list's key.
-    std::string place;            ///< "sim.toml:12", or a flag.
+    std::string key; ///< An item of a list has the list's key.
+    SourceLine place;
     std::filesystem::path folder; ///< Where its paths start.
     std::string literal;          ///< Any single value as text.
     std::int64_t number = 0;      ///< An integer or a boolean.

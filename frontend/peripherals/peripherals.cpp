@@ -40,7 +40,7 @@ void add_peripherals(const Setting& config, Harness& harness) {
     for (const PeripheralKind& kind : kinds) {
         for (const Setting& table : config.items(kind.table)) {
             if (const Setting* name = table.find("name"))
-                if (const auto [owner, is_new] = owners.emplace(name->text(), name->place); !is_new)
+                if (const auto [owner, is_new] = owners.emplace(name->text(), name->place.text()); !is_new)
                     name->fail("the name '{}' is taken by {}", name->literal, owner->second);
             kind.add(table, harness);
         }

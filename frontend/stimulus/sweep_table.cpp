@@ -22,7 +22,7 @@ public:
         if (std::vector<std::string> hint; text.starts_with(std::string("sep=") + separator_)) next(hint); // Excel's.
     }
 
-    std::string place() const { return std::format("{}:{}", file_, row_line_); }
+    SourceLine place() const { return {file_, static_cast<std::uint32_t>(row_line_)}; }
 
     /// The cells lose the blanks round them, and those that are empty at the end of the row are left out.
     bool next(std::vector<std::string>& cells) {
@@ -138,7 +138,7 @@ std::string in_case_of_port(const std::string& heading, const Harness& harness) 
     return matches.size() == 1 ? matches[0] + heading.substr(stem.size()) : heading;
 }
 
-std::vector<Column> columns_of(const std::vector<std::string>& headings, const std::string& place,
+std::vector<Column> columns_of(const std::vector<std::string>& headings, const SourceLine& place,
                                std::span<const Setting> ignored, const Harness& harness) {
     std::vector<Column> columns;
     for (std::size_t position = 0; position < headings.size(); ++position) {
@@ -186,7 +186,7 @@ void add_sweep_table(const Setting& table, Harness& harness) {
     for (Column& column : columns) {
         const auto memory = static_cast<std::uint32_t>(memories.size());
         memories.push_back(std::move(column.values));
-        column.heading.place += std::format(" (column {})", column.position + 1);
+        column.heading.place = {std::format("{} (column {})", column.heading.place, column.position + 1)};
         harness.hold(column.pins, builder.cell(Op::read, column.pins.width, {instance}, memory), column.heading);
     }
 }

@@ -1,6 +1,7 @@
 #include "frontend/verilog/tasks.hpp"
 
 #include "design/netlist/display.hpp"
+#include "design/netlist/reserved_names.hpp"
 #include "frontend/verilog/assumptions.hpp"
 
 #include <algorithm>
@@ -43,7 +44,7 @@ public:
         set_text(emit, marker);
         emit.when_settled = !is_clocked;
         if (is_clocked && site.kind == SiteKind::strobe) after_assignments(emit, marker.path);
-        emit.ring = ring_named(in_.netlist, "display");
+        emit.ring = ring_named(in_.netlist, std::string(display_ring));
         in_.netlist.rings[emit.ring].printed = true;
         in_.netlist.emits.push_back(emit);
         if (controls_.contains(&cell) && site.kind == SiteKind::print) repeat_on_controls(cell, emit);

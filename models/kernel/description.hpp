@@ -3,6 +3,7 @@
 
 #include "models/kernel/source.hpp"
 #include "runtime/gpu/driver.hpp"
+#include "runtime/model/user_kernels.hpp"
 
 namespace replay::kernel_model {
 
@@ -22,17 +23,11 @@ struct Ring {
     bool printed = false;
 };
 
-/// The description itself, a source file, a header or an array.
-struct Part {
-    std::string name;
-    Digest digest;
-};
-
 /// What a run file keeps.
 struct Outline {
     std::vector<Region> regions;
     std::vector<Ring> rings;
-    std::vector<Part> parts;
+    std::vector<SourcePart> parts;
     std::uint64_t cycle_words = 1; ///< The sizes of the regions that each launch takes, summed over a cycle.
     // No part covers these.
     Arithmetic arithmetic = Arithmetic::strict;
@@ -64,7 +59,7 @@ struct Step {
     enum class Kind : std::uint8_t { kernel, clear, copy, swap };
     Kind kind{};
     std::string name;
-    std::string place; ///< "model.toml:12".
+    SourceLine place;
     std::uint64_t every = 1;
     std::string kernel; ///< As C++ names it.
     LaunchShape shape;
@@ -75,7 +70,7 @@ struct Step {
 /// The value of a `__constant__` variable.
 struct Constant {
     std::string variable; ///< With its namespaces.
-    std::string place;
+    SourceLine place;
     Argument value;
 };
 

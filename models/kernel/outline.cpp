@@ -21,7 +21,7 @@ Region region_of(stored::Region::Reader in) {
     Element array{.name = in.getName().cStr(),
                   .width = in.getWidth(),
                   .depth = 1,
-                  .source = in.getSource().cStr(),
+                  .source = SourceLine::parse(in.getSource().cStr()),
                   .numeric = static_cast<Numeric>(in.getNumeric())};
     require(array.numeric > Numeric::bits && array.numeric <= Numeric::real && std::has_single_bit(array.width) &&
             array.width >= (array.numeric == Numeric::real ? 16 : 8) && array.width <= 64);
@@ -61,7 +61,7 @@ Outline outline_of(stored::Model::Reader in) {
 
 Digest Outline::digest() const {
     std::string all;
-    for (const Part& part : parts) all += part.digest.hex();
+    for (const SourcePart& part : parts) all += part.digest.hex();
     return Digest::of(all);
 }
 
@@ -79,7 +79,7 @@ std::string encode_outline(const Outline& outline) {
         to.setWidth(region.array.width);
         to.setShape(kj::arrayPtr(region.array.shape.data(), region.array.shape.size()));
         to.setScratch(region.scratch);
-        to.setSource(region.array.source);
+        to.setSource(region.array.source.text());
     });
     each(out.initRings(outline.rings.size()), outline.rings, [](auto to, const Ring& ring) {
         to.setName(ring.name);
@@ -88,7 +88,7 @@ std::string encode_outline(const Outline& outline) {
         for (unsigned i = 0; i < ring.fields.size(); ++i) fields.set(i, ring.fields[i]);
         to.setPrinted(ring.printed);
     });
-    each(out.initParts(outline.parts.size()), outline.parts, [](auto to, const Part& part) {
+    each(out.initParts(outline.parts.size()), outline.parts, [](auto to, const SourcePart& part) {
         to.setName(part.name);
         to.setDigestHigh(part.digest.high);
         to.setDigestLow(part.digest.low);

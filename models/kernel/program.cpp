@@ -66,7 +66,7 @@ void add_lists(const Argument& argument, bool skips_alike, std::vector<const Arg
 }
 
 /// C++ would make zero whatever a list leaves out. `trials` counts the lists of the whole program.
-std::string require_whole_lists(const Argument& argument, const std::string& type, const std::string& place,
+std::string require_whole_lists(const Argument& argument, const std::string& type, const SourceLine& place,
                                 const std::string& what, std::size_t& trials) {
     // Each trial is as long as the argument, so one row of a large table stands for those of its shape.
     constexpr std::size_t most_trials = 64;
@@ -246,7 +246,7 @@ GpuSource program_for(const Description& description, Platform platform) {
     const bool is_host = platform == Platform::cpu;
     for (const char* file : {"interface.hpp", is_host ? "cpu.inc" : "gpu.inc", is_host ? "cpu_maths.inc" : "",
                              "standard.inc", "helpers.inc"})
-        text.append(line_directive(std::format("<replay {}>:1", file))).append(kernel_model_source(file));
+        text.append(line_directive({std::format("<replay {}>", file), 1})).append(kernel_model_source(file));
     for (const auto& [name, value] : recipe.defines) text += std::format("#define {} {}\n", name, value);
     std::string named;
     for (const std::string& kernel : program.kernels) named += kernel + '\n';
@@ -293,7 +293,7 @@ Values described_values(const Description& description, std::span<const Word> wo
     }
     for (const Constant& constant : description.recipe->constants) {
         values.constants.push_back(
-            take_value(description.outline, constant.value, words, constant.place + ": " + constant.variable));
+            take_value(description.outline, constant.value, words, constant.place.text() + ": " + constant.variable));
     }
     return values;
 }

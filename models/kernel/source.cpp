@@ -100,7 +100,7 @@ public:
             if (includes) {
                 const std::size_t first = offset(token[2]) + 1;
                 include(text.substr(first, std::max(end - 1, first) - first), token[2] != "<", path,
-                        std::format("{}:{}", name, line_at(first)));
+                        {name, static_cast<std::uint32_t>(line_at(first))});
             }
             go_on_at(name, line_at(copied = end));
         }
@@ -127,11 +127,12 @@ private:
     }
 
     void go_on_at(const std::string& name, std::size_t line) {
-        source.text += line_directive(std::format("{}:{}", name, line));
-        source.starts[source.text.size()] = {name, line};
+        const SourceLine place{name, static_cast<std::uint32_t>(line)};
+        source.text += line_directive(place);
+        source.starts[source.text.size()] = place;
     }
 
-    void include(const std::string& header, bool is_quoted, const fs::path& from, const std::string& place) {
+    void include(const std::string& header, bool is_quoted, const fs::path& from, const SourceLine& place) {
         std::vector<fs::path> folders(include_dirs_.begin(), include_dirs_.end());
         if (is_quoted) folders.insert(folders.begin(), from.parent_path());
         for (const fs::path& folder : folders) {
@@ -188,16 +189,15 @@ std::vector<Token> tokens_of(std::string_view text) {
     return tokens;
 }
 
-std::string Source::place_of(std::size_t offset) const {
+SourceLine Source::place_of(std::size_t offset) const {
     const auto& [start, place] = *std::prev(starts.upper_bound(offset));
-    return std::format("{}:{}", place.first,
-                       place.second + std::ranges::count(std::string_view(text).substr(start, offset - start), '\n'));
+    const auto further = std::ranges::count(std::string_view(text).substr(start, offset - start), '\n');
+    return {place.file, place.line + static_cast<std::uint32_t>(further)};
 }
 
-std::string line_directive(std::string_view place) {
-    const std::size_t colon = place.rfind(':');
-    std::string text = std::format("#line {} \"", place.substr(colon + 1));
-    for (const char letter : place.substr(0, colon)) {
+std::string line_directive(const SourceLine& place) {
+    std::string text = std::format("#line {} \"", place.line);
+    for (const char letter : place.file) {
         if (letter == '"' || letter == '\\') text += '\\';
         text += letter >= 0 && letter < ' ' ? '?' : letter;
     }

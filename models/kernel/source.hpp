@@ -1,6 +1,7 @@
 // A user's CUDA or HIP source, with its own headers in place, and the device code that is taken from it.
 #pragma once
 
+#include "support/text/source_line.hpp"
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -31,7 +32,7 @@ struct Source {
     };
     struct Library {
         std::string header;
-        std::string place;
+        SourceLine place;
     };
 
     /// One text, whose #line directives name the user's files. It includes no standard header.
@@ -40,18 +41,18 @@ struct Source {
     std::vector<Library> libraries; ///< Headers that come with a vendor's toolkit, and that the CPU lacks.
     bool is_hip = false;
 
-    /// "file:line" of a position in the text.
-    std::string place_of(std::size_t offset) const;
+    /// Of a position in the text.
+    SourceLine place_of(std::size_t offset) const;
     /// The places at which the text goes on in a file, by their positions.
-    std::map<std::size_t, std::pair<std::string, std::size_t>> starts;
+    std::map<std::size_t, SourceLine> starts;
 };
 
 /// `on_read` hears of each file before it is read.
 Source read_source(const std::filesystem::path& file, std::span<const std::filesystem::path> include_dirs,
                    const std::function<void(const std::filesystem::path&)>& on_read);
 
-/// A directive after which the compiler takes the next line to be that of a "file:line".
-std::string line_directive(std::string_view place);
+/// A directive after which the compiler takes the next line to be this one.
+std::string line_directive(const SourceLine& place);
 
 enum class Platform : std::uint8_t { cpu, cuda, hip };
 
@@ -63,9 +64,9 @@ struct DeviceCode {
 
     /// The source without its host code. What the platform cannot run is an assertion that fails, in its own line.
     std::string text;
-    std::map<std::string, std::string> kernels; ///< The place of each, by its name without namespaces.
-    std::map<std::string, Variable> variables;  ///< Those in device memory that are not const, likewise.
-    std::vector<std::string> prints;            ///< The places at which device code calls printf.
+    std::map<std::string, SourceLine> kernels; ///< The place of each, by its name without namespaces.
+    std::map<std::string, Variable> variables; ///< Those in device memory that are not const, likewise.
+    std::vector<SourceLine> prints;            ///< The places at which device code calls printf.
 };
 
 /// `bound` are the variables that the model gives a value, or keeps as a region. Any others that need it are refused.

@@ -39,7 +39,7 @@ public:
     bool is_declaring_macro(const Token& token) const;
 
     std::size_t offset_of(const Token& token) const { return token.text.data() - source_.text.data(); }
-    std::string place_of(const Token& token) const { return source_.place_of(offset_of(token)); }
+    SourceLine place_of(const Token& token) const { return source_.place_of(offset_of(token)); }
 
     /// What closes an opening bracket, and any other token itself.
     std::size_t partner(std::size_t at) const { return partner_[at]; }

@@ -17,61 +17,60 @@ const InputRing* find_ring(const Netlist& netlist, std::string_view name) {
 }
 
 /// Edits move lines, so a site is known by what it says, and among its equals by its order.
-std::optional<Word> matching_site(const Netlist& netlist, const Netlist& earlier, Word site) {
-    const Emit& wanted = earlier.emits.at(site);
+std::optional<Word> matching_cause(std::span<const EndSite> sites, std::span<const EndSite> earlier,
+                                   const EndSite& wanted) {
     for (const bool by_text : {true, false}) {
-        const auto equals_in = [&](const Netlist& side) {
-            std::vector<Word> sites;
-            for (Word i = 0; i < side.emits.size(); ++i) {
-                const Emit& emit = side.emits[i];
-                if (emit.ending == wanted.ending && emit.reason == wanted.reason &&
-                    side.scopes[emit.origin.scope].path == earlier.scopes[wanted.origin.scope].path &&
-                    (!by_text || emit.format == wanted.format))
-                    sites.push_back(i);
+        const auto equals_in = [&](std::span<const EndSite> side) {
+            std::vector<Word> causes;
+            for (const EndSite& site : side) {
+                if (site.status == wanted.status && site.report.reason == wanted.report.reason &&
+                    site.report.scope == wanted.report.scope && (!by_text || site.text == wanted.text))
+                    causes.push_back(site.cause);
             }
-            return sites;
+            return causes;
         };
         const std::vector<Word> before = equals_in(earlier);
-        const std::vector<Word> now = equals_in(netlist);
-        if (before.size() == now.size()) return now[std::ranges::find(before, site) - before.begin()];
+        const std::vector<Word> now = equals_in(sites);
+        if (before.size() == now.size()) return now[std::ranges::find(before, wanted.cause) - before.begin()];
     }
     return std::nullopt;
 }
 
-Word matching_cause(const Netlist& netlist, const Netlist& earlier, ConstImage image) {
-    const Word cause = image[image_word::cause];
-    if (status_of(image) == Status::unsettled) {
-        if (cause >= earlier.registers.size()) return UINT32_MAX;
-        const auto found = std::ranges::find(netlist.registers, earlier.registers[cause].name, &Register::name);
-        return found == netlist.registers.end() ? UINT32_MAX : static_cast<Word>(found - netlist.registers.begin());
+Word translated_cause(const Model& model, const Model& earlier, ConstImage image) {
+    const std::vector<EndSite> before = earlier.outputs().end_sites();
+    const auto site = std::ranges::find_if(before, [&](const EndSite& one) {
+        return one.status == status_of(image) && one.cause == image[image_word::cause];
+    });
+    if (site != before.end()) {
+        if (const std::optional<Word> cause = matching_cause(model.outputs().end_sites(), before, *site)) return *cause;
     }
-    if (const std::optional<Word> site = matching_site(netlist, earlier, cause)) return *site;
-    const Emit& emit = earlier.emits[cause];
+    if (status_of(image) == Status::unsettled) return UINT32_MAX; // It then names no signals.
+    const EndReport report = earlier.outputs().explain_end(image);
     throw Error("instance {} ended in cycle {}, by {} at {}, which has no match in the new design; fork at that cycle "
                 "or before, or fork another instance alone",
-                instance_of(image), cycle_of(image).value - 1, emit.reason, earlier.source(emit.origin));
+                instance_of(image), cycle_of(image).value - 1, report.reason, report.source);
 }
 
-void translate_causes(const Netlist& netlist, Images& images, const Netlist& earlier) {
+void translate_causes(const Model& model, Images& images, const Model& earlier) {
     std::map<std::pair<Status, Word>, Word> causes;
     for (std::size_t i = 0; i < images.size(); ++i) {
         const Image image = images[i];
         if (status_of(image) == Status::running) continue;
         const auto [cause, is_new] = causes.try_emplace({status_of(image), image[image_word::cause]});
-        if (is_new) cause->second = matching_cause(netlist, earlier, image);
+        if (is_new) cause->second = translated_cause(model, earlier, image);
         image[image_word::cause] = cause->second;
     }
 }
 
 /// A position in an input ring counts the preset entries and then the live ones, so it moves with their number.
-void move_cursors(const PlacedDesign& design, Images& images, const Netlist& earlier) {
+void move_cursors(const PlacedDesign& design, Images& images, const ModelInputs& earlier) {
     const Netlist& netlist = design.netlist;
     for (const Cell& cell : netlist.cells) {
         if (cell.op != Op::receive || netlist.cell(cell.args[0]).op != Op::state) continue;
         const InputRing& ring = netlist.input_rings[cell.index];
-        const InputRing* before = find_ring(earlier, ring.name);
-        if (before == nullptr || before->preset.size() == ring.preset.size()) continue;
-        const auto had = static_cast<Word>(before->preset.size());
+        const std::optional<std::uint32_t> before = earlier.find_ring(ring.name);
+        if (!before) continue;
+        const auto had = static_cast<Word>(earlier.rings[*before].preset.size());
         const auto has = static_cast<Word>(ring.preset.size());
         const std::size_t offset = design.map.registers[netlist.cell(cell.args[0]).index]->offset;
         for (std::size_t i = 0; i < images.size(); ++i) {
@@ -98,11 +97,14 @@ void rewind_inputs(const PlacedDesign& design, Image image) {
 
 } // namespace
 
-void adopt_images(const PlacedDesign& design, Images& images, const Netlist& earlier) {
-    if (&earlier != &design.netlist) {
-        translate_causes(design.netlist, images, earlier);
-        move_cursors(design, images, earlier);
-    }
+void translate_images(const PlacedDesign& design, const Model& model, Images& images, const Model& earlier) {
+    if (earlier.kind() != model.kind())
+        throw Error("a model of the kind '{}' cannot be carried into a design", earlier.kind());
+    translate_causes(model, images, earlier);
+    move_cursors(design, images, earlier.inputs());
+}
+
+void redraw_inputs(const PlacedDesign& design, Images& images) {
     constexpr std::size_t least_share = 256;
     const std::size_t shares = std::clamp<std::size_t>(images.size() / least_share, 1, usable_cores());
     parallel_for(shares, static_cast<unsigned>(shares), [&](std::size_t share, unsigned) {
@@ -115,15 +117,6 @@ void adopt_images(const PlacedDesign& design, Images& images, const Netlist& ear
             interpreter.settle_levels();
         }
     });
-}
-
-std::vector<std::string> changed_presets(const Netlist& netlist, const Netlist& earlier) {
-    std::vector<std::string> names;
-    for (const InputRing& ring : netlist.input_rings) {
-        const InputRing* before = find_ring(earlier, ring.name);
-        if (before != nullptr && before->preset != ring.preset) names.push_back(ring.name);
-    }
-    return names;
 }
 
 } // namespace replay

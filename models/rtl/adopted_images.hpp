@@ -1,13 +1,16 @@
-// What a design does to images that come from a fork. Model::adopt and Model::changed_presets give the contracts.
+// The two halves of ImageMaker::adopt() for a design.
 #pragma once
 
 #include "design/netlist/placed_design.hpp"
-#include "state/image/image.hpp"
+#include "runtime/model/model.hpp"
 
 namespace replay {
 
-void adopt_images(const PlacedDesign& design, Images& images, const Netlist& earlier);
+/// Renumbers what images of `earlier` hold by number: why they ended, and their positions in input rings. `model` is
+/// that of `design`.
+void translate_images(const PlacedDesign& design, const Model& model, Images& images, const Model& earlier);
 
-std::vector<std::string> changed_presets(const Netlist& netlist, const Netlist& earlier);
+/// Gives the inputs the values that they have in this design at each image's cycle, and settles the images.
+void redraw_inputs(const PlacedDesign& design, Images& images);
 
 } // namespace replay

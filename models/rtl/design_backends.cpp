@@ -1,6 +1,7 @@
 #include "models/rtl/design_backends.hpp"
 
 #include "kernels/lower/lower.hpp"
+#include "models/rtl/design_probe.hpp"
 #include "models/rtl/estimates.hpp"
 #include "models/rtl/tuned_kernels.hpp"
 #include "runtime/backends.hpp"
@@ -9,6 +10,7 @@
 #include "runtime/interp/interp_engine.hpp"
 #include "runtime/paging/paged_engine.hpp"
 #include "runtime/paging/room.hpp"
+#include "state/image/pages.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
@@ -66,7 +68,7 @@ kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {
     return choose_cpu_target(host_isas().front(), lanes, design_->map.layout->words(), cycle_cost());
 }
 
-std::string DesignBackends::choose(const Workload& work) const {
+std::string DesignBackends::choose_backend(const Workload& work) const {
     if (work.schedule == Schedule::intra) {
         if (const std::optional<std::string> backend = spreader_.backend_within(work, INFINITY)) return *backend;
         throw Error("--schedule intra needs cuda or hip, and neither is available; see `replay backends`");
@@ -108,6 +110,15 @@ std::string DesignBackends::choose(const Workload& work) const {
     return best;
 }
 
+std::uint32_t DesignBackends::filling_lanes(const std::string& backend) const {
+    const Layout& layout = *design_->map.layout;
+    // A large GPU holds up to this many threads at once.
+    if (traits_of(backend).is_gpu) return images_within(layout, std::size_t{2} << 30, 1U << 18);
+    // Several vectors for each core even out their loads, and still fit its cache.
+    constexpr std::uint32_t lanes_per_core = 256;
+    return images_within(layout, std::size_t{512} << 20, std::uint64_t{lanes_per_core} * usable_cores());
+}
+
 std::unique_ptr<Engine> DesignBackends::make_on_cpu(const EngineOptions& options) const {
     const kernels::Target target = adjusted(cpu_target(options.lanes));
     kernels::Kernel kernel = generate(target, options.tracked, options.keep_tables);
@@ -120,9 +131,14 @@ std::unique_ptr<Engine> DesignBackends::make_on_cpu(const EngineOptions& options
 }
 
 std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {
+    if (!options.taps.empty()) {
+        EngineOptions untapped = options;
+        untapped.taps.clear();
+        return DesignBackends(DesignProbe(*design_).tapped(options)).make_engine(untapped);
+    }
     require_backend(options.backend);
     const Layout& layout = *design_->map.layout;
-    const std::shared_ptr<GpuDriver> driver = is_gpu_backend(options.backend) ? open_gpu(options.backend) : nullptr;
+    const std::shared_ptr<GpuDriver> driver = traits_of(options.backend).is_gpu ? open_gpu(options.backend) : nullptr;
     EngineOptions cohort = options;
     std::unique_ptr<Engine> engine;
     std::optional<kernels::Kernel> spread = spreader_.kernel_for(driver.get(), options);

@@ -8,17 +8,18 @@
 
 namespace replay {
 
-/// Puts a design on a backend. Its calls are those of Model.
-class DesignBackends {
+class DesignBackends final : public Executor {
 public:
     /// With `splits`, even a small design gets the code of a large one.
     explicit DesignBackends(std::shared_ptr<const PlacedDesign> design, bool splits = false)
         : design_(std::move(design)), splits_(splits) {}
 
     std::uint64_t cycle_cost() const;
-    std::string choose(const Workload& work) const;
-    std::unique_ptr<Engine> make_engine(const EngineOptions& options) const;
-    void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& emit_folder) const;
+    std::string choose_backend(const Workload& work) const override;
+    std::uint32_t filling_lanes(const std::string& backend) const override;
+    std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override;
+    void precompile(const std::string& target, Schedule schedule,
+                    const std::filesystem::path& emit_folder) const override;
 
 private:
     kernels::Target adjusted(kernels::Target target) const;

@@ -1,6 +1,8 @@
 #include "models/rtl/design_probe.hpp"
 
 #include "design/netlist/builder.hpp"
+#include "design/netlist/reserved_names.hpp"
+#include "models/rtl/design_watch.hpp"
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
@@ -33,6 +35,8 @@ DesignProbe::DesignProbe(const PlacedDesign& design) : design_(design) {
         named.try_emplace(memory.name, element, Source{.kind = Source::Kind::memory, .index = i});
     }
     for (auto& [name, found] : named) {
+        found.first.is_generated = is_generated_name(name);
+        if (const Element* stored = design.map.layout->find(name)) found.first.role = stored->role;
         signals_.push_back(std::move(found.first));
         sources_.push_back(found.second);
     }
@@ -149,6 +153,10 @@ void DesignProbe::trace(Image image, LiveInput live, Cycle stop, std::span<const
     };
     settled(cycle_of(image).value * 2 * design_.netlist.clocks[0].half_period);
     while (status_of(image) == Status::running && cycle_of(image) < stop) interpreter.step(nullptr, settled);
+}
+
+std::unique_ptr<Watch> DesignProbe::watch(std::string_view expression) const {
+    return make_design_watch(design_, expression);
 }
 
 } // namespace replay

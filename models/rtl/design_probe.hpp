@@ -27,6 +27,7 @@ public:
                    const Row& row) const override;
     void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                const Sample& sample) const override;
+    std::unique_ptr<Watch> watch(std::string_view expression) const override;
 
     /// What a signal reads: a cell, a register or a memory of the netlist.
     struct Source {

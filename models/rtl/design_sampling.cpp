@@ -219,6 +219,8 @@ std::vector<Sampling::Traits> DesignSampling::traits() const {
         traits.identity = std::uint64_t{static_cast<std::uint8_t>(source.kind)} << word_bits | source.index;
         traits.is_first_clock = source.kind == Kind::reg && source.index == netlist.clocks[0].reg;
         if (source.kind == Kind::reg) traits.role_behind = registers[source.index].role;
+        const Element& element = probe_.signals()[signal];
+        traits.is_internal = element.is_generated || element.name.find(".$") != std::string::npos;
         traits.only_on_rise &= source.kind == Kind::reg;
         if (source.kind != Kind::memory) continue;
         traits.role = Role::state;

@@ -325,15 +325,15 @@ private:
     }
 
     /// Along the arms that are selected, from the value outwards.
-    std::vector<std::string> selected_lines(const Root& root, Point point) {
+    std::vector<SourceLine> selected_lines(const Root& root, Point point) {
         const Doubts none;
         const Search search{.root = root, .doubts = none, .start = point};
-        std::vector<std::string> lines;
+        std::vector<SourceLine> lines;
         std::uint32_t bit = 0;
         while (!root.bits.bit(bit)) ++bit;
         for (NetId net = root.net;;) {
             const Cell& cell = netlist_.cell(net);
-            const std::string line = netlist_.source(cell.origin);
+            const SourceLine line = netlist_.source(cell.origin);
             if (cell.op >= Op::read && cell.op != Op::slice && cell.op != Op::concat && !line.empty()) {
                 if (sampled(search, index_of(net))) break;
                 std::erase(lines, line);

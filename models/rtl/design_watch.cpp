@@ -2,6 +2,7 @@
 
 #include "design/expression/expression.hpp"
 #include "design/passes/keep_cone.hpp"
+#include "models/rtl/design_model.hpp"
 #include "runtime/interp/evaluator.hpp"
 
 namespace replay {
@@ -9,8 +10,8 @@ namespace {
 
 class DesignWatch final : public Watch {
 public:
-    DesignWatch(std::shared_ptr<const PlacedDesign> design, std::unique_ptr<Model> model)
-        : design_(std::move(design)), model_(std::move(model)) {}
+    explicit DesignWatch(std::shared_ptr<const PlacedDesign> design)
+        : design_(std::move(design)), model_(make_design_model(design_)) {}
 
     const Model& model() const override { return *model_; }
 
@@ -26,7 +27,7 @@ public:
 
 private:
     std::shared_ptr<const PlacedDesign> design_;
-    std::unique_ptr<Model> model_;
+    std::shared_ptr<const Model> model_;
 };
 
 } // namespace
@@ -42,8 +43,8 @@ std::shared_ptr<const PlacedDesign> watching_design(const PlacedDesign& design, 
     return watching;
 }
 
-std::unique_ptr<Watch> make_design_watch(std::shared_ptr<const PlacedDesign> design, std::unique_ptr<Model> model) {
-    return std::make_unique<DesignWatch>(std::move(design), std::move(model));
+std::unique_ptr<Watch> make_design_watch(const PlacedDesign& design, std::string_view expression) {
+    return std::make_unique<DesignWatch>(watching_design(design, expression));
 }
 
 } // namespace replay

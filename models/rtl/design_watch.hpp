@@ -6,9 +6,9 @@
 namespace replay {
 
 /// The part of a design that an expression depends on, with the expression as its watched net.
+/// Throws Error if the expression is not valid.
 std::shared_ptr<const PlacedDesign> watching_design(const PlacedDesign& design, std::string_view expression);
 
-/// `model` runs `design`, which has a watched net.
-std::unique_ptr<Watch> make_design_watch(std::shared_ptr<const PlacedDesign> design, std::unique_ptr<Model> model);
+std::unique_ptr<Watch> make_design_watch(const PlacedDesign& design, std::string_view expression);
 
 } // namespace replay

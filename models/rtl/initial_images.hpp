@@ -11,7 +11,7 @@ namespace interp {
 class Interpreter;
 }
 
-/// Model::initial_images, for many threads at once. It keeps what costs a pass over the netlist, so that a call for a
+/// ImageMaker::initial, for many threads at once. It keeps what costs a pass over the netlist, so that a call for a
 /// few images is cheap.
 class InitialImages {
 public:

@@ -38,7 +38,7 @@ std::vector<Case> cases_for(const std::string& backend) {
         {"split programs", plain_design, {.lanes = 300, .keep_tables = true}, true},
         {"many lanes", traffic_design, {.lanes = 5000, .keep_tables = true}},
     };
-    if (is_gpu_backend(backend) && open_gpu(backend)->limits().processors != 0) {
+    if (traits_of(backend).is_gpu && open_gpu(backend)->limits().processors != 0) {
         const EngineOptions spread{.schedule = Schedule::intra, .lanes = 3, .keep_tables = true};
         cases.insert(cases.end(),
                      {{"intra schedule", plain_design, spread}, {"intra schedule on a mesh", mesh_design, spread}});
@@ -115,7 +115,7 @@ void run_case(const Case& test, const std::string& backend) {
     options.schedule = Schedule::fastest;
     const std::unique_ptr<Engine> reference = DesignBackends(design).make_engine(options);
 
-    const Images start = make_design_model(design->netlist)->initial_images(1, Init::random, 0, options.lanes);
+    const Images start = make_design_model(design->netlist)->images().initial(1, Init::random, 0, options.lanes);
     engine->load(start);
     reference->load(start);
     std::vector<Cycle> stops(options.lanes);

@@ -74,7 +74,7 @@ class Recording:
         return [Ending(*fields) for fields in self._core.endings()]
 
     def log(self, ring: str = "", *, instance: int | None = None) -> bytes:
-        """As `replay log` prints a ring. By default, it is what the run printed."""
+        """As `replay log` prints a ring or a table. By default, it is what the run printed."""
         return self._core.log(ring, maybe_whole(instance, "instance"))
 
     def at(self, cycle: float, instance: int | None = None, *, backend: str = "auto") -> State:

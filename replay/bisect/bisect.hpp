@@ -7,7 +7,7 @@
 namespace replay {
 
 struct BisectOptions {
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
     /// Whether to compare state in every cycle, and to search for uninitialised state however long that takes.
     bool exhaustive = false;
     bool follows_error = false; ///< Whether to sample how the error of a model with its own kernels grows.

@@ -28,13 +28,11 @@ private:
 
 NewRun setup_of(const Run& run, const Model& model, const std::filesystem::path& file) {
     const RunSetup& setup = run.file().setup();
-    const auto* const init = std::ranges::find(init_names, setup.init);
-    if (init == init_names.end()) throw Error("{} has an unknown --init", run.name());
     NewRun like{.file = file,
                 .first_instance = setup.first_instance,
                 .instances = setup.instances,
                 .seed = setup.seed,
-                .init = static_cast<Init>(init - init_names.begin())};
+                .init = run.init()};
     const auto carry_all = [&](const auto& all, auto& into) {
         for (const auto& one : all) {
             if (auto moved = carry(one, run.layout(), *model.layout())) into.push_back(std::move(*moved));
@@ -42,11 +40,9 @@ NewRun setup_of(const Run& run, const Model& model, const std::filesystem::path&
     };
     carry_all(run.file().inputs().injections, like.injections);
     carry_all(run.assignments(), like.assignments);
-    const std::vector<std::string> theirs = run.model().input_rings();
-    const std::vector<std::string> ours = model.input_rings();
     for (const LiveEntry& live : run.file().inputs().live) {
-        const auto ring = static_cast<std::uint32_t>(std::ranges::find(ours, theirs[live.ring]) - ours.begin());
-        if (ring < ours.size()) like.live.push_back({.ring = ring, .entry = live.entry});
+        if (const auto ring = model.inputs().find_ring(run.model().inputs().rings[live.ring].name))
+            like.live.push_back({.ring = *ring, .entry = live.entry});
     }
     return like;
 }
@@ -66,13 +62,13 @@ std::string handicap(const Run& a, const Run& b, const BisectReport& report) {
     }
     for (const Assignment& assignment : a.assignments()) {
         if (assignment.cycle >= first && assignment.cycle <= cycle && !carry(assignment, a.layout(), b.layout()))
-            return std::format("b cannot take what the testbench set {} to at cycle {}", target_of(assignment),
-                               assignment.cycle.value);
+            return std::format("b cannot take what the testbench set {} to at cycle {}",
+                               target_of(assignment, a.model()), assignment.cycle.value);
     }
-    const std::vector<std::string> rings = a.model().input_rings();
+    const std::vector<ModelInputs::Ring>& rings = a.model().inputs().rings;
     for (std::size_t ring = 0; ring < rings.size(); ++ring) {
-        if (!a.live_input()[ring].empty() && std::ranges::count(b.model().input_rings(), rings[ring]) == 0)
-            return std::format("b has no ring {} for the live input", rings[ring]);
+        if (!a.live_input()[ring].empty() && !b.model().inputs().find_ring(rings[ring].name))
+            return std::format("b has no ring {} for the live input", rings[ring].name);
     }
     return {};
 }
@@ -101,9 +97,9 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
                 .changes;
     }
 
-    const bool has_kernels = a.model().stepping() != nullptr;
+    const ModelTraits& traits = a.model().traits();
     BisectOptions of_both = options;
-    if (has_kernels) of_both.backend = "auto"; // Each side is then re-executed on its own.
+    if (traits.backends_may_differ) of_both.backend = automatic_backend; // Each side is then re-executed on its own.
 
     // Each try compares from the start again, so they grow quickly.
     constexpr std::uint64_t growth = 16;
@@ -124,7 +120,8 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
         if (!report.divergence && is_last && !a.file().torn_tail().empty())
             throw Error("{} is cut short at cycle {}, and nothing differs up to there; `replay resume` completes it",
                         a.name(), last.value);
-        if (is_last || report.observable || (has_kernels && report.divergence) || b->has_ended()) return report;
+        if (is_last || report.observable || (traits.backends_may_differ && report.divergence) || b->has_ended())
+            return report;
     }
 }
 

@@ -1,7 +1,6 @@
 #include "replay/bisect/comparison.hpp"
 
 #include "replay/edit/state_transfer.hpp"
-#include "replay/record/recorder.hpp"
 #include "replay/rerun/timeline.hpp"
 #include "replay/run/injections.hpp"
 #include "replay/run/signals.hpp"
@@ -11,6 +10,13 @@
 #include <utility>
 
 namespace replay {
+namespace {
+
+bool has_arrays(const Layout& layout) {
+    return std::ranges::any_of(layout.elements(), [](const Element& one) { return one.numeric != Numeric::bits; });
+}
+
+} // namespace
 
 Window overlap(const Run& a, const Run& b) {
     const std::uint64_t first = std::max(a.first_instance(), b.first_instance());
@@ -110,7 +116,7 @@ void Comparison::take_nondeterministic(int side, const std::string& engine, Cycl
                        .run = pairing_.run(side).name(),
                        .engine = engine,
                        .from = from,
-                       .has_kernels = true};
+                       .backends_may_differ = true};
 }
 
 void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
@@ -149,7 +155,7 @@ bool Comparison::find_state(const Window& window, bool is_expected) {
 }
 
 bool Comparison::find_observable(const Window& window, bool is_expected) {
-    const bool has_history = pairing_.run(0).model().stepping() == nullptr || !pairing_.rings().empty();
+    const bool has_history = pairing_.run(0).model().traits().can_end || !pairing_.rings().empty();
     if (window.from == window.to || !has_history) return false;
     std::optional<Parting> parting = search(Sought::history, window, is_expected);
     if (!parting) return false;
@@ -259,6 +265,7 @@ std::optional<Cause> Comparison::explain_flip() const {
 }
 
 void Comparison::find_launch() {
+    if (pairing_.run(0).model().stepping() == nullptr) return;
     const Parting& parting = state_ ? *state_ : *observed_;
     std::array<Stepping::Start, 2> starts;
     for (const int side : {0, 1}) {
@@ -266,22 +273,21 @@ void Comparison::find_launch() {
         starts.at(side) = {.backend = engines_.at(side).backend, .image = parting.before.at(side)};
         if (!parting.before[0].empty()) continue;
         const std::string& recorder = run.file().stretches().front().backend;
-        const auto* const init = std::ranges::find(init_names, run.file().setup().init);
-        if (parting.cycle != Cycle{} || !run.file().setup().forks.empty() || init == init_names.end() ||
-            run.model().choose_backend({.recorded_on = recorder}) != recorder)
+        if (parting.cycle != Cycle{} || !run.file().setup().forks.empty() ||
+            run.model().executor().choose_backend({.recorded_on = recorder}) != recorder)
             return;
-        starts.at(side) = {recorder, parting.images.at(side), static_cast<Init>(init - init_names.begin())};
+        starts.at(side) = {recorder, parting.images.at(side), run.init()};
     }
     // A cycle that parted the sides with no flip has a launch that does so, if only now and then.
     std::optional<LaunchCause>& launch = report.divergence->launch;
     for (int tries = report.divergence->cause ? 1 : 8; tries > 0 && !launch; --tries) {
-        launch = pairing_.run(0).model().stepping()->find_launch(
-            starts[0], *pairing_.run(1).model().stepping(), starts[1],
-            {.takes =
-                 [&](const std::string& name) {
-                     return pairing_.filter().takes(name) || pairing_.run(0).layout().find(name) == nullptr;
-                 },
-             .tolerance = pairing_.tolerance()});
+        launch = replay::find_launch({pairing_.run(0).model(), starts[0]}, {pairing_.run(1).model(), starts[1]},
+                                     {.takes =
+                                          [&](const std::string& name) {
+                                              return pairing_.filter().takes(name) ||
+                                                     pairing_.run(0).layout().find(name) == nullptr;
+                                          },
+                                      .tolerance = pairing_.tolerance()});
     }
     if (launch && launch->kind == LaunchCause::Kind::itself)
         take_nondeterministic(launch->side - 'a', launch->backends[0], report.divergence->interval_from);
@@ -315,22 +321,21 @@ std::string Comparison::time_of(Cycle cycle) const {
 
 BisectReport Comparison::finish(Cycle limit) {
     note_faster_clocks(pairing_.run(0).model(), report);
-    const bool has_kernels = pairing_.run(0).model().stepping() != nullptr;
     if (state_) {
         Divergence& divergence = *report.divergence;
         divergence.time = time_of(divergence.cycle);
         divergence.cause = explain(*state_, state_effects_);
         if (!divergence.cause) divergence.cause = explain_flip();
-        if (has_kernels) {
-            divergence.arrays = pairing_.array_differences(state_->images[0], state_->images[1], false);
-            find_launch();
-        }
-        if (has_kernels && report.obstacle && report.guarantee != Guarantee::interval &&
+        divergence.arrays = pairing_.array_differences(state_->images[0], state_->images[1], false);
+        find_launch();
+        // That may have found an obstacle.
+        const bool is_unrepeatable = report.obstacle && pairing_.run(0).model().traits().backends_may_differ;
+        if (is_unrepeatable && report.guarantee != Guarantee::interval &&
             divergence.cycle - divergence.interval_from > 1)
             report.notes.push_back(std::format("The cycle and the guarantee are of a re-execution. What was recorded "
                                                "may have parted in any cycle after {}.",
                                                divergence.interval_from.value));
-        const bool can_retrace = report.guarantee != Guarantee::interval && !(has_kernels && report.obstacle);
+        const bool can_retrace = report.guarantee != Guarantee::interval && !is_unrepeatable;
         if (can_retrace && !pairing_.tolerance() && divergence.cycle < limit) {
             // Any engines that are there will do, but for those that hide the fault.
             const auto has = [&](Sought sought) { return locksteps_.at(static_cast<std::size_t>(sought)).has_value(); };
@@ -346,7 +351,8 @@ BisectReport Comparison::finish(Cycle limit) {
         }
         divergence.image_a = std::move(state_->images[0]);
         divergence.image_b = std::move(state_->images[1]);
-        if (has_kernels && follows_error_ && report.guarantee != Guarantee::interval) follow_error(limit);
+        if (follows_error_ && has_arrays(pairing_.run(0).layout()) && report.guarantee != Guarantee::interval)
+            follow_error(limit);
     }
     if (!observed_) return std::move(report);
 
@@ -363,7 +369,7 @@ BisectReport Comparison::finish(Cycle limit) {
                              .cause = std::exchange(observable.cause, std::nullopt),
                              .image_a = observed_->before[0],
                              .image_b = observed_->before[1]};
-        if (has_kernels) find_launch();
+        find_launch();
         if (observable.cycle > report.compared.from) report.divergence->last_equal = observable.cycle - 1;
     }
     return std::move(report);

@@ -2,7 +2,6 @@
 
 #include "replay/rerun/intervals.hpp"
 #include "replay/rerun/timeline.hpp"
-#include "replay/run/injections.hpp"
 
 #include <algorithm>
 
@@ -52,7 +51,7 @@ public:
         Workload work = intervals.workload(run_.layout());
         work.recorded_on = run_.file().stretch_of(window.from).backend;
         EngineOptions options = engine_options(pairing, side, backend, sought, work, observer);
-        const std::uint32_t most = run_.model().filling_lanes(options.backend);
+        const std::uint32_t most = run_.model().executor().filling_lanes(options.backend);
         options.lanes = intervals.cohort_width(images_within(run_.layout(), std::size_t{1} << 30, most));
         cohorts_.emplace(run_, std::move(intervals), Cohorts::Options{.engine = options});
     }
@@ -163,9 +162,8 @@ Lockstep::Point Lockstep::start_of(const Window& window) const {
 std::uint64_t Lockstep::tries_for(std::uint64_t instance_cycles) const {
     constexpr std::uint64_t cost_to_try = 1 << 26;
     const Model& model = pairing_.run(0).model();
-    if (!model.backends_may_differ()) return 1;
-    return std::clamp<std::uint64_t>(cost_to_try / std::max<std::uint64_t>(model.cycle_cost(), 1) / instance_cycles, 4,
-                                     64);
+    if (!model.traits().backends_may_differ) return 1;
+    return std::clamp<std::uint64_t>(cost_to_try / model.traits().cycle_cost / instance_cycles, 4, 64);
 }
 
 std::optional<Parting> Lockstep::search(const Window& window, bool is_expected) {
@@ -189,7 +187,7 @@ std::optional<Parting> Lockstep::halve(const Window& window, std::uint64_t tries
             is_one_step = has_differed(middle);
             (is_one_step ? *differing : equal) = std::move(middle);
         }
-        if (!is_one_step && pairing_.run(0).model().backends_may_differ()) {
+        if (!is_one_step && pairing_.run(0).model().traits().backends_may_differ) {
             differing = try_to_differ(equal, differing->cycle, tries);
             if (!has_differed(*differing)) {
                 is_lost = true;
@@ -228,8 +226,7 @@ std::optional<Lockstep::Point> Lockstep::gallop(Point& equal, const Window& wind
     const std::uint64_t longest_step = sought_ == Sought::each_state ? 1 : 1 << 22; // Keeps progress moving.
     for (std::uint64_t step = 1; equal.cycle < window.to; step = std::min(2 * step, longest_step)) {
         Cycle to = equal.cycle + std::min(step, window.to - equal.cycle);
-        for (const int side : {0, 1})
-            to = std::min(to, next_injection(pairing_.run(side).file().inputs().injections, equal.cycle));
+        for (const int side : {0, 1}) to = std::min(to, pairing_.run(side).player().next_injection(equal.cycle));
         Point next = try_to_differ(equal, to, tries);
         if (has_differed(next)) return next;
         equal = std::move(next);

@@ -10,14 +10,6 @@
 namespace replay {
 namespace {
 
-/// A design has this ring only if it has a statement that prints or ends the run.
-constexpr std::string_view display_ring = "display";
-
-/// The tool numbers some registers of its own, such as "$past.3", in the order in which it meets them.
-bool is_numbered(const std::string& name) {
-    return name.starts_with('$') && name.find_last_not_of("0123456789") == name.rfind('.');
-}
-
 std::string size_text(const Element& element) {
     if (!element.shape.empty()) return array_text(element);
     const std::string bits = std::format("{} bits", element.width);
@@ -73,7 +65,9 @@ private:
 
     const Layout& layout(int side) const { return out_.run(side).layout(); }
     bool is_state(int side, const std::string& name) const { return layout(side).find(name) != nullptr; }
-    bool is_comparable(const std::string& name) const { return out_.same_layout_ || !is_numbered(name); }
+    bool is_comparable(const Element& element) const {
+        return out_.same_layout_ || element.role != ElementRole::numbered;
+    }
 
     bool takes(const std::string& name, const std::string& whole = {}) {
         std::size_t index = 0;
@@ -120,7 +114,7 @@ private:
     void match_whole(const Tap& in_a, const Tap& in_b) {
         const Element& a = signals_[0][in_a.signal];
         const Element& b = signals_[1][in_b.signal];
-        if (!is_comparable(a.name)) return;
+        if (!is_comparable(a)) return;
         if (same_shape(a, b)) {
             match_of_[a.name] = static_cast<std::uint32_t>(out_.matches_.size());
             add({in_a, in_b}, 0);
@@ -194,7 +188,7 @@ private:
             const Element* b = layout(1).find(a.name);
             if (b == nullptr) continue;
             for (const int side : {0, 1}) covered_.at(side).insert(a.name);
-            if (a.name.starts_with(next_input_prefix) || !is_comparable(a.name)) continue;
+            if (a.role == ElementRole::next_input || !is_comparable(a)) continue;
             if (!same_shape(a, *b)) {
                 resize(a, *b);
                 continue;
@@ -236,7 +230,9 @@ private:
         const std::array explainers{out_.run(0).model().explainer(), out_.run(1).model().explainer()};
         for (const auto& [name, numbers] : all) {
             RingPair ring{.name = name, .numbers = numbers};
-            if (name != display_ring && std::ranges::count(numbers, RingPair::absent) > 0) {
+            const int owner = numbers[0] == RingPair::absent ? 1 : 0;
+            if (std::ranges::count(numbers, RingPair::absent) > 0 &&
+                !out_.run(owner).model().outputs().is_implicit(numbers.at(owner))) {
                 (numbers[1] == RingPair::absent ? matching_.only_a : matching_.only_b).push_back("ring " + name);
                 if (out_.filter_.takes(name)) out_.unmatched_.rings.push_back(ring);
             } else if (takes(name) && !out_.tolerance_) {
@@ -274,7 +270,7 @@ private:
         for (const int side : {0, 1}) {
             std::set<std::string> names;
             for (const Element& element : layout(side).elements()) {
-                if (!covered_.at(side).contains(element.name) && !element.name.starts_with(next_input_prefix))
+                if (!covered_.at(side).contains(element.name) && element.role != ElementRole::next_input)
                     names.insert(element.name);
             }
             for (const std::string& name : outputs_.at(side)) {
@@ -283,7 +279,8 @@ private:
             std::vector<std::string>& only = side == 0 ? matching_.only_a : matching_.only_b;
             only.insert(only.begin(), names.begin(), names.end());
             for (const std::string& name : names) {
-                if (name.starts_with('$') || !out_.filter_.takes(name)) continue;
+                const Element* stored = layout(side).find(name);
+                if ((stored != nullptr && stored->is_generated) || !out_.filter_.takes(name)) continue;
                 (outputs_.at(side).contains(name) ? out_.unmatched_.outputs : out_.unmatched_.state).push_back(name);
             }
         }
@@ -297,17 +294,16 @@ private:
     }
 
     void count() {
-        std::set<std::string> stimulus;
-        for (const int side : {0, 1}) {
-            if (const Explainer* explainer = out_.run(side).model().explainer())
-                std::ranges::copy(explainer->stimulus(), std::inserter(stimulus, stimulus.end()));
-        }
         std::set<std::string_view> names;
         for (const Item& item : out_.state_) {
             const std::string& name = item.whole->name;
             names.insert(name);
+            const auto is_driven = [&](int side) {
+                const Element* stored = layout(side).find(name);
+                return stored != nullptr && stored->role == ElementRole::driven;
+            };
             out_.has_design_state_ |=
-                !stimulus.contains(name) && (!name.starts_with('$') || !out_.filter_.only.empty());
+                !is_driven(0) && !is_driven(1) && (!item.whole->is_generated || !out_.filter_.only.empty());
         }
         matching_.state = names.size();
         matching_.outputs = out_.outputs_.size();

@@ -57,14 +57,15 @@ std::string engine_text(const std::string& backend, const std::string& device, c
 }
 
 std::string other_backend(const Run& run, const Window& interval, const std::string& avoided) {
-    return run.model().choose_backend(
+    return run.model().executor().choose_backend(
         {.lanes = interval.instances, .cycles = interval.to - interval.from, .other_than = avoided});
 }
 
 /// Side b of an interval, as "auto" chooses it for a second opinion.
 Side re_execution(const Run& run, const Window& interval, const std::string& backend) {
     const std::string& recorder = run.file().stretch_of(interval.from).backend;
-    return {.backend = backend == "auto" ? other_backend(run, interval, recorder) : backend, .is_recorded = false};
+    return {.backend = backend == automatic_backend ? other_backend(run, interval, recorder) : backend,
+            .is_recorded = false};
 }
 
 Window interval_from(const Run& run, Cycle from) {
@@ -93,13 +94,13 @@ std::variant<Side, Obstacle> find_verifying_side(const Run& run, const Mismatch&
                     .run = run.name(),
                     .engine = engine_text(info.backend, info.device, info.build),
                     .from = mismatch.from,
-                    .has_kernels = run.model().stepping() != nullptr};
+                    .backends_may_differ = run.model().traits().backends_may_differ};
 }
 
 /// Past the interval there are no checkpoints of side b to compare, so a search has to end somewhere.
 Cycle reach_of(const Run& run, const Window& interval) {
     const std::uint64_t reach =
-        run.model().stepping() != nullptr
+        run.model().traits().backends_may_differ
             ? interval.to - interval.from
             : std::max<std::uint64_t>(4 * (interval.to - interval.from), (1U << 20) / interval.instances);
     return interval.to + std::min(reach, run.file().last_cycle() - interval.to);
@@ -117,7 +118,8 @@ Cycle search_interval(Comparison& comparison, const Sides& sides, Window window)
 
 bool is_here(const Run& run, const Stretch& stretch) {
     try {
-        const EngineInfo info = run.model().make_engine({.backend = stretch.backend, .keep_entries = false})->info();
+        const EngineInfo info =
+            run.model().executor().make_engine({.backend = stretch.backend, .keep_entries = false})->info();
         return info.device == stretch.device && info.build == stretch.build;
     } catch (const Error&) {
         return false;
@@ -150,7 +152,7 @@ bool search_every_cycle(Comparison& comparison, const BisectOptions& options, Cy
 }
 
 void require_design(const Run& run) {
-    if (run.model().stepping() != nullptr)
+    if (run.model().traits().backends_may_differ)
         throw Error("a trail is for designs; bisect {} on the machine that recorded it, against the cpu there",
                     run.name());
 }
@@ -175,7 +177,7 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
                       .run = run.name(),
                       .engine = engine_text(stretch.backend, stretch.device, stretch.build),
                       .from = interval.from,
-                      .has_kernels = run.model().stepping() != nullptr};
+                      .backends_may_differ = run.model().traits().backends_may_differ};
     const auto attempt = [&](const Side& side) -> std::optional<Execution> {
         try {
             return std::optional<Execution>(std::in_place, run, interval, side);
@@ -194,9 +196,9 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
         }
     }
     // If the fault is the other side's, then any sound backend gives what was recorded.
-    for (const char* backend : {"cpu", "interp"}) {
+    for (const std::string_view backend : host_backends) {
         if (backend == other || backend == stretch.backend) continue;
-        const Side side{.backend = backend};
+        const Side side{.backend = std::string(backend)};
         std::optional<Execution> execution = attempt(side);
         if (!execution || execution->computed() != execution->recorded()) continue;
         report.notes.push_back(std::format("{} stands in for {}, whose result it repeats.", backend, obstacle.engine));
@@ -230,7 +232,7 @@ BisectReport bisect(const Run& run, const BisectOptions& options, Observer& obse
         // Launch by launch, even a side that does not repeat itself shows where it fails to.
         const bool is_elsewhere = std::holds_alternative<Obstacle>(found[0]) &&
                                   std::get<Obstacle>(found[0]).kind == Obstacle::Kind::elsewhere;
-        if (!report.obstacle || (report.obstacle->has_kernels && !is_elsewhere)) {
+        if (!report.obstacle || (report.obstacle->backends_may_differ && !is_elsewhere)) {
             Sides sides{Side{.backend = run.file().stretch_of(interval.from).backend},
                         Side{.backend = mismatch->backend, .is_recorded = false}};
             for (const int side : {0, 1}) {
@@ -259,8 +261,8 @@ Trail make_trail(const Run& run, Cycle from, const BisectOptions& options, Obser
     Trail trail{.from = from, .recorded = run.file().checkpoint_before(interval.to).digests.image.hex()};
     Side reference = re_execution(run, interval, options.backend);
     trail.reference = Execution(run, interval, reference).computed().hex();
-    if (trail.reference == trail.recorded && reference.backend != "interp") {
-        reference.backend = "interp";
+    if (trail.reference == trail.recorded && reference.backend != reference_backend) {
+        reference.backend = reference_backend;
         trail.reference = Execution(run, interval, reference).computed().hex();
     }
     if (trail.reference == trail.recorded)
@@ -293,7 +295,7 @@ BisectReport bisect(const Run& run, const Trail& trail, const BisectOptions& opt
         throw Error("the trail is of another run than {}, which holds other state at cycle {}", run.name(),
                     interval.to.value);
     const Side here = re_execution(run, interval, options.backend);
-    Comparison comparison(run, run, options, {Side{.backend = "interp"}, here}, observer);
+    Comparison comparison(run, run, options, {Side{.backend = std::string(reference_backend)}, here}, observer);
     BisectReport& report = comparison.report;
     report.b = "its re-execution on " + here.backend;
     report.compared.from = interval.from;

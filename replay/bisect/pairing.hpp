@@ -9,7 +9,7 @@ namespace replay {
 
 /// A ring that is compared.
 struct RingPair {
-    /// The number of the ring of $display in a design that never prints, where it counts as empty.
+    /// The number of an implicit ring in a model that lacks it, where it counts as empty.
     static constexpr std::uint32_t absent = UINT32_MAX;
 
     std::string name;
@@ -90,7 +90,7 @@ private:
     struct Item {
         const Element* whole = nullptr;
         std::uint64_t entry = 0;
-        std::array<std::string, 2> sources;
+        std::array<SourceLine, 2> sources;
         std::array<const Element*, 2> stored{};
         std::optional<std::uint32_t> match; ///< If it is stored.
         std::vector<bool> skipped;          ///< If it is stored: the entries that are filtered out, if any are.

@@ -1,8 +1,8 @@
 // What a comparison of two sides, a and b, has found. Side a is always a recording.
 #pragma once
 
+#include "replay/bisect/launches.hpp"
 #include "runtime/model/explainer.hpp"
-#include "runtime/model/stepping.hpp"
 
 namespace replay {
 
@@ -123,10 +123,10 @@ struct Obstacle {
     };
     Kind kind{};
     char side = 'a';
-    std::string run;    ///< The file.
-    std::string engine; ///< Backend, device and build, in words.
-    Cycle from;         ///< The checkpoint that starts the interval.
-    bool has_kernels = false;
+    std::string run;                  ///< The file.
+    std::string engine;               ///< Backend, device and build, in words.
+    Cycle from;                       ///< The checkpoint that starts the interval.
+    bool backends_may_differ = false; ///< See ModelTraits.
 };
 
 struct BisectReport {

@@ -82,7 +82,7 @@ private:
         const Model& model = run(side).model();
         const bool other_is_read = is_read(1 - side);
         run(side).file().for_each_entry(run(side).file().checkpoints()[++read_.at(side)], [&](const RingEntry& entry) {
-            const auto pair = pair_of_.at(side).find(model.ring_text().ring_of(entry));
+            const auto pair = pair_of_.at(side).find(model.outputs().ring_of(entry));
             const Window& all = report_.compared;
             if (pair == pair_of_.at(side).end() || entry.instance - all.first_instance >= all.instances) return;
             const Key key{pair->second, entry.instance};
@@ -94,7 +94,7 @@ private:
                 return;
             }
             std::string content = entry_content(model, entry);
-            const auto shown = [&] { return RingDifference::Entry{entry.cycle, model.ring_text().text(entry)}; };
+            const auto shown = [&] { return RingDifference::Entry{entry.cycle, model.outputs().text(entry)}; };
             // The sides may split the same text into other entries.
             while (!content.empty() && !stream.waiting.empty() && stream.ahead != side) {
                 std::string& theirs = stream.waiting.front().content;

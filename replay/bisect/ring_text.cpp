@@ -20,9 +20,9 @@ struct Printed {
 Printed printed_to(const Model& model, std::uint32_t ring, const RingEntries& entries) {
     Printed printed;
     for (std::size_t i = 0; i < entries.size(); ++i) {
-        if (model.ring_text().ring_of(entries[i]) != ring) continue;
+        if (model.outputs().ring_of(entries[i]) != ring) continue;
         printed.content += entry_content(model, entries[i]);
-        printed.by_end.try_emplace(printed.content.size(), entries[i].cycle, model.ring_text().text(entries[i]));
+        printed.by_end.try_emplace(printed.content.size(), entries[i].cycle, model.outputs().text(entries[i]));
     }
     return printed;
 }
@@ -30,7 +30,7 @@ Printed printed_to(const Model& model, std::uint32_t ring, const RingEntries& en
 } // namespace
 
 std::string entry_content(const Model& model, const RingEntry& entry) {
-    const RingText& rings = model.ring_text();
+    const ModelOutputs& rings = model.outputs();
     const std::string text = rings.text(entry);
     // A table's rows start with their cycle, and may leave fields out.
     if (!rings.heading(rings.ring_of(entry)).empty()) {
@@ -67,7 +67,7 @@ std::optional<InstanceCycle> first_stored_difference(const Pairing& pairing, std
             if (entry.cycle < window.from || entry.cycle >= window.to ||
                 entry.instance - window.first_instance >= window.instances)
                 return;
-            const auto ring = std::ranges::find(rings, run.model().ring_text().ring_of(entry),
+            const auto ring = std::ranges::find(rings, run.model().outputs().ring_of(entry),
                                                 [&](const RingPair& pair) { return pair.numbers.at(side); });
             if (ring != rings.end())
                 waiting[{{entry.cycle, entry.instance}, &*ring}].at(side) += entry_content(run.model(), entry);

@@ -30,8 +30,8 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     const RunSetup& of_a = a.file().setup();
     const RunSetup& of_b = b.file().setup();
     std::vector<std::string> lines;
-    if (a.model().stepping() != nullptr) {
-        lines = a.model().stepping()->differences_from(*b.model().stepping());
+    if (const UserKernels* kernels = a.model().user_kernels()) {
+        lines = kernel_differences(*kernels, *b.model().user_kernels());
     } else if (a.model().logic_digest() != b.model().logic_digest()) {
         lines.emplace_back("the designs differ");
         if (a.model().explainer() != nullptr && b.model().explainer() != nullptr)
@@ -43,7 +43,7 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     const auto live = [](const Run& run) {
         std::map<std::string, std::vector<InputEntry>> rings;
         for (const LiveEntry& one : run.file().inputs().live)
-            rings[run.model().input_rings()[one.ring]].push_back(one.entry);
+            rings[run.model().inputs().rings[one.ring].name].push_back(one.entry);
         return rings;
     };
     if (live(a) != live(b)) lines.emplace_back("the live input differs");
@@ -94,7 +94,7 @@ public:
                 std::ranges::binary_search(of_b, checkpoint.cycle, {}, &Checkpoint::cycle))
                 shared_.push_back(checkpoint.cycle);
         }
-        if (a.model().backends_may_differ()) cut_at_stretches();
+        if (a.model().traits().backends_may_differ) cut_at_stretches();
         if (all_.to > all_.from) shared_.push_back(all_.to);
     }
 
@@ -116,7 +116,8 @@ public:
         if (options_.exhaustive && !report.obstacle && report.guarantee != Guarantee::edge &&
             report.guarantee != Guarantee::interval)
             report.guarantee = Guarantee::every_cycle;
-        if (a_.model().stepping() == nullptr) find_uninitialised(pairing_, options_, report, observer_);
+        // Trials of initial values mean something only if any backend repeats the recording.
+        if (!a_.model().traits().backends_may_differ) find_uninitialised(pairing_, options_, report, observer_);
         return report;
     }
 
@@ -138,8 +139,10 @@ private:
     /// Where sound backends may differ, a search shows what the files hold only on those that repeat them. One that
     /// does not repeat itself still shows where it fails to.
     bool can_retrace(const Window& window) {
-        const Stepping* stepping = a_.model().stepping();
-        if (stepping == nullptr || stepping->poisons() != b_.model().stepping()->poisons()) return true;
+        if (!a_.model().traits().backends_may_differ) return true;
+        // Sides of which one alone poisons differ on any backend.
+        const UserKernels* kernels = a_.model().user_kernels();
+        if (kernels != nullptr && kernels->flags().poisons != b_.model().user_kernels()->flags().poisons) return true;
         if (window.from < window.to) suspect_backends(window);
         return !report_.obstacle || report_.obstacle->kind == Obstacle::Kind::not_reproducible;
     }
@@ -361,7 +364,7 @@ private:
         if (state && can_retrace(*state) && comparison_.find_state(*state, true)) return;
         if (state && state->from < state->to && suspect_backends(*state) && comparison_.find_state(*state, true))
             return;
-        if (state && state->from < state->to && a_.model().backends_may_differ())
+        if (state && state->from < state->to && a_.model().traits().backends_may_differ)
             comparison_.take_nondeterministic(0, a_.file().stretch_of(state->from).backend, state->from);
         if (!state) state = unexplained_;
         if (!state) return;

@@ -78,7 +78,7 @@ private:
             first += count;
         }
         for (const Atom atom : set.atoms) take(*place_of(atom).first, place_of(atom).second, 1);
-        run_.model().settle(image);
+        run_.model().images().settle(image);
     }
 
     const Pairing& pairing_;
@@ -127,7 +127,7 @@ std::vector<Atom> minimal_set(Trials& trials) {
 /// The elements that differ as the runs start, and that --init can change.
 std::vector<const Element*> candidates_of(const Run& run, ConstImage a, ConstImage b) {
     const auto start = [&](Init init) {
-        return run.model().initial_images(run.file().setup().seed, init, instance_of(a), 1);
+        return run.model().images().initial(run.file().setup().seed, init, instance_of(a), 1);
     };
     const std::array plain{start(Init::zero), start(Init::ones)};
     std::vector<const Element*> candidates;
@@ -149,7 +149,7 @@ void find_uninitialised(const Pairing& pairing, const BisectOptions& options, Bi
     const Run& b = pairing.run(1);
     const RunSetup& setup = a.file().setup();
     const bool starts_alike =
-        setup.init == b.file().setup().init && (setup.init != "random" || setup.seed == b.file().setup().seed);
+        setup.init == b.file().setup().init && (a.init() != Init::random || setup.seed == b.file().setup().seed);
     if (!report.observable || starts_alike || overlap(a, b).from != Cycle{} || !pairing.same_layout() ||
         !pairing.same_logic())
         return;
@@ -166,8 +166,7 @@ void find_uninitialised(const Pairing& pairing, const BisectOptions& options, Bi
 
     const Cycle stop = report.observable->cycle + 1;
     constexpr std::uint64_t operations_for_a_trial = std::uint64_t{1} << 35; // Some seconds.
-    if (!options.exhaustive &&
-        stop.value > operations_for_a_trial / std::max<std::uint64_t>(a.model().cycle_cost(), 1)) {
+    if (!options.exhaustive && stop.value > operations_for_a_trial / a.model().traits().cycle_cost) {
         report.notes.push_back(std::format("--exhaustive would name the uninitialised state that is responsible, by "
                                            "running the first {} cycles about ten times more.",
                                            stop.value));
@@ -179,7 +178,7 @@ void find_uninitialised(const Pairing& pairing, const BisectOptions& options, Bi
         .backend = resolve_backend(a.model(), options.backend, {.cycles = usual_rounds * stop.value}, observer),
         .keep_entries = false};
     // The interpreter takes lanes in turn, and halving needs the fewest trials.
-    if (engine.backend != "interp") engine.lanes = comparison_width(pairing, trials_at_once);
+    if (traits_of(engine.backend).batches_lanes) engine.lanes = comparison_width(pairing, trials_at_once);
     pairing.observe(0, engine);
     Trials trials(pairing, std::move(candidates), std::move(starts), {.from = report.compared.from, .to = stop}, engine,
                   observer);

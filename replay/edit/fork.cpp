@@ -5,7 +5,6 @@
 #include "replay/rerun/timeline.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
-#include "runtime/model/explainer.hpp"
 #include "state/write/run_writer.hpp"
 #include "support/error.hpp"
 
@@ -54,7 +53,7 @@ public:
             const std::vector<std::string> of_state = transfer_->changes();
             summary_.changes.insert(summary_.changes.begin(), of_state.begin(), of_state.end());
             // Kernels would have to run to tell, and the old ones are not here.
-            if (event().edited && run_.model().stepping() == nullptr) list_initial_values();
+            if (event().edited && run_.model().traits().is_stored_whole) list_initial_values();
         }
         return std::move(summary_);
     }
@@ -64,14 +63,12 @@ private:
 
     /// An edit of an initial value or of a RAM's firmware is lost on state that is carried.
     void list_initial_values() {
-        const Images before = run_.model().initial_images(0, Init::zero, 0, 1);
-        const Images now = model_.initial_images(0, Init::zero, 0, 1);
-        const std::vector<std::string> stimulus =
-            model_.explainer() == nullptr ? std::vector<std::string>() : model_.explainer()->stimulus();
+        const Images before = run_.model().images().initial(0, Init::zero, 0, 1);
+        const Images now = model_.images().initial(0, Init::zero, 0, 1);
         for (const Element& to : model_.layout()->elements()) {
             const Element* from = run_.layout().find(to.name);
-            if (from == nullptr || from->width != to.width || from->depth != to.depth || to.name.starts_with('$') ||
-                std::ranges::count(stimulus, to.name) > 0)
+            if (from == nullptr || from->width != to.width || from->depth != to.depth || to.is_generated ||
+                to.role == ElementRole::driven)
                 continue;
             if (!std::ranges::equal(before[0].subspan(from->offset, from->words()),
                                     now[0].subspan(to.offset, to.words())))
@@ -117,11 +114,10 @@ private:
         for (std::size_t i = 0; event().redrawn && i < images.size(); ++i)
             write64(images[i], image_word::seed, setup_.seed);
         if (!transfer_) return store(std::move(images));
-        const auto init = static_cast<Init>(std::ranges::find(init_names, setup_.init) - init_names.begin());
         const auto all = static_cast<std::uint32_t>(images.size());
         for_each_chunk(*model_.layout(), all, [&](std::uint32_t first, std::uint32_t count) {
             Images carried = transfer_->leaves_state()
-                                 ? model_.initial_images(setup_.seed, init, instance_of(images[first]), count)
+                                 ? model_.images().initial(setup_.seed, run_.init(), instance_of(images[first]), count)
                                  : Images(model_.layout(), count);
             for (std::uint32_t i = 0; i < count; ++i) transfer_->carry(images[first + i], carried[i]);
             store(std::move(carried));
@@ -129,7 +125,7 @@ private:
     }
 
     void store(Images images) {
-        if (transfer_ || event().redrawn) model_.adopt(images, run_.model());
+        if (transfer_ || event().redrawn) model_.images().adopt(images, run_.model());
         for (std::size_t i = 0; i < images.size(); ++i)
             summary_.running += status_of(images[i]) == Status::running ? 1 : 0;
         writer_->add(images);
@@ -157,30 +153,32 @@ private:
             if (const std::optional<Assignment> moved = carry(one, run_.layout(), *model_.layout()))
                 carried.push_back(instance ? moved->copied(*instance, setup_.first_instance, setup_.instances)
                                            : *moved);
-            else if (dropped.insert(target_of(one)).second)
+            else if (dropped.insert(target_of(one, run_.model())).second)
                 summary_.changes.push_back(
-                    std::format("dropped the values that the testbench gives {}", target_of(one)));
+                    std::format("dropped the values that the testbench gives {}", target_of(one, run_.model())));
         }
         return carried;
     }
 
     std::vector<LiveEntry> carried_live_input() {
-        const std::vector<std::string> before = run_.model().input_rings();
-        const std::vector<std::string> now = model_.input_rings();
+        const ModelInputs& before = run_.model().inputs();
+        const ModelInputs& now = model_.inputs();
         std::vector<LiveEntry> carried;
-        for (std::size_t ring = 0; ring < before.size(); ++ring) {
-            const auto number = static_cast<std::uint32_t>(std::ranges::find(now, before[ring]) - now.begin());
-            if (number == now.size()) {
-                summary_.changes.push_back("dropped input ring " + before[ring]);
+        for (std::size_t ring = 0; ring < before.rings.size(); ++ring) {
+            const std::optional<std::uint32_t> number = now.find_ring(before.rings[ring].name);
+            if (!number) {
+                summary_.changes.push_back("dropped input ring " + before.rings[ring].name);
                 continue;
             }
-            for (const InputEntry& entry : run_.live_input()[ring]) carried.push_back({number, entry});
+            for (const InputEntry& entry : run_.live_input()[ring]) carried.push_back({*number, entry});
         }
-        for (const std::string& ring : now) {
-            if (std::ranges::count(before, ring) == 0) summary_.changes.push_back("added input ring " + ring);
+        for (const ModelInputs::Ring& ring : now.rings) {
+            const std::optional<std::uint32_t> number = before.find_ring(ring.name);
+            if (!number)
+                summary_.changes.push_back("added input ring " + ring.name);
+            else if (!std::ranges::equal(before.rings[*number].preset, ring.preset))
+                summary_.changes.push_back("changed input ring " + ring.name + ": its entries differ");
         }
-        for (const std::string& ring : model_.changed_presets(run_.model()))
-            summary_.changes.push_back("changed input ring " + ring + ": its entries differ");
         return carried;
     }
 
@@ -197,7 +195,7 @@ private:
 } // namespace
 
 void require_rows(const Model& model, std::uint64_t first_instance, std::uint32_t instances) {
-    const std::uint64_t rows = model.table_rows();
+    const std::uint64_t rows = model.inputs().table_rows;
     if (rows != 0 && first_instance + instances > rows)
         throw Error("the sweep's table has too few rows: {}, for instances 0 to {}, and none for instance {}", rows,
                     rows - 1, first_instance + instances - 1);

@@ -15,7 +15,7 @@ struct ForkRequest {
     std::optional<std::uint32_t> instances;
     std::optional<std::uint64_t> seed;
     std::shared_ptr<const Model> model; ///< To carry the state into; null for the run's own.
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
 };
 
 struct ForkSummary {

@@ -30,7 +30,7 @@ std::string_view mismatch_of(const Run& a, const Run& b) {
         changes.erase(std::ranges::unique(changes, {}, &Stretch::backend).begin(), changes.end());
         return changes;
     };
-    if (a.model().backends_may_differ() && !std::ranges::equal(backends(a), backends(b), {}, place, place))
+    if (a.model().traits().backends_may_differ && !std::ranges::equal(backends(a), backends(b), {}, place, place))
         return "they ran on different backends, whose results may differ for this model";
     return {};
 }

@@ -1,9 +1,6 @@
 #include "replay/edit/repair.hpp"
 
-#include "replay/record/recorder.hpp"
 #include "replay/rerun/lanes.hpp"
-#include "replay/run/assignments.hpp"
-#include "replay/run/injections.hpp"
 #include "runtime/batches.hpp"
 #include "state/salvage/salvage.hpp"
 #include "state/write/run_copier.hpp"
@@ -146,7 +143,8 @@ private:
 
     void load(const Checkpoint& checkpoint) {
         const Stretch& stretch = file_.stretch_of(checkpoint.cycle);
-        if (!lanes_ || (run_.model().backends_may_differ() && lanes_->engine().info().backend != stretch.backend)) {
+        if (!lanes_ ||
+            (run_.model().traits().backends_may_differ && lanes_->engine().info().backend != stretch.backend)) {
             const Workload work{.lanes = run_.instances(), .cycles = stretch.interval, .recorded_on = stretch.backend};
             now_ = never;
             lanes_ = std::make_unique<Lanes>(
@@ -166,12 +164,7 @@ private:
 
     void advance_to(Cycle target) {
         Engine& engine = lanes_->engine();
-        const std::vector<Injection>& injections = file_.inputs().injections;
-        while (now_ < target) {
-            const Cycle injection = next_injection(injections, now_);
-            const Cycle stop = std::min({target, injection, next_assignment(run_.assignments(), now_)});
-            assign_lanes(run_.model(), assignments_at(run_.assignments(), now_), engine,
-                         {.count = engine.lanes(), .first_instance = run_.first_instance()});
+        const auto run = [&](Cycle stop) {
             engine.set_stop(stop);
             for (bool done = false; !done;) {
                 const Batches::Step step = batches_->step();
@@ -179,9 +172,9 @@ private:
                 done = step.done();
                 show_progress(std::min(step.result.slowest, stop));
             }
-            now_ = stop;
-            if (now_ == injection) inject_lanes(run_.model(), injections, engine, 0, engine.lanes());
-        }
+            return now_ = stop;
+        };
+        while (now_ < target) run_.player().play(engine, run_.first_instance(), now_, target, run);
         copier_->writer().add(engine.take_tables());
     }
 
@@ -257,16 +250,15 @@ private:
     }
 
     ImageSource initial() const {
-        const auto init = static_cast<Init>(std::ranges::find(init_names, file_.setup().init) - init_names.begin());
         const std::string backend =
-            run_.model().backends_may_differ()
+            run_.model().traits().backends_may_differ
                 ? resolve_backend(run_.model(), backend_, {.recorded_on = file_.stretch_of({}).backend}, observer_)
                 : backend_;
-        return [this, init, backend](std::uint32_t first, std::uint32_t count) {
+        return [this, backend](std::uint32_t first, std::uint32_t count) {
             observer_.progress("making the first checkpoint again", first, run_.instances());
-            Images images =
-                run_.model().initial_images_on(backend, file_.setup().seed, init, run_.first_instance() + first, count);
-            for (std::uint32_t i = 0; i < count; ++i) inject(run_.model(), file_.inputs().injections, images[i]);
+            Images images = run_.model().images().initial_on(backend, file_.setup().seed, run_.init(),
+                                                             run_.first_instance() + first, count);
+            run_.player().start(images);
             return images;
         };
     }

@@ -15,7 +15,7 @@ struct RepairRequest {
     std::filesystem::path from;
     std::filesystem::path to;
     bool replace = false;
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
     std::function<void(Run&)> prepare; ///< May give what is left of the run its model.
 };
 

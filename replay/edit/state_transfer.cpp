@@ -87,7 +87,7 @@ void StateTransfer::match_entries(const Layout& of_registers, const Layout& of_m
 
 bool StateTransfer::leaves_state() const {
     std::uint64_t left = 0;
-    const auto counts = [](const Element& element) { return !element.name.starts_with(next_input_prefix); };
+    const auto counts = [](const Element& element) { return element.role != ElementRole::next_input; };
     for (const Element& element : to_.elements()) left += counts(element) ? entries_of(element) : 0;
     for (const Move& move : moves_) left -= counts(*move.to) ? move.entries : 0;
     return left != 0;
@@ -131,7 +131,7 @@ void StateTransfer::describe_moves(std::vector<std::string>& lines) const {
     };
     std::map<std::string, Resizing> by_name;
     for (const Move& move : moves_) {
-        if (same_shape(*move.from, *move.to) || move.to->name.starts_with(next_input_prefix)) continue;
+        if (same_shape(*move.from, *move.to) || move.to->role == ElementRole::next_input) continue;
         Resizing& one = by_name[move.from->depth != 0 ? move.from->name : move.to->name];
         const auto side = [&](const Element& element) {
             if (move.from->name == move.to->name || element.depth != 0) return shape_of(element);
@@ -158,7 +158,7 @@ std::vector<std::string> StateTransfer::changes() const {
     std::vector<std::string> lines;
     const auto list_unmatched = [&](const Layout& layout, const std::set<const Element*>& matched, const char* verb) {
         for (const Element& element : layout.elements()) {
-            if (!matched.contains(&element) && !element.name.starts_with(next_input_prefix))
+            if (!matched.contains(&element) && element.role != ElementRole::next_input)
                 lines.push_back(std::format("{} {}: {}", verb, element.name, shape_of(element)));
         }
     };

@@ -7,12 +7,6 @@
 
 namespace replay {
 
-Init init_named(std::string_view name, std::string_view option) {
-    const auto* found = std::ranges::find(init_names, name);
-    if (found == init_names.end()) throw Error("{} takes zero, ones or random, not '{}'", option, name);
-    return static_cast<Init>(found - init_names.begin());
-}
-
 void NewRun::narrow_to(Shard part) {
     const Share share = share_of(instances, part);
     if (part.count > instances)
@@ -35,12 +29,12 @@ RunSetup NewRun::setup(const Model& model) const {
 }
 
 std::uint32_t default_instances(const Model& model) {
-    return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(model.table_rows(), 1, most_instances));
+    return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(model.inputs().table_rows, 1, most_instances));
 }
 
 std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
-    if (model.own_interval() != 0) return model.own_interval();
-    const std::uint64_t cost = std::max<std::uint64_t>(model.cycle_cost(), 1);
+    if (model.traits().own_interval != 0) return model.traits().own_interval;
+    const std::uint64_t cost = model.traits().cycle_cost;
     // Some tens of milliseconds of one instance on a CPU, which is what a seek costs.
     const std::uint64_t for_seeking = std::clamp<std::uint64_t>((std::uint64_t{1} << 27) / cost, 1 << 8, 1 << 18);
     // Saving a byte takes as long as a few operations. Lanes side by side speed up the operations and not the saving.

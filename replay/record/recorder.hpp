@@ -12,12 +12,6 @@
 
 namespace replay {
 
-/// The names of the values of Init, in order.
-inline constexpr std::array<std::string_view, 3> init_names{"zero", "ones", "random"};
-
-/// Throws Error, which names the option, for any other name.
-Init init_named(std::string_view name, std::string_view option);
-
 struct NewRun {
     std::filesystem::path file; ///< Empty to record nothing.
     bool replace = false;
@@ -38,7 +32,7 @@ struct NewRun {
 
 struct RunOptions {
     Cycle stop;
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
     Schedule schedule = Schedule::fastest;
     std::uint64_t interval = 0; ///< 0 for the default, or on resuming for the run's own.
     std::uint32_t batch = 0;    ///< 0 to size batches by their time.

@@ -18,7 +18,7 @@ bool is_worth_a_change(const Model& model, const Workload& work) {
     constexpr std::uint64_t most_bytes = 16 << 20;
     constexpr std::uint64_t most_in_a_cycle = 1 << 19;
     constexpr std::uint64_t least_in_all = 1 << 24;
-    const std::uint64_t operations = std::max<std::uint64_t>(model.cycle_cost(), 1) * work.lanes;
+    const std::uint64_t operations = model.traits().cycle_cost * work.lanes;
     return model.layout()->words() * sizeof(Word) <= most_bytes / work.lanes &&
            (work.lanes == 1 || operations <= most_in_a_cycle) && work.cycles > least_in_all / operations;
 }
@@ -26,33 +26,37 @@ bool is_worth_a_change(const Model& model, const Workload& work) {
 } // namespace
 
 RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host)
-    : model_(model), host_(host) {
+    : model_(model), host_(host), batch_(options.batch) {
     work.schedule = options.schedule;
     work.keep_tables = recorded;
-    EngineOptions wanted{.schedule = options.schedule, .lanes = work.lanes, .keep_tables = recorded};
-    std::shared_ptr<const Model> shared = model.shared_if_interpretable();
-    if (options.backend != "auto" || options.schedule != Schedule::fastest || !shared ||
-        !is_worth_a_change(model, work)) {
-        wanted.backend = resolve_backend(model, options.backend, work, host);
-        engine_ = model.make_engine(wanted);
-        return;
-    }
+    engine_ = make_first(options, work, {.schedule = options.schedule, .lanes = work.lanes, .keep_tables = recorded});
+    forget_batches();
+}
+
+std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, const Workload& work,
+                                              const EngineOptions& wanted) {
+    const auto make = [wanted](const Model& model, std::string_view backend) {
+        EngineOptions on_backend = wanted;
+        on_backend.backend = backend;
+        return model.executor().make_engine(on_backend);
+    };
+    if (options.backend != automatic_backend || options.schedule != Schedule::fastest ||
+        !model_.traits().is_interpretable || !is_worth_a_change(model_, work))
+        return make(model_, resolve_backend(model_, options.backend, work, host_));
 
     prepare_host(); // From here on, an interrupt must let the compiler be ended.
     next_ = std::make_shared<Made>();
-    background_.emplace([next = next_, shared = std::move(shared), work, wanted]() mutable {
-        next->backend = wanted.backend = shared->choose_backend(work);
-        if (wanted.backend != "interp") next->engine = shared->make_engine(wanted);
+    background_.emplace([next = next_, model = model_.shared_from_this(), work, make] {
+        next->backend = model->executor().choose_backend(work);
+        if (traits_of(next->backend).compiles) next->engine = make(*model, next->backend);
     });
-    if (background_->wait_for(patience)) {
-        background_.reset();
-        host.chose_backend(next_->backend);
-        engine_ = std::move(next_->engine);
-    } else {
-        host.note("backend: auto chose interp, until compiled code is ready");
+    if (!background_->wait_for(patience)) {
+        host_.note(std::format("backend: auto chose {}, until compiled code is ready", reference_backend));
+        return make(model_, reference_backend);
     }
-    wanted.backend = "interp";
-    if (!engine_) engine_ = model.make_engine(wanted);
+    background_.reset();
+    host_.chose_backend(next_->backend);
+    return next_->engine ? std::move(next_->engine) : make(model_, reference_backend);
 }
 
 void RunEngine::prepare_host() {
@@ -61,20 +65,24 @@ void RunEngine::prepare_host() {
 
 void RunEngine::feed(std::uint32_t input_ring, std::span<const InputEntry> entries) {
     engine_->feed(input_ring, entries);
-    if (may_change()) fed_[input_ring].insert(fed_[input_ring].end(), entries.begin(), entries.end());
+    if (background_) fed_[input_ring].insert(fed_[input_ring].end(), entries.begin(), entries.end());
 }
 
-bool RunEngine::can_change(std::chrono::duration<double> worked) {
+bool RunEngine::is_time_to_change(std::uint64_t cycles, BatchSizer::Duration time, std::uint64_t ahead) {
+    if (!background_) return false;
+    if (cycles == checks_.cycles()) checks_.took(time);
     // With no core to spare, the compiler gets most of this one.
-    if (!background_ || !background_->wait_for(worked * (usable_cores() <= 2 ? 3 : 0))) return false;
+    if (!background_->wait_for(time * (usable_cores() <= 2 ? 3 : 0))) return false;
     if (!next_->engine) background_.reset();
-    return next_->engine != nullptr;
+    constexpr std::uint64_t near_checks = 20;
+    return next_->engine && (ahead == 0 || ahead > near_checks * checks_.cycles());
 }
 
 void RunEngine::change(Cycle now) {
     background_.reset();
     next_->engine->load(engine_->capture());
     engine_ = std::move(next_->engine);
+    forget_batches();
     for (const auto& [ring, entries] : std::exchange(fed_, {})) engine_->feed(ring, entries);
     host_.note(std::format("backend: auto chose {} from cycle {} on", next_->backend, now.value));
 }

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "replay/record/recorder.hpp"
+#include "runtime/batches.hpp"
 #include "support/background.hpp"
 
 #include <map>
 
 namespace replay {
 
-/// The engine of a run. Under "auto" it may be the interpreter at first, while another thread chooses a backend, and
-/// generates and compiles the code for it.
+/// The engine of a run. With the automatic backend it may be the interpreter at first, while another thread chooses a
+/// backend, and generates and compiles the code for it.
 class RunEngine {
 public:
     /// `work` needs only its lanes and cycles.
@@ -22,10 +23,15 @@ public:
     /// As Engine::feed(), for this engine and the next.
     void feed(std::uint32_t input_ring, std::span<const InputEntry> entries);
 
-    /// Whether another engine is being made, or is ready.
-    bool may_change() const { return background_.has_value(); }
-    /// Whether it is ready. `worked` is the time since the last call. Throws Error if it could not be made.
-    bool can_change(std::chrono::duration<double> worked);
+    Batches::Step run_batch() { return batches_->step(); }
+    /// Drops the entries that a failed batch has left behind.
+    void forget_batches() { batches_.emplace(*engine_, batch_); }
+
+    /// The most cycles to go without asking is_time_to_change(), since compiled code may be ready at any moment.
+    std::uint64_t cycles_between_checks() const { return background_ ? checks_.cycles() : UINT64_MAX; }
+    /// Hears that `cycles` have taken `time`. A stretch starts at a checkpoint, so a change waits for one that is near:
+    /// `ahead` is the distance to the next. Throws if the other engine could not be made.
+    bool is_time_to_change(std::uint64_t cycles, BatchSizer::Duration time, std::uint64_t ahead);
     /// Moves the lanes, which all stand at `now`. Trace tables stay behind.
     void change(Cycle now);
 
@@ -34,11 +40,15 @@ private:
         std::string backend;
         std::unique_ptr<Engine> engine; ///< None for the interpreter.
     };
+    std::unique_ptr<Engine> make_first(const RunOptions& options, const Workload& work, const EngineOptions& wanted);
 
     const Model& model_;
     RunHost& host_;
+    std::uint32_t batch_;
     bool prepared_ = false;
     std::unique_ptr<Engine> engine_;
+    std::optional<Batches> batches_;
+    BatchSizer checks_{std::chrono::milliseconds(1), 1};
     std::shared_ptr<Made> next_;
     std::map<std::uint32_t, std::vector<InputEntry>> fed_; ///< To each ring, while it may change.
     std::optional<Background> background_;

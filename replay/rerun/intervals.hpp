@@ -41,7 +41,7 @@ Intervals intervals_between(const Run& run, std::size_t first, std::size_t last)
 class Cohorts {
 public:
     struct Options {
-        EngineOptions engine; ///< For `lanes`, see Intervals::cohort_width() and Model::filling_lanes().
+        EngineOptions engine; ///< For `lanes`, see Intervals::cohort_width() and Executor::filling_lanes().
         /// Whether for_each_end() will be called. It needs a checkpoint at the last bound, and jobs by interval.
         bool with_ends = false;
         const Model* model = nullptr; ///< One with the run's layout, in place of the run's own.

@@ -2,16 +2,12 @@
 
 #include "replay/observer.hpp"
 #include "replay/run/run.hpp"
+#include "runtime/batch_sizer.hpp"
 
 namespace replay {
 
 /// `backend` itself, or the model's choice if that is "auto".
 std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work, Observer& observer);
-
-/// Applies the injections that are due to `count` lanes, which have all just arrived at their cycles.
-/// Returns whether settling undid a flip in any.
-bool inject_lanes(const Model& model, std::span<const Injection> injections, Engine& engine, std::uint32_t first,
-                  std::uint32_t count);
 
 /// An engine that re-executes parts of a run, with the run's logged inputs.
 class Lanes {
@@ -44,11 +40,12 @@ private:
 
     const Run& run_;
     const Model& model_;
+    InputPlayer player_{model_, run_.file().inputs()};
     std::unique_ptr<Engine> engine_;
     std::vector<Leg> legs_;
     std::vector<Cycle> stops_;
     bool stops_changed_ = false;
-    std::uint32_t batch_ = 256;
+    BatchSizer batch_{BatchSizer::usual_time, 256};
 };
 
 } // namespace replay

@@ -1,6 +1,7 @@
 #include "replay/rerun/run_tables.hpp"
 
 #include "replay/rerun/lanes.hpp"
+#include "support/error.hpp"
 
 #include <algorithm>
 
@@ -12,51 +13,37 @@ Tables count_again(const Run& run, std::uint64_t instance, Observer& observer) {
     const std::uint64_t cycles = cycle_of(run.images(file.last_checkpoint(), instance, 1)[0]).value;
     const Cycle end = std::max(Cycle{cycles}, file.first_cycle());
     const std::uint64_t distance = end - file.first_cycle();
-    Lanes lanes(run, {.backend = resolve_backend(run.model(), "auto", {.cycles = distance}, observer),
-                      .keep_entries = false,
-                      .keep_tables = true});
+    Lanes lanes(
+        run, {.backend = resolve_backend(run.model(), std::string(automatic_backend), {.cycles = distance}, observer),
+              .keep_entries = false,
+              .keep_tables = true});
     double done = 0;
     lanes.advance(run.images(file.first_checkpoint(), instance, 1), {.from = file.first_cycle(), .to = end},
                   [&](std::uint64_t more, const RingEntries&) {
+                      if (observer.wants_stop()) throw Error("interrupted");
                       done += static_cast<double>(more);
                       observer.progress("counting", done, static_cast<double>(distance));
                   });
     return lanes.engine().take_tables();
 }
 
-/// Designs from before there were tables count in their images.
-void add_counters(const Run& run, std::optional<std::uint64_t> instance, std::span<const Counter> points,
-                  std::span<std::uint64_t> counts) {
-    for_each_chunk(run.layout(), instance ? 1 : run.instances(), [&](std::uint32_t first, std::uint32_t count) {
-        const Images images =
-            run.images(run.file().last_checkpoint(), instance.value_or(run.first_instance()) + first, count);
-        for (std::uint32_t i = 0; i < count; ++i) {
-            for (std::size_t point = 0; point < points.size(); ++point) {
-                if (const std::optional<std::uint32_t> element = points[point].element)
-                    counts[point] += value_of(images[i], run.layout().elements()[*element]).low64();
-            }
-        }
-    });
-}
-
 } // namespace
 
 std::vector<std::string> table_names(const Model& model) {
     std::vector<std::string> names;
-    for (const TableHeading& table : model.tables()) names.push_back(table.name);
-    if (!find_table(model, cover_table) && !model.cover_points().empty()) names.emplace_back(cover_table);
+    for (const TableHeading& table : model.outputs().tables()) names.push_back(table.name);
     std::ranges::sort(names);
     return names;
 }
 
 std::optional<std::uint32_t> find_table(const Model& model, std::string_view name) {
-    const std::span<const TableHeading> tables = model.tables();
+    const std::span<const TableHeading> tables = model.outputs().tables();
     const auto found = std::ranges::find(tables, name, &TableHeading::name);
     return found == tables.end() ? std::nullopt : std::optional(static_cast<std::uint32_t>(found - tables.begin()));
 }
 
 Table read_table(const Run& run, std::uint32_t number, std::optional<std::uint64_t> instance, Observer& observer) {
-    const std::uint32_t key_words = run.model().tables()[number].key_words();
+    const std::uint32_t key_words = run.model().outputs().tables()[number].key_words();
     TableSum sum;
     const auto add = [&](Tables tables) {
         const auto found = tables.find(number);
@@ -73,7 +60,7 @@ Table read_table(const Run& run, std::uint32_t number, std::optional<std::uint64
 }
 
 std::vector<std::uint64_t> cover_counts(const Run& run, std::optional<std::uint64_t> instance, Observer& observer) {
-    const std::vector<Counter> points = run.model().cover_points();
+    const std::vector<Counter> points = run.model().outputs().cover_points();
     std::vector<std::uint64_t> counts(points.size());
     if (const std::optional<std::uint32_t> number = find_table(run.model(), cover_table)) {
         const Table table = read_table(run, *number, instance, observer);
@@ -82,8 +69,6 @@ std::vector<std::uint64_t> cover_counts(const Run& run, std::optional<std::uint6
                 run.file().report_damage("it counts a cover point that its design lacks");
             counts[table.key(row)[0]] = table.count(row);
         }
-    } else if (!points.empty()) {
-        add_counters(run, instance, points, counts);
     }
     return counts;
 }

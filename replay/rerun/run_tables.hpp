@@ -6,7 +6,7 @@
 
 namespace replay {
 
-/// Those that read_table() takes, and the table of cover points if there are any.
+/// In order.
 std::vector<std::string> table_names(const Model& model);
 
 /// The number of the model's table of this name.
@@ -15,7 +15,7 @@ std::optional<std::uint32_t> find_table(const Model& model, std::string_view nam
 /// The file holds only sums over all instances. So for one instance of many, this simulates that one again.
 Table read_table(const Run& run, std::uint32_t number, std::optional<std::uint64_t> instance, Observer& observer);
 
-/// The hits of each of Model::cover_points().
+/// The hits of each of ModelOutputs::cover_points().
 std::vector<std::uint64_t> cover_counts(const Run& run, std::optional<std::uint64_t> instance, Observer& observer);
 
 } // namespace replay

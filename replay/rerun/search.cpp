@@ -24,7 +24,7 @@ void require_in_run(const Run& run, const Query& query) {
 class Search {
 public:
     Search(const Run& run, const Query& query, bool by_instance, Observer& observer)
-        : run_(run), query_(query), observer_(observer), watch_(run.model().watch(query.expression)) {
+        : run_(run), query_(query), observer_(observer), watch_(run.model().probe()->watch(query.expression)) {
         require_in_run(run, query);
 
         const std::vector<Checkpoint>& checkpoints = run.file().checkpoints();
@@ -114,7 +114,8 @@ private:
         const Model& model = watch_->model();
         const std::string backend =
             resolve_backend(model, query_.backend, intervals_.workload(run_.layout()), observer_);
-        const std::uint32_t width = intervals_.cohort_width(std::min(model.filling_lanes(backend), query_.most_lanes));
+        const std::uint32_t width =
+            intervals_.cohort_width(std::min(model.executor().filling_lanes(backend), query_.most_lanes));
         return cohorts_.emplace(run_, intervals_,
                                 Cohorts::Options{.engine = {.backend = backend, .lanes = width}, .model = &model});
     }

@@ -21,7 +21,7 @@ struct Query {
     Cycle from;
     Cycle to;                              ///< It is searched too.
     std::optional<std::uint64_t> instance; ///< By default, all.
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
     std::uint32_t most_lanes = UINT32_MAX;
     /// How many changes of the expression may wait in memory for those of earlier lanes.
     std::size_t most_held = std::size_t{1} << 22;

@@ -43,7 +43,7 @@ void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint3
     Workload work = leg.workload(run.layout());
     work.recorded_on = run.file().stretch_of(checkpoint.cycle).backend;
     const std::string chosen = resolve_backend(run.model(), backend, work, observer);
-    const std::uint32_t width = leg.cohort_width(run.model().filling_lanes(chosen));
+    const std::uint32_t width = leg.cohort_width(run.model().executor().filling_lanes(chosen));
     Cohorts cohorts(run, leg, {.engine = {.backend = chosen, .lanes = width, .keep_entries = false}});
     double done = 0;
     for (std::uint32_t visited = 0; visited < count;) {

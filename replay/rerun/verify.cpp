@@ -50,7 +50,7 @@ public:
 private:
     /// Empty if it has no bearing on the choice of a backend.
     std::string recorder(std::size_t interval) const {
-        return options_.second_opinion || run_.model().backends_may_differ()
+        return options_.second_opinion || run_.model().traits().backends_may_differ
                    ? run_.file().stretch_of(checkpoints_[interval].cycle).backend
                    : "";
     }
@@ -63,7 +63,7 @@ private:
         if (std::ranges::count(result_.backends, backend_) == 0) result_.backends.push_back(backend_);
 
         const std::uint32_t width =
-            intervals.cohort_width(std::min(run_.model().filling_lanes(backend_), options_.most_lanes));
+            intervals.cohort_width(std::min(run_.model().executor().filling_lanes(backend_), options_.most_lanes));
         Cohorts cohorts(run_, intervals, {.engine = {.backend = backend_, .lanes = width}, .with_ends = true});
         for (std::uint64_t job = 0; job < intervals.jobs() && !result_.mismatch;) job += verify_cohort(cohorts, job);
     }

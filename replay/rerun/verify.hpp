@@ -26,7 +26,7 @@ struct Verification {
 };
 
 struct VerifyOptions {
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
     /// Whether "auto" must avoid the backend that recorded a stretch.
     bool second_opinion = false;
     std::uint32_t most_lanes = UINT32_MAX;

@@ -8,10 +8,9 @@
 namespace replay {
 namespace {
 
-bool sets_input(const Assignment& assignment) { return assignment.element.starts_with(next_input_prefix); }
-
 bool sets_whole_input(const Assignment& assignment, const Layout& layout) {
-    return sets_input(assignment) && assignment.width == layout.find(assignment.element)->width;
+    const Element& element = *layout.find(assignment.element);
+    return element.role == ElementRole::next_input && assignment.width == element.width;
 }
 
 void store_bits(const Assignment& assignment, const Element& element, Image image) {
@@ -52,26 +51,6 @@ void write_input(const Assignment& assignment, Engine& engine, const LaneRange& 
                        {values, lanes.count * words});
 }
 
-/// `words` holds the images one after another.
-void assign_images(const Model& model, std::span<const Assignment> due, std::span<Word> words) {
-    const std::size_t each = model.layout()->words();
-    const auto image = [&](std::size_t index) -> Image { return words.subspan(index * each, each); };
-    const LaneRange all{.count = static_cast<std::uint32_t>(words.size() / each), .first_instance = instance_of(words)};
-    std::vector<bool> changed_state(all.count);
-    for (const Assignment& assignment : due) {
-        const Element& element = *model.layout()->find(assignment.element);
-        const LaneRange own = lanes_of(assignment, all);
-        for (std::uint32_t i = own.first; i < own.first + own.count; ++i) {
-            if (status_of(image(i)) != Status::running) continue;
-            store_bits(assignment, element, image(i));
-            if (!sets_input(assignment)) changed_state[i] = true;
-        }
-    }
-    for (std::uint32_t i = 0; i < all.count; ++i) {
-        if (changed_state[i]) model.settle(image(i));
-    }
-}
-
 /// What some assignments give each instance of a range, by the bits that they set.
 auto values_given(std::span<const Assignment> some, const LaneRange& all) {
     std::map<std::tuple<std::string, std::uint64_t, std::uint32_t, std::uint32_t, std::uint32_t>, std::vector<Bits>>
@@ -93,14 +72,17 @@ auto values_given(std::span<const Assignment> some, const LaneRange& all) {
 
 bool fits(const Assignment& assignment, const Layout& layout) {
     const Element* element = layout.find(assignment.element);
-    if (element == nullptr || (sets_input(assignment) && element->depth != 0)) return false;
+    if (element == nullptr || (element->role == ElementRole::next_input && element->depth != 0)) return false;
     const std::uint64_t entries = std::max<std::uint64_t>(element->depth, 1);
     return std::uint64_t{assignment.offset} + assignment.width <= element->width && assignment.entry < entries &&
            assignment.entries <= entries - assignment.entry;
 }
 
-std::string_view target_of(const Assignment& assignment) {
-    return std::string_view(assignment.element).substr(sets_input(assignment) ? next_input_prefix.size() : 0);
+std::string_view target_of(const Assignment& assignment, const Model& model) {
+    for (const ModelInputs::Free& input : model.inputs().free) {
+        if (input.next->name == assignment.element) return input.name;
+    }
+    return assignment.element;
 }
 
 std::span<const Assignment> assignments_at(std::span<const Assignment> all, Cycle cycle) {
@@ -112,24 +94,39 @@ Cycle next_assignment(std::span<const Assignment> all, Cycle cycle) {
     return next == all.end() ? never : next->cycle;
 }
 
-bool sets_state(std::span<const Assignment> some) { return !std::ranges::all_of(some, sets_input); }
-
-void assign(const Model& model, std::span<const Assignment> due, Images& images) {
-    if (images.size() != 0) assign_images(model, due, images.words());
+bool sets_state(std::span<const Assignment> some, const Layout& layout) {
+    return std::ranges::any_of(
+        some, [&](const Assignment& one) { return layout.find(one.element)->role != ElementRole::next_input; });
 }
 
-void assign_own_cycle(const Model& model, std::span<const Assignment> all, Image image) {
-    assign_images(model, assignments_at(all, cycle_of(image)), image);
+void assign_images(const Model& model, std::span<const Assignment> due, std::span<Word> words) {
+    if (words.empty()) return;
+    const std::size_t each = model.layout()->words();
+    const auto image = [&](std::size_t index) -> Image { return words.subspan(index * each, each); };
+    const LaneRange all{.count = static_cast<std::uint32_t>(words.size() / each), .first_instance = instance_of(words)};
+    std::vector<bool> changed_state(all.count);
+    for (const Assignment& assignment : due) {
+        const Element& element = *model.layout()->find(assignment.element);
+        const LaneRange own = lanes_of(assignment, all);
+        for (std::uint32_t i = own.first; i < own.first + own.count; ++i) {
+            if (status_of(image(i)) != Status::running) continue;
+            store_bits(assignment, element, image(i));
+            if (element.role != ElementRole::next_input) changed_state[i] = true;
+        }
+    }
+    for (std::uint32_t i = 0; i < all.count; ++i) {
+        if (changed_state[i]) model.images().settle(image(i));
+    }
 }
 
 void preview(const Model& model, std::span<const Assignment> due, Images& images) {
     if (due.empty()) return;
-    assign(model, due, images);
+    assign_images(model, due, images.words());
     for (std::size_t i = 0; i < images.size(); ++i) {
         if (status_of(images[i]) != Status::running) continue;
-        for (const Model::FreeInput& input : model.free_inputs())
+        for (const ModelInputs::Free& input : model.inputs().free)
             copy_bits(images[i], input.held->first_bit(), images[i], input.next->first_bit(), input.next->width);
-        model.settle(images[i]);
+        model.images().settle(images[i]);
     }
 }
 
@@ -153,7 +150,7 @@ void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& e
     for_each_chunk(layout, rest.count, [&](std::uint32_t skipped, std::uint32_t count) {
         const Lane lane{rest.first + skipped};
         Images images = engine.capture(lane, count);
-        assign(model, due, images);
+        assign_images(model, due, images.words());
         engine.load(images, lane);
     });
 }

@@ -1,4 +1,4 @@
-// What a testbench sets. Unlike an injection, an assignment takes effect on leaving its cycle, and may be repeated.
+// What a testbench sets, and how that changes an image. InputPlayer decides when.
 #pragma once
 
 #include "runtime/model/model.hpp"
@@ -9,21 +9,20 @@ namespace replay {
 bool fits(const Assignment& assignment, const Layout& layout);
 
 /// The name that was set, without any index.
-std::string_view target_of(const Assignment& assignment);
+std::string_view target_of(const Assignment& assignment, const Model& model);
 
 // These take assignments in the order of their cycles.
 
 std::span<const Assignment> assignments_at(std::span<const Assignment> all, Cycle cycle);
 /// The first cycle after `cycle` that has any, or `never`.
 Cycle next_assignment(std::span<const Assignment> all, Cycle cycle);
-/// Applies those of the image's own cycle and instance, if it still runs.
-void assign_own_cycle(const Model& model, std::span<const Assignment> all, Image image);
 
 // These take the assignments of one cycle, and consecutive instances that stand at it or have ended.
 
 /// Whether any sets more than an input.
-bool sets_state(std::span<const Assignment> some);
-void assign(const Model& model, std::span<const Assignment> due, Images& images);
+bool sets_state(std::span<const Assignment> some, const Layout& layout);
+/// `words` holds the images one after another.
+void assign_images(const Model& model, std::span<const Assignment> due, std::span<Word> words);
 /// The same, and the inputs take their new values at once. It shows what the cycle will see, and must not be run.
 void preview(const Model& model, std::span<const Assignment> due, Images& images);
 

@@ -19,7 +19,7 @@ void Endings::add(ConstImage image) {
     const Cycle cycle = std::max(cycle_of(image), Cycle{1}) - 1;
     if (group.instances++ == 0) {
         group.status = status_of(image);
-        group.report = model_.explain_end(image);
+        group.report = model_.outputs().explain_end(image);
     } else if (group.cycle <= cycle) {
         return;
     }

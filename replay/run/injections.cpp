@@ -4,8 +4,6 @@
 #include "support/error.hpp"
 #include "support/text/numbers.hpp"
 
-#include <map>
-
 namespace replay {
 namespace {
 
@@ -45,27 +43,6 @@ bool fits(const Injection& injection, const Layout& layout) {
     const Element* element = layout.find(injection.element);
     return element != nullptr && injection.bit < element->width &&
            injection.entry < std::max<std::uint64_t>(element->depth, 1);
-}
-
-Cycle next_injection(std::span<const Injection> injections, Cycle cycle) {
-    Cycle next = never;
-    for (const Injection& injection : injections) {
-        if (injection.cycle > cycle) next = std::min(next, injection.cycle);
-    }
-    return next;
-}
-
-bool inject(const Model& model, std::span<const Injection> injections, Image image) {
-    if (status_of(image) != Status::running) return false;
-    std::map<std::uint64_t, Bits> flipped;
-    for (const Injection& injection : injections) {
-        if (injection.cycle != cycle_of(image)) continue;
-        const std::uint64_t bit = model.layout()->find(injection.element)->first_bit(injection.entry) + injection.bit;
-        image[bit / word_bits] ^= Word{1} << (bit % word_bits);
-        flipped[bit] = Bits(1, image, bit);
-    }
-    if (!flipped.empty()) model.settle(image);
-    return std::ranges::any_of(flipped, [&](const auto& flip) { return Bits(1, image, flip.first) != flip.second; });
 }
 
 } // namespace replay

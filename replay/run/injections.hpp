@@ -13,11 +13,4 @@ std::string describe(const Injection& injection, const Layout& layout);
 
 bool fits(const Injection& injection, const Layout& layout);
 
-/// The first cycle after `cycle` that has an injection, or `never`.
-Cycle next_injection(std::span<const Injection> injections, Cycle cycle);
-
-/// Applies the injections of the image's own cycle, if it still runs. Call it once, on arriving at that cycle.
-/// Returns whether settling undid a flip at once.
-bool inject(const Model& model, std::span<const Injection> injections, Image image);
-
 } // namespace replay

@@ -1,21 +1,28 @@
 #include "replay/run/run.hpp"
 
+#include "models/load.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
 #include "support/error.hpp"
 
 namespace replay {
 
+Init init_named(std::string_view name, std::string_view option) {
+    const auto* found = std::ranges::find(init_names, name);
+    if (found == init_names.end()) throw Error("{} takes zero, ones or random, not '{}'", option, name);
+    return static_cast<Init>(found - init_names.begin());
+}
+
 Run::Run(File file, std::shared_ptr<const Model> model)
     : file_(std::move(file)),
       model_(model ? std::move(model) : load_model(file_.setup().model_kind, file_.stored_model())),
-      live_(model_->input_rings().size()) {
+      live_(model_->inputs().rings.size()) {
     take_inputs();
 }
 
 Run::Run(File file, const Salvage& salvage)
     : file_(std::move(file), salvage), model_(load_model(file_.setup().model_kind, file_.stored_model())),
-      live_(model_->input_rings().size()) {
+      live_(model_->inputs().rings.size()) {
     take_inputs();
 }
 
@@ -31,6 +38,8 @@ void Run::take_inputs() {
         live_[live.ring].push_back(live.entry);
     }
 }
+
+Init Run::init() const { return init_named(file_.setup().init, "the --init of " + name()); }
 
 void Run::require_instance(std::uint64_t instance) const {
     if (instance >= first_instance() && instance - first_instance() < instances()) return;
@@ -51,7 +60,7 @@ Images Run::images(const Checkpoint& checkpoint, std::uint64_t first, std::uint3
 
 std::vector<Word> Run::leaving(ConstImage image) const {
     std::vector<Word> copy(image.begin(), image.end());
-    assign_own_cycle(*model_, assignments(), copy);
+    player().leave(copy);
     return copy;
 }
 

@@ -1,9 +1,15 @@
 #pragma once
 
-#include "runtime/model/model.hpp"
+#include "replay/run/input_player.hpp"
 #include "state/read/run_reader.hpp"
 
 namespace replay {
+
+/// The names of the values of Init, in order.
+inline constexpr std::array<std::string_view, 3> init_names{"zero", "ones", "random"};
+
+/// Throws Error, which names the option, for any other name.
+Init init_named(std::string_view name, std::string_view option);
 
 /// A recording and the model that re-executes it.
 class Run {
@@ -26,6 +32,7 @@ public:
     std::string name() const { return name_.empty() ? file_.path().string() : name_; }
     void rename(std::string name) { name_ = std::move(name); }
 
+    Init init() const;
     std::uint64_t first_instance() const { return file_.setup().first_instance; }
     std::uint32_t instances() const { return file_.setup().instances; }
     /// Throws Error unless the file holds the instance with this global number.
@@ -39,6 +46,8 @@ public:
     /// The logged entries of each input ring.
     Probe::LiveInput live_input() const { return live_; }
     std::span<const Assignment> assignments() const { return file_.inputs().assignments; }
+    /// Valid until use_model().
+    InputPlayer player() const { return {*model_, file_.inputs()}; }
     /// A copy of an image with what was set at its cycle, as that cycle starts.
     std::vector<Word> leaving(ConstImage image) const;
     /// Throws Error if the model cannot read signals.

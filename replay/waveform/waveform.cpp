@@ -1,8 +1,6 @@
 #include "replay/waveform/waveform.hpp"
 
 #include "replay/rerun/timeline.hpp"
-#include "replay/run/assignments.hpp"
-#include "replay/run/injections.hpp"
 #include "replay/waveform/wave_writer.hpp"
 #include "runtime/model/sampling.hpp"
 #include "support/error.hpp"
@@ -17,7 +15,6 @@ namespace {
 void trace(const Run& run, const WaveformRequest& request, std::span<const Selection> signals,
            const Probe::Sample& sample, Observer& observer) {
     constexpr std::uint64_t cycles_between_reports = 4096;
-    const std::vector<Injection>& injections = run.file().inputs().injections;
     const std::vector<SignalRef> refs = refs_of(signals);
     Images images = seek(run, request.from, request.instance, 1, request.backend, observer);
     const Image image = images[0];
@@ -26,18 +23,14 @@ void trace(const Run& run, const WaveformRequest& request, std::span<const Selec
             std::ranges::copy(request.image, image.begin());
             replacement = never;
         }
-        const Cycle start = cycle_of(image);
-        const Cycle injection = next_injection(injections, start);
-        if (start < request.to) assign_own_cycle(run.model(), run.assignments(), image);
-        const Cycle stop = std::min({request.to, injection, next_assignment(run.assignments(), start), replacement,
-                                     start + cycles_between_reports});
-        run.probe().trace(image, run.live_input(), stop, refs, sample);
+        bool was_running = true; // Before any flip, whose values are still to be sampled.
+        const Cycle limit = std::min({request.to, replacement, cycle_of(image) + cycles_between_reports});
+        const InputPlayer::Arrival arrival = run.player().play(image, limit, [&](Cycle stop) {
+            run.probe().trace(image, run.live_input(), stop, refs, sample);
+            was_running = status_of(image) == Status::running;
+        });
         if (cycle_of(image) == replacement) continue;
-        if (status_of(image) != Status::running) return;
-        if (cycle_of(image) == injection)
-            inject(run.model(), injections, image);
-        else if (cycle_of(image) == request.to)
-            return;
+        if (!was_running || (!arrival.flipped && cycle_of(image) == request.to)) return;
         observer.progress("tracing", static_cast<double>(cycle_of(image) - request.from),
                           static_cast<double>(request.to - request.from));
     }

@@ -13,8 +13,8 @@ struct WaveformRequest {
     Cycle from;
     Cycle to;
     std::uint64_t instance = 0;
-    std::vector<Selection> signals; ///< Among those of the run's probe.
-    std::string backend = "auto";   ///< For getting to `from`.
+    std::vector<Selection> signals;         ///< Among those of the run's probe.
+    std::string backend{automatic_backend}; ///< For getting to `from`.
     /// If there is one, it takes the place of the re-executed image at its own cycle, which must be in the window.
     ConstImage image;
 };

@@ -80,6 +80,7 @@ public:
         EngineInfo info = driver_->info();
         if (!kernel().spread) return info;
         info.schedule = "intra";
+        info.spreads_instances = true;
         info.build += "; " + kernel().spread->plan;
         return info;
     }

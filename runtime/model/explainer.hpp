@@ -11,8 +11,8 @@ struct Difference {
     std::string name;
     Bits a;
     Bits b;
-    std::string source;   ///< "file:line" in a's design, if that is known.
-    std::string source_b; ///< The same in b's.
+    SourceLine source;   ///< In a's design.
+    SourceLine source_b; ///< In b's.
     BitNumbering numbering;
     Bits unknown_b; ///< Where b is a dump: its bits that are x or z, which are 0 in `b`. Empty if there are none.
     Numeric numeric = Numeric::bits;
@@ -32,8 +32,8 @@ struct Cause {
     /// From the first net that differs, each link feeding the next, to the signal that was asked about.
     std::vector<Difference> chain;
     /// Where the first link is computed, which is rarely where it is declared.
-    std::string source;
-    std::string source_b;
+    SourceLine source;
+    SourceLine source_b;
     std::string detail; ///< More about the first link, in words. It may be empty.
     std::string time;   ///< When the last link took its value: "365 ns".
     std::string edge;   ///< What made it do so: "the rising edge of clk". Empty if no clock did.
@@ -42,10 +42,16 @@ struct Cause {
 /// Bits that have the same name in a and in b. Two memories are matched whole, and their `entry` means nothing.
 using TapPair = std::array<Tap, 2>;
 
+/// What an Explainer looks into. Only the code that makes Explainers knows its members.
+struct Explained;
+
 /// The capability to say what a model's signals have to do with each other.
 class Explainer {
 public:
     virtual ~Explainer() = default;
+
+    /// For the calls that take a second model.
+    virtual Explained subject() const = 0;
 
     /// The clock that counts the cycles, and the time at which one starts.
     virtual std::string clock() const = 0;
@@ -59,8 +65,6 @@ public:
         std::vector<std::uint32_t> elements; ///< Indices into the layout.
     };
     virtual Wiring wiring(std::uint32_t signal) const = 0;
-    /// The names of the elements that hold clocks and inputs, which say nothing about the design.
-    virtual std::vector<std::string> stimulus() const = 0;
 
     /// How the other model differs from this one, which is a, apart from its logic and the names of its state.
     virtual std::vector<std::string> differences_from(const Explainer& b) const = 0;

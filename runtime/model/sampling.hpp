@@ -57,11 +57,11 @@ public:
 
     /// How a signal gets its value.
     struct Driver {
-        std::vector<std::string> sources; ///< "file:line" of the logic that is selected, that of the value first.
-        std::string edge;                 ///< For a register: "the rising edge of clk".
-        bool between_samples = false;     ///< Whether it may take values that no sample shows.
-        bool forced = false;              ///< Whether an asynchronous set or reset holds it.
-        bool unset = false;               ///< Whether it has no initial value.
+        std::vector<SourceLine> sources; ///< Of the logic that is selected, that of the value first.
+        std::string edge;                ///< For a register: "the rising edge of clk".
+        bool between_samples = false;    ///< Whether it may take values that no sample shows.
+        bool forced = false;             ///< Whether an asynchronous set or reset holds it.
+        bool unset = false;              ///< Whether it has no initial value.
     };
     virtual Driver driver(Point point, const Bits& bits) = 0;
 };
@@ -78,6 +78,7 @@ public:
         std::uint64_t identity = 0;
         bool is_first_clock = false; ///< Under any of its names.
         bool only_on_rise = false;   ///< State that nothing but the first clock's rising edge changes.
+        bool is_internal = false;    ///< Whether it is in no source, so that no dump can have it.
     };
     /// For each signal of the model's Probe.
     virtual std::vector<Traits> traits() const = 0;

@@ -1,27 +1,39 @@
 #pragma once
 
-#include "runtime/model/model.hpp"
-#include "state/image/arrays.hpp"
+#include "runtime/model/image_maker.hpp"
+
+#include <set>
 
 namespace replay {
 
-/// The launch of a cycle after which two sides, a and b, first differ.
-struct LaunchCause {
-    enum class Kind : std::uint8_t {
-        backends, ///< They compute it differently from equal inputs, and each repeats its own result.
-        models,   ///< The same, but the sides have other sources, launches or flags.
-        itself,   ///< One side does not repeat its own result. The values are then of two tries of that side.
-        scratch,  ///< It reads scratch memory that nothing has written in this cycle.
-        inputs,   ///< The state, or the seed, differed before.
+/// One cycle of one instance, which can be run launch by launch, again and again.
+class Stepper {
+public:
+    virtual ~Stepper() = default;
+
+    struct Launch {
+        std::string name;
+        SourceLine place;
     };
-    Kind kind{};
-    char side = 'a'; ///< That does not repeat its result.
-    std::string launch;
-    std::string place;  ///< Of the launch, as "file:line".
-    std::string source; ///< Of its kernel, if it has one.
-    std::array<std::string, 2> backends;
-    std::string detail;                  ///< More about it, in words. It may be empty.
-    std::vector<ArrayDifference> arrays; ///< Just after the launch, scratch regions included.
+    struct Region {
+        Element array;
+        bool is_scratch = false;
+        bool holds_state = true;  ///< Whether it is state, or is moved whole into some.
+        std::uint64_t poison = 0; ///< The bits of each entry once it is poisoned.
+    };
+    /// Those that are due in this cycle, in order.
+    virtual std::span<const Launch> launches() const = 0;
+    virtual std::span<const Region> regions() const = 0;
+    /// Where a launch's kernel is defined, if it has one.
+    virtual SourceLine kernel_source(std::size_t launch) const = 0;
+    /// How many runs it takes to see whether the device repeats its own result.
+    virtual std::uint64_t tries() const = 0;
+
+    /// Goes back to the start of the cycle, and poisons these regions.
+    virtual void begin(const std::set<std::uint32_t>& poisoned) = 0;
+    /// Adds the names of the regions that the launch may have written.
+    virtual void run(std::size_t launch, std::set<std::string>& touched) = 0;
+    virtual std::vector<Word> read(std::uint32_t region) = 0;
 };
 
 /// The capability to run a cycle launch by launch.
@@ -29,26 +41,14 @@ class Stepping {
 public:
     virtual ~Stepping() = default;
 
-    /// One side as a cycle starts.
     struct Start {
         std::string backend;
         ConstImage image;
-        /// If set, what runs is not a cycle but all that makes the instance's first image, as in
-        /// Model::initial_images().
+        /// If set, what runs is not a cycle but all that makes the instance's first image.
         std::optional<Init> from_nothing;
     };
-    struct Question {
-        std::function<bool(const std::string& region)> takes;
-        std::optional<Tolerance> tolerance;
-    };
-    /// Nothing if the sides agree throughout.
-    virtual std::optional<LaunchCause> find_launch(const Start& start_a, const Stepping& b, const Start& start_b,
-                                                   const Question& question) const = 0;
-
-    /// How the other model differs from this one, which is a.
-    virtual std::vector<std::string> differences_from(const Stepping& b) const = 0;
-    /// Whether it fills scratch memory with nonsense before each cycle.
-    virtual bool poisons() const = 0;
+    /// The model and the image must outlive the result.
+    virtual std::unique_ptr<Stepper> open(const Start& start) const = 0;
 };
 
 } // namespace replay

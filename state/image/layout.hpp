@@ -10,6 +10,7 @@
 
 #include "support/bits.hpp"
 #include "support/digest.hpp"
+#include "support/text/source_line.hpp"
 
 #include <optional>
 #include <string>
@@ -30,10 +31,6 @@ constexpr std::size_t ring_count(std::size_t ring) { return 10 + 4 * ring; }
 constexpr std::size_t ring_digest(std::size_t ring) { return 12 + 4 * ring; }
 } // namespace image_word
 
-/// Starts the name of the element that holds what a testbench has set an input to. The input takes it as each cycle
-/// starts, so the two are equal in every image that is stored.
-inline constexpr std::string_view next_input_prefix = "$next.";
-
 /// How the source numbers the bits of a vector: [7:0] is {0, false}, [1:8] is {1, true}.
 struct BitNumbering {
     std::int32_t lowest = 0;
@@ -53,6 +50,18 @@ constexpr std::uint64_t entry_stride(std::uint32_t width) {
 /// What kind of number a value is. Only the arrays of hand-written kernels have any but the first.
 enum class Numeric : std::uint8_t { bits, unsigned_integer, signed_integer, real };
 
+/// What a piece of state is for.
+enum class ElementRole : std::uint8_t {
+    state,  ///< Of what is simulated.
+    driven, ///< It holds a clock or an input.
+    /// It holds what a testbench has set an input to. The input takes that as each cycle starts, so the two are equal
+    /// in every image that is stored.
+    next_input,
+    stimulus, ///< It says how far a recorded stimulus has been played.
+    /// Its name is a serial number, which stands for something else in a model with another layout.
+    numbered,
+};
+
 /// One named piece of state.
 struct Element {
     std::string name;
@@ -60,10 +69,12 @@ struct Element {
     std::uint64_t depth = 0; ///< Entries of a memory; 0 for anything else.
     std::int64_t base = 0;   ///< The address of a memory's first entry.
     BitNumbering numbering;
-    std::string source;     ///< "file:line". No digest covers it.
+    SourceLine source;      ///< No digest covers it.
     std::size_t offset = 0; ///< In words. Layout sets it.
     Numeric numeric = Numeric::bits;
     std::vector<std::uint64_t> shape; ///< If it is an array of numbers: its extents, the slowest first.
+    ElementRole role = ElementRole::state;
+    bool is_generated = false; ///< Whether this program added it, so that no source has its name.
 
     std::size_t words() const { return words_for(depth == 0 ? width : depth * entry_stride(width)); }
     /// Where an entry, counted from 0, starts in the image.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <format>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -32,6 +33,16 @@ std::string suggestion(std::string_view wrong, std::span<const std::string_view>
                static_cast<double>(wrong.size() + candidate.size() + 1);
     });
     return nearest == candidates.end() ? "" : "; did you mean '" + std::string(*nearest) + "'?";
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string listed(std::span<const std::string> names) {
+    std::string text;
+    for (const std::string& name : names) text += (text.empty() ? "" : &name == &names.back() ? " and " : ", ") + name;
+    return text;
 }
 
 } // namespace replay

@@ -36,7 +36,7 @@ Netlist sample(bool padding = false) {
     netlist.rings = {{"uart", RingKind::uart, true}, {"display"}};
     netlist.emits = {{0, {edge}, edge, builder.state(held), {{"data", 8}, {"error", 1}}}};
     netlist.live_links = {{LiveLink::Kind::socket, "link", 0, 0, 80}};
-    netlist.covers = {{"hit", count}, {"counted in a table"}};
+    netlist.covers = {{"hit"}, {"missed"}};
     netlist.tables = {{"states", {{"busy", 1, {"no", "yes"}}, {"step", 4}}}};
     netlist.tallies = {{0, {edge}, edge, low}};
     const NetId loop = builder.wire(5);
@@ -54,15 +54,14 @@ TEST_CASE("a design file gives back the netlist") {
     const Netlist netlist = decode_design(bytes);
     CHECK(encode_design(netlist) == bytes);
     CHECK(logic_digest(netlist) == logic_digest(sample()));
-    CHECK(netlist.source(netlist.registers[1].origin) == "top.v:4");
+    CHECK(netlist.source(netlist.registers[1].origin).text() == "top.v:4");
     CHECK(netlist.signals[0].numbering == BitNumbering{3, true});
     CHECK(netlist.memories[0].base == -1);
     CHECK(netlist.loops.at(1).signals == std::vector<std::uint32_t>{0});
     CHECK(netlist.rings[netlist.emits[0].ring].name == "uart");
     CHECK(netlist.live_links[0].reply_ring == netlist.emits[0].ring);
     CHECK(netlist.live_links[0].port == 80);
-    CHECK(netlist.covers[0].reg == 1U);
-    CHECK(!netlist.covers[1].reg);
+    CHECK(netlist.covers[1].name == "missed");
     CHECK(netlist.tables.at(0).columns.at(0).labels.at(1) == "yes");
     CHECK(netlist.width(netlist.tallies.at(0).key) == 5);
 }

@@ -91,14 +91,15 @@ std::string scratch_file(std::string_view name, std::string_view bytes) {
 
 Images simulate(const Model& model, const std::string& backend) {
     constexpr std::uint32_t cycles = 4;
-    const std::unique_ptr<Engine> engine = model.make_engine({.backend = backend, .lanes = 2, .keep_tables = true});
-    engine->load(model.initial_images(1, Init::random, 0, 2));
+    const std::unique_ptr<Engine> engine =
+        model.executor().make_engine({.backend = backend, .lanes = 2, .keep_tables = true});
+    engine->load(model.images().initial(1, Init::random, 0, 2));
     engine->set_stop(Cycle{cycles});
     RingEntries entries;
     while (engine->advance(cycles, entries).slowest != never) {
     }
     engine->take_tables();
-    const RingText& text = model.ring_text();
+    const ModelOutputs& text = model.outputs();
     for (std::size_t i = 0; i < entries.size(); ++i) {
         text.heading(text.ring_of(entries[i]));
         text.json(entries[i]);
@@ -122,7 +123,7 @@ void use_run(const std::string& path, const Model& model, std::uint64_t choice) 
     const std::vector<Element>& signals = model.probe()->signals();
     const std::string signal = signals[pick(signals.size())].name;
     std::vector<std::string> logs = model.layout()->rings();
-    for (const TableHeading& table : model.tables()) logs.push_back(table.name);
+    for (const TableHeading& table : model.outputs().tables()) logs.push_back(table.name);
     logs.emplace_back(cover_table);
     const std::string cycle = std::to_string(pick(12));
     const std::string other = scratch("other.ckpt");

@@ -72,7 +72,7 @@ void test_table(std::string_view text) {
 void test_expression(std::string_view text) {
     static const Run run(recording());
     static const Images images = run.images(run.file().last_checkpoint(), 0, 1);
-    run.model().watch(text)->holds(images, run.live_input());
+    run.model().probe()->watch(text)->holds(images, run.live_input());
 }
 
 } // namespace fuzz

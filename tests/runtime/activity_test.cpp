@@ -43,7 +43,7 @@ Netlist mostly_idle() {
 
 struct Subject {
     TunedKernels kernels{std::make_shared<const PlacedDesign>(mostly_idle()), kernels::cpu_target(1)};
-    Images images = make_design_model(mostly_idle())->initial_images(0, Init::zero, 0, 1);
+    Images images = make_design_model(mostly_idle())->images().initial(0, Init::zero, 0, 1);
 
     Subject() { kernels.target.most_whole = 0; }
     Word& word(std::string_view name) { return images[0][images.layout().find(name)->offset]; }

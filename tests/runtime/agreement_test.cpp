@@ -46,7 +46,7 @@ void compare(std::uint64_t seed, const EngineKind& kind) {
     }
     const auto engine = kind.make(netlist, options);
     const auto reference = EngineKind{"interp"}.make(netlist, options);
-    const Images images = run(*reference, model->initial_images(seed, Init::random, 100, lanes), starts).images;
+    const Images images = run(*reference, model->images().initial(seed, Init::random, 100, lanes), starts).images;
     require_same(run(*engine, images, stops, (1 + seed % 9) * length), run(*reference, images, stops));
 }
 

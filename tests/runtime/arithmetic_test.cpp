@@ -84,7 +84,7 @@ ENGINE_TEST("operations give the results of arithmetic", arithmetic) {
     const auto engine = kind.make(netlist, {.lanes = static_cast<std::uint32_t>(count * count)});
     const Layout& layout = *engine->layout();
 
-    Images images = make_design_model(netlist)->initial_images(0, Init::zero, 0, count * count);
+    Images images = make_design_model(netlist)->images().initial(0, Init::zero, 0, count * count);
     for (const std::uint32_t width : widths) {
         const std::vector<Unsigned> values = samples(width);
         for (std::size_t lane = 0; lane < images.size(); ++lane) {
@@ -125,7 +125,7 @@ ENGINE_TEST("the square of a wide negative number is that of its magnitude", wid
     const Element& element = *engine->layout()->find("value");
 
     const auto magnitude = [](std::uint64_t lane) { return (lane + 1) * 0x9e3779b97f4a7c15; };
-    Images images = make_design_model(netlist)->initial_images(0, Init::zero, 0, lanes);
+    Images images = make_design_model(netlist)->images().initial(0, Init::zero, 0, lanes);
     for (std::uint32_t lane = 0; lane < lanes; ++lane) {
         Bits negative = Bits::ones(width);
         negative.insert(0, Bits(64, -magnitude(lane)));

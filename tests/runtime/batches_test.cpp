@@ -10,8 +10,8 @@ TEST_CASE("entries are released only up to the slowest lane") {
     Sketch sketch;
     sketch.emit(sketch.constant(1, 1), sketch.instance(8));
     const auto model = make_design_model(sketch.finished());
-    const auto engine = model->make_engine({.backend = "interp", .lanes = 2});
-    Images images = model->initial_images(0, Init::zero, 0, 2);
+    const auto engine = model->executor().make_engine({.backend = "interp", .lanes = 2});
+    Images images = model->images().initial(0, Init::zero, 0, 2);
     write64(images[0], image_word::cycle, 6);
     engine->load(images);
     engine->set_stop({8});
@@ -30,8 +30,8 @@ TEST_CASE("entries are released only up to the slowest lane") {
 
 TEST_CASE("batches grow although some lanes have reached their stop") {
     const auto model = make_design_model(Sketch().finished());
-    const auto engine = model->make_engine({.backend = "interp", .lanes = 2});
-    engine->load(model->initial_images(0, Init::zero, 0, 2));
+    const auto engine = model->executor().make_engine({.backend = "interp", .lanes = 2});
+    engine->load(model->images().initial(0, Init::zero, 0, 2));
     engine->set_stops(std::vector{Cycle{1}, never});
     Batches batches(*engine);
     const std::uint32_t first = batches.cycles();

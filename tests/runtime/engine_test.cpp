@@ -48,8 +48,8 @@ ENGINE_TEST("some lanes load and capture without touching the others", some_lane
     const Netlist netlist = summer();
     const auto model = make_design_model(netlist);
     const auto engine = kind.make(netlist, {.lanes = 100});
-    engine->load(model->initial_images(0, Init::zero, 0, 100));
-    engine->load(model->initial_images(0, Init::zero, 1000, 40), Lane{29});
+    engine->load(model->images().initial(0, Init::zero, 0, 100));
+    engine->load(model->images().initial(0, Init::zero, 1000, 40), Lane{29});
     const Images images = engine->capture(Lane{27}, 45);
     for (std::uint64_t lane = 27; lane < 72; ++lane)
         REQUIRE(instance_of(images[lane - 27]) == (lane >= 29 && lane < 69 ? lane + 971 : lane));
@@ -123,7 +123,8 @@ ENGINE_TEST("a loop that does not settle fails in that cycle and names its signa
     REQUIRE(status_of(images[0]) == Status::unsettled);
     REQUIRE(cycle_of(images[0]) == Cycle{5});
     REQUIRE(read(images, 0, "count") == 4);
-    REQUIRE(make_design_model(netlist)->explain_end(images[0]).reason == "a loop that does not settle: oscillator");
+    REQUIRE(make_design_model(netlist)->outputs().explain_end(images[0]).reason ==
+            "a loop that does not settle: oscillator");
 }
 
 ENGINE_TEST("entries of an input ring arrive in order, and not before their cycle", input_rings) {

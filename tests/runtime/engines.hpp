@@ -50,7 +50,7 @@ inline EngineKind spread_kind(const std::string& backend) {
 }
 
 inline Images start(const Netlist& netlist, std::size_t count) {
-    return make_design_model(netlist)->initial_images(0, Init::zero, 0, count);
+    return make_design_model(netlist)->images().initial(0, Init::zero, 0, count);
 }
 
 inline std::uint64_t read(const Images& images, std::size_t lane, std::string_view name, std::uint64_t entry = 0) {

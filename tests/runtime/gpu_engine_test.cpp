@@ -18,7 +18,7 @@ TEST_CASE("a GPU batch is one launch and one synchronisation, ring entries inclu
     const auto driver = open_emulated_gpu(device);
     const auto engine =
         make_gpu_engine(design, kernels::generate(kernels::lower(design), driver->target()), driver, {.lanes = 1000});
-    engine->load(make_design_model(design.netlist)->initial_images(0, Init::zero, 0, 1000));
+    engine->load(make_design_model(design.netlist)->images().initial(0, Init::zero, 0, 1000));
     engine->set_stop(never);
 
     RingEntries entries;

@@ -53,7 +53,7 @@ Word walk(std::uint32_t instance) {
 
 RingEntries sweep(const Model& model, Engine& engine, std::uint32_t batch = 0) {
     engine.load_all(
-        [&](std::uint32_t first, std::uint32_t count) { return model.initial_images(1, Init::zero, first, count); });
+        [&](std::uint32_t first, std::uint32_t count) { return model.images().initial(1, Init::zero, first, count); });
     engine.set_stop(stop);
     return Batches(engine, batch).finish();
 }
@@ -66,12 +66,12 @@ void compare_with_solo(const Model& model, Engine& engine, const RingEntries& en
         if (const auto found = by_instance.find(entries[i].instance); found != by_instance.end())
             found->second.append(entries[i]);
     }
-    const auto solo = model.make_engine({.backend = "interp"});
+    const auto solo = model.executor().make_engine({.backend = "interp"});
     for (const std::uint32_t lane : lanes) {
         INFO("lane " << lane << " of " << engine.lanes());
         const Outcome ours{.images = engine.capture(Lane{lane}, 1), .entries = by_instance[lane]};
         REQUIRE(ours.images[0][model.layout()->find("x")->offset] == walk(lane));
-        require_same(ours, run(*solo, model.initial_images(1, Init::zero, lane, 1), stop));
+        require_same(ours, run(*solo, model.images().initial(1, Init::zero, lane, 1), stop));
     }
 }
 
@@ -102,7 +102,7 @@ TEST_CASE("lane k of 1,048,576 equals its solo run, with state beyond 4 GiB, on 
     constexpr std::uint32_t lanes = 1U << 20;
     const auto model = make_design_model(walkers(1201));
     REQUIRE(model->layout()->words() * sizeof(Word) * lanes > std::uint64_t{1} << 32);
-    const auto engine = model->make_engine({.backend = "cuda", .lanes = lanes});
+    const auto engine = model->executor().make_engine({.backend = "cuda", .lanes = lanes});
     const RingEntries entries = sweep(*model, *engine);
 
     std::vector<std::uint32_t> chosen = every(lanes, 1021);
@@ -118,7 +118,7 @@ ENGINE_TEST("lanes that run in cohorts equal their solo runs", in_cohorts) {
         const auto engine = make_paged_engine(kind.make(netlist, {.lanes = width, .ring_words = 16}), lanes);
         const RingEntries entries = sweep(*model, *engine, 7);
         compare_with_solo(*model, *engine, entries, every(lanes));
-        const auto all_at_once = model->make_engine({.backend = "interp", .lanes = lanes});
+        const auto all_at_once = model->executor().make_engine({.backend = "interp", .lanes = lanes});
         CHECK(entries == sweep(*model, *all_at_once));
         CHECK(engine->identities() == all_at_once->identities());
         RingEntries none;
@@ -129,12 +129,12 @@ ENGINE_TEST("lanes that run in cohorts equal their solo runs", in_cohorts) {
 TEST_CASE("cohorts give back what was loaded, across the pieces that they are parked in") {
     const auto model = make_design_model(walkers(30'000));
     constexpr std::uint32_t lanes = 45;
-    const auto engine = make_paged_engine(model->make_engine({.backend = "interp", .lanes = 7}), lanes);
+    const auto engine = make_paged_engine(model->executor().make_engine({.backend = "interp", .lanes = 7}), lanes);
     Images expected(model->layout(), lanes);
     std::mt19937 random(1);
     for (std::uint64_t seed = 0; seed < 6; ++seed) {
         const auto first = static_cast<std::uint32_t>(random() % lanes);
-        const Images images = model->initial_images(seed, Init::random, first, 1 + random() % (lanes - first));
+        const Images images = model->images().initial(seed, Init::random, first, 1 + random() % (lanes - first));
         engine->load(images, Lane{first});
         std::ranges::copy(images.words(), expected.words().subspan(first * model->layout()->words()).begin());
         REQUIRE(std::ranges::equal(engine->capture().words(), expected.words()));

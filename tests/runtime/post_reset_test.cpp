@@ -53,7 +53,7 @@ ENGINE_TEST("lanes that are not post-reset run beside those that are", unpost_re
         for (const Word flipped : {0U, 1U}) {
             // The first time, one lane starts in reset.
             const std::uint64_t early = flipped == 0 && start == 100 ? 0 : start;
-            Images images = model->initial_images(0, Init::zero, 0, 3);
+            Images images = model->images().initial(0, Init::zero, 0, 3);
             for (std::size_t lane = early == 0 ? 1 : 0; lane < 3; ++lane) {
                 write64(images[lane], image_word::cycle, start);
                 images[lane][model->layout()->find("reset")->offset] = 0;

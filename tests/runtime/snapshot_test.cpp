@@ -309,7 +309,7 @@ ENGINE_TEST("a snapshot stays as it was while the lanes run on, and identities m
     constexpr std::uint32_t lanes = 33;
     const auto engine = kind.make(sketch.finished(), {.lanes = lanes});
     engine->load_all(
-        [&](std::uint32_t first, std::uint32_t size) { return model->initial_images(0, Init::ones, first, size); });
+        [&](std::uint32_t first, std::uint32_t size) { return model->images().initial(0, Init::ones, first, size); });
 
     const RunFile file;
     const auto writer = file.create(model->layout(), lanes);
@@ -345,11 +345,11 @@ TEST_CASE("many lanes load on all cores as they do one by one") {
     constexpr std::uint32_t lanes = 700;
     const auto engine = EngineKind{"cpu", 4}.make(sketch.finished(), {.lanes = lanes});
     engine->load_all(
-        [&](std::uint32_t first, std::uint32_t size) { return model->initial_images(9, Init::random, first, size); });
+        [&](std::uint32_t first, std::uint32_t size) { return model->images().initial(9, Init::random, first, size); });
     const Images all = engine->capture();
     for (const std::uint32_t i : {0, 255, 256, 511, 512, 699}) {
-        CHECK(
-            std::ranges::equal(all[i], make_design_model(sketch.finished())->initial_images(9, Init::random, i, 1)[0]));
+        CHECK(std::ranges::equal(all[i],
+                                 make_design_model(sketch.finished())->images().initial(9, Init::random, i, 1)[0]));
         CHECK(all[i][model->layout()->find("number")->offset] == i);
     }
 }

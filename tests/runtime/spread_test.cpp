@@ -64,7 +64,7 @@ std::string compare(const Netlist& netlist, const EngineKind& kind, std::uint32_
     const EngineOptions options{
         .lanes = lanes, .ring_words = ring_words, .keep_tables = true, .table_records = ring_words};
     const auto engine = kind.make(netlist, options);
-    const Images images = make_design_model(netlist)->initial_images(1, Init::random, 0, lanes);
+    const Images images = make_design_model(netlist)->images().initial(1, Init::random, 0, lanes);
     const std::vector<Cycle> stops{{40}, {17}, {40}};
     INFO(kind << ": " << engine->info().build);
     require_same(run(*engine, images, stops, 23), run(*EngineKind{"interp"}.make(netlist, options), images, stops));

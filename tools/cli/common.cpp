@@ -54,7 +54,7 @@ void add_device_option(Command& command) {
 void apply_device_option(const Arguments& arguments) {
     const auto number = static_cast<unsigned>(arguments.number("--device", 0, INT32_MAX).value_or(0));
     use_device(number);
-    if (arguments.text("--backend", "auto") != "auto") return;
+    if (arguments.text("--backend", "auto") != automatic_backend) return;
     const auto has_it = [&](const BackendStatus& backend) { return number < backend.devices.size(); };
     if (std::ranges::none_of(list_backends(), has_it))
         throw Error("no backend has a device {}; `replay backends` lists them", number);
@@ -62,7 +62,7 @@ void apply_device_option(const Arguments& arguments) {
 
 std::string backend_of(const Arguments& arguments) {
     std::string backend = arguments.text("--backend", "auto");
-    if (backend != "auto") require_backend(backend);
+    if (backend != automatic_backend) require_backend(backend);
     return backend;
 }
 
@@ -95,12 +95,6 @@ void require_another_file(const Arguments& arguments) {
         throw Error("{} is the run itself; -o must name another file", output);
     if (std::filesystem::exists(output, missing) && !arguments.has("--force"))
         throw Error("{} exists; replace it with --force", output);
-}
-
-std::string csv_field(const std::string& text) {
-    std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
-    for (const char c : text) field.append(c == '"' ? 2 : 1, c);
-    return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
 }
 
 void warn_of_torn_tail(const RunReader& file) {

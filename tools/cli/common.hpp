@@ -36,9 +36,6 @@ std::vector<Selection> selection_of(const Arguments& arguments, const Probe& pro
 /// Throws Error if -o names RUN itself, or without --force any file that exists.
 void require_another_file(const Arguments& arguments);
 
-/// Quoted, and with a mark before a sign that would make a spreadsheet take it for a formula.
-std::string csv_field(const std::string& text);
-
 void warn_of_torn_tail(const RunReader& file);
 
 } // namespace replay

@@ -112,10 +112,6 @@ std::string with_prefix(double value) {
     return std::format("{:.3g} T ", value);
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string shell_word(const std::string& word) {
     const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_./+-", c) != nullptr; };
     std::string path = word.starts_with('-') ? "./" + word : word;

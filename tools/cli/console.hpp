@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/observer.hpp"
+#include "support/text/spelling.hpp"
 
 #include <chrono>
 #include <set>
@@ -43,9 +44,6 @@ Console& console();
 
 /// "12.3 M ", for a unit to follow.
 std::string with_prefix(double value);
-
-/// "1 cycle", "2 cycles".
-std::string counted(std::uint64_t count, std::string_view noun);
 
 /// A path as a shell must be given it, for the commands that we suggest.
 std::string shell_word(const std::string& word);

@@ -1,11 +1,11 @@
 #include "tools/cli/simulation.hpp"
 
+#include "replay/run/ring_warnings.hpp"
 #include "support/error.hpp"
 #include "tools/cli/common.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/interrupts.hpp"
 #include "tools/cli/live_links.hpp"
-#include "tools/cli/ring_warnings.hpp"
 #include "tools/cli/source.hpp"
 #include "tools/reports/sweep_text.hpp"
 
@@ -21,9 +21,9 @@ public:
     void prepare(const Model& model) override {
         catch_interrupts();
         model_ = &model;
-        text_ = &model.ring_text();
-        warnings_.emplace(*text_, run_.instances);
-        links_.emplace(model.live_links());
+        text_ = &model.outputs();
+        warnings_.emplace(*text_, run_.instances, console());
+        links_.emplace(model.inputs().live_links);
     }
 
     void receive(const RingEntries& entries) override {
@@ -78,7 +78,7 @@ private:
 
     const HostedRun& run_;
     const Model* model_ = nullptr;
-    const RingText* text_ = nullptr;
+    const ModelOutputs* text_ = nullptr;
     std::optional<RingWarnings> warnings_;
     std::optional<LiveLinks> links_;
     std::string output_failure_;
@@ -130,7 +130,7 @@ RunSummary simulate_or_advise(const std::function<RunSummary(RunHost&)>& simulat
         if (file.empty() || !host.has_started()) throw;
         throw Error("{0}\n{1} is whole up to its last checkpoint, and `resume` goes on from there. Once the model is "
                     "corrected: replay fork {2} --design {3} -o fixed.ckpt",
-                    fault.what(), file, shell_word(file), shell_word(as_kernel_model(host.model())->file()));
+                    fault.what(), file, shell_word(file), shell_word(host.model().user_kernels()->file()));
     }
 }
 

@@ -147,47 +147,53 @@ GivenModels::GivenModels(const Arguments& arguments, const fs::path& output) {
     }
 }
 
-void GivenModels::offer(const Model& model) {
-    if (const KernelModel* kernels = as_kernel_model(model)) offered_ = kernels->with_flags_of(*kernels);
+void GivenModels::offer(std::shared_ptr<const Model> model) {
+    if (model->user_kernels() != nullptr) offered_ = std::move(model);
 }
 
 void GivenModels::attach_to(Run& run, Need need) const {
-    const KernelModel* recorded = as_kernel_model(run.model());
+    const UserKernels* recorded = run.model().user_kernels();
     if (recorded == nullptr && !given_.empty())
         throw Error("{} holds its whole design, so it takes no --model", run.name());
     if (recorded == nullptr) return;
-    std::vector<std::shared_ptr<const KernelModel>> fitting = given_;
+    std::vector<std::shared_ptr<const Model>> fitting = given_;
     if (offered_) fitting.push_back(offered_);
-    std::erase_if(fitting, [&](const auto& model) { return !model->changes_since(*recorded).empty(); });
-    if (fitting.empty() && !given_.empty())
-        throw Error("{0} is not the model that {1} was recorded with: they differ in {2}; to carry the state into it, "
-                    "run replay fork {3} --design {4} -o new.ckpt",
-                    given_.back()->file().string(), run.name(), given_.back()->changes_since(*recorded),
-                    shell_word(run.name()), shell_word(given_.back()->file()));
-    if (fitting.empty() && need != Need::perhaps)
+    std::erase_if(fitting, [&](const auto& model) { return !model->user_kernels()->changes_since(*recorded).empty(); });
+    if (fitting.empty() && given_.empty()) {
+        if (need == Need::perhaps) return;
         throw Error(
             "this runs the kernels of {}, and a run file never holds their source; add --model with its model.toml",
             run.name());
-    if (fitting.empty()) return;
-
-    const auto alike = std::ranges::find(fitting, recorded->arithmetic(), &KernelModel::arithmetic);
-    const KernelModel& model = **(alike == fitting.end() ? fitting.begin() : alike);
-    if (model.arithmetic() != recorded->arithmetic()) {
-        const std::string text = std::format(R"({} was recorded with float = "{}", and {} has "{}")", run.name(),
-                                             recorded->arithmetic(), model.file().string(), model.arithmetic());
-        if (need == Need::to_append) throw Error("{}; `replay fork --design` carries a run into other flags", text);
-        if (&model != offered_.get()) console().note(text + "; the run keeps its own");
     }
-    run.use_model(model.with_flags_of(*recorded));
+
+    // Best is one that also has the recorded arithmetic. If none fits, attach_source() says how the last one differs.
+    const std::string arithmetic = recorded->flags().arithmetic;
+    const auto arithmetic_of = [](const auto& model) { return model->user_kernels()->flags().arithmetic; };
+    const auto alike = std::ranges::find(fitting, arithmetic, arithmetic_of);
+    const std::shared_ptr<const Model> model = alike != fitting.end() ? *alike
+                                               : fitting.empty()      ? given_.back()
+                                                                      : fitting[0];
+    const fs::path file = model->user_kernels()->file();
+    try {
+        attach_source(run, *model);
+    } catch (const Error& error) {
+        throw Error("{}; to carry the state into it, run replay fork {} --design {} -o new.ckpt", error.what(),
+                    shell_word(run.name()), shell_word(file));
+    }
+    if (arithmetic_of(model) == arithmetic) return;
+    const std::string text = std::format(R"({} was recorded with float = "{}", and {} has "{}")", run.name(),
+                                         arithmetic, file.string(), arithmetic_of(model));
+    if (need == Need::to_append) throw Error("{}; `replay fork --design` carries a run into other flags", text);
+    if (model != offered_) console().note(text + "; the run keeps its own");
 }
 
-const KernelModel& kernels_for(const Model& model, std::string_view flag) {
-    if (const KernelModel* kernels = as_kernel_model(model)) return *kernels;
+const UserKernels& kernels_for(const Model& model, std::string_view flag) {
+    if (const UserKernels* kernels = model.user_kernels()) return *kernels;
     throw Error("{} is for models with their own kernels, not for designs", flag);
 }
 
 std::string model_words(const Model& model) {
-    const KernelModel* kernels = as_kernel_model(model);
+    const UserKernels* kernels = model.user_kernels();
     return kernels == nullptr ? "" : " --model " + shell_word(kernels->file());
 }
 

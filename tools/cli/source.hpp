@@ -34,7 +34,7 @@ public:
     explicit GivenModels(const Arguments& arguments, const std::filesystem::path& output = {});
 
     /// One that was given for another purpose, and will do if it fits.
-    void offer(const Model& model);
+    void offer(std::shared_ptr<const Model> model);
 
     enum class Need : std::uint8_t {
         perhaps,   ///< The command may get by with what the file holds.
@@ -45,12 +45,12 @@ public:
     void attach_to(Run& run, Need need) const;
 
 private:
-    std::vector<std::shared_ptr<const KernelModel>> given_;
-    std::shared_ptr<const KernelModel> offered_;
+    std::vector<std::shared_ptr<const Model>> given_;
+    std::shared_ptr<const Model> offered_;
 };
 
 /// Throws Error unless the model has its own kernels and so takes that flag.
-const KernelModel& kernels_for(const Model& model, std::string_view flag);
+const UserKernels& kernels_for(const Model& model, std::string_view flag);
 
 /// " --model FILE" for a command that is suggested, or nothing for a design.
 std::string model_words(const Model& model);

@@ -72,9 +72,11 @@ Exit test_devices(const Arguments& arguments, const std::vector<BackendStatus>& 
 
 Exit list(const Arguments& arguments) {
     const std::string only = arguments.text("--backend", "auto");
-    const std::vector<BackendStatus> backends = only == "auto" ? list_backends() : std::vector{find_backend(only)};
+    const std::vector<BackendStatus> backends =
+        only == automatic_backend ? list_backends() : std::vector{find_backend(only)};
     if (arguments.has("--self-test")) {
-        if (only != "auto" && (backends[0].devices.empty() || arguments.has("--device"))) require_backend(only);
+        if (only != automatic_backend && (backends[0].devices.empty() || arguments.has("--device")))
+            require_backend(only);
         return test_devices(arguments, backends);
     }
     if (arguments.has("--json"))

@@ -112,10 +112,10 @@ void compare_with_model(const Run& run, std::shared_ptr<const Model> model, cons
 
 /// An error grows over the whole run, and poison makes another, so side b is a run of its own.
 void compare_with_rerun(const Run& run, const Arguments& arguments, BisectOptions options, Outcome& outcome) {
-    const KernelModel& model = *as_kernel_model(run.model());
-    if (options.backend == "auto" && !arguments.has("--poison"))
-        options.backend = model.choose_backend({.other_than = run.file().stretches().front().backend});
-    compare_with_model(run, model.with_flags_of(model), model.file(), arguments, options, outcome);
+    const Model& model = run.model();
+    if (options.backend == automatic_backend && !arguments.has("--poison"))
+        options.backend = model.executor().choose_backend({.other_than = run.file().stretches().front().backend});
+    compare_with_model(run, run.shared_model(), model.user_kernels()->file(), arguments, options, outcome);
 }
 
 Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& options) {
@@ -131,10 +131,10 @@ Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& optio
         if (arguments.has(flag) && !has_dump) throw Error("{} applies only to a comparison with a VCD dump", flag);
     if (arguments.has("--from") && !is_source(arguments) && (has_dump || !is_run_file(start_of_file(other))))
         throw Error("--from needs a second run or sources{}", has_dump ? "; with a dump, use --align" : "");
-    if (has_dump && as_kernel_model(run.model()) != nullptr)
+    if (has_dump && run.model().sampling() == nullptr)
         throw Error("{} is of a model with its own kernels, which has no signals to compare with a dump", run.name());
     const std::shared_ptr<const Model> model = is_source(arguments) ? compile_other(arguments) : nullptr;
-    if (model) models.offer(*model);
+    if (model) models.offer(model);
     models.attach_to(run, need);
     if (has_dump) {
         outcome.dump = bisect_dump(run, dump_request(arguments, options), console());

@@ -31,9 +31,9 @@ Exit compile(const Arguments& arguments) {
     const std::shared_ptr<const Model> model = load_source(arguments);
     std::vector<std::string> targets = arguments.all("--for");
     // Only a compiler finds the mistakes in a model's own kernels.
-    if (targets.empty() && (arguments.has("--emit") || as_kernel_model(*model) != nullptr)) targets.emplace_back("cpu");
+    if (targets.empty() && (arguments.has("--emit") || model->user_kernels() != nullptr)) targets.emplace_back("cpu");
     for (const std::string& target : targets)
-        model->precompile(target, schedule, emit_folder(arguments.text("--emit"), target, targets));
+        model->executor().precompile(target, schedule, emit_folder(arguments.text("--emit"), target, targets));
     Access::design(model).save(output);
 
     const Layout& layout = *model->layout();

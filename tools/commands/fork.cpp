@@ -44,7 +44,7 @@ Exit fork(const Arguments& given) {
     request.at = {arguments.number("--at").value_or(run.file().last_cycle().value)};
     run.require_cycle(request.at);
     if (names_a_source(arguments)) request.model = load_source(arguments, request.file);
-    if (request.model) models.offer(*request.model);
+    if (request.model) models.offer(request.model);
     models.attach_to(run, GivenModels::Need::perhaps);
 
     Interruptible observer("no fork was written");

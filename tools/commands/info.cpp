@@ -1,6 +1,6 @@
-#include "models/kernel/kernel_model.hpp"
 #include "replay/rerun/run_tables.hpp"
 #include "replay/run/injections.hpp"
+#include "runtime/model/user_kernels.hpp"
 #include "state/image/arrays.hpp"
 #include "support/text/numbers.hpp"
 #include "tools/cli/common.hpp"
@@ -52,12 +52,12 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     print_row("logic", run.model().logic_digest().hex());
     print_row("image", std::format("{} bytes, {}", run.layout().words() * sizeof(Word),
                                    counted(run.layout().elements().size(), "state element")));
-    const KernelModel* kernels = as_kernel_model(run.model());
+    const UserKernels* kernels = run.model().user_kernels();
     if (kernels != nullptr) {
         for (const Element& region : run.layout().elements())
             print_row("region", region.name + " " + array_text(region));
-        print_row("float", std::string(kernels->arithmetic()));
-        if (kernels->poisons()) print_row("scratch", "poisoned");
+        print_row("float", kernels->flags().arithmetic);
+        if (kernels->flags().poisons) print_row("scratch", "poisoned");
     }
     print_row("seed", std::to_string(file.setup().seed));
     print_row("init", file.setup().init);

@@ -3,6 +3,7 @@
 #include "state/image/npy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text/csv.hpp"
 #include "tools/cli/common.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/source.hpp"

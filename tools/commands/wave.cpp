@@ -13,7 +13,7 @@ Exit wave(const Arguments& arguments) {
         throw Error("{} exists and was not written by `replay wave`; replace it with --force", output);
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
-    if (run.model().stepping() != nullptr)
+    if (run.model().sampling() == nullptr)
         throw Error("{} is of a model with its own kernels, which has no waveforms; `replay show -o` exports a region "
                     "at any cycle",
                     run.name());

@@ -2,14 +2,11 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text/json.hpp"
 #include "tools/reports/bisect_text.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace replay {
 namespace {
-
-using Json = nlohmann::json;
 
 // Each in the order of its enumeration.
 constexpr std::array guarantees{"first-in-interval", "edge",         "interval", "checkpoints",
@@ -129,7 +126,6 @@ Json findings_json(const BisectReport& report, bool whole) {
 }
 
 /// Paths and the design's text need not be UTF-8.
-std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 Cycle cycle_from(const Json& json) { return {json.get<std::uint64_t>()}; }
 
@@ -234,7 +230,7 @@ std::string bisect_json(const BisectReport& report) {
     json["notes"] = report.notes;
     if (!report.doubt.empty()) json["notes"].push_back("inconclusive: " + report.doubt);
     const bool is_elsewhere =
-        report.obstacle && report.obstacle->kind == Obstacle::Kind::elsewhere && !report.obstacle->has_kernels;
+        report.obstacle && report.obstacle->kind == Obstacle::Kind::elsewhere && !report.obstacle->backends_may_differ;
     json["command"] = is_elsewhere ? Json(trail_command(*report.obstacle)) : Json();
     json["compared"] = {{"from", report.compared.from.value},
                         {"to", report.compared.to.value},
@@ -243,7 +239,7 @@ std::string bisect_json(const BisectReport& report) {
                        {"only_a", matching.only_a}, {"only_b", matching.only_b},   {"resized", Json::array()},
                        {"in_part", matching.tied},  {"left_out", matching.ignored}};
     for (const Matching::Resized& one : matching.resized) json["matched"]["resized"].push_back(one.name);
-    return text_of(json);
+    return json_line(json);
 }
 
 std::string trail_json(const Trail& trail) {
@@ -261,7 +257,7 @@ std::string trail_json(const Trail& trail) {
     if (const std::optional<Observable>& one = report.observable)
         json["observable"] = {one->instance, name_of(one->status_a, statuses), name_of(one->status_b, statuses),
                               one->time};
-    return text_of(json);
+    return json_line(json);
 }
 
 bool is_trail(std::string_view start) {

@@ -42,7 +42,7 @@ std::string quoted_text(const std::string& text) {
 /// B's line comes first, as b is the side under suspicion.
 std::string sources_text(const Cause& cause) {
     if (cause.source.empty() || cause.source_b.empty() || cause.source == cause.source_b)
-        return cause.source_b.empty() ? cause.source : cause.source_b;
+        return (cause.source_b.empty() ? cause.source : cause.source_b).text();
     return std::format("{} in b and {} in a", cause.source_b, cause.source);
 }
 
@@ -59,7 +59,7 @@ std::string blame_text(const BisectReport& report) {
     std::string source;
     if (cause && (cause->kind == Cause::Kind::logic || cause->kind == Cause::Kind::operation))
         source = sources_text(*cause);
-    if (!report.uninitialised.empty()) source = report.uninitialised[0].source;
+    if (!report.uninitialised.empty()) source = report.uninitialised[0].source.text();
     return source.empty() ? "" : ", because of " + source;
 }
 
@@ -241,7 +241,7 @@ std::string trail_command(const Obstacle& obstacle) {
 }
 
 std::string obstacle_text(const Obstacle& obstacle) {
-    if (obstacle.kind == Obstacle::Kind::elsewhere && obstacle.has_kernels)
+    if (obstacle.kind == Obstacle::Kind::elsewhere && obstacle.backends_may_differ)
         return std::format("{} was recorded on {}, which is not here. To find the cycle and the launch, run this "
                            "command on the machine that has it.\n",
                            obstacle.side, obstacle.engine);
@@ -272,7 +272,7 @@ std::string report_text(const BisectReport& report) {
             std::format("state was compared at {} only; --exhaustive also finds a difference that heals in between\n",
                         counted(report.points, "cycle"));
     if (report.obstacle) text += obstacle_text(*report.obstacle);
-    const bool is_unexplained = report.obstacle && report.obstacle->has_kernels &&
+    const bool is_unexplained = report.obstacle && report.obstacle->backends_may_differ &&
                                 report.obstacle->kind == Obstacle::Kind::not_reproducible &&
                                 !(report.divergence && report.divergence->launch);
     if (is_unexplained) text += "If the kernels keep state in a scratch region, --poison finds where.\n";

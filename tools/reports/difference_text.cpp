@@ -31,7 +31,7 @@ std::string value_text(const Difference& one, const Bits& value) {
 }
 
 std::string remark(const Difference& one) {
-    if (one.numeric == Numeric::bits) return (one.source.empty() ? one.source_b : one.source) + bits_text(one);
+    if (one.numeric == Numeric::bits) return (one.source.empty() ? one.source_b : one.source).text() + bits_text(one);
     return distance_text(one.numeric, distance_between(one.numeric, one.a.width(), one.a.low64(), one.b.low64()));
 }
 

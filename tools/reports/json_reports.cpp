@@ -1,22 +1,13 @@
 #include "tools/reports/json_reports.hpp"
 
-#include "models/kernel/kernel_model.hpp"
 #include "replay/rerun/run_tables.hpp"
 #include "replay/run/injections.hpp"
+#include "runtime/model/user_kernels.hpp"
 #include "state/image/arrays.hpp"
+#include "support/text/json.hpp"
 #include "tools/reports/sweep_text.hpp"
 
-#include <nlohmann/json.hpp>
-
 namespace replay {
-namespace {
-
-using Json = nlohmann::json;
-
-/// Paths need not be UTF-8.
-std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
-} // namespace
 
 std::string backends_json(const std::vector<BackendStatus>& backends, std::span<const DeviceTest> tests) {
     Json json{{"backends", Json::array()}};
@@ -38,7 +29,7 @@ std::string backends_json(const std::vector<BackendStatus>& backends, std::span<
                                       {"detail", check.detail}});
         }
     }
-    return line_of(json);
+    return json_line(json);
 }
 
 std::string info_json(const Run& run, std::span<const EndGroup> endings) {
@@ -64,9 +55,9 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"injections", Json::array()}};
     if (const RunSetup& setup = file.setup(); setup.shards > 0)
         json["shard"] = {{"index", setup.shard}, {"count", setup.shards}, {"instances", setup.all_instances}};
-    if (const KernelModel* kernels = as_kernel_model(run.model())) {
-        json["float"] = kernels->arithmetic();
-        json["poison"] = kernels->poisons();
+    if (const UserKernels* kernels = run.model().user_kernels()) {
+        json["float"] = kernels->flags().arithmetic;
+        json["poison"] = kernels->flags().poisons;
         for (const Element& region : run.layout().elements())
             json["regions"].push_back(
                 {{"name", region.name}, {"type", type_text(region.numeric, region.width)}, {"shape", region.shape}});
@@ -100,24 +91,14 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
                                      {"schedule", stretch.schedule},
                                      {"build", stretch.build}});
     }
-    return line_of(json);
+    return json_line(json);
 }
 
 std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
                       std::span<const Bits> values) {
     Json by_name = Json::object();
     for (std::size_t i = 0; i < names.size(); ++i) by_name[names[i].name] = values[i].hex();
-    return line_of({{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}});
-}
-
-std::string cover_json(const Counter& counter, std::uint64_t count) {
-    return line_of({{"name", counter.name}, {"source", counter.source}, {"count", count}});
-}
-
-std::string table_row_json(const TableHeading& heading, std::span<const std::string> values, std::uint64_t count) {
-    Json json{{"table", heading.name}, {"count", count}};
-    for (std::size_t i = 0; i < values.size(); ++i) json["fields"][heading.columns[i].name] = values[i];
-    return line_of(json);
+    return json_line({{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}});
 }
 
 std::string verify_json(const Verification& result) {
@@ -126,7 +107,7 @@ std::string verify_json(const Verification& result) {
     if (const std::optional<Mismatch>& mismatch = result.mismatch)
         json["mismatch"] = {
             {"from", mismatch->from.value}, {"to", mismatch->to.value}, {"instance", mismatch->instance}};
-    return line_of(json);
+    return json_line(json);
 }
 
 } // namespace replay

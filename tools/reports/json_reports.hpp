@@ -13,8 +13,6 @@ std::string backends_json(const std::vector<BackendStatus>& backends, std::span<
 std::string info_json(const Run& run, std::span<const EndGroup> endings);
 std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
                       std::span<const Bits> values);
-std::string cover_json(const Counter& counter, std::uint64_t count);
-std::string table_row_json(const TableHeading& heading, std::span<const std::string> values, std::uint64_t count);
 std::string verify_json(const Verification& result);
 
 } // namespace replay

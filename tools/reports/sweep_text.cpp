@@ -24,7 +24,7 @@ std::string describe(const EndGroup& group) {
     std::string line = std::format("{} at cycle {} in instance {}: {}", name_of(group.status), group.cycle.value,
                                    group.instance, group.report.reason);
     if (!group.report.scope.empty()) line += " in " + group.report.scope;
-    if (!group.report.source.empty()) line += " at " + group.report.source;
+    if (!group.report.source.empty()) line += " at " + group.report.source.text();
     if (group.instances > 1) line += std::format(" (the first of {} instances)", group.instances);
     return line;
 }

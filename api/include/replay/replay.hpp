@@ -212,7 +212,7 @@ public:
     std::string digest() const;
     std::string history() const;
     std::vector<EndedInstances> endings() const;
-    /// The text of a ring, or by default what the run printed.
+    /// As `replay log` prints a ring or a table. By default, it is what the run printed.
     std::string log(const std::string& ring = {}, std::optional<std::uint64_t> instance = {},
                     Observer& observer = no_observer()) const;
 

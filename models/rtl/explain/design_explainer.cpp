@@ -9,6 +9,12 @@
 #include <map>
 
 namespace replay {
+
+struct Explained {
+    const PlacedDesign& design;
+    const DesignProbe& probe;
+};
+
 namespace {
 
 using namespace explain;
@@ -27,6 +33,16 @@ std::string time_text(const Netlist& netlist, Ticks ticks) {
     return std::format("{} {}", time, unit);
 }
 
+std::string clocks_text(const Netlist& netlist) {
+    std::string text;
+    for (const Clock& clock : netlist.clocks) {
+        text += std::format("{}{} of {}", text.empty() ? "" : ", ", netlist.registers[clock.reg].name,
+                            time_text(netlist, Ticks{2} * clock.half_period));
+        if (clock.phase != 0) text += " from " + time_text(netlist, clock.phase);
+    }
+    return text;
+}
+
 /// The first entry whose initial value differs, counted from 0.
 std::optional<std::uint64_t> first_loaded_otherwise(const Memory& a, const Memory& b) {
     const auto word = [](const Memory& memory, std::size_t i) {
@@ -43,6 +59,8 @@ class DesignExplainer final : public Explainer {
 public:
     DesignExplainer(const PlacedDesign& design, const DesignProbe& probe)
         : design_(design), netlist_(design.netlist), probe_(probe) {}
+
+    Explained subject() const override { return {design_, probe_}; }
 
     std::string clock() const override { return netlist_.registers[netlist_.clocks[0].reg].name; }
     std::string time_of(Cycle cycle) const override { return time_text(netlist_, ticks_of(cycle)); }
@@ -67,23 +85,15 @@ public:
         return wiring;
     }
 
-    std::vector<std::string> stimulus() const override {
-        std::vector<std::string> names;
-        names.reserve(netlist_.clocks.size() + netlist_.inputs.size());
-        for (const Clock& clock : netlist_.clocks) names.push_back(netlist_.registers[clock.reg].name);
-        for (const Input& input : netlist_.inputs) names.push_back(netlist_.registers[input.reg].name);
-        return names;
-    }
-
     std::vector<std::string> differences_from(const Explainer& b) const override {
-        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
+        const Netlist& other = b.subject().design.netlist;
         std::vector<std::string> lines;
-        if (other == nullptr) return lines;
-        if (clocks_text() != other->clocks_text())
-            lines.push_back(std::format("the clocks are {} in a and {} in b", clocks_text(), other->clocks_text()));
+        if (clocks_text(netlist_) != clocks_text(other))
+            lines.push_back(
+                std::format("the clocks are {} in a and {} in b", clocks_text(netlist_), clocks_text(other)));
         for (const Memory& ours : netlist_.memories) {
-            const auto theirs = std::ranges::find(other->netlist_.memories, ours.name, &Memory::name);
-            if (theirs == other->netlist_.memories.end() || theirs->width != ours.width) continue;
+            const auto theirs = std::ranges::find(other.memories, ours.name, &Memory::name);
+            if (theirs == other.memories.end() || theirs->width != ours.width) continue;
             if (const std::optional<std::uint64_t> entry = first_loaded_otherwise(ours, *theirs))
                 lines.push_back(std::format("{0} is loaded with other contents, first at {0}[{1}]", ours.name,
                                             ours.base + static_cast<std::int64_t>(*entry)));
@@ -92,11 +102,9 @@ public:
     }
 
     bool digest_tells_text(const std::string& ring, const Explainer& b) const override {
-        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
-        if (other == nullptr) return false;
         // The digest takes an entry's format and the words of its payload, and nothing else.
         std::map<std::string_view, std::pair<RingKind, std::vector<std::pair<std::uint32_t, bool>>>> readings;
-        for (const Netlist* netlist : {&netlist_, &other->netlist_}) {
+        for (const Netlist* netlist : {&netlist_, &b.subject().design.netlist}) {
             for (const Emit& emit : netlist->emits) {
                 if (netlist->rings[emit.ring].name != ring) continue;
                 decltype(readings)::mapped_type reading(netlist->rings[emit.ring].kind, {});
@@ -109,10 +117,8 @@ public:
 
     std::optional<Cause> explain(const Start& start_a, const Explainer& b, const Start& start_b,
                                  std::span<const TapPair> matches, std::span<const Effect> effects) const override {
-        const auto* other = dynamic_cast<const DesignExplainer*>(&b);
-        if (other == nullptr) return std::nullopt;
         const CycleTrace ours(design_, probe_, start_a);
-        const CycleTrace theirs(other->design_, other->probe_, start_b);
+        const CycleTrace theirs(b.subject().design, b.subject().probe, start_b);
         const Names names(ours, theirs, matches);
         std::optional<Cause> best;
         for (const Effect& effect : effects) {
@@ -138,16 +144,6 @@ public:
 
 private:
     Ticks ticks_of(Cycle cycle) const { return Ticks{cycle.value} * 2 * netlist_.clocks[0].half_period; }
-
-    std::string clocks_text() const {
-        std::string text;
-        for (const Clock& clock : netlist_.clocks) {
-            text += std::format("{}{} of {}", text.empty() ? "" : ", ", netlist_.registers[clock.reg].name,
-                                time_text(netlist_, Ticks{2} * clock.half_period));
-            if (clock.phase != 0) text += " from " + time_text(netlist_, clock.phase);
-        }
-        return text;
-    }
 
     std::string edge_text(const Trigger& edge) const {
         const Spot spot = spot_of(netlist_, edge.net, 0);

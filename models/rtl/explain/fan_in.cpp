@@ -343,12 +343,11 @@ private:
     std::array<Origin, 2> as_edited(const std::array<Origin, 2>& blamed, const Difference& link) const {
         std::array<Origin, 2> declared;
         for (const int side : {0, 1}) {
-            const std::string& source = side == 0 ? link.source : link.source_b;
+            const SourceLine& source = side == 0 ? link.source : link.source_b;
             const std::vector<std::string>& files = names_.netlist(side).files;
-            const auto file = std::ranges::find(files, source.substr(0, source.rfind(':')));
+            const auto file = std::ranges::find(files, source.file);
             if (source.empty() || file == files.end()) return blamed;
-            declared.at(side) = {.file = static_cast<std::uint32_t>(file - files.begin()),
-                                 .line = static_cast<std::uint32_t>(std::stoul(source.substr(source.rfind(':') + 1)))};
+            declared.at(side) = {.file = static_cast<std::uint32_t>(file - files.begin()), .line = source.line};
         }
         return edited_origins({&names_.netlist(0), &names_.netlist(1)}, blamed, declared, link.name);
     }

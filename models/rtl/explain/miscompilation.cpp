@@ -196,7 +196,7 @@ private:
         const bool is_named = signal != netlist_.signals.end();
         if (is_named == is_operation) return;
         const Cell& cell = netlist_.cell(net);
-        const std::string source = netlist_.source(is_named ? signal->origin : cell.origin);
+        const SourceLine source = netlist_.source(is_named ? signal->origin : cell.origin);
         cause_.chain.push_back(
             {.name =
                  is_named ? signal->name : std::format("the {}", operation_names.at(static_cast<std::size_t>(cell.op))),

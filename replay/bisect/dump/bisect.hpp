@@ -15,7 +15,7 @@ struct DumpRequest {
     std::optional<Cycle> to;
     std::optional<std::uint64_t> instance;
     NameFilter filter;
-    std::string backend = "auto";
+    std::string backend{automatic_backend};
 };
 
 /// Both sides of all compared signals, for some cycles.

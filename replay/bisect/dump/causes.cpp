@@ -17,9 +17,9 @@ constexpr std::uint64_t most_reviews = 4096;
 
 void Causes::step(std::vector<Word>& image) const {
     const Run& run = job_.run;
-    image = run.leaving(image);
-    run.probe().trace(image, run.live_input(), cycle_of(image) + 1, {}, [](std::uint64_t, std::span<const Bits>) {});
-    inject(run.model(), run.file().inputs().injections, image);
+    run.player().play(image, cycle_of(image) + 1, [&](Cycle stop) {
+        run.probe().trace(image, run.live_input(), stop, {}, [](std::uint64_t, std::span<const Bits>) {});
+    });
 }
 
 Tracer& Causes::tracer() {
@@ -109,10 +109,7 @@ Difference Causes::difference(std::uint32_t slot, bool earlier) const {
 /// tries the latter in each of the kept cycles. One earlier miss may come from an input that changed at another moment.
 bool Causes::fits_race(std::uint32_t slot) const {
     const Run& run = job_.run;
-    if (edge_ != Edge::rising || pairing_.depth() == 0 || !pairing_.dump().inputs_change_on_rise() ||
-        run.model().explainer() == nullptr)
-        return false;
-    const std::vector<std::string> stimulus = run.model().explainer()->stimulus();
+    if (edge_ != Edge::rising || pairing_.depth() == 0 || !pairing_.dump().inputs_change_on_rise()) return false;
     const std::size_t depth = job_.names.slots[slot].is_entry ? 1 : pairing_.depth();
     const Images start = seek(run, pairing_.sampled() - depth, job_.instance, 1, job_.backend, job_.observer);
     std::vector<Word> image(start[0].begin(), start[0].end());
@@ -123,10 +120,10 @@ bool Causes::fits_race(std::uint32_t slot) const {
         // The design's state from a cycle before, under this cycle's stimulus.
         std::vector<Word> raced = image;
         for (const Element& element : run.layout().elements()) {
-            if (!element.name.starts_with("$stimulus") && std::ranges::count(stimulus, element.name) == 0)
+            if (element.role != ElementRole::stimulus && element.role != ElementRole::driven)
                 std::ranges::copy(std::span(earlier).subspan(element.offset, element.words()), &raced[element.offset]);
         }
-        for (const Model::FreeInput& input : run.model().free_inputs())
+        for (const ModelInputs::Free& input : run.model().inputs().free)
             std::copy_n(&image[input.next->offset], input.next->words(), &raced[input.next->offset]);
         raced = run.leaving(raced);
         run.probe().trace(raced, run.live_input(), cycle_of(raced) + 1, {},
@@ -228,7 +225,7 @@ void Causes::explain_first_link(Point point, Cause& cause) {
 
     std::string others;
     for (std::size_t i = 1; i < std::min<std::size_t>(driver.sources.size(), 5); ++i)
-        others += (i == 1 ? "it is selected at " : ", ") + driver.sources[i];
+        others += (i == 1 ? "it is selected at " : ", ") + driver.sources[i].text();
     conclude(Cause::Kind::logic, others);
 }
 

@@ -243,7 +243,7 @@ void Comparison::compare_endings(DumpReport& result) {
     const Excerpt excerpt = begin_excerpt();
     if (!pairing_.dump_reaches(end + 1)) return;
 
-    const EndReport why = run.model().explain_end(last[0]);
+    const EndReport why = run.model().outputs().explain_end(last[0]);
     report.notes.push_back(std::format("a ends with {}{}{}, and the dump goes on; to compare only the cycles before, "
                                        "add --to {}",
                                        why.reason, why.source.empty() ? "" : " at ", why.source, end.value));

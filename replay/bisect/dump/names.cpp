@@ -188,8 +188,7 @@ public:
         for (std::uint32_t i = 0; i < named_.size(); ++i) {
             const std::string& name = probe_.signals()[i].name;
             if (traits_[i].is_first_clock && traits_[i].role == Sampling::Role::clock) names_.clock = name;
-            const bool is_internal = name.starts_with('$') || name.find(".$") != std::string::npos;
-            if (!named_[i] && !is_internal && filter_.takes(name)) matching.only_a.push_back(name);
+            if (!named_[i] && !traits_[i].is_internal && filter_.takes(name)) matching.only_a.push_back(name);
         }
         matching.only_b.assign(only_dumped_.begin(), only_dumped_.end());
         matching.ignored.assign(ignored_.begin(), ignored_.end());

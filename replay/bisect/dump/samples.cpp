@@ -1,8 +1,6 @@
 #include "replay/bisect/dump/samples.hpp"
 
 #include "replay/rerun/timeline.hpp"
-#include "replay/run/assignments.hpp"
-#include "replay/run/injections.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -226,24 +224,22 @@ bool RunSamples::reach(Cycle cycle) {
 /// far.
 void RunSamples::load(Images images) {
     if (simulated_ >= next_choice_) {
-        next_choice_ = backend_ == "auto" ? std::max<std::uint64_t>(2 * simulated_, 1024) : UINT64_MAX;
-        const std::string backend =
-            backend_ == "auto" ? sampler_.model().choose_backend({.cycles = next_choice_}) : backend_;
-        if (backend != "interp") next_choice_ = UINT64_MAX;
+        const std::uint64_t cycles = std::max<std::uint64_t>(2 * simulated_, 1024);
+        const bool chooses = backend_ == automatic_backend;
+        const std::string backend = chooses ? sampler_.model().executor().choose_backend({.cycles = cycles}) : backend_;
+        next_choice_ = chooses && !traits_of(backend).compiles ? cycles : UINT64_MAX;
         if (!engine_ || engine_->info().backend != backend) {
-            if (backend_ == "auto") observer_.chose_backend(backend);
-            engine_ = sampler_.model().make_engine({.backend = backend});
-            for (std::uint32_t ring = 0; ring < run_.live_input().size(); ++ring)
-                engine_->feed(ring, run_.live_input()[ring]);
+            if (chooses) observer_.chose_backend(backend);
+            engine_ = sampler_.model().executor().make_engine({.backend = backend});
+            feed_live_input(*engine_, run_.file().inputs().live);
         }
     }
-    assign_own_cycle(sampler_.model(), run_.assignments(), images[0]);
+    player_.leave(images[0]);
     engine_->load(images);
     sampler_.load(images[0]);
-    engine_cycle_ = cycle_of(images[0]);
+    loaded_at_ = engine_cycle_ = cycle_of(images[0]);
     running_ = status_of(images[0]) == Status::running;
-    injection_ = next_injection(run_.file().inputs().injections, engine_cycle_);
-    stop_ = std::min(injection_, next_assignment(run_.assignments(), engine_cycle_));
+    stop_ = player_.next_stop(engine_cycle_);
     engine_->set_stop(stop_);
 }
 
@@ -251,7 +247,7 @@ bool RunSamples::simulate() {
     if (!running_) return false;
     if (engine_cycle_ == stop_ || simulated_ >= next_choice_) {
         Images images = engine_->capture();
-        if (engine_cycle_ == injection_) inject(sampler_.model(), run_.file().inputs().injections, images[0]);
+        player_.arrive(images[0], loaded_at_);
         load(std::move(images));
     }
     // A batch's rows stay in the processor's cache.

@@ -126,11 +126,12 @@ private:
     std::uint64_t instance_;
     std::string backend_;
     Observer& observer_;
+    InputPlayer player_{sampler_.model(), run_.file().inputs()};
 
     std::unique_ptr<Engine> engine_;
     Cycle engine_cycle_;
-    Cycle injection_ = never;
-    Cycle stop_; ///< At that, or where a testbench has set something.
+    Cycle loaded_at_;
+    Cycle stop_; ///< At the next logged input.
     bool running_ = false;
     std::uint64_t simulated_ = 0;
     std::uint64_t next_choice_ = 0; ///< When to ask again which backend is best.

@@ -3,7 +3,6 @@
 import json
 import random
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from harness import run_file
@@ -189,15 +188,6 @@ def test_traces_change_no_digest(replay, design, tmp_path):
     traced = replay.digests("run.ckpt")
     record(replay, configure(tmp_path, ""), CYCLES, "--backend", "interp", "--force")
     assert replay.digests("run.ckpt") == traced
-
-
-def test_a_design_file_that_counts_in_registers_still_gives_its_counts(replay):
-    """The file is SOURCE and HEAD, compiled before there were tables."""
-    record(replay, Path(__file__).with_name("cover_counters.design"), 20, "--backend", "interp")
-    assert replay.json("info", "run.ckpt")["tables"] == ["cover"]
-    for options, instances in (((), range(INSTANCES)), (("--instance", 7), [7])):
-        rows = [line.split(",") for line in replay("log", "run.ckpt", "cover", *options).stdout.splitlines()[1:]]
-        assert {name: (source, int(count)) for name, source, count in rows} == expected(instances, 20)["cover"]
 
 
 APB = {"psel": 1, "penable": 1, "pwrite": 1, "paddr": 12, "pwdata": 2, "prdata": 2, "pready": 1, "pslverr": 1}

@@ -25,8 +25,8 @@ Netlist design(bool with_extra) {
 
 TEST_CASE("only bits with no initial value follow --init") {
     const auto model = make_design_model(design(false));
-    const Images zero = model->initial_images(0, Init::zero, 0, 1);
-    const Images ones = model->initial_images(0, Init::ones, 0, 1);
+    const Images zero = model->images().initial(0, Init::zero, 0, 1);
+    const Images ones = model->images().initial(0, Init::ones, 0, 1);
     CHECK(read(zero, 0, "half") == 0x0a);
     CHECK(read(ones, 0, "half") == 0xfa);
     CHECK(read(ones, 0, "open") == UINT64_MAX);
@@ -34,9 +34,9 @@ TEST_CASE("only bits with no initial value follow --init") {
 }
 
 TEST_CASE("random state depends on seed, instance and name, and on nothing else") {
-    const Images plain = make_design_model(design(false))->initial_images(7, Init::random, 0, 3);
-    const Images extended = make_design_model(design(true))->initial_images(7, Init::random, 2, 1);
-    const Images reseeded = make_design_model(design(false))->initial_images(8, Init::random, 0, 3);
+    const Images plain = make_design_model(design(false))->images().initial(7, Init::random, 0, 3);
+    const Images extended = make_design_model(design(true))->images().initial(7, Init::random, 2, 1);
+    const Images reseeded = make_design_model(design(false))->images().initial(8, Init::random, 0, 3);
     for (const char* name : {"half", "open", "mem"}) CHECK(read(plain, 2, name) == read(extended, 0, name));
     CHECK(read(plain, 0, "open") != read(plain, 1, "open"));
     CHECK(read(plain, 1, "open") != read(reseeded, 0, "open"));
@@ -45,7 +45,7 @@ TEST_CASE("random state depends on seed, instance and name, and on nothing else"
 
 TEST_CASE("random bits are independent") {
     constexpr int count = 2000;
-    const Images images = make_design_model(design(false))->initial_images(1, Init::random, 0, count);
+    const Images images = make_design_model(design(false))->images().initial(1, Init::random, 0, count);
     std::vector<std::uint64_t> values(count);
     for (int i = 0; i < count; ++i) values[i] = read(images, i, "open");
     // Every pair of bits agrees half the time, to within five standard deviations.

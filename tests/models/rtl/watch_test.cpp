@@ -62,7 +62,7 @@ ENGINE_TEST("a watched expression is reported for every cycle, and changes neith
     }
     const auto reference = EngineKind{"interp"}.make(plain, {.lanes = lanes});
     const Images images =
-        run(*reference, make_design_model(plain)->initial_images(0, Init::zero, 0, lanes), starts).images;
+        run(*reference, make_design_model(plain)->images().initial(0, Init::zero, 0, lanes), starts).images;
     const Outcome expected = run(*reference, images, stops);
     for (const std::uint32_t ring_words : {0, 1}) {
         const Outcome actual = run(*kind.make(design, {.lanes = lanes, .ring_words = ring_words}), images, stops, 11);
@@ -91,7 +91,7 @@ ENGINE_TEST("the cone of an expression behaves as it does in the whole design", 
             PlacedDesign(netlist),
             std::format("^\\{} {}", signal.name, signal.depth > 0 ? std::format("[{}]", signal.base) : ""));
 
-        const Images first = model->initial_images(seed, Init::random, 0, count);
+        const Images first = model->images().initial(seed, Init::random, 0, count);
         const Reported reported(run(*kind.make(design, {.lanes = count}), first, Cycle{cycles}).entries, 0);
         const auto whole = EngineKind{"interp"}.make(netlist, {.lanes = count});
         Images images = first;
@@ -168,7 +168,7 @@ TEST_CASE("any text is an expression or an error that points into it") {
                                                              "9223372036854775807",
                                                              "64'sh8000000000000000"});
     const auto model = make_design_model(counter_with_log());
-    const Images images = model->initial_images(0, Init::zero, 0, 1);
+    const Images images = model->images().initial(0, Init::zero, 0, 1);
     std::mt19937_64 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp)
     // Each that is accepted is mutated further, which reaches far deeper than random text.
     std::vector<std::string> valid{"count[3 +: 2] ==? {2{1'bx}}", "mem[count][1] inside {1, [2:8'(count)]} ? 1 : -2"};
@@ -178,7 +178,7 @@ TEST_CASE("any text is an expression or an error that points into it") {
             text.replace(random() % (text.size() + 1), random() % 3, pieces[random() % pieces.size()]);
         CAPTURE(text);
         try {
-            model->watch(text)->holds(images, {});
+            model->probe()->watch(text)->holds(images, {});
             valid.push_back(text);
         } catch (const Error& error) {
             REQUIRE(std::string_view(error.what()).starts_with("column "));

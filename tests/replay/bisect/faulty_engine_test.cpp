@@ -85,7 +85,7 @@ private:
 };
 
 /// The right model, with one more backend.
-class ModelWithFault : public Model {
+class ModelWithFault : public Model, public Executor {
 public:
     explicit ModelWithFault(const std::string& faulty) : right_(make_model("")), wrong_(make_model(faulty)) {}
 
@@ -94,13 +94,13 @@ public:
     mutable std::optional<int> faulty_engines_left; ///< Those that come after them are right.
 
     std::unique_ptr<Engine> make_engine(const EngineOptions& options) const override {
-        if (options.backend != "faulty") return right_->make_engine(options);
+        if (options.backend != "faulty") return right_->executor().make_engine(options);
         if (!available) throw Error("no such device");
         EngineOptions inner = options;
         inner.backend = "interp";
         const bool is_spent = faulty_engines_left && (*faulty_engines_left)-- <= 0;
         const bool hidden = is_spent || (hides_when_tracked && !options.tracked.empty());
-        return std::make_unique<FaultyEngine>((hidden ? right_ : wrong_)->make_engine(inner));
+        return std::make_unique<FaultyEngine>((hidden ? right_ : wrong_)->executor().make_engine(inner));
     }
     std::string choose_backend(const Workload& work) const override {
         return work.other_than == "interp" ? "faulty" : "interp";
@@ -110,22 +110,23 @@ public:
     std::string stored_form() const override { return right_->stored_form(); }
     const std::shared_ptr<const Layout>& layout() const override { return right_->layout(); }
     Digest logic_digest() const override { return right_->logic_digest(); }
-    std::uint64_t cycle_cost() const override { return right_->cycle_cost(); }
-    std::vector<std::string> input_rings() const override { return right_->input_rings(); }
-    Images initial_images(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const override {
-        return right_->initial_images(seed, init, first, count);
+    std::uint32_t filling_lanes(const std::string& backend) const override {
+        return right_->executor().filling_lanes(backend);
     }
-    void settle(Image image) const override { right_->settle(image); }
-    EndReport explain_end(ConstImage image) const override { return right_->explain_end(image); }
     void precompile(const std::string& target, Schedule schedule, const std::filesystem::path& folder) const override {
-        right_->precompile(target, schedule, folder);
+        right_->executor().precompile(target, schedule, folder);
     }
-    const RingText& ring_text() const override { return right_->ring_text(); }
+    const ModelTraits& traits() const override { return traits_; }
+    const ModelInputs& inputs() const override { return right_->inputs(); }
+    const ModelOutputs& outputs() const override { return right_->outputs(); }
+    const ImageMaker& images() const override { return right_->images(); }
+    const Executor& executor() const override { return *this; }
     const Probe* probe() const override { return right_->probe(); }
 
 private:
     std::shared_ptr<const Model> right_;
     std::shared_ptr<const Model> wrong_;
+    ModelTraits traits_{.cycle_cost = right_->traits().cycle_cost, .is_interpretable = false};
 };
 
 struct Bench {
@@ -167,7 +168,7 @@ TEST_CASE("Bisect catches a faulty engine, whether it recorded or re-executes") 
     const BisectReport report = bisect(run, {}, bench.host);
     check_only_difference(report, rare + 1, "sum", recording_is_wrong ? wrong_sum : right_sum,
                           recording_is_wrong ? right_sum : wrong_sum);
-    CHECK(report.divergence->state.listed[0].source == "top.v:2");
+    CHECK(report.divergence->state.listed[0].source.text() == "top.v:2");
     CHECK(report.guarantee == Guarantee::first_in_interval);
     REQUIRE(report.observable);
     CHECK(report.observable->cycle.value == 900);

@@ -2,6 +2,7 @@
 #include "tools/reports/html/page.hpp"
 
 #include "replay/run/injections.hpp"
+#include "support/text/json.hpp"
 #include "tools/reports/bisect_text.hpp"
 #include "tools/reports/difference_text.hpp"
 
@@ -9,15 +10,12 @@
 #include <array>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 
 namespace replay {
 
 std::string_view report_source(std::string_view file_name);
 
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr std::size_t most_listed = 200;
 constexpr std::size_t most_rows = 600;
@@ -112,7 +110,7 @@ std::pair<std::string, std::string> ring_round(const Run& run, const std::string
         if (checkpoint.cycle <= cycle) near.clear();
         if (near.size() < 3) near.push_back(checkpoint);
     });
-    const RingText& rings = run.model().ring_text();
+    const ModelOutputs& rings = run.model().outputs();
     std::string before;
     std::string after;
     for (const Checkpoint& checkpoint : near) {
@@ -212,8 +210,8 @@ private:
     const Model& model_b() const { return (findings_.b != nullptr ? *findings_.b : findings_.a).model(); }
 
     /// Where something is written on each side, and what that line says.
-    Json lines(const std::string& source, const std::string& source_b) const {
-        const auto line = [](const Model& model, const std::string& place) {
+    Json lines(const SourceLine& source, const SourceLine& source_b) const {
+        const auto line = [](const Model& model, const SourceLine& place) {
             return place.empty() ? Json() : Json{{"source", place}, {"code", model.source_text(place)}};
         };
         return {{"a", line(findings_.a.model(), source)}, {"b", line(model_b(), source_b)}};
@@ -236,10 +234,9 @@ private:
         const std::array declared{found.chain[0].source, found.chain[0].source_b};
         const std::array models{&findings_.a.model(), &model_b()};
         const std::size_t lacking = sources[0].empty() ? 0 : 1;
-        const std::string& known = sources.at(1 - lacking);
+        const SourceLine& known = sources.at(1 - lacking);
         if (sources.at(lacking).empty() && !known.empty() && !declared.at(lacking).empty()) {
-            const std::string guess = declared.at(lacking).substr(0, declared.at(lacking).rfind(':')) +
-                                      known.substr(std::min(known.rfind(':'), known.size()));
+            const SourceLine guess{declared.at(lacking).file, known.line};
             const std::string ours = models.at(lacking)->source_text(guess);
             const std::string theirs = models.at(1 - lacking)->source_text(known);
             const auto shared = static_cast<std::size_t>(std::ranges::mismatch(ours, theirs).in1 - ours.begin());
@@ -271,7 +268,7 @@ private:
         if (const std::optional<LaunchCause>& launch = found.launch) {
             json["launch"] = {{"name", launch->launch},
                               {"summary", launch_text(*launch)},
-                              {"lines", lines("", launch->source)},
+                              {"lines", lines({}, launch->source)},
                               {"arrays", arrays_json(launch->arrays)}};
         }
         if (findings_.a.instances() > 1) json["instance"] = std::to_string(found.instance);

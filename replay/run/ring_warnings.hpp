@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/observer.hpp"
 #include "runtime/model/model.hpp"
 
 namespace replay {
@@ -7,15 +8,17 @@ namespace replay {
 /// Tells the user of ring entries that report trouble. After the first few it only counts them.
 class RingWarnings {
 public:
-    RingWarnings(const RingText& text, std::uint32_t instances) : text_(text), instances_(instances) {}
+    RingWarnings(const ModelOutputs& text, std::uint32_t instances, Observer& observer)
+        : text_(text), instances_(instances), observer_(observer) {}
 
     void check(const RingEntry& entry);
     /// Says how many were not shown.
     void finish() const;
 
 private:
-    const RingText& text_;
+    const ModelOutputs& text_;
     std::uint32_t instances_;
+    Observer& observer_;
     std::uint64_t count_ = 0;
 };
 

@@ -1,0 +1,122 @@
+#include "api/logs.hpp"
+
+#include "replay/rerun/run_tables.hpp"
+#include "replay/run/ring_warnings.hpp"
+#include "support/error.hpp"
+#include "support/text/csv.hpp"
+#include "support/text/json.hpp"
+
+namespace replay {
+namespace {
+
+std::vector<std::string> column_values(const TableHeading& heading, std::span<const Word> key) {
+    std::vector<std::string> values;
+    std::uint64_t offset = heading.key_bits();
+    for (const TableColumn& column : heading.columns) {
+        offset -= column.width;
+        const Bits value(column.width, key, offset);
+        values.push_back(value.low64() < column.labels.size() ? column.labels[value.low64()] : value.hex());
+    }
+    return values;
+}
+
+class LogWriter {
+public:
+    LogWriter(const Run& run, const LogRequest& request, const std::function<void(std::string_view)>& print,
+              Observer& observer)
+        : run_(run), outputs_(run.model().outputs()), request_(request), print_(print), observer_(observer) {}
+
+    void write_cover() const {
+        const std::vector<Counter> points = outputs_.cover_points();
+        const std::vector<std::uint64_t> counts = cover_counts(run_, request_.instance, observer_);
+        if (!request_.json) print_("name,source,count\n");
+        for (std::size_t i = 0; i < points.size(); ++i) {
+            const std::string source = points[i].source.text();
+            print_(request_.json ? json_line({{"name", points[i].name}, {"source", source}, {"count", counts[i]}})
+                                 : std::format("{},{},{}\n", csv_field(points[i].name), csv_field(source), counts[i]));
+        }
+    }
+
+    void write_table(std::uint32_t number) const {
+        const TableHeading& heading = outputs_.tables()[number];
+        const Table table = read_table(run_, number, request_.instance, observer_);
+        if (!request_.json) {
+            for (const TableColumn& column : heading.columns) print_(csv_field(column.name) + ",");
+            print_("count\n");
+        }
+        for (std::size_t row = 0; row < table.size(); ++row)
+            write_row(heading, column_values(heading, table.key(row)), table.count(row));
+    }
+
+    void write_entries() const {
+        const std::vector<bool> wanted = wanted_rings();
+        for (std::uint32_t ring = 0; ring < wanted.size(); ++ring) {
+            if (wanted[ring] && !request_.json && !request_.name.empty()) print_(outputs_.heading(ring));
+        }
+        if (!request_.instance && !request_.json && run_.instances() > 1)
+            observer_.note(std::format("this log interleaves {} instances; --instance picks one", run_.instances()));
+        RingWarnings warnings(outputs_, run_.instances(), observer_);
+        for (const Checkpoint& checkpoint : run_.file().checkpoints()) {
+            if (observer_.wants_stop()) throw Error("interrupted");
+            run_.file().for_each_entry(checkpoint, [&](const RingEntry& entry) {
+                if (request_.instance.value_or(entry.instance) != entry.instance || !wanted[outputs_.ring_of(entry)])
+                    return;
+                print_(request_.json ? outputs_.json(entry) + "\n" : outputs_.text(entry));
+                if (!request_.json) warnings.check(entry);
+            });
+        }
+        warnings.finish();
+    }
+
+private:
+    void write_row(const TableHeading& heading, const std::vector<std::string>& values, std::uint64_t count) const {
+        if (request_.json) {
+            Json json{{"table", heading.name}, {"count", count}};
+            for (std::size_t i = 0; i < values.size(); ++i) json["fields"][heading.columns[i].name] = values[i];
+            return print_(json_line(json));
+        }
+        std::string line;
+        for (const std::string& value : values) line += csv_field(value) + ",";
+        print_(line + std::to_string(count) + "\n");
+    }
+
+    std::vector<bool> wanted_rings() const {
+        const std::string& name = request_.name;
+        const std::vector<std::string>& rings = run_.layout().rings();
+        std::vector<bool> wanted;
+        std::string others;
+        for (std::uint32_t ring = 0; ring < rings.size(); ++ring) {
+            wanted.push_back(name.empty() ? outputs_.printed(ring) : rings[ring] == name);
+            if (!wanted.back()) others += (others.empty() ? "" : ", ") + rings[ring];
+        }
+        for (const std::string& table : table_names(run_.model())) others += (others.empty() ? "" : ", ") + table;
+        if (!name.empty() && std::ranges::count(rings, name) == 0)
+            throw Error("{} has no ring or table named '{}'; it has: {}", run_.name(), name,
+                        others.empty() ? "none" : others);
+        if (name.empty() && !others.empty()) observer_.note("these logs are printed only if named: " + others);
+        return wanted;
+    }
+
+    const Run& run_;
+    const ModelOutputs& outputs_;
+    const LogRequest& request_;
+    const std::function<void(std::string_view)>& print_;
+    Observer& observer_;
+};
+
+} // namespace
+
+void write_log(const Run& run, const LogRequest& request, const std::function<void(std::string_view)>& print,
+               Observer& observer) {
+    if (request.instance) run.require_instance(*request.instance);
+    const LogWriter writer(run, request, print, observer);
+    const std::optional<std::uint32_t> table = find_table(run.model(), request.name);
+    if (request.name == cover_table && std::ranges::count(run.layout().rings(), cover_table) == 0)
+        writer.write_cover();
+    else if (table && request.name != cover_table)
+        writer.write_table(*table);
+    else
+        writer.write_entries();
+}
+
+} // namespace replay

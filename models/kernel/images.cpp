@@ -1,0 +1,77 @@
+#include "models/kernel/images.hpp"
+
+#include "models/kernel/executor.hpp"
+#include "state/image/arrays.hpp"
+#include "support/error.hpp"
+
+#include <cstring>
+
+namespace replay::kernel_model {
+
+Beginning::Beginning(Workbench& bench) : bench_(bench) {
+    for (std::uint32_t region = 0; region < bench.recipe().storage.size(); ++region)
+        variables_.push_back(bench.recipe().storage[region].variable.empty() ? std::vector<Word>()
+                                                                             : bench.read(region));
+}
+
+void Beginning::apply(const Workbench::Moment& moment, Init init) const {
+    for (std::uint32_t region = 0; region < variables_.size(); ++region) {
+        const Region& declared = bench_.outline().regions[region];
+        const std::vector<Word>& of_file = bench_.recipe().storage[region].initial;
+        const std::vector<Word>& given = of_file.empty() ? variables_[region] : of_file;
+        if (declared.scratch || given.empty())
+            bench_.fill(region, !declared.scratch && init == Init::ones ? UINT64_MAX : 0);
+        if (declared.scratch) continue;
+        if (!given.empty()) bench_.upload(bench_.address(region), given);
+        if (!given.empty() || init != Init::random) continue;
+
+        std::vector<Word> drawn(declared.array.words());
+        std::array<std::uint64_t, 4> key{moment.seed, moment.instance, Digest::of(declared.array.name).low, 0};
+        for (const std::span bytes(reinterpret_cast<char*>(drawn.data()),
+                                   declared.array.depth * declared.array.width / 8);
+             key[3] < bytes.size(); key[3] += sizeof(Digest)) {
+            const Digest bits = Digest::of(as_bytes(std::span(key)));
+            std::memcpy(&bytes[key[3]], &bits, std::min(sizeof bits, bytes.size() - key[3]));
+        }
+        bench_.upload(bench_.address(region), drawn);
+    }
+}
+
+Images KernelImages::initial_on(std::string_view backend, std::uint64_t seed, Init init, std::uint64_t first,
+                                std::size_t count) const {
+    const std::string chosen =
+        backend == automatic_backend ? model_.executor().choose_backend({}) : std::string(backend);
+    Images images(model_.layout(), count);
+    std::unique_lock one_at_a_time(gpu_memory_, std::defer_lock);
+    if (traits_of(chosen).is_gpu) one_at_a_time.lock();
+    Workbench bench(runnable(description_), open_device(chosen));
+    const Beginning beginning(bench);
+    for (std::size_t i = 0; i < count; ++i) {
+        write64(images[i], image_word::seed, seed);
+        write64(images[i], image_word::instance, first + i);
+        const auto moment = Workbench::Moment::of(images[i]);
+        beginning.apply(moment, init);
+        if (description_.outline.poisons) bench.poison_scratch();
+        for (std::size_t step = 0; step < bench.recipe().init_steps; ++step) bench.run(step, moment);
+        for (std::uint32_t region = 0; region < description_.outline.regions.size(); ++region) {
+            if (const Element* stored = model_.layout()->find(description_.outline.regions[region].array.name))
+                bench.download(images[i].subspan(stored->offset, stored->words()), bench.address(region));
+        }
+    }
+    bench.wait();
+    return images;
+}
+
+void KernelImages::adopt(Images& /*images*/, const Model& earlier) const {
+    if (earlier.kind() != model_.kind())
+        throw Error("a design's state cannot be carried into a model with its own kernels");
+    for (const Element& now : model_.layout()->elements()) {
+        const Element* before = earlier.layout()->find(now.name);
+        if (before != nullptr && array_text(*before) != array_text(now))
+            throw Error("{} is {} in the run and {} in the model, so it cannot be carried over; export it with "
+                        "`replay show -o`, convert it, and start from that file",
+                        now.name, array_text(*before), array_text(now));
+    }
+}
+
+} // namespace replay::kernel_model

@@ -1,0 +1,85 @@
+#include "models/rtl/design_outputs.hpp"
+
+#include "design/netlist/reserved_names.hpp"
+#include "design/netlist/ring_text.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+
+namespace replay {
+namespace {
+
+EndReport explain_loop(const Netlist& netlist, std::uint32_t reg) {
+    if (reg >= netlist.registers.size()) return {.reason = "a loop that does not settle"};
+    constexpr std::size_t most_listed = 12;
+    std::string names = netlist.registers[reg].name;
+    Origin origin = netlist.registers[reg].origin;
+    for (const Loop& loop : netlist.loops) {
+        if (loop.signals.empty() || std::ranges::count(loop.registers, reg) == 0) continue;
+        origin = netlist.signals[loop.signals[0]].origin;
+        names.clear();
+        for (std::size_t i = 0; i < std::min(loop.signals.size(), most_listed); ++i)
+            names += (i == 0 ? "" : ", ") + netlist.signals[loop.signals[i]].name;
+        if (loop.signals.size() > most_listed) names += std::format(" and {} more", loop.signals.size() - most_listed);
+        break;
+    }
+    return {.reason = "a loop that does not settle: " + names,
+            .scope = netlist.scopes[origin.scope].path,
+            .source = netlist.source(origin)};
+}
+
+} // namespace
+
+std::uint32_t DesignOutputs::ring_of(const RingEntry& entry) const {
+    if (entry.site < netlist_.emits.size()) {
+        const Emit& emit = netlist_.emits[entry.site];
+        if (entry.payload.size() == (emit.payload ? words_for(netlist_.width(*emit.payload)) : 0)) return emit.ring;
+    }
+    throw Error("a ring entry of cycle {} does not fit the design", entry.cycle.value);
+}
+
+std::string DesignOutputs::heading(std::uint32_t ring) const { return ring_heading(netlist_, ring); }
+std::string DesignOutputs::text(const RingEntry& entry) const { return entry_text(netlist_, entry); }
+std::string DesignOutputs::json(const RingEntry& entry) const { return entry_json(netlist_, entry); }
+std::string DesignOutputs::warning(const RingEntry& entry) const { return entry_warning(netlist_, entry); }
+bool DesignOutputs::is_implicit(std::uint32_t ring) const { return netlist_.rings[ring].name == display_ring; }
+
+std::vector<Counter> DesignOutputs::cover_points() const {
+    std::vector<Counter> counters;
+    counters.reserve(netlist_.covers.size());
+    for (const CoverPoint& cover : netlist_.covers)
+        counters.push_back({.name = cover.name, .source = netlist_.source(cover.origin)});
+    return counters;
+}
+
+EndReport DesignOutputs::report_of(const Emit& emit) const {
+    return {.reason = emit.reason,
+            .scope = netlist_.scopes[emit.origin.scope].path,
+            .source = netlist_.source(emit.origin)};
+}
+
+EndReport DesignOutputs::explain_end(ConstImage image) const {
+    const Word cause = image[image_word::cause];
+    if (status_of(image) == Status::unsettled) return explain_loop(netlist_, cause);
+    if (cause >= netlist_.emits.size()) throw Error("the image names a cause that the design does not have");
+    return report_of(netlist_.emits[cause]);
+}
+
+std::vector<EndSite> DesignOutputs::end_sites() const {
+    std::vector<EndSite> sites;
+    for (Word site = 0; site < netlist_.emits.size(); ++site) {
+        const Emit& emit = netlist_.emits[site];
+        if (emit.ending == Ending::none) continue;
+        sites.push_back({.status = emit.ending == Ending::finish ? Status::finished : Status::failed,
+                         .cause = site,
+                         .report = report_of(emit),
+                         .text = emit.format});
+    }
+    // Any register may be the one that does not settle.
+    for (Word reg = 0; reg < netlist_.registers.size(); ++reg)
+        sites.push_back(
+            {.status = Status::unsettled, .cause = reg, .report = {.reason = netlist_.registers[reg].name}});
+    return sites;
+}
+
+} // namespace replay

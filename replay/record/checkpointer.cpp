@@ -1,0 +1,128 @@
+#include "replay/record/checkpointer.hpp"
+
+#include "support/error.hpp"
+
+#include <utility>
+
+namespace replay {
+
+Checkpointer::Checkpointer(const Model& model, File file, const RunSetup& setup, const InputLog& known,
+                           const RunOptions& options, Engine& engine, Cycle now)
+    : model_(model), unsaved_time_(options.unsaved_time), interval_(options.interval), saved_(now) {
+    if (interval_ == 0) {
+        interval_ = default_interval(model, std::max(setup.instances, setup.all_instances));
+        spread_interval_ = default_interval(model, UINT32_MAX); // Such an engine is as fast as a sweep.
+    }
+    if (options.max_size.value_or(0) > 0) budget_.emplace(file.duplicate(), *options.max_size, model.layout());
+    auto writer = std::make_unique<RunWriter>(std::move(file), setup, model.stored_form(), model.layout());
+    writer->add(known);
+    writer->add(stretch_for(engine.info()));
+    writer_.emplace(std::move(writer));
+    save(engine, now);
+
+    // The file has its name before the design prints anything, unless that would hold up the first batch.
+    constexpr std::size_t most_awaited = std::size_t{64} << 20;
+    if (model.traits().can_fault || images_within(*model.layout(), most_awaited, engine.lanes()) == engine.lanes())
+        writer_->commit();
+    else
+        writer_->start_commit();
+}
+
+Checkpointer::Checkpointer(const Run& run, File file, Loaded loaded, const RunOptions& options,
+                           const EngineInfo& engine)
+    : model_(run.model()), unsaved_time_(options.unsaved_time), saved_(run.file().last_cycle()),
+      stall_(loaded.time) { // Until there is a checkpoint to go by, one is taken to cost as much as loading.
+    Stretch last = run.file().stretches().back();
+    interval_ = options.interval > 0 ? options.interval : last.interval;
+    const std::uint64_t max_size = options.max_size.value_or(last.max_size);
+    if (max_size > 0) budget_.emplace(file.duplicate(), max_size, model_.layout());
+    auto writer = std::make_unique<RunWriter>(std::move(file), run.file(), model_.layout(), std::move(loaded.keys));
+    writer->add(stretch_for(engine));
+    writer_.emplace(std::move(writer));
+    if (last.interval == interval_ && last.max_size == max_size) return;
+    last.from = saved_;
+    last.interval = interval_;
+    last.max_size = max_size;
+    settings_if_idle_ = std::move(last);
+}
+
+Stretch Checkpointer::stretch_for(const EngineInfo& engine) {
+    if (engine.spreads_instances) interval_ = std::max(interval_, spread_interval_);
+    return {.from = saved_,
+            .interval = interval_,
+            .backend = engine.backend,
+            .device = engine.device,
+            .schedule = engine.schedule,
+            .build = engine.build,
+            .max_size = budget_ ? budget_->max_size() : 0};
+}
+
+void Checkpointer::begin_stretch(const EngineInfo& engine) { writer_->add(stretch_for(engine)); }
+
+void Checkpointer::add(Assignment assignment) {
+    unlogged_bytes_ += sizeof(Assignment) + assignment.values.size() * sizeof(Word);
+    unlogged_.push_back(std::move(assignment));
+}
+
+/// Extra checkpoints may take a fiftieth of the time and add 1 MiB a second to the file. None follows a mere
+/// moment's work, however long a busy machine took over it.
+bool Checkpointer::wants_extra() {
+    constexpr std::size_t most_unlogged = std::size_t{64} << 20;
+    constexpr std::uint64_t least_operations = 1 << 24;
+    constexpr double bytes_per_second = 1 << 20;
+    if (unlogged_bytes_ > most_unlogged) return true;
+    const std::chrono::duration<double> unsaved = Clock::now() - saved_time_;
+    if (unsaved < unsaved_time_ || unsaved_cycles_ <= least_operations / model_.traits().cycle_cost) return false;
+    const std::optional<CheckpointCost> cost = writer_->last_cost();
+    return cost && unsaved > 50 * (stall_ + cost->time) && unsaved.count() * bytes_per_second > cost->bytes;
+}
+
+void Checkpointer::save(Engine& engine, Cycle now) {
+    const Clock::time_point start = Clock::now();
+    if (std::exchange(unlogged_bytes_, 0) > 0) writer_->add(InputLog{.assignments = std::exchange(unlogged_, {})});
+    if (!model_.outputs().tables().empty()) writer_->add(engine.take_tables());
+    engine.snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
+    settings_if_idle_.reset();
+    saved_ = now;
+    saved_time_ = Clock::now();
+    stall_ = saved_time_ - start;
+    unsaved_cycles_ = 0;
+}
+
+std::string Checkpointer::keep_within_size(const std::function<bool()>& goes_on, bool may_go_on_later,
+                                           Observer& observer) {
+    return budget_ && budget_->is_due() ? thin_if_full(goes_on, may_go_on_later, observer) : "";
+}
+
+std::string Checkpointer::thin_if_full(const std::function<bool()>& goes_on, bool may_go_on_later, Observer& observer) {
+    writer_->commit();
+    if (!budget_->is_full(goes_on())) return {};
+    writer_.reset();
+    std::string failure;
+    bool moved = false;
+    try {
+        budget_->thin([&](double, double) {
+            if (observer.wants_stop()) throw Error("interrupted"); // A scheduler may not wait for this.
+        });
+    } catch (const Moved& error) {
+        moved = true;
+        observer.warn(std::format("{}, so it is no longer kept within --max-size; the run is still recorded in the "
+                                  "file that had that name",
+                                  error.what()));
+    } catch (const Error& error) {
+        if (!observer.wants_stop()) failure = error.what();
+    }
+    if ((failure.empty() && goes_on()) || may_go_on_later)
+        writer_.emplace(std::make_unique<RunWriter>(budget_->file(), RunReader(budget_->file()), model_.layout()));
+    if (moved) budget_.reset();
+    return failure;
+}
+
+std::string Checkpointer::close(Engine& engine, Cycle now, bool may_thin, Observer& observer) {
+    if (saved_ < now) save(engine, now);
+    if (settings_if_idle_) writer_->add(NewSettings{*settings_if_idle_});
+    writer_->commit();
+    return budget_ && may_thin ? thin_if_full([] { return false; }, false, observer) : "";
+}
+
+} // namespace replay

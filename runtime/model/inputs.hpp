@@ -1,0 +1,35 @@
+#pragma once
+
+#include "state/image/layout.hpp"
+#include "state/image/live_link.hpp"
+#include "state/image/ring_entries.hpp"
+
+#include <algorithm>
+
+namespace replay {
+
+/// The ways into a model from outside. It points into the model.
+struct ModelInputs {
+    struct Ring {
+        std::string name;
+        std::span<const InputEntry> preset; ///< The entries that are known before a run. Live ones follow them.
+    };
+    /// An input that nothing drives, and the elements that hold its value now and in the next cycle.
+    struct Free {
+        std::string name; ///< A port, or a range of its bits.
+        const Element* held = nullptr;
+        const Element* next = nullptr;
+    };
+
+    std::vector<Ring> rings;
+    std::vector<Free> free;
+    std::vector<LiveLink> live_links;
+    std::uint64_t table_rows = 0; ///< Of the table that gives each instance its inputs; 0 if there is none.
+
+    std::optional<std::uint32_t> find_ring(std::string_view name) const {
+        const auto found = std::ranges::find(rings, name, &Ring::name);
+        return found == rings.end() ? std::nullopt : std::optional(static_cast<std::uint32_t>(found - rings.begin()));
+    }
+};
+
+} // namespace replay
