@@ -1,7 +1,7 @@
 #include "frontend/config/setting.hpp"
 
-#include "frontend/config/numbers.hpp"
 #include "support/files.hpp"
+#include "support/text/literals.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "frontend/config/sources.hpp"
 
-#include "frontend/config/numbers.hpp"
+#include "support/text/literals.hpp"
 
 #include <algorithm>
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
-#include "frontend/config/numbers.hpp"
 #include "frontend/config/sources.hpp"
 #include "frontend/peripherals/peripheral.hpp"
+#include "support/text/literals.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>

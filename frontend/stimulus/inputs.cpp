@@ -1,7 +1,7 @@
 #include "frontend/stimulus/inputs.hpp"
 
-#include "frontend/config/numbers.hpp"
 #include "frontend/stimulus/random.hpp"
+#include "support/text/literals.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 // A sweep's table is a CSV file with a column for each input and a row for each instance. Each column becomes a
 // read-only memory, which all lanes share, read at the instance's number.
 #include "design/netlist/reserved_names.hpp"
-#include "frontend/config/numbers.hpp"
 #include "frontend/stimulus/inputs.hpp"
+#include "support/text/literals.hpp"
 #include "support/text/numbers.hpp"
 
 #include <algorithm>

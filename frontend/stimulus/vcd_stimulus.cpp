@@ -1,6 +1,6 @@
 #include "design/netlist/reserved_names.hpp"
-#include "frontend/config/numbers.hpp"
 #include "frontend/stimulus/inputs.hpp"
+#include "support/text/literals.hpp"
 #include "support/text/spelling.hpp"
 #include "support/text/vcd_reader.hpp"
 

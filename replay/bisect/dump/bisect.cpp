@@ -2,8 +2,8 @@
 // fails within a few cycles, so it costs little.
 #include "replay/bisect/dump/bisect.hpp"
 
-#include "frontend/config/numbers.hpp"
 #include "replay/bisect/dump/comparison.hpp"
+#include "support/text/literals.hpp"
 #include "support/text/numbers.hpp"
 
 #include <algorithm>

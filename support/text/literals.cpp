@@ -1,4 +1,4 @@
-#include "frontend/config/numbers.hpp"
+#include "support/text/literals.hpp"
 
 #include <algorithm>
 #include <array>
