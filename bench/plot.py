@@ -1,4 +1,7 @@
-"""Draws the CSV that the part `lanes` prints: `python -m bench.plot docs/lanes.csv docs/lanes.svg`."""
+"""Draws the CSV that the part `lanes` prints.
+
+python -m bench.plot docs/reference/lanes.csv docs/reference/lanes.svg
+"""
 
 import csv
 import sys

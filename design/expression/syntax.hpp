@@ -1,4 +1,4 @@
-// A Verilog expression as it was written. docs/find.md describes the language.
+// A Verilog expression as it was written. docs/guide/find.md describes the language.
 #pragma once
 
 #include "support/bits.hpp"

@@ -1,5 +1,5 @@
 // How large a netlist may be. A few bytes of a design file can ask for any size, so these keep arithmetic on sizes from
-// wrapping, and refuse at once what could never run. docs/design-file.md lists them.
+// wrapping, and refuse at once what could never run. docs/reference/design-file.md lists them.
 #pragma once
 
 #include "design/netlist/netlist.hpp"

@@ -1,4 +1,4 @@
-// Spreads each lane over many threads of a GPU. docs/intra.md explains the two ways.
+// Spreads each lane over many threads of a GPU. docs/internals/intra.md explains the two ways.
 #pragma once
 
 #include "kernels/emit/kernel.hpp"

@@ -121,7 +121,7 @@ def warns_without_its_gpu(gpu: str, replay: Replay) -> None:
 
 
 def print_transcripts(name: str, edits: Edits, commands: dict[str, int], replay: Replay) -> None:
-    """What docs/kernel-models.md quotes. `commands` has the status that each must end with."""
+    """What docs/guide/kernel-models.md quotes. `commands` has the status that each must end with."""
     set_up(replay, name, edits)
     text = f"--- examples/{name}, with {' and '.join(edits.values())}\n"
     for command, status in commands.items():

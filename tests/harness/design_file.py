@@ -1,4 +1,4 @@
-"""Design files with any content, written from docs/design-file.md alone."""
+"""Design files with any content, written from docs/reference/design-file.md alone."""
 
 import struct
 

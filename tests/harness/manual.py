@@ -9,12 +9,13 @@ from harness.program import run
 from harness.rtl import EXAMPLES, ROOT
 
 DOCS = ROOT / "docs"
+GUIDE = DOCS / "guide"
 SCRIPTED = ("first-hunt.md", "python.md", "cluster.md")
 
 
 def blocks(page: str, language: str | None = None) -> list[tuple[str, str]]:
-    """The language and text of each fenced block."""
-    found = re.findall(r"^```(\w*)\n(.*?)^```$", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
+    """The language and text of each fenced block in a page of the guide."""
+    found = re.findall(r"^```(\w*)\n(.*?)^```$", (GUIDE / page).read_text(), re.MULTILINE | re.DOTALL)
     return [block for block in found if language in (None, block[0])]
 
 

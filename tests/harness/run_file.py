@@ -1,4 +1,4 @@
-"""The records of a run file and the digests of images, written from docs/run-file.md alone."""
+"""The records of a run file and the digests of images, written from docs/reference/run-file.md alone."""
 
 import ctypes
 import struct

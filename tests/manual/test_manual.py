@@ -8,7 +8,7 @@ from harness import manual
 from harness.program import run
 from harness.rtl import EXAMPLES, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(manual.DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(manual.DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize("page", manual.SCRIPTED)
@@ -24,7 +24,7 @@ def test_the_first_hunt_shows_the_first_lost_carry(tmp_path):
     while (acc >> 2 & 0x3FFF) + (product >> 2 & 0x3FFF) >> 14 == (acc & 0xFFFF) + (product & 0xFFFF) >> 16:
         simulator.step()
         acc, product = (acc + product) % 2**32, simulator["valid"] * simulator["a"] * simulator["b"]
-    page = (manual.DOCS / "first-hunt.md").read_text()
+    page = (manual.GUIDE / "first-hunt.md").read_text()
     assert f"diverged at cycle {simulator.cycle + 1}," in page
     assert f"acc  a = {(acc + product) % 2**32:#x}  b = {(acc + product - 2**16) % 2**32:#x}" in page
 
@@ -53,7 +53,7 @@ def test_each_command_has_examples_with_flags_that_exist(replay):
     for command in commands:
         options, _, examples = replay(command, "--help").stdout.partition("EXAMPLES:")
         assert f"replay {command}" in examples
-        assert f"`{command}`" in (manual.DOCS / "commands.md").read_text()
+        assert f"`{command}`" in (manual.DOCS / "reference/commands.md").read_text()
         for line in re.findall(rf"^ *replay {command} (.*)", examples + shown, re.MULTILINE):
             words = takewhile(lambda word: word not in ("&&", "||", "|"), shlex.split(line.rstrip("\\"), comments=True))
             flags = {word for word in words if re.fullmatch(r"--[a-z-]+", word)}
@@ -69,4 +69,4 @@ def test_its_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()

@@ -1,4 +1,4 @@
-// The public interface of the library. docs/cpp.md describes it.
+// The public interface of the library. docs/guide/cpp.md describes it.
 //
 // Every failure is a std::runtime_error whose text names the cause. Names of signals are as on the command line:
 // "cpu.pc", "ram.mem[12]", "pc[7:4]". Instances have their global numbers. A Design, a State and a Recording are cheap
