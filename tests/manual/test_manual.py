@@ -8,7 +8,8 @@ from harness import manual
 from harness.program import run
 from harness.rtl import EXAMPLES, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(manual.DOCS.rglob("*.md"))]
+INDEX = manual.DOCS / "README.md"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(manual.DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize("page", manual.SCRIPTED)
@@ -60,13 +61,29 @@ def test_each_command_has_examples_with_flags_that_exist(replay):
             assert flags <= set(re.findall(r"--[a-z-]+", options)), line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def without_code_blocks(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def links(page):
+    """The file and the anchor of each relative link."""
+    prose = re.sub(r"`[^`\n]*`", "", without_code_blocks(page))
+    found = (link.partition("#") for link in re.findall(r"\]\((?!https:)([^)]+)\)", prose))
+    return [((page.parent / file).resolve() if file else page, anchor) for file, _, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", without_code_blocks(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_its_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    for file, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!https:)([^)]+)\)", prose)):
-        target = page.parent / file if file else page
+    for target, anchor in links(page):
         assert target.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
+        assert not anchor or anchor in anchors(target), target
+
+
+def test_the_index_lists_every_page():
+    listed = {target for target, _ in links(INDEX)}
+    assert [page for page in manual.DOCS.rglob("*.md") if page != INDEX and page.resolve() not in listed] == []
