@@ -28,7 +28,7 @@ bool is_comparison(std::string_view name) { return name.find_first_of("<>=") != 
 class Elaborator {
 public:
     Elaborator(Netlist& netlist, std::string_view text)
-        : text_(text), tree_(parse(text)), facts_(tree_.size()), netlist_(netlist), logic_(netlist),
+        : text_(text), tree_(parse(text)), facts_(tree_.size()), netlist_(netlist), logic_(netlist, Builder::Mode::folding),
           names_(logic_, text), counted_(netlist.cells.size()) {}
 
     NetId elaborate() {
@@ -272,7 +272,7 @@ private:
     Tree tree_;
     std::vector<Facts> facts_;
     Netlist& netlist_;
-    Logic logic_;
+    Builder logic_;
     Names names_;
     std::size_t counted_;
     std::uint64_t operations_ = 0;

@@ -10,7 +10,7 @@
 
 namespace replay::expression {
 
-Names::Names(Logic& logic, std::string_view text) : logic_(logic), netlist_(logic.builder().netlist()), text_(text) {
+Names::Names(Builder& logic, std::string_view text) : logic_(logic), netlist_(logic.netlist()), text_(text) {
     // In the order in which `show` prefers them.
     const auto add = [&](const auto& list, Named::Kind kind) {
         for (std::uint32_t i = 0; i < list.size(); ++i) named_.try_emplace(list[i].name, Named{kind, i});
@@ -37,7 +37,7 @@ Typed Names::read(const std::string& path, std::size_t at, std::span<const Selec
     const auto [kind, index] = found->second;
     if (kind == Named::Kind::memory) return read_memory(index, at, selects);
     const Signal signal = kind == Named::Kind::signal ? netlist_.signals[index]
-                                                      : Signal{.net = logic_.builder().state(index),
+                                                      : Signal{.net = logic_.state(index),
                                                                .numbering = netlist_.registers[index].numbering};
     const std::int32_t lowest = signal.numbering.lowest;
     const auto highest = static_cast<std::int32_t>(std::int64_t{lowest} + logic_.width(signal.net) - 1);

@@ -16,7 +16,7 @@ struct Select {
 /// Reads what an expression names. Its errors point into `text`.
 class Names {
 public:
-    Names(Logic& logic, std::string_view text);
+    Names(Builder& logic, std::string_view text);
 
     /// `path` is as `show` takes it, and is written at `at`.
     Typed read(const std::string& path, std::size_t at, std::span<const Select> selects);
@@ -44,7 +44,7 @@ private:
     NetId read_fixed(const std::string& path, NetId whole, const Elements& elements, const Select& select);
     [[noreturn]] void fail_to_find(const std::string& path, std::size_t at) const;
 
-    Logic& logic_;
+    Builder& logic_;
     const Netlist& netlist_;
     std::string_view text_;
     std::map<std::string_view, Named> named_;

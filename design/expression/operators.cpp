@@ -54,7 +54,7 @@ std::optional<std::uint64_t> calculate(const Netlist& netlist, const Cell& cell,
 
 } // namespace
 
-NetId apply_binary(Logic& logic, std::string_view name, NetId a, NetId b, bool is_signed) {
+NetId apply_binary(Builder& logic, std::string_view name, NetId a, NetId b, bool is_signed) {
     const Op less = is_signed ? Op::signed_less : Op::less;
     if (name == "<") return logic.binary(less, a, b);
     if (name == ">") return logic.binary(less, b, a);
@@ -73,7 +73,7 @@ NetId apply_binary(Logic& logic, std::string_view name, NetId a, NetId b, bool i
     return name == "^" ? differs : logic.bit_not(differs);
 }
 
-NetId reduce(Logic& logic, std::string_view name, NetId value) {
+NetId reduce(Builder& logic, std::string_view name, NetId value) {
     NetId result{};
     if (name.ends_with('&'))
         result = logic.equals(logic.bit_not(value), 0);
@@ -84,7 +84,7 @@ NetId reduce(Logic& logic, std::string_view name, NetId value) {
     return name.size() > 1 || name == "!" ? logic.bit_not(result) : result;
 }
 
-NetId power(Logic& logic, Typed base, Typed exponent) {
+NetId power(Builder& logic, Typed base, Typed exponent) {
     const std::uint32_t width = logic.width(base.net);
     const std::uint32_t bits = logic.width(exponent.net);
     const NetId zero = logic.constant(width, 0);
@@ -109,7 +109,7 @@ NetId power(Logic& logic, Typed base, Typed exponent) {
     return logic.mux(logic.top_bit(exponent.net), result, logic.mux(is_unit, zero, of_unit));
 }
 
-NetId count_ones(Logic& logic, NetId value) {
+NetId count_ones(Builder& logic, NetId value) {
     NetId total = logic.constant(word_bits, 0);
     for (std::uint32_t offset = 0; offset < logic.width(value); offset += word_bits) {
         NetId sums = logic.slice(value, offset, std::min(word_bits, logic.width(value) - offset));
@@ -125,7 +125,7 @@ NetId count_ones(Logic& logic, NetId value) {
     return total;
 }
 
-NetId offset_from(Logic& logic, std::int64_t origin, bool subtract, Typed index, std::uint64_t limit) {
+NetId offset_from(Builder& logic, std::int64_t origin, bool subtract, Typed index, std::uint64_t limit) {
     if (origin == 0 && !subtract && !index.is_signed) return index.net;
     const auto bits = static_cast<std::uint64_t>(origin);
     const auto others = static_cast<std::uint32_t>(std::bit_width((origin < 0 ? -bits : bits) | limit));

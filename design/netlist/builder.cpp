@@ -1,19 +1,59 @@
 #include "design/netlist/builder.hpp"
 
+#include "support/digest.hpp"
+
 #include <cassert>
 
 namespace replay {
+namespace {
 
-NetId Builder::cell(Op op, std::uint32_t width, std::vector<NetId> args, std::uint32_t index) {
+std::uint64_t cell_hash(Op op, std::uint32_t width, std::uint32_t index, std::span<const std::byte> rest) {
+    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+    return Digest::of(rest).low + ((std::uint64_t{width} << 32 | index) * odd) + static_cast<std::uint64_t>(op);
+}
+
+} // namespace
+
+const Bits* Builder::constant_value(NetId net) const {
+    const Cell& driver = netlist_.cell(net);
+    return driver.op == Op::constant ? &netlist_.constants[driver.index] : nullptr;
+}
+
+bool Builder::is_zero(NetId net) const {
+    const Bits* value = constant_value(net);
+    return value != nullptr && value->is_zero();
+}
+
+bool Builder::is_ones(NetId net) const {
+    const Bits* value = constant_value(net);
+    return value != nullptr && *value == Bits::ones(value->width());
+}
+
+NetId Builder::append(Op op, std::uint32_t width, std::vector<NetId> args, std::uint32_t index) {
     assert(width > 0);
     netlist_.cells.push_back({.op = op, .width = width, .index = index, .args = std::move(args), .origin = origin_});
     return static_cast<NetId>(netlist_.cells.size() - 1);
 }
 
+NetId Builder::cell(Op op, std::uint32_t width, std::vector<NetId> args, std::uint32_t index) {
+    if (!folds_) return append(op, width, std::move(args), index);
+    const std::uint64_t hash = cell_hash(op, width, index, std::as_bytes(std::span(args)));
+    for (auto [each, end] = built_.equal_range(hash); each != end; ++each) {
+        const Cell& other = netlist_.cell(each->second);
+        if (other.op == op && other.width == width && other.index == index && other.args == args) return each->second;
+    }
+    return built_.emplace(hash, append(op, width, std::move(args), index))->second;
+}
+
 NetId Builder::constant(const Bits& value) {
     const std::uint32_t bits = value.width();
+    const std::uint64_t hash = folds_ ? cell_hash(Op::constant, bits, 0, std::as_bytes(value.words())) : 0;
+    for (auto [each, end] = built_.equal_range(hash); each != end; ++each)
+        if (const Bits* other = constant_value(each->second); other != nullptr && *other == value) return each->second;
     netlist_.constants.push_back(value);
-    return cell(Op::constant, bits, {}, static_cast<std::uint32_t>(netlist_.constants.size() - 1));
+    const NetId net = append(Op::constant, bits, {}, static_cast<std::uint32_t>(netlist_.constants.size() - 1));
+    if (folds_) built_.emplace(hash, net);
+    return net;
 }
 
 void Builder::drive(NetId wire, NetId value) {
@@ -28,43 +68,79 @@ std::uint32_t Builder::add_register(std::string name, const Bits& initial) {
     return static_cast<std::uint32_t>(netlist_.registers.size() - 1);
 }
 
-NetId Builder::state(std::uint32_t reg) { return cell(Op::state, netlist_.registers[reg].initial.width(), {}, reg); }
-
 NetId Builder::slice(NetId value, std::uint32_t offset, std::uint32_t width) {
     const Cell& whole = netlist_.cell(value);
     assert(offset + width <= whole.width);
     if (width == whole.width) return value;
-    if (whole.op == Op::constant) return constant(netlist_.constants[whole.index].slice(offset, width));
+    if (const Bits* bits = constant_value(value)) return constant(bits->slice(offset, width));
     if (whole.op == Op::slice) return slice(whole.args[0], whole.index + offset, width);
+    if (folds_ && whole.op == Op::concat) {
+        std::uint32_t start = 0;
+        for (const NetId part : whole.args) {
+            const std::uint32_t end = start + this->width(part);
+            if (offset >= start && offset + width <= end) return slice(part, offset - start, width);
+            start = end;
+        }
+    }
     return cell(Op::slice, width, {value}, offset);
 }
 
-NetId Builder::concat(std::span<const NetId> parts) {
+NetId Builder::concat(std::vector<NetId> parts) {
     if (parts.size() == 1) return parts[0];
     std::uint32_t total = 0;
     for (const NetId part : parts) total += width(part);
-    return cell(Op::concat, total, {parts.begin(), parts.end()});
+    return cell(Op::concat, total, std::move(parts));
 }
 
 NetId Builder::resize(NetId value, std::uint32_t width, bool is_signed) {
     const std::uint32_t from = this->width(value);
     if (width <= from) return slice(value, 0, width);
+    if (const Bits* known = constant_value(value); folds_ && known != nullptr) {
+        Bits wider = is_signed && known->bit(from - 1) ? Bits::ones(width) : Bits(width);
+        wider.insert(0, *known);
+        return constant(wider);
+    }
     return is_signed ? cell(Op::sign_extend, width, {value}) : concat({value, constant(width - from, 0)});
+}
+
+NetId Builder::bit_not(NetId value) {
+    if (folds_) {
+        if (const Cell& driver = netlist_.cell(value); driver.op == Op::bit_not) return driver.args[0];
+        if (is_zero(value)) return constant(Bits::ones(width(value)));
+        if (is_ones(value)) return constant(width(value), 0);
+    }
+    return cell(Op::bit_not, width(value), {value});
+}
+
+/// The cases in which a constant `b` leaves nothing to compute. All of them commute.
+std::optional<NetId> Builder::fold(Op op, NetId a, NetId b) {
+    if (!folds_ || constant_value(b) == nullptr) return {};
+    if (op == Op::equal && constant_value(a) != nullptr)
+        return constant(1, *constant_value(a) == *constant_value(b) ? 1 : 0);
+    if (op == Op::equal && width(a) == 1) return is_zero(b) ? bit_not(a) : a;
+    if (op == Op::bit_and && (is_zero(b) || is_ones(b))) return is_zero(b) ? b : a;
+    if (op == Op::bit_or && (is_zero(b) || is_ones(b))) return is_zero(b) ? a : b;
+    if ((op == Op::add || op == Op::bit_xor) && is_zero(b)) return a;
+    return {};
 }
 
 NetId Builder::binary(Op op, NetId a, NetId b) {
     assert(op >= Op::bit_and && op <= Op::signed_less);
     assert((op >= Op::shift_left && op <= Op::signed_shift_right) || width(a) == width(b));
+    if (const auto folded = fold(op, a, b)) return *folded;
+    if (const auto folded = fold(op, b, a)) return *folded;
     return cell(op, op >= Op::equal ? 1 : width(a), {a, b});
 }
 
 NetId Builder::mux(NetId select, NetId if_zero, NetId if_one) {
     assert(width(select) == 1 && width(if_zero) == width(if_one));
+    if (folds_) {
+        if (if_zero == if_one || is_zero(select)) return if_zero;
+        if (is_ones(select)) return if_one;
+        if (width(if_one) == 1 && is_zero(if_zero)) return binary(Op::bit_and, select, if_one);
+        if (width(if_one) == 1 && is_ones(if_one)) return binary(Op::bit_or, select, if_zero);
+    }
     return cell(Op::mux, width(if_zero), {select, if_zero, if_one});
-}
-
-NetId Builder::any(NetId value) {
-    return width(value) == 1 ? value : bit_not(binary(Op::equal, value, constant(width(value), 0)));
 }
 
 } // namespace replay

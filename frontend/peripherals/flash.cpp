@@ -81,7 +81,7 @@ void add_flash(const Setting& table, Harness& harness) {
     peripheral.publish_log(RingKind::flash, {{"event", 4}, {"command", 8}, {"addr", 24}});
 
     const std::uint32_t memory = peripheral.add_memory("data", 8, std::as_bytes(std::span(content)));
-    builder.drive(inputs.at("stored_byte"), builder.cell(Op::read, 8, {flash.at("byte_address")}, memory));
+    builder.drive(inputs.at("stored_byte"), builder.read(memory, flash.at("byte_address")));
     if (writable)
         add_write_ports(harness.netlist().memories[memory], flash, inputs.at("sck"), peripheral.clock(), builder);
     for (std::uint32_t lane = 0; lane < lane_count; ++lane)

@@ -72,8 +72,8 @@ private:
         const NetId state = outputs.at("state");
         const std::uint32_t moves = peripheral_.add_memory("moves", 16, std::as_bytes(std::span(script_.next)));
         const std::uint32_t counts = peripheral_.add_memory("counts", 32, std::as_bytes(std::span(script_.released)));
-        builder_.drive(next, builder_.cell(Op::read, 16, {builder_.concat({inputs.at("data"), state})}, moves));
-        builder_.drive(released, builder_.cell(Op::read, 32, {state}, counts));
+        builder_.drive(next, builder_.read(moves, builder_.concat({inputs.at("data"), state})));
+        builder_.drive(released, builder_.read(counts, state));
         builder_.drive(hold_, outputs.at("hold"));
     }
 

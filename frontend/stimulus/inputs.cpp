@@ -10,7 +10,7 @@ namespace replay {
 namespace {
 
 NetId input_value(const Setting& value, std::uint32_t width, Builder& builder, RandomSource& random) {
-    if (value.literal == "instance") return builder.resize(builder.cell(Op::instance, 64), width);
+    if (value.literal == "instance") return builder.instance(width);
     if (value.literal == "random") return random.draw(value.key, width, Redraw::every_cycle);
     if (value.literal == "random-once") return random.draw(value.key, width, Redraw::never);
     if (!parse_number(value.literal))

@@ -182,12 +182,12 @@ void add_sweep_table(const Setting& table, Harness& harness) {
 
     Builder& builder = harness.builder();
     std::vector<Memory>& memories = harness.netlist().memories;
-    const NetId instance = builder.cell(Op::instance, 64);
+    const NetId instance = builder.instance(64);
     for (Column& column : columns) {
         const auto memory = static_cast<std::uint32_t>(memories.size());
         memories.push_back(std::move(column.values));
         column.heading.place = {std::format("{} (column {})", column.heading.place, column.position + 1)};
-        harness.hold(column.pins, builder.cell(Op::read, column.pins.width, {instance}, memory), column.heading);
+        harness.hold(column.pins, builder.read(memory, instance), column.heading);
     }
 }
 

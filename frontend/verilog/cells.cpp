@@ -193,7 +193,7 @@ private:
     }
 
     Importer& in_;
-    Logic& logic_;
+    Builder& logic_;
     const rtlil::Cell& cell_;
     std::string_view type_;
     SigView a_;

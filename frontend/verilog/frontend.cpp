@@ -22,7 +22,7 @@ std::vector<Port> open_ports(Importer& in, const NamedWires& wires) {
         Port& port = ports.emplace_back(Port{.name = name, .direction = Direction::output});
         if (wire->direction == "output") continue;
         port.direction = wire->direction == "input" ? Direction::input : Direction::inout;
-        port.outside = in.logic.builder().wire(wire->width);
+        port.outside = in.logic.wire(wire->width);
         rtlil::Bit outside = in.add_source(port.outside);
         if (port.direction == Direction::input)
             in.wiring.add_driver(bits, outside);

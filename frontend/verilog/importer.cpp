@@ -21,7 +21,7 @@ Bits constant_bits(rtlil::SigView bits) {
 
 Importer::Importer(const rtlil::Module& module, const Notes& notes, const Placement& placement, Netlist& netlist,
                    const Warn& warn)
-    : module(module), notes(notes), placement(placement), netlist(netlist), logic(netlist), wiring(module),
+    : module(module), notes(notes), placement(placement), netlist(netlist), logic(netlist, Builder::Mode::folding), wiring(module),
       warn_(warn) {
     for (const ScopeNote& scope : notes.scopes) {
         const bool is_top = qualified(scope.path).empty();
@@ -74,15 +74,15 @@ NetId Importer::source_net(std::uint32_t index, const rtlil::Wire* named) {
     const std::uint32_t scope = named == nullptr ? scope_ : note(named->name).scope;
     const bool in_loop = building_.contains(index);
     if (in_loop || building_.size() > max_depth) {
-        const NetId wire = logic.builder().wire(wiring.source(index).width);
-        if (!in_loop) later([=, this, &cell] { logic.builder().drive(wire, build_cell(cell, scope)); });
+        const NetId wire = logic.wire(wiring.source(index).width);
+        if (!in_loop) later([=, this, &cell] { logic.drive(wire, build_cell(cell, scope)); });
         return source_nets_[index] = wire;
     }
     building_.insert(index);
     const NetId value = build_cell(cell, scope);
     building_.erase(index);
     const auto [entry, added] = source_nets_.try_emplace(index, value);
-    if (!added) logic.builder().drive(entry->second, value);
+    if (!added) logic.drive(entry->second, value);
     return entry->second;
 }
 
@@ -97,7 +97,7 @@ NetId Importer::build_cell(const rtlil::Cell& cell, std::uint32_t scope) {
 /// A floating driver gives 0, so the one that is enabled shows through an OR.
 NetId Importer::bus_bit(Bit bit) {
     if (const auto found = buses_.find(bit); found != buses_.end()) return found->second;
-    const NetId wire = buses_[bit] = logic.builder().wire(1);
+    const NetId wire = buses_[bit] = logic.wire(1);
     later([=, this] {
         NetId value = logic.constant(1, 0);
         NetId driven = value;
@@ -114,7 +114,7 @@ NetId Importer::bus_bit(Bit bit) {
             warn(note(name).place, std::format("'{}' has several drivers; it is 1 whenever any of them is", name));
         }
         if (const auto fallback = wiring.fallback(bit)) value = logic.mux(driven, net(*fallback), value);
-        logic.builder().drive(wire, value);
+        logic.drive(wire, value);
     });
     return wire;
 }
@@ -191,8 +191,8 @@ void Importer::run_pending() {
 
 std::uint32_t Importer::hidden_register(const std::string& name, std::uint32_t width) {
     const std::string numbered = std::format("${}.{}", name, hidden_names_[name]++);
-    const std::uint32_t reg = logic.builder().add_register(qualified(numbered), Bits(width));
-    netlist.signals.push_back({qualified(numbered), logic.builder().state(reg), {}, netlist.registers[reg].origin});
+    const std::uint32_t reg = logic.add_register(qualified(numbered), Bits(width));
+    netlist.signals.push_back({qualified(numbered), logic.state(reg), {}, netlist.registers[reg].origin});
     return reg;
 }
 
@@ -216,7 +216,7 @@ Origin Importer::origin(std::uint32_t scope, const Place& place) {
 void Importer::move_to(std::uint32_t scope, const Place& place) {
     scope_ = scope;
     place_ = place;
-    logic.builder().set_origin(origin(scope, place));
+    logic.set_origin(origin(scope, place));
 }
 
 void Importer::move_to_arm(const rtlil::Cell& choice, Bit select) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/netlist/logic.hpp"
+#include "design/netlist/builder.hpp"
 #include "frontend/verilog/notes.hpp"
 #include "frontend/verilog/wiring.hpp"
 #include "support/error.hpp"
@@ -21,7 +21,7 @@ public:
     const Notes& notes;
     const Placement& placement;
     Netlist& netlist;
-    Logic logic;
+    Builder logic;
     Wiring wiring;
 
     /// Gives the net for the output of a cell that holds state.

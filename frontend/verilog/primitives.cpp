@@ -13,7 +13,7 @@ using WiresByName = std::map<std::string_view, const rtlil::Wire*>;
 
 /// The time in units of 10^exponent femtoseconds, to the nearest.
 NetId scaled_time(Importer& in, int exponent) {
-    Logic& logic = in.logic;
+    Builder& logic = in.logic;
     const std::uint64_t common = std::gcd(in.netlist.tick_femtoseconds, power_of_ten(exponent));
     const std::uint64_t multiplier = in.netlist.tick_femtoseconds / common;
     const std::uint64_t divisor = power_of_ten(exponent) / common;
@@ -54,7 +54,7 @@ public:
     }
 
     void receive() const {
-        Logic& logic = in_.logic;
+        Builder& logic = in_.logic;
         auto& rings = in_.netlist.input_rings;
         const auto ring =
             static_cast<std::uint32_t>(std::ranges::find(rings, ring_name(), &InputRing::name) - rings.begin());

@@ -185,7 +185,7 @@ void Registers::add_flops(const rtlil::Cell& cell, std::uint32_t offset, std::ui
 
 /// Several processes on one clock edge. Each either holds a bit or writes it, so their changes add up.
 void Registers::add_shared_flop(const std::vector<Driver>& drivers, std::uint32_t width) {
-    Logic& logic = in_.logic;
+    Builder& logic = in_.logic;
     const rtlil::SigView state = drivers[0].first->port("Q").subspan(drivers[0].second, width);
     const Trigger edge = trigger(*drivers[0].first);
     const NetId old = in_.net(state);

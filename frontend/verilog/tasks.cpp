@@ -127,7 +127,7 @@ private:
     }
 
     Importer& in_;
-    Logic& logic_;
+    Builder& logic_;
     const AsyncControls& controls_;
     std::map<std::string, std::uint32_t> scopes_;
     std::map<std::string, std::uint32_t> cover_names_;

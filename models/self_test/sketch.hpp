@@ -40,7 +40,6 @@ public:
         memories.push_back({.name = name, .width = width, .depth = depth});
         return static_cast<std::uint32_t>(memories.size() - 1);
     }
-    NetId read(std::uint32_t memory, NetId entry) { return cell(Op::read, memories[memory].width, {entry}, memory); }
     void write(std::uint32_t memory, NetId entry, NetId data, NetId mask) {
         memories[memory].writes.push_back({.trigger = {.net = clock}, .entry = entry, .data = data, .mask = mask});
     }
@@ -50,10 +49,6 @@ public:
         inputs.push_back({.reg = held.index, .value = value});
         return held.q;
     }
-
-    NetId plus(NetId value, std::uint64_t step) { return binary(Op::add, value, constant(width(value), step)); }
-    NetId equals(NetId value, std::uint64_t other) { return binary(Op::equal, value, constant(width(value), other)); }
-    NetId instance(std::uint32_t width) { return resize(cell(Op::instance, 64), width); }
 
     NetId counter(const std::string& name, std::uint32_t width, Trigger trigger) {
         const Reg count = reg(name, width);
