@@ -28,8 +28,8 @@ bool is_comparison(std::string_view name) { return name.find_first_of("<>=") != 
 class Elaborator {
 public:
     Elaborator(Netlist& netlist, std::string_view text)
-        : text_(text), tree_(parse(text)), facts_(tree_.size()), netlist_(netlist), logic_(netlist, Builder::Mode::folding),
-          names_(logic_, text), counted_(netlist.cells.size()) {}
+        : text_(text), tree_(parse(text)), facts_(tree_.size()), netlist_(netlist),
+          logic_(netlist, Builder::Mode::folding), names_(logic_, text), counted_(netlist.cells.size()) {}
 
     NetId elaborate() {
         for (Id id = 0; id < tree_.size(); ++id) examine(id);

@@ -36,9 +36,9 @@ Typed Names::read(const std::string& path, std::size_t at, std::span<const Selec
 
     const auto [kind, index] = found->second;
     if (kind == Named::Kind::memory) return read_memory(index, at, selects);
-    const Signal signal = kind == Named::Kind::signal ? netlist_.signals[index]
-                                                      : Signal{.net = logic_.state(index),
-                                                               .numbering = netlist_.registers[index].numbering};
+    const Signal signal = kind == Named::Kind::signal
+                              ? netlist_.signals[index]
+                              : Signal{.net = logic_.state(index), .numbering = netlist_.registers[index].numbering};
     const std::int32_t lowest = signal.numbering.lowest;
     const auto highest = static_cast<std::int32_t>(std::int64_t{lowest} + logic_.width(signal.net) - 1);
     const std::vector plain{signal.numbering.ascending ? Dimension{lowest, highest} : Dimension{highest, lowest}};

@@ -1,6 +1,5 @@
 #include "frontend/config/setting.hpp"
 
-#include "support/files.hpp"
 #include "support/text/literals.hpp"
 #include "support/text/spelling.hpp"
 
@@ -8,6 +7,18 @@
 #include <cstdlib>
 
 namespace replay {
+namespace {
+
+std::string read_named(const Setting& name, const InputKind& kind, decltype(&read_input_bytes) read) {
+    const std::filesystem::path file = name.path();
+    try {
+        return read(file, kind);
+    } catch (const Error& cause) {
+        name.fail("{}", cause.what());
+    }
+}
+
+} // namespace
 
 const std::vector<Setting>& Setting::members() const {
     if (kind != Kind::table) fail("'{}' must be a table", key);
@@ -66,20 +77,11 @@ std::filesystem::path Setting::path() const {
     return result;
 }
 
-std::string Setting::file_bytes() const {
-    const std::filesystem::path file = path();
-    try {
-        return read_file(file);
-    } catch (const Error& cause) {
-        fail("{}", cause.what());
-    }
+std::string Setting::file_bytes(const InputKind& expected) const {
+    return read_named(*this, expected, read_input_bytes);
 }
 
-std::string Setting::file_text() const {
-    std::string bytes = file_bytes();
-    if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-    return bytes;
-}
+std::string Setting::file_text(const InputKind& expected) const { return read_named(*this, expected, read_input_text); }
 
 std::uint64_t Setting::integer(std::uint64_t least, std::uint64_t most) const {
     const auto value = static_cast<std::uint64_t>(number);

@@ -2,6 +2,7 @@
 
 #include "support/bits.hpp"
 #include "support/error.hpp"
+#include "support/text/input_file.hpp"
 #include "support/text/source_line.hpp"
 
 #include <filesystem>
@@ -49,9 +50,9 @@ struct Setting {
     std::string expanded() const;
     std::filesystem::path path() const;
     /// The bytes of the file at path().
-    std::string file_bytes() const;
-    /// The same without a byte-order mark.
-    std::string file_text() const;
+    std::string file_bytes(const InputKind& expected) const;
+    /// Its text, without a byte-order mark.
+    std::string file_text(const InputKind& expected) const;
     std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
     std::uint64_t integer_or(std::string_view name, std::uint64_t absent, std::uint64_t least,
                              std::uint64_t most) const;

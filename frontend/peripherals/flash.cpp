@@ -54,8 +54,8 @@ void add_write_ports(Memory& memory, const Nets& flash, NetId sck, NetId clock, 
 } // namespace
 
 void add_flash(const Setting& table, Harness& harness) {
-    table.allow({"name", "clock", "cs_n", "sck", "mosi", "miso", "io", "io_out", "io_in", "image", "offset", "base",
-                 "size", "writable", "jedec_id", "dummy_cycles"});
+    table.allow({"name", "clock", "cs_n", "sck", "mosi", "miso", "io", "io_out", "io_in", "image", "format", "offset",
+                 "base", "size", "writable", "jedec_id", "dummy_cycles"});
     Peripheral peripheral(table, harness);
     Builder& builder = harness.builder();
     const Lanes lanes = read_lanes(table);

@@ -1,54 +1,69 @@
 #include "frontend/peripherals/flash_image.hpp"
 
+#include "frontend/peripherals/hex_records.hpp"
+#include "support/files.hpp"
+#include "support/text/memory_file.hpp"
+
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <elf.h>
-#include <numeric>
-#include <strings.h>
 
 namespace replay {
 
 namespace {
 
-constexpr std::string_view white_space = " \t\r\n\f\v";
-
-std::optional<std::uint64_t> parse_hex(std::string_view digits) {
-    std::uint64_t value = 0;
-    const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
-    return read.ec == std::errc() && read.ptr == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
+bool has_any_extension(const std::filesystem::path& path, std::initializer_list<const char*> extensions) {
+    return std::ranges::any_of(extensions, [&](const char* each) { return has_extension(path, each); });
 }
 
-bool is_hex_file(const std::filesystem::path& path) {
-    constexpr std::array extensions{".hex", ".ihex", ".mcs", ".mem", ".vmem", ".vh"};
-    return std::ranges::any_of(extensions,
-                               [&](const char* each) { return strcasecmp(path.extension().c_str(), each) == 0; });
+/// Code and data have control bytes, or many that are not ASCII.
+bool looks_like_text(std::string_view bytes) {
+    const auto is_control = [](unsigned char byte) {
+        return byte < '\t' || (byte > '\r' && byte < ' ') || byte == 0xff;
+    };
+    const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+    return std::ranges::none_of(bytes, is_control) &&
+           static_cast<std::size_t>(std::ranges::count_if(bytes, is_ascii)) > bytes.size() / 4 * 3;
 }
 
 class Loader {
 public:
     Loader(const Setting& table, std::uint64_t size)
-        : file_(table.at("image")), size_(size), base_(table.integer_or("base", 0, 0, INT64_MAX)),
-          offset_(table.integer_or("offset", 0, 0, size - 1)) {}
+        : file_(table.at("image")), format_(table.find("format")), size_(size),
+          base_(table.integer_or("base", 0, 0, INT64_MAX)), offset_(table.integer_or("offset", 0, 0, size - 1)),
+          bytes_(file_.file_bytes({"a flash image", 1 << 30})), text_(without_byte_order_mark(bytes_)) {}
 
     std::string load() && {
-        bytes_ = is_hex_file(file_.path()) ? file_.file_text() : file_.file_bytes();
-        if (bytes_.starts_with(ELFMAG))
-            load_elf();
-        else if (!is_hex_file(file_.path()))
+        if (format_ == nullptr)
+            load_by_content();
+        else if (format_->text() == "binary")
             place(base_, bytes_);
-        else if (const std::size_t first = bytes_.find_first_not_of(white_space); first != npos && bytes_[first] == ':')
-            load_intel_hex();
-        else
+        else if (format_->text() == "readmemh")
             load_verilog_hex();
+        else
+            format_->fail(R"('format' must be "binary" or "readmemh"; other formats are known by their content)");
         if (content_.empty()) file_.fail("{} holds no data", file_.path().string());
         return std::move(content_);
     }
 
 private:
-    static constexpr std::size_t npos = std::string::npos;
+    void load_by_content() {
+        const std::filesystem::path path = file_.path();
+        if (bytes_.starts_with(ELFMAG)) return load_elf();
+        if (starts_with_hex_record(text_))
+            return read_hex_records(text_, path.string(), [&](auto address, auto data) { place(address, data); });
+        const bool is_words = has_any_extension(path, {".hex", ".ihex", ".mcs", ".mem", ".memh", ".vmem", ".vh"});
+        const bool is_records = has_any_extension(path, {".ihx", ".srec", ".s19", ".s28", ".s37", ".mot"});
+        if ((is_words || is_records) && text_.find('\0') != text_.npos)
+            file_.fail(R"({} is not UTF-8 text; to load its bytes as they are, set format = "binary")", path.string());
+        if (is_words || (text_.starts_with('@') && looks_like_text(text_))) return load_verilog_hex();
+        if (is_records || looks_like_text(text_))
+            file_.fail(R"({} is text, but not Intel HEX or S-records; if it is the right file, set format = )"
+                       R"("readmemh" for hex words, or "binary" for its bytes as they are)",
+                       path.string());
+        place(base_, bytes_);
+    }
 
     void place(std::uint64_t address, std::string_view data) {
         if (data.empty()) return;
@@ -102,92 +117,49 @@ private:
             load_segments<Elf32_Ehdr, Elf32_Phdr, Elf32_Shdr>();
     }
 
-    [[noreturn]] void fail_at_word(std::string_view cause) const {
-        const auto line = 1 + std::ranges::count(std::string_view(bytes_).substr(0, position_), '\n');
-        throw Error("{}:{}: {}", file_.path().string(), line, cause);
-    }
-
-    /// The next word outside comments, or nothing at the end of the file.
-    std::string_view next_word() {
-        const std::string_view text = bytes_;
-        while ((position_ = text.find_first_not_of(white_space, position_)) != npos) {
-            if (text.substr(position_).starts_with("//")) {
-                position_ = text.find('\n', position_);
-            } else if (text.substr(position_).starts_with("/*")) {
-                const std::size_t end = text.find("*/", position_ + 2);
-                if (end == npos) fail_at_word("this comment is not closed");
-                position_ = end + 2;
-            } else {
-                const std::size_t start = position_;
-                position_ = std::min(text.find_first_of(" \t\r\n\f\v/", start + 1), text.size());
-                return text.substr(start, position_ - start);
-            }
+    /// The size of the widest word, rounded up to a power of two.
+    std::size_t bytes_in_a_word(MemoryFileReader reader) const {
+        std::size_t digits = 1;
+        std::size_t words = 0;
+        bool only_bits = true;
+        while (reader.next()) {
+            if (reader.address()) continue;
+            const std::string& word = reader.word().digits;
+            if (word.size() > 16 || !reader.word().unknown(64).is_zero())
+                throw Error("{}: expected a hex word of at most 16 digits, or @ADDRESS", reader.place());
+            digits = std::max(digits, word.size());
+            only_bits = only_bits && word.find_first_not_of("01") == word.npos;
+            words += word.find('1') != word.rfind('1') ? 1 : 0;
         }
-        position_ = text.size();
-        return {};
+        if (only_bits && digits >= 8 && words > 1 && format_ == nullptr)
+            file_.fail(R"({} has only the digits 0 and 1, like a file for $readmemb; if it is hex, set format = )"
+                       R"("readmemh")",
+                       reader.place().file);
+        return std::bit_ceil((digits + 1) / 2);
     }
 
     /// Words are little-endian, as wide as the widest in the file, and counted by the addresses.
     void load_verilog_hex() {
-        const auto digits_of = [](std::string_view word) {
-            std::string digits(word);
-            std::erase(digits, '_');
-            return digits;
-        };
-        std::size_t word_bytes = 1;
-        for (std::string_view word; !(word = next_word()).empty();) {
-            const std::string digits = digits_of(word.substr(word[0] == '@' ? 1 : 0));
-            if (digits.size() > 16 || !parse_hex(digits))
-                fail_at_word("expected a hex word of at most 16 digits, or @ADDRESS");
-            if (word[0] != '@') word_bytes = std::max(word_bytes, std::bit_ceil((digits.size() + 1) / 2));
-        }
-        position_ = 0;
-        std::uint64_t index = 0;
-        for (std::string_view word; !(word = next_word()).empty();) {
-            const std::uint64_t value = *parse_hex(digits_of(word.substr(word[0] == '@' ? 1 : 0)));
-            if (word[0] == '@' && value > INT64_MAX / word_bytes) fail_at_word("this address is too large");
-            if (word[0] == '@')
-                index = value;
-            else
+        MemoryFileReader reader(text_, file_.path().string(), Radix::hexadecimal);
+        const std::size_t word_bytes = bytes_in_a_word(reader);
+        for (std::uint64_t index = 0; reader.next();) {
+            if (reader.address()) {
+                index = *reader.address();
+                if (index > INT64_MAX / word_bytes) throw Error("{}: this address is too large", reader.place());
+            } else {
+                const std::uint64_t value = reader.word().value(64).low64();
                 place(index++ * word_bytes, {reinterpret_cast<const char*>(&value), word_bytes});
+            }
         }
-    }
-
-    /// Length, address (two bytes), type, data and checksum.
-    std::vector<std::uint8_t> intel_record(std::string_view word) const {
-        std::vector<std::uint8_t> record;
-        for (std::size_t at = 1; at + 1 < word.size(); at += 2)
-            if (const auto byte = parse_hex(word.substr(at, 2))) record.push_back(static_cast<std::uint8_t>(*byte));
-        if (word[0] != ':' || word.size() != 1 + 2 * record.size() || record.empty() || record.size() != record[0] + 5U)
-            fail_at_word("this is not a record of Intel HEX");
-        if (std::accumulate(record.begin(), record.end(), 0U) % 256 != 0) fail_at_word("the checksum is wrong");
-        return record;
-    }
-
-    void load_intel_hex() {
-        enum : std::uint8_t { data, end, segment_base, segment_start, linear_base, linear_start };
-        std::uint64_t upper = 0;
-        for (std::string_view word; !(word = next_word()).empty();) {
-            const std::vector<std::uint8_t> record = intel_record(word);
-            const auto pair_at = [&](std::size_t at) { return std::uint64_t{record[at]} << 8 | record[at + 1]; };
-            const std::uint8_t type = record[3];
-            if (type == end) return;
-            if (type == data)
-                place(upper + pair_at(1), {reinterpret_cast<const char*>(&record[4]), record[0]});
-            else if ((type == segment_base || type == linear_base) && record[0] == 2)
-                upper = pair_at(4) << (type == linear_base ? 16 : 4);
-            else if (type != segment_start && type != linear_start)
-                fail_at_word("Intel HEX has no such record");
-        }
-        fail_at_word("the file ends before its end record");
     }
 
     const Setting& file_;
+    const Setting* format_;
     std::uint64_t size_;
     std::uint64_t base_;
     std::uint64_t offset_;
     std::string bytes_;
-    std::size_t position_ = 0;
+    std::string_view text_;
     std::string content_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 std::string read_commands(const Setting& file) {
     std::string commands;
     std::size_t line = 1;
-    for (const char letter : file.file_text()) {
+    for (const char letter : file.file_text(ring_file)) {
         line += letter == '\n' ? 1 : 0;
         if (std::string_view(" \t\r\n").find(letter) != std::string_view::npos) continue;
         if (std::string_view("01234567RrstuBbZzQ").find(letter) == std::string_view::npos)

@@ -39,6 +39,9 @@ private:
     NetId clock_;
 };
 
+/// A file that fills an input ring. Each of its bytes takes 12 of the design's 2 GiB.
+inline constexpr InputKind ring_file{"a peripheral's input", 128 << 20};
+
 /// One 8-bit entry for each byte, all due from the same cycle.
 void append_bytes(InputRing& ring, std::string_view bytes, Cycle from);
 

@@ -89,7 +89,7 @@ private:
         const Cycle start{table_.integer_or("start_cycle", settled, 0, INT64_MAX)};
         append_bytes(netlist.input_rings[ring], script_.sent, start);
         if (const Setting* file = table_.find("input"))
-            append_bytes(netlist.input_rings[ring], file->file_bytes(), start);
+            append_bytes(netlist.input_rings[ring], file->file_bytes(ring_file), start);
         if (table_.boolean_or("live", false)) {
             for (const LiveLink& other : netlist.live_links)
                 if (other.kind == LiveLink::Kind::terminal)

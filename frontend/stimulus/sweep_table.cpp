@@ -2,6 +2,7 @@
 // read-only memory, which all lanes share, read at the instance's number.
 #include "design/netlist/reserved_names.hpp"
 #include "frontend/stimulus/inputs.hpp"
+#include "support/text/csv.hpp"
 #include "support/text/literals.hpp"
 #include "support/text/numbers.hpp"
 
@@ -12,72 +13,6 @@ namespace replay {
 namespace {
 
 bool same_letters(const std::string& a, const std::string& b) { return strcasecmp(a.c_str(), b.c_str()) == 0; }
-
-/// The rows of RFC 4180, without the empty ones. Cells are parted by whichever of , ; and tab comes first in the file.
-class CsvRows {
-public:
-    CsvRows(std::string_view text, std::string file) : rest_(text), file_(std::move(file)) {
-        if (text.find('\0') != text.npos) throw Error("{} is not UTF-8 text; save it as CSV in that encoding", file_);
-        if (const std::size_t first = text.find_first_of(",;\t"); first != text.npos) separator_ = text[first];
-        if (std::vector<std::string> hint; text.starts_with(std::string("sep=") + separator_)) next(hint); // Excel's.
-    }
-
-    SourceLine place() const { return {file_, static_cast<std::uint32_t>(row_line_)}; }
-
-    /// The cells lose the blanks round them, and those that are empty at the end of the row are left out.
-    bool next(std::vector<std::string>& cells) {
-        for (cells.clear(); cells.empty() && !rest_.empty();) {
-            row_line_ = line_;
-            while (read_cell(cells.emplace_back())) {
-            }
-            while (!cells.empty() && cells.back().empty()) cells.pop_back();
-        }
-        return !cells.empty();
-    }
-
-private:
-    bool take(char letter) {
-        if (!rest_.starts_with(letter)) return false;
-        rest_.remove_prefix(1);
-        return true;
-    }
-
-    /// Returns whether the row goes on.
-    bool read_cell(std::string& cell) {
-        while (take(' ')) {
-        }
-        if (take('"')) read_quoted(cell);
-        const auto is_end = [&](char letter) { return letter == separator_ || letter == '\n' || letter == '\r'; };
-        const auto length = static_cast<std::size_t>(std::ranges::find_if(rest_, is_end) - rest_.begin());
-        cell += rest_.substr(0, length);
-        rest_.remove_prefix(length);
-        cell.erase(cell.find_last_not_of(" \t") + 1);
-        cell.erase(0, cell.find_first_not_of(" \t"));
-        if (take(separator_)) return true;
-        take('\r');
-        take('\n');
-        ++line_;
-        return false;
-    }
-
-    void read_quoted(std::string& cell) {
-        while (true) {
-            const std::size_t quote = rest_.find('"');
-            if (quote == rest_.npos) throw Error("{}: a quotation mark is never closed", place());
-            cell += rest_.substr(0, quote);
-            rest_.remove_prefix(quote + 1);
-            if (!take('"')) break;
-            cell += '"';
-        }
-        line_ += static_cast<std::size_t>(std::ranges::count(cell, '\n'));
-    }
-
-    std::string_view rest_;
-    std::string file_;
-    char separator_ = ',';
-    std::size_t line_ = 1;
-    std::size_t row_line_ = 1;
-};
 
 /// The digits of a whole number that a spreadsheet or a data frame wrote as "12.0" or "1.200E+03". Nothing if digits
 /// may have been rounded away, or for "1.000", which may mean a thousand.
@@ -165,7 +100,7 @@ std::vector<Column> columns_of(const std::vector<std::string>& headings, const S
 void add_sweep_table(const Setting& table, Harness& harness) {
     table.allow({"table", "ignore"});
     const Setting& file = table.at("table");
-    const std::string text = file.file_text();
+    const std::string text = file.file_text({"a CSV table"});
     CsvRows rows(text, file.path().string());
     std::vector<std::string> cells;
     if (!rows.next(cells)) file.fail("{} is empty", file.path().string());

@@ -21,8 +21,8 @@ Bits constant_bits(rtlil::SigView bits) {
 
 Importer::Importer(const rtlil::Module& module, const Notes& notes, const Placement& placement, Netlist& netlist,
                    const Warn& warn)
-    : module(module), notes(notes), placement(placement), netlist(netlist), logic(netlist, Builder::Mode::folding), wiring(module),
-      warn_(warn) {
+    : module(module), notes(notes), placement(placement), netlist(netlist), logic(netlist, Builder::Mode::folding),
+      wiring(module), warn_(warn) {
     for (const ScopeNote& scope : notes.scopes) {
         const bool is_top = qualified(scope.path).empty();
         if (!is_top) netlist.scopes.emplace_back();

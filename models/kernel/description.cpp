@@ -188,7 +188,7 @@ private:
     }
 
     static NpyArray array_in(const Setting& file, const Element& declared) {
-        const std::string bytes = file.file_bytes();
+        const std::string bytes = file.file_bytes({"an array", UINT64_MAX});
         NpyArray npy;
         try {
             npy = read_npy(bytes);

@@ -3,7 +3,7 @@
 
 #include "frontend/verilog/notes.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
+#include "support/text/input_file.hpp"
 
 #include <algorithm>
 #include <sstream>
@@ -20,10 +20,8 @@ struct ListWord {
 
 class Splitter {
 public:
-    explicit Splitter(const fs::path& path) : bytes_(read_file(path)), rest_(bytes_), place_{path.string(), 1} {
-        if (rest_.starts_with("\xEF\xBB\xBF")) skip(3);
-        if (rest_.find('\0') != std::string_view::npos) throw Error("{}: a file list must be UTF-8 text", place_.file);
-    }
+    explicit Splitter(const fs::path& path)
+        : bytes_(read_input_text(path, {"a file list", 64 << 20})), rest_(bytes_), place_{path.string(), 1} {}
 
     std::vector<ListWord> words() {
         std::vector<ListWord> all;

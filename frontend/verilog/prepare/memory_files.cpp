@@ -1,9 +1,8 @@
 #include "frontend/verilog/prepare/memory_files.hpp"
 
-#include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text/memory_file.hpp"
 
-#include <charconv>
 #include <slang/ast/expressions/AssignmentExpressions.h>
 #include <slang/ast/types/Type.h>
 
@@ -11,54 +10,6 @@ namespace replay {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The words and @addresses of a memory file.
-class Tokens {
-public:
-    explicit Tokens(const fs::path& path) : bytes_(read_file(path)), rest_(bytes_), place_{path.string(), 1} {
-        if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
-    }
-
-    const Place& place() const { return place_; }
-
-    /// Without underscores. Empty at the end.
-    std::string next() {
-        std::string token;
-        while (!rest_.empty()) {
-            const std::size_t gap = gap_length();
-            if (!token.empty() && (gap > 0 || rest_[0] == '@')) break;
-            if (gap == 0 && rest_[0] != '_') token += rest_[0];
-            const std::string_view passed = rest_.substr(0, std::max<std::size_t>(gap, 1));
-            place_.line += static_cast<std::uint32_t>(std::ranges::count(passed, '\n'));
-            rest_.remove_prefix(passed.size());
-        }
-        return token;
-    }
-
-private:
-    std::size_t gap_length() const {
-        if (rest_.starts_with("//")) return rest_.find_first_of("\r\n");
-        if (rest_.starts_with("/*")) return std::min(rest_.find("*/", 2), rest_.size()) + 2;
-        return std::isspace(static_cast<unsigned char>(rest_[0])) != 0 ? 1 : 0;
-    }
-
-    std::string bytes_;
-    std::string_view rest_;
-    Place place_;
-};
-
-/// `width` binary digits, with 0 for x and z.
-std::string binary_word(const std::string& token, int digit_bits, std::size_t width, const Place& place) {
-    std::string bits;
-    for (const char& letter : token) {
-        int digit = 0;
-        if (std::from_chars(&letter, &letter + 1, digit, 1 << digit_bits).ec != std::errc() &&
-            std::string_view("xXzZ?").find(letter) == std::string_view::npos)
-            throw Error("{}: this is not a {} number", place.text(), digit_bits == 1 ? "binary" : "hexadecimal");
-        for (int bit = digit_bits - 1; bit >= 0; --bit) bits += (digit >> bit & 1) != 0 ? '1' : '0';
-    }
-    return bits.size() >= width ? bits.substr(bits.size() - width) : std::string(width - bits.size(), '0') + bits;
-}
 
 /// An array as Yosys sees it: one row for each index of the first dimension.
 struct Shape {
@@ -84,32 +35,17 @@ Shape shape_of(const ast::Type& array) {
     return shape;
 }
 
-/// `left_over` is set if the file has more words than the memory.
-std::vector<Load::Run> read_rows(const fs::path& path, int digit_bits, const Shape& shape, bool& left_over) {
-    const auto [low, high] = std::minmax(shape.first, shape.last);
+std::vector<Load::Run> read_rows(const fs::path& path, Radix radix, const Shape& shape,
+                                 std::vector<std::string>& warnings) {
+    const auto width = static_cast<std::uint32_t>(shape.word_width);
     std::map<std::int64_t, std::string> rows;
-    std::int64_t address = shape.first;
-    std::size_t word = 0;
-    Tokens tokens(path);
-    for (std::string token = tokens.next(); !token.empty(); token = tokens.next()) {
-        if (token[0] == '@') {
-            const char* end = token.data() + token.size();
-            const auto [stop, error] = std::from_chars(token.data() + 1, end, address, 16);
-            if (error != std::errc() || stop != end || address < low || address > high)
-                throw Error("{}: {} is not an address from @{:x} to @{:x}", tokens.place().text(), token, low, high);
-            word = 0;
-            continue;
-        }
-        const std::string bits = binary_word(token, digit_bits, shape.word_width, tokens.place());
-        if (address < low || address > high) {
-            left_over = true;
-            continue;
-        }
-        std::string& row = rows.try_emplace(address, shape.word_offsets.size() * bits.size(), 'x').first->second;
-        row.replace(shape.word_offsets[word], bits.size(), bits);
-        word = (word + 1) % shape.word_offsets.size();
-        if (word == 0) address += shape.first <= shape.last ? 1 : -1;
-    }
+    const auto store = [&](std::int64_t address, std::uint64_t word_in_row, const MemoryWord& word) {
+        std::string& row = rows.try_emplace(address, shape.word_offsets.size() * width, 'x').first->second;
+        const Bits value = word.value(width);
+        for (std::uint32_t bit = 0; bit < width; ++bit)
+            row[shape.word_offsets[word_in_row] + width - 1 - bit] = value.bit(bit) ? '1' : '0';
+    };
+    warnings = load_memory_file(path, {radix, width, shape.first, shape.last, shape.word_offsets.size()}, store);
     std::vector<Load::Run> runs;
     for (auto& [row_address, row] : rows) runs.push_back({row_address, 1, std::move(row)});
     return runs;
@@ -145,11 +81,10 @@ void MemoryFiles::rewrite(const ast::CallExpression& call, const syntax::SyntaxN
     if (file_name.empty()) return rewrite_.warn(location, "the name of the memory file is empty, so nothing is loaded");
     const fs::path file = locate(file_name, location);
     rewrite_.notes.files_read.push_back(file.string());
-    bool left_over = false;
-    std::vector<Load::Run> rows = read_rows(file, call.getSubroutineName() == "$readmemh" ? 4 : 1, shape, left_over);
-    if (rows.empty()) rewrite_.warn(location, std::format("'{}' has no words", file_name));
-    if (left_over)
-        rewrite_.warn(location, std::format("'{}' has more words than the memory; the rest are ignored", file_name));
+    std::vector<std::string> warnings;
+    const Radix radix = call.getSubroutineName() == "$readmemh" ? Radix::hexadecimal : Radix::binary;
+    std::vector<Load::Run> rows = read_rows(file, radix, shape, warnings);
+    for (const std::string& warning : warnings) rewrite_.warn(location, std::format("'{}' {}", file_name, warning));
     if (is_initial && loads_.takes(memory)) return loads_.add(statement, scope_of(call), memory, std::move(rows));
     std::string text;
     for (const Load::Run& row : rows) text += std::format("@{:x} {}\n", row.address, row.digits);

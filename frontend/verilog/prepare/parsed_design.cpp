@@ -1,6 +1,7 @@
 #include "frontend/verilog/prepare/parsed_design.hpp"
 
 #include "support/error.hpp"
+#include "support/text/input_file.hpp"
 
 #include <set>
 #include <slang/ast/symbols/CompilationUnitSymbols.h>
@@ -101,6 +102,7 @@ slang::Bag ParsedDesign::options() const {
 }
 
 slang::SourceBuffer ParsedDesign::load(const fs::path& path) {
+    check_input_text(path, {"an HDL file"});
     const auto buffer = files_.readSource(path);
     if (!buffer) throw Error("cannot read {}: {}", path.string(), buffer.error().message());
     given_names_.emplace(files_.getFullPath(buffer->id), path.string());

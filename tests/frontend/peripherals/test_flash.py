@@ -237,7 +237,8 @@ def test_image_formats(replay, tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.hex", "00\n0g\n", "a.hex:2: expected a hex word"),
+        ("a.hex", "00\n0g\n", "a.hex:2: this is not a hexadecimal number"),
+        ("a.hex", "00\n0x\n", "a.hex:2: expected a hex word"),
         ("a.hex", ":0100000001FF\n", "a.hex:1: the checksum is wrong"),
         ("a.hex", intel_record(0, 0, b"1"), "ends before its end record"),
         ("a.hex", "@1000000 00", "outside the flash's 0x1000000 bytes"),
