@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 #include <strings.h>
+#include <utility>
 
 namespace replay {
 namespace {
@@ -126,28 +127,41 @@ std::string distance_text(Numeric numeric, const Distance& distance) {
 }
 
 Tolerance Tolerance::parse(std::string_view text) {
+    std::string rest(text);
+    std::erase(rest, ' ');
     Tolerance tolerance;
-    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), tolerance.bound);
-    std::string unit(end, text.data() + text.size());
-    std::erase(unit, ' ');
-    const bool is_ulps = strcasecmp(unit.c_str(), "ulp") == 0 || strcasecmp(unit.c_str(), "ulps") == 0;
-    if (failure != std::errc() || !std::isfinite(tolerance.bound) || tolerance.bound < 0 ||
-        !(is_ulps || unit.empty() || unit == "%"))
-        throw Error(
-            "a tolerance is absolute as in 1e-6, relative as in 0.1%, or in the last place as in 4ulp; not '{}'", text);
-    tolerance.unit = is_ulps ? Unit::ulps : unit.empty() ? Unit::absolute : Unit::relative;
+    for (std::size_t start = 0; start <= rest.size();) {
+        const std::size_t stop = std::min(rest.find(',', start), rest.size());
+        double number = 0;
+        const auto [end, failure] = std::from_chars(rest.data() + start, rest.data() + stop, number);
+        const std::string unit(end, std::as_const(rest).data() + stop);
+        const bool is_ulps = strcasecmp(unit.c_str(), "ulp") == 0 || strcasecmp(unit.c_str(), "ulps") == 0;
+        if (failure != std::errc() || !std::isfinite(number) || number < 0 || !(is_ulps || unit.empty() || unit == "%"))
+            throw Error("a tolerance is absolute as in 1e-6, relative as in 0.1%, both as in 1e-6,0.1%, or in the last "
+                        "place as in 4ulp; not '{}'",
+                        text);
+        std::optional<double>& bound = is_ulps ? tolerance.ulps : unit.empty() ? tolerance.absolute : tolerance.percent;
+        if (bound) throw Error("the tolerance '{}' has two bounds of one kind", text);
+        bound = number;
+        start = stop + 1;
+    }
     return tolerance;
 }
 
 std::string Tolerance::text() const {
-    return std::format("{}{}", bound, unit == Unit::ulps ? " ulp" : unit == Unit::relative ? "%" : "");
+    std::string all;
+    for (const auto& [bound, unit] : {std::pair(absolute, ""), std::pair(percent, "%"), std::pair(ulps, " ulp")}) {
+        if (bound) all += std::format("{}{}{}", all.empty() ? "" : " or ", *bound, unit);
+    }
+    return all;
 }
 
 bool Tolerance::allows(Numeric numeric, std::uint32_t width, std::uint64_t a, std::uint64_t b) const {
-    if (numeric != Numeric::real && unit == Unit::ulps) return a == b;
     const Distance distance = distance_between(numeric, width, a, b);
-    if (unit == Unit::ulps) return distance.ulps != Distance::infinite && static_cast<double>(distance.ulps) <= bound;
-    return unit == Unit::relative ? 100 * distance.relative <= bound : distance.absolute <= bound;
+    if (distance.ulps == 0) return true;
+    return (absolute && distance.absolute <= *absolute) || (percent && 100 * distance.relative <= *percent) ||
+           (ulps && numeric == Numeric::real && distance.ulps != Distance::infinite &&
+            static_cast<double>(distance.ulps) <= *ulps);
 }
 
 std::optional<ArrayDifference> compare_arrays(const Element& array, std::span<const Word> a, std::span<const Word> b,

@@ -34,13 +34,13 @@ Distance distance_between(Numeric numeric, std::uint32_t width, std::uint64_t a,
 /// "3 ulp", or for integers "apart by 3".
 std::string distance_text(Numeric numeric, const Distance& distance);
 
-/// How far numbers may differ. A bound in the last place is for real numbers alone.
+/// How far numbers may differ. Two numbers agree if they are within any one of the bounds.
 struct Tolerance {
-    enum class Unit : std::uint8_t { absolute, relative, ulps };
-    Unit unit{};
-    double bound = 0;
+    std::optional<double> absolute;
+    std::optional<double> percent;
+    std::optional<double> ulps; ///< For real numbers alone.
 
-    /// From "1e-6", "0.1%" or "4ulp". Throws Error for anything else.
+    /// From "1e-6", "0.1%" or "4ulp", or from several of them with commas between. Throws Error for anything else.
     static Tolerance parse(std::string_view text);
     std::string text() const;
     bool allows(Numeric numeric, std::uint32_t width, std::uint64_t a, std::uint64_t b) const;

@@ -22,6 +22,13 @@ public:
     using Error::Error;
 };
 
+std::optional<Tolerance> tolerance_of(const Arguments& arguments) {
+    if (!arguments.has("--tolerance")) return std::nullopt;
+    std::string bounds;
+    for (const std::string& bound : arguments.all("--tolerance")) bounds += ',' + bound;
+    return Tolerance::parse(bounds.substr(1));
+}
+
 BisectOptions options_of(const Arguments& arguments) {
     if (arguments.has("--ring-content") && arguments.has("--exhaustive"))
         throw Error("--ring-content compares no state, so it cannot be --exhaustive");
@@ -32,8 +39,7 @@ BisectOptions options_of(const Arguments& arguments) {
     return {.backend = backend_of(arguments),
             .exhaustive = arguments.has("--exhaustive"),
             .follows_error = arguments.has("--report"),
-            .tolerance = arguments.has("--tolerance") ? std::optional(Tolerance::parse(arguments.text("--tolerance")))
-                                                      : std::nullopt,
+            .tolerance = tolerance_of(arguments),
             .filter = {.only = arguments.all("--only"), .ignore = arguments.all("--ignore")},
             .from = {arguments.number("--from").value_or(0)},
             .ring_content = arguments.has("--ring-content")};
@@ -214,7 +220,7 @@ Command bisect_command() {
         {.name = "--from", .value = "N", .help = "Compare from this cycle on, such as the first after the reset"},
         {.name = "--ring-content", .help = "Compare only what the rings hold, whatever its cycles"},
         model_option(),
-        {.name = "--tolerance", .value = "BOUND", .help = "Find where a model's error first passes 1e-6, 0.1% or 4ulp"},
+        {.name = "--tolerance", .value = "BOUND", .help = "Find where a model's error first passes 1e-6, 0.1%, 4ulp, or each of 1e-6,0.1%", .repeats = true},
         poison_option(),
         {.name = "--git", .help = "Exit as `git bisect run` expects: 125 if OTHER cannot be tested, 128 for trouble"},
         {.name = "--trail",

@@ -5,8 +5,8 @@ import os
 import numpy as np
 import pytest
 from harness.program import Replay
+from harness.report_page import show
 from small_model import COUNTER_MODEL, CPU, MODEL, copy_example, edit, region, ulps, write
-from tools.report_page import show
 
 CYCLES = 60
 
@@ -78,6 +78,27 @@ def test_a_tolerance_finds_where_the_error_first_passes_it(heat, history, bound)
     report = heat.json("bisect", "strict", "fused", *MODEL, *options, status=1)
     assert (report["cycle"], report["signal_count"], report["regions"][0]["count"]) == (first, *[beyond[first]] * 2)
     assert (report["launch"]["name"], report["launch"]["kind"]) == ("diffuse", "inputs")
+
+
+DRIFTS = """\
+__global__ void count(float* x, int cycle) { x[0] = 1000 + STEP * cycle, x[1] = STEP * cycle / 1024; }
+"""
+
+
+def test_an_entry_may_be_within_either_of_two_bounds(replay, tmp_path):
+    """The large entry is 1% out only once it passes 1010.1, and the small one is then 0.011 from zero."""
+    model = COUNTER_MODEL.replace('"x", 6', '"x", "cycle"').replace("[model]", "[model]\ndefines.STEP = 0.0")
+    write(replay, DRIFTS, model)
+    edit(tmp_path / "model.toml", "STEP = 0.0", "STEP = 1.0", to="other.toml")
+    record(replay, "model.toml", "a")
+
+    def first(*bounds):
+        flags = [word for bound in bounds for word in ("--tolerance", bound)]
+        return replay.json("bisect", "a", "other.toml", *MODEL, *CPU, *flags, status=1)["cycle"]
+
+    assert [first("0.5"), first("1%"), first("0.5,1%"), first("1%", "0.5"), first("0.005, 1%")] == [2, 2, 12, 12, 7]
+    assert "two bounds of one kind" in replay("bisect", "a", *MODEL, "--tolerance", "1,2", status=2).stderr
+    assert "not '1,'" in replay("bisect", "a", *MODEL, "--tolerance", "1,", status=2).stderr
 
 
 def test_within_a_tolerance_there_is_no_divergence(heat):

@@ -199,7 +199,7 @@ public:
                   {"uninitialised", differences(report_.uninitialised)}};
         if (const std::optional<Tolerance>& tolerance = report_.tolerance) {
             data["tolerance"] = tolerance->text();
-            if (tolerance->unit == Tolerance::Unit::absolute) data["bound"] = tolerance->bound;
+            if (tolerance->absolute) data["bound"] = *tolerance->absolute;
         }
         if (report_.divergence) data["divergence"] = divergence(*report_.divergence);
         if (report_.observable) data["observable"] = observable(*report_.observable);
