@@ -43,4 +43,10 @@ SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {
     return {address};
 }
 
+std::filesystem::path SharedLibrary::file_of(const char* name) const {
+    Dl_info found{};
+    dladdr((*this)[name].address, &found);
+    return std::filesystem::weakly_canonical(found.dli_fname);
+}
+
 } // namespace replay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ public:
     };
     /// Throws Error if there is no such symbol.
     Symbol operator[](const char* name) const;
+    /// The file that has this symbol, with its links followed.
+    std::filesystem::path file_of(const char* name) const;
 
 private:
     SharedLibrary() = default;

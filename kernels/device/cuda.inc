@@ -5,6 +5,10 @@ using namespace replay::kernels;
 #define INLINE static __device__ __forceinline__
 #define RARE static __device__ __noinline__
 #define PART __device__ __noinline__
+#if __CUDA_ARCH__ < 700
+#undef __grid_constant__
+#define __grid_constant__
+#endif
 #define ENTRY extern "C" __global__ void __launch_bounds__(BLOCK) replay_batch(const __grid_constant__ Launch launch)
 #define ASSUME_GLOBAL(pointer) __builtin_assume(__isGlobal(pointer))
 // Only for pace: threads may meet here from different places in the code, and those that have left do not count.

@@ -7,6 +7,9 @@
 #include "support/parallel.hpp"
 #include "support/process.hpp"
 
+#include <algorithm>
+#include <charconv>
+#include <climits>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -25,6 +28,20 @@ std::string find_compiler() {
         if (const auto path = find_program(name)) return path->string();
     }
     throw Error("no C++ compiler is on PATH; install g++ or set REPLAY_CXX");
+}
+
+constexpr int oldest_major = 10;
+
+/// From the last word like "10.4.0" that is not in brackets. A compiler that gives none is taken to be new.
+int major_version(const std::string& line) {
+    int major = INT_MAX;
+    std::istringstream words(line);
+    for (std::string word; words >> word;) {
+        int number = 0;
+        const char* const end = std::from_chars(word.data(), word.data() + word.size(), number).ptr;
+        if (*end == '.' && std::ranges::count(word, '.') >= 2 && !word.ends_with(')')) major = number;
+    }
+    return major;
 }
 
 std::vector<std::string> options_for(const kernels::Kernel& kernel) {
@@ -61,10 +78,18 @@ HostCompiler::HostCompiler(const HostIsa& isa)
     const ProcessResult version = run_process({program_, "--version"});
     if (version.status != 0) throw Error("{} does not run: {}", program_, version.output);
     version_ = version.output.substr(0, version.output.find('\n'));
-    if (!isa.flag.empty()) flags_.push_back(isa.flag);
+    is_gcc_ = version.output.find("Free Software Foundation") != std::string::npos;
+    const int major = major_version(version_);
+    if (major < oldest_major)
+        throw Error("{} is too old ({}); install GCC or Clang {} or later, or set REPLAY_CXX", program_, version_,
+                    oldest_major);
+    // The levels came with GCC 11 and Clang 12. Each of these processors has just about one level's instructions.
+    if (!isa.flag.empty() && major < (is_gcc_ ? 11 : 12))
+        flags_.emplace_back(isa.phased ? "-march=skylake-avx512" : "-march=haswell");
+    else if (!isa.flag.empty())
+        flags_.push_back(isa.flag);
     // GCC would build each constant vector from an integer register, which takes one of the two AVX-512 ports.
-    if (isa.phased && version.output.find("Free Software Foundation") != std::string::npos)
-        flags_.emplace_back("-mtune-ctrl=^inter_unit_moves_to_vec");
+    if (isa.phased && is_gcc_) flags_.emplace_back("-mtune-ctrl=^inter_unit_moves_to_vec");
     const char* extra = std::getenv("REPLAY_CXXFLAGS");
     std::istringstream words(extra != nullptr ? extra : "");
     for (std::string word; words >> word;) flags_.push_back(word);

@@ -23,10 +23,11 @@ std::string processor_name();
 /// The C++ compiler: $REPLAY_CXX, or else the first of c++, g++ and clang++ on PATH. $REPLAY_CXXFLAGS adds flags.
 class HostCompiler {
 public:
-    /// Throws Error if there is none.
+    /// Throws Error if there is none, or it is too old for the generated code.
     explicit HostCompiler(const HostIsa& isa);
 
     std::string description() const;
+    bool is_gcc() const { return is_gcc_; }
     /// The program and its flags, for other source than a design's.
     std::vector<std::string> command() const {
         std::vector words{program_};
@@ -45,6 +46,7 @@ private:
 
     std::string program_;
     std::string version_;
+    bool is_gcc_ = false;
     std::vector<std::string> flags_;
 };
 

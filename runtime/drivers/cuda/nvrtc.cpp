@@ -2,52 +2,87 @@
 
 #include "support/error.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <mutex>
 
 namespace replay {
 namespace {
 
-SharedLibrary find_library(int preferred_version) {
-    const char* home = std::getenv("CUDA_HOME");
-    const std::string folder = std::format("{}/lib64/", home != nullptr ? home : "/usr/local/cuda");
-    std::vector<std::string> candidates;
-    for (const int version : preferred_version <= 12 ? std::vector{12, 13} : std::vector{13, 12}) {
-        const std::string name = std::format("libnvrtc.so.{}", version);
-        candidates.insert(candidates.end(), {name, folder + name});
-    }
-    try {
-        return SharedLibrary(candidates);
-    } catch (const Error& error) {
-        throw Error("NVRTC was not found ({}); install the CUDA toolkit or set CUDA_HOME", error.what());
-    }
-}
-
 struct NvrtcApi : RtcApi {
     Call<int*> count_architectures = library["nvrtcGetNumSupportedArchs"];
     Call<int*> list_architectures = library["nvrtcGetSupportedArchs"];
+
+    std::vector<std::string> architectures() const {
+        int count = 0;
+        check(count_architectures(&count));
+        std::vector<int> numbers(static_cast<std::size_t>(count));
+        check(list_architectures(numbers.data()));
+        std::vector<std::string> names;
+        for (const int number : numbers) names.push_back(std::format("sm_{}", number));
+        return names;
+    }
 };
 
-const NvrtcApi& load_api(int preferred_version) {
-    static const NvrtcApi loaded{{.library = find_library(preferred_version)}};
-    return loaded;
+/// NVRTC loads its builtins by name when it first compiles, which finds them only on the library path, or among the
+/// libraries that are loaded already.
+void load_builtins(const NvrtcApi& api, const std::filesystem::path& folder) {
+    int major = 0;
+    int minor = 0;
+    api.check(api.version(&major, &minor));
+    const std::filesystem::path file = folder / std::format("libnvrtc-builtins.so.{}.{}", major, minor);
+    if (std::error_code missing; exists(file, missing)) SharedLibrary(std::array{file.string()});
+}
+
+/// Throws Error with the loader's reason if this major version is not installed.
+const NvrtcApi& load_api(int version) {
+    static std::mutex mutex;
+    static std::map<int, NvrtcApi> loaded;
+    const std::scoped_lock lock(mutex);
+    if (const auto found = loaded.find(version); found != loaded.end()) return found->second;
+    const char* const chosen = std::getenv("CUDA_HOME");
+    const std::filesystem::path home = chosen != nullptr ? chosen : "/usr/local/cuda";
+    const std::string name = std::format("libnvrtc.so.{}", version);
+    // NVIDIA's installer makes lib64, and conda and pip make lib.
+    NvrtcApi api{
+        {.library = SharedLibrary(std::vector<std::string>{name, home / "lib64" / name, home / "lib" / name})}};
+    load_builtins(api, api.library.file_of("nvrtcVersion").parent_path());
+    return loaded.emplace(version, std::move(api)).first->second;
+}
+
+/// Each major version drops old architectures and adds new ones: only 12 has a V100's.
+const RtcApi& api_for(const std::string& architecture, int preferred_version) {
+    std::string missing;
+    std::string known;
+    bool lacks_12 = false;
+    for (const int version : preferred_version <= 12 ? std::array{12, 13} : std::array{13, 12}) {
+        const NvrtcApi* api = nullptr;
+        try {
+            api = &load_api(version);
+        } catch (const Error& error) {
+            if (missing.empty()) missing = error.what();
+            lacks_12 = lacks_12 || version == 12;
+            continue;
+        }
+        const std::vector<std::string> names = api->architectures();
+        if (std::ranges::count(names, architecture) > 0) return *api;
+        if (!known.empty()) continue;
+        for (const std::string& name : names) known += ' ' + name;
+    }
+    if (known.empty()) throw Error("NVRTC was not found ({}); install the CUDA toolkit or set CUDA_HOME", missing);
+    const bool is_old = architecture.size() == 5 && architecture >= "sm_50" && architecture < "sm_75";
+    throw Error("this NVRTC cannot compile for '{}'; it knows{}{}", architecture, known,
+                is_old && lacks_12 ? "; install NVRTC 12, and set CUDA_HOME to it" : "");
 }
 
 } // namespace
 
 Nvrtc::Nvrtc(std::string architecture, int preferred_version)
-    : Rtc(load_api(preferred_version)), architecture_(std::move(architecture)) {
-    const NvrtcApi& api = load_api(preferred_version);
-    api.check(api.version(&major_, &minor_));
-    int count = 0;
-    api.check(api.count_architectures(&count));
-    std::vector<int> numbers(static_cast<std::size_t>(count));
-    api.check(api.list_architectures(numbers.data()));
-    std::string known;
-    for (const int number : numbers) {
-        if (architecture_ == std::format("sm_{}", number)) return;
-        known += std::format(" sm_{}", number);
-    }
-    throw Error("this NVRTC cannot compile for '{}'; it knows{}", architecture_, known);
+    : Rtc(api_for(architecture, preferred_version)), architecture_(std::move(architecture)) {
+    api().check(api().version(&major_, &minor_));
 }
 
 std::string Nvrtc::description() const { return std::format("NVRTC {}.{} {}", major_, minor_, architecture_); }

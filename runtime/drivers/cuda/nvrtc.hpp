@@ -7,8 +7,8 @@ namespace replay {
 /// Compiles CUDA to cubins for one architecture, such as "sm_90".
 class Nvrtc final : public Rtc {
 public:
-    /// Throws Error if the library is missing or does not know the architecture. A driver of CUDA 12 cannot load what
-    /// NVRTC 13 makes, so the first call in a process may name the major version to prefer.
+    /// Throws Error if no installed version knows the architecture. A driver of CUDA 12 cannot load what NVRTC 13
+    /// makes, so the caller may name the major version to prefer.
     explicit Nvrtc(std::string architecture, int preferred_version = 13);
 
     int major_version() const { return major_; }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <dlfcn.h>
 #include <filesystem>
 #include <set>
 
@@ -19,11 +18,7 @@ const RtcApi& hiprtc() {
     return loaded;
 }
 
-fs::path library_path() {
-    Dl_info found{};
-    dladdr(hiprtc().library["hiprtcVersion"].address, &found);
-    return fs::weakly_canonical(found.dli_fname);
-}
+fs::path library_path() { return hiprtc().library.file_of("hiprtcVersion"); }
 
 /// hiprtcVersion() gives 9.0 in every release, but the file's name ends in the true version.
 const std::string& version() {

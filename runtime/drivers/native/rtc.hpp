@@ -45,6 +45,7 @@ public:
 
 protected:
     explicit Rtc(const RtcApi& api) : api_(&api) {}
+    const RtcApi& api() const { return *api_; }
 
     /// One for each object of a generated program.
     virtual std::vector<GpuSource> sources_of(std::span<const std::string> units) const = 0;
