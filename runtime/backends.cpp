@@ -78,6 +78,10 @@ std::vector<GpuDriver::Handle> GpuDriver::load_source(const GpuSource& /*source*
     throw Error("the {} backend cannot run C++; use cuda or hip", info().backend);
 }
 
+std::unique_ptr<MovableMemory> GpuDriver::allocate_movable(std::span<const MovableMemory::Piece> /*pieces*/) {
+    throw Error("the {} backend cannot choose the addresses of its memory", info().backend);
+}
+
 std::vector<BackendStatus> list_backends() {
     std::vector list{find_backend("interp"), find_backend("cpu")};
     for (const GpuBackend& backend : gpu_backends) list.push_back(find_backend(std::string(backend.name)));

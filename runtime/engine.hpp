@@ -22,6 +22,7 @@ struct EngineInfo {
     std::string schedule;
     std::string build;              ///< The compiler and its flags.
     bool spreads_instances = false; ///< Whether each lane has many threads.
+    bool aborts_on_fault = false;   ///< Whether a kernel's fault may end the process, as it does under ROCm.
     bool operator==(const EngineInfo&) const = default;
 };
 

@@ -29,6 +29,24 @@ struct LaunchShape {
     std::uint32_t passes = 1;       ///< Over the stages, if the kernel has any. See kernels/emit/wgsl.hpp.
 };
 
+/// Pieces of device memory at fixed distances from each other, whose address their user chooses. Only one can be at an
+/// address at a time, even if they are of different devices, since the host and its GPUs share one address space.
+class MovableMemory {
+public:
+    virtual ~MovableMemory() = default;
+
+    /// A device maps memory in pages of at most this size. No two pieces may share one.
+    static constexpr std::size_t page_bytes = std::size_t{2} << 20;
+    struct Piece {
+        std::size_t offset = 0;
+        std::size_t bytes = 0;
+    };
+
+    /// Waits for the queue, and returns the address that the offsets now count from. That is `wanted` unless this is 0,
+    /// is taken, or is beyond the device's means. The pieces are zero after the first call, and keep their contents.
+    virtual char* move_to(std::uintptr_t wanted) = 0;
+};
+
 /// What the GPU engine needs of a vendor. Copies and launches are queued in order, and any call may throw Error.
 /// A driver is for one thread at a time, except that any may call another_queue().
 class GpuDriver {
@@ -56,6 +74,8 @@ public:
     virtual bool has_compiled(const GpuSource& /*source*/) const { return false; }
     /// Device memory, with its zeroing queued.
     virtual Handle allocate(std::size_t bytes) = 0;
+    /// The pieces come in the order of their offsets. Only backends that run C++ have it.
+    virtual std::unique_ptr<MovableMemory> allocate_movable(std::span<const MovableMemory::Piece> pieces);
     /// Host memory that a queued copy can use without waiting.
     virtual Handle allocate_pinned(std::size_t bytes) = 0;
 

@@ -69,8 +69,10 @@ def test_against_the_bindings():
     text = (folder / "cyhip.pxd").read_text() + (folder / "cyhiprtc.pxd").read_text()
     text = text.replace(" hipGetDeviceProperties(", " hipGetDevicePropertiesR0600(")
     header = "#include <stddef.h>\nenum hipError_t {}; enum hiprtcResult {}; enum hipDeviceAttribute_t {};\n"
-    header += "struct hipDeviceProp_t;\ntypedef int hipDevice_t;\n"
-    for name in ("hipStream_t", "hipModule_t", "hipFunction_t", "hiprtcProgram"):
+    header += (
+        "struct hipDeviceProp_t;\nstruct hipMemAllocationProp;\nstruct hipMemAccessDesc;\ntypedef int hipDevice_t;\n"
+    )
+    for name in ("hipStream_t", "hipModule_t", "hipFunction_t", "hiprtcProgram", "hipMemGenericAllocationHandle_t"):
         header += "typedef struct " + re.search(rf"ctypedef (\w+ \* {name})\n", text)[1] + ";\n"
     header += "".join(re.search(rf"^cdef (.* {name}\(.*\)) ", text, re.M)[1] + ";\n" for name in CALLS)
 
@@ -81,6 +83,13 @@ def test_against_the_bindings():
     layout = f"""using replay::rocm::Properties;
         static_assert(sizeof(Properties) == {seen.c_sizeof()});
         static_assert(offsetof(Properties, architecture) == {int(name[:7])});"""
+    access = hip.hipMemAccessDesc().c_sizeof()
+    layout += f"""static_assert(sizeof(replay::PhysicalProperties) == {hip.hipMemAllocationProp().c_sizeof()});
+        static_assert(sizeof(replay::DeviceAccess) == {access});
+        constexpr replay::PhysicalProperties physical;
+        static_assert(physical.type == {int(hip.hipMemAllocationType.hipMemAllocationTypePinned)});
+        static_assert(physical.location_type == {int(hip.hipMemLocationType.hipMemLocationTypeDevice)});
+        static_assert(replay::DeviceAccess().flags == {int(hip.hipMemAccessFlags.hipMemAccessFlagsProtReadWrite)});"""
     check(header, CALLS, layout)
 
     known = {**hip.hipError_t.__members__, **hip.hipDeviceAttribute_t.__members__}

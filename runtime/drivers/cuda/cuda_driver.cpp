@@ -82,6 +82,7 @@ public:
 
     const DriverApi& api() const override { return cuda(); }
     const Rtc& compiler() const override { return compiler_; }
+    int number() const override { return device_; }
     std::string name() const override { return cuda().name_of(device_); }
 
     GpuLimits limits() const override {

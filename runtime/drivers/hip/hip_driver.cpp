@@ -56,6 +56,7 @@ public:
 
     const DriverApi& api() const override { return hip(); }
     const Rtc& compiler() const override { return compiler_; }
+    int number() const override { return device_; }
     std::string name() const override { return hip().name_of(device_); }
     int make_current() const override { return hip().set_device(device_); }
 

@@ -1,5 +1,6 @@
 #include "runtime/drivers/native/driver.hpp"
 
+#include "runtime/drivers/native/mapped_memory.hpp"
 #include "support/error.hpp"
 
 #include <array>
@@ -31,7 +32,8 @@ public:
         return {.backend = api_.is_hip ? "hip" : "cuda",
                 .device = device_->name(),
                 .schedule = "batch",
-                .build = compiler_.description()};
+                .build = compiler_.description(),
+                .aborts_on_fault = api_.is_hip};
     }
 
     kernels::Target target() const override { return compiler_.target(); }
@@ -63,15 +65,26 @@ public:
     Handle allocate(std::size_t bytes) override {
         void* stream = enter();
         void* memory = nullptr;
-        const int result = api_.allocate(&memory, bytes);
-        if (result == native::out_of_memory) {
-            throw Error("the GPU has {} MiB free, and this run needs {} MiB more{}", free_memory() >> 20,
-                        ((bytes - 1) >> 20) + 1, advice_for(result));
-        }
-        api_.check(result, "allocate memory");
+        check_allocation(api_.allocate(&memory, bytes), bytes);
         Handle owner = own(memory, api_.free);
         api_.check(api_.fill(memory, 0, bytes, stream), "clear memory");
         return owner;
+    }
+
+    std::unique_ptr<MovableMemory> allocate_movable(std::span<const MovableMemory::Piece> pieces) override {
+        void* stream = enter();
+        const PhysicalProperties properties{.device = device_->number()};
+        std::vector<PhysicalMemory> parts;
+        for (const MovableMemory::Piece& piece : pieces) {
+            const MovableMemory::Piece pages = pages_of(piece);
+            void* physical = nullptr;
+            const int result = api_.create_physical(&physical, pages.bytes, &properties, 0);
+            if (result == native::not_supported)
+                return make_immovable_memory(allocate(pieces.back().offset + pieces.back().bytes));
+            check_allocation(result, pages.bytes);
+            parts.push_back({.pages = pages, .handle = own(physical, api_.release_physical)});
+        }
+        return make_mapped_memory(device_, stream, std::move(parts));
     }
 
     Handle allocate_pinned(std::size_t bytes) override {
@@ -113,6 +126,14 @@ private:
             stream_ = Handle(stream, api_.destroy_stream);
         }
         return stream_.get();
+    }
+
+    void check_allocation(int result, std::size_t bytes) {
+        if (result == native::out_of_memory) {
+            throw Error("the GPU has {} MiB free, and this run needs {} MiB more{}", free_memory() >> 20,
+                        ((bytes - 1) >> 20) + 1, advice_for(result));
+        }
+        api_.check(result, "allocate memory");
     }
 
     Handle own(void* object, DriverApi::Call<void*> release) {

@@ -4,7 +4,25 @@
 #include "runtime/drivers/native/rtc.hpp"
 #include "runtime/gpu/driver.hpp"
 
+#include <array>
+
 namespace replay {
+
+/// CUmemAllocationProp and hipMemAllocationProp, for a device's own memory.
+struct PhysicalProperties {
+    int type = 1; ///< Pinned.
+    int handle_types = 0;
+    int location_type = 1; ///< A device.
+    int device = 0;
+    std::array<std::uint64_t, 2> unused{};
+};
+
+/// CUmemAccessDesc and hipMemAccessDesc.
+struct DeviceAccess {
+    int location_type = 1;
+    int device = 0;
+    int flags = 3; ///< To read and to write.
+};
 
 /// As cuda.h and hip_runtime_api.h declare them, with every handle and device address as a plain pointer. Each returns
 /// 0 for success. A test reads the declarations below, and checks them against AMD's header.
@@ -33,6 +51,15 @@ struct DriverApi {
     Call<std::size_t*, std::size_t*> memory_info = find("cuMemGetInfo_v2", "hipMemGetInfo");
     Call<void**, std::size_t> allocate = find("cuMemAlloc_v2", "hipMalloc");
     Call<void*> free = find("cuMemFree_v2", "hipFree");
+    Call<void**, std::size_t, std::size_t, void*, unsigned long long> reserve_addresses =
+        find("cuMemAddressReserve", "hipMemAddressReserve");
+    Call<void*, std::size_t> free_addresses = find("cuMemAddressFree", "hipMemAddressFree");
+    Call<void**, std::size_t, const PhysicalProperties*, unsigned long long> create_physical =
+        find("cuMemCreate", "hipMemCreate");
+    Call<void*> release_physical = find("cuMemRelease", "hipMemRelease");
+    Call<void*, std::size_t, std::size_t, void*, unsigned long long> map = find("cuMemMap", "hipMemMap");
+    Call<void*, std::size_t> unmap = find("cuMemUnmap", "hipMemUnmap");
+    Call<void*, std::size_t, const DeviceAccess*, std::size_t> set_access = find("cuMemSetAccess", "hipMemSetAccess");
     Call<void**, std::size_t, unsigned> allocate_pinned = find("cuMemHostAlloc", "hipHostMalloc");
     Call<void*> free_pinned = find("cuMemFreeHost", "hipHostFree");
     Call<void*, unsigned char, std::size_t, void*> fill = find("cuMemsetD8Async", "hipMemsetD8Async");
@@ -58,6 +85,7 @@ inline constexpr int memory_fault = 214;           // hipErrorECCNotCorrectable
 inline constexpr int illegal_address = 700;        // hipErrorIllegalAddress
 inline constexpr int launch_timeout = 702;         // hipErrorLaunchTimeOut
 inline constexpr int launch_failure = 719;         // hipErrorLaunchFailure
+inline constexpr int not_supported = 801;          // hipErrorNotSupported
 inline constexpr int unknown_failure = 999;        // hipErrorUnknown
 inline constexpr unsigned stream_non_blocking = 1; // hipStreamNonBlocking
 } // namespace native
@@ -69,6 +97,7 @@ public:
 
     virtual const DriverApi& api() const = 0;
     virtual const Rtc& compiler() const = 0;
+    virtual int number() const = 0;
     virtual std::string name() const = 0;
     virtual GpuLimits limits() const = 0;
     /// Makes it this thread's device, and returns the result of doing so.
