@@ -3,7 +3,7 @@
 
 #include "replay/replay.hpp"
 #include "replay/run/endings.hpp"
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include <mutex>
 

@@ -8,12 +8,14 @@ namespace replay {
 
 Named::Named(const Model& model, std::string_view name) : model_(model), probe_(*model.probe()) {
     const std::vector<Element>& signals = probe_.signals();
-    const auto exact = std::ranges::lower_bound(signals, name, {}, &Element::name);
-    if (exact != signals.end() && exact->name == name) {
+    // The model's own name for the free part of an input numbers its bits as one vector.
+    const auto is_free = [&] { return std::ranges::count(model.inputs().free, name, &ModelInputs::Free::name) > 0; };
+    if (const Element* exact = find_element(signals, name)) {
         is_whole_memory_ = exact->depth > 0;
         selection_ = {
-            .name = exact->name, .ref = {static_cast<std::uint32_t>(exact - signals.begin())}, .width = exact->width};
-    } else if (std::optional<Selection> found = find_signal(signals, name)) {
+            .name = exact->name, .ref = {static_cast<std::uint32_t>(exact - signals.data())}, .width = exact->width};
+    } else if (std::optional<Selection> found =
+                   find_signal(signals, name, is_free() ? IndexStyle::flat : IndexStyle::source)) {
         selection_ = std::move(*found);
     } else {
         throw Error("no signal is named {}{}", name, suggestions(signals, name));
@@ -79,7 +81,7 @@ Assignment Named::assignment() const {
     bool is_partly_free = false;
     for (const ModelInputs::Free& input : model_.inputs().free) {
         if (!input.name.starts_with(name)) continue;
-        const std::optional<Selection> free = find_signal(probe_.signals(), input.name);
+        const std::optional<Selection> free = find_signal(probe_.signals(), input.name, IndexStyle::flat);
         if (!free || free->ref.signal != selection_.ref.signal) continue;
         is_partly_free = true;
         if (target.offset < free->offset || target.offset + target.width > free->offset + free->width) continue;
@@ -88,7 +90,8 @@ Assignment Named::assignment() const {
         return target;
     }
     const Element* stored = model_.layout()->find(name);
-    if (is_partly_free || (stored != nullptr && stored->role == ElementRole::driven))
+    if (is_partly_free ||
+        (stored != nullptr && (stored->role == ElementRole::driven || stored->role == ElementRole::stimulus)))
         throw Error("cannot set {}: the configuration drives it{}", selection_.name, is_partly_free ? " in part" : "");
     if (stored == nullptr || stored->width != signal().width || stored->role == ElementRole::next_input)
         throw Error("cannot set {}: it is no free input, register or memory with a write port{}", selection_.name,

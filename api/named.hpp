@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/replay.hpp"
-#include "replay/run/signals.hpp"
+#include "runtime/model/model.hpp"
 #include "state/file/catalog.hpp"
 
 namespace replay {

@@ -31,6 +31,7 @@ BisectOptions inner_options(const Recording::BisectOptions& options) {
 }
 
 Recording::Bisection public_bisection(const BisectReport& report) {
+    if (report.is_inconclusive()) throw Error("nothing differs in what was compared, but {}", report.doubt);
     Recording::Bisection result{.caveats = report.notes};
     if (!report.doubt.empty()) result.caveats.push_back(report.doubt);
     if (!report.extent.empty() && !report.divergence) result.caveats.push_back("no divergence " + report.extent);

@@ -1,6 +1,7 @@
 #include "design/expression/names.hpp"
 
 #include "design/expression/syntax.hpp"
+#include "support/error.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>
@@ -18,6 +19,15 @@ Names::Names(Builder& logic, std::string_view text) : logic_(logic), netlist_(lo
     add(netlist_.signals, Named::Kind::signal);
     add(netlist_.registers, Named::Kind::reg);
     add(netlist_.memories, Named::Kind::memory);
+}
+
+template <typename Work>
+auto Names::pointing(std::size_t at, const Work& work) const {
+    try {
+        return work();
+    } catch (const Error& error) {
+        fail(text_, at, error.what());
+    }
 }
 
 Typed Names::read(const std::string& path, std::size_t at, std::span<const Select> selects) {
@@ -39,11 +49,7 @@ Typed Names::read(const std::string& path, std::size_t at, std::span<const Selec
     const Signal signal = kind == Named::Kind::signal
                               ? netlist_.signals[index]
                               : Signal{.net = logic_.state(index), .numbering = netlist_.registers[index].numbering};
-    const std::int32_t lowest = signal.numbering.lowest;
-    const auto highest = static_cast<std::int32_t>(std::int64_t{lowest} + logic_.width(signal.net) - 1);
-    const std::vector plain{signal.numbering.ascending ? Dimension{lowest, highest} : Dimension{highest, lowest}};
-    return read_within(path, {signal.net, signal.is_signed}, signal.dimensions.empty() ? plain : signal.dimensions,
-                       selects);
+    return read_within(path, {signal.net, signal.is_signed}, signal.numbering, signal.dimensions, selects);
 }
 
 std::vector<std::int64_t> Names::entries_of(const std::string& path) const {
@@ -95,41 +101,33 @@ Typed Names::read_memory(std::uint32_t index, std::size_t at, std::span<const Se
     if (selects.empty() || !selects[0].separator.empty())
         fail(text_, at, std::format("{0} is a memory; give an address, as in {0}[{1}]", memory.name, memory.base));
     const Select& address = selects[0];
-    const std::int64_t last = memory.base + static_cast<std::int64_t>(memory.depth) - 1;
-    if (address.known && (*address.known < memory.base || *address.known > last))
-        fail(text_, address.at,
-             std::format("{} has no address {}, only {} to {}", memory.name, *address.known, memory.base, last));
+    if (const std::optional<std::int64_t> known = address.known)
+        pointing(address.at, [&] { return entry_at(memory.name, memory.base, memory.depth, *known); });
     const NetId entry = offset_from(logic_, -memory.base, false, address.index, memory.depth);
     const Typed value{logic_.cell(Op::read, memory.width, {entry}, index), memory.is_signed};
-    return read_within("an entry of " + memory.name, value, memory.dimensions, selects.subspan(1));
+    return read_within("an entry of " + memory.name, value, {}, memory.dimensions, selects.subspan(1));
 }
 
-Typed Names::read_within(const std::string& path, Typed value, std::span<const Dimension> dimensions,
-                         std::span<const Select> selects) {
-    for (std::size_t depth = 0; depth < selects.size(); ++depth) {
-        const Select& select = selects[depth];
-        const std::uint32_t all = logic_.width(value.net);
-        const bool is_declared = depth < dimensions.size();
-        if (depth > 0 && (!selects[depth - 1].separator.empty() || (!is_declared && all == 1)))
-            fail(text_, select.at, std::format("too many indices for {}", path));
-        // What the dimensions leave, such as a struct or an integer, is a plain vector.
-        const Dimension range = is_declared ? dimensions[depth] : Dimension{.left = static_cast<std::int32_t>(all - 1)};
-        const auto count = static_cast<std::uint64_t>(std::abs(std::int64_t{range.left} - range.right)) + 1;
-        if (all % count != 0) fail(text_, select.at, std::format("the ranges of {} do not fit its width", path));
-        const Elements elements{.lowest = std::min(range.left, range.right),
-                                .ascending = range.left < range.right,
-                                .count = static_cast<std::uint32_t>(count),
-                                .width = static_cast<std::uint32_t>(all / count)};
-        if (select.separator.size() > 1 && (select.second < 1 || select.second > widest / elements.width))
+Typed Names::read_within(const std::string& path, Typed value, BitNumbering numbering,
+                         std::span<const Dimension> dimensions, std::span<const Select> selects) {
+    Indexer indexer(path, logic_.width(value.net), numbering, dimensions);
+    for (const Select& select : selects) {
+        const Axis axis = pointing(select.at, [&] { return indexer.enter(!select.separator.empty()); });
+        if (select.separator.size() > 1 && (select.second < 1 || select.second > widest / axis.width))
             fail(text_, select.at, std::format("a part must have from 1 to {} bits", widest));
-        value.net =
-            select.known ? read_fixed(path, value.net, elements, select) : read_moving(value.net, elements, select);
-        value.is_signed = value.is_signed && !range.packed && select.separator.empty();
+        if (select.known) {
+            const Index index{*select.known, select.separator, select.second};
+            const BitField field = pointing(select.at, [&] { return axis.select(path, index); });
+            value.net = logic_.slice(value.net, field.offset, field.width);
+        } else {
+            value.net = read_moving(value.net, axis, select);
+        }
+        value.is_signed = value.is_signed && !axis.packed && select.separator.empty();
     }
     return value;
 }
 
-NetId Names::read_moving(NetId whole, const Elements& elements, const Select& select) {
+NetId Names::read_moving(NetId whole, const Axis& elements, const Select& select) {
     // Zeros below the value serve a part that starts under its lowest element.
     const auto spare = static_cast<std::uint32_t>(select.separator.empty() ? 0 : select.second - 1);
     const NetId padded = spare == 0 ? whole : logic_.concat({logic_.constant(spare * elements.width, 0), whole});
@@ -142,27 +140,6 @@ NetId Names::read_moving(NetId whole, const Elements& elements, const Select& se
         shift = logic_.binary(Op::multiply, logic_.resize(shift, bits), logic_.constant(bits, elements.width));
     }
     return logic_.slice(logic_.binary(Op::shift_right, padded, shift), 0, (spare + 1) * elements.width);
-}
-
-NetId Names::read_fixed(const std::string& path, NetId whole, const Elements& elements, const Select& select) {
-    const auto position = [&](std::int64_t index) {
-        const std::int64_t highest = elements.lowest + elements.count - 1;
-        if (index < elements.lowest || index > highest)
-            fail(text_, select.at,
-                 std::format("{} has no {} {}, only {} to {}", path, elements.width == 1 ? "bit" : "element", index,
-                             elements.lowest, highest));
-        return static_cast<std::uint32_t>(elements.ascending ? highest - index : index - elements.lowest);
-    };
-    const std::int64_t index = select.known.value_or(0);
-    const std::uint32_t left = position(index);
-    std::uint32_t right = left;
-    if (select.separator == "+:") right = position(index + select.second - 1);
-    if (select.separator == "-:") right = position(index - select.second + 1);
-    if (select.separator == ":") right = position(select.second);
-    if (select.separator == ":" && left < right)
-        fail(text_, select.at, std::format("{} is numbered the other way; write [{}:{}]", path, select.second, index));
-    const auto [low, high] = std::minmax(left, right);
-    return logic_.slice(whole, low * elements.width, (high - low + 1) * elements.width);
 }
 
 void Names::fail_to_find(const std::string& path, std::size_t at) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/expression/operators.hpp"
+#include "state/image/indexing.hpp"
 
 namespace replay::expression {
 
@@ -31,17 +32,12 @@ private:
     Typed read_array(const std::string& path, std::size_t at, std::span<const Select> selects,
                      std::span<const std::int64_t> entries);
     Typed read_memory(std::uint32_t index, std::size_t at, std::span<const Select> selects);
-    Typed read_within(const std::string& path, Typed value, std::span<const Dimension> dimensions,
-                      std::span<const Select> selects);
-    /// The elements of a vector, as one of its dimensions divides it.
-    struct Elements {
-        std::int64_t lowest;
-        bool ascending;
-        std::uint32_t count;
-        std::uint32_t width; ///< Of each.
-    };
-    NetId read_moving(NetId whole, const Elements& elements, const Select& select);
-    NetId read_fixed(const std::string& path, NetId whole, const Elements& elements, const Select& select);
+    Typed read_within(const std::string& path, Typed value, BitNumbering numbering,
+                      std::span<const Dimension> dimensions, std::span<const Select> selects);
+    NetId read_moving(NetId whole, const Axis& elements, const Select& select);
+    /// Calls `work`, and makes its error point to `at`.
+    template <typename Work>
+    auto pointing(std::size_t at, const Work& work) const;
     [[noreturn]] void fail_to_find(const std::string& path, std::size_t at) const;
 
     Builder& logic_;

@@ -124,6 +124,11 @@ std::optional<NetId> Builder::fold(Op op, NetId a, NetId b) {
     return {};
 }
 
+NetId Builder::widen(NetId value, const Widening& widening) {
+    if (widening.above > 0) value = resize(value, width(value) + widening.above, widening.is_signed);
+    return widening.below == 0 ? value : concat({constant(widening.below, 0), value});
+}
+
 NetId Builder::binary(Op op, NetId a, NetId b) {
     assert(op >= Op::bit_and && op <= Op::signed_less);
     assert((op >= Op::shift_left && op <= Op::signed_shift_right) || width(a) == width(b));

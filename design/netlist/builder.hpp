@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/netlist/netlist.hpp"
+#include "state/image/widening.hpp"
 
 #include <span>
 #include <unordered_map>
@@ -56,6 +57,7 @@ public:
     NetId concat(std::vector<NetId> parts);
     /// Truncates or extends.
     NetId resize(NetId value, std::uint32_t width, bool is_signed = false);
+    NetId widen(NetId value, const Widening& widening);
 
     NetId bit_not(NetId value);
     /// Any operation from Op::bit_and to Op::signed_less.

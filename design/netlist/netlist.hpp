@@ -89,13 +89,6 @@ struct Cell {
     Origin origin;
 };
 
-/// A declared range within a vector. Its right end is the least significant.
-struct Dimension {
-    std::int32_t left = 0;
-    std::int32_t right = 0;
-    bool packed = true;
-};
-
 /// A name for a net. Registers and ports have one too.
 struct Signal {
     std::string name;

@@ -1,5 +1,8 @@
 #include "design/netlist/state_map.hpp"
 #include "design/netlist/reserved_names.hpp"
+#include "design/netlist/signal_table.hpp"
+
+#include <unordered_map>
 
 namespace replay {
 
@@ -17,25 +20,24 @@ ElementRole role_of(std::string_view name) {
 StateMap::StateMap(const Netlist& netlist) {
     std::vector<Element> elements;
     elements.reserve(netlist.registers.size() + netlist.memories.size());
+    // A register's dimensions are with the signal of its name.
+    std::unordered_map<std::string_view, const Signal*> arrays;
+    for (const Signal& signal : netlist.signals) {
+        if (!signal.dimensions.empty()) arrays.emplace(signal.name, &signal);
+    }
     for (const Register& reg : netlist.registers) {
-        elements.push_back({.name = reg.name,
-                            .width = reg.initial.width(),
-                            .numbering = reg.numbering,
-                            .source = netlist.source(reg.origin)});
+        Element& element = elements.emplace_back(element_of(netlist, reg));
+        const auto array = arrays.find(reg.name);
+        if (array != arrays.end() && netlist.width(array->second->net) == element.width)
+            element.dimensions = array->second->dimensions;
     }
     for (const Memory& memory : netlist.memories) {
-        if (memory.writes.empty()) continue;
-        elements.push_back({.name = memory.name,
-                            .width = memory.width,
-                            .depth = memory.depth,
-                            .base = memory.base,
-                            .source = netlist.source(memory.origin)});
+        if (!memory.writes.empty()) elements.push_back(element_of(netlist, memory));
     }
-    for (Element& element : elements) {
-        element.role = role_of(element.name);
-        element.is_generated = is_generated_name(element.name);
+    for (Element& element : elements) element.role = role_of(element.name);
+    for (const Input& input : netlist.inputs) {
+        if (elements[input.reg].role != ElementRole::stimulus) elements[input.reg].role = ElementRole::driven;
     }
-    for (const Input& input : netlist.inputs) elements[input.reg].role = ElementRole::driven;
     for (const Clock& clock : netlist.clocks) elements[clock.reg].role = ElementRole::driven;
 
     std::vector<std::string> rings;

@@ -4,7 +4,6 @@
 #include "design/passes/finish.hpp"
 #include "design/passes/validate.hpp"
 #include "frontend/config/clocks.hpp"
-#include "support/text/bit_range.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>
@@ -13,28 +12,6 @@ namespace replay {
 
 namespace {
 
-struct Selection {
-    const Signal* signal = nullptr;
-    std::uint32_t offset = 0;
-    std::uint32_t width = 0;
-};
-
-/// Has no signal if there is none of that name.
-Selection select(const Netlist& netlist, std::span<const Signal> signals, const Setting& name) {
-    const std::string_view text = name.text();
-    if (const auto whole = std::ranges::find(signals, text, &Signal::name); whole != signals.end())
-        return {&*whole, 0, netlist.width(whole->net)};
-    const std::optional<BitRange> range = split_bit_range(text);
-    const auto signal = range ? std::ranges::find(signals, range->name, &Signal::name) : signals.end();
-    if (signal == signals.end()) return {};
-    const std::uint32_t width = netlist.width(signal->net);
-    const auto high = signal->numbering.position(range->left, width);
-    const auto low = signal->numbering.position(range->right, width);
-    if (!high || !low || *high < *low)
-        name.fail("'{}' is not a range of the {} bits of '{}'", text, width, signal->name);
-    return {&*signal, *low, *high - *low + 1};
-}
-
 void require_width(const Setting& name, std::uint32_t width, std::optional<std::uint32_t> wanted) {
     if (wanted && width != *wanted)
         name.fail("'{}' has a width of {}, but '{}' needs a width of {}", name.literal, width, name.key, *wanted);
@@ -42,31 +19,35 @@ void require_width(const Setting& name, std::uint32_t width, std::optional<std::
 
 } // namespace
 
+std::optional<Selection> select_named(std::span<const Element> signals, const Setting& name) {
+    const std::string& text = name.text();
+    try {
+        return find_signal(signals, text);
+    } catch (const Error& error) {
+        name.fail("{}", error.what());
+    }
+}
+
 Harness::Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn) : warn_(std::move(warn)) {
     add_clocks(clocks, netlist_);
     first_clock_ = builder_.state(netlist_.clocks[0].reg);
     ports_ = import_module(sources, {"", first_clock_}, netlist_, warn_);
-    design_signals_ = netlist_.signals.size();
+    table_.emplace(netlist_);
     if (netlist_.top.empty()) netlist_.top = sources.top;
     for (std::size_t i = 0; i < clocks.size(); ++i)
         drive_from_register(pins(clocks[i].at("port"), 1), netlist_.clocks[i].reg, clocks[i]);
     if (clocks.empty()) netlist_.signals.push_back({"$clock", first_clock_});
 }
 
-bool Harness::has_signal(std::string_view name) const {
-    return std::ranges::count(std::span(netlist_.signals).first(design_signals_), name, &Signal::name) > 0;
-}
-
 NetId Harness::probe(const Setting& name, std::optional<std::uint32_t> width) {
-    const auto signals = std::span(netlist_.signals).first(design_signals_);
-    const Selection found = select(netlist_, signals, name);
-    if (found.signal == nullptr) {
+    const std::optional<Selection> found = select_named(signals(), name);
+    if (!found) {
         std::vector<std::string_view> names;
-        for (const Signal& signal : signals) names.emplace_back(signal.name);
+        for (const Element& signal : signals()) names.emplace_back(signal.name);
         name.fail("{} has no signal '{}'{}", netlist_.top, name.literal, suggestion(name.literal, names));
     }
-    require_width(name, found.width, width);
-    return builder_.slice(found.signal->net, found.offset, found.width);
+    require_width(name, found->width, width);
+    return builder_.slice(table_->read(builder_, found->ref), found->offset, found->width);
 }
 
 std::optional<Pins> Harness::trace_to_port(NetId net, std::uint32_t offset, std::uint32_t width) const {
@@ -86,18 +67,26 @@ std::optional<Pins> Harness::trace_to_port(NetId net, std::uint32_t offset, std:
     return {};
 }
 
-Pins Harness::pins(const Setting& name, std::optional<std::uint32_t> width) const {
-    const Selection found = select(netlist_, std::span(netlist_.signals).first(design_signals_), name);
-    std::vector<std::string_view> names;
-    std::optional<Pins> result;
+std::optional<Pins> Harness::pins_of(const Selection& bits) const {
+    const SignalTable::Source source = table_->sources[bits.ref.signal];
+    if (source.kind != SignalTable::Source::Kind::net) return {};
     for (std::size_t port = 0; port < ports_.size(); ++port) {
-        const bool is_named = &signal_of(port) == found.signal;
-        if (is_named && ports_[port].direction == Direction::output)
-            name.fail("'{}' is an output of {}, so it cannot be driven", name.literal, netlist_.top);
-        if (is_named) result = {port, found.offset, found.width};
-        if (ports_[port].direction != Direction::output) names.emplace_back(signal_of(port).name);
+        if (ports_[port].direction != Direction::output && signal_of(port).name == signals()[bits.ref.signal].name)
+            return Pins{port, bits.offset, bits.width};
     }
-    if (!result && found.signal != nullptr) result = trace_to_port(found.signal->net, found.offset, found.width);
+    return trace_to_port(NetId{source.index}, bits.offset, bits.width);
+}
+
+Pins Harness::pins(const Setting& name, std::optional<std::uint32_t> width) const {
+    const std::optional<Selection> found = select_named(signals(), name);
+    std::vector<std::string_view> names;
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+        if (ports_[port].direction != Direction::output)
+            names.emplace_back(signal_of(port).name);
+        else if (found && signal_of(port).name == signals()[found->ref.signal].name)
+            name.fail("'{}' is an output of {}, so it cannot be driven", name.literal, netlist_.top);
+    }
+    const std::optional<Pins> result = found ? pins_of(*found) : std::nullopt;
     if (!result) name.fail("{} has no input port '{}'{}", netlist_.top, name.literal, suggestion(name.literal, names));
     require_width(name, result->width, width);
     return *result;
@@ -125,9 +114,7 @@ std::vector<Pins> Harness::free_inputs() const {
 std::string Harness::name_of(const Pins& pins) const {
     const Signal& port = signal_of(pins.port);
     const std::uint32_t width = netlist_.width(port.net);
-    const auto number = [&](std::int64_t position) {
-        return port.numbering.lowest + (port.numbering.ascending ? width - 1 - position : position);
-    };
+    const auto number = [&](std::uint32_t position) { return port.numbering.number(position, width); };
     if (pins.width == width) return port.name;
     if (pins.width == 1) return std::format("{}[{}]", port.name, number(pins.offset));
     return std::format("{}[{}:{}]", port.name, number(pins.offset + pins.width - 1), number(pins.offset));

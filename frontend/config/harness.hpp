@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/netlist/builder.hpp"
+#include "design/netlist/signal_table.hpp"
 #include "frontend/config/setting.hpp"
 #include "frontend/verilog/frontend.hpp"
 
@@ -18,8 +19,11 @@ enum class Sharing : std::uint8_t {
     bus, ///< Several devices may drive the pins, each with zeros while it is not selected.
 };
 
-/// The user's design with its clocks, while inputs and peripherals are connected to it. A name may end in [BIT] or
-/// [HIGH:LOW], in the source's numbering. A name that is wrong throws Error with its place and the nearest valid one.
+/// As find_signal(), with the setting's place in the error.
+std::optional<Selection> select_named(std::span<const Element> signals, const Setting& name);
+
+/// The user's design with its clocks, while inputs and peripherals are connected to it. A name may end in the indices
+/// that find_signal() takes. A name that is wrong throws Error with its place and the nearest valid one.
 class Harness {
 public:
     Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn);
@@ -35,11 +39,15 @@ public:
     /// The first cycle in which no reset is active.
     Cycle end_of_reset;
 
-    bool has_signal(std::string_view name) const;
-    /// Any port or internal signal. It must have this width, if one is given.
+    /// Of the user's design alone, in the order of their names.
+    std::span<const Element> signals() const { return table_->signals; }
+    bool has_signal(std::string_view name) const { return find_element(signals(), name) != nullptr; }
+    /// Any port, internal signal or entry of a memory. It must have this width, if one is given.
     NetId probe(const Setting& name, std::optional<std::uint32_t> width = {});
     /// An input port, or an internal signal that is wired straight to one.
     Pins pins(const Setting& name, std::optional<std::uint32_t> width = {}) const;
+    /// The same for some bits of one of signals(). Nothing if they are no input.
+    std::optional<Pins> pins_of(const Selection& bits) const;
     /// The bits of input ports that nothing drives yet, in the order of the ports.
     std::vector<Pins> free_inputs() const;
 
@@ -68,7 +76,7 @@ private:
     Warn warn_;
     NetId first_clock_{};
     std::vector<Port> ports_;
-    std::size_t design_signals_ = 0; ///< Those that follow belong to what was added.
+    std::optional<SignalTable> table_;
     std::vector<Driver> drivers_;
 };
 

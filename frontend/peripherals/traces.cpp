@@ -1,6 +1,5 @@
 // [[trace]]: a table that counts the values of some signals, or the transfers on a monitored bus.
 #include "frontend/peripherals/peripheral.hpp"
-#include "support/text/bit_range.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>
@@ -57,13 +56,13 @@ public:
         // The last column is `count`, and a bus has names of its own.
         const bool taken =
             name.text() == "count" || (table_.find("bus") && std::ranges::count(bus_fields, name.text()) > 0);
-        add_column(name, {.name = taken ? netlist_.top + "." + name.text() : name.text()}, probe(name));
+        add_column(name, {.name = taken ? netlist_.top + "." + name.text() : name.text()}, harness_.probe(name));
     }
 
     /// A signal that must not be 0, or with a leading '!' one that must.
     void add_condition(const Setting& condition) {
         const bool inverted = condition.text().starts_with('!');
-        const NetId set = builder_.any(probe(with_text(condition, condition.text().substr(inverted ? 1 : 0))));
+        const NetId set = builder_.any(harness_.probe(with_text(condition, condition.text().substr(inverted ? 1 : 0))));
         tally_.enable = builder_.binary(Op::bit_and, tally_.enable, inverted ? builder_.bit_not(set) : set);
     }
 
@@ -88,51 +87,24 @@ private:
         parts_.push_back(net);
     }
 
-    /// Bits that count from 0.
-    NetId select(const Setting& name, NetId net, const BitRange& range) {
-        if (range.right < 0 || range.left < range.right || range.left >= builder_.width(net))
-            name.fail("'{}' is not a range of the {} bits of '{}'", name.literal, builder_.width(net), range.name);
-        return builder_.slice(net, static_cast<std::uint32_t>(range.right), static_cast<std::uint32_t>(range.width()));
-    }
-
     void add_bus_field(const Emit& transfer, const Setting& name) {
-        const std::optional<BitRange> range = split_bit_range(name.text());
-        const std::string_view whole = range ? range->name : name.text();
+        const std::string whole = name.text().substr(0, name.text().find('['));
         const auto index = static_cast<std::size_t>(std::ranges::find(bus_fields, whole) - bus_fields.begin());
-        if (index == bus_fields.size())
-            name.fail("a bus has the fields dir, addr, data, resp and strobes, but no '{}'", whole);
-        std::uint32_t offset = 0;
+        std::optional<Selection> bits;
+        if (index < bus_fields.size())
+            bits = select_named(std::array{Element{.name = whole, .width = transfer.fields[index].width}}, name);
+        if (!bits) name.fail("a bus has the fields dir, addr, data, resp and strobes, but no '{}'", name.literal);
+        std::uint32_t offset = bits->offset;
         for (const Field& before : std::span(transfer.fields).first(index)) offset += before.width;
-        NetId net = builder_.slice(transfer.payload.value(), offset, transfer.fields[index].width);
+        NetId net = builder_.slice(transfer.payload.value(), offset, bits->width);
 
         TableColumn column{.name = name.text()};
-        if (range) net = select(name, net, *range);
         if (column.name == "dir") column.labels = {"read", "write"};
         if (column.name == "resp") {
             column.labels = {"ok", "error", "retry"};
             net = builder_.mux(builder_.slice(net, 0, 1), net, builder_.constant(2, 1)); // An error wins over a retry.
         }
         add_column(name, std::move(column), net);
-    }
-
-    std::optional<NetId> memory_entry(const Setting& name, std::string_view text) {
-        const std::optional<BitRange> address = split_bit_range(text);
-        const auto memory = std::ranges::find(netlist_.memories, address ? address->name : text, &Memory::name);
-        if (memory == netlist_.memories.end()) return std::nullopt;
-        const std::int64_t last = memory->base + static_cast<std::int64_t>(memory->depth - 1);
-        if (!address || address->left != address->right || address->left < memory->base || address->left > last)
-            name.fail("'{0}' is a memory: name one entry, from {0}[{1}] to {0}[{2}]", memory->name, memory->base, last);
-        const NetId entry = builder_.constant(64, static_cast<std::uint64_t>(address->left - memory->base));
-        return builder_.cell(Op::read, memory->width, {entry},
-                             static_cast<std::uint32_t>(memory - netlist_.memories.begin()));
-    }
-
-    /// A signal or an entry of a memory, or some bits of either.
-    NetId probe(const Setting& name) {
-        if (const std::optional<NetId> entry = memory_entry(name, name.text())) return *entry;
-        const std::optional<BitRange> range = split_bit_range(name.text());
-        const std::optional<NetId> entry = range ? memory_entry(name, range->name) : std::nullopt;
-        return range && entry ? select(name, *entry, *range) : harness_.probe(name);
     }
 
     const Setting& table_;

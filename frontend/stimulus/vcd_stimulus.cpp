@@ -1,11 +1,11 @@
 #include "design/netlist/reserved_names.hpp"
 #include "frontend/stimulus/inputs.hpp"
+#include "state/image/dump_names.hpp"
 #include "support/text/literals.hpp"
-#include "support/text/spelling.hpp"
-#include "support/text/vcd_reader.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
+#include <utility>
 
 namespace replay {
 
@@ -20,20 +20,9 @@ struct Wanted {
 
 /// Bits of that vector which a variable gives.
 struct Feed {
-    std::size_t wanted = 0;
     std::uint32_t offset = 0;
     std::uint32_t width = 0;
 };
-
-/// The position in the port of the variable's least significant bit, if it is the port or a part of it.
-std::optional<std::uint32_t> position_in(const Wanted& port, const VcdVariable& variable) {
-    if (variable.name != port.signal.name) return {};
-    if (variable.width == port.width) return 0;
-    if (!variable.range) return {};
-    const auto high = port.signal.numbering.position(variable.range->first, port.width);
-    const auto low = port.signal.numbering.position(variable.range->second, port.width);
-    return high && low && *high >= *low ? low : std::nullopt;
-}
 
 /// What the variables of one scope give.
 struct Match {
@@ -42,68 +31,54 @@ struct Match {
     Bits covered;
 
     bool has(const Wanted& port) const { return covered.slice(port.offset, port.width) == Bits::ones(port.width); }
-    /// The codes that feed each bit, which tell whether two scopes show the same wires.
-    auto wires() const {
-        std::set<std::pair<std::uint32_t, std::uint32_t>> result;
-        for (const auto& [code, feed] : feeds) result.emplace(code, feed.offset);
-        return result;
-    }
 };
 
-std::vector<Match> match_scopes(const VcdReader& vcd, const std::vector<Wanted>& wanted) {
-    std::multimap<std::string_view, std::size_t> by_name;
-    for (std::size_t i = 0; i < wanted.size(); ++i) by_name.emplace(wanted[i].signal.name, i);
-    std::map<std::string, Match> scopes;
-    for (const VcdVariable& variable : vcd.variables()) {
-        const auto named = by_name.find(variable.name);
-        if (named == by_name.end()) continue;
-        const Wanted& port = wanted[named->second];
-        const std::optional<std::uint32_t> position = position_in(port, variable);
-        if (!position) continue;
-        Match& match = scopes[variable.scope];
-        if (match.feeds.empty()) match = {variable.scope, {}, Bits(wanted.back().offset + wanted.back().width)};
-        match.feeds.emplace(variable.code, Feed{named->second, port.offset + *position, variable.width});
-        match.covered.insert(port.offset + *position, Bits::ones(variable.width));
+/// For each of the design's signals, the wanted port that it is, or is an entry of.
+std::vector<const Wanted*> ports_of(std::span<const Element> signals, const std::vector<Wanted>& wanted) {
+    std::vector<const Wanted*> ports(signals.size());
+    for (const Wanted& port : wanted) {
+        const std::string& name = port.signal.name;
+        if (const Element* whole = find_element(signals, name)) ports[whole - signals.data()] = &port;
+        for (auto entry = std::ranges::lower_bound(signals, name + '[', {}, &Element::name);
+             entry != signals.end() && entry->name.starts_with(name + '['); ++entry) {
+            if (ports[entry - signals.begin()] == nullptr) ports[entry - signals.begin()] = &port;
+        }
     }
-    std::vector<Match> matches;
-    for (auto& [scope, match] : scopes) matches.push_back(std::move(match));
-    return matches;
+    return ports;
 }
 
-Match named_scope(const Setting& name, const VcdReader& vcd, const std::vector<Match>& matches) {
-    if (const auto match = std::ranges::find(matches, name.text(), &Match::scope); match != matches.end())
-        return *match;
-    std::vector<std::string_view> scopes;
-    for (const Match& match : matches) scopes.emplace_back(match.scope);
-    if (std::ranges::count(vcd.variables(), name.literal, &VcdVariable::scope) > 0) return {name.literal};
-    name.fail("the dump has no scope '{}'{}", name.literal, suggestion(name.literal, scopes));
+std::string scope_of(const Setting& table, const VcdReader& vcd, std::span<const Element> signals,
+                     const std::vector<const Wanted*>& ports) {
+    if (const Setting* named = table.find("scope")) {
+        const std::string& scope = named->text();
+        try {
+            require_scope(vcd, scope);
+        } catch (const Error& error) {
+            named->fail("{}", error.what());
+        }
+        return scope;
+    }
+    const TopScope top = find_top_scope(signals, vcd, {ports.begin(), ports.end()});
+    if (top.rival)
+        table.fail("both '{}' and '{}' in the dump have these inputs; choose one with 'scope'", *top.scope, *top.rival);
+    return top.scope.value_or("");
 }
 
-/// For each scope of the dump, how many of the design's signals it has. That tells the design from a testbench whose
-/// variables have the names of its ports.
-std::map<std::string_view, std::size_t> likeness_to(const Netlist& netlist, const VcdReader& vcd) {
-    std::set<std::string_view> names;
-    for (const Signal& signal : netlist.signals) names.insert(signal.name);
-    std::map<std::string_view, std::size_t> counts;
-    for (const VcdVariable& variable : vcd.variables()) counts[variable.scope] += names.count(variable.name);
-    return counts;
-}
-
-/// The scope with the most of the ports, then the most like the design, then the outermost. Its equals must show the
-/// same wires.
-Match best_scope(const Setting& table, const std::vector<Match>& matches, const std::vector<Wanted>& wanted,
-                 const std::map<std::string_view, std::size_t>& likeness) {
-    const auto rank = [&](const Match& match) {
-        return std::tuple(std::ranges::count_if(wanted, [&](const Wanted& port) { return match.has(port); }),
-                          likeness.at(match.scope), -std::ranges::count(match.scope, '.'));
-    };
-    const auto best = std::ranges::max_element(matches, {}, rank);
-    if (best == matches.end()) return {};
-    for (const Match& rival : matches)
-        if (rank(rival) == rank(*best) && rival.wires() != best->wires())
-            table.fail("both '{}' and '{}' in the dump have these inputs; choose one with 'scope'", best->scope,
-                       rival.scope);
-    return *best;
+Match match_ports(const Setting& table, const VcdReader& vcd, const std::vector<Wanted>& wanted,
+                  const Harness& harness) {
+    const std::vector<const Wanted*> ports = ports_of(harness.signals(), wanted);
+    Match match{.scope = scope_of(table, vcd, harness.signals(), ports),
+                .covered = Bits(wanted.back().offset + wanted.back().width)};
+    for (const DumpedVariable& one : place_variables(harness.signals(), vcd, {{match.scope}})) {
+        const Wanted* port = one.ref && one.offset ? ports[one.ref->signal] : nullptr;
+        if (port == nullptr) continue;
+        const std::optional<Pins> pins =
+            harness.pins_of({.ref = *one.ref, .offset = *one.offset, .width = one.variable->width});
+        if (!pins || harness.signal_of(pins->port).name != port->signal.name) continue;
+        match.feeds.emplace(one.variable->code, Feed{port->offset + pins->offset, pins->width});
+        match.covered.insert(port->offset + pins->offset, Bits::ones(pins->width));
+    }
+    return match;
 }
 
 /// Turns changes into one value for each cycle: what the inputs held just before its rising edge.
@@ -117,20 +92,46 @@ public:
     void read(VcdReader& vcd, std::uint64_t time_unit, std::uint64_t half_period) {
         const bool has_clock = match_.has(wanted_.back());
         std::optional<std::uint64_t> time;
+        const auto edges_until = [&](std::uint64_t moment) {
+            return static_cast<std::uint64_t>((Wide{moment} * time_unit + half_period) / (2 * half_period));
+        };
         const auto move_to = [&](std::uint64_t next) {
             if (time) end_step(has_clock);
-            const auto edges = static_cast<std::uint64_t>((Wide{next} * time_unit + half_period) / (2 * half_period));
-            if (!has_clock && edges > cycle_.value) {
+            if (!has_clock && edges_until(next) > cycle_.value) {
                 sample();
-                cycle_ = {edges};
+                cycle_ = {edges_until(next)};
             }
-            time = next;
+            time = step_time_ = next;
         };
+        std::optional<std::uint64_t> start;
+        std::optional<std::uint64_t> paused_at;
+        std::uint64_t pauses = 0;
         while (const std::optional<VcdChange> change = vcd.next()) {
+            // The x that $dumpoff writes is no value of the input.
+            if (vcd.paused()) {
+                paused_at = paused_at.value_or(change->time);
+                continue;
+            }
+            const std::uint64_t from = std::exchange(paused_at, std::nullopt).value_or(step_time_);
             if (change->time != time) move_to(change->time);
+            if (std::exchange(pauses, vcd.pauses()) != vcd.pauses() && start && change->time > from) {
+                if (has_clock && !last_rise_) {
+                    start.reset();
+                    started_ = false;
+                } else if (has_clock ? change->time - *last_rise_ >= period_
+                                     : edges_until(change->time) > edges_until(from)) {
+                    gap = {from, change->time};
+                    return;
+                }
+            }
+            start = start.value_or(change->time);
             for (auto [feed, end] = match_.feeds.equal_range(change->code); feed != end; ++feed)
                 now_.insert(feed->second.offset, change->value(feed->second.width));
         }
+        // A harness may well write its first values one period in. A clock that stands still has had no edges.
+        if (start && (has_clock ? period_ != 0 && *start / period_ > 1 && first_rise_ - *start <= period_
+                                : edges_until(*start) > 1))
+            late_start = start;
         end_step(has_clock);
         edges = has_clock ? cycle_.value : UINT64_MAX;
         sample();
@@ -138,6 +139,8 @@ public:
 
     std::vector<InputEntry> entries;
     std::uint64_t edges = 0;
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> gap; ///< The times of a $dumpoff that hides an edge.
+    std::optional<std::uint64_t> late_start;                    ///< The first time, if the clock has run before it.
     std::map<std::string, Cycle> pulses; ///< For each input that changes and changes back unseen, the first such cycle.
 
 private:
@@ -146,6 +149,11 @@ private:
     void end_step(bool has_clock) {
         const std::uint32_t clock = wanted_.back().offset;
         if (has_clock && started_ && !before_.bit(clock) && now_.bit(clock)) {
+            if (last_rise_)
+                period_ = step_time_ - *last_rise_;
+            else
+                first_rise_ = step_time_;
+            last_rise_ = step_time_;
             sample();
             cycle_ = cycle_ + 1;
         }
@@ -173,19 +181,21 @@ private:
     std::vector<std::uint32_t> changes_;
     Cycle cycle_;
     bool started_ = false;
+    // In the dump's unit of time.
+    std::uint64_t step_time_ = 0;
+    std::uint64_t first_rise_ = 0;
+    std::optional<std::uint64_t> last_rise_;
+    std::uint64_t period_ = 0; ///< 0 until the clock has risen twice.
 };
 
 std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wanted>& wanted, Harness& harness) {
     const Setting& file = table.at("vcd");
     VcdReader vcd(file.path());
-    const std::vector<Match> matches = match_scopes(vcd, wanted);
-    const Setting* scope = table.find("scope");
-    const Match match = scope != nullptr ? named_scope(*scope, vcd, matches)
-                                         : best_scope(table, matches, wanted, likeness_to(harness.netlist(), vcd));
+    const Match match = match_ports(table, vcd, wanted, harness);
 
     std::string missing;
     for (const Wanted& port : std::span(wanted).first(wanted.size() - 1))
-        if (match.feeds.empty() || !match.has(port))
+        if (!match.has(port))
             missing += std::format("{}{} (width {})", missing.empty() ? "" : ", ", port.signal.name, port.width);
     if (!missing.empty())
         file.fail("{}{} lacks these inputs: {}; dump them, or set them in [inputs]", file.path().string(),
@@ -195,10 +205,17 @@ std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wan
     if (!time_unit) file.fail("the dump's timescale '{}' is not a time", vcd.timescale());
     const Netlist& netlist = harness.netlist();
     const std::string& clock = wanted.back().signal.name;
-    if (!match.has(wanted.back()) && !clock.starts_with('$'))
+    if (!match.has(wanted.back()) && !is_generated_name(clock))
         harness.warn()(std::format("the dump has no '{}', so it is sampled by the configured period", clock));
     Sampler sampler(wanted, match);
     sampler.read(vcd, *time_unit, netlist.clocks[0].half_period * netlist.tick_femtoseconds);
+    if (const auto gap = sampler.gap)
+        file.fail("{} is off from #{} to #{}, so the inputs of those cycles are unknown; dump them without $dumpoff",
+                  file.path().string(), gap->first, gap->second);
+    if (!table.boolean_or("starts_late", false) && sampler.late_start)
+        file.fail("{} starts at #{}, so the inputs of the cycles before are unknown; dump them from time 0, or set "
+                  "'starts_late = true' if the design does not depend on them",
+                  file.path().string(), *sampler.late_start);
     if (sampler.edges == 0) file.fail("the clock '{}' never rises in {}", clock, file.path().string());
     for (const auto& [name, cycle] : sampler.pulses)
         harness.warn()(std::format("in the dump, '{}' changes more than once in cycle {}; only its last value is used",
@@ -224,7 +241,7 @@ NetId play_ring(InputRing ring, Harness& harness) {
 } // namespace
 
 void add_vcd_stimulus(const Setting& table, Harness& harness) {
-    table.allow({"vcd", "scope"});
+    table.allow({"vcd", "scope", "starts_late"});
     const std::vector<Pins> inputs = harness.free_inputs();
     if (inputs.empty()) table.fail("no input is left for the dump to drive");
     for (const Port& port : harness.ports())

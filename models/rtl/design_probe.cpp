@@ -1,44 +1,16 @@
 #include "models/rtl/design_probe.hpp"
 
 #include "design/netlist/builder.hpp"
-#include "design/netlist/reserved_names.hpp"
 #include "models/rtl/design_watch.hpp"
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace replay {
 
-DesignProbe::DesignProbe(const PlacedDesign& design) : design_(design) {
-    const Netlist& netlist = design.netlist;
-    // A name goes to its net before its register, since a variable may be only partly stored.
-    std::map<std::string_view, std::pair<Element, Source>> named;
-    for (std::uint32_t i = 0; i < netlist.signals.size(); ++i) {
-        const Signal& signal = netlist.signals[i];
-        const Element element{.name = signal.name,
-                              .width = netlist.width(signal.net),
-                              .numbering = signal.numbering,
-                              .source = netlist.source(signal.origin)};
-        named.try_emplace(signal.name, element, Source{.kind = Source::Kind::net, .index = index_of(signal.net)});
-    }
-    for (std::uint32_t i = 0; i < netlist.registers.size(); ++i)
-        named.try_emplace(netlist.registers[i].name, *design.map.registers[i],
-                          Source{.kind = Source::Kind::reg, .index = i});
-    for (std::uint32_t i = 0; i < netlist.memories.size(); ++i) {
-        const Memory& memory = netlist.memories[i];
-        const Element element{.name = memory.name,
-                              .width = memory.width,
-                              .depth = memory.depth,
-                              .base = memory.base,
-                              .source = netlist.source(memory.origin)};
-        named.try_emplace(memory.name, element, Source{.kind = Source::Kind::memory, .index = i});
-    }
-    for (auto& [name, found] : named) {
-        found.first.is_generated = is_generated_name(name);
-        if (const Element* stored = design.map.layout->find(name)) found.first.role = stored->role;
-        signals_.push_back(std::move(found.first));
-        sources_.push_back(found.second);
+DesignProbe::DesignProbe(const PlacedDesign& design) : design_(design), table_(design.netlist) {
+    for (Element& signal : table_.signals) {
+        if (const Element* stored = design.map.layout->find(signal.name)) signal.role = stored->role;
     }
 }
 
@@ -47,8 +19,8 @@ DesignProbe::~DesignProbe() = default;
 std::vector<std::uint32_t> DesignProbe::outputs() const {
     std::vector<std::uint32_t> indices;
     for (const std::uint32_t output : design_.netlist.outputs) {
-        const auto found = std::ranges::lower_bound(signals_, design_.netlist.signals[output].name, {}, &Element::name);
-        indices.push_back(static_cast<std::uint32_t>(found - signals_.begin()));
+        const Element* found = find_element(table_.signals, design_.netlist.signals[output].name);
+        indices.push_back(static_cast<std::uint32_t>(found - table_.signals.data()));
     }
     return indices;
 }
@@ -56,15 +28,12 @@ std::vector<std::uint32_t> DesignProbe::outputs() const {
 std::shared_ptr<const PlacedDesign> DesignProbe::tapped(const EngineOptions& options) const {
     Netlist netlist = design_.netlist;
     Builder build(netlist);
-    const auto net_of = [&](const Tap& tap) {
-        const Source& source = sources_[tap.signal];
-        if (source.kind == Source::Kind::net) return static_cast<NetId>(source.index);
-        if (source.kind == Source::Kind::reg) return build.state(source.index);
-        return build.cell(Op::read, signals_[tap.signal].width, {build.constant(32, tap.entry)}, source.index);
-    };
     std::vector<NetId> parts;
     parts.reserve(options.taps.size());
-    for (const Tap& tap : options.taps) parts.push_back(build.slice(net_of(tap), tap.offset, tap.width));
+    for (const Tap& tap : options.taps) {
+        const NetId whole = table_.read(build, {tap.signal, tap.entry});
+        parts.push_back(build.widen(build.slice(whole, tap.offset, tap.width), tap.widening));
+    }
     netlist.outputs = {static_cast<std::uint32_t>(netlist.signals.size())};
     netlist.signals.push_back({.name = "$taps", .net = build.concat(parts)});
     const auto design = std::make_shared<PlacedDesign>(std::move(netlist));
@@ -77,15 +46,15 @@ std::vector<Bits> DesignProbe::values(interp::Evaluator& nets, ConstImage image,
     std::vector<Bits> result;
     result.reserve(refs.size());
     for (const SignalRef& ref : refs) {
-        const Source& source = sources_[ref.signal];
+        const Source& source = table_.sources[ref.signal];
         if (source.kind == Source::Kind::net) {
             result.push_back(nets.bits(static_cast<NetId>(source.index)));
         } else if (source.kind == Source::Kind::reg) {
             result.push_back(value_of(image, *design_.map.registers[source.index]));
         } else {
-            std::vector<Word> words(words_for(signals_[ref.signal].width));
+            std::vector<Word> words(words_for(table_.signals[ref.signal].width));
             nets.read(source.index, ref.entry, words);
-            result.emplace_back(signals_[ref.signal].width, words);
+            result.emplace_back(table_.signals[ref.signal].width, words);
         }
     }
     return result;
@@ -99,7 +68,7 @@ std::vector<Bits> DesignProbe::read(ConstImage image, LiveInput live, std::span<
 }
 
 std::optional<std::uint64_t> DesignProbe::stored_at(const SignalRef& ref) const {
-    const Source& source = sources_[ref.signal];
+    const Source& source = table_.sources[ref.signal];
     if (source.kind == Source::Kind::reg) return design_.map.registers[source.index]->first_bit();
     if (source.kind == Source::Kind::memory) {
         const Element* memory = design_.map.memories[source.index];
@@ -120,7 +89,7 @@ void DesignProbe::read_each(const Images& images, LiveInput live, std::span<cons
     std::optional<interp::Evaluator> nets;
     for (const SignalRef& ref : refs) {
         if (!places.emplace_back(stored_at(ref)) && !nets) nets.emplace(design_);
-        words += words_for(signals_[ref.signal].width);
+        words += words_for(table_.signals[ref.signal].width);
     }
 
     std::vector<Word> values(words);
@@ -130,8 +99,8 @@ void DesignProbe::read_each(const Images& images, LiveInput live, std::span<cons
         std::ranges::fill(values, 0);
         std::span<Word> rest = values;
         for (std::size_t i = 0; i < refs.size(); ++i) {
-            const Source& source = sources_[refs[i].signal];
-            const std::uint32_t width = signals_[refs[i].signal].width;
+            const Source& source = table_.sources[refs[i].signal];
+            const std::uint32_t width = table_.signals[refs[i].signal].width;
             if (places[i])
                 copy_bits(rest, 0, image, *places[i], width);
             else if (source.kind == Source::Kind::net)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/netlist/placed_design.hpp"
+#include "design/netlist/signal_table.hpp"
 #include "runtime/model/model.hpp"
 
 #include <mutex>
@@ -17,7 +18,7 @@ public:
     explicit DesignProbe(const PlacedDesign& design);
     ~DesignProbe() override;
 
-    const std::vector<Element>& signals() const override { return signals_; }
+    const std::vector<Element>& signals() const override { return table_.signals; }
     std::vector<std::uint32_t> outputs() const override;
     std::string top() const override { return design_.netlist.top; }
     std::uint64_t tick_femtoseconds() const override { return design_.netlist.tick_femtoseconds; }
@@ -29,12 +30,8 @@ public:
                const Sample& sample) const override;
     std::unique_ptr<Watch> watch(std::string_view expression) const override;
 
-    /// What a signal reads: a cell, a register or a memory of the netlist.
-    struct Source {
-        enum class Kind : std::uint8_t { net, reg, memory } kind;
-        std::uint32_t index;
-    };
-    Source source(std::uint32_t signal) const { return sources_[signal]; }
+    using Source = SignalTable::Source;
+    Source source(std::uint32_t signal) const { return table_.sources[signal]; }
     /// The design with the options' taps as its only output.
     std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
 
@@ -42,8 +39,7 @@ private:
     std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
 
     const PlacedDesign& design_;
-    std::vector<Element> signals_;
-    std::vector<Source> sources_;
+    SignalTable table_;
     mutable std::mutex mutex_;
     mutable std::unique_ptr<interp::Evaluator> reader_; ///< Kept, since making one costs a pass over the netlist.
 };

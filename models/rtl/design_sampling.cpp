@@ -54,8 +54,9 @@ std::vector<NetId> nets_before(Netlist& netlist, Edge edge) {
 /// ends an instance. A memory of any size so costs only its writes.
 class DesignSampler final : public Sampler {
 public:
-    DesignSampler(const PlacedDesign& design, const DesignProbe& probe, std::span<const SignalRef> refs, Edge edge)
-        : plain_(*design.map.layout) {
+    DesignSampler(const PlacedDesign& design, const DesignProbe& probe, std::span<const SignalRef> refs,
+                  std::span<const Widening> widenings, Edge edge)
+        : plain_(*design.map.layout), widenings_(widenings.begin(), widenings.end()) {
         Netlist netlist = design.netlist;
         const std::vector<Emit> own = std::exchange(netlist.emits, {});
         netlist.rings = {{.name = "samples", .kind = RingKind::records}};
@@ -87,7 +88,7 @@ public:
     void load(ConstImage entered) override {
         const std::vector<Bits> values = model_->probe()->read(entered, {}, entry_refs_);
         for (std::size_t i = 0; i < values.size(); ++i) {
-            std::ranges::copy(values[i].words(), &row[places[entry_indices_[i]] / word_bits]);
+            put(entry_indices_[i], values[i]);
             written.push_back(entry_indices_[i]);
         }
     }
@@ -102,15 +103,29 @@ public:
         const auto found = sampled.find(read64(entry.payload, 0));
         if (found == sampled.end()) return false;
         const std::size_t words = (entry.payload.size() - 2) / 2;
-        for (std::size_t i = 0; i < words; ++i) {
-            Word& word = row[places[found->second] / word_bits + i];
-            word ^= (word ^ entry.payload[2 + i]) & entry.payload[2 + words + i];
+        const auto write = [&](std::span<Word> value) {
+            for (std::size_t i = 0; i < words; ++i)
+                value[i] ^= (value[i] ^ entry.payload[2 + i]) & entry.payload[2 + words + i];
+        };
+        if (const Widening& widening = widenings_[found->second]; widening.added() == 0) {
+            write(std::span(row).subspan(places[found->second] / word_bits));
+        } else {
+            const std::uint32_t width = port_widths_[entry.site - net_sites_];
+            std::vector<Word> value(words);
+            copy_bits(value, 0, row, places[found->second] + widening.below, width);
+            write(value);
+            put(found->second, Bits(width, value));
         }
         written.push_back(found->second);
         return false;
     }
 
 private:
+    void put(std::uint32_t index, const Bits& entry) {
+        const Bits wide = widenings_[index].of(entry);
+        std::ranges::copy(wide.words(), &row[places[index] / word_bits]);
+    }
+
     static void add_emit(Netlist& netlist, Trigger trigger, NetId enable, NetId payload) {
         netlist.emits.push_back({.trigger = trigger,
                                  .enable = enable,
@@ -131,7 +146,8 @@ private:
         for (std::size_t i = 0; i < refs.size(); ++i) {
             const DesignProbe::Source source = probe.source(refs[i].signal);
             if (source.kind == Kind::memory) continue;
-            const NetId net = source.kind == Kind::net ? before[source.index] : builder.state(source.index);
+            const NetId net = builder.widen(
+                source.kind == Kind::net ? before[source.index] : builder.state(source.index), widenings_[i]);
             const std::uint32_t width = builder.width(net);
             for (std::uint32_t done = 0; done < width; done += word_bits) {
                 const std::uint32_t part = std::min(word_bits, width - done);
@@ -163,7 +179,7 @@ private:
             entry_refs_.push_back(refs[i]);
             entry_indices_.push_back(i);
             places[i] = row.size() * word_bits;
-            row.resize(row.size() + words_for(netlist.memories[source.index].width));
+            row.resize(row.size() + words_for(netlist.memories[source.index].width + widenings_[i].added()));
         }
         Builder builder(netlist);
         for (std::uint32_t memory = 0; memory < entries_.size(); ++memory) {
@@ -179,14 +195,17 @@ private:
                          builder.concat({builder.resize(port.entry, long_bits), builder.resize(port.data, padded),
                                          builder.resize(port.mask, padded)}));
                 port_memories_.push_back(memory);
+                port_widths_.push_back(netlist.memories[memory].width);
             }
         }
     }
 
     const Layout& plain_;
+    std::vector<Widening> widenings_;
     std::shared_ptr<const Model> model_;
     std::uint32_t net_sites_ = 0;
     std::vector<std::uint32_t> port_memories_;
+    std::vector<std::uint32_t> port_widths_;
     std::vector<std::unordered_map<std::uint64_t, std::uint32_t>> entries_; ///< For each memory, its sampled ones.
     std::vector<SignalRef> entry_refs_;
     std::vector<std::uint32_t> entry_indices_;
@@ -231,23 +250,9 @@ std::vector<Sampling::Traits> DesignSampling::traits() const {
     return all;
 }
 
-std::vector<std::int32_t> DesignSampling::inner_bounds(std::uint32_t signal) const {
-    const Memory& memory = design_.netlist.memories[probe_.source(signal).index];
-    std::vector<std::int32_t> bounds;
-    std::int64_t bits = memory.width;
-    for (const Dimension& range : memory.dimensions) {
-        const std::int64_t count = std::abs(std::int64_t{range.left} - range.right) + 1;
-        if (range.packed && count != bits) break; // A dump has a packed array as one vector.
-        bounds.insert(bounds.end(), {range.left, range.right});
-        if (range.packed) return bounds;
-        bits /= count;
-    }
-    bounds.insert(bounds.end(), {static_cast<std::int32_t>(bits - 1), 0});
-    return bounds;
-}
-
-std::unique_ptr<Sampler> DesignSampling::sampler(std::span<const SignalRef> refs, Edge edge) const {
-    return std::make_unique<DesignSampler>(design_, probe_, refs, edge);
+std::unique_ptr<Sampler> DesignSampling::sampler(std::span<const SignalRef> refs, std::span<const Widening> widenings,
+                                                 Edge edge) const {
+    return std::make_unique<DesignSampler>(design_, probe_, refs, widenings, edge);
 }
 
 } // namespace replay

@@ -11,9 +11,9 @@ public:
     DesignSampling(const PlacedDesign& design, const DesignProbe& probe) : design_(design), probe_(probe) {}
 
     std::vector<Traits> traits() const override;
-    std::vector<std::int32_t> inner_bounds(std::uint32_t signal) const override;
     std::uint64_t period_ticks() const override { return 2 * design_.netlist.clocks[0].half_period; }
-    std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, Edge edge) const override;
+    std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, std::span<const Widening> widenings,
+                                     Edge edge) const override;
     std::unique_ptr<Tracer> tracer(std::span<const SignalRef> refs, Edge edge, Probe::LiveInput live) const override;
 
 private:

@@ -1,3 +1,27 @@
+// Finds the first cycle in which two sides differ, and why, in a time that does not grow with how long they agreed.
+//
+// Theory of operation. State can differ and heal, so "differs at cycle N" is not monotonic, and a binary search on it
+// would be unsound. A running digest is monotonic: once two have taken different values in, they stay apart. So:
+//
+//   1. Pair (matcher.cpp). State, outputs and rings are matched by name. What has no counterpart is set aside.
+//   2. Scan (two_runs.cpp). The files' own digests give the first shared checkpoint whose state differs, and the first
+//      interval in which the digests of outputs and rings gain different amounts. Nothing is re-executed for that,
+//      unless the sides' layouts or outputs differ, so that those digests cover different things.
+//   3. Search (lockstep.cpp). Both sides are re-executed from the checkpoint before, with code that adds the paired
+//      state of every cycle to a digest. Steps double until the digests part, and then halve.
+//   4. Explain (Comparison::finish). The last equal cycle is interpreted once more on both sides, and a differing bit
+//      is followed back to the first net that differs although its inputs do not.
+//   5. Conclude (scope.cpp). If nothing differs, what step 1 set aside decides whether that is agreement.
+//
+// Example. Both runs have a checkpoint every 100 cycles, and b's adder is wrong in cycle 236 alone. `sum` then differs
+// from cycle 237 on, and reaches the output `total` in cycle 450. The scan finds equal state at 200 and other state at
+// 300, and the first different gain of the outputs' digest from 400 to 500. The search doubles its steps from 200 until
+// the digests differ, and halves them down to 237. A second search, on the outputs' digest from 400, gives 450.
+// Cycle 236 is explained: `sum` took `step`, which differs on equal inputs, so the line of `step` is the cause. Had
+// `sum` healed by 300 without reaching `total`, only `exhaustive` would have seen it, by searching every interval.
+//
+// The other sides reduce to this. Sources are recorded first (candidate.cpp). A run against its own re-execution takes
+// the interval from verify() (one_run.cpp). A dump has no checkpoints, and is walked cycle by cycle (dump/).
 #pragma once
 
 #include "replay/bisect/report.hpp"

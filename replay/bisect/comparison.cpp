@@ -3,7 +3,7 @@
 #include "replay/edit/state_transfer.hpp"
 #include "replay/rerun/timeline.hpp"
 #include "replay/run/injections.hpp"
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -33,37 +33,6 @@ Window overlap(const Run& a, const Run& b) {
 bool also_flips(const Run& run, const Injection& injection, const Run& owner) {
     const std::optional<Injection> moved = carry(injection, owner.layout(), run.layout());
     return moved && std::ranges::count(run.file().inputs().injections, *moved) > 0;
-}
-
-void note_gaps(const Pairing& pairing, const std::function<bool(const RingPair&)>& has_entries, BisectReport& report) {
-    const Pairing::Unmatched& unmatched = pairing.unmatched();
-    std::vector<std::string> gaps;
-    const auto add = [&](std::string_view one, std::string_view many, const std::vector<std::string>& names) {
-        if (!names.empty()) gaps.push_back(std::format("{} {}", names.size() == 1 ? one : many, some_of(names)));
-    };
-    std::vector<std::string> rings;
-    for (const RingPair& ring : unmatched.rings) {
-        if (has_entries(ring)) rings.push_back(ring.name);
-    }
-    add("the entries of ring", "the entries of rings", rings);
-    if (report.guarantee != Guarantee::ring_content) {
-        add("the output", "the outputs", unmatched.outputs);
-        add("the state", "the state", unmatched.state);
-        add("some bits of", "some bits of", unmatched.bits);
-    }
-    for (const int side : {0, 1}) {
-        if (const std::uint32_t more = pairing.run(side).instances() - report.compared.instances; more > 0)
-            gaps.push_back(std::format("{} more instance{} of {}", more, more == 1 ? "" : "s", side == 0 ? 'a' : 'b'));
-    }
-    for (const std::string& gap : gaps) {
-        report.extent += &gap != gaps.data()     ? "; "
-                         : report.extent.empty() ? "in what was compared, which leaves out "
-                                                 : ". That leaves out ";
-        report.extent += gap;
-    }
-    if (report.matching.outputs == 0 && (!unmatched.outputs.empty() || !rings.empty()) &&
-        std::ranges::none_of(pairing.rings(), has_entries))
-        report.doubt = "none of the outputs or ring entries has a match on the other side";
 }
 
 std::string describe_recording(const Run& run) {
@@ -135,7 +104,7 @@ void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
 
 bool Comparison::find_state(const Window& window, bool is_expected) {
     if (window.from == window.to) return false;
-    if (pairing_.tolerance()) {
+    if (pairing_.tolerance() || (exhaustive_ && pairing_.has_undigested_state())) {
         constexpr std::size_t most_words_to_step = 1 << 20;
         const bool steps = exhaustive_ || pairing_.run(0).layout().words() <= most_words_to_step;
         std::optional<Parting> parting = search(steps ? Sought::each_state : Sought::plain_state, window, is_expected);
@@ -144,8 +113,8 @@ bool Comparison::find_state(const Window& window, bool is_expected) {
     }
     for (const Sought sought : {Sought::every_cycle, Sought::plain_state}) {
         if (std::optional<Parting> parting = search(sought, window, is_expected)) {
-            take(std::move(*parting), window.from,
-                 sought == Sought::every_cycle ? Guarantee::first_in_interval : Guarantee::edge);
+            const bool saw_all = sought == Sought::every_cycle && !pairing_.has_undigested_state();
+            take(std::move(*parting), window.from, saw_all ? Guarantee::first_in_interval : Guarantee::edge);
             return true;
         }
         // A build that digests every cycle is other code, and can hide a miscompilation.
@@ -354,6 +323,7 @@ BisectReport Comparison::finish(Cycle limit) {
         if (follows_error_ && has_arrays(pairing_.run(0).layout()) && report.guarantee != Guarantee::interval)
             follow_error(limit);
     }
+    if (!observed_ && !state_ && report.obstacle) report.doubt = "a side cannot be re-executed as it was recorded";
     if (!observed_) return std::move(report);
 
     Observable& observable = *report.observable;

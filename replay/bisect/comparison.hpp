@@ -79,8 +79,11 @@ bool repeats(const Run& run, const Window& interval, const Side& side);
 /// Fills in `report.uninitialised`, if the two runs are of one design and start from different values of such state.
 void find_uninitialised(const Pairing& pairing, const BisectOptions& options, BisectReport& report, Observer& observer);
 
-/// Adds what only one of two runs has to `report.extent`, for a report with no divergence. `has_entries` says whether a
-/// side has put anything into a ring.
+/// How two runs were set up differently, as sentences.
+std::vector<std::string> setup_differences(const Run& a, const Run& b);
+
+/// For a report with no divergence: adds what was not compared to its `extent`, and to its `doubt` if that leaves it
+/// inconclusive. `has_entries` says whether a side has put anything into a ring.
 void note_gaps(const Pairing& pairing, const std::function<bool(const RingPair&)>& has_entries, BisectReport& report);
 
 /// Fills in the report from the entries that the two files hold. Returns how many entries were compared.

@@ -1,6 +1,6 @@
 // How a Pairing is made.
 #include "replay/bisect/pairing.hpp"
-#include "replay/run/signals.hpp"
+#include "replay/bisect/pieces.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -21,19 +21,8 @@ bool same_shape(const Element& a, const Element& b) {
     return a.width == b.width && a.depth == b.depth && a.base == b.base && a.numeric == b.numeric && a.shape == b.shape;
 }
 
-/// Nothing unless the name is that of some bits or an entry of one of the signals.
-std::optional<Selection> find_piece(std::span<const Element> signals, const std::string& name) {
-    try {
-        return name.ends_with(']') ? find_signal(signals, name) : std::nullopt;
-    } catch (const Error&) {
-        return std::nullopt;
-    }
-}
-
-std::optional<std::uint32_t> index_named(std::span<const Element> signals, const std::string& name) {
-    const auto found = std::ranges::lower_bound(signals, name, {}, &Element::name);
-    if (found == signals.end() || found->name != name) return std::nullopt;
-    return static_cast<std::uint32_t>(found - signals.begin());
+std::uint32_t index_in(std::span<const Element> signals, const Element& signal) {
+    return static_cast<std::uint32_t>(&signal - signals.data());
 }
 
 } // namespace
@@ -65,6 +54,9 @@ private:
 
     const Layout& layout(int side) const { return out_.run(side).layout(); }
     bool is_state(int side, const std::string& name) const { return layout(side).find(name) != nullptr; }
+    bool is_generated(int side, const std::string& name) const {
+        return is_state(side, name) && layout(side).find(name)->is_generated;
+    }
     bool is_comparable(const Element& element) const {
         return out_.same_layout_ || element.role != ElementRole::numbered;
     }
@@ -81,6 +73,15 @@ private:
         return out_.filter_.takes(name, whole);
     }
 
+    /// For a name that cannot be compared. It is a use of --ignore to leave that out, and none of --only to name it.
+    bool is_wanted(const std::string& name) {
+        const NameFilter& globs = out_.filter_;
+        for (std::size_t i = 0; i < globs.ignore.size(); ++i) {
+            if (glob_matches(globs.ignore[i], name)) out_.glob_used_[globs.only.size() + i] = true;
+        }
+        return globs.takes(name);
+    }
+
     void resize(const Element& a, const Element& b) {
         if (!resized_.insert(a.name).second) return;
         matching_.resized.push_back({.name = a.name, .a = size_text(a), .b = size_text(b)});
@@ -90,19 +91,20 @@ private:
     void match_signals() {
         for (const int side : {0, 1}) {
             const std::span<const Element> others = signals_.at(1 - side);
+            const std::map<const Element*, IndexStyle> styles = piece_styles(signals_.at(side), others);
             for (std::uint32_t index = 0; index < signals_.at(side).size(); ++index) {
                 const Element& signal = signals_.at(side)[index];
                 const Tap own{.signal = index, .width = signal.width};
-                if (const std::optional<std::uint32_t> twin = index_named(others, signal.name)) {
-                    if (side == 0) match_whole(own, {.signal = *twin, .width = others[*twin].width});
+                const Element* other = find_indexed(others, signal.name);
+                if (other == nullptr) continue;
+                if (other->name == signal.name) {
+                    if (side == 0) match_whole(own, {.signal = index_in(others, *other), .width = other->width});
                     continue;
                 }
-                const std::optional<Selection> piece = find_piece(others, signal.name);
+                const std::optional<Selection> piece = try_signal(others, signal.name, styles.at(other));
                 if (!piece || signal.depth > 0) continue;
                 if (piece->width != signal.width) {
-                    const Element other{.name = signal.name, .width = piece->width};
-                    if (is_state(1 - side, others[piece->ref.signal].name))
-                        resize(side == 0 ? signal : other, side == 0 ? other : signal);
+                    match_resized_piece(side, index, *piece);
                     continue;
                 }
                 const Tap theirs{piece->ref.signal, piece->ref.entry, piece->offset, piece->width};
@@ -122,21 +124,61 @@ private:
         }
         const bool is_output = outputs_[0].contains(a.name) || outputs_[1].contains(a.name);
         if (is_output) out_.same_outputs_ = false;
-        if (outputs_[0].contains(a.name) && outputs_[1].contains(a.name)) add_low_bits({in_a, in_b});
-        if (is_output || is_state(0, a.name) || is_state(1, a.name)) resize(a, b);
+        if (!is_output && !is_state(0, a.name) && !is_state(1, a.name)) return;
+        resize(a, b);
+        if ((a.depth == 0) != (b.depth == 0) || a.is_generated) return;
+        // A memory that one side never writes is no state there.
+        if (a.depth > 0 && !(is_state(0, a.name) && is_state(1, a.name))) return;
+        if (const auto pair = ResizedPair::of(a, {in_a.signal}, b, {in_b.signal}))
+            add_resized(*pair, a.depth < b.depth ? 1 : 0);
     }
 
-    /// For an output whose width has changed.
-    void add_low_bits(TapPair match) {
-        const std::array named{&signals_[0][match[0].signal], &signals_[1][match[1].signal]};
-        const Element* narrower = named.at(match[0].width < match[1].width ? 0 : 1);
-        match[0].width = match[1].width = narrower->width;
-        joined_outputs_[{narrower->name, 0}] = {
-            .whole = narrower,
-            .sources = {named[0]->source, named[1]->source},
-            .parts = {{.match = static_cast<std::uint32_t>(out_.matches_.size()), .width = narrower->width}}};
-        out_.matches_.push_back(match);
-        for (const int side : {0, 1}) covered_outputs_.at(side).insert(narrower->name);
+    /// A register of `side` is a piece of the other side's signal, and has another width.
+    void match_resized_piece(int side, std::uint32_t index, const Selection& piece) {
+        const Element& signal = signals_.at(side)[index];
+        const Element& whole = signals_.at(1 - side)[piece.ref.signal];
+        // A port that is an array has both a name of its own and those of its entries.
+        if (!is_state(1 - side, whole.name) || find_element(signals_.at(side), whole.name) != nullptr) return;
+        const Element other{.name = signal.name, .width = piece.width};
+        resize(side == 0 ? signal : other, side == 0 ? other : signal);
+        if (piece.width != whole.width) return;
+        covered_.at(1 - side).insert(whole.name);
+        const auto pair = side == 0 ? ResizedPair::of(signal, {index}, whole, piece.ref)
+                                    : ResizedPair::of(whole, piece.ref, signal, {index});
+        if (pair) add_resized(*pair, 1 - side);
+    }
+
+    /// `whole` is the side whose name it goes by.
+    void add_resized(const ResizedPair& pair, int whole) {
+        constexpr std::uint64_t most_tapped_entries = 256;
+        const std::array named{&signals_[0][pair.taps[0].signal], &signals_[1][pair.taps[1].signal]};
+        const std::string& name = named.at(whole)->name;
+        by_number_.insert(named.at(1 - whole)->name);
+        Item item{.whole = named.at(whole),
+                  .entry = pair.taps.at(whole).entry,
+                  .sources = {named[0]->source, named[1]->source},
+                  .resized = pair};
+        // A match of two memories stands for the same entry of each.
+        if (named[0]->depth == 0 || named[1]->depth == 0 ||
+            (named[0]->depth == named[1]->depth && named[0]->base == named[1]->base)) {
+            item.match = static_cast<std::uint32_t>(out_.matches_.size());
+            out_.matches_.push_back(pair.common());
+        }
+        if (outputs_[0].contains(name) && outputs_[1].contains(name)) {
+            joined_outputs_[{name, 0}] = item;
+            for (const int side : {0, 1}) covered_outputs_.at(side).insert(name);
+        }
+        if (!is_state(0, name) && !is_state(1, name)) return;
+        for (std::uint64_t i = 0; pair.entries <= most_tapped_entries && i < pair.entries; ++i, ++item.entry) {
+            item.resized = pair.entry(i);
+            joined_state_[{name, item.entry}] = item;
+        }
+        if (pair.entries <= most_tapped_entries) return;
+        item.stored = {layout(0).find(name), layout(1).find(name)};
+        if (!filter(item)) return;
+        if (pair.entries < item.whole->depth) tied_.insert(name);
+        out_.state_.push_back(std::move(item));
+        ++out_.undigested_;
     }
 
     /// `whole` is the side that has the signal in one piece.
@@ -234,7 +276,7 @@ private:
             if (std::ranges::count(numbers, RingPair::absent) > 0 &&
                 !out_.run(owner).model().outputs().is_implicit(numbers.at(owner))) {
                 (numbers[1] == RingPair::absent ? matching_.only_a : matching_.only_b).push_back("ring " + name);
-                if (out_.filter_.takes(name)) out_.unmatched_.rings.push_back(ring);
+                if (is_wanted(name)) out_.unmatched_.rings.push_back(ring);
             } else if (takes(name) && !out_.tolerance_) {
                 ring.digest_tells_text = out_.same_logic_ || (explainers[0] != nullptr && explainers[1] != nullptr &&
                                                               explainers[0]->digest_tells_text(name, *explainers[1]));
@@ -258,10 +300,14 @@ private:
             if (item.parts.empty() && item.whole->depth == 0) item.parts = item.tied;
             std::uint64_t& count = bits[item.whole];
             for (const Part& part : item.parts) count += part.width;
-            if (!item.parts.empty()) items.push_back(std::move(item));
+            if (item.resized) count += item.whole->width;
+            if (!item.parts.empty() || item.resized) items.push_back(std::move(item));
         }
         for (const auto& [whole, count] : bits) {
-            if (count < whole->width * std::max<std::uint64_t>(whole->depth, 1)) tied_.insert(whole->name);
+            if (count < whole->width * std::max<std::uint64_t>(whole->depth, 1)) {
+                tied_.insert(whole->name);
+                if (are_outputs) out_.unmatched_.outputs.push_back(whole->name);
+            }
         }
         std::ranges::sort(items, {}, [](const Item& item) { return std::tie(item.whole->name, item.entry); });
     }
@@ -274,20 +320,25 @@ private:
                     names.insert(element.name);
             }
             for (const std::string& name : outputs_.at(side)) {
-                if (!covered_outputs_.at(side).contains(name) && !resized_.contains(name)) names.insert(name);
+                if (covered_outputs_.at(side).contains(name)) continue;
+                if (!resized_.contains(name)) names.insert(name);
+                if (is_wanted(name) && std::ranges::count(out_.unmatched_.outputs, name) == 0)
+                    out_.unmatched_.outputs.push_back(name);
             }
             std::vector<std::string>& only = side == 0 ? matching_.only_a : matching_.only_b;
             only.insert(only.begin(), names.begin(), names.end());
             for (const std::string& name : names) {
-                const Element* stored = layout(side).find(name);
-                if ((stored != nullptr && stored->is_generated) || !out_.filter_.takes(name)) continue;
-                (outputs_.at(side).contains(name) ? out_.unmatched_.outputs : out_.unmatched_.state).push_back(name);
+                if (!outputs_.at(side).contains(name) && !is_generated(side, name) && is_wanted(name))
+                    out_.unmatched_.state.push_back(name);
             }
         }
-        out_.unmatched_.bits.assign(tied_.begin(), tied_.end());
+        for (const std::string& name : tied_) {
+            if (std::ranges::count(out_.unmatched_.outputs, name) == 0) out_.unmatched_.bits.push_back(name);
+        }
         for (const std::string& name : resized_) {
-            if (!out_.filter_.takes(name)) continue;
-            (covered_outputs_[0].contains(name) ? out_.unmatched_.bits : out_.unmatched_.state).push_back(name);
+            if (by_number_.contains(name) || std::ranges::count(out_.unmatched_.outputs, name) > 0 || !is_wanted(name))
+                continue;
+            (is_generated(0, name) ? out_.unmatched_.state : out_.unmatched_.misfits).push_back(name);
         }
         matching_.ignored.assign(ignored_.begin(), ignored_.end());
         matching_.tied.assign(tied_.begin(), tied_.end());
@@ -320,6 +371,7 @@ private:
     Joined joined_state_;
     Joined joined_outputs_;
     std::set<std::string> resized_;
+    std::set<std::string> by_number_; ///< Those of them that are compared.
     std::set<std::string> ignored_;
     std::set<std::string> tied_;
 };

@@ -250,6 +250,8 @@ BisectReport bisect(const Run& run, const BisectOptions& options, Observer& obse
     BisectReport finished = comparison.finish(limit);
     if (is_exhaustive && finished.guarantee != Guarantee::edge && finished.guarantee != Guarantee::interval)
         finished.guarantee = Guarantee::every_cycle;
+    if (options.exhaustive && !is_exhaustive && !finished.divergence)
+        finished.doubt = "not every cycle could be compared, as --exhaustive asks";
     return finished;
 }
 

@@ -1,6 +1,6 @@
 #include "replay/bisect/pairing.hpp"
 
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include <algorithm>
 
@@ -40,6 +40,7 @@ std::vector<Tap> Pairing::taps_of(int side, std::span<const Item> items) const {
     std::vector<Tap> taps;
     for (const Item& item : items) {
         for (const Part& part : item.parts) taps.push_back(tap_of(side, part));
+        if (item.resized && item.stored[0] == nullptr) taps.push_back(item.resized->taps.at(side));
     }
     return taps;
 }
@@ -49,7 +50,8 @@ void Pairing::track(int side, EngineOptions& options) const {
     options.tracks_taps = true;
     const Element* first = run(side).layout().elements().data();
     for (const Item& item : state_) {
-        if (item.parts.empty()) options.tracked.push_back(static_cast<std::uint32_t>(item.stored.at(side) - first));
+        if (item.parts.empty() && !item.resized)
+            options.tracked.push_back(static_cast<std::uint32_t>(item.stored.at(side) - first));
     }
 }
 
@@ -94,6 +96,17 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
                });
     };
     for (const Item& item : items) {
+        if (item.resized && item.stored[0] != nullptr) {
+            if (!for_each_resized_entry(item, images, visit)) return;
+            continue;
+        }
+        if (item.resized) {
+            for (const int side : {0, 1})
+                values.at(side) = item.resized->taps.at(side).widening.of(read_parts.at(side)[next]);
+            ++next;
+            if (values[0] != values[1] && !visit([&] { return resized_effect(item, 0, values); })) return;
+            continue;
+        }
         if (!item.parts.empty()) {
             values.fill(Bits(item.whole->width));
             for (const Part& part : item.parts) {
@@ -119,6 +132,34 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
             if (!offer(item, entry)) return;
         }
     }
+}
+
+Explainer::Effect Pairing::resized_effect(const Item& item, std::uint64_t index, const std::array<Bits, 2>& values) {
+    return {.difference = {entry_name(*item.whole, item.entry + index), values[0], values[1], item.sources[0],
+                           item.sources[1], item.resized->numbering},
+            .match = item.match.value_or(UINT32_MAX),
+            .entry = item.entry + index,
+            .bit = item.resized->first_common_difference(values[0], values[1])};
+}
+
+bool Pairing::for_each_resized_entry(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const {
+    const ResizedPair& pair = *item.resized;
+    const auto bytes_of = [&](int side) {
+        const Element& memory = *item.stored.at(side);
+        return std::as_bytes(images.at(side))
+            .subspan(memory.first_bit(pair.taps.at(side).entry) / 8, pair.entries * entry_stride(memory.width) / 8);
+    };
+    if (pair.taps[0].width == pair.taps[1].width && std::ranges::equal(bytes_of(0), bytes_of(1))) return true;
+    std::array<Bits, 2> values;
+    for (std::uint64_t index = 0; index < pair.entries; ++index) {
+        if (!item.skipped.empty() && item.skipped[item.entry + index]) continue;
+        for (const int side : {0, 1}) {
+            const Tap& tap = pair.taps.at(side);
+            values.at(side) = tap.widening.of(value_of(images.at(side), *item.stored.at(side), tap.entry + index));
+        }
+        if (values[0] != values[1] && !visit([&] { return resized_effect(item, index, values); })) return false;
+    }
+    return true;
 }
 
 /// An array may have many millions that differ, so this makes nothing of one that is only counted.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/bisect/report.hpp"
+#include "replay/bisect/resized.hpp"
 #include "replay/run/run.hpp"
 
 #include <functional>
@@ -37,12 +38,13 @@ public:
     /// Whether any state was matched but for clocks, inputs and what the tool adds.
     bool has_design_state() const { return has_design_state_; }
 
-    /// What the filter takes and only one side has, in this size at least.
+    /// What the filter takes, and is not compared, or not wholly.
     struct Unmatched {
         std::vector<std::string> outputs;
         std::vector<RingPair> rings;
-        std::vector<std::string> state;
-        std::vector<std::string> bits; ///< The names that are compared in part.
+        std::vector<std::string> state;   ///< That only one side has.
+        std::vector<std::string> misfits; ///< State that both have, in forms that cannot be compared.
+        std::vector<std::string> bits;    ///< State that is compared in part.
     };
     const Unmatched& unmatched() const { return unmatched_; }
 
@@ -55,7 +57,9 @@ public:
     bool takes_all_outputs() const { return same_outputs_ && takes_all_outputs_; }
     /// Whether there is anything for that digest to take from engines that observe(), and from those that track().
     bool has_outputs() const { return takes_all_outputs() || !outputs_.empty(); }
-    bool has_state() const { return !state_.empty(); }
+    bool has_state() const { return state_.size() > undigested_; }
+    /// Whether some state is compared only in images: a resized memory that is too large to digest entry by entry.
+    bool has_undigested_state() const { return undigested_ > 0; }
     std::span<const RingPair> rings() const { return rings_; }
 
     /// Each makes the engines of both sides digest the same bits in every cycle: the matched state, or outputs.
@@ -92,10 +96,11 @@ private:
         std::uint64_t entry = 0;
         std::array<SourceLine, 2> sources;
         std::array<const Element*, 2> stored{};
-        std::optional<std::uint32_t> match; ///< If it is stored.
+        std::optional<std::uint32_t> match; ///< If it is stored or resized.
         std::vector<bool> skipped;          ///< If it is stored: the entries that are filtered out, if any are.
         std::vector<Part> parts;
-        std::vector<Part> tied; ///< The parts that one side has as constants.
+        std::vector<Part> tied;             ///< The parts that one side has as constants.
+        std::optional<ResizedPair> resized; ///< In place of parts. `entry` is then its first.
     };
     class Matcher;
 
@@ -107,6 +112,8 @@ private:
     void for_each_difference(std::span<const Item> items, std::array<ConstImage, 2> images, bool takes_inputs,
                              const Visit& visit) const;
     bool for_each_number(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
+    bool for_each_resized_entry(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
+    static Explainer::Effect resized_effect(const Item& item, std::uint64_t index, const std::array<Bits, 2>& values);
 
     std::array<const Run*, 2> runs_;
     NameFilter filter_;
@@ -118,6 +125,7 @@ private:
     std::vector<Item> outputs_;
     std::vector<RingPair> rings_;
     Unmatched unmatched_;
+    std::size_t undigested_ = 0;
     bool same_logic_;
     bool same_layout_;
     bool same_outputs_ = true;

@@ -1,6 +1,6 @@
 #include "replay/bisect/report.hpp"
 
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include <algorithm>
 #include <format>
@@ -13,9 +13,7 @@ std::string differing_bits(const Difference& difference) {
         return difference.a.bit(bit) != difference.b.bit(bit) &&
                (bit >= difference.unknown_b.width() || !difference.unknown_b.bit(bit));
     };
-    const auto number = [&](std::uint32_t bit) {
-        return std::int64_t{difference.numbering.lowest} + (difference.numbering.ascending ? width - 1 - bit : bit);
-    };
+    const auto number = [&](std::uint32_t bit) { return difference.numbering.number(bit, width); };
     std::string text;
     for (std::uint32_t bit = width; bit-- > 0;) {
         if (!differs(bit)) continue;
@@ -32,6 +30,12 @@ std::string some_of(const std::vector<std::string>& names) {
     std::string text;
     for (std::size_t i = 0; i < std::min(names.size(), most_named); ++i) text += (i == 0 ? "" : ", ") + names[i];
     return names.size() > most_named ? std::format("{} and {} more", text, names.size() - most_named) : text;
+}
+
+void BisectReport::doubt_names(std::string_view what, const std::vector<std::string>& names, std::string_view why) {
+    if (names.empty()) return;
+    doubt += std::format("{}{}{} {} could not be compared: {} (to accept that, use --ignore or --only)",
+                         doubt.empty() ? "" : "; ", what, names.size() == 1 ? "" : "s", some_of(names), why);
 }
 
 void note_faster_clocks(const Model& model, BisectReport& report) {

@@ -135,7 +135,7 @@ struct BisectReport {
     std::vector<std::string> setup; ///< How the two were set up differently.
     Window compared;
     std::string extent; ///< If much was not compared, the words that must follow "no divergence".
-    std::string doubt;  ///< If the result says too little about side b's design to call that good or bad, why.
+    std::string doubt;  ///< If too little was compared to call side b good, or a divergence its fault: why.
     std::string clock;  ///< That counts the cycles.
     Matching matching;
     std::vector<std::string> notes; ///< Other limits of what was compared, as sentences.
@@ -149,6 +149,11 @@ struct BisectReport {
     std::vector<Difference> uninitialised;
     std::optional<Obstacle> obstacle;
     std::optional<Tolerance> tolerance; ///< If there is one, state "differs" only beyond it.
+
+    /// Nothing was found, and that does not mean that the sides agree.
+    bool is_inconclusive() const { return !divergence && !doubt.empty(); }
+    /// Adds to `doubt`, if there are any names. `what` is singular: "the output".
+    void doubt_names(std::string_view what, const std::vector<std::string>& names, std::string_view why);
 };
 
 /// The first few, and how many more there are.

@@ -1,8 +1,5 @@
 #include "replay/bisect/comparison.hpp"
-#include "replay/edit/state_transfer.hpp"
 #include "replay/rerun/timeline.hpp"
-#include "replay/run/assignments.hpp"
-#include "replay/run/injections.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -10,56 +7,6 @@
 
 namespace replay {
 namespace {
-
-/// The first cycle of both runs in which their assignments differ, or `never`.
-Cycle first_set_apart(const Run& a, const Run& b) {
-    const Window both = overlap(a, b);
-    for (Cycle cycle = both.from; cycle < both.to;
-         cycle = std::min(next_assignment(a.assignments(), cycle), next_assignment(b.assignments(), cycle))) {
-        std::vector<Assignment> of_a;
-        for (const Assignment& one : assignments_at(a.assignments(), cycle))
-            of_a.push_back(carry(one, a.layout(), b.layout()).value_or(one));
-        if (!set_the_same(of_a, assignments_at(b.assignments(), cycle),
-                          {.count = both.instances, .first_instance = both.first_instance}))
-            return cycle;
-    }
-    return never;
-}
-
-std::vector<std::string> setup_differences(const Run& a, const Run& b) {
-    const RunSetup& of_a = a.file().setup();
-    const RunSetup& of_b = b.file().setup();
-    std::vector<std::string> lines;
-    if (const UserKernels* kernels = a.model().user_kernels()) {
-        lines = kernel_differences(*kernels, *b.model().user_kernels());
-    } else if (a.model().logic_digest() != b.model().logic_digest()) {
-        lines.emplace_back("the designs differ");
-        if (a.model().explainer() != nullptr && b.model().explainer() != nullptr)
-            std::ranges::copy(a.model().explainer()->differences_from(*b.model().explainer()),
-                              std::back_inserter(lines));
-    }
-    if (of_a.seed != of_b.seed) lines.push_back(std::format("the seed is {} in a and {} in b", of_a.seed, of_b.seed));
-    if (of_a.init != of_b.init) lines.push_back(std::format("--init is {} in a and {} in b", of_a.init, of_b.init));
-    const auto live = [](const Run& run) {
-        std::map<std::string, std::vector<InputEntry>> rings;
-        for (const LiveEntry& one : run.file().inputs().live)
-            rings[run.model().inputs().rings[one.ring].name].push_back(one.entry);
-        return rings;
-    };
-    if (live(a) != live(b)) lines.emplace_back("the live input differs");
-    if (const Cycle cycle = first_set_apart(a, b); cycle != never)
-        lines.push_back(std::format("the testbenches set different things, first at cycle {}", cycle.value));
-    for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {
-        if (const std::vector<Fork>& forks = ours->file().setup().forks; !forks.empty())
-            lines.push_back(
-                std::format("{} was forked from {} at cycle {}", side, forks.back().parent, forks.back().cycle.value));
-        for (const Injection& injection : ours->file().inputs().injections) {
-            if (!also_flips(*theirs, injection, *ours))
-                lines.push_back(std::format("only {} flips {}", side, describe(injection, ours->layout())));
-        }
-    }
-    return lines;
-}
 
 const Checkpoint* checkpoint_at(const Run& run, Cycle cycle) {
     const Checkpoint& checkpoint = run.file().checkpoint_before(cycle);
@@ -166,7 +113,7 @@ private:
         };
         if (std::ranges::any_of(pairing_.rings(), is_in_use)) return;
         throw Error("there is nothing to compare: {} and {} have no register, memory, output or ring entry of the same "
-                    "name and size{}",
+                    "name{}",
                     a_.name(), b_.name(), options_.filter.empty() ? "" : " that --only and --ignore leave");
     }
 
@@ -349,7 +296,7 @@ private:
 
     void locate_state(std::optional<Window> state) {
         const Cycle clear_to = state ? state->from : all_.to;
-        if (options_.exhaustive && options_.tolerance) {
+        if (options_.exhaustive && (options_.tolerance || pairing_.has_undigested_state())) {
             for (std::size_t i = 1; i < shared_.size() && shared_[i] <= clear_to; ++i) {
                 const Window window = between(shared_[i - 1], shared_[i]);
                 if (can_retrace(window) && comparison_.find_state(window)) return;

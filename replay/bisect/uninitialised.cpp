@@ -1,5 +1,5 @@
 #include "replay/bisect/comparison.hpp"
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include <algorithm>
 #include <format>

@@ -1,12 +1,10 @@
 #include "replay/edit/state_transfer.hpp"
 
 #include "replay/run/assignments.hpp"
-#include "replay/run/injections.hpp"
-#include "replay/run/signals.hpp"
-#include "support/error.hpp"
+#include "state/image/signals.hpp"
+#include "state/image/widening.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <format>
 #include <map>
 #include <set>
@@ -25,22 +23,6 @@ std::string shape_of(const Element& element) {
 
 bool same_shape(const Element& a, const Element& b) {
     return a.width == b.width && a.depth == b.depth && a.base == b.base;
-}
-
-/// The memory and its entry, counted from 0, that a name such as "mem[3]" stands for.
-std::optional<std::pair<const Element*, std::uint64_t>> find_entry(const Layout& layout, std::string_view name) {
-    const std::size_t open = name.rfind('[');
-    const Element* memory = open == name.npos || !name.ends_with(']') ? nullptr : layout.find(name.substr(0, open));
-    std::int64_t address = 0;
-    if (memory == nullptr || std::from_chars(&name[open + 1], &name.back(), address).ptr != &name.back()) return {};
-    if (address < memory->base || static_cast<std::uint64_t>(address - memory->base) >= memory->depth) return {};
-    return std::pair(memory, address - memory->base);
-}
-
-/// How far up a resized value's bits move. They keep their numbers, as when [31:2] becomes [31:0].
-std::int64_t shift_between(const Element& from, const Element& to) {
-    const bool numbered = from.depth == 0 && to.depth == 0 && !from.numbering.ascending && !to.numbering.ascending;
-    return numbered && from.width != to.width ? std::int64_t{from.numbering.lowest} - to.numbering.lowest : 0;
 }
 
 void list_missing(const std::vector<std::string>& rings, const std::vector<std::string>& others, std::string_view verb,
@@ -77,9 +59,11 @@ StateTransfer::StateTransfer(const Layout& from, const Layout& to) : from_(from)
 void StateTransfer::match_entries(const Layout& of_registers, const Layout& of_memories, bool into_memories) {
     for (const Element& reg : of_registers.elements()) {
         if (reg.depth != 0 || of_memories.find(reg.name) != nullptr) continue;
-        const auto found = find_entry(of_memories, reg.name);
+        const std::optional<Selection> found = try_signal(of_memories.elements(), reg.name);
         if (!found) continue;
-        const auto [memory, entry] = *found;
+        const Element* memory = &of_memories.elements()[found->ref.signal];
+        const std::uint64_t entry = found->ref.entry;
+        if (reg.name != entry_name(*memory, entry)) continue;
         moves_.push_back(into_memories ? Move{.from = &reg, .to = memory, .to_entry = entry}
                                        : Move{.from = memory, .to = &reg, .from_entry = entry});
     }
@@ -108,7 +92,7 @@ void StateTransfer::carry(ConstImage from, Image to) {
 
 void StateTransfer::copy_resized(Move& move, ConstImage from, Image to) {
     const std::int64_t had = move.from->width;
-    const std::int64_t shift = shift_between(*move.from, *move.to);
+    const std::int64_t shift = resize_shift(*move.from, *move.to);
     const auto low = static_cast<std::uint32_t>(std::clamp<std::int64_t>(-shift, 0, had));
     const auto high = static_cast<std::uint32_t>(std::clamp<std::int64_t>(move.to->width - shift, low, had));
     const Bits zeros(move.to->width);
@@ -171,14 +155,23 @@ std::vector<std::string> StateTransfer::changes() const {
 }
 
 std::optional<Injection> carry(const Injection& injection, const Layout& from, const Layout& to) {
-    const std::string text = describe(injection, from);
-    try {
-        const std::optional<Selection> bit = find_signal(to.elements(), text.substr(0, text.rfind('@')));
-        if (!bit || bit->width != 1) return std::nullopt;
-        return Injection{injection.cycle, to.elements()[bit->ref.signal].name, bit->ref.entry, bit->offset};
-    } catch (const Error&) {
-        return std::nullopt; // The name is there, and the bit or the entry is not.
+    const Element& before = *from.find(injection.element);
+    const auto bit_of = [&](const Selection& found, std::int64_t offset) -> std::optional<Injection> {
+        if (offset < 0 || offset >= found.width) return std::nullopt;
+        return Injection{injection.cycle, to.elements()[found.ref.signal].name, found.ref.entry,
+                         found.offset + static_cast<std::uint32_t>(offset)};
+    };
+    // The bit goes where the state would.
+    if (const std::optional<Selection> whole = try_signal(to.elements(), entry_name(before, injection.entry))) {
+        const Element& now = to.elements()[whole->ref.signal];
+        return bit_of(*whole, injection.bit + (whole->width == now.width ? resize_shift(before, now) : 0));
     }
+    for (const IndexStyle style : {IndexStyle::flat, IndexStyle::source}) {
+        const std::optional<Selection> piece =
+            try_signal(to.elements(), bit_name(before, injection.entry, injection.bit, style));
+        if (piece && piece->width == 1) return bit_of(*piece, 0);
+    }
+    return std::nullopt;
 }
 
 std::optional<Assignment> carry(const Assignment& assignment, const Layout& from, const Layout& to) {
@@ -186,7 +179,7 @@ std::optional<Assignment> carry(const Assignment& assignment, const Layout& from
     const Element* now = to.find(assignment.element);
     if (now == nullptr || (before.depth == 0) != (now->depth == 0)) return std::nullopt;
     const std::int64_t entry = static_cast<std::int64_t>(assignment.entry) + before.base - now->base;
-    const std::int64_t offset = assignment.offset + shift_between(before, *now);
+    const std::int64_t offset = assignment.offset + resize_shift(before, *now);
     if (entry < 0 || offset < 0 || offset >= now->width) return std::nullopt;
     Assignment moved = assignment;
     moved.entry = static_cast<std::uint64_t>(entry);

@@ -1,6 +1,6 @@
 #include "replay/run/injections.hpp"
 
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 #include "support/error.hpp"
 #include "support/text/numbers.hpp"
 
@@ -33,9 +33,7 @@ Injection parse_injection(const Model& model, std::string_view text) {
 }
 
 std::string describe(const Injection& injection, const Layout& layout) {
-    const Element& element = *layout.find(injection.element);
-    const std::uint32_t step = element.numbering.ascending ? element.width - 1 - injection.bit : injection.bit;
-    return std::format("{}[{}]@{}", entry_name(element, injection.entry), std::int64_t{element.numbering.lowest} + step,
+    return std::format("{}@{}", bit_name(*layout.find(injection.element), injection.entry, injection.bit),
                        injection.cycle.value);
 }
 

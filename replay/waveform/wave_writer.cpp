@@ -29,10 +29,8 @@ Variable variable_of(const Probe& probe, const Selection& selection) {
 
     const Element& signal = probe.signals()[selection.ref.signal];
     if (selection.width == signal.width && signal.width > 1) {
-        std::int64_t right = signal.numbering.lowest;
-        std::int64_t left = right + signal.width - 1;
-        if (signal.numbering.ascending) std::swap(left, right);
-        variable.name += std::format(" [{}:{}]", left, right);
+        variable.name += std::format(" [{}:{}]", signal.numbering.number(signal.width - 1, signal.width),
+                                     signal.numbering.number(0, signal.width));
     }
     return variable;
 }

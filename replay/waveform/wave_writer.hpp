@@ -1,7 +1,7 @@
 #pragma once
 
-#include "replay/run/signals.hpp"
 #include "replay/waveform/wave_file.hpp"
+#include "runtime/model/probe.hpp"
 #include "support/files.hpp"
 
 namespace replay {

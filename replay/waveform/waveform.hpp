@@ -2,7 +2,7 @@
 
 #include "replay/observer.hpp"
 #include "replay/run/run.hpp"
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 namespace replay {
 

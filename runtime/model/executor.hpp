@@ -2,6 +2,7 @@
 
 #include "runtime/backend_traits.hpp"
 #include "runtime/engine.hpp"
+#include "state/image/widening.hpp"
 
 #include <filesystem>
 
@@ -13,6 +14,7 @@ struct Tap {
     std::uint64_t entry = 0;
     std::uint32_t offset = 0;
     std::uint32_t width = 0;
+    Widening widening; ///< Of those bits.
 };
 
 /// How lanes lie on a GPU.

@@ -2,16 +2,11 @@
 
 #include "state/image/image.hpp"
 #include "state/image/ring_entries.hpp"
+#include "state/image/signals.hpp"
 
 #include <functional>
 
 namespace replay {
-
-/// One signal of a Probe, or one entry, counted from 0, if that signal is a memory.
-struct SignalRef {
-    std::uint32_t signal = 0;
-    std::uint64_t entry = 0;
-};
 
 class Watch;
 

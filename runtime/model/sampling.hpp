@@ -82,11 +82,11 @@ public:
     };
     /// For each signal of the model's Probe.
     virtual std::vector<Traits> traits() const = 0;
-    /// For a memory, the left and right bound of each index that selects within an entry, the bits' last.
-    virtual std::vector<std::int32_t> inner_bounds(std::uint32_t signal) const = 0;
     virtual std::uint64_t period_ticks() const = 0;
 
-    virtual std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, Edge edge) const = 0;
+    /// The row has each value as its widening makes it.
+    virtual std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, std::span<const Widening> widenings,
+                                             Edge edge) const = 0;
     virtual std::unique_ptr<Tracer> tracer(std::span<const SignalRef> refs, Edge edge, Probe::LiveInput live) const = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "state/image/layout.hpp"
 
 #include "state/image/image.hpp"
+#include "state/image/signals.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
@@ -14,12 +15,6 @@ std::string shape(const Element& element) {
 }
 
 } // namespace
-
-std::optional<std::uint32_t> BitNumbering::position(std::int64_t index, std::uint32_t width) const {
-    if (index < lowest || index >= std::int64_t{lowest} + width) return std::nullopt;
-    const auto step = static_cast<std::uint32_t>(index - lowest);
-    return ascending ? width - 1 - step : step;
-}
 
 Layout::Layout(std::vector<Element> elements, std::vector<std::string> rings)
     : elements_(std::move(elements)), rings_(std::move(rings)), words_(state_offset()) {
@@ -40,10 +35,7 @@ Layout::Layout(std::vector<Element> elements, std::vector<std::string> rings)
     fingerprint_ = Digest::of(description);
 }
 
-const Element* Layout::find(std::string_view name) const {
-    const auto found = std::ranges::lower_bound(elements_, name, {}, &Element::name);
-    return found != elements_.end() && found->name == name ? &*found : nullptr;
-}
+const Element* Layout::find(std::string_view name) const { return find_element(elements_, name); }
 
 void Layout::require_valid(std::span<const Word> image) const {
     if (image[image_word::status] > static_cast<Word>(Status::unsettled))

@@ -36,9 +36,18 @@ struct BitNumbering {
     std::int32_t lowest = 0;
     bool ascending = false;
 
-    /// The position, from the least significant bit, of the bit that the source calls `index`.
-    std::optional<std::uint32_t> position(std::int64_t index, std::uint32_t width) const;
+    /// What the source calls the bit at a position from the least significant.
+    std::int64_t number(std::uint32_t position, std::uint32_t width) const {
+        return std::int64_t{lowest} + (ascending ? width - 1 - position : position);
+    }
     bool operator==(const BitNumbering&) const = default;
+};
+
+/// A declared range within a vector. Its right end is the least significant.
+struct Dimension {
+    std::int32_t left = 0;
+    std::int32_t right = 0;
+    bool packed = true;
 };
 
 /// Bits from one entry of a memory to the next.
@@ -75,6 +84,9 @@ struct Element {
     std::vector<std::uint64_t> shape; ///< If it is an array of numbers: its extents, the slowest first.
     ElementRole role = ElementRole::state;
     bool is_generated = false; ///< Whether this program added it, so that no source has its name.
+    // As the source declares the value, or a memory's entry. No digest covers these or `numbering`.
+    bool is_signed = false;
+    std::vector<Dimension> dimensions; ///< The outermost first. Without any, `numbering` counts.
 
     std::size_t words() const { return words_for(depth == 0 ? width : depth * entry_stride(width)); }
     /// Where an entry, counted from 0, starts in the image.

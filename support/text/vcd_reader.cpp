@@ -1,11 +1,10 @@
 #include "support/text/vcd_reader.hpp"
 
-#include "support/text/bit_range.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <charconv>
+#include <cstdlib>
 #include <cstring>
 #include <ranges>
 #include <utility>
@@ -25,6 +24,20 @@ template <typename Number>
 bool parse_whole(std::string_view text, Number& value) {
     const auto read = std::from_chars(text.data(), text.data() + text.size(), value);
     return read.ec == std::errc() && read.ptr == text.data() + text.size();
+}
+
+/// Takes a last [BIT] or [LEFT:RIGHT] off the name. One that does not span the variable stays, as in mem[3].
+void take_range(VcdVariable& variable) {
+    const std::size_t open = variable.name.rfind('[');
+    if (open == std::string::npos || open == 0 || !variable.name.ends_with(']')) return;
+    const std::string_view text = std::string_view(variable.name).substr(open + 1, variable.name.size() - open - 2);
+    std::int32_t left = 0;
+    std::int32_t right = 0;
+    if (!parse_whole(text.substr(0, text.find(':')), left) || !parse_whole(text.substr(text.find(':') + 1), right) ||
+        std::abs(std::int64_t{left} - right) + 1 != variable.width)
+        return;
+    variable.range = {left, right};
+    variable.name.resize(open);
 }
 
 bool is_blank(char letter) { return static_cast<unsigned char>(letter) <= ' '; }
@@ -104,6 +117,8 @@ VcdReader::VcdReader(const std::filesystem::path& path) : path_(path), file_(gzo
     if (std::filesystem::is_directory(path)) throw Error("cannot read {}: it is a folder", path.string());
     gzbuffer(file_.get(), chunk / 4);
     if (refill() && buffer_.starts_with("\xEF\xBB\xBF")) position_ = 3;
+    if (std::string_view(buffer_.data(), std::min<std::size_t>(end_, 64)).find('\0') != std::string_view::npos)
+        fail("this is not the header of a VCD file");
     std::string scope;
     std::vector<std::size_t> outer_lengths;
     for (std::string keyword; !(keyword = read_word()).empty();) {
@@ -137,6 +152,9 @@ bool VcdReader::refill() {
     position_ -= kept_;
     end_ -= std::exchange(kept_, 0);
     if (end_ > vcd_limit::width + chunk) fail("a word is too long");
+    if ((idle_bytes_ += chunk) > vcd_limit::idle)
+        fail(std::format("this is not a VCD file: {} MiB of it hold no variable, time or change",
+                         vcd_limit::idle >> 20));
     buffer_.resize(std::max(buffer_.size(), end_ + chunk + padding));
     const int count = gzread(file_.get(), &buffer_[end_], chunk);
     end_ += static_cast<std::size_t>(std::max(count, 0));
@@ -184,6 +202,7 @@ void VcdReader::add_variable(const std::string& scope) {
     if (variable.name.empty() || variable.name.starts_with("$var") || code.size() > vcd_limit::name)
         fail("a $var needs a type, a width, a code and a name");
     if (variable.width > vcd_limit::width) fail(std::format("a $var has over {} bits", vcd_limit::width));
+    idle_bytes_ = 0;
     header_bytes_ += 2 * sizeof variable + scope.size() + variable.name.size() + code.size();
     if (header_bytes_ > vcd_limit::header) fail("the header needs more than the limit of 2 GiB of memory");
 
@@ -193,11 +212,7 @@ void VcdReader::add_variable(const std::string& scope) {
         short_codes_[*number] = variable.code + 1;
     }
     if (variable.width == 0 || type.starts_with("real") || type == "string") return;
-    // A last index that does not span the variable is part of its name, as in mem[3].
-    if (const auto selected = split_bit_range(variable.name); selected && selected->width() == variable.width) {
-        variable.range = {selected->left, selected->right};
-        variable.name.resize(selected->name.size());
-    }
+    take_range(variable);
     variables_.push_back(std::move(variable));
 }
 
@@ -216,6 +231,7 @@ void VcdReader::read_command(std::string_view word) {
         if (!parse_whole(word.substr(1), time)) fail("a time must be a whole number");
         if (time < time_) fail("time goes backwards");
         time_ = time;
+        idle_bytes_ = 0;
         if (!start_) start_ = time;
     } else if (word == "$dumpoff" || word == "$dumpon") {
         pauses_ += word == "$dumpoff" && !paused_ ? 1 : 0;
@@ -234,6 +250,7 @@ std::optional<VcdChange> VcdReader::next() {
         const int kind = word[0] | ('a' ^ 'A');
         const bool is_scalar = kind != 'b' && kind != 'r' && kind != 's';
         const std::uint32_t code = find_code(is_scalar && word.size() > 1 ? word.substr(1) : read_word(true));
+        idle_bytes_ = 0;
         if (!is_scalar && kind != 'b') continue;
         const std::string_view digits(&buffer_[kept_ + (is_scalar ? 0 : 1)], is_scalar ? 1 : word.size() - 1);
         const bool is_binary = all_binary(digits);

@@ -19,6 +19,7 @@ namespace vcd_limit {
 inline constexpr std::uint32_t width = 1U << 24;            ///< Bits of a variable.
 inline constexpr std::size_t name = 4096;                   ///< Bytes of a name, a code, or a scope's whole path.
 inline constexpr std::size_t header = std::size_t{1} << 31; ///< Bytes of memory for all variables and their names.
+inline constexpr std::size_t idle = std::size_t{1} << 25;   ///< Bytes between two variables, times or changes.
 } // namespace vcd_limit
 
 struct VcdVariable {
@@ -82,6 +83,7 @@ private:
     std::size_t position_ = 0;
     std::size_t end_ = 0;
     std::uint64_t line_ = 1;
+    std::size_t idle_bytes_ = 0; ///< Read since the last variable, time or change.
 
     std::uint64_t time_ = 0;
     std::optional<std::uint64_t> start_;

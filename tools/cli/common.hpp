@@ -2,8 +2,8 @@
 #pragma once
 
 #include "replay/run/run.hpp"
-#include "replay/run/signals.hpp"
 #include "replay/shard.hpp"
+#include "state/image/signals.hpp"
 #include "tools/cli/command.hpp"
 
 namespace replay {

@@ -201,6 +201,7 @@ Exit bisect_runs(const Arguments& arguments) {
         // What a backend gets wrong says nothing about a revision.
         if (arguments.has("--git") && report.obstacle) return Exit::stopped;
         if (arguments.has("--git") && !report.doubt.empty()) return Exit::skip_revision;
+        if (report.is_inconclusive()) return Exit::stopped;
         return report.divergence ? Exit::found : Exit::success;
     } catch (const Untestable& error) {
         if (!arguments.has("--git")) throw;

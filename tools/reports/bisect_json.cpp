@@ -228,6 +228,7 @@ std::string bisect_json(const BisectReport& report) {
     json["launch"] = report.divergence ? json_of(report.divergence->launch) : Json();
     json["setup"] = report.setup;
     json["notes"] = report.notes;
+    json["inconclusive"] = report.doubt.empty() ? Json() : Json(report.doubt);
     if (!report.doubt.empty()) json["notes"].push_back("inconclusive: " + report.doubt);
     const bool is_elsewhere =
         report.obstacle && report.obstacle->kind == Obstacle::Kind::elsewhere && !report.obstacle->backends_may_differ;

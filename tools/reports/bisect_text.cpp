@@ -226,9 +226,10 @@ std::string guarantee_text(const BisectReport& report) {
     if (report.guarantee == Guarantee::interval)
         return std::format("only that the sides part after cycle {}. No re-execution here shows where.", from);
     if (report.guarantee == Guarantee::edge)
-        return std::format("state is equal one cycle earlier. It may have differed and healed unseen since cycle {}, "
-                           "because the fault goes away in a build that digests every cycle.",
-                           from);
+        return std::format(
+            "state is equal one cycle earlier. It may have differed and healed unseen since cycle {}, "
+            "because a fault goes away in a build that digests every cycle, or a large memory is resized.",
+            from);
     if (from == report.compared.from.value || report.guarantee == Guarantee::every_cycle)
         return "no state differs in any earlier cycle.";
     return std::format("no state differs in any earlier cycle from {} on. Before that, it may have differed and "
@@ -263,10 +264,12 @@ std::string scope_text(const BisectReport& report) {
 }
 
 std::string report_text(const BisectReport& report) {
-    std::string text = report.divergence ? divergence_text(report, *report.divergence) + observable_text(report)
-                                         : std::format("no divergence{}{}\n",
-                                                       report.tolerance ? " beyond " + report.tolerance->text() : "",
-                                                       report.extent.empty() ? "" : " " + report.extent);
+    std::string text =
+        report.divergence
+            ? divergence_text(report, *report.divergence) + observable_text(report)
+            : std::format("{}{}{}\n", report.is_inconclusive() ? "no verdict: nothing differs" : "no divergence",
+                          report.tolerance ? " beyond " + report.tolerance->text() : "",
+                          report.extent.empty() ? "" : " " + report.extent);
     if (!report.divergence && report.guarantee == Guarantee::checkpoints)
         text +=
             std::format("state was compared at {} only; --exhaustive also finds a difference that heals in between\n",

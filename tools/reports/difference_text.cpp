@@ -1,6 +1,6 @@
 #include "tools/reports/difference_text.hpp"
 
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include <format>
 #include <sstream>

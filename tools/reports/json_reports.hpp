@@ -4,8 +4,8 @@
 #include "models/self_test/self_test.hpp"
 #include "replay/rerun/verify.hpp"
 #include "replay/run/endings.hpp"
-#include "replay/run/signals.hpp"
 #include "runtime/backends.hpp"
+#include "state/image/signals.hpp"
 
 namespace replay {
 

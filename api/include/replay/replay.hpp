@@ -271,6 +271,7 @@ public:
         std::vector<std::string> caveats; ///< What limits the result, in words.
     };
     /// Side a is this run. Side b is its re-execution on another backend, a second run, or a design run as it was.
+    /// Throws Error if nothing differs, but an output or a ring could not be compared.
     Bisection bisect() const;
     Bisection bisect(const BisectOptions& options, Observer& observer = no_observer()) const;
     Bisection bisect(const Recording& b) const;

@@ -82,8 +82,7 @@ Difference Names::difference(const Name& name, Moment moment) const {
     // Where one side has split a vector, the name of the piece says which bits these are.
     const int side = a.width == taps[0].width ? 0 : 1;
     const Element& shown = side == 0 ? a : b;
-    const std::int64_t address = shown.base + static_cast<std::int64_t>(taps.at(side).entry);
-    return {.name = shown.depth == 0 ? shown.name : std::format("{}[{}]", shown.name, address),
+    return {.name = entry_name(shown, taps.at(side).entry),
             .a = trace(0).value(taps[0], moment),
             .b = trace(1).value(taps[1], moment),
             .source = a.source,

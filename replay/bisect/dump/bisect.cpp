@@ -68,6 +68,9 @@ Estimate survey(VcdReader vcd, Job& job, const std::string& align) {
     estimate.is_late = true;
     estimate.others = {cycle + 1};
     if (cycle > 0) estimate.others.push_back(cycle - 1);
+    // A stimulus counts its dump's edges from 0, whenever that starts.
+    if (cycle > 1 && std::ranges::count(job.run.layout().elements(), ElementRole::stimulus, &Element::role) > 0)
+        estimate.others.push_back(0);
     return estimate;
 }
 
@@ -75,7 +78,7 @@ Estimate survey(VcdReader vcd, Job& job, const std::string& align) {
 /// started after time 0 has had fewer edges than its times suggest.
 std::optional<std::int64_t> find_by_values(const Job& job, Alignment estimate) {
     constexpr std::int64_t farthest = 1024;
-    const std::unique_ptr<Sampler> sampler = job.run.model().sampling()->sampler(job.refs(), estimate.edge);
+    const std::unique_ptr<Sampler> sampler = job.sampler(estimate.edge);
     DumpSamples dump(VcdReader(job.file), job.names, sampler.get(), job.timing, estimate);
     if (!dump.next() || dump.cycle > static_cast<std::int64_t>(job.last.value)) return {};
     RunSamples ours(job.run, *sampler, job.instance, job.backend, job.observer);
@@ -101,7 +104,7 @@ std::unique_ptr<Comparison> compare(const Job& job, const Estimate& estimate) {
     constexpr std::uint64_t margin = 2;
     bool tries_falling = best->pairing().dump().inputs_change_on_rise();
     const auto offer = [&](std::int64_t cycle, Edge edge) {
-        if (!best->has_difference()) return;
+        if (!best->has_difference() && best->pairing().samples() > 0) return;
         std::unique_ptr<Comparison> other = attempt({estimate.alignment.time, cycle, edge});
         tries_falling |= other->pairing().dump().inputs_change_on_rise();
         if (other->pairing().samples() > best->pairing().samples() + margin) best = std::move(other);

@@ -40,14 +40,16 @@ Tracer& Causes::tracer() {
 }
 
 Bits Causes::differing_bits(Point point) const {
-    const Bits bits = pairing_.values(point.index, point.earlier ? 1 : 0).differing();
+    const Bits bits =
+        job_.names.slots[point.index].own(pairing_.values(point.index, point.earlier ? 1 : 0).differing());
     const bool is_new = point.earlier && job_.names.slots[point.index].is_entry;
     return is_new || pairing_.is_aside(point.index, point.earlier) ? Bits(bits.width()) : bits;
 }
 
 std::optional<Tracer::Lead> Causes::follow_unknowns(Point point) {
     const auto unknown = [&](Point other) {
-        const Bits bits = pairing_.values(other.index, other.earlier ? 1 : 0).unknown;
+        const Bits bits =
+            job_.names.slots[other.index].own(pairing_.values(other.index, other.earlier ? 1 : 0).unknown);
         return pairing_.is_aside(other.index, other.earlier) ? Bits::ones(bits.width()) : bits;
     };
     return tracer().follow(point, differing_bits(point), {.sampled = unknown, .unset = true});
@@ -101,7 +103,7 @@ Difference Causes::difference(std::uint32_t slot, bool earlier) const {
             .a = std::move(values.ours),
             .b = std::move(values.theirs),
             .source = signal.source,
-            .numbering = signal.numbering,
+            .numbering = job_.names.slots[slot].widening.of(signal.numbering),
             .unknown_b = values.unknown.is_zero() ? Bits() : std::move(values.unknown)};
 }
 
@@ -129,7 +131,8 @@ bool Causes::fits_race(std::uint32_t slot) const {
         run.probe().trace(raced, run.live_input(), cycle_of(raced) + 1, {},
                           [](std::uint64_t, std::span<const Bits>) {});
         Pairing::Values values = pairing_.values(slot, age);
-        values.ours = run.probe().read(raced, run.live_input(), std::array{job_.names.slots[slot].ref})[0];
+        const Slot& one = job_.names.slots[slot];
+        values.ours = one.widening.of(run.probe().read(raced, run.live_input(), std::array{one.ref})[0]);
         if (!values.differing().is_zero() && (age == 0 || ++misses > 1)) return false;
     }
     return true;
@@ -140,7 +143,7 @@ Cause Causes::explain(std::uint32_t slot) {
     Point point{slot};
     std::set<std::pair<std::uint32_t, bool>> seen{{slot, false}};
     const auto differing = [&](Point other) {
-        return seen.contains({other.index, other.earlier}) ? Bits(job_.names.slots[other.index].width)
+        return seen.contains({other.index, other.earlier}) ? Bits(job_.names.slots[other.index].own_width())
                                                            : differing_bits(other);
     };
     while (true) {
@@ -162,6 +165,8 @@ void Causes::explain_first_link(Point point, Cause& cause) {
         cause.detail = std::move(detail);
     };
     cause.source = driver.sources.empty() ? cause.chain[0].source : driver.sources[0];
+    if (slot.widening.added() > 0 && differing_bits(point).is_zero())
+        return conclude(Cause::Kind::logic, "it is wider in the dump, and differs only in the bits that a lacks");
     if (slot.traits.role == Sampling::Role::clock)
         return conclude(Cause::Kind::input, "the testbench gives this clock another period or phase, measured against "
                                             "the first clock");
@@ -208,14 +213,14 @@ void Causes::explain_first_link(Point point, Cause& cause) {
 
     const std::vector<std::uint32_t>& pulsed = pairing_.dump().pulsed;
     const auto pulses = [&](Point other) {
-        return Bits(job_.names.slots[other.index].width, std::ranges::count(pulsed, other.index));
+        return Bits(job_.names.slots[other.index].own_width(), std::ranges::count(pulsed, other.index));
     };
     if (const auto lead = tracer().follow(point, differing_bits(point), {.sampled = pulses}); lead && lead->sampled)
         return conclude(Cause::Kind::unseen, std::format("the input {} has a pulse between two edges in the dump, and "
                                                          "a run's inputs change only once in a cycle",
                                                          job_.name(lead->sampled->index)));
 
-    const auto nothing = [&](Point other) { return Bits(job_.names.slots[other.index].width); };
+    const auto nothing = [&](Point other) { return Bits(job_.names.slots[other.index].own_width()); };
     if (const auto lead = tracer().follow(point, differing_bits(point), {.sampled = nothing, .hidden = true}))
         return conclude(Cause::Kind::unseen,
                         std::format("either {} differs, or the logic after it does", lead->hidden));

@@ -62,7 +62,7 @@ Observable Comparison::describe_outputs() {
             Difference& difference = found.outputs.emplace_back(causes_.difference(slot));
             difference.name = signal.name;
             difference.source = signal.source;
-            difference.numbering = signal.numbering;
+            difference.numbering = job_.names.slots[slot].widening.of(signal.numbering);
         }
     }
     std::ranges::sort(found.outputs, {}, &Difference::name);
@@ -189,6 +189,7 @@ void Comparison::note_unknowns(BisectReport& report) const {
     std::vector<std::string> never_known;
     std::vector<std::string> now_unknown;
     std::vector<std::string> outputs;
+    std::vector<std::string> mostly_unknown;
     Cycle outputs_from = pairing_.first_cycle();
     for (std::uint32_t slot = 0; slot < job_.names.slots.size(); ++slot) {
         const std::optional<Cycle> from = pairing_.unknown_from(slot);
@@ -202,24 +203,31 @@ void Comparison::note_unknowns(BisectReport& report) const {
         for (const std::uint32_t output : job_.names.slots[slot].outputs) {
             outputs.push_back(job_.run.probe().signals()[output].name);
             outputs_from = std::max(outputs_from, from.value_or(outputs_from));
+            if (!pairing_.was_ever_known(slot) || (from && *from - pairing_.first_cycle() < pairing_.cycle() - *from))
+                mostly_unknown.push_back(outputs.back());
         }
     }
     if (!never_known.empty())
         report.notes.push_back("x or z in the dump throughout, so not compared: " + some_of(never_known));
     if (!now_unknown.empty())
         report.notes.push_back("x or z in the dump up to its last cycle: " + some_of(now_unknown));
-    if (has_difference_ || outputs.empty() || outputs.size() < job_.names.matching.outputs) return;
+    if (has_difference_ || outputs.empty()) return;
+    report.doubt_names("the output", mostly_unknown, "the dump has only x or z in most cycles");
     report.extent +=
         std::format("{}, but from cycle {} on the dump has only x or z for {}",
                     report.extent.empty() ? "in what was compared" : "", outputs_from.value, some_of(outputs));
-    if (outputs_from - pairing_.first_cycle() < pairing_.cycle() - outputs_from)
-        report.doubt = "the dump's outputs are x or z in most cycles";
 }
 
 void Comparison::note_limits(BisectReport& report) const {
     const auto note = [&](std::string text) {
         if (!text.empty()) report.notes.push_back(std::move(text));
     };
+    if (!has_difference_) {
+        report.doubt_names("the output", job_.names.lacking, "the dump lacks some or all of the bits");
+        report.doubt_names("the signal", job_.names.misfits,
+                           "the dump's members or parts cannot be placed in the design's bits");
+        if (!report.doubt.empty() && report.extent.empty()) report.extent = "in what was compared";
+    }
     note_unknowns(report);
     note_faster_clocks(job_.run.model(), report);
     note(causes_.note());
@@ -275,6 +283,8 @@ void Comparison::finish(DumpReport& result) {
         report.compared.to + 1 < job_.run.file().last_cycle())
         report.extent = std::format("in cycles {} to {}, which are not all of the run", report.compared.from.value,
                                     report.compared.to.value);
+    else if (report.compared.to - report.compared.from >= pairing_.samples())
+        report.extent = "in the cycles that $dumpoff leaves";
     report.points = pairing_.samples();
     report.observed_to = pairing_.cycle();
     note_limits(report);

@@ -11,7 +11,8 @@ namespace replay::dump {
 struct Feed {
     std::uint32_t code = 0;
     std::uint32_t offset = 0;
-    std::uint32_t width = 0;
+    std::uint32_t width = 0; ///< In the dump.
+    Widening widening;       ///< If the dump has the signal in another width.
     auto operator<=>(const Feed&) const = default;
 };
 
@@ -23,6 +24,11 @@ struct Slot {
     Sampling::Traits traits;
     bool is_entry = false;
     std::vector<std::uint32_t> outputs; ///< The top-level outputs among its names.
+    Widening widening;                  ///< Of the model's value, which `width` includes.
+
+    std::uint32_t own_width() const { return width - widening.added(); }
+    /// Of the slot's bits, those that the model's signal has.
+    Bits own(const Bits& all) const { return all.slice(widening.below, own_width()); }
 };
 
 struct Names {
@@ -32,6 +38,8 @@ struct Names {
     std::string scopes; ///< In words.
     std::uint64_t signals = 0;
     Matching matching;
+    std::vector<std::string> lacking; ///< Outputs that the dump lacks, wholly or in part.
+    std::vector<std::string> misfits; ///< Outputs and state that it has in parts which do not fit them.
 };
 
 /// Each of `scopes` is "DUMP_SCOPE" for the top module, or "DUMP_SCOPE=INSTANCE". With none, it looks for the top

@@ -1,6 +1,6 @@
 #include "replay/bisect/dump/pairing.hpp"
 
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +11,12 @@ std::vector<SignalRef> Job::refs() const {
     std::vector<SignalRef> all(names.slots.size());
     std::ranges::transform(names.slots, all.begin(), &Slot::ref);
     return all;
+}
+
+std::unique_ptr<Sampler> Job::sampler(Edge edge) const {
+    std::vector<Widening> widenings(names.slots.size());
+    std::ranges::transform(names.slots, widenings.begin(), &Slot::widening);
+    return run.model().sampling()->sampler(refs(), widenings, edge);
 }
 
 std::string Job::name(std::uint32_t slot) const {
@@ -33,8 +39,7 @@ void Pairing::for_words(std::uint32_t slot, const Visit& visit) const {
 }
 
 Pairing::Pairing(const Job& job, Alignment alignment)
-    : job_(job), slots_(job.names.slots), edge_(alignment.edge),
-      sampler_(job.run.model().sampling()->sampler(job.refs(), edge_)),
+    : job_(job), slots_(job.names.slots), edge_(alignment.edge), sampler_(job.sampler(edge_)),
       ours_(job.run, *sampler_, job.instance, job.backend, job.observer),
       dump_(VcdReader(job.file), job.names, sampler_.get(), job.timing, alignment), ever_known_(sampler_->row.size()) {
     lost_at_.resize(sampler_->net_words * word_bits);

@@ -20,6 +20,7 @@ struct Job {
     Observer& observer;
 
     std::vector<SignalRef> refs() const;
+    std::unique_ptr<Sampler> sampler(Edge edge) const;
     std::string name(std::uint32_t slot) const;
 };
 

@@ -27,8 +27,9 @@ DumpSamples::DumpSamples(VcdReader vcd, const Names& names, const Sampler* sampl
     for (std::uint32_t i = 0; i < names.slots.size(); ++i) {
         const Slot& slot = names.slots[i];
         for (const Feed& feed : slot.feeds)
-            fed.emplace_back(feed.code, Target{sampler->places[i] + feed.offset, feed.width, i, slot.is_entry,
-                                               slot.traits.role == Sampling::Role::input, slot.width == 1});
+            fed.emplace_back(feed.code, Target{sampler->places[i] + feed.offset, feed.width + feed.widening.added(), i,
+                                               slot.is_entry, slot.traits.role == Sampling::Role::input,
+                                               slot.width == 1, feed.widening});
     }
     std::ranges::stable_sort(fed, {}, [](const auto& one) { return one.first; });
     for (const auto& [number, target] : fed) {
@@ -106,8 +107,12 @@ void DumpSamples::commit() {
     for (const std::uint32_t number : staged_) {
         Code& code = codes_[number];
         const Word* words = &staged_words_[code.stage];
-        for (std::uint32_t i = code.first_target; i < code.end_target; ++i)
-            store(targets_[i], {words, code.words}, {words + code.words, code.words});
+        for (std::uint32_t i = code.first_target; i < code.end_target; ++i) {
+            if (targets_[i].widening.added() == 0)
+                store(targets_[i], {words, code.words}, {words + code.words, code.words});
+            else
+                store_resized(targets_[i], {words, code.words}, {words + code.words, code.words});
+        }
         code.is_staged = false;
     }
     has_values_ |= !staged_.empty();
@@ -136,6 +141,15 @@ void DumpSamples::store(const Target& target, std::span<const Word> ones, std::s
     if (std::exchange(changed_in_[target.slot], samples_) == samples_ && target.is_flag &&
         std::exchange(listed_in_[target.slot], samples_) != samples_)
         pulsed.push_back(target.slot);
+}
+
+/// The bits that a value gains are known if the bit next to them is.
+void DumpSamples::store_resized(const Target& target, std::span<const Word> ones, std::span<const Word> sure) {
+    const Widening& widening = target.widening;
+    const Bits wide = widening.of(Bits(target.width - widening.added(), ones));
+    Bits is_known = Widening{widening.below, widening.above, true}.of(Bits(target.width - widening.added(), sure));
+    if (is_known.bit(widening.below)) is_known.insert(0, Bits::ones(widening.below));
+    store(target, wide.words(), is_known.words());
 }
 
 bool DumpSamples::inputs_change_on_rise() const {

@@ -60,6 +60,7 @@ private:
         bool is_entry = false;
         bool is_input = false;
         bool is_flag = false; ///< Whether the whole slot is one bit.
+        Widening widening;    ///< Of the dump's value, which `width` includes.
     };
     /// The latest value of a code, held back until the time step is whole.
     struct Code {
@@ -74,6 +75,7 @@ private:
     void stage(const VcdChange& change);
     void commit();
     void store(const Target& target, std::span<const Word> ones, std::span<const Word> sure);
+    void store_resized(const Target& target, std::span<const Word> ones, std::span<const Word> sure);
     bool take_edge();
     bool count_rise();
     bool take_timed_edge();

@@ -24,7 +24,7 @@ UART = '[[uart]]\nname = "u"\n'
         ("[inputs]\ndata = 256\n", "the value 256 of 'data' does not fit in 8 bits"),
         ("[inputs]\ndata = -129\n", "does not fit in 8 bits"),
         ('[inputs]\ndata = "randomly"\n', '"instance", "random" or "random-once"'),
-        ('[inputs]\n"data[8:1]" = 0\n', "'data[8:1]' is not a range of the 8 bits of 'data'"),
+        ('[inputs]\n"data[8:1]" = 0\n', "data has no bit 8, only 0 to 7"),
         (UART + 'tx = "iner"\ncycles_per_bit = 4\n', "sim.toml:8: top has no signal 'iner'; did you mean 'inner'?"),
         (UART + 'tx = "out"\nbaud = 40_000_000\n', "a bit lasts 2.50 cycles"),
         ('[[gpio]]\nname = "display"\n', "the name 'display' is taken"),

@@ -83,3 +83,56 @@ def test_a_dump_that_cannot_drive_the_design_is_refused(replay, tmp_path, text, 
     (tmp_path / "in.vcd").write_text(text)
     assert message in play(replay, tmp_path, 1, more, status=2).stderr
     assert not (tmp_path / "run.ckpt").exists()
+
+
+def dump_with(folder, tasks):
+    """Icarus's dump of a testbench with a period of 10 that runs 40 cycles."""
+    (folder / "top.sv").write_text(DESIGN)
+    (folder / "bench.sv").write_text(f"""module bench; reg clk = 0; reg [69:0] value = 1;
+        top dut(clk, value > 20, value, value[3:0]);
+        always #5 clk = !clk;
+        always @(negedge clk) value <= value + 1;
+        initial begin $dumpfile("in.vcd"); {tasks} end
+        initial #409 $finish;
+        endmodule""")
+    run("iverilog", "-g2012", "-o", "bench.vvp", "bench.sv", "top.sv", cwd=folder)
+    run("vvp", "-n", "bench.vvp", cwd=folder)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "message"),
+    [
+        ("$dumpvars; #101 $dumpoff; #100 $dumpon;", "is off from #101 to #201"),
+        ("$dumpvars; #104 $dumpoff; #2 $dumpon;", "is off from #104 to #106"),
+        ("$dumpvars; $dumpoff; #101 $dumpon;", "starts at #101"),
+        ("#101 $dumpvars;", "starts at #101"),
+    ],
+)
+def test_a_dump_that_lacks_the_inputs_of_some_cycles_is_refused(replay, tmp_path, tasks, message):
+    dump_with(tmp_path, tasks)
+    assert message in play(replay, tmp_path, 40, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("tasks", "more", "cycles", "last_value"),
+    [
+        ("$dumpvars; #106 $dumpoff; #6 $dumpon;", "", 40, 40),
+        ("$dumpvars; $dumpoff; #2 $dumpon;", "", 40, 40),
+        ("$dumpvars; #301 $dumpoff;", "", 40, 31),
+        ("#101 $dumpvars;", "starts_late = true", 9, 19),
+    ],
+    ids=["between two edges", "before the first edge", "at the end", "late"],
+)
+def test_a_run_agrees_with_a_partial_dump_that_drove_it(replay, tmp_path, tasks, more, cycles, last_value):
+    dump_with(tmp_path, tasks)
+    assert int(play(replay, tmp_path, cycles, more).stdout.splitlines()[-1].split()[1], 16) == last_value
+    replay("bisect", "run.ckpt", "in.vcd")
+
+
+@pytest.mark.parametrize("start", [b"", b"$comment" + b" x" * 40, (HEADER + END + "#0").encode()], ids=range(3))
+def test_a_wrong_file_of_3_gb_is_refused_without_being_read(replay, tmp_path, start):
+    with (tmp_path / "in.vcd").open("wb") as file:
+        file.write(start)
+        file.truncate(3 << 30)
+    error = play(replay, tmp_path, 1, status=2).stderr
+    assert "not the header of a VCD file" in error or "32 MiB of it hold no variable" in error

@@ -241,7 +241,7 @@ def test_only_the_ports(bisect):
 
 def test_without_the_clock_the_run_gives_the_times(bisect):
     few = {"dump": "$dumpvars(0, dut.sum, dut.up);", "timescale": "1ns/1ps"}
-    assert span(bisect(status=0, **few))[1] >= CYCLES - 1
+    assert span(bisect("--only", "sum", "--only", "up", status=0, **few))[1] >= CYCLES - 1
     assert bisect(status=1, BAD_UP=77, **few)["cycle"] == 78
 
 

@@ -71,7 +71,7 @@ def test_a_design_that_never_prints_has_an_empty_ring(replay, record):
 
 def test_the_headline_names_a_ring_that_only_one_side_fills(replay, record, configure):
     record("a", design()), record("b", design(), source=configure("b", '[[gpio]]\nname = "leds"\nwatch = "out"\n'))
-    assert "leaves out the entries of ring leds" in headline(replay("bisect", "a", "b"))
+    assert "leaves out the entries of ring leds" in headline(replay("bisect", "a", "b", status=2))
 
 
 @pytest.mark.parametrize(
@@ -97,13 +97,9 @@ def test_the_same_text_from_other_statements(replay, record):
         assert replay.json("bisect", "a", "c", *flags, status=1)["observable_cycle"] == 40
 
 
-def test_a_resized_output_is_compared_on_its_low_bits(replay, record):
-    record("a", design())
-    record("b", design(ports="output [11:0] out", out="{4'hf, c ^ 8'(c == 37)}"))
-    report = replay.json("bisect", "a", "b", status=1)
-    assert (report["cycle"], report["outputs"][0]["a"], report["outputs"][0]["b"]) == (37, "0x25", "0x24")
-    record("c", design(ports="output [3:0] out", out="c[3:0]"), "--instances", 6)
-    assert headline(replay("bisect", "a", "c")).endswith("leaves out some bits of out; 5 more instances of b")
+def test_the_headline_names_instances_that_only_one_side_has(replay, record):
+    record("a", design()), record("b", design(), "--instances", 6)
+    assert headline(replay("bisect", "a", "b")).endswith("leaves out 5 more instances of b")
 
 
 def test_too_little_is_no_verdict(replay, record, tmp_path):

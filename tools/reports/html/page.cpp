@@ -194,6 +194,7 @@ public:
                   {"to", text_of(report_.compared.to)},
                   {"observedTo", text_of(report_.observed_to)},
                   {"extent", report_.extent},
+                  {"inconclusive", report_.is_inconclusive()},
                   {"scope", scope_text(report_)},
                   {"obstacle", report_.obstacle ? obstacle_text(*report_.obstacle) : ""},
                   {"uninitialised", differences(report_.uninitialised)}};

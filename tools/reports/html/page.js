@@ -34,7 +34,8 @@ function contrasted(text, other) {
 }
 
 function header() {
-  let title = `No divergence ${data.tolerance ? `beyond ${data.tolerance} ` : ""}${data.extent}`.trim();
+  const verdict = data.inconclusive ? "No verdict: nothing differs" : "No divergence";
+  let title = `${verdict} ${data.tolerance ? `beyond ${data.tolerance} ` : ""}${data.extent}`.trim();
   const details = [`cycles ${number(data.from)} to ${number(data.to)}`];
   if (divergence) {
     const event = data.tolerance ? `The error passes ${data.tolerance}` : "Diverged";

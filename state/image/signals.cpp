@@ -1,4 +1,4 @@
-#include "replay/run/signals.hpp"
+#include "state/image/signals.hpp"
 
 #include "state/image/arrays.hpp"
 #include "support/error.hpp"
@@ -11,64 +11,56 @@
 namespace replay {
 namespace {
 
-const Element* find_exact(std::span<const Element> signals, std::string_view name) {
-    const auto found = std::ranges::lower_bound(signals, name, {}, &Element::name);
-    return found != signals.end() && found->name == name ? &*found : nullptr;
-}
-
 Selection select_whole(std::span<const Element> signals, const Element& signal, std::uint64_t entry) {
     return {.name = entry_name(signal, entry),
             .ref = {.signal = static_cast<std::uint32_t>(&signal - signals.data()), .entry = entry},
             .width = signal.width};
 }
 
-std::int64_t parse_index(std::string_view text, std::string_view name) {
+std::int64_t parse_bound(std::string_view text, std::string_view name) {
     const bool negative = text.starts_with('-');
     const std::optional<std::uint64_t> size = parse_count(text.substr(negative ? 1 : 0));
     if (!size || *size > INT64_MAX / 2) throw Error("the index '{}' in {} is not a number", text, name);
     return negative ? -static_cast<std::int64_t>(*size) : static_cast<std::int64_t>(*size);
 }
 
-std::uint64_t entry_at(const Element& memory, std::int64_t address) {
-    const std::int64_t last = memory.base + static_cast<std::int64_t>(memory.depth) - 1;
-    if (address < memory.base || address > last)
-        throw Error("{} has no address {}, only {} to {}", memory.name, address, memory.base, last);
-    return static_cast<std::uint64_t>(address - memory.base);
+Index parse_index(std::string_view text, std::string_view name) {
+    const std::size_t colon = text.find(':');
+    if (colon == text.npos) return {.first = parse_bound(text, name)};
+    const std::size_t start = colon > 0 && (text[colon - 1] == '+' || text[colon - 1] == '-') ? colon - 1 : colon;
+    return {.first = parse_bound(text.substr(0, start), name),
+            .separator = text.substr(start, colon + 1 - start),
+            .second = parse_bound(text.substr(colon + 1), name)};
+}
+
+/// Takes the first pair of brackets off the text, and returns what is in it.
+std::string_view take_index(std::string_view& indices) {
+    const std::size_t close = std::min(indices.find("]["), indices.size() - 1);
+    const std::string_view index = indices.substr(1, close - 1);
+    indices.remove_prefix(close + 1);
+    return index;
+}
+
+Indexer indexer_of(const Element& signal, std::string_view name, IndexStyle style) {
+    if (style == IndexStyle::source) return {name, signal.width, signal.numbering, signal.dimensions};
+    return {name, signal.width, signal.depth == 0 ? signal.numbering : BitNumbering(), {}};
 }
 
 /// From an index for each axis, as in "3,1", or from one that counts through them all.
 std::uint64_t entry_named(const Element& memory, std::string_view indices, std::string_view name) {
-    if (memory.shape.empty() || indices.find(',') == indices.npos) return entry_at(memory, parse_index(indices, name));
+    if (memory.shape.empty() || indices.find(',') == indices.npos)
+        return entry_at(memory.name, memory.base, memory.depth, parse_bound(indices, name));
     if (static_cast<std::size_t>(std::ranges::count(indices, ',')) + 1 != memory.shape.size())
         throw Error("{} needs an index for each axis of {}", name, array_text(memory));
     std::uint64_t entry = 0;
     for (const std::uint64_t extent : memory.shape) {
         indices.remove_prefix(std::min(indices.find_first_not_of(' '), indices.size()));
-        const auto index = static_cast<std::uint64_t>(parse_index(indices.substr(0, indices.find(',')), name));
+        const auto index = static_cast<std::uint64_t>(parse_bound(indices.substr(0, indices.find(',')), name));
         if (index >= extent) throw Error("{} is outside {}", name, array_text(memory));
         entry = entry * extent + index;
         indices.remove_prefix(indices.find(',') + 1);
     }
     return entry;
-}
-
-std::uint32_t position_of(const Element& signal, std::int64_t index) {
-    const std::optional<std::uint32_t> position = signal.numbering.position(index, signal.width);
-    if (!position)
-        throw Error("{} has no bit {}, only bits {} to {}", signal.name, index, signal.numbering.lowest,
-                    std::int64_t{signal.numbering.lowest} + signal.width - 1);
-    return *position;
-}
-
-/// Narrows a selection to "BIT" or "BIT:BIT".
-void select_bits(Selection& selection, const Element& signal, std::string_view range, std::string_view name) {
-    const std::size_t colon = range.find(':');
-    const std::uint32_t left = position_of(signal, parse_index(range.substr(0, colon), name));
-    const std::uint32_t right =
-        colon == range.npos ? left : position_of(signal, parse_index(range.substr(colon + 1), name));
-    selection.name += std::format("[{}]", range);
-    selection.offset = std::min(left, right);
-    selection.width = std::max(left, right) - selection.offset + 1;
 }
 
 /// Brackets are part of names, so only * and ? are wild.
@@ -117,7 +109,7 @@ void select_glob(std::span<const Element> signals, const std::string& pattern, s
 void select_pattern(std::span<const Element> signals, const std::string& pattern, std::uint64_t deepest,
                     Selected& into) {
     const std::size_t before = into.selections.size() + into.left_out.size();
-    if (const Element* exact = find_exact(signals, pattern)) {
+    if (const Element* exact = find_element(signals, pattern)) {
         select_entries(signals, *exact, into.selections);
     } else if (pattern.find_first_of("*?") != std::string::npos) {
         select_glob(signals, pattern, deepest, into);
@@ -137,27 +129,54 @@ std::string entry_name(const Element& element, std::uint64_t entry) {
     return std::format("{}[{}]", element.name, element.base + static_cast<std::int64_t>(entry));
 }
 
-std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name) {
-    std::string_view stem = name;
-    std::vector<std::string_view> indices; // The last one first.
-    const Element* signal = find_exact(signals, stem);
-    for (; signal == nullptr; signal = find_exact(signals, stem)) {
-        const std::size_t open = stem.rfind('[');
-        if (open == stem.npos || !stem.ends_with(']')) return std::nullopt;
-        indices.push_back(stem.substr(open + 1, stem.size() - open - 2));
-        stem = stem.substr(0, open);
+std::string bit_name(const Element& element, std::uint64_t entry, std::uint32_t position, IndexStyle style) {
+    std::string name = entry_name(element, entry);
+    for (Indexer indexer = indexer_of(element, element.name, style); indexer.takes_index();) {
+        const Axis axis = indexer.enter(false);
+        const std::uint32_t step = position / axis.width;
+        name += std::format("[{}]", axis.lowest + (axis.ascending ? axis.count - 1 - step : step));
+        position %= axis.width;
     }
+    return name;
+}
 
+const Element* find_element(std::span<const Element> signals, std::string_view name) {
+    const auto found = std::ranges::lower_bound(signals, name, {}, &Element::name);
+    return found != signals.end() && found->name == name ? &*found : nullptr;
+}
+
+const Element* find_indexed(std::span<const Element> signals, std::string_view name) {
+    while (true) {
+        if (const Element* signal = find_element(signals, name)) return signal;
+        const std::size_t open = name.rfind('[');
+        if (open == name.npos || !name.ends_with(']') || name.find(']', open) + 1 != name.size()) return nullptr;
+        name = name.substr(0, open);
+    }
+}
+
+std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name, IndexStyle style) {
+    const Element* signal = find_indexed(signals, name);
+    if (signal == nullptr) return std::nullopt;
+    std::string_view indices = name.substr(signal->name.size());
     std::uint64_t entry = 0;
     if (signal->depth > 0) {
         if (indices.empty()) throw Error("{0} is a memory; give an address, as in {0}[{1}]", name, signal->base);
-        entry = entry_named(*signal, indices.back(), name);
-        indices.pop_back();
+        entry = entry_named(*signal, take_index(indices), name);
     }
-    if (indices.size() > 1) throw Error("{} has too many indices; {} has {} bits", name, stem, signal->width);
-    Selection selection = select_whole(signals, *signal, entry);
-    if (!indices.empty()) select_bits(selection, *signal, indices.front(), name);
-    return selection;
+    const Selection whole = select_whole(signals, *signal, entry);
+    const std::string selected = whole.name + std::string(indices);
+    BitField field{.width = signal->width};
+    Indexer indexer = indexer_of(*signal, whole.name, style);
+    while (!indices.empty()) indexer.narrow(field, parse_index(take_index(indices), name));
+    return Selection{.name = selected, .ref = whole.ref, .offset = field.offset, .width = field.width};
+}
+
+std::optional<Selection> try_signal(std::span<const Element> signals, std::string_view name, IndexStyle style) {
+    try {
+        return find_signal(signals, name, style);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 bool glob_matches(std::string_view glob, const std::string& name) { return Glob(glob).matches(name); }
@@ -175,7 +194,7 @@ std::string suggestions(std::span<const Element> signals, std::string_view name)
     for (const Element& signal : signals) {
         const std::string leaf = leaf_of(signal.name);
         const bool is_similar = wanted.size() < 3 ? leaf == wanted : leaf.find(wanted) != std::string::npos;
-        if (is_similar && !signal.name.starts_with('$')) similar.emplace_back(leaf.size(), signal.name);
+        if (is_similar && !signal.is_generated) similar.emplace_back(leaf.size(), signal.name);
     }
     std::ranges::sort(similar);
     std::string lines;

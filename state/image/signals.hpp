@@ -1,9 +1,15 @@
 // Finds what users name among a list of signals or state elements, which must be in the order of their names.
 #pragma once
 
-#include "runtime/model/model.hpp"
+#include "state/image/indexing.hpp"
 
 namespace replay {
+
+/// One of a list of signals, or one entry, counted from 0, if that signal is a memory.
+struct SignalRef {
+    std::uint32_t signal = 0;
+    std::uint64_t entry = 0;
+};
 
 /// A signal, an entry of a memory, or a range of the bits of either.
 struct Selection {
@@ -19,9 +25,28 @@ struct Selection {
 /// "name", or "name[address]" for a memory's entry counted from 0, or "name[3,1]" for an array's.
 std::string entry_name(const Element& element, std::uint64_t entry);
 
-/// Takes "pc", "pc[3]", "pc[7:4]", "mem[12]" or "mem[12][3]". Nothing if no signal has the name; throws Error if one
-/// has, and an index does not fit it.
-std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name);
+enum class IndexStyle : std::uint8_t {
+    source, ///< An index for each dimension that the source declares.
+    flat,   ///< As netlists have it: an array is one vector, and the bits of a memory's entry count from 0.
+};
+
+/// The name that find_signal() takes for the bit at a position from the least significant: "mem[12][3]".
+std::string bit_name(const Element& element, std::uint64_t entry, std::uint32_t position,
+                     IndexStyle style = IndexStyle::source);
+
+/// The signal of just this name, or null.
+const Element* find_element(std::span<const Element> signals, std::string_view name);
+
+/// The signal with the longest name that this one is, or adds indices to. Null if there is none.
+const Element* find_indexed(std::span<const Element> signals, std::string_view name);
+
+/// Takes "pc", "pc[3]", "pc[7:4]", "pc[4+:4]", "mem[12]" or "mem[12][3]". Nothing if no signal has the name; throws
+/// Error if one has, and an index does not fit it.
+std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name,
+                                     IndexStyle style = IndexStyle::source);
+/// The same, but nothing in place of the error.
+std::optional<Selection> try_signal(std::span<const Element> signals, std::string_view name,
+                                    IndexStyle style = IndexStyle::source);
 
 /// Only * and ? are wild, and a name that starts with $ is matched only by a glob that does.
 bool glob_matches(std::string_view glob, const std::string& name);

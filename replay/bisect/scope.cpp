@@ -1,0 +1,103 @@
+// What a report says of the scope of a comparison of two runs: how they were set up, and what was left out.
+#include "replay/bisect/comparison.hpp"
+#include "replay/edit/state_transfer.hpp"
+#include "replay/run/assignments.hpp"
+#include "replay/run/injections.hpp"
+
+#include <algorithm>
+#include <format>
+#include <map>
+
+namespace replay {
+namespace {
+
+/// The first cycle of both runs in which their assignments differ, or `never`.
+Cycle first_set_apart(const Run& a, const Run& b) {
+    const Window both = overlap(a, b);
+    for (Cycle cycle = both.from; cycle < both.to;
+         cycle = std::min(next_assignment(a.assignments(), cycle), next_assignment(b.assignments(), cycle))) {
+        std::vector<Assignment> of_a;
+        for (const Assignment& one : assignments_at(a.assignments(), cycle))
+            of_a.push_back(carry(one, a.layout(), b.layout()).value_or(one));
+        if (!set_the_same(of_a, assignments_at(b.assignments(), cycle),
+                          {.count = both.instances, .first_instance = both.first_instance}))
+            return cycle;
+    }
+    return never;
+}
+
+} // namespace
+
+std::vector<std::string> setup_differences(const Run& a, const Run& b) {
+    const RunSetup& of_a = a.file().setup();
+    const RunSetup& of_b = b.file().setup();
+    std::vector<std::string> lines;
+    if (const UserKernels* kernels = a.model().user_kernels()) {
+        lines = kernel_differences(*kernels, *b.model().user_kernels());
+    } else if (a.model().logic_digest() != b.model().logic_digest()) {
+        lines.emplace_back("the designs differ");
+        if (a.model().explainer() != nullptr && b.model().explainer() != nullptr)
+            std::ranges::copy(a.model().explainer()->differences_from(*b.model().explainer()),
+                              std::back_inserter(lines));
+    }
+    if (of_a.seed != of_b.seed) lines.push_back(std::format("the seed is {} in a and {} in b", of_a.seed, of_b.seed));
+    if (of_a.init != of_b.init) lines.push_back(std::format("--init is {} in a and {} in b", of_a.init, of_b.init));
+    const auto live = [](const Run& run) {
+        std::map<std::string, std::vector<InputEntry>> rings;
+        for (const LiveEntry& one : run.file().inputs().live)
+            rings[run.model().inputs().rings[one.ring].name].push_back(one.entry);
+        return rings;
+    };
+    if (live(a) != live(b)) lines.emplace_back("the live input differs");
+    if (const Cycle cycle = first_set_apart(a, b); cycle != never)
+        lines.push_back(std::format("the testbenches set different things, first at cycle {}", cycle.value));
+    for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {
+        if (const std::vector<Fork>& forks = ours->file().setup().forks; !forks.empty())
+            lines.push_back(
+                std::format("{} was forked from {} at cycle {}", side, forks.back().parent, forks.back().cycle.value));
+        for (const Injection& injection : ours->file().inputs().injections) {
+            if (!also_flips(*theirs, injection, *ours))
+                lines.push_back(std::format("only {} flips {}", side, describe(injection, ours->layout())));
+        }
+    }
+    return lines;
+}
+
+void note_gaps(const Pairing& pairing, const std::function<bool(const RingPair&)>& has_entries, BisectReport& report) {
+    const Pairing::Unmatched& unmatched = pairing.unmatched();
+    std::vector<std::string> gaps;
+    const auto add = [&](std::string_view one, std::string_view many, const std::vector<std::string>& names) {
+        if (!names.empty()) gaps.push_back(std::format("{} {}", names.size() == 1 ? one : many, some_of(names)));
+    };
+    std::vector<std::string> rings;
+    for (const RingPair& ring : unmatched.rings) {
+        if (has_entries(ring)) rings.push_back(ring.name);
+    }
+    add("the entries of ring", "the entries of rings", rings);
+    if (report.guarantee != Guarantee::ring_content) {
+        add("the output", "the outputs", unmatched.outputs);
+        add("the state", "the state", unmatched.state);
+        add("the state", "the state", unmatched.misfits);
+        add("some bits of", "some bits of", unmatched.bits);
+    }
+    for (const int side : {0, 1}) {
+        if (const std::uint32_t more = pairing.run(side).instances() - report.compared.instances; more > 0)
+            gaps.push_back(std::format("{} more instance{} of {}", more, more == 1 ? "" : "s", side == 0 ? 'a' : 'b'));
+    }
+    for (const std::string& gap : gaps) {
+        report.extent += &gap != gaps.data()     ? "; "
+                         : report.extent.empty() ? "in what was compared, which leaves out "
+                                                 : ". That leaves out ";
+        report.extent += gap;
+    }
+    report.doubt_names("the ring", rings, "only one side has the entries");
+    if (report.guarantee == Guarantee::ring_content) return;
+    report.doubt_names("the output", unmatched.outputs, "one side lacks some or all of the bits");
+    report.doubt_names("the state element", unmatched.misfits, "the two sides have different shapes");
+    // A renamed register is no gap as long as its effects are compared. Without any, the state is the result.
+    if (report.matching.outputs == 0 && !unmatched.state.empty() && std::ranges::none_of(pairing.rings(), has_entries))
+        report.doubt_names("the state element", unmatched.state,
+                           "one side lacks the name, and there are no outputs to go by");
+}
+
+} // namespace replay
