@@ -1,3 +1,23 @@
+// Event-driven code for one lane on a CPU.
+//
+// In a cycle of a large design, few instructions have both a new input and a result that is needed. Testing each one
+// would cost more than running it, so instructions are grouped into *blocks* that run or are skipped as a whole:
+//
+//   profile    interprets some cycles, and notes which values changed in each
+//   graph      makes each register's update a conditional write in place, and finds when each value is needed
+//   blocks     merges nodes for as long as the sampled cycles get cheaper, by the estimates of costs.hpp
+//   placement  gives each block that can sleep a bit, and puts cold blocks behind a common test
+//   activity   writes that out as a program again
+//
+// Whatever writes a value compares it with the old one, and on a change sets the bits of the blocks that read it. Take
+// `if (load) divisor <= bus; ready = divisor != 0 && count == divisor`, where `load` is rare and `count` is busy:
+//
+//   if (load && divisor != bus) { divisor = bus; awake |= test; }
+//   if (awake & test) { awake &= ~test; nonzero = divisor != 0; }    // sleeps for thousands of cycles
+//   ready = nonzero && count == divisor;                             // kept awake, as its test would seldom fail
+//
+// The profile decides only the grouping, so a misleading one gives slow code and never wrong code. Every batch starts
+// with all blocks awake, so a change to the image from outside needs no notice.
 #pragma once
 
 #include "kernels/activity/profile.hpp"
