@@ -1,4 +1,5 @@
 #include "api/access.hpp"
+#include "api/autosave.hpp"
 #include "api/named.hpp"
 #include "api/testbench_host.hpp"
 #include "replay/edit/fork.hpp"
@@ -56,6 +57,7 @@ public:
           is_fresh(false), host(model, observer),
           ongoing(*run, std::move(file), {.stop = never, .backend = checked_backend(backend)}, host) {
         run->close_file();
+        autosave.start();
     }
 
     ~Data() {
@@ -75,11 +77,18 @@ public:
         ongoing.require_whole();
         return pick_instances(setup.first_instance, setup.instances, instance);
     }
-    Cycle cycle() { return ongoing.running() == 0 ? ongoing.endings().furthest() : ongoing.now(); }
+    Cycle cycle() {
+        if (ongoing.running() > 0) return ongoing.now();
+        const Autosave::Turn turn(autosave);
+        return ongoing.endings().furthest();
+    }
 
     void end_recording() {
+        const Autosave::Turn turn(autosave);
+        const std::shared_ptr<void> stops(nullptr, [&](void*) { autosave.stop(); });
         if (!ongoing.is_recorded()) return;
         const RunSummary summary = ongoing.finish();
+        autosave.rethrow_failure();
         if (!summary.size_failure.empty()) throw Error("{}", summary.size_failure);
     }
 
@@ -117,6 +126,7 @@ public:
     bool is_fresh = true; ///< Whether the state is the one that the setup gives at cycle 0.
     TestbenchHost host;
     OngoingRun ongoing;
+    Autosave autosave{ongoing};
 };
 
 Simulator::Simulator(const Design& design) : Simulator(design, {}) {}
@@ -144,9 +154,14 @@ std::uint64_t Simulator::cycle() const { return data_->cycle().value; }
 std::uint64_t Simulator::first_instance() const { return data_->setup.first_instance; }
 std::uint32_t Simulator::instances() const { return data_->setup.instances; }
 std::uint32_t Simulator::running() const { return data_->ongoing.running(); }
-std::vector<EndedInstances> Simulator::endings() { return public_endings(data_->ongoing.endings().sorted()); }
+std::vector<EndedInstances> Simulator::endings() {
+    const Autosave::Turn turn(data_->autosave);
+    return public_endings(data_->ongoing.endings().sorted());
+}
 
 void Simulator::step(std::uint64_t cycles) {
+    const Autosave::Turn turn(data_->autosave);
+    data_->autosave.rethrow_failure();
     OngoingRun& ongoing = data_->ongoing;
     data_->is_fresh = data_->is_fresh && cycles == 0;
     ongoing.run_to(ongoing.now() + std::min(cycles, never - ongoing.now() - 1));
@@ -161,6 +176,7 @@ std::uint64_t Simulator::get(std::string_view name, std::optional<std::uint64_t>
 }
 
 Values Simulator::read(std::string_view name, std::optional<std::uint64_t> instance) {
+    const Autosave::Turn turn(data_->autosave);
     const Named named(data_->model, name);
     const Picked picked = data_->pick(instance);
     Engine& engine = data_->ongoing.engine();
@@ -185,6 +201,7 @@ void Simulator::set(std::string_view name, std::uint64_t value, std::optional<st
 
 void Simulator::write(std::string_view name, std::span<const std::uint32_t> words,
                       std::optional<std::uint64_t> instance) {
+    const Autosave::Turn turn(data_->autosave);
     Assignment target = Named(data_->model, name).assignment();
     const Picked picked = data_->pick(instance);
     target.first_instance = first_instance() + picked.index;
@@ -204,6 +221,7 @@ void Simulator::write(std::string_view name, std::span<const std::uint32_t> word
 }
 
 State Simulator::capture(std::optional<std::uint64_t> instance) {
+    const Autosave::Turn turn(data_->autosave);
     const Picked picked = data_->pick(instance);
     return Access::state({.design = design(),
                           .cycle = data_->cycle(),
@@ -215,6 +233,7 @@ State Simulator::capture(std::optional<std::uint64_t> instance) {
 }
 
 void Simulator::restore(const State& state) {
+    const Autosave::Turn turn(data_->autosave);
     const Access::StateData& from = Access::data(state);
     if (from.instances != instances() && from.instances != 1)
         throw Error("a state of {} instances does not fit a simulator of {}", from.instances, instances());
@@ -246,6 +265,7 @@ void Simulator::restore(const State& state) {
 }
 
 void Simulator::restore(const State& state, std::uint64_t instance) {
+    const Autosave::Turn turn(data_->autosave);
     const Access::StateData& from = Access::data(state);
     const Picked picked = data_->pick(instance);
     if (from.instances != 1) throw Error("a state of {} instances does not fit into one", from.instances);
@@ -269,6 +289,7 @@ void Simulator::restore(const State& state, std::uint64_t instance) {
 }
 
 void Simulator::record(const std::filesystem::path& file, std::uint64_t every, bool replace) {
+    const Autosave::Turn turn(data_->autosave);
     if (data_->ongoing.is_recorded()) throw Error("the run is being recorded already; end that recording first");
     data_->ongoing.require_whole();
     if (running() == 0) throw Error("there is nothing to record: all instances have ended");
@@ -278,12 +299,14 @@ void Simulator::record(const std::filesystem::path& file, std::uint64_t every, b
         setup.shard = setup.shards = setup.all_instances = 0;
     }
     data_->ongoing.record_from_here(File::create(file, replace), setup, every);
+    data_->autosave.start();
 }
 
 void Simulator::end_recording() { data_->end_recording(); }
 
 void Simulator::write_waveform(const std::filesystem::path& file, const std::vector<std::string>& names,
                                std::optional<std::uint64_t> instance) {
+    const Autosave::Turn turn(data_->autosave);
     const Lane lane{data_->pick(instance).index};
     data_->host.start_waveform(file, names, data_->ongoing.engine(), lane, data_->live());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/autosave.hpp"
 #include "replay/record/recorder.hpp"
 #include "replay/waveform/wave_writer.hpp"
 
@@ -14,7 +15,7 @@ public:
     void warn(const std::string& line) override { observer_.warn(line); }
     void chose_backend(const std::string& backend) override { observer_.chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override { observer_.progress(task, done, total); }
-    bool wants_stop() const override { return observer_.wants_stop(); }
+    bool wants_stop() const override { return Autosave::is_terminating() || observer_.wants_stop(); }
     void receive(const RingEntries& entries) override;
     std::uint64_t before_step(Engine& engine) override;
     void after_step(Cycle now) override;

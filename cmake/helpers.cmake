@@ -54,5 +54,6 @@ function(replay_tests name)
   target_link_libraries(${name}_tests PRIVATE ${arg_UNPARSED_ARGUMENTS} Catch2::Catch2WithMain)
   set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${REPLAY_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${name}_tests PRIVATE -O0)
-  catch_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
+  # So that a run has the same checkpoints on a busy machine as on an idle one.
+  catch_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT REPLAY_UNSAVED_SECONDS=1e6)
 endfunction()

@@ -22,6 +22,7 @@ def pytest_configure(config):
         os.environ["REPLAY_CACHE"] = tempfile.mkdtemp(prefix="replay-cache-")
         os.environ["MESA_SHADER_CACHE_DIR"] = os.environ["REPLAY_CACHE"]
         os.environ["GALLIVM_PERF"] = "nopt"  # Lavapipe would take longer to optimise a shader than to run it.
+        os.environ["REPLAY_UNSAVED_SECONDS"] = "1e6"  # So that a busy machine adds no checkpoints.
         config.add_cleanup(partial(shutil.rmtree, os.environ["REPLAY_CACHE"]))
 
 

@@ -107,6 +107,10 @@ std::string DesignBackends::choose_backend(const Workload& work) const {
     if (gpu.run >= cpu.run) offer_gpu();
     best = spreader_.backend_within(work, least).value_or(best);
     if (best.empty()) throw Error("no backend other than {} is available; see `replay backends`", work.other_than);
+    if (best == reference_backend && work.warn && work.other_than != "cpu" && cpu.run + cpu.compile < least) {
+        if (const BackendStatus status = find_backend("cpu"); !status.available && !has_warned_.exchange(true))
+            work.warn("the interpreter runs this, many times slower than compiled code would: " + status.detail);
+    }
     return best;
 }
 

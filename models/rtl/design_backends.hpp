@@ -4,6 +4,7 @@
 #include "kernels/emit/kernel.hpp"
 #include "models/rtl/design_spreader.hpp"
 
+#include <atomic>
 #include <mutex>
 
 namespace replay {
@@ -31,6 +32,7 @@ private:
     std::shared_ptr<const PlacedDesign> design_;
     bool splits_;
     DesignSpreader spreader_{*design_, cycle_cost()};
+    mutable std::atomic<bool> has_warned_ = false;
     mutable std::mutex mutex_;
     mutable std::optional<kernels::Program> untracked_;
     mutable std::vector<std::pair<kernels::Target, kernels::Kernel>> kernels_; ///< Of that.

@@ -19,6 +19,7 @@ class QuietHost : public RunHost {
 public:
     explicit QuietHost(Observer& observer) : observer_(observer) {}
     void note(const std::string& line) override { observer_.note(line); }
+    void warn(const std::string& line) override { observer_.warn(line); }
     void chose_backend(const std::string& backend) override { observer_.chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override { observer_.progress(task, done, total); }
 

@@ -5,10 +5,23 @@
 #include <utility>
 
 namespace replay {
+namespace {
+
+ExtraCheckpoints::Seconds clock_time() { return Checkpointer::Clock::now().time_since_epoch(); }
+
+/// A scheduler may not wait for a file to be written again.
+PruneProgress giving_up_with(const Observer& observer) {
+    return [&](double, double) {
+        if (observer.wants_stop()) throw Error("interrupted");
+    };
+}
+
+} // namespace
 
 Checkpointer::Checkpointer(const Model& model, File file, const RunSetup& setup, const InputLog& known,
                            const RunOptions& options, Engine& engine, Cycle now)
-    : model_(model), unsaved_time_(options.unsaved_time), interval_(options.interval), saved_(now) {
+    : model_(model), file_(file.duplicate()), extra_(options.extra, clock_time()), interval_(options.interval),
+      saved_(now) {
     if (interval_ == 0) {
         interval_ = default_interval(model, std::max(setup.instances, setup.all_instances));
         spread_interval_ = default_interval(model, UINT32_MAX); // Such an engine is as fast as a sweep.
@@ -30,7 +43,8 @@ Checkpointer::Checkpointer(const Model& model, File file, const RunSetup& setup,
 
 Checkpointer::Checkpointer(const Run& run, File file, Loaded loaded, const RunOptions& options,
                            const EngineInfo& engine)
-    : model_(run.model()), unsaved_time_(options.unsaved_time), saved_(run.file().last_cycle()),
+    : model_(run.model()), file_(file.duplicate()), extra_(options.extra, clock_time()),
+      saved_(run.file().last_cycle()),
       stall_(loaded.time) { // Until there is a checkpoint to go by, one is taken to cost as much as loading.
     Stretch last = run.file().stretches().back();
     interval_ = options.interval > 0 ? options.interval : last.interval;
@@ -64,34 +78,62 @@ void Checkpointer::add(Assignment assignment) {
     unlogged_.push_back(std::move(assignment));
 }
 
-/// Extra checkpoints may take a fiftieth of the time and add 1 MiB a second to the file. None follows a mere
-/// moment's work, however long a busy machine took over it.
 bool Checkpointer::wants_extra() {
     constexpr std::size_t most_unlogged = std::size_t{64} << 20;
-    constexpr std::uint64_t least_operations = 1 << 24;
-    constexpr double bytes_per_second = 1 << 20;
     if (unlogged_bytes_ > most_unlogged) return true;
-    const std::chrono::duration<double> unsaved = Clock::now() - saved_time_;
-    if (unsaved < unsaved_time_ || unsaved_cycles_ <= least_operations / model_.traits().cycle_cost) return false;
+    const ExtraCheckpoints::Seconds now = clock_time();
+    if (!extra_.may_be_due(now)) return false;
     const std::optional<CheckpointCost> cost = writer_->last_cost();
-    return cost && unsaved > 50 * (stall_ + cost->time) && unsaved.count() * bytes_per_second > cost->bytes;
+    return cost && extra_.is_due(now, {.time = stall_ + cost->time, .bytes = cost->bytes});
 }
 
 void Checkpointer::save(Engine& engine, Cycle now) {
+    write(engine, now);
+    extra_.note_regular(clock_time());
+}
+
+void Checkpointer::save_extra(Engine& engine, Cycle now) {
+    const CheckpointCost last = writer_->last_cost().value_or(CheckpointCost{});
+    write(engine, now);
+    writer_->start_commit();
+    extra_.note_extra(clock_time(), now, last);
+}
+
+void Checkpointer::write(Engine& engine, Cycle now) {
     const Clock::time_point start = Clock::now();
     if (std::exchange(unlogged_bytes_, 0) > 0) writer_->add(InputLog{.assignments = std::exchange(unlogged_, {})});
     if (!model_.outputs().tables().empty()) writer_->add(engine.take_tables());
     engine.snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
     settings_if_idle_.reset();
     saved_ = now;
-    saved_time_ = Clock::now();
-    stall_ = saved_time_ - start;
-    unsaved_cycles_ = 0;
+    stall_ = Clock::now() - start;
 }
 
 std::string Checkpointer::keep_within_size(const std::function<bool()>& goes_on, bool may_go_on_later,
                                            Observer& observer) {
-    return budget_ && budget_->is_due() ? thin_if_full(goes_on, may_go_on_later, observer) : "";
+    if (budget_) return budget_->is_due() ? thin_if_full(goes_on, may_go_on_later, observer) : "";
+    if (extra_.has_provisional() && goes_on()) drop_superseded(observer);
+    return {};
+}
+
+void Checkpointer::drop_superseded(Observer& observer) {
+    const std::vector<Cycle> cycles = extra_.take_superseded(file_.size());
+    if (cycles.empty()) return;
+    writer_->commit();
+    writer_.reset();
+    try {
+        file_ = drop_checkpoints(file_, model_.layout(), cycles, giving_up_with(observer));
+    } catch (const Error& error) {
+        extra_.forbid_provisional();
+        if (!observer.wants_stop())
+            observer.warn(std::format("{}; old extra checkpoints stay in the file, so new ones will come less often",
+                                      error.what()));
+    }
+    reopen();
+}
+
+void Checkpointer::reopen() {
+    writer_.emplace(std::make_unique<RunWriter>(file_.duplicate(), RunReader(file_.duplicate()), model_.layout()));
 }
 
 std::string Checkpointer::thin_if_full(const std::function<bool()>& goes_on, bool may_go_on_later, Observer& observer) {
@@ -99,22 +141,19 @@ std::string Checkpointer::thin_if_full(const std::function<bool()>& goes_on, boo
     if (!budget_->is_full(goes_on())) return {};
     writer_.reset();
     std::string failure;
-    bool moved = false;
     try {
-        budget_->thin([&](double, double) {
-            if (observer.wants_stop()) throw Error("interrupted"); // A scheduler may not wait for this.
-        });
+        budget_->thin(giving_up_with(observer));
+        file_ = budget_->file();
     } catch (const Moved& error) {
-        moved = true;
+        budget_.reset();
+        extra_.forbid_provisional();
         observer.warn(std::format("{}, so it is no longer kept within --max-size; the run is still recorded in the "
                                   "file that had that name",
                                   error.what()));
     } catch (const Error& error) {
         if (!observer.wants_stop()) failure = error.what();
     }
-    if ((failure.empty() && goes_on()) || may_go_on_later)
-        writer_.emplace(std::make_unique<RunWriter>(budget_->file(), RunReader(budget_->file()), model_.layout()));
-    if (moved) budget_.reset();
+    if ((failure.empty() && goes_on()) || may_go_on_later) reopen();
     return failure;
 }
 

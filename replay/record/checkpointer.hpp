@@ -35,24 +35,31 @@ public:
     void add(RingEntries entries) { writer_->add(std::move(entries)); }
     void add(std::vector<LiveEntry> live) { writer_->add(InputLog{.live = std::move(live)}); }
     void add(Assignment assignment);
-    void count_work(std::uint64_t instance_cycles) { unsaved_cycles_ += instance_cycles; }
 
     /// Whether so much would be lost that a checkpoint should come before the next is due.
     bool wants_extra();
     void save(Engine& engine, Cycle now);
+    /// Follows wants_extra().
+    void save_extra(Engine& engine, Cycle now);
+    /// Returns when every checkpoint is durable.
+    void commit() { writer_->commit(); }
 
-    /// Call it just after a checkpoint. If the file has to be thinned out, a new writer follows only if `goes_on`
-    /// then says so. Returns why the file cannot be kept within its size, or nothing.
+    /// Call it after a checkpoint, before anything else is added. If the file has to be thinned out, a new writer
+    /// follows only if `goes_on` then says so. Returns why the file cannot be kept within its size, or nothing.
     std::string keep_within_size(const std::function<bool()>& goes_on, bool may_go_on_later, Observer& observer);
     /// Saves what is unsaved, and returns when all is durable. Its result is that of keep_within_size().
     std::string close(Engine& engine, Cycle now, bool may_thin, Observer& observer);
 
 private:
     Stretch stretch_for(const EngineInfo& engine);
+    void write(Engine& engine, Cycle now);
+    void drop_superseded(Observer& observer);
+    void reopen();
     std::string thin_if_full(const std::function<bool()>& goes_on, bool may_go_on_later, Observer& observer);
 
     const Model& model_;
-    std::chrono::duration<double> unsaved_time_;
+    File file_; ///< As it now is. It shares the writer's lock.
+    ExtraCheckpoints extra_;
     std::uint64_t interval_ = 1;
     std::uint64_t spread_interval_ = 0; ///< The least for an engine that spreads an instance over a GPU.
     std::optional<SizeBudget> budget_;
@@ -62,13 +69,11 @@ private:
 
     // Of the last checkpoint.
     Cycle saved_;
-    Clock::time_point saved_time_ = Clock::now();
     Clock::duration stall_{}; ///< How long it held up the simulation.
 
     // Since then.
     std::vector<Assignment> unlogged_;
     std::size_t unlogged_bytes_ = 0;
-    std::uint64_t unsaved_cycles_ = 0;
 };
 
 } // namespace replay

@@ -91,6 +91,7 @@ void OngoingRun::record_from_here(File file, const RunSetup& setup, std::uint64_
 void OngoingRun::run_to(Cycle stop) {
     require_whole();
     is_broken_ = true; // Unless nothing throws.
+    if (std::exchange(saved_between_steps_, false) && file_) keep_within_size();
     while (now_ < stop && goes_on()) step(stop);
     is_broken_ = false;
 }
@@ -155,8 +156,15 @@ void OngoingRun::step(Cycle stop) {
     }
 
     changes_engine_ = goes_on() && is_time_to_change(now_ - from, std::min(due, options_.stop) - now_);
-    // A stretch starts at a checkpoint, so a change of engine needs one.
-    if (file_ && file_->last_saved() < now_ && (now_ == due || changes_engine_ || file_->wants_extra())) checkpoint();
+    if (!file_ || file_->last_saved() == now_) return;
+    if (now_ == due || changes_engine_) { // A stretch starts at a checkpoint.
+        file_->save(*engine_, now_);
+    } else if (file_->wants_extra()) {
+        file_->save_extra(*engine_, now_);
+    } else {
+        return;
+    }
+    keep_within_size();
 }
 
 Cycle OngoingRun::step_limit(Cycle stop) const {
@@ -196,7 +204,6 @@ void OngoingRun::advance_to(Cycle target) {
         Batches::Step batch = engine_.run_batch();
         running_ = batch.result.running;
         summary_.instance_cycles += batch.result.cycles;
-        if (file_) file_->count_work(batch.result.cycles);
         if (!batch.entries.empty()) {
             host_.receive(batch.entries);
             if (file_) file_->add(std::move(batch.entries));
@@ -226,8 +233,20 @@ bool OngoingRun::is_time_to_change(std::uint64_t cycles, std::uint64_t ahead) {
     return false;
 }
 
-void OngoingRun::checkpoint() {
-    file_->save(*engine_, now_);
+void OngoingRun::save_if_behind() {
+    if (!has_unsaved() || !file_->wants_extra()) return;
+    is_broken_ = true; // Unless nothing throws.
+    file_->save_extra(*engine_, now_);
+    is_broken_ = false;
+    saved_between_steps_ = true;
+}
+
+void OngoingRun::commit() {
+    if (has_unsaved()) file_->save(*engine_, now_);
+    if (file_) file_->commit();
+}
+
+void OngoingRun::keep_within_size() {
     summary_.size_failure = file_->keep_within_size([&] { return goes_on(); }, options_.stop == never, host_);
     if (!file_->is_open()) file_.reset();
 }

@@ -38,6 +38,10 @@ public:
     bool is_recorded() const { return file_ != nullptr; }
     /// Starts a file whose first checkpoint is the present. `interval` may be 0 for the default.
     void record_from_here(File file, const RunSetup& setup, std::uint64_t interval);
+    /// Between steps: takes an extra checkpoint if one is due. It does not call the host.
+    void save_if_behind();
+    /// Between steps: returns when the file holds the present. It does not call the host.
+    void commit();
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -52,7 +56,8 @@ private:
     Cycle simulate(Cycle stop);
     void advance_to(Cycle target);
     bool is_time_to_change(std::uint64_t cycles, std::uint64_t ahead);
-    void checkpoint();
+    bool has_unsaved() const { return file_ && !is_broken_ && file_->last_saved() < now_; }
+    void keep_within_size();
     void summarise(RunSummary& summary);
 
     const Model& model_;
@@ -73,6 +78,7 @@ private:
     std::uint32_t running_;
     bool had_ended_ = false; ///< From the start.
     bool is_broken_ = false;
+    bool saved_between_steps_ = false;
     Clock::time_point start_;
     RunSummary summary_;
 };

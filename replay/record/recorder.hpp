@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/observer.hpp"
+#include "replay/record/extra_checkpoints.hpp"
 #include "replay/run/endings.hpp"
 #include "replay/run/run.hpp"
 #include "replay/shard.hpp"
@@ -38,8 +39,7 @@ struct RunOptions {
     std::uint32_t batch = 0;    ///< 0 to size batches by their time.
     /// Of the file, in bytes, or 0 for any. By default a resumed run keeps its own.
     std::optional<std::uint64_t> max_size;
-    /// After this long with no checkpoint there is an extra one, as soon as that is cheap.
-    std::chrono::duration<double> unsaved_time{2};
+    ExtraCheckpoints::Limits extra;
 };
 
 /// The world outside a run. It is called between batches.

@@ -33,8 +33,7 @@ RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload wor
     forget_batches();
 }
 
-std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, const Workload& work,
-                                              const EngineOptions& wanted) {
+std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, Workload work, const EngineOptions& wanted) {
     const auto make = [wanted](const Model& model, std::string_view backend) {
         EngineOptions on_backend = wanted;
         on_backend.backend = backend;
@@ -46,7 +45,8 @@ std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, const W
 
     prepare_host(); // From here on, an interrupt must let the compiler be ended.
     next_ = std::make_shared<Made>();
-    background_.emplace([next = next_, model = model_.shared_from_this(), work, make] {
+    background_.emplace([next = next_, model = model_.shared_from_this(), work, make]() mutable {
+        work.warn = [&](const std::string& line) { next->warning = line; };
         next->backend = model->executor().choose_backend(work);
         if (traits_of(next->backend).compiles) next->engine = make(*model, next->backend);
     });
@@ -54,9 +54,15 @@ std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, const W
         host_.note(std::format("backend: auto chose {}, until compiled code is ready", reference_backend));
         return make(model_, reference_backend);
     }
+    take_choice();
+    return next_->engine ? std::move(next_->engine) : make(model_, reference_backend);
+}
+
+/// For a choice that needs no change of engine, or is made before the run starts.
+void RunEngine::take_choice() {
     background_.reset();
     host_.chose_backend(next_->backend);
-    return next_->engine ? std::move(next_->engine) : make(model_, reference_backend);
+    if (!next_->warning.empty()) host_.warn(next_->warning);
 }
 
 void RunEngine::prepare_host() {
@@ -73,7 +79,7 @@ bool RunEngine::is_time_to_change(std::uint64_t cycles, BatchSizer::Duration tim
     if (cycles == checks_.cycles()) checks_.took(time);
     // With no core to spare, the compiler gets most of this one.
     if (!background_->wait_for(time * (usable_cores() <= 2 ? 3 : 0))) return false;
-    if (!next_->engine) background_.reset();
+    if (!next_->engine) take_choice();
     constexpr std::uint64_t near_checks = 20;
     return next_->engine && (ahead == 0 || ahead > near_checks * checks_.cycles());
 }

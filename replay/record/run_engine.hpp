@@ -38,9 +38,11 @@ public:
 private:
     struct Made {
         std::string backend;
+        std::string warning;
         std::unique_ptr<Engine> engine; ///< None for the interpreter.
     };
-    std::unique_ptr<Engine> make_first(const RunOptions& options, const Workload& work, const EngineOptions& wanted);
+    std::unique_ptr<Engine> make_first(const RunOptions& options, Workload work, const EngineOptions& wanted);
+    void take_choice();
 
     const Model& model_;
     RunHost& host_;

@@ -5,8 +5,9 @@
 
 namespace replay {
 
-std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work, Observer& observer) {
+std::string resolve_backend(const Model& model, const std::string& backend, Workload work, Observer& observer) {
     if (backend != automatic_backend) return backend;
+    work.warn = [&](const std::string& line) { observer.warn(line); };
     std::string chosen = model.executor().choose_backend(work);
     observer.chose_backend(chosen);
     return chosen;

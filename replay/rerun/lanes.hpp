@@ -7,7 +7,7 @@
 namespace replay {
 
 /// `backend` itself, or the model's choice if that is "auto".
-std::string resolve_backend(const Model& model, const std::string& backend, const Workload& work, Observer& observer);
+std::string resolve_backend(const Model& model, const std::string& backend, Workload work, Observer& observer);
 
 /// An engine that re-executes parts of a run, with the run's logged inputs.
 class Lanes {

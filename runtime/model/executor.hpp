@@ -50,6 +50,8 @@ struct Workload {
     Schedule schedule = Schedule::fastest;
     std::string recorded_on; ///< The backend whose work this repeats or continues, if there is one.
     bool keep_tables = false;
+    /// Hears why the choice is much slower than it could be. It may be empty.
+    std::function<void(const std::string&)> warn;
 };
 
 /// Puts a model on a backend.

@@ -60,6 +60,17 @@ public:
         return {.result = std::move(pruned)};
     }
 
+    /// Keeps all but those of these cycles, which are in order.
+    Pruned write_without(std::span<const Cycle> cycles) const {
+        std::vector<bool> keep;
+        run_.for_each_checkpoint([&](const Checkpoint& checkpoint) {
+            if (!is_fixed(checkpoint.cycle)) keep.push_back(!std::ranges::binary_search(cycles, checkpoint.cycle));
+        });
+        Pruned pruned{.draft = request_.make_draft()};
+        copy(keep, UINT64_MAX, pruned);
+        return pruned;
+    }
+
 private:
     struct TooLarge : std::exception {};
 
@@ -156,6 +167,15 @@ Pruned prune(const RunReader& run, const std::shared_ptr<const Layout>& layout, 
         count = more;
     }
     return checked(fewest(), run);
+}
+
+File drop_checkpoints(const File& file, const std::shared_ptr<const Layout>& layout, std::span<const Cycle> cycles,
+                      const PruneProgress& progress) {
+    const RunReader run(file.duplicate());
+    const PruneRequest request{.make_draft = [&] { return File::create_replacement(file); }, .progress = progress};
+    Pruned pruned = checked(Thinner(run, layout, request).write_without(cycles), run);
+    pruned.draft.publish();
+    return std::move(pruned.draft);
 }
 
 SizeBudget::SizeBudget(File file, std::uint64_t max_size, std::shared_ptr<const Layout> layout)

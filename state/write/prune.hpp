@@ -28,6 +28,12 @@ struct Pruned {
 /// It takes a few passes over the run. Throws Error if the first and the last checkpoint alone would be too much.
 Pruned prune(const RunReader& run, const std::shared_ptr<const Layout>& layout, const PruneRequest& request);
 
+/// Replaces a run's file with one that lacks the checkpoints of these cycles, which are in order, and returns the new
+/// file. The first and the last checkpoint stay. `file` holds the lock, and has no writer.
+/// Throws Moved, and changes nothing, if the file no longer has its name.
+File drop_checkpoints(const File& file, const std::shared_ptr<const Layout>& layout, std::span<const Cycle> cycles,
+                      const PruneProgress& progress);
+
 /// Keeps a run that is being recorded within a size.
 class SizeBudget {
 public:

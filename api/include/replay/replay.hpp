@@ -179,7 +179,8 @@ public:
     /// Copies a state of one instance, which must be at the simulator's cycle, into this one.
     void restore(const State& state, std::uint64_t instance);
 
-    /// Starts a run file at this cycle. `every` is the checkpoint interval, or 0 for the default.
+    /// Starts a run file at this cycle. `every` is the checkpoint interval, or 0 for the default. Until the recording
+    /// ends, SIGTERM, SIGHUP and SIGINT commit it before they end the process, unless the program handles them itself.
     void record(const std::filesystem::path& file, std::uint64_t every = 0, bool replace = false);
     void end_recording();
 

@@ -160,6 +160,14 @@ def test_a_compiler_that_fails_stops_the_run_at_a_checkpoint(replay, start, desi
     replay("resume", "run.ckpt", "--cycles", cycle + 9, "--backend", "interp")
 
 
+@pytest.mark.parametrize("cycles", [1, FAR])
+def test_a_missing_compiler_is_named_if_it_would_have_paid(replay, design, monkeypatch, cycles):
+    monkeypatch.setenv("REPLAY_CXX", "no-such-compiler")
+    result = replay("run", design, "--cycles", cycles, "--inject", "count[31]@50000")
+    warnings = [line for line in result.stderr.splitlines() if "the interpreter runs this" in line]
+    assert ["no-such-compiler" in line for line in warnings] == ([True] if cycles == FAR else [])
+
+
 def test_a_named_backend_waits_for_its_compiler(replay, start, design, compiler, tmp_path):
     process = start("run", design, "--cycles", 100, "-o", "run.ckpt", "--backend", "cpu")
     compiler.wait_until_started()

@@ -1,4 +1,4 @@
-"""A long interval gets extra checkpoints on a timer, while they are cheap."""
+"""A long interval gets extra checkpoints on a timer."""
 
 import time
 
@@ -12,7 +12,8 @@ endmodule
 """
 
 
-def test_a_kill_in_a_long_interval_loses_only_seconds(replay, start, tmp_path):
+def test_a_kill_in_a_long_interval_loses_only_seconds(replay, start, tmp_path, monkeypatch):
+    monkeypatch.delenv("REPLAY_UNSAVED_SECONDS")
     (tmp_path / "top.sv").write_text(COUNTER)
     hdl = ("top.sv", "--top", "top", "--clock", "clk")
     process = start("run", *hdl, "--cycles", 2**60, "--every", 2**59, "--backend", "cpu", "-o", "run.ckpt")
