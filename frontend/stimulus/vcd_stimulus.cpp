@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace replay {
@@ -29,6 +30,7 @@ struct Match {
     std::string scope;
     std::multimap<std::uint32_t, Feed> feeds; ///< By code.
     Bits covered;
+    std::set<std::string> misfits; ///< Ports with a variable that has no place in them.
 
     bool has(const Wanted& port) const { return covered.slice(port.offset, port.width) == Bits::ones(port.width); }
 };
@@ -70,8 +72,9 @@ Match match_ports(const Setting& table, const VcdReader& vcd, const std::vector<
     Match match{.scope = scope_of(table, vcd, harness.signals(), ports),
                 .covered = Bits(wanted.back().offset + wanted.back().width)};
     for (const DumpedVariable& one : place_variables(harness.signals(), vcd, {{match.scope}})) {
-        const Wanted* port = one.ref && one.offset ? ports[one.ref->signal] : nullptr;
-        if (port == nullptr) continue;
+        const Wanted* port = one.ref ? ports[one.ref->signal] : nullptr;
+        if (port != nullptr && !one.offset) match.misfits.insert(port->signal.name);
+        if (port == nullptr || !one.offset) continue;
         const std::optional<Pins> pins =
             harness.pins_of({.ref = *one.ref, .offset = *one.offset, .width = one.variable->width});
         if (!pins || harness.signal_of(pins->port).name != port->signal.name) continue;
@@ -194,9 +197,14 @@ std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wan
     const Match match = match_ports(table, vcd, wanted, harness);
 
     std::string missing;
-    for (const Wanted& port : std::span(wanted).first(wanted.size() - 1))
-        if (!match.has(port))
-            missing += std::format("{}{} (width {})", missing.empty() ? "" : ", ", port.signal.name, port.width);
+    for (const Wanted& port : std::span(wanted).first(wanted.size() - 1)) {
+        if (match.has(port)) continue;
+        if (match.misfits.contains(port.signal.name))
+            file.fail("{} has the input {} in another width than {}, or in members that cannot be placed; dump structs "
+                      "as vectors",
+                      file.path().string(), port.signal.name, port.width);
+        missing += std::format("{}{} (width {})", missing.empty() ? "" : ", ", port.signal.name, port.width);
+    }
     if (!missing.empty())
         file.fail("{}{} lacks these inputs: {}; dump them, or set them in [inputs]", file.path().string(),
                   match.scope.empty() ? "" : ", in scope '" + match.scope + "',", missing);

@@ -1,6 +1,7 @@
 #include "state/image/dump_members.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <ranges>
 #include <string_view>
@@ -106,6 +107,17 @@ private:
 };
 
 } // namespace
+
+bool has_ascending_array(std::span<const DumpedMember> members) {
+    const auto ascends = [](const DumpedMember& first, const DumpedMember& second) {
+        const auto shared =
+            static_cast<std::size_t>(std::ranges::mismatch(first.path, second.path).in1 - first.path.begin());
+        const std::size_t open = shared == 0 ? std::string::npos : first.path.find_last_of(".[]", shared - 1);
+        if (open == std::string::npos || first.path[open] != '[') return false;
+        return std::strtoll(&first.path[open + 1], nullptr, 10) < std::strtoll(&second.path[open + 1], nullptr, 10);
+    };
+    return std::ranges::adjacent_find(members, ascends) != members.end();
+}
 
 std::vector<std::uint32_t> lay_out_members(std::span<const DumpedMember> members, std::uint32_t width) {
     // Any union makes the whole narrower than its members, so most structs need no search.

@@ -17,6 +17,9 @@ struct DumpedMember {
     std::uint32_t width = 0;
 };
 
+/// Whether the elements of some array among the members come with rising indices.
+bool has_ascending_array(std::span<const DumpedMember> members);
+
 /// The offset of each member. Empty unless they make up `width` bits in exactly one way.
 std::vector<std::uint32_t> lay_out_members(std::span<const DumpedMember> members, std::uint32_t width);
 

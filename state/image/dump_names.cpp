@@ -33,6 +33,21 @@ bool is_sorted_by_name(const VcdReader& vcd) {
     return std::ranges::adjacent_find(vcd.variables(), is_out_of_order) == vcd.variables().end();
 }
 
+/// Verilator gives the lowest index of a packed array to its least significant element, even if the range ascends. This
+/// turns the bits that the source means by its indices into those that Verilator means.
+std::uint32_t verilated_offset(const Element& signal, BitField bits) {
+    Indexer indexer(signal.name, signal.width, signal.numbering, signal.dimensions);
+    std::uint32_t offset = 0;
+    for (std::uint32_t left = signal.width; left > bits.width && indexer.takes_index();) {
+        const Axis axis = indexer.enter(false);
+        if (axis.width < bits.width) break;
+        const std::uint32_t step = bits.offset / axis.width;
+        offset += (axis.packed && axis.ascending ? axis.count - 1 - step : step) * axis.width;
+        bits.offset %= left = axis.width;
+    }
+    return offset + bits.offset;
+}
+
 class DumpResolver {
 public:
     explicit DumpResolver(std::span<const Element> signals) : signals_(signals) {}
@@ -113,6 +128,9 @@ std::vector<DumpedVariable> place_variables(std::span<const Element> signals, co
     };
     std::map<std::string, Struct> structs;
     DumpResolver resolver(signals);
+    const auto offset_of = [&](SignalRef ref, BitField bits) {
+        return vcd.is_from_verilator() ? verilated_offset(signals[ref.signal], bits) : bits.offset;
+    };
     std::vector<DumpedVariable> all;
     for (const VcdVariable& variable : vcd.variables()) {
         const auto has = [&](const ScopeMap& map) { return path_below(variable.scope, map.dumped).has_value(); };
@@ -120,6 +138,8 @@ std::vector<DumpedVariable> place_variables(std::span<const Element> signals, co
         if (map == scopes.end()) continue;
         const std::string scope = dotted(map->instance, path_below(variable.scope, map->dumped).value_or(""));
         DumpedVariable& placed = all.emplace_back(resolver.place(dotted(scope, variable.name), variable));
+        if (placed.ref && placed.offset && !placed.names_whole)
+            placed.offset = offset_of(*placed.ref, {*placed.offset, variable.width});
         if (placed.ref) continue;
         const std::optional<DumpResolver::Owner>& owner = resolver.owner_of(placed.path);
         if (!owner) continue;
@@ -131,9 +151,11 @@ std::vector<DumpedVariable> place_variables(std::span<const Element> signals, co
     }
     if (structs.empty() || is_sorted_by_name(vcd)) return all;
     for (const auto& [name, whole] : structs) {
+        // Its first element is the least significant if the array is packed, and the most if not. No dump says which.
+        if (vcd.is_from_verilator() && has_ascending_array(whole.members)) continue;
         const std::vector<std::uint32_t> offsets = lay_out_members(whole.members, whole.bits.width);
-        for (std::size_t i = 0; i < offsets.size(); ++i)
-            all[whole.variables[i]].offset = whole.bits.offset + offsets[i];
+        const std::uint32_t first = offset_of(whole.bits.ref, {whole.bits.offset, whole.bits.width});
+        for (std::size_t i = 0; i < offsets.size(); ++i) all[whole.variables[i]].offset = first + offsets[i];
     }
     return all;
 }

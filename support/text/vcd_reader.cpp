@@ -133,6 +133,11 @@ VcdReader::VcdReader(const std::filesystem::path& path) : path_(path), file_(gzo
                 fail(std::format("the path of a scope is longer than the limit of {} bytes", vcd_limit::name));
         } else if (keyword == "$timescale") {
             timescale_ = read_rest(true);
+        } else if (keyword == "$version") {
+            for (std::string_view word = read_word(); word != "$end"; word = read_word()) {
+                if (word.empty()) fail("a section has no $end");
+                is_from_verilator_ |= word.starts_with("Verilated");
+            }
         } else {
             read_rest(false);
         }

@@ -54,6 +54,8 @@ public:
     std::size_t code_count() const { return codes_.size(); }
     /// The text of $timescale, such as "1ps". Empty if there is none.
     const std::string& timescale() const { return timescale_; }
+    /// Whether $version names Verilator, some of whose habits a reader must know.
+    bool is_from_verilator() const { return is_from_verilator_; }
     /// The last time read, which at the end of the file is the length of the dump.
     std::uint64_t time() const { return time_; }
     /// The first time that the file names, once it has been read.
@@ -91,6 +93,7 @@ private:
     bool paused_ = false;
 
     std::string timescale_;
+    bool is_from_verilator_ = false;
     std::vector<VcdVariable> variables_;
     std::size_t header_bytes_ = 0;
     std::unordered_map<std::string, std::uint32_t> codes_;

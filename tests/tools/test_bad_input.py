@@ -37,7 +37,7 @@ CASES = [
     (f"{RUN} --frobnicate", "--frobnicate"),
     (f"{RUN} --inject sum[1]", "NAME[BIT]@CYCLE"),
     (f"{RUN} --inject sum@3", "say which"),
-    (f"{RUN} --inject sum[16]@3", "bits 0 to 15"),
+    (f"{RUN} --inject sum[16]@3", "only 0 to 15"),
     (f"{RUN} --inject top.sum[1]@3", "did you mean sum?"),
     (f"{RUN} --inject twice[1]@3", "computed from other signals"),
     (f"{RUN} --inject ram.mem[3][0]@3", "4 to 19"),
