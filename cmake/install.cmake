@@ -14,6 +14,9 @@ set_target_properties(replay_library PROPERTIES OUTPUT_NAME replay EXPORT_NAME r
 add_dependencies(replay_library replay-prepare replay-webgpu)
 
 set(installed replay replay-prepare replay-webgpu replay_library)
+# Otherwise CMake makes room for the installed RPATH with colons, and an empty entry stands for the current folder.
+# The build has the same bin/ and lib/, so one RPATH serves both.
+set_target_properties(${installed} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 if(SKBUILD)
   # From a folder of the package, this is the lib/ of the environment that it is installed in.
   set_target_properties(${installed} PROPERTIES INSTALL_RPATH "$ORIGIN/../../../.." INSTALL_RPATH_USE_LINK_PATH OFF)

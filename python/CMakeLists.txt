@@ -12,6 +12,7 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY replay_sim INSTA
                                        INSTALL_RPATH_USE_LINK_PATH OFF)
 add_dependencies(_core replay)
 if(SKBUILD)
+  set_target_properties(_core PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS _core DESTINATION .)
 else()
   # The package as it is installed, for `./dev exec python` and the tests.
