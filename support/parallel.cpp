@@ -1,6 +1,7 @@
 #include "support/parallel.hpp"
 
 #include "support/background.hpp"
+#include "support/control_groups.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -12,9 +13,11 @@
 namespace replay {
 
 unsigned usable_cores() {
+    static const unsigned quota = ControlGroups().cores();
     cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::max(1U, std::thread::hardware_concurrency());
-    return static_cast<unsigned>(CPU_COUNT(&cores));
+    const unsigned allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores))
+                                                                             : std::thread::hardware_concurrency();
+    return std::clamp(allowed, 1U, quota);
 }
 
 void parallel_for(std::size_t count, unsigned workers, const std::function<void(std::size_t, unsigned)>& work) {

@@ -5,7 +5,7 @@
 
 namespace replay {
 
-/// The cores that this process may use.
+/// The cores that this process may use, by its affinity and its control group's quota.
 unsigned usable_cores();
 
 /// Calls `work(item, worker)` for every item below `count`, on up to `workers` threads, of which the caller's is one.

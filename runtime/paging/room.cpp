@@ -1,6 +1,7 @@
 #include "runtime/paging/room.hpp"
 
 #include "state/image/pages.hpp"
+#include "support/control_groups.hpp"
 #include "support/error.hpp"
 #include "support/text/numbers.hpp"
 
@@ -13,26 +14,11 @@ namespace {
 
 constexpr double gibibyte = 1 << 30;
 
-std::uint64_t users_limit() {
-    const char* text = std::getenv("REPLAY_LANE_MEMORY");
+std::uint64_t limit_from(const char* variable) {
+    const char* text = std::getenv(variable);
     if (text == nullptr || *text == '\0') return UINT64_MAX;
     if (const std::optional<std::uint64_t> bytes = parse_count(text)) return *bytes;
-    throw Error("REPLAY_LANE_MEMORY is '{}', which is not a number of bytes such as 8e9", text);
-}
-
-/// A batch scheduler sets this on the job's group, or on one above it.
-std::uint64_t control_group_limit() {
-    std::uint64_t least = UINT64_MAX;
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        if (!line.starts_with("0::")) continue;
-        for (std::string path = line.substr(3) + '/'; !path.empty(); path.pop_back()) {
-            std::uint64_t limit = 0;
-            if (path.back() == '/' && std::ifstream("/sys/fs/cgroup" + path + "memory.max") >> limit)
-                least = std::min(least, limit);
-        }
-    }
-    return least;
+    throw Error("{} is '{}', which is not a number of bytes such as 8e9", variable, text);
 }
 
 } // namespace
@@ -43,13 +29,13 @@ std::uint64_t free_host_memory() {
     for (std::string word; info >> word;) {
         if (std::uint64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes) bytes = kibibytes << 10;
     }
-    return std::min(bytes, control_group_limit());
+    return std::min({bytes, ControlGroups().free_memory(), limit_from("REPLAY_HOST_MEMORY")});
 }
 
 std::uint32_t lanes_at_once(const Layout& layout, std::uint32_t lanes, std::uint64_t bytes_per_lane,
                             std::uint64_t free_bytes) {
     // The rest is for rings, transfers and the run file's writer.
-    const std::uint64_t room = std::min(free_bytes / 4 * 3, users_limit()) / bytes_per_lane;
+    const std::uint64_t room = std::min(free_bytes / 4 * 3, limit_from("REPLAY_LANE_MEMORY")) / bytes_per_lane;
     if (lanes <= std::max<std::uint64_t>(room, 1)) return lanes;
 
     const auto bookkeeping = static_cast<double>(lanes) * static_cast<double>(128 + 84 * page_count(layout));

@@ -5,6 +5,7 @@
 namespace replay {
 
 /// The memory that this process could still take without swapping, or being killed for its control group's limit.
+/// $REPLAY_HOST_MEMORY, in bytes, sets a lower limit.
 std::uint64_t free_host_memory();
 
 /// How many lanes an engine gets for a run of `lanes`: all of them if they fit in `free_bytes`, and otherwise a cohort.
