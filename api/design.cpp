@@ -7,6 +7,7 @@
 #include "models/rtl/design_model.hpp"
 #include "support/background.hpp"
 #include "support/files.hpp"
+#include "support/output_file.hpp"
 #include "support/setup_error.hpp"
 
 namespace replay {
@@ -55,9 +56,9 @@ Design make_stoppably(MakeModel make, Observer& observer, const OnRead& on_read)
 }
 
 std::shared_ptr<const Model> load_design_file(const std::filesystem::path& path) {
-    const std::string bytes = read_file(path);
     try {
-        return load_model("design", bytes);
+        require_design_file(start_of_file(path), File::open_to_read(path).size());
+        return load_model("design", read_file(path));
     } catch (const Error& error) {
         throw Error("{}: {}", path.string(), error.what());
     }
@@ -122,8 +123,10 @@ Design Design::compile(const Hdl& hdl, Observer& observer, const OnRead& on_read
 }
 
 void require_room_for_design(const std::filesystem::path& file) {
-    if (exists(file) && !is_design_file(start_of_file(file)) && !is_stored_kernel_model(start_of_file(file)))
-        throw Error("{} exists and is not a design file, so it was not replaced", file.string());
+    constexpr OutputKind::Test is_design = [](std::string_view start) {
+        return is_design_file(start) || is_stored_kernel_model(start);
+    };
+    require_replaceable(file, {"a design file", is_design, is_design, "give it another name"}, false);
 }
 
 void Design::save(const std::filesystem::path& file) const {

@@ -31,11 +31,9 @@ void TestbenchHost::start_waveform(const std::filesystem::path& file, const std:
                                    Engine& engine, Lane lane, Probe::LiveInput live) {
     if (wave_) throw Error("a waveform is being written already; end it first");
     if (model_.sampling() == nullptr) throw Error("a model with its own kernels has no waveforms");
-    if (exists(file) && !is_our_waveform(start_of_file(file)))
-        throw Error("{} exists and is not a waveform of ours, so it was not replaced", file.string());
     const Probe& probe = *model_.probe();
     const std::vector<std::string> all{"*"};
-    wave_.emplace(probe, select_signals(probe.signals(), names.empty() ? all : names, deepest_drawn_memory).selections,
+    wave_.emplace(model_, select_signals(probe.signals(), names.empty() ? all : names, deepest_drawn_memory).selections,
                   file);
     refs_ = refs_of(wave_->signals());
     lane_ = lane;

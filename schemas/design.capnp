@@ -219,4 +219,5 @@ struct Design {
   lines @20 :List(SourceLine);
   tables @21 :List(TableHeading);
   tallies @22 :List(Tally);
+  stimulusStamp @23 :Text;  # A digest by which to know the VCD stimulus again, so that no output replaces it.
 }

@@ -3,7 +3,7 @@ using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("replay::schema::run");
 
 # The metadata of a run file. state/file/records.hpp gives the framing, and docs/reference/run-file.md the whole format.
-# Add fields only with higher ordinals: files of every earlier version must stay readable.
+# Add fields only with higher ordinals: the files of every release must stay readable.
 
 # What one commit adds to the run. The run is the sum of its catalogs.
 struct Catalog {

@@ -1,6 +1,7 @@
 #include "support/files.hpp"
 
 #include "support/descriptor.hpp"
+#include "support/digest.hpp"
 #include "support/error.hpp"
 
 #include <cerrno>
@@ -50,7 +51,30 @@ void remove_abandoned_scratch(const fs::path& parent) {
     }
 }
 
+/// Fewer bytes than asked for only at the end of the file.
+std::string read_part(const fs::path& path, std::uint64_t offset, std::size_t count) {
+    std::ifstream file(path, std::ios::binary);
+    if (!file) throw Error("cannot open {}: {}", path.string(), std::strerror(errno));
+    std::string bytes(count, '\0');
+    file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes));
+    bytes.resize(static_cast<std::size_t>(file.gcount()));
+    return bytes;
+}
+
 } // namespace
+
+std::string start_of_file(const fs::path& path) {
+    std::error_code missing;
+    return fs::is_regular_file(path, missing) ? read_part(path, 0, 256) : "";
+}
+
+std::string stamp_of(const fs::path& path) {
+    constexpr std::uint64_t tail = 1 << 16;
+    std::error_code not_a_file;
+    const std::uint64_t size = fs::file_size(path, not_a_file);
+    if (not_a_file) return "";
+    return Digest::of(std::to_string(size) + read_part(path, size - std::min(size, tail), tail)).hex();
+}
 
 std::string read_file(const fs::path& path) {
     const std::ifstream file(path, std::ios::binary);
@@ -84,11 +108,15 @@ bool has_extension(const std::filesystem::path& path, const char* extension) {
     return strcasecmp(path.extension().c_str(), extension) == 0;
 }
 
+fs::path temporary_root() {
+    const char* named = std::getenv("TMPDIR");
+    return named != nullptr && *named != '\0' ? fs::absolute(named) : "/tmp";
+}
+
 TemporaryFolder::TemporaryFolder() {
-    std::error_code missing;
-    const fs::path named = fs::temp_directory_path(missing);
-    if (missing) throw Error("cannot use the folder for temporary files, which TMPDIR names: {}", missing.message());
-    const fs::path parent = fs::absolute(named);
+    const fs::path parent = temporary_root();
+    if (std::error_code missing; !fs::is_directory(parent, missing))
+        throw Error("cannot use the folder for temporary files, which TMPDIR names: {} is no folder", parent.string());
     remove_abandoned_scratch(parent);
     const fs::path folder = make_folder(parent, scratch_prefix);
     path_ = folder / "files";

@@ -54,8 +54,15 @@ std::string encode_design(const Netlist& netlist) {
 
 bool is_design_file(std::string_view bytes) { return bytes.starts_with(magic); }
 
+void require_design_file(std::string_view start, std::uint64_t size) {
+    if (!is_design_file(start)) throw Error("not a design file");
+    // zstd adds under 1% to what it cannot compress.
+    if (size > max_message_bytes + max_message_bytes / 100)
+        throw Error("the design file is damaged: it is larger than the limit of 2 GiB");
+}
+
 Netlist decode_design(std::string_view bytes) {
-    if (!is_design_file(bytes)) throw Error("not a design file");
+    require_design_file(bytes, bytes.size());
     Header header{};
     if (bytes.size() < magic.size() + sizeof header) throw Error("the design file is damaged: it is cut short");
     std::memcpy(&header, bytes.data() + magic.size(), sizeof header);

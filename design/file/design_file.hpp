@@ -14,6 +14,9 @@ std::string encode_design(const Netlist& netlist);
 /// Whether these bytes start as a design file does.
 bool is_design_file(std::string_view bytes);
 
+/// Throws Error if a file with this start and size is not worth reading.
+void require_design_file(std::string_view start, std::uint64_t size);
+
 /// Throws Error unless the bytes hold a whole, valid, finished netlist.
 Netlist decode_design(std::string_view bytes);
 

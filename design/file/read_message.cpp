@@ -134,6 +134,7 @@ struct Reader {
         netlist.top = get(in.getTop());
         netlist.tick_femtoseconds = in.getTickFemtoseconds();
         netlist.files = all(in.getFiles());
+        netlist.stimulus_stamp = get(in.getStimulusStamp());
         for (const auto line : in.getLines()) netlist.lines[{line.getFile(), line.getLine()}] = get(line.getText());
         netlist.scopes = all(in.getScopes());
         netlist.cells = all(in.getCells());

@@ -210,6 +210,7 @@ struct Writer {
 
     static void put(schema::Design::Builder out, const Netlist& netlist) {
         out.setTop(text(netlist.top));
+        if (!netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
         out.setTickFemtoseconds(netlist.tick_femtoseconds);
         auto files = out.initFiles(netlist.files.size());
         for (unsigned i = 0; i < netlist.files.size(); ++i) files.set(i, text(netlist.files[i]));

@@ -254,6 +254,7 @@ struct Netlist {
     std::vector<std::string> files{""};
     /// The text of the lines that origins name, by file and line, so that a report needs to open no source file.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::string> lines;
+    std::string stimulus_stamp; ///< stamp_of() the VCD that drives the inputs, if one does.
     std::vector<Scope> scopes{Scope{}};
 
     std::vector<Cell> cells;

@@ -1,6 +1,7 @@
 #include "design/netlist/reserved_names.hpp"
 #include "frontend/stimulus/inputs.hpp"
 #include "state/image/dump_names.hpp"
+#include "support/files.hpp"
 #include "support/text/literals.hpp"
 
 #include <algorithm>
@@ -194,6 +195,7 @@ private:
 std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wanted>& wanted, Harness& harness) {
     const Setting& file = table.at("vcd");
     VcdReader vcd(file.path());
+    harness.netlist().stimulus_stamp = stamp_of(file.path());
     const Match match = match_ports(table, vcd, wanted, harness);
 
     std::string missing;

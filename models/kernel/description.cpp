@@ -161,8 +161,7 @@ private:
             NpyArray npy = array_in(*file, region.array);
             region.array = std::move(npy.array);
             storage.initial = std::move(npy.words);
-            outline_.parts.push_back({file->path().filename().string(),
-                                      Digest::of(name + Digest::of(as_bytes(std::span(storage.initial))).hex())});
+            outline_.parts.push_back(array_part(file->path(), name, storage.initial));
         }
         region.array.name = name;
         region.array.source = table.place;
@@ -390,6 +389,10 @@ private:
 void for_each_leaf(const Argument& argument, const std::function<void(const Argument&)>& visit) {
     if (argument.kind != Argument::Kind::list) return visit(argument);
     for (const Argument& item : argument.items) for_each_leaf(item, visit);
+}
+
+SourcePart array_part(const fs::path& file, const std::string& region, std::span<const Word> words) {
+    return {file.filename().string(), Digest::of(region + Digest::of(as_bytes(words)).hex())};
 }
 
 std::optional<Description> read_description(const fs::path& file, const OnRead& on_read) {

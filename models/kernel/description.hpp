@@ -101,6 +101,9 @@ struct Description {
     std::shared_ptr<const Recipe> recipe; ///< Null for a model from a run file.
 };
 
+/// What an outline keeps of the .npy file that gives a region its initial words.
+SourcePart array_part(const std::filesystem::path& file, const std::string& region, std::span<const Word> words);
+
 using OnRead = std::function<void(const std::filesystem::path&)>;
 /// Nothing if the file describes no kernels, as a sim.toml does not. Throws Error, with the place, for any mistake.
 std::optional<Description> read_description(const std::filesystem::path& file, const OnRead& on_read);

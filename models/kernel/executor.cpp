@@ -5,9 +5,9 @@
 #include "models/kernel/host_gpu.hpp"
 #include "models/kernel/workbench.hpp"
 #include "runtime/backends.hpp"
+#include "runtime/gpu/emitted_code.hpp"
 #include "state/image/pages.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace replay::kernel_model {
@@ -58,10 +58,7 @@ void KernelExecutor::precompile(const std::string& target, Schedule schedule,
     const Platform platform = platform_of(target.substr(0, target.find(':')));
     const GpuSource program = program_for(runnable(description_), platform);
     const auto emit = [&](GpuCompiler::Extensions extensions, const std::string& object) {
-        if (emit_folder.empty()) return;
-        create_directories(emit_folder);
-        write_file(emit_folder / std::format("kernel0.{}", extensions.source), program.text);
-        write_file(emit_folder / std::format("kernel0.{}", extensions.object), object);
+        emit_and_compile(emit_folder, extensions, {&program.text, 1}, [&] { return std::vector{object}; });
     };
     if (target == "cpu") {
         const Workbench checks_arguments(description_, open_device(target));

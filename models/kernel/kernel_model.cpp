@@ -4,6 +4,9 @@
 #include "models/kernel/images.hpp"
 #include "models/kernel/kernel_stepping.hpp"
 #include "models/kernel/readers.hpp"
+#include "state/image/npy.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -55,6 +58,23 @@ public:
         for (std::uint32_t line = source.line; line > 1 && !rest.empty(); --line)
             rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
         return std::string(rest.substr(0, rest.find('\n')));
+    }
+
+    bool was_made_from(const std::filesystem::path& file) const override {
+        const auto has_name = [&](const SourcePart& part) {
+            return part.name == file.filename() || part.name == weakly_canonical(file).filename();
+        };
+        if (!is_npy(start_of_file(file)) || std::ranges::none_of(outline_.parts, has_name)) return false;
+        std::vector<Word> words;
+        try {
+            words = read_npy(read_file(file)).words;
+        } catch (const Error&) {
+            return false; // No model was made from that.
+        }
+        return std::ranges::any_of(layout_->elements(), [&](const Element& region) {
+            return std::ranges::count(outline_.parts, array_part(file, region.name, words).digest,
+                                      &SourcePart::digest) > 0;
+        });
     }
 
     const ModelTraits& traits() const override { return traits_; }

@@ -6,31 +6,21 @@
 #include "models/rtl/tuned_kernels.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/gpu/emitted_code.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/interp/interp_engine.hpp"
 #include "runtime/paging/paged_engine.hpp"
 #include "runtime/paging/room.hpp"
 #include "state/image/pages.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace replay {
-namespace {
 
 namespace fs = std::filesystem;
-
-void emit_files(const fs::path& folder, std::span<const std::string> files, std::string_view extension) {
-    if (folder.empty()) return;
-    fs::create_directories(folder);
-    for (std::size_t i = 0; i < files.size(); ++i)
-        write_file(folder / std::format("kernel{}.{}", i, extension), files[i]);
-}
-
-} // namespace
 
 std::uint64_t DesignBackends::cycle_cost() const {
     std::uint64_t cost = 1;
@@ -165,8 +155,7 @@ void DesignBackends::precompile(const std::string& target, Schedule schedule, co
         const HostCompiler compiler(host_isas().front());
         const kernels::Kernel kernel = generate(kernels::cpu_target(1), {}, true);
         if (!kernel.tables.empty()) compiler.build(generate(kernels::cpu_target(1))); // For re-execution.
-        emit_files(emit_folder, kernel.units, "cpp");
-        emit_files(emit_folder, std::vector{compiler.build(kernel)}, "so");
+        emit_and_compile(emit_folder, {"cpp", "so"}, kernel.units, [&] { return std::vector{compiler.build(kernel)}; });
         return;
     }
     const auto generate_for_gpu = [&](bool keep_tables) {
@@ -176,8 +165,7 @@ void DesignBackends::precompile(const std::string& target, Schedule schedule, co
     const kernels::Kernel kernel = generate_for_gpu(true);
     const std::unique_ptr<GpuCompiler> compiler = gpu_compiler(target);
     if (!kernel.tables.empty()) compiler->build(generate_for_gpu(false).units);
-    emit_files(emit_folder, kernel.units, compiler->extensions().source);
-    emit_files(emit_folder, compiler->build(kernel.units), compiler->extensions().object);
+    emit_and_compile(emit_folder, compiler->extensions(), kernel.units, [&] { return compiler->build(kernel.units); });
     kernels::Target fixed = compiler->target();
     compiler->build(std::vector{kernels::fixed_kernels(fixed)});
     fixed.group = kernel.group;

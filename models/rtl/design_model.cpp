@@ -10,6 +10,7 @@
 #include "models/rtl/explain/design_explainer.hpp"
 #include "models/rtl/initial_images.hpp"
 #include "runtime/interp/interpreter.hpp"
+#include "support/files.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -76,6 +77,10 @@ public:
         const auto file = std::ranges::find(netlist_.files, source.file) - netlist_.files.begin();
         const auto line = netlist_.lines.find({file, source.line});
         return line == netlist_.lines.end() ? "" : line->second;
+    }
+
+    bool was_made_from(const std::filesystem::path& file) const override {
+        return !netlist_.stimulus_stamp.empty() && stamp_of(file) == netlist_.stimulus_stamp;
     }
 
     const ModelTraits& traits() const override { return traits_; }

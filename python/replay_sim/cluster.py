@@ -1,17 +1,17 @@
 """Spreads sweeps, verification and searches over the workers of a Dask cluster, which must all see the same files."""
 
-import fcntl
 import hashlib
 import logging
+import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, KilledWorker, as_completed, get_worker
 
 import replay_sim
 from replay_sim import Design, Error, Match, Mismatch, Recording, Simulator
@@ -44,35 +44,47 @@ class _Sweep:
 
     def run(self, shard: int) -> int:
         """On a worker. Returns the cycle that it started from."""
-        with _turn(self.folder / f"{shard}.lock"):
-            if self.file(shard).exists():
-                design = replay_sim.load(self.source) if self.has_own_kernels else None
-                with Simulator.resume(self.file(shard), design=design, backend=self.backend, output=len) as simulator:
-                    start = simulator.cycle
-                    simulator.step(max(self.cycles - start, 0), check=False)
-                return start
-            with (
-                Simulator(
-                    replay_sim.load(self.source),
-                    instances=self.instances,
-                    seed=self.seed,
-                    init=self.init,
-                    shard=(shard, self.shards),
-                    backend=self.backend,
-                    output=len,
-                ) as simulator,
-                simulator.recording(self.file(shard), every=self.every),
-            ):
-                simulator.step(self.cycles, check=False)
-            return 0
+        while True:
+            existed = self.file(shard).exists()
+            try:
+                return self._go_on(shard)
+            except Error as error:
+                # A worker that the scheduler has given up on may still be writing the shard, or have just begun it.
+                if " is in use: " not in str(error) and (existed or "which exists" not in str(error)):
+                    raise
+            time.sleep(1)
+
+    def _go_on(self, shard: int) -> int:
+        if self.file(shard).exists():
+            design = replay_sim.load(self.source) if self.has_own_kernels else None
+            with Simulator.resume(self.file(shard), design=design, backend=self.backend, output=len) as simulator:
+                start = simulator.cycle
+                simulator.step(max(self.cycles - start, 0), check=False)
+            return start
+        with (
+            Simulator(
+                replay_sim.load(self.source),
+                instances=self.instances,
+                seed=self.seed,
+                init=self.init,
+                shard=(shard, self.shards),
+                backend=self.backend,
+                output=len,
+            ) as simulator,
+            simulator.recording(self.file(shard), every=self.every),
+        ):
+            simulator.step(self.cycles, check=False)
+        return 0
 
 
-@contextmanager
-def _turn(lock: Path) -> Iterator[None]:
-    """A worker that the scheduler has given up on may still be writing its shard."""
-    with lock.open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def _within_memory_limit[T](work: Callable[[int], T], shard: int) -> T:
+    """On a worker. Dask pauses a worker at 80% of its limit and then kills it, unseen by any control group."""
+    worker = get_worker()
+    if (limit := worker.memory_manager.memory_limit) and "REPLAY_HOST_MEMORY" not in os.environ:
+        # It is set once, while no other task has taken its share. Half of a share is for checkpoints on their way out.
+        room = max(0.8 * limit - worker.monitor.get_process_memory(), 0.1 * limit)
+        os.environ["REPLAY_HOST_MEMORY"] = str(int(room / worker.state.nthreads / 2))
+    return work(shard)
 
 
 def _spread[T](
@@ -80,7 +92,7 @@ def _spread[T](
 ) -> list[T]:
     """Dask gives up on a task once a few workers have died over it. But a farm ends jobs on a timer, so a shard is
     tried again for as long as it gets further."""
-    submit: Any = partial(client.submit, work, pure=False)
+    submit: Any = partial(client.submit, partial(_within_memory_limit, work), pure=False)
     futures = {submit(shard): shard for shard in range(shards)}
     results: dict[int, T] = {}
     reached = [0] * shards
@@ -127,6 +139,8 @@ def sweep(
     file = Path(file).absolute()
     if file.exists() and not replace:
         raise Error(f"{file} exists; pass replace=True to replace it")
+    if file.exists() and file.stat().st_size > 0:
+        replay_sim.open(file)  # The merge would refuse a file of another kind, but only after all the work.
     shards, instances, cycles = _count(shards), whole(instances, "instances", 32), whole(cycles, "cycles")
     if shards > instances:
         raise Error(f"{shards} shards need at least as many instances, and there are {instances}")

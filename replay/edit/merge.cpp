@@ -5,6 +5,7 @@
 #include "state/file/heap_reader.hpp"
 #include "state/write/run_writer.hpp"
 #include "support/files.hpp"
+#include "support/output_file.hpp"
 
 #include <algorithm>
 
@@ -169,9 +170,7 @@ void merge_shards(std::span<const std::filesystem::path> paths, const std::files
     Shards shards;
     Digest logic;
     for (const std::filesystem::path& path : paths) {
-        std::error_code missing;
-        if (equivalent(path, file, missing))
-            throw Error("{} is one of the shards, so it cannot take the result", file.string());
+        require_spared(path, file, "one of the shards");
         shards.push_back(open_shard(path, shards.empty() ? nullptr : shards[0].get(), logic));
         shards.back()->file().heap().keep_at_most(std::max(HeapReader::usually_kept / paths.size(), least_kept));
         if (shards.size() == 1) logic = shards[0]->model().logic_digest();

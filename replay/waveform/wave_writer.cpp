@@ -1,8 +1,10 @@
 #include "replay/waveform/wave_writer.hpp"
 
 #include "support/error.hpp"
+#include "support/output_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -54,11 +56,36 @@ std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::
     return declared;
 }
 
+bool starts_as_fst(std::string_view start) {
+    using namespace std::string_view_literals;
+    // A header block of 329 bytes, or a block that wraps the whole file in gzip.
+    return start.starts_with("\0\0\0\0\0\0\0\x01\x49"sv) || start.starts_with("\xfe\0\0\0"sv);
+}
+
+bool starts_as_vcd(std::string_view start) {
+    start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n\xef\xbb\xbf"), start.size()));
+    return std::ranges::any_of(std::array{"$date", "$version", "$timescale", "$comment", "$scope", "$var"},
+                               [&](const char* keyword) { return start.starts_with(keyword); });
+}
+
+bool is_our_waveform(std::string_view start) {
+    return starts_as_fst(start) ? start.find(wave_writer_name) != start.npos
+                                : start.starts_with(std::format("$version {} $end", wave_writer_name));
+}
+
 } // namespace
 
-WaveWriter::WaveWriter(const Probe& probe, const std::vector<Selection>& signals, const std::filesystem::path& file)
-    : name_(file.string()), file_(absolute(file)), folder_(file_.parent_path()),
-      units_in_tick_(probe.tick_femtoseconds()) {
+const OutputKind waveform_file{
+    .name = "a waveform",
+    .matches = [](std::string_view start) { return starts_as_vcd(start) || starts_as_fst(start); },
+    .can_be_written_again = is_our_waveform};
+
+WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals, const std::filesystem::path& file,
+                       bool force)
+    : name_(file.string()), file_(absolute(file)), force_(force), folder_(file_.parent_path()),
+      units_in_tick_(model.probe()->tick_femtoseconds()) {
+    if (model.was_made_from(file)) refuse_to_replace(file, a_source);
+    require_replaceable(file, waveform_file, force);
     const bool is_fst = has_extension(file, ".fst");
     if (!is_fst && !has_extension(file, ".vcd"))
         throw Error("the name of a waveform must end in .vcd or .fst, unlike {}", file.string());
@@ -67,7 +94,7 @@ WaveWriter::WaveWriter(const Probe& probe, const std::vector<Selection>& signals
     unsigned exponent = 0;
     for (; units_in_tick_ % 10 == 0 && exponent < largest_exponent; units_in_tick_ /= 10) ++exponent;
     wave_ = (is_fst ? create_fst : create_vcd)(folder_.path() / "draft", exponent);
-    order_ = declare(*wave_, probe, signals);
+    order_ = declare(*wave_, *model.probe(), signals);
     for (const std::size_t index : order_) signals_.push_back(signals[index]);
 }
 
@@ -92,6 +119,7 @@ void WaveWriter::release() {
 
 void WaveWriter::finish() {
     if (!held_.empty()) release();
+    require_replaceable(file_, waveform_file, force_); // The name may have been taken meanwhile.
     if (!wave_->close() || std::rename((folder_.path() / "draft").c_str(), file_.c_str()) != 0)
         throw Error("cannot write {}: {}", name_, std::strerror(errno));
 }

@@ -1,15 +1,19 @@
 #pragma once
 
 #include "replay/waveform/wave_file.hpp"
-#include "runtime/model/probe.hpp"
+#include "runtime/model/model.hpp"
 #include "support/files.hpp"
+#include "support/output_file.hpp"
 
 namespace replay {
 
-/// Writes some signals of a probe as VCD or FST, as the file's extension says. The file appears only with finish().
+extern const OutputKind waveform_file;
+
+/// Writes some signals of a model as VCD or FST, as the file's extension says. The file appears only with finish().
 class WaveWriter {
 public:
-    WaveWriter(const Probe& probe, const std::vector<Selection>& signals, const std::filesystem::path& file);
+    WaveWriter(const Model& model, const std::vector<Selection>& signals, const std::filesystem::path& file,
+               bool force = false);
 
     /// In the order in which the file declares them, and their indices in the list that was given.
     const std::vector<Selection>& signals() const { return signals_; }
@@ -26,6 +30,7 @@ private:
 
     std::string name_;
     std::filesystem::path file_; ///< Absolute, as a script may change its folder.
+    bool force_;
     TemporaryFolder folder_;
     std::uint64_t units_in_tick_;
     std::unique_ptr<WaveFile> wave_;

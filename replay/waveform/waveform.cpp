@@ -49,7 +49,7 @@ void write_waveform(const Run& run, const WaveformRequest& request, const fs::pa
     run.require_cycle(request.to);
     if (request.from > request.to)
         throw Error("the window would end at cycle {}, before its start at {}", request.to.value, request.from.value);
-    WaveWriter writer(run.probe(), request.signals, file);
+    WaveWriter writer(run.model(), request.signals, file, request.force);
     trace(
         run, request, writer.signals(),
         [&](std::uint64_t ticks, std::span<const Bits> values) { writer.sample(ticks, values); }, observer);
@@ -72,7 +72,7 @@ SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, 
 }
 
 void write_waveform(const Run& run, const SampledWaveform& samples, const fs::path& file) {
-    WaveWriter writer(run.probe(), samples.signals, file);
+    WaveWriter writer(run.model(), samples.signals, file);
     const std::vector<std::size_t>& order = writer.order();
     for (std::size_t row = 0; row <= samples.cycles.size(); ++row) {
         WaveFile& wave = writer.at((samples.from.value + row) * period_ticks(run));
@@ -84,7 +84,5 @@ void write_waveform(const Run& run, const SampledWaveform& samples, const fs::pa
     }
     writer.finish();
 }
-
-bool is_our_waveform(std::string_view start) { return start.find(wave_writer_name) != start.npos; }
 
 } // namespace replay

@@ -17,6 +17,7 @@ struct WaveformRequest {
     std::string backend{automatic_backend}; ///< For getting to `from`.
     /// If there is one, it takes the place of the re-executed image at its own cycle, which must be in the window.
     ConstImage image;
+    bool force = false; ///< Whether it may replace a waveform that another program wrote.
 };
 
 /// One value of each signal for each cycle, some of whose bits may not be known.
@@ -41,8 +42,5 @@ void write_waveform(const Run& run, const WaveformRequest& request, const std::f
 
 /// Writes a VCD in the run's names and times, in which each value holds for its whole cycle.
 void write_waveform(const Run& run, const SampledWaveform& samples, const std::filesystem::path& file);
-
-/// Whether the first 256 bytes of a file say that write_waveform() made it.
-bool is_our_waveform(std::string_view start);
 
 } // namespace replay

@@ -32,12 +32,13 @@ std::string variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
+/// Empty if there is none.
 fs::path chosen_folder() {
     if (const fs::path chosen = variable("REPLAY_CACHE"); !chosen.empty())
         return (fs::absolute(chosen) / "").parent_path();
     if (const fs::path caches = variable("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "replay";
     if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache" / "replay";
-    throw Error("there is no folder for the compile cache; set REPLAY_CACHE or HOME");
+    return {};
 }
 
 std::uint64_t size_limit() {
@@ -55,23 +56,24 @@ bool is_private(const Descriptor& file) {
 }
 
 /// All else goes through the result, since the owner of a folder above it could put another in its place.
+/// It is not open if the folder cannot be made, as on a compute node with no home or a read-only one.
 Descriptor open_folder() {
-    const auto open_or_make = [](const fs::path& path, const fs::path& shown, int flags) {
-        const int failure = mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST ? 0 : errno;
-        Descriptor folder(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC | flags));
-        if (folder) return folder;
-        throw Error("cannot create the compile cache {}: {}; set REPLAY_CACHE to a folder that you can write",
-                    shown.string(), std::strerror(failure != 0 ? failure : errno));
+    const auto open_or_make = [](const fs::path& path, int flags) {
+        mkdir(path.c_str(), S_IRWXU);
+        return Descriptor(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC | flags));
     };
     const fs::path path = chosen_folder();
-    std::error_code reported_next;
-    fs::create_directories(path.parent_path(), reported_next);
-    Descriptor chosen = open_or_make(path, path, 0);
-    if (is_private(chosen)) return chosen;
+    std::error_code shows_next;
+    fs::create_directories(path.parent_path(), shows_next);
+    Descriptor chosen = open_or_make(path, 0);
+    if (!chosen || is_private(chosen)) return chosen;
 
     const std::string name = std::format("user-{}", geteuid());
-    Descriptor own = open_or_make(chosen.path() / name, path / name, O_NOFOLLOW);
-    if (is_private(own)) return own;
+    Descriptor own = open_or_make(chosen.path() / name, O_NOFOLLOW);
+    if (own ? is_private(own) : errno == ENOENT) return own;
+    if (!own)
+        throw Error("cannot create the compile cache {}: {}; set REPLAY_CACHE to a folder that you can write",
+                    (path / name).string(), std::strerror(errno));
     throw Error("other users can write to the compile cache {}, which holds native code; set REPLAY_CACHE to a folder "
                 "that is yours alone",
                 (path / name).string());
@@ -144,7 +146,8 @@ void trim(const fs::path& newest, std::uint64_t limit) {
 
 bool has(std::string_view recipe) {
     try {
-        return access((open_folder().path() / name_of(recipe)).c_str(), R_OK) == 0;
+        const Descriptor folder = open_folder();
+        return folder && access((folder.path() / name_of(recipe)).c_str(), R_OK) == 0;
     } catch (const Error&) {
         return false; // The run may yet do without a compiler.
     }
@@ -153,6 +156,7 @@ bool has(std::string_view recipe) {
 std::string get(std::string_view recipe, const std::function<std::string()>& make) {
     const std::uint64_t limit = size_limit();
     const Descriptor folder = open_folder();
+    if (!folder) return make();
     const fs::path entry = folder.path() / name_of(recipe);
     if (std::optional<std::string> object = load(entry, limit)) return std::move(*object);
     std::string object = make();

@@ -10,8 +10,8 @@ namespace replay::compile_cache {
 /// Whether get() would probably find an entry.
 bool has(std::string_view recipe);
 
-/// What `make` gives, now or when it was called for this recipe before. Throws Error if there can be no folder that is
-/// the user's alone. An object that finds no room is returned all the same.
+/// What `make` gives, now or when it was called for this recipe before. Throws Error if others can write to the
+/// folder. An object that finds no folder, or no room, is returned all the same.
 std::string get(std::string_view recipe, const std::function<std::string()>& make);
 
 } // namespace replay::compile_cache

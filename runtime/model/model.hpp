@@ -7,6 +7,7 @@
 #include "runtime/model/inputs.hpp"
 #include "runtime/model/outputs.hpp"
 #include "runtime/model/probe.hpp"
+#include <filesystem>
 
 namespace replay {
 
@@ -44,6 +45,9 @@ public:
     virtual Digest logic_digest() const = 0;
     /// What a line said when the model was made. Empty if that is not known. It reads no file.
     virtual std::string source_text(const SourceLine& /*source*/) const { return {}; }
+    /// Whether this file has the contents of a dump or an array that the model was made from. Those sources are of
+    /// kinds that we write too, and a command that has only a run file does not know where they lie.
+    virtual bool was_made_from(const std::filesystem::path& /*file*/) const { return false; }
 
     // The parts that every model has.
     virtual const ModelTraits& traits() const = 0;

@@ -2,6 +2,7 @@
 
 #include "support/compression.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 #include <algorithm>
@@ -17,11 +18,11 @@ constexpr std::size_t usual_piece_words = std::size_t{1} << 18;
 
 [[noreturn]] void fail(std::string_view why) {
     throw Error("cannot keep the instances that do not fit in memory in {}: {}; set TMPDIR to a folder with more room",
-                std::filesystem::temp_directory_path().string(), why);
+                temporary_root().string(), why);
 }
 
 std::shared_ptr<std::FILE> open_nameless() {
-    std::string name = (std::filesystem::temp_directory_path() / "replay-XXXXXX").string();
+    std::string name = (temporary_root() / "replay-XXXXXX").string();
     const int descriptor = mkstemp(name.data());
     if (descriptor < 0) fail(std::strerror(errno));
     unlink(name.c_str());

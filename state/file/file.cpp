@@ -1,14 +1,15 @@
 #include "state/file/file.hpp"
 
+#include "state/file/open_file.hpp"
 #include "support/digest.hpp"
 #include "support/error.hpp"
+#include "support/output_file.hpp"
 
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <thread>
 #include <unistd.h>
@@ -35,8 +36,9 @@ fs::path draft_of(fs::path target) {
 
 bool rename_to_new_name(const fs::path& from, const fs::path& to) {
     if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
-    // NFS lacks that flag, but has links.
-    return errno == EINVAL && link(from.c_str(), to.c_str()) == 0 && unlink(from.c_str()) == 0;
+    // NFS and Lustre lack that flag. The caller has just looked, and no other writer of ours can have a draft
+    // meanwhile.
+    return is_unsupported(errno) && std::rename(from.c_str(), to.c_str()) == 0;
 }
 
 bool exchange_names(const fs::path& a, const fs::path& b) {
@@ -53,8 +55,9 @@ bool exchange_names(const fs::path& a, const fs::path& b) {
 
 } // namespace
 
-File::File(fs::path path, int descriptor, std::string_view verb) : path_(std::move(path)), descriptor_(descriptor) {
-    if (descriptor_ < 0) fail(verb);
+File::File(fs::path path, int descriptor, std::string_view verb) : path_(std::move(path)) {
+    if (descriptor < 0) fail(verb);
+    open_ = std::make_shared<OpenFile>(Descriptor(descriptor));
 }
 
 // O_NONBLOCK keeps a named pipe from hanging the open.
@@ -63,16 +66,14 @@ File::File(const fs::path& path, const fs::path& opened, int flags)
            (flags & O_CREAT) != 0 ? "create" : "open") {}
 
 File File::duplicate() const {
-    File copy(path_, fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), "open");
+    File copy;
+    copy.path_ = path_;
     copy.target_ = target_;
-    copy.locked_ = locked_;
+    copy.open_ = open_;
     return copy;
 }
 
-File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), target_(std::move(other.target_)), draft_(std::exchange(other.draft_, {})),
-      existing_(other.existing_), original_(std::move(other.original_)), locked_(other.locked_),
-      descriptor_(std::exchange(other.descriptor_, -1)) {}
+File::File(File&& other) noexcept { *this = std::move(other); }
 
 File& File::operator=(File&& other) noexcept {
     std::swap(path_, other.path_);
@@ -80,20 +81,25 @@ File& File::operator=(File&& other) noexcept {
     std::swap(draft_, other.draft_);
     std::swap(original_, other.original_);
     std::swap(existing_, other.existing_);
-    std::swap(locked_, other.locked_);
-    std::swap(descriptor_, other.descriptor_);
+    std::swap(open_, other.open_);
     return *this;
 }
 
 File::~File() { close(); }
 
 void File::close() {
-    if (!draft_.empty()) unlink(draft_.c_str());
+    if (!draft_.empty() && open_->is_locked()) unlink(draft_.c_str()); // Not in a child of fork().
     draft_.clear();
-    if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+    open_.reset();
 }
 
-File File::open_to_read(const fs::path& path) { return {path, path, O_RDONLY}; }
+int File::descriptor() const { return open_ ? open_->number() : -1; }
+
+File File::open_to_read(const fs::path& path) {
+    File file(path, path, O_RDONLY);
+    file.target_ = fs::absolute(path);
+    return file;
+}
 
 File File::open_to_write(const fs::path& path) { return open_to_write(path, target_of(path)); }
 
@@ -115,10 +121,11 @@ void File::require_creatable(const fs::path& path, bool replace) { require_creat
 void File::require_creatable(const fs::path& path, const fs::path& target, bool replace) {
     if (access(target.parent_path().c_str(), W_OK) != 0)
         throw Error("cannot create {}: {}", path.string(), std::strerror(errno));
-    if (!fs::exists(target)) return;
-    if (!fs::is_regular_file(target)) throw Error("cannot create {}: it exists and is not a file", path.string());
-    if (!replace) throw Error("{} exists; continue it with `replay resume`, or replace it with --force", path.string());
-    open_to_write(path, target);
+    constexpr OutputKind run_file{.name = "a run file",
+                                  .matches = is_run_file,
+                                  .way_out = "continue it with `replay resume`, or replace it with --force"};
+    require_replaceable(target_of(path) == target ? path : target, run_file, replace);
+    if (fs::exists(target)) open_to_write(path, target);
 }
 
 File File::create(const fs::path& path, bool replace) {
@@ -135,11 +142,11 @@ File File::create_replacement(const File& original) {
     file.existing_ = Existing::replace;
     file.original_ = original.identity();
     struct stat status{};
-    if (fstat(original.descriptor_, &status) != 0) original.fail("read");
+    if (fstat(original.descriptor(), &status) != 0) original.fail("read");
     // Only root may give a file away, and only a member may give it to a group.
-    if (fchown(file.descriptor_, status.st_uid, status.st_gid) != 0)
-        std::ignore = fchown(file.descriptor_, static_cast<uid_t>(-1), status.st_gid);
-    if (fchmod(file.descriptor_, status.st_mode & 0777) != 0) file.fail("create");
+    if (fchown(file.descriptor(), status.st_uid, status.st_gid) != 0)
+        std::ignore = fchown(file.descriptor(), static_cast<uid_t>(-1), status.st_gid);
+    if (fchmod(file.descriptor(), status.st_mode & 0777) != 0 && !is_unsupported(errno)) file.fail("create");
     return file;
 }
 
@@ -150,9 +157,9 @@ File File::draft_for(const fs::path& path, const fs::path& target) {
     if (descriptor < 0 && errno == EEXIST)
         throw Error("{} is in use: another process is writing it, as {}", path.string(), draft.string());
     File file(path, descriptor, "create");
+    file.target_ = target;
     file.lock();
     if (!file.has_name(draft)) return draft_for(path, target); // Another took it for stale before it was locked.
-    file.target_ = target;
     file.draft_ = draft;
     return file;
 }
@@ -162,7 +169,7 @@ void File::remove_stale_draft(const fs::path& target) {
     const int descriptor = open(draft.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0) return;
     const File file(draft, descriptor, "open");
-    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && file.has_name(draft)) unlink(draft.c_str());
+    if (file.open_->try_lock(target.parent_path()) && file.has_name(draft)) unlink(draft.c_str());
 }
 
 std::optional<File::Identity> File::identity_of(const fs::path& name) {
@@ -173,7 +180,7 @@ std::optional<File::Identity> File::identity_of(const fs::path& name) {
 
 File::Identity File::identity() const {
     struct stat status{};
-    if (fstat(descriptor_, &status) != 0) fail("read");
+    if (fstat(descriptor(), &status) != 0) fail("read");
     return {status.st_dev, status.st_ino};
 }
 
@@ -191,7 +198,7 @@ void File::publish() {
         if (!(replace ? std::rename(draft_.c_str(), target_.c_str()) == 0 : rename_to_new_name(draft_, target_)))
             fail("create");
     } else if (require_at_target(original_); !exchange_names(draft_, target_)) {
-        const bool lacks_exchange = errno == EINVAL; // As NFS does.
+        const bool lacks_exchange = is_unsupported(errno);
         require_at_target(original_);
         if (!lacks_exchange || std::rename(draft_.c_str(), target_.c_str()) != 0) fail("create");
     } else if (identity_of(draft_) == original_) {
@@ -205,30 +212,30 @@ void File::publish() {
         report_moved(path_);
     }
     draft_.clear();
-    const File folder(path_, target_.parent_path(), O_RDONLY | O_DIRECTORY);
-    if (fsync(folder.descriptor_) != 0) fail("sync the folder of");
+    // A folder that cannot be read cannot be synced, and file systems that keep names on a server may not offer it.
+    const Descriptor folder(open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (folder && fsync(folder.number()) != 0 && !is_unsupported(errno) && errno != EBADF) fail("sync the folder of");
 }
 
 void File::lock() {
     // A reader holds the lock for an instant, when it asks whether there is a writer.
-    for (int tries = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0; ++tries) {
+    for (int tries = 0; !open_->try_lock(target_.parent_path()); ++tries) {
         if (errno != EWOULDBLOCK) fail("lock");
         if (tries == 20) report_in_use(path_);
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    locked_ = true;
 }
 
-bool File::has_other_writer() const {
-    if (locked_) return false;
-    if (flock(descriptor_, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
-    flock(descriptor_, LOCK_UN);
-    return false;
+void File::renew_lock() {
+    if (open_ && !open_->renew_lock())
+        throw Error("{} is in use: another process took it over while this one was not writing", path_.string());
 }
+
+bool File::has_other_writer() const { return open_ && open_->is_locked_by_another(target_of(target_).parent_path()); }
 
 std::uint64_t File::size() const {
     struct stat status{};
-    if (fstat(descriptor_, &status) != 0) fail("read");
+    if (fstat(descriptor(), &status) != 0) fail("read");
     return static_cast<std::uint64_t>(status.st_size);
 }
 
@@ -236,7 +243,7 @@ std::string File::read(std::uint64_t offset, std::size_t count) const {
     std::string bytes(count, '\0');
     std::size_t done = 0;
     while (done < count) {
-        const ssize_t got = pread(descriptor_, &bytes[done], count - done, static_cast<off_t>(offset + done));
+        const ssize_t got = pread(descriptor(), &bytes[done], count - done, static_cast<off_t>(offset + done));
         if (got == 0) break;
         if (got < 0 && errno != EINTR) fail("read");
         if (got > 0) done += static_cast<std::size_t>(got);
@@ -246,8 +253,9 @@ std::string File::read(std::uint64_t offset, std::size_t count) const {
 }
 
 void File::write(std::uint64_t offset, std::string_view bytes) {
+    renew_lock();
     while (!bytes.empty()) {
-        const ssize_t put = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        const ssize_t put = pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
         if (put < 0 && errno == EINTR) continue;
         if (put < 0) fail("write");
         bytes.remove_prefix(static_cast<std::size_t>(put));
@@ -256,24 +264,20 @@ void File::write(std::uint64_t offset, std::string_view bytes) {
 }
 
 void File::truncate(std::uint64_t size) {
-    if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail("write");
+    renew_lock();
+    if (ftruncate(descriptor(), static_cast<off_t>(size)) != 0) fail("write");
 }
 
 void File::start_sync(std::uint64_t offset, std::uint64_t count) {
-    sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(count), SYNC_FILE_RANGE_WRITE);
+    sync_file_range(descriptor(), static_cast<off_t>(offset), static_cast<off_t>(count), SYNC_FILE_RANGE_WRITE);
 }
 
 void File::sync() {
-    if (fdatasync(descriptor_) != 0) fail("sync");
+    if (fdatasync(descriptor()) != 0) fail("sync");
 }
 
 void File::fail(std::string_view verb) const {
     throw Error("cannot {} {}: {}", verb, path_.string(), std::strerror(errno));
-}
-
-std::string start_of_file(const std::filesystem::path& path) {
-    std::error_code missing;
-    return std::filesystem::is_regular_file(path, missing) ? File::open_to_read(path).read(0, 256) : "";
 }
 
 } // namespace replay

@@ -1,15 +1,19 @@
 #pragma once
 
 #include "support/error.hpp"
+#include "support/files.hpp"
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
 namespace replay {
+
+class OpenFile;
 
 /// A run file does not hold what was written to it.
 class Damage : public Error {
@@ -70,6 +74,7 @@ private:
     /// The device and the inode.
     using Identity = std::pair<std::uint64_t, std::uint64_t>;
 
+    File() = default;
     File(std::filesystem::path path, int descriptor, std::string_view verb);
     File(const std::filesystem::path& path, const std::filesystem::path& opened, int flags);
     static File open_to_write(const std::filesystem::path& path, const std::filesystem::path& target);
@@ -77,25 +82,23 @@ private:
     static File draft_for(const std::filesystem::path& path, const std::filesystem::path& target);
     static void remove_stale_draft(const std::filesystem::path& target);
     static std::optional<Identity> identity_of(const std::filesystem::path& name);
+    int descriptor() const;
     void lock();
+    void renew_lock();
     Identity identity() const;
     void require_at_target(Identity identity) const;
     bool has_name(const std::filesystem::path& name) const;
     [[noreturn]] void fail(std::string_view verb) const;
 
     std::filesystem::path path_;
-    std::filesystem::path target_; ///< What `path_` led to when the file was opened to write.
+    std::filesystem::path target_; ///< Absolute. For a writer, what `path_` led to when it was opened.
     std::filesystem::path draft_;
     Existing existing_ = Existing::refuse;
     Identity original_; ///< The only file that Existing::replace may replace.
-    bool locked_ = false;
-    int descriptor_ = -1;
+    std::shared_ptr<OpenFile> open_;
 };
 
 /// Whether these bytes start as a run file does.
 bool is_run_file(std::string_view bytes);
-
-/// The first bytes of a regular file, by which to tell its kind. Empty for anything else.
-std::string start_of_file(const std::filesystem::path& path);
 
 } // namespace replay

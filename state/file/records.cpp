@@ -33,7 +33,20 @@ bool within_limits(const File& file, const RecordHeader& header) {
            header.body_size <= header.content_size + header.content_size / 64 + 1024;
 }
 
+[[noreturn]] void refuse_unreleased(const File& file) {
+    throw Error("{} was written by a build from before release 0.1.0, whose format is not read; record the run again",
+                file.path().string());
+}
+
 } // namespace
+
+void CommitNote::count(const Catalog& catalog) {
+    inputs += catalog.inputs.size();
+    stretches += catalog.stretches.size();
+    if (catalog.checkpoints.empty()) return;
+    cycle = catalog.checkpoints.back().cycle;
+    image = catalog.checkpoints.back().digests.image;
+}
 
 bool is_run_file(std::string_view bytes) { return bytes.starts_with(magic); }
 
@@ -45,7 +58,7 @@ PackedBody pack(std::string_view content) {
 
 std::string file_start() { return std::string(magic).append(bytes_of_value(run_format_version)); }
 
-std::uint32_t read_version(const File& file) {
+void require_version(const File& file) {
     const std::string start = file.read(0, first_record);
     if (start.size() < first_record || !is_run_file(start)) {
         if (read_header(file, first_record)) report_damage(file, "it does not start as a run file does, at byte 0");
@@ -53,11 +66,12 @@ std::uint32_t read_version(const File& file) {
     }
     std::uint32_t version = 0;
     std::memcpy(&version, &start[magic.size()], sizeof version);
-    if (version == 0) report_damage(file, std::format("its format version, at byte {}, is 0", magic.size()));
     if (version > run_format_version)
         throw Error("{} has format version {}, and this program reads up to {}; it needs a newer replay",
                     file.path().string(), version, run_format_version);
-    return version;
+    if (version == run_format_version) return;
+    if (version > 0 && !find_last_commit(file, file.size())) refuse_unreleased(file);
+    report_damage(file, std::format("its format version, at byte {}, is {}", magic.size(), version));
 }
 
 void report_damage(const File& file, std::string_view what) {
@@ -136,11 +150,11 @@ Catalog read_catalog(const File& file, const Record& record) {
 
 std::optional<CommitNote> read_commit(const File& file, const Record& record) {
     if (record.header.kind != RecordKind::commit) return std::nullopt;
-    std::optional<std::string> content = try_content(file, record);
+    const std::optional<std::string> content = try_content(file, record);
     if (!content) return std::nullopt;
-    if (content->size() == offsetof(CommitNote, stretches)) content->resize(sizeof(CommitNote));
     std::string_view bytes = *content;
-    return bytes.empty() ? CommitNote{} : take_value<CommitNote>(bytes);
+    if (bytes.size() < sizeof(CommitNote)) refuse_unreleased(file);
+    return take_value<CommitNote>(bytes);
 }
 
 std::optional<std::pair<Record, CommitNote>> find_last_commit(const File& file, std::uint64_t size) {

@@ -5,8 +5,8 @@
 //
 // A body is one zstd frame, or empty. Checksums are XXH64; a header's is seeded with its offset in the file, so a
 // search finds records from anywhere, and `previous` repeats that of the record before. A commit record is written only
-// once all before it is on disk, so a fault with a commit after it is damage, and any other is a torn tail, but for
-// what find_damaged_commit() finds. Readers skip kinds that they do not know.
+// once all before it is on disk, so a fault with a commit after it is damage. tail.hpp tells what becomes of the
+// bytes after the last commit. Readers skip kinds that they do not know.
 #pragma once
 
 #include "state/file/catalog.hpp"
@@ -27,7 +27,7 @@ inline constexpr std::size_t largest_frame = std::size_t{1} << 20;
 enum class RecordKind : std::uint32_t {
     data = 0x41544144,    ///< DATA: the next piece of the heap.
     catalog = 0x474c5443, ///< CTLG: a Catalog of schemas/run.capnp.
-    commit = 0x54494d43,  ///< CMIT: a CommitNote, or nothing in version 1.
+    commit = 0x54494d43,  ///< CMIT: a CommitNote.
     node = 0x45444f4e,    ///< NODE: a full node of the index.
     root = 0x544f4f52,    ///< ROOT: the rest of the index.
     copy = 0x59504f43,    ///< COPY: the offset and the bytes of a record that re-execution could not rebuild.
@@ -52,14 +52,16 @@ struct Record {
 
 /// Where the run stands at a commit. All but `root` is there to take up the thread after damage.
 struct CommitNote {
-    std::uint64_t version = 1;
+    std::uint64_t version = run_format_version;
     std::uint64_t root = 0; ///< The offset of the last root record, or 0.
     std::uint64_t heap_size = 0;
     std::uint64_t inputs = 0;    ///< Injections and live entries so far.
     Cycle cycle;                 ///< Of the last checkpoint.
     Digest image;                ///< Of the last checkpoint.
-    std::uint64_t stretches = 0; ///< So far, or 0 if the writer did not count them.
+    std::uint64_t stretches = 0; ///< So far.
 
+    /// Takes in the next catalog of the run.
+    void count(const Catalog& catalog);
     bool operator==(const CommitNote&) const = default;
 };
 
@@ -91,7 +93,7 @@ std::optional<T> take_value(std::string_view& bytes) {
 /// The first bytes of a file of this program's version.
 std::string file_start();
 /// Throws Error unless it is a run file of a version that this program reads.
-std::uint32_t read_version(const File& file);
+void require_version(const File& file);
 
 /// Throws the Error that tells the user of damage.
 [[noreturn]] void report_damage(const File& file, std::string_view what);
@@ -119,7 +121,7 @@ std::string describe_bad_body(const File& file, const Record& record);
 std::string read_content(const File& file, const Record& record);
 Catalog read_catalog(const File& file, const Record& record);
 
-/// Nothing unless the record is a whole commit.
+/// Nothing unless the record is a whole commit. Throws Error if it is too short for one, as no release wrote them so.
 std::optional<CommitNote> read_commit(const File& file, const Record& record);
 /// The last whole commit in the first `size` bytes. It searches from there, so it costs the length of the torn tail.
 std::optional<std::pair<Record, CommitNote>> find_last_commit(const File& file, std::uint64_t size);

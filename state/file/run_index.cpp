@@ -92,14 +92,16 @@ std::uint64_t IndexTop::store(const Append& append) {
     return offset;
 }
 
-RunIndex::RunIndex(const File& file) : file_(file), version_(read_version(file)), size_when_opened_(file.size()) {
+RunIndex::RunIndex(const File& file) : file_(file), size_when_opened_(file.size()) {
+    require_version(file_);
     const auto commit = find_last_commit(file_, size_when_opened_);
     if (!commit) report_damage(file_, std::format("it ends at byte {}, before its first commit", size_when_opened_));
     std::tie(last_commit_, note_) = *commit;
-    // A writer raises the file's version before it commits, which may be since we read it.
-    if (note_.version > version_ && note_.version > (version_ = read_version(file_)))
-        report_damage(file_, std::format("its format version, at byte 8, is {}, but its last commit has {}", version_,
-                                         note_.version));
+    if (note_.version != run_format_version)
+        report_damage(file_, std::format("its format version, at byte 8, is {}, but its last commit has {}",
+                                         run_format_version, note_.version));
+    if (last_commit_.end() < size_when_opened_ && !file_.has_other_writer())
+        tail_ = examine_tail(file_, last_commit_, size_when_opened_);
 
     const std::optional<Record> root = note_.root > 0 ? read_header(file_, note_.root) : std::nullopt;
     std::optional<IndexTop> stored;
@@ -128,13 +130,17 @@ RunIndex::RunIndex(const File& file) : file_(file), version_(read_version(file))
     });
 }
 
+void RunIndex::require_droppable_tail() const {
+    if (!tail_.damage.empty()) report_damage(file_, tail_.damage);
+}
+
 void RunIndex::walk(const Record* after, const std::function<void(const Record&)>& visit) const {
     std::uint64_t offset = after != nullptr ? after->end() : first_record;
     std::uint64_t previous = after != nullptr ? after->header.checksum : 0;
-    while (offset < last_commit_.end()) {
+    while (offset < last_record().end()) {
         const std::optional<Record> record = read_header(file_, offset);
         if (!record || record->header.previous != previous ||
-            (offset != last_commit_.offset && record->end() > last_commit_.offset))
+            (offset != last_record().offset && record->end() > last_record().offset))
             report_bad_header(file_, offset);
         visit(*record);
         offset = record->end();
@@ -162,7 +168,7 @@ std::optional<Link> RunIndex::find(IndexList list, std::uint64_t key) const {
         if (levels[level].empty() || levels[level].front().key > key) continue;
         Link link = last_up_to(levels[level], key);
         for (std::size_t depth = 0; depth < level; ++depth) link = last_up_to(*node(link), key);
-        if (link.offset >= last_commit_.offset) report_bad_header(file_, link.offset);
+        if (link.offset > last_record().offset) report_bad_header(file_, link.offset);
         return link;
     }
     return std::nullopt;
@@ -177,7 +183,7 @@ void RunIndex::for_each(IndexList list, const std::function<void(const Link&)>& 
                 continue;
             }
             // So no record is visited twice, whatever the nodes link to.
-            if (link.offset <= last_offset || link.offset >= last_commit_.offset)
+            if (link.offset <= last_offset || link.offset > last_record().offset)
                 report_damage(file_, std::format("its index is out of order at byte {}", link.offset));
             last_offset = link.offset;
             visit(link);
@@ -204,7 +210,6 @@ std::optional<Record> RunIndex::check_records() const {
         unread.clear();
     };
     CommitNote expected;
-    std::uint64_t stretches = 0;
     std::uint64_t links = 0;
     const auto expect_link = [&](IndexList list, std::uint64_t key, const Record& record) {
         require_link(list, key, record);
@@ -214,13 +219,10 @@ std::optional<Record> RunIndex::check_records() const {
         if (first_bad) return;
         if (record.header.kind == RecordKind::catalog) {
             const Catalog catalog = read_catalog(file_, record);
-            expected.inputs += catalog.inputs.size();
-            stretches += catalog.stretches.size();
+            expected.count(catalog);
             if (has_events(catalog)) expect_link(IndexList::events, record.offset, record);
             if (catalog.checkpoints.empty()) return;
             expect_link(IndexList::catalogs, catalog.checkpoints.front().cycle.value, record);
-            expected.cycle = catalog.checkpoints.back().cycle;
-            expected.image = catalog.checkpoints.back().digests.image;
             return;
         }
         if (record.header.kind == RecordKind::data && record.header.content_size > 0) {
@@ -228,11 +230,8 @@ std::optional<Record> RunIndex::check_records() const {
             expected.heap_size += record.header.content_size;
         } else if (record.header.kind == RecordKind::root) {
             expected.root = record.offset;
-        } else if (const std::optional<CommitNote> note = read_commit(file_, record); note && note->version > 1) {
-            expected.version = note->version;
-            expected.stretches = note->stretches == 0 ? 0 : stretches;
-            if (*note != expected)
-                report_damage(file_, std::format("the commit at byte {} does not match the run", record.offset));
+        } else if (const std::optional<CommitNote> note = read_commit(file_, record); note && *note != expected) {
+            report_damage(file_, std::format("the commit at byte {} does not match the run", record.offset));
         }
         unread.push_back(record);
         if (unread.size() == 1024) read_bodies();

@@ -9,7 +9,7 @@
 // the last root by itself, and all of them if there is no root that it can read.
 #pragma once
 
-#include "state/file/records.hpp"
+#include "state/file/tail.hpp"
 
 #include <array>
 #include <functional>
@@ -55,23 +55,27 @@ private:
     std::uint64_t bytes_since_root_ = 0;
 };
 
-/// The index of a file as of its last commit. Several threads may use it at once. Any call may throw Damage.
+/// The index of a file as of its last commit, and of the whole records after that unless a writer is at work. Several
+/// threads may use it at once. Any call may throw Damage.
 class RunIndex {
 public:
     explicit RunIndex(const File& file);
 
     const File& file() const { return file_; }
-    std::uint32_t version() const { return version_; }
     std::uint64_t size_when_opened() const { return size_when_opened_; }
     const Record& last_commit() const { return last_commit_; }
-    /// With no root if that could not be read.
+    const Tail& tail() const { return tail_; }
+    const Record& last_record() const { return tail_.whole.empty() ? last_commit_ : tail_.whole.back(); }
+    /// Reports damage if repair could recover more than this index has. Whatever would drop the tail calls it first.
+    void require_droppable_tail() const;
+    /// Of the last commit. With no root if that could not be read.
     const CommitNote& note() const { return note_; }
     const IndexTop& top() const { return top_; }
 
     /// The last link whose key is at most `key`. It reads one node for each factor of 128 in the list's length.
     std::optional<Link> find(IndexList list, std::uint64_t key) const;
     void for_each(IndexList list, const std::function<void(const Link&)>& visit) const;
-    /// Reads every record up to the last commit, and checks that the index and the commits tell the same as they do.
+    /// Reads every record of the run, and checks that the index and the commits tell the same as they do.
     /// Returns the first record whose body is not valid, unless it reports other damage.
     std::optional<Record> check_records() const;
 
@@ -82,10 +86,10 @@ private:
     void require_link(IndexList list, std::uint64_t key, const Record& record) const;
 
     const File& file_;
-    std::uint32_t version_;
     std::uint64_t size_when_opened_; ///< A writer may add more meanwhile.
     Record last_commit_;
     CommitNote note_;
+    Tail tail_;
     IndexTop top_;
     mutable std::mutex mutex_;
     mutable std::map<std::uint64_t, Node> nodes_;

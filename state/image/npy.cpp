@@ -55,6 +55,11 @@ void read_shape(std::string_view header, std::size_t file_size, Element& array) 
 
 bool is_npy(std::string_view start) { return start.starts_with(npy_magic); }
 
+// NumPy ends its header with "), }", and npy_bytes() does not.
+const OutputKind npy_file{.name = "a .npy file", .matches = is_npy, .can_be_written_again = [](std::string_view start) {
+                              return start.substr(0, start.find('}') + 1).ends_with(", )}");
+                          }};
+
 NpyArray read_npy(std::string_view bytes) {
     if (bytes.starts_with("PK")) throw Error("it is an .npz archive; save one array with numpy.save");
     if (!is_npy(bytes) || bytes.size() < 12) throw Error("it is not a .npy file, as numpy.save writes them");

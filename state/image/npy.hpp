@@ -3,6 +3,7 @@
 #pragma once
 
 #include "state/image/layout.hpp"
+#include "support/output_file.hpp"
 
 namespace replay {
 
@@ -12,6 +13,7 @@ struct NpyArray {
 };
 
 bool is_npy(std::string_view start);
+extern const OutputKind npy_file;
 
 /// Throws Error unless these are the bytes of a whole array of integers, booleans or real numbers.
 NpyArray read_npy(std::string_view bytes);

@@ -168,18 +168,18 @@ std::string RunReader::torn_tail() const {
     const std::uint64_t end = index_->last_commit().end();
     const std::uint64_t size = index_->size_when_opened();
     if (size <= end || file_.has_other_writer() || file_.size() != size) return {};
-    if (const std::optional<std::uint64_t> commit = find_damaged_commit(*index_)) {
-        return std::format(
-            "{} is damaged: the commit record at byte {} is not valid, so it is read only up to cycle {}; "
-            "`replay repair` recovers the rest",
-            path().string(), *commit, last_cycle().value);
+    const Tail& tail = index_->tail();
+    if (!tail.damage.empty()) {
+        return std::format("{} is damaged: {}, so it is read only up to cycle {}; `replay repair` recovers the rest",
+                           path().string(), tail.damage, last_cycle().value);
     }
-    return std::format("{} has a torn tail: the {} bytes from byte {} on were never committed, so the run ends at "
-                       "cycle {}",
-                       path().string(), size - end, end, last_cycle().value);
+    return std::format("{} has a torn tail: the {} bytes from byte {} on {}, so the run ends at cycle {}",
+                       path().string(), size - end, end,
+                       tail.whole.empty() ? "hold no whole checkpoint" : "have no commit, but their checkpoints count",
+                       last_cycle().value);
 }
 
-void RunReader::require_droppable_tail() const { require_whole_last_commit(*index_); }
+void RunReader::require_droppable_tail() const { index_->require_droppable_tail(); }
 
 void RunReader::check_records() const {
     const std::optional<Record> bad = index_->check_records();

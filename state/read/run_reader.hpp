@@ -19,8 +19,9 @@ struct ImageRange {
     std::uint32_t count = 0;
 };
 
-/// A run file as of its last commit. Opening it and finding a checkpoint read a few records however long the run is.
-/// Several threads may use it at once. Any call may throw Damage.
+/// A run file up to its last whole checkpoint, or its last commit while a writer is at work. Opening it and finding a
+/// checkpoint read a few records however long the run is. Several threads may use it at once. Any call may throw
+/// Damage.
 class RunReader {
 public:
     explicit RunReader(File file);
@@ -55,7 +56,7 @@ public:
     std::uint64_t heap_size() const;
     /// Describes what follows the last whole commit, unless a writer is at work. Empty if there is nothing.
     std::string torn_tail() const;
-    /// Reports damage if that tail holds a commit which has changed since, and so must not be dropped.
+    /// Reports damage if that tail holds what only repair can recover, and so must not be dropped.
     void require_droppable_tail() const;
     /// Reads the body of every record, and checks the index against them.
     void check_records() const;

@@ -1,16 +1,9 @@
 #pragma once
 
 #include "state/file/heap_reader.hpp"
+#include "state/file/tail.hpp"
 
 namespace replay {
-
-class RunIndex;
-
-/// The offset of a commit record after the last whole one, if one was written in full and has changed since. What lies
-/// before it is then no torn tail, and Salvage recovers it. It costs the length of the tail.
-std::optional<std::uint64_t> find_damaged_commit(const RunIndex& index);
-/// Reports that as damage. Whatever would drop the tail calls this first.
-void require_whole_last_commit(const RunIndex& index);
 
 /// All that can be found in a damaged run file. It reads the whole file and does not use the index.
 class Salvage {
@@ -51,25 +44,16 @@ public:
     void mend(std::uint64_t address, std::span<const std::byte> bytes);
 
 private:
-    struct Found {
-        Record record;
-        bool intact = false;
-        std::shared_ptr<const std::string> content; ///< If it had to be recovered.
-    };
-    using Records = std::map<std::uint64_t, Found>;
+    UsableTail cut_tail(RecordScan& scan) const;
+    void drop_events_after(Cycle cycle);
+    void check_start(const RecordScan& scan);
 
-    Records find_records();
-    void restore_copies(Records& records) const;
-    void drop_tail(Records& records);
-    void check_start(const Records& records);
-
-    void take(const Found& found);
-    void take_catalog(const Found& found);
+    void take(const FoundRecord& found);
+    void take_catalog(const FoundRecord& found);
     void take_commit(const CommitNote& note);
     void count_stretches(const CommitNote& note);
     void lose_catalogs(std::uint64_t bytes);
     void add_checkpoint(const Checkpoint& checkpoint, bool only_named);
-    std::optional<std::string> content_of(const Found& found) const;
 
     File file_;
     std::uint64_t size_;
@@ -80,6 +64,7 @@ private:
     std::uint64_t lost_bytes_ = 0; ///< Since the last checkpoint.
     std::uint64_t event_bytes_ = 0;
     std::uint64_t inputs_lost_ = 0;
+    std::ptrdiff_t committed_assignments_ = 0;
     Cycle inputs_whole_until_ = never;
     Cycle counted_until_; ///< The last checkpoint up to which no input can be missing.
     std::vector<LostStretches> lost_stretches_;

@@ -1,7 +1,6 @@
 #include "state/write/record_writer.hpp"
 
 #include "state/file/run_index.hpp"
-#include "state/salvage/salvage.hpp"
 
 #include <cassert>
 #include <iterator>
@@ -12,10 +11,6 @@
 namespace replay {
 namespace {
 
-// A seek decodes one catalog record.
-constexpr std::size_t checkpoints_per_record = 256;
-constexpr std::size_t live_entries_per_record = 16384;
-constexpr std::size_t assigned_bytes_per_record = 4 << 20;
 // A disk loses whole blocks, so a copy that lies nearer to its original than this may go with it.
 constexpr std::uint64_t far = 64 << 10;
 
@@ -39,32 +34,33 @@ std::vector<Record> frames_of(const RunIndex& index, Extent extent) {
 
 } // namespace
 
-RecordWriter::RecordWriter(File file)
-    : file_(std::move(file)), index_(std::make_unique<IndexTop>()), note_{.version = run_format_version} {
+RecordWriter::RecordWriter(File file) : file_(std::move(file)), index_(std::make_unique<IndexTop>()) {
     file_.write(0, file_start());
 }
 
 RecordWriter::RecordWriter(File file, const RunIndex& index)
     : file_(std::move(file)), index_(std::make_unique<IndexTop>(index.top())), note_(index.note()),
-      committed_(index.last_commit().end()), is_older_version_(index.version() < run_format_version),
-      end_(index.last_commit().end()), previous_(index.last_commit().header.checksum) {
-    require_whole_last_commit(index);
-    const bool counts_nothing = note_.stretches == 0;
-    if (counts_nothing) note_.inputs = 0;
+      committed_(index.last_commit().end()), end_(index.last_record().end()),
+      previous_(index.last_record().header.checksum) {
+    index.require_droppable_tail();
     const auto has_far_copy = [&](const Record& record) { return record.end() + far <= index.last_commit().offset; };
     index.for_each(IndexList::events, [&](const Link& link) {
         const Record record = record_at(file_, link.offset, RecordKind::catalog);
-        if (counts_nothing || !has_far_copy(record)) {
-            const Catalog catalog = read_catalog(file_, record);
-            if (counts_nothing) count_events(catalog);
-            if (catalog.setup)
+        if (!has_far_copy(record)) {
+            if (const Catalog catalog = read_catalog(file_, record); catalog.setup)
                 std::ranges::copy(frames_of(index, catalog.setup->model), std::back_inserter(lack_far_copy_));
         }
         note_events(record);
     });
     std::erase_if(lack_far_copy_, has_far_copy);
-    note_.version = run_format_version;
     if (file_.size() > end_) file_.truncate(end_);
+
+    for (const Record& record : index.tail().whole) {
+        // After a failed sync, the system may show bytes that it has not stored and no longer means to.
+        file_.write(record.offset, file_.read(record.offset, record.end() - record.offset));
+        if (record.header.kind == RecordKind::catalog) count(read_catalog(file_, record));
+    }
+    if (end_ > committed_) commit();
 }
 
 RecordWriter::~RecordWriter() = default;
@@ -99,7 +95,7 @@ void RecordWriter::append_catalog(const Catalog& catalog) {
         piece.checkpoints = piece_of(catalog.checkpoints, number, checkpoints_per_record);
         piece.inputs.live = piece_of(catalog.inputs.live, number, live_entries_per_record);
         for (std::size_t bytes = 0; !assignments.empty() && bytes < assigned_bytes_per_record;) {
-            bytes += sizeof(Assignment) + assignments.front().values.size() * sizeof(Word);
+            bytes += bytes_in_record(assignments.front());
             piece.inputs.assignments.push_back(assignments.front());
             assignments = assignments.subspan(1);
         }
@@ -110,12 +106,7 @@ void RecordWriter::append_catalog(const Catalog& catalog) {
 
 void RecordWriter::append_piece(const Catalog& piece) {
     const Record record = append(RecordKind::catalog, pack(encode_catalog(piece)), &piece);
-    count_events(piece);
-    if (!piece.checkpoints.empty()) {
-        note_.cycle = piece.checkpoints.back().cycle;
-        note_.image = piece.checkpoints.back().digests.image;
-    }
-    for (const Checkpoint& checkpoint : piece.checkpoints) allowance_ = std::max(allowance_, checkpoint.tables.size);
+    count(piece);
     if (piece.setup) {
         allowance_ = std::max({allowance_, piece.setup->model.size, piece.setup->instances * sizeof(std::uint64_t)});
         // There is no root yet, so the index still links to every frame.
@@ -128,9 +119,9 @@ void RecordWriter::append_piece(const Catalog& piece) {
     if (has_events(piece)) note_events(record);
 }
 
-void RecordWriter::count_events(const Catalog& catalog) {
-    note_.inputs += catalog.inputs.size();
-    note_.stretches += catalog.stretches.size();
+void RecordWriter::count(const Catalog& piece) {
+    note_.count(piece);
+    for (const Checkpoint& checkpoint : piece.checkpoints) allowance_ = std::max(allowance_, checkpoint.tables.size);
 }
 
 void RecordWriter::note_events(const Record& record) {
@@ -168,7 +159,6 @@ void RecordWriter::append_fill() {
 }
 
 void RecordWriter::commit() {
-    if (std::exchange(is_older_version_, false)) file_.write(0, file_start());
     append_copies();
     append_fill();
     if (index_->wants_root()) {

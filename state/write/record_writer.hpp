@@ -16,7 +16,8 @@ class RecordWriter {
 public:
     /// Starts an empty file.
     explicit RecordWriter(File file);
-    /// Goes on after the last commit, and drops a torn tail. `index` was read while the file was locked.
+    /// Commits the whole records of a torn tail, drops the rest, and goes on. `index` was read while the file was
+    /// locked.
     RecordWriter(File file, const RunIndex& index);
     RecordWriter(const RecordWriter&) = delete;
     RecordWriter& operator=(const RecordWriter&) = delete;
@@ -36,7 +37,7 @@ private:
     void append_copies();
     void append_far_copies();
     void append_fill();
-    void count_events(const Catalog& catalog);
+    void count(const Catalog& piece);
     void note_events(const Record& record);
 
     File file_;
@@ -46,7 +47,6 @@ private:
     std::uint64_t event_bytes_ = 0;    ///< The content of all catalogs with events.
     std::uint64_t allowance_ = 0;      ///< What a reader must allow this file.
     std::uint64_t committed_ = 0;      ///< The end of the last commit.
-    bool is_older_version_ = false;
     std::uint64_t end_ = first_record;
     std::uint64_t previous_ = 0;
 };

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HEADER = 40
+# For forge(): a commit that gives the version and no index, in a zstd frame of one raw block.
+BARE_COMMIT = ("CMIT", bytes.fromhex("28b52ffd 2040 010200") + struct.pack("<Q56x", 3), 64)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def content(path: Path, record: Record) -> bytes:
 
 def forge(path: Path, parts: Sequence[tuple[str, bytes, int]]) -> None:
     """Writes records with right checksums, each from its kind, its body and the size of its content."""
-    data, previous = bytearray(b"\x89RUN\r\n\x1a\n\2\0\0\0"), bytes(8)
+    data, previous = bytearray(b"\x89RUN\r\n\x1a\n\3\0\0\0"), bytes(8)
     for kind, body, size in parts:
         checksum = xxhash("XXH64", ctypes.c_uint64, body, 0)
         header = struct.pack("<4sIQQ", kind.encode(), len(body), size, checksum) + previous

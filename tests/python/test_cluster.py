@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import replay_sim
 from distributed import Client
+from harness.player import write_config
 from harness.rtl import EXAMPLES
 from replay_sim import cluster
 
@@ -57,3 +58,17 @@ def test_a_sweep_outlives_a_worker_and_equals_the_run_of_one_process(client, rep
         cluster.sweep(client, SOURCE, "sweep.ckpt", **options)
     with pytest.raises(replay_sim.Error, match="no backend 'quantum'"):
         cluster.sweep(client, SOURCE, "other.ckpt", **options | {"backend": "quantum"})
+    Path("notes.txt").write_text("mine")
+    with pytest.raises(replay_sim.Error, match="not a run file"):
+        cluster.sweep(client, SOURCE, "notes.txt", replace=True, **options)
+    assert not list(Path().glob("notes.txt.*"))
+
+
+def test_a_sweep_larger_than_a_worker_keeps_within_its_memory_limit(tmp_path):
+    source = """module top(input clk); int n = 0; int m [4096];
+        always @(posedge clk) begin n <= n + 1; m[n] <= n + 7; end endmodule"""
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with Client(n_workers=1, threads_per_worker=1, memory_limit="400MB", **options) as client:
+        sweep = {"instances": 25_000, "cycles": 3, "shards": 1, "backend": "cpu"}  # 410 MB of state.
+        merged = cluster.sweep(client, write_config(tmp_path, source), "sweep.ckpt", **sweep)
+    assert merged.at(3, 24_999)["m[2]"] == 9

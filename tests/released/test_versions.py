@@ -1,4 +1,4 @@
-"""versions/ has a file of each format version, which must open and resume for ever. Each was recorded with:
+"""versions/ has a file of each released format version, which must open and resume for ever. Each was recorded with:
 
     replay run top.sv --top top --clock clk --cycles 100 --every 32 --instances 2 --seed 5 \\
         --inject 'sum[20]@50' --inject 'mem[3][1]@250' -o N.ckpt
@@ -15,10 +15,12 @@ from pathlib import Path
 
 import pytest
 from harness import run_file
+from harness.design_file import frame_of
 from harness.rtl import ROOT
 
 FOLDER = Path(__file__).with_name("versions")
 LATEST = int(re.findall(r"run_format_version = (\d+)", (ROOT / "state/file/records.hpp").read_text())[0])
+FIRST_RELEASED = 3
 WORD = 2**32
 
 
@@ -47,7 +49,7 @@ def by_arithmetic(stop):
     return (stop, *digests), "".join(lines)
 
 
-@pytest.fixture(params=range(1, LATEST + 1))
+@pytest.fixture(params=range(FIRST_RELEASED, LATEST + 1))
 def old(request, tmp_path):
     path = Path(shutil.copy(FOLDER / f"{request.param}.ckpt", tmp_path / "run.ckpt"))
     assert path.read_bytes()[8] == request.param
@@ -98,3 +100,17 @@ def test_a_newer_version_is_left_alone(replay, tmp_path):
         errors = replay(*command, "run.ckpt", status=2).stderr
         assert f"format version {LATEST + 1}, and this program reads up to {LATEST}; it needs a newer replay" in errors
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [newer]
+
+
+@pytest.mark.parametrize(("version", "commit_size"), [(1, 0), (2, 56), (3, 56)])
+def test_a_file_from_before_the_first_release_is_refused_as_such(replay, tmp_path, version, commit_size):
+    commit = bytes(commit_size)
+    path = tmp_path / "run.ckpt"
+    run_file.forge(path, [("CMIT", frame_of(commit, 0) if commit else b"", len(commit))])
+    old = path.read_bytes()[:8] + bytes([version]) + path.read_bytes()[9:]
+    path.write_bytes(old)
+    for command in (("info",), ("resume", "--cycles", 5), ("repair", "-o", "new.ckpt"), ("prune", "--max-size", 1)):
+        assert (
+            "run.ckpt was written by a build from before release 0.1.0" in replay(*command, path.name, status=2).stderr
+        )
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]

@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from designs.sample import ticks
+from designs.sample import HDL, SOURCE, ticks
 
 CPU = ("--cycles", 20, "--backend", "cpu")
 
@@ -60,3 +60,15 @@ def test_the_next_compilation_clears_up_after_a_killed_one(replay, sample, start
     finally:
         kill(living)
     assert len(list(cache.iterdir())) == 1
+
+
+@pytest.mark.parametrize("home", [None, "/proc/nobody", "/dev/null"])
+def test_a_run_compiles_and_records_with_no_home_to_write_in(replay, tmp_path, monkeypatch, home):
+    for name in ("REPLAY_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    if home:
+        monkeypatch.setenv("HOME", home)
+    monkeypatch.setenv("TMPDIR", "")
+    (tmp_path / "top.sv").write_text(SOURCE)
+    assert replay("run", *HDL, *CPU, "-o", "run.ckpt").stdout == ticks(0, 20)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["run.ckpt", "top.sv"]

@@ -1,5 +1,6 @@
 // Whatever happens to a file or its disk, the result is right data or a clear error.
 #include "state/file/run_index.hpp"
+#include "state/salvage/salvage.hpp"
 #include "state/write/prune.hpp"
 #include "tests/state/sample_run.hpp"
 #include "tests/state/watched_disk.hpp"
@@ -110,13 +111,19 @@ void record_many(const Sample& sample, std::uint64_t count) {
 
 } // namespace
 
-TEST_CASE("A run file cut at any length opens at its last whole commit") {
+TEST_CASE("A run file cut at any length opens at its last whole catalog") {
     const Sample sample;
     const std::vector<std::size_t> commits = sample.record();
+    std::vector<std::size_t> ends; // The first checkpoint needs its commit, without which a file has no name.
+    const File file = File::open_to_read(sample.path);
+    for (auto record = read_header(file, first_record); record; record = read_header(file, record->end())) {
+        if (record->header.kind == RecordKind::catalog)
+            ends.push_back(std::max<std::size_t>(record->end(), commits[0]));
+    }
     for (std::size_t length = commits.back() + 1; length-- > 0;) {
         CAPTURE(length);
         fs::resize_file(sample.path, length);
-        const auto whole = static_cast<std::size_t>(std::ranges::upper_bound(commits, length) - commits.begin());
+        const auto whole = static_cast<std::size_t>(std::ranges::upper_bound(ends, length) - ends.begin());
         if (whole == 0) {
             REQUIRE_THROWS_AS(sample.open(), Error);
             continue;
@@ -177,7 +184,7 @@ TEST_CASE("A last commit record that is blank in part is torn, unless its writer
     CHECK_THROWS_AS(sample.reopen(), Damage);
 
     sample.overwrite(bytes.substr(0, commit.end()));
-    require_survival(sample, 10);
+    require_survival(sample, 20);
 }
 
 TEST_CASE("A flipped bit in the index never leads to a wrong checkpoint") {
@@ -250,7 +257,17 @@ TEST_CASE("A run survives a power loss that drops, tears and reorders whatever w
         for (int trial = 0; trial < 8; ++trial) {
             CAPTURE(count, trial);
             sample.overwrite(after_power_loss(std::span(operations).first(count), true, random));
-            require_survival(sample, std::prev(committed_after.upper_bound(count))->second);
+            const std::uint64_t committed = std::prev(committed_after.upper_bound(count))->second;
+            if (sample.open().index().tail().damage.empty()) {
+                require_survival(sample, committed);
+                continue;
+            }
+            // A catalog reached the disk, and data before it did not. No writer drops what repair can make of that.
+            REQUIRE(sample.open().last_cycle().value >= committed);
+            REQUIRE(sample.holds_truth(sample.open()));
+            REQUIRE_THROWS_AS(sample.reopen(), Damage);
+            REQUIRE(Salvage(File::open_to_read(sample.path)).catalog().checkpoints.back().cycle >
+                    sample.open().last_cycle());
         }
         sample.overwrite(after_power_loss(std::span(operations).first(count), false, random));
         damaged_without_syncs += is_refused([&] { return sample.holds_truth(sample.open()); }) ? 1 : 0;

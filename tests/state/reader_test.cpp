@@ -26,6 +26,7 @@ void append_numbered(RecordWriter& writer, std::uint64_t first, std::uint64_t en
         writer.append_catalog(catalog);
         if (number % 4 == 3) writer.commit();
     }
+    for (int torn = 0; torn < 3; ++torn) writer.append_frame(pack("no catalog lists this"));
 }
 
 std::uint64_t number_at(const RunReader& reader, std::uint64_t cycle) {
@@ -45,8 +46,7 @@ struct Forgery {
     explicit Forgery(const Sample& sample) : sample(sample) {
         const File file = File::open_to_read(sample.path);
         for (auto record = read_header(file, first_record); record; record = read_header(file, record->end())) {
-            const bool is_commit = record->header.kind == RecordKind::commit;
-            parts.push_back({.kind = record->header.kind, .content = is_commit ? "" : read_content(file, *record)});
+            parts.push_back({.kind = record->header.kind, .content = read_content(file, *record)});
         }
     }
 
@@ -74,13 +74,13 @@ struct Forgery {
         }
         sample.overwrite(bytes);
         const RunReader reader = sample.open();
-        reader.check_records();
         reader.stored_model();
         for (const Checkpoint& checkpoint : reader.checkpoints()) {
             reader.images(sample.layout, checkpoint, 0, reader.setup().instances);
             reader.for_each_entry(checkpoint, [](const RingEntry&) {});
             reader.tables(checkpoint);
         }
+        reader.check_records();
     }
 
     const Sample& sample;
@@ -96,11 +96,11 @@ TEST_CASE("Opening and seeking read as little of a long run as of a short one, a
     for (const std::uint64_t more : {400, 17'000}) { // The second has three levels.
         if (count == 0) {
             RecordWriter writer(File::create(sample.path, false));
-            append_numbered(writer, 0, more + 3);
+            append_numbered(writer, 0, more);
         } else {
             const RunReader reader(File::open_to_read(sample.path));
             RecordWriter writer(File::open_to_write(sample.path), reader.index());
-            append_numbered(writer, count, count + more + 3);
+            append_numbered(writer, count, count + more);
         }
         count += more;
         disk.operations.clear();

@@ -1,3 +1,4 @@
+#include "state/file/records.hpp"
 #include "state/file/run_index.hpp"
 #include "state/write/background_writer.hpp"
 #include "support/error.hpp"
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 TEST_CASE("A writer drops a torn tail and goes on") {
     const Sample sample;
     const std::vector<std::size_t> commits = sample.record();
-    sample.overwrite(read_file(sample.path).substr(0, commits[2] - 40) + std::string(5000, '\xff'));
+    sample.overwrite(read_file(sample.path).substr(0, commits[1] + 60) + std::string(5000, '\xff'));
     {
         const auto writer = sample.reopen();
         sample.checkpoint(*writer, 15);
@@ -126,9 +127,12 @@ TEST_CASE("A file has one writer, and its uncommitted records are no torn tail")
 TEST_CASE("A file is replaced only by the first commit of another") {
     const Sample sample;
     sample.overwrite("precious");
-    CHECK_THROWS_WITH(sample.create(), ContainsSubstring("--force"));
+    CHECK_THROWS_WITH(sample.create(true), ContainsSubstring("is not a run file"));
+    const std::string older = file_start() + "precious";
+    sample.overwrite(older);
+    CHECK_THROWS_WITH(sample.create(), ContainsSubstring("replace it with --force"));
     sample.checkpoint(*sample.create(true), 0);
-    CHECK(read_file(sample.path) == "precious");
+    CHECK(read_file(sample.path) == older);
     CHECK(std::distance(fs::directory_iterator(sample.folder.path()), {}) == 1);
 }
 

@@ -45,7 +45,7 @@ def hostile(honest, case):
     elif case == "frame":
         more = [part("DATA", b"", GIB // BLOCK)]
     zeros = [part("DATA", b"", 8)] * 1024
-    return [*(part("DATA", frame) for frame in frames), *zeros, part("CTLG", catalog), *more, ("CMIT", b"", 0)]
+    return [*(part("DATA", frame) for frame in frames), *zeros, part("CTLG", catalog), *more, run_file.BARE_COMMIT]
 
 
 @pytest.mark.caps_memory

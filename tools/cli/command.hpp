@@ -33,6 +33,8 @@ public:
 
     const std::vector<std::string>& all(const std::string& name) const { return values_.at(name); }
     bool has(const std::string& name) const { return !all(name).empty(); }
+    /// Whether the command has such an option at all. The other calls throw if it has not.
+    bool takes(const std::string& name) const { return values_.contains(name); }
     void set(const std::string& name, std::vector<std::string> values) { values_[name] = std::move(values); }
     std::string text(const std::string& name, const std::string& otherwise = {}) const;
     /// Throws Error unless the value is a whole number in the range.

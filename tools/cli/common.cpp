@@ -2,6 +2,7 @@
 
 #include "runtime/backends.hpp"
 #include "support/error.hpp"
+#include "support/output_file.hpp"
 #include "support/text/numbers.hpp"
 #include "tools/cli/console.hpp"
 
@@ -88,13 +89,9 @@ std::vector<Selection> selection_of(const Arguments& arguments, const Probe& pro
     return std::move(selected.selections);
 }
 
-void require_another_file(const Arguments& arguments) {
-    const std::string output = arguments.text("-o");
-    std::error_code missing;
-    if (std::filesystem::equivalent(arguments.text("RUN"), output, missing))
-        throw Error("{} is the run itself; -o must name another file", output);
-    if (std::filesystem::exists(output, missing) && !arguments.has("--force"))
-        throw Error("{} exists; replace it with --force", output);
+void require_room_for_run(const Arguments& arguments) {
+    if (arguments.takes("RUN")) require_spared(arguments.text("RUN"), arguments.text("-o"), "the run itself");
+    File::require_creatable(arguments.text("-o"), arguments.has("--force"));
 }
 
 void warn_of_torn_tail(const RunReader& file) {

@@ -33,8 +33,8 @@ Schedule schedule_of(const Arguments& arguments);
 /// The signals that NAME selects, or all of them. It says which memories a glob has left out.
 std::vector<Selection> selection_of(const Arguments& arguments, const Probe& probe, std::uint64_t deepest_memory);
 
-/// Throws Error if -o names RUN itself, or without --force any file that exists.
-void require_another_file(const Arguments& arguments);
+/// Throws Error unless -o can take a new run file. It spares the wait for a refusal that would come after the work.
+void require_room_for_run(const Arguments& arguments);
 
 void warn_of_torn_tail(const RunReader& file);
 

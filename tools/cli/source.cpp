@@ -3,10 +3,12 @@
 #include "api/access.hpp"
 #include "design/file/design_file.hpp"
 #include "support/files.hpp"
+#include "support/output_file.hpp"
 #include "support/setup_error.hpp"
 #include "tools/cli/common.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/interrupts.hpp"
+#include "tools/reports/html/report.hpp"
 
 namespace replay {
 
@@ -72,10 +74,13 @@ void require_alone(const Arguments& arguments, const std::string& source) {
     }
 }
 
-void require_other_file(const fs::path& source, const fs::path& output) {
-    std::error_code missing;
-    if (fs::equivalent(source, output, missing))
-        throw Error("-o would replace {}, which is a source of the design", source.string());
+/// Refuses each source that the command would replace.
+Design::OnRead sparing_sources(const Arguments& arguments) {
+    std::vector<fs::path> outputs = arguments.takes("-o") ? paths_of(arguments, "-o") : std::vector<fs::path>();
+    if (arguments.takes("--report") && arguments.has("--report")) outputs = files_of_report(arguments.text("--report"));
+    return [outputs](const fs::path& source) {
+        for (const fs::path& output : outputs) require_spared(source, output, a_source);
+    };
 }
 
 } // namespace
@@ -101,8 +106,8 @@ std::string source_words(const Arguments& arguments) {
     return words;
 }
 
-Design load_design(const Arguments& arguments, const fs::path& output) {
-    const Design::OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+Design load_design(const Arguments& arguments) {
+    const Design::OnRead spare = sparing_sources(arguments);
     PostponedInterrupts observer;
     for (const std::string& source : arguments.all("SOURCE")) {
         if (!describes_whole_design(source)) continue;
@@ -112,20 +117,14 @@ Design load_design(const Arguments& arguments, const fs::path& output) {
     return compile_hdl(arguments, observer, spare);
 }
 
-std::shared_ptr<const Model> load_source(const Arguments& arguments, const fs::path& output) {
-    const Design design = load_design(arguments, output);
+std::shared_ptr<const Model> load_source(const Arguments& arguments) {
+    const Design design = load_design(arguments);
     std::string names;
     for (const std::string& name : design.inputs()) names += (names.empty() ? "" : ", ") + name;
     if (!names.empty() && !is_design_file(start_of_file(arguments.text("SOURCE"))))
         warn("these inputs are not driven, and stay at 0: " + names +
              "; a sim.toml drives them with [[reset]] and [inputs]");
     return Access::model(design);
-}
-
-void require_not_source(const Arguments& arguments, const fs::path& output) {
-    for (const char* name : {"SOURCE", "-f"}) {
-        for (const std::string& source : arguments.all(name)) require_other_file(source, output);
-    }
 }
 
 Option model_option() {
@@ -137,8 +136,8 @@ Option poison_option() {
     return {.name = "--poison", .help = "Fill a model's scratch regions with NaNs before each cycle"};
 }
 
-GivenModels::GivenModels(const Arguments& arguments, const fs::path& output) {
-    const Design::OnRead spare = [&](const fs::path& source) { require_other_file(source, output); };
+GivenModels::GivenModels(const Arguments& arguments) {
+    const Design::OnRead spare = sparing_sources(arguments);
     for (const std::string& file : arguments.all("--model")) {
         spare(file);
         if (has_extension(file, ".toml")) given_.push_back(read_kernel_model(file, {warn, spare}));

@@ -16,13 +16,10 @@ bool names_a_source(const Arguments& arguments);
 /// Those that were given, as a shell must get them, each after a space.
 std::string source_words(const Arguments& arguments);
 
-/// Compiles or loads what those name. Throws Error if that reads `output`, which is about to be replaced.
-Design load_design(const Arguments& arguments, const std::filesystem::path& output = {});
+/// Compiles or loads what those name. Throws Error if that reads a file that -o or --report would replace.
+Design load_design(const Arguments& arguments);
 /// The same for a run that no testbench drives, so it warns of the inputs that a source leaves free.
-std::shared_ptr<const Model> load_source(const Arguments& arguments, const std::filesystem::path& output = {});
-
-/// Throws Error if `output` is one of the files that those name.
-void require_not_source(const Arguments& arguments, const std::filesystem::path& output);
+std::shared_ptr<const Model> load_source(const Arguments& arguments);
 
 Option model_option();
 Option poison_option();
@@ -30,8 +27,8 @@ Option poison_option();
 /// The models that --model names. A run file never holds their kernels' source.
 class GivenModels {
 public:
-    /// Throws Error if one reads `output`.
-    explicit GivenModels(const Arguments& arguments, const std::filesystem::path& output = {});
+    /// Throws Error if one reads a file that -o or --report would replace.
+    explicit GivenModels(const Arguments& arguments);
 
     /// One that was given for another purpose, and will do if it fits.
     void offer(std::shared_ptr<const Model> model);

@@ -231,7 +231,7 @@ Command bisect_command() {
          .value = "CYCLE",
          .help = "Search the interval from CYCLE here, and print the result for another machine"},
         {.name = "--report", .value = "FILE", .help = "Write an HTML page, and beside it waveforms and checkpoints"},
-        {.name = "--force", .help = "Let the report replace files that an earlier one did not write"},
+        {.name = "--force", .help = "Let the report replace pages, waveforms and runs that no report wrote"},
         {.name = "--scope",
          .value = "SCOPE[=INSTANCE]",
          .help = "Where a dump has the top module, or that instance",

@@ -37,13 +37,11 @@ Exit fork(const Arguments& given) {
                         .backend = backend_of(arguments)};
     Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
-    GivenModels models(arguments, request.file);
-    require_another_file(arguments);
-    require_not_source(arguments, request.file);
-    File::require_creatable(request.file, request.replace);
+    GivenModels models(arguments);
+    require_room_for_run(arguments);
     request.at = {arguments.number("--at").value_or(run.file().last_cycle().value)};
     run.require_cycle(request.at);
-    if (names_a_source(arguments)) request.model = load_source(arguments, request.file);
+    if (names_a_source(arguments)) request.model = load_source(arguments);
     if (request.model) models.offer(request.model);
     models.attach_to(run, GivenModels::Need::perhaps);
 
@@ -58,7 +56,7 @@ Command fork_command() {
     std::vector<Option> options = with_source_options({
         {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
         {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
-        {.name = "--force", .help = "Replace that file if it exists"},
+        {.name = "--force", .help = "Replace that run file if it exists"},
         {.name = "--instance", .value = "I", .help = "Take this instance alone; by default all"},
         {.name = "--instances", .value = "N", .help = "Fan that instance, or the first, out into N new ones"},
         {.name = "--seed", .value = "S", .help = "Draw random inputs from this seed; with --instances, 0 by default"},

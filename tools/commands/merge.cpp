@@ -32,7 +32,7 @@ Command merge_command() {
                          .required = true,
                          .repeats = true},
                         {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
-                        {.name = "--force", .help = "Replace that file if it exists"}},
+                        {.name = "--force", .help = "Replace that run file if it exists"}},
             .run = merge_runs};
 }
 

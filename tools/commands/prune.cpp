@@ -12,7 +12,7 @@ Exit prune_run(const Arguments& arguments) {
     const std::uint64_t max_size = arguments.size("--max-size").value_or(0);
     const std::string path = arguments.text("RUN");
     const bool in_place = !arguments.has("-o");
-    if (!in_place) require_another_file(arguments);
+    if (!in_place) require_room_for_run(arguments);
     const File file = in_place ? File::open_to_write(path) : File::open_to_read(path);
     const Run run(file.duplicate());
     run.file().require_droppable_tail();
@@ -49,7 +49,7 @@ Command prune_command() {
             .options = {run_file_option(),
                         {.name = "--max-size", .value = "SIZE", .help = "Such as 500M or 1.5G", .required = true},
                         {.name = "-o,--output", .value = "FILE", .help = "Write this file, and leave the run as it is"},
-                        {.name = "--force", .help = "Replace that file if it exists"}},
+                        {.name = "--force", .help = "Replace that run file if it exists"}},
             .run = prune_run};
 }
 

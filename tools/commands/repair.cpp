@@ -22,13 +22,13 @@ std::string describe(const Repair::Rebuilt& rebuilt) {
 }
 
 Exit repair_run(const Arguments& arguments) {
-    const GivenModels models(arguments, arguments.text("-o"));
+    const GivenModels models(arguments);
     const RepairRequest request{.from = arguments.text("RUN"),
                                 .to = arguments.text("-o"),
                                 .replace = arguments.has("--force"),
                                 .backend = backend_of(arguments),
                                 .prepare = [&](Run& run) { models.attach_to(run, GivenModels::Need::perhaps); }};
-    require_another_file(arguments);
+    require_room_for_run(arguments);
     Interruptible observer("nothing was written");
     const Repair result = repair(request, observer);
 
@@ -52,7 +52,7 @@ Command repair_command() {
             .examples = "  replay repair run.ckpt -o repaired.ckpt",
             .options = {run_file_option(),
                         {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
-                        {.name = "--force", .help = "Replace that file if it exists"},
+                        {.name = "--force", .help = "Replace that run file if it exists"},
                         backend_option(),
                         model_option()},
             .run = repair_run};

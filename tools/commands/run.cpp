@@ -39,15 +39,14 @@ Exit run(const Arguments& arguments) {
                .seed = arguments.number("--seed", 0, UINT64_MAX).value_or(0),
                .init = init_named(arguments.text("--init", "zero"), "--init")};
     if (arguments.has("-o")) {
-        require_not_source(arguments, run.file);
-        File::require_creatable(run.file, run.replace); // Before a compilation that may take minutes.
+        require_room_for_run(arguments);
     } else {
         for (const std::string flag : {"--every", "--max-size"}) {
             if (arguments.has(flag)) console().warn(flag + " does nothing without -o");
         }
     }
 
-    std::shared_ptr<const Model> model = load_source(arguments, run.file);
+    std::shared_ptr<const Model> model = load_source(arguments);
     if (arguments.has("--poison")) model = kernels_for(*model, "--poison").poisoning();
     if (!alone) run.instances = static_cast<std::uint32_t>(total.value_or(default_instances(*model)));
     require_rows(*model, run.first_instance, run.instances);
@@ -72,7 +71,7 @@ Command run_command() {
                         "  replay run counter.v --top counter --clock clk --cycles 100 --inject 'count[3]@50'",
             .options = with_source_options(with_simulation_options({
                 {.name = "-o,--output", .value = "FILE", .help = "Record the run in this file"},
-                {.name = "--force", .help = "Replace that file if it exists"},
+                {.name = "--force", .help = "Replace that run file if it exists"},
                 {.name = "--instances",
                  .value = "N",
                  .help = "Simulate N instances side by side; by default 1, or one for each row of the table"},

@@ -65,8 +65,8 @@ void export_region(const Run& run, Cycle cycle, std::uint64_t instance, const Ar
     if (arguments.has("--csv") || arguments.has("--json"))
         throw Error("-o writes a .npy file, and neither CSV nor JSON");
     const std::string output = arguments.text("-o");
-    if (!is_npy(start_of_file(output))) require_another_file(arguments);
-    if (is_run_file(start_of_file(output))) throw Error("{} is a run file, so it was not replaced", output);
+    if (run.model().was_made_from(output)) refuse_to_replace(output, a_source);
+    require_replaceable(output, npy_file, arguments.has("--force"));
     const std::vector<Element>& regions = run.layout().elements();
     const Element* region =
         regions.size() == 1 && !arguments.has("NAME") ? regions.data() : run.layout().find(arguments.text("NAME"));
@@ -90,7 +90,7 @@ Exit show(const Arguments& arguments) {
     if (arguments.has("--csv") && arguments.has("--json")) throw Error("give either --csv or --json");
     Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
-    GivenModels(arguments, arguments.text("-o")).attach_to(run, GivenModels::Need::perhaps);
+    GivenModels(arguments).attach_to(run, GivenModels::Need::perhaps);
     const Cycle cycle{arguments.number("--at").value_or(run.file().last_cycle().value)};
     const std::uint64_t instance = arguments.number("--instance").value_or(run.first_instance());
     if (arguments.has("-o")) {
@@ -140,7 +140,7 @@ Command show_command() {
                     backend_option(),
                     model_option(),
                     {.name = "-o,--output", .value = "FILE", .help = "Write one region of a model as a .npy file"},
-                    {.name = "--force", .help = "Replace that file even if it is of another kind"},
+                    {.name = "--force", .help = "Replace that .npy file even if another program wrote it"},
                     json_option(),
                     {.name = "--csv", .help = "Print a row for each instance, or for the one that --instance picks"}},
         .run = show};

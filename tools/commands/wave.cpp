@@ -9,21 +9,19 @@ namespace {
 
 Exit wave(const Arguments& arguments) {
     const std::string output = arguments.text("-o");
-    if (std::filesystem::exists(output) && !arguments.has("--force") && !is_our_waveform(start_of_file(output)))
-        throw Error("{} exists and was not written by `replay wave`; replace it with --force", output);
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
     if (run.model().sampling() == nullptr)
         throw Error("{} is of a model with its own kernels, which has no waveforms; `replay show -o` exports a region "
                     "at any cycle",
                     run.name());
-    if (is_run_file(start_of_file(output))) throw Error("{} is a run file, so it was not replaced", output);
 
     const WaveformRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},
                                   .to = {arguments.number("--to").value_or(run.file().last_cycle().value)},
                                   .instance = arguments.number("--instance").value_or(run.first_instance()),
                                   .signals = selection_of(arguments, run.probe(), deepest_drawn_memory),
-                                  .backend = backend_of(arguments)};
+                                  .backend = backend_of(arguments),
+                                  .force = arguments.has("--force")};
     Interruptible observer("no waveform was written");
     write_waveform(run, request, output, observer);
     console().note(std::format("wrote {}: {}, cycles {} to {}", output, counted(request.signals.size(), "signal"),
@@ -43,7 +41,7 @@ Command wave_command() {
                  {.name = "--from", .value = "A", .help = "The first cycle; by default the run's"},
                  {.name = "--to", .value = "B", .help = "The cycle to stop at; by default the run's last"},
                  {.name = "-o,--output", .value = "FILE", .help = "A name that ends in .vcd or .fst", .required = true},
-                 {.name = "--force", .help = "Replace that file even if another program wrote it"},
+                 {.name = "--force", .help = "Replace that waveform even if another program wrote it"},
                  instance_option(),
                  backend_option()},
             .run = wave};

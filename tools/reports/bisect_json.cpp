@@ -267,6 +267,9 @@ bool is_trail(std::string_view start) {
 }
 
 Trail read_trail(const std::filesystem::path& path) {
+    constexpr std::uint64_t most_mebibytes = 64;
+    if (file_size(path) > most_mebibytes << 20)
+        throw Error("{} is not a trail: it is larger than the limit of {} MiB", path.string(), most_mebibytes);
     const std::string text = read_file(path);
     try {
         return trail_from(Json::parse(text));

@@ -169,7 +169,7 @@ def test_a_backend_that_stands_in_is_not_silent(counter, tmp_path, backends):
             content = content.replace(b"cpu", b"hip") if record.kind == "CTLG" else content
             parts.append((record.kind, frame_of(content, 0), len(content)))
         elif record.kind == "CMIT":
-            parts.append(("CMIT", b"", 0))
+            parts.append(run_file.BARE_COMMIT)
     run_file.forge(tmp_path / "theirs", parts)
     warning = "hip recorded this and is not here"
     assert warning in counter("show", "theirs", "x[0]", "--at", 27, *MODEL).stderr

@@ -151,7 +151,7 @@ def test_live_input_that_is_still_to_come_arrives_in_the_fork(replay, tmp_path):
 
 def test_refusals_leave_every_file_as_it_was(replay, printed, tmp_path):
     (tmp_path / "link.ckpt").symlink_to("run.ckpt")
-    (tmp_path / "other").write_text("precious")
+    (tmp_path / "other").write_bytes((tmp_path / "run.ckpt").read_bytes()[:100])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for flags, message in (
         (("-o", "other"), "--force"),

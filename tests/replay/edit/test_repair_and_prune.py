@@ -151,8 +151,48 @@ def test_a_torn_tail_is_no_damage(replay, run):
     assert "damaged" not in errors
     assert "torn tail" in replay("repair", run, "-o", "new.ckpt").stderr
     assert replay.digests("new.ckpt") == replay.digests(run)
-    assert replay.digests(run)[0] == 40
+    assert replay.digests(run)[0] == 60
     assert replay.json("verify", "new.ckpt", *INTERP)["ok"]
+
+
+LOSSES = {
+    "wiped": lambda path, commit: run_file.erase(path, commit),
+    "body wiped": lambda path, commit: run_file.erase(path, run_file.Record("", commit.offset + 40, commit.end)),
+    "cut off": lambda path, commit: os.truncate(path, commit.offset),
+    "cut off with the copies": lambda path, _: os.truncate(path, run_file.records(path, "CTLG")[-1].end),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_whole_checkpoints_outlive_their_commit_record(replay, echo, loss):
+    os.truncate(echo, run_file.records(echo, "CMIT")[-2].end)
+    before = described(replay, echo)
+    LOSSES[loss](echo, run_file.records(echo, "CMIT")[-1])
+    assert described(replay, echo) == before
+    for command in (("repair",), ("prune", "--max-size", "1M")):
+        replay(*command, echo, "-o", "new.ckpt", "--force")
+        assert described(replay, "new.ckpt") == before
+
+    size = echo.stat().st_size
+    assert "at cycle 512 already" in replay("resume", echo, "--cycles", 257, status=2).stderr
+    assert echo.stat().st_size == size
+    replay("resume", echo, "--cycles", 768, *INTERP)
+    assert_whole_echo(replay, echo)
+
+
+@pytest.mark.parametrize(("kind", "back"), [("DATA", 1), ("CTLG", 1), ("CMIT", 2)])
+def test_checkpoints_beyond_a_hole_in_the_tail_are_left_to_repair(replay, echo, kind, back):
+    before = described(replay, echo)
+    run_file.erase(echo, run_file.records(echo, kind)[-back], run_file.records(echo, "CMIT")[-1])
+    damaged = echo.read_bytes()
+    for command in (("resume", "--cycles", 999), ("prune", "--max-size", len(damaged) - 1)):
+        errors = replay(*command, echo, status=2).stderr
+        assert "list checkpoints up to cycle 768" in errors
+        assert "`replay repair`" in errors
+    assert echo.read_bytes() == damaged
+    replay("repair", echo, "-o", "new.ckpt", *INTERP)
+    assert described(replay, "new.ckpt") == before
+    assert_whole_echo(replay, "new.ckpt")
 
 
 @pytest.mark.parametrize("back", [1, 70])
@@ -206,6 +246,7 @@ def test_a_copy_replaces_nothing_unasked_and_never_the_run(replay, run, tmp_path
     assert "is the run itself" in replay(*command, run, "-o", "link.ckpt", "--force", status=2).stderr
     assert "--force" in replay(*command, run, "-o", "other", status=2).stderr
     assert (tmp_path / "other").read_text() == "precious"
+    (tmp_path / "other").write_bytes(run.read_bytes()[:100])
     replay(*command, run, "-o", "other", "--force")
     assert described(replay, "other") == described(replay, run)
 

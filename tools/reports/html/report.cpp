@@ -2,8 +2,10 @@
 
 #include "replay/edit/fork.hpp"
 #include "replay/rerun/timeline.hpp"
+#include "replay/waveform/wave_writer.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/output_file.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/source.hpp"
 #include "tools/reports/html/page.hpp"
@@ -25,17 +27,20 @@ constexpr std::uint64_t deepest_memory = 32;
 
 fs::path beside(fs::path page, std::string_view ending) { return page.replace_extension().concat(ending); }
 
-/// Changes when a file is replaced, edited to another length, or resumed.
-std::string stamp_of(const fs::path& path) {
-    constexpr std::uint64_t tail = 1 << 16;
-    const File file = File::open_to_read(path);
-    return Digest::of(std::to_string(file.size()) + file.read(file.size() - std::min(file.size(), tail), tail)).hex();
+bool is_our_page(std::string_view start) { return start.find(page_signature) != start.npos; }
+
+bool is_page(std::string_view start) {
+    start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n\xef\xbb\xbf"), start.size()));
+    const std::string text(start);
+    return strncasecmp(text.c_str(), "<!doctype html", 14) == 0 || strncasecmp(text.c_str(), "<html", 5) == 0;
 }
+
+constexpr OutputKind page_file{.name = "an HTML page", .matches = is_page, .can_be_written_again = is_our_page};
 
 /// Empty unless a report wrote it.
 std::string head_of_page(const fs::path& page) {
     const std::string head = is_regular_file(page) ? File::open_to_read(page).read(0, 1024) : "";
-    return head.find(page_signature) == std::string::npos ? "" : head;
+    return is_our_page(head) ? head : "";
 }
 
 bool is_listed(const fs::path& file, const std::string& head) {
@@ -219,28 +224,37 @@ private:
 
 } // namespace
 
+std::vector<fs::path> files_of_report(const fs::path& page) {
+    std::vector<fs::path> files{page};
+    for (const char* ending : endings) files.push_back(beside(page, ending));
+    return files;
+}
+
 void require_room_for_report(const fs::path& page, std::span<const std::string> inputs, bool force) {
     if (strcasecmp(page.extension().c_str(), ".html") != 0 && strcasecmp(page.extension().c_str(), ".htm") != 0)
         throw Error("the name of a report must end in .html, unlike {}", page.string());
     const TemporaryFolder writable(fs::absolute(page).parent_path());
+    for (const fs::path& file : files_of_report(page)) {
+        for (const std::string& input : inputs) require_spared(input, file, "being compared");
+    }
+    require_replaceable(page, page_file, force);
     const std::string head = head_of_page(page);
-    std::vector<fs::path> files{page};
-    for (const char* ending : endings) files.push_back(beside(page, ending));
-    for (const fs::path& file : files) {
-        if (!exists(file)) continue;
-        std::error_code missing;
-        if (std::ranges::any_of(inputs, [&](const std::string& input) { return fs::equivalent(input, file, missing); }))
-            throw Error("the report would replace {}, which is being compared; give it another name", file.string());
-        if (!is_regular_file(file))
-            throw Error("the report would replace {}, which is not a regular file", file.string());
-        if (!force && (file == page ? head.empty() : !is_listed(file, head)))
-            throw Error("the report would replace {}, which is not as an earlier report left it; give the report "
-                        "another name, or add --force",
-                        file.string());
+    for (const char* ending : endings) {
+        const fs::path file = beside(page, ending);
+        const bool may_go = force || is_listed(file, head);
+        // A waveform that `replay wave` wrote under such a name is not the report's to make again.
+        if (has_extension(file, ".vcd"))
+            require_replaceable(file, {.name = waveform_file.name, .matches = waveform_file.matches}, may_go);
+        else
+            File::require_creatable(file, may_go);
     }
 }
 
 std::vector<std::string> write_report(const Findings& findings, const fs::path& page, Observer& observer) {
+    for (const fs::path& file : files_of_report(page)) {
+        for (const Run* run : {&findings.a, findings.b})
+            if (run != nullptr && run->model().was_made_from(file)) refuse_to_replace(file, a_source);
+    }
     return Writer(findings, page, observer).write();
 }
 

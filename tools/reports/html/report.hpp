@@ -14,8 +14,11 @@ struct Findings {
     std::string backend;
 };
 
+/// The page, and all that may go beside it.
+std::vector<std::filesystem::path> files_of_report(const std::filesystem::path& page);
+
 /// Throws Error unless the page and all that may go beside it can be written without loss. What an earlier report wrote
-/// may be replaced if it has not changed since. `force` allows any other file but the `inputs`.
+/// may be replaced if it has not changed since. `force` allows other files of the same kinds, but for the `inputs`.
 void require_room_for_report(const std::filesystem::path& page, std::span<const std::string> inputs, bool force);
 
 /// Returns the files that it wrote.
