@@ -102,6 +102,7 @@ Tail examine_tail(const File& file, const Record& last_commit, std::uint64_t siz
     if (!may_have_catalog) return {};
 
     scan.read_bodies(file);
+    scan.records.erase(scan.records.begin(), scan.records.lower_bound(from)); // Far copies bring committed ones.
     const std::uint64_t unbroken = end_of_unbroken(scan, last_commit);
     const UsableTail whole = usable_tail(file, scan, from, unbroken);
     if (const std::optional<Cycle> last = usable_tail(file, scan, from, size).last;

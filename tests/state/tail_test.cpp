@@ -72,3 +72,26 @@ TEST_CASE("Checkpoints after the last commit count if the inputs that led to the
         CHECK(salvaged(sample).inputs.assignments == std::vector{set_at(255)});
     }
 }
+
+TEST_CASE("A tail that has copies of committed records is whole all the same") {
+    const Sample sample;
+    const WatchedDisk disk;
+    {
+        const auto writer = sample.create();
+        sample.checkpoint(*writer, 0);
+        writer->commit();
+        std::vector<Word> noise(20'000); // It takes the file far enough for a second copy of the design.
+        std::ranges::generate(noise, std::mt19937(1));
+        RingEntries entries;
+        entries.append({.cycle = {9}, .payload = noise});
+        writer->add(entries);
+        writer->add(sample.images(10, 0, 2));
+        writer->commit();
+    }
+    const std::uint64_t commit = sample.open().index().last_commit().offset;
+    std::filesystem::resize_file(sample.path, commit);
+    CHECK(sample.open().last_cycle() == Cycle{10});
+    sample.reopen();
+    sample.open().check_records();
+    CHECK(sample.open().index().last_commit().offset == commit);
+}
