@@ -96,8 +96,11 @@ Design Design::load(const std::filesystem::path& file, Observer& observer, const
     if (!describes_whole_design(file))
         throw SetupError("{} is no sim.toml, model.toml or design file; HDL needs its top module and a clock",
                          file.string());
-    if (!has_extension(file, ".toml") || is_design_file(start_of_file(file)))
-        return Access::design(load_design_file(file));
+    if (!has_extension(file, ".toml") || is_design_file(start_of_file(file))) {
+        Design design = Access::design(load_design_file(file));
+        for (const std::string& warning : design.warnings()) observer.warn(warning);
+        return design;
+    }
     const auto make = [file](const Warn& warn, const OnRead& reads) -> std::shared_ptr<const Model> {
         if (std::shared_ptr<const Model> model = read_kernel_model(file, {warn, reads})) return model;
         return make_design_model(compile_design(file, warn, reads));
@@ -139,6 +142,11 @@ std::string Design::fingerprint() const { return data_->model->layout()->fingerp
 std::string Design::logic_digest() const { return Access::logic(*this).hex(); }
 
 bool Design::has_own_kernels() const { return data_->model->user_kernels() != nullptr; }
+
+std::vector<std::string> Design::warnings() const {
+    const std::span<const std::string> warnings = data_->model->warnings();
+    return {warnings.begin(), warnings.end()};
+}
 
 std::vector<std::string> Design::signals() const {
     std::vector<std::string> names;

@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/text/csv.hpp"
 #include "support/text/json.hpp"
+#include "support/text/printable.hpp"
 
 namespace replay {
 namespace {
@@ -51,7 +52,7 @@ public:
     void write_entries() const {
         const std::vector<bool> wanted = wanted_rings();
         for (std::uint32_t ring = 0; ring < wanted.size(); ++ring) {
-            if (wanted[ring] && !request_.json && !request_.name.empty()) print_(outputs_.heading(ring));
+            if (wanted[ring] && !request_.json && !request_.name.empty()) print_(printable(outputs_.heading(ring)));
         }
         if (!request_.instance && !request_.json && run_.instances() > 1)
             observer_.note(std::format("this log interleaves {} instances; --instance picks one", run_.instances()));

@@ -5,6 +5,7 @@
 #include "replay/edit/fork.hpp"
 #include "replay/record/ongoing_run.hpp"
 #include "replay/run/assignments.hpp"
+#include "replay/run/unfinished_inputs.hpp"
 #include "support/error.hpp"
 
 namespace replay {
@@ -49,12 +50,13 @@ std::uint32_t count_running(const Images& images) {
 class Simulator::Data {
 public:
     Data(const Design& design, const NewRun& run, const std::string& backend, Observer& observer)
-        : design(design), model(*Access::model(design)), setup(run.setup(model)), host(model, observer),
+        : design(design), model(*Access::model(design)), setup(run.setup(model)),
+          host(model, setup.instances, observer),
           ongoing(model, run, {.stop = never, .backend = checked_backend(backend)}, host) {}
 
     Data(const std::shared_ptr<Run>& run, File file, const std::string& backend, Observer& observer)
         : design(Access::design(run->shared_model())), model(run->model()), resumed(run), setup(run->file().setup()),
-          is_fresh(false), host(model, observer),
+          is_fresh(false), host(model, setup.instances, observer),
           ongoing(*run, std::move(file), {.stop = never, .backend = checked_backend(backend)}, host) {
         run->close_file();
         autosave.start();
@@ -70,6 +72,16 @@ public:
         };
         attempt([&] { end_recording(); });
         attempt([&] { host.end_waveform(); });
+        attempt([&] {
+            host.finish_warnings();
+            if (!has_stepped) return;
+            for (const std::string& line : unfinished()) host.warn(line);
+        });
+    }
+
+    std::vector<std::string> unfinished() {
+        ongoing.require_whole();
+        return unfinished_inputs(model.inputs(), ongoing.engine());
     }
 
     Probe::LiveInput live() const { return resumed ? resumed->live_input() : Probe::LiveInput(); }
@@ -123,7 +135,8 @@ public:
     const Model& model;
     const std::shared_ptr<const Run> resumed;
     RunSetup setup;
-    bool is_fresh = true; ///< Whether the state is the one that the setup gives at cycle 0.
+    bool is_fresh = true;     ///< Whether the state is the one that the setup gives at cycle 0.
+    bool has_stepped = false; ///< Whether it has, and the last step did not throw.
     TestbenchHost host;
     OngoingRun ongoing;
     Autosave autosave{ongoing};
@@ -140,6 +153,7 @@ Simulator Simulator::resume(const std::filesystem::path& file, const std::string
     const auto run = std::make_shared<Run>(locked.duplicate());
     run->file().require_droppable_tail();
     if (const std::string tail = run->file().torn_tail(); !tail.empty()) observer.warn(tail);
+    for (const std::string& warning : run->model().warnings()) observer.warn(warning);
     if (design) attach_source(*run, *Access::model(*design));
     return Simulator(std::make_unique<Data>(run, std::move(locked), backend, observer));
 }
@@ -159,12 +173,19 @@ std::vector<EndedInstances> Simulator::endings() {
     return public_endings(data_->ongoing.endings().sorted());
 }
 
+std::vector<std::string> Simulator::unfinished() {
+    const Autosave::Turn turn(data_->autosave);
+    return data_->unfinished();
+}
+
 void Simulator::step(std::uint64_t cycles) {
     const Autosave::Turn turn(data_->autosave);
     data_->autosave.rethrow_failure();
     OngoingRun& ongoing = data_->ongoing;
     data_->is_fresh = data_->is_fresh && cycles == 0;
+    data_->has_stepped = false;
     ongoing.run_to(ongoing.now() + std::min(cycles, never - ongoing.now() - 1));
+    data_->has_stepped = true;
     for (const std::string* failure : {&ongoing.summary().engine_failure, &ongoing.summary().size_failure}) {
         if (!failure->empty()) throw Error("{}", *failure);
     }

@@ -10,6 +10,7 @@ void TestbenchHost::receive(const RingEntries& entries) {
     std::string printed;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         if (text.printed(text.ring_of(entries[i]))) printed += text.text(entries[i]);
+        warnings_.check(entries[i]);
     }
     if (!printed.empty()) observer_.output(printed);
 }

@@ -2,6 +2,7 @@
 
 #include "api/autosave.hpp"
 #include "replay/record/recorder.hpp"
+#include "replay/run/ring_warnings.hpp"
 #include "replay/waveform/wave_writer.hpp"
 
 namespace replay {
@@ -9,7 +10,8 @@ namespace replay {
 /// The world outside a Simulator: its observer, and the waveform that it may be writing.
 class TestbenchHost : public RunHost {
 public:
-    TestbenchHost(const Model& model, Observer& observer) : model_(model), observer_(observer) {}
+    TestbenchHost(const Model& model, std::uint32_t instances, Observer& observer)
+        : model_(model), observer_(observer), warnings_(model.outputs(), instances, observer) {}
 
     void note(const std::string& line) override { observer_.note(line); }
     void warn(const std::string& line) override { observer_.warn(line); }
@@ -20,6 +22,8 @@ public:
     std::uint64_t before_step(Engine& engine) override;
     void after_step(Cycle now) override;
 
+    void finish_warnings() const { warnings_.finish(); }
+
     bool has_waveform() const { return wave_.has_value(); }
     void start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names, Engine& engine,
                         Lane lane, Probe::LiveInput live);
@@ -28,6 +32,7 @@ public:
 private:
     const Model& model_;
     Observer& observer_;
+    RingWarnings warnings_;
     // A waveform has values within cycles, so the interpreter repeats each step for its one instance.
     std::optional<WaveWriter> wave_;
     std::vector<SignalRef> refs_;

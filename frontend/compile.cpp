@@ -1,5 +1,6 @@
 #include "frontend/compile.hpp"
 
+#include "design/file/private_text.hpp"
 #include "frontend/config/clocks.hpp"
 #include "frontend/config/sources.hpp"
 #include "frontend/peripherals/peripherals.hpp"
@@ -28,9 +29,21 @@ void check_clock_flags(std::span<const Setting> tables) {
     }
 }
 
-} // namespace
+/// Keeps the warnings of a compilation in its design, and leaves out of it all that is private.
+Netlist compile_for_storage(const std::function<Netlist(const Warn&, const OnRead&)>& compile, const Warn& warn,
+                            const OnRead& on_read, std::vector<std::string> files = {}) {
+    std::vector<std::string> warnings;
+    Netlist netlist = compile([&](const std::string& line) { warn(warnings.emplace_back(line)); },
+                              [&](const std::filesystem::path& file) {
+                                  if (on_read) on_read(file);
+                                  files.push_back(file.string());
+                              });
+    netlist.warnings = std::move(warnings);
+    remove_private_text(netlist, files);
+    return netlist;
+}
 
-Netlist compile_design(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
+Netlist compile_config(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
     const Setting config = read_toml(config_file, on_read);
     std::vector<std::string_view> tables = peripheral_tables();
     tables.insert(tables.end(), {"design", "clock", "reset", "inputs", "sweep", "stimulus"});
@@ -45,12 +58,24 @@ Netlist compile_design(const std::filesystem::path& config_file, const Warn& war
     return std::move(harness).close();
 }
 
+} // namespace
+
+Netlist compile_design(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
+    return compile_for_storage(std::bind_front(compile_config, config_file), warn, on_read, {config_file.string()});
+}
+
 Netlist compile_design(const Sources& sources, const std::vector<std::string>& clocks, const Warn& warn) {
     std::vector<Setting> tables;
     tables.reserve(clocks.size());
     for (const std::string& flag : clocks) tables.push_back(clock_from_flag(flag));
     check_clock_flags(tables);
-    return Harness(sources, tables, warn).close();
+    const auto compile = [&](const Warn& hear, const OnRead& on_read) {
+        Sources given = sources;
+        given.on_read = on_read;
+        for (auto& [name, value] : given.parameters) value = verilog_integer(value);
+        return Harness(given, tables, hear).close();
+    };
+    return compile_for_storage(compile, warn, sources.on_read);
 }
 
 } // namespace replay

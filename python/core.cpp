@@ -1,5 +1,6 @@
 // replay_sim._core: the library's interface as it is, with the GIL released. The package makes it idiomatic.
 #include "replay/replay.hpp"
+#include "support/text/printable.hpp"
 
 #include <chrono>
 #include <nanobind/nanobind.h>
@@ -24,7 +25,8 @@ using Number = std::optional<std::uint64_t>;
 using Part = std::pair<std::uint32_t, std::uint32_t>;
 
 /// Messages quote users' files, which need not be UTF-8.
-nb::object text(std::string_view bytes) {
+nb::object text(std::string_view message) {
+    const std::string bytes = printable(message);
     return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
 }
 
@@ -144,6 +146,12 @@ nb::bytes bytes_of(const Values& values) {
     return nb::bytes(values.words.data(), values.words.size() * sizeof(std::uint32_t));
 }
 
+nb::list text_list(const Strings& lines) {
+    nb::list list;
+    for (const std::string& line : lines) list.append(text(line));
+    return list;
+}
+
 nb::list endings_list(const std::vector<EndedInstances>& endings) {
     nb::list list;
     for (const EndedInstances& one : endings)
@@ -155,9 +163,8 @@ nb::tuple bisection_tuple(const Recording::Bisection& found) {
     nb::list signals;
     for (const auto& one : found.signals)
         signals.append(nb::make_tuple(text(one.name), one.a, one.b, text(one.source)));
-    nb::list caveats;
-    for (const std::string& caveat : found.caveats) caveats.append(text(caveat));
-    return nb::make_tuple(found.cycle, found.instance, signals, found.observable_cycle, text(found.cause), caveats);
+    return nb::make_tuple(found.cycle, found.instance, signals, found.observable_cycle, text(found.cause),
+                          text_list(found.caveats));
 }
 
 void bind_design(nb::module_& module) {
@@ -176,6 +183,7 @@ void bind_design(nb::module_& module) {
         .def("fingerprint", &Design::fingerprint)
         .def("logic_digest", &Design::logic_digest, nb::call_guard<nb::gil_scoped_release>())
         .def("has_own_kernels", &Design::has_own_kernels)
+        .def("warnings", [](const Design& design) { return text_list(design.warnings()); })
         .def("signals", &Design::signals)
         .def("inputs", &Design::inputs)
         .def("type_of", [](const Design& design, std::string_view name) {
@@ -229,6 +237,8 @@ void bind_simulator(nb::module_& module) {
         .def("running", [](Bench& bench) { return bench.idle().running(); })
         .def("endings",
              [](Bench& bench) { return endings_list(bench.call([](Simulator& it) { return it.endings(); })); })
+        .def("unfinished",
+             [](Bench& bench) { return text_list(bench.call([](Simulator& it) { return it.unfinished(); })); })
         .def("step",
              [](Bench& bench, std::uint64_t cycles) { return bench.call([&](Simulator& it) { it.step(cycles); }); })
         .def(

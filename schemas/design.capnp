@@ -195,6 +195,12 @@ struct SourceLine {
   text @2 :Text;
 }
 
+struct ScriptWait {
+  reg @0 :UInt32;
+  count @1 :UInt32;
+  text @2 :Text;
+}
+
 struct Design {
   top @0 :Text;
   tickFemtoseconds @1 :UInt64;
@@ -220,4 +226,7 @@ struct Design {
   tables @21 :List(TableHeading);
   tallies @22 :List(Tally);
   stimulusStamp @23 :Text;  # A digest by which to know the VCD stimulus again, so that no output replaces it.
+  warnings @24 :List(Text);
+  scriptWaits @25 :List(ScriptWait);
+  endOfDump @26 :UInt64 = 0xffffffffffffffff;
 }

@@ -129,6 +129,8 @@ struct Reader {
                 in.getHasReplyRing() ? std::optional(in.getReplyRing()) : std::nullopt, in.getPort()};
     }
 
+    static ScriptWait get(schema::ScriptWait::Reader in) { return {in.getReg(), in.getCount(), get(in.getText())}; }
+
     static Netlist get(schema::Design::Reader in) {
         Netlist netlist;
         netlist.top = get(in.getTop());
@@ -155,6 +157,9 @@ struct Reader {
         netlist.tallies = all(in.getTallies());
         netlist.input_rings = all(in.getInputRings());
         netlist.live_links = all(in.getLiveLinks());
+        netlist.warnings = all(in.getWarnings());
+        netlist.script_waits = all(in.getScriptWaits());
+        netlist.end_of_dump = {in.getEndOfDump()};
         return netlist;
     }
 };

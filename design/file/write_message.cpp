@@ -208,6 +208,12 @@ struct Writer {
         out.setPort(link.port);
     }
 
+    static void put(schema::ScriptWait::Builder out, const ScriptWait& wait) {
+        out.setReg(wait.reg);
+        out.setCount(wait.count);
+        out.setText(text(wait.text));
+    }
+
     static void put(schema::Design::Builder out, const Netlist& netlist) {
         out.setTop(text(netlist.top));
         if (!netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
@@ -239,6 +245,10 @@ struct Writer {
         put(out.initTallies(netlist.tallies.size()), netlist.tallies);
         put(out.initInputRings(netlist.input_rings.size()), netlist.input_rings);
         put(out.initLiveLinks(netlist.live_links.size()), netlist.live_links);
+        auto warnings = out.initWarnings(netlist.warnings.size());
+        for (unsigned i = 0; i < netlist.warnings.size(); ++i) warnings.set(i, text(netlist.warnings[i]));
+        put(out.initScriptWaits(netlist.script_waits.size()), netlist.script_waits);
+        out.setEndOfDump(netlist.end_of_dump.value);
     }
 };
 

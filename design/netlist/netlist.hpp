@@ -248,6 +248,13 @@ struct CoverPoint {
     Origin origin;
 };
 
+/// A text that a peripheral's script waits for. It has come once the register, of at most 32 bits, has reached `count`.
+struct ScriptWait {
+    std::uint32_t reg = 0;
+    std::uint32_t count = 0;
+    std::string text;
+};
+
 struct Netlist {
     std::string top;
     std::uint64_t tick_femtoseconds = 1'000'000;
@@ -277,6 +284,11 @@ struct Netlist {
     std::vector<Tally> tallies;
     std::vector<InputRing> input_rings;
     std::vector<LiveLink> live_links;
+
+    // For telling the user. They have no part in a simulation.
+    std::vector<std::string> warnings;    ///< Of the compilation.
+    std::vector<ScriptWait> script_waits; ///< Those of one script are in its order.
+    Cycle end_of_dump = never;            ///< The first cycle that the VCD stimulus does not cover.
 
     const Cell& cell(NetId net) const { return cells[index_of(net)]; }
     std::uint32_t width(NetId net) const { return cell(net).width; }

@@ -1,6 +1,7 @@
 #include "design/netlist/ring_text.hpp"
 
 #include "design/netlist/display.hpp"
+#include "support/text/printable.hpp"
 
 #include <algorithm>
 #include <array>
@@ -27,7 +28,8 @@ constexpr std::array<FlashEvent, 16> flash_events{{
     {"read-only", "is ignored, since the flash is read-only; set writable = true"},
     {"not-enabled", "is ignored, since no write enable (0x06) came before it"},
     {"powered-down", "is ignored, since the flash is powered down"},
-    {"busy", "is ignored, since the flash is still erasing; poll its status (0x05) first"},
+    {"busy", "is ignored, since the flash is still busy; poll its status (0x05) first"},
+    {"incomplete", "is ignored, since cs_n did not rise right after its last byte"},
 }};
 
 std::vector<Bits> field_values(const Emit& emit, const RingEntry& entry) {
@@ -53,7 +55,7 @@ std::vector<std::string> column_names(const Netlist& netlist, std::uint32_t ring
 
 std::vector<std::string> column_values(const Ring& ring, const std::vector<Bits>& values) {
     if (ring.kind == RingKind::apb || ring.kind == RingKind::wishbone) {
-        return {ring.name,
+        return {printable(ring.name),
                 ring.kind == RingKind::apb ? "apb" : "wishbone",
                 values[0].bit(0) ? "write" : "read",
                 values[1].hex(),

@@ -38,6 +38,7 @@ public:
         check_all("table", n_.tables);
         check_all("tally", n_.tallies);
         check_all("live link", n_.live_links);
+        check_all("script", n_.script_waits);
         check_order();
         check_formats();
         if (!n_.lines.empty() && n_.lines.rbegin()->first.first >= n_.files.size())
@@ -88,6 +89,10 @@ private:
     bool has_width(NetId net, std::uint64_t width) const { return valid(net) && n_.width(net) == width; }
     bool valid(NetId net) const { return index_of(net) < known_nets_; }
     bool valid(const Trigger& trigger) const { return has_width(trigger.net, 1); }
+    bool valid(const ScriptWait& wait) const {
+        return wait.reg < n_.registers.size() && n_.registers[wait.reg].initial.width() <= word_bits;
+    }
+
     bool valid(const Origin& origin) const { return origin.scope < n_.scopes.size() && origin.file < n_.files.size(); }
     bool valid(const Signal& signal) const {
         return valid(signal.net) && numbers(signal.numbering, n_.width(signal.net)) && valid(signal.origin);

@@ -1,6 +1,7 @@
 #include "frontend/config/setting.hpp"
 
 #include "support/text/literals.hpp"
+#include "support/text/numbers.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>
@@ -16,6 +17,15 @@ std::string read_named(const Setting& name, const InputKind& kind, decltype(&rea
     } catch (const Error& cause) {
         name.fail("{}", cause.what());
     }
+}
+
+/// TOML has rounded a real to a double, which is sure to keep only 15 digits.
+void require_exact(const Setting& value) {
+    if (value.kind != Setting::Kind::real) return;
+    std::string digits = value.literal.substr(0, value.literal.find('e'));
+    std::erase_if(digits, [](char letter) { return letter == '.' || letter == '-'; });
+    if (digits.find_last_not_of('0') + 1 > 15)
+        value.fail("'{}' has more digits than a real number keeps; write it in quotes", value.key);
 }
 
 } // namespace
@@ -84,12 +94,13 @@ std::string Setting::file_bytes(const InputKind& expected) const {
 std::string Setting::file_text(const InputKind& expected) const { return read_named(*this, expected, read_input_text); }
 
 std::uint64_t Setting::integer(std::uint64_t least, std::uint64_t most) const {
-    const auto value = static_cast<std::uint64_t>(number);
-    if (kind != Kind::integer || number < 0 || value < least || value > most) {
+    const std::optional<std::uint64_t> value = kind == Kind::boolean ? std::nullopt : parse_count(literal);
+    if (!value || *value < least || *value > most) {
         if (most >= INT64_MAX) fail("'{}' must be a whole number, {} or more", key, least);
         fail("'{}' must be a whole number from {} to {}", key, least, most);
     }
-    return value;
+    require_exact(*this);
+    return *value;
 }
 
 std::uint64_t Setting::integer_or(std::string_view name, std::uint64_t absent, std::uint64_t least,
@@ -108,6 +119,7 @@ bool Setting::boolean_or(std::string_view name, bool absent) const {
 Bits Setting::constant(std::uint32_t width) const {
     const std::optional<Number> value = parse_number(literal);
     if (!value) fail(R"('{}' must be a number, such as 5, "0xff" or "8'hff")", key);
+    require_exact(*this);
     const std::optional<Bits> bits = value->in_width(width);
     if (!bits) fail("the value {} of '{}' does not fit in {} bit{}", literal, key, width, width == 1 ? "" : "s");
     return *bits;

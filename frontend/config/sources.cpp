@@ -60,6 +60,14 @@ std::vector<fs::path> read_paths(std::span<const Setting> patterns, Wanted wante
     return paths;
 }
 
+/// C reads "5.e+07", but Verilog needs a digit after the point.
+std::string verilog_number(const Setting& value) {
+    std::string text = value.literal;
+    if (const std::size_t point = text.find(".e"); value.kind == Setting::Kind::real && point != text.npos)
+        text.insert(point + 1, "0");
+    return text;
+}
+
 std::map<std::string, std::string> read_defines(const Setting& defines) {
     std::map<std::string, std::string> result;
     if (defines.kind != Setting::Kind::table) {
@@ -72,7 +80,7 @@ std::map<std::string, std::string> read_defines(const Setting& defines) {
     }
     for (const Setting& define : defines.members()) {
         if (define.kind == Setting::Kind::boolean && define.number == 0) continue;
-        result[define.key] = define.kind <= Setting::Kind::boolean ? define.literal : define.text();
+        result[define.key] = define.kind <= Setting::Kind::boolean ? verilog_number(define) : define.text();
     }
     return result;
 }
@@ -91,12 +99,9 @@ std::string string_literal(std::string_view text) {
 std::string parameter_expression(const Setting& value) {
     switch (value.kind) {
     case Setting::Kind::table: value.allow({"expression"}); return value.at("expression").text();
-    case Setting::Kind::integer:
-        // A number without a size is 32 bits wide and signed.
-        if (value.number > INT32_MAX) return (value.number > UINT32_MAX ? "64'd" : "32'd") + value.literal;
-        return value.number <= INT32_MIN ? "-64'sd" + value.literal.substr(1) : value.literal;
+    case Setting::Kind::integer: return verilog_integer(value.literal);
     case Setting::Kind::boolean: return "1'b" + value.literal;
-    case Setting::Kind::real: return value.literal;
+    case Setting::Kind::real: return verilog_number(value);
     default: break;
     }
     const std::string text = value.expanded();
@@ -106,6 +111,21 @@ std::string parameter_expression(const Setting& value) {
 }
 
 } // namespace
+
+std::string verilog_integer(const std::string& text) {
+    const std::optional<Number> number = parse_number(text);
+    const bool is_hex = text.find_first_of("xX") != text.npos;
+    if (!number || text.find_first_of(is_hex ? "'" : "'.eE") != text.npos) return text;
+    const auto width = static_cast<std::uint32_t>(std::max<std::size_t>(number->magnitude.size(), 1) * word_bits);
+    const Bits magnitude(width, number->magnitude.empty() ? std::vector<Word>{0} : number->magnitude);
+    const char* sign = number->negative ? "-" : "";
+    // A number without a size is 32 bits wide and signed.
+    if (width == word_bits && !magnitude.bit(width - 1)) return std::format("{}{}", sign, magnitude.low64());
+    const std::string digits = magnitude.hex().substr(2);
+    if (!number->negative) return std::format("{}'h{}", width, digits);
+    return std::format("-{}'sh{}", number->in_width(std::max(width, 64U)) ? std::max(width, 64U) : width + word_bits,
+                       digits);
+}
 
 Sources read_sources(const Setting& table, std::vector<std::string_view> other_keys) {
     other_keys.insert(other_keys.end(),

@@ -11,6 +11,10 @@ namespace {
 constexpr std::uint64_t least_size = 1U << 16;
 constexpr std::uint64_t most_size = 1U << 24;
 constexpr std::uint64_t winbond_serial_nor = 0xef4000;
+constexpr std::uint32_t page_bytes = 256;
+/// With this many, a page is in place before the next command has arrived at half the clock's rate. Each costs a write
+/// port, which sweeps pay for in every cycle.
+constexpr std::uint32_t bytes_programmed_at_once = 16;
 constexpr std::size_t lane_count = 4;
 
 /// The design's signals for io0 to io3, in each direction.
@@ -45,10 +49,26 @@ std::uint64_t read_size(const Setting& table) {
     return size;
 }
 
-void add_write_ports(Memory& memory, const Nets& flash, NetId sck, NetId clock, Builder& builder) {
-    const NetId erase_mask = builder.resize(flash.at("erasing"), 8, true);
-    memory.writes = {{{sck}, flash.at("byte_address"), builder.constant(8, 0), flash.at("clear_bits")},
-                     {{clock}, flash.at("erase_address"), builder.constant(8, 0xff), erase_mask}};
+void add_write_ports(std::uint32_t data, const Nets& inputs, const Nets& flash, Peripheral& peripheral,
+                     Builder& builder) {
+    const std::uint32_t buffer = peripheral.add_memory("buffer", 8, std::array<std::byte, page_bytes>{});
+    std::vector<Memory>& memories = builder.netlist().memories;
+    const auto byte_mask = [&](NetId enable) { return builder.resize(enable, 8, true); };
+    memories[buffer].writes = {
+        {{inputs.at("sck")}, flash.at("buffer_index"), flash.at("buffer_byte"), byte_mask(flash.at("buffering"))}};
+
+    const NetId zero = builder.constant(8, 0);
+    const NetId start = builder.slice(flash.at("program_address"), 0, 8);
+    const NetId page = builder.slice(flash.at("program_address"), 8, 16);
+    for (std::uint32_t i = 0; i < bytes_programmed_at_once; ++i) {
+        const NetId index = builder.concat({builder.constant(4, i), flash.at("program_step")});
+        const NetId is_sent = builder.binary(Op::less, builder.resize(index, 9), flash.at("program_bytes"));
+        const NetId cleared = builder.mux(is_sent, zero, builder.bit_not(builder.read(buffer, index)));
+        const NetId address = builder.concat({builder.binary(Op::add, start, index), page});
+        memories[data].writes.push_back({{peripheral.clock()}, address, zero, cleared});
+    }
+    memories[data].writes.push_back(
+        {{peripheral.clock()}, flash.at("erase_address"), builder.constant(8, 0xff), byte_mask(flash.at("erasing"))});
 }
 
 } // namespace
@@ -82,8 +102,7 @@ void add_flash(const Setting& table, Harness& harness) {
 
     const std::uint32_t memory = peripheral.add_memory("data", 8, std::as_bytes(std::span(content)));
     builder.drive(inputs.at("stored_byte"), builder.read(memory, flash.at("byte_address")));
-    if (writable)
-        add_write_ports(harness.netlist().memories[memory], flash, inputs.at("sck"), peripheral.clock(), builder);
+    if (writable) add_write_ports(memory, inputs, flash, peripheral, builder);
     for (std::uint32_t lane = 0; lane < lane_count; ++lane)
         if (const Setting* name = lanes.from_flash[lane])
             harness.drive(harness.pins(*name, 1), builder.slice(flash.at("io_out"), lane, 1), *name, Sharing::bus);

@@ -50,6 +50,7 @@ public:
 private:
     void load_by_content() {
         const std::filesystem::path path = file_.path();
+        if (bytes_.empty()) return;
         if (bytes_.starts_with(ELFMAG)) return load_elf();
         if (starts_with_hex_record(text_))
             return read_hex_records(text_, path.string(), [&](auto address, auto data) { place(address, data); });

@@ -7,10 +7,10 @@ namespace replay {
 namespace {
 
 /// A file of remote_bitbang commands, without the white space between them.
-std::string read_commands(const Setting& file) {
+std::string read_commands(const Setting& file, std::string_view text) {
     std::string commands;
     std::size_t line = 1;
-    for (const char letter : file.file_text(ring_file)) {
+    for (const char letter : without_byte_order_mark(text)) {
         line += letter == '\n' ? 1 : 0;
         if (std::string_view(" \t\r\n").find(letter) != std::string_view::npos) continue;
         if (std::string_view("01234567RrstuBbZzQ").find(letter) == std::string_view::npos)
@@ -43,7 +43,7 @@ void add_jtag(const Setting& table, Harness& harness) {
     const std::uint32_t commands = peripheral.input_ring(peripheral.path());
     const std::uint32_t replies = peripheral.publish_log(RingKind::bytes, {{"char", 8}});
     if (const Setting* file = table.find("input"))
-        append_bytes(netlist.input_rings[commands], read_commands(*file), {});
+        append_bytes(netlist.input_rings[commands], read_commands(*file, peripheral.read_input(*file)), {});
     if (const Setting* port = table.find("port")) {
         const auto number = static_cast<std::uint16_t>(port->integer(0, UINT16_MAX));
         if (number != 0 && std::ranges::count(netlist.live_links, number, &LiveLink::port) > 0)

@@ -83,6 +83,12 @@ std::uint32_t Peripheral::add_memory(const std::string& part, std::uint32_t widt
     return static_cast<std::uint32_t>(harness_.netlist().memories.size() - 1);
 }
 
+std::string Peripheral::read_input(const Setting& file) const {
+    std::string bytes = file.file_bytes({"a peripheral's input", 128 << 20}); // Each takes 12 of a design's 2 GiB.
+    if (bytes.empty()) harness_.warn()(std::format("{}: {} is empty", file.place, file.path().string()));
+    return bytes;
+}
+
 void append_bytes(InputRing& ring, std::string_view bytes, Cycle from) {
     for (const char byte : bytes) ring.preset.push_back({from, Bits(8, static_cast<unsigned char>(byte))});
 }

@@ -33,14 +33,14 @@ public:
     /// Adds a memory of bytes or whole words, at "$<name>.<part>". Returns its index.
     std::uint32_t add_memory(const std::string& part, std::uint32_t width, std::span<const std::byte> content);
 
+    /// The bytes of a file that is to fill an input ring. It warns if there are none.
+    std::string read_input(const Setting& file) const;
+
 private:
     Harness& harness_;
     std::string name_;
     NetId clock_;
 };
-
-/// A file that fills an input ring. Each of its bytes takes 12 of the design's 2 GiB.
-inline constexpr InputKind ring_file{"a peripheral's input", 128 << 20};
 
 /// One 8-bit entry for each byte, all due from the same cycle.
 void append_bytes(InputRing& ring, std::string_view bytes, Cycle from);

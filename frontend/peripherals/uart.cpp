@@ -1,6 +1,7 @@
 #include "frontend/peripherals/peripheral.hpp"
 #include "frontend/peripherals/uart_script.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace replay {
@@ -29,7 +30,7 @@ std::uint64_t read_cycles_per_bit(const Setting& table, const Netlist& netlist) 
     const double cycles = std::round(exact);
     if (std::abs(cycles - exact) > exact * max_rate_error || cycles > max_cycles_per_bit)
         baud->fail("at {} baud a bit lasts {:.2f} cycles, which no whole number is near; check the clock's period",
-                   baud->number, exact);
+                   baud->literal, exact);
     return static_cast<std::uint64_t>(cycles);
 }
 
@@ -75,6 +76,13 @@ private:
         builder_.drive(next, builder_.read(moves, builder_.concat({inputs.at("data"), state})));
         builder_.drive(released, builder_.read(counts, state));
         builder_.drive(hold_, outputs.at("hold"));
+
+        Netlist& netlist = harness_.netlist();
+        const auto reg = std::ranges::find(netlist.registers, peripheral_.path() + ".script.state", &Register::name);
+        for (ScriptWait wait : script_.waits) {
+            wait.reg = static_cast<std::uint32_t>(reg - netlist.registers.begin());
+            netlist.script_waits.push_back(std::move(wait));
+        }
     }
 
     NetId add_sender() {
@@ -89,7 +97,7 @@ private:
         const Cycle start{table_.integer_or("start_cycle", settled, 0, INT64_MAX)};
         append_bytes(netlist.input_rings[ring], script_.sent, start);
         if (const Setting* file = table_.find("input"))
-            append_bytes(netlist.input_rings[ring], file->file_bytes(ring_file), start);
+            append_bytes(netlist.input_rings[ring], peripheral_.read_input(*file), start);
         if (table_.boolean_or("live", false)) {
             for (const LiveLink& other : netlist.live_links)
                 if (other.kind == LiveLink::Kind::terminal)

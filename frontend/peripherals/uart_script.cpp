@@ -39,6 +39,8 @@ UartScript compile_script(std::span<const Setting> steps) {
             script.released.back() = static_cast<std::uint32_t>(script.sent.size());
         } else {
             await(script, text);
+            script.waits.push_back(
+                {.count = static_cast<std::uint32_t>(script.released.size() - 1), .text = text.literal});
             script.stops = text.key == "stop";
         }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "design/netlist/netlist.hpp"
 #include "frontend/config/setting.hpp"
 
 namespace replay {
@@ -10,6 +11,7 @@ struct UartScript {
     std::vector<std::uint16_t> next;     ///< At 256 * state + byte.
     std::vector<std::uint32_t> released; ///< For each state: how many bytes of `sent` may have gone out.
     std::string sent;
+    std::vector<ScriptWait> waits; ///< Without their register.
     bool stops = false;
 };
 

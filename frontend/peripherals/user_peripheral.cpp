@@ -72,7 +72,7 @@ void fill_input_ring(const Setting& source, const Peripheral& peripheral, Netlis
     if (source.kind != Setting::Kind::text)
         ring->preset = read_schedule(source.items(), ring->width);
     else if (ring->width == 8)
-        append_bytes(*ring, source.file_bytes(ring_file), {});
+        append_bytes(*ring, peripheral.read_input(source), {});
     else
         source.fail("a file can only fill a ring of 8 bits, and '{}' has {}", source.key, ring->width);
 }

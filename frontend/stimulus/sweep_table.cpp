@@ -14,27 +14,21 @@ namespace {
 
 bool same_letters(const std::string& a, const std::string& b) { return strcasecmp(a.c_str(), b.c_str()) == 0; }
 
-/// The digits of a whole number that a spreadsheet or a data frame wrote as "12.0" or "1.200E+03". Nothing if digits
-/// may have been rounded away, or for "1.000", which may mean a thousand.
-std::optional<std::string> digits_of_real(std::string_view text) {
-    constexpr std::size_t exact_digits = 15; // Of a double.
-    const std::size_t mark = std::min(text.find_first_of("eE"), text.size());
-    const std::size_t point = std::min(text.find('.'), mark);
-    if (text.find_first_not_of("-0123456789") != point) return {};
-    const std::string_view fraction = text.substr(0, mark).substr(std::min(point + 1, mark));
-    std::string_view exponent = text.substr(std::min(mark + 1, text.size()));
-    if (exponent.starts_with('+')) exponent.remove_prefix(1);
-    const std::optional<std::uint64_t> places = mark == text.size() ? 0 : parse_count(exponent);
-    if (!places || *places > fraction.size() || fraction.find_first_not_of('0', *places) != fraction.npos) return {};
-    if (point + *places > exact_digits || (mark == text.size() && fraction.size() == 3)) return {};
-    return std::string(text.substr(0, point)).append(fraction.substr(0, *places));
+/// Programs print a number as 1.23457E+11 when they drop digits, and a double has only 15. People type 2.3e6.
+bool may_be_rounded(std::string_view text) {
+    constexpr std::size_t exact_digits = 15;
+    const std::size_t plus = text.find('+', 1);
+    const std::size_t point = text.find('.');
+    if (plus == text.npos) return point != text.npos && point > exact_digits;
+    const std::size_t decimals = point < plus ? plus - point - 2 : 0;
+    const std::uint64_t exponent = parse_count(text.substr(plus + 1)).value_or(0);
+    return exponent > decimals || std::min(point, plus - 1) + exponent > exact_digits;
 }
 
 std::optional<Number> parse_cell(const std::string& cell) {
     if (same_letters(cell, "true")) return parse_number("1");
     if (same_letters(cell, "false")) return parse_number("0");
-    const std::string_view text = std::string_view(cell).substr(cell.starts_with('+') ? 1 : 0);
-    return text.find_first_of(".+") == text.npos ? parse_number(text) : parse_number(digits_of_real(text).value_or(""));
+    return may_be_rounded(cell) ? std::nullopt : parse_number(cell);
 }
 
 struct Column {
@@ -45,7 +39,7 @@ struct Column {
 
     void append(const std::string& cell, const CsvRows& rows) {
         const auto problem = [&](std::string_view what) {
-            return Error("{}: the value '{}' in the column '{}' {}", rows.place(), cell, heading.key, what);
+            return Error("{}: the value '{:.200}' in the column '{}' {}", rows.place(), cell, heading.key, what);
         };
         if (cell.empty()) throw Error("{}: the column '{}' has no value", rows.place(), heading.key);
         const std::optional<Number> number = parse_cell(cell);

@@ -90,7 +90,8 @@ class Sampler {
 public:
     /// The last of `wanted` is the first clock.
     Sampler(const std::vector<Wanted>& wanted, const Match& match)
-        : wanted_(wanted), match_(match), now_(match.covered.width()), before_(now_), changes_(wanted.size()) {}
+        : known(match.covered.width()), wanted_(wanted), match_(match), now_(match.covered.width()), before_(now_),
+          changes_(wanted.size()) {}
 
     /// With no clock in the dump, edges are at `half_period` femtoseconds and then a period apart.
     void read(VcdReader& vcd, std::uint64_t time_unit, std::uint64_t half_period) {
@@ -129,8 +130,11 @@ public:
                 }
             }
             start = start.value_or(change->time);
-            for (auto [feed, end] = match_.feeds.equal_range(change->code); feed != end; ++feed)
+            for (auto [feed, end] = match_.feeds.equal_range(change->code); feed != end; ++feed) {
                 now_.insert(feed->second.offset, change->value(feed->second.width));
+                if (change->digits.find_first_of("01") != std::string_view::npos)
+                    known.set_bit(feed->second.offset, true);
+            }
         }
         // A harness may well write its first values one period in. A clock that stands still has had no edges.
         if (start && (has_clock ? period_ != 0 && *start / period_ > 1 && first_rise_ - *start <= period_
@@ -145,6 +149,8 @@ public:
     std::uint64_t edges = 0;
     std::optional<std::pair<std::uint64_t, std::uint64_t>> gap; ///< The times of a $dumpoff that hides an edge.
     std::optional<std::uint64_t> late_start;                    ///< The first time, if the clock has run before it.
+    Cycle end() const { return cycle_; }
+    Bits known;                          ///< Marks each feed that has had a bit other than x or z.
     std::map<std::string, Cycle> pulses; ///< For each input that changes and changes back unseen, the first such cycle.
 
 private:
@@ -230,6 +236,11 @@ std::vector<InputEntry> read_entries(const Setting& table, const std::vector<Wan
     for (const auto& [name, cycle] : sampler.pulses)
         harness.warn()(std::format("in the dump, '{}' changes more than once in cycle {}; only its last value is used",
                                    name, cycle.value));
+    for (std::size_t i = 0; i + 1 < wanted.size(); ++i)
+        if (sampler.known.slice(wanted[i].offset, wanted[i].width).is_zero())
+            harness.warn()(
+                std::format("in the dump, '{}' is x or z throughout, and so reads as 0", wanted[i].signal.name));
+    harness.netlist().end_of_dump = sampler.end();
     return std::move(sampler.entries);
 }
 

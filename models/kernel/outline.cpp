@@ -1,6 +1,7 @@
 #include "models/kernel/description.hpp"
 #include "schemas/kernel_model.capnp.h"
 #include "support/error.hpp"
+#include "support/text/stored_paths.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -79,7 +80,7 @@ std::string encode_outline(const Outline& outline) {
         to.setWidth(region.array.width);
         to.setShape(kj::arrayPtr(region.array.shape.data(), region.array.shape.size()));
         to.setScratch(region.scratch);
-        to.setSource(region.array.source.text());
+        to.setSource(SourceLine{stored_path(region.array.source.file), region.array.source.line}.text());
     });
     each(out.initRings(outline.rings.size()), outline.rings, [](auto to, const Ring& ring) {
         to.setName(ring.name);

@@ -3,6 +3,7 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text/input_file.hpp"
 
 #include <algorithm>
 
@@ -117,9 +118,7 @@ private:
         const auto [known, is_new] = numbers_.try_emplace(fs::weakly_canonical(path), source.files.size());
         if (!is_new) return known->second;
         if (on_read_) on_read_(path);
-        std::string text = read_file(path);
-        if (text.find('\0') != text.npos) throw Error("{} is not text in UTF-8", path.string());
-        if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+        std::string text = read_input_text(path, {"a kernel's source", 256 << 20});
         if (text.find('\n') == text.npos) std::ranges::replace(text, '\r', '\n');
         std::erase(text, '\r');
         source.files.push_back({.name = path.lexically_normal().string(), .text = std::move(text)});

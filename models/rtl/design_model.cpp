@@ -18,9 +18,33 @@
 namespace replay {
 namespace {
 
+/// "console", from "$console.rx".
+std::string peripheral_of(std::string_view name) {
+    name.remove_prefix(is_generated_name(name) ? 1 : 0);
+    return std::string(name.substr(0, name.find('.')));
+}
+
+/// The waits come first, since a script that waits holds back what it will send.
+std::vector<ModelInputs::Goal> goals_of(const PlacedDesign& design) {
+    const Netlist& netlist = design.netlist;
+    std::vector<ModelInputs::Goal> goals;
+    for (const ScriptWait& wait : netlist.script_waits)
+        goals.push_back(
+            {peripheral_of(netlist.registers[wait.reg].name), design.map.registers[wait.reg], wait.count, wait.text});
+    for (const Cell& cell : netlist.cells) {
+        if (cell.op != Op::receive) continue;
+        const InputRing& ring = netlist.input_rings[cell.index];
+        const Cell& position = netlist.cell(cell.args[0]);
+        if (position.op == Op::state && !ring.preset.empty() && ring.name != dump_ring)
+            goals.push_back({peripheral_of(ring.name), design.map.registers[position.index],
+                             static_cast<std::uint32_t>(ring.preset.size())});
+    }
+    return goals;
+}
+
 ModelInputs inputs_of(const PlacedDesign& design) {
     const Netlist& netlist = design.netlist;
-    ModelInputs inputs{.live_links = netlist.live_links};
+    ModelInputs inputs{.live_links = netlist.live_links, .goals = goals_of(design), .end_of_dump = netlist.end_of_dump};
     for (const InputRing& ring : netlist.input_rings) inputs.rings.push_back({ring.name, ring.preset});
     for (const Input& input : netlist.inputs) {
         const Cell& value = netlist.cell(input.value);
@@ -72,6 +96,7 @@ public:
     std::string stored_form() const override { return encode_design(netlist_); }
     const std::shared_ptr<const Layout>& layout() const override { return design_->map.layout; }
     Digest logic_digest() const override { return replay::logic_digest(netlist_); }
+    std::span<const std::string> warnings() const override { return netlist_.warnings; }
 
     std::string source_text(const SourceLine& source) const override {
         const auto file = std::ranges::find(netlist_.files, source.file) - netlist_.files.begin();

@@ -24,6 +24,11 @@ class Design:
         return self._core.fingerprint()
 
     @property
+    def warnings(self) -> list[str]:
+        """Those of its compilation, which design and run files keep."""
+        return self._core.warnings()
+
+    @property
     def signals(self) -> list[str]:
         return self._core.signals()
 
@@ -54,15 +59,15 @@ def load(
     file_lists: StrPath | Sequence[StrPath] = (),
     include_dirs: StrPath | Sequence[StrPath] = (),
     library_dirs: StrPath | Sequence[StrPath] = (),
-    defines: Mapping[str, str | int] | None = None,
-    parameters: Mapping[str, str | int] | None = None,
+    defines: Mapping[str, str | float] | None = None,
+    parameters: Mapping[str, str | float] | None = None,
 ) -> Design:
     """Loads one sim.toml, model.toml or design file, or compiles HDL files with their `top` and `clock`."""
     files = [file for given in sources for file in as_list(given)]
     if len(files) == 1 and not any((top, clock, file_lists, include_dirs, library_dirs, defines, parameters)):
         return Design(_core.Design.load(files[0]))
     macros, values = (
-        {name: f"{value:d}" if isinstance(value, int) else value for name, value in (given or {}).items()}
+        {name: f"{value:d}" if isinstance(value, int) else str(value) for name, value in (given or {}).items()}
         for given in (defines, parameters)
     )
     folders = as_list(include_dirs), as_list(library_dirs)

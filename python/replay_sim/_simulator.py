@@ -90,6 +90,11 @@ class Simulator(Signals):
         """Failures first, and then the earliest first."""
         return [Ending(*fields) for fields in self._core.endings()]
 
+    @property
+    def unfinished(self) -> list[str]:
+        """A line for each script, input file or schedule of a peripheral that has not got to its end."""
+        return self._core.unfinished()
+
     def step(self, cycles: float = 1, *, check: bool = True) -> None:
         """Goes on until so many cycles have passed or all instances have ended. With `check`, it then raises Failure if
         any has failed on the way."""

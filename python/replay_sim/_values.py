@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -10,11 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 from replay_sim._core import Error
 
 
+def _integer(value: SupportsIndex | float, name: str) -> int:
+    """A float counts as the decimal that was typed for it, as it does in a flag."""
+    if not isinstance(value, float):
+        return operator.index(value)
+    if not value.is_integer():
+        raise Error(f"{name} must be a whole number, not {value}")
+    return int(Decimal(str(value)))
+
+
 def whole(value: SupportsIndex | float, name: str, bits: int = 64) -> int:
     """A count, which may be written as 1e6."""
-    if isinstance(value, float) and not value.is_integer():
-        raise Error(f"{name} must be a whole number, not {value}")
-    number = int(value) if isinstance(value, float) else operator.index(value)
+    number = _integer(value, name)
     if number < 0 or number >> bits:
         raise Error(f"{name} must be from 0 to {2**bits - 1}, not {value}")
     return number
@@ -68,6 +76,8 @@ class Type:
             )
         if self.kind == "f":
             values = values.astype(f"f{self.width // 8}").view(f"u{self.width // 8}")
+        if isinstance(given, float) and self.kind != "f" and given.is_integer() and abs(given) < 2**53:
+            values = np.array(int(given), object)
         if values.dtype.kind not in "biuO":
             raise TypeError(f"{self.name} takes whole numbers, not {values.dtype}")
         if values.dtype.kind == "O" or self.width > 64:

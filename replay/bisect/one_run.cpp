@@ -2,6 +2,7 @@
 #include "replay/bisect/comparison.hpp"
 #include "replay/rerun/verify.hpp"
 #include "support/error.hpp"
+#include "support/text/stored_paths.hpp"
 
 #include <algorithm>
 
@@ -120,7 +121,7 @@ bool is_here(const Run& run, const Stretch& stretch) {
     try {
         const EngineInfo info =
             run.model().executor().make_engine({.backend = stretch.backend, .keep_entries = false})->info();
-        return info.device == stretch.device && info.build == stretch.build;
+        return info.device == stretch.device && without_folders(info.build) == without_folders(stretch.build);
     } catch (const Error&) {
         return false;
     }

@@ -1,6 +1,7 @@
 #include "replay/record/ongoing_run.hpp"
 
 #include "replay/run/injections.hpp"
+#include "replay/run/unfinished_inputs.hpp"
 #include "support/error.hpp"
 
 #include <atomic>
@@ -155,6 +156,8 @@ void OngoingRun::step(Cycle stop) {
         advance_to(now_); // Counts the instances that the flip has left running.
     }
 
+    warn_past_dump();
+
     changes_engine_ = goes_on() && is_time_to_change(now_ - from, std::min(due, options_.stop) - now_);
     if (!file_ || file_->last_saved() == now_) return;
     if (now_ == due || changes_engine_) { // A stretch starts at a checkpoint.
@@ -165,6 +168,14 @@ void OngoingRun::step(Cycle stop) {
         return;
     }
     keep_within_size();
+}
+
+void OngoingRun::warn_past_dump() {
+    const Cycle end = model_.inputs().end_of_dump;
+    if (now_ <= end || std::exchange(is_past_dump_, true) || (running_ == 0 && endings().furthest() <= end)) return;
+    host_.warn(
+        std::format("the dump in [stimulus] ended at cycle {}{}; from there on, the inputs keep their last values",
+                    end.value, options_.stop == never ? "" : std::format(" of {}", options_.stop.value)));
 }
 
 Cycle OngoingRun::step_limit(Cycle stop) const {
@@ -263,6 +274,7 @@ void OngoingRun::summarise(RunSummary& summary) {
     const Endings ended = endings();
     summary.endings = ended.sorted();
     summary.to = running_ == 0 ? ended.furthest() : now_;
+    summary.unfinished = unfinished_inputs(model_.inputs(), *engine_);
     summary.stopped_early = running_ > 0 && now_ < options_.stop;
     // A flip ends an instance only by keeping it from settling. Any other ending came before the flips of its cycle.
     const bool unsettled = std::ranges::count(summary.endings, Status::unsettled, &EndGroup::status) != 0;

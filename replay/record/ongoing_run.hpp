@@ -51,6 +51,7 @@ private:
     void begin();
     bool goes_on() const;
     void step(Cycle stop);
+    void warn_past_dump();
     Cycle step_limit(Cycle stop) const;
     void take_live_input();
     Cycle simulate(Cycle stop);
@@ -79,6 +80,7 @@ private:
     bool had_ended_ = false; ///< From the start.
     bool is_broken_ = false;
     bool saved_between_steps_ = false;
+    bool is_past_dump_ = false;
     Clock::time_point start_;
     RunSummary summary_;
 };

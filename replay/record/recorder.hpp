@@ -69,6 +69,7 @@ struct RunSummary {
     std::string engine_failure;           ///< Why the interpreter had nothing to hand over to, which stops it too.
     std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
+    std::vector<std::string> unfinished;  ///< Scripts and schedules that have not got to their end.
     std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.
 };
 

@@ -20,11 +20,22 @@ struct ModelInputs {
         const Element* held = nullptr;
         const Element* next = nullptr;
     };
+    /// A step of a peripheral's script, file or schedule. It is done once the counter, of one word, has reached
+    /// `count`.
+    struct Goal {
+        std::string peripheral;
+        const Element* counter = nullptr;
+        std::uint32_t count = 0;
+        std::string
+            awaited; ///< The text that a script waits for. Empty if the counter counts entries of an input ring.
+    };
 
     std::vector<Ring> rings;
     std::vector<Free> free;
     std::vector<LiveLink> live_links;
     std::uint64_t table_rows = 0; ///< Of the table that gives each instance its inputs; 0 if there is none.
+    std::vector<Goal> goals;
+    Cycle end_of_dump = never; ///< The first cycle that a VCD stimulus does not cover.
 
     std::optional<std::uint32_t> find_ring(std::string_view name) const {
         const auto found = std::ranges::find(rings, name, &Ring::name);

@@ -48,6 +48,8 @@ public:
     /// Whether this file has the contents of a dump or an array that the model was made from. Those sources are of
     /// kinds that we write too, and a command that has only a run file does not know where they lie.
     virtual bool was_made_from(const std::filesystem::path& /*file*/) const { return false; }
+    /// What compiling it warned of.
+    virtual std::span<const std::string> warnings() const { return {}; }
 
     // The parts that every model has.
     virtual const ModelTraits& traits() const = 0;

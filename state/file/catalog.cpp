@@ -1,6 +1,7 @@
 #include "state/file/catalog.hpp"
 
 #include "schemas/run.capnp.h"
+#include "support/text/stored_paths.hpp"
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
@@ -17,7 +18,8 @@ void require(bool valid) {
 }
 
 void store(stored::Fork::Builder to, const Fork& fork) {
-    to.setParent(kj::arrayPtr(fork.parent.data(), fork.parent.size()).asBytes());
+    const std::string parent = stored_path(fork.parent);
+    to.setParent(kj::arrayPtr(parent.data(), parent.size()).asBytes());
     to.setCycle(fork.cycle.value);
     to.setHasInstance(fork.instance.has_value());
     to.setInstance(fork.instance.value_or(0));
@@ -80,7 +82,7 @@ void store(stored::Stretch::Builder to, const Stretch& stretch) {
     to.setBackend(stretch.backend);
     to.setDevice(stretch.device);
     to.setSchedule(stretch.schedule);
-    to.setBuild(stretch.build);
+    to.setBuild(without_folders(stretch.build));
     to.setMaxSize(stretch.max_size);
 }
 

@@ -1,6 +1,7 @@
 #include "support/text/csv.hpp"
 
 #include "support/error.hpp"
+#include "support/text/printable.hpp"
 
 #include <algorithm>
 
@@ -8,8 +9,8 @@ namespace replay {
 
 std::string csv_field(std::string_view text) {
     std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
-    for (const char c : text) field.append(c == '"' ? 2 : 1, c);
-    return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
+    for (const char c : printable(text)) field.append(c == '"' ? 2 : 1, c);
+    return field.find_first_of(",\"\n") == std::string::npos ? field : '"' + field + '"';
 }
 
 CsvRows::CsvRows(std::string_view text, std::string file) : rest_(text), file_(std::move(file)) {

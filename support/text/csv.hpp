@@ -8,7 +8,8 @@
 
 namespace replay {
 
-/// Quoted, and with a mark before a sign that would make a spreadsheet take it for a formula.
+/// Quoted, with control characters escaped, and with a mark before a sign that would make a spreadsheet take it for a
+/// formula.
 std::string csv_field(std::string_view text);
 
 /// The rows of RFC 4180. Cells are parted by whichever of , ; and tab comes first in the text.

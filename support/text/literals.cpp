@@ -38,6 +38,35 @@ std::uint64_t bit_count(const std::vector<Word>& words) {
     return words.empty() ? 0 : (words.size() - 1) * word_bits + std::bit_width(words.back());
 }
 
+/// The digits of a decimal such as 12, 7.5 or 2.3e6, times 10 to the `shift`. Nothing unless that is a whole number.
+std::optional<std::string> whole_digits(std::string_view text, std::int64_t shift) {
+    constexpr std::int64_t most_exponent = 308; // Of a double.
+    const std::size_t mark = std::min(text.find('e'), text.size());
+    std::int64_t exponent = 0;
+    if (mark < text.size()) {
+        std::string_view power = text.substr(mark + 1);
+        if (!power.starts_with("+-")) consume(power, "+");
+        const auto read = std::from_chars(power.data(), power.data() + power.size(), exponent);
+        if (read.ec != std::errc() || read.ptr != power.data() + power.size()) return {};
+        if (exponent > most_exponent || exponent < -most_exponent) return {};
+    }
+    std::string digits(text.substr(0, mark));
+    const std::size_t point = std::min(digits.find('.'), digits.size());
+    digits.erase(point, 1);
+    if (digits.empty() || digits.find_first_not_of("0123456789") != digits.npos) return {};
+    const auto whole =
+        static_cast<std::size_t>(std::max<std::int64_t>(0, std::ssize(digits.substr(0, point)) + exponent + shift));
+    if (digits.find_first_not_of('0', whole) != digits.npos) return {};
+    digits.resize(whole, '0');
+    return '0' + digits;
+}
+
+/// In much of the world, 1.000 is a thousand.
+bool may_group_thousands(std::string_view text) {
+    const std::size_t point = text.find('.');
+    return point != text.npos && text.size() - point == 4 && text.find('e') == text.npos;
+}
+
 } // namespace
 
 std::optional<Bits> Number::in_width(std::uint32_t width) const {
@@ -55,12 +84,20 @@ std::optional<Bits> Number::in_width(std::uint32_t width) const {
 }
 
 std::optional<Number> parse_number(std::string_view text) {
+    constexpr std::size_t most_letters = 1 << 17; // The time grows with their square.
+    if (text.size() > most_letters) return {};
     const std::string plain = lower_case_without(text, '_');
     std::string_view digits = plain;
     Number number{.negative = consume(digits, "-")};
+    if (!number.negative) consume(digits, "+");
     std::uint32_t size = UINT32_MAX;
     const unsigned base = consume_base(digits, size);
-    if (digits.empty()) return {};
+    if (digits.empty() || text.starts_with('_')) return {};
+    std::optional<std::string> whole;
+    if (base == 10 && plain.find('\'') == plain.npos) {
+        if (may_group_thousands(digits) || !(whole = whole_digits(digits, 0))) return {};
+        digits = *whole;
+    }
     for (const char digit : digits) {
         std::uint64_t carry = std::string_view("0123456789abcdef").find(digit);
         if (carry >= base) return {};
@@ -78,19 +115,15 @@ std::optional<Number> parse_number(std::string_view text) {
 std::optional<std::uint64_t> parse_femtoseconds(std::string_view text) {
     constexpr std::array<std::string_view, 6> units{"fs", "ps", "ns", "us", "ms", "s"};
     constexpr std::uint64_t hour = 3'600'000'000'000'000'000;
-    const std::string plain = lower_case_without(text, ' ');
-    std::string digits = plain.substr(0, plain.find_first_not_of("0123456789."));
-    const auto* unit = std::ranges::find(units, digits.size() == plain.size() ? "ns" : plain.substr(digits.size()));
-    if (unit == units.end() || digits.find_first_not_of('.') == std::string::npos) return {};
-
-    const std::size_t point = std::min(digits.find('.'), digits.size());
-    const std::size_t whole = point + 3 * static_cast<std::size_t>(unit - units.begin());
-    digits.erase(point, 1);
-    if (digits.find_first_not_of('0', whole) != std::string::npos) return {};
-    digits.resize(whole, '0');
+    const std::string plain = lower_case_without(lower_case_without(text, ' '), '_');
+    const std::string number = plain.substr(0, plain.find_first_not_of("0123456789.e+-"));
+    const auto* unit = std::ranges::find(units, number.size() == plain.size() ? "ns" : plain.substr(number.size()));
+    if (unit == units.end()) return {};
+    const std::optional<std::string> digits = whole_digits(number, 3 * (unit - units.begin()));
     std::uint64_t value = 0;
-    const auto read = std::from_chars(digits.data(), digits.data() + whole, value);
-    if (read.ec != std::errc() || read.ptr != digits.data() + whole || value > hour) return {};
+    if (!digits || std::from_chars(digits->data(), digits->data() + digits->size(), value).ec != std::errc() ||
+        value > hour)
+        return {};
     return value;
 }
 

@@ -16,10 +16,12 @@ struct Number {
     std::optional<Bits> in_width(std::uint32_t width) const;
 };
 
-/// Reads 12, -12, 0xc, 0o14, 0b1100, 'hc, 8'sd12 and the like, with underscores anywhere among the digits.
+/// Reads 12, -12, 12.0, 1.2e1, 0xc, 0o14, 0b1100, 'hc, 8'sd12 and the like, exactly, with underscores anywhere among
+/// the digits. It refuses 1.000, which may mean a thousand. Flags, TOML and CSV all read whole numbers with this.
 std::optional<Number> parse_number(std::string_view text);
 
-/// Reads 10ns, 7.5 ns or 1us, in any unit from fs to s. A bare number is in nanoseconds. Nothing over an hour is taken.
+/// Reads 10ns, 7.5 ns or 1e3us, in any unit from fs to s. A bare number is in nanoseconds. Nothing over an hour is
+/// taken.
 std::optional<std::uint64_t> parse_femtoseconds(std::string_view text);
 
 } // namespace replay

@@ -7,7 +7,7 @@
 
 namespace replay {
 
-/// A whole number as people type it: 1000, 1_000, 1e3 or 0x3e8. Nothing if it is none of these or exceeds 64 bits.
+/// What parse_number() reads, such as 1_000, 2.3e6 or 0x3e8. Nothing if it is negative or exceeds 64 bits.
 std::optional<std::uint64_t> parse_count(std::string_view text);
 
 /// Bytes as `du` and `truncate` write them, in either case: 4096, 1e9, 500M or 1.5GiB in powers of 1024, and 500MB in

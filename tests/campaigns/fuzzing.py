@@ -20,7 +20,7 @@ from harness.program import run
 from harness.rtl import ROOT
 from harness.sanitized import Build
 
-TARGETS = ("design", "run", "vcd", "expression", "table")
+TARGETS = ("design", "run", "vcd", "expression", "table", "text")
 SEEDS = ROOT / "tests/fuzz/seeds"
 FOLDER = ROOT / "build/fuzz"
 RECORDING = FOLDER / "top.ckpt"
@@ -76,6 +76,12 @@ def seed(target: str, corpus: Path) -> None:
     elif target == "vcd":
         run("replay", "wave", RECORDING, "--to", 5, "-o", corpus / "own.vcd")
         shutil.copy(SEEDS / "forms.vcd", corpus)
+    elif target == "text":
+        shutil.copy(SEEDS / "buses.toml", corpus)
+        (corpus / "words").write_text("// a\n@1f 0_1x /* b */ 1Z0f\n")
+        (corpus / "intel").write_text(":020000040000FA\r\n:020010001337A4\r\n:00000001FF\r\n")
+        (corpus / "motorola").write_text("S10500101337A0\nS5030001FB\nS9030000FC\n")
+        (corpus / "number").write_text("2.3e+6")
     elif target == "table":
         (corpus / "plain").write_text("a,b,w\n1,0xfff,-3\n2,12'o17,1e20\n")
         (corpus / "excel").write_text(

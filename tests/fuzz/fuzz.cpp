@@ -22,11 +22,12 @@ struct FuzzTarget {
 };
 
 const FuzzTarget& target() {
-    static const std::array<FuzzTarget, 6> targets{{{"run", test_run, mutate_run},
+    static const std::array<FuzzTarget, 7> targets{{{"run", test_run, mutate_run},
                                                     {"design", test_design, mutate_design},
                                                     {"kernel", test_kernel},
                                                     {"vcd", test_vcd},
                                                     {"table", test_table},
+                                                    {"text", test_text},
                                                     {"expression", test_expression}}};
     const char* name = std::getenv("REPLAY_FUZZ");
     const auto* found = std::ranges::find(targets, name != nullptr ? name : "", &FuzzTarget::name);

@@ -22,6 +22,7 @@ std::string mutate_run(std::string_view bytes, Random& random);
 
 void test_vcd(std::string_view text);
 void test_table(std::string_view text);
+void test_text(std::string_view text);
 void test_expression(std::string_view text);
 
 /// libFuzzer's own mutations, on a few bytes and without moving the others.

@@ -1,8 +1,13 @@
-// VCD files, sweep tables and expressions, each with all that reads them. They meet the design of seeds/top.sv, whose
-// recording $REPLAY_FUZZ_RUN names.
+// VCD files, sweep tables, other typed files and expressions, each with all that reads them. They meet the design of
+// seeds/top.sv, whose recording $REPLAY_FUZZ_RUN names.
+#include "design/file/private_text.hpp"
+#include "frontend/peripherals/flash_image.hpp"
 #include "frontend/stimulus/inputs.hpp"
 #include "models/rtl/design_model.hpp"
 #include "replay/run/run.hpp"
+#include "support/text/literals.hpp"
+#include "support/text/memory_file.hpp"
+#include "support/text/printable.hpp"
 #include "support/text/vcd_reader.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -67,6 +72,24 @@ void test_table(std::string_view text) {
     Setting table = table_of("table", scratch_file("table.csv", text));
     table.children.push_back(table_of("ignore", "note").children[0]);
     drive_inputs(add_sweep_table, table);
+}
+
+void test_text(std::string_view text) {
+    const std::string path = scratch_file("typed.hex", text);
+    attempt([&] { read_toml(path, {}); });
+    attempt([&] { read_flash_image(table_of("image", path), 1 << 16); });
+    for (const Radix radix : {Radix::binary, Radix::hexadecimal}) {
+        const auto store = [](std::int64_t address, std::uint64_t word_in_row, const MemoryWord& word) {
+            require(address >= -3 && address <= 40 && word_in_row < 3, "a word lies within the memory");
+            require(word.fits(99) || !word.fits(33), "a word that fits also fits a wider memory");
+            word.value(33);
+        };
+        attempt([&] { load_memory_file(path, {radix, 33, 40, -3, 3}, store); });
+    }
+    parse_number(text);
+    parse_femtoseconds(text);
+    require(printable(printable(text)) == printable(text), "nothing is left to escape");
+    require(without_comments(text).size() <= text.size(), "a line does not grow");
 }
 
 void test_expression(std::string_view text) {

@@ -66,7 +66,7 @@ def test_names_and_strings_stay_text(browser, replay, tmp_path):
         (tmp_path / source).write_text(f"""module top(input clk);
   reg [7:0] \\{name} = 0;
 `line 7 "{tmp_path}/secret" 0
-  always @(posedge clk) \\{name} <= \\{name} + {step}; // <svg onload="window.hacked=1">
+  always @(posedge clk) \\{name} <= \\{name} + {step}; initial if (0) $display("<svg onload=window.hacked=1>");
   always @(posedge clk) $display("{string} %0d", \\{name} );
 endmodule""")
         replay("run", source, "--top", "top", "--clock", "clk", "--cycles", 9, "-o", f"<i>{side}.ckpt", *INTERP)
@@ -77,9 +77,7 @@ endmodule""")
     assert browser.evaluate("window.hacked") is None
     assert browser.texts("img, #made, main script, [onload], i:not(.legend i)") == []
     assert browser.texts("#signals .name") == [name]
-    assert all(
-        line.endswith('// <svg onload="window.hacked=1">') for line in browser.texts("#cause li:first-child pre")
-    )
+    assert all(line.endswith('"<svg onload=window.hacked=1>");') for line in browser.texts("#cause li:first-child pre"))
     assert browser.texts("#cause li:first-child pre mark") == ["1", "2"]
     assert "<!--<script>window.hacked=1</script>&lt;@SCRIPT@@DATA@ \\x1b[2J � 1" in browser.texts("#observable pre")[0]
     assert browser.texts("#observable mark") == ["1", "2"]

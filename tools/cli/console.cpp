@@ -1,6 +1,7 @@
 #include "tools/cli/console.hpp"
 
 #include "support/error.hpp"
+#include "support/text/printable.hpp"
 #include "tools/cli/interrupts.hpp"
 
 #include <cerrno>
@@ -57,7 +58,9 @@ std::string bar_text(const std::string& task, double fraction, double rate, doub
 Console::Console()
     : has_terminal_(isatty(STDERR_FILENO) != 0), shares_terminal_(has_terminal_ && isatty(STDOUT_FILENO) != 0) {}
 
-void Console::print(std::string_view bytes) {
+void Console::print(std::string_view text) { print_exactly(printable(text)); }
+
+void Console::print_exactly(std::string_view bytes) {
     pending_ += bytes;
     if (pending_.size() >= std::size_t{64} << 10) flush();
 }
@@ -72,7 +75,7 @@ void Console::flush() {
 
 void Console::note(const std::string& line) {
     erase_bar();
-    write_all(STDERR_FILENO, (std::exchange(mid_line_, false) ? "\n" : "") + line + "\n");
+    write_all(STDERR_FILENO, (std::exchange(mid_line_, false) ? "\n" : "") + printable(line) + "\n");
 }
 
 void Console::chose_backend(const std::string& backend) {
@@ -90,7 +93,7 @@ void Console::progress(std::string_view task, double done, double total) {
     }
     if (mid_line_ || now - task_start_ < 500ms || now - last_drawn_ < 100ms || done <= first_done_) return;
     const double rate = (done - first_done_) / std::chrono::duration<double>(now - task_start_).count();
-    write_all(STDERR_FILENO, bar_text(task_, done / total, rate, (total - done) / rate));
+    write_all(STDERR_FILENO, bar_text(printable(task_), done / total, rate, (total - done) / rate));
     bar_shown_ = true;
     last_drawn_ = now;
 }

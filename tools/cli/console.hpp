@@ -15,7 +15,9 @@ public:
     Console();
 
     /// Buffered. This and flush() throw Error if standard output does not take it.
-    void print(std::string_view bytes);
+    void print(std::string_view text);
+    /// For what a design prints. All else has its control characters escaped, as it may quote a stranger's file.
+    void print_exactly(std::string_view bytes);
     void flush();
 
     void note(const std::string& line) override;

@@ -69,7 +69,7 @@ public:
 private:
     void print(std::string_view bytes) {
         try {
-            console().print(bytes);
+            console().print_exactly(bytes);
             console().flush();
         } catch (const Error& error) {
             output_failure_ = error.what(); // The run must still reach a checkpoint.
@@ -144,6 +144,8 @@ std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
         {.name = "--max-size",
          .value = "SIZE",
          .help = "Thin out old checkpoints to keep the file within 500M, say; 0 for no limit"},
+        {.name = "--require-scripts",
+         .help = "Fail if a peripheral's script, file or schedule is unfinished at the end"},
         backend_option(),
         schedule_option(),
     };
@@ -173,6 +175,9 @@ Exit host_simulation(const RunOptions& options, const HostedRun& run,
         console().warn(std::format(
             "a flip at cycle {} had no effect: a clock, an active reset or an open latch holds that bit", cycle.value));
     }
+    const auto report = run.requires_scripts ? &Console::error : &Console::warn;
+    if (!summary.stopped_early)
+        for (const std::string& line : summary.unfinished) (console().*report)(line);
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), run);
     if (summary.stopped_early) suggest_resume(summary, run.file, host.model(), options.stop);
@@ -187,7 +192,7 @@ Exit host_simulation(const RunOptions& options, const HostedRun& run,
     }
     const bool unsettled = std::ranges::count(summary.endings, Status::unsettled, &EndGroup::status) != 0;
     if (summary.stopped_early || !delivered || unsettled) return Exit::stopped;
-    return failed ? Exit::found : Exit::success;
+    return failed || (run.requires_scripts && !summary.unfinished.empty()) ? Exit::found : Exit::success;
 }
 
 } // namespace replay

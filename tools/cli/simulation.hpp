@@ -17,6 +17,7 @@ struct HostedRun {
     Cycle first_cycle;
     std::uint64_t first_instance = 0;
     std::uint32_t instances = 1;
+    bool requires_scripts = false;
 };
 
 /// Calls `simulate` with the console as its host, and reports how the run ended.

@@ -135,6 +135,7 @@ Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& optio
     const bool has_dump = !is_source(arguments) && is_dump(other);
     for (const char* flag : dump_flags)
         if (arguments.has(flag) && !has_dump) throw Error("{} applies only to a comparison with a VCD dump", flag);
+    if (arguments.has("OTHER") && !is_source(arguments)) File::open_to_read(other); // It may be missing.
     if (arguments.has("--from") && !is_source(arguments) && (has_dump || !is_run_file(start_of_file(other))))
         throw Error("--from needs a second run or sources{}", has_dump ? "; with a dump, use --align" : "");
     if (has_dump && run.model().sampling() == nullptr)

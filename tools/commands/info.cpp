@@ -68,6 +68,7 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     if (!file.inputs().live.empty()) print_row("live input", counted(file.inputs().live.size(), "byte"));
     if (!run.assignments().empty()) print_row("testbench", counted(run.assignments().size(), "assignment"));
     if (const std::uint64_t most = file.stretches().back().max_size; most > 0) print_row("max size", size_text(most));
+    for (const std::string& warning : run.model().warnings()) print_row("warning", warning);
     for (const Stretch& stretch : file.stretches()) {
         print_row("stretch", std::format("from cycle {}, every {}, on {}{}", stretch.from.value, stretch.interval,
                                          stretch.backend, stretch.device.empty() ? "" : " (" + stretch.device + ")"));

@@ -9,7 +9,8 @@ Exit log(const Arguments& arguments) {
     const Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
     const LogRequest request{arguments.text("RING"), arguments.number("--instance"), arguments.has("--json")};
-    write_log(run, request, [](std::string_view text) { console().print(text); }, console());
+    const auto print = request.json ? &Console::print : &Console::print_exactly;
+    write_log(run, request, [&](std::string_view text) { (console().*print)(text); }, console());
     return Exit::success;
 }
 

@@ -13,11 +13,13 @@ Exit resume_run(const Arguments& arguments) {
     Run run(file.duplicate());
     run.file().require_droppable_tail();
     warn_of_torn_tail(run.file());
+    for (const std::string& warning : run.model().warnings()) console().warn(warning);
     GivenModels(arguments).attach_to(run, GivenModels::Need::to_append);
     const HostedRun hosted{.file = path,
                            .first_cycle = run.file().first_cycle(),
                            .first_instance = run.first_instance(),
-                           .instances = run.instances()};
+                           .instances = run.instances(),
+                           .requires_scripts = arguments.has("--require-scripts")};
     return host_simulation(options, hosted, [&](RunHost& host) {
         return resume(run, std::move(file), options, host, [&] { run.close_file(); });
     });

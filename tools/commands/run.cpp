@@ -56,7 +56,8 @@ Exit run(const Arguments& arguments) {
     const HostedRun hosted{.file = run.file,
                            .command = command_of(arguments),
                            .first_instance = run.first_instance,
-                           .instances = run.instances};
+                           .instances = run.instances,
+                           .requires_scripts = arguments.has("--require-scripts")};
     return host_simulation(options, hosted, [&](RunHost& host) { return record(*model, run, options, host); });
 }
 

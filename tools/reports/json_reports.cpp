@@ -51,6 +51,7 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"rings", run.layout().rings()},
               {"tables", table_names(run.model())},
               {"assignments", run.assignments().size()},
+              {"warnings", run.model().warnings()},
               {"shard", nullptr},
               {"injections", Json::array()}};
     if (const RunSetup& setup = file.setup(); setup.shards > 0)

@@ -91,6 +91,8 @@ public:
     /// Equal only if they also behave alike.
     std::string logic_digest() const;
     bool has_own_kernels() const;
+    /// Of its compilation. Loading a design file, or resuming a run, tells the observer of them again.
+    std::vector<std::string> warnings() const;
     std::vector<std::string> signals() const;
     /// Those that the configuration does not drive, and so may be set.
     std::vector<std::string> inputs() const;
@@ -157,6 +159,9 @@ public:
     std::uint32_t running() const;
     /// Failures first, and then the earliest first.
     std::vector<EndedInstances> endings();
+    /// A line for each script, input file or schedule of a peripheral that has not got to its end. The observer is
+    /// warned of those that are left when the simulator is destroyed.
+    std::vector<std::string> unfinished();
 
     /// Goes on for so many cycles, or until all instances have ended or the observer wants to stop.
     void step(std::uint64_t cycles = 1);

@@ -157,6 +157,33 @@ def test_programming_only_clears_bits_and_erasing_sets_a_block(replay, tmp_path,
     assert result.stderr.count("flash0: command") == 3
 
 
+def test_a_page_is_programmed_from_the_last_256_bytes_that_were_sent(replay, tmp_path, backend):
+    data = random.Random(7).randbytes(259)
+    page = {(0x80 + i) % 256: byte for i, byte in enumerate(data)}
+    master = Master().start(0x06).start(0x32).address(0x280).send(data, 4)
+    master.start(0x6B).address(0x1FF).dummy(8).expect([0xFF, *(page[i] for i in range(256)), 0xFF], 4)
+    master.check(replay, tmp_path, flash(writable="true", size=2**16), backend)
+
+
+@pytest.mark.parametrize("idle_clock", [0, 1], ids=["mode 0", "mode 3"])
+def test_a_command_acts_only_if_deselected_right_after_its_last_byte(replay, tmp_path, image, idle_clock):
+    master = Master(idle_clock)
+    master.start(0x06).dummy(1).start(0x05).expect([0]).start(0x06)
+    master.start(0x02).address(1).send([0]).dummy(3)
+    master.start(0x02).address(2)
+    master.start(0x20).address(3).send([0])
+    master.start(0x20).send([0, 0])
+    master.start(0xC7).dummy(1)
+    master.start(0xB9).send([0])
+    master.start(0x99).start(0x66).start(0x05).expect([2]).start(0x99)  # A reset must come right after its enable.
+    master.start(0x05).expect([2]).start(0x03).address(0).expect(IMAGE[:4])
+    master.start(0x66).start(0x99).start(0x05).expect([0])
+    result = master.check(replay, tmp_path, flash(image=image, writable="true", size=2**16))
+    ignored = [(0x06, 0), (0x02, 1), (0x02, 2), (0x20, 3), (0x20, 0), (0xC7, 0), (0xB9, 0)]
+    assert events(replay) == [f"incomplete,{command:#04x},{address:#08x}" for command, address in ignored]
+    assert result.stderr.count("cs_n did not rise right after its last byte") == len(ignored)
+
+
 def test_the_larger_erases_on_a_clock_of_their_own(replay, tmp_path):
     (tmp_path / "zeros.bin").write_bytes(bytes(2**18))
     master, ratio = Master(), 100
@@ -204,6 +231,20 @@ def test_pins_of_one_direction(replay, tmp_path, image, pins, command, lanes):
     )
 
 
+@pytest.mark.parametrize(("kind", "base"), [("ihex", 0x2000_0000), ("srec", 0), ("srec", 0x2000_0000), ("verilog", 0)])
+def test_what_objcopy_writes_is_known_by_its_content(replay, tmp_path, image, kind, base):
+    run("objcopy", "-I", "binary", "-O", kind, "--change-addresses", base + 8, "image.bin", "out.dat", cwd=tmp_path)
+    master = Master().start(0x03).address(7).expect(b"\xff" + IMAGE[:2])
+    master.start(0x03).address(len(IMAGE) + 6).expect(IMAGE[-2:] + b"\xff")
+    master.check(replay, tmp_path, flash(image='"out.dat"', base=base))
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("binary", b"12"), ("readmemh", b"\x12\x34")])
+def test_other_text_is_loaded_in_the_format_that_is_named(replay, tmp_path, kind, expected):
+    (tmp_path / "a.txt").write_text("12 34\n")
+    Master().start(0x03).address(0).expect(expected).check(replay, tmp_path, flash(image='"a.txt"', format=f'"{kind}"'))
+
+
 def intel_record(kind, address, data):
     record = struct.pack(">BHB", len(data), address, kind) + data
     return f":{record.hex().upper()}{-sum(record) % 256:02X}\r\n"
@@ -243,6 +284,12 @@ def test_image_formats(replay, tmp_path, name):
         ("a.hex", intel_record(0, 0, b"1"), "ends before its end record"),
         ("a.hex", "@1000000 00", "outside the flash's 0x1000000 bytes"),
         ("a.elf", "\x7fELF\1\1", "is cut short"),
+        ("a.elf", "version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "a.elf is text, but not Intel HEX"),
+        ("a.bin", "00000000: 1337 c0de  .7..\n", "a.bin is text, but not Intel HEX"),
+        ("a.mem", "00010011\n00110111\n", "like a file for $readmemb"),
+        ("a.s19", "S10500101337A1\n", "a.s19:1: the checksum is wrong"),
+        ("a.s19", "S10500101337A0\n", "ends before its end record"),
+        ("a.s19", "S10500101337A0\nS5030002FA\n", "a.s19:2: this counts 2 data records, and there are 1"),
         ("a.bin", "", "holds no data"),
     ],
 )

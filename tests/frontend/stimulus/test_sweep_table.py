@@ -77,6 +77,7 @@ def test_tables_as_spreadsheets_save_them(replay, tmp_path, table):
         ("a\n1.2E+02\n", "", "is not a whole number with all its digits"),
         ("a\n1E+02\n", "", "is not a whole number with all its digits"),
         ("a\n1.5\n", "", "is not a whole number"),
+        ('a\n10\n""\n30\n', "", "cases.csv:3: the column 'a' has no value"),
         ("a,mode\n1\n", "", "cases.csv:2: the column 'mode' has no value"),
         ("a,mode\n1,000,2\n", "", "cases.csv:2: this row has 3 values, and the first row names 2"),
         ('a\n"1\n2\n', "", "cases.csv:2: a quotation mark is never closed"),

@@ -63,6 +63,16 @@ def test_split_vectors_unknown_bits_and_a_dump_without_the_clock(replay, tmp_pat
     assert "'enable' changes more than once in cycle 4" in result.stderr
 
 
+def test_an_input_that_is_never_known_and_the_end_of_the_dump_are_reported(replay, tmp_path):
+    header = HEADER.replace("$upscope", "$var wire 1 c clk $end $upscope", 1)
+    (tmp_path / "in.vcd").write_text(header + END + '#0 0c x! b0 " b0 # 0$ b0 b #5 1c #10 0c #15 1c\n')
+    first = play(replay, tmp_path, 2).stderr
+    assert first.count("throughout") == 1
+    assert "'enable' is x or z throughout" in first
+    assert "ended" not in first
+    assert "ended at cycle 2 of 100;" in replay("resume", "run.ckpt", "--cycles", 100, "--backend", "interp").stderr
+
+
 RIVAL = HEADER.partition("$scope")[2].replace("module b", "module c").replace("!", "%")
 
 

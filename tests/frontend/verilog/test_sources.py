@@ -101,6 +101,15 @@ def test_bad_memory_file(simulate_body, tmp_path, text, message):
     assert simulate_body('reg [7:0] m[4]; initial $readmemh("a.hex", m);', status=2).stderr == f"error: {message}\n"
 
 
+@pytest.mark.parametrize(("word", "warns"), [("11223344", True), ("44", True), ("00000004", False)])
+def test_a_word_that_loses_bits_gives_a_warning(simulate_body, tmp_path, word, warns):
+    save(tmp_path, {"a.hex": f"3f # The widest.\n{word}\n"})
+    body = 'reg [5:0] m[2]; initial $readmemh("a.hex", m); always @(posedge clk) $write("%h%h", m[0], m[1]);'
+    result = simulate_body(body, cycles=1)
+    assert result.stdout == "3f04"
+    assert ("'a.hex' has words wider than the memory's 6-bit entries, first on line 2" in result.stderr) == warns
+
+
 def test_order_of_files_does_not_matter(replay, tmp_path):
     save(
         tmp_path,

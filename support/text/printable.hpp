@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace replay {
+
+/// With an escape in place of each control character but newline and tab, so that text from a file cannot command a
+/// terminal. JSON keeps its meaning.
+std::string printable(std::string_view text);
+
+} // namespace replay
