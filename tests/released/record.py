@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import replay_sim
 from harness.program import Replay
+
 from released.contents import RESUMED_TO, contents, options_for
 
 

@@ -7,6 +7,7 @@ import pytest
 from harness.design_file import BLOCK, frame_of, sealed
 from harness.program import run
 from harness.rtl import ROOT
+
 from released.test_versions import FOLDER, by_arithmetic
 
 LATEST = int(re.findall(r"format_version = (\d+)", (ROOT / "design/file/design_file.cpp").read_text())[0])

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from released.contents import RESUMED_TO, contents, options_for
 
 FOLDER = Path(__file__).with_name("91f2837")
