@@ -19,7 +19,8 @@ __device__ inline int __all(int vote) { return __all_sync(__activemask(), vote);
 
 #else
 
-#if REPLAY_WARP > __AMDGCN_WAVEFRONT_SIZE
+// By default, the gfx9 family has wavefronts of 64, and all later ones of 32. ROCm 7.2 has no macro for the width.
+#if REPLAY_WARP == 64 && defined(__AMDGCN__) && !defined(__GFX9__)
 #error "this device has wavefronts of 32, so it cannot run a model with warp_size = 64"
 #endif
 // With warps of 32, each half of a wavefront of 64 is one.
@@ -66,6 +67,41 @@ __device__ inline void replay_syncwarp(unsigned long long = 0) {
 #define __syncwarp replay_syncwarp
 #define __trap __builtin_trap
 #define __grid_constant__
+
+// CUDA rounds each of these by itself and exactly. HIP's are plain operators, which may be fused, and an approximate
+// square root. The compiler cannot see through the empty assembly.
+template <typename T> __device__ inline T replay_rounded(T value) {
+    asm("" : "+v"(value));
+    return value;
+}
+// Fast maths makes any quotient or root of floats approximate. That of doubles is near enough to round to the right float.
+#ifdef __FAST_MATH__
+typedef double replay_exact_float;
+#else
+typedef float replay_exact_float;
+#endif
+#define REPLAY_ROUNDED(letter, T, Wide)                                                                                \
+    __device__ inline T replay_##letter##add(T a, T b) { return replay_rounded(replay_rounded(a) + replay_rounded(b)); } \
+    __device__ inline T replay_##letter##sub(T a, T b) { return replay_##letter##add(a, -b); }                         \
+    __device__ inline T replay_##letter##mul(T a, T b) { return replay_rounded(a * b); }                               \
+    __device__ inline T replay_##letter##div(T a, T b) { return replay_rounded(replay_rounded<Wide>(a) / replay_rounded<Wide>(b)); } \
+    __device__ inline T replay_##letter##sqrt(T a) { return replay_rounded(replay_root(replay_rounded<Wide>(a))); }
+__device__ inline float replay_root(float a) { return __builtin_sqrtf(a); }
+__device__ inline double replay_root(double a) { return __builtin_sqrt(a); }
+REPLAY_ROUNDED(f, float, replay_exact_float) REPLAY_ROUNDED(d, double, double)
+#define __fadd_rn replay_fadd
+#define __fsub_rn replay_fsub
+#define __fmul_rn replay_fmul
+#define __fdiv_rn replay_fdiv
+#define __fsqrt_rn replay_fsqrt
+#define __frcp_rn(...) replay_fdiv(1, __VA_ARGS__)
+#define __frsqrt_rn(...) float(replay_ddiv(1, replay_dsqrt(float(__VA_ARGS__))))
+#define __dadd_rn replay_dadd
+#define __dsub_rn replay_dsub
+#define __dmul_rn replay_dmul
+#define __ddiv_rn replay_ddiv
+#define __dsqrt_rn replay_dsqrt
+#define __drcp_rn(...) replay_ddiv(1, __VA_ARGS__)
 
 // hipRTC has a few names of its own there.
 #define std replay_std
