@@ -61,6 +61,7 @@ Checkpointer::Checkpointer(const Run& run, File file, Loaded loaded, const RunOp
 }
 
 Stretch Checkpointer::stretch_for(const EngineInfo& engine) {
+    may_abort_ = engine.aborts_on_fault && model_.traits().can_fault;
     if (engine.spreads_instances) interval_ = std::max(interval_, spread_interval_);
     return {.from = saved_,
             .interval = interval_,
@@ -104,6 +105,7 @@ void Checkpointer::write(Engine& engine, Cycle now) {
     if (std::exchange(unlogged_bytes_, 0) > 0) writer_->add(InputLog{.assignments = std::exchange(unlogged_, {})});
     if (!model_.outputs().tables().empty()) writer_->add(engine.take_tables());
     engine.snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
+    if (may_abort_) writer_->commit();
     settings_if_idle_.reset();
     saved_ = now;
     stall_ = Clock::now() - start;

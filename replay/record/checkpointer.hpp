@@ -62,6 +62,7 @@ private:
     ExtraCheckpoints extra_;
     std::uint64_t interval_ = 1;
     std::uint64_t spread_interval_ = 0; ///< The least for an engine that spreads an instance over a GPU.
+    bool may_abort_ = false;            ///< A kernel's fault would end the process, and lose what is not yet committed.
     std::optional<SizeBudget> budget_;
     std::optional<BackgroundWriter> writer_;
     /// Settings that `resume` changed. They hold for the next resume even if this one simulates nothing.
