@@ -35,7 +35,7 @@ void append_text(std::string& text, const Argument& argument) {
 /// All that the file says of what is computed, however it is written.
 Digest digest_of(const Outline& outline, const Recipe& recipe) {
     std::string text = std::format("{} {}\n", recipe.warp_size, recipe.init_steps);
-    for (const auto& [name, value] : recipe.defines) text += std::format("define {} {}\n", name, value);
+    for (const auto& [name, value] : recipe.source.defines) text += std::format("define {} {}\n", name, value);
     for (const Region& region : outline.regions)
         text += std::format("region {} {} {}\n", region.array.name, array_text(region.array), region.scratch);
     for (std::size_t i = 0; i < outline.rings.size(); ++i) {
@@ -125,7 +125,9 @@ private:
         const Setting& source = model.at("source");
         const fs::path path = source.path();
         try {
+            const auto defines = std::move(recipe_.source.defines);
             recipe_.source = read_source(path, folders, source.on_read);
+            recipe_.source.defines = defines;
         } catch (const Error& cause) {
             source.fail("{}", cause.what());
         }
@@ -141,7 +143,7 @@ private:
             define.kind == Setting::Kind::date || define.literal.find_first_of("\r\n") != std::string::npos ||
             define.literal.ends_with('\\'))
             define.fail("the macro {} must be a number, or one line of text", define.key);
-        recipe_.defines.emplace_back(define.key, define.literal);
+        recipe_.source.defines.emplace_back(define.key, define.literal);
         if (define.kind == Setting::Kind::text) return;
         require_new_name(define, define.key);
         parameters_.add(define);

@@ -87,7 +87,6 @@ struct Recipe {
 
     std::filesystem::path file;
     Source source;
-    std::vector<std::pair<std::string, std::string>> defines;
     std::uint32_t warp_size = 0;  ///< 0 for each device's own.
     std::vector<Storage> storage; ///< By region.
     std::vector<Logging> logging; ///< By ring.

@@ -232,11 +232,28 @@ private:
             blank(code_[i]);
             is_dropped_[i] = true;
         }
+        drop_pragmas(one);
         const auto is = [&](std::string_view word) { return code_[one.head] == word; };
         if (is("typedef") || is("using") || one.is_class) {
             const bool name_is_second = !is("typedef") && (one.is_class || code_[one.head + 2] == "=");
             const Token& name = code_[name_is_second ? one.head + 1 : one.end - 2];
             if (name.kind == Token::Kind::name) of_the_host_.insert(name.text);
+        }
+    }
+
+    /// One such as `#pragma unroll` needs its statement.
+    void drop_pragmas(const Declaration& one) {
+        const auto position = [&](std::size_t at) -> std::size_t {
+            const auto offset = [&](const Token& token) { return syntax_.offset_of(token); };
+            return std::ranges::lower_bound(all_, offset(code_[at]), {}, offset) - all_.begin();
+        };
+        for (std::size_t i = position(one.first), end = position(one.end - 1); i < end; ++i) {
+            if (!all_[i].starts_directive || all_[i + 1] != "pragma" ||
+                is_among(all_[i + 2], {"push_macro", "pop_macro", "pack"}))
+                continue;
+            const Token& last = syntax_.directive_at(i).back();
+            const std::size_t start = syntax_.offset_of(all_[i]);
+            edits_[start].blanked = syntax_.offset_of(last) + last.text.size() - start;
         }
     }
 

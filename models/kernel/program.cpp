@@ -242,15 +242,15 @@ GpuSource program_for(const Description& description, Platform platform) {
     std::string& text = program.text;
     text = std::format("#define REPLAY_WARP {}\n#define REPLAY_IS_HIP {:d}\n", recipe.warp_size, recipe.source.is_hip);
     text += std::format("#define REPLAY_HAS_LIBRARIES {:d}\n", !recipe.source.libraries.empty());
-    for (const auto& [name, value] : recipe.defines) text += name == "NDEBUG" ? "#define REPLAY_NDEBUG\n" : "";
+    for (const auto& [name, value] : recipe.source.defines) text += name == "NDEBUG" ? "#define REPLAY_NDEBUG\n" : "";
     const bool is_host = platform == Platform::cpu;
     for (const char* file : {"interface.hpp", is_host ? "cpu.inc" : "gpu.inc", is_host ? "cpu_maths.inc" : "",
                              "standard.inc", "helpers.inc"})
         text.append(line_directive({std::format("<replay {}>", file), 1})).append(kernel_model_source(file));
-    for (const auto& [name, value] : recipe.defines) text += std::format("#define {} {}\n", name, value);
+    for (const auto& [name, value] : recipe.source.defines) text += std::format("#define {} {}\n", name, value);
     std::string named;
     for (const std::string& kernel : program.kernels) named += kernel + '\n';
-    for (const auto& [name, value] : recipe.defines) named += value + '\n';
+    for (const auto& [name, value] : recipe.source.defines) named += value + '\n';
     text += device_code(recipe.source, platform, bound, named).text + describing_kernel(description);
     return program;
 }

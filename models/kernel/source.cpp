@@ -118,7 +118,14 @@ private:
         const auto [known, is_new] = numbers_.try_emplace(fs::weakly_canonical(path), source.files.size());
         if (!is_new) return known->second;
         if (on_read_) on_read_(path);
-        std::string text = read_input_text(path, {"a kernel's source", 256 << 20});
+        std::string text;
+        try {
+            text = read_input_text(path, {"a kernel's source", 256 << 20});
+        } catch (const Error&) {
+            if (source.files.empty()) throw;
+            // It may be included only on another system.
+            text = "#error this file is unreadable, too large, or not UTF-8 text\n";
+        }
         if (text.find('\n') == text.npos) std::ranges::replace(text, '\r', '\n');
         std::erase(text, '\r');
         source.files.push_back({.name = path.lexically_normal().string(), .text = std::move(text)});

@@ -40,6 +40,7 @@ struct Source {
     std::vector<File> files;
     std::vector<Library> libraries; ///< Headers that come with a vendor's toolkit, and that the CPU lacks.
     bool is_hip = false;
+    std::vector<std::pair<std::string, std::string>> defines; ///< The model's macros, with their values.
 
     /// Of a position in the text.
     SourceLine place_of(std::size_t offset) const;

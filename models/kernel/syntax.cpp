@@ -1,5 +1,6 @@
 #include "models/kernel/syntax.hpp"
 
+#include "models/kernel/conditions.hpp"
 #include "support/error.hpp"
 
 #include <utility>
@@ -33,23 +34,24 @@ bool Syntax::is_declaring_macro(const Token& token) const {
 }
 
 void Syntax::read_conditions() {
-    std::vector<bool> is_dead;
+    Conditions conditions(source_);
     for (std::size_t i = 0; i < all_.size(); ++i) {
-        if (all_[i].text.empty() || (!all_[i].in_directive && std::ranges::count(is_dead, true) == 0))
-            code_.push_back(all_[i]);
-        if (!all_[i].starts_directive || !all_[i + 1].in_directive) continue;
-        const std::string_view word = all_[i + 1].text;
-        if (word.starts_with("if")) {
-            is_dead.push_back(all_[i + 2] == "0" && (!all_[i + 3].in_directive || all_[i + 3].starts_directive));
-            turns_.emplace(code_.size(), Turn::first);
-        } else if (word.starts_with("el") && !is_dead.empty()) {
-            if (!is_dead.back()) turns_.emplace(code_.size(), Turn::next);
-            is_dead.back() = false;
-        } else if (word == "endif" && !is_dead.empty()) {
-            is_dead.pop_back();
-            turns_.emplace(code_.size(), Turn::end);
-        }
+        if (all_[i].text.empty() || (!all_[i].in_directive && !conditions.is_skipped())) code_.push_back(all_[i]);
+        if (!all_[i].starts_directive) continue;
+        const std::span<const Token> directive = directive_at(i);
+        const std::string_view word = directive.empty() ? "" : directive[0].text;
+        if (word.starts_with("if")) turns_.emplace(code_.size(), Turn::first);
+        if (word.starts_with("el") && conditions.is_open() && !conditions.is_branch_skipped())
+            turns_.emplace(code_.size(), Turn::next);
+        if (word == "endif" && conditions.is_open()) turns_.emplace(code_.size(), Turn::end);
+        conditions.read(directive);
     }
+}
+
+std::span<const Token> Syntax::directive_at(std::size_t hash) const {
+    std::size_t end = hash + 1;
+    while (all_[end].in_directive && !all_[end].starts_directive) ++end;
+    return all().subspan(hash + 1, end - hash - 1);
 }
 
 /// Returns a bracket that has no partner. `by_branch` starts each branch of a condition where the first started,

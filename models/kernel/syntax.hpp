@@ -31,7 +31,9 @@ public:
     explicit Syntax(const Source& source);
 
     std::span<const Token> all() const { return all_; }
-    /// Without directives, or what is under #if 0.
+    /// What follows a "#" that starts a directive. This position counts the tokens of `all()`.
+    std::span<const Token> directive_at(std::size_t hash) const;
+    /// Without directives, or what every compiler skips.
     std::span<const Token> code() const { return code_; }
     /// The words in the definitions of each macro.
     const std::map<std::string_view, Names>& macros() const { return macros_; }

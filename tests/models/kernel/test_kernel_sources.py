@@ -134,11 +134,54 @@ def test_a_function_with_no_return(replay):
 
 
 def test_branches_that_open_the_same_brace(replay):
-    heads = "#if 0\n(\n#endif\n#ifdef A\n__device__ void f(double) {\n#else\n__device__ void f(float) {\n#endif\n"
+    heads = "#if 0\n(\n#endif\n#ifdef __HIP__\n__device__ void f(double) {\n#else\n__device__ void f(float) {\n#endif\n"
     write(replay, heads + "}\n__device__ int calls;\n" + COUNTER)
     assert "calls is state outside the regions" in refusal(replay)
     write(replay, heads + COUNTER)
     assert "k.cu:5: this '{' has no partner" in refusal(replay)
+
+
+UNPAIRED = "#ifdef EARLY\nstruct Table {\n#endif\n#if defined(LATE) || defined(EARLY)\n};};\n#endif\n{\n"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["#ifdef _WIN32", "#if defined(_MSC_VER) && _MSC_VER > 1", "#if USE_GL", "#if !defined(USE_GL) || 0\n#else"],
+)
+def test_a_header_that_is_not_included_here_may_hold_anything(replay, tmp_path, condition):
+    (tmp_path / "odd.h").write_text(UNPAIRED)
+    (tmp_path / "wide.h").write_text("int x;", encoding="utf-16")
+    write(replay, f'{condition}\n#include "odd.h"\n#include "wide.h"\n#endif\n{COUNTER}')
+    replay("run", "model.toml", "--cycles", 2, *CPU, "-o", "r")
+    assert list(region(replay, "r", "x")[1]) == [6, 8, 10]
+
+
+@pytest.mark.parametrize(("start", "defines"), [("#define USE_GL\n", ""), ("", "defines.USE_GL = 1")])
+def test_host_code_under_a_macro_that_is_defined_is_removed(replay, start, defines):
+    source = f"{start}#ifdef USE_GL\nvoid draw() {{ glFlush(); }}\n#endif\n{COUNTER}"
+    write(replay, source, COUNTER_MODEL.replace("[model]", f"[model]\n{defines}"))
+    replay("run", "model.toml", "--cycles", 1, *CPU)
+
+
+PRAGMAS = """\
+struct Host { void f() {
+#pragma nounroll
+    while (true) {} } };
+int main() {
+    #pragma unroll \\
+        4
+    for (int i = 0; i < 4; ++i) {}
+#pragma clang loop vectorize(enable)
+#pragma GCC ivdep
+    for (int i = 0; i < 4; ++i) {}
+}
+"""
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90", "hip:gfx942"])
+def test_pragmas_go_with_their_host_code(replay, target):
+    write(replay, PRAGMAS + COUNTER)
+    replay("compile", "model.toml", "--for", target, "-o", "x.design")
 
 
 LISTS = """\
