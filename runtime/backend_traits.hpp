@@ -12,6 +12,10 @@ inline constexpr std::string_view automatic_backend = "auto";
 /// The interpreter. It needs no compiler and no device, and the other backends are judged against it.
 inline constexpr std::string_view reference_backend = "interp";
 
+/// `cpu` with a kernel's blocks and threads in reverse order, which a race does not survive. Only a model's Executor
+/// chooses it, for a second opinion on a machine with no GPU.
+inline constexpr std::string_view reversed_backend = "cpu-reversed";
+
 /// The backends that need no device, the fastest first.
 inline constexpr std::array<std::string_view, 2> host_backends{"cpu", reference_backend};
 

@@ -34,7 +34,10 @@ public:
         read_qualifiers();
         read_scope(0, code_.size() - 3, "");
         drop_unused_variables(named);
-        if (platform_ == Platform::cpu) rewrite_shared_memory();
+        if (platform_ == Platform::cpu) {
+            rewrite_shared_memory();
+            mark_ends_of_loops();
+        }
         std::size_t copied = 0;
         for (const auto& [offset, edit] : edits_) {
             out_.text.append(source_.text, copied, offset - copied).append(edit.inserted);
@@ -60,6 +63,10 @@ private:
     };
 
     void blank(const Token& token) { edits_[syntax_.offset_of(token)].blanked = token.text.size(); }
+    bool is_blank(const Token& token) const {
+        const auto edit = edits_.find(syntax_.offset_of(token));
+        return edit != edits_.end() && edit->second.blanked > 0;
+    }
     void insert_after(const Token& token, std::string_view text) {
         edits_[syntax_.offset_of(token) + token.text.size()].inserted += text;
     }
@@ -274,28 +281,6 @@ private:
                 refuse(i - 1, "a kernel cannot launch another; make it a [[launch]]");
             if (code_[i] == "printf") out_.prints.push_back(syntax_.place_of(code_[i]));
         }
-        if (platform_ == Platform::cpu) refuse_lockstep(function);
-    }
-
-    /// Old reductions add up volatile memory twice in a row, and count on a warp's threads to keep in step.
-    void refuse_lockstep(const Declaration& function) {
-        Names arrays;
-        bool is_volatile = false;
-        bool follows_one = false;
-        for (std::size_t i = function.first, statement = *function.body + 1, uses = 0; i < function.end; ++i) {
-            is_volatile = is_volatile || code_[i] == "volatile";
-            if (is_volatile && is_among(code_[i + 1], {",", ")", "=", ";", "["})) {
-                arrays.insert(code_[i].text);
-                is_volatile = false;
-            }
-            if (arrays.contains(code_[i].text) && code_[i + 1] == "[") ++uses;
-            if (code_[i] != ";" || i < statement) continue;
-            if (uses > 1 && follows_one)
-                return refuse(statement, "cpu does not run a warp in lockstep; put __syncwarp() between these lines");
-            follows_one = uses > 1;
-            statement = i + 1;
-            uses = 0;
-        }
     }
 
     void read_variables(const Declaration& one, const std::string& space) {
@@ -325,10 +310,18 @@ private:
             for (std::size_t k = one.head; k < i && bound_.contains(text); k = syntax_.partner(k) + 1) {
                 if (code_[k] == "static") blank(code_[k]);
             }
+            if (bound_.contains(text) && platform_ == Platform::cpu) mark_variable(one);
             if (bound_.contains(text) || (is_constant && has_value)) continue;
             refuse(one.first, is_constant ? text + " has no value; give it one under [constants] in the model"
                                           : text + " is state outside the regions; add a [[region]] of that name");
         }
+    }
+
+    /// The CPU's builds of a source share its variables.
+    void mark_variable(const Declaration& one) {
+        const auto qualifier = std::ranges::find_if(
+            code_.subspan(one.first), [&](const Token& token) { return qualifiers_.contains(token.text); });
+        edits_[syntax_.offset_of(*qualifier)].inserted += "REPLAY_VARIABLE ";
     }
 
     /// On the CPU, __shared__ means static, and an extern array of it is a pointer to the launch's.
@@ -346,6 +339,32 @@ private:
                 edits_[syntax_.offset_of(all_[open - 1])].inserted += "(*const ";
                 insert_after(all_[open - 1], ")");
                 insert_after(all_[close], " = replay_dynamic_shared()");
+            }
+        }
+    }
+
+    /// In lockstep, lanes wait for each other at the end of a loop's body. GCC gives that no place in the code unless
+    /// something is done there, so each loop gets an increment that does nothing.
+    void mark_ends_of_loops() {
+        for (std::size_t i = 0; i + 3 < all_.size(); ++i) {
+            if (!is_among(all_[i], {"for", "while"}) || all_[i + 1] != "(" || is_blank(all_[i])) continue;
+            const auto goes_on = [&](std::size_t at) {
+                return at + 3 < all_.size() && !all_[at].starts_directive &&
+                       all_[at].in_directive == all_[i].in_directive;
+            };
+            std::size_t close = i + 1;
+            for (int depth = 1; depth > 0 && goes_on(++close);)
+                depth += all_[close] == "(" ? 1 : all_[close] == ")" ? -1 : 0;
+            if (!goes_on(close)) continue;
+            if (all_[i] == "for") {
+                if (all_[close - 1] == ";") insert_after(all_[close - 1], "replay_next_round()");
+            } else if (goes_on(close + 1) && !is_among(all_[close + 1], {";", ")", ","})) {
+                blank(all_[i]);
+                edits_[syntax_.offset_of(all_[i])].inserted += "for";
+                insert_after(all_[i + 1], ";");
+                insert_after(all_[close - 1], "; replay_next_round()");
+            } else if (close == i + 3 && is_among(all_[i + 2], {"true", "1"})) { // It may end a `do`.
+                insert_after(all_[i + 1], "replay_next_round(), ");
             }
         }
     }

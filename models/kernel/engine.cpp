@@ -1,6 +1,10 @@
 // Lanes lie on the device as images, end to end. Kernels work on a workbench's regions, which are aligned, guarded and
 // swapped as the model says. A lane stays there until another needs the place, and its image is brought up to date when
 // it is read. A GPU has one workbench, and the CPU has one for each core.
+//
+// Only one workbench at a time can have its regions at their fixed addresses. So on the CPU the others work aside,
+// which gives the same results as long as no address gets into the state. A batch after which one has is thrown away,
+// and from then on the lanes take turns at the fixed addresses.
 #include "models/kernel/engine.hpp"
 
 #include "models/kernel/kernel_model.hpp"
@@ -13,6 +17,7 @@
 #include "support/parallel.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -39,7 +44,9 @@ public:
     KernelEngine(const Description& description, std::shared_ptr<const Layout> layout, const EngineOptions& options,
                  std::shared_ptr<GpuDriver> driver, unsigned workers)
         : Engine(std::move(layout), options.lanes), keep_entries_(options.keep_entries), stops_(lanes()),
-          head_words_(this->layout()->state_offset()), heads_(lanes() * head_words_) {
+          head_words_(this->layout()->state_offset()), heads_(lanes() * head_words_),
+          // Arithmetic can hide an address from the search for them.
+          keeps_addresses_(description.recipe->source.text.find("intptr_t") != std::string::npos) {
         const Outline& outline = description.outline;
         for (std::uint32_t region = 0; region < outline.regions.size(); ++region) {
             const Element* stored = this->layout()->find(outline.regions[region].array.name);
@@ -92,11 +99,22 @@ public:
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
-        for_each_worker([&](Worker& worker) {
-            for (auto lane = static_cast<std::size_t>(&worker - workers_.data()); lane < lanes();
-                 lane += workers_.size())
-                advance_lane(worker, static_cast<std::uint32_t>(lane), cycles);
-        });
+        std::vector<char> is_done(lanes());
+        Worker& first = workers_[0];
+        if (first.bench.is_host() && !keeps_addresses_ && (workers_.size() > 1 || Arena::is_busy())) {
+            for_each_worker([&](Worker& worker) {
+                worker.bench.arena().step_aside();
+                for (std::uint32_t lane = &worker - workers_.data(); lane < lanes() && !keeps_addresses_;
+                     lane += workers_.size())
+                    is_done[lane] = static_cast<char>(advance_aside(worker, lane, cycles));
+            });
+        }
+        if (std::ranges::count(is_done, 0) > 0) {
+            const Arena::Hold hold = first.bench.arena().occupy();
+            for (std::uint32_t lane = 0; lane < lanes(); ++lane) {
+                if (is_done[lane] == 0 && is_due(lane, cycles)) advance_lane(first, lane, cycles, false);
+            }
+        }
         BatchResult result;
         for (Worker& worker : workers_) {
             for (std::size_t i = 0; i < worker.entries.size(); ++i) entries.append(worker.entries[i]);
@@ -137,8 +155,11 @@ private:
     }
 
     void write_back(Worker& worker) {
-        if (!std::exchange(worker.is_ahead, false)) return;
+        if (!worker.is_ahead) return;
         Workbench& bench = worker.bench;
+        const Arena::Hold hold = bench.arena().keep_still();
+        bench.refuse_unfixed_addresses();
+        worker.is_ahead = false;
         bench.upload(image(*worker.lane), head(*worker.lane));
         for (const auto& [region, offset] : stable_)
             bench.copy(image(*worker.lane) + offset, bench.address(region), bench.words(region));
@@ -149,15 +170,44 @@ private:
         write_back(worker);
         worker.lane = lane;
         Workbench& bench = worker.bench;
+        bench.arrange(cycle_of(head(lane)));
         bench.clear_scratch();
         for (const auto& [region, offset] : stable_)
             bench.copy(bench.address(region), image(lane) + offset, bench.words(region));
+        if (bench.arena().is_misplaced()) bench.refuse_unfixed_addresses();
     }
 
-    void advance_lane(Worker& worker, std::uint32_t lane, std::uint32_t cycles) {
+    bool is_due(std::uint32_t lane, std::uint32_t cycles) {
+        return status_of(head(lane)) == Status::running && cycle_of(head(lane)) < stops_[lane] && cycles > 0;
+    }
+
+    /// Returns false, with the lane as it was, if it needs the fixed addresses.
+    bool advance_aside(Worker& worker, std::uint32_t lane, std::uint32_t cycles) {
+        if (!is_due(lane, cycles)) return true;
+        write_back(worker);
+        if (worker.bench.holds_addresses({image(lane), layout()->words()}, fixed_base) ||
+            !advance_lane(worker, lane, cycles, true)) {
+            keeps_addresses_ = true;
+            worker.lane.reset();
+            worker.is_ahead = false;
+            return false;
+        }
+        write_back(worker);
+        return true;
+    }
+
+    /// On the host, in the stable regions or in the rings' log.
+    bool has_stored_address(Workbench& bench, std::span<const Word> log) const {
+        const auto base = reinterpret_cast<std::uintptr_t>(bench.arena().base());
+        return bench.holds_addresses(log, base) || std::ranges::any_of(stable_, [&](const auto& region) {
+                   return bench.holds_addresses({bench.address(region.first), bench.words(region.first)}, base);
+               });
+    }
+
+    /// Aside, it gives up if a kernel stores an address, and returns false.
+    bool advance_lane(Worker& worker, std::uint32_t lane, std::uint32_t cycles, bool is_aside) {
         const Image now = head(lane);
         Workbench::Moment moment = Workbench::Moment::of(now);
-        if (status_of(now) != Status::running || moment.cycle >= stops_[lane] || cycles == 0) return;
         take_up(worker, lane);
         worker.is_ahead = true;
         Workbench& bench = worker.bench;
@@ -167,6 +217,7 @@ private:
         for (; moment.cycle < stop && room.size() >= cycle_log_words_; moment.cycle = moment.cycle + 1) {
             bench.run_cycle(moment);
             log_rings(bench, moment.cycle, room, logged);
+            if (is_aside && !tracked_.empty() && has_stored_address(bench, {})) break;
             for (const auto& [region, key] : tracked_)
                 bench.add_digest(words_of(worker.sums), region, key + moment.cycle.value * 0x9e3779b97f4a7c15);
         }
@@ -176,10 +227,12 @@ private:
             bench.upload(words_of(worker.sums), std::array<Word, 2>{});
         }
         bench.wait();
+        if (is_aside && has_stored_address(bench, {words_of(worker.log), room.data()})) return false;
         if (!tracked_.empty()) add_halves(now, image_word::outputs_digest, read64(sums, 0));
         for (const Logged& one : logged) take_entries(worker, now, one);
         worker.cycles += moment.cycle - cycle_of(now);
         write64(now, image_word::cycle, moment.cycle.value);
+        return true;
     }
 
     static void log_rings(Workbench& bench, Cycle cycle, std::span<Word>& room, std::vector<Logged>& logged) {
@@ -243,7 +296,8 @@ private:
     bool keep_entries_;
     std::vector<Cycle> stops_;
     std::size_t head_words_;
-    std::vector<Word> heads_; ///< Each lane's identity and history, which only the host changes.
+    std::vector<Word> heads_;           ///< Each lane's identity and history, which only the host changes.
+    std::atomic<bool> keeps_addresses_; ///< Whether the lanes need the fixed addresses.
     std::vector<std::pair<std::uint32_t, std::size_t>> stable_;    ///< Regions, with their offsets in an image.
     std::vector<std::pair<std::uint32_t, std::uint64_t>> tracked_; ///< Regions, with the keys of their names.
     std::size_t cycle_log_words_ = 0;
@@ -261,7 +315,8 @@ std::unique_ptr<Engine> make_engine(const Description& description, std::shared_
     const std::shared_ptr<GpuDriver> driver = open_device(options.backend);
     const std::uint64_t free = driver->free_memory();
     const std::uint64_t each = working_bytes(description.outline);
-    const std::uint64_t cores = options.backend == "cpu" ? std::min(usable_cores(), options.lanes) : 1;
+    const std::uint64_t cores =
+        platform_of(options.backend) == Platform::cpu ? std::min(usable_cores(), options.lanes) : 1;
     const std::uint64_t workers = std::clamp<std::uint64_t>(free / 2 / each, 1, cores);
     EngineOptions cohort = options;
     cohort.lanes =

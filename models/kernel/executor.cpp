@@ -2,7 +2,7 @@
 
 #include "kernels/emit/kernel.hpp"
 #include "models/kernel/engine.hpp"
-#include "models/kernel/host_gpu.hpp"
+#include "models/kernel/host_builds.hpp"
 #include "models/kernel/workbench.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/gpu/emitted_code.hpp"
@@ -28,6 +28,7 @@ const Description& runnable(const Description& description) {
 std::string KernelExecutor::choose_backend(const Workload& work) const {
     runnable(description_);
     const auto is_there = [](const std::string& backend) {
+        if (backend == reversed_backend) return find_backend("cpu").available;
         return (backend == "cpu" || backend == "cuda" || backend == "hip") && find_backend(backend).available;
     };
     if (work.recorded_on != work.other_than && is_there(work.recorded_on)) return work.recorded_on;
@@ -38,13 +39,14 @@ std::string KernelExecutor::choose_backend(const Workload& work) const {
                               work.recorded_on, backend));
         return backend;
     }
+    if (work.other_than == "cpu" && is_there("cpu")) return std::string(reversed_backend);
     // With no second backend, it is still worth knowing whether the first repeats itself.
     if (is_there(work.other_than)) return work.other_than;
     throw Error("none of cpu, cuda and hip is available; see `replay backends`");
 }
 
 std::uint32_t KernelExecutor::filling_lanes(const std::string& backend) const {
-    return images_within(*layout_, std::size_t{512} << 20, backend == "cpu" ? usable_cores() : 1);
+    return images_within(*layout_, std::size_t{512} << 20, traits_of(backend).is_gpu ? 1 : usable_cores());
 }
 
 std::unique_ptr<Engine> KernelExecutor::make_engine(const EngineOptions& options) const {

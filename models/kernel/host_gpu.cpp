@@ -1,78 +1,25 @@
 #include "models/kernel/host_gpu.hpp"
 
 #include "models/kernel/device/interface.hpp"
-#include "runtime/cache/compile_cache.hpp"
-#include "runtime/cpu/host_compiler.hpp"
+#include "models/kernel/host_builds.hpp"
+#include "models/kernel/host_memory.hpp"
+#include "runtime/backend_traits.hpp"
 #include "runtime/paging/room.hpp"
 #include "runtime/shared_library.hpp"
-#include "support/files.hpp"
-#include "support/process.hpp"
-#include "support/text/numbers.hpp"
 
 #include <algorithm>
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
-#include <list>
+#include <map>
 #include <mutex>
-#include <sstream>
 #include <sys/mman.h>
 
 namespace replay::kernel_model {
 namespace {
 
 using replay_rt::HostLaunch;
-
-const HostCompiler& host_compiler() {
-    static const HostCompiler compiler(host_isas().front());
-    return compiler;
-}
-
-/// Zeroed memory that ends within 16 bytes of a wide guard. What lies between it and the guards is watched.
-class Guarded {
-public:
-    explicit Guarded(std::size_t bytes, int more_flags = 0) : bytes_(bytes) {
-        const std::size_t aligned = (bytes + 15) / 16 * 16;
-        const std::size_t open = (aligned + margin + page - 1) / page * page;
-        void* const mapped =
-            mmap(nullptr, mapped_bytes_ = open + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | more_flags, -1, 0);
-        mapped_ = static_cast<char*>(mapped);
-        if (mapped == MAP_FAILED || mprotect(mapped_ + guard, open, PROT_READ | PROT_WRITE) != 0) {
-            if (mapped != MAP_FAILED) munmap(mapped, mapped_bytes_);
-            throw Error("the host has no room for {} more", size_text(bytes));
-        }
-        start_ = mapped_ + guard + open - aligned;
-        for (const std::span<char> edge : edges()) std::ranges::fill(edge, filler);
-    }
-    ~Guarded() { munmap(mapped_, mapped_bytes_); }
-    Guarded(const Guarded&) = delete;
-    Guarded& operator=(const Guarded&) = delete;
-
-    char* start() const { return start_; }
-
-    const char* overwritten() const {
-        for (const std::span<char> edge : edges()) {
-            const auto changed = std::ranges::find_if(edge, [](char byte) { return byte != filler; });
-            if (changed != edge.end()) return &*changed;
-        }
-        return nullptr;
-    }
-
-private:
-    static constexpr std::size_t page = 4096;
-    static constexpr std::size_t guard = std::size_t{16} << 20;
-    static constexpr std::size_t margin = 64;
-    static constexpr char filler = '\xa7';
-
-    std::array<std::span<char>, 2> edges() const {
-        return {std::span(start_ - margin, margin), std::span(start_ + bytes_, (16 - bytes_ % 16) % 16)};
-    }
-
-    std::size_t bytes_;
-    std::size_t mapped_bytes_ = 0;
-    char* mapped_ = nullptr;
-    char* start_ = nullptr;
-};
+using Entry = void (*)(HostLaunch*);
 
 /// Turns a signal that a kernel raises into a result. Any other goes to whoever had it before.
 class Faults {
@@ -129,138 +76,208 @@ private:
 };
 thread_local Faults::Fault Faults::fault_;
 
+[[noreturn]] void report_fault(const Faults::Fault& fault, const HostLaunch& launch) {
+    const std::string where = std::format("in block ({}, {}, {}),", launch.block[0], launch.block[1], launch.block[2]);
+    if (launch.failure != nullptr) throw Error("{} {}", where, launch.failure);
+    if (fault.signal == SIGFPE) throw Error("{} it divided an integer by zero, or overflowed in doing so", where);
+    if (fault.signal == SIGILL)
+        throw Error("{} it trapped, or did something that C++ leaves undefined, such as to return no value", where);
+    if (reinterpret_cast<std::uintptr_t>(launch.stacks) - reinterpret_cast<std::uintptr_t>(fault.address) <
+        replay_rt::stack_bytes)
+        throw Error("{} a thread's stack overflowed", where);
+    throw StrayAccess(where + " it read or wrote", fault.address);
+}
+
+/// One build of a source, loaded.
+class Library {
+public:
+    Library(const GpuSource& source, HostBuild build)
+        : library_(SharedLibrary::from_bytes(compile_for_host(source, build))),
+          symbols_(array<void*>("replay_symbols"), source.kernels.size() + source.variables.size()),
+          sizes_(array<std::size_t>("replay_sizes"), source.variables.size()) {}
+
+    /// A build with hooks, which uses the variables of the plain one.
+    Library(const GpuSource& source, HostBuild build, const Library& plain) : Library(source, build) {
+        const std::array bounds = *array<std::array<char*, 3>>("replay_bounds");
+        std::map<char*, std::size_t> own; // The number of each variable, by its address.
+        for (std::size_t i = 0; i < sizes_.size(); ++i) own[static_cast<char*>(variables()[i])] = i;
+        for (char*& address : std::span(reinterpret_cast<char**>(bounds[0]), (bounds[1] - bounds[0]) / sizeof(char*))) {
+            if (const auto found = own.find(address); found != own.end())
+                address = static_cast<char*>(plain.variables()[found->second]);
+        }
+        char* start = bounds[1];
+        for (const auto& [address, number] : own) {
+            if (address < start) continue;
+            statics_.emplace_back(start, std::vector(start, address));
+            start = address + sizes_[number];
+        }
+        statics_.emplace_back(start, std::vector(start, bounds[2]));
+    }
+
+    template <typename T>
+    const T* array(const char* name) const {
+        return static_cast<const T*>(library_[name].address);
+    }
+    Entry function(const char* name) const { return library_[name]; }
+    Entry kernel(std::size_t number) const { return reinterpret_cast<Entry>(symbols_[number]); }
+    std::span<void* const> variables() const { return symbols_.last(sizes_.size()); }
+
+    /// What an earlier launch left there would make a race's result depend on where the run was resumed.
+    void clear_shared_memory() const {
+        for (const auto& [start, as_loaded] : statics_) std::ranges::copy(as_loaded, start);
+    }
+
+private:
+    SharedLibrary library_;
+    std::span<void* const> symbols_;
+    std::span<const std::size_t> sizes_;
+    std::vector<std::pair<char*, std::vector<char>>> statics_; ///< All but the variables.
+};
+
+/// A source, with the builds that its launches have needed so far.
+class HostProgram {
+public:
+    explicit HostProgram(GpuSource source) : source_(std::move(source)), plain_(source_, HostBuild::plain) {
+        for (std::size_t number = 0; number < source_.kernels.size(); ++number) {
+            kernels_.push_back({this, number, plain_.array<unsigned>("replay_habits")[number]});
+            if ((kernels_.back().habits & replay_rt::shares_memory) != 0 && !watched_)
+                watched_.emplace(source_, HostBuild::watched, plain_);
+        }
+    }
+
+    struct Kernel {
+        HostProgram* program;
+        std::size_t number;
+        unsigned habits;
+    };
+
+    std::span<Kernel> kernels() { return kernels_; }
+    std::span<void* const> variables() const { return plain_.variables(); }
+
+    /// Blocks run in the watched build until one has a hazard, and from that one on in lockstep.
+    Faults::Fault run(const Kernel& kernel, HostLaunch& launch) {
+        if ((kernel.habits & replay_rt::shares_memory) == 0) return Faults::run(plain_.kernel(kernel.number), launch);
+        Faults::Fault fault = run_watched(kernel, launch);
+        if (fault.signal != 0 && launch.saw_narrow_access) {
+            launch.watches_bytes = true; // The lanes may have had different bytes of one word.
+            fault = run_watched(kernel, launch);
+        }
+        if (fault.signal == 0) return fault;
+
+        // A fault may come of a hazard too, as when a lane reads an index that a later lane should have written.
+        const HostLaunch watched = launch;
+        if (!lockstep_) lockstep_.emplace(source_, HostBuild::lockstep, plain_);
+        enter(*lockstep_, launch);
+        const Faults::Fault again = Faults::run(lockstep_->kernel(kernel.number), launch);
+        if (again.signal == 0 || watched.has_hazard || watched.block_number != launch.block_number) return again;
+        launch = watched;
+        return fault;
+    }
+
+private:
+    static void enter(const Library& library, HostLaunch& launch) {
+        launch.failure = nullptr;
+        launch.has_hazard = false;
+        library.clear_shared_memory();
+    }
+
+    /// A block that does not end is undone.
+    Faults::Fault run_watched(const Kernel& kernel, HostLaunch& launch) {
+        enter(*watched_, launch);
+        const Faults::Fault fault = Faults::run(watched_->kernel(kernel.number), launch);
+        if (fault.signal != 0) Faults::run(watched_->function("replay_undo"), launch);
+        if (launch.cannot_undo && launch.has_hazard)
+            throw Error("a warp counts on running in lockstep, after more writes than cpu can undo in one block; put "
+                        "__syncwarp() between the steps in which its lanes exchange values");
+        if (launch.cannot_undo) report_fault(fault, launch);
+        return fault;
+    }
+
+    GpuSource source_;
+    Library plain_;
+    std::vector<Kernel> kernels_;
+    std::optional<Library> watched_;
+    std::optional<Library> lockstep_;
+};
+
 class HostGpu final : public GpuDriver, public std::enable_shared_from_this<HostGpu> {
 public:
+    explicit HostGpu(std::string backend) : backend_(std::move(backend)) {}
+
     EngineInfo info() const override {
-        return {
-            .backend = "cpu", .device = processor_name(), .schedule = "batch", .build = host_compiler().description()};
+        return {.backend = backend_,
+                .device = processor_name(),
+                .schedule = "batch",
+                .build = host_compiler().description()};
     }
     kernels::Target target() const override { return kernels::cpu_target(1); }
     std::size_t free_memory() override { return free_host_memory(); }
-    std::shared_ptr<GpuDriver> another_queue() const override { return open_host_gpu(); }
+    std::shared_ptr<GpuDriver> another_queue() const override { return open_host_gpu(backend_); }
 
     Handle load_kernel(std::span<const std::string> /*units*/, const char* name) override {
         throw Error("the host cannot run the GPU's kernel {}", name);
     }
 
     std::vector<Handle> load_source(const GpuSource& source) override {
-        const auto library = std::make_shared<SharedLibrary>(SharedLibrary::from_bytes(compile_for_host(source)));
-        const std::span symbols(static_cast<void* const*>((*library)["replay_symbols"].address),
-                                source.kernels.size() + source.variables.size());
+        const auto program = std::make_shared<HostProgram>(source);
         std::vector<Handle> handles;
-        for (void* symbol : symbols) handles.emplace_back(library, symbol);
+        for (HostProgram::Kernel& kernel : program->kernels()) handles.emplace_back(program, &kernel);
+        for (void* variable : program->variables()) handles.emplace_back(program, variable);
         return handles;
     }
 
     Handle allocate(std::size_t bytes) override {
-        const auto block = blocks_.emplace(blocks_.end(), bytes);
-        return {block->start(), [self = shared_from_this(), block](void*) { self->blocks_.erase(block); }};
+        const auto block = std::make_shared<GuardedMemory>(bytes);
+        return {block, block->extent().data()};
     }
-    Handle allocate_pinned(std::size_t bytes) override {
-        const auto block = std::make_shared<Guarded>(bytes);
-        return {block, block->start()};
+    Handle allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
+
+    /// It is for the regions, and must outlive every launch.
+    std::unique_ptr<MovableMemory> allocate_movable(std::span<const MovableMemory::Piece> pieces) override {
+        auto memory = std::make_unique<GuardedMemory>(pieces);
+        regions_ = memory.get();
+        return memory;
     }
+
     void upload(void* device, const void* host, std::size_t bytes) override { std::memcpy(device, host, bytes); }
     void download(void* host, const void* device, std::size_t bytes) override { std::memcpy(host, device, bytes); }
     void synchronize() override {}
 
-    void launch_shaped(const Handle& kernel, const LaunchShape& shape, std::span<void*> arguments) override {
-        const std::size_t stacks = 1 + std::size_t{shape.threads[0]} * shape.threads[1] * shape.threads[2];
-        if (stacks > stack_count_) {
-            // Little of each is ever touched, unless pages are huge.
-            stacks_.emplace(stacks * replay_rt::stack_bytes, MAP_NORESERVE | MAP_STACK);
-            madvise(stacks_->start() - reinterpret_cast<std::uintptr_t>(stacks_->start()) % 4096,
-                    stacks * replay_rt::stack_bytes, MADV_NOHUGEPAGE);
-            stack_count_ = stacks;
-        }
-        HostLaunch launch{
-            .shared_bytes = shape.shared_bytes, .arguments = arguments.data(), .stacks = stacks_->start()};
+    void launch_shaped(const Handle& handle, const LaunchShape& shape, std::span<void*> arguments) override {
+        const auto& kernel = *static_cast<const HostProgram::Kernel*>(handle.get());
+        // A thread that waits in a loop may count on earlier ones having run.
+        HostLaunch launch{.shared_bytes = shape.shared_bytes,
+                          .arguments = arguments.data(),
+                          .stacks = stacks_for(shape),
+                          .habits = kernel.habits,
+                          .is_reversed = is_reversed_ && (kernel.habits & replay_rt::may_spin) == 0};
         std::ranges::copy(shape.blocks, launch.blocks);
         std::ranges::copy(shape.threads, launch.threads);
-        const Faults::Fault fault = Faults::run(reinterpret_cast<void (*)(HostLaunch*)>(kernel.get()), launch);
-        if (fault.signal != 0) report(fault, launch);
-        for (const Guarded& block : blocks_) {
-            if (const char* address = block.overwritten()) throw StrayAccess("it wrote to", address);
-        }
+        const Faults::Fault fault = kernel.program->run(kernel, launch);
+        if (fault.signal != 0) report_fault(fault, launch);
+        if (const char* address = regions_ != nullptr ? regions_->overwritten() : nullptr)
+            throw StrayAccess("it wrote to", address);
     }
 
 private:
-    [[noreturn]] static void report(const Faults::Fault& fault, const HostLaunch& launch) {
-        const std::string where =
-            std::format("in block ({}, {}, {}),", launch.block[0], launch.block[1], launch.block[2]);
-        if (launch.failure != nullptr) throw Error("{} {}", where, launch.failure);
-        if (fault.signal == SIGFPE) throw Error("{} it divided an integer by zero, or overflowed in doing so", where);
-        if (fault.signal == SIGILL)
-            throw Error("{} it trapped, or did something that C++ leaves undefined, such as to return no value", where);
-        if (reinterpret_cast<std::uintptr_t>(launch.stacks) - reinterpret_cast<std::uintptr_t>(fault.address) <
-            replay_rt::stack_bytes)
-            throw Error("{} a thread's stack overflowed", where);
-        throw StrayAccess(where + " it read or wrote", fault.address);
+    char* stacks_for(const LaunchShape& shape) {
+        const std::size_t threads = std::size_t{shape.threads[0]} * shape.threads[1] * shape.threads[2];
+        const std::size_t bytes = (threads + 1) * replay_rt::stack_bytes;
+        if (stacks_ && stacks_->extent().size() >= bytes) return stacks_->extent().data();
+        char* const start = stacks_.emplace(bytes, MAP_NORESERVE | MAP_STACK).extent().data();
+        // Little of each is ever touched, unless pages are huge.
+        madvise(start - reinterpret_cast<std::uintptr_t>(start) % 4096, bytes, MADV_NOHUGEPAGE);
+        return start;
     }
 
-    std::list<Guarded> blocks_;
-    std::optional<Guarded> stacks_;
-    std::size_t stack_count_ = 0;
+    std::string backend_;
+    bool is_reversed_ = backend_ == reversed_backend;
+    const GuardedMemory* regions_ = nullptr;
+    std::optional<GuardedMemory> stacks_;
 };
-
-/// The warnings of functions with no return at all, as GCC and Clang word them. -Werror=return-type would also refuse
-/// a switch that returns in each of its cases.
-std::string missing_returns(const std::string& log) {
-    std::string found;
-    std::istringstream lines(log);
-    for (std::string line; std::getline(lines, line);) {
-        const std::size_t place_end = line.find(": warning: ");
-        if (place_end != line.npos && (line.find("no return statement in function returning") != line.npos ||
-                                       line.find("does not return a value [") != line.npos))
-            found += line.substr(0, place_end) + ": error: this function is not void, and has no return\n";
-    }
-    return found;
-}
 
 } // namespace
 
-std::shared_ptr<GpuDriver> open_host_gpu() { return std::make_shared<HostGpu>(); }
-
-std::string compile_for_host(const GpuSource& source) {
-    std::string text =
-        source.text + "extern \"C\" __attribute__((__visibility__(\"default\"))) void* const replay_symbols[] = {";
-    for (const std::string& kernel : source.kernels)
-        text += std::format("(void*)&replay_rt::replay_entry<{}>, ", kernel);
-    for (const std::string& variable : source.variables) text += std::format("(void*)&{}, ", variable);
-    text += "};\n";
-
-    std::vector<std::string> command = host_compiler().command();
-    command.insert(command.begin() + 1, "-O2");
-    // Sanitizers cannot follow the threads from stack to stack. CUDA code puns types freely.
-    command.insert(command.end(),
-                   {"-pipe", "-shared", "-Wl,-z,defs", "-fvisibility=hidden", "-fno-sanitize=all",
-                    "-fno-strict-aliasing", "-fno-math-errno", "-fno-threadsafe-statics", "-fno-stack-protector",
-                    "-fcf-protection=none", source.fuses_floats ? "-ffp-contract=fast" : "-ffp-contract=off"});
-    // A function that ends with no value would run on into other code, where a GPU's returns.
-    std::erase(command, "-w");
-    command.insert(command.end(),
-                   {"-Wreturn-type", "-Wno-narrowing", "-fsanitize=return", "-fsanitize-undefined-trap-on-error"});
-    command.insert(command.end(), source.flags.begin(), source.flags.end());
-    std::string recipe = host_compiler().description();
-    for (const std::string& word : std::span(command).subspan(1)) recipe += ' ' + word;
-    return compile_cache::get(recipe + '\0' + text, [&] {
-        const TemporaryFolder folder;
-        write_file(folder.path() / "model.cpp", text);
-        command.insert(command.end(), {folder.path() / "model.cpp", "-o", folder.path() / "model.so"});
-        ProcessResult result = run_process(command);
-        std::string errors = missing_returns(result.output);
-        if (result.status != 0 && result.output.find("warning: ") != std::string::npos) {
-            command.emplace_back("-w"); // Warnings would crowd the errors out.
-            result = run_process(command);
-        }
-        constexpr std::size_t most_shown = 4000;
-        if (result.status != 0 || !errors.empty()) {
-            const std::string log = errors.append(result.status != 0 ? result.output : "").substr(0, most_shown);
-            throw Error("{} could not compile {} for cpu:\n{}", std::filesystem::path(command[0]).filename().string(),
-                        source.name, log.substr(0, log.rfind('\n')));
-        }
-        return read_file(folder.path() / "model.so");
-    });
-}
+std::shared_ptr<GpuDriver> open_host_gpu(const std::string& backend) { return std::make_shared<HostGpu>(backend); }
 
 } // namespace replay::kernel_model

@@ -13,10 +13,8 @@ public:
 };
 
 /// Runs sources that start with device/cpu.inc on the thread that launches them, at once. A launch that faults throws
-/// Error, and the driver is then of no more use. Its memory is the host's, and lies between guards.
-std::shared_ptr<GpuDriver> open_host_gpu();
-
-/// The shared library that its load_source() would load.
-std::string compile_for_host(const GpuSource& source);
+/// Error, and the driver is then of no more use. Its memory is the host's, and lies between guards. `backend` is "cpu"
+/// or reversed_backend.
+std::shared_ptr<GpuDriver> open_host_gpu(const std::string& backend);
 
 } // namespace replay::kernel_model

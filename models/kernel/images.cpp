@@ -15,6 +15,7 @@ Beginning::Beginning(Workbench& bench) : bench_(bench) {
 }
 
 void Beginning::apply(const Workbench::Moment& moment, Init init) const {
+    bench_.arrange(std::nullopt);
     for (std::uint32_t region = 0; region < variables_.size(); ++region) {
         const Region& declared = bench_.outline().regions[region];
         const std::vector<Word>& of_file = bench_.recipe().storage[region].initial;
@@ -45,6 +46,7 @@ Images KernelImages::initial_on(std::string_view backend, std::uint64_t seed, In
     std::unique_lock one_at_a_time(gpu_memory_, std::defer_lock);
     if (traits_of(chosen).is_gpu) one_at_a_time.lock();
     Workbench bench(runnable(description_), open_device(chosen));
+    const Arena::Hold hold = bench.arena().occupy();
     const Beginning beginning(bench);
     for (std::size_t i = 0; i < count; ++i) {
         write64(images[i], image_word::seed, seed);
@@ -53,6 +55,7 @@ Images KernelImages::initial_on(std::string_view backend, std::uint64_t seed, In
         beginning.apply(moment, init);
         if (description_.outline.poisons) bench.poison_scratch();
         for (std::size_t step = 0; step < bench.recipe().init_steps; ++step) bench.run(step, moment);
+        bench.refuse_unfixed_addresses();
         for (std::uint32_t region = 0; region < description_.outline.regions.size(); ++region) {
             if (const Element* stored = model_.layout()->find(description_.outline.regions[region].array.name))
                 bench.download(images[i].subspan(stored->offset, stored->words()), bench.address(region));
@@ -62,7 +65,7 @@ Images KernelImages::initial_on(std::string_view backend, std::uint64_t seed, In
     return images;
 }
 
-void KernelImages::adopt(Images& /*images*/, const Model& earlier) const {
+void KernelImages::adopt(Images& images, const Model& earlier) const {
     if (earlier.kind() != model_.kind())
         throw Error("a design's state cannot be carried into a model with its own kernels");
     for (const Element& now : model_.layout()->elements()) {
@@ -71,6 +74,23 @@ void KernelImages::adopt(Images& /*images*/, const Model& earlier) const {
             throw Error("{} is {} in the run and {} in the model, so it cannot be carried over; export it with "
                         "`replay show -o`, convert it, and start from that file",
                         now.name, array_text(*before), array_text(now));
+    }
+    const Outline before = decode_outline(earlier.stored_form());
+    const std::vector<MovableMemory::Piece> old_places = places_of(before);
+    const std::vector<MovableMemory::Piece> places = places_of(description_.outline);
+    for (std::size_t region = 0; region < old_places.size(); ++region) {
+        const auto [offset, bytes] = old_places[region];
+        const std::string& name = before.regions[region].array.name;
+        if (region < places.size() && description_.outline.regions[region].array.name == name &&
+            places[region].offset == offset)
+            continue;
+        for (std::size_t i = 0; i < images.size(); ++i) {
+            if (holds_address(images[i], fixed_base + offset, fixed_base + offset + bytes))
+                throw Error(
+                    "the run's state has pointers into {}, which the model moves; keep its regions as they were, "
+                    "and add new ones after them",
+                    name);
+        }
     }
 }
 

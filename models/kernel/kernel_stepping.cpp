@@ -12,7 +12,8 @@ class KernelStepper final : public Stepper {
 public:
     KernelStepper(const Description& description, const Layout& layout, const Stepping::Start& start)
         : layout_(layout), start_(start), moment_(Workbench::Moment::of(start.image)),
-          bench_(description, open_device(start.backend)), beginning_(bench_) {
+          bench_(description, open_device(start.backend)), beginning_(bench_),
+          has_pointers_(bench_.holds_addresses(start.image, fixed_base)) {
         const Recipe& recipe = bench_.recipe();
         for (std::size_t number = 0; number < recipe.steps.size(); ++number) {
             const Step& step = recipe.steps[number];
@@ -44,11 +45,12 @@ public:
 
     std::uint64_t tries() const override {
         constexpr std::uint64_t words_to_try = 1 << 26;
-        // The CPU has one order, so only what a kernel leaves in shared memory could change its result.
+        // The CPU keeps to one order, so little but a clock could change its result.
         return bench_.is_host() ? 2 : std::clamp<std::uint64_t>(words_to_try / bench_.outline().cycle_words, 4, 64);
     }
 
     void begin(const std::set<std::uint32_t>& poisoned) override {
+        const Arena::Hold hold = bench_.arena().occupy();
         start_.from_nothing ? beginning_.apply(moment_, *start_.from_nothing) : bench_.load(layout_, start_.image);
         for (const std::uint32_t region : poisoned) bench_.poison(region);
     }
@@ -56,6 +58,8 @@ public:
     void run(std::size_t launch, std::set<std::string>& touched) override {
         const auto touch = [&](std::uint64_t region) { touched.insert(regions_[region].array.name); };
         for (const std::uint32_t region : step(launch).regions) touch(region);
+        // A pointer in a region may lead to any other.
+        for (std::uint32_t region = 0; region < regions_.size() && follows_pointers(launch); ++region) touch(region);
         for (std::uint32_t region = 0; region < bench_.recipe().storage.size(); ++region) {
             if (!bench_.recipe().storage[region].variable.empty()) touch(region);
         }
@@ -63,12 +67,19 @@ public:
             for_each_leaf(constant.value, [&](const Argument& leaf) {
                 leaf.kind == Argument::Kind::region ? touch(leaf.whole) : void();
             });
+        const Arena::Hold hold = bench_.arena().occupy();
         bench_.run(steps_[launch], moment_);
     }
 
-    std::vector<Word> read(std::uint32_t region) override { return bench_.read(region); }
+    std::vector<Word> read(std::uint32_t region) override {
+        const Arena::Hold hold = bench_.arena().keep_still();
+        std::vector<Word> words = bench_.read(region);
+        has_pointers_ = has_pointers_ || bench_.holds_addresses(words, fixed_base);
+        return words;
+    }
 
 private:
+    bool follows_pointers(std::size_t launch) const { return step(launch).kind == Step::Kind::kernel && has_pointers_; }
     const Step& step(std::size_t launch) const { return bench_.recipe().steps[steps_[launch]]; }
 
     const Layout& layout_;
@@ -76,6 +87,7 @@ private:
     Workbench::Moment moment_;
     Workbench bench_;
     Beginning beginning_;
+    bool has_pointers_;              ///< Whether any region has been seen to hold one.
     std::vector<std::size_t> steps_; ///< Of the recipe, for each launch.
     std::vector<Launch> launches_;
     std::vector<Region> regions_;

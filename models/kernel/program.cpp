@@ -1,6 +1,9 @@
 #include "models/kernel/program.hpp"
 
 #include "models/kernel/device/interface.hpp"
+#include "models/kernel/habits.hpp"
+#include "models/kernel/host_builds.hpp"
+#include "runtime/backend_traits.hpp"
 #include "state/image/arrays.hpp"
 #include "support/error.hpp"
 
@@ -148,6 +151,22 @@ std::vector<std::string> flags_for(Platform platform, Arithmetic arithmetic) {
     return {"-fassociative-math", "-freciprocal-math", "-fno-signed-zeros", "-fno-trapping-math"};
 }
 
+/// The toolkit's other headers for groups work only on cuda.
+bool is_of_groups(const Source::Library& library) {
+    const std::initializer_list<std::string_view> headers{"cooperative_groups.h", "cooperative_groups/reduce.h",
+                                                          "cooperative_groups/scan.h", "hip/hip_cooperative_groups.h"};
+    return std::ranges::count(headers, library.header) > 0;
+}
+
+/// What the host needs to know of each of the program's kernels. The helpers have no habits.
+std::string habits_table(const Recipe& recipe, const GpuSource& program) {
+    std::vector<unsigned> habits = habits_of(recipe.source, std::span(program.kernels).subspan(helpers));
+    habits.insert(habits.begin(), helpers, 0);
+    std::string text = "REPLAY_EXPORT const unsigned replay_habits[] = {";
+    for (const unsigned one : habits) text += std::format("{}, ", one);
+    return text + "};\n";
+}
+
 std::string type_words(unsigned type) {
     if ((type & 0xff00) == replay_rt::pointer_type) return "a pointer";
     return type_text(static_cast<Numeric>(type >> 8 & 0xff), 8 * (type & 0xff));
@@ -207,7 +226,7 @@ Value take_value(const Outline& outline, const Argument& argument, std::span<con
 } // namespace
 
 Platform platform_of(std::string_view backend) {
-    if (backend == "cpu") return Platform::cpu;
+    if (backend == "cpu" || backend == reversed_backend) return Platform::cpu;
     if (backend == "cuda") return Platform::cuda;
     if (backend == "hip") return Platform::hip;
     throw Error("the {} backend cannot run a model's own CUDA or HIP kernels; use cpu, cuda or hip", backend);
@@ -216,7 +235,7 @@ Platform platform_of(std::string_view backend) {
 GpuSource program_for(const Description& description, Platform platform) {
     const Recipe& recipe = *description.recipe;
     GpuSource program{.kernels = {"replay_rt::replay_fill", "replay_rt::replay_copy", "replay_rt::replay_digest",
-                                  "replay_rt::replay_mark", "replay_describe"},
+                                  "replay_rt::replay_find", "replay_rt::replay_mark", "replay_describe"},
                       .name = std::filesystem::path(recipe.source.files[0].name).filename().string(),
                       .flags = flags_for(platform, description.outline.arithmetic),
                       .fuses_floats = description.outline.arithmetic != Arithmetic::strict};
@@ -242,16 +261,26 @@ GpuSource program_for(const Description& description, Platform platform) {
     std::string& text = program.text;
     text = std::format("#define REPLAY_WARP {}\n#define REPLAY_IS_HIP {:d}\n", recipe.warp_size, recipe.source.is_hip);
     text += std::format("#define REPLAY_HAS_LIBRARIES {:d}\n", !recipe.source.libraries.empty());
+    const auto add = [&](std::initializer_list<const char*> files) {
+        for (const char* file : files)
+            text.append(line_directive({std::format("<replay {}>", file), 1})).append(kernel_model_source(file));
+    };
+    if (platform == Platform::cpu) {
+        add({"interface.hpp", "cpu.inc", "cpu_threads.inc"});
+        program.headers[scheduler_header] = text;
+        add({"cpu_maths.inc"});
+    } else {
+        add({"interface.hpp", "gpu.inc"});
+    }
     for (const auto& [name, value] : recipe.source.defines) text += name == "NDEBUG" ? "#define REPLAY_NDEBUG\n" : "";
-    const bool is_host = platform == Platform::cpu;
-    for (const char* file : {"interface.hpp", is_host ? "cpu.inc" : "gpu.inc", is_host ? "cpu_maths.inc" : "",
-                             "standard.inc", "helpers.inc"})
-        text.append(line_directive({std::format("<replay {}>", file), 1})).append(kernel_model_source(file));
+    add({"standard.inc", "helpers.inc"});
+    if (std::ranges::any_of(recipe.source.libraries, is_of_groups)) add({"groups.inc"});
     for (const auto& [name, value] : recipe.source.defines) text += std::format("#define {} {}\n", name, value);
     std::string named;
     for (const std::string& kernel : program.kernels) named += kernel + '\n';
     for (const auto& [name, value] : recipe.source.defines) named += value + '\n';
     text += device_code(recipe.source, platform, bound, named).text + describing_kernel(description);
+    if (platform == Platform::cpu) text += habits_table(recipe, program);
     return program;
 }
 
@@ -261,6 +290,13 @@ void explain_compilation(const Description& description, Platform platform, cons
     } catch (const Error& error) {
         std::string text = error.what();
         for (const Source::Library& library : description.recipe->source.libraries) {
+            if (is_of_groups(library)) {
+                if (text.find("cooperative_groups") != text.npos)
+                    text += std::format("\n{}: only cuda, with the toolkit's headers, has more of <{}> than the groups "
+                                        "within a block",
+                                        library.place, library.header);
+                continue;
+            }
             text += std::format("\n{}: <{}> {}", library.place, library.header,
                                 platform == Platform::cuda  ? "is looked for in $CUDA_HOME/include"
                                 : platform == Platform::cpu ? "is not available on cpu"

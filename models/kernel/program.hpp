@@ -8,8 +8,8 @@ namespace replay::kernel_model {
 
 /// The program's symbols are these, then the kernel of each step that has one, the variable of each region that is one,
 /// and each constant.
-enum class Helper : std::uint8_t { fill, copy, digest, mark, describe };
-inline constexpr std::size_t helpers = 5;
+enum class Helper : std::uint8_t { fill, copy, digest, find, mark, describe };
+inline constexpr std::size_t helpers = 6;
 
 /// Throws Error for a backend that runs no C++.
 Platform platform_of(std::string_view backend);

@@ -7,13 +7,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 namespace replay::kernel_model {
 
 std::shared_ptr<GpuDriver> open_device(const std::string& backend) {
     if (platform_of(backend) != Platform::cpu) return open_gpu(backend);
-    require_backend(backend);
-    return open_host_gpu();
+    require_backend("cpu");
+    return open_host_gpu(backend);
 }
 
 std::uint64_t poison_of(const Element& array) {
@@ -38,11 +40,15 @@ Workbench::Workbench(Description description, std::shared_ptr<GpuDriver> driver)
 
     auto symbol = symbols_.begin() + helpers;
     for (const Step& step : recipe().steps) kernels_.push_back(step.kind == Step::Kind::kernel ? *symbol++ : nullptr);
-    for (std::uint32_t region = 0; region < outline().regions.size(); ++region) {
-        memory_.push_back(recipe().storage[region].variable.empty() ? driver_->allocate(words(region) * sizeof(Word))
-                                                                    : *symbol++);
-        addresses_.push_back(static_cast<Word*>(memory_.back().get()));
+    places_ = places_of(outline());
+    std::vector<MovableMemory::Piece> pieces;
+    for (std::uint32_t region = 0; region < places_.size(); ++region) {
+        const bool is_variable = !recipe().storage[region].variable.empty();
+        variables_.push_back(is_variable ? static_cast<Word*>(symbol++->get()) : nullptr);
+        if (!is_variable) pieces.push_back(places_[region]);
     }
+    arena_ = std::make_unique<Arena>(*driver_, pieces);
+    arrange(std::nullopt);
 
     std::vector<Word> described(described_words(recipe()));
     const GpuDriver::Handle room = driver_->allocate(std::span(described).size_bytes());
@@ -50,9 +56,28 @@ Workbench::Workbench(Description description, std::shared_ptr<GpuDriver> driver)
     download(described, static_cast<Word*>(room.get()));
     wait();
     values_ = described_values(description_, described);
+}
+
+void Workbench::arrange(std::optional<Cycle> cycle) {
+    if (!cycle) {
+        owners_.resize(places_.size());
+        return std::iota(owners_.begin(), owners_.end(), 0);
+    }
+    if (!known_ || known_->first != *cycle) known_.emplace(*cycle, owners_at(recipe(), *cycle));
+    owners_ = known_->second;
+}
+
+Word* Workbench::address(std::uint32_t region) const {
+    if (variables_[region] != nullptr) return variables_[region];
+    return reinterpret_cast<Word*>(arena_->base() + places_[owners_[region]].offset);
+}
+
+void Workbench::upload_constants() {
+    if (std::exchange(base_of_constants_, arena_->base()) == arena_->base()) return;
+    auto symbol = symbols_.end() - std::ssize(values_.constants);
     for (Value& constant : values_.constants) {
         fill_slots(constant, {});
-        driver_->upload(symbol++->get(), constant.bytes.data(), constant.bytes.size());
+        watch([&] { driver_->upload(symbol++->get(), constant.bytes.data(), constant.bytes.size()); });
     }
 }
 
@@ -85,9 +110,9 @@ std::string Workbench::address_text(const char* address) const {
     std::string text =
         at == 0 ? "a null, wild or misaligned pointer" : std::format("the address {:#x}, in no region", at);
     std::uintptr_t nearest = std::uintptr_t{16} << 20;
-    for (std::uint32_t region = 0; region < addresses_.size(); ++region) {
+    for (std::uint32_t region = 0; region < places_.size(); ++region) {
         const Element& array = outline().regions[region].array;
-        const auto start = reinterpret_cast<std::uintptr_t>(addresses_[region]);
+        const auto start = reinterpret_cast<std::uintptr_t>(this->address(region));
         const std::uintptr_t distance = at < start ? start - at : at - start - words(region) * sizeof(Word);
         if (distance >= nearest) continue;
         nearest = distance;
@@ -118,7 +143,7 @@ void Workbench::fill_slots(Value& value, const Moment& moment) const {
                                      : slot.kind == Argument::Kind::seed ? moment.seed
                                                                          : moment.instance;
         if (slot.kind == Argument::Kind::region)
-            std::memcpy(&value.bytes[slot.offset], &addresses_[slot.region], sizeof(Word*));
+            put(reinterpret_cast<std::uintptr_t>(address(slot.region)));
         else if (slot.type == (replay_rt::real_type | sizeof(float)))
             put(std::array{static_cast<float>(number), 0.0F});
         else if (slot.type == (replay_rt::real_type | sizeof(double)))
@@ -130,13 +155,14 @@ void Workbench::fill_slots(Value& value, const Moment& moment) const {
 
 void Workbench::run(std::size_t number, const Moment& moment) {
     const Step& step = recipe().steps[number];
-    if (step.kind == Step::Kind::swap) return std::swap(addresses_[step.regions[0]], addresses_[step.regions[1]]);
+    if (step.kind == Step::Kind::swap) return std::swap(owners_[step.regions[0]], owners_[step.regions[1]]);
     if (step.kind == Step::Kind::copy)
         return copy(address(step.regions[1]), address(step.regions[0]), words(step.regions[0]));
     if (step.kind == Step::Kind::clear) {
         for (const std::uint32_t region : step.regions) fill(region, 0);
         return;
     }
+    upload_constants();
     arguments_.clear();
     for (Value& value : values_.arguments[number]) {
         fill_slots(value, moment);
@@ -169,7 +195,7 @@ void Workbench::fill(std::uint32_t region, std::uint64_t pattern) {
 }
 
 void Workbench::clear_scratch() {
-    for (std::uint32_t region = 0; region < addresses_.size(); ++region) {
+    for (std::uint32_t region = 0; region < places_.size(); ++region) {
         if (outline().regions[region].scratch) fill(region, 0);
     }
 }
@@ -182,7 +208,7 @@ void Workbench::poison(std::uint32_t region) {
 }
 
 void Workbench::poison_scratch() {
-    for (std::uint32_t region = 0; region < addresses_.size(); ++region) {
+    for (std::uint32_t region = 0; region < places_.size(); ++region) {
         if (outline().regions[region].scratch) poison(region);
     }
 }
@@ -206,9 +232,48 @@ void Workbench::wait() {
     static_cast<replay_rt::Mark*>(mark_.get())->step = 0;
 }
 
+/// With the gap after the last region, since a pointer may be offset for its index.
+std::size_t Workbench::arena_bytes() const {
+    return places_.back().offset + places_.back().bytes + places_.front().offset;
+}
+
+bool Workbench::holds_addresses(std::span<const Word> words, std::uintptr_t base) const {
+    return holds_address(words, base, base + arena_bytes());
+}
+
+bool Workbench::points_into(std::uintptr_t first, std::uintptr_t last) {
+    if (!found_) found_ = driver_->allocate_pinned(sizeof(Word));
+    Word* const found = static_cast<Word*>(found_.get());
+    *found = 0;
+    for (std::uint32_t region = 0; region < places_.size(); ++region) {
+        if (!outline().regions[region].scratch)
+            launch(Helper::find, words(region), found, address(region), words(region), first, last);
+    }
+    wait();
+    return *found != 0;
+}
+
+void Workbench::refuse_unfixed_addresses() {
+    for (std::uint32_t region = 0; region < variables_.size(); ++region) {
+        const auto start = reinterpret_cast<std::uintptr_t>(variables_[region]);
+        if (start != 0 && points_into(start, start + places_[region].bytes - 1))
+            throw KernelFault("a kernel has stored a pointer into the variable {}, whose address changes from run to "
+                              "run; pass the kernels a region in its place",
+                              outline().regions[region].array.name);
+    }
+    if (!arena_->is_misplaced()) return;
+    for (const std::uintptr_t base : {reinterpret_cast<std::uintptr_t>(arena_->base()), fixed_base}) {
+        if (points_into(base, base + arena_bytes()))
+            throw KernelFault("the model keeps pointers in its regions, and {} cannot put those at their address {:#x} "
+                              "here; use another backend, or store indices",
+                              info_.backend, fixed_base);
+    }
+}
+
 void Workbench::load(const Layout& layout, ConstImage image) {
+    arrange(cycle_of(image));
     clear_scratch();
-    for (std::uint32_t region = 0; region < addresses_.size(); ++region) {
+    for (std::uint32_t region = 0; region < places_.size(); ++region) {
         if (const Element* stored = layout.find(outline().regions[region].array.name))
             upload(address(region), image.subspan(stored->offset, stored->words()));
     }

@@ -258,7 +258,7 @@ void Comparison::find_launch() {
                                           },
                                       .tolerance = pairing_.tolerance()});
     }
-    if (launch && launch->kind == LaunchCause::Kind::itself)
+    if (launch && launch->kind == LaunchCause::Kind::itself && launch->backends[0] == launch->backends[1])
         take_nondeterministic(launch->side - 'a', launch->backends[0], report.divergence->interval_from);
 }
 

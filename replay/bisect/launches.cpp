@@ -1,5 +1,6 @@
 #include "replay/bisect/launches.hpp"
 
+#include "runtime/backend_traits.hpp"
 #include "support/text/spelling.hpp"
 
 #include <algorithm>
@@ -173,7 +174,9 @@ std::optional<LaunchCause> find_launch(const LaunchSide& side_a, const LaunchSid
     } else if (side_a.model.logic_digest() != side_b.model.logic_digest()) {
         cause.kind = LaunchCause::Kind::models;
     } else if (cause.backends[0] != cause.backends[1]) {
-        cause.kind = LaunchCause::Kind::backends;
+        const bool is_one_backend =
+            std::ranges::is_permutation(cause.backends, std::array<std::string_view, 2>{"cpu", reversed_backend});
+        cause.kind = is_one_backend ? LaunchCause::Kind::itself : LaunchCause::Kind::backends;
     } else if (a.poisoned != b.poisoned) {
         cause.kind = LaunchCause::Kind::scratch;
         cause.detail = listed(a.poisoned.empty() ? stale_regions(a, b, question) : stale_regions(b, a, question));

@@ -12,7 +12,8 @@ struct LaunchCause {
     enum class Kind : std::uint8_t {
         backends, ///< They compute it differently from equal inputs, and each repeats its own result.
         models,   ///< The same, but the sides have other sources, launches or flags.
-        itself,   ///< One side does not repeat its own result. The values are then of two tries of that side.
+        itself,   ///< One side does not repeat its own result. The values are then of two tries of that side,
+                  ///< or, if the backends differ, of the CPU's two orders of threads.
         scratch,  ///< It reads scratch memory that nothing has written in this cycle.
         inputs,   ///< The state, or the seed, differed before.
     };

@@ -179,6 +179,11 @@ std::string launch_text(const LaunchCause& cause) {
     if (cause.kind == scratch)
         return std::format("state that is not declared stable: {} reads what an earlier cycle left in the scratch {}",
                            launch, cause.detail.empty() ? "regions" : "region " + cause.detail);
+    if (cause.kind == itself && a != b)
+        return std::format(
+            "a race, or the order of atomics: from equal inputs, {} gives one result on {} (a) and another "
+            "on {} (b), which runs blocks and threads in the opposite order",
+            launch, a, b);
     if (cause.kind == itself)
         return std::format(
             "this backend differs from itself: from equal inputs, {} gives one result (a) and then another (b) for {}",

@@ -1,5 +1,4 @@
-// CUDA's threads on the CPU. Blocks run one after another, and a block's threads start in the order of their numbers.
-// Each runs until it ends or has to wait. Only one that waits keeps a stack, so a kernel that never does is a plain loop.
+// CUDA's keywords, types and intrinsics on the CPU. cpu_threads.inc runs the threads.
 // Each thread of the host loads its own copy of the library, so nothing here is shared.
 #ifndef __x86_64__
 #error "the cpu backend runs kernel models on x86-64 only"
@@ -13,7 +12,7 @@
 #define __grid_constant__
 #define __shared__ static
 #define __forceinline__ inline
-#define __noinline__ __attribute__((__noinline__))
+#define __noinline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define __builtin_assume(condition) ((void)0)
@@ -43,139 +42,87 @@ struct dim3 {
     constexpr operator uint3() const { return {x, y, z}; }
 };
 
-static uint3 threadIdx, blockIdx;
-static dim3 blockDim, gridDim;
-constexpr int warpSize = REPLAY_WARP == 0 ? 32 : REPLAY_WARP;
+// The plain build is one unit. In the others the user's code has hooks, and the scheduler is in the hooks' own unit.
+#if defined(REPLAY_HOOKED)
+#define REPLAY_STATE extern __attribute__((__visibility__("hidden")))
+#define REPLAY_CALL
+#define noinline __unused__ // Hooks miss a struct that a call returns into memory.
+// Code then finds it through the library's table of addresses, which the host points at the plain build's variable.
+#define REPLAY_VARIABLE __attribute__((__visibility__("default")))
+#define memcpy replay_memcpy
+#define memset replay_memset
+// Clang before 15 copies structs by these, with no hook.
+asm(".set memcpy, replay_memcpy; .set memmove, replay_memcpy; .set memset, replay_memset");
+#elif defined(REPLAY_HOOKS)
+#define REPLAY_STATE
+#define REPLAY_CALL
+#else
+#define REPLAY_STATE static
+#define REPLAY_CALL static
+#define REPLAY_VARIABLE
+#undef __noinline__
+#define __noinline__ __attribute__((__noinline__))
+#endif
+#define REPLAY_EXPORT extern "C" __attribute__((__visibility__("default")))
 
-/// Leaves this stack in `from`, and goes on where the other was left.
-extern "C" __attribute__((visibility("hidden"))) void replay_switch(void** from, void* to);
-asm(R"(
-    .pushsection .text
-    .globl replay_switch
-    .hidden replay_switch
-replay_switch:
-    push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-    mov %rsp, (%rdi)
-    mov %rsi, %rsp
-    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
-    pop %rax
-    jmp *%rax
-    .popsection
-)");
+REPLAY_STATE uint3 threadIdx, blockIdx;
+REPLAY_STATE dim3 blockDim, gridDim;
+constexpr int warpSize = REPLAY_WARP == 0 ? 32 : REPLAY_WARP;
+extern "C" __attribute__((__visibility__("hidden"))) char replay_dynamic_bytes[];
 
 namespace replay_rt {
 
 typedef unsigned long long Lanes;
 
-enum class State : unsigned char { free, at_barrier, in_warp };
-struct Thread {
-    void* stack;
-    uint3 index;
-    unsigned line; ///< Of its warp operation.
-    Lanes mask;    ///< 0 for whichever lanes come to that line.
-    Lanes value;
+/// The lanes that take part in a warp operation, and their values.
+struct Group {
+    Lanes lanes;
+    Lanes values[warpSize];
 };
 
-static HostLaunch* launch;
-static void (*run_threads)();
-static void* scheduler;
-static Thread threads[1024];
-static State states[1024];
-static unsigned at_barrier, in_warp; // How many wait in each way.
-static uint3 next_thread;
-static bool all_started;
+REPLAY_STATE HostLaunch* launch;
+REPLAY_STATE uint3 next_thread;
+REPLAY_STATE bool all_started;
 
-static struct { unsigned threads, votes, coming_votes; } barrier;
-static struct { Lanes lanes, values[warpSize]; } group; // Those that take part in the warp operation at hand.
+REPLAY_CALL void run_grid(HostLaunch* given, void (*threads)());
+[[noreturn]] REPLAY_CALL void fail(const char* what);
+REPLAY_CALL int lane_number();
+/// Returns the number of threads that voted.
+REPLAY_CALL Lanes meet_block(bool vote);
+// In these, a mask of 0 stands for whichever lanes come to that line.
+REPLAY_CALL void gather(Lanes mask, Lanes value, Group& all);
+REPLAY_CALL Lanes exchange(Lanes mask, unsigned line, Lanes value, int from);
+REPLAY_CALL Lanes match(Lanes mask, unsigned line, Lanes value);
+REPLAY_CALL Lanes ballot(Lanes mask, unsigned line, bool vote);
 
-constexpr unsigned shared_margin = 256; // So many bytes after a launch's share are watched.
-constexpr char shared_filler = '\xa7';
-alignas(128) static char dynamic_shared[(227 << 10) + shared_margin];
+/// While one lives, the hooks take all accesses for one atomic operation.
+#if defined(REPLAY_HOOKED) || defined(REPLAY_HOOKS)
+struct Atomic {
+    Atomic(const volatile void* at, size_t size);
+    ~Atomic();
+};
+#else
+struct Atomic {
+    Atomic(const volatile void*, size_t) {}
+};
+#endif
+
+/// Tells the hooks the frame from which this thread calls its kernel, or null once that has returned.
+void set_outermost_frame(void* frame);
+
 struct DynamicShared {
-    template <typename T> operator T*() const { return (T*)dynamic_shared; }
+    template <typename T> operator T*() const { return (T*)replay_dynamic_bytes; }
 };
 
-[[noreturn]] __noinline__ static void fail(const char* what) {
-    *(const char* volatile*)&launch->failure = what;
-    __builtin_trap();
-}
-
-static unsigned thread_number() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
-static int lane_number() { return thread_number() % warpSize; }
-
-__noinline__ static void wait(State state) {
-    const unsigned number = thread_number();
-    states[number] = state;
-    threads[number].index = threadIdx;
-    replay_switch(&threads[number].stack, scheduler);
-}
-
-static void resume(unsigned number) {
-    states[number] = State::free;
-    threadIdx = threads[number].index;
-    replay_switch(&scheduler, threads[number].stack);
-}
-
-static void fiber() {
-    run_threads();
-    void* abandoned;
-    replay_switch(&abandoned, scheduler);
-}
-
-/// A group with a mask is whole once its lanes have all come or ended. Of the others, that of the lowest line goes
-/// first, so that the lanes in a branch catch up with those after it.
-static Lanes ready_lanes(unsigned first) {
-    Lanes waiting = 0, alive = 0, earliest = 0;
-    for (int lane = 0; lane < warpSize; ++lane) {
-        waiting |= Lanes(states[first + lane] == State::in_warp) << lane;
-        alive |= Lanes(states[first + lane] != State::free) << lane;
-    }
-    unsigned lowest = ~0u;
-    while (waiting != 0) {
-        const Thread& one = threads[first + __builtin_ctzll(waiting)];
-        Lanes alike = 0;
-        for (int lane = 0; lane < warpSize; ++lane) {
-            const Thread& other = threads[first + lane];
-            alike |= Lanes(other.mask == one.mask && (one.mask != 0 || other.line == one.line)) << lane;
-        }
-        alike &= waiting;
-        if (one.mask != 0 && (one.mask & alive & ~alike) == 0) return alike;
-        if (one.mask == 0 && one.line < lowest) lowest = one.line, earliest = alike;
-        waiting &= ~alike;
-    }
-    return earliest;
-}
-
-static void run_block() {
-    all_started = false;
-    next_thread = {0, 0, 0};
-    for (char* top = launch->stacks + stack_bytes; !all_started; top += stack_bytes) {
-        void** const frame = (void**)top - 8; // Six registers, where to go, and what a call would have pushed.
-        frame[6] = (void*)&fiber;
-        replay_switch(&scheduler, frame);
-        next_thread = {threadIdx.x + 1, threadIdx.y, threadIdx.z};
-    }
-    const unsigned count = blockDim.x * blockDim.y * blockDim.z;
-    while (at_barrier + in_warp != 0) {
-        for (unsigned first = 0; first < count && in_warp != 0; first += warpSize) {
-            while ((group.lanes = ready_lanes(first)) != 0) {
-                in_warp -= __builtin_popcountll(group.lanes);
-                for (int lane = 0; lane < warpSize; ++lane) group.values[lane] = threads[first + lane].value;
-                for (Lanes rest = group.lanes; rest != 0; rest &= rest - 1) resume(first + __builtin_ctzll(rest));
-            }
-        }
-        if (in_warp != 0) fail("a warp operation waits for a lane of its mask that never comes to it");
-        barrier = {at_barrier, barrier.coming_votes, 0};
-        at_barrier = 0;
-        for (unsigned number = 0; number < count; ++number) {
-            if (states[number] == State::at_barrier) resume(number);
-        }
-    }
-}
-
-/// It ends early if one of its threads has waited, since later ones have then started on other stacks.
+/// It ends early if one of its threads has waited, since later ones have then started on other stacks. The scheduler
+/// has it run a single thread by saying that all have started.
 template <auto kernel, typename... Parameters>
 __attribute__((flatten)) static void start_threads(const Parameters... arguments) {
+#ifdef REPLAY_HOOKED
+    set_outermost_frame(__builtin_frame_address(0));
+    kernel(arguments...);
+    set_outermost_frame(nullptr);
+#else
     for (uint3 index = next_thread; index.z < blockDim.z; ++index.z, index.y = 0) {
         for (; index.y < blockDim.y; ++index.y, index.x = 0) {
             for (; index.x < blockDim.x; ++index.x) {
@@ -186,6 +133,7 @@ __attribute__((flatten)) static void start_threads(const Parameters... arguments
         }
     }
     all_started = true;
+#endif
 }
 
 template <auto kernel, typename... Taken>
@@ -195,70 +143,25 @@ static void take_arguments(void (*)(Next, Rest...), const Taken&... taken) {
     take_arguments<kernel>((void (*)(Rest...)) nullptr, taken..., *(const Next*)launch->arguments[sizeof...(Taken)]);
 }
 
-static void run_grid() {
-    gridDim = {launch->blocks[0], launch->blocks[1], launch->blocks[2]};
-    blockDim = {launch->threads[0], launch->threads[1], launch->threads[2]};
-    char* const margin = dynamic_shared + launch->shared_bytes;
-    __builtin_memset(margin, shared_filler, shared_margin);
-    for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
-        for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
-            for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
-                __builtin_memcpy(launch->block, &blockIdx, sizeof blockIdx);
-                run_block();
-                char changed = 0;
-                for (unsigned i = 0; i < shared_margin; ++i) changed |= margin[i] ^ shared_filler;
-                if (changed != 0) fail("it wrote more dynamic shared memory than the launch's 'shared' gives it");
-            }
-        }
-    }
-}
-
 template <auto kernel> static void replay_entry(HostLaunch* given) {
-    launch = given;
-    run_threads = [] { take_arguments<kernel>(kernel); };
-    run_grid();
+    run_grid(given, [] { take_arguments<kernel>(kernel); });
 }
 
-static unsigned meet_block(bool vote) {
-    ++at_barrier;
-    barrier.coming_votes += vote;
-    wait(State::at_barrier);
-    return barrier.votes;
-}
-
-/// Afterwards `group` has the values of all that took part.
-template <typename T> static void meet_warp(Lanes mask, unsigned line, T value) {
+template <typename T> static Lanes bits_of(T value) {
     static_assert(sizeof(T) <= sizeof(Lanes), "a warp exchanges values of at most 8 bytes");
-    Thread& self = threads[thread_number()];
-    self.mask = mask == 0xffffffffu ? ~Lanes(0) : mask;
-    self.line = line;
-    self.value = 0;
-    __builtin_memcpy(&self.value, &value, sizeof value);
-    ++in_warp;
-    wait(State::in_warp);
+    Lanes bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof value);
+    return bits;
 }
 
-template <typename T> static T value_of(int lane) {
+template <typename T> static T value_of(Lanes bits) {
     T value;
-    __builtin_memcpy(&value, &group.values[lane], sizeof value);
+    __builtin_memcpy(&value, &bits, sizeof value);
     return value;
 }
 
 template <typename T> static T shuffle(Lanes mask, unsigned line, T value, int from) {
-    meet_warp(mask, line, value);
-    return (group.lanes >> from & 1) != 0 ? value_of<T>(from) : value;
-}
-
-template <typename T> static Lanes match(Lanes mask, unsigned line, T value) {
-    meet_warp(mask, line, value);
-    Lanes equal = 0;
-    for (int lane = 0; lane < warpSize; ++lane) equal |= Lanes(group.values[lane] == group.values[lane_number()]) << lane;
-    return equal & group.lanes;
-}
-
-static Lanes ballot(Lanes mask, unsigned line, bool vote) {
-    const Lanes alike = match(mask, line, vote);
-    return vote ? alike : group.lanes & ~alike;
+    return value_of<T>(exchange(mask, line, bits_of(value), from));
 }
 
 } // namespace replay_rt
@@ -301,15 +204,16 @@ inline REPLAY_LANES __ballot(int vote, REPLAY_LINE) { return __ballot_sync(0, vo
 inline int __any(int vote, REPLAY_LINE) { return __any_sync(0, vote, line); }
 inline int __all(int vote, REPLAY_LINE) { return __all_sync(0, vote, line); }
 inline REPLAY_LANES __activemask(REPLAY_LINE) { return __ballot(1, line); }
-inline void __syncwarp(replay_rt::Lanes mask = ~0ull) { replay_rt::meet_warp(mask, 0, 0); }
-template <typename T> REPLAY_LANES __match_any_sync(replay_rt::Lanes mask, T value) { return replay_rt::match(mask, 0, value); }
+inline void __syncwarp(replay_rt::Lanes mask = ~0ull) { replay_rt::exchange(mask, 0, 0, 0); }
+template <typename T> REPLAY_LANES __match_any_sync(replay_rt::Lanes mask, T value) { return replay_rt::match(mask, 0, replay_rt::bits_of(value)); }
 
 #define REPLAY_REDUCTION(name, result)                                                                                 \
     template <typename T> T __reduce_##name##_sync(replay_rt::Lanes mask, T value) {                                   \
-        replay_rt::meet_warp(mask, 0, value);                                                                          \
+        replay_rt::Group group;                                                                                        \
+        replay_rt::gather(mask, replay_rt::bits_of(value), group);                                                     \
         for (int lane = 0; lane < warpSize; ++lane) {                                                                  \
-            const T other = replay_rt::value_of<T>(lane);                                                              \
-            if ((replay_rt::group.lanes >> lane & 1) != 0 && lane != replay_rt::lane_number()) value = result;         \
+            const T other = replay_rt::value_of<T>(group.values[lane]);                                                \
+            if ((group.lanes >> lane & 1) != 0 && lane != replay_rt::lane_number()) value = result;                    \
         }                                                                                                              \
         return value;                                                                                                  \
     }
@@ -319,6 +223,7 @@ REPLAY_REDUCTION(or, value | other) REPLAY_REDUCTION(xor, value ^ other)
 
 #define REPLAY_ATOMIC(name, result)                                                                                    \
     template <typename T, typename U> T atomic##name(T* at, U given) {                                                 \
+        const replay_rt::Atomic atomic(at, sizeof(T));                                                                 \
         const T old = *at, value = given;                                                                              \
         *at = result;                                                                                                  \
         return old;                                                                                                    \
@@ -330,6 +235,7 @@ REPLAY_ATOMIC(Min, value < old ? value : old) REPLAY_ATOMIC(Max, value > old ? v
 REPLAY_ATOMIC(And, old & value) REPLAY_ATOMIC(Or, old | value) REPLAY_ATOMIC(Xor, old ^ value)
 REPLAY_ATOMIC(Inc, old >= value ? 0 : old + 1) REPLAY_ATOMIC(Dec, old == 0 || old > value ? value : old - 1)
 template <typename T, typename U, typename V> T atomicCAS(T* at, U expected, V value) {
+    const replay_rt::Atomic atomic(at, sizeof(T));
     const T old = *at;
     if (old == T(expected)) *at = value;
     return old;
@@ -339,6 +245,7 @@ template <typename T> T __ldg(const T* at) { return *at; }
 
 // These are expanded among the user's macros.
 typedef replay_rt::DynamicShared replay_dynamic_shared;
+constexpr void replay_next_round() {}
 [[noreturn]] inline void replay_fail(const char* what) { replay_rt::fail(what); }
 #define REPLAY_DYNAMIC_SHARED(T, name) T* const name = replay_dynamic_shared()
 #define REPLAY_FAIL(what) replay_fail(what)

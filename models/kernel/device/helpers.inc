@@ -31,6 +31,13 @@ __global__ void replay_digest(unsigned* sums, const unsigned* from, u64 words, u
     atomicAdd(sums + 1, high);
 }
 
+/// Looks for two neighbouring words that are an address from `first` to `last`.
+__global__ void replay_find(unsigned* found, const unsigned* from, u64 words, u64 first, u64 last) {
+    bool is_there = false;
+    REPLAY_EACH_WORD(i, words - 1) is_there |= (u64(from[i + 1]) << 32 | from[i]) - first <= last - first;
+    if (is_there) *found = 1;
+}
+
 __global__ void replay_mark(Mark* to, Mark value) { *to = value; }
 
 template <typename T> struct Entry;

@@ -31,6 +31,11 @@ struct Mark {
 /// cache.
 constexpr unsigned long stack_bytes = (1 << 20) + 4096 + 192;
 
+// The habits of a kernel, as bits.
+constexpr unsigned shares_memory = 1;  ///< Its threads may exchange values through memory.
+constexpr unsigned shares_regions = 2; ///< They may do so through regions too.
+constexpr unsigned may_spin = 4;       ///< A thread may wait in a loop for another.
+
 struct HostLaunch {
     unsigned blocks[3];
     unsigned threads[3];
@@ -39,6 +44,15 @@ struct HostLaunch {
     void** arguments;
     char* stacks;
     const char* failure; ///< What a kernel did wrong, if it then raises SIGILL.
+    unsigned habits;
+    bool is_reversed;           ///< Whether blocks and threads start from the last.
+    unsigned long block_number; ///< How many blocks are done.
+
+    // For the builds that have hooks.
+    bool watches_bytes; ///< And not whole words.
+    bool saw_narrow_access;
+    bool has_hazard; ///< It then raises SIGILL too.
+    bool cannot_undo;
 };
 
 } // namespace replay_rt

@@ -73,7 +73,7 @@ def test_what_needs_a_design_says_so(counter, tmp_path):
         ("run", "x.design", "--cycles", 1): "its kernels' source is never stored",
         ("run", "k.cu", "--cycles", 1): "needs a model.toml",
         ("show", "r", "y", "-o", "y.npy"): "r has x",
-        ("show", "r", "x", "-o", "k.cu"): "k.cu exists",
+        ("show", "r", "x", "-o", "k.cu"): "would replace k.cu",
         ("show", "r", "x[2,0]"): "x[2,0] is outside f32[2,3]",
         ("verify", "r", "--model", "k.cu"): "--model takes a model.toml",
     }.items():

@@ -117,7 +117,6 @@ def test_what_cannot_run_is_refused_by_name(replay):
         "__constant__ float unset[2];": "unset has no value",
         "__device__ void a() { static int calls; }": "a static variable is state outside the regions",
         '__device__ void b() { asm volatile("exit;"); }': "cannot run inline assembly",
-        "__device__ void c(volatile int* v) { v[0] += v[2]; v[0] += v[1]; }": "does not run a warp in lockstep",
         "__device__ float d() { return __fadd_rz(1, 2); }": "__fadd_rz",
         '#include "nowhere.h"': "nowhere.h was not found",
     }
