@@ -19,13 +19,11 @@ from harness import broken_shift, sorter
 from harness.program import Replay, run
 from harness.rtl import ROOT
 
-from bundling.kernels import kernel_checks
+from bundling.kernels import FORWARDED, kernel_checks
 
 CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
 SANITIZER = ("compute-sanitizer", "--error-exitcode", "99")
-# With this, `hip` runs on the NVIDIA GPU. See tests/vendors/forwarded.cpp.
-FORWARDED = {"ROCM_PATH": str(ROOT / "forwarded")}
 CUDA_TESTS = "*on cuda,*over cuda,*CUDA*"
 HIP_TESTS = "*on hip,*over hip,HIP gives*"
 SHARDS = 12

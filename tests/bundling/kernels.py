@@ -1,5 +1,6 @@
 """What only a real GPU shows of models with their own kernels. None of the divergences here is injected."""
 
+import os
 import shlex
 import shutil
 from collections.abc import Callable
@@ -13,9 +14,11 @@ from harness.rtl import EXAMPLES, ROOT
 FOLDERS = {
     "nbody": EXAMPLES / "nbody",
     "heat": EXAMPLES / "heat",
-    "features": ROOT / "tests/models/kernel/features",
+    **{name: ROOT / "tests/models/kernel" / name for name in ("features", "lockstep", "groups", "pointers")},
 }
 MODEL = ("--model", "model.toml")
+# With this, `hip` runs on the NVIDIA GPU. See tests/vendors/forwarded.cpp.
+FORWARDED = {"ROCM_PATH": str(ROOT / "forwarded")}
 
 Edits = dict[str, str]
 LARGE = {"width = 128": "width = 1001", "height = 96": "height = 700"}  # Its pages are hashed on the GPU.
@@ -55,9 +58,37 @@ def has_the_cpus_bits(name: str, edits: Edits, instances: int, gpu: str, replay:
     record(replay, "cpu.ckpt", "cpu", "--instances", instances)
     record(replay, "gpu.ckpt", gpu, "--instances", instances, "--every", 6, cycles=17)
     replay("resume", "gpu.ckpt", *MODEL, "--cycles", 40, "--batch", 5)
-    assert replay.digests("gpu.ckpt") == replay.digests("cpu.ckpt")
+    if replay.digests("gpu.ckpt") != replay.digests("cpu.ckpt"):
+        raise AssertionError(replay("bisect", "gpu.ckpt", "cpu.ckpt", *MODEL, status=1).stdout)
     assert {stretch["backend"] for stretch in replay.json("info", "gpu.ckpt")["stretches"]} == {gpu}
     replay("bisect", "gpu.ckpt", *MODEL, "--exhaustive")
+
+
+def has_groups_without_headers(gpu: str, replay: Replay) -> None:
+    """Only the toolkit's libraries are to be found."""
+    home = (replay.folder or Path()) / "toolkit"
+    home.mkdir()
+    (home / "lib64").symlink_to(Path(os.getenv("CUDA_HOME", "/usr/local/cuda"), "lib64"))
+    has_the_cpus_bits(
+        "groups", {}, 1, gpu, Replay(replay.folder, {**replay.env, "CUDA_HOME": str(home)}, replay.timeout)
+    )
+
+
+def through_forwarded_hip(check: Callable[[str, Replay], None], replay: Replay) -> None:
+    check("hip", Replay(replay.folder, {**replay.env, **FORWARDED}, replay.timeout))
+
+
+def bisects_with_pointers(gpu: str, replay: Replay) -> None:
+    """The GPU and the CPU take turns at the regions' addresses, in one process."""
+    folder = set_up(replay, "pointers", {})
+    record(replay, "gpu.ckpt", gpu)
+    shutil.copy(folder / "pointers.cu", folder / "other.cu")
+    shutil.copy(folder / "model.toml", folder / "other.toml")
+    edit(folder / "other.cu", {"+= 10;": "+= mesh->middle[0] < 70 ? 10 : 11;"})
+    edit(folder / "other.toml", {"pointers.cu": "other.cu"})
+    for backend in ("cpu", gpu):
+        found = bisect(replay, "gpu.ckpt", "other.toml", "--backend", backend)
+        assert found == (8, "step", "models", True), found
 
 
 def finds_contraction(gpu: str, replay: Replay) -> None:
@@ -149,6 +180,9 @@ CHECKS: dict[str, Callable[[str, Replay], None]] = {
     "heat": partial(has_the_cpus_bits, "heat", {}, 1),
     "a large plate": partial(has_the_cpus_bits, "heat", LARGE, 2),
     "features": partial(has_the_cpus_bits, "features", {}, 3),
+    "cooperative groups": partial(has_the_cpus_bits, "groups", {}, 1),
+    "stored pointers": partial(has_the_cpus_bits, "pointers", {}, 3),
+    "stored pointers on two sides": bisects_with_pointers,
     "contraction": finds_contraction,
     "a maths function": finds_a_maths_function,
     "a racing sum": finds_a_racing_sum,
@@ -165,4 +199,18 @@ def kernel_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
     checks: dict[str, Callable[[Replay], None]] = {
         f"{name} on {gpu}": partial(check, gpu) for gpu in gpus for name, check in CHECKS.items()
     }
+    if "cuda" in gpus:
+        # Its lock among a warp's lanes would hang a wavefront.
+        checks["warps in lockstep on cuda"] = partial(has_the_cpus_bits, "lockstep", {}, 1, "cuda")
+        checks["cooperative groups with no toolkit on cuda"] = partial(has_groups_without_headers, "cuda")
+    if gpus == ["cuda"]:
+        for name in (
+            "heat",
+            "nbody",
+            "cooperative groups",
+            "stored pointers",
+            "stored pointers on two sides",
+            "a fault",
+        ):
+            checks[f"{name} on forwarded hip"] = partial(through_forwarded_hip, CHECKS[name])
     return checks | TRANSCRIPTS if gpus else checks

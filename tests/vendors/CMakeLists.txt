@@ -1,8 +1,8 @@
 # vendor_library(NAME FILE...): builds NAME.cpp into NAME/lib/, where it has each of these file names.
 function(vendor_library name)
   add_library(${name}_vendor MODULE ${name}.cpp)
-  replay_embed(${name}_vendor ${name}_source ${name}.inc ${PROJECT_SOURCE_DIR}/kernels/device/cuda.inc
-               ${PROJECT_SOURCE_DIR}/kernels/device/hip.inc)
+  replay_embed(${name}_vendor ${name}_source ${name}*.inc ${PROJECT_SOURCE_DIR}/kernels/device/cuda.inc
+               ${PROJECT_SOURCE_DIR}/kernels/device/hip.inc ${PROJECT_SOURCE_DIR}/models/kernel/device/*.inc)
   target_compile_options(${name}_vendor PRIVATE -O0 -fno-sanitize=all)
   target_link_options(${name}_vendor PRIVATE -fno-sanitize=all LINKER:-Bsymbolic)
   set(folder ${PROJECT_BINARY_DIR}/${name}/lib)
@@ -17,3 +17,4 @@ endfunction()
 
 vendor_library(forwarded libamdhip64.so.6 libhiprtc.so.6 libamd_comgr.so.2)
 vendor_library(mock libamdhip64.so.7 libhiprtc.so.7 libamd_comgr.so.3)
+target_sources(mock_vendor PRIVATE mock_memory.cpp)
