@@ -28,10 +28,9 @@ dependencies:
   - webgpu-headers=0.0.0.2024.11.12.bac5208
   - wgpu-native=27.0.4.0
   - xxhash=0.8.3
-  - yosys=0.69
   - zlib=1.3.2
   - zstd=1.5.7
-  # Tests and benchmarks. Clang and LLD build the RISC-V firmware.
+  # Tests and benchmarks. Clang and LLD build the RISC-V firmware, and Yosys makes gate-level netlists to bisect.
   - catch2=3.16.0
   - clang=22.1.0
   - iverilog=13_0
@@ -47,6 +46,7 @@ dependencies:
   - scikit-build-core=1.1.1
   - distributed=2026.8.0
   - verilator=5.052
+  - yosys=0.69
   # Lint
   - clang-format=22.1.0
   - clang-tools=22.1.0

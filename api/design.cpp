@@ -15,7 +15,7 @@ namespace {
 
 using MakeModel = std::function<std::shared_ptr<const Model>(const Warn&, const OnRead&)>;
 
-/// On another thread, so that the observer can end it, and with it Yosys.
+/// On another thread, so that the observer can end it, and with it replay-prepare.
 Design make_stoppably(MakeModel make, Observer& observer, const OnRead& on_read) {
     struct Shared {
         std::mutex mutex;
@@ -163,5 +163,9 @@ std::vector<std::string> Design::inputs() const {
 }
 
 SignalType Design::type_of(std::string_view name) const { return Named(*data_->model, name).type(); }
+
+std::vector<std::string> Design::members_of(std::string_view name) const {
+    return Named(*data_->model, name).members();
+}
 
 } // namespace replay

@@ -12,8 +12,11 @@ Named::Named(const Model& model, std::string_view name) : model_(model), probe_(
     const auto is_free = [&] { return std::ranges::count(model.inputs().free, name, &ModelInputs::Free::name) > 0; };
     if (const Element* exact = find_element(signals, name)) {
         is_whole_memory_ = exact->depth > 0;
-        selection_ = {
-            .name = exact->name, .ref = {static_cast<std::uint32_t>(exact - signals.data())}, .width = exact->width};
+        selection_ = {.name = exact->name,
+                      .ref = {static_cast<std::uint32_t>(exact - signals.data())},
+                      .width = exact->width,
+                      .dimensions = exact->dimensions,
+                      .type = exact->type};
     } else if (std::optional<Selection> found =
                    find_signal(signals, name, is_free() ? IndexStyle::flat : IndexStyle::source)) {
         selection_ = std::move(*found);
@@ -26,7 +29,16 @@ SignalType Named::type() const {
     SignalType type{.width = selection_.width};
     if (selection_.width == signal().width) type.kind = static_cast<SignalType::Kind>(signal().numeric);
     if (is_whole_memory_) type.shape = signal().shape.empty() ? std::vector{signal().depth} : signal().shape;
+    if (const DataType* names = selection_.enumeration(); names != nullptr && type.width <= 64)
+        for (const auto& [name, value] : names->enumerators) type.enumerators.emplace_back(name, value.low64());
     return type;
+}
+
+std::vector<std::string> Named::members() const {
+    std::vector<std::string> names;
+    if (!is_whole_memory_)
+        for (const Selection& member : members_of(selection_)) names.push_back(member.name);
+    return names;
 }
 
 void Named::require_number() const {

@@ -13,6 +13,7 @@ public:
     Named(const Model& model, std::string_view name);
 
     SignalType type() const;
+    std::vector<std::string> members() const;
     /// Throws Error unless it is one value of up to 64 bits.
     void require_number() const;
 

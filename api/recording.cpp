@@ -1,6 +1,7 @@
 #include "api/access.hpp"
 #include "api/logs.hpp"
 #include "replay/bisect/bisect.hpp"
+#include "replay/bisect/declarations.hpp"
 #include "replay/rerun/search.hpp"
 #include "replay/rerun/timeline.hpp"
 #include "replay/rerun/verify.hpp"
@@ -30,8 +31,9 @@ BisectOptions inner_options(const Recording::BisectOptions& options) {
             .filter = {.only = options.only, .ignore = options.ignore}};
 }
 
-Recording::Bisection public_bisection(const BisectReport& report) {
+Recording::Bisection public_bisection(BisectReport report, const Run& a) {
     if (report.is_inconclusive()) throw Error("nothing differs in what was compared, but {}", report.doubt);
+    add_declarations(report, a.model());
     Recording::Bisection result{.caveats = report.notes};
     if (!report.doubt.empty()) result.caveats.push_back(report.doubt);
     if (!report.extent.empty() && !report.divergence) result.caveats.push_back("no divergence " + report.extent);
@@ -44,8 +46,10 @@ Recording::Bisection public_bisection(const BisectReport& report) {
     const Divergence& found = *report.divergence;
     result.cycle = found.cycle.value;
     result.instance = found.instance;
-    for (const Difference& one : found.state.listed)
-        result.signals.push_back({one.name, one.a.hex(), one.b.hex(), one.source.text()});
+    for (const Difference& one : found.state.listed) {
+        result.signals.push_back({one.name, one.a.hex(), one.b.hex(), one.source.text(), one.cell.text()});
+        for (const Difference& member : one.members) result.signals.back().members.push_back(member.name);
+    }
     if (found.cause)
         result.cause = (found.cause->source_b.empty() ? found.cause->source : found.cause->source_b).text();
     if (found.launch) result.cause = found.launch->source.text();
@@ -138,12 +142,12 @@ Recording::Bisection Recording::bisect(const Design& b) const { return bisect(b,
 
 Recording::Bisection Recording::bisect(const BisectOptions& options, Observer& observer) const {
     Stoppable stoppable(observer);
-    return public_bisection(replay::bisect(*data_->run, inner_options(options), stoppable));
+    return public_bisection(replay::bisect(*data_->run, inner_options(options), stoppable), *data_->run);
 }
 
 Recording::Bisection Recording::bisect(const Recording& b, const BisectOptions& options, Observer& observer) const {
     Stoppable stoppable(observer);
-    return public_bisection(replay::bisect(*data_->run, *b.data_->run, inner_options(options), stoppable));
+    return public_bisection(replay::bisect(*data_->run, *b.data_->run, inner_options(options), stoppable), *data_->run);
 }
 
 Recording::Bisection Recording::bisect(const Design& b, const BisectOptions& options, Observer& observer) const {
@@ -154,7 +158,8 @@ Recording::Bisection Recording::bisect(const Design& b, const BisectOptions& opt
     const TemporaryFolder folder;
     std::unique_ptr<Run> other;
     const Candidate candidate{Access::model(b), folder.path() / "b.ckpt", "the design"};
-    return public_bisection(replay::bisect(*data_->run, candidate, inner_options(options), stoppable, other));
+    return public_bisection(replay::bisect(*data_->run, candidate, inner_options(options), stoppable, other),
+                            *data_->run);
 }
 
 } // namespace replay

@@ -1,4 +1,4 @@
-"""What the benchmark runs. Building it needs Yosys and Verilator, and running it needs neither."""
+"""What the benchmark runs. Building it needs Verilator, and running it does not."""
 
 import shutil
 import tempfile

@@ -52,7 +52,7 @@ def one_instance(bench: Bench) -> None:
     heading("Cycles/s of one instance", "Cycles", "Verilator", "With --threads", "cpu, recording", "Against the better")
     for core in ALL_CORES:
         speed(bench, core)
-    from_source = shutil.which("verilator") is not None and shutil.which("yosys") is not None
+    from_source = shutil.which("verilator") is not None
     title = f"From {'source' if from_source else 'a design file'} to compiled code, with a cold cache"
     comparison = ("Verilator's processor seconds", "Gain") if from_source else ()
     heading(title, "Seconds", "Processor seconds", *comparison)

@@ -162,7 +162,8 @@ nb::list endings_list(const std::vector<EndedInstances>& endings) {
 nb::tuple bisection_tuple(const Recording::Bisection& found) {
     nb::list signals;
     for (const auto& one : found.signals)
-        signals.append(nb::make_tuple(text(one.name), one.a, one.b, text(one.source)));
+        signals.append(nb::make_tuple(text(one.name), one.a, one.b, text(one.source), text(one.instance_source),
+                                      text_list(one.members)));
     return nb::make_tuple(found.cycle, found.instance, signals, found.observable_cycle, text(found.cause),
                           text_list(found.caveats));
 }
@@ -186,9 +187,12 @@ void bind_design(nb::module_& module) {
         .def("warnings", [](const Design& design) { return text_list(design.warnings()); })
         .def("signals", &Design::signals)
         .def("inputs", &Design::inputs)
+        .def("members_of", &Design::members_of)
         .def("type_of", [](const Design& design, std::string_view name) {
             const SignalType type = design.type_of(name);
-            return nb::make_tuple(type.width, type.shape, static_cast<int>(type.kind));
+            nb::dict enumerators;
+            for (const auto& [label, value] : type.enumerators) enumerators[text(label)] = value;
+            return nb::make_tuple(type.width, type.shape, static_cast<int>(type.kind), enumerators);
         });
 }
 

@@ -25,6 +25,7 @@ struct Numbering {
 struct Scope {
   path @0 :Text;
   module @1 :Text;
+  origin @2 :Origin;
 }
 
 struct Cell {
@@ -41,6 +42,26 @@ struct Dimension {
   packed @2 :Bool;
 }
 
+# A `type` is 0 for plain bits, and otherwise counts from 1 in Design.types. That of a member comes before its owner.
+struct Member {
+  name @0 :Text;
+  offset @1 :UInt32;
+  width @2 :UInt32;
+  isSigned @3 :Bool;
+  dimensions @4 :List(Dimension);
+  type @5 :UInt32;
+}
+
+struct Enumerator {
+  name @0 :Text;
+  value @1 :Bits;
+}
+
+struct DataType {
+  members @0 :List(Member);
+  enumerators @1 :List(Enumerator);
+}
+
 struct Signal {
   name @0 :Text;
   net @1 :UInt32;
@@ -48,6 +69,7 @@ struct Signal {
   origin @3 :Origin;
   isSigned @4 :Bool;
   dimensions @5 :List(Dimension);
+  type @6 :UInt32;
 }
 
 struct Register {
@@ -104,6 +126,7 @@ struct Memory {
   origin @7 :Origin;
   isSigned @8 :Bool;
   dimensions @9 :List(Dimension);
+  type @10 :UInt32;
 }
 
 struct Ring {
@@ -229,4 +252,5 @@ struct Design {
   warnings @24 :List(Text);
   scriptWaits @25 :List(ScriptWait);
   endOfDump @26 :UInt64 = 0xffffffffffffffff;
+  types @27 :List(DataType);
 }

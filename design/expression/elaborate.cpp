@@ -1,11 +1,14 @@
 // Sizes an expression as IEEE 1800 sections 11.6 to 11.8 say: types go up the tree, and then down again to the operands
 // whose size depends on their context.
 #include "design/expression/expression.hpp"
+#include "design/expression/history.hpp"
 #include "design/expression/names.hpp"
 #include "design/expression/syntax.hpp"
 
 #include <algorithm>
+#include <array>
 #include <format>
+#include <utility>
 
 namespace replay::expression {
 namespace {
@@ -29,16 +32,18 @@ class Elaborator {
 public:
     Elaborator(Netlist& netlist, std::string_view text)
         : text_(text), tree_(parse(text)), facts_(tree_.size()), netlist_(netlist),
-          logic_(netlist, Builder::Mode::folding), names_(logic_, text), counted_(netlist.cells.size()) {}
+          logic_(netlist, Builder::Mode::folding), names_(logic_, text), history_(logic_),
+          counted_(netlist.cells.size()) {}
 
-    NetId elaborate() {
+    Condition elaborate() {
         for (Id id = 0; id < tree_.size(); ++id) examine(id);
+        settle_enumerators(std::array{static_cast<Id>(tree_.size() - 1)});
         const NetId holds = truth(static_cast<Id>(tree_.size() - 1));
         for (Id id = 0; id < tree_.size(); ++id) {
             if (!tree_[id].literal.unknown.is_zero() && !facts_[id].is_pattern)
                 refuse(id, "no signal is ever x or z; to let these digits match anything, compare with ==? or !=?");
         }
-        return holds;
+        return {holds, facts_.back().looks_back};
     }
 
 private:
@@ -48,6 +53,9 @@ private:
         std::optional<NetId> net; ///< Set if the value does not depend on the context.
         bool is_constant = true;
         bool is_pattern = false; ///< Whether its unknown digits are wildcards.
+        TypeRef declared;
+        std::string enumerator; ///< Its name, until what it stands beside has told which enum is meant.
+        std::uint32_t looks_back = 0;
     };
 
     [[noreturn]] void refuse(Id id, std::string_view message) const { fail(text_, tree_[id].at, message); }
@@ -73,19 +81,32 @@ private:
     void settle(Id id, Typed value) {
         facts_[id].type = {.width = checked(id, logic_.width(value.net)), .is_signed = value.is_signed};
         facts_[id].net = value.net;
+        facts_[id].declared = std::move(value.type);
         charge(id);
+    }
+
+    void settle_enumerators(std::span<const Id> operands, const DataType* preferred = nullptr) {
+        for (const Id id : operands)
+            if (preferred == nullptr) preferred = facts_[id].declared.get();
+        for (const Id id : operands) {
+            if (tree_[id].kind == Kind::select) settle_enumerators(tree_[id].operands, preferred);
+            if (!facts_[id].enumerator.empty())
+                settle(id, names_.read_enumerator(std::exchange(facts_[id].enumerator, {}), tree_[id].at, preferred));
+        }
     }
 
     void examine(Id id) {
         const Node& node = tree_[id];
         Facts& facts = facts_[id];
+        if (node.kind != Kind::select) settle_enumerators(node.operands);
+        for (const Id other : node.operands) facts.looks_back = std::max(facts.looks_back, facts_[other].looks_back);
         facts.is_constant = node.kind != Kind::name &&
                             std::ranges::all_of(node.operands, [&](Id other) { return facts_[other].is_constant; });
         switch (node.kind) {
         case Kind::literal:
             facts.type = {.width = node.literal.value.width(), .is_signed = node.literal.is_signed};
             break;
-        case Kind::name: settle(id, read_name(id)); break;
+        case Kind::name: examine_name(id); break;
         case Kind::component:
         case Kind::select: break;
         case Kind::unary:
@@ -98,7 +119,7 @@ private:
         case Kind::choice: facts.type = common(type_of(operand(id, 1)), type_of(operand(id, 2))); break;
         case Kind::concat:
         case Kind::replicate: settle(id, {join(id, [&](Id part) { return alone(part).net; })}); break;
-        case Kind::call: settle(id, call(node.text, alone(operand(id, 0)).net)); break;
+        case Kind::call: settle(id, call(id)); break;
         case Kind::cast: settle(id, cast(id)); break;
         case Kind::inside: settle(id, {inside(id)}); break;
         }
@@ -219,7 +240,31 @@ private:
         return found;
     }
 
-    Typed call(std::string_view function, NetId value) {
+    NetId earlier(Id id, NetId value, std::int64_t cycles) {
+        constexpr std::int64_t most = 1024;
+        if (cycles < 1 || cycles > most - facts_[id].looks_back)
+            refuse(id, std::format("an expression can look back from 1 to {} cycles", most));
+        facts_[id].looks_back += static_cast<std::uint32_t>(cycles);
+        facts_[id].is_constant = false;
+        for (; cycles > 0; --cycles) value = history_.before(value);
+        return value;
+    }
+
+    Typed call(Id id) {
+        const std::string& function = tree_[id].text;
+        const Id argument = operand(id, 0);
+        const NetId value = alone(argument).net;
+        if (function == "$past") {
+            const std::int64_t cycles =
+                tree_[id].operands.size() > 1 ? constant(operand(id, 1), "the cycles of $past") : 1;
+            return {earlier(id, value, cycles), type_of(argument).is_signed, facts_[argument].declared};
+        }
+        if (function == "$stable" || function == "$changed")
+            return {apply_binary(logic_, function == "$stable" ? "==" : "!=", value, earlier(id, value, 1), false)};
+        if (function == "$rose" || function == "$fell") {
+            const NetId bit = logic_.slice(value, 0, 1);
+            return {apply_binary(logic_, function == "$rose" ? ">" : "<", bit, earlier(id, bit, 1), false)};
+        }
         if (function == "$signed" || function == "$unsigned") return {value, function == "$signed"};
         if (function == "$countones") return {count_ones(logic_, value), true};
         const NetId below = logic_.binary(Op::subtract, value, logic_.constant(logic_.width(value), 1));
@@ -249,12 +294,16 @@ private:
         return select;
     }
 
-    Typed read_name(Id id) {
+    void examine_name(Id id) {
         std::string path;
         std::vector<Select> selects;
         for (const Id step : tree_[id].operands) {
             if (tree_[step].kind == Kind::select) {
                 selects.push_back(select_of(step));
+                continue;
+            }
+            if (!path.empty() && names_.has_members(path)) {
+                selects.push_back({.at = tree_[step].at, .member = tree_[step].text});
                 continue;
             }
             for (const Select& select : selects) {
@@ -265,7 +314,10 @@ private:
             selects.clear();
             path += (path.empty() ? "" : ".") + tree_[step].text;
         }
-        return names_.read(path, tree_[id].at, selects);
+        if (!selects.empty() || !names_.is_enumerator(path))
+            return settle(id, names_.read(path, tree_[id].at, selects));
+        facts_[id].enumerator = path;
+        facts_[id].is_constant = true;
     }
 
     std::string_view text_;
@@ -274,6 +326,7 @@ private:
     Netlist& netlist_;
     Builder logic_;
     Names names_;
+    History history_;
     std::size_t counted_;
     std::uint64_t operations_ = 0;
 };
@@ -281,6 +334,6 @@ private:
 } // namespace
 } // namespace replay::expression
 
-replay::NetId replay::add_expression(Netlist& netlist, std::string_view text) {
+replay::Condition replay::add_expression(Netlist& netlist, std::string_view text) {
     return expression::Elaborator(netlist, text).elaborate();
 }

@@ -1,6 +1,7 @@
 #include "design/expression/names.hpp"
 
 #include "design/expression/syntax.hpp"
+#include "design/netlist/signal_table.hpp"
 #include "support/error.hpp"
 #include "support/text/spelling.hpp"
 
@@ -10,6 +11,12 @@
 #include <format>
 
 namespace replay::expression {
+namespace {
+
+/// Enumerators are kept without their package.
+std::string_view without_scope(std::string_view path) { return path.substr(path.rfind(':') + 1); }
+
+} // namespace
 
 Names::Names(Builder& logic, std::string_view text) : logic_(logic), netlist_(logic.netlist()), text_(text) {
     // In the order in which `show` prefers them.
@@ -19,6 +26,35 @@ Names::Names(Builder& logic, std::string_view text) : logic_(logic), netlist_(lo
     add(netlist_.signals, Named::Kind::signal);
     add(netlist_.registers, Named::Kind::reg);
     add(netlist_.memories, Named::Kind::memory);
+    for (const DataType* type : declared_types(netlist_))
+        for (const auto& [name, value] : type->enumerators)
+            if (value.width() > 0) enumerators_.emplace(name, std::pair(type, &value));
+}
+
+bool Names::has_members(const std::string& path) const {
+    // An array that is no memory has a signal for each entry.
+    for (const auto found : {named_.find(path), named_.lower_bound(path + '[')}) {
+        if (found == named_.end() || found->second.kind == Named::Kind::reg) continue;
+        const auto& [name, named] = *found;
+        if (name != path && (!name.starts_with(path + '[') || name.find('.', path.size()) != name.npos)) continue;
+        const TypeRef& type = named.kind == Named::Kind::signal ? netlist_.signals[named.index].type
+                                                                : netlist_.memories[named.index].type;
+        if (type && !type->members.empty()) return true;
+    }
+    return false;
+}
+
+bool Names::is_enumerator(const std::string& path) const {
+    return !named_.contains(path) && entries_of(path).empty() && enumerators_.contains(without_scope(path));
+}
+
+Typed Names::read_enumerator(const std::string& path, std::size_t at, const DataType* preferred) {
+    const auto [first, end] = enumerators_.equal_range(without_scope(path));
+    const auto own = std::find_if(first, end, [&](const auto& each) { return each.second.first == preferred; });
+    const Bits& value = *(own != end ? own : first)->second.second;
+    if (own == end && std::any_of(first, end, [&](const auto& each) { return *each.second.second != value; }))
+        fail(text_, at, std::format("several enums have a '{}'; compare it with a signal of its type", path));
+    return {logic_.constant(value)};
 }
 
 template <typename Work>
@@ -32,7 +68,7 @@ auto Names::pointing(std::size_t at, const Work& work) const {
 
 Typed Names::read(const std::string& path, std::size_t at, std::span<const Select> selects) {
     const auto found = named_.find(path);
-    const bool is_indexed = !selects.empty() && selects[0].separator.empty();
+    const bool is_indexed = !selects.empty() && selects[0].separator.empty() && selects[0].member.empty();
     if (is_indexed || found == named_.end()) {
         const std::vector<std::int64_t> entries = entries_of(path);
         if (!entries.empty() && !is_indexed)
@@ -49,7 +85,7 @@ Typed Names::read(const std::string& path, std::size_t at, std::span<const Selec
     const Signal signal = kind == Named::Kind::signal
                               ? netlist_.signals[index]
                               : Signal{.net = logic_.state(index), .numbering = netlist_.registers[index].numbering};
-    return read_within(path, {signal.net, signal.is_signed}, signal.numbering, signal.dimensions, selects);
+    return read_within(path, {signal.net, signal.is_signed, signal.type}, signal.numbering, signal.dimensions, selects);
 }
 
 std::vector<std::int64_t> Names::entries_of(const std::string& path) const {
@@ -98,20 +134,25 @@ Typed Names::read_array(const std::string& path, std::size_t at, std::span<const
 
 Typed Names::read_memory(std::uint32_t index, std::size_t at, std::span<const Select> selects) {
     const Memory& memory = netlist_.memories[index];
-    if (selects.empty() || !selects[0].separator.empty())
+    if (selects.empty() || !selects[0].separator.empty() || !selects[0].member.empty())
         fail(text_, at, std::format("{0} is a memory; give an address, as in {0}[{1}]", memory.name, memory.base));
     const Select& address = selects[0];
     if (const std::optional<std::int64_t> known = address.known)
         pointing(address.at, [&] { return entry_at(memory.name, memory.base, memory.depth, *known); });
     const NetId entry = offset_from(logic_, -memory.base, false, address.index, memory.depth);
-    const Typed value{logic_.cell(Op::read, memory.width, {entry}, index), memory.is_signed};
+    const Typed value{logic_.cell(Op::read, memory.width, {entry}, index), memory.is_signed, memory.type};
     return read_within("an entry of " + memory.name, value, {}, memory.dimensions, selects.subspan(1));
 }
 
 Typed Names::read_within(const std::string& path, Typed value, BitNumbering numbering,
                          std::span<const Dimension> dimensions, std::span<const Select> selects) {
-    Indexer indexer(path, logic_.width(value.net), numbering, dimensions);
+    Indexer indexer(path, logic_.width(value.net), numbering, dimensions, value.type);
     for (const Select& select : selects) {
+        if (!select.member.empty()) {
+            const Member* member = pointing(select.at, [&] { return &indexer.enter_member(select.member); });
+            value = {logic_.slice(value.net, member->offset, member->width), member->is_signed};
+            continue;
+        }
         const Axis axis = pointing(select.at, [&] { return indexer.enter(!select.separator.empty()); });
         if (select.separator.size() > 1 && (select.second < 1 || select.second > widest / axis.width))
             fail(text_, select.at, std::format("a part must have from 1 to {} bits", widest));
@@ -124,6 +165,7 @@ Typed Names::read_within(const std::string& path, Typed value, BitNumbering numb
         }
         value.is_signed = value.is_signed && !axis.packed && select.separator.empty();
     }
+    value.type = indexer.type();
     return value;
 }
 

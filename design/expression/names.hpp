@@ -5,9 +5,10 @@
 
 namespace replay::expression {
 
-/// What is in one pair of brackets after a name.
+/// What is in one pair of brackets after a name, or else a member.
 struct Select {
     std::size_t at = 0;
+    std::string_view member;
     std::string_view separator; ///< Empty for an index, else ":", "+:" or "-:".
     Typed index;
     std::optional<std::int64_t> known; ///< The index, if it is a constant, as it is before ":".
@@ -21,6 +22,12 @@ public:
 
     /// `path` is as `show` takes it, and is written at `at`.
     Typed read(const std::string& path, std::size_t at, std::span<const Select> selects);
+    /// Whether what follows it after a dot is a member, as opposed to a name in a scope.
+    bool has_members(const std::string& path) const;
+    /// Whether it names a value of some enum, and no signal.
+    bool is_enumerator(const std::string& path) const;
+    /// Enums may give one name different values. That of `preferred`, which may be null, then counts.
+    Typed read_enumerator(const std::string& path, std::size_t at, const DataType* preferred);
 
 private:
     struct Named {
@@ -44,6 +51,7 @@ private:
     const Netlist& netlist_;
     std::string_view text_;
     std::map<std::string_view, Named> named_;
+    std::multimap<std::string_view, std::pair<const DataType*, const Bits*>> enumerators_;
 };
 
 } // namespace replay::expression

@@ -9,6 +9,7 @@ namespace replay::expression {
 struct Typed {
     NetId net{};
     bool is_signed = false;
+    TypeRef type; ///< If it is declared with one.
 };
 
 /// Both operands have one width. The result is one bit for a comparison. For `<` and the like, and `+` to `^~`.

@@ -24,8 +24,8 @@ constexpr auto operators = std::to_array<Operator>({
 });
 constexpr auto unary_operators =
     std::to_array<std::string_view>({"+", "-", "!", "~", "&", "~&", "|", "~|", "^", "~^", "^~"});
-constexpr auto functions =
-    std::to_array<std::string_view>({"$signed", "$unsigned", "$countones", "$onehot", "$onehot0"});
+constexpr auto functions = std::to_array<std::string_view>(
+    {"$signed", "$unsigned", "$countones", "$onehot", "$onehot0", "$past", "$rose", "$fell", "$stable", "$changed"});
 
 bool is_blank(char letter) { return std::isspace(static_cast<unsigned char>(letter)) != 0; }
 bool is_digit(char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; }
@@ -199,8 +199,13 @@ private:
 
     Id call(std::size_t at, std::string_view function) {
         if (std::ranges::count(functions, function) == 0)
-            fail(text_, at, "the functions are $signed, $unsigned, $countones, $onehot and $onehot0");
-        return add(Kind::call, at, {until_parenthesis()}, function);
+            fail(text_, at,
+                 "the functions are $signed, $unsigned, $countones, $onehot, $onehot0, $past, $rose, $fell, $stable "
+                 "and $changed");
+        std::vector<Id> operands{expression()};
+        if (function == "$past" && accept(",")) operands.push_back(expression());
+        expect(")");
+        return add(Kind::call, at, std::move(operands), function);
     }
 
     Id braces(std::size_t at, Id first) {
@@ -245,6 +250,11 @@ private:
             unexpected(wanted);
         }
         at_ += word.size();
+        if (text_.substr(at_).starts_with("::") && at_ + 2 < text_.size() && is_in_name(text_[at_ + 2])) {
+            const auto end = std::ranges::find_if_not(text_.substr(at_ + 2), is_in_name);
+            at_ += static_cast<std::size_t>(end - word.end());
+            word = {word.begin(), end};
+        }
         return add(Kind::component, at, {}, word);
     }
 

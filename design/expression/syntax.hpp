@@ -30,7 +30,7 @@ enum class Kind : std::uint8_t {
     choice,    ///< (condition, if true, if false)
     concat,    ///< (parts...), the most significant first.
     replicate, ///< (count, a concat)
-    call,      ///< (a), with the function in `text`.
+    call,      ///< (a), or (a, cycles) for $past, with the function in `text`.
     cast,      ///< (width, a)
     inside,    ///< (a, members...), where a range is a select.
 };

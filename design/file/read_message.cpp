@@ -36,7 +36,7 @@ struct Reader {
     static std::string get(capnp::Text::Reader in) { return {in.begin(), in.size()}; }
     static Origin get(schema::Origin::Reader in) { return {in.getScope(), in.getFile(), in.getLine()}; }
     static BitNumbering get(schema::Numbering::Reader in) { return {in.getLowest(), in.getAscending()}; }
-    static Scope get(schema::Scope::Reader in) { return {get(in.getPath()), get(in.getModule())}; }
+    static Scope get(schema::Scope::Reader in) { return {get(in.getPath()), get(in.getModule()), get(in.getOrigin())}; }
     static Target get(schema::Target::Reader in) { return {in.getReg(), in.getOffset()}; }
     static Trigger get(schema::Trigger::Reader in) { return {NetId{in.getNet()}, in.getRising()}; }
     static AsyncLoad get(schema::AsyncLoad::Reader in) { return {NetId{in.getActive()}, NetId{in.getValue()}}; }
@@ -59,6 +59,36 @@ struct Reader {
     }
 
     static Dimension get(schema::Dimension::Reader in) { return {in.getLeft(), in.getRight(), in.getPacked()}; }
+
+    static Member get(schema::Member::Reader in) {
+        return {get(in.getName()), in.getOffset(), in.getWidth(), in.getIsSigned(), all(in.getDimensions())};
+    }
+
+    static Enumerator get(schema::Enumerator::Reader in) { return {get(in.getName()), get(in.getValue())}; }
+    static DataType get(schema::DataType::Reader in) { return {all(in.getMembers()), all(in.getEnumerators())}; }
+
+    /// Turns the numbers of types into references.
+    static void add_types(schema::Design::Reader in, Netlist& netlist) {
+        std::vector<std::pair<TypeRef, std::uint32_t>> known(1); // Each with its depth.
+        const auto set_types = [&](auto& items, auto stored) {
+            std::uint32_t depth = 0;
+            for (unsigned i = 0; i < items.size(); ++i) {
+                const std::uint32_t number = stored[i].getType();
+                if (number >= known.size()) throw Error("its message is malformed");
+                items[i].type = known[number].first;
+                depth = std::max(depth, known[number].second);
+            }
+            return depth;
+        };
+        const auto stored = in.getTypes();
+        for (unsigned i = 0; DataType& type : all(stored)) {
+            const std::uint32_t depth = set_types(type.members, stored[i++].getMembers()) + 1;
+            if (depth > DataType::deepest) throw Error("its types lie too deep within each other");
+            known.emplace_back(std::make_shared<const DataType>(std::move(type)), depth);
+        }
+        set_types(netlist.signals, in.getSignals());
+        set_types(netlist.memories, in.getMemories());
+    }
 
     static Signal get(schema::Signal::Reader in) {
         return {get(in.getName()),   NetId{in.getNet()}, get(in.getNumbering()),
@@ -160,6 +190,7 @@ struct Reader {
         netlist.warnings = all(in.getWarnings());
         netlist.script_waits = all(in.getScriptWaits());
         netlist.end_of_dump = {in.getEndOfDump()};
+        add_types(in, netlist);
         return netlist;
     }
 };
@@ -170,8 +201,8 @@ Netlist read_message(const std::string& bytes) {
     // A string keeps its bytes on the heap, where they are aligned, or after its own word-sized fields.
     const kj::ArrayPtr words(reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / sizeof(capnp::word));
     try {
-        // Each part is read once, so a message whose pointers share their targets runs into this limit.
-        capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 2 * words.size()});
+        // No part is read more than twice, so a message whose pointers share their targets runs into this limit.
+        capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 3 * words.size()});
         return Reader::get(message.getRoot<schema::Design>());
     } catch (const kj::Exception&) {
         throw Error("its message is malformed");

@@ -1,8 +1,10 @@
 #include "design/file/message.hpp"
+#include "design/netlist/signal_table.hpp"
 #include "schemas/design.capnp.h"
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
+#include <unordered_map>
 
 namespace replay {
 
@@ -39,6 +41,7 @@ struct Writer {
     static void put(schema::Scope::Builder out, const Scope& scope) {
         out.setPath(text(scope.path));
         out.setModule(text(scope.module));
+        put(out.initOrigin(), scope.origin);
     }
 
     static void put(schema::Cell::Builder out, const Cell& cell) {
@@ -54,6 +57,24 @@ struct Writer {
         out.setLeft(dimension.left);
         out.setRight(dimension.right);
         out.setPacked(dimension.packed);
+    }
+
+    static void put(schema::Member::Builder out, const Member& member) {
+        out.setName(text(member.name));
+        out.setOffset(member.offset);
+        out.setWidth(member.width);
+        out.setIsSigned(member.is_signed);
+        put(out.initDimensions(member.dimensions.size()), member.dimensions);
+    }
+
+    static void put(schema::Enumerator::Builder out, const Enumerator& enumerator) {
+        out.setName(text(enumerator.name));
+        put(out.initValue(), enumerator.value);
+    }
+
+    static void put(schema::DataType::Builder out, const DataType& type) {
+        put(out.initMembers(type.members.size()), type.members);
+        put(out.initEnumerators(type.enumerators.size()), type.enumerators);
     }
 
     static void put(schema::Signal::Builder out, const Signal& signal) {
@@ -214,6 +235,23 @@ struct Writer {
         out.setText(text(wait.text));
     }
 
+    static void put_types(schema::Design::Builder out, const Netlist& netlist) {
+        const std::vector<const DataType*> types = declared_types(netlist);
+        if (types.empty()) return;
+        std::unordered_map<const DataType*, std::uint32_t> numbers{{nullptr, 0}};
+        const auto set_types = [&](auto stored, const auto& items) {
+            for (unsigned i = 0; i < items.size(); ++i) stored[i].setType(numbers.at(items[i].type.get()));
+        };
+        auto stored = out.initTypes(types.size());
+        for (unsigned i = 0; i < types.size(); ++i) {
+            put(stored[i], *types[i]);
+            set_types(stored[i].getMembers(), types[i]->members);
+            numbers[types[i]] = i + 1;
+        }
+        set_types(out.getSignals(), netlist.signals);
+        set_types(out.getMemories(), netlist.memories);
+    }
+
     static void put(schema::Design::Builder out, const Netlist& netlist) {
         out.setTop(text(netlist.top));
         if (!netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
@@ -249,6 +287,7 @@ struct Writer {
         for (unsigned i = 0; i < netlist.warnings.size(); ++i) warnings.set(i, text(netlist.warnings[i]));
         put(out.initScriptWaits(netlist.script_waits.size()), netlist.script_waits);
         out.setEndOfDump(netlist.end_of_dump.value);
+        put_types(out, netlist);
     }
 };
 

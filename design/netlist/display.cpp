@@ -137,6 +137,12 @@ std::string format_value(std::string_view specifier, const Bits& value, bool is_
     }
 }
 
+Bits text_bits(std::string_view text) {
+    Bits bits(static_cast<std::uint32_t>(8 * std::max<std::size_t>(text.size(), 1)));
+    for (std::uint32_t at = bits.width(); const unsigned char letter : text) bits.insert(at -= 8, Bits(8, letter));
+    return bits;
+}
+
 std::string format_fault(const Emit& emit) {
     std::uint64_t columns = 0;
     std::uint32_t widest_decimal = 0;

@@ -8,6 +8,9 @@ namespace replay {
 /// which shows an integer with a point before its last DECIMALS digits.
 std::string format_value(std::string_view specifier, const Bits& value, bool is_signed);
 
+/// Text as a Verilog string has it: eight bits a letter, the last one lowest, and at least eight.
+Bits text_bits(std::string_view text);
+
 /// Why the format cannot be applied to the fields in reasonable time and memory. Empty if it can.
 std::string format_fault(const Emit& emit);
 

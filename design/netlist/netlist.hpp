@@ -79,6 +79,7 @@ struct Origin {
 struct Scope {
     std::string path; ///< Dotted, below the top module, whose own path is empty.
     std::string module;
+    Origin origin; ///< Where it is instantiated.
 };
 
 struct Cell {
@@ -98,6 +99,7 @@ struct Signal {
     // As declared. They give names their meaning, and have no part in a simulation.
     bool is_signed = false;
     std::vector<Dimension> dimensions; ///< The outermost first. Without any, `numbering` counts.
+    TypeRef type;
 };
 
 /// Named state. Its bits are driven by flops, latches, an Input or a Clock, each bit by one at most.
@@ -162,6 +164,7 @@ struct Memory {
     // Of an entry, as for a Signal. With unpacked dimensions, the sign is that of their elements.
     bool is_signed = false;
     std::vector<Dimension> dimensions;
+    TypeRef type;
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.

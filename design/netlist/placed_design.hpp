@@ -16,6 +16,7 @@ struct PlacedDesign {
     bool tracks_outputs = false;
     /// A one-bit net that engines report between cycles, as a Watch says, at the site after the last emit's.
     std::optional<NetId> watched;
+    std::uint32_t looks_back = 0; ///< The earlier cycles on which that depends.
 };
 
 } // namespace replay

@@ -18,6 +18,9 @@ inline constexpr std::string_view next_input_prefix = "$next.";
 /// The ring of all that a design prints. A design has it only if some statement prints or ends the run.
 inline constexpr std::string_view display_ring = "display";
 
+/// The ring of what the simulator itself has to say: contention on a net, or a `unique` or `priority` violation.
+inline constexpr std::string_view warning_ring = "warnings";
+
 /// Whether this program made a name up, for a peripheral, a stimulus or a helper register.
 constexpr bool is_generated_name(std::string_view name) { return name.starts_with('$'); }
 

@@ -1,6 +1,7 @@
 #include "design/netlist/ring_text.hpp"
 
 #include "design/netlist/display.hpp"
+#include "design/netlist/reserved_names.hpp"
 #include "support/text/printable.hpp"
 
 #include <algorithm>
@@ -137,6 +138,11 @@ std::string entry_json(const Netlist& netlist, const RingEntry& entry) {
 std::string entry_warning(const Netlist& netlist, const RingEntry& entry) {
     const Emit& emit = netlist.emits[entry.site];
     const Ring& ring = netlist.rings[emit.ring];
+    if (ring.name == warning_ring && ring.kind == RingKind::text) {
+        std::string text = entry_text(netlist, entry);
+        if (text.ends_with('\n')) text.pop_back();
+        return std::format("{}: cycle {}: {}", netlist.source(emit.origin), entry.cycle.value, text);
+    }
     if (ring.kind != RingKind::uart && ring.kind != RingKind::flash) return {};
     const std::vector<Bits> values = field_values(emit, entry);
     if (ring.kind == RingKind::uart) {

@@ -2,7 +2,9 @@
 
 #include "design/netlist/reserved_names.hpp"
 
+#include <functional>
 #include <map>
+#include <unordered_set>
 
 namespace replay {
 
@@ -13,7 +15,8 @@ Element element_of(const Netlist& netlist, const Signal& signal) {
             .source = netlist.source(signal.origin),
             .is_generated = is_generated_name(signal.name),
             .is_signed = signal.is_signed,
-            .dimensions = signal.dimensions};
+            .dimensions = signal.dimensions,
+            .type = signal.type};
 }
 
 Element element_of(const Netlist& netlist, const Register& reg) {
@@ -33,7 +36,21 @@ Element element_of(const Netlist& netlist, const Memory& memory) {
             .source = netlist.source(memory.origin),
             .is_generated = is_generated_name(memory.name),
             .is_signed = memory.is_signed,
-            .dimensions = memory.dimensions};
+            .dimensions = memory.dimensions,
+            .type = memory.type};
+}
+
+std::vector<const DataType*> declared_types(const Netlist& netlist) {
+    std::vector<const DataType*> types;
+    std::unordered_set<const DataType*> seen{nullptr};
+    const std::function<void(const TypeRef&)> add = [&](const TypeRef& type) {
+        if (!seen.insert(type.get()).second) return;
+        for (const Member& member : type->members) add(member.type);
+        types.push_back(type.get());
+    };
+    for (const Signal& signal : netlist.signals) add(signal.type);
+    for (const Memory& memory : netlist.memories) add(memory.type);
+    return types;
 }
 
 SignalTable::SignalTable(const Netlist& netlist) {

@@ -9,6 +9,9 @@ Element element_of(const Netlist& netlist, const Signal& signal);
 Element element_of(const Netlist& netlist, const Register& reg);
 Element element_of(const Netlist& netlist, const Memory& memory);
 
+/// The structs, unions and enums of its signals and memories, each after those within it.
+std::vector<const DataType*> declared_types(const Netlist& netlist);
+
 /// All that a netlist names, in the form that find_signal() takes.
 struct SignalTable {
     explicit SignalTable(const Netlist& netlist);

@@ -20,16 +20,17 @@ ElementRole role_of(std::string_view name) {
 StateMap::StateMap(const Netlist& netlist) {
     std::vector<Element> elements;
     elements.reserve(netlist.registers.size() + netlist.memories.size());
-    // A register's dimensions are with the signal of its name.
+    // A register's dimensions and type are with the signal of its name.
     std::unordered_map<std::string_view, const Signal*> arrays;
     for (const Signal& signal : netlist.signals) {
-        if (!signal.dimensions.empty()) arrays.emplace(signal.name, &signal);
+        if (!signal.dimensions.empty() || signal.type) arrays.emplace(signal.name, &signal);
     }
     for (const Register& reg : netlist.registers) {
         Element& element = elements.emplace_back(element_of(netlist, reg));
         const auto array = arrays.find(reg.name);
-        if (array != arrays.end() && netlist.width(array->second->net) == element.width)
-            element.dimensions = array->second->dimensions;
+        if (array == arrays.end() || netlist.width(array->second->net) != element.width) continue;
+        element.dimensions = array->second->dimensions;
+        element.type = array->second->type;
     }
     for (const Memory& memory : netlist.memories) {
         if (!memory.writes.empty()) elements.push_back(element_of(netlist, memory));

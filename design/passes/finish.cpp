@@ -1,5 +1,6 @@
 #include "design/passes/finish.hpp"
 
+#include "design/netlist/append.hpp"
 #include "design/passes/feedback.hpp"
 #include "design/passes/split_loops.hpp"
 
@@ -12,23 +13,7 @@ namespace {
 
 /// Replaces every use of net n with `renamed[n]`.
 void rename_nets(Netlist& netlist, const std::vector<NetId>& renamed) {
-    const auto rename = [&](auto&... nets) { ((nets = renamed[index_of(nets)]), ...); };
-    for (Cell& cell : netlist.cells)
-        for (NetId& arg : cell.args) rename(arg);
-    for (Signal& signal : netlist.signals) rename(signal.net);
-    for (Flop& flop : netlist.flops) {
-        rename(flop.trigger.net, flop.data);
-        for (AsyncLoad& load : flop.loads) rename(load.active, load.value);
-    }
-    for (Latch& latch : netlist.latches) rename(latch.enable, latch.data);
-    for (Memory& memory : netlist.memories)
-        for (WritePort& port : memory.writes) rename(port.trigger.net, port.entry, port.data, port.mask);
-    for (Emit& emit : netlist.emits) {
-        rename(emit.trigger.net, emit.enable);
-        if (emit.payload) rename(*emit.payload);
-    }
-    for (Tally& tally : netlist.tallies) rename(tally.trigger.net, tally.enable, tally.key);
-    for (Input& input : netlist.inputs) rename(input.value);
+    for_each_use(netlist, [&](NetId& net) { net = renamed[index_of(net)]; });
 }
 
 /// Makes every use of a wire a use of its driver, which leaves the wires unread.

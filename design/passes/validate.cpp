@@ -20,6 +20,7 @@ public:
     void run() {
         if (n_.tick_femtoseconds == 0 || n_.files.empty() || n_.scopes.empty() || n_.clocks.empty())
             throw Error("the netlist lacks its tick, files, scopes or clock");
+        check_all("scope", n_.scopes);
         check_all("register", n_.registers);
         for (const Register& reg : n_.registers) driven_.emplace_back(reg.initial.width());
         check_all("input ring", n_.input_rings);
@@ -97,6 +98,7 @@ private:
     bool valid(const Signal& signal) const {
         return valid(signal.net) && numbers(signal.numbering, n_.width(signal.net)) && valid(signal.origin);
     }
+    bool valid(const Scope& scope) const { return valid(scope.origin); }
     bool valid(const CoverPoint& cover) const { return valid(cover.origin); }
     static bool valid(const Ring& ring) { return ring.kind <= last_ring_kind; }
 

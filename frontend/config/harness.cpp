@@ -162,13 +162,18 @@ Netlist Harness::close() && {
     }
 
     std::vector<std::optional<NetId>> values(ports_.size());
+    std::vector<Bits> driven;
+    for (std::size_t port = 0; port < ports_.size(); ++port) driven.emplace_back(netlist_.width(signal_of(port).net));
     for (const auto& [pins, value, sharing, place] : drivers_) {
+        driven[pins.port].insert(pins.offset, Bits::ones(pins.width));
         const NetId raised = pins.offset == 0 ? value : builder_.concat({builder_.constant(pins.offset, 0), value});
         const NetId whole = builder_.resize(raised, netlist_.width(ports_[pins.port].outside));
         values[pins.port] = values[pins.port] ? builder_.binary(Op::bit_or, *values[pins.port], whole) : whole;
     }
     for (std::size_t port = 0; port < ports_.size(); ++port) {
         if (values[port]) builder_.drive(ports_[port].outside, *values[port]);
+        if (ports_[port].direction == Direction::inout)
+            builder_.drive(ports_[port].outside_enable, builder_.constant(driven[port]));
         if (ports_[port].direction != Direction::input) netlist_.outputs.push_back(ports_[port].signal);
     }
     finish(netlist_);

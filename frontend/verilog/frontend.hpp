@@ -1,7 +1,7 @@
-// The one boundary behind which Verilog, slang and Yosys stay.
+// The one boundary behind which Verilog and slang stay.
 #pragma once
 
-#include "design/netlist/netlist.hpp"
+#include "design/process/link/linked.hpp"
 
 #include <filesystem>
 #include <functional>
@@ -26,15 +26,8 @@ struct Sources {
     OnRead on_read;                                ///< It may be empty.
 };
 
-enum class Direction : std::uint8_t { input, output, inout };
-
-struct Port {
-    std::string name;
-    Direction direction = Direction::input;
-    std::uint32_t signal = 0; ///< Index into Netlist::signals. For an inout, the resolved value.
-    /// For an input or inout: an undriven wire for the value from outside. The design's own drivers of an inout win.
-    NetId outside{};
-};
+using process::Direction;
+using process::Port;
 
 /// Where an imported module goes.
 struct Placement {

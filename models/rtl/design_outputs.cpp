@@ -42,7 +42,9 @@ std::string DesignOutputs::heading(std::uint32_t ring) const { return ring_headi
 std::string DesignOutputs::text(const RingEntry& entry) const { return entry_text(netlist_, entry); }
 std::string DesignOutputs::json(const RingEntry& entry) const { return entry_json(netlist_, entry); }
 std::string DesignOutputs::warning(const RingEntry& entry) const { return entry_warning(netlist_, entry); }
-bool DesignOutputs::is_implicit(std::uint32_t ring) const { return netlist_.rings[ring].name == display_ring; }
+bool DesignOutputs::is_implicit(std::uint32_t ring) const {
+    return netlist_.rings[ring].name == display_ring || netlist_.rings[ring].name == warning_ring;
+}
 
 std::vector<Counter> DesignOutputs::cover_points() const {
     std::vector<Counter> counters;

@@ -41,14 +41,22 @@ class Design:
         """In bits. For a memory, that of one entry."""
         return self._type(name).width
 
+    def members(self, name: str) -> list[str]:
+        """The names of the vectors and enums within a struct, such as "request.header.valid"."""
+        return self._core.members_of(name)
+
+    def enumerators(self, name: str) -> dict[str, int]:
+        """The values of an enum, by their names. Empty for any other signal."""
+        return dict(self._type(name).enumerators)
+
     def save(self, file: StrPath) -> None:
-        """Writes a design file, which loads without Yosys."""
+        """Writes a design file, which loads without the sources."""
         self._core.save(file)
 
     def _type(self, name: str) -> Type:
         if name not in self._types:
-            width, shape, kind = self._core.type_of(name)
-            self._types[name] = Type(name, width, tuple(shape), ("", "u", "i", "f")[kind])
+            width, shape, kind, enumerators = self._core.type_of(name)
+            self._types[name] = Type(name, width, tuple(shape), ("", "u", "i", "f")[kind], enumerators)
         return self._types[name]
 
 

@@ -31,6 +31,8 @@ class Difference:
     a: int
     b: int
     source: str
+    instance_source: str = ""  # Within a library cell: where that is instantiated.
+    members: tuple[str, ...] = ()  # Those of a struct that differ.
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,10 @@ class Recording:
         design = other._core if isinstance(other, Design) else None
         found = self._core.bisect(run, design, backend, exhaustive, as_list(only), as_list(ignore))
         cycle, instance, signals, observable, cause, caveats = found
-        differences = [Difference(name, int(a, 16), int(b, 16), source) for name, a, b, source in signals]
+        differences = [
+            Difference(name, int(a, 16), int(b, 16), source, cell, tuple(members))
+            for name, a, b, source, cell, members in signals
+        ]
         return Bisection(cycle, instance, differences, observable, cause, caveats)
 
 

@@ -109,6 +109,8 @@ class Simulator(Signals):
     def set(self, name: str, value: ArrayLike, instance: int | None = None) -> None:
         """Sets an input, a register or a memory as the next cycle starts. An array may give each instance its own."""
         kind, instance = self.design._type(name), maybe_whole(instance, "instance")
+        if isinstance(value, str) and kind.enumerators:
+            value = kind.value_named(value)
         if isinstance(value, int) and kind.width <= 64 and not kind.shape and kind.kind != "f":
             self._core.set(name, kind.bits(value), instance)
         else:

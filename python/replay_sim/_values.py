@@ -32,12 +32,19 @@ def maybe_whole(value: SupportsIndex | float | None, name: str) -> int | None:
     return None if value is None else whole(value, name)
 
 
+class Enumerator(int):
+    """The value of an enum: a number that also has its `name`."""
+
+    name: str
+
+
 @dataclass(frozen=True, slots=True)
 class Type:
     name: str
     width: int
     shape: tuple[int, ...]
     kind: str  # NumPy's letter for a region's numbers, or "" for a design's bits.
+    enumerators: dict[str, int]
 
     @property
     def words(self) -> int:
@@ -46,7 +53,8 @@ class Type:
     def decode(self, words: bytes, instances: int | None) -> Any:
         """With no count of instances, the result has no axis for them."""
         if instances is None and not self.shape and not self.kind:
-            return int.from_bytes(words, "little")
+            number = int.from_bytes(words, "little")
+            return self.named(number) if self.enumerators else number
         values: NDArray[Any]
         if self.width > 64:
             size = 4 * self.words
@@ -58,6 +66,16 @@ class Type:
             values = np.frombuffer(words, f"<u{4 * self.words}").astype(f"u{size}").view(f"{self.kind or 'u'}{size}")
         values = values.reshape(self.shape if instances is None else (instances, *self.shape))
         return values.item() if values.ndim == 0 else values
+
+    def named(self, number: int) -> Enumerator:
+        value = Enumerator(number)
+        value.name = next((name for name, own in self.enumerators.items() if own == number), "")
+        return value
+
+    def value_named(self, name: str) -> int:
+        if name not in self.enumerators:
+            raise Error(f"{self.name} has no value named {name!r}, only {', '.join(self.enumerators)}")
+        return self.enumerators[name]
 
     def bits(self, value: int) -> int:
         """A negative number stands for its two's complement."""

@@ -135,7 +135,7 @@ std::uint32_t Cohorts::load(std::uint64_t first, std::uint32_t most) {
     first_ = first;
     count_ = static_cast<std::uint32_t>(std::min<std::uint64_t>({intervals_.jobs() - first, engine().lanes(), most}));
     starts_->visit(first, first + count_, ends_are_starts_ ? first + intervals_.instances : UINT64_MAX,
-                   [&](std::uint32_t lane, const Images& images) { engine().load(images, Lane{lane}); });
+                   [&](std::uint32_t lane, const Images& images) { lanes_.load(images, Lane{lane}); });
     return count_;
 }
 

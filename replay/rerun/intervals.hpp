@@ -44,7 +44,7 @@ public:
         EngineOptions engine; ///< For `lanes`, see Intervals::cohort_width() and Executor::filling_lanes().
         /// Whether for_each_end() will be called. It needs a checkpoint at the last bound, and jobs by interval.
         bool with_ends = false;
-        const Model* model = nullptr; ///< One with the run's layout, in place of the run's own.
+        const Model* model = nullptr; ///< In place of the run's own. Its images may have more words, which start as 0.
     };
     Cohorts(const Run& run, Intervals intervals, const Options& options);
     ~Cohorts();

@@ -18,6 +18,13 @@ Lanes::Lanes(const Run& run, const EngineOptions& options, const Model* model)
     feed_live_input(*engine_, run.file().inputs().live);
 }
 
+void Lanes::load(const Images& images, Lane first) {
+    if (images.layout().words() == model_.layout()->words()) return engine_->load(images, first);
+    Images longer(model_.layout(), images.size());
+    for (std::size_t i = 0; i < images.size(); ++i) std::ranges::copy(images[i], longer[i].begin());
+    engine_->load(longer, first);
+}
+
 void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch, const BeforeSetting& before_setting) {
     legs_ = std::move(legs);
     stops_.assign(engine_->lanes(), Cycle{});

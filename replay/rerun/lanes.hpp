@@ -12,10 +12,12 @@ std::string resolve_backend(const Model& model, const std::string& backend, Work
 /// An engine that re-executes parts of a run, with the run's logged inputs.
 class Lanes {
 public:
-    /// `model` has the run's layout, and takes the place of the run's own.
+    /// `model` takes the place of the run's own. Its layout starts with the run's.
     Lanes(const Run& run, const EngineOptions& options, const Model* model = nullptr);
 
     Engine& engine() { return *engine_; }
+    /// Puts images of the run into the lanes from `first` on.
+    void load(const Images& images, Lane first);
 
     struct Leg {
         Cycle from; ///< Where the lane stands, or would if its instance had not ended.

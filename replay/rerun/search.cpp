@@ -21,6 +21,9 @@ void require_in_run(const Run& run, const Query& query) {
 /// What both searches share. An engine tells the expression's value as each cycle starts, so it cannot tell it at an
 /// instance's very last. That comes from the checkpoint that ends the search, as does the cycle at which each instance
 /// ended, which a watching engine does not know.
+///
+/// An expression that looks back N cycles is not known for the first N of an interval. So each lane goes on for N
+/// cycles into the next interval, and for one past an instance's last.
 class Search {
 public:
     Search(const Run& run, const Query& query, bool by_instance, Observer& observer)
@@ -28,7 +31,10 @@ public:
         require_in_run(run, query);
 
         const std::vector<Checkpoint>& checkpoints = run.file().checkpoints();
-        const auto first = std::ranges::upper_bound(checkpoints, query.from, {}, &Checkpoint::cycle) - 1;
+        const std::uint64_t lag = watch_->looks_back();
+        const auto first = std::ranges::upper_bound(checkpoints, std::max(query.from, checkpoints[0].cycle + lag) - lag,
+                                                    {}, &Checkpoint::cycle) -
+                           1;
         const auto last = std::ranges::lower_bound(first, checkpoints.end() - 1, query.to, {}, &Checkpoint::cycle);
         intervals_ = intervals_between(run, first - checkpoints.begin(), last - checkpoints.begin());
         intervals_.by_instance = by_instance;
@@ -44,8 +50,10 @@ public:
 
     /// The cycles of a job that are searched: `to` is the one after them.
     Lanes::Leg leg_of(const Job& job) const {
-        const Cycle to = std::min(job.to, ends_[job.instance - intervals_.first_instance]);
-        return {.from = std::min(std::max(job.from, query_.from), to), .to = to};
+        const std::uint64_t lag = watch_->looks_back();
+        const Cycle to =
+            std::min({job.to + lag, intervals_.bounds.back(), ends_[job.instance - intervals_.first_instance]});
+        return {.from = std::min(std::max(job.from + (job.interval == 0 ? 0 : lag), query_.from), to), .to = to};
     }
 
     /// The match at an instance's last cycle, if that is one.
@@ -77,7 +85,14 @@ public:
             approaches.push_back({.from = job.from, .to = leg.from < leg.to ? leg.from : job.from});
             legs.push_back(leg.from < leg.to ? leg : Lanes::Leg{.from = job.from, .to = job.from});
         }
-        lanes().advance(std::move(approaches), [&](std::uint64_t cycles, const RingEntries&) { progress(cycles); });
+        const std::uint64_t lag = watch_->looks_back();
+        const Lanes::BeforeSetting remember = [&](std::uint32_t first, Images images) {
+            watch_->remember(images, run_.live_input());
+            lanes().engine().load(images, Lane{first});
+        };
+        lanes().advance(
+            std::move(approaches), [&](std::uint64_t cycles, const RingEntries&) { progress(cycles); },
+            lag == 0 ? nullptr : remember);
         // The state at a cycle is the one from before a testbench sets any, which the engine never sees.
         std::vector<Cycle> told(count_, never);
         const auto before_setting = [&](std::uint32_t first, const Images& images) {
@@ -86,11 +101,13 @@ public:
                 told[first + i] = cycle_of(images[i]);
                 report(first + i, told[first + i], holds[i]);
             }
+            if (lag > 0) remember(first, images);
         };
         const auto on_batch = [&](std::uint64_t cycles, const RingEntries& entries) {
             for (std::size_t i = 0; i < entries.size(); ++i) {
                 const RingEntry entry = entries[i];
-                const auto lane = static_cast<std::uint32_t>(intervals_.job_of(entry.cycle, entry.instance) - first_);
+                const Cycle started = std::max(entry.cycle, intervals_.bounds[0] + lag) - lag;
+                const auto lane = static_cast<std::uint32_t>(intervals_.job_of(started, entry.instance) - first_);
                 if (entry.cycle != told[lane]) report(lane, entry.cycle, entry.payload[0] != 0);
             }
             pause();
@@ -103,9 +120,11 @@ private:
     void read_ends(const Checkpoint& last) {
         for_each_chunk(run_.layout(), intervals_.instances, [&](std::uint32_t first, std::uint32_t count) {
             const Images images = run_.images(last, intervals_.first_instance + first, count);
-            const std::vector<bool> holds = watch_->holds(images, run_.live_input());
+            const bool runs_on = watch_->looks_back() > 0;
+            const std::vector<bool> holds =
+                runs_on ? std::vector<bool>(count) : watch_->holds(images, run_.live_input());
             holds_at_end_.insert(holds_at_end_.end(), holds.begin(), holds.end());
-            for (std::uint32_t i = 0; i < count; ++i) ends_.push_back(cycle_of(images[i]));
+            for (std::uint32_t i = 0; i < count; ++i) ends_.push_back(cycle_of(images[i]) + (runs_on ? 1 : 0));
         });
     }
 

@@ -4,7 +4,9 @@
 
 #ifdef REPLAY_HAS_FST
 #include <cstring>
+#include <deque>
 #include <fstcpp/fstcpp_writer.h>
+#include <map>
 #endif
 
 namespace replay {
@@ -27,8 +29,10 @@ public:
     }
     void leave_scope() override { writer_.upscope(); }
 
-    void declare(const std::string& name, std::uint32_t width) override {
+    void declare(const std::string& name, std::uint32_t width, const DataType* enumeration) override {
         if (width > fst::VariableInfo::kMaxSupportedBitwidth) throw Error("{} is too wide for FST; write VCD", name);
+        if (enumeration != nullptr && !enumeration->enumerators.empty())
+            writer_.emitEnumTableRef(table_of(*enumeration));
         handles_.push_back(writer_.createVar(fst::Hierarchy::VarType::VCD_WIRE, fst::Hierarchy::VarDirection::IMPLICIT,
                                              width, name, 0));
     }
@@ -49,9 +53,23 @@ public:
     }
 
 private:
+    fst::EnumHandle table_of(const DataType& type) {
+        const auto [table, added] = tables_.try_emplace(&type);
+        if (!added) return table->second;
+        std::vector<std::pair<const char*, const char*>> entries;
+        std::deque<std::string> values;
+        for (const auto& [name, value] : type.enumerators) {
+            std::string& digits = values.emplace_back();
+            for (std::uint32_t bit = value.width(); bit-- > 0;) digits += value.bit(bit) ? '1' : '0';
+            entries.emplace_back(name.c_str(), digits.c_str());
+        }
+        return table->second = writer_.createEnumTable(std::format("enum{}", tables_.size()).c_str(), 0, entries);
+    }
+
     std::filesystem::path path_;
     fst::Writer writer_;
     std::vector<fst::Handle> handles_;
+    std::map<const DataType*, fst::EnumHandle> tables_;
 };
 
 } // namespace

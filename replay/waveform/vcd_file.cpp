@@ -18,7 +18,7 @@ public:
     void enter_scope(const std::string& name) override { file_ << "$scope module " << not_keyword(name) << " $end\n"; }
     void leave_scope() override { file_ << "$upscope $end\n"; }
 
-    void declare(const std::string& name, std::uint32_t width) override {
+    void declare(const std::string& name, std::uint32_t width, const DataType* /*enumeration*/) override {
         // Letters only, so that no code can read as a keyword or a time.
         std::string code;
         for (std::size_t rest = codes_.size(); code.empty() || rest > 0; rest /= 52)

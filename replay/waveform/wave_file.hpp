@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/bits.hpp"
+#include "state/image/data_type.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -17,8 +17,9 @@ public:
     virtual ~WaveFile() = default;
     virtual void enter_scope(const std::string& name) = 0;
     virtual void leave_scope() = 0;
-    /// Variables are numbered from 0 in the order of these calls.
-    virtual void declare(const std::string& name, std::uint32_t width) = 0;
+    /// Variables are numbered from 0 in the order of these calls. An enum's names go in if the format has room for
+    /// them.
+    virtual void declare(const std::string& name, std::uint32_t width, const DataType* enumeration) = 0;
     virtual void set_time(std::uint64_t time) = 0;
     virtual void change(std::size_t variable, const Bits& value) = 0;
     /// With x for the bits of `unknown`, if the format's writer has that.

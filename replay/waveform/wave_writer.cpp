@@ -33,6 +33,10 @@ Variable variable_of(const Probe& probe, const Selection& selection) {
     if (selection.width == signal.width && signal.width > 1) {
         variable.name += std::format(" [{}:{}]", signal.numbering.number(signal.width - 1, signal.width),
                                      signal.numbering.number(0, signal.width));
+    } else if (selection.width > 1 && !selection.name.ends_with(']')) {
+        const BitNumbering numbering = numbering_of(selection.dimensions, selection.width);
+        variable.name += std::format(" [{}:{}]", numbering.number(selection.width - 1, selection.width),
+                                     numbering.number(0, selection.width));
     }
     return variable;
 }
@@ -49,7 +53,7 @@ std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::
         const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, variable.scopes).in1 - open.begin());
         for (; open.size() > shared; open.pop_back()) wave.leave_scope();
         while (open.size() < variable.scopes.size()) wave.enter_scope(open.emplace_back(variable.scopes[open.size()]));
-        wave.declare(variable.name, variable.selection->width);
+        wave.declare(variable.name, variable.selection->width, variable.selection->enumeration());
         declared.push_back(static_cast<std::size_t>(variable.selection - signals.data()));
     }
     for (; !open.empty(); open.pop_back()) wave.leave_scope();
@@ -112,7 +116,9 @@ WaveFile& WaveWriter::at(std::uint64_t ticks) {
 void WaveWriter::release() {
     WaveFile& wave = at(ticks_);
     for (std::size_t i = 0; i < held_.size(); ++i) {
-        if (written_.empty() || written_[i] != held_[i]) wave.change(i, signals_[i].of(held_[i]));
+        if (!written_.empty() && written_[i] == held_[i]) continue;
+        const Bits value = signals_[i].of(held_[i]);
+        if (written_.empty() || value != signals_[i].of(written_[i])) wave.change(i, value);
     }
     std::swap(written_, held_);
 }

@@ -5,6 +5,8 @@
 #include "runtime/model/sampling.hpp"
 #include "support/error.hpp"
 
+#include <unordered_set>
+
 namespace replay {
 
 namespace fs = std::filesystem;
@@ -36,6 +38,17 @@ void trace(const Run& run, const WaveformRequest& request, std::span<const Selec
     }
 }
 
+/// Viewers show the members of a struct as a scope of its name.
+std::vector<Selection> with_members(const std::vector<Selection>& signals) {
+    std::vector<Selection> all = signals;
+    std::unordered_set<std::string> names;
+    for (const Selection& signal : signals) names.insert(signal.name);
+    for (const Selection& signal : signals)
+        for (Selection& member : members_of(signal))
+            if (names.insert(member.name).second) all.push_back(std::move(member));
+    return all;
+}
+
 std::uint64_t period_ticks(const Run& run) {
     const Sampling* sampling = run.model().sampling();
     if (sampling == nullptr) throw Error("the model in {} has no clock to sample by", run.name());
@@ -49,7 +62,7 @@ void write_waveform(const Run& run, const WaveformRequest& request, const fs::pa
     run.require_cycle(request.to);
     if (request.from > request.to)
         throw Error("the window would end at cycle {}, before its start at {}", request.to.value, request.from.value);
-    WaveWriter writer(run.model(), request.signals, file, request.force);
+    WaveWriter writer(run.model(), with_members(request.signals), file, request.force);
     trace(
         run, request, writer.signals(),
         [&](std::uint64_t ticks, std::span<const Bits> values) { writer.sample(ticks, values); }, observer);

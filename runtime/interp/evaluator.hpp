@@ -1,8 +1,8 @@
 #pragma once
 
+#include "design/netlist/arithmetic.hpp"
 #include "design/netlist/cones.hpp"
 #include "design/netlist/placed_design.hpp"
-#include "runtime/interp/arithmetic.hpp"
 #include "state/image/image.hpp"
 
 namespace replay::interp {

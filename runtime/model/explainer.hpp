@@ -16,6 +16,11 @@ struct Difference {
     BitNumbering numbering;
     Bits unknown_b; ///< Where b is a dump: its bits that are x or z, which are 0 in `b`. Empty if there are none.
     Numeric numeric = Numeric::bits;
+    // From a's declarations. See add_declarations().
+    std::string name_a; ///< The enumerator that has the value, if one does.
+    std::string name_b;
+    std::vector<Difference> members; ///< Those of a struct that differ.
+    SourceLine cell;                 ///< See Explainer::cell_instance().
 };
 
 /// Why two sides differ after a cycle.
@@ -65,6 +70,10 @@ public:
         std::vector<std::uint32_t> elements; ///< Indices into the layout.
     };
     virtual Wiring wiring(std::uint32_t signal) const = 0;
+
+    /// For a signal of the model's Probe within a library cell, which is a module round a single flop or latch: where
+    /// the design instantiates that cell. Empty for any other.
+    virtual SourceLine cell_instance(std::uint32_t signal) const = 0;
 
     /// How the other model differs from this one, which is a, apart from its logic and the names of its state.
     virtual std::vector<std::string> differences_from(const Explainer& b) const = 0;

@@ -55,6 +55,12 @@ public:
     virtual const Model& model() const = 0;
     /// Whether it holds in each image as it stands.
     virtual std::vector<bool> holds(const Images& images, Probe::LiveInput live) const = 0;
+
+    /// Over how many earlier cycles the expression looks. If there are any, the model's images have more words than the
+    /// design's, which start as zeros. What it tells is then right once a lane has run for that many cycles.
+    virtual std::uint32_t looks_back() const = 0;
+    /// Makes the model's images remember their present values for the next cycle, whatever is set before that.
+    virtual void remember(Images& images, Probe::LiveInput live) const = 0;
 };
 
 } // namespace replay

@@ -1,4 +1,4 @@
-// Where the members of a dumped struct lie in the vector that a design has for it.
+// Where the members of a dumped struct lie in a vector, if the design has no names for them.
 //
 // A dump lists members and array elements as they are declared, so the most significant comes first. It writes a union
 // like a struct, though its members all start at one bit. Only the total width tells the two apart: with `.tag` of 2

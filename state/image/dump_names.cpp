@@ -76,6 +76,16 @@ public:
         return owners_[outer] = std::move(owner);
     }
 
+    /// For a member that the design has a name for. The variable's range may select within it.
+    std::optional<std::uint32_t> member_offset(const DumpedVariable& placed, IndexStyle style) const {
+        const std::string name = with_brackets(placed.path);
+        for (const std::string& path : {name, name + range_text(*placed.variable)}) {
+            const std::optional<Selection> bits = try_signal(signals_, path, style);
+            if (bits && bits->width == placed.variable->width) return bits->offset;
+        }
+        return {};
+    }
+
 private:
     /// VHDL simulators and Verilator 4 write indices in round brackets.
     static std::string with_brackets(std::string name) {
@@ -144,6 +154,12 @@ std::vector<DumpedVariable> place_variables(std::span<const Element> signals, co
         const std::optional<DumpResolver::Owner>& owner = resolver.owner_of(placed.path);
         if (!owner) continue;
         placed.ref = owner->bits.ref;
+        if (owner->bits.type) {
+            placed.offset =
+                resolver.member_offset(placed, vcd.is_from_verilator() ? IndexStyle::verilated : IndexStyle::source);
+            continue;
+        }
+        // A design that has plain bits for a struct leaves only the order of the members to go by.
         Struct& whole = structs[owner->bits.name];
         whole.bits = owner->bits;
         whole.members.push_back({placed.path.substr(owner->length) + range_text(variable), variable.width});

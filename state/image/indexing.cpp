@@ -1,6 +1,7 @@
 #include "state/image/indexing.hpp"
 
 #include "support/error.hpp"
+#include "support/text/spelling.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -46,15 +47,26 @@ Axis Indexer::enter(bool is_range) {
         axis.lowest = numbering_.lowest;
         axis.ascending = numbering_.ascending;
     }
+    if (is_range || depth_ >= dimensions_.size()) type_ = nullptr;
     ++depth_;
     width_ = axis.width;
     is_closed_ = is_range;
     return axis;
 }
 
-void Indexer::narrow(BitField& field, const Index& index) {
-    const BitField inner = enter(!index.separator.empty()).select(name_, index);
-    field = {.offset = field.offset + inner.offset, .width = inner.width};
+const Member& Indexer::enter_member(std::string_view member) {
+    if (!type_ || type_->members.empty()) throw Error("this part of {} has no members, so no '{}'", name_, member);
+    if (!dimensions().empty()) throw Error("{} has an array before '{}'; give an index", name_, member);
+    const auto found = std::ranges::find(type_->members, member, &Member::name);
+    if (found == type_->members.end()) {
+        std::vector<std::string_view> names;
+        for (const Member& each : type_->members) names.push_back(each.name);
+        throw Error("{} has no member '{}'{}", name_, member, suggestion(member, names));
+    }
+    if (found->width == 0 || std::uint64_t{found->offset} + found->width > width_)
+        throw Error("the members of {} do not fit its width", name_);
+    *this = Indexer(name_, found->width, {}, found->dimensions, found->type);
+    return *found;
 }
 
 BitNumbering numbering_of(std::span<const Dimension> dimensions, std::uint32_t width) {

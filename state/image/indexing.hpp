@@ -1,4 +1,4 @@
-// What the indices after a name select within a value, numbered as the source declares it.
+// What the indices and members after a name select within a value, numbered as the source declares it.
 //
 // Each index divides what is left of the value along one dimension. For `logic [1:0][15:8] a`, the index of `a[1]`
 // divides 16 bits into two elements and takes positions 8 to 15, and that of `a[1][9]` then takes position 9. What the
@@ -34,24 +34,30 @@ struct Axis {
     BitField select(std::string_view name, const Index& index) const;
 };
 
-/// Walks down the dimensions of one value.
+/// Walks down the dimensions and members of one value.
 class Indexer {
 public:
-    /// The name and the dimensions must outlive it.
-    Indexer(std::string_view name, std::uint32_t width, BitNumbering numbering, std::span<const Dimension> dimensions)
-        : name_(name), width_(width), numbering_(numbering), dimensions_(dimensions) {}
+    /// The name, the dimensions and the type must outlive it.
+    Indexer(std::string_view name, std::uint32_t width, BitNumbering numbering, std::span<const Dimension> dimensions,
+            TypeRef type = {})
+        : name_(name), width_(width), numbering_(numbering), dimensions_(dimensions), type_(std::move(type)) {}
+
+    /// The dimensions that it has yet to enter, and the type of what lies within those.
+    std::span<const Dimension> dimensions() const { return dimensions_.subspan(std::min(depth_, dimensions_.size())); }
+    const TypeRef& type() const { return type_; }
 
     bool takes_index() const { return !is_closed_ && (depth_ == 0 || depth_ < dimensions_.size() || width_ > 1); }
     /// The axis of the next index, after which there is none if that is a range. Throws Error unless takes_index().
     Axis enter(bool is_range);
-    /// Enters, and narrows the field to what the index selects.
-    void narrow(BitField& field, const Index& index);
+    /// Throws Error unless it has come to a struct or union with this member.
+    const Member& enter_member(std::string_view member);
 
 private:
     std::string_view name_;
     std::uint32_t width_;
     BitNumbering numbering_;
     std::span<const Dimension> dimensions_;
+    TypeRef type_;
     std::size_t depth_ = 0;
     bool is_closed_ = false;
 };

@@ -8,7 +8,7 @@
 // Unused bits are zero.
 #pragma once
 
-#include "support/bits.hpp"
+#include "state/image/data_type.hpp"
 #include "support/digest.hpp"
 #include "support/text/source_line.hpp"
 
@@ -41,13 +41,6 @@ struct BitNumbering {
         return std::int64_t{lowest} + (ascending ? width - 1 - position : position);
     }
     bool operator==(const BitNumbering&) const = default;
-};
-
-/// A declared range within a vector. Its right end is the least significant.
-struct Dimension {
-    std::int32_t left = 0;
-    std::int32_t right = 0;
-    bool packed = true;
 };
 
 /// Bits from one entry of a memory to the next.
@@ -87,6 +80,7 @@ struct Element {
     // As the source declares the value, or a memory's entry. No digest covers these or `numbering`.
     bool is_signed = false;
     std::vector<Dimension> dimensions; ///< The outermost first. Without any, `numbering` counts.
+    TypeRef type;
 
     std::size_t words() const { return words_for(depth == 0 ? width : depth * entry_stride(width)); }
     /// Where an entry, counted from 0, starts in the image.

@@ -14,7 +14,9 @@ namespace {
 Selection select_whole(std::span<const Element> signals, const Element& signal, std::uint64_t entry) {
     return {.name = entry_name(signal, entry),
             .ref = {.signal = static_cast<std::uint32_t>(&signal - signals.data()), .entry = entry},
-            .width = signal.width};
+            .width = signal.width,
+            .dimensions = signal.dimensions,
+            .type = signal.type};
 }
 
 std::int64_t parse_bound(std::string_view text, std::string_view name) {
@@ -35,15 +37,60 @@ Index parse_index(std::string_view text, std::string_view name) {
 
 /// Takes the first pair of brackets off the text, and returns what is in it.
 std::string_view take_index(std::string_view& indices) {
-    const std::size_t close = std::min(indices.find("]["), indices.size() - 1);
+    const std::size_t close = std::min({indices.find("]["), indices.find("]."), indices.size() - 1});
     const std::string_view index = indices.substr(1, close - 1);
     indices.remove_prefix(close + 1);
     return index;
 }
 
 Indexer indexer_of(const Element& signal, std::string_view name, IndexStyle style) {
-    if (style == IndexStyle::source) return {name, signal.width, signal.numbering, signal.dimensions};
+    if (style != IndexStyle::flat) return {name, signal.width, signal.numbering, signal.dimensions, signal.type};
     return {name, signal.width, signal.depth == 0 ? signal.numbering : BitNumbering(), {}};
+}
+
+/// Takes the first `.member` off the text, and returns its name.
+std::string_view take_member(std::string_view& steps) {
+    const std::string_view member = steps.substr(1, steps.find_first_of(".[", 1) - 1);
+    steps.remove_prefix(member.size() + 1);
+    return member;
+}
+
+/// The struct, or the array of structs, whose member a name is.
+const Element* find_owner(std::span<const Element> signals, std::string_view name) {
+    for (std::size_t dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
+        const Element* owner = find_indexed(signals, name.substr(0, dot));
+        if (owner != nullptr && owner->type && !owner->type->members.empty()) return owner;
+    }
+    return nullptr;
+}
+
+/// Returns false once there are too many.
+bool add_members(const Selection& whole, Indexer indexer, std::vector<Selection>& into) {
+    constexpr std::size_t most = 4096;
+    const auto add = [&](const std::string& step, const BitField& bits, const Indexer& inner) {
+        const Selection part{.name = whole.name + step,
+                             .ref = whole.ref,
+                             .offset = whole.offset + bits.offset,
+                             .width = bits.width,
+                             .dimensions = {inner.dimensions().begin(), inner.dimensions().end()},
+                             .type = inner.type()};
+        if (part.type && part.enumeration() == nullptr) return add_members(part, inner, into);
+        into.push_back(part);
+        return into.size() <= most;
+    };
+    if (!whole.dimensions.empty()) {
+        const Axis axis = indexer.enter(false);
+        for (std::uint32_t step = 0; step < axis.count; ++step) {
+            const std::int64_t index = axis.lowest + (axis.ascending ? step : axis.count - 1 - step);
+            if (!add(std::format("[{}]", index), axis.select(whole.name, {.first = index}), indexer)) return false;
+        }
+        return true;
+    }
+    return std::ranges::all_of(whole.type->members, [&](const Member& member) {
+        Indexer inner = indexer;
+        const Member& entered = inner.enter_member(member.name);
+        return add("." + member.name, {entered.offset, entered.width}, inner);
+    });
 }
 
 /// From an index for each axis, as in "3,1", or from one that counts through them all.
@@ -89,6 +136,12 @@ void select_entries(std::span<const Element> signals, const Element& signal, std
 
 void select_glob(std::span<const Element> signals, const std::string& pattern, std::uint64_t deepest, Selected& into) {
     const Glob whole(pattern);
+    const std::string_view plain = std::string_view(pattern).substr(0, pattern.find_first_of("*?"));
+    if (const std::optional<Selection> owner = try_signal(signals, plain.substr(0, plain.find_last_of(".[")));
+        owner && plain.find_first_of(".[") != plain.npos) {
+        for (Selection& member : members_of(*owner))
+            if (whole.matches(member.name)) into.selections.push_back(std::move(member));
+    }
     const bool indexed = pattern.ends_with(']');
     const Glob before_index(pattern.substr(0, pattern.rfind('[')));
     for (const Element& signal : signals) {
@@ -156,19 +209,45 @@ const Element* find_indexed(std::span<const Element> signals, std::string_view n
 
 std::optional<Selection> find_signal(std::span<const Element> signals, std::string_view name, IndexStyle style) {
     const Element* signal = find_indexed(signals, name);
+    if (signal == nullptr) signal = find_owner(signals, name);
     if (signal == nullptr) return std::nullopt;
     std::string_view indices = name.substr(signal->name.size());
     std::uint64_t entry = 0;
     if (signal->depth > 0) {
-        if (indices.empty()) throw Error("{0} is a memory; give an address, as in {0}[{1}]", name, signal->base);
+        if (!indices.starts_with('['))
+            throw Error("{0} is a memory; give an address, as in {0}[{1}]", signal->name, signal->base);
         entry = entry_named(*signal, take_index(indices), name);
     }
     const Selection whole = select_whole(signals, *signal, entry);
     const std::string selected = whole.name + std::string(indices);
     BitField field{.width = signal->width};
     Indexer indexer = indexer_of(*signal, whole.name, style);
-    while (!indices.empty()) indexer.narrow(field, parse_index(take_index(indices), name));
-    return Selection{.name = selected, .ref = whole.ref, .offset = field.offset, .width = field.width};
+    while (!indices.empty()) {
+        BitField inner;
+        if (indices.starts_with('.')) {
+            const Member& member = indexer.enter_member(take_member(indices));
+            inner = {member.offset, member.width};
+        } else {
+            const Index index = parse_index(take_index(indices), name);
+            Axis axis = indexer.enter(!index.separator.empty());
+            if (style == IndexStyle::verilated && axis.packed) axis.ascending = false;
+            inner = axis.select(whole.name, index);
+        }
+        field = {.offset = field.offset + inner.offset, .width = inner.width};
+    }
+    return Selection{.name = selected,
+                     .ref = whole.ref,
+                     .offset = field.offset,
+                     .width = field.width,
+                     .dimensions = {indexer.dimensions().begin(), indexer.dimensions().end()},
+                     .type = indexer.type()};
+}
+
+std::vector<Selection> members_of(const Selection& whole) {
+    std::vector<Selection> members;
+    if (!whole.type || !add_members(whole, {whole.name, whole.width, {}, whole.dimensions, whole.type}, members))
+        return {};
+    return members;
 }
 
 std::optional<Selection> try_signal(std::span<const Element> signals, std::string_view name, IndexStyle style) {

@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from campaigns import fuzzing, installing, kills, logikbench, mutations, random_designs, real_designs
+from campaigns import fuzzing, installing, kills, logikbench, mutations, random_designs, real_designs, suites
 
 
 def main() -> int:
@@ -12,6 +12,7 @@ def main() -> int:
         ("random", random_designs),
         ("real", real_designs),
         ("logikbench", logikbench),
+        ("suites", suites),
         ("kill", kills),
         ("bisect", mutations),
         ("fuzz", fuzzing),

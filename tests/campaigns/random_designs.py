@@ -1,6 +1,6 @@
 """Compares every backend with Icarus Verilog on seeded random designs.
 
-Designs are simulated in groups, to share the cost of starting each tool. Preparing a group needs Yosys and Icarus, and
+Designs are simulated in groups, to share the cost of starting each tool. Preparing a group needs slang and Icarus, and
 leaves a design file and digests of what Icarus printed. Checking it needs only those, so it can be done elsewhere.
 """
 

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import threading
@@ -227,15 +228,22 @@ def test_long_calls_release_the_gil_and_answer_ctrl_c(unit):
             call(backend="interp")
 
 
-def test_ctrl_c_ends_a_compilation(unit_source, tmp_path, monkeypatch):
-    slow = tmp_path / "yosys"
-    slow.write_text(f"#!/bin/sh\necho $$ > {tmp_path}/draft && mv {tmp_path}/draft {tmp_path}/pid\nexec sleep 100\n")
-    slow.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    interrupt_soon((tmp_path / "pid").exists)
+def test_ctrl_c_ends_a_compilation(tmp_path):
+    source = tmp_path / "slow.sv"
+    source.write_text("module top(input clk); reg [65535:0] n = 3; initial repeat (1000000) n = n * n + 1; endmodule")
+    helpers = []
+
+    def has_started():
+        for children in Path("/proc/self/task").glob("*/children"):
+            with contextlib.suppress(OSError):
+                own = [Path("/proc", child) for child in children.read_text().split()]
+                helpers.extend(child for child in own if (child / "comm").read_text() == "replay-prepare\n")
+        return bool(helpers)
+
+    interrupt_soon(has_started)
     with pytest.raises(KeyboardInterrupt):
-        replay_sim.load(unit_source, top="top", clock="clk")
-    assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
+        replay_sim.load(source, top="top", clock="clk")
+    assert not helpers[0].exists()
 
 
 def test_the_regions_of_a_kernel_model_are_typed_arrays():

@@ -1,5 +1,6 @@
 #include "api/access.hpp"
 #include "design/file/design_file.hpp"
+#include "replay/bisect/declarations.hpp"
 #include "support/files.hpp"
 #include "support/setup_error.hpp"
 #include "tools/cli/common.hpp"
@@ -161,6 +162,7 @@ Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& optio
         if (outcome.other->model().kind() == run.model().kind()) models.attach_to(*outcome.other, need);
         outcome.report = bisect(run, *outcome.other, options, console());
     }
+    add_declarations(outcome.report, run.model());
     return outcome;
 }
 

@@ -46,7 +46,7 @@ Exit compile(const Arguments& arguments) {
 
 Command compile_command() {
     return {.name = "compile",
-            .summary = "Compile a design into a portable file that runs without Yosys",
+            .summary = "Compile a design into a portable file that runs without its sources",
             .examples = "  replay compile sim.toml -o soc.design\n"
                         "  replay compile rtl/*.sv --top soc --clock clk -o soc.design --for cuda:sm_90",
             .options = with_source_options({

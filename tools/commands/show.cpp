@@ -80,8 +80,23 @@ void export_region(const Run& run, Cycle cycle, std::uint64_t instance, const Ar
     console().note(std::format("wrote {}: {} {} at cycle {}", output, region->name, array_text(*region), cycle.value));
 }
 
-/// The number too, if the bits are one.
-std::string value_text(const Element& signal, const Bits& value) {
+/// A struct's members, with the names of enums, in the manner of an assignment pattern.
+std::string members_text(const Selection& selected, const Bits& value) {
+    std::string text;
+    for (const Selection& member : members_of(selected)) {
+        const Bits bits = value.slice(member.offset - selected.offset, member.width);
+        const std::string name = member.name_of(bits);
+        const std::size_t start = selected.name.size() + (selected.dimensions.empty() ? 1 : 0);
+        text += std::format("{}{}: {}", text.empty() ? "'{" : ", ", member.name.substr(start),
+                            name.empty() ? bits.hex() : name);
+    }
+    return text.empty() ? selected.name_of(value) : text + "}";
+}
+
+/// With what the bits mean, if their type says.
+std::string value_text(const Element& signal, const Selection& selected, const Bits& value) {
+    if (const std::string meaning = members_text(selected, value); !meaning.empty())
+        return std::format("{}  {}", value.hex(), meaning);
     if (signal.numeric == Numeric::bits || value.width() != signal.width) return value.hex();
     return std::format("{}  {}", value.hex(), number_text(signal.numeric, signal.width, value.low64()));
 }
@@ -119,7 +134,7 @@ Exit show(const Arguments& arguments) {
     } else {
         for (std::size_t i = 0; i < names.size(); ++i)
             console().print(std::format("{:{}} = {}\n", names[i].name, width,
-                                        value_text(run.probe().signals()[names[i].ref.signal], values[i])));
+                                        value_text(run.probe().signals()[names[i].ref.signal], names[i], values[i])));
     }
     return Exit::success;
 }

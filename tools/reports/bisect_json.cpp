@@ -39,6 +39,10 @@ Json json_of(const std::vector<Difference>& differences, bool whole) {
                         {"source", one.source},
                         {"source_b", one.source_b}});
         if (one.unknown_b.width() > 0) list.back()["b_unknown"] = one.unknown_b.hex();
+        if (!one.name_a.empty()) list.back()["a_name"] = one.name_a;
+        if (!one.name_b.empty()) list.back()["b_name"] = one.name_b;
+        if (!one.members.empty()) list.back()["members"] = json_of(one.members, whole);
+        if (!one.cell.empty()) list.back()["instance_source"] = one.cell;
         if (whole) list.back()["range"] = {one.a.width(), one.numbering.lowest, one.numbering.ascending};
     }
     return list;

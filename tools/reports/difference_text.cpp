@@ -3,6 +3,7 @@
 #include "state/image/signals.hpp"
 
 #include <format>
+#include <ranges>
 #include <sstream>
 
 namespace replay {
@@ -25,13 +26,17 @@ std::string bits_text(const Difference& difference) {
 
 /// With the bits too, where two values would read alike.
 std::string value_text(const Difference& one, const Bits& value) {
+    if (const std::string& name = &value == &one.b ? one.name_b : one.name_a; !name.empty())
+        return std::format("{} {}", value.hex(), name);
     if (one.numeric == Numeric::bits) return hex_with_unknowns(value, &value == &one.b ? one.unknown_b : Bits());
     const std::string text = number_text(one.numeric, value.width(), value.low64());
     return text.ends_with("nan") ? std::format("{} ({})", text, value.hex()) : text;
 }
 
 std::string remark(const Difference& one) {
-    if (one.numeric == Numeric::bits) return (one.source.empty() ? one.source_b : one.source).text() + bits_text(one);
+    const std::string cell = one.cell.empty() ? "" : std::format(", in the instance at {}", one.cell);
+    if (one.numeric == Numeric::bits)
+        return (one.source.empty() ? one.source_b : one.source).text() + cell + bits_text(one);
     return distance_text(one.numeric, distance_between(one.numeric, one.a.width(), one.a.low64(), one.b.low64()));
 }
 
@@ -45,12 +50,19 @@ std::string hex_with_unknowns(const Bits& value, const Bits& unknown) {
 }
 
 std::string difference_table(const std::vector<Difference>& differences, std::uint64_t count) {
-    const auto shown = std::span(differences).first(std::min<std::size_t>(differences.size(), 20));
+    constexpr std::size_t most_members = 8;
+    const std::size_t listed = std::min<std::size_t>(differences.size(), 20);
+    std::vector<Difference> shown;
+    for (const Difference& one : std::span(differences).first(listed)) {
+        shown.push_back(one);
+        for (const Difference& member : one.members | std::views::take(most_members))
+            shown.emplace_back(member).name = "  " + member.name.substr(one.name.size());
+    }
     std::size_t name_width = 0;
     std::size_t value_width = 0;
     for (const Difference& one : shown) {
         name_width = std::max(name_width, one.name.size());
-        const bool is_number = one.numeric != Numeric::bits;
+        const bool is_number = one.numeric != Numeric::bits || !one.name_a.empty() || !one.name_b.empty();
         const std::size_t size = std::max(value_text(one, one.a).size(), is_number ? value_text(one, one.b).size() : 0);
         value_width = std::max(value_width, is_number ? size : std::min<std::size_t>(size, 18));
     }
@@ -58,8 +70,9 @@ std::string difference_table(const std::vector<Difference>& differences, std::ui
     for (const Difference& one : shown) {
         text += std::format("  {:{}}  a = {:{}}  b = {:{}}  {}\n", one.name, name_width, value_text(one, one.a),
                             value_width, value_text(one, one.b), value_width, remark(one));
+        text.erase(text.find_last_not_of(" \n") + 1).push_back('\n');
     }
-    if (count > shown.size()) text += std::format("  and {} more\n", count - shown.size());
+    if (count > listed) text += std::format("  and {} more\n", count - listed);
     return text;
 }
 

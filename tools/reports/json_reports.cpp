@@ -98,8 +98,14 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
 std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
                       std::span<const Bits> values) {
     Json by_name = Json::object();
-    for (std::size_t i = 0; i < names.size(); ++i) by_name[names[i].name] = values[i].hex();
-    return json_line({{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}});
+    Json enumerators;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        by_name[names[i].name] = values[i].hex();
+        if (const std::string name = names[i].name_of(values[i]); !name.empty()) enumerators[names[i].name] = name;
+    }
+    Json json{{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}};
+    if (!enumerators.empty()) json["enumerators"] = enumerators;
+    return json_line(json);
 }
 
 std::string verify_json(const Verification& result) {

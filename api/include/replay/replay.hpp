@@ -37,6 +37,8 @@ struct SignalType {
     std::uint32_t width = 0;
     std::vector<std::uint64_t> shape; ///< Of a whole memory or region; empty for one value.
     Kind kind = Kind::bits;           ///< Only the regions of a model with its own kernels have another.
+    /// Of an enum of up to 64 bits.
+    std::vector<std::pair<std::string, std::uint64_t>> enumerators{};
 
     std::size_t words() const { return (std::size_t{width} + 31) / 32; }
 };
@@ -97,6 +99,8 @@ public:
     /// Those that the configuration does not drive, and so may be set.
     std::vector<std::string> inputs() const;
     SignalType type_of(std::string_view name) const;
+    /// The names of the vectors and enums within a struct, such as "request.header.valid".
+    std::vector<std::string> members_of(std::string_view name) const;
 
 private:
     friend Access;
@@ -268,6 +272,8 @@ public:
             std::string a; ///< "0x1f".
             std::string b;
             std::string source;
+            std::string instance_source{};      ///< Within a library cell: where that is instantiated.
+            std::vector<std::string> members{}; ///< Those of a struct that differ.
         };
         std::optional<std::uint64_t> cycle; ///< The first whose state differs. Nothing if the sides agree.
         std::uint64_t instance = 0;

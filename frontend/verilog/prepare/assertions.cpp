@@ -1,37 +1,29 @@
-#include "frontend/verilog/prepare/assertions.hpp"
+#include "frontend/verilog/prepare/body_translator.hpp"
+#include "support/digest.hpp"
 
-#include <slang/ast/TimingControl.h>
-#include <slang/ast/expressions/AssertionExpr.h>
-#include <slang/ast/expressions/MiscExpressions.h>
-#include <slang/ast/statements/MiscStatements.h>
-#include <slang/ast/symbols/MemberSymbols.h>
-#include <slang/util/ScopeGuard.h>
+#include <slang/syntax/AllSyntax.h>
 
 namespace replay {
 namespace {
 
-using Kind = ast::AssertionExprKind;
-
-/// Follows the attempts of a property from clock to clock with $past. That covers properties of bounded length in
-/// which an attempt never branches.
+/// Follows the attempts of a property from clock to clock, with one bit for each point that an attempt can have
+/// reached. That covers properties of bounded length in which an attempt never branches.
 class Property {
 public:
-    Property(Rewrite& rewrite, const Walk& walk, const ast::Scope& scope,
-             const ast::ConcurrentAssertionStatement& statement)
-        : rewrite_(rewrite), walk_(walk), location_(statement.sourceRange.start()) {
-        const ast::Compilation& compilation = rewrite.design.compilation();
-        if (const ast::Expression* disable = compilation.getDefaultDisable(scope))
-            enabled_ = {"!", condition(*disable)};
-        if (const ast::Symbol* block = compilation.getDefaultClocking(scope))
-            set_clock(block->as<ast::ClockingBlockSymbol>().getEvent());
-        body_ = &expanded(statement.propertySpec);
-        for (;;) {
-            if (const auto* clocked = body_->as_if<ast::ClockingAssertionExpr>()) {
-                set_clock(clocked->clocking);
-                body_ = &expanded(clocked->expr);
-            } else if (const auto* guarded = body_->as_if<ast::DisableIffAssertionExpr>()) {
-                enabled_ = {"!", condition(guarded->condition)};
-                body_ = &expanded(guarded->expr);
+    using ValueId = process::ValueId;
+
+    Property(BodyTranslator& body, const ast::ConcurrentAssertionStatement& statement)
+        : body_(body), out_(body.out), location_(statement.sourceRange.start()),
+          name_(brief_text(statement.propertySpec.syntax)) {
+        const ast::Compilation& compilation = body.design.parsed.compilation();
+        disable_ = compilation.getDefaultDisable(body.scope());
+        for (rest_ = &expanded(statement.propertySpec);;) {
+            if (const auto* clocked = rest_->as_if<ast::ClockingAssertionExpr>()) {
+                clock = &clocked->clocking;
+                rest_ = &expanded(clocked->expr);
+            } else if (const auto* guarded = rest_->as_if<ast::DisableIffAssertionExpr>()) {
+                disable_ = &guarded->condition;
+                rest_ = &expanded(guarded->expr);
             } else {
                 break;
             }
@@ -39,67 +31,63 @@ public:
     }
 
     /// True when an attempt succeeds. With `checked`, `failed` becomes true when one fails.
-    Code follow(bool checked) { return step(enabled_, *body_, checked, true); }
-
-    Code process; ///< Empty if the property has no clock.
-    Code failed = "1'b0";
-    bool takes_time = false;
-
-    [[noreturn]] void refuse() const {
-        rewrite_.refuse(location_, "this property cannot be simulated; use booleans, |->, |=>, ##N and [*N] on one "
-                                   "clock, or check it in an always block");
+    ValueId follow(ValueId starts, bool checked) {
+        const Scoped sampling(body_.is_sampling, true);
+        failed = out_.constant(1, 0);
+        survives_ = out_.constant(1, 1);
+        if (disable_ != nullptr) {
+            // IEEE 1800, 16.12: the condition is not sampled. It counts as it is once this edge has had its effect, and
+            // for an attempt under way also as it was before.
+            const ValueId before = body_.condition(*disable_);
+            const ValueId after = out_.add(process::Code::after_edge, 1, {before});
+            starts = out_.both(starts, out_.invert(after));
+            survives_ = out_.both(out_.invert(before), out_.invert(after));
+        }
+        return step(starts, *rest_, checked, true);
     }
 
+    [[noreturn]] void refuse() const {
+        throw Untranslatable{location_,
+                             "this property cannot be simulated; use booleans, |->, |=>, ##N and [*N] on one "
+                             "clock, or check it in an always block"};
+    }
+
+    const ast::TimingControl* clock = nullptr;
+    ValueId failed = 0;
+    std::uint32_t registers = 0;
+
 private:
-    /// Goes into named properties and sequences, whose arguments then hold until the caller restores `arguments_`.
-    const ast::AssertionExpr& expanded(const ast::AssertionExpr& property) {
+    /// slang has put the arguments of named properties and sequences in their places.
+    const ast::AssertionExpr& expanded(const ast::AssertionExpr& property) const {
         const auto* simple = property.as_if<ast::SimpleAssertionExpr>();
         const auto* named = simple == nullptr ? nullptr : simple->expr.as_if<ast::AssertionInstanceExpression>();
-        if (named == nullptr) return property;
-        if (simple->repetition || named->isRecursiveProperty || !named->localVars.empty()) refuse();
-        if (named->symbol.kind == ast::SymbolKind::AssertionPort) refuse();
-        Code::Arguments arguments;
-        for (const auto& [formal, actual] : named->arguments) {
-            const auto* value = std::get_if<const ast::Expression*>(&actual);
-            const auto* sequence = std::get_if<const ast::AssertionExpr*>(&actual);
-            const auto* boolean = sequence == nullptr ? nullptr : (*sequence)->as_if<ast::SimpleAssertionExpr>();
-            if (value == nullptr && (boolean == nullptr || boolean->repetition)) refuse();
-            const ast::Expression& expression = value != nullptr ? **value : boolean->expr;
-            // A name may be followed by a select, which brackets would forbid.
-            arguments.emplace(formal->name,
-                              expression.getSymbolReference() != nullptr ? source(expression) : condition(expression));
-        }
-        arguments_ = std::make_shared<const Code::Arguments>(std::move(arguments));
+        if (named == nullptr || simple->repetition) return property;
+        if (named->isRecursiveProperty || !named->localVars.empty()) refuse();
         return expanded(named->body);
     }
 
-    Code source(const ast::Expression& expression) const {
-        walk_(expression);
-        return Code(Code::Piece{.node = as_written(expression).syntax, .arguments = arguments_});
+    ValueId holds(const ast::Expression& test) {
+        if (const auto* named = test.as_if<ast::AssertionInstanceExpression>()) {
+            const auto* simple = named->body.as_if<ast::SimpleAssertionExpr>();
+            if (simple == nullptr || simple->repetition || !named->localVars.empty()) refuse();
+            return holds(simple->expr);
+        }
+        return body_.condition(test);
     }
 
-    Code condition(const ast::Expression& expression) const { return {"(", source(expression), ")"}; }
-
-    void set_clock(const ast::TimingControl& timing) {
-        const auto* event = timing.as_if<ast::SignalEventControl>();
-        if (event == nullptr || (event->edge != ast::EdgeKind::PosEdge && event->edge != ast::EdgeKind::NegEdge) ||
-            event->iffCondition != nullptr)
-            refuse();
-        process = {event->edge == ast::EdgeKind::PosEdge ? "always @(posedge" : "always @(negedge", source(event->expr),
-                   ")"};
-    }
-
-    Code delayed(Code alive, std::uint32_t clocks) {
+    ValueId delayed(ValueId alive, std::uint32_t clocks) {
         constexpr std::uint32_t longest = 1000;
         if (clocks > longest) refuse();
-        takes_time = takes_time || clocks > 0;
-        for (std::uint32_t i = 0; i < clocks; ++i) alive = {"($past(", alive, ") &&", enabled_, ")"};
+        for (std::uint32_t i = 0; i < clocks; ++i)
+            alive = out_.both(body_.remember(process::Code::attempt, {alive}, std::format("{},{}", name_, ++registers)),
+                              survives_);
         return alive;
     }
 
+    ValueId unless(ValueId alive, ValueId test) { return out_.both(alive, out_.invert(test)); }
+
     /// From the attempts that reach the start of `part` now, to those that reach its end now.
-    Code step(Code alive, const ast::AssertionExpr& written, bool checked, bool is_last) {
-        const slang::ScopeGuard restore([this, outer = arguments_] { arguments_ = outer; });
+    ValueId step(ValueId alive, const ast::AssertionExpr& written, bool checked, bool is_last) {
         const ast::AssertionExpr& part = expanded(written);
         if (const auto* simple = part.as_if<ast::SimpleAssertionExpr>()) return boolean(alive, *simple, checked);
         if (const auto* sequence = part.as_if<ast::SequenceConcatExpr>()) {
@@ -116,88 +104,56 @@ private:
         const auto* unary = part.as_if<ast::UnaryAssertionExpr>();
         if (unary == nullptr || unary->op != ast::UnaryAssertionOperator::Not || !checked) refuse();
         const ast::AssertionExpr& forbidden = expanded(unary->expr);
-        if (forbidden.kind != Kind::Simple && forbidden.kind != Kind::SequenceConcat) refuse();
-        const Code matched = step(alive, forbidden, false, false);
-        failed += {"||", matched};
-        return {"(", alive, "&& !", matched, ")"};
+        if (forbidden.kind != ast::AssertionExprKind::Simple &&
+            forbidden.kind != ast::AssertionExprKind::SequenceConcat)
+            refuse();
+        const ValueId matched = step(alive, forbidden, false, false);
+        failed = out_.either(failed, matched);
+        return unless(alive, matched);
     }
 
-    Code boolean(Code alive, const ast::SimpleAssertionExpr& simple, bool checked) {
+    ValueId boolean(ValueId alive, const ast::SimpleAssertionExpr& simple, bool checked) {
         const ast::SequenceRange count = simple.repetition ? simple.repetition->range : ast::SequenceRange{1, 1};
         if (count.min == 0 || count.max != count.min ||
             (simple.repetition && simple.repetition->kind != ast::SequenceRepetition::Consecutive))
             refuse();
-        const Code holds = condition(simple.expr);
+        const ValueId test = holds(simple.expr);
         for (std::uint32_t i = 0; i < count.min; ++i) {
             alive = delayed(alive, i == 0 ? 0 : 1);
-            if (checked) failed += {"|| (", alive, "&& !", holds, ")"};
-            alive = {"(", alive, "&&", holds, ")"};
+            if (checked) failed = out_.either(failed, unless(alive, test));
+            alive = out_.both(alive, test);
         }
         return alive;
     }
 
     /// `##N` or `##[M:N]`, and what follows it.
-    Code wait(Code alive, const ast::SequenceConcatExpr::Element& element, bool checked, bool is_last) {
+    ValueId wait(ValueId alive, const ast::SequenceConcatExpr::Element& element, bool checked, bool is_last) {
         if (!element.delay.max) refuse();
         alive = delayed(alive, element.delay.min);
         if (element.delay.max == element.delay.min) return step(alive, *element.sequence, checked, is_last);
-        const slang::ScopeGuard restore([this, outer = arguments_] { arguments_ = outer; });
         const auto* simple = expanded(*element.sequence).as_if<ast::SimpleAssertionExpr>();
         if (simple == nullptr || simple->repetition || (checked && !is_last)) refuse();
-        const Code holds = condition(simple->expr);
-        Code waiting = alive;
+        const ValueId test = holds(simple->expr);
+        ValueId waiting = alive;
         for (std::uint32_t i = element.delay.min; i < *element.delay.max; ++i) {
-            alive = delayed(checked ? Code{"(", alive, "&& !", holds, ")"} : alive, 1);
-            waiting += {"||", alive};
+            alive = delayed(checked ? unless(alive, test) : alive, 1);
+            waiting = out_.either(waiting, alive);
         }
-        if (checked) failed += {"|| (", alive, "&& !", holds, ")"};
-        return {"((", waiting, ") &&", holds, ")"};
+        if (checked) failed = out_.either(failed, unless(alive, test));
+        return out_.both(waiting, test);
     }
 
-    Rewrite& rewrite_;
-    const Walk& walk_;
+    BodyTranslator& body_;
+    process::Writer& out_;
     slang::SourceLocation location_;
-    const ast::AssertionExpr* body_ = nullptr;
-    Code enabled_ = "1'b1";
-    std::shared_ptr<const Code::Arguments> arguments_ = std::make_shared<const Code::Arguments>();
-};
-
-struct Parts {
-    Code process; ///< What makes a process of it, if it stands outside one.
-    Code passed;
-    Code failed;
-    const ast::Statement* on_pass = nullptr;
-    const ast::Statement* on_failure = nullptr;
-    bool is_cover = false;
+    std::string name_;
+    const ast::Expression* disable_ = nullptr;
+    const ast::AssertionExpr* rest_ = nullptr;
+    ValueId survives_ = 0;
 };
 
 bool is_cover(ast::AssertionKind kind) {
     return kind == ast::AssertionKind::CoverProperty || kind == ast::AssertionKind::CoverSequence;
-}
-
-Parts immediate_parts(const Walk& walk, const ast::ImmediateAssertionStatement& statement) {
-    walk(statement.cond);
-    const bool stands_alone = statement.syntax->parent->kind == syntax::SyntaxKind::ImmediateAssertionMember;
-    return {stands_alone ? "always @*" : "",  statement.cond, {}, statement.ifTrue, statement.ifFalse,
-            is_cover(statement.assertionKind)};
-}
-
-Parts concurrent_parts(Rewrite& rewrite, const Walk& walk, const ast::Scope& scope,
-                       const ast::ConcurrentAssertionStatement& statement) {
-    Property property(rewrite, walk, scope, statement);
-    Parts parts{
-        .on_pass = statement.ifTrue, .on_failure = statement.ifFalse, .is_cover = is_cover(statement.assertionKind)};
-    parts.passed = property.follow(!parts.is_cover);
-    parts.failed = property.failed;
-    if (statement.syntax->parent->kind != syntax::SyntaxKind::ConcurrentAssertionMember) {
-        if (property.takes_time)
-            rewrite.refuse(statement.sourceRange.start(),
-                           "a property that spans clocks must stand outside the always block");
-        return parts;
-    }
-    if (property.process.pieces().empty()) property.refuse();
-    parts.process = property.process;
-    return parts;
 }
 
 std::string label_of(const ast::Statement& statement) {
@@ -205,36 +161,98 @@ std::string label_of(const ast::Statement& statement) {
     return label == nullptr ? "" : std::string(label->name.valueText());
 }
 
-} // namespace
-
 std::string assertion_name(const ast::Statement& assertion) {
     return label_of(assertion).empty() ? "assertion" : "assertion " + label_of(assertion);
 }
 
-void rewrite_assertion(Rewrite& rewrite, const Walk& walk, const ast::Scope& scope, const ast::Statement& assertion) {
-    const auto* immediate = assertion.as_if<ast::ImmediateAssertionStatement>();
-    const Parts parts = immediate != nullptr
-                            ? immediate_parts(walk, *immediate)
-                            : concurrent_parts(rewrite, walk, scope, assertion.as<ast::ConcurrentAssertionStatement>());
-    const auto action = [&](const ast::Statement* statement) -> Code {
-        if (statement == nullptr) return {};
-        walk(*statement);
-        return *statement->syntax;
-    };
-    const Place place = rewrite.design.place(assertion.sourceRange.start());
-    const std::string label = label_of(assertion);
-    Code on_pass = action(parts.on_pass);
-    Code on_failure = action(parts.on_failure);
-    if (parts.is_cover)
-        on_pass += rewrite.marker({.kind = SiteKind::cover, .place = place, .reason = label}, scope);
-    else if (parts.on_failure == nullptr)
-        on_failure =
-            rewrite.marker({.place = place, .ending = Ending::failure, .reason = assertion_name(assertion)}, scope);
+void add_tokens(const syntax::SyntaxNode& node, std::string& text) {
+    for (std::size_t index = 0; index < node.getChildCount(); ++index) {
+        if (const syntax::SyntaxNode* child = node.childNode(index))
+            add_tokens(*child, text);
+        else if (const slang::parsing::Token token = node.childToken(index))
+            text += token.rawText();
+    }
+}
 
-    Code code{parts.process, label.empty() ? "begin" : "begin : \\" + label};
-    if (immediate != nullptr || !on_pass.pieces().empty()) code += {"if (", parts.passed, ") begin", on_pass, "end"};
-    code += immediate != nullptr ? Code("else") : Code{"if (", parts.failed, ")"};
-    rewrite.replacements[assertion.syntax] = code += {"begin", on_failure, "end end"};
+} // namespace
+
+std::string brief_text(const syntax::SyntaxNode* node) {
+    constexpr std::size_t longest = 48;
+    std::string text;
+    if (node != nullptr) add_tokens(*node, text);
+    return text.size() <= longest ? text : std::format("{:016x}", Digest::of(text).low);
+}
+
+BodyTranslator::ValueId BodyTranslator::remember(process::Code code, std::vector<ValueId> operands,
+                                                 const std::string& name) {
+    const std::uint32_t width = out.width(operands[0]);
+    const ast::Symbol* outer = &scope_->asSymbol();
+    while (outer->kind == ast::SymbolKind::StatementBlock) outer = &outer->getParentScope()->asSymbol();
+    const std::string block = outer->kind == ast::SymbolKind::GenerateBlock ? design.local_name(*outer) + ":" : "";
+    return out.add(code, width, std::move(operands), out.text(block + name));
+}
+
+BodyTranslator::ValueId BodyTranslator::assertions_are_on() {
+    return out.invert(out.load(out.place(process::Place{.index = module.assertions_off()}), 1));
+}
+
+void BodyTranslator::on_pass(const ast::Statement& assertion, const ast::Statement* action, bool is_cover) {
+    if (action != nullptr) statement(*action);
+    if (is_cover)
+        out.add(process::Code::print, 0, {},
+                module.add_message({.kind = process::Message::Kind::cover, .reason = label_of(assertion)}, *scope_));
+}
+
+void BodyTranslator::on_failure(const ast::Statement& assertion, const ast::Statement* action) {
+    if (action != nullptr) return statement(*action);
+    out.add(process::Code::print, 0, {},
+            module.add_message({.ending = Ending::failure, .reason = assertion_name(assertion)}, *scope_));
+}
+
+void BodyTranslator::immediate_assertion(const ast::ImmediateAssertionStatement& statement) {
+    const Scoped name(assertion_, assertion_name(statement));
+    const Label otherwise = out.label();
+    const Label end = out.label();
+    // The condition comes first, so that its side effects do not depend on $assertoff, and need no multiplexers for it.
+    const ValueId holds = condition(statement.cond);
+    out.skip_unless(assertions_are_on(), end);
+    out.skip_unless(holds, otherwise);
+    on_pass(statement, statement.ifTrue, is_cover(statement.assertionKind));
+    out.jump(end);
+    out.place(otherwise);
+    if (!is_cover(statement.assertionKind)) on_failure(statement, statement.ifFalse);
+    out.place(end);
+}
+
+void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatement& statement) {
+    const bool stands_alone = statement.syntax->parent->kind == syntax::SyntaxKind::ConcurrentAssertionMember;
+    // A restriction is for formal tools.
+    if (statement.assertionKind == ast::AssertionKind::Restrict)
+        return stands_alone ? out.suspend({.kind = process::Exit::Kind::wait}) : void();
+    const Scoped name(assertion_, assertion_name(statement));
+    Property property(*this, statement);
+    if (stands_alone) {
+        const ast::Symbol* block = design.parsed.compilation().getDefaultClocking(*scope_);
+        if (property.clock == nullptr && block == nullptr) property.refuse();
+        wait_for(property.clock != nullptr ? *property.clock : block->as<ast::ClockingBlockSymbol>().getEvent());
+    }
+    if (edges_.empty() || statement.assertionKind == ast::AssertionKind::Expect ||
+        (!stands_alone && property.clock != nullptr && !property.clock->isEquivalentTo(*edges_[0])))
+        property.refuse();
+    const bool covers = is_cover(statement.assertionKind);
+    const ValueId passed = property.follow(assertions_are_on(), !covers);
+    if (!stands_alone && property.registers > 0)
+        throw Untranslatable{statement.sourceRange.start(),
+                             "a property that spans clocks must stand outside the always block"};
+    const Label next = out.label();
+    out.skip_unless(passed, next);
+    on_pass(statement, statement.ifTrue, covers);
+    out.place(next);
+    if (covers) return;
+    const Label end = out.label();
+    out.skip_unless(property.failed, end);
+    on_failure(statement, statement.ifFalse);
+    out.place(end);
 }
 
 } // namespace replay

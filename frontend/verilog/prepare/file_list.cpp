@@ -1,7 +1,6 @@
 // A file list is words separated by white space, with "quotes", //, /* */ and # comments, and $VAR, ${VAR} and $(VAR).
 #include "frontend/verilog/prepare/file_list.hpp"
 
-#include "frontend/verilog/notes.hpp"
 #include "support/error.hpp"
 #include "support/text/input_file.hpp"
 
@@ -15,7 +14,7 @@ namespace fs = std::filesystem;
 
 struct ListWord {
     std::string text;
-    Place place;
+    SourceLine place;
 };
 
 class Splitter {
@@ -83,7 +82,7 @@ private:
 
     std::string bytes_;
     std::string_view rest_;
-    Place place_;
+    SourceLine place_;
 };
 
 /// The values of "+option+a+b".
@@ -132,7 +131,7 @@ private:
         return exists(beside) && (open_.back().first || !exists(path)) ? beside : path;
     }
 
-    fs::path file(const std::string& name, const Place& place) const {
+    fs::path file(const std::string& name, const SourceLine& place) const {
         fs::path path = locate(name);
         if (!exists(path)) throw Error("{}: there is no file '{}'", place.text(), name);
         return path;
@@ -179,7 +178,7 @@ private:
         }
     }
 
-    void ignore(const std::string& option, const Place& place) {
+    void ignore(const std::string& option, const SourceLine& place) {
         inputs_.warnings.push_back(std::format("{}: the option '{}' is ignored", place.text(), option));
     }
 

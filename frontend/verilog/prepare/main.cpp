@@ -1,40 +1,75 @@
-// replay-prepare FOLDER: reads the Sources there, and leaves the rewritten design and its Notes. It is a program of its
-// own so that `replay` runs a compiled design without slang. A user's error is one line of output and status 2.
-#include "frontend/verilog/prepare/survey.hpp"
+// replay-prepare FOLDER: turns the sources that the request there names into a netlist. It is a program of its own so
+// that `replay` runs a compiled design without slang. The user's errors are its output, with status 2.
+#include "design/process/link/link.hpp"
+#include "frontend/verilog/exchange.hpp"
+#include "frontend/verilog/prepare/crashes.hpp"
+#include "frontend/verilog/prepare/design_translator.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 
 #include <iostream>
+#include <sys/resource.h>
 
 namespace replay {
 namespace {
 
-void prepare(const std::filesystem::path& folder) {
-    const ParsedDesign design(read_file_lists(read_sources(folder)));
-    Rewrite rewrite{.design = design,
-                    .folder = folder,
-                    .notes = {.warnings = design.inputs().warnings, .files_read = design.files_read()}};
-    survey_design(rewrite);
-    for (const auto& [message, places] : rewrite.warnings) {
-        const auto& [file, line] = *places.begin();
-        const std::string others = places.size() > 1 ? std::format(" (and {} more)", places.size() - 1) : "";
-        rewrite.notes.warnings.push_back(std::format("{}:{}: {}{}", file, line, message, others));
+/// Generated code has expressions that nest thousands deep, and both slang and the translation recurse on them.
+void allow_deep_stack() {
+    constexpr rlim_t wanted = rlim_t{120} << 20;
+    rlimit limit{};
+    getrlimit(RLIMIT_STACK, &limit);
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, wanted));
+    setrlimit(RLIMIT_STACK, &limit);
+}
+
+void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
+    const PrepareRequest request = read_request(folder);
+    PrepareReply reply;
+    {
+        // slang's tree is larger than all that follows, which can then reuse its memory.
+        ParsedDesign parsed(read_file_lists(request.sources));
+        reply.warnings = parsed.inputs().warnings;
+        reply.files_read = parsed.files_read();
+        Corrections corrections;
+        DesignTranslator(parsed, design, diagnostics, corrections).translate();
+        if (corrections.are_needed() && parsed.errors().empty()) {
+            design = {};
+            diagnostics.clear();
+            parsed.elaborate_again(corrections);
+            DesignTranslator(parsed, design, diagnostics, corrections).translate();
+        }
     }
-    write_file(folder / rewritten_file, print_design(rewrite));
-    write_file(folder / options_file, std::format("{} --top {}", slang_options, rewrite.top_name()));
-    write_notes(folder, rewrite.notes);
+    const auto find_file = [&](const std::string& name, const std::string& from) {
+        namespace fs = std::filesystem;
+        for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()})
+            if (std::error_code error; is_regular_file(base / name, error))
+                return fs::path(reply.files_read.emplace_back(base / name));
+        return fs::path();
+    };
+    reply.design = process::link(design, {request.path, request.tick_femtoseconds, find_file}, diagnostics);
+    std::ranges::copy(diagnostics.warnings(), std::back_inserter(reply.warnings));
+    write_reply(folder, reply);
 }
 
 } // namespace
 } // namespace replay
 
 int main(int argc, char** argv) {
+    replay::process::Design design;
+    replay::process::Diagnostics diagnostics(design);
     try {
         if (argc != 2) throw replay::Error("replay-prepare is a part of replay; run that instead");
-        replay::prepare(argv[1]);
+        replay::allow_deep_stack();
+        replay::report_crashes_to(diagnostics);
+        replay::prepare(argv[1], design, diagnostics);
         return 0;
-    } catch (const std::exception& error) {
+    } catch (const std::bad_alloc&) {
+        std::cerr << "there is not enough memory to compile the design\n";
+    } catch (const replay::Error& error) {
         std::cerr << error.what() << '\n';
-        return 2;
+    } catch (const std::exception& error) {
+        replay::end_with_fault(diagnostics, std::format("failed ({})", error.what()));
+    } catch (...) {
+        replay::end_with_fault(diagnostics, "failed");
     }
+    return 2;
 }

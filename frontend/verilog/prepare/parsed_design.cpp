@@ -12,6 +12,7 @@
 #include <slang/diagnostics/PreprocessorDiags.h>
 
 #include <slang/driver/SourceLoader.h>
+#include <slang/parsing/Parser.h>
 #include <slang/parsing/Preprocessor.h>
 #include <slang/syntax/SyntaxTree.h>
 
@@ -22,6 +23,10 @@ std::string_view frontend_source(std::string_view file_name);
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view slang_options =
+    "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
+    "--max-generate-steps 10000000 --error-limit 200";
 
 std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
     std::vector<std::string> all;
@@ -48,12 +53,22 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     driver_.sourceLoader.addBuffer(files_.assignText(""));
     if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
         throw Error("this version of slang does not take the options {}", slang_options);
-    const Tree tree = parse_with_fitting_keywords();
+    tree_ = parse_with_fitting_keywords();
     compilation_ = std::make_unique<ast::Compilation>(options());
-    compilation_->addSyntaxTree(tree);
-    check(compilation_->getParseDiagnostics());
+    compilation_->addSyntaxTree(tree_);
+    note_errors(compilation_->getParseDiagnostics());
+    if (!errors_.empty()) return;
     check_top();
-    check(compilation_->getAllDiagnostics());
+    note_errors(compilation_->getAllDiagnostics());
+    is_elaborated_ = !compilation_->getRoot().topInstances.empty() && !compilation_->hasFatalErrors();
+}
+
+void ParsedDesign::elaborate_again(Corrections& corrections) {
+    corrections.correct_syntax(files_);
+    compilation_ = std::make_unique<ast::Compilation>(options());
+    compilation_->addSyntaxTree(tree_);
+    corrections.correct_types(compilation_->getRoot());
+    note_errors(compilation_->getAllDiagnostics());
 }
 
 const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
@@ -64,19 +79,14 @@ std::vector<std::string> ParsedDesign::files_read() const {
     return {paths.begin(), paths.end()};
 }
 
-Place ParsedDesign::place(slang::SourceLocation location) const {
+SourcePlace ParsedDesign::place(slang::SourceLocation location) const {
     location = files_.getFullyExpandedLoc(location);
     const auto given = given_names_.find(files_.getFullPath(location.buffer()).native());
     const std::string_view name = files_.getFileName(location);
     const bool is_renamed = name != files_.getRawFileName(location.buffer()); // By a `line directive.
-    return {given == given_names_.end() || is_renamed ? std::string(name) : given->second,
-            static_cast<std::uint32_t>(files_.getLineNumber(location)),
+    return {{given == given_names_.end() || is_renamed ? std::string(name) : given->second,
+             static_cast<std::uint32_t>(files_.getLineNumber(location))},
             line_around(files_.getSourceText(location.buffer()), location.offset())};
-}
-
-std::pair<slang::BufferID, std::size_t> ParsedDesign::line_of(slang::SourceLocation location) const {
-    location = files_.getFullyExpandedLoc(location);
-    return {location.buffer(), files_.getLineNumber(location)};
 }
 
 slang::Bag ParsedDesign::options() const {
@@ -91,11 +101,12 @@ slang::Bag ParsedDesign::options() const {
 
     auto compilation = driver_.createOptionBag().getOrDefault<ast::CompilationOptions>();
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
-    compilation.flags |= ast::CompilationFlags::DisableInstanceCaching;
 
     compilation.topModules.insert(sources.top);
     compilation.paramOverrides = assignments(sources.parameters);
     slang::Bag bag;
+    // Each `else if` is a level, and generated code has thousands.
+    bag.set(slang::parsing::ParserOptions{.maxRecursionDepth = 20'000});
     bag.set(preprocessor);
     bag.set(compilation);
     return bag;
@@ -136,7 +147,7 @@ ParsedDesign::Tree ParsedDesign::parse() {
         given_names_.emplace(files_.getFullPath(buffers.back().id), name);
     };
     for (const auto& [name, text] : inputs_.sources.texts) add_text(name, text);
-    add_text("primitives.sv", frontend_source("primitives.sv"));
+    add_text("builtins.sv", frontend_source("builtins.sv"));
 
     // Files from library folders are found by reading each alone, and then join the unit.
     std::vector<Tree> trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};
@@ -186,25 +197,27 @@ void ParsedDesign::check_top() const {
     }
 }
 
-const slang::Diagnostic* ParsedDesign::first_error(const slang::Diagnostics& diagnostics) const {
-    for (const slang::Diagnostic& diagnostic : diagnostics)
-        if (driver_.diagEngine.getSeverity(diagnostic.code, diagnostic.location) >= slang::DiagnosticSeverity::Error)
-            return &diagnostic;
-    return nullptr;
+bool ParsedDesign::is_error(const slang::Diagnostic& diagnostic) const {
+    return driver_.diagEngine.getSeverity(diagnostic.code, diagnostic.location) >= slang::DiagnosticSeverity::Error;
 }
 
-void ParsedDesign::check(const slang::Diagnostics& diagnostics) const {
-    const slang::Diagnostic* error = first_error(diagnostics);
-    if (error == nullptr) return;
-    const std::string message = driver_.diagEngine.formatMessage(*error);
-    const bool has_place = error->location != slang::SourceLocation::NoLocation;
-    if (error->code == slang::diag::InvalidParamOverrideOpt ||
-        (has_place && place(error->location).file == "<command-line>"))
-        throw Error("in a parameter's value: {}; it is a Verilog constant, so put a string in double quotes", message);
-    if (!has_place) throw Error("{}", message);
-    const bool is_include = error->code == slang::diag::CouldNotOpenIncludeFile;
-    throw Error("{}: {}{}", place(error->location).text(), message,
-                is_include ? "; name its folder with -I, or in include_dirs" : "");
+const slang::Diagnostic* ParsedDesign::first_error(const slang::Diagnostics& diagnostics) const {
+    const auto* first = std::ranges::find_if(diagnostics, std::bind_front(&ParsedDesign::is_error, this));
+    return first == diagnostics.end() ? nullptr : first;
+}
+
+void ParsedDesign::note_errors(const slang::Diagnostics& diagnostics) {
+    for (const slang::Diagnostic& error : diagnostics) {
+        if (!is_error(error)) continue;
+        const std::string message = driver_.diagEngine.formatMessage(error);
+        const bool has_place = error.location != slang::SourceLocation::NoLocation;
+        if (error.code == slang::diag::InvalidParamOverrideOpt || (has_place && is_on_command_line(error.location)))
+            throw Error("in a parameter's value: {}; it is a Verilog constant, so put a string in double quotes",
+                        message);
+        const bool is_include = error.code == slang::diag::CouldNotOpenIncludeFile;
+        errors_.emplace_back(error.location,
+                             message + (is_include ? "; name its folder with -I, or in include_dirs" : ""));
+    }
 }
 
 } // namespace replay

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/verilog/notes.hpp"
+#include "frontend/verilog/prepare/corrections.hpp"
 #include "frontend/verilog/prepare/file_list.hpp"
 
 #include <slang/ast/Compilation.h>
@@ -11,15 +11,19 @@ namespace replay {
 namespace ast = slang::ast;
 namespace syntax = slang::syntax;
 
-/// Both our slang and the one in Yosys take these.
-inline constexpr std::string_view slang_options = "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads "
-                                                  "1 --max-constexpr-steps 100000000 --max-generate-steps 10000000";
+struct SourcePlace {
+    SourceLine line;
+    std::string code; ///< What that line says.
+};
 
 /// The user's sources, parsed and elaborated by slang.
 class ParsedDesign {
 public:
-    /// Throws Error for the first error in the sources.
+    /// Throws Error for what has no line, such as a missing top module.
     explicit ParsedDesign(Inputs inputs);
+
+    /// All that was elaborated before is then gone.
+    void elaborate_again(Corrections& corrections);
 
     const Inputs& inputs() const { return inputs_; }
     ast::Compilation& compilation() const { return *compilation_; }
@@ -27,9 +31,15 @@ public:
     /// Sources, what they include, and file lists.
     std::vector<std::string> files_read() const;
     /// In a file, named as the user named it. A macro counts where it is used.
-    Place place(slang::SourceLocation location) const;
-    /// Equal for two locations only if their places are, and much quicker to find.
-    std::pair<slang::BufferID, std::size_t> line_of(slang::SourceLocation location) const;
+    SourcePlace place(slang::SourceLocation location) const;
+    bool is_on_command_line(slang::SourceLocation location) const {
+        return files_.getFileName(location) == "<command-line>";
+    }
+    const slang::SourceManager& files() const { return files_; }
+    /// Whether there is a top module with all below it, whatever else is wrong.
+    bool is_elaborated() const { return is_elaborated_; }
+    /// All that slang has found.
+    const std::vector<std::pair<slang::SourceLocation, std::string>>& errors() const { return errors_; }
 
 private:
     using Tree = std::shared_ptr<syntax::SyntaxTree>;
@@ -41,14 +51,18 @@ private:
     Tree parse_with_fitting_keywords();
     void check_top() const;
     const slang::Diagnostic* first_error(const slang::Diagnostics& diagnostics) const;
-    void check(const slang::Diagnostics& diagnostics) const;
+    bool is_error(const slang::Diagnostic& diagnostic) const;
+    void note_errors(const slang::Diagnostics& diagnostics);
 
     Inputs inputs_;
     slang::driver::Driver driver_;
     slang::SourceManager& files_ = driver_.sourceManager;
     std::map<std::string, std::string> given_names_;   ///< By full path.
     std::vector<std::filesystem::path> plain_verilog_; ///< Files in which SystemVerilog's keywords are identifiers.
+    Tree tree_;
     std::unique_ptr<ast::Compilation> compilation_;
+    std::vector<std::pair<slang::SourceLocation, std::string>> errors_;
+    bool is_elaborated_ = false;
 };
 
 } // namespace replay

@@ -1,5 +1,6 @@
 #include "models/rtl/explain/design_explainer.hpp"
 
+#include "design/netlist/library_cells.hpp"
 #include "models/rtl/explain/fan_in.hpp"
 #include "models/rtl/explain/miscompilation.hpp"
 
@@ -7,6 +8,7 @@
 #include <bit>
 #include <format>
 #include <map>
+#include <mutex>
 
 namespace replay {
 
@@ -85,6 +87,20 @@ public:
         return wiring;
     }
 
+    SourceLine cell_instance(std::uint32_t signal) const override {
+        std::call_once(has_cells_, [&] {
+            const std::vector<Origin> instances = library_cell_instances(netlist_);
+            const auto note = [&](const auto& named) {
+                for (const auto& each : named)
+                    if (instances[each.origin.scope].line != 0) cells_.emplace(each.name, instances[each.origin.scope]);
+            };
+            note(netlist_.signals);
+            note(netlist_.memories);
+        });
+        const auto found = cells_.find(probe_.signals()[signal].name);
+        return found == cells_.end() ? SourceLine() : netlist_.source(found->second);
+    }
+
     std::vector<std::string> differences_from(const Explainer& b) const override {
         const Netlist& other = b.subject().design.netlist;
         std::vector<std::string> lines;
@@ -156,6 +172,8 @@ private:
     const PlacedDesign& design_;
     const Netlist& netlist_;
     const DesignProbe& probe_;
+    mutable std::once_flag has_cells_;
+    mutable std::map<std::string_view, Origin> cells_; ///< By the names within them.
 };
 
 } // namespace

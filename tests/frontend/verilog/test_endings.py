@@ -66,7 +66,8 @@ def test_milder_tasks_do_not_fail(simulate_body):
         ("disable iff (t < 7) t != 5 && t != 9", 9),
         ("t[2] |-> t[3:0] != 13", 13),
         ("t[2:0] == 7 |=> t[3]", 16),
-        ("disable iff (t == 15) t[2:0] == 7 |=> t[3]", 32),
+        ("disable iff (t == 16) t[2:0] == 7 |=> t[3]", 32),  # The edge of cycle 15 makes it 16.
+        ("disable iff (t == 15) t[2:0] == 7 |=> t[3]", 16),
         ("t[1:0] == 1 ##1 t[2] |-> ##2 t[3]", 16),
         ("t[2] [*3] |-> !t[3]", 14),
         ("t[1:0] == 0 |-> ##[1:3] (t[1] && t < 9)", 11),

@@ -1,6 +1,9 @@
 """What cannot be simulated faithfully gets one message, with the file, the line and a way forward."""
 
+import re
+
 import pytest
+from harness.program import run
 
 TIMING = (
     "delays and waits cannot be simulated; drive clocks and resets from sim.toml, and count cycles in a clocked block"
@@ -14,11 +17,6 @@ REFUSALS = {
     "clock generator": ("reg a;\nalways #5 a = !a;", TIMING),
     "event in an initial block": ("reg a;\ninitial @(posedge clk) a = 1;", TIMING),
     "delay in a task": ("always @(posedge clk) pause;\ntask pause; #1; endtask", TIMING),
-    "static variable": (
-        "int a; always @(posedge clk) a <= next();\nfunction int next(); static int n = 0; n++; return n; endfunction",
-        "a function cannot keep a value from one call to the next; declare the variable `automatic`, or keep the "
-        "value in the module",
-    ),
     "wait": ("\ninitial wait (t == 3) $finish;", TIMING),
     "fork": ("\ninitial fork $display; join", "fork cannot be simulated; use one clocked block for each thread"),
     "class": (
@@ -45,29 +43,28 @@ REFUSALS = {
         'int f;\nalways @(posedge clk) $fdisplay(f, "a");',
         "files cannot be written; print with $display, and read the text with `replay log`",
     ),
-    "two clocks": (
-        "reg a;\nalways @(posedge clk or posedge t[3]) a <= !a;",
-        "this process has two clocks; give it one, and test each asynchronous control with `if`",
-    ),
-    "two edges": (
-        "reg a;\nalways @(posedge clk or negedge clk) a <= !a;",
-        "this process runs on both edges of a signal; give each edge a process and variables of its own",
-    ),
-    "variable with two clocks": (
-        "reg a; always @(posedge clk) a <= 1;\nalways @(negedge clk) a <= 0;",
-        "processes with different events assign 'a'; assign it in one",
-    ),
     "variable with two drivers": (
-        "\nreg a; always @* a = t[0]; always @* a = t[1]; wire b = a;",
-        "several processes drive 'a'; assign it in one",
+        "\nlogic a; assign a = t[0]; always @* a = t[1]; wire b = a;",
+        "the variable 'a' has a continuous driver and another, at top.sv:4 and top.sv:4; make it a net, or assign it "
+        "in one place",
+    ),
+    "endless recursion": (
+        "int a; always @(posedge clk) a <= f(a);\n"
+        "function automatic int f(int n); return n > 0 ? f(n - 1) : 0; endfunction",
+        "this recursion has no constant bound; use a loop with one",
+    ),
+    "process that never waits": (
+        "int a;\nalways a++;",
+        "this process never waits; give it an event control, such as @*",
     ),
     "unbounded loop": (
         "int n, a; always @(posedge clk) begin n <= n + 1;\nfor (int i = 0; i < n; i++) a <= i; end",
         "this loop has no constant bound; loop to a constant and test the condition inside",
     ),
-    "net in an initial block": (
-        "wire a = t[0]; reg b;\ninitial b = a;",
-        "an initial block cannot read a net; do this in a clocked block, in the first cycle",
+    "input in an initial block": (
+        "wire a = !clk; reg b;\ninitial b = a;",
+        "'a' depends on an input of the design, which an initial block cannot read; do this in a clocked block, in the "
+        "first cycle",
     ),
     "unbounded property": (
         "\nassert property (@(posedge clk) t[0] |-> ##[1:$] t[1]);",
@@ -89,12 +86,49 @@ REFUSALS = {
 
 @pytest.mark.parametrize(("body", "message"), REFUSALS.values(), ids=REFUSALS)
 def test_refusal(simulate_body, body, message):
-    assert simulate_body(body, status=2).stderr == f"error: top.sv:4: {message}\n"
+    assert simulate_body(body, status=2).stderr == f"error: top.sv:4: {message}\n     4 | {body.splitlines()[1]}\n"
 
 
-def test_pulled_up_inputs_are_refused(simulate):
-    source = "`unconnected_drive pull1\nmodule sub(input a); endmodule module top(input clk); sub s(); endmodule"
-    assert "top.sv:2: `unconnected_drive pull1 cannot be simulated" in simulate(source, status=2).stderr
+def error_lines(result):
+    return [int(line) for line in re.findall(r"^error: top\.sv:(\d+): ", result.stderr, re.MULTILINE)]
+
+
+def test_all_refusals_come_at_once(simulate_body):
+    body = """reg a; int n, file; real r;
+        always #5 a = !a;
+        initial file = $fopen("log.txt", "w");
+        always @(posedge clk) begin n <= $urandom;
+          r <= r + 0.5; end
+        initial force a = 1;"""
+    assert error_lines(simulate_body(body, status=2)) == [4, 5, 6, 7, 8]
+
+
+def test_all_errors_come_at_once(simulate_body):
+    assert error_lines(simulate_body("wire a = b + 1;\nabsent u();\nwire c = t.d;", status=2)) == [3, 4, 5]
+
+
+def test_errors_and_refusals_come_together(simulate_body):
+    body = """wire a = b + 1;
+        always @(posedge clk) begin t <= t.d;
+          t <= $urandom; end
+        unknown_t u; always @(posedge clk) t <= t + 1;
+        initial #5 $finish;"""
+    assert error_lines(simulate_body(body, status=2)) == [3, 4, 5, 6, 7]
+
+
+def test_a_crash_of_the_front_end_names_a_line(replay, tmp_path):
+    """With a small stack, a deep recursion overflows it."""
+    (tmp_path / "top.sv").write_text("""module top(input clk);
+        function automatic int f(int n); return n > 0 ? f(n - 1) + 1 : 0; endfunction
+        int a; initial a = f(1900); endmodule""")
+    command = ("replay", "compile", "top.sv", "--top", "top", "--clock", "clk", "-o", "top.design")
+    printed = run("prlimit", f"--stack={400 << 10}", *command, cwd=tmp_path, status=2).stderr
+    assert printed.startswith("error: top.sv:2: the compiler crashed here")
+
+
+def test_a_missing_nested_include_is_named(simulate_body, tmp_path):
+    (tmp_path / "macros.svh").write_text('`include "absent.svh"\n')
+    assert "macros.svh:1: 'absent.svh'" in simulate_body('`include "macros.svh"\n`CHECK(clk)', status=2).stderr
 
 
 def test_code_that_cannot_run_is_not_refused(simulate_body):
@@ -114,10 +148,16 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
         ("initial $dumpvars;", "waveform tasks are ignored; use `replay wave`"),
         (
             "function [7:0] f(input x); reg [7:0] s; if (x) s = 0; s++; f = s; endfunction wire [7:0] a = f(t[0]);",
-            "this variable may be read before it is written, and starts afresh at each call",
+            "combinational logic may read this variable before it assigns it",
         ),
-        ("final $display;", "a final block never runs; print before $finish instead"),
-        ("wire a = t[0]; logic b = a;", "an initial value that reads a net is ignored"),
+        ("logic b = clk;", "an initial value that depends on an input of the design is ignored"),
+        ("wire a; wire b = a;", "'a' is never driven, so it reads as 0"),
+        ("reg a; wire b = a;", "'a' is never assigned, so it reads as 0"),
+        ("assign typo = t[0];", "'typo' is not declared, so it is a wire of one bit"),
+        ("module sub(input a); endmodule sub u();", "the input 'a' of 'u' is not connected"),
+        ("wire a = t === 'x;", "this test for x can never find one"),
+        ("wire a = $isunknown(t);", "this test for x can never find one"),
+        ("reg a; always @(posedge clk) a <= 0; always @(posedge clk) a <= 1;", "several processes assign 'a'"),
         ("wire a; assign a = t[0]; assign a = t[1];", "'a' has several drivers"),
     ],
 )

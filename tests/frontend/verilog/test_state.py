@@ -1,5 +1,7 @@
 """Which state a design has, what it is called, and what stands in for x."""
 
+import pytest
+
 
 def test_variables_keep_their_names(replay, simulate):
     source = """module leaf(input clk); reg [1:4] unused = 3; always @(posedge clk) unused <= unused + 1; endmodule
@@ -71,3 +73,54 @@ def test_design_may_use_the_built_in_modules(replay, simulate_body):
             e(.clk, .enable(t[0]), .payload({seed[3:0], cycle[7:0]}));"""
     simulate_body(body, "-o", "run.ckpt", "--seed", 9, cycles=4)
     assert replay("log", "run.ckpt", "probe").stdout == "cycle=01 seed=9\ncycle=03 seed=9\n"
+
+
+RAM = """module ram(input clk, we, input [13:0] a, input [7:0] d, output reg [7:0] q = 0);
+      reg [7:0] core [16384];
+      always @(posedge clk) if (we) core[a] <= d; else q <= core[a];
+    endmodule
+    module top(input clk);
+      reg [15:0] a = 0; wire [7:0] q; ram u(clk, a[15], a[13:0], a[7:0], q);
+      always @(posedge clk) begin a <= a + 1; $write("%h ", q); end
+      BACK_DOOR
+    endmodule"""
+
+
+@pytest.mark.parametrize(
+    ("back_door", "printed"),
+    [
+        (
+            'reg [7:0] c [16384]; initial begin $readmemh("rom.hex", c); foreach (c[i]) u.core[i] = c[i]; end',
+            "00 01 02 ",
+        ),
+        ("task poke(input int i, input [7:0] v); u.core[i] = v; endtask", "00 00 00 "),
+        ("task poke(input int i, input [7:0] v); u.core[i] = v; endtask initial poke(1, 7);", "00 00 07 "),
+    ],
+    ids=["copy", "unused task", "task"],
+)
+def test_a_ram_with_a_back_door_stays_a_memory(replay, simulate, tmp_path, back_door, printed):
+    (tmp_path / "rom.hex").write_text("01 02 03 04\n")
+    assert simulate(RAM.replace("BACK_DOOR", back_door), "-o", "run.ckpt", cycles=3).stdout == printed
+    assert "u.core is a memory" in replay("find", "run.ckpt", "u.core", status=2).stderr
+
+
+LARGE = {
+    "clearing loop": """reg [31:0] m [SIZE]; always @(posedge clk) begin
+        if (t == 0) for (int i = 0; i < SIZE; i++) m[i] <= i; else m[t] <= t; o <= m[t * 7]; end""",
+    "chain of conditions": "always @(posedge clk) CHAIN o <= 0;",
+    "search over bits": """reg [SIZE-1:0] v = 1; always @(posedge clk) begin
+        v <= v << 1; for (int i = 0; i < SIZE; i++) if (v[i]) o <= i; end""",
+}
+
+
+@pytest.mark.parametrize("body", LARGE.values(), ids=LARGE)
+def test_a_design_grows_no_faster_than_its_source(replay, tmp_path, body):
+    def stored_bytes(size):
+        chain = "".join(f"if (t == {i}) o <= {i * 7};\nelse " for i in range(size))
+        text = body.replace("CHAIN", chain).replace("SIZE", str(size))
+        head = "module top(input clk, output reg [31:0] o); reg [31:0] t = 0; always @(posedge clk) t <= t + 1;"
+        (tmp_path / "top.sv").write_text(f"{head}\n{text}\nendmodule\n")
+        replay("compile", "top.sv", "--top", "top", "--clock", "clk", "-o", "top.design")
+        return (tmp_path / "top.design").stat().st_size
+
+    assert stored_bytes(800) < 5 * stored_bytes(200)

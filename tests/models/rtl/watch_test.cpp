@@ -50,7 +50,7 @@ Netlist counter_with_log() {
 ENGINE_TEST("a watched expression is reported for every cycle, and changes neither images nor history", watch_counter) {
     const Netlist plain = counter_with_log();
     Netlist netlist = plain;
-    const NetId holds = add_expression(netlist, "shifted % 7 < 2 || count == 40");
+    const NetId holds = add_expression(netlist, "shifted % 7 < 2 || count == 40").holds;
     const auto design = std::make_shared<PlacedDesign>(netlist);
     design->watched = holds;
 

@@ -471,8 +471,5 @@ def test_the_tools_own_trouble_aborts_git_bisect(replay, record, tmp_path):
     replay("bisect", "absent.ckpt", "good.sv", *hdl, status=128)
     replay("bisect", "good", "good.sv", "--git", status=128)
     replay("bisect", "good", "good.sv", *hdl, "--no-such-flag", status=128)
-    program = shutil.which("replay")
-    assert (
-        "needs yosys"
-        in run(program, "bisect", "good", "good.sv", *hdl, cwd=tmp_path, env={"PATH": ""}, status=128).stderr
-    )
+    alone = shutil.copy(shutil.which("replay"), tmp_path)
+    assert "replay-prepare" in run(alone, "bisect", "good", "good.sv", *hdl, cwd=tmp_path, status=128).stderr

@@ -11,7 +11,7 @@ CYCLES = 20
 SOURCE = """\
 typedef struct packed { logic v; logic [6:0] d; } req_t;
 typedef union packed { logic [7:0] raw; req_t req; logic [1:0][3:0] nibbles; } any_t;
-typedef struct packed { logic [3:0] z; req_t [1:0] two; logic [1:0][2:0] down; any_t any; logic [4:1] k; } big_t;
+typedef struct packed { logic [3:0] z; req_t [0:1] two; logic [1:0][2:0] down; any_t any; logic [4:1] k; } big_t;
 module top(input clk, input big_t big, input req_t [0:1] pair, input logic [7:0] ports [1:2], input any_t any,
            output req_t outs [2], output big_t held);
   req_t mem [0:1];
@@ -95,7 +95,8 @@ def test_the_dump_of_icarus_drives_a_run_that_agrees_with_it(replay, tmp_path):
     assert replay.json("bisect", "run.ckpt", "in.vcd")["matched"]["only_a"] == []
 
 
-def test_members_that_cannot_be_placed_are_no_agreement(replay, tmp_path):
+@pytest.mark.parametrize("has_members", [False, True], ids=["by order", "by name"])
+def test_members_that_cannot_be_placed_are_no_agreement(replay, tmp_path, has_members):
     def dump(held, ports=("8 r req", "16 a a", "1 ! clk"), version="other"):
         ports = "".join(f"$var wire {port} $end " for port in ports)
         members = "".join(f"$var wire {member} $end " for member in held)
@@ -107,15 +108,16 @@ def test_members_that_cannot_be_placed_are_no_agreement(replay, tmp_path):
         )
         return "run.ckpt", "in.vcd"
 
+    source = PLAIN if has_members else PLAIN.replace("output req_t", "output logic [7:0]")
     (tmp_path / "top.sv").write_text(
-        PLAIN.replace("  always", "  reg idle = 0; always @(posedge clk) idle <= 0; always")
+        source.replace("  always", "  reg idle = 0; always @(posedge clk) idle <= 0; always")
     )
     dump(["1 v v", "7 d d"])
     play(tmp_path)
     replay("bisect", *dump(["1 v v", "7 d d"]))
     replay("bisect", *dump(["7 d d"]), status=2)
     # A writer that sorts by name has lost the members' order.
-    replay("bisect", *dump(["7 d d", "1 v v"], ports=("16 a a", "1 ! clk", "8 r req")), status=2)
+    replay("bisect", *dump(["7 d d", "1 v v"], ports=("16 a a", "1 ! clk", "8 r req")), status=0 if has_members else 2)
     # Which end of a rising array Verilator lists first depends on whether that is packed.
-    replay("bisect", *dump(["4 h half[1]", "4 l half[0]"], version="VerilatedVcd"))
+    replay("bisect", *dump(["4 h half[1]", "4 l half[0]"], version="VerilatedVcd"), status=2 if has_members else 0)
     replay("bisect", *dump(["4 l half[0]", "4 h half[1]"], version="VerilatedVcd"), status=2)

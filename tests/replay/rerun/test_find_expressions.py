@@ -209,7 +209,7 @@ def test_a_claim_about_another_expression_fails(folder):
         ("a == 4'd16", 6, "this number needs 5 bits, and its size is 4"),
         ("a == 8'b12", 10, "'2' is not a digit"),
         ("{a, 1}", 5, "needs a size"),
-        ("$past(a)", 1, "the functions are"),
+        ("$clog2(a)", 1, "the functions are"),
         ("{65537{e}}", 1, "at most 65536 bits"),
         ("{500{w}} * {500{w}}", 10, "over 262144 operations"),
         ("(" * 501 + "a" + ")" * 501, 502, "at most 500 levels"),

@@ -225,6 +225,9 @@ private:
                             {"a", one.a.hex()},
                             {"b", hex_with_unknowns(one.b, one.unknown_b)},
                             {"bits", one.a.width() > 1 ? differing_bits(one) : ""},
+                            {"names", {one.name_a, one.name_b}},
+                            {"members", differences(one.members)},
+                            {"cell", lines(one.cell, {})},
                             {"lines", lines(one.source, one.source_b)}});
         return list;
     }

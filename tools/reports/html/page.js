@@ -121,8 +121,10 @@ function value(side, text, other) {
 }
 
 const bitsOf = ({bits}) => bits && muted(Number.isNaN(Number(bits)) ? "bits " : "bit ", bits);
-const declaration = ({lines}) => {
-  const line = lines.a ?? lines.b;
+const namesOf = ({names}) => names.some(Boolean) && muted(`a is ${names[0] || "unnamed"}, b is ${names[1] || "unnamed"}`);
+// A library cell's own line says little, so that of its instance takes its place.
+const declaration = ({lines, cell}) => {
+  const line = cell.a ?? lines.a ?? lines.b;
   return line && html("span", {class: "place"}, place(line.source), line.code && code(line.code));
 };
 
@@ -131,7 +133,7 @@ function causes(id, title, cause) {
   const links = cause.chain.map(
       (link, index) => html("li", {},
                             html("div", {class: "link"}, code(link.name, "name"), value("a", link.a, link.b),
-                                 value("b", link.b, link.a), bitsOf(link),
+                                 value("b", link.b, link.a), namesOf(link) || bitsOf(link),
                                  index === cause.chain.length - 1 && cause.edge &&
                                      muted(`on ${cause.edge}`, cause.time && ` at ${cause.time}`)),
                             index === 0 && (cause.lines.a ?? cause.lines.b) ? quote(cause.lines) : declaration(link)));
@@ -141,11 +143,12 @@ function causes(id, title, cause) {
 function table(differences, count = differences.length) {
   if (!differences.length) return null;
   const cell = (content) => html("td", {class: content?.textContent?.length <= 24 ? "short" : ""}, content);
-  const rows = differences.map((one) => {
-    const cells = [code(one.name, "name"), value("a", one.a, one.b), value("b", one.b, one.a), bitsOf(one)];
+  const rows = differences.flatMap((one) => [one, ...one.members]).map((one) => {
+    const cells = [code(one.name, "name"), value("a", one.a, one.b), value("b", one.b, one.a),
+                   namesOf(one) || bitsOf(one)];
     return html("tr", {}, cells.map(cell), html("td", {}, declaration(one)));
   });
-  const rest = count > rows.length && muted(`and ${number(count - rows.length)} more`);
+  const rest = count > differences.length && muted(`and ${number(count - differences.length)} more`);
   return [html("table", {}, html("tbody", {}, rows)), rest];
 }
 

@@ -1,0 +1,203 @@
+#include "design/process/execute/executor.hpp"
+
+#include <format>
+
+namespace replay::process {
+namespace {
+
+/// Turns of loops that a signal could have ended. Each makes logic, so a loop with no bound must be found soon.
+constexpr std::uint64_t most_conditional_turns = 70'000;
+constexpr std::uint32_t deepest_call = 2000;
+
+} // namespace
+
+Executor::Executor(const Module& module, Terms& terms, Surroundings& surroundings, Diagnostics& diagnostics,
+                   Options options)
+    : module_(module), terms_(terms), surroundings_(surroundings), diagnostics_(diagnostics), options_(options),
+      values_(terms), selects_(terms), assignments_(terms, std::bind_front(&Executor::before, this)),
+      paths_(terms, assignments_), path_(paths_.start()),
+      next_region_(2 * static_cast<std::uint32_t>(module.variables.size())) {}
+
+void Executor::run(std::uint32_t function) {
+    try {
+        call(function, {}, {});
+    } catch (const Halt&) {
+        // What it has assigned so far stands, and any error has been reported.
+        depth_ = 0;
+    }
+}
+
+void Executor::refuse(const Origin& origin, std::string text) {
+    diagnostics_.error(origin, std::move(text));
+    has_refused_ = true;
+}
+
+void Executor::call(std::uint32_t function, std::span<const Value> arguments, std::span<const Location> references) {
+    const Function& code = module_.functions[function];
+    Frame frame{.function = code, .arguments = arguments, .references = references};
+    frame.values.resize(code.instructions.size());
+    if (!code.locals.empty()) {
+        const auto [regions, added] = first_regions_.try_emplace({function, depth_}, next_region_);
+        if (added) next_region_ += static_cast<std::uint32_t>(code.locals.size());
+        frame.first_region = regions->second;
+    }
+    ++depth_;
+    for (BlockId at = 0;;) {
+        const Block& block = code.blocks[at];
+        is_before_wait_ = block.exit.kind == Exit::Kind::wait;
+        for (ValueId id = at == 0 ? 0 : code.blocks[at - 1].end; id < block.end; ++id)
+            frame.values[id] = execute(frame, code.instructions[id]);
+        if (block.exit.targets.empty()) break;
+        const std::optional<BlockId> next = leave(frame, block.exit);
+        if (next && *next <= at) count_turn(block.exit.origin, !frame.waiting.empty());
+        if (next && (frame.waiting.empty() || *next < frame.waiting.begin()->first)) {
+            at = *next;
+            continue;
+        }
+        if (next) frame.waiting[*next].push_back(std::move(path_));
+        auto earliest = frame.waiting.extract(frame.waiting.begin());
+        at = earliest.key();
+        path_ = paths_.join(std::move(earliest.mapped()));
+    }
+    --depth_;
+    for (std::uint32_t local = 0; local < code.locals.size(); ++local)
+        assignments_.forget(path_.state, {.id = frame.first_region + local});
+}
+
+void Executor::count_turn(const Origin& origin, bool is_conditional) {
+    if (has_refused_) throw Halt{};
+    const bool has_deepened = is_conditional && path_.guard->depth > most_conditional_turns;
+    if (++turns_ <= options_.most_turns && !has_deepened) return;
+    refuse(origin,
+           options_.is_time_zero
+               ? std::format("this loop has not ended after {} turns, and time cannot pass within it", turns_ - 1)
+               : "this loop has no constant bound; loop to a constant and test the condition inside");
+    throw Halt{};
+}
+
+std::optional<BlockId> Executor::leave(Frame& frame, const Exit& exit) {
+    if (exit.kind == Exit::Kind::branch) return branch(frame, exit);
+    std::vector<Sense> events;
+    for (const Event& event : exit.events)
+        events.push_back(
+            {frame.values[event.value].bits, event.edge, event.enable ? frame.values[*event.enable].bits : always});
+    const Term delay = exit.operands.empty() ? Term() : frame.values[exit.operands[0]].bits;
+    if (!surroundings_.suspend(exit, std::move(events), delay)) refuse(exit.origin, std::string(timing_refusal));
+    is_at_start_ = false;
+    return exit.targets[0];
+}
+
+std::optional<BlockId> Executor::branch(Frame& frame, const Exit& exit) {
+    std::vector<std::pair<Term, Origin>> conditions;
+    std::vector<BlockId> targets;
+    Term any = never;
+    for (std::size_t arm = 0; arm < exit.operands.size(); ++arm) {
+        const Term condition = frame.values[exit.operands[arm]].bits;
+        if (condition == always) return exit.targets[arm];
+        if (condition == never) continue;
+        const bool is_case = exit.operands.size() > 1;
+        conditions.emplace_back(condition,
+                                is_case ? frame.function.instructions[exit.operands[arm]].origin : exit.origin);
+        targets.push_back(exit.targets[arm]);
+        terms_.builder().set_origin(exit.origin);
+        any = terms_.either(any, condition);
+    }
+    if (conditions.empty()) return exit.targets.back();
+    is_at_start_ = false;
+    conditions.emplace_back(terms_.invert(any), exit.origin);
+    targets.push_back(exit.targets.back());
+    std::vector<Path> arms = paths_.branch(path_, conditions);
+    path_ = {};
+    for (std::size_t arm = 0; arm < arms.size(); ++arm) frame.waiting[targets[arm]].push_back(std::move(arms[arm]));
+    return std::nullopt;
+}
+
+Value Executor::execute(Frame& frame, const Instruction& instruction) {
+    const auto operand = [&](std::size_t index) -> const Value& { return frame.values[instruction.operands[index]]; };
+    const auto operands = [&] {
+        std::vector<Value> all;
+        all.reserve(instruction.operands.size());
+        for (const ValueId id : instruction.operands) all.push_back(frame.values[id]);
+        return all;
+    };
+    const std::uint32_t width = instruction.width;
+    terms_.builder().set_origin(diagnostics_.at = instruction.origin);
+    switch (instruction.code) {
+    case Code::constant: return values_.constant(module_.constants[instruction.index]);
+    case Code::load:
+    case Code::sample: return load(locate(frame, instruction.index), instruction);
+    case Code::store:
+    case Code::defer:
+        if (options_.is_time_zero && instruction.operands.size() > 1 && !terms_.is_zero(operand(1).bits))
+            refuse(instruction.origin, std::string(timing_refusal));
+        store(locate(frame, instruction.index), operand(0), instruction.code == Code::defer);
+        return {};
+    case Code::select: {
+        std::vector<Select> path;
+        add_selects(frame, frame.function.places[instruction.index].steps, path);
+        return selects_.read(operand(0), path);
+    }
+    case Code::concat: return values_.concat(operands());
+    case Code::replicate:
+        return values_.moved(operand(0), [&](const Term& term) { return terms_.replicate(term, width / term.width); });
+    case Code::resize:
+        return values_.moved(operand(0),
+                             [&](const Term& term) { return terms_.resize(term, width, instruction.is_signed); });
+    case Code::two_state:
+    case Code::buffer: return {operand(0).bits};
+    case Code::operate:
+        if (instruction.op == Op::bit_not) return {terms_.invert(operand(0).bits)};
+        if (instruction.op == Op::parity) return {terms_.parity(operand(0).bits)};
+        return {terms_.binary(instruction.op, operand(0).bits, operand(1).bits)};
+    case Code::any: return {terms_.any(operand(0).bits)};
+    case Code::power:
+        return {values_.power(operand(0).bits, instruction.is_signed, operand(1).bits, instruction.index != 0)};
+    case Code::match: return {values_.match(static_cast<Match>(instruction.index), operand(0), operand(1))};
+    case Code::choose: return values_.mux(operand(0).bits, operand(2), operand(1));
+    case Code::count_ones: return {values_.count_ones(operand(0).bits, width)};
+    case Code::ceil_log2: return {values_.ceil_log2(operand(0).bits, width)};
+    case Code::is_unknown: return {operand(0).x ? always : terms_.any(values_.or_zeros(operand(0).z, 1))};
+    case Code::argument: return frame.arguments[instruction.index];
+    case Code::result: return results_[instruction.index];
+    case Code::give: results_ = operands(); return {};
+    case Code::call: {
+        const Call& callee = frame.function.calls[instruction.index];
+        if (depth_ > deepest_call) {
+            refuse(instruction.origin, "this recursion has no constant bound; use a loop with one");
+            throw Halt{};
+        }
+        std::vector<Location> references;
+        for (const std::uint32_t place : callee.references) references.push_back(locate(frame, place));
+        call(callee.function, operands(), references);
+        return {};
+    }
+    default: return act(frame, instruction);
+    }
+}
+
+/// The instructions that may be refused. One that is gives zeros, so that the errors after it are found too.
+Value Executor::act(Frame& frame, const Instruction& instruction) {
+    try {
+        if (instruction.code == Code::refuse) throw Refusal{module_.texts[instruction.index]};
+        if (instruction.code == Code::load_file) {
+            load_file(frame, instruction);
+            return {};
+        }
+        std::vector<Term> operands;
+        for (const ValueId id : instruction.operands) operands.push_back(frame.values[id].bits);
+        const bool is_effect = instruction.width == 0;
+        if (is_effect) is_at_start_ = false;
+        return {surroundings_.act(instruction, operands, is_effect ? paths_.condition(path_) : always)};
+    } catch (Refusal& refusal) {
+        refuse(instruction.origin, std::move(refusal.text));
+        return values_.zeros(instruction.width);
+    }
+}
+
+void Executor::for_each_write(const std::function<void(std::uint32_t, bool, const Segment&)>& visit) const {
+    assignments_.for_each(path_.state, [&](const Region& region, const Segment& segment) {
+        if (region.unassigned != Region::Unassigned::unused) visit(region.id / 2, region.id % 2 != 0, segment);
+    });
+}
+
+} // namespace replay::process

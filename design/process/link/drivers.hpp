@@ -1,0 +1,69 @@
+#pragma once
+
+#include "design/process/link/hierarchy.hpp"
+
+namespace replay::process {
+
+/// A write of a process, or else a value from outside the design.
+struct Driver {
+    std::uint32_t thread = 0; ///< Index into Hierarchy::threads, or the number of the value from outside.
+    const Write* write = nullptr;
+    std::uint64_t start = 0; ///< The bit of the piece's variable at which bit 0 of the value would lie. It may wrap.
+    Strength zero = Strength::strong;
+    Strength one = Strength::strong;
+};
+
+/// Bits of one variable that all have the same drivers.
+struct Piece {
+    Span bits;
+    NetKind net = NetKind::none;
+    /// In the order in which they take effect: blocking before nonblocking, and then as in the source.
+    std::vector<Driver> drivers;
+
+    /// Where its bits lie in a driver's value.
+    std::uint32_t offset_in(const Driver& driver) const {
+        return static_cast<std::uint32_t>(bits.offset - driver.start);
+    }
+    std::uint32_t width() const { return static_cast<std::uint32_t>(bits.width); }
+};
+
+/// Who drives each bit. Nets that ports join are one net, under its outermost name, so drivers meet there with their
+/// strengths whichever way a port points.
+class Drivers {
+public:
+    /// `outside` is what the design does not drive itself, numbered in order.
+    Drivers(const Hierarchy& hierarchy, std::span<const std::pair<Span, Strength>> outside);
+
+    /// In order. There are none for bits that nothing drives, nor for those that are another net's.
+    std::span<const Piece> pieces(std::uint32_t variable) const { return pieces_[variable]; }
+    /// Calls `visit(bits, piece)` for the parts of a span in order, under their outermost names. The piece may be null.
+    void for_parts(const Span& bits, const std::function<void(const Span&, const Piece*)>& visit) const;
+    /// Whether anything could change it during a run.
+    bool is_driven(std::uint32_t variable) const;
+    /// Whether a process with a list of levels reads more than those, so that it must wait for them.
+    bool is_event_driven(const Thread& thread) const;
+
+private:
+    struct Link {
+        std::uint64_t offset = 0;
+        Span outer;
+
+        std::uint64_t end() const { return offset + outer.width; }
+    };
+    struct Claim {
+        Span bits;
+        std::optional<Driver> driver;
+        NetKind net = NetKind::wire;
+    };
+
+    void roots(const Span& bits, const std::function<void(const Span&)>& visit) const;
+    void join(const Span& inner, const Span& outer);
+    void cut(std::uint32_t variable, std::span<const Claim> claims);
+
+    const Hierarchy& hierarchy_;
+    std::vector<std::vector<Link>> links_;
+    std::vector<std::vector<Piece>> pieces_;
+    std::vector<bool> has_entry_writes_;
+};
+
+} // namespace replay::process

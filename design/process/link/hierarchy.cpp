@@ -1,0 +1,122 @@
+#include "design/process/link/hierarchy.hpp"
+
+#include "design/passes/limits.hpp"
+
+#include <numeric>
+
+namespace replay::process {
+
+Hierarchy::Hierarchy(const Design& design, std::string prefix, Diagnostics& diagnostics)
+    : design(design), prefix_(std::move(prefix)) {
+    add_instance(0, 0, "", {});
+    add_instance(design.top, top, "", {});
+    bind_variables();
+
+    std::map<const Module*, std::vector<Usage>> usages;
+    for (const Module& module : design.modules)
+        for (auto& list = usages[&module]; const Process& process : module.processes)
+            list.emplace_back(module, process);
+    choose_memories(usages);
+
+    for (std::uint32_t index = 0; index < instances.size(); ++index) {
+        const Module& module = *instances[index].module;
+        std::vector<bool> memories(module.variables.size());
+        for (std::uint32_t variable = 0; variable < memories.size(); ++variable)
+            memories[variable] = is_memory(bound(index, variable));
+        std::unique_ptr<ModuleLogic>& logic = logic_[{&module, memories}];
+        if (!logic) logic = std::make_unique<ModuleLogic>(module, usages[&module], memories, diagnostics);
+        instances[index].logic = logic.get();
+    }
+}
+
+std::uint32_t Hierarchy::add_instance(std::uint32_t module, std::uint32_t parent, std::string path,
+                                      const Origin& origin) {
+    const Module& code = design.modules[module];
+    const auto index = static_cast<std::uint32_t>(instances.size());
+    instances.push_back({.module = &code,
+                         .parent = parent,
+                         .path = path,
+                         .origin = origin,
+                         .first_variable = static_cast<std::uint32_t>(owners_.size())});
+    owners_.resize(owners_.size() + code.variables.size(), index);
+    std::uint32_t process = 0;
+    for (const Child& child : code.children) {
+        while (process < child.processes_before) threads.push_back({index, process++});
+        const std::uint32_t added =
+            add_instance(child.module, index, join_path(path, child.name), placed(index, child.origin));
+        instances[index].children.push_back(added);
+    }
+    while (process < code.processes.size()) threads.push_back({index, process++});
+    return index;
+}
+
+std::uint32_t Hierarchy::follow(std::uint32_t instance, const Route& route) const {
+    if (route.to_packages) return 0;
+    for (std::uint32_t level = 0; level < route.up; ++level) instance = instances[instance].parent;
+    for (const std::uint32_t child : route.down) instance = instances[instance].children[child];
+    return instance;
+}
+
+void Hierarchy::bind_variables() {
+    bound_.resize(owners_.size());
+    std::iota(bound_.begin(), bound_.end(), 0);
+    for (std::uint32_t variable = 0; variable < bound_.size(); ++variable) {
+        if (const Variable& stand_in = declaration(variable); stand_in.elsewhere)
+            bound_[variable] = instances[follow(owner(variable), *stand_in.elsewhere)].first_variable + stand_in.target;
+    }
+    const auto root = [&](std::uint32_t variable) {
+        while (bound_[variable] != variable) variable = bound_[variable];
+        return variable;
+    };
+    // A `ref` port is another name for a whole variable.
+    for (const Instance& instance : instances) {
+        for (const Alias& alias : instance.module->aliases) {
+            const std::uint32_t inner = root(instance.first_variable + alias.inner.variable);
+            if (declaration(inner).net == NetKind::none)
+                bound_[inner] = root(instance.first_variable + alias.outer.variable);
+        }
+    }
+    for (std::uint32_t variable = 0; variable < bound_.size(); ++variable) bound_[variable] = root(variable);
+}
+
+/// A memory can be written only at an edge. Of the arrays that could be one, a small one is made of registers if it is
+/// not used as a RAM is. Stored runs depend on this choice, since it decides the names that key random initial values.
+void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>>& usages) {
+    constexpr std::uint64_t most_registers = 1024;
+    const auto is_small = [&](std::uint32_t variable) {
+        return declaration(variable).shape.elements() <= most_registers;
+    };
+    is_memory_.resize(bound_.size());
+    for (std::uint32_t variable = 0; variable < bound_.size(); ++variable) {
+        const Variable& array = declaration(variable);
+        is_memory_[variable] = !array.shape.unpacked.empty() && array.net == NetKind::none && !array.is_port &&
+                               array.shape.width() / array.shape.depth() <= max_net_width &&
+                               (array.in_module || !is_small(variable));
+    }
+    for (const auto [instance, index] : threads) {
+        const Process& process = instances[instance].module->processes[index];
+        if (process.kind <= Process::Kind::initial || process.kind == Process::Kind::final) continue;
+        const Usage& usage = usages.at(instances[instance].module)[index];
+        const auto rule_out = [&, instance = instance](const auto& variables, const auto& applies) {
+            for (const std::uint32_t own : variables)
+                if (const std::uint32_t variable = bound(instance, own); is_memory_[variable] && applies(variable))
+                    is_memory_[variable] = false;
+        };
+        rule_out(usage.unlike_ram, is_small);
+        rule_out(process.reset_arrays, [](std::uint32_t) { return true; });
+        rule_out(usage.deferred, [&](std::uint32_t) { return !usage.is_clocked; });
+        rule_out(usage.blocking,
+                 [&](std::uint32_t variable) { return !usage.is_clocked || declaration(variable).is_scratch; });
+    }
+}
+
+const Variable& Hierarchy::declaration(std::uint32_t variable) const {
+    const Instance& instance = instances[owner(variable)];
+    return instance.module->variables[variable - instance.first_variable];
+}
+
+std::string Hierarchy::name(std::uint32_t variable) const {
+    return qualified(join_path(instances[owner(variable)].path, declaration(variable).name));
+}
+
+} // namespace replay::process

@@ -1,0 +1,24 @@
+// From the process IR to a netlist.
+//
+//   1. Hierarchy  numbers the instances and their variables, and lowers each distinct module to logic, once.
+//   2. Drivers    joins the nets that ports connect, and finds who drives each bit.
+//   3. Time zero  runs the initial blocks, which gives the initial values.
+//   4. Stamper    builds the cells of each instance for its signals and messages, and State what those need to
+//   remember.
+#pragma once
+
+#include "design/process/link/linked.hpp"
+#include "design/process/link/time_zero.hpp"
+
+namespace replay::process {
+
+struct LinkOptions {
+    std::string prefix; ///< An instance path, which goes before every name.
+    std::uint64_t tick_femtoseconds = 0;
+    FindFile find_file;
+};
+
+/// Throws Error with all that is wrong, including what `diagnostics` has already.
+Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagnostics);
+
+} // namespace replay::process

@@ -1,0 +1,250 @@
+#include "design/process/link/state.hpp"
+
+#include <algorithm>
+#include <format>
+#include <numeric>
+
+namespace replay::process {
+
+std::vector<Signal> element_signals(const Hierarchy& hierarchy, std::uint32_t variable) {
+    const Variable& declared = hierarchy.declaration(variable);
+    std::vector<Signal> signals;
+    signals.push_back({.name = hierarchy.name(variable),
+                       .numbering = declared.numbering,
+                       .origin = hierarchy.origin(variable),
+                       .is_signed = declared.is_signed,
+                       .dimensions = declared.packed,
+                       .type = declared.type});
+    for (const Dimension& range : declared.shape.unpacked) {
+        std::vector<Signal> inner;
+        const std::int64_t step = range.left > range.right ? 1 : -1;
+        for (const Signal& outer : signals)
+            for (std::int64_t index = range.right; index != range.left + step; index += step)
+                inner.emplace_back(outer).name += std::format("[{}]", index);
+        signals = std::move(inner);
+    }
+    return signals;
+}
+
+State::State(const Hierarchy& hierarchy, const Drivers& drivers, Contents& contents, Terms& terms,
+             Diagnostics& diagnostics)
+    : stamper(hierarchy, drivers, terms, *this), events(hierarchy, terms, stamper), hierarchy_(hierarchy),
+      drivers_(drivers), contents_(contents), terms_(terms), netlist_(terms.builder().netlist()),
+      diagnostics_(diagnostics) {}
+
+bool State::is_scratch(std::uint32_t variable) const {
+    bool is_shared = false;
+    for (const Piece& piece : drivers_.pieces(variable)) {
+        const Driver& last = piece.drivers.back();
+        if (last.write != nullptr && last.write->is_deferred) return false;
+        is_shared |= piece.net == NetKind::none && piece.drivers.size() > 1;
+    }
+    const Variable& declared = hierarchy_.declaration(variable);
+    return !declared.is_port && (declared.is_scratch || is_shared);
+}
+
+Term State::state(const Piece& piece, Rail rail) {
+    if (!has_register(piece, rail)) return terms_.constant(piece.width(), 0);
+    const Target bits = target(piece, rail);
+    const Term whole = terms_.source(Op::state, netlist_.registers[bits.reg].initial.width(), bits.reg);
+    return terms_.slice(whole, bits.offset, piece.width());
+}
+
+Term State::undriven(const Span& bits, Rail rail, bool is_read) {
+    const Variable& declared = hierarchy_.declaration(bits.variable);
+    const bool is_net = declared.net != NetKind::none;
+    const auto width = static_cast<std::uint32_t>(bits.width);
+    if (rail == Rail::z) return is_net ? terms_.ones(width) : contents_.get(terms_, bits, &Contents::Planes::floating);
+    if (is_read && drivers_.pieces(bits.variable).empty() && !declared.start && !contents_.is_assigned(bits.variable)) {
+        diagnostics_.warn(
+            declared.origin,
+            std::format("'{}' is never {}, so it reads as 0", declared.name, is_net ? "driven" : "assigned"),
+            is_net ? "undriven nets" : "unassigned variables");
+    }
+    return is_net ? terms_.constant(width, 0) : contents_.get(terms_, bits);
+}
+
+std::uint32_t State::memory(std::uint32_t variable) {
+    const auto [index, added] = memories_.try_emplace(variable, static_cast<std::uint32_t>(netlist_.memories.size()));
+    if (!added) return index->second;
+    const Variable& declared = hierarchy_.declaration(variable);
+    const Shape& shape = declared.shape;
+    Contents::Planes& planes = contents_.of(variable);
+    Memory memory{.name = hierarchy_.name(variable),
+                  .width = shape.entry_width(),
+                  .depth = shape.depth(),
+                  .base = std::min(shape.unpacked[0].left, shape.unpacked[0].right),
+                  .initial = std::move(planes.value),
+                  .defined = std::move(planes.defined),
+                  .origin = hierarchy_.origin(variable),
+                  .is_signed = declared.is_signed,
+                  .dimensions = {shape.unpacked.begin() + 1, shape.unpacked.end()},
+                  .type = declared.type};
+    memory.dimensions.insert(memory.dimensions.end(), declared.packed.begin(), declared.packed.end());
+    netlist_.memories.push_back(std::move(memory));
+    return index->second;
+}
+
+Term State::entry(std::uint32_t variable, const Term& entry) {
+    const std::uint32_t index = memory(variable);
+    return terms_.source(Op::read, netlist_.memories[index].width, index, entry);
+}
+
+void State::add_write_ports() {
+    for (const bool deferred : {false, true}) {
+        for (const Thread& thread : hierarchy_.threads) {
+            const Logic& logic = hierarchy_.logic(thread);
+            if (logic.entry_writes.empty()) continue;
+            const std::vector<Events::Waking> wakings = events.wakings(thread);
+            for (const EntryWrite& write : logic.entry_writes) {
+                if (write.is_deferred != deferred) continue;
+                const Term mask = stamper.value(thread.instance, write.mask);
+                const NetId entry = terms_.net(stamper.value(thread.instance, write.entry));
+                const NetId data = terms_.net(stamper.value(thread.instance, write.data));
+                const std::uint32_t index = memory(hierarchy_.bound(thread.instance, write.variable));
+                for (const auto& [trigger, enable, during] : wakings) {
+                    if (during != nullptr && terms_.is_zero((*during)(mask))) continue;
+                    const NetId enabled = terms_.net(terms_.both(mask, terms_.replicate(enable, mask.width)));
+                    netlist_.memories[index].writes.push_back({trigger, entry, data, enabled});
+                }
+            }
+        }
+    }
+}
+
+Term State::outside(std::uint32_t number, Rail rail) {
+    const Value& value = from_outside[number];
+    return rail == Rail::bits ? value.bits : Values(terms_).or_zeros(value.z, value.width());
+}
+
+Term State::charge(const Piece& piece, const Term& value, const Term& floating) {
+    const std::uint32_t variable = piece.bits.variable;
+    const Term held = events.hidden_register(std::format("$charge({})", hierarchy_.name(variable)), Bits(piece.width()),
+                                             hierarchy_.origin(variable));
+    for (std::uint32_t bit = 0; bit < piece.width(); ++bit) {
+        const NetId driven = terms_.net(terms_.invert(terms_.slice(floating, bit, 1)));
+        netlist_.latches.push_back({{terms_.cell(held).index, bit}, driven, terms_.net(terms_.slice(value, bit, 1))});
+    }
+    return terms_.either(value, terms_.both(held, floating));
+}
+
+Term State::special(std::uint32_t instance, const Leaf& leaf, std::uint32_t width) {
+    switch (leaf.kind) {
+    case Leaf::Kind::held: return held({instance, leaf.process}, leaf);
+    case Leaf::Kind::time: return time(leaf.index == at_precision ? hierarchy_.design.precision : leaf.index);
+    case Leaf::Kind::stale: {
+        const Span bits = hierarchy_.bound(instance, leaf.bits);
+        if (leaf.rail == Rail::bits)
+            diagnostics_.warn(hierarchy_.declaration(bits.variable).origin,
+                              "combinational logic may read this variable before it assigns it, so it starts afresh "
+                              "each time that logic runs");
+        return undriven(bits, leaf.rail, false);
+    }
+    case Leaf::Kind::after_edge: {
+        const Term value = stamper.value(instance, leaf.operand);
+        if (terms_.is_constant(value)) return value;
+        const Trigger edge = events.trigger(events.stamped({instance, leaf.process})[0]);
+        after_edges_.emplace_back(terms_.builder().wire(width), value, edge);
+        return terms_.term(std::get<0>(after_edges_.back()));
+    }
+    default: return past(instance, leaf);
+    }
+}
+
+/// In units of 10^exponent femtoseconds, to the nearest.
+Term State::time(std::uint32_t exponent) {
+    const std::uint64_t common = std::gcd(netlist_.tick_femtoseconds, power_of_ten(exponent));
+    const auto number = [&](std::uint64_t value) { return Term{value, 64}; };
+    const std::uint64_t divisor = power_of_ten(exponent) / common;
+    const Term time =
+        terms_.binary(Op::multiply, terms_.source(Op::time, 64), number(netlist_.tick_femtoseconds / common));
+    if (divisor == 1) return time;
+    return terms_.binary(Op::divide, terms_.binary(Op::add, time, number(divisor / 2)), number(divisor));
+}
+
+Term State::past(std::uint32_t instance, const Leaf& leaf) {
+    const Instance& owner = hierarchy_.instances[instance];
+    const std::string name = join_path(leaf.kind == Leaf::Kind::past ? "$past" : "$attempt", owner.path);
+    const Term state = events.hidden_register(std::format("{}({})", name, owner.module->texts[leaf.index]),
+                                              Bits(leaf.operand.width), Hierarchy::placed(instance, leaf.origin));
+    stamper.later([this, instance, &leaf, state] {
+        const Sense clock = events.stamped({instance, leaf.process})[0];
+        const Term value = stamper.value(instance, leaf.operand);
+        const Term gate = terms_.both(stamper.value(instance, leaf.gate), clock.enable);
+        terms_.builder().set_origin(Hierarchy::placed(instance, leaf.origin));
+        events.clock(state, events.trigger(clock), terms_.mux(gate, state, value));
+        if (leaf.kind == Leaf::Kind::past) pasts_[terms_.cell(state).index] = value;
+    });
+    return state;
+}
+
+/// IEEE 1800, 16.5.1: before the first edge, the past is what the initial values give.
+void State::set_first_pasts() {
+    std::optional<Substitution> at_start;
+    const auto set = [&](std::uint32_t reg) {
+        if (const auto past = pasts_.extract(reg))
+            if (const Term first = (*at_start)(past.mapped()); terms_.is_constant(first))
+                netlist_.registers[reg].initial = terms_.bits(first);
+    };
+    at_start.emplace(terms_, [&](const Term& source, const Term& entry) {
+        const std::uint32_t index = terms_.cell(source).index;
+        if (terms_.op(source) == Op::state) {
+            set(index);
+            return terms_.constant(netlist_.registers[index].initial);
+        }
+        if (terms_.op(source) == Op::read && terms_.is_constant(entry)) {
+            const std::vector<Word>& words = netlist_.memories[index].initial;
+            const std::uint64_t first =
+                static_cast<std::uint64_t>(terms_.integer(entry, false)) * entry_stride(source.width);
+            if (first + source.width <= words.size() * word_bits)
+                return terms_.constant(Bits(source.width, words, first));
+        }
+        return terms_.constant(source.width, 0);
+    });
+    while (!pasts_.empty()) set(pasts_.begin()->first);
+}
+
+/// Each flop on the edge stands for the value that it is about to take.
+void State::drive_values_after_edges() {
+    if (after_edges_.empty()) return;
+    std::multimap<std::uint32_t, std::size_t> flops;
+    for (std::size_t index = 0; index < netlist_.flops.size(); ++index)
+        flops.emplace(netlist_.flops[index].target.reg, index);
+    const auto key = [&](const Trigger& edge) {
+        return std::pair(behind_wires(terms_, terms_.term(edge.net)).net, edge.rising);
+    };
+    std::map<std::pair<std::uint32_t, bool>, Substitution> substitutions;
+    for (const auto& [wire, value, edge] : after_edges_) {
+        const auto replace = [&, own = key(edge)](const Term& source, const Term& entry) {
+            const std::uint32_t index = terms_.cell(source).index;
+            if (terms_.op(source) != Op::state)
+                return entry ? terms_.source(terms_.op(source), source.width, index, entry) : source;
+            Term next = source;
+            for (auto [each, end] = flops.equal_range(index); each != end; ++each) {
+                const Flop& flop = netlist_.flops[each->second];
+                if (key(flop.trigger) != own) continue;
+                Term data = terms_.term(flop.data);
+                for (const AsyncLoad& load : flop.loads)
+                    data = terms_.mux(terms_.term(load.active), data, terms_.term(load.value));
+                const std::uint32_t low = flop.target.offset;
+                const std::uint32_t high = low + data.width;
+                next = terms_.concat({low == 0 ? Term() : terms_.slice(next, 0, low), data,
+                                      high == next.width ? Term() : terms_.slice(next, high, next.width - high)});
+            }
+            return next;
+        };
+        terms_.builder().drive(wire,
+                               terms_.net(substitutions.try_emplace(key(edge), terms_, replace).first->second(value)));
+    }
+}
+
+void State::finish() {
+    for (stamper.run_pending(); !unfinished_.empty(); unfinished_.pop_front()) {
+        finish_flop(unfinished_.front());
+        stamper.run_pending();
+    }
+    drive_values_after_edges();
+    set_first_pasts();
+}
+
+} // namespace replay::process

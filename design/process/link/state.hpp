@@ -1,0 +1,77 @@
+#pragma once
+
+#include "design/process/link/contents.hpp"
+#include "design/process/link/events.hpp"
+
+namespace replay::process {
+
+/// The signals of a variable: one for each element of an unpacked array, the least significant first. Their nets are
+/// still to be set.
+std::vector<Signal> element_signals(const Hierarchy& hierarchy, std::uint32_t variable);
+
+/// Makes the registers, flops, latches and memories of a design, as the stamper comes to need them.
+class State final : public Holders {
+public:
+    State(const Hierarchy& hierarchy, const Drivers& drivers, Contents& contents, Terms& terms,
+          Diagnostics& diagnostics);
+
+    Stamper stamper;
+    Events events;
+    /// The values from outside the design, by their numbers.
+    std::vector<Value> from_outside;
+
+    /// Whether a variable matters only if a value left in it is read.
+    bool is_scratch(std::uint32_t variable) const;
+    /// Its index in the netlist.
+    std::uint32_t memory(std::uint32_t variable);
+    void add_write_ports();
+    /// Builds all that is pending. Nothing may be stamped afterwards.
+    void finish();
+
+private:
+    /// A flop whose asynchronous controls are still to be worked out, which takes finished logic.
+    struct Unfinished {
+        Target target;
+        Thread thread;
+        Term state;
+        Term data;
+    };
+
+    // state.cpp
+    Term state(const Piece& piece, Rail rail) override;
+    Term undriven(const Span& bits, Rail rail, bool is_read) override;
+    Term entry(std::uint32_t variable, const Term& entry) override;
+    Term outside(std::uint32_t number, Rail rail) override;
+    Term charge(const Piece& piece, const Term& value, const Term& floating) override;
+    Term special(std::uint32_t instance, const Leaf& leaf, std::uint32_t width) override;
+    Term time(std::uint32_t exponent);
+    Term past(std::uint32_t instance, const Leaf& leaf);
+    void set_first_pasts();
+    void drive_values_after_edges();
+
+    // registers.cpp
+    bool has_register(const Piece& piece, Rail rail) const;
+    Target target(const Piece& piece, Rail rail);
+    void declare(std::uint32_t variable, Rail rail);
+    bool share_events(const Piece& piece);
+    Term held(const Thread& thread, const Leaf& leaf);
+    Term after(const Piece& piece, Rail rail, std::size_t writers);
+    void connect(const Piece& piece, Rail rail);
+    void check_writers(const Piece& piece);
+    void finish_flop(const Unfinished& unfinished);
+
+    const Hierarchy& hierarchy_;
+    const Drivers& drivers_;
+    Contents& contents_;
+    Terms& terms_;
+    Netlist& netlist_;
+    Diagnostics& diagnostics_;
+    std::unordered_map<std::uint64_t, std::uint32_t> first_registers_; ///< By variable and rail.
+    std::unordered_map<std::uint32_t, std::uint32_t> memories_;
+    std::unordered_map<const Piece*, bool> shares_events_;
+    std::deque<Unfinished> unfinished_;
+    std::map<std::uint32_t, Term> pasts_;                       ///< From each register to the value that it follows.
+    std::vector<std::tuple<NetId, Term, Trigger>> after_edges_; ///< A wire, what it follows, and the edge.
+};
+
+} // namespace replay::process

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "design/process/link/contents.hpp"
+#include "design/process/link/drivers.hpp"
+
+#include <filesystem>
+
+namespace replay::process {
+
+/// Finds a memory file that a statement in the source file `from` names. Gives an empty path if there is none.
+using FindFile = std::function<std::filesystem::path(const std::string& name, const std::string& from)>;
+
+/// What an initial block has printed.
+struct EarlyEffect {
+    std::uint32_t instance = 0;
+    std::uint32_t message = 0;
+    Origin origin;
+    std::vector<Bits> values;
+};
+
+/// Runs the initializers of declarations, then the initial blocks in source order, then their nonblocking assignments.
+/// A net that they read has the value that its drivers give it at that moment.
+std::vector<EarlyEffect> run_time_zero(const Hierarchy& hierarchy, const Drivers& drivers, const FindFile& find_file,
+                                       Contents& contents, Diagnostics& diagnostics);
+
+} // namespace replay::process

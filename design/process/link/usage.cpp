@@ -1,0 +1,67 @@
+#include "design/process/link/usage.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace replay::process {
+namespace {
+
+/// For each block, the arrays that some path has assigned with `=` on its way there.
+using Assigned = std::vector<std::set<std::uint32_t>>;
+
+void scan_block(Usage& usage, const Module& module, const Function& function, BlockId block, bool is_called,
+                std::set<std::uint32_t>& assigned) {
+    const auto access = [&](std::uint32_t index, Code code, bool is_plain) {
+        const Place& place = function.places[index];
+        if (place.root != Place::Root::variable) return;
+        const bool writes = code == Code::store || code == Code::defer;
+        if (writes) (code == Code::store ? usage.blocking : usage.deferred).insert(place.index);
+        if (module.variables[place.index].shape.unpacked.empty()) return;
+        if (code == Code::store) assigned.insert(place.index);
+        if (!is_plain || place.steps.empty() || place.steps[0].length != 1 || (writes && is_called) ||
+            (code == Code::load && assigned.contains(place.index)))
+            usage.unlike_ram.insert(place.index);
+    };
+    for (ValueId id = block == 0 ? 0 : function.blocks[block - 1].end; id < function.blocks[block].end; ++id) {
+        const Instruction& instruction = function.instructions[id];
+        if (instruction.code >= Code::load && instruction.code <= Code::defer)
+            access(instruction.index, instruction.code, true);
+        if (instruction.code == Code::constant && instruction.is_stored)
+            usage.spells_z |= module.constants[instruction.index].z.width() != 0;
+        if (instruction.code != Code::call) continue;
+        for (const std::uint32_t place : function.calls[instruction.index].references)
+            access(place, Code::store, false);
+    }
+}
+
+void scan_function(Usage& usage, const Module& module, const Function& function, bool is_called) {
+    Assigned entering(function.blocks.size());
+    // Once more if a loop carries an assignment back to its start.
+    for (bool is_done = false; !std::exchange(is_done, true);) {
+        for (BlockId block = 0; block < function.blocks.size(); ++block) {
+            std::set<std::uint32_t> assigned = entering[block];
+            scan_block(usage, module, function, block, is_called, assigned);
+            for (const BlockId target : function.blocks[block].exit.targets)
+                for (const std::uint32_t array : assigned)
+                    if (entering[target].insert(array).second && target <= block) is_done = false;
+        }
+    }
+}
+
+} // namespace
+
+Usage::Usage(const Module& module, const Process& process) {
+    const Exit& first = module.functions[process.function].blocks[0].exit;
+    is_clocked = process.kind == Process::Kind::always &&
+                 std::ranges::any_of(first.events, [](const Event& event) { return event.edge != Edge::change; });
+    std::set<std::uint32_t> seen{process.function};
+    for (std::vector<std::uint32_t> pending{process.function}; !pending.empty();) {
+        const std::uint32_t index = pending.back();
+        pending.pop_back();
+        scan_function(*this, module, module.functions[index], index != process.function);
+        for (const Call& call : module.functions[index].calls)
+            if (seen.insert(call.function).second) pending.push_back(call.function);
+    }
+}
+
+} // namespace replay::process

@@ -1,0 +1,250 @@
+// Subroutines, system functions and methods.
+#include "frontend/verilog/prepare/body_translator.hpp"
+
+namespace replay {
+namespace {
+
+using Passing = ast::ArgumentDirection;
+
+[[noreturn]] void refuse_call(const ast::CallExpression& call) {
+    const std::string_view name = call.getSubroutineName();
+    const slang::SourceLocation location = call.sourceRange.start();
+    if (name == "$random" || name.starts_with("$urandom"))
+        throw Untranslatable{
+            location, std::format("{} cannot be replayed; add an input and set it to \"random\" in sim.toml", name)};
+    if (!name.starts_with('$') && !call.arguments().empty()) width_of(*call.arguments()[0]->type, location);
+    throw Untranslatable{location,
+                         std::format("{} cannot be simulated here; compute the value in synthesizable code", name)};
+}
+
+} // namespace
+
+/// It is called with its inputs and inouts, and gives its result, if it has one, and then its outputs and inouts.
+void BodyTranslator::subroutine(const ast::SubroutineSymbol& subroutine) {
+    subroutine_ = &subroutine;
+    out.origin = design.origin(subroutine.location);
+    std::uint32_t inputs = 0;
+    std::uint32_t references = 0;
+    std::vector<const ast::ValueSymbol*> results;
+    if (!subroutine.getReturnType().isVoid()) {
+        width_of(subroutine.getReturnType(), subroutine.location);
+        results.push_back(subroutine.returnValVar);
+        declaration(*subroutine.returnValVar);
+    }
+    for (const ast::FormalArgumentSymbol* formal : subroutine.getArguments()) {
+        const std::uint32_t width = width_of(formal->getType(), formal->location);
+        if (formal->direction == Passing::Ref) {
+            own_[formal] = {.root = process::Place::Root::reference, .index = references++};
+            continue;
+        }
+        if (const ast::VariableSymbol* redeclared = formal->getMergedVariable())
+            own_[redeclared] = place(*formal, formal->location);
+        if (formal->direction != Passing::In) results.push_back(formal);
+        if (formal->direction != Passing::Out)
+            assign(*formal, out.add(process::Code::argument, width, {}, inputs++));
+        else if (!ModuleTranslator::is_static(*formal))
+            assign(*formal, out.constant(module.default_value(formal->getType())));
+    }
+    ends_.emplace_back(&subroutine, out.label());
+    statement(subroutine.getBody());
+    out.place(ends_.back().second);
+    std::vector<ValueId> values;
+    for (const ast::ValueSymbol* result : results) values.push_back(load(target(*result)));
+    out.add(process::Code::give, 0, std::move(values));
+}
+
+BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
+    const ast::SubroutineSymbol& callee = *std::get<0>(call.subroutine);
+    const slang::SourceLocation location = call.sourceRange.start();
+    if (callee.flags.has(ast::MethodFlags::DPIImport))
+        throw Untranslatable{location, "DPI cannot be simulated; write the function in SystemVerilog"};
+    if (call.thisClass() != nullptr) width_of(*call.thisClass()->type, location);
+    if (callee.flags.has(ast::MethodFlags::InterfaceExtern | ast::MethodFlags::ModportExport |
+                         ast::MethodFlags::BuiltIn) ||
+        callee.thisVar != nullptr)
+        throw Untranslatable{location, "this method cannot be simulated; make it a plain function or task"};
+    const auto formals = callee.getArguments();
+    const bool has_result = !callee.getReturnType().isVoid();
+    const std::uint32_t result_width = has_result ? width_of(callee.getReturnType(), location) : 0;
+
+    process::Call site;
+    std::vector<ValueId> inputs;
+    for (std::size_t index = 0; index < formals.size(); ++index) {
+        const ast::Expression& actual = *call.arguments()[index];
+        const std::uint32_t width = width_of(formals[index]->getType(), location);
+        if (formals[index]->direction == Passing::In) inputs.push_back(value(actual));
+        if (formals[index]->direction == Passing::InOut) {
+            const ast::Expression& variable = actual.as<ast::AssignmentExpression>().left();
+            inputs.push_back(out.resize(value(variable), width, variable.type->isSigned()));
+        }
+        if (formals[index]->direction == Passing::Ref) site.references.push_back(target(actual)[0].first);
+    }
+    site.function = module.function(callee);
+    has_refusal |= module.has_refusal(site.function);
+    out.function.calls.push_back(std::move(site));
+    ValueId result =
+        out.add(process::Code::call, 0, std::move(inputs), static_cast<std::uint32_t>(out.function.calls.size() - 1));
+
+    // All results are fetched first, as passing one out may call another function.
+    std::uint32_t given = 0;
+    if (has_result) result = out.add(process::Code::result, result_width, {}, given++);
+    std::vector<std::pair<const ast::Expression*, ValueId>> outputs;
+    for (std::size_t index = 0; index < formals.size(); ++index)
+        if (formals[index]->direction == Passing::Out || formals[index]->direction == Passing::InOut)
+            outputs.emplace_back(
+                call.arguments()[index],
+                out.add(process::Code::result, width_of(formals[index]->getType(), location), {}, given++));
+    for (const auto& [actual, output] : outputs) pass_out(*actual, output);
+    return result;
+}
+
+BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpression& call, std::uint32_t width) {
+    using process::Code;
+    const std::string_view name = call.getSubroutineName();
+    const auto arguments = call.arguments();
+    if (!name.starts_with('$')) return method(call, width);
+    if (name == "$signed" || name == "$unsigned") return value(*arguments[0]);
+    if (name == "$time" || name == "$stime")
+        return out.add(Code::time, 64, {}, exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base));
+    if (name == "$clog2") return out.add(Code::ceil_log2, width, {value(*arguments[0])});
+    if (name == "$cast") return cast(call);
+    if (name.ends_with("$plusargs")) {
+        design.warn(call.sourceRange.start(), "plusargs are never set; use a parameter or an input");
+        return out.constant(width, 0);
+    }
+    if (name == "$isunknown") {
+        design.warn(call.sourceRange.start(), std::string(unseen_x));
+        return out.add(Code::is_unknown, 1, {stream(*arguments[0])});
+    }
+    if (name == "$countones" || name == "$countbits" || name.starts_with("$onehot")) {
+        const ValueId bits = stream(*arguments[0]);
+        const ValueId ones = out.add(Code::count_ones, word_bits, {bits});
+        if (name == "$onehot") return out.operate(Op::equal, ones, out.constant(word_bits, 1));
+        if (name == "$onehot0") return out.operate(Op::less, ones, out.constant(word_bits, 2));
+        if (name == "$countones") return ones;
+        std::vector<ValueId> matches;
+        std::vector<ValueId> wanted;
+        for (const ast::Expression* level : arguments.subspan(1)) wanted.push_back(out.resize(value(*level), 1));
+        for (std::uint32_t bit = 0; bit < out.width(bits); ++bit) {
+            ValueId any = out.constant(1, 0);
+            for (const ValueId level : wanted)
+                any = out.either(any, out.add(Code::match, 1, {out.slice(bits, bit, 1), level},
+                                              static_cast<std::uint32_t>(process::Match::identical)));
+            matches.push_back(any);
+        }
+        return out.add(Code::count_ones, word_bits, {out.concat(std::move(matches))});
+    }
+    return sampled_function(call);
+}
+
+BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpression& call) {
+    static const std::set<std::string_view> names{"$sampled", "$past", "$rose", "$fell", "$stable", "$changed"};
+    const std::string_view name = call.getSubroutineName();
+    if (!names.contains(name)) refuse_call(call);
+    const auto arguments = call.arguments();
+    const auto given = [&](std::size_t index) {
+        return index < arguments.size() && arguments[index]->kind != ast::ExpressionKind::EmptyArgument
+                   ? arguments[index]
+                   : nullptr;
+    };
+    if (const ast::Expression* clock = given(name == "$past" ? 3 : 1)) {
+        const auto* event = clock->as_if<ast::ClockingEventExpression>();
+        if (event == nullptr || edges_.size() != 1 || !event->timingControl.isEquivalentTo(*edges_[0]))
+            throw Untranslatable{call.sourceRange.start(),
+                                 std::format("{} can use only the clock of its own block or property", name)};
+    }
+    const Scoped sampling(is_sampling, true);
+    const ValueId now = value(*arguments[0]);
+    if (name == "$sampled") return now;
+    const bool is_past = name == "$past";
+    const ast::Expression* gate = is_past ? given(2) : nullptr;
+    const ValueId enable = gate != nullptr ? condition(*gate) : out.constant(1, 1);
+    const std::int64_t clocks = is_past && given(1) != nullptr ? design.integer(*given(1)).value_or(1) : 1;
+    constexpr std::int64_t longest = 100'000;
+    if (clocks > longest)
+        throw Untranslatable{call.sourceRange.start(), std::format("$past can go back {} clocks at most", longest)};
+    ValueId before = now;
+    for (std::int64_t clock = 1; clock <= clocks; ++clock) {
+        const std::string depth = clock == 1 ? "" : std::to_string(clock);
+        const std::string rest =
+            gate != nullptr ? std::format(",{},{}", depth, brief_text(gate->unwrapImplicitConversions().syntax))
+                            : (clock == 1 ? "" : "," + depth);
+        before = remember(process::Code::past, {before, enable},
+                          brief_text(arguments[0]->unwrapImplicitConversions().syntax) + rest);
+    }
+    if (is_past) return before;
+    if (name == "$stable") return out.operate(Op::equal, now, before);
+    if (name == "$changed") return out.invert(out.operate(Op::equal, now, before));
+    const ValueId high = out.resize(name == "$rose" ? now : before, 1);
+    return out.both(high, out.invert(out.resize(name == "$rose" ? before : now, 1)));
+}
+
+BodyTranslator::ValueId BodyTranslator::method(const ast::CallExpression& call, std::uint32_t width) {
+    const std::string_view name = call.getSubroutineName();
+    if (call.arguments().empty()) refuse_call(call);
+    const ast::Expression& subject = *call.arguments()[0];
+    if (subject.type->isEnum() && (name == "next" || name == "prev")) {
+        std::vector<ValueId> members;
+        for (const ast::EnumValueSymbol& member : subject.type->getCanonicalType().as<ast::EnumType>().values())
+            members.push_back(out.constant(to_constant(member.getValue(), *subject.type)));
+        const ValueId now = value(subject);
+        const ValueId count = out.constant(word_bits, members.size());
+        ValueId steps = call.arguments().size() > 1 ? out.resize(value(*call.arguments()[1]), word_bits)
+                                                    : out.constant(word_bits, 1);
+        steps = out.operate(Op::remainder, steps, count);
+        if (name == "prev") steps = out.operate(Op::subtract, count, steps);
+        const ValueId table = out.concat(members);
+        ValueId result = out.constant(module.default_value(*subject.type));
+        for (std::size_t index = 0; index < members.size(); ++index) {
+            const ValueId position =
+                out.operate(Op::remainder, out.operate(Op::add, steps, out.constant(word_bits, index)), count);
+            const process::Step pick{
+                .index = position, .count = static_cast<std::uint32_t>(members.size()), .stride = width};
+            const ValueId next =
+                out.add(process::Code::select, width, {table}, out.place(process::Place{.steps = {pick}}));
+            result = out.choose(out.operate(Op::equal, now, members[index]), next, result);
+        }
+        return result;
+    }
+    static const std::map<std::string_view, Op> reductions{
+        {"sum", Op::add}, {"product", Op::multiply}, {"and", Op::bit_and}, {"or", Op::bit_or}, {"xor", Op::bit_xor}};
+    const auto reduction = reductions.find(name);
+    if (reduction == reductions.end() || !subject.type->isUnpackedArray()) refuse_call(call);
+    const auto [with, item] = std::get<ast::CallExpression::SystemCallInfo>(call.subroutine).getIteratorInfo();
+    const ValueId all = value(subject);
+    const std::uint32_t own = width_of(*subject.type->getArrayElementType(), call.sourceRange.start());
+    std::optional<ValueId> total;
+    for (std::uint32_t offset = out.width(all); offset > 0;) {
+        ValueId each = out.slice(all, offset -= own, own);
+        if (with != nullptr) {
+            assign(*item, each);
+            each = value(*with);
+        }
+        total = total ? out.operate(reduction->second, *total, each) : each;
+    }
+    return *total;
+}
+
+/// One bit: whether it has assigned.
+BodyTranslator::ValueId BodyTranslator::cast(const ast::CallExpression& call) {
+    const ast::Expression& to = call.arguments()[0]->as<ast::AssignmentExpression>().left();
+    const ast::Expression& from = *call.arguments()[1];
+    if (!to.type->isIntegral() || !from.type->isIntegral()) refuse_call(call);
+    const ValueId given = value(from);
+    ValueId fits = out.constant(1, to.type->isEnum() ? 0 : 1);
+    if (to.type->isEnum()) {
+        const std::uint32_t width = std::max(out.width(given), to.type->getBitWidth());
+        const bool is_signed = to.type->isSigned() && from.type->isSigned();
+        for (const ast::EnumValueSymbol& member : to.type->getCanonicalType().as<ast::EnumType>().values()) {
+            const ValueId own = out.resize(out.constant(to_constant(member.getValue(), *to.type)), width, is_signed);
+            fits = out.either(fits, out.operate(Op::equal, out.resize(given, width, is_signed), own));
+        }
+    }
+    const Label end = out.label();
+    out.skip_unless(fits, end);
+    store(target(to), given, from.type->isSigned());
+    out.place(end);
+    return fits;
+}
+
+} // namespace replay

@@ -1,0 +1,269 @@
+// What drives and joins nets: declarations, ports and gates.
+#include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/module_translator.hpp"
+
+namespace replay {
+namespace {
+
+using ast::DriveStrength;
+using process::ValueId;
+
+process::Strength strength_of(std::optional<DriveStrength> given) {
+    switch (given.value_or(DriveStrength::Strong)) {
+    case DriveStrength::Supply: return process::Strength::supply;
+    case DriveStrength::Pull: return process::Strength::pull;
+    case DriveStrength::Weak: return process::Strength::weak;
+    case DriveStrength::HighZ: return process::Strength::high_impedance;
+    default: return process::Strength::strong;
+    }
+}
+
+/// slang gives an output's connection as an assignment to it.
+const ast::Expression& connected(const ast::Expression& connection) {
+    const auto* assignment = connection.as_if<ast::AssignmentExpression>();
+    return assignment != nullptr ? assignment->left() : connection;
+}
+
+/// The least significant first. There are several if the port is a concatenation.
+std::vector<const ast::PortSymbol*> parts_of(const ast::Symbol& port) {
+    if (const auto* several = port.as_if<ast::MultiPortSymbol>())
+        return {several->ports.rbegin(), several->ports.rend()};
+    return {&port.as<ast::PortSymbol>()};
+}
+
+BodyTranslator::Target inside_of(BodyTranslator& body, const ast::Symbol& port) {
+    BodyTranslator::Target whole;
+    for (const ast::PortSymbol* part : parts_of(port)) {
+        const ast::Expression* expression = part->getInternalExpr();
+        std::ranges::copy(expression != nullptr ? body.target(*expression)
+                                                : body.target(part->internalSymbol->as<ast::ValueSymbol>()),
+                          std::back_inserter(whole));
+    }
+    return whole;
+}
+
+ValueId filled(process::Writer& out, std::uint32_t width, bool level) {
+    return out.constant({.value = level ? Bits::ones(width) : Bits(width)});
+}
+
+/// The output of a gate that is neither a pull nor a `tran`.
+ValueId gate_output(process::Writer& out, std::string_view type, std::span<const ValueId> inputs) {
+    if (type == "buf") return out.add(process::Code::buffer, 1, {inputs[0]});
+    if (type == "not") return out.invert(inputs[0]);
+    if (type.ends_with("cmos"))
+        return out.choose(out.either(inputs[1], out.invert(inputs[2])), inputs[0], out.floating(1));
+    if (type.ends_with("mos") || type.ends_with("if0") || type.ends_with("if1")) {
+        const ValueId data = type.ends_with("mos") ? inputs[0] : gate_output(out, type.substr(0, 3), inputs);
+        const ValueId off = out.floating(1);
+        return type.ends_with("nmos") || type.ends_with('1') ? out.choose(inputs[1], data, off)
+                                                             : out.choose(inputs[1], off, data);
+    }
+    const Op op = type.ends_with("and") ? Op::bit_and : type.starts_with('x') ? Op::bit_xor : Op::bit_or;
+    ValueId result = out.add(process::Code::buffer, 1, {inputs[0]});
+    for (const ValueId input : inputs.subspan(1)) result = out.operate(op, result, input);
+    return type.starts_with('n') || type == "xnor" ? out.invert(result) : result;
+}
+
+} // namespace
+
+void ModuleTranslator::add_driver(const ast::Symbol& where, const Strengths& strengths, const Fill& fill) {
+    add_process({.kind = process::Process::Kind::continuous,
+                 .zero = strength_of(strengths.first),
+                 .one = strength_of(strengths.second)},
+                where, fill);
+}
+
+void ModuleTranslator::add_net(const ast::NetSymbol& net) {
+    const ast::NetType::NetKind kind = net.netType.netKind;
+    if (kind == ast::NetType::UserDefined && net.netType.getResolutionFunction() != nullptr)
+        throw Untranslatable{net.location, "a net type with a resolution function cannot be simulated; use a wire"};
+    if (net.getDelay() != nullptr) design.warn(net.location, std::string(ignored_delay));
+    if (net.isImplicit)
+        design.warn(net.location, std::format("'{}' is not declared, so it is a wire of one bit", net.name),
+                    "implicit nets");
+    if (const ast::Expression* value = net.getInitializer())
+        add_driver(net, net.getDriveStrength(), [&](BodyTranslator& body) { body.assign(net, body.value(*value)); });
+    const bool is_supply = kind == ast::NetType::Supply0 || kind == ast::NetType::Supply1;
+    if (!is_supply && kind != ast::NetType::Tri0 && kind != ast::NetType::Tri1) return;
+    const DriveStrength strength = is_supply ? DriveStrength::Supply : DriveStrength::Pull;
+    add_driver(net, {strength, strength}, [&](BodyTranslator& body) {
+        const bool level = kind == ast::NetType::Tri1 || kind == ast::NetType::Supply1;
+        body.assign(net, filled(body.out, width_of(net.getType(), net.location), level));
+    });
+}
+
+void ModuleTranslator::add_instance(const ast::InstanceSymbol& instance) {
+    const std::string name = design.local_name(instance);
+    const auto processes_before = static_cast<std::uint32_t>(module.processes.size());
+    const Origin origin = design.origin(instance.location);
+    ModuleTranslator& child = design.module_of(instance, this);
+    children_[name] = {static_cast<std::uint32_t>(module.children.size()), &child};
+    module.children.push_back({name, child.index, origin, processes_before});
+    for (const ast::PortConnection* connection : instance.getPortConnections()) {
+        const ast::Symbol& port = connection->port;
+        if (port.kind == ast::SymbolKind::InterfacePort || parts_of(port)[0]->isNullPort) continue;
+        try {
+            connect(instance, port, connection->getExpression());
+        } catch (const Untranslatable& refusal) {
+            design.diagnostics.error(design.origin(refusal.location), refusal.text);
+        }
+    }
+}
+
+void ModuleTranslator::connect(const ast::InstanceSymbol& instance, const ast::Symbol& port,
+                               const ast::Expression* outer) {
+    const auto* several = port.as_if<ast::MultiPortSymbol>();
+    const ast::ArgumentDirection direction =
+        several != nullptr ? several->direction : port.as<ast::PortSymbol>().direction;
+    if (outer == nullptr) {
+        for (const ast::PortSymbol* part : parts_of(port)) leave_open(instance, *part);
+        return;
+    }
+    const slang::SourceLocation location = outer->sourceRange.start();
+    if (direction == ast::ArgumentDirection::Ref) {
+        const auto* whole = outer->as_if<ast::ValueExpressionBase>();
+        const ast::Symbol* inner = parts_of(port)[0]->internalSymbol;
+        if (whole == nullptr || inner == nullptr)
+            throw Untranslatable{location, "a `ref` port must be connected to a whole variable"};
+        module.aliases.push_back(
+            {{variable(inner->as<ast::ValueSymbol>(), location)}, {variable(whole->symbol, location)}});
+        return;
+    }
+    const auto total = [](const Spans& spans) {
+        std::uint64_t width = 0;
+        for (const process::Span& span : spans) width += span.width;
+        return width;
+    };
+    const bool is_inout = direction == ast::ArgumentDirection::InOut;
+    if (const std::optional<Spans> inner = net_spans(port)) {
+        const std::optional<Spans> nets =
+            net_spans(is_inout ? connected(*outer).unwrapImplicitConversions() : connected(*outer));
+        if (nets && (is_inout || total(*inner) == total(*nets))) return add_aliases(*inner, *nets);
+    }
+    if (is_inout) throw Untranslatable{location, "an inout port must join two nets; make both sides wires"};
+
+    add_driver(instance, {}, [&](BodyTranslator& body) {
+        body.out.origin = design.origin(location);
+        if (direction == ast::ArgumentDirection::In) {
+            const ValueId value = body.value(*outer);
+            return body.store(inside_of(body, port), value, outer->type->isSigned());
+        }
+        const ast::Expression* expression = several != nullptr ? nullptr : port.as<ast::PortSymbol>().getInternalExpr();
+        body.pass_out(*outer,
+                      expression != nullptr ? body.value(connected(*expression)) : body.load(inside_of(body, port)));
+    });
+}
+
+void ModuleTranslator::leave_open(const ast::InstanceSymbol& instance, const ast::PortSymbol& port) {
+    if (port.direction != ast::ArgumentDirection::In || !type_refusal(port.getType()).empty()) return;
+    const ast::UnconnectedDrive drive = instance.getDefinition().unconnectedDrive;
+    const auto* net = port.internalSymbol == nullptr ? nullptr : port.internalSymbol->as_if<ast::NetSymbol>();
+    const bool is_pulled =
+        net != nullptr && net->netType.netKind != ast::NetType::Wire && net->netType.netKind != ast::NetType::Tri;
+    if (drive == ast::UnconnectedDrive::None && !is_pulled)
+        design.warn(instance.location,
+                    std::format("the input '{}' of '{}' is not connected, so it reads as 0", port.name,
+                                instance.getArrayName()),
+                    "open inputs");
+    add_driver(instance, {DriveStrength::Pull, DriveStrength::Pull}, [&](BodyTranslator& body) {
+        const std::uint32_t width = width_of(port.getType(), port.location);
+        const bool floats = drive == ast::UnconnectedDrive::None && net != nullptr;
+        const ValueId value =
+            floats ? body.out.floating(width) : filled(body.out, width, drive == ast::UnconnectedDrive::Pull1);
+        body.store(inside_of(body, port), value);
+    });
+}
+
+void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
+    const std::string_view type = gate.primitiveType.name;
+    const auto terminals = gate.getPortConnections();
+    if (gate.getDelay() != nullptr) design.warn(gate.location, std::string(ignored_delay));
+    if (type == "tran") {
+        const std::optional<Spans> first = net_spans(connected(*terminals[0]));
+        if (const std::optional<Spans> second = net_spans(connected(*terminals[1])); first && second)
+            return add_aliases(*second, *first);
+    }
+    if (gate.primitiveType.primitiveKind == ast::PrimitiveSymbol::UserDefined ||
+        type.find("tran") != std::string_view::npos)
+        throw Untranslatable{
+            gate.location, std::format("the primitive '{}' cannot be simulated; write it with assign or always", type)};
+
+    const bool is_pull = type.starts_with("pull");
+    Strengths strengths = gate.getDriveStrength();
+    if (is_pull || type.starts_with('r'))
+        strengths = {strengths.first.value_or(DriveStrength::Pull), strengths.second.value_or(DriveStrength::Pull)};
+    const std::size_t outputs = is_pull ? terminals.size() : type == "buf" || type == "not" ? terminals.size() - 1 : 1;
+    add_driver(gate, strengths, [&](BodyTranslator& body) {
+        std::vector<ValueId> inputs;
+        for (const ast::Expression* terminal : terminals.subspan(outputs))
+            inputs.push_back(body.out.resize(body.value(*terminal), 1));
+        const ValueId value = is_pull ? filled(body.out, 1, type == "pullup") : gate_output(body.out, type, inputs);
+        for (const ast::Expression* terminal : terminals.first(outputs))
+            body.store(body.target(connected(*terminal)), value, is_pull);
+    });
+    module.processes.back().is_switch = type.ends_with("mos");
+}
+
+std::optional<ModuleTranslator::Spans> ModuleTranslator::net_spans(const ast::Expression& expression) {
+    if (const auto* conversion = expression.as_if<ast::ConversionExpression>()) {
+        const ast::Type& from = *conversion->operand().type;
+        if (!conversion->isImplicit() || !conversion->type->isFourState() ||
+            from.getBitstreamWidth() != conversion->type->getBitstreamWidth())
+            return {};
+        return net_spans(conversion->operand());
+    }
+    if (const auto* parts = expression.as_if<ast::ConcatenationExpression>()) {
+        Spans all;
+        for (const ast::Expression* operand : std::views::reverse(parts->operands())) {
+            const std::optional<Spans> some = net_spans(*operand);
+            if (!some) return {};
+            all.insert(all.end(), some->begin(), some->end());
+        }
+        return all;
+    }
+    if (const ast::Symbol* root = expression.getSymbolReference();
+        root == nullptr || (root->kind != ast::SymbolKind::Net && root->kind != ast::SymbolKind::ModportPort))
+        return {};
+    BodyTranslator scratch(*this, *body_);
+    const ast::ValueSymbol* net = nullptr;
+    const std::optional<process::Place> place = scratch.place(expression, &net);
+    if (!place || net->kind != ast::SymbolKind::Net) return {};
+    process::Span span{place->index, 0, module.variables[place->index].shape.width()};
+    for (const process::Step& step : place->steps) {
+        if (step.index || step.bias < 0 || step.bias + step.length > step.count) return {};
+        span.offset +=
+            static_cast<std::uint64_t>(step.ascending ? step.count - step.length - step.bias : step.bias) * step.stride;
+        span.width = step.length * step.stride;
+    }
+    return Spans{span};
+}
+
+std::optional<ModuleTranslator::Spans> ModuleTranslator::net_spans(const ast::Symbol& port) {
+    Spans all;
+    for (const ast::PortSymbol* part : parts_of(port)) {
+        if (const ast::Expression* expression = part->getInternalExpr()) {
+            const std::optional<Spans> some = net_spans(connected(*expression));
+            if (!some) return {};
+            all.insert(all.end(), some->begin(), some->end());
+            continue;
+        }
+        const auto* net = part->internalSymbol->as_if<ast::NetSymbol>();
+        if (net == nullptr) return {};
+        all.push_back({variable(*net, port.location), 0, net->getType().getBitstreamWidth()});
+    }
+    return all;
+}
+
+/// From the least significant bit, for as many as both sides have.
+void ModuleTranslator::add_aliases(Spans inner, Spans outer) {
+    for (auto ours = inner.begin(), theirs = outer.begin(); ours != inner.end() && theirs != outer.end();) {
+        const std::uint64_t width = std::min(ours->width, theirs->width);
+        module.aliases.push_back({{ours->variable, ours->offset, width}, {theirs->variable, theirs->offset, width}});
+        for (auto* side : {&ours, &theirs}) {
+            (*side)->offset += width;
+            if (((*side)->width -= width) == 0) ++*side;
+        }
+    }
+}
+
+} // namespace replay

@@ -1,0 +1,145 @@
+#include "frontend/verilog/prepare/design_translator.hpp"
+
+#include "frontend/verilog/prepare/module_translator.hpp"
+
+#include <slang/ast/ASTContext.h>
+#include <slang/ast/expressions/MiscExpressions.h>
+#include <slang/ast/symbols/CompilationUnitSymbols.h>
+#include <slang/ast/symbols/InstanceSymbols.h>
+#include <slang/ast/symbols/ParameterSymbols.h>
+#include <slang/ast/symbols/PortSymbols.h>
+#include <slang/ast/symbols/VariableSymbols.h>
+#include <slang/ast/types/Type.h>
+
+namespace replay {
+
+DesignTranslator::DesignTranslator(const ParsedDesign& parsed, process::Design& design,
+                                   process::Diagnostics& diagnostics, Corrections& corrections)
+    : parsed(parsed), design(design), diagnostics(diagnostics), corrections(corrections) {}
+
+DesignTranslator::~DesignTranslator() = default;
+
+void DesignTranslator::translate() {
+    for (const auto& [location, text] : parsed.errors()) diagnostics.error(origin(location), text);
+    if (!parsed.is_elaborated()) diagnostics.check();
+    diagnostics.close_lines();
+    design.precision = exponent_of(parsed.top().body.getTimeScale().value_or(slang::TimeScale()).precision);
+    modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));
+    for (const ast::PackageSymbol* package : parsed.compilation().getPackages())
+        for (const ast::Symbol& member : package->members())
+            if (member.getSyntax() != nullptr) packages().look_at(member);
+    ModuleTranslator& top = module_of(parsed.top(), nullptr);
+    design.top = top.index;
+    add_ports(top);
+    for (const auto& step : last_steps_) step();
+    for (const auto& translator : modules_) design.modules.push_back(std::move(translator->module));
+}
+
+ModuleTranslator& DesignTranslator::module_of(const ast::InstanceSymbol& instance, ModuleTranslator* parent) {
+    const ast::InstanceBodySymbol* canonical = instance.getCanonicalBody();
+    if (canonical == nullptr) canonical = &instance.body;
+    if (const auto known = shared_.find(canonical); known != shared_.end()) return *known->second;
+    const auto index = static_cast<std::uint32_t>(modules_.size());
+    ModuleTranslator& translator =
+        *modules_.emplace_back(std::make_unique<ModuleTranslator>(*this, index, &instance.body, parent));
+    translator.translate();
+    if (translator.is_closed()) shared_[canonical] = &translator;
+    return translator;
+}
+
+void DesignTranslator::add_ports(ModuleTranslator& top) {
+    for (const ast::Symbol* symbol : parsed.top().body.getPortList()) {
+        const auto* port = symbol->as_if<ast::PortSymbol>();
+        if (port != nullptr && port->isNullPort) continue;
+        try {
+            if (port == nullptr || port->internalSymbol == nullptr || port->getInternalExpr() != nullptr ||
+                port->direction == ast::ArgumentDirection::Ref)
+                throw Untranslatable{symbol->location,
+                                     "a port of the top module must be a plain input, output or inout; "
+                                     "connect this one in a wrapper module"};
+            const process::Direction direction = port->direction == ast::ArgumentDirection::In    ? Direction::input
+                                                 : port->direction == ast::ArgumentDirection::Out ? Direction::output
+                                                                                                  : Direction::inout;
+            const std::uint32_t variable = top.variable(port->internalSymbol->as<ast::ValueSymbol>(), port->location);
+            if (std::ranges::count(design.ports, variable, &process::TopPort::variable) == 0)
+                design.ports.push_back({variable, direction});
+        } catch (const Untranslatable& refusal) {
+            diagnostics.error(origin(refusal.location), refusal.text);
+        }
+    }
+    std::ranges::sort(design.ports, {},
+                      [&](const process::TopPort& port) { return top.module.variables[port.variable].name; });
+}
+
+Origin DesignTranslator::origin(slang::SourceLocation location) {
+    if (!location.valid() || location == slang::SourceLocation::NoLocation) return {};
+    const auto is_known = [&] {
+        return location.buffer() == last_line_.buffer && location.offset() >= last_line_.begin &&
+               location.offset() <= last_line_.end;
+    };
+    if (is_known()) return last_line_.origin;
+    location = parsed.files().getFullyExpandedLoc(location);
+    if (is_known()) return last_line_.origin;
+
+    SourcePlace place = parsed.place(location);
+    const auto [file, added] = files_.try_emplace(place.line.file, static_cast<std::uint32_t>(design.files.size()));
+    if (added) design.files.push_back(place.line.file);
+    if (!place.code.empty()) design.lines.try_emplace({file->second, place.line.line}, std::move(place.code));
+    // A design on one line must not be searched again for every name.
+    constexpr std::size_t reach = 4096;
+    const std::string_view text = parsed.files().getSourceText(location.buffer());
+    const std::size_t at = std::min(location.offset(), text.size());
+    const std::string_view before = text.substr(at - std::min(at, reach), std::min(at, reach));
+    const std::string_view after = text.substr(at, reach);
+    last_line_ = {location.buffer(),
+                  at - before.size() + (before.find_last_of("\r\n") + 1),
+                  at + std::min(after.find_first_of("\r\n"), after.size()),
+                  {.file = file->second, .line = place.line.line}};
+    return diagnostics.at = last_line_.origin;
+}
+
+/// A string or a real cannot be assigned, so a variable of such a type always has its initial value.
+slang::ConstantValue DesignTranslator::constant(const ast::Expression& expression) const {
+    if (const auto* name = expression.as_if<ast::NamedValueExpression>();
+        name != nullptr && name->symbol.kind == ast::SymbolKind::Variable &&
+        name->symbol.getFirstPortBackref() == nullptr && (name->type->isString() || name->type->isFloating())) {
+        const ast::Expression* initial = name->symbol.getInitializer();
+        if (initial != nullptr && initial->getSymbolReference() != &name->symbol) return constant(*initial);
+    }
+    return ast::ASTContext(parsed.top().body, ast::LookupLocation::max).tryEval(expression);
+}
+
+std::optional<std::int64_t> DesignTranslator::integer(const ast::Expression& expression) const {
+    const slang::ConstantValue value = constant(expression);
+    return value.isInteger() ? value.integer().as<std::int64_t>() : std::nullopt;
+}
+
+/// Without the backslash and the space of escaped names.
+const std::string& DesignTranslator::path_of(const ast::Symbol& scope) {
+    const auto [entry, added] = paths_.try_emplace(&scope);
+    if (!added) return entry->second;
+    for (bool is_escaped = false; const char letter : scope.getHierarchicalPath()) {
+        if (letter == (is_escaped ? ' ' : '\\'))
+            is_escaped = !is_escaped;
+        else
+            entry->second += letter;
+    }
+    return entry->second;
+}
+
+std::string DesignTranslator::local_name(const ast::Symbol& symbol) {
+    if (symbol.kind == ast::SymbolKind::InstanceBody) return {};
+    const ast::Scope& scope = *symbol.getParentScope();
+    const ast::InstanceBodySymbol* body = scope.getContainingInstance();
+    if (symbol.isValue()) {
+        const ast::Symbol& outer = scope.asSymbol();
+        if (outer.kind == ast::SymbolKind::Package) return std::format("{}::{}", outer.name, symbol.name);
+        if (outer.kind == ast::SymbolKind::CompilationUnit) return std::format("unit::{}", symbol.name);
+        return process::join_path(local_name(outer), symbol.name);
+    }
+    const std::size_t prefix = body == nullptr ? 0 : path_of(*body).size() + 1;
+    const std::string& path = path_of(symbol);
+    return path.substr(std::min(prefix, path.size()));
+}
+
+} // namespace replay

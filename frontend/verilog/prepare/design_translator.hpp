@@ -1,0 +1,70 @@
+// From slang's tree to the process IR.
+//
+// slang tells which instances have the same body. Such a body is translated once, if no name within it leads out of it.
+// One that uses an interface port or an upward name is translated for each of its instances within its parent, as what
+// it finds there may differ.
+#pragma once
+
+#include "design/process/diagnostics.hpp"
+#include "frontend/verilog/prepare/types.hpp"
+
+#include <deque>
+
+namespace replay {
+
+class ModuleTranslator;
+
+class DesignTranslator {
+public:
+    DesignTranslator(const ParsedDesign& parsed, process::Design& design, process::Diagnostics& diagnostics,
+                     Corrections& corrections);
+    DesignTranslator(const DesignTranslator&) = delete;
+    DesignTranslator& operator=(const DesignTranslator&) = delete;
+    ~DesignTranslator();
+
+    /// Leaves slang's errors and its own in `diagnostics`, or throws them if there is nothing to translate.
+    void translate();
+
+    const ParsedDesign& parsed;
+    process::Design& design;
+    process::Diagnostics& diagnostics;
+    Corrections& corrections;
+    TypeTable types;
+
+    /// It also keeps the text of that line.
+    Origin origin(slang::SourceLocation location);
+    void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {
+        diagnostics.warn(origin(location), text, topic);
+    }
+    /// Bad if it is not constant.
+    slang::ConstantValue constant(const ast::Expression& expression) const;
+    std::optional<std::int64_t> integer(const ast::Expression& expression) const;
+    /// Below the instance that it is in, or with its package.
+    std::string local_name(const ast::Symbol& symbol);
+
+    ModuleTranslator& packages() { return *modules_[0]; }
+    ModuleTranslator& module_of(const ast::InstanceSymbol& instance, ModuleTranslator* parent);
+    /// For what needs all modules to be there.
+    void at_end(std::function<void()> work) { last_steps_.push_back(std::move(work)); }
+
+private:
+    /// A line, as offsets into its buffer.
+    struct KnownLine {
+        slang::BufferID buffer;
+        std::size_t begin = 0;
+        std::size_t end = 0;
+        Origin origin;
+    };
+
+    const std::string& path_of(const ast::Symbol& scope);
+    void add_ports(ModuleTranslator& top);
+
+    std::deque<std::unique_ptr<ModuleTranslator>> modules_;
+    std::unordered_map<const ast::InstanceBodySymbol*, ModuleTranslator*> shared_;
+    std::unordered_map<const ast::Symbol*, std::string> paths_;
+    std::map<std::string, std::uint32_t> files_;
+    std::vector<std::function<void()>> last_steps_;
+    KnownLine last_line_;
+};
+
+} // namespace replay

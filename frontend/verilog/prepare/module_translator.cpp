@@ -1,0 +1,338 @@
+#include "frontend/verilog/prepare/module_translator.hpp"
+
+#include "frontend/verilog/prepare/body_translator.hpp"
+
+#include <slang/syntax/AllSyntax.h>
+
+namespace replay {
+namespace {
+
+using ast::SymbolKind;
+using ProcessKind = process::Process::Kind;
+
+/// From the top down.
+std::vector<const ast::InstanceBodySymbol*> lineage(const ast::InstanceBodySymbol* body) {
+    std::vector<const ast::InstanceBodySymbol*> bodies;
+    for (; body != nullptr; body = body->parentInstance->getParentScope()->getContainingInstance())
+        bodies.push_back(body);
+    std::ranges::reverse(bodies);
+    return bodies;
+}
+
+/// A scope whose members belong to the module itself.
+const ast::Scope* inner_scope(const ast::Symbol& member) {
+    switch (member.kind) {
+    case SymbolKind::GenerateBlock:
+        return member.as<ast::GenerateBlockSymbol>().isUninstantiated ? nullptr : &member.as<ast::Scope>();
+    case SymbolKind::GenerateBlockArray:
+    case SymbolKind::InstanceArray:
+    case SymbolKind::StatementBlock:
+    case SymbolKind::Subroutine: return &member.as<ast::Scope>();
+    default: return nullptr;
+    }
+}
+
+bool is_in_subroutine(const ast::Symbol& symbol) {
+    const ast::Symbol* outer = &symbol.getParentScope()->asSymbol();
+    while (outer->kind == SymbolKind::StatementBlock) outer = &outer->getParentScope()->asSymbol();
+    return outer->kind == SymbolKind::Subroutine;
+}
+
+process::NetKind net_kind(const ast::NetType& type) {
+    switch (type.netKind) {
+    case ast::NetType::WAnd:
+    case ast::NetType::TriAnd: return process::NetKind::wired_and;
+    case ast::NetType::WOr:
+    case ast::NetType::TriOr: return process::NetKind::wired_or;
+    case ast::NetType::TriReg: return process::NetKind::trireg;
+    default: return process::NetKind::wire;
+    }
+}
+
+} // namespace
+
+void ModuleTranslator::translate() {
+    const ast::DefinitionSymbol& definition = body_->getDefinition();
+    module.name = definition.name;
+    if (const auto scale = body_->getTimeScale())
+        design.design.precision = std::min(design.design.precision, exponent_of(scale->precision));
+    if (definition.definitionKind == ast::DefinitionKind::Program)
+        design.diagnostics.error(design.origin(definition.location),
+                                 "a program block cannot be simulated; write the testbench as a clocked module");
+    if (module.name.starts_with("replay_"))
+        for (const auto& parameter : body_->membersOfType<ast::ParameterSymbol>())
+            if (const slang::ConstantValue text = parameter.getValue().convertToStr())
+                module.settings[std::string(parameter.name)] = text.str();
+    declare_all(*body_);
+    add_members(*body_);
+}
+
+/// An input is assigned by every call before anything can read it, so it need not last.
+bool ModuleTranslator::is_static(const ast::ValueSymbol& symbol) {
+    if (const auto* formal = symbol.as_if<ast::FormalArgumentSymbol>();
+        formal != nullptr && formal->direction == ast::ArgumentDirection::In)
+        return false;
+    return symbol.kind == SymbolKind::Net ||
+           ((symbol.kind == SymbolKind::Variable || symbol.kind == SymbolKind::FormalArgument) &&
+            symbol.as<ast::VariableSymbol>().lifetime == ast::VariableLifetime::Static);
+}
+
+void ModuleTranslator::declare_all(const ast::Scope& scope) {
+    for (const ast::Symbol& member : scope.members()) {
+        if (const ast::Scope* inner = inner_scope(member)) declare_all(*inner);
+        look_at(member);
+        const auto* value = member.as_if<ast::ValueSymbol>();
+        if (value != nullptr && is_static(*value) && type_refusal(value->getType()).empty()) declare(*value);
+    }
+}
+
+process::Constant ModuleTranslator::default_value(const ast::Type& type) const {
+    const auto width = static_cast<std::uint32_t>(type.getBitstreamWidth());
+    process::Constant whole{.value = Bits(width), .x = type.isFourState() ? Bits::ones(width) : Bits()};
+    const ast::Type& element = element_type(type);
+    if (!element.isUnpackedStruct()) return whole;
+    for (const ast::FieldSymbol* field : element.getCanonicalType().as<ast::UnpackedStructType>().fields) {
+        const slang::ConstantValue given =
+            field->getInitializer() == nullptr ? nullptr : design.constant(*field->getInitializer());
+        const process::Constant part = given ? to_constant(given, field->getType()) : default_value(field->getType());
+        for (std::uint32_t at = field_offset(element, *field); at < width;
+             at += static_cast<std::uint32_t>(element.getBitstreamWidth())) {
+            whole.value.insert(at, part.value);
+            if (whole.x.width() != 0) whole.x.insert(at, part.x.width() == 0 ? Bits(part.value.width()) : part.x);
+        }
+    }
+    return whole;
+}
+
+/// The same in every body of one module, and different for the variables of unnamed blocks.
+std::string ModuleTranslator::key_of(const ast::Symbol& symbol) {
+    const std::string name = design.local_name(symbol);
+    return symbol.getParentScope()->isProceduralContext() ? std::format("{} {}", name, symbol.location.offset()) : name;
+}
+
+std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
+    process::Variable declared{.name = design.local_name(symbol), .origin = design.origin(symbol.location)};
+    if (const std::uint32_t earlier = name_uses_[declared.name]++; earlier > 0)
+        declared.name += std::format("${}", earlier);
+    design.types.describe(symbol.getType(), declared);
+    declared.is_port = symbol.getFirstPortBackref() != nullptr;
+    declared.is_scratch = symbol.getParentScope()->isProceduralContext();
+    declared.in_subroutine = is_in_subroutine(symbol);
+    declared.in_module = body_ != nullptr && body_->parentInstance->isModule();
+    const ast::Type& element = element_type(symbol.getType());
+    if (const auto* net = symbol.as_if<ast::NetSymbol>()) {
+        declared.net = net_kind(net->netType);
+    } else if (!element.isFourState() || element.isUnpackedStruct()) {
+        declared.start = static_cast<std::uint32_t>(module.constants.size());
+        module.constants.push_back(default_value(element));
+    }
+    const auto number = static_cast<std::uint32_t>(module.variables.size());
+    module.variables.push_back(std::move(declared));
+    variables_by_key_.emplace(key_of(symbol), number);
+    return variables_[&symbol] = number;
+}
+
+std::uint32_t ModuleTranslator::variable(const ast::ValueSymbol& symbol, slang::SourceLocation use) {
+    if (const auto known = variables_.find(&symbol); known != variables_.end()) return known->second;
+    if (const std::string_view refusal = type_refusal(symbol.getType()); !refusal.empty())
+        throw Untranslatable{use, std::string(refusal)};
+    if (!is_static(symbol))
+        throw Untranslatable{
+            use, std::format("'{}' cannot be simulated here; use a variable or a net of a module", symbol.name)};
+    const bool in_package = symbol.getParentScope()->getContainingInstance() == nullptr;
+    if (in_package && body_ == nullptr) {
+        const std::uint32_t number = declare(symbol);
+        add_initializer(symbol, symbol.getInitializer());
+        return number;
+    }
+    process::Variable stand_in{.name = std::string(symbol.name),
+                               .shape = shape_of(symbol.getType()),
+                               .in_subroutine = is_in_subroutine(symbol),
+                               .elsewhere = process::Route{.to_packages = true}};
+    if (in_package) stand_in.target = design.packages().variable(symbol, use);
+    const auto number = static_cast<std::uint32_t>(module.variables.size());
+    if (!in_package) {
+        find_route(*symbol.getParentScope(),
+                   [this, number, key = key_of(symbol)](process::Route route, ModuleTranslator& owner) {
+                       module.variables[number].elsewhere = std::move(route);
+                       module.variables[number].target = owner.variables_by_key_.at(key);
+                   });
+    }
+    module.variables.push_back(std::move(stand_in));
+    return variables_[&symbol] = number;
+}
+
+void ModuleTranslator::find_route(const ast::Scope& scope,
+                                  std::function<void(process::Route, ModuleTranslator&)> found) {
+    const std::vector ours = lineage(body_);
+    const std::vector theirs = lineage(scope.getContainingInstance());
+    const auto [own, other] = std::ranges::mismatch(ours, theirs);
+    if (own == ours.begin())
+        throw Untranslatable{scope.asSymbol().location,
+                             "a package cannot name what lies in a module; pass it as an argument"};
+    process::Route route{.up = static_cast<std::uint32_t>(ours.end() - own)};
+    ModuleTranslator* ancestor = this;
+    for (std::uint32_t level = route.up; level > 0; --level, ancestor = ancestor->parent_)
+        ancestor->reach_ = std::max(ancestor->reach_, level);
+    std::vector<std::string> names;
+    for (const ast::InstanceBodySymbol* body : std::ranges::subrange(other, theirs.end()))
+        names.push_back(design.local_name(*body->parentInstance));
+    design.at_end([=, found = std::move(found)]() mutable {
+        for (const std::string& name : names) {
+            const auto [child, translator] = ancestor->children_.at(name);
+            route.down.push_back(child);
+            ancestor = translator;
+        }
+        found(std::move(route), *ancestor);
+    });
+}
+
+std::uint32_t ModuleTranslator::assertions_off() {
+    if (assertions_off_) return *assertions_off_;
+    process::Variable flag{.name = "$assertoff", .shape = {.element_width = 1}, .is_scratch = true};
+    if (body_ != nullptr) {
+        flag.elsewhere = {.to_packages = true};
+        flag.target = design.packages().assertions_off();
+    } else {
+        flag.start = static_cast<std::uint32_t>(module.constants.size());
+        module.constants.push_back({.value = Bits(1)});
+    }
+    module.variables.push_back(std::move(flag));
+    return *(assertions_off_ = static_cast<std::uint32_t>(module.variables.size() - 1));
+}
+
+std::uint32_t ModuleTranslator::add_function(process::Function function) {
+    module.functions.push_back(std::move(function));
+    return static_cast<std::uint32_t>(module.functions.size() - 1);
+}
+
+std::uint32_t ModuleTranslator::function(const ast::SubroutineSymbol& subroutine) {
+    if (const auto known = functions_.find(&subroutine); known != functions_.end()) return known->second;
+    const std::uint32_t number = functions_[&subroutine] = add_function({});
+    BodyTranslator body(*this, subroutine);
+    body.attempt([&] { body.subroutine(subroutine); });
+    if (body.has_refusal) refusing_.insert(number);
+    module.functions[number] = std::move(body.out).finish(process::Exit::Kind::stop);
+    return number;
+}
+
+std::uint32_t ModuleTranslator::add_message(process::Message message, const ast::Scope& scope) {
+    const auto number = static_cast<std::uint32_t>(module.messages.size());
+    const ast::Symbol& named = scope.asSymbol();
+    message.scope = named.kind == SymbolKind::CompilationUnit ? "$unit" : design.local_name(named);
+    message.route.to_packages = scope.getContainingInstance() == nullptr;
+    if (!message.route.to_packages && scope.getContainingInstance() != body_)
+        find_route(scope, [this, number](process::Route route, ModuleTranslator&) {
+            module.messages[number].route = std::move(route);
+        });
+    module.messages.push_back(std::move(message));
+    return number;
+}
+
+void ModuleTranslator::look_at(const ast::Symbol& symbol) {
+    design.corrections.look_at(symbol);
+    const auto* member = symbol.as_if<ast::TransparentMemberSymbol>();
+    const ast::Symbol& named = member != nullptr ? member->wrapped : symbol;
+    if (named.kind != SymbolKind::Parameter && named.kind != SymbolKind::EnumValue) return;
+    design.origin(named.location);
+    // An override is written where the module is instantiated, or else on the command line, which is not for keeping.
+    if (const auto* value = named.getDeclaredType()->getInitializerSyntax();
+        value != nullptr && !design.parsed.is_on_command_line(value->getFirstToken().location()))
+        design.origin(value->getFirstToken().location());
+}
+
+void ModuleTranslator::add_members(const ast::Scope& scope) {
+    for (const ast::Symbol& member : scope.members()) {
+        if (const ast::Scope* inner = inner_scope(member)) add_members(*inner);
+        try {
+            add_member(member);
+        } catch (const Untranslatable& refusal) {
+            design.diagnostics.error(design.origin(refusal.location), refusal.text);
+        }
+    }
+}
+
+void ModuleTranslator::add_member(const ast::Symbol& member) {
+    switch (member.kind) {
+    case SymbolKind::Variable:
+        if (const auto& variable = member.as<ast::ValueSymbol>(); is_static(variable))
+            add_initializer(variable, variable.getInitializer());
+        break;
+    case SymbolKind::Port: {
+        const auto& port = member.as<ast::PortSymbol>();
+        const auto* inner = port.internalSymbol == nullptr ? nullptr : port.internalSymbol->as_if<ast::ValueSymbol>();
+        if (port.direction == ast::ArgumentDirection::Out && inner != nullptr && inner->getInitializer() == nullptr)
+            add_initializer(*inner, port.getInitializer());
+        break;
+    }
+    case SymbolKind::Net: add_net(member.as<ast::NetSymbol>()); break;
+    case SymbolKind::ContinuousAssign: {
+        const auto& assign = member.as<ast::ContinuousAssignSymbol>();
+        if (assign.getDelay() != nullptr) design.warn(member.location, std::string(ignored_delay));
+        add_driver(member, assign.getDriveStrength(),
+                   [&](BodyTranslator& body) { body.perform(assign.getAssignment()); });
+        break;
+    }
+    case SymbolKind::NetAlias: {
+        const auto nets = member.as<ast::NetAliasSymbol>().getNetReferences();
+        for (const ast::Expression* other : nets.subspan(1)) {
+            const std::optional<Spans> first = net_spans(*nets[0]);
+            const std::optional<Spans> second = net_spans(*other);
+            if (!first || !second) throw Untranslatable{member.location, "only whole bits of nets can have an alias"};
+            add_aliases(*second, *first);
+        }
+        break;
+    }
+    case SymbolKind::ProceduralBlock: add_block(member.as<ast::ProceduralBlockSymbol>()); break;
+    case SymbolKind::Instance: add_instance(member.as<ast::InstanceSymbol>()); break;
+    case SymbolKind::PrimitiveInstance: add_gate(member.as<ast::PrimitiveInstanceSymbol>()); break;
+    case SymbolKind::SpecifyBlock: design.warn(member.location, std::string(ignored_delay)); break;
+    case SymbolKind::CheckerInstance:
+        throw Untranslatable{member.location, "a checker cannot be simulated; make it a module"};
+    default: break;
+    }
+}
+
+void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value) {
+    // Nothing can use such a variable, apart from its constant.
+    if (value == nullptr || (!type_refusal(variable.getType()).empty() && design.constant(*value))) return;
+    const ProcessKind kind = variable.kind == SymbolKind::Net ? ProcessKind::continuous : ProcessKind::initializer;
+    add_process({.kind = kind}, variable, [&](BodyTranslator& body) { body.assign(variable, body.value(*value)); });
+}
+
+void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
+    const ast::Statement* statement = &block.getBody();
+    ProcessKind kind = ProcessKind::always;
+    switch (block.procedureKind) {
+    case ast::ProceduralBlockKind::Initial: kind = ProcessKind::initial; break;
+    case ast::ProceduralBlockKind::Final: kind = ProcessKind::final; break;
+    case ast::ProceduralBlockKind::AlwaysComb:
+    case ast::ProceduralBlockKind::AlwaysLatch: kind = ProcessKind::combinational; break;
+    default: break;
+    }
+    if (block.getSyntax() != nullptr && block.getSyntax()->kind == syntax::SyntaxKind::ImmediateAssertionMember)
+        kind = ProcessKind::combinational;
+    // `initial forever` is another way to write `always`.
+    const ast::Statement* only = statement;
+    while (only->kind == ast::StatementKind::Block && only->as<ast::BlockStatement>().blockSymbol == nullptr &&
+           only->as<ast::BlockStatement>().blockKind == ast::StatementBlockKind::Sequential)
+        only = &only->as<ast::BlockStatement>().body;
+    if (const auto* loop = only->as_if<ast::ForeverLoopStatement>(); loop != nullptr && kind <= ProcessKind::always) {
+        statement = &loop->body;
+        kind = ProcessKind::always;
+    }
+    add_process({.kind = kind}, block, [&](BodyTranslator& body) { body.statement(*statement); });
+}
+
+void ModuleTranslator::add_process(process::Process process, const ast::Symbol& where, const Fill& fill) {
+    BodyTranslator body(*this, *where.getParentScope());
+    body.out.origin = process.origin = design.origin(where.location);
+    body.attempt([&] { fill(body); });
+    process.reset_arrays = std::move(body.reset_arrays);
+    const bool repeats = process.kind > ProcessKind::initial && process.kind != ProcessKind::final;
+    process.function =
+        add_function(std::move(body.out).finish(repeats ? process::Exit::Kind::again : process::Exit::Kind::stop));
+    module.processes.push_back(std::move(process));
+}
+
+} // namespace replay

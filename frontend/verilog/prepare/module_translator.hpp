@@ -1,0 +1,86 @@
+#pragma once
+
+#include "frontend/verilog/prepare/design_translator.hpp"
+
+#include <slang/ast/ASTVisitor.h>
+#include <slang/ast/EvalContext.h>
+
+namespace replay {
+
+class BodyTranslator;
+
+/// Translates one module body, or else what packages declare, as that comes to be used.
+class ModuleTranslator {
+public:
+    ModuleTranslator(DesignTranslator& design, std::uint32_t index, const ast::InstanceBodySymbol* body,
+                     ModuleTranslator* parent)
+        : design(design), index(index), body_(body), parent_(parent) {}
+
+    DesignTranslator& design;
+    const std::uint32_t index;
+    process::Module module;
+
+    void translate();
+    /// Whether all its names, and those of its instances, stay within it or lead to packages.
+    bool is_closed() const { return reach_ == 0; }
+
+    /// The index of a net or static variable, wherever it is declared. Throws Untranslatable.
+    std::uint32_t variable(const ast::ValueSymbol& symbol, slang::SourceLocation use);
+    /// The one-bit variable that $assertoff sets.
+    std::uint32_t assertions_off();
+    /// The index of its function.
+    std::uint32_t function(const ast::SubroutineSymbol& subroutine);
+    std::uint32_t add_function(process::Function function);
+    /// Whether a function, or one that it calls, has a construct with no translation.
+    bool has_refusal(std::uint32_t function) const { return refusing_.contains(function); }
+    /// Returns its index.
+    std::uint32_t add_message(process::Message message, const ast::Scope& scope);
+    /// For every declaration. It keeps the lines that give constants their values, so that `bisect` sees them edited.
+    void look_at(const ast::Symbol& symbol);
+    /// Whether it lasts from one run of its block to the next.
+    static bool is_static(const ast::ValueSymbol& symbol);
+    /// The value that a variable of this type starts with.
+    process::Constant default_value(const ast::Type& type) const;
+
+private:
+    using Spans = std::vector<process::Span>; ///< The least significant first.
+    using Strengths = std::pair<std::optional<ast::DriveStrength>, std::optional<ast::DriveStrength>>;
+    using Fill = std::function<void(BodyTranslator&)>;
+
+    // module_translator.cpp
+    void declare_all(const ast::Scope& scope);
+    std::uint32_t declare(const ast::ValueSymbol& symbol);
+    std::string key_of(const ast::Symbol& symbol);
+    /// Calls `found` at the end, with the way to the instance that holds a scope, and that instance's module.
+    void find_route(const ast::Scope& scope, std::function<void(process::Route, ModuleTranslator&)> found);
+    void add_members(const ast::Scope& scope);
+    void add_member(const ast::Symbol& member);
+    void add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value);
+    void add_block(const ast::ProceduralBlockSymbol& block);
+    void add_process(process::Process process, const ast::Symbol& where, const Fill& fill);
+
+    // connections.cpp
+    void add_driver(const ast::Symbol& where, const Strengths& strengths, const Fill& fill);
+    void add_net(const ast::NetSymbol& net);
+    void add_instance(const ast::InstanceSymbol& instance);
+    void connect(const ast::InstanceSymbol& instance, const ast::Symbol& port, const ast::Expression* outer);
+    void leave_open(const ast::InstanceSymbol& instance, const ast::PortSymbol& port);
+    void add_gate(const ast::PrimitiveInstanceSymbol& gate);
+    /// Nothing unless it is a constant choice of whole bits of nets.
+    std::optional<Spans> net_spans(const ast::Expression& expression);
+    std::optional<Spans> net_spans(const ast::Symbol& port);
+    void add_aliases(Spans inner, Spans outer);
+
+    const ast::InstanceBodySymbol* body_;
+    ModuleTranslator* parent_;
+    std::uint32_t reach_ = 0; ///< How many levels above it a name leads.
+    std::unordered_map<const ast::Symbol*, std::uint32_t> variables_;
+    std::unordered_map<std::string, std::uint32_t> variables_by_key_;
+    std::unordered_map<std::string, std::uint32_t> name_uses_;
+    std::unordered_map<std::string, std::pair<std::uint32_t, ModuleTranslator*>> children_;
+    std::unordered_map<const ast::SubroutineSymbol*, std::uint32_t> functions_;
+    std::set<std::uint32_t> refusing_;
+    std::optional<std::uint32_t> assertions_off_;
+};
+
+} // namespace replay

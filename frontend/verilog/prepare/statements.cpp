@@ -1,0 +1,246 @@
+#include "design/process/execute/executor.hpp"
+#include "frontend/verilog/prepare/body_translator.hpp"
+
+#include <cmath>
+
+namespace replay {
+namespace {
+
+using ast::StatementKind;
+
+std::string_view statement_refusal(StatementKind kind) {
+    switch (kind) {
+    case StatementKind::Wait:
+    case StatementKind::WaitFork:
+    case StatementKind::WaitOrder: return process::timing_refusal;
+    case StatementKind::EventTrigger:
+        return "named events cannot be simulated; use a signal that a clocked block tests";
+    case StatementKind::ProceduralAssign:
+    case StatementKind::ProceduralDeassign:
+        return "force, release and procedural assign cannot be simulated; use a multiplexer, or --inject to flip a bit";
+    case StatementKind::ProceduralChecker: return "a checker cannot be simulated; make it a module";
+    case StatementKind::RandCase:
+    case StatementKind::RandSequence:
+        return "random choices cannot be replayed; add an input and set it to \"random\" in sim.toml";
+    default: return "this statement cannot be simulated; write it with `if` or `case`";
+    }
+}
+
+} // namespace
+
+void BodyTranslator::attempt(const std::function<void()>& work) {
+    const process::Writer::Mark mark = out.mark();
+    const std::pair depths(loops_.size(), ends_.size());
+    try {
+        work();
+    } catch (const Untranslatable& refusal) {
+        out.rewind(mark);
+        loops_.resize(depths.first);
+        ends_.resize(depths.second);
+        has_refusal = true;
+        if (const Origin origin = design.origin(refusal.location); origin.line != 0) out.origin = origin;
+        out.add(process::Code::refuse, 0, {}, out.text(refusal.text));
+    }
+}
+
+void BodyTranslator::statement(const ast::Statement& statement) {
+    const bool is_group = statement.kind == StatementKind::List || statement.kind == StatementKind::Block;
+    const Origin here = is_group ? Origin() : design.origin(statement.sourceRange.start());
+    const Scoped origin(out.origin, here.line != 0 ? here : out.origin);
+    attempt([&] { any_statement(statement); });
+}
+
+void BodyTranslator::any_statement(const ast::Statement& statement) {
+    const slang::SourceLocation location = statement.sourceRange.start();
+    switch (statement.kind) {
+    case StatementKind::Empty: return;
+    case StatementKind::Invalid: {
+        // slang gives up on a statement that the standard forbids, although it only warns of it.
+        const ast::Statement* attempted = statement.as<ast::InvalidStatement>().child;
+        if (!design.parsed.errors().empty())
+            return attempted != nullptr ? any_statement(*attempted) : throw Untranslatable{location};
+        throw Untranslatable{attempted != nullptr ? attempted->sourceRange.start() : location,
+                             "IEEE 1800 does not allow something in this statement, so it cannot be simulated"};
+    }
+    case StatementKind::List:
+        for (const ast::Statement* each : statement.as<ast::StatementList>().list) this->statement(*each);
+        return;
+    case StatementKind::Block: return block(statement.as<ast::BlockStatement>());
+    case StatementKind::ExpressionStatement: return perform(statement.as<ast::ExpressionStatement>().expr);
+    case StatementKind::VariableDeclaration: return declaration(statement.as<ast::VariableDeclStatement>().symbol);
+    case StatementKind::Return:
+        if (const ast::Expression* result = statement.as<ast::ReturnStatement>().expr)
+            assign(*subroutine_->returnValVar, value(*result));
+        return leave(subroutine_, location);
+    case StatementKind::Continue:
+    case StatementKind::Break:
+        if (loops_.empty()) throw Untranslatable{location, std::string(process::timing_refusal)};
+        return out.jump(statement.kind == StatementKind::Break ? loops_.back().end : loops_.back().next);
+    case StatementKind::Disable:
+        return leave(statement.as<ast::DisableStatement>().target.getSymbolReference(), location);
+    case StatementKind::Conditional: return if_statement(statement.as<ast::ConditionalStatement>());
+    case StatementKind::Case: return case_statement(statement.as<ast::CaseStatement>());
+    case StatementKind::ForLoop: return for_loop(statement.as<ast::ForLoopStatement>());
+    case StatementKind::RepeatLoop: return repeat_loop(statement.as<ast::RepeatLoopStatement>());
+    case StatementKind::ForeachLoop: return foreach_loop(statement.as<ast::ForeachLoopStatement>(), 0);
+    case StatementKind::WhileLoop: {
+        const auto& each = statement.as<ast::WhileLoopStatement>();
+        return loop([&] { return condition(each.cond); }, [&] { this->statement(each.body); }, {});
+    }
+    case StatementKind::DoWhileLoop: {
+        const auto& each = statement.as<ast::DoWhileLoopStatement>();
+        return loop(
+            {}, [&] { this->statement(each.body); }, [&] { out.skip_unless(condition(each.cond), loops_.back().end); });
+    }
+    case StatementKind::ForeverLoop:
+        return loop({}, [&] { this->statement(statement.as<ast::ForeverLoopStatement>().body); }, {});
+    case StatementKind::Timed:
+        attempt([&] { wait_for(statement.as<ast::TimedStatement>().timing); });
+        return this->statement(statement.as<ast::TimedStatement>().stmt);
+    case StatementKind::ImmediateAssertion:
+        return immediate_assertion(statement.as<ast::ImmediateAssertionStatement>());
+    case StatementKind::ConcurrentAssertion:
+        return concurrent_assertion(statement.as<ast::ConcurrentAssertionStatement>());
+    default: throw Untranslatable{location, std::string(statement_refusal(statement.kind))};
+    }
+}
+
+void BodyTranslator::block(const ast::BlockStatement& block) {
+    if (block.blockKind != ast::StatementBlockKind::Sequential)
+        throw Untranslatable{block.sourceRange.start(),
+                             "fork cannot be simulated; use one clocked block for each thread"};
+    if (block.blockSymbol == nullptr) return statement(block.body);
+    const Scoped scope(scope_, block.blockSymbol);
+    if (block.blockSymbol->name.empty()) return statement(block.body);
+    ends_.emplace_back(block.blockSymbol, out.label());
+    statement(block.body);
+    out.place(ends_.back().second);
+    ends_.pop_back();
+}
+
+void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
+    if (ModuleTranslator::is_static(variable) || variable.kind == ast::SymbolKind::Iterator) return;
+    const ast::Expression* initial = variable.getInitializer();
+    // Any use of it is refused.
+    if (!type_refusal(variable.getType()).empty() && (initial == nullptr || known(*initial))) return;
+    assign(variable, initial != nullptr ? value(*initial) : out.constant(module.default_value(variable.getType())));
+}
+
+void BodyTranslator::leave(const ast::Symbol* scope, slang::SourceLocation location) {
+    const auto end = std::ranges::find(ends_, scope, &std::pair<const ast::Symbol*, Label>::first);
+    if (end == ends_.end()) throw Untranslatable{location, "disable can only leave a block or a task that it is in"};
+    out.jump(end->second);
+}
+
+void BodyTranslator::loop(const std::function<ValueId()>& test, const std::function<void()>& body,
+                          const std::function<void()>& step) {
+    const Label start = out.label();
+    const Loop labels{out.label(), out.label()};
+    out.place(start);
+    if (test) out.skip_unless(test(), labels.end);
+    loops_.push_back(labels);
+    body();
+    out.place(labels.next);
+    if (step) step();
+    loops_.pop_back();
+    out.jump(start);
+    out.place(labels.end);
+}
+
+void BodyTranslator::for_loop(const ast::ForLoopStatement& statement) {
+    for (const ast::Expression* start : statement.initializers) {
+        perform(*start);
+        const auto* first = start->as_if<ast::AssignmentExpression>();
+        const auto* counter = first == nullptr ? nullptr : first->left().as_if<ast::NamedValueExpression>();
+        if (counter != nullptr && ModuleTranslator::is_static(counter->symbol))
+            module.module.variables[module.variable(counter->symbol, start->sourceRange.start())].is_scratch = true;
+    }
+    const auto test = [&] {
+        return statement.stopExpr != nullptr ? condition(*statement.stopExpr) : out.constant(1, 1);
+    };
+    loop(
+        test, [&] { this->statement(statement.body); },
+        [&] {
+            for (const ast::Expression* step : statement.steps) perform(*step);
+        });
+}
+
+/// It counts up, so that the counter stays constant when the count is a signal.
+void BodyTranslator::repeat_loop(const ast::RepeatLoopStatement& statement) {
+    const ValueId given = value(statement.count);
+    const std::uint32_t width = out.width(given) + 2;
+    const ValueId count = out.resize(given, width, statement.count.type->isSigned());
+    const std::uint32_t done = out.local(width);
+    out.store(done, out.constant(width, 0));
+    const auto step = [&] {
+        const ValueId before = out.load(done, width);
+        out.store(done, out.operate(Op::add, before, out.constant(width, 1)));
+    };
+    loop([&] { return out.operate(Op::signed_less, out.load(done, width), count); },
+         [&] { this->statement(statement.body); }, step);
+}
+
+/// `break` leaves all of its dimensions.
+void BodyTranslator::foreach_loop(const ast::ForeachLoopStatement& statement, std::size_t dimension) {
+    if (dimension == statement.loopDims.size()) return this->statement(statement.body);
+    const auto& [range, counter] = statement.loopDims[dimension];
+    if (counter == nullptr) return foreach_loop(statement, dimension + 1);
+    if (!range)
+        throw Untranslatable{statement.sourceRange.start(), std::string(type_refusal(*statement.arrayRef.type))};
+    const Target index = target(*counter);
+    const auto number = [&](std::int64_t value) { return out.constant(word_bits, static_cast<std::uint64_t>(value)); };
+    const bool is_inner = std::ranges::any_of(statement.loopDims.first(dimension),
+                                              [](const auto& outer) { return outer.loopVar != nullptr; });
+    store(index, number(range->left));
+    const auto body = [&] {
+        const Label own_end = loops_.back().end;
+        if (is_inner) loops_.back().end = loops_[loops_.size() - 2].end;
+        foreach_loop(statement, dimension + 1);
+        loops_.back().end = own_end;
+    };
+    loop({}, body, [&, &bounds = *range] {
+        const ValueId now = load(index);
+        out.skip_unless(out.invert(out.operate(Op::equal, now, number(bounds.right))), loops_.back().end);
+        store(index, out.operate(Op::add, now, number(bounds.left < bounds.right ? 1 : -1)));
+    });
+}
+
+BodyTranslator::ValueId BodyTranslator::delay(const ast::Expression& amount) {
+    const std::uint64_t unit =
+        process::power_of_ten(exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base));
+    if (const slang::ConstantValue real = known(amount).convertToReal())
+        return out.constant(64, static_cast<std::uint64_t>(std::llround(real.real() * static_cast<double>(unit))));
+    const ValueId count = out.resize(value(amount), 64, amount.type->isSigned());
+    return out.operate(Op::multiply, count, out.constant(64, unit));
+}
+
+void BodyTranslator::add_events(const ast::TimingControl& timing, std::vector<process::Event>& events) {
+    if (timing.bad()) throw Untranslatable{timing.sourceRange.start()};
+    if (timing.kind == ast::TimingControlKind::ImplicitEvent) return;
+    if (const auto* list = timing.as_if<ast::EventListControl>()) {
+        for (const ast::TimingControl* each : list->events) add_events(*each, events);
+        return;
+    }
+    const auto* signal = timing.as_if<ast::SignalEventControl>();
+    if (signal == nullptr) throw Untranslatable{timing.sourceRange.start(), std::string(process::timing_refusal)};
+    if (const auto* named = signal->expr.as_if<ast::ArbitrarySymbolExpression>();
+        named != nullptr && named->symbol->kind == ast::SymbolKind::ClockingBlock)
+        return add_events(named->symbol->as<ast::ClockingBlockSymbol>().getEvent(), events);
+    process::Event event{.value = value(signal->expr)};
+    if (signal->iffCondition != nullptr) event.enable = condition(*signal->iffCondition);
+    if (signal->edge == ast::EdgeKind::None) return events.push_back(event);
+    edges_.push_back(signal);
+    event.value = out.resize(event.value, 1);
+    if (signal->edge != ast::EdgeKind::NegEdge) events.push_back({event.value, process::Edge::rising, event.enable});
+    if (signal->edge != ast::EdgeKind::PosEdge) events.push_back({event.value, process::Edge::falling, event.enable});
+}
+
+void BodyTranslator::wait_for(const ast::TimingControl& timing) {
+    if (const auto* pause = timing.as_if<ast::DelayControl>())
+        return out.suspend({.kind = process::Exit::Kind::delay, .operands = {delay(pause->expr)}});
+    process::Exit wait{.kind = process::Exit::Kind::wait};
+    add_events(timing, wait.events);
+    out.suspend(std::move(wait));
+}
+
+} // namespace replay

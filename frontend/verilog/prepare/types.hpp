@@ -1,0 +1,52 @@
+// slang's types and constants, as runs of bits.
+#pragma once
+
+#include "design/process/ir.hpp"
+#include "frontend/verilog/prepare/parsed_design.hpp"
+
+#include <unordered_map>
+
+namespace replay {
+
+/// A construct that has no translation. It is an error only if the statement that holds it can run. The text is empty
+/// if slang has reported an error there.
+struct Untranslatable {
+    slang::SourceLocation location;
+    std::string text;
+};
+
+/// Why no value of this type can be simulated. Empty if one can.
+std::string_view type_refusal(const ast::Type& type);
+
+/// Of a value. Throws Untranslatable.
+std::uint32_t width_of(const ast::Type& type, slang::SourceLocation location);
+process::Shape shape_of(const ast::Type& type);
+/// Where a field lies within a struct or union.
+std::uint32_t field_offset(const ast::Type& owner, const ast::Symbol& field);
+
+process::Constant to_constant(const slang::ConstantValue& value, const ast::Type& type);
+/// Eight bits a letter, and at least eight.
+process::Constant text_constant(std::string_view text);
+/// The type without its unpacked dimensions.
+const ast::Type& element_type(const ast::Type& type);
+
+/// The power of ten that this is of a femtosecond.
+std::uint32_t exponent_of(const slang::TimeScaleValue& time);
+
+/// Describes the structs, unions and enums of a design, each once.
+class TypeTable {
+public:
+    /// Sets all that a variable has from its type. Returns how many structs lie within each other there.
+    std::uint32_t describe(const ast::Type& type, process::Variable& variable);
+
+private:
+    struct Described {
+        TypeRef type;
+        std::uint32_t depth = 0;
+    };
+    Described described(const ast::Type& type);
+
+    std::unordered_map<const ast::Type*, Described> known_;
+};
+
+} // namespace replay

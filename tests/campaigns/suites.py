@@ -1,0 +1,163 @@
+"""Runs the self-checking tests of Verilator's test_regress and Icarus Verilog's ivtest, from checkouts that you name.
+
+A test may be refused, with a line. One that is accepted must pass, unless it looks for x or for what only its own
+simulator does. Results are kept, so that --again can repeat only those of some kinds.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.rtl import ROOT
+
+CYCLES = 20000
+KINDS = ("passed", "refused", "wrong with x", "wrong", "internal error", "too slow")
+COMMENT = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+SPELLS_X = re.compile(r"'s?[bodh]\s*[0-9a-fz_?]*x|'x|\$isunknown", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    folder: Path
+    source: Path
+    success: str
+    flags: list[str] = field(default_factory=list)
+    top: str | None = None
+    gold: Path | None = None
+
+
+def verilator_cases(checkout: Path) -> Iterator[Case]:
+    folder = checkout / "test_regress"
+    for script in sorted(folder.glob("t/t_*.py")):
+        text = script.read_text(errors="replace")
+        needs_more = re.search(
+            r"fails ?=|\.cpp|\.c\b|--exe|--binary.*--sc|pli|all_run_flags|t_fuzz|_bad", text + script.stem
+        )
+        named = re.search(r"top_filename = ['\"]([^'\"]+)", text)
+        source = folder / named[1] if named else script.with_suffix(".v")
+        if "test.execute(" not in text or needs_more or not source.exists():
+            continue
+        words = " ".join(re.findall(r"['\"]([^'\"\n]*(?:\+define\+|-[DG])[^'\"\n]*)['\"]", text)).replace(
+            "+define+", "-D"
+        )
+        flags = [word for word in words.split() if re.match(r"-[DG]\w", word)]
+        flags += ["-I", "t", "-y", "t", "-DTEST_OBJ_DIR=obj", "-DTEST_DUMPFILE=obj/dump"]
+        yield Case(f"verilator/{script.stem}", folder, source, "*-* All Finished *-*", flags, "t")
+
+
+def icarus_cases(checkout: Path) -> Iterator[Case]:
+    folder = checkout / "ivtest"
+    entries: dict[str, tuple[str, str | None]] = {}
+    for name in ("regress-vlg.list", "regress-sv.list", "regress-fsv.list"):
+        for words in (line.split() for line in (folder / name).read_text().replace("\\\n", " ").splitlines()):
+            if len(words) >= 3 and words[1].startswith("normal") and not words[0].startswith("#"):
+                gold = next((word[5:] for word in words if word.startswith("gold=")), None)
+                entries[words[0]] = (f"{words[2]}/{words[0]}.v", gold)
+    for path in folder.glob("vvp_tests/*.json"):
+        entry = json.loads(path.read_text())
+        if entry["type"] == "normal":
+            entries[path.stem] = (
+                f"ivltests/{entry['source']}",
+                f"{entry['gold']}-vvp-stdout.gold" if "gold" in entry else None,
+            )
+    for name, (source, gold) in sorted(entries.items()):
+        if (folder / source).exists() and (gold is None or (folder / "gold" / gold).exists()):
+            expected = folder / "gold" / gold if gold else None
+            yield Case(f"icarus/{name}", folder, folder / source, "PASSED", ["-D__ICARUS_UNSIZED__"], gold=expected)
+
+
+def roots(code: str) -> list[str]:
+    names = dict.fromkeys(re.findall(r"\bmodule\s+(?:automatic\s+|static\s+)?([\w$]+)", code))
+    return [
+        name
+        for name in names
+        if not re.search(rf"(?<!module )(?<![\w$.]){re.escape(name)}\s*(#|\s[\w\\]\S*\s*(\[[^;]*\])?\s*\()", code)
+    ]
+
+
+def judge(case: Case) -> tuple[str, str]:
+    """The kind of result, and a line about it."""
+    code = re.sub(r"[ \t]+", " ", COMMENT.sub("", case.source.read_text(errors="replace")))
+    with tempfile.TemporaryDirectory() as scratch:
+        tops = [case.top] if case.top and re.search(rf"module\s+{case.top}\b", code) else roots(code)
+        files = [case.source.relative_to(case.folder)]
+        header = re.search(rf"module\s+{re.escape(tops[0])}\s*[(#][^;]*;", code) if len(tops) == 1 else None
+        clocks = [
+            clock
+            for clock in ("clk:10ns", "fastclk:2ns")
+            if header and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
+        ]
+        if not clocks:
+            files.append(Path(scratch) / "roots.v")
+            files[1].write_text(f"module all_roots(input clk); {''.join(f'{top} {top}();' for top in tops)} endmodule")
+        command = ["prlimit", "--cpu=20", "--core=0", f"--as={4 << 30}", "replay", "run", *map(str, files), *case.flags]
+        command += [
+            "--top",
+            tops[0] if clocks else "all_roots",
+            "--backend",
+            "interp",
+            "--cycles",
+            str(CYCLES if clocks else 1),
+        ]
+        command += [f"--clock={clock}" for clock in clocks or ["clk"]]
+        result = subprocess.run(
+            command, cwd=case.folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+        )
+    error = next((line for line in result.stderr.splitlines() if line.startswith("error: ")), "")
+    if result.returncode in (-24, -9) or re.search("status (137|152)", error):
+        return "too slow", error
+    if result.returncode == 2 and re.match(r"error: (\S+:\d+: |the sources have no|module '|in a parameter)", error):
+        return "refused", error
+    if result.returncode not in (0, 1):
+        return "internal error", " | ".join(result.stderr.splitlines()[-2:])[:300]
+    printed = result.stdout.replace("all_roots.", "").splitlines()
+    expected = case.gold.read_text(errors="replace") if case.gold else ""
+    if case.gold:
+        passed = printed == [line for line in expected.splitlines() if not re.match(r"(\./)?ivltests/\S+:\d+: ", line)]
+    else:
+        passed = result.returncode == 0 and any(
+            case.success in line.upper() or case.success in line for line in printed
+        )
+    if passed:
+        return "passed", ""
+    looks_for_x = SPELLS_X.search(code) or re.search(r"(?<![a-wyA-WY])[xXzZ](?![a-wyA-WY])", expected)
+    return "wrong with x" if looks_for_x else "wrong", " | ".join(
+        [*re.findall(r"failed at.*", result.stderr), *printed[:2]]
+    )[:200]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--verilator", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--icarus", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--results", type=Path, default=ROOT / "build/suites.json")
+    parser.add_argument("--again", metavar="REGEX", help="repeat only the tests whose 'KIND: NAME: LINE' matches")
+
+
+def main(args: argparse.Namespace) -> bool:
+    cases = [
+        *(verilator_cases(args.verilator) if args.verilator else ()),
+        *(icarus_cases(args.icarus) if args.icarus else ()),
+    ]
+    results = json.loads(args.results.read_text()) if args.again else {}
+    if args.again:
+        cases = [
+            c for c in cases if c.name not in results or re.search(args.again, f": {c.name}: ".join(results[c.name]))
+        ]
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for case, (kind, line) in zip(cases, pool.map(judge, cases), strict=True):
+            results[case.name] = kind, line
+            if kind not in ("passed", "refused"):
+                print(f"{kind}: {case.name}: {line}", flush=True)
+    args.results.write_text(json.dumps(results, indent=0))
+    counts = Counter((name.split("/")[0], kind) for name, (kind, _) in results.items())
+    for suite in sorted({suite for suite, _ in counts}):
+        print(f"{suite}: " + ", ".join(f"{counts[suite, kind]} {kind}" for kind in KINDS))
+    return not any(kind == "internal error" for _, kind in counts)

@@ -1,0 +1,73 @@
+"""Processes that share a variable, final blocks, checked choices, and what properties remember."""
+
+import pytest
+
+
+def test_of_two_clocked_writers_the_later_wins(simulate_body):
+    body = """reg [7:0] r = 0;
+        always @(posedge clk) r <= 1;
+        always @(posedge clk) if (t != 2) r <= 2;
+        always @(posedge clk) $write("%0d", r);"""
+    result = simulate_body(body, cycles=5)
+    assert result.stdout == "02212"
+    assert "several processes assign 'r', at top.sv:4 and top.sv:5" in result.stderr
+
+
+@pytest.mark.parametrize(("expected", "status"), [(2, 0), (0, 1)])
+def test_a_final_block_sees_the_last_state(simulate_body, expected, status):
+    body = f"""always @(posedge clk) if (t == 1) $finish;
+        final begin automatic int twice = 2 * t; $display("%0d", twice); if (t != {expected}) $fatal(1, "left"); end"""
+    assert simulate_body(body, status=status).stdout == "4\n" + "FATAL: left\n" * status
+
+
+def test_a_final_block_waits_for_finish(simulate_body):
+    assert simulate_body('final $display("over");').stdout == ""
+
+
+def test_a_final_block_that_cannot_run_does_not_stop_the_design(simulate_body):
+    result = simulate_body('initial $finish;\nfinal $display("%f", t / 3.0);\nfinal $display("over");')
+    assert result.stdout == "over\n"
+    assert "top.sv:4: this final block does not run: real numbers" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("choice", "warning"),
+    [
+        ("unique case (t) 0, 1, 3: y <= 0; endcase", "cycle 2: no arm of this `unique case`"),
+        ("priority case (t) 0, 2, 3: y <= 0; endcase", "cycle 1: no arm of this `priority case`"),
+        ("unique0 casez (t[1:0]) 2'b1?: y <= 0; 2'b?1: y <= 1; endcase", "cycle 3: more than one arm"),
+        ("unique if (t < 2) y <= 0; else if (t > 0) y <= 1;", "cycle 1: more than one arm of this `unique if`"),
+        ("unique case (t[0]) 0: y <= 0; 1: y <= 1; endcase", None),
+        ("unique0 case (t) 0: y <= 0; endcase", None),
+    ],
+)
+def test_a_violated_choice_is_reported(simulate_body, choice, warning):
+    printed = simulate_body(f"reg y; always @(posedge clk) {choice}", cycles=4).stderr
+    assert printed.count("warning") == (warning is not None)
+    assert warning is None or f"top.sv:3: {warning}" in printed
+
+
+def test_disable_iff_is_not_sampled(simulate_body):
+    """IEEE 1800, 16.12. Both conditions come from flops that change with the edge at which the property is false."""
+    body = """logic late = 0, early = 1;
+        always @(posedge clk) begin late <= t == 6; early <= t < 2; end
+        assert property (@(posedge clk) disable iff (early) t != 2) else $display("fails");
+        assert property (@(posedge clk) disable iff (late) t != 6);"""
+    assert simulate_body(body, cycles=10).stdout == "fails\n"
+
+
+def test_the_past_starts_from_the_initial_value(simulate_body):
+    """IEEE 1800, 16.5.1."""
+    body = """logic idle = 1; logic [3:0] n = 5; always @(posedge clk) n <= n + 1;
+        always @(posedge clk) $display("%0d %b", $past(n), $rose(idle));
+        assert property (@(posedge clk) $stable(idle));"""
+    assert simulate_body(body, cycles=3).stdout == "5 0\n5 0\n6 0\n"
+
+
+def test_a_fork_keeps_each_past_with_its_expression(replay, simulate_body, tmp_path):
+    body = "reg [7:0] b = 100, x = 0, y = 0; always @(posedge clk) begin b <= b + 1; ADDED y <= $past(b); end"
+    simulate_body(body.replace("ADDED", ""), "-o", "first.ckpt", cycles=10)
+    simulate_body(body.replace("ADDED", "x <= $past(t);"), cycles=1)
+    replay("fork", "first.ckpt", "-o", "second.ckpt", "--design", "top.sv", "--top", "top", "--clock", "clk")
+    replay("resume", "second.ckpt", "--cycles", 11, "--backend", "interp")
+    assert replay.show("second.ckpt", 11, "x", "y") == {"x": 0, "y": 109}
