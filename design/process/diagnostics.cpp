@@ -15,6 +15,7 @@ std::string Diagnostics::place(const Origin& origin) const {
 }
 
 void Diagnostics::error(const Origin& origin, std::string text) {
+    if (text.empty() && errors_.empty()) text = "IEEE 1800 does not allow this, so it cannot be simulated";
     if (!text.empty() && !closed_lines_.contains({origin.file, origin.line}))
         errors_.insert(entry(origin, std::move(text)));
 }

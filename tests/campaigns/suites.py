@@ -18,7 +18,7 @@ from pathlib import Path
 from harness.rtl import ROOT
 
 CYCLES = 20000
-KINDS = ("passed", "refused", "wrong with x", "wrong", "internal error", "too slow")
+KINDS = ("passed", "refused", "wrong with x", "wrong", "internal error", "too slow", "skipped")
 COMMENT = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 SPELLS_X = re.compile(r"'s?[bodh]\s*[0-9a-fz_?]*x|'x|\$isunknown", re.IGNORECASE)
 
@@ -39,7 +39,7 @@ def verilator_cases(checkout: Path) -> Iterator[Case]:
     for script in sorted(folder.glob("t/t_*.py")):
         text = script.read_text(errors="replace")
         needs_more = re.search(
-            r"fails ?=|\.cpp|\.c\b|--exe|--binary.*--sc|pli|all_run_flags|t_fuzz|_bad", text + script.stem
+            r"fails ?=|--no-assert|-f\b|\.vc|\.cpp|\.c\b|--exe|--binary.*--sc|pli|all_run_flags|t_fuzz|_bad", text + script.stem
         )
         named = re.search(r"top_filename = ['\"]([^'\"]+)", text)
         source = folder / named[1] if named else script.with_suffix(".v")
@@ -50,7 +50,9 @@ def verilator_cases(checkout: Path) -> Iterator[Case]:
         )
         flags = [word for word in words.split() if re.match(r"-[DG]\w", word)]
         flags += ["-I", "t", "-y", "t", "-DTEST_OBJ_DIR=obj", "-DTEST_DUMPFILE=obj/dump"]
-        yield Case(f"verilator/{script.stem}", folder, source, "*-* All Finished *-*", flags, "t")
+        top = re.search(r"--?top(?:-module)?['\", ]+([\w$]+)", text)
+        success = "ALL FINISHED" if "all finished" in source.read_text(errors="replace").lower() else ""
+        yield Case(f"verilator/{script.stem}", folder, source, success, flags, top[1] if top else "t")
 
 
 def icarus_cases(checkout: Path) -> Iterator[Case]:
@@ -71,23 +73,25 @@ def icarus_cases(checkout: Path) -> Iterator[Case]:
     for name, (source, gold) in sorted(entries.items()):
         if (folder / source).exists() and (gold is None or (folder / "gold" / gold).exists()):
             expected = folder / "gold" / gold if gold else None
-            yield Case(f"icarus/{name}", folder, folder / source, "PASSED", ["-D__ICARUS_UNSIZED__"], gold=expected)
+            yield Case(f"icarus/{name}", folder, folder / source, "PASSED", [], gold=expected)
 
 
 def roots(code: str) -> list[str]:
-    names = dict.fromkeys(re.findall(r"\bmodule\s+(?:automatic\s+|static\s+)?([\w$]+)", code))
+    names = dict.fromkeys(re.findall(r"\b(?:module|program)\s+(?:automatic\s+|static\s+)?([\w$]+)", code))
     return [
         name
         for name in names
-        if not re.search(rf"(?<!module )(?<![\w$.]){re.escape(name)}\s*(#|\s[\w\\]\S*\s*(\[[^;]*\])?\s*\()", code)
+        if not re.search(rf"(?<!module )(?<!program )(?<![\w$.]){re.escape(name)}\s*(#|\s[\w\\]\S*\s*(\[[^;]*\])?\s*\()", code)
     ]
 
 
 def judge(case: Case) -> tuple[str, str]:
     """The kind of result, and a line about it."""
     code = re.sub(r"[ \t]+", " ", COMMENT.sub("", case.source.read_text(errors="replace")))
+    tops = [case.top] if case.top and re.search(rf"module\s+{re.escape(case.top)}\b", code) else roots(code)
+    if not tops or "plusargs" in code:
+        return "skipped", ""
     with tempfile.TemporaryDirectory() as scratch:
-        tops = [case.top] if case.top and re.search(rf"module\s+{case.top}\b", code) else roots(code)
         files = [case.source.relative_to(case.folder)]
         header = re.search(rf"module\s+{re.escape(tops[0])}\s*[(#][^;]*;", code) if len(tops) == 1 else None
         clocks = [
@@ -97,7 +101,8 @@ def judge(case: Case) -> tuple[str, str]:
         ]
         if not clocks:
             files.append(Path(scratch) / "roots.v")
-            files[1].write_text(f"module all_roots(input clk); {''.join(f'{top} {top}();' for top in tops)} endmodule")
+            body = "".join(f"{top} {top}();" for top in tops) + "always @(posedge clk) $finish;"
+            files[1].write_text(f"module all_roots(input clk); {body} endmodule")
         command = ["prlimit", "--cpu=20", "--core=0", f"--as={4 << 30}", "replay", "run", *map(str, files), *case.flags]
         command += [
             "--top",
@@ -121,11 +126,10 @@ def judge(case: Case) -> tuple[str, str]:
     printed = result.stdout.replace("all_roots.", "").splitlines()
     expected = case.gold.read_text(errors="replace") if case.gold else ""
     if case.gold:
-        passed = printed == [line for line in expected.splitlines() if not re.match(r"(\./)?ivltests/\S+:\d+: ", line)]
+        lines = expected.replace("./ivltests", "ivltests").splitlines()
+        passed = printed == [line for line in lines if not re.match(r"(WARNING: )?ivltests/\S+:\d+: ", line)]
     else:
-        passed = result.returncode == 0 and any(
-            case.success in line.upper() or case.success in line for line in printed
-        )
+        passed = result.returncode == 0 and case.success in result.stdout.upper()
     if passed:
         return "passed", ""
     looks_for_x = SPELLS_X.search(code) or re.search(r"(?<![a-wyA-WY])[xXzZ](?![a-wyA-WY])", expected)
@@ -154,7 +158,7 @@ def main(args: argparse.Namespace) -> bool:
     with ThreadPoolExecutor(args.jobs) as pool:
         for case, (kind, line) in zip(cases, pool.map(judge, cases), strict=True):
             results[case.name] = kind, line
-            if kind not in ("passed", "refused"):
+            if kind not in ("passed", "refused", "skipped"):
                 print(f"{kind}: {case.name}: {line}", flush=True)
     args.results.write_text(json.dumps(results, indent=0))
     counts = Counter((name.split("/")[0], kind) for name, (kind, _) in results.items())

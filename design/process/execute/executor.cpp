@@ -1,5 +1,7 @@
 #include "design/process/execute/executor.hpp"
 
+#include "design/passes/limits.hpp"
+
 #include <format>
 
 namespace replay::process {
@@ -16,7 +18,7 @@ Executor::Executor(const Module& module, Terms& terms, Surroundings& surrounding
     : module_(module), terms_(terms), surroundings_(surroundings), diagnostics_(diagnostics), options_(options),
       values_(terms), selects_(terms), assignments_(terms, std::bind_front(&Executor::before, this)),
       paths_(terms, assignments_), path_(paths_.start()),
-      next_region_(2 * static_cast<std::uint32_t>(module.variables.size())) {}
+      next_region_(2 * static_cast<std::uint32_t>(module.variables.size())), counted_cells_(terms.builder().netlist().cells.size()) {}
 
 void Executor::run(std::uint32_t function) {
     try {
@@ -66,6 +68,12 @@ void Executor::call(std::uint32_t function, std::span<const Value> arguments, st
 
 void Executor::count_turn(const Origin& origin, bool is_conditional) {
     if (has_refused_) throw Halt{};
+    for (const std::vector<Cell>& cells = terms_.builder().netlist().cells; counted_cells_ < cells.size(); ++counted_cells_)
+        built_bits_ += cells[counted_cells_].width;
+    if (built_bits_ > max_total_width) {
+        refuse(origin, std::format("this loop works on more than {} bits in all; spread it over several cycles", max_total_width));
+        throw Halt{};
+    }
     const bool has_deepened = is_conditional && path_.guard->depth > most_conditional_turns;
     if (++turns_ <= options_.most_turns && !has_deepened) return;
     refuse(origin,

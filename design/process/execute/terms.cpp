@@ -134,6 +134,11 @@ Term Terms::concat(std::span<const Term> parts) {
     return term(builder_.concat(std::move(nets)));
 }
 
+Term Terms::with_part(const Term& whole, std::uint32_t offset, const Term& part) {
+    const std::uint32_t end = offset + part.width;
+    return concat({offset == 0 ? Term() : slice(whole, 0, offset), part, end == whole.width ? Term() : slice(whole, end, whole.width - end)});
+}
+
 Term Terms::resize(const Term& value, std::uint32_t width, bool is_signed) {
     if (width <= value.width) return slice(value, 0, width);
     if (is_signed) {

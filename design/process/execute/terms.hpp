@@ -63,6 +63,8 @@ public:
     /// The least significant part first. Parts with no width are left out.
     Term concat(std::span<const Term> parts);
     Term concat(std::initializer_list<Term> parts) { return concat(std::span(parts.begin(), parts.size())); }
+    /// With other bits from `offset` up.
+    Term with_part(const Term& whole, std::uint32_t offset, const Term& part);
     Term resize(const Term& value, std::uint32_t width, bool is_signed = false);
     Term replicate(const Term& value, std::uint32_t count);
 

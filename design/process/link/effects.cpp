@@ -46,11 +46,11 @@ private:
         return hierarchy_.instances[instance].module->messages[effect.message];
     }
 
-    Effect stamped(std::uint32_t instance, Effect effect) {
-        effect.enable = stamper_.value(instance, effect.enable);
+    Effect stamped(const Thread& thread, Effect effect) {
+        effect.enable = events_.on_waking(thread, effect.enable);
         if (effect.enable != never)
-            for (Term& value : effect.values) value = stamper_.value(instance, value);
-        terms_.builder().set_origin(Hierarchy::placed(instance, effect.origin));
+            for (Term& value : effect.values) value = effect.is_strobe ? stamper_.value(thread.instance, value) : events_.on_waking(thread, value);
+        terms_.builder().set_origin(Hierarchy::placed(thread.instance, effect.origin));
         return effect;
     }
 
@@ -68,7 +68,7 @@ private:
     void add_process(const Thread& thread) {
         std::vector<Events::Waking> wakings;
         for (const Effect& own : hierarchy_.logic(thread).effects) {
-            Effect effect = stamped(thread.instance, own);
+            Effect effect = stamped(thread, own);
             const Term enable = effect.enable;
             if (enable == never && message_of(thread.instance, own).kind != Message::Kind::cover) continue;
             if (!needs_events(thread, own)) {
@@ -246,7 +246,7 @@ private:
             emit.enable = terms_.net(terms_.both(terms_.term(emit.enable), terms_.invert(asked)));
         for (const Thread& thread : finals) {
             for (const Effect& own : hierarchy_.logic(thread).effects) {
-                Effect effect = stamped(thread.instance, own);
+                Effect effect = stamped(thread, own);
                 effect.enable = terms_.both(effect.enable, finishing);
                 if (effect.enable != never) add(thread.instance, effect, {});
             }

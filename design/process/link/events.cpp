@@ -19,8 +19,9 @@ void Events::clock(const Term& state, const Trigger& trigger, const Term& data) 
 
 std::vector<Sense> Events::stamped(const Thread& thread) {
     std::vector<Sense> events = hierarchy_.logic(thread).events;
-    for (Sense& event : events) {
-        event.value = stamper_.value(thread.instance, event.value);
+    for (std::size_t index = 0; Sense& event : events) {
+        const bool is_control = hierarchy_.logic(thread).is_control(index++);
+        event.value = is_control ? stamper_.value(thread.instance, event.value) : on_waking(thread, event.value);
         event.enable = stamper_.value(thread.instance, event.enable);
     }
     return events;
@@ -46,7 +47,7 @@ Term Events::delayed(const Thread& thread, const Term& own, const Term& value, b
 }
 
 Term Events::pulse(const Thread& thread, const Sense& own, bool is_control) {
-    const Term value = stamper_.value(thread.instance, own.value);
+    const Term value = is_control ? stamper_.value(thread.instance, own.value) : on_waking(thread, own.value);
     const Term enable = stamper_.value(thread.instance, own.enable);
     const bool rises = own.edge == Edge::rising;
     if (terms_.is_constant(value) && !(is_control && value == (rises ? always : never))) return never;
@@ -64,7 +65,7 @@ Term Events::pulse(const Thread& thread, std::size_t first) {
         for (const Term& input : hierarchy_.instances[thread.instance].logic->inputs(logic)) events.push_back({input});
     Term any = logic.is_clocked ? never : terms_.invert(delayed(thread, always, always, false));
     for (std::size_t index = first; index < events.size(); ++index) {
-        const Term happens = pulse(thread, events[index], index > 0 && index <= logic.controls);
+        const Term happens = pulse(thread, events[index], logic.is_control(index));
         any = terms_.either(any, happens);
     }
     return any;
@@ -80,7 +81,7 @@ std::vector<Events::Waking> Events::wakings(const Thread& thread) {
     Term earlier = never;
     for (std::size_t index = 0; index < events.size(); ++index) {
         const Sense& event = events[index];
-        const bool is_control = index > 0 && index <= logic.controls;
+        const bool is_control = logic.is_control(index);
         if (index > 0 && terms_.is_constant(event.value)) continue;
         const bool is_change = event.edge == Edge::change;
         const Term happens = is_change || (may_coincide && index + 1 < events.size())

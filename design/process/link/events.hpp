@@ -6,8 +6,8 @@
 // edge.
 #pragma once
 
+#include "design/process/link/blocking_clocks.hpp"
 #include "design/process/link/stamper.hpp"
-#include "design/process/link/substitution.hpp"
 
 namespace replay::process {
 
@@ -20,8 +20,11 @@ public:
         Assumption* during = nullptr; ///< For an asynchronous control, that it is active.
     };
 
-    Events(const Hierarchy& hierarchy, Terms& terms, Stamper& stamper)
-        : hierarchy_(hierarchy), terms_(terms), netlist_(terms.builder().netlist()), stamper_(stamper) {}
+    Events(const Hierarchy& hierarchy, Terms& terms, Stamper& stamper, BlockingClocks& blocking)
+        : hierarchy_(hierarchy), terms_(terms), netlist_(terms.builder().netlist()), stamper_(stamper), blocking_(blocking) {}
+
+    /// A term of the process's logic, stamped, as the process finds it when it wakes.
+    Term on_waking(const Thread& thread, const Term& own) { return blocking_.seen_by(thread, stamper_.value(thread.instance, own)); }
 
     /// Its events in the same order, stamped.
     std::vector<Sense> stamped(const Thread& thread);
@@ -48,6 +51,7 @@ private:
     Terms& terms_;
     Netlist& netlist_;
     Stamper& stamper_;
+    BlockingClocks& blocking_;
     std::map<std::pair<std::uint32_t, bool>, Term> delayed_;
     std::map<std::pair<std::uint32_t, bool>, Assumption> assumptions_;
     std::map<std::string, std::uint32_t> names_;

@@ -71,6 +71,8 @@ struct Logic {
     std::vector<EntryWrite> entry_writes;
     std::vector<Effect> effects;
     std::optional<Span> first_read;
+
+    bool is_control(std::size_t event) const { return event > 0 && event <= controls; }
 };
 
 /// In its cells, Op::state is the leaf with that index, and Op::read reads the variable with that index.

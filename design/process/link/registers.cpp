@@ -50,6 +50,9 @@ void State::declare(std::uint32_t variable, Rail rail) {
         const auto get = [&](Contents::Plane plane) { return terms_.bits(contents_.get(terms_, piece.bits, plane)); };
         reg.initial.insert(offset, get(rail == Rail::z ? &Contents::Planes::floating : &Contents::Planes::value));
         if (rail == Rail::bits) reg.defined.insert(offset, get(&Contents::Planes::defined));
+        const Driver& writer = piece.drivers[0];
+        if (rail == Rail::bits && !writer.write->is_deferred && hierarchy_.logic(hierarchy_.threads[writer.thread]).is_clocked)
+            blocking.add({static_cast<std::uint32_t>(&reg - netlist_.registers.data()), offset}, piece);
         stamper.later([this, &piece, rail] { connect(piece, rail); });
     }
 }
@@ -80,7 +83,7 @@ Term State::after(const Piece& piece, Rail rail, std::size_t writers) {
     const Term runs =
         share_events(piece) ? stamper.value(thread.instance, logic.events[0].enable) : events.pulse(thread);
     const Term written = stamper.value(thread.instance, driver.write->written);
-    const Term value = stamper.driven(piece, driver, rail);
+    const Term value = blocking.seen_by(thread, stamper.driven(piece, driver, rail));
     if (runs == always && written == always) return value;
     const Term before = after(piece, rail, writers - 1);
     terms_.builder().set_origin(Hierarchy::placed(thread.instance, logic.process->origin));
@@ -103,6 +106,22 @@ Term State::held(const Thread& thread, const Leaf& leaf) {
                                      static_cast<std::uint32_t>(bits.width)));
     });
     return terms_.concat(parts);
+}
+
+std::vector<Term> State::clocks(const Thread& thread) {
+    const Logic& logic = hierarchy_.logic(thread);
+    std::vector<Term> nets;
+    for (std::size_t index = 0; index < logic.events.size(); ++index)
+        if (!logic.is_control(index)) nets.push_back(stamper.value(thread.instance, logic.events[index].value));
+    return nets;
+}
+
+Term State::early(const Piece& piece) {
+    const auto writers = std::ranges::count_if(piece.drivers, [](const Driver& each) { return !each.write->is_deferred; });
+    const Term result = after(piece, Rail::bits, static_cast<std::size_t>(writers));
+    if (!share_events(piece)) return result;
+    const Term runs = events.pulse(hierarchy_.threads[piece.drivers[0].thread]);
+    return terms_.mux(runs, state(piece, Rail::bits), result);
 }
 
 void State::check_writers(const Piece& piece) {

@@ -28,7 +28,7 @@ std::vector<Signal> element_signals(const Hierarchy& hierarchy, std::uint32_t va
 
 State::State(const Hierarchy& hierarchy, const Drivers& drivers, Contents& contents, Terms& terms,
              Diagnostics& diagnostics)
-    : stamper(hierarchy, drivers, terms, *this), events(hierarchy, terms, stamper), hierarchy_(hierarchy),
+    : stamper(hierarchy, drivers, terms, *this), blocking(hierarchy, terms, {std::bind_front(&State::clocks, this), std::bind_front(&State::early, this)}), events(hierarchy, terms, stamper, blocking), hierarchy_(hierarchy),
       drivers_(drivers), contents_(contents), terms_(terms), netlist_(terms.builder().netlist()),
       diagnostics_(diagnostics) {}
 
@@ -98,9 +98,9 @@ void State::add_write_ports() {
             const std::vector<Events::Waking> wakings = events.wakings(thread);
             for (const EntryWrite& write : logic.entry_writes) {
                 if (write.is_deferred != deferred) continue;
-                const Term mask = stamper.value(thread.instance, write.mask);
-                const NetId entry = terms_.net(stamper.value(thread.instance, write.entry));
-                const NetId data = terms_.net(stamper.value(thread.instance, write.data));
+                const Term mask = events.on_waking(thread, write.mask);
+                const NetId entry = terms_.net(events.on_waking(thread, write.entry));
+                const NetId data = terms_.net(events.on_waking(thread, write.data));
                 const std::uint32_t index = memory(hierarchy_.bound(thread.instance, write.variable));
                 for (const auto& [trigger, enable, during] : wakings) {
                     if (during != nullptr && terms_.is_zero((*during)(mask))) continue;
@@ -226,10 +226,7 @@ void State::drive_values_after_edges() {
                 Term data = terms_.term(flop.data);
                 for (const AsyncLoad& load : flop.loads)
                     data = terms_.mux(terms_.term(load.active), data, terms_.term(load.value));
-                const std::uint32_t low = flop.target.offset;
-                const std::uint32_t high = low + data.width;
-                next = terms_.concat({low == 0 ? Term() : terms_.slice(next, 0, low), data,
-                                      high == next.width ? Term() : terms_.slice(next, high, next.width - high)});
+                next = terms_.with_part(next, flop.target.offset, data);
             }
             return next;
         };

@@ -16,6 +16,7 @@ public:
           Diagnostics& diagnostics);
 
     Stamper stamper;
+    BlockingClocks blocking;
     Events events;
     /// The values from outside the design, by their numbers.
     std::vector<Value> from_outside;
@@ -56,6 +57,8 @@ private:
     bool share_events(const Piece& piece);
     Term held(const Thread& thread, const Leaf& leaf);
     Term after(const Piece& piece, Rail rail, std::size_t writers);
+    std::vector<Term> clocks(const Thread& thread);
+    Term early(const Piece& piece);
     void connect(const Piece& piece, Rail rail);
     void check_writers(const Piece& piece);
     void finish_flop(const Unfinished& unfinished);

@@ -6,6 +6,22 @@
 namespace replay {
 namespace {
 
+/// Finds whether an expression reads variables directly, and whether through $sampled, $past and the like.
+struct Readings : ast::ASTVisitor<Readings, ast::VisitFlags::Expressions> {
+    bool current = false;
+    bool sampled = false;
+
+    void handle(const ast::ValueExpressionBase& name) {
+        current |= name.symbol.kind != ast::SymbolKind::Parameter && name.symbol.kind != ast::SymbolKind::EnumValue;
+    }
+    void handle(const ast::CallExpression& call) {
+        if (is_sampled_function(call.getSubroutineName()))
+            sampled = true;
+        else
+            visitDefault(call);
+    }
+};
+
 /// Follows the attempts of a property from clock to clock, with one bit for each point that an attempt can have
 /// reached. That covers properties of bounded length in which an attempt never branches.
 class Property {
@@ -38,8 +54,11 @@ public:
         if (disable_ != nullptr) {
             // IEEE 1800, 16.12: the condition is not sampled. It counts as it is once this edge has had its effect, and
             // for an attempt under way also as it was before.
+            Readings readings;
+            disable_->visit(readings);
+            if (readings.sampled && readings.current) refuse();
             const ValueId before = body_.condition(*disable_);
-            const ValueId after = out_.add(process::Code::after_edge, 1, {before});
+            const ValueId after = readings.sampled ? before : out_.add(process::Code::after_edge, 1, {before});
             starts = out_.both(starts, out_.invert(after));
             survives_ = out_.both(out_.invert(before), out_.invert(after));
         }

@@ -170,6 +170,8 @@ private:
     Value outer_;
 };
 
+bool is_sampled_function(std::string_view name);
+
 /// Its tokens with nothing between them, or a digest of those if they are many.
 std::string brief_text(const syntax::SyntaxNode* node);
 

@@ -137,10 +137,14 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     return sampled_function(call);
 }
 
-BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpression& call) {
+bool is_sampled_function(std::string_view name) {
     static const std::set<std::string_view> names{"$sampled", "$past", "$rose", "$fell", "$stable", "$changed"};
+    return names.contains(name);
+}
+
+BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpression& call) {
     const std::string_view name = call.getSubroutineName();
-    if (!names.contains(name)) refuse_call(call);
+    if (!is_sampled_function(name)) refuse_call(call);
     const auto arguments = call.arguments();
     const auto given = [&](std::size_t index) {
         return index < arguments.size() && arguments[index]->kind != ast::ExpressionKind::EmptyArgument

@@ -119,6 +119,7 @@ void ModuleTranslator::connect(const ast::InstanceSymbol& instance, const ast::S
         for (const ast::PortSymbol* part : parts_of(port)) leave_open(instance, *part);
         return;
     }
+    if (outer->bad()) throw Untranslatable{instance.location};
     const slang::SourceLocation location = outer->sourceRange.start();
     if (direction == ast::ArgumentDirection::Ref) {
         const auto* whole = outer->as_if<ast::ValueExpressionBase>();
@@ -202,6 +203,22 @@ void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
             body.store(body.target(connected(*terminal)), value, is_pull);
     });
     module.processes.back().is_switch = type.ends_with("mos");
+}
+
+/// IEEE 1800, 31.9: with no delays, the delayed signals of $setuphold and $recrem are copies. Cells are built on those.
+void ModuleTranslator::add_specify_block(const ast::SpecifyBlockSymbol& block) {
+    design.warn(block.location, std::string(ignored_delay));
+    constexpr std::size_t first_copy = 7;
+    std::set<std::string> driven;
+    for (const auto& check : block.membersOfType<ast::SystemTimingCheckSymbol>()) {
+        const auto arguments = check.getArguments();
+        for (std::size_t index = first_copy; index < arguments.size(); ++index) {
+            const ast::Expression* copy = arguments[index].expr;
+            const ast::Expression* signal = arguments[index - first_copy].expr;
+            if (copy == nullptr || signal == nullptr || !driven.insert(brief_text(connected(*copy).syntax)).second) continue;
+            add_driver(block, {}, [&](BodyTranslator& body) { body.store(body.target(*copy), body.value(*signal)); });
+        }
+    }
 }
 
 std::optional<ModuleTranslator::Spans> ModuleTranslator::net_spans(const ast::Expression& expression) {

@@ -14,8 +14,8 @@
 namespace replay {
 
 DesignTranslator::DesignTranslator(const ParsedDesign& parsed, process::Design& design,
-                                   process::Diagnostics& diagnostics, Corrections& corrections)
-    : parsed(parsed), design(design), diagnostics(diagnostics), corrections(corrections) {}
+                                   process::Diagnostics& diagnostics, FillParameters& fills)
+    : parsed(parsed), design(design), diagnostics(diagnostics), fills(fills) {}
 
 DesignTranslator::~DesignTranslator() = default;
 

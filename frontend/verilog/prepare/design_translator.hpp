@@ -17,7 +17,7 @@ class ModuleTranslator;
 class DesignTranslator {
 public:
     DesignTranslator(const ParsedDesign& parsed, process::Design& design, process::Diagnostics& diagnostics,
-                     Corrections& corrections);
+                     FillParameters& fills);
     DesignTranslator(const DesignTranslator&) = delete;
     DesignTranslator& operator=(const DesignTranslator&) = delete;
     ~DesignTranslator();
@@ -28,7 +28,7 @@ public:
     const ParsedDesign& parsed;
     process::Design& design;
     process::Diagnostics& diagnostics;
-    Corrections& corrections;
+    FillParameters& fills;
     TypeTable types;
 
     /// It also keeps the text of that line.

@@ -42,6 +42,30 @@ struct EffectFinder : ast::ASTVisitor<EffectFinder, ast::VisitFlags::Expressions
     }
 };
 
+/// Finds what slang's evaluation of a function would drop: a message, or a value that is kept for the next call.
+struct LossFinder : ast::ASTVisitor<LossFinder, ast::VisitFlags::AllGood> {
+    bool found = false;
+    std::set<const ast::SubroutineSymbol*> seen;
+
+    void handle(const ast::VariableDeclStatement& statement) {
+        const ast::VariableSymbol& variable = statement.symbol;
+        found |= variable.lifetime == ast::VariableLifetime::Static &&
+                 (variable.getInitializer() != nullptr || variable.getType().isDynamicallySizedArray());
+    }
+    void handle(const ast::CallExpression& call) {
+        found |= call.isSystemCall() && call.getSubroutineKind() == ast::SubroutineKind::Task;
+        if (!call.isSystemCall() && seen.insert(std::get<0>(call.subroutine)).second)
+            std::get<0>(call.subroutine)->getBody().visit(*this);
+        visitDefault(call);
+    }
+};
+
+bool has_loss(const ast::CallExpression& call) {
+    LossFinder finder;
+    finder.handle(call);
+    return finder.found;
+}
+
 } // namespace
 
 bool BodyTranslator::has_effects(const ast::Expression& expression) const {
@@ -100,10 +124,10 @@ bool BodyTranslator::looks_constant(const ast::Expression& expression) {
     case ExpressionKind::Call: {
         const auto& call = expression.as<ast::CallExpression>();
         if (call.isSystemCall()) return is_query(call.getSubroutineName()) || all(call.arguments());
-        // slang drops what a function prints and keeps, so it gets only those that cannot be run otherwise.
+        // slang gets only the functions that cannot be run otherwise, such as those with real numbers.
         const ast::SubroutineSymbol& callee = *std::get<0>(call.subroutine);
         return call.thisClass() == nullptr && all(call.arguments()) && !callee.flags.has(ast::MethodFlags::DPIImport) &&
-               module.has_refusal(module.function(callee));
+               module.has_refusal(module.function(callee)) && !has_loss(call);
     }
     case ExpressionKind::DataType:
     case ExpressionKind::TypeReference: return true;

@@ -29,13 +29,13 @@ void prepare(const std::filesystem::path& folder, process::Design& design, proce
         ParsedDesign parsed(read_file_lists(request.sources));
         reply.warnings = parsed.inputs().warnings;
         reply.files_read = parsed.files_read();
-        Corrections corrections;
-        DesignTranslator(parsed, design, diagnostics, corrections).translate();
-        if (corrections.are_needed() && parsed.errors().empty()) {
+        FillParameters fills;
+        DesignTranslator(parsed, design, diagnostics, fills).translate();
+        if (fills.are_any() && parsed.errors().empty()) {
             design = {};
             diagnostics.clear();
-            parsed.elaborate_again(corrections);
-            DesignTranslator(parsed, design, diagnostics, corrections).translate();
+            parsed.elaborate_again(fills);
+            DesignTranslator(parsed, design, diagnostics, fills).translate();
         }
     }
     const auto find_file = [&](const std::string& name, const std::string& from) {

@@ -230,7 +230,7 @@ std::uint32_t ModuleTranslator::add_message(process::Message message, const ast:
 }
 
 void ModuleTranslator::look_at(const ast::Symbol& symbol) {
-    design.corrections.look_at(symbol);
+    design.fills.look_at(symbol);
     const auto* member = symbol.as_if<ast::TransparentMemberSymbol>();
     const ast::Symbol& named = member != nullptr ? member->wrapped : symbol;
     if (named.kind != SymbolKind::Parameter && named.kind != SymbolKind::EnumValue) return;
@@ -286,7 +286,7 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
     case SymbolKind::ProceduralBlock: add_block(member.as<ast::ProceduralBlockSymbol>()); break;
     case SymbolKind::Instance: add_instance(member.as<ast::InstanceSymbol>()); break;
     case SymbolKind::PrimitiveInstance: add_gate(member.as<ast::PrimitiveInstanceSymbol>()); break;
-    case SymbolKind::SpecifyBlock: design.warn(member.location, std::string(ignored_delay)); break;
+    case SymbolKind::SpecifyBlock: add_specify_block(member.as<ast::SpecifyBlockSymbol>()); break;
     case SymbolKind::CheckerInstance:
         throw Untranslatable{member.location, "a checker cannot be simulated; make it a module"};
     default: break;

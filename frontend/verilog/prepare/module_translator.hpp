@@ -66,6 +66,7 @@ private:
     void connect(const ast::InstanceSymbol& instance, const ast::Symbol& port, const ast::Expression* outer);
     void leave_open(const ast::InstanceSymbol& instance, const ast::PortSymbol& port);
     void add_gate(const ast::PrimitiveInstanceSymbol& gate);
+    void add_specify_block(const ast::SpecifyBlockSymbol& block);
     /// Nothing unless it is a constant choice of whole bits of nets.
     std::optional<Spans> net_spans(const ast::Expression& expression);
     std::optional<Spans> net_spans(const ast::Symbol& port);

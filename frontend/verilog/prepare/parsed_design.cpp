@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view slang_options =
-    "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
+    "--compat all -Werror=unknown-sys-name -Werror=static-skipped --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
     "--max-generate-steps 10000000 --error-limit 200";
 
 std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
@@ -54,21 +54,33 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
         throw Error("this version of slang does not take the options {}", slang_options);
     tree_ = parse_with_fitting_keywords();
+    elaborate();
+}
+
+/// A name means what is declared before it. Only a design that fails so may use names before their declarations.
+void ParsedDesign::elaborate() {
+    compilation_.reset();
     compilation_ = std::make_unique<ast::Compilation>(options());
     compilation_->addSyntaxTree(tree_);
+    errors_.clear();
     note_errors(compilation_->getParseDiagnostics());
     if (!errors_.empty()) return;
     check_top();
-    note_errors(compilation_->getAllDiagnostics());
-    is_elaborated_ = !compilation_->getRoot().topInstances.empty() && !compilation_->hasFatalErrors();
+    const auto tops = compilation_->getRoot().topInstances;
+    try {
+        note_errors(compilation_->getAllDiagnostics());
+    } catch (const std::logic_error& fault) {
+        errors_.emplace_back(tops.empty() ? slang::SourceLocation() : tops[0]->getDefinition().location,
+                             std::format("slang failed on something within this module ({})", fault.what()));
+        return;
+    }
+    if (!errors_.empty() && !std::exchange(looks_ahead_, true)) return elaborate();
+    is_elaborated_ = !tops.empty() && !compilation_->hasFatalErrors();
 }
 
-void ParsedDesign::elaborate_again(Corrections& corrections) {
-    corrections.correct_syntax(files_);
-    compilation_ = std::make_unique<ast::Compilation>(options());
-    compilation_->addSyntaxTree(tree_);
-    corrections.correct_types(compilation_->getRoot());
-    note_errors(compilation_->getAllDiagnostics());
+void ParsedDesign::elaborate_again(FillParameters& fills) {
+    fills.give_sizes(files_);
+    elaborate();
 }
 
 const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
@@ -101,6 +113,7 @@ slang::Bag ParsedDesign::options() const {
 
     auto compilation = driver_.createOptionBag().getOrDefault<ast::CompilationOptions>();
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
+    if (!looks_ahead_) compilation.flags &= ~ast::CompilationFlags::AllowUseBeforeDeclare;
 
     compilation.topModules.insert(sources.top);
     compilation.paramOverrides = assignments(sources.parameters);

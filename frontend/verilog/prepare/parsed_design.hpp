@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/verilog/prepare/corrections.hpp"
+#include "frontend/verilog/prepare/fill_parameters.hpp"
 #include "frontend/verilog/prepare/file_list.hpp"
 
 #include <slang/ast/Compilation.h>
@@ -23,7 +23,7 @@ public:
     explicit ParsedDesign(Inputs inputs);
 
     /// All that was elaborated before is then gone.
-    void elaborate_again(Corrections& corrections);
+    void elaborate_again(FillParameters& fills);
 
     const Inputs& inputs() const { return inputs_; }
     ast::Compilation& compilation() const { return *compilation_; }
@@ -49,6 +49,7 @@ private:
     std::filesystem::path find_in_libraries(std::string_view module) const;
     Tree parse();
     Tree parse_with_fitting_keywords();
+    void elaborate();
     void check_top() const;
     const slang::Diagnostic* first_error(const slang::Diagnostics& diagnostics) const;
     bool is_error(const slang::Diagnostic& diagnostic) const;
@@ -63,6 +64,7 @@ private:
     std::unique_ptr<ast::Compilation> compilation_;
     std::vector<std::pair<slang::SourceLocation, std::string>> errors_;
     bool is_elaborated_ = false;
+    bool looks_ahead_ = false; ///< Whether a name may come before its declaration.
 };
 
 } // namespace replay

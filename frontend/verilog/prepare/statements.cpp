@@ -182,6 +182,8 @@ void BodyTranslator::repeat_loop(const ast::RepeatLoopStatement& statement) {
 
 /// `break` leaves all of its dimensions.
 void BodyTranslator::foreach_loop(const ast::ForeachLoopStatement& statement, std::size_t dimension) {
+    const auto counts = [](const auto& each) { return each.loopVar != nullptr; };
+    if (std::ranges::none_of(statement.loopDims, counts)) return;
     if (dimension == statement.loopDims.size()) return this->statement(statement.body);
     const auto& [range, counter] = statement.loopDims[dimension];
     if (counter == nullptr) return foreach_loop(statement, dimension + 1);
@@ -189,8 +191,7 @@ void BodyTranslator::foreach_loop(const ast::ForeachLoopStatement& statement, st
         throw Untranslatable{statement.sourceRange.start(), std::string(type_refusal(*statement.arrayRef.type))};
     const Target index = target(*counter);
     const auto number = [&](std::int64_t value) { return out.constant(word_bits, static_cast<std::uint64_t>(value)); };
-    const bool is_inner = std::ranges::any_of(statement.loopDims.first(dimension),
-                                              [](const auto& outer) { return outer.loopVar != nullptr; });
+    const bool is_inner = std::ranges::any_of(statement.loopDims.first(dimension), counts);
     store(index, number(range->left));
     const auto body = [&] {
         const Label own_end = loops_.back().end;

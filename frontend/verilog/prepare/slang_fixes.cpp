@@ -1,0 +1,109 @@
+// Where slang 11 departs from IEEE 1800 and from other simulators, in how it builds types and expressions.
+//
+// Parameters and constant functions are evaluated within slang, so correcting its tree afterwards would come too late.
+// Instead, each function here takes the place of slang's own in the shared library, calls that, and corrects the result.
+// Each is harmless with a slang that is right. tests/frontend/verilog/cases/slang_fixes.sv checks them all.
+#include <dlfcn.h>
+#include <slang/ast/ASTContext.h>
+#include <slang/ast/Compilation.h>
+#include <slang/ast/TypeProvider.h>
+#include <slang/ast/expressions/AssignmentExpressions.h>
+#include <slang/ast/expressions/SelectExpressions.h>
+#include <slang/ast/symbols/VariableSymbols.h>
+#include <slang/ast/types/AllTypes.h>
+#include <slang/syntax/AllSyntax.h>
+
+namespace slang::ast {
+namespace {
+
+template <typename Function>
+Function* in_library(Function* own) {
+    Dl_info symbol{};
+    dladdr(reinterpret_cast<void*>(own), &symbol);
+    return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, symbol.dli_sname));
+}
+
+/// As opposed to bits that are signed only because their whole vector is declared so.
+bool is_named(const Type& element) {
+    return element.kind != SymbolKind::ScalarType && element.kind != SymbolKind::PackedArrayType;
+}
+
+bool is_untyped_pattern(const Expression* value) {
+    return value != nullptr && value->type->isError() && value->syntax != nullptr;
+}
+
+} // namespace
+
+/// 7.4.1: a packed array of a signed named type is unsigned as a whole.
+const Type& PackedArrayType::fromDim(BumpAllocator& alloc, const ASTContext& context, const Type& elementType,
+                                     ConstantRange dim, syntax::DeferredSourceRange sourceRange) {
+    static const auto original = in_library(&fromDim);
+    const Type& type = original(alloc, context, elementType, dim, sourceRange);
+    if (!type.isSigned() || !is_named(elementType)) return type;
+    auto& corrected = *alloc.emplace<PackedArrayType>(elementType, dim, type.getBitWidth());
+    corrected.isSigned = false;
+    return corrected;
+}
+
+/// 7.4.1: the elements of a signed vector are unsigned, also if its type has a name.
+Expression& ElementSelectExpression::fromSyntax(Compilation& compilation, Expression& value,
+                                                const syntax::ExpressionSyntax& syntax, SourceRange fullRange,
+                                                const ASTContext& context) {
+    static const auto original = in_library(&fromSyntax);
+    Expression& select = original(compilation, value, syntax, fullRange, context);
+    if (select.type->isSigned() && value.type->isPackedArray() && !is_named(*select.type))
+        select.type = &select.type->makeUnsigned(compilation);
+    return select;
+}
+
+/// 11.8.1: a part-select is unsigned.
+Expression& RangeSelectExpression::fromSyntax(Compilation& compilation, Expression& value,
+                                              const syntax::RangeSelectSyntax& syntax, SourceRange fullRange,
+                                              const ASTContext& context) {
+    static const auto original = in_library(&fromSyntax);
+    Expression& select = original(compilation, value, syntax, fullRange, context);
+    if (select.type->isSigned()) select.type = &select.type->makeUnsigned(compilation);
+    return select;
+}
+
+/// 10.9.1: an index key names that index, whichever way the range runs. A default that is a pattern is for each element.
+Expression& StructuredAssignmentPatternExpression::forFixedArray(
+    Compilation& compilation, const syntax::StructuredAssignmentPatternSyntax& syntax, const ASTContext& context,
+    const Type& type, const Type& elementType, SourceRange sourceRange) {
+    static const auto original = in_library(&forFixedArray);
+    Expression& result = original(compilation, syntax, context, type, elementType, sourceRange);
+    const auto* pattern = result.as_if<StructuredAssignmentPatternExpression>();
+    if (pattern == nullptr) return result;
+    SmallSet<const Expression*, 8> keyed;
+    for (const IndexSetter& setter : pattern->indexSetters) keyed.insert(setter.expr);
+    const auto is_keyed = [&](const Expression* element) { return keyed.contains(element); };
+    const auto unkeyed = std::ranges::find_if_not(pattern->elements(), is_keyed);
+    const Expression* rest = unkeyed == pattern->elements().end() ? nullptr : *unkeyed;
+    if (rest != nullptr && pattern->typeSetters.empty() && is_untyped_pattern(pattern->defaultSetter) && elementType.isAggregate())
+        rest = &bindRValue(elementType, *pattern->defaultSetter->syntax, {}, context);
+    const ConstantRange range = type.getFixedRange();
+    SmallVector<const Expression*> elements;
+    elements.resize(range.width(), rest);
+    for (const IndexSetter& setter : pattern->indexSetters)
+        elements[static_cast<std::size_t>(std::abs(std::int64_t{range.left} - context.evalInteger(*setter.index).value_or(range.left)))] = setter.expr;
+    return *compilation.emplace<StructuredAssignmentPatternExpression>(
+        type, pattern->memberSetters, pattern->typeSetters, pattern->indexSetters, pattern->defaultSetter,
+        elements.copy(compilation), sourceRange);
+}
+
+/// 10.9.2: each member takes the repeated value in its own type.
+Expression& ReplicatedAssignmentPatternExpression::forStruct(Compilation& compilation,
+                                                             const syntax::ReplicatedAssignmentPatternSyntax& syntax,
+                                                             const ASTContext& context, const Type& type,
+                                                             const Scope& structScope, SourceRange sourceRange) {
+    static const auto original = in_library(&forStruct);
+    Expression& result = original(compilation, syntax, context, type, structScope, sourceRange);
+    const auto* pattern = result.as_if<ReplicatedAssignmentPatternExpression>();
+    if (pattern == nullptr) return result;
+    SmallVector<const Expression*> elements;
+    for (const FieldSymbol& field : structScope.membersOfType<FieldSymbol>())
+        elements.push_back(&bindRValue(field.getType(), *syntax.items[elements.size() % syntax.items.size()], {}, context));
+    return *compilation.emplace<SimpleAssignmentPatternExpression>(type, false, elements.copy(compilation), sourceRange);
+}
+
+} // namespace slang::ast
