@@ -296,8 +296,10 @@ struct Writer {
 std::string write_message(const Netlist& netlist) {
     capnp::MallocMessageBuilder message;
     Writer::put(message.initRoot<schema::Design>(), netlist);
-    const kj::Array<capnp::word> flat = capnp::messageToFlatArray(message);
-    return {flat.asChars().begin(), flat.asChars().end()};
+    std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
+    kj::ArrayOutputStream stream(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
+    capnp::writeMessage(stream, message);
+    return bytes;
 }
 
 } // namespace replay

@@ -127,6 +127,10 @@ Function Writer::finish(Exit::Kind last) && {
     for (Block& block : function.blocks)
         for (BlockId& target : block.exit.targets) target = labels_[target];
     trace_floating_values(function.instructions);
+    // A design has a function for every assignment, so their spare room adds up.
+    function.instructions.shrink_to_fit();
+    function.blocks.shrink_to_fit();
+    function.places.shrink_to_fit();
     return std::move(function);
 }
 

@@ -85,7 +85,6 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     Netlist& netlist = linked.netlist;
     netlist.tick_femtoseconds = options.tick_femtoseconds;
     netlist.files = design.files;
-    netlist.lines = design.lines;
     netlist.scopes.clear();
     for (const Instance& instance : std::span(hierarchy.instances).subspan(Hierarchy::top))
         netlist.scopes.push_back({hierarchy.qualified(instance.path), instance.module->name, instance.origin});

@@ -18,7 +18,8 @@ struct LinkOptions {
     FindFile find_file;
 };
 
-/// Throws Error with all that is wrong, including what `diagnostics` has already.
+/// Throws Error with all that is wrong, including what `diagnostics` has already. The netlist does not get
+/// the design's lines, which the caller can move there.
 Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagnostics);
 
 } // namespace replay::process

@@ -14,14 +14,14 @@
 namespace replay {
 
 DesignTranslator::DesignTranslator(const ParsedDesign& parsed, process::Design& design,
-                                   process::Diagnostics& diagnostics, FillParameters& fills)
-    : parsed(parsed), design(design), diagnostics(diagnostics), fills(fills) {}
+                                   process::Diagnostics& diagnostics, FillParameters& fills, Origins& origins)
+    : parsed(parsed), design(design), diagnostics(diagnostics), fills(fills), origins_(origins) {}
 
 DesignTranslator::~DesignTranslator() = default;
 
 void DesignTranslator::translate() {
     for (const auto& [location, text] : parsed.errors()) diagnostics.error(origin(location), text);
-    if (!parsed.is_elaborated()) diagnostics.check();
+    if (!parsed.is_elaborated()) return;
     diagnostics.close_lines();
     design.precision = exponent_of(parsed.top().body.getTimeScale().value_or(slang::TimeScale()).precision);
     modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));
@@ -69,33 +69,6 @@ void DesignTranslator::add_ports(ModuleTranslator& top) {
     }
     std::ranges::sort(design.ports, {},
                       [&](const process::TopPort& port) { return top.module.variables[port.variable].name; });
-}
-
-Origin DesignTranslator::origin(slang::SourceLocation location) {
-    if (!location.valid() || location == slang::SourceLocation::NoLocation) return {};
-    const auto is_known = [&] {
-        return location.buffer() == last_line_.buffer && location.offset() >= last_line_.begin &&
-               location.offset() <= last_line_.end;
-    };
-    if (is_known()) return last_line_.origin;
-    location = parsed.files().getFullyExpandedLoc(location);
-    if (is_known()) return last_line_.origin;
-
-    SourcePlace place = parsed.place(location);
-    const auto [file, added] = files_.try_emplace(place.line.file, static_cast<std::uint32_t>(design.files.size()));
-    if (added) design.files.push_back(place.line.file);
-    if (!place.code.empty()) design.lines.try_emplace({file->second, place.line.line}, std::move(place.code));
-    // A design on one line must not be searched again for every name.
-    constexpr std::size_t reach = 4096;
-    const std::string_view text = parsed.files().getSourceText(location.buffer());
-    const std::size_t at = std::min(location.offset(), text.size());
-    const std::string_view before = text.substr(at - std::min(at, reach), std::min(at, reach));
-    const std::string_view after = text.substr(at, reach);
-    last_line_ = {location.buffer(),
-                  at - before.size() + (before.find_last_of("\r\n") + 1),
-                  at + std::min(after.find_first_of("\r\n"), after.size()),
-                  {.file = file->second, .line = place.line.line}};
-    return diagnostics.at = last_line_.origin;
 }
 
 /// A string or a real cannot be assigned, so a variable of such a type always has its initial value.

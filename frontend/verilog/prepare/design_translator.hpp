@@ -6,6 +6,7 @@
 #pragma once
 
 #include "design/process/diagnostics.hpp"
+#include "frontend/verilog/prepare/origins.hpp"
 #include "frontend/verilog/prepare/types.hpp"
 
 #include <deque>
@@ -17,12 +18,12 @@ class ModuleTranslator;
 class DesignTranslator {
 public:
     DesignTranslator(const ParsedDesign& parsed, process::Design& design, process::Diagnostics& diagnostics,
-                     FillParameters& fills);
+                     FillParameters& fills, Origins& origins);
     DesignTranslator(const DesignTranslator&) = delete;
     DesignTranslator& operator=(const DesignTranslator&) = delete;
     ~DesignTranslator();
 
-    /// Leaves slang's errors and its own in `diagnostics`, or throws them if there is nothing to translate.
+    /// Leaves slang's errors and its own in `diagnostics`.
     void translate();
 
     const ParsedDesign& parsed;
@@ -31,8 +32,7 @@ public:
     FillParameters& fills;
     TypeTable types;
 
-    /// It also keeps the text of that line.
-    Origin origin(slang::SourceLocation location);
+    Origin origin(slang::SourceLocation location) { return diagnostics.at = origins_.of(location); }
     void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {
         diagnostics.warn(origin(location), text, topic);
     }
@@ -48,23 +48,14 @@ public:
     void at_end(std::function<void()> work) { last_steps_.push_back(std::move(work)); }
 
 private:
-    /// A line, as offsets into its buffer.
-    struct KnownLine {
-        slang::BufferID buffer;
-        std::size_t begin = 0;
-        std::size_t end = 0;
-        Origin origin;
-    };
-
     const std::string& path_of(const ast::Symbol& scope);
     void add_ports(ModuleTranslator& top);
 
+    Origins& origins_;
     std::deque<std::unique_ptr<ModuleTranslator>> modules_;
     std::unordered_map<const ast::InstanceBodySymbol*, ModuleTranslator*> shared_;
     std::unordered_map<const ast::Symbol*, std::string> paths_;
-    std::map<std::string, std::uint32_t> files_;
     std::vector<std::function<void()>> last_steps_;
-    KnownLine last_line_;
 };
 
 } // namespace replay

@@ -7,6 +7,7 @@
 #include "support/error.hpp"
 
 #include <iostream>
+#include <malloc.h>
 #include <sys/resource.h>
 
 namespace replay {
@@ -21,23 +22,29 @@ void allow_deep_stack() {
     setrlimit(RLIMIT_STACK, &limit);
 }
 
+/// slang's tree is larger than all that follows, which can then reuse its memory.
+void translate(const Sources& sources, PrepareReply& reply, process::Design& design, process::Diagnostics& diagnostics) {
+    ParsedDesign parsed(read_file_lists(sources));
+    reply.warnings = parsed.inputs().warnings;
+    reply.files_read = parsed.files_read();
+    FillParameters fills;
+    Origins origins(parsed, design);
+    DesignTranslator(parsed, design, diagnostics, fills, origins).translate();
+    if (fills.are_any() && parsed.errors().empty()) {
+        design = {.files = std::move(design.files)};
+        diagnostics.clear();
+        parsed.elaborate_again(fills);
+        DesignTranslator(parsed, design, diagnostics, fills, origins).translate();
+    }
+    parsed.forget_tree();
+    origins.keep_lines();
+    if (!parsed.is_elaborated()) diagnostics.check();
+}
+
 void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
     const PrepareRequest request = read_request(folder);
     PrepareReply reply;
-    {
-        // slang's tree is larger than all that follows, which can then reuse its memory.
-        ParsedDesign parsed(read_file_lists(request.sources));
-        reply.warnings = parsed.inputs().warnings;
-        reply.files_read = parsed.files_read();
-        FillParameters fills;
-        DesignTranslator(parsed, design, diagnostics, fills).translate();
-        if (fills.are_any() && parsed.errors().empty()) {
-            design = {};
-            diagnostics.clear();
-            parsed.elaborate_again(fills);
-            DesignTranslator(parsed, design, diagnostics, fills).translate();
-        }
-    }
+    translate(request.sources, reply, design, diagnostics);
     const auto find_file = [&](const std::string& name, const std::string& from) {
         namespace fs = std::filesystem;
         for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()})
@@ -47,6 +54,10 @@ void prepare(const std::filesystem::path& folder, process::Design& design, proce
     };
     reply.design = process::link(design, {request.path, request.tick_femtoseconds, find_file}, diagnostics);
     std::ranges::copy(diagnostics.warnings(), std::back_inserter(reply.warnings));
+    reply.design.netlist.lines = std::move(design.lines);
+    // The message needs a few large blocks, for which what was freed piecemeal is of no use.
+    design.modules.clear();
+    malloc_trim(0);
     write_reply(folder, reply);
 }
 

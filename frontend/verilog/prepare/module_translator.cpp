@@ -65,6 +65,12 @@ void ModuleTranslator::translate() {
                 module.settings[std::string(parameter.name)] = text.str();
     declare_all(*body_);
     add_members(*body_);
+    // slang's tree and all the modules are in memory together, and that is the peak of a compilation.
+    module.variables.shrink_to_fit();
+    module.functions.shrink_to_fit();
+    module.constants.shrink_to_fit();
+    name_uses_ = decltype(name_uses_)();
+    if (parent_ != nullptr) variables_ = decltype(variables_)();
 }
 
 /// An input is assigned by every call before anything can read it, so it need not last.
@@ -151,6 +157,7 @@ std::uint32_t ModuleTranslator::variable(const ast::ValueSymbol& symbol, slang::
                                .elsewhere = process::Route{.to_packages = true}};
     if (in_package) stand_in.target = design.packages().variable(symbol, use);
     const auto number = static_cast<std::uint32_t>(module.variables.size());
+    module.variables.push_back(std::move(stand_in));
     if (!in_package) {
         find_route(*symbol.getParentScope(),
                    [this, number, key = key_of(symbol)](process::Route route, ModuleTranslator& owner) {
@@ -158,7 +165,6 @@ std::uint32_t ModuleTranslator::variable(const ast::ValueSymbol& symbol, slang::
                        module.variables[number].target = owner.variables_by_key_.at(key);
                    });
     }
-    module.variables.push_back(std::move(stand_in));
     return variables_[&symbol] = number;
 }
 
@@ -177,14 +183,18 @@ void ModuleTranslator::find_route(const ast::Scope& scope,
     std::vector<std::string> names;
     for (const ast::InstanceBodySymbol* body : std::ranges::subrange(other, theirs.end()))
         names.push_back(design.local_name(*body->parentInstance));
-    design.at_end([=, found = std::move(found)]() mutable {
+    const bool is_known = names.empty() || (names.size() == 1 && ancestor->children_.contains(names[0]));
+    auto finish = [=, names = std::move(names), found = std::move(found)]() mutable {
         for (const std::string& name : names) {
             const auto [child, translator] = ancestor->children_.at(name);
             route.down.push_back(child);
             ancestor = translator;
         }
         found(std::move(route), *ancestor);
-    });
+    };
+    // Nearly all lead to a port of the instance that has just been added.
+    if (is_known) return finish();
+    design.at_end(std::move(finish));
 }
 
 std::uint32_t ModuleTranslator::assertions_off() {
@@ -221,11 +231,11 @@ std::uint32_t ModuleTranslator::add_message(process::Message message, const ast:
     const ast::Symbol& named = scope.asSymbol();
     message.scope = named.kind == SymbolKind::CompilationUnit ? "$unit" : design.local_name(named);
     message.route.to_packages = scope.getContainingInstance() == nullptr;
-    if (!message.route.to_packages && scope.getContainingInstance() != body_)
+    module.messages.push_back(std::move(message));
+    if (scope.getContainingInstance() != nullptr && scope.getContainingInstance() != body_)
         find_route(scope, [this, number](process::Route route, ModuleTranslator&) {
             module.messages[number].route = std::move(route);
         });
-    module.messages.push_back(std::move(message));
     return number;
 }
 

@@ -51,7 +51,7 @@ private:
     void declare_all(const ast::Scope& scope);
     std::uint32_t declare(const ast::ValueSymbol& symbol);
     std::string key_of(const ast::Symbol& symbol);
-    /// Calls `found` at the end, with the way to the instance that holds a scope, and that instance's module.
+    /// Calls `found`, now or at the end, with the way to the instance that holds a scope, and that instance's module.
     void find_route(const ast::Scope& scope, std::function<void(process::Route, ModuleTranslator&)> found);
     void add_members(const ast::Scope& scope);
     void add_member(const ast::Symbol& member);

@@ -34,17 +34,6 @@ std::vector<std::string> assignments(const std::map<std::string, std::string>& s
     return all;
 }
 
-/// Without its indentation. Of a very long line, the part near `offset`.
-std::string line_around(std::string_view text, std::size_t offset) {
-    constexpr std::size_t reach = 200;
-    if (offset >= text.size()) return {};
-    const std::size_t skipped = offset - std::min(offset, reach);
-    text = text.substr(skipped, offset - skipped + reach);
-    text = text.substr(0, text.find_first_of(std::string_view("\r\n\0", 3), offset - skipped));
-    text.remove_prefix(text.find_last_of("\r\n") + 1);
-    return std::string(text.substr(std::min(text.find_first_not_of(" \t"), text.size())));
-}
-
 } // namespace
 
 ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
@@ -83,6 +72,11 @@ void ParsedDesign::elaborate_again(FillParameters& fills) {
     elaborate();
 }
 
+void ParsedDesign::forget_tree() {
+    compilation_.reset();
+    tree_.reset();
+}
+
 const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
 
 std::vector<std::string> ParsedDesign::files_read() const {
@@ -91,14 +85,13 @@ std::vector<std::string> ParsedDesign::files_read() const {
     return {paths.begin(), paths.end()};
 }
 
-SourcePlace ParsedDesign::place(slang::SourceLocation location) const {
+SourceLine ParsedDesign::place(slang::SourceLocation location) const {
     location = files_.getFullyExpandedLoc(location);
     const auto given = given_names_.find(files_.getFullPath(location.buffer()).native());
     const std::string_view name = files_.getFileName(location);
     const bool is_renamed = name != files_.getRawFileName(location.buffer()); // By a `line directive.
-    return {{given == given_names_.end() || is_renamed ? std::string(name) : given->second,
-             static_cast<std::uint32_t>(files_.getLineNumber(location))},
-            line_around(files_.getSourceText(location.buffer()), location.offset())};
+    return {given == given_names_.end() || is_renamed ? std::string(name) : given->second,
+             static_cast<std::uint32_t>(files_.getLineNumber(location))};
 }
 
 slang::Bag ParsedDesign::options() const {

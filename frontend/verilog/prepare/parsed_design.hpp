@@ -11,11 +11,6 @@ namespace replay {
 namespace ast = slang::ast;
 namespace syntax = slang::syntax;
 
-struct SourcePlace {
-    SourceLine line;
-    std::string code; ///< What that line says.
-};
-
 /// The user's sources, parsed and elaborated by slang.
 class ParsedDesign {
 public:
@@ -25,13 +20,16 @@ public:
     /// All that was elaborated before is then gone.
     void elaborate_again(FillParameters& fills);
 
+    /// Only files() and place() work afterwards.
+    void forget_tree();
+
     const Inputs& inputs() const { return inputs_; }
     ast::Compilation& compilation() const { return *compilation_; }
     const ast::InstanceSymbol& top() const;
     /// Sources, what they include, and file lists.
     std::vector<std::string> files_read() const;
     /// In a file, named as the user named it. A macro counts where it is used.
-    SourcePlace place(slang::SourceLocation location) const;
+    SourceLine place(slang::SourceLocation location) const;
     bool is_on_command_line(slang::SourceLocation location) const {
         return files_.getFileName(location) == "<command-line>";
     }
