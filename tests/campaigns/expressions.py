@@ -32,6 +32,12 @@ class Memory:
     depth: int
 
 
+@dataclass(frozen=True)
+class Function:
+    name: str
+    inputs: int
+
+
 def random_width(rng: random.Random) -> int:
     return rng.choices(
         [rng.randint(1, 32), rng.choice(BOUNDARIES), rng.randint(33, 160), rng.randint(161, MAX_WIDTH)], [9, 7, 3, 1]
@@ -56,6 +62,9 @@ class Expressions:
     memories: Sequence[Memory] = ()
     # Only continuous assignments divide values of over 64 bits: in a procedure, Icarus 13 hangs on some of them.
     continuous: bool = False
+    functions: Sequence[Function] = ()
+    # It has a side effect, so it is called only where the standard says whether an operand is evaluated.
+    counting: Function | None = None
 
     def any(self, depth: int) -> str:
         return self.value(depth, signed=self.rng.random() < 0.4)
@@ -71,6 +80,7 @@ class Expressions:
             self.power: 1,
             self.choice: 3,
             self.self_sized: 6,
+            self.call: 4 * bool(self.functions),
         }
         return self.rng.choices(list(kinds), list(kinds.values()))[0](depth - 1, signed)
 
@@ -104,6 +114,18 @@ class Expressions:
     def choice(self, depth: int, signed: bool) -> str:
         return f"({self.condition(depth)} ? {self.value(depth, signed)} : {self.operand(depth, signed)})"
 
+    def call(self, depth: int, signed: bool) -> str:
+        function = self.rng.choice(self.functions)
+        arguments = ", ".join(self.any(self.rng.randint(0, depth)) for _ in range(function.inputs))
+        return self.cast(f"{function.name}({arguments})", signed)
+
+    def side_effect(self, counting: Function) -> str:
+        first, second = (f"{counting.name}({self.bits(3)})" for _ in range(2))
+        test = self.bits(1)
+        return self.rng.choice(
+            [f"({test} && {first})", f"({first} || {second})", f"({test} ? {first} : {self.bits(3)})"]
+        )
+
     def self_sized(self, depth: int, signed: bool) -> str:
         kind = self.rng.randrange(4)
         if kind == 0:
@@ -115,6 +137,8 @@ class Expressions:
         return f"{'$signed' if signed else '$unsigned'}({self.any(depth)})"
 
     def condition(self, depth: int) -> str:
+        if self.counting and self.rng.random() < 0.3:
+            return self.side_effect(self.counting)
         kind, signed = self.rng.randrange(8), self.rng.random() < 0.5
         if kind < 3:
             operator = self.rng.choice(["<", "<=", ">", ">="])

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from harness.icarus import Clock
 
 from campaigns.expressions import Expressions, Memory, Vector, literal, random_width
+from campaigns.procedures import Statements, Subroutines, declarations, starts
 
 
 def random_clocks(seed: int) -> list[Clock]:
@@ -32,18 +33,22 @@ class Module:
         self.flops: list[Vector] = []
         self.vectors: list[Vector] = []
         self.memories: list[Memory] = []
+        self.subroutines = Subroutines(self.rng, self.new_name, self.new_vector)
         self.from_flops = Expressions(self.rng, self.flops)
-        self.from_all = Expressions(self.rng, self.vectors, self.memories)
+        self.from_all = Expressions(self.rng, self.vectors, self.memories, functions=self.subroutines.functions)
 
     def text(self) -> str:
         rng = self.rng
         for _ in range(2):
             self.add_source()
+        self.lines += [self.subroutines.function() for _ in range(rng.choice([0, 1, 1, 2]))]
+        self.lines += [self.subroutines.task() for _ in range(rng.randrange(2))]
         registers = [self.declare_flop(self.new_vector("r")) for _ in range(rng.randint(2, 4))]
         if rng.random() < 0.5:
             self.declare_memory()
         for _ in range(rng.randint(2, 4)):
-            rng.choices([self.add_wire, self.add_case_logic, self.add_latch], [5, 2, 1])[0]()
+            kinds = [self.add_wire, self.add_case_logic, self.add_latch, self.add_struct, self.add_procedure]
+            rng.choices(kinds, [5, 2, 1, 1, 3])[0]()
         domains = [Domain("posedge clk0")] + [self.add_domain() for _ in range(rng.choice([0, 0, 1, 2, 3]))]
         for register in registers:
             self.drive_register(register, rng.choice(domains))
@@ -76,7 +81,10 @@ class Module:
         return Vector(self.new_name(prefix), random_width(rng), rng.random() < 0.4, low, rng.random() < 0.1)
 
     def declare_flop(self, vector: Vector) -> Vector:
-        self.lines.append(f"reg {vector.declaration()} = {literal(self.rng, vector.width)};")
+        if self.rng.random() < 0.2:
+            self.lines += [f"reg {vector.declaration()};", self.subroutines.initial_block(vector)]
+        else:
+            self.lines.append(f"reg {vector.declaration()} = {literal(self.rng, vector.width)};")
         self.flops.append(vector)
         self.vectors.append(vector)
         return vector
@@ -100,6 +108,32 @@ class Module:
         body = f"{vector.name} = {self.from_all.any(0)};\n{self.case(vector, '=', self.from_all)}"
         self.lines += [f"reg {vector.declaration()};", f"always_comb begin\n{body}\nend"]
         self.vectors.append(vector)
+
+    def add_struct(self) -> None:
+        """Its members are assigned one by one, and read both that way and as a whole."""
+        name = self.new_name("u")
+        members = [Vector(self.new_name("p"), random_width(self.rng)) for _ in range(self.rng.randint(2, 3))]
+        swapped = ", ".join(f"{name}.{member.name}" for member in reversed(members))
+        whole = Vector(self.new_name("w"), sum(member.width for member in members))
+        self.lines.append(f"struct packed {{\n{declarations(members)}}} {name} = 0;")
+        for member in members:
+            assignment = f"if ({self.from_all.condition(0)}) {name}.{member.name} <= {self.from_all.any(1)};"
+            self.add_process(Domain("posedge clk0"), assignment)
+        self.lines.append(f"wire {whole.declaration()} = {name} + {{{swapped}}};")
+        self.vectors.append(whole)
+
+    def add_procedure(self) -> None:
+        """A clocked block that works in its own variables. One of them keeps its value, and one counts calls."""
+        result, count = self.new_vector("r"), Vector(self.new_name("q"), 8)
+        kept, scratch = self.new_vector("v"), self.new_vector("v")
+        counting, text = self.subroutines.counting_function(count)
+        self.lines += [f"reg {vector.declaration()} = 0;" for vector in (count, kept, result)]
+        source = replace(self.from_all, vectors=[*self.vectors, kept, scratch], counting=counting)
+        body = Statements(source, [kept, scratch], self.new_name, self.subroutines.tasks).some(3)
+        first = f"{declarations([scratch])}{starts([scratch], self.from_all)}"
+        last = f"{result.name} <= {kept.name} + {scratch.name} + {count.name};"
+        self.lines += [text, f"always @(posedge clk0) begin : {self.new_name('b')}\n{first}{body}\n{last}\nend"]
+        self.vectors.append(result)
 
     def add_latch(self) -> None:
         vector = self.new_vector("l")

@@ -39,7 +39,8 @@ def verilator_cases(checkout: Path) -> Iterator[Case]:
     for script in sorted(folder.glob("t/t_*.py")):
         text = script.read_text(errors="replace")
         needs_more = re.search(
-            r"fails ?=|--no-assert|-f\b|\.vc|\.cpp|\.c\b|--exe|--binary.*--sc|pli|all_run_flags|t_fuzz|_bad", text + script.stem
+            r"fails ?=|--no-assert|-f\b|\.vc|\.cpp|\.c\b|--exe|--binary.*--sc|pli|all_run_flags|t_fuzz|_bad",
+            text + script.stem,
         )
         named = re.search(r"top_filename = ['\"]([^'\"]+)", text)
         source = folder / named[1] if named else script.with_suffix(".v")
@@ -81,7 +82,9 @@ def roots(code: str) -> list[str]:
     return [
         name
         for name in names
-        if not re.search(rf"(?<!module )(?<!program )(?<![\w$.]){re.escape(name)}\s*(#|\s[\w\\]\S*\s*(\[[^;]*\])?\s*\()", code)
+        if not re.search(
+            rf"(?<!module )(?<!program )(?<![\w$.]){re.escape(name)}\s*(#|\s[\w\\]\S*\s*(\[[^;]*\])?\s*\()", code
+        )
     ]
 
 
@@ -93,10 +96,14 @@ def judge(case: Case) -> tuple[str, str]:
         return "skipped", ""
     with tempfile.TemporaryDirectory() as scratch:
         files = [case.source.relative_to(case.folder)]
-        header = re.search(rf"module\s+{re.escape(tops[0])}\s*[(#][^;]*;", code) if len(tops) == 1 else None
+        header = (
+            re.search(rf"module\s+{re.escape(tops[0])}\s*(import[^;]*;\s*)*[(#][^;]*;", code)
+            if len(tops) == 1
+            else None
+        )
         clocks = [
             clock
-            for clock in ("clk:10ns", "fastclk:2ns")
+            for clock in ("clk:10ns", "fastclk:2ns:4ns")
             if header and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
         ]
         if not clocks:
@@ -123,7 +130,7 @@ def judge(case: Case) -> tuple[str, str]:
         return "refused", error
     if result.returncode not in (0, 1):
         return "internal error", " | ".join(result.stderr.splitlines()[-2:])[:300]
-    printed = result.stdout.replace("all_roots.", "").splitlines()
+    printed = result.stdout.replace("all_roots.", "").replace("./ivltests", "ivltests").splitlines()
     expected = case.gold.read_text(errors="replace") if case.gold else ""
     if case.gold:
         lines = expected.replace("./ivltests", "ivltests").splitlines()

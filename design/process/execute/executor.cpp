@@ -1,7 +1,5 @@
 #include "design/process/execute/executor.hpp"
 
-#include "design/passes/limits.hpp"
-
 #include <format>
 
 namespace replay::process {
@@ -9,6 +7,7 @@ namespace {
 
 /// Turns of loops that a signal could have ended. Each makes logic, so a loop with no bound must be found soon.
 constexpr std::uint64_t most_conditional_turns = 70'000;
+constexpr std::uint64_t most_work = std::uint64_t{1} << 35;
 constexpr std::uint32_t deepest_call = 2000;
 
 } // namespace
@@ -18,7 +17,7 @@ Executor::Executor(const Module& module, Terms& terms, Surroundings& surrounding
     : module_(module), terms_(terms), surroundings_(surroundings), diagnostics_(diagnostics), options_(options),
       values_(terms), selects_(terms), assignments_(terms, std::bind_front(&Executor::before, this)),
       paths_(terms, assignments_), path_(paths_.start()),
-      next_region_(2 * static_cast<std::uint32_t>(module.variables.size())), counted_cells_(terms.builder().netlist().cells.size()) {}
+      next_region_(2 * static_cast<std::uint32_t>(module.variables.size())), first_work_(terms.work()) {}
 
 void Executor::run(std::uint32_t function) {
     try {
@@ -68,10 +67,12 @@ void Executor::call(std::uint32_t function, std::span<const Value> arguments, st
 
 void Executor::count_turn(const Origin& origin, bool is_conditional) {
     if (has_refused_) throw Halt{};
-    for (const std::vector<Cell>& cells = terms_.builder().netlist().cells; counted_cells_ < cells.size(); ++counted_cells_)
-        built_bits_ += cells[counted_cells_].width;
-    if (built_bits_ > max_total_width) {
-        refuse(origin, std::format("this loop works on more than {} bits in all; spread it over several cycles", max_total_width));
+    const std::uint64_t work = terms_.work() - first_work_;
+    // A design that has failed already is not worth much more time.
+    if (diagnostics_.has_errors() && work > most_work / 64) throw Halt{};
+    if (work > most_work) {
+        refuse(origin,
+               std::format("this loop works on more than {} bits in all; spread it over several cycles", most_work));
         throw Halt{};
     }
     const bool has_deepened = is_conditional && path_.guard->depth > most_conditional_turns;

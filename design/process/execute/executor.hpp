@@ -131,8 +131,7 @@ private:
     std::vector<Value> results_;
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> first_regions_; ///< By function and depth.
     std::uint32_t next_region_;
-    std::size_t counted_cells_;
-    std::uint64_t built_bits_ = 0;
+    std::uint64_t first_work_;
     std::uint32_t depth_ = 0;
     std::uint64_t turns_ = 0;
     bool wants_z_ = false;

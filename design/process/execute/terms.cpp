@@ -24,6 +24,7 @@ Term Terms::term(NetId net) const {
     const Cell& driver = builder_.netlist().cell(net);
     if (driver.op == Op::constant && driver.width <= Term::small_bits)
         return {builder_.constant_value(net)->low64(), driver.width};
+    work_ += driver.width;
     return {0, driver.width, index_of(net)};
 }
 
@@ -136,7 +137,8 @@ Term Terms::concat(std::span<const Term> parts) {
 
 Term Terms::with_part(const Term& whole, std::uint32_t offset, const Term& part) {
     const std::uint32_t end = offset + part.width;
-    return concat({offset == 0 ? Term() : slice(whole, 0, offset), part, end == whole.width ? Term() : slice(whole, end, whole.width - end)});
+    return concat({offset == 0 ? Term() : slice(whole, 0, offset), part,
+                   end == whole.width ? Term() : slice(whole, end, whole.width - end)});
 }
 
 Term Terms::resize(const Term& value, std::uint32_t width, bool is_signed) {

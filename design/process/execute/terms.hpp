@@ -32,6 +32,8 @@ public:
     explicit Terms(Netlist& netlist) : builder_(netlist, Builder::Mode::folding) {}
 
     Builder& builder() { return builder_; }
+    /// The bits of all the wide values that it has made or worked out, which is what time and memory go by.
+    std::uint64_t work() const { return work_; }
     Term term(NetId net) const;
     NetId net(const Term& term) {
         return term.is_small() ? builder_.constant(term.width, term.number) : NetId{term.net};
@@ -107,6 +109,7 @@ private:
     std::uint32_t significant_bits(const Term& value) const;
 
     Builder builder_;
+    mutable std::uint64_t work_ = 0;
     mutable std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> part_starts_; ///< Of long concatenations.
 };
 

@@ -49,7 +49,8 @@ private:
     Effect stamped(const Thread& thread, Effect effect) {
         effect.enable = events_.on_waking(thread, effect.enable);
         if (effect.enable != never)
-            for (Term& value : effect.values) value = effect.is_strobe ? stamper_.value(thread.instance, value) : events_.on_waking(thread, value);
+            for (Term& value : effect.values)
+                value = effect.is_strobe ? stamper_.value(thread.instance, value) : events_.on_waking(thread, value);
         terms_.builder().set_origin(Hierarchy::placed(thread.instance, effect.origin));
         return effect;
     }

@@ -21,10 +21,13 @@ public:
     };
 
     Events(const Hierarchy& hierarchy, Terms& terms, Stamper& stamper, BlockingClocks& blocking)
-        : hierarchy_(hierarchy), terms_(terms), netlist_(terms.builder().netlist()), stamper_(stamper), blocking_(blocking) {}
+        : hierarchy_(hierarchy), terms_(terms), netlist_(terms.builder().netlist()), stamper_(stamper),
+          blocking_(blocking) {}
 
     /// A term of the process's logic, stamped, as the process finds it when it wakes.
-    Term on_waking(const Thread& thread, const Term& own) { return blocking_.seen_by(thread, stamper_.value(thread.instance, own)); }
+    Term on_waking(const Thread& thread, const Term& own) {
+        return blocking_.seen_by(thread, stamper_.value(thread.instance, own));
+    }
 
     /// Its events in the same order, stamped.
     std::vector<Sense> stamped(const Thread& thread);

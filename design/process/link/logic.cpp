@@ -65,16 +65,22 @@ public:
 
     Logic lower() && {
         executor_.run(process_.function);
-        if (process_.kind == Process::Kind::always && !has_waited_ && !diagnostics_.has_errors())
-            diagnostics_.error(process_.origin, "this process never waits; give it an event control, such as @*");
         if (process_.kind == Process::Kind::final) out_.entry_writes.clear();
         if (process_.kind != Process::Kind::final) collect_writes();
+        if (process_.kind == Process::Kind::always && !has_waited_ && !diagnostics_.has_errors()) check_endless();
         if (out_.is_clocked) order_events();
         if (!out_.is_clocked && !out_.events.empty()) find_unlisted();
         return std::move(out_);
     }
 
 private:
+    /// Indices into Logic::entry_writes.
+    struct WritesByEntry {
+        std::vector<std::size_t> all;
+        std::vector<std::size_t> unknown;
+        std::unordered_map<std::uint64_t, std::vector<std::size_t>> known;
+    };
+
     bool is_memory(std::uint32_t variable) const override { return is_memory_[variable]; }
     bool write(const Span& /*bits*/, const Value& /*value*/, bool /*is_deferred*/) override { return false; }
     void load_file(const std::string&, const MemoryLoad&, const Origin&, const StoreWord&) override {}
@@ -104,8 +110,8 @@ private:
         const Shape& shape = module_.variables[variable].shape;
         Term value = terms_.source(Op::read, shape.entry_width(), variable, entry);
         if (view == View::others || !usage_.blocking.contains(variable)) return value;
-        for (const EntryWrite& earlier : out_.entry_writes) {
-            if (earlier.variable != variable || earlier.is_deferred) continue;
+        for (const std::size_t index : blocking_writes(variable, entry)) {
+            const EntryWrite& earlier = out_.entry_writes[index];
             const std::uint32_t width = std::max({entry.width, earlier.entry.width, word_bits + 1});
             const Term own = terms_.resize(entry, width);
             const Term hit = terms_.both(terms_.binary(Op::equal, own, terms_.resize(earlier.entry, width)),
@@ -117,9 +123,22 @@ private:
         return value;
     }
 
+    /// Those that may be to this entry, in order. A loop over a memory then looks at one, and not at all before it.
+    std::vector<std::size_t> blocking_writes(std::uint32_t variable, const Term& entry) {
+        WritesByEntry& writes = blocking_writes_[variable];
+        if (!entry.is_small()) return writes.all;
+        std::vector<std::size_t> some;
+        std::ranges::merge(writes.unknown, writes.known[entry.number], std::back_inserter(some));
+        return some;
+    }
+
     void write_entry(std::uint32_t variable, const Term& entry, const Value& data, const Term& mask,
                      bool is_deferred) override {
         out_.entry_writes.push_back({variable, is_deferred, entry, data.bits, mask});
+        if (is_deferred) return;
+        WritesByEntry& writes = blocking_writes_[variable];
+        writes.all.push_back(out_.entry_writes.size() - 1);
+        (entry.is_small() ? writes.known[entry.number] : writes.unknown).push_back(writes.all.back());
     }
 
     Term act(const Instruction& instruction, std::span<const Term> operands, const Term& enable) override {
@@ -197,6 +216,20 @@ private:
         });
     }
 
+    /// A process that never waits would hang a simulator. Verilator takes it for `always @*`, which is what it means
+    /// unless it feeds on its own results.
+    void check_endless() {
+        const auto is_own = [&](const Term& input) {
+            const Leaf* leaf = whole_.leaf(input);
+            return leaf != nullptr &&
+                   (usage_.blocking.contains(leaf->bits.variable) || usage_.deferred.contains(leaf->bits.variable));
+        };
+        if (std::ranges::any_of(whole_.inputs(out_), is_own))
+            diagnostics_.error(process_.origin, "this process never waits; give it an event control, such as @*");
+        else
+            diagnostics_.warn(process_.origin, "this process never waits, so it is taken for `always @*`");
+    }
+
     /// The clock is the event that the statements do not test, or test last.
     void order_events() {
         if (out_.events.size() < 2) return;
@@ -258,6 +291,7 @@ private:
     Executor executor_;
     Logic out_;
     std::vector<Span> reads_;
+    std::unordered_map<std::uint32_t, WritesByEntry> blocking_writes_; ///< By variable.
     Term halted_ = never;
     bool has_waited_ = false;
     bool is_strobing_ = false;

@@ -51,7 +51,8 @@ void State::declare(std::uint32_t variable, Rail rail) {
         reg.initial.insert(offset, get(rail == Rail::z ? &Contents::Planes::floating : &Contents::Planes::value));
         if (rail == Rail::bits) reg.defined.insert(offset, get(&Contents::Planes::defined));
         const Driver& writer = piece.drivers[0];
-        if (rail == Rail::bits && !writer.write->is_deferred && hierarchy_.logic(hierarchy_.threads[writer.thread]).is_clocked)
+        if (rail == Rail::bits && !writer.write->is_deferred &&
+            hierarchy_.logic(hierarchy_.threads[writer.thread]).is_clocked)
             blocking.add({static_cast<std::uint32_t>(&reg - netlist_.registers.data()), offset}, piece);
         stamper.later([this, &piece, rail] { connect(piece, rail); });
     }
@@ -117,7 +118,8 @@ std::vector<Term> State::clocks(const Thread& thread) {
 }
 
 Term State::early(const Piece& piece) {
-    const auto writers = std::ranges::count_if(piece.drivers, [](const Driver& each) { return !each.write->is_deferred; });
+    const auto writers =
+        std::ranges::count_if(piece.drivers, [](const Driver& each) { return !each.write->is_deferred; });
     const Term result = after(piece, Rail::bits, static_cast<std::size_t>(writers));
     if (!share_events(piece)) return result;
     const Term runs = events.pulse(hierarchy_.threads[piece.drivers[0].thread]);

@@ -28,9 +28,10 @@ std::vector<Signal> element_signals(const Hierarchy& hierarchy, std::uint32_t va
 
 State::State(const Hierarchy& hierarchy, const Drivers& drivers, Contents& contents, Terms& terms,
              Diagnostics& diagnostics)
-    : stamper(hierarchy, drivers, terms, *this), blocking(hierarchy, terms, {std::bind_front(&State::clocks, this), std::bind_front(&State::early, this)}), events(hierarchy, terms, stamper, blocking), hierarchy_(hierarchy),
-      drivers_(drivers), contents_(contents), terms_(terms), netlist_(terms.builder().netlist()),
-      diagnostics_(diagnostics) {}
+    : stamper(hierarchy, drivers, terms, *this),
+      blocking(hierarchy, terms, {std::bind_front(&State::clocks, this), std::bind_front(&State::early, this)}),
+      events(hierarchy, terms, stamper, blocking), hierarchy_(hierarchy), drivers_(drivers), contents_(contents),
+      terms_(terms), netlist_(terms.builder().netlist()), diagnostics_(diagnostics) {}
 
 bool State::is_scratch(std::uint32_t variable) const {
     bool is_shared = false;

@@ -215,7 +215,8 @@ void ModuleTranslator::add_specify_block(const ast::SpecifyBlockSymbol& block) {
         for (std::size_t index = first_copy; index < arguments.size(); ++index) {
             const ast::Expression* copy = arguments[index].expr;
             const ast::Expression* signal = arguments[index - first_copy].expr;
-            if (copy == nullptr || signal == nullptr || !driven.insert(brief_text(connected(*copy).syntax)).second) continue;
+            if (copy == nullptr || signal == nullptr || !driven.insert(brief_text(connected(*copy).syntax)).second)
+                continue;
             add_driver(block, {}, [&](BodyTranslator& body) { body.store(body.target(*copy), body.value(*signal)); });
         }
     }

@@ -23,7 +23,8 @@ void allow_deep_stack() {
 }
 
 /// slang's tree is larger than all that follows, which can then reuse its memory.
-void translate(const Sources& sources, PrepareReply& reply, process::Design& design, process::Diagnostics& diagnostics) {
+void translate(const Sources& sources, PrepareReply& reply, process::Design& design,
+               process::Diagnostics& diagnostics) {
     ParsedDesign parsed(read_file_lists(sources));
     reply.warnings = parsed.inputs().warnings;
     reply.files_read = parsed.files_read();

@@ -49,7 +49,8 @@ Origin Origins::of(slang::SourceLocation location) {
 
 void Origins::keep_lines() {
     for (const auto& [origin, location] : seen_)
-        if (std::string code = line_around(parsed_.files().getSourceText(location.buffer()), location.offset()); !code.empty())
+        if (std::string code = line_around(parsed_.files().getSourceText(location.buffer()), location.offset());
+            !code.empty())
             design_.lines.try_emplace({origin.file, origin.line}, std::move(code));
 }
 

@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view slang_options =
-    "--compat all -Werror=unknown-sys-name -Werror=static-skipped --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
+    "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
     "--max-generate-steps 10000000 --error-limit 200";
 
 std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
@@ -91,7 +91,7 @@ SourceLine ParsedDesign::place(slang::SourceLocation location) const {
     const std::string_view name = files_.getFileName(location);
     const bool is_renamed = name != files_.getRawFileName(location.buffer()); // By a `line directive.
     return {given == given_names_.end() || is_renamed ? std::string(name) : given->second,
-             static_cast<std::uint32_t>(files_.getLineNumber(location))};
+            static_cast<std::uint32_t>(files_.getLineNumber(location))};
 }
 
 slang::Bag ParsedDesign::options() const {

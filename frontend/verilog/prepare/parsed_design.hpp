@@ -1,7 +1,7 @@
 #pragma once
 
-#include "frontend/verilog/prepare/fill_parameters.hpp"
 #include "frontend/verilog/prepare/file_list.hpp"
+#include "frontend/verilog/prepare/fill_parameters.hpp"
 
 #include <slang/ast/Compilation.h>
 #include <slang/driver/Driver.h>

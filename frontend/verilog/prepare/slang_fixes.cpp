@@ -1,14 +1,16 @@
 // Where slang 11 departs from IEEE 1800 and from other simulators, in how it builds types and expressions.
 //
 // Parameters and constant functions are evaluated within slang, so correcting its tree afterwards would come too late.
-// Instead, each function here takes the place of slang's own in the shared library, calls that, and corrects the result.
-// Each is harmless with a slang that is right. tests/frontend/verilog/cases/slang_fixes.sv checks them all.
+// Instead, each function here takes the place of slang's own in the shared library. Most call that, and correct its
+// result. Each is harmless with a slang that is right. tests/frontend/verilog/cases/slang_fixes.sv checks them all.
 #include <dlfcn.h>
 #include <slang/ast/ASTContext.h>
 #include <slang/ast/Compilation.h>
+#include <slang/ast/EvalContext.h>
 #include <slang/ast/TypeProvider.h>
 #include <slang/ast/expressions/AssignmentExpressions.h>
 #include <slang/ast/expressions/SelectExpressions.h>
+#include <slang/ast/statements/MiscStatements.h>
 #include <slang/ast/symbols/VariableSymbols.h>
 #include <slang/ast/types/AllTypes.h>
 #include <slang/syntax/AllSyntax.h>
@@ -66,7 +68,8 @@ Expression& RangeSelectExpression::fromSyntax(Compilation& compilation, Expressi
     return select;
 }
 
-/// 10.9.1: an index key names that index, whichever way the range runs. A default that is a pattern is for each element.
+/// 10.9.1: an index key names that index, whichever way the range runs. A default that is a pattern is for each
+/// element.
 Expression& StructuredAssignmentPatternExpression::forFixedArray(
     Compilation& compilation, const syntax::StructuredAssignmentPatternSyntax& syntax, const ASTContext& context,
     const Type& type, const Type& elementType, SourceRange sourceRange) {
@@ -79,13 +82,15 @@ Expression& StructuredAssignmentPatternExpression::forFixedArray(
     const auto is_keyed = [&](const Expression* element) { return keyed.contains(element); };
     const auto unkeyed = std::ranges::find_if_not(pattern->elements(), is_keyed);
     const Expression* rest = unkeyed == pattern->elements().end() ? nullptr : *unkeyed;
-    if (rest != nullptr && pattern->typeSetters.empty() && is_untyped_pattern(pattern->defaultSetter) && elementType.isAggregate())
+    if (rest != nullptr && pattern->typeSetters.empty() && is_untyped_pattern(pattern->defaultSetter) &&
+        elementType.isAggregate())
         rest = &bindRValue(elementType, *pattern->defaultSetter->syntax, {}, context);
     const ConstantRange range = type.getFixedRange();
     SmallVector<const Expression*> elements;
     elements.resize(range.width(), rest);
     for (const IndexSetter& setter : pattern->indexSetters)
-        elements[static_cast<std::size_t>(std::abs(std::int64_t{range.left} - context.evalInteger(*setter.index).value_or(range.left)))] = setter.expr;
+        elements[static_cast<std::size_t>(std::abs(
+            std::int64_t{range.left} - context.evalInteger(*setter.index).value_or(range.left)))] = setter.expr;
     return *compilation.emplace<StructuredAssignmentPatternExpression>(
         type, pattern->memberSetters, pattern->typeSetters, pattern->indexSetters, pattern->defaultSetter,
         elements.copy(compilation), sourceRange);
@@ -102,8 +107,22 @@ Expression& ReplicatedAssignmentPatternExpression::forStruct(Compilation& compil
     if (pattern == nullptr) return result;
     SmallVector<const Expression*> elements;
     for (const FieldSymbol& field : structScope.membersOfType<FieldSymbol>())
-        elements.push_back(&bindRValue(field.getType(), *syntax.items[elements.size() % syntax.items.size()], {}, context));
-    return *compilation.emplace<SimpleAssignmentPatternExpression>(type, false, elements.copy(compilation), sourceRange);
+        elements.push_back(
+            &bindRValue(field.getType(), *syntax.items[elements.size() % syntax.items.size()], {}, context));
+    return *compilation.emplace<SimpleAssignmentPatternExpression>(type, false, elements.copy(compilation),
+                                                                   sourceRange);
+}
+
+/// 13.4.3: a static variable has its initial value in a constant function too. slang's own version leaves that out.
+Statement::EvalResult VariableDeclStatement::evalImpl(EvalContext& context) const {
+    if (symbol.lifetime == VariableLifetime::Static && context.findLocal(&symbol) != nullptr)
+        return EvalResult::Success;
+    if (!context.checkBitCount(symbol.getType().getBitstreamWidth(), sourceRange)) return EvalResult::Fail;
+    const Expression* initializer = symbol.getInitializer();
+    ConstantValue initial = initializer != nullptr ? initializer->eval(context) : symbol.getType().getDefaultValue();
+    if (initializer != nullptr && !initial) return EvalResult::Fail;
+    context.createLocal(&symbol, std::move(initial));
+    return EvalResult::Success;
 }
 
 } // namespace slang::ast

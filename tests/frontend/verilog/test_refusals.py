@@ -150,6 +150,7 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
             "function [7:0] f(input x); reg [7:0] s; if (x) s = 0; s++; f = s; endfunction wire [7:0] a = f(t[0]);",
             "combinational logic may read this variable before it assigns it",
         ),
+        ("reg a; always a = t[0];", "this process never waits, so it is taken for `always @*`"),
         ("logic b = clk;", "an initial value that depends on an input of the design is ignored"),
         ("wire a; wire b = a;", "'a' is never driven, so it reads as 0"),
         ("reg a; wire b = a;", "'a' is never assigned, so it reads as 0"),

@@ -8,6 +8,8 @@ package p;
 endpackage
 module top(input clk);
   localparam logic [3:0] MASK = '{0: 1'b1, default: 1'b0};
+  function int after(int step); static int total = 10; total += step; return total; endfunction
+  localparam FIRST = after(1), SECOND = after(2);
   p::nibble_t nibble = -2;
   p::pair_t pair = 8'hf8;
   logic [7:0] n = 5, down [2:0], up [0:2];
@@ -22,5 +24,6 @@ module top(input clk);
     grid = '{0: '{1, 3}, default: '{default: 2}};
     twice = '{2{40}};
     $display("%0d %0d %h", grid[0][1], grid[1][0], twice);
+    $display("%0d %0d", FIRST, SECOND);
   end
 endmodule
