@@ -158,6 +158,12 @@ struct Instruction {
     std::uint32_t index = 0;
     std::vector<ValueId> operands;
     Origin origin;
+
+    /// Whether it only moves the bits of these operands, so that a z among them stays one.
+    std::span<const ValueId> wired() const {
+        if (code == Code::choose) return std::span(operands).subspan(1);
+        return code >= Code::select && code <= Code::resize ? std::span(operands) : std::span<const ValueId>();
+    }
 };
 
 enum class Edge : std::uint8_t { change, rising, falling };
@@ -272,6 +278,8 @@ struct Span {
     std::uint32_t variable = 0;
     std::uint64_t offset = 0;
     std::uint64_t width = 0;
+
+    bool operator==(const Span&) const = default;
 };
 
 /// Two names for the same bits, as a port makes of two nets.

@@ -8,13 +8,12 @@ namespace {
 /// Users come after what they use, so one pass backwards finds all the values whose z could be seen.
 void trace_floating_values(std::vector<Instruction>& instructions) {
     for (const Instruction& user : std::views::reverse(instructions)) {
-        const bool is_wiring = (user.code >= Code::select && user.code <= Code::resize) || user.code == Code::choose;
         const bool stores =
             user.code == Code::store || user.code == Code::defer || user.code == Code::call || user.code == Code::give;
         const bool compares = user.code == Code::match || user.code == Code::is_unknown;
-        for (const ValueId id : user.operands | std::views::drop(user.code == Code::choose ? 1 : 0)) {
-            instructions[id].is_stored |= stores || (is_wiring && user.is_stored);
-            instructions[id].is_compared |= compares || (is_wiring && user.is_compared);
+        for (const ValueId id : stores || compares ? std::span(user.operands) : user.wired()) {
+            instructions[id].is_stored |= stores || (!compares && user.is_stored);
+            instructions[id].is_compared |= compares || (!stores && user.is_compared);
         }
     }
 }

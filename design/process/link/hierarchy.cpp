@@ -2,6 +2,7 @@
 
 #include "design/passes/limits.hpp"
 
+#include <format>
 #include <numeric>
 
 namespace replay::process {
@@ -16,7 +17,7 @@ Hierarchy::Hierarchy(const Design& design, std::string prefix, Diagnostics& diag
     for (const Module& module : design.modules)
         for (auto& list = usages[&module]; const Process& process : module.processes)
             list.emplace_back(module, process);
-    choose_memories(usages);
+    choose_memories(usages, diagnostics);
 
     for (std::uint32_t index = 0; index < instances.size(); ++index) {
         const Module& module = *instances[index].module;
@@ -81,7 +82,7 @@ void Hierarchy::bind_variables() {
 
 /// A memory can be written only at an edge. Of the arrays that could be one, a small one is made of registers if it is
 /// not used as a RAM is. Stored runs depend on this choice, since it decides the names that key random initial values.
-void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>>& usages) {
+void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>>& usages, Diagnostics& diagnostics) {
     constexpr std::uint64_t most_registers = 1024;
     const auto is_small = [&](std::uint32_t variable) {
         return declaration(variable).shape.elements() <= most_registers;
@@ -93,21 +94,27 @@ void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>
                                array.shape.width() / array.shape.depth() <= max_net_width &&
                                (array.in_module || !is_small(variable));
     }
+    std::set<std::uint32_t> floating;
     for (const auto [instance, index] : threads) {
         const Process& process = instances[instance].module->processes[index];
-        if (process.kind <= Process::Kind::initial || process.kind == Process::Kind::final) continue;
         const Usage& usage = usages.at(instances[instance].module)[index];
         const auto rule_out = [&, instance = instance](const auto& variables, const auto& applies) {
             for (const std::uint32_t own : variables)
                 if (const std::uint32_t variable = bound(instance, own); is_memory_[variable] && applies(variable))
                     is_memory_[variable] = false;
         };
+        rule_out(usage.floating, is_small);
+        for (const std::uint32_t own : usage.floating) floating.insert(bound(instance, own));
+        if (process.kind <= Process::Kind::initial || process.kind == Process::Kind::final) continue;
         rule_out(usage.unlike_ram, is_small);
         rule_out(process.reset_arrays, [](std::uint32_t) { return true; });
         rule_out(usage.deferred, [&](std::uint32_t) { return !usage.is_clocked; });
         rule_out(usage.blocking,
                  [&](std::uint32_t variable) { return !usage.is_clocked || declaration(variable).is_scratch; });
     }
+    for (const std::uint32_t variable : floating)
+        if (const Variable& array = declaration(variable); is_memory_[variable])
+            diagnostics.warn(array.origin, std::format("'{}' is a memory, so a z in it reads as 0", array.name));
 }
 
 const Variable& Hierarchy::declaration(std::uint32_t variable) const {

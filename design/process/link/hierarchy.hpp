@@ -65,7 +65,7 @@ public:
 private:
     std::uint32_t add_instance(std::uint32_t module, std::uint32_t parent, std::string path, const Origin& origin);
     void bind_variables();
-    void choose_memories(const std::map<const Module*, std::vector<Usage>>& usages);
+    void choose_memories(const std::map<const Module*, std::vector<Usage>>& usages, Diagnostics& diagnostics);
 
     std::string prefix_;
     std::vector<std::uint32_t> bound_;

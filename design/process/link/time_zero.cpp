@@ -112,6 +112,20 @@ private:
         return hierarchy_.is_memory(hierarchy_.bound(thread_.instance, variable));
     }
 
+    /// Nothing unless the bit is an asynchronous control in this module. One from outside acts only after the initial
+    /// blocks, which is why Chisel's `initial if (reset) r = 0;` need not know its level.
+    Term inactive_level(const Span& own) const {
+        const ModuleLogic& whole = *hierarchy_.instances[thread_.instance].logic;
+        for (const Logic& logic : whole.processes) {
+            for (std::size_t event = 1; logic.is_control(event); ++event) {
+                const Leaf* leaf = whole.leaf(logic.events[event].value);
+                if (leaf != nullptr && leaf->bits == own)
+                    return logic.events[event].edge == Edge::rising ? never : always;
+            }
+        }
+        return {};
+    }
+
     Value read(const Span& own, View /*view*/, bool wants_z) override {
         const Span bits = hierarchy_.bound(thread_.instance, own);
         const bool is_stored = shared_.contents.is_assigned(bits.variable);
@@ -120,6 +134,7 @@ private:
         };
         const Value value{get(Rail::bits), wants_z ? Values(terms_).mask(get(Rail::z)) : Term()};
         if (terms_.is_constant(value.bits) && terms_.is_constant(value.z)) return value;
+        if (const Term level = inactive_level(own)) return {level};
         if (process_.kind == Process::Kind::initial)
             throw Refusal{
                 std::format("'{}' depends on an input of the design, which an initial block cannot read; do this "

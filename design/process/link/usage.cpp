@@ -26,15 +26,29 @@ void scan_block(Usage& usage, const Module& module, const Function& function, Bl
         const Instruction& instruction = function.instructions[id];
         if (instruction.code >= Code::load && instruction.code <= Code::defer)
             access(instruction.index, instruction.code, true);
-        if (instruction.code == Code::constant && instruction.is_stored)
-            usage.spells_z |= module.constants[instruction.index].z.width() != 0;
         if (instruction.code != Code::call) continue;
         for (const std::uint32_t place : function.calls[instruction.index].references)
             access(place, Code::store, false);
     }
 }
 
+void scan_floating(Usage& usage, const Module& module, const Function& function) {
+    std::vector<bool> has_z;
+    for (const Instruction& instruction : function.instructions) {
+        has_z.push_back(instruction.code == Code::constant
+                            ? module.constants[instruction.index].z.width() != 0
+                            : std::ranges::any_of(instruction.wired(), [&](ValueId id) -> bool { return has_z[id]; }));
+        usage.spells_z |= has_z.back() && instruction.is_stored;
+        if ((instruction.code != Code::store && instruction.code != Code::defer) || !has_z[instruction.operands[0]])
+            continue;
+        const Place& place = function.places[instruction.index];
+        if (place.root == Place::Root::variable && !module.variables[place.index].shape.unpacked.empty())
+            usage.floating.insert(place.index);
+    }
+}
+
 void scan_function(Usage& usage, const Module& module, const Function& function, bool is_called) {
+    scan_floating(usage, module, function);
     Assigned entering(function.blocks.size());
     // Once more if a loop carries an assignment back to its start.
     for (bool is_done = false; !std::exchange(is_done, true);) {

@@ -19,6 +19,8 @@ struct Usage {
     /// The arrays that it uses as no plain RAM could be used: as a whole, by reading back what it has just assigned, or
     /// by assigning them in a subroutine.
     std::set<std::uint32_t> unlike_ram;
+    /// The arrays to which it assigns a z that it spells out.
+    std::set<std::uint32_t> floating;
 };
 
 } // namespace replay::process

@@ -95,8 +95,10 @@ private:
     }
 
     ValueId delayed(ValueId alive, std::uint32_t clocks) {
-        constexpr std::uint32_t longest = 1000;
-        if (clocks > longest) refuse();
+        constexpr std::uint32_t longest = 10'000;
+        if (clocks > longest - registers)
+            throw Untranslatable{location_,
+                                 std::format("a property can span {} clocks at most; use a counter", longest)};
         for (std::uint32_t i = 0; i < clocks; ++i)
             alive = out_.both(body_.remember(process::Code::attempt, {alive}, std::format("{},{}", name_, ++registers)),
                               survives_);

@@ -69,13 +69,15 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
 
     process::Call site;
     std::vector<ValueId> inputs;
+    std::map<const ast::Expression*, Target> inouts; // Their indices are evaluated once.
     for (std::size_t index = 0; index < formals.size(); ++index) {
         const ast::Expression& actual = *call.arguments()[index];
         const std::uint32_t width = width_of(formals[index]->getType(), location);
         if (formals[index]->direction == Passing::In) inputs.push_back(value(actual));
         if (formals[index]->direction == Passing::InOut) {
             const ast::Expression& variable = actual.as<ast::AssignmentExpression>().left();
-            inputs.push_back(out.resize(value(variable), width, variable.type->isSigned()));
+            const ValueId given = has_effects(variable) ? load(inouts[&actual] = target(variable)) : value(variable);
+            inputs.push_back(out.resize(given, width, variable.type->isSigned()));
         }
         if (formals[index]->direction == Passing::Ref) site.references.push_back(target(actual)[0].first);
     }
@@ -94,7 +96,15 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
             outputs.emplace_back(
                 call.arguments()[index],
                 out.add(process::Code::result, width_of(formals[index]->getType(), location), {}, given++));
-    for (const auto& [actual, output] : outputs) pass_out(*actual, output);
+    for (const auto& [actual, output] : outputs) {
+        const auto known = inouts.find(actual);
+        if (known == inouts.end()) {
+            pass_out(*actual, output);
+            continue;
+        }
+        const Scoped passed(passed_, output);
+        store(known->second, value(actual->as<ast::AssignmentExpression>().right()));
+    }
     return result;
 }
 

@@ -168,7 +168,8 @@ void ModuleTranslator::leave_open(const ast::InstanceSymbol& instance, const ast
                     "open inputs");
     add_driver(instance, {DriveStrength::Pull, DriveStrength::Pull}, [&](BodyTranslator& body) {
         const std::uint32_t width = width_of(port.getType(), port.location);
-        const bool floats = drive == ast::UnconnectedDrive::None && net != nullptr;
+        // IEEE 1800, 23.2.2.3: `input logic` is a net, although slang makes it a variable.
+        const bool floats = drive == ast::UnconnectedDrive::None && port.getType().isFourState();
         const ValueId value =
             floats ? body.out.floating(width) : filled(body.out, width, drive == ast::UnconnectedDrive::Pull1);
         body.store(inside_of(body, port), value);

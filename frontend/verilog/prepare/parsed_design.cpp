@@ -26,7 +26,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view slang_options =
     "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
-    "--max-generate-steps 10000000 --error-limit 200";
+    "--max-constexpr-depth 2000 --max-generate-steps 10000000 --error-limit 200";
 
 std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
     std::vector<std::string> all;

@@ -9,8 +9,10 @@
 #include <slang/ast/EvalContext.h>
 #include <slang/ast/TypeProvider.h>
 #include <slang/ast/expressions/AssignmentExpressions.h>
+#include <slang/ast/expressions/MiscExpressions.h>
 #include <slang/ast/expressions/SelectExpressions.h>
 #include <slang/ast/statements/MiscStatements.h>
+#include <slang/ast/symbols/InstanceSymbols.h>
 #include <slang/ast/symbols/VariableSymbols.h>
 #include <slang/ast/types/AllTypes.h>
 #include <slang/syntax/AllSyntax.h>
@@ -111,6 +113,43 @@ Expression& ReplicatedAssignmentPatternExpression::forStruct(Compilation& compil
             &bindRValue(field.getType(), *syntax.items[elements.size() % syntax.items.size()], {}, context));
     return *compilation.emplace<SimpleAssignmentPatternExpression>(type, false, elements.copy(compilation),
                                                                    sourceRange);
+}
+
+/// 23.3.3.5: an array of instances shares out a vector in row-major order. slang's stride is right only if all the
+/// dimensions are equal. So it is told that the instance lies in the first row, as far along as it is in the whole
+/// array.
+Expression* Expression::tryConnectPortArray(const ASTContext& context, const Type& type, Expression& expr,
+                                            const InstanceSymbolBase& instance) {
+    static const auto original = in_library(&tryConnectPortArray);
+    SmallVector<ConstantRange> dimensions;
+    instance.getArrayDimensions(dimensions);
+    std::size_t first = 0;
+    for (const Type* rest = expr.type; rest->isUnpackedArray(); rest = rest->getArrayElementType()) ++first;
+    if (first + 1 >= dimensions.size()) return original(context, type, expr, instance);
+
+    std::vector<std::uint32_t> path(instance.arrayPath.begin(), instance.arrayPath.end());
+    const auto from_right = [&](std::size_t level, std::uint32_t index) {
+        return dimensions[level].isDescending() ? index : dimensions[level].width() - 1 - index;
+    };
+    std::uint32_t position = 0;
+    for (std::size_t level = first; level < path.size(); ++level) {
+        position = position * dimensions[level].width() + from_right(level, path[level]);
+        path[level] = from_right(level, level + 1 == path.size() ? position : 0);
+    }
+    auto& told = const_cast<InstanceSymbolBase&>(instance).arrayPath;
+    const std::span<const std::uint32_t> truth = std::exchange(told, path);
+    Expression* connection = original(context, type, expr, instance);
+    told = truth;
+    return connection;
+}
+
+/// 6.23: `type(type(a))` is `type(a)`.
+Expression& DataTypeExpression::fromSyntax(Compilation& compilation, const syntax::DataTypeSyntax& syntax,
+                                           const ASTContext& context) {
+    static const auto original = in_library(&fromSyntax);
+    const auto* outer = syntax.as_if<syntax::TypeReferenceSyntax>();
+    const auto* inner = outer != nullptr ? outer->expr->as_if<syntax::TypeReferenceSyntax>() : nullptr;
+    return inner != nullptr ? fromSyntax(compilation, *inner, context) : original(compilation, syntax, context);
 }
 
 /// 13.4.3: a static variable has its initial value in a constant function too. slang's own version leaves that out.

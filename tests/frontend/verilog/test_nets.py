@@ -36,3 +36,8 @@ def test_all_that_reads_as_zero_by_mistake_is_named(simulate):
     endmodule"""
     named = set(re.findall(r"warning: top\.sv:(\d): [^']*'(\w+)'", simulate(source).stderr))
     assert named == {("3", "setting"), ("4", "offset"), ("6", "nn"), ("6", "b")}
+
+
+def test_a_memory_that_cannot_keep_a_z_is_named(simulate_body):
+    body = "reg [3:0] m [4096]; always @(posedge clk) m[t] <= t[0] ? 'z : 1;"
+    assert "top.sv:3: 'm' is a memory, so a z in it reads as 0" in simulate_body(body).stderr

@@ -71,3 +71,22 @@ def test_a_fork_keeps_each_past_with_its_expression(replay, simulate_body, tmp_p
     replay("fork", "first.ckpt", "-o", "second.ckpt", "--design", "top.sv", "--top", "top", "--clock", "clk")
     replay("resume", "second.ckpt", "--cycles", 11, "--backend", "interp")
     assert replay.show("second.ckpt", 11, "x", "y") == {"x": 0, "y": 109}
+
+
+def test_the_index_of_an_inout_argument_is_evaluated_once(simulate_body):
+    body = """byte a[3] = '{5, 6, 7}; int i = 0; task automatic negate(inout int x); x = -x; endtask
+        always @(posedge clk) begin negate(a[i++]); $display("%0d %0d %0d %0d", a[0], a[1], a[2], i); end"""
+    assert simulate_body(body, cycles=2).stdout == "-5 6 7 1\n-5 -6 7 2\n"
+
+
+@pytest.mark.parametrize(
+    ("edge", "test", "printed"), [("posedge", "reset", "012"), ("negedge", "!reset", "777")], ids=["inactive", "active"]
+)
+def test_an_initial_block_may_test_an_asynchronous_reset(simulate, edge, test, printed):
+    """Chisel writes this for each such register. The input stays at 0."""
+    source = f"""module top(input clk, reset); reg [3:0] r;
+      always @(posedge clk or {edge} reset) if ({test}) r <= 7; else r <= r + 1;
+      initial if ({test}) r = 7;
+      always @(posedge clk) $write("%0d", r);
+    endmodule"""
+    assert simulate(source, cycles=3).stdout == printed

@@ -57,6 +57,10 @@ REFUSALS = {
         "int a;\nalways a++;",
         "this process never waits; give it an event control, such as @*",
     ),
+    "long property": (
+        "\nassert property (@(posedge clk) t[0] [*25700000] |-> t[1]);",
+        "a property can span 10000 clocks at most; use a counter",
+    ),
     "unbounded loop": (
         "int n, a; always @(posedge clk) begin n <= n + 1;\nfor (int i = 0; i < n; i++) a <= i; end",
         "this loop has no constant bound; loop to a constant and test the condition inside",

@@ -400,8 +400,9 @@ def test_nothing_compared_is_never_agreement(replay, record, tmp_path):
 
     short = record("short", BASE, cycles=50)
     assert replay("bisect", "a", short).stdout.startswith("no divergence up to cycle 50, where b stops")
+    whole = (tmp_path / short).stat().st_size
     replay("resume", short, "--cycles", 120)
-    os.truncate(tmp_path / short, (tmp_path / short).stat().st_size - 9)
+    os.truncate(tmp_path / short, whole + 9)
     assert "short is cut short at cycle" in replay("bisect", "a", short, status=2).stderr
     hdl = ("a.sv", "--top", "top", "--clock", "clk:10ns")
     assert "short is cut short at cycle" in replay("bisect", short, *hdl, status=2).stderr

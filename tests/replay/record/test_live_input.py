@@ -91,9 +91,10 @@ def test_a_socket_is_answered_and_replayed(replay, configure, start):
 
 
 def test_a_port_in_use_replaces_nothing(replay, configure, tmp_path):
-    (tmp_path / "run.ckpt").write_text("precious")
+    replay("run", configure(""), "--cycles", 3, "-o", "run.ckpt")
+    precious = (tmp_path / "run.ckpt").read_bytes()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         source = configure(JTAG.format(port=taken.getsockname()[1]), rx=1)
         result = replay("run", source, "--cycles", 10, "-o", "run.ckpt", "--force", status=2)
     assert "cannot listen on 127.0.0.1" in result.stderr
-    assert (tmp_path / "run.ckpt").read_text() == "precious"
+    assert (tmp_path / "run.ckpt").read_bytes() == precious

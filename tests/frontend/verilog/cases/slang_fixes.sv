@@ -25,5 +25,6 @@ module top(input clk);
     twice = '{2{40}};
     $display("%0d %0d %h", grid[0][1], grid[1][0], twice);
     $display("%0d %0d", FIRST, SECOND);
+    $display("%0d", type(type(FIRST)) == type(SECOND));
   end
 endmodule
