@@ -56,12 +56,16 @@ void Named::append(std::span<const Word> from, std::uint64_t bit, std::vector<Wo
     copy_bits(words, start * word_bits, from, bit + selection_.offset, selection_.width);
 }
 
-void Named::read(const Images& images, Probe::LiveInput live, std::vector<Word>& words) const {
+void Named::read(const Images& images, LiveInput live, std::vector<Word>& words) const {
     const Element* memory = is_whole_memory_ ? images.layout().find(signal().name) : nullptr;
     if (memory != nullptr) {
         for (std::size_t i = 0; i < images.size(); ++i) {
+            const std::size_t each = words_for(memory->width);
+            const std::size_t start = words.size();
+            words.resize(start + memory->depth * each);
             for (std::uint64_t entry = 0; entry < memory->depth; ++entry)
-                append(images[i], memory->first_bit(entry), words);
+                read_bits(words, (start + entry * each) * word_bits, images[i], *memory, memory->entry_bit(entry),
+                          memory->width);
         }
         return;
     }
@@ -76,13 +80,37 @@ void Named::read(const Images& images, Probe::LiveInput live, std::vector<Word>&
     });
 }
 
-bool Named::read(Engine& engine, std::uint32_t first, std::uint32_t count, std::vector<Word>& words) const {
-    const std::optional<std::uint64_t> bit = is_whole_memory_ ? std::nullopt : probe_.stored_at(selection_.ref);
+bool Named::read(Engine& engine, const LaneRange& lanes, std::span<const Assignment> waiting,
+                 std::vector<Word>& words) const {
+    if (is_whole_memory_) return false;
+    const Element* element = signal().is_sparse || !waiting.empty() ? engine.layout()->find(signal().name) : nullptr;
+    if (!waiting.empty() && (element == nullptr || element->role != ElementRole::state ||
+                             element->width != signal().width || model_.images().settles_with(*element)))
+        return false;
+    const std::optional<std::uint64_t> bit =
+        element != nullptr ? element->entry_bit(selection_.ref.entry) : probe_.stored_at(selection_.ref);
     if (!bit) return false;
     const std::size_t each = words_for(*bit % word_bits + signal().width);
-    std::vector<Word> stored(count * each);
-    engine.read_words(Lane{first}, *bit / word_bits, each, stored);
-    for (std::size_t i = 0; i < count; ++i) append(stored, i * each * word_bits + *bit % word_bits, words);
+    std::vector<Word> stored(lanes.count * each);
+    if (element != nullptr)
+        engine.read_element(Lane{lanes.first}, *element, *bit / word_bits, each, stored);
+    else
+        engine.read_words(Lane{lanes.first}, *bit / word_bits, each, stored);
+    std::vector<Word> statuses;
+    for (const Assignment& one : waiting) {
+        if (one.element != signal().name) continue;
+        if (statuses.empty()) {
+            statuses.resize(lanes.count);
+            engine.read_words(Lane{lanes.first}, image_word::status, 1, statuses);
+        }
+        const LaneRange own = lanes_of(one, lanes);
+        for (std::uint32_t i = own.first - lanes.first, left = own.count; left > 0; ++i, --left) {
+            if (static_cast<Status>(statuses[i]) == Status::running)
+                overlay(one, *element, lanes.first_instance + i, *bit / word_bits,
+                        std::span(stored).subspan(i * each, each));
+        }
+    }
+    for (std::size_t i = 0; i < lanes.count; ++i) append(stored, i * each * word_bits + *bit % word_bits, words);
     return true;
 }
 

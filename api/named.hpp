@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/replay.hpp"
+#include "replay/run/assignments.hpp"
 #include "runtime/model/model.hpp"
 #include "state/file/catalog.hpp"
 
@@ -18,9 +19,10 @@ public:
     void require_number() const;
 
     /// Appends its values in these images.
-    void read(const Images& images, Probe::LiveInput live, std::vector<Word>& words) const;
+    void read(const Images& images, LiveInput live, std::vector<Word>& words) const;
     /// The same straight from an engine's lanes. Returns false if it is not stored there.
-    bool read(Engine& engine, std::uint32_t first, std::uint32_t count, std::vector<Word>& words) const;
+    bool read(Engine& engine, const LaneRange& lanes, std::span<const Assignment> waiting,
+              std::vector<Word>& words) const;
 
     /// With no cycle, instances or values. Throws Error if it cannot be set.
     Assignment assignment() const;

@@ -105,7 +105,7 @@ State Recording::at(std::uint64_t cycle, std::optional<std::uint64_t> instance, 
                             .run = data_->run,
                             .backend = checked_backend(backend)};
     Stoppable stoppable(observer);
-    if (images_within(run.layout(), most_held, state.instances) == state.instances)
+    if (images_within(run, most_held, state.instances) == state.instances)
         state.images = seek(run, state.cycle, state.first_instance, state.instances, backend, stoppable);
     return Access::state(std::move(state));
 }

@@ -3,6 +3,7 @@
 #include "api/named.hpp"
 #include "api/testbench_host.hpp"
 #include "replay/edit/fork.hpp"
+#include "replay/edit/state_transfer.hpp"
 #include "replay/record/ongoing_run.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/unfinished_inputs.hpp"
@@ -84,7 +85,7 @@ public:
         return unfinished_inputs(model.inputs(), ongoing.engine());
     }
 
-    Probe::LiveInput live() const { return resumed ? resumed->live_input() : Probe::LiveInput(); }
+    LiveInput live() const { return resumed ? resumed->live_input() : LiveInput(); }
     Picked pick(std::optional<std::uint64_t> instance) const {
         ongoing.require_whole();
         return pick_instances(setup.first_instance, setup.instances, instance);
@@ -110,23 +111,28 @@ public:
             throw Error("a restore would break the run that is being recorded; end the recording first");
         if (host.has_waveform()) throw Error("a restore would break the waveform that is being written; end it first");
         const Model& theirs = *Access::model(state.design);
-        model.layout()->require_fit(*theirs.layout());
+        // An earlier release stored a large memory densely.
+        std::optional<StateTransfer> transfer;
+        if (theirs.layout()->fingerprint() != model.layout()->fingerprint() &&
+            !transfer.emplace(*theirs.layout(), *model.layout()).only_pages_otherwise())
+            model.layout()->require_fit(*theirs.layout());
         const bool is_edited = &theirs != &model && Access::logic(state.design) != Access::logic(design);
         if (state.images && !is_edited) return *state.images;
-        auto next = made.emplace(model.layout(), state.instances).words().begin();
-        state.for_each(state.first_instance, state.instances, host,
-                       [&](const Images& some) { next = std::ranges::copy(some.words(), next).out; });
+        made.emplace(model.layout(), state.instances);
+        std::size_t next = 0;
+        state.for_each(state.first_instance, state.instances, host, [&](const Images& some) {
+            for (std::size_t i = 0; i < some.size(); ++i, ++next)
+                transfer ? transfer->carry(some[i], (*made)[next]) : copy_image(some[i], (*made)[next]);
+        });
         if (is_edited) model.images().adopt(*made, theirs);
         return *made;
     }
 
     /// Under other numbers, so they draw their inputs again.
     Images copies_of(ConstImage image, std::uint32_t first, std::uint32_t count) const {
-        Images copies(model.layout(), count);
-        for (std::uint32_t i = 0; i < count; ++i) {
-            std::ranges::copy(image, copies[i].begin());
+        Images copies(model.layout(), count, image);
+        for (std::uint32_t i = 0; i < count; ++i)
             write64(copies[i], image_word::instance, setup.first_instance + first + i);
-        }
         if (count > 1 || instance_of(copies[0]) != instance_of(image)) model.images().adopt(copies, model);
         return copies;
     }
@@ -203,8 +209,10 @@ Values Simulator::read(std::string_view name, std::optional<std::uint64_t> insta
     Engine& engine = data_->ongoing.engine();
     const std::vector<Assignment> waiting = data_->ongoing.waiting();
     Values values{.type = named.type()};
-    if (waiting.empty() && named.read(engine, picked.index, picked.count, values.words)) return values;
-    for_each_chunk(*engine.layout(), picked.count, [&](std::uint32_t skipped, std::uint32_t count) {
+    const LaneRange lanes{
+        .first = picked.index, .count = picked.count, .first_instance = first_instance() + picked.index};
+    if (named.read(engine, lanes, waiting, values.words)) return values;
+    for_each_chunk(engine, picked.count, [&](std::uint32_t skipped, std::uint32_t count) {
         Images images = engine.capture(Lane{picked.index + skipped}, count);
         preview(data_->model, waiting, images);
         named.read(images, data_->live(), values.words);

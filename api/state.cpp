@@ -25,8 +25,7 @@ void State::Data::for_each(std::uint64_t first, std::uint32_t count, Observer& o
     }
     const std::shared_ptr<const Layout>& layout = Access::model(design)->layout();
     for_each_chunk(*layout, count, [&](std::uint32_t skipped, std::uint32_t size) {
-        Images some(layout, size);
-        std::copy_n((*images)[first - first_instance + skipped].data(), some.words().size(), some.words().begin());
+        Images some = images->part(first - first_instance + skipped, size);
         visit(some);
     });
 }
@@ -48,7 +47,7 @@ Values State::read(std::string_view name, std::optional<std::uint64_t> instance,
     Values values{.type = named.type()};
     data_->for_each(first_instance() + picked.index, picked.count, observer, [&](Images& images) {
         preview(model, data_->waiting, images);
-        named.read(images, data_->run ? data_->run->live_input() : Probe::LiveInput(), values.words);
+        named.read(images, data_->run ? data_->run->live_input() : LiveInput(), values.words);
     });
     return values;
 }
@@ -56,8 +55,7 @@ Values State::read(std::string_view name, std::optional<std::uint64_t> instance,
 std::string State::digest(Observer& observer) const {
     ImageDigests digests;
     data_->for_each(first_instance(), instances(), observer, [&](const Images& images) {
-        for (std::size_t i = 0; i < images.size(); ++i)
-            digests.add(images.layout(), images[i], page_digests(images.layout(), images[i]));
+        for (std::size_t i = 0; i < images.size(); ++i) digests.add(images.layout(), images[i]);
     });
     return digests.image.hex();
 }

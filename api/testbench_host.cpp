@@ -29,7 +29,7 @@ void TestbenchHost::after_step(Cycle now) {
 }
 
 void TestbenchHost::start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names,
-                                   Engine& engine, Lane lane, Probe::LiveInput live) {
+                                   Engine& engine, Lane lane, LiveInput live) {
     if (wave_) throw Error("a waveform is being written already; end it first");
     if (model_.sampling() == nullptr) throw Error("a model with its own kernels has no waveforms");
     const Probe& probe = *model_.probe();

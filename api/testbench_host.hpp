@@ -26,7 +26,7 @@ public:
 
     bool has_waveform() const { return wave_.has_value(); }
     void start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names, Engine& engine,
-                        Lane lane, Probe::LiveInput live);
+                        Lane lane, LiveInput live);
     void end_waveform();
 
 private:
@@ -37,7 +37,7 @@ private:
     std::optional<WaveWriter> wave_;
     std::vector<SignalRef> refs_;
     Lane lane_{};
-    Probe::LiveInput live_;
+    LiveInput live_;
     std::optional<Images> before_;
 };
 

@@ -5,9 +5,23 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from harness import verilator
 from harness.program import Replay
 
-from bench import bisection, dump, intra, kernel_model, lanes, library, long_runs, measurements, search, tables, webgpu
+from bench import (
+    bisection,
+    dump,
+    intra,
+    kernel_model,
+    lanes,
+    library,
+    long_runs,
+    measurements,
+    search,
+    state,
+    tables,
+    webgpu,
+)
 from bench.checkpoints import checkpoints
 from bench.inputs import Inputs
 from bench.one_instance import one_instance
@@ -21,9 +35,13 @@ PARTS = {
     "dump": dump.compare_dump,
     "gpu": lanes.gpu,
     "intra": intra.measure,
+    "kernel-bisect": state.kernel_bisect,
     "kernel-model": kernel_model.measure,
     "lanes": lanes.by_number,
     "library": library.measure,
+    "logs": state.logs,
+    "memories": state.memories,
+    "memories-gpu": state.on_gpu,
     "monitors": measurements.monitors,
     "search": search.measure,
     "seek": long_runs.open_and_seek,
@@ -52,7 +70,9 @@ def main() -> None:
     parts = PARTS | {"search": partial(search.measure, recording=args.recording)}
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
-        if not args.prebuilt:
+        if set(args.parts) <= {"kernel-bisect", "logs", "memories"}:  # These build their own designs.
+            inputs.baseline_description.write_text(verilator.version())
+        elif not args.prebuilt:
             inputs.build("native")
             if "intra" in args.parts:
                 intra.build(inputs.folder, "native")

@@ -83,6 +83,7 @@ class Inputs:
             shutil.copy(verilator.build(sorter.SOURCES, Path(scratch), main, options, flags), self.traced_baseline)
         hdl = (cores.DESIGNS / "accumulator.sv", "--top", "accumulator", "--clock", "clk")
         Replay()("compile", *hdl, "-o", self.design("accumulator"))
+        Replay()("compile", cores.DESIGNS / "dram.toml", "-o", self.design("dram"))
         planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
         table_designs.build(self.folder)

@@ -1,13 +1,17 @@
 """Each measurement times whole commands with a warm compile cache, checks their results, and prints a table."""
 
 import random
+import re
+import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from harness import sorter
-from harness.program import Replay
+from harness.program import ProgramError, Replay, Result
 
 from bench.inputs import Inputs
 
@@ -41,6 +45,33 @@ def seconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mebibytes: float
+    printed: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.mebibytes:,.0f} MiB"
+
+
+def cost(folder: Path | None, *args: object, status: int = 0) -> Cost:
+    """Watches the peak resident memory, since the kernel's own figure for a child would include this program's."""
+    command, peak, start = [str(arg) for arg in args], 0, time.perf_counter()
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(command, cwd=folder, stdout=out, stderr=errors) as process:
+            while process.poll() is None:
+                if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                    peak = int(found[1])
+                time.sleep(0.001)
+        elapsed = time.perf_counter() - start
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode != status:
+            raise ProgramError(command, Result(process.returncode, "", errors.read()))
+        return Cost(elapsed, peak / 1024, out.read())
 
 
 def best_seconds(*actions: Callable[[], object]) -> list[float]:

@@ -7,7 +7,7 @@
 namespace replay {
 
 CompiledEngine::CompiledEngine(const PlacedDesign& design, kernels::Kernel kernel, const EngineOptions& options)
-    : Engine(design.map.layout, options.lanes), kernel_(std::move(kernel)), inputs_(design.netlist.input_rings),
+    : Engine(design.map.layout, options.lanes), kernel_(std::move(kernel)), inputs_(design),
       keep_entries_(options.keep_entries), ring_limit_(options.ring_words), instances_(options.lanes) {
     for (const Emit& emit : design.netlist.emits)
         payload_words_.push_back(emit.payload ? static_cast<Word>(words_for(design.netlist.width(*emit.payload))) : 0);
@@ -23,7 +23,8 @@ CompiledEngine::RingSize CompiledEngine::ring_size(std::size_t writers, std::uin
     return {.limit = limit, .words = words};
 }
 
-void CompiledEngine::note_instances(std::uint32_t first, std::span<const Word> images) {
+void CompiledEngine::write_lanes(std::uint32_t first, std::span<const Word> images) {
+    write_span(first, 0, layout()->words(), images);
     for (std::size_t offset = 0; offset < images.size(); offset += layout()->words())
         instances_[first++] = instance_of(images.subspan(offset));
 }

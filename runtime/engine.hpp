@@ -4,6 +4,7 @@
 #include "state/image/ring_entries.hpp"
 #include "state/image/tables.hpp"
 
+#include "state/file/catalog.hpp"
 #include <array>
 #include <functional>
 #include <string>
@@ -55,8 +56,16 @@ public:
 
     /// `values` has `words` words, from that offset in the image, of each lane from `first` on.
     virtual void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values);
-    /// It passes over lanes that have ended. Nothing is settled, so no logic may read those words between cycles.
+    /// It passes over lanes that have ended. See ImageMaker::settles_with() for what may have to follow.
     virtual void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values);
+
+    /// The same two for any element, sparse or not, whose words are counted from its start.
+    void read_element(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                      std::span<Word> values);
+    void write_element(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                       std::span<const Word> values);
+    /// About the most that the image of a lane takes on the host.
+    virtual std::size_t image_bytes() const { return layout_->image_bytes(); }
 
     using MakeImages = std::function<Images(std::uint32_t first, std::uint32_t count)>;
     /// Replaces every lane, a few at a time. It calls `make` from several threads at once.
@@ -76,22 +85,35 @@ public:
     virtual void set_stops(std::span<const Cycle> stops) = 0;
     virtual void set_stop(Cycle stop) { set_stops(std::vector(lanes_, stop)); }
 
-    /// Appends live entries to an input ring, for all lanes.
-    virtual void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) = 0;
+    /// Gives all lanes the live entries. They must outlive the engine's batches, and may grow between those.
+    virtual void feed(LiveInput live) = 0;
 
-    /// One batch: each running lane goes on for up to `cycles`, less if it reaches its stop, ends, or might overfill
-    /// the rings. The rings are drained into `entries`, in order for each lane but not between lanes.
+    /// One batch: each running lane goes on for up to `cycles`, less if it reaches its stop, ends, might overfill
+    /// the rings, or needs more of a long input. The rings are drained into `entries`, in order for each lane but not
+    /// between lanes.
     virtual BatchResult advance(std::uint32_t cycles, RingEntries& entries) = 0;
 
     /// What all lanes have counted since the last call, whatever was loaded meanwhile. See EngineOptions::keep_tables.
     /// An engine that wraps another must pass this on.
     virtual Tables take_tables() { return {}; }
 
-protected:
+    // The two halves of load() and capture(), for an engine that wraps this one. They check nothing.
+
     virtual void write_lanes(std::uint32_t first, std::span<const Word> images) = 0;
     virtual void read_lanes(std::uint32_t first, std::span<Word> images) = 0;
     /// Whether several threads may be in those two at once, on different lanes.
     virtual bool transfers_in_parallel() const { return false; }
+    /// Only an engine with sparse memories needs these. With `starts_over`, all other lanes are about to be replaced
+    /// too.
+    virtual void write_memories(std::uint32_t /*first*/, std::span<const SparseMemory> /*memories*/,
+                                bool /*starts_over*/) {}
+    virtual void read_memories(std::uint32_t /*first*/, std::span<SparseMemory> /*memories*/) {}
+
+protected:
+    virtual void read_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                             std::span<Word> values);
+    virtual void write_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                              std::span<const Word> values);
 
 private:
     std::shared_ptr<const Layout> layout_;

@@ -127,6 +127,15 @@ struct Memory {
   isSigned @8 :Bool;
   dimensions @9 :List(Dimension);
   type @10 :UInt32;
+  isSparse @11 :Bool;  # This and the next two need version 2 of the format.
+  isCleared @12 :Bool;
+  pieces @13 :List(MemoryPiece);
+}
+
+struct MemoryPiece {
+  firstWord @0 :UInt64;
+  initial @1 :List(UInt32);
+  defined @2 :List(UInt32);
 }
 
 struct Ring {

@@ -51,6 +51,7 @@ struct Stretch {
   schedule @4 :Text;
   build @5 :Text;
   maxSize @6 :UInt64;  # The bytes within which the writer keeps the file, or 0.
+  isDefault @7 :Bool;  # Whether nobody chose the interval, so that it may grow with the state in use.
 }
 
 # A bit that is flipped in every instance that still runs at this cycle. The image at the cycle includes the flip.

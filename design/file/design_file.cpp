@@ -12,6 +12,7 @@
 #include "support/compression.hpp"
 #include "support/error.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <new>
@@ -21,7 +22,7 @@ namespace replay {
 namespace {
 
 constexpr std::string_view magic = "RPLYDSGN";
-constexpr std::uint32_t format_version = 1;
+constexpr std::uint32_t format_version = 2;
 constexpr std::size_t max_message_bytes = std::size_t{1} << 31;
 
 struct [[gnu::packed]] Header {
@@ -30,6 +31,11 @@ struct [[gnu::packed]] Header {
     std::uint64_t checksum_high;
 };
 static_assert(sizeof(Header) == 20 && std::endian::native == std::endian::little);
+
+/// A design that an earlier release reads rightly stays open to it.
+std::uint32_t version_needed(const Netlist& netlist) {
+    return std::ranges::any_of(netlist.memories, &Memory::is_sparse) ? 2 : 1;
+}
 
 Netlist decode_body(std::string_view frame, const Header& header) {
     if (Digest::of(frame) != Digest{header.checksum_high, header.checksum_low})
@@ -48,7 +54,7 @@ std::string encode_design(const Netlist& netlist) {
     if (message.size() > max_message_bytes) throw Error("the design with its data is larger than the limit of 2 GiB");
     const std::string frame = compress(message, 3);
     const Digest checksum = Digest::of(frame);
-    const Header header{format_version, checksum.low, checksum.high};
+    const Header header{version_needed(netlist), checksum.low, checksum.high};
     return std::string(magic).append(reinterpret_cast<const char*>(&header), sizeof header) + frame;
 }
 

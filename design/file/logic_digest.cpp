@@ -79,6 +79,11 @@ private:
     void add(std::string& out, const Memory& memory) {
         put(out, memory.name, memory.width, memory.depth, std::span(memory.initial), std::span(memory.defined),
             memory.writes);
+        if (memory.is_sparse) put(out, static_cast<unsigned>(memory.is_cleared), memory.pieces);
+    }
+
+    void add(std::string& out, const MemoryPiece& piece) {
+        put(out, piece.first_word, std::span(piece.initial), std::span(piece.defined));
     }
 
     void add(std::string& out, const Emit& emit) {

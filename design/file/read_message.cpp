@@ -113,9 +113,24 @@ struct Reader {
     }
 
     static Memory get(schema::Memory::Reader in) {
-        return {get(in.getName()),    in.getWidth(),          in.getDepth(),       in.getBase(),
-                all(in.getInitial()), all(in.getDefined()),   all(in.getWrites()), get(in.getOrigin()),
-                in.getIsSigned(),     all(in.getDimensions())};
+        return {get(in.getName()),
+                in.getWidth(),
+                in.getDepth(),
+                in.getBase(),
+                all(in.getInitial()),
+                all(in.getDefined()),
+                all(in.getWrites()),
+                get(in.getOrigin()),
+                in.getIsSigned(),
+                all(in.getDimensions()),
+                nullptr,
+                in.getIsSparse(),
+                in.getIsCleared(),
+                all(in.getPieces())};
+    }
+
+    static MemoryPiece get(schema::MemoryPiece::Reader in) {
+        return {in.getFirstWord(), all(in.getInitial()), all(in.getDefined())};
     }
 
     static Emit get(schema::Emit::Reader in) {

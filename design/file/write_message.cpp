@@ -140,6 +140,15 @@ struct Writer {
         put(out.initOrigin(), memory.origin);
         out.setIsSigned(memory.is_signed);
         put(out.initDimensions(memory.dimensions.size()), memory.dimensions);
+        out.setIsSparse(memory.is_sparse);
+        out.setIsCleared(memory.is_cleared);
+        put(out.initPieces(memory.pieces.size()), memory.pieces);
+    }
+
+    static void put(schema::MemoryPiece::Builder out, const MemoryPiece& piece) {
+        out.setFirstWord(piece.first_word);
+        out.setInitial(words(piece.initial));
+        out.setDefined(words(piece.defined));
     }
 
     static void put(schema::Ring::Builder out, const Ring& ring) {

@@ -43,7 +43,7 @@ enum class Op : std::uint8_t {
     time,        ///< 64 bits: now, in ticks.
     read,        ///< (entry of any width, counted from 0) of Netlist::memories[index]; 0 when out of range.
     receive,     ///< (32-bit position) in Netlist::input_rings[index]: the payload, and above it a 1. All zero if there
-                 ///< is no such entry, or if its cycle is still to come.
+                 ///< is no such entry, or if its cycle is still to come. A flop that holds the position steps by one.
     slice,       ///< (a of any width), from bit `index` up. It lies within a.
     concat,      ///< (parts of any width...), the least significant first.
     sign_extend, ///< (a, narrower).
@@ -150,7 +150,14 @@ struct WritePort {
     NetId mask{}; ///< One enable for each bit.
 };
 
-/// A memory with no write ports is not part of the image, and its undefined bits are 0.
+/// Initial contents that start at some word of a memory.
+struct MemoryPiece {
+    std::uint64_t first_word = 0;
+    std::vector<Word> initial;
+    std::vector<Word> defined;
+};
+
+/// A memory that is not state is no part of the image, and its undefined bits are 0.
 struct Memory {
     std::string name;
     std::uint32_t width = 0;
@@ -165,6 +172,12 @@ struct Memory {
     bool is_signed = false;
     std::vector<Dimension> dimensions;
     TypeRef type;
+    /// Whether it costs only the pages in use. See state/image/sparse_memory.hpp. Only such a memory has the next two.
+    bool is_sparse = false;
+    bool is_cleared = false;         ///< Whether its undefined bits are 0, whatever `--init` says.
+    std::vector<MemoryPiece> pieces; ///< Further contents, beyond `initial`, rising and apart.
+
+    bool is_state() const { return is_sparse || !writes.empty(); }
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.

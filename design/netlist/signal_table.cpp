@@ -37,7 +37,8 @@ Element element_of(const Netlist& netlist, const Memory& memory) {
             .is_generated = is_generated_name(memory.name),
             .is_signed = memory.is_signed,
             .dimensions = memory.dimensions,
-            .type = memory.type};
+            .type = memory.type,
+            .is_sparse = memory.is_sparse};
 }
 
 std::vector<const DataType*> declared_types(const Netlist& netlist) {

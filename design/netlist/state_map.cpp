@@ -33,7 +33,7 @@ StateMap::StateMap(const Netlist& netlist) {
         element.type = array->second->type;
     }
     for (const Memory& memory : netlist.memories) {
-        if (!memory.writes.empty()) elements.push_back(element_of(netlist, memory));
+        if (memory.is_state()) elements.push_back(element_of(netlist, memory));
     }
     for (Element& element : elements) element.role = role_of(element.name);
     for (const Input& input : netlist.inputs) {
@@ -48,7 +48,7 @@ StateMap::StateMap(const Netlist& netlist) {
 
     for (const Register& reg : netlist.registers) registers.push_back(layout->find(reg.name));
     for (const Memory& memory : netlist.memories)
-        memories.push_back(memory.writes.empty() ? nullptr : layout->find(memory.name));
+        memories.push_back(memory.is_state() ? layout->find(memory.name) : nullptr);
 }
 
 } // namespace replay

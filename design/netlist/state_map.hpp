@@ -12,7 +12,7 @@ struct StateMap {
 
     std::shared_ptr<const Layout> layout;
     std::vector<const Element*> registers;
-    std::vector<const Element*> memories; ///< Null for one without write ports.
+    std::vector<const Element*> memories; ///< Null for one that is not state.
 };
 
 } // namespace replay

@@ -1,5 +1,7 @@
 #include "design/passes/limits.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 
@@ -61,12 +63,15 @@ private:
 
     void check_memories() {
         std::uint64_t total = 0;
+        std::uint64_t dense = 0;
         for (const Memory& memory : n_.memories) {
             add_width(memory.width, memory.name, memory.origin);
             limit(memory.depth, max_memory_depth, "entries", memory.name, memory.origin);
-            const std::uint64_t bits = memory.depth * entry_stride(memory.width);
+            const std::uint64_t bits =
+                std::min(memory.depth, UINT64_MAX / entry_stride(memory.width)) * entry_stride(memory.width);
             limit(bits, max_memory_bits, "bits", memory.name, memory.origin);
             limit(total += bits, max_total_memory_bits, "bits of memories", "the design");
+            limit(dense += memory.is_sparse ? 0 : bits, max_dense_memory_bits, "bits of dense memories", "the design");
         }
     }
 

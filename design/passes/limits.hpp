@@ -14,9 +14,12 @@ inline constexpr std::uint32_t max_product_width = 1U << 16;
 /// one value, whose width has 32 bits.
 inline constexpr std::uint64_t max_total_width = std::uint64_t{1} << 32;
 
-inline constexpr std::uint64_t max_memory_depth = std::uint64_t{1} << 32;
-inline constexpr std::uint64_t max_memory_bits = std::uint64_t{1} << 38;
-inline constexpr std::uint64_t max_total_memory_bits = std::uint64_t{1} << 40;
+inline constexpr std::uint64_t max_memory_depth = std::uint64_t{1} << 40;
+/// A terabyte. Its directory of pages then takes up to 2 MiB of each lane.
+inline constexpr std::uint64_t max_memory_bits = std::uint64_t{1} << 43;
+inline constexpr std::uint64_t max_total_memory_bits = std::uint64_t{1} << 45;
+/// Of those that are not sparse.
+inline constexpr std::uint64_t max_dense_memory_bits = std::uint64_t{1} << 40;
 inline constexpr std::int64_t max_memory_base = std::int64_t{1} << 60;
 
 /// For half periods and phases.

@@ -3,9 +3,11 @@
 #include "design/netlist/display.hpp"
 #include "design/netlist/ring_text.hpp"
 #include "design/passes/limits.hpp"
+#include "state/image/sparse_memory.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace replay {
 
@@ -185,17 +187,21 @@ private:
     }
 
     /// Whether the packed words stay inside the memory, with zeros between its entries.
-    static bool is_packed(const Memory& memory, const std::vector<Word>& words) {
-        const std::uint64_t stride = entry_stride(memory.width);
-        const std::uint64_t end = std::uint64_t{words.size()} * word_bits;
-        const auto is_clear = [&](std::uint64_t bit, std::uint64_t count) {
-            return count == 0 || ((words[bit / word_bits] >> (bit % word_bits)) & low_mask(count)) == 0;
-        };
-        const std::uint64_t used = memory.depth * stride;
-        if (words.size() > words_for(used) || (used < end && !is_clear(used, end - used))) return false;
-        for (std::uint64_t bit = memory.width; stride != memory.width && bit < end; bit += stride)
-            if (!is_clear(bit, stride - memory.width)) return false;
-        return true;
+    static bool is_packed(const Memory& memory, const std::vector<Word>& words, std::uint64_t first = 0) {
+        if (first + words.size() > words_for(memory.depth * entry_stride(memory.width))) return false;
+        return std::ranges::none_of(
+            words, [&](Word word) { return (word & ~used_bits(memory.width, memory.depth, first++)) != 0; });
+    }
+
+    static bool has_valid_pages(const Memory& memory) {
+        if (!memory.is_sparse) return !memory.is_cleared && memory.pieces.empty();
+        std::uint64_t end = memory.initial.size();
+        return memory.width <= Paging::widest_entry &&
+               std::ranges::all_of(memory.pieces, [&](const MemoryPiece& piece) {
+                   return piece.first_word >= std::exchange(end, piece.first_word + piece.initial.size()) &&
+                          piece.first_word <= max_memory_bits && is_packed(memory, piece.initial, piece.first_word) &&
+                          is_packed(memory, piece.defined, piece.first_word);
+               });
     }
 
     bool valid(const Memory& memory) const {
@@ -205,7 +211,7 @@ private:
         };
         return is_width(memory.width) && memory.depth > 0 && memory.base >= -max_memory_base &&
                memory.base <= max_memory_base && valid(memory.origin) && is_packed(memory, memory.initial) &&
-               is_packed(memory, memory.defined) && std::ranges::all_of(memory.writes, fits);
+               is_packed(memory, memory.defined) && has_valid_pages(memory) && std::ranges::all_of(memory.writes, fits);
     }
 
     bool valid(const Loop& loop) const {

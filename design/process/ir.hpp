@@ -142,6 +142,7 @@ enum class Code : std::uint8_t {
     format,     ///< The same, but the text is the result.
     strobe,     ///< Calls the function once the time step has settled.
     load_file,  ///< (name, first address, last address), with the file.
+    clear,      ///< One bit: whether it has set the place, a whole memory, to zeros. It may always decline.
     refuse,     ///< Stands for a construct that has no translation. The text says so, if it is ever reached.
 };
 

@@ -121,7 +121,8 @@ Kernel generate(Program program, const Target& target, const Profiler& profiler)
                   .ring_words_per_cycle = program.ring_words_per_cycle,
                   .tables = program.tables,
                   .is_large = is_large,
-                  .block = is_large && !in_wgsl ? large_block_factor * target.block : target.block};
+                  .block = is_large && !in_wgsl ? large_block_factor * target.block : target.block,
+                  .slots_per_cycle = program.slots_per_cycle};
     kernel.units = {prelude(kernel, target)};
     if (in_wgsl) {
         const wgsl::Plan plan = wgsl::plan(program, target);

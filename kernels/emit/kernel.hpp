@@ -41,6 +41,13 @@ struct Kernel {
     std::optional<Slicing> slicing;
     /// Such a kernel has the same `lane_words` for any profile. Its scratch must hold zeros, or what it left there.
     bool follows_activity = false;
+    // For sparse memories. See kernels/page_tables.hpp.
+    std::uint64_t slots_per_cycle = 0;
+    std::uint32_t rom_start = 0;  ///< Where `rom` has that of the program.
+    std::uint32_t pool_words = 0; ///< The code takes any number, so the engine's maker sets it.
+
+    /// From one lane to the next.
+    std::uint32_t stride() const { return lane_words + pool_words; }
 };
 
 /// Says what code that follows activity is to be tuned to. Without one, that is a run from an image of zeros.

@@ -83,7 +83,9 @@ Kernel spread(Program program, const Layout& layout, const Target& target, const
     Kernel kernel{.rom = layers->write(team),
                   .ring_words_per_cycle = program.ring_words_per_cycle,
                   .tables = program.tables,
-                  .block = team.threads};
+                  .block = team.threads,
+                  .slots_per_cycle = program.slots_per_cycle,
+                  .rom_start = rom_start};
     Target one_lane = target;
     one_lane.group = 1;
     std::string text = prelude(kernel, one_lane) + std::format("#define BLOCKS {}\n#define CLUSTER {:d}\n", team.blocks,

@@ -99,9 +99,10 @@ struct Program {
     std::vector<Word> regions; ///< Where each memory starts in the image.
     std::vector<Site> sites;
     std::vector<TableShape> tables;
-    std::vector<Word> rom; ///< The memories without write ports, shared by all lanes.
-    std::uint32_t image_words = 0;
+    std::vector<Word> rom;                  ///< The memories without write ports, shared by all lanes.
+    std::uint32_t image_words = 0;          ///< With the page tables of its sparse memories.
     std::uint64_t ring_words_per_cycle = 0; ///< The most that one lane can add to the rings in one cycle.
+    std::uint64_t slots_per_cycle = 0;      ///< The most that it can take of its pool. See kernels/page_tables.hpp.
 
     const Instruction& operator[](Ref ref) const { return code[index_of(ref)]; }
 };

@@ -143,18 +143,27 @@ void Effects::end(std::span<const Firing> firings) {
 
 void Effects::write(std::uint32_t memory, std::span<const PortWrite> ports) {
     const Element& element = *design_.map.memories[memory];
-    for (WordWrite write : machine_.memories().writes(memory, ports)) {
-        write.enabled = as_.both(write.enabled, as_.invert(stuck()));
-        if (tracks(element)) {
-            const Ref before = as_.load(Code::load, machine_.memories().base(memory), write.index);
-            const Ref flipped = as_.both(as_.op(Code::bit_xor, before, write.data), write.mask);
-            const Ref step = as_.op(Code::multiply, write.index, history::index_step);
-            const Ref word_salt = as_.op(Code::add, salt(history::key(element.name)), step);
-            add_word(write.enabled, as_.op(Code::bit_xor, before, flipped), word_salt);
-            add_word(write.enabled, before, word_salt, Code::subtract);
+    for (EntryWrite& entry : machine_.memories().writes(memory, ports)) {
+        for (WordWrite& write : entry.words) {
+            write.enabled = as_.both(write.enabled, as_.invert(stuck()));
+            if (tracks(element)) add_change(memory, entry.page, write);
+            if (!entry.page) machine_.store(memory, write);
         }
-        machine_.store(memory, write);
+        if (entry.page) machine_.store(memory, entry);
     }
+}
+
+void Effects::add_change(std::uint32_t memory, std::optional<Ref> page, const WordWrite& write) {
+    Memories& memories = machine_.memories();
+    const Ref before = page ? memories.page(memory, *page).load(write.index)
+                            : as_.load(Code::load, memories.base(memory), write.index);
+    const Ref number =
+        page ? to_word(as_, memories.page(memory, *page).number_of(write.index).slice(0, word_bits)) : write.index;
+    const Ref flipped = as_.both(as_.op(Code::bit_xor, before, write.data), write.mask);
+    const Ref step = as_.op(Code::multiply, number, history::index_step);
+    const Ref word_salt = as_.op(Code::add, salt(history::key(design_.map.memories[memory]->name)), step);
+    add_word(write.enabled, as_.op(Code::bit_xor, before, flipped), word_salt);
+    add_word(write.enabled, before, word_salt, Code::subtract);
 }
 
 void Effects::fail_to_settle(Ref condition, Ref cause) {

@@ -47,6 +47,7 @@ private:
     Ref salt(Word key) const;
     /// `sign` is Code::add or Code::subtract.
     void add_word(Ref condition, Ref word, Ref salt, Code sign = Code::add);
+    void add_change(std::uint32_t memory, std::optional<Ref> page, const WordWrite& write);
     void add_value(Ref condition, const Value& value, Word key);
     bool tracks(const Element& element) const;
 

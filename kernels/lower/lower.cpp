@@ -4,14 +4,11 @@
 #include "kernels/lower/clocks.hpp"
 #include "kernels/lower/operations.hpp"
 #include "kernels/lower/watcher.hpp"
-#include "support/error.hpp"
 
 #include <map>
 
 namespace replay::kernels {
 namespace {
-
-constexpr std::uint32_t long_bits = 2 * word_bits;
 
 /// For each input, whether it takes work to find and yet is the same in every cycle, as a table's value is.
 std::vector<bool> inputs_to_keep(const PlacedDesign& design) {
@@ -47,6 +44,9 @@ public:
             for (std::size_t i = 0; i < reg->words(); ++i)
                 add_variable(reg->offset + i, reg->width - i * word_bits, reg->width == 1);
         }
+        if (!has_pool()) return;
+        add_variable(tables().next_free, word_bits);
+        add_variable(tables().limit, word_bits);
     }
 
     /// Returns whether the program has a loop that might not settle.
@@ -55,17 +55,21 @@ public:
         keep_fixed_inputs();
         effects_.tallies().begin_batch();
         as_.open(Code::cycles);
-        write_cycle();
+        const Ref status = write_cycle();
         effects_.tallies().end_cycle();
         const bool may_stick = as_.possible(effects_.stuck()) != 0;
-        as_.close(Code::next_cycle, as_.test(effects_.status()));
+        as_.close(Code::next_cycle, as_.test(status));
         effects_.tallies().end_batch();
         for (const std::uint32_t reg : read_image()) put_register(reg);
         as_.program().ring_words_per_cycle = machine_.ring_words();
+        as_.program().slots_per_cycle = machine_.new_slots();
         return may_stick;
     }
 
 private:
+    const PageTables& tables() { return machine_.memories().tables(); }
+    bool has_pool() { return !tables().places.empty(); }
+
     void add_variable(std::size_t offset, std::uint64_t bits, bool flag = false) {
         variables_[offset] = as_.add_variable({.kind = Variable::Kind::image,
                                                .flag = flag,
@@ -140,8 +144,20 @@ private:
         for (std::size_t i = 0; i < inputs.size(); ++i) settler_.assign({.reg = netlist_.inputs[i].reg}, inputs[i]);
     }
 
-    void write_cycle() {
+    /// Pauses a running lane whose pool may not last another cycle.
+    Ref status_after_cycle() {
+        const Ref status = effects_.status();
+        if (!has_pool()) return status;
+        const Value& next_free = machine_[machine_.next_free];
+        const Ref is_low = lower_less(as_, get(tables().limit, word_bits), next_free);
+        put(tables().next_free, next_free);
+        return as_.select(as_.test(status), status, as_.spread(is_low, PageTables::paused));
+    }
+
+    /// Returns the status.
+    Ref write_cycle() {
         read_image();
+        if (has_pool()) machine_.set(machine_.next_free, get(tables().next_free, word_bits));
         const std::vector<Value> at_start = machine_.snapshot().state.slots;
         effects_.begin_cycle(get(image_word::outputs_digest, long_bits));
         settler_.assume_settled();
@@ -160,9 +176,11 @@ private:
         effects_.add_tracked_registers();
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg) put_register(reg);
         put(image_word::outputs_digest, effects_.digest());
-        put(image_word::status, {effects_.status(), word_bits});
+        const Ref status = status_after_cycle();
+        put(image_word::status, {status, word_bits});
         put(image_word::cause, {effects_.cause(), word_bits});
         put(image_word::cycle, lower_binary(as_, Op::add, cycle, constant_value(as_, Bits(long_bits, 1))));
+        return status;
     }
 
     const PlacedDesign& design_;
@@ -181,9 +199,6 @@ private:
 } // namespace
 
 Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
-    const std::size_t words = design.map.layout->words();
-    if (words > INT32_MAX)
-        throw Error("one instance of this design has over 8 GiB of state, which only interp can run");
     Program program;
     // Tracking reads every latch in every cycle, and a cycle that does not settle needs them as they were.
     const bool derive = tracked.empty() && !design.netlist.latches.empty();
@@ -191,7 +206,6 @@ Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked
         program = {};
         BatchWriter(program, design, tracked, keep_tables, false).write();
     }
-    program.image_words = static_cast<std::uint32_t>(words);
     prune(program);
     for (int pass = 0; pass < 3; ++pass) program = simplify_in_context(program);
     return program;

@@ -21,7 +21,7 @@ Machine::Machine(Assembler& as, const PlacedDesign& design)
     state_.slots.resize(netlist_.registers.size());
     state_.stores.resize(netlist_.memories.size());
     state_.records.resize(netlist_.tables.size());
-    for (Slot* slot : {&cycle, &time, &seed, &instance}) *slot = add_slot();
+    for (Slot* slot : {&cycle, &time, &seed, &instance, &next_free}) *slot = add_slot();
 }
 
 const Value& Machine::value(NetId net) {
@@ -80,6 +80,16 @@ void Machine::store(std::uint32_t memory, const WordWrite& write) {
     cones_.change_memory(memory);
 }
 
+void Machine::store(std::uint32_t memory, const EntryWrite& write) {
+    if (std::ranges::none_of(write.words, [&](const WordWrite& word) { return as_.possible(word.enabled) != 0; }))
+        return;
+    set(next_free,
+        {memories_.page(memory, *write.page).store(write.words, to_word(as_, (*this)[next_free])), word_bits});
+    state_.new_slots = std::min(state_.new_slots + 2 * turns_, memories_.tables().most_slots);
+    ++state_.stores[memory];
+    cones_.change_memory(memory);
+}
+
 std::uint32_t Machine::add_notes(std::size_t count) {
     state_.notes.resize(state_.notes.size() + count);
     return static_cast<std::uint32_t>(state_.notes.size() - count);
@@ -110,7 +120,7 @@ void Machine::loop(std::uint64_t turns, const std::function<Ref()>& body) {
         as_.open(Code::loop, static_cast<Word>(std::min(turns, count_cap)));
         for (const auto& [slot, variables] : carried) set(slot, variables.get(as_));
         for (const std::uint32_t memory : written) {
-            as_.outdate(memories_.base(memory));
+            memories_.outdate(memory);
             cones_.change_memory(memory);
         }
         const Ref again = body();

@@ -26,12 +26,15 @@ public:
     const Value& operator[](Slot slot) const { return state_.slots[static_cast<std::uint32_t>(slot)]; }
     void set(Slot slot, Value value);
     void store(std::uint32_t memory, const WordWrite& write);
+    /// To a sparse memory.
+    void store(std::uint32_t memory, const EntryWrite& write);
 
     /// The 64-bit values of Op::cycle, Op::time, Op::seed and Op::instance.
     Slot cycle{};
     Slot time{};
     Slot seed{};
     Slot instance{};
+    Slot next_free{}; ///< As PageTables::next_free, if there are sparse memories.
 
     /// Notes are values that a caller wants to compare later. They follow snapshots, but are never carried round a
     /// loop.
@@ -45,12 +48,16 @@ public:
     void count_record(std::uint32_t table);
     std::uint64_t records(std::uint32_t table) const { return state_.records[table]; }
 
+    /// The most slots of its pool that a lane can take in a cycle.
+    std::uint64_t new_slots() const { return state_.new_slots; }
+
     struct State {
         std::vector<Value> slots;
         std::vector<Value> notes;
         std::vector<std::uint32_t> stores; ///< For each memory, how many were written so far.
         std::uint64_t ring_words = 0;
         std::vector<std::uint64_t> records;
+        std::uint64_t new_slots = 0;
     };
     struct Snapshot {
         Assembler::Mark mark;

@@ -1,5 +1,6 @@
 #include "kernels/lower/memories.hpp"
 
+#include "design/netlist/contents.hpp"
 #include "kernels/input_table.hpp"
 #include "kernels/lower/operations.hpp"
 
@@ -22,10 +23,18 @@ void merge(Assembler& as, WordWrite& earlier, const WordWrite& later) {
 
 } // namespace
 
-Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_(design) {
+Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_(design), tables_(*design.map.layout) {
     Program& program = as.program();
+    program.image_words = tables_.end;
+    program.rom.resize(tables_.rom_words);
     for (std::size_t i = 0; i < design.netlist.memories.size(); ++i) {
         const Memory& memory = design.netlist.memories[i];
+        if (memory.is_sparse) {
+            const PageTables::Place& paged = tables_.places[design.map.memories[i]->sparse_index];
+            places_.push_back({.base = 0, .depth = memory.depth, .paged = &paged});
+            program.regions.insert(program.regions.end(), {paged.tables, paged.data, paged.fills});
+            continue;
+        }
         if (const Element* element = design.map.memories[i]) {
             places_.push_back({.base = static_cast<Word>(element->offset), .depth = memory.depth});
             program.regions.push_back(places_.back().base);
@@ -36,7 +45,7 @@ Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_
         const std::uint64_t depth = std::min(memory.depth, (given * word_bits + stride - 1) / stride);
         places_.push_back({.base = static_cast<Word>(program.rom.size()), .depth = depth});
         for (std::size_t word = 0; word < words_for(depth * stride); ++word)
-            program.rom.push_back(word < given ? memory.initial[word] & memory.defined[word] : 0);
+            program.rom.push_back(given_word(memory, word).value);
     }
 }
 
@@ -44,14 +53,33 @@ Memories::Address Memories::address(std::uint32_t memory, const Value& entry) {
     const std::uint64_t depth = places_[memory].depth;
     const Ref in_range = lower_below(as_, entry, depth);
     const auto bits = std::min(entry.width(), static_cast<std::uint32_t>(std::bit_width(depth - 1)));
-    Ref number = to_word(as_, entry.slice(0, bits));
-    if (as_.possible(number) >= depth) number = as_.select(in_range, number, as_.word(0));
+    const auto below = [&](const Value& value, std::uint64_t bound) {
+        const Ref word = to_word(as_, value);
+        return as_.possible(word) >= bound ? as_.select(in_range, word, as_.word(0)) : word;
+    };
+    Address at{.in_range = in_range};
+    Ref number{};
+    if (const PageTables::Place* paged = places_[memory].paged) {
+        const auto low = std::min(bits, static_cast<std::uint32_t>(std::countr_zero(paged->paging.entries())));
+        number = to_word(as_, entry.slice(0, low));
+        at.page = below(entry.slice(low, bits - low), paged->paging.pages());
+    } else {
+        number = below(entry.slice(0, bits), depth);
+    }
 
     const auto stride = static_cast<Word>(entry_stride(design_.netlist.memories[memory].width));
-    if (stride >= word_bits) return {in_range, as_.op(Code::multiply, number, stride / word_bits), as_.word(0)};
     const Word per_word = word_bits / stride;
-    return {in_range, as_.op(Code::divide, number, per_word),
-            as_.op(Code::multiply, as_.op(Code::remainder, number, per_word), stride)};
+    at.index = stride >= word_bits ? as_.op(Code::multiply, number, stride / word_bits)
+                                   : as_.op(Code::divide, number, per_word);
+    at.shift =
+        stride >= word_bits ? as_.word(0) : as_.op(Code::multiply, as_.op(Code::remainder, number, per_word), stride);
+    return at;
+}
+
+void Memories::outdate(std::uint32_t memory) {
+    const PageTables::Place* paged = places_[memory].paged;
+    as_.outdate(paged != nullptr ? paged->tables : base(memory));
+    if (paged != nullptr) as_.outdate(paged->data);
 }
 
 Value Memories::read(std::uint32_t memory, const Value& entry) {
@@ -63,15 +91,20 @@ Value Memories::read(std::uint32_t memory, const Value& entry) {
     for (Word i = 0; i < words_for(width); ++i) {
         const Ref index = as_.op(Code::add, at.index, i);
         const std::optional<Word> fixed = as_.constant_of(index);
-        const Ref word = shared && fixed ? as_.word(as_.program().rom[base(memory) + *fixed])
-                                         : as_.load(shared ? Code::load_rom : Code::load, base(memory), index);
+        Ref word{};
+        if (at.page)
+            word = page(memory, *at.page).load(index);
+        else if (shared && fixed)
+            word = as_.word(as_.program().rom[base(memory) + *fixed]);
+        else
+            word = as_.load(shared ? Code::load_rom : Code::load, base(memory), index);
         words.push_back(as_.select(at.in_range, as_.op(Code::shift_right, word, at.shift), as_.word(0)));
     }
     return {words, width};
 }
 
-std::vector<WordWrite> Memories::writes(std::uint32_t memory, std::span<const PortWrite> ports) {
-    std::vector<WordWrite> result;
+std::vector<EntryWrite> Memories::writes(std::uint32_t memory, std::span<const PortWrite> ports) {
+    std::vector<EntryWrite> result;
     for (std::size_t first = 0; first < ports.size();) {
         std::vector<WordWrite> words;
         std::size_t next = first;
@@ -88,13 +121,14 @@ std::vector<WordWrite> Memories::writes(std::uint32_t memory, std::span<const Po
             }
         }
         const Address at = address(memory, ports[first].entry);
+        EntryWrite& entry = result.emplace_back(EntryWrite{.page = at.page});
         for (Word i = 0; i < words.size(); ++i) {
             const WordWrite& write = words[i];
             const Ref mask = as_.assuming(write.enabled, true, write.mask);
-            result.push_back({.enabled = as_.both(write.enabled, at.in_range),
-                              .index = as_.op(Code::add, at.index, i),
-                              .data = as_.op(Code::shift_left, write.data, at.shift),
-                              .mask = as_.op(Code::shift_left, mask, at.shift)});
+            entry.words.push_back({.enabled = as_.both(write.enabled, at.in_range),
+                                   .index = as_.op(Code::add, at.index, i),
+                                   .data = as_.op(Code::shift_left, write.data, at.shift),
+                                   .mask = as_.op(Code::shift_left, mask, at.shift)});
         }
         first = next;
     }
@@ -106,8 +140,11 @@ Value Memories::receive(std::uint32_t ring, const Value& position, const Value& 
     const auto word_at = [&](Ref index) { return as_.load(Code::load_input, 0, index); };
     const Ref number = to_word(as_, position);
     const Ref exists = as_.op(Code::less, number, word_at(as_.word(InputTable::count_word(ring))));
-    const Ref start = as_.op(Code::add, as_.op(Code::multiply, number, InputTable::entry_words(width)),
-                             word_at(as_.word(InputTable::offset_word(ring))));
+    const Ref listed = as_.op(Code::add, as_.op(Code::shift_right, number, InputTable::block_bits),
+                              word_at(as_.word(InputTable::blocks_word(ring))));
+    const Ref within = as_.op(Code::bit_and, number, InputTable::block_entries - 1);
+    const Ref start = as_.op(Code::add, as_.op(Code::multiply, within, InputTable::entry_words(width)),
+                             word_at(as_.select(exists, listed, as_.word(0))));
     std::vector<Ref> words;
     words.reserve(InputTable::entry_words(width));
     for (Word i = 0; i < InputTable::entry_words(width); ++i)

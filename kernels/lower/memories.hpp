@@ -1,7 +1,7 @@
 #pragma once
 
 #include "design/netlist/placed_design.hpp"
-#include "kernels/lower/value.hpp"
+#include "kernels/lower/paged_memories.hpp"
 
 namespace replay::kernels {
 
@@ -13,12 +13,10 @@ struct PortWrite {
     Value mask;
 };
 
-/// A masked write to one word of a memory.
-struct WordWrite {
-    Ref enabled;
-    Ref index; ///< Within the memory, and safe to read even when not enabled.
-    Ref data;
-    Ref mask;
+/// The writes to the words of one entry.
+struct EntryWrite {
+    std::optional<Ref> page; ///< In a sparse memory.
+    std::vector<WordWrite> words;
 };
 
 /// Turns reads and writes of entries into those of words.
@@ -28,28 +26,35 @@ public:
     Memories(Assembler& as, const PlacedDesign& design);
 
     Value read(std::uint32_t memory, const Value& entry);
-    /// The words that these ports write, in order.
-    std::vector<WordWrite> writes(std::uint32_t memory, std::span<const PortWrite> ports);
+    /// What these ports write, in order.
+    std::vector<EntryWrite> writes(std::uint32_t memory, std::span<const PortWrite> ports);
     /// As Op::receive.
     Value receive(std::uint32_t ring, const Value& position, const Value& cycle);
 
-    /// Where a memory starts, in the image or among the read-only words.
+    const PageTables& tables() const { return tables_; }
+    PageAccess page(std::uint32_t memory, Ref number) { return {as_, *places_[memory].paged, number}; }
+    /// Where a memory that is not sparse starts, in the image or among the read-only words.
     Word base(std::uint32_t memory) const { return places_[memory].base; }
+    /// Ends the sharing of earlier loads from it.
+    void outdate(std::uint32_t memory);
 
 private:
     struct Place {
         Word base;
         std::uint64_t depth; ///< Without the entries at the end of a read-only memory that were never given.
+        const PageTables::Place* paged = nullptr;
     };
     struct Address {
         Ref in_range;
         Ref index;
         Ref shift; ///< Of a narrow entry within its word.
+        std::optional<Ref> page;
     };
     Address address(std::uint32_t memory, const Value& entry);
 
     Assembler& as_;
     const PlacedDesign& design_;
+    PageTables tables_;
     std::vector<Place> places_;
 };
 

@@ -4,6 +4,8 @@
 
 namespace replay::kernels {
 
+inline constexpr std::uint32_t long_bits = 2 * word_bits;
+
 /// A value of any width, as runs of bits from words and flags. Slicing and joining cost no instructions: bits are only
 /// moved when an operation needs them in a word.
 class Value {

@@ -28,7 +28,7 @@ using Handle = GpuDriver::Handle;
 
 Word* words_of(const Handle& memory) { return static_cast<Word*>(memory.get()); }
 
-void add_halves(Image image, std::size_t offset, std::uint64_t value) {
+void add_halves(std::span<Word> image, std::size_t offset, std::uint64_t value) {
     image[offset] += static_cast<Word>(value);
     image[offset + 1] += static_cast<Word>(value >> word_bits);
 }
@@ -65,12 +65,18 @@ public:
                                 .log = own->allocate_pinned((log_words_ + 2) * sizeof(Word)),
                                 .sums = own->allocate(2 * sizeof(Word))});
         }
-        images_ = driver->allocate(lanes() * this->layout()->words() * sizeof(Word));
+        const std::size_t words = lanes() * this->layout()->words();
+        if (!workers_[0].bench.is_host()) {
+            images_ = driver->allocate(words * sizeof(Word));
+            return;
+        }
+        const auto buffer = std::make_shared<WordBuffer>(words); // It may be spilled.
+        images_ = Handle(buffer, buffer->begin());
     }
 
     EngineInfo info() const override { return workers_[0].bench.info(); }
     void set_stops(std::span<const Cycle> stops) override { stops_.assign(stops.begin(), stops.end()); }
-    void feed(std::uint32_t /*input_ring*/, std::span<const InputEntry> /*entries*/) override {}
+    void feed(LiveInput /*live*/) override {}
 
     std::vector<Identity> identities() override {
         std::vector<Identity> all(lanes());
@@ -147,7 +153,7 @@ private:
         Word* words;
     };
 
-    Image head(std::uint32_t lane) { return std::span(heads_).subspan(lane * head_words_, head_words_); }
+    std::span<Word> head(std::uint32_t lane) { return std::span(heads_).subspan(lane * head_words_, head_words_); }
     Word* image(std::uint32_t lane) const { return words_of(images_) + lane * layout()->words(); }
 
     void for_each_worker(const std::function<void(Worker&)>& visit) {
@@ -206,7 +212,7 @@ private:
 
     /// Aside, it gives up if a kernel stores an address, and returns false.
     bool advance_lane(Worker& worker, std::uint32_t lane, std::uint32_t cycles, bool is_aside) {
-        const Image now = head(lane);
+        const std::span<Word> now = head(lane);
         Workbench::Moment moment = Workbench::Moment::of(now);
         take_up(worker, lane);
         worker.is_ahead = true;
@@ -247,7 +253,7 @@ private:
         }
     }
 
-    void take_entries(Worker& worker, Image head, const Logged& logged) const {
+    void take_entries(Worker& worker, std::span<Word> head, const Logged& logged) const {
         const Outline& outline = worker.bench.outline();
         const Ring& ring = outline.rings[logged.ring];
         const Element& array = outline.regions[ring.region].array;

@@ -46,7 +46,8 @@ std::string KernelExecutor::choose_backend(const Workload& work) const {
 }
 
 std::uint32_t KernelExecutor::filling_lanes(const std::string& backend) const {
-    return images_within(*layout_, std::size_t{512} << 20, traits_of(backend).is_gpu ? 1 : usable_cores());
+    return images_within(*layout_, std::size_t{512} << 20,
+                         traits_of(backend).is_gpu || Spilling::is_on() ? 1 : usable_cores());
 }
 
 std::unique_ptr<Engine> KernelExecutor::make_engine(const EngineOptions& options) const {

@@ -10,16 +10,15 @@ namespace replay::kernel_model {
 
 Beginning::Beginning(Workbench& bench) : bench_(bench) {
     for (std::uint32_t region = 0; region < bench.recipe().storage.size(); ++region)
-        variables_.push_back(bench.recipe().storage[region].variable.empty() ? std::vector<Word>()
-                                                                             : bench.read(region));
+        variables_.push_back(bench.recipe().storage[region].variable.empty() ? WordBuffer() : bench.read(region));
 }
 
 void Beginning::apply(const Workbench::Moment& moment, Init init) const {
     bench_.arrange(std::nullopt);
     for (std::uint32_t region = 0; region < variables_.size(); ++region) {
         const Region& declared = bench_.outline().regions[region];
-        const std::vector<Word>& of_file = bench_.recipe().storage[region].initial;
-        const std::vector<Word>& given = of_file.empty() ? variables_[region] : of_file;
+        const std::span<const Word> of_file = bench_.recipe().storage[region].initial;
+        const std::span<const Word> given = of_file.empty() ? std::span<const Word>(variables_[region]) : of_file;
         if (declared.scratch || given.empty())
             bench_.fill(region, !declared.scratch && init == Init::ones ? UINT64_MAX : 0);
         if (declared.scratch) continue;

@@ -15,7 +15,7 @@ public:
 
 private:
     Workbench& bench_;
-    std::vector<std::vector<Word>> variables_; ///< By region.
+    std::vector<WordBuffer> variables_; ///< By region.
 };
 
 class KernelImages final : public ImageMaker {

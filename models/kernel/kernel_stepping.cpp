@@ -71,9 +71,9 @@ public:
         bench_.run(steps_[launch], moment_);
     }
 
-    std::vector<Word> read(std::uint32_t region) override {
+    WordBuffer read(std::uint32_t region) override {
         const Arena::Hold hold = bench_.arena().keep_still();
-        std::vector<Word> words = bench_.read(region);
+        WordBuffer words = bench_.read(region);
         has_pointers_ = has_pointers_ || bench_.holds_addresses(words, fixed_base);
         return words;
     }

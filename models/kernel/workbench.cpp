@@ -23,7 +23,7 @@ std::uint64_t poison_of(const Element& array) {
     return array.width == 64 ? 0x7ff5'a5a5'a5a5'a5a5 : array.width == 32 ? 0x7fa5'a5a5 : 0x7da5;
 }
 
-Workbench::Moment Workbench::Moment::of(ConstImage image) {
+Workbench::Moment Workbench::Moment::of(std::span<const Word> image) {
     return {.cycle = cycle_of(image), .seed = read64(image, image_word::seed), .instance = instance_of(image)};
 }
 
@@ -279,8 +279,8 @@ void Workbench::load(const Layout& layout, ConstImage image) {
     }
 }
 
-std::vector<Word> Workbench::read(std::uint32_t region) {
-    std::vector<Word> all(words(region));
+WordBuffer Workbench::read(std::uint32_t region) {
+    WordBuffer all(words(region));
     download(all, address(region));
     wait();
     return all;

@@ -34,7 +34,7 @@ public:
         std::uint64_t seed = 0;
         std::uint64_t instance = 0;
 
-        static Moment of(ConstImage image);
+        static Moment of(std::span<const Word> image);
     };
     /// Whether it is due or not.
     void run(std::size_t step, const Moment& moment);
@@ -56,7 +56,7 @@ public:
 
     /// Puts the stable regions of an image in place, and clears the others.
     void load(const Layout& layout, ConstImage image);
-    std::vector<Word> read(std::uint32_t region);
+    WordBuffer read(std::uint32_t region);
 
     /// Whether these words have the address of a region, as it is with the arena at this base.
     bool holds_addresses(std::span<const Word> words, std::uintptr_t base) const;

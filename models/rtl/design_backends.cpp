@@ -54,8 +54,9 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
     return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
 }
 
-kernels::Target DesignBackends::cpu_target(std::uint32_t lanes) const {
-    return choose_cpu_target(host_isas().front(), lanes, design_->map.layout->words(), cycle_cost());
+kernels::Target DesignBackends::cpu_target(std::uint32_t lanes, std::size_t lane_words) const {
+    return choose_cpu_target(host_isas().front(), lanes, std::max(lane_words, design_->map.layout->words()),
+                             cycle_cost());
 }
 
 std::string DesignBackends::choose_backend(const Workload& work) const {
@@ -113,15 +114,38 @@ std::uint32_t DesignBackends::filling_lanes(const std::string& backend) const {
     return images_within(layout, std::size_t{512} << 20, std::uint64_t{lanes_per_core} * usable_cores());
 }
 
-std::unique_ptr<Engine> DesignBackends::make_on_cpu(const EngineOptions& options) const {
-    const kernels::Target target = adjusted(cpu_target(options.lanes));
-    kernels::Kernel kernel = generate(target, options.tracked, options.keep_tables);
-    constexpr std::size_t most_copied_words = 16 << 20; // Retuning copies an image.
-    Retuning retuning;
-    if (design_->map.layout->words() <= most_copied_words)
-        retuning = TunedKernels{design_, target, options.tracked, options.keep_tables}.retuning(kernel);
-    return make_cpu_engine(*design_, std::move(kernel), HostCompiler(host_isas().front()), options,
-                           std::move(retuning));
+LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
+    // An engine may outlive this, and keeps its code so that it can grow.
+    const auto backends = std::make_shared<const DesignBackends>(design_, splits_);
+    const kernels::Target first = cpu_target(options.lanes);
+    const auto kernel = [backends, options, first,
+                         made =
+                             generate(adjusted(first), options.tracked, options.keep_tables)](std::size_t lane_words) {
+        // A gather must also reach the scratch, and the slots that one more cycle may take.
+        const kernels::Target target =
+            backends->cpu_target(options.lanes, lane_words + made.lane_words + made.slots_per_cycle * page_words);
+        return lane_words == 0 || target == first
+                   ? made
+                   : backends->generate(backends->adjusted(target), options.tracked, options.keep_tables);
+    };
+    const auto engine = [backends, options](kernels::Kernel code) {
+        constexpr std::size_t most_copied_words = 16 << 20; // Retuning copies an image.
+        const std::shared_ptr<const PlacedDesign>& design = backends->design_;
+        Retuning retuning;
+        if (design->map.layout->words() <= most_copied_words) {
+            const kernels::Target target = backends->adjusted(kernels::cpu_target(code.group));
+            retuning = TunedKernels{design, target, options.tracked, options.keep_tables}.retuning(code);
+        }
+        return make_cpu_engine(*design, std::move(code), HostCompiler(host_isas().front()), options,
+                               std::move(retuning));
+    };
+    return {
+        .kernel = kernel, .engine = engine, .free_bytes = free_host_memory, .name = "this machine", .is_lazy = true};
+}
+
+std::unique_ptr<Engine> DesignBackends::make_compiled(LaneHome home, const EngineOptions& options) const {
+    if (design_->map.layout->sparse().empty()) return home.engine(home.kernel(0));
+    return make_sparse_engine(design_->map.layout, options.lanes, std::move(home), options.image_bytes);
 }
 
 std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {
@@ -136,15 +160,27 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     EngineOptions cohort = options;
     std::unique_ptr<Engine> engine;
     std::optional<kernels::Kernel> spread = spreader_.kernel_for(driver.get(), options);
+    const std::size_t image_bytes = std::max(options.image_bytes, layout.image_bytes());
     if (driver) {
         kernels::Kernel kernel =
             spread ? std::move(*spread) : generate(driver->target(), options.tracked, options.keep_tables);
-        const std::uint64_t bytes = (kernel.lane_words + kernel.ring_words_per_cycle) * sizeof(Word) + sizeof(Cycle);
+        // A pool that is expected to be in use needs room to grow beside itself.
+        const std::uint64_t bytes =
+            (kernel.lane_words + kernel.ring_words_per_cycle + kernel.slots_per_cycle * page_words) * sizeof(Word) +
+            sizeof(Cycle) + 3 * (image_bytes - layout.words() * sizeof(Word));
         cohort.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
-        engine = make_gpu_engine(*design_, std::move(kernel), driver, cohort);
+        engine = make_compiled(
+            {.kernel = [kernel = std::move(kernel)](std::size_t) { return kernel; },
+             .engine = [design = design_, driver, cohort](
+                           kernels::Kernel code) { return make_gpu_engine(*design, std::move(code), driver, cohort); },
+             .free_bytes = [driver] { return driver->free_memory(); },
+             .name = driver->info().device},
+            cohort);
     } else {
+        // Parking takes only the words out of memory.
         cohort.lanes = lanes_at_once(layout, options.lanes, layout.words() * sizeof(Word), free_host_memory());
-        engine = options.backend == "interp" ? make_interp_engine(design_, cohort) : make_on_cpu(cohort);
+        engine =
+            options.backend == "interp" ? make_interp_engine(design_, cohort) : make_compiled(cpu_home(cohort), cohort);
     }
     return cohort.lanes == options.lanes ? std::move(engine) : make_paged_engine(std::move(engine), options.lanes);
 }

@@ -3,6 +3,7 @@
 #include "design/netlist/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
 #include "models/rtl/design_spreader.hpp"
+#include "runtime/sparse/sparse_engine.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -26,8 +27,9 @@ private:
     kernels::Target adjusted(kernels::Target target) const;
     kernels::Kernel generate(kernels::Target target, std::span<const std::uint32_t> tracked = {},
                              bool keep_tables = false) const;
-    kernels::Target cpu_target(std::uint32_t lanes) const;
-    std::unique_ptr<Engine> make_on_cpu(const EngineOptions& options) const;
+    kernels::Target cpu_target(std::uint32_t lanes, std::size_t lane_words = 0) const;
+    LaneHome cpu_home(const EngineOptions& options) const;
+    std::unique_ptr<Engine> make_compiled(LaneHome home, const EngineOptions& options) const;
 
     std::shared_ptr<const PlacedDesign> design_;
     bool splits_;

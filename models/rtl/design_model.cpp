@@ -9,9 +9,9 @@
 #include "models/rtl/design_sampling.hpp"
 #include "models/rtl/explain/design_explainer.hpp"
 #include "models/rtl/initial_images.hpp"
-#include "runtime/interp/interpreter.hpp"
 #include "support/files.hpp"
 
+#include "models/rtl/settler.hpp"
 #include <algorithm>
 #include <mutex>
 
@@ -70,9 +70,17 @@ public:
 
     void settle(Image image) const override {
         const std::scoped_lock lock(mutex_);
-        if (!settler_) settler_ = std::make_unique<interp::Interpreter>(design_);
-        settler_->bind(image, {});
-        settler_->settle_levels();
+        settler().settle(image);
+    }
+
+    bool settles_with(const Element& element) const override {
+        const std::scoped_lock lock(mutex_);
+        return settler().settles_with(element);
+    }
+
+    void settle_lanes(Engine& engine, Lane first, std::uint32_t count) const override {
+        const std::scoped_lock lock(mutex_);
+        settler().settle_lanes(engine, first, count);
     }
 
     void adopt(Images& images, const Model& earlier) const override {
@@ -81,11 +89,13 @@ public:
     }
 
 private:
+    Settler& settler() const { return settler_ ? *settler_ : settler_.emplace(design_); }
+
     const PlacedDesign& design_;
     const Model& model_;
     mutable InitialImages initial_;
     mutable std::mutex mutex_;
-    mutable std::unique_ptr<interp::Interpreter> settler_; ///< Kept, since making one costs a pass over the netlist.
+    mutable std::optional<Settler> settler_;
 };
 
 class DesignModel final : public Model {

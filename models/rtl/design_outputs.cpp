@@ -60,7 +60,7 @@ EndReport DesignOutputs::report_of(const Emit& emit) const {
             .source = netlist_.source(emit.origin)};
 }
 
-EndReport DesignOutputs::explain_end(ConstImage image) const {
+EndReport DesignOutputs::explain_end(std::span<const Word> image) const {
     const Word cause = image[image_word::cause];
     if (status_of(image) == Status::unsettled) return explain_loop(netlist_, cause);
     if (cause >= netlist_.emits.size()) throw Error("the image names a cause that the design does not have");

@@ -19,7 +19,7 @@ public:
     std::string warning(const RingEntry& entry) const override;
     std::span<const TableHeading> tables() const override { return netlist_.tables; }
     std::vector<Counter> cover_points() const override;
-    EndReport explain_end(ConstImage image) const override;
+    EndReport explain_end(std::span<const Word> image) const override;
     std::vector<EndSite> end_sites() const override;
 
 private:

@@ -72,7 +72,7 @@ std::optional<std::uint64_t> DesignProbe::stored_at(const SignalRef& ref) const 
     if (source.kind == Source::Kind::reg) return design_.map.registers[source.index]->first_bit();
     if (source.kind == Source::Kind::memory) {
         const Element* memory = design_.map.memories[source.index];
-        return memory == nullptr ? std::nullopt : std::optional(memory->first_bit(ref.entry));
+        return memory == nullptr || memory->is_sparse ? std::nullopt : std::optional(memory->first_bit(ref.entry));
     }
     std::uint64_t offset = 0;
     const Cell* cell = &design_.netlist.cells[source.index];

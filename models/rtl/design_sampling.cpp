@@ -79,7 +79,8 @@ public:
 
     Images enter(ConstImage plain) const override {
         Images images(model_->layout(), 1);
-        std::ranges::copy(plain.first(image_word::cause), images[0].begin());
+        std::ranges::copy(plain.first(image_word::cause), images.words().begin());
+        std::ranges::copy(plain.memories(), images.memories().begin());
         std::ranges::copy(plain.subspan(plain_.state_offset()),
                           images[0].subspan(model_->layout()->state_offset()).begin());
         return images;

@@ -14,7 +14,7 @@ public:
     std::uint64_t period_ticks() const override { return 2 * design_.netlist.clocks[0].half_period; }
     std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, std::span<const Widening> widenings,
                                      Edge edge) const override;
-    std::unique_ptr<Tracer> tracer(std::span<const SignalRef> refs, Edge edge, Probe::LiveInput live) const override;
+    std::unique_ptr<Tracer> tracer(std::span<const SignalRef> refs, Edge edge, LiveInput live) const override;
 
 private:
     const PlacedDesign& design_;

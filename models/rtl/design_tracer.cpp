@@ -1,4 +1,5 @@
 // Follows a sampled signal back by three-valued evaluation: what is in doubt counts as x, and the rest has our values.
+#include "design/netlist/contents.hpp"
 #include "models/rtl/design_sampling.hpp"
 #include "runtime/interp/interpreter.hpp"
 
@@ -27,7 +28,7 @@ Bits operator~(const Bits& a) { return combined(a, Bits::ones(a.width()), std::b
 struct Moment {
     explicit Moment(const PlacedDesign& design) : nets(design) {}
 
-    std::vector<Word> image; ///< Empty if there is no such sample.
+    OwnedImage image; ///< Empty if there is no such sample.
     interp::Evaluator nets;
 };
 
@@ -42,7 +43,7 @@ struct Root {
 class DesignTracer final : public Tracer {
 public:
     DesignTracer(const PlacedDesign& design, const DesignProbe& probe, std::span<const SignalRef> refs, Edge edge,
-                 Probe::LiveInput live)
+                 LiveInput live)
         : netlist_(design.netlist), probe_(probe), refs_(refs.begin(), refs.end()), edge_(edge), live_(live),
           interpreter_(design), moments_{Moment(design), Moment(design)} {
         std::unordered_map<std::string_view, std::uint32_t> registers;
@@ -124,11 +125,11 @@ private:
 
     /// Runs the cycle, and keeps the state as it last settles before the sampling edge.
     void prepare(Moment& moment, ConstImage start) {
-        moment.image.assign(start.begin(), start.end());
+        moment.image = OwnedImage(start);
         if (start.empty()) return;
         const std::uint64_t half = netlist_.clocks[0].half_period;
         const std::uint64_t begins = cycle_of(start).value * 2 * half;
-        std::vector<Word> image = moment.image;
+        OwnedImage image = moment.image;
         interpreter_.bind(image, live_);
         interpreter_.step(nullptr, [&](std::uint64_t ticks) {
             if (ticks - begins < (edge_ == Edge::rising ? half : 2 * half)) moment.image = image;
@@ -143,8 +144,9 @@ private:
 
     static Bits unset_bits(const Memory& memory, std::uint64_t entry) {
         const std::uint64_t first = entry * entry_stride(memory.width);
-        if (words_for(first + memory.width) > memory.defined.size()) return Bits::ones(memory.width);
-        return ~Bits(memory.width, memory.defined, first);
+        std::vector<Word> defined(words_for(memory.width));
+        for (std::size_t i = 0; i < defined.size(); ++i) defined[i] = given_word(memory, first / word_bits + i).defined;
+        return ~Bits(memory.width, defined, first % word_bits);
     }
 
     std::string edge_text(const Trigger& trigger) const {
@@ -359,7 +361,7 @@ private:
     const DesignProbe& probe_;
     std::vector<SignalRef> refs_;
     Edge edge_;
-    Probe::LiveInput live_;
+    LiveInput live_;
     interp::Interpreter interpreter_;
     std::array<Moment, 2> moments_; ///< Now, and earlier.
     bool earlier_is_start_ = false; ///< Then no sample shows it.
@@ -374,8 +376,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Tracer> DesignSampling::tracer(std::span<const SignalRef> refs, Edge edge,
-                                               Probe::LiveInput live) const {
+std::unique_ptr<Tracer> DesignSampling::tracer(std::span<const SignalRef> refs, Edge edge, LiveInput live) const {
     return std::make_unique<DesignTracer>(design_, probe_, refs, edge, live);
 }
 

@@ -16,7 +16,7 @@ public:
 
     const Model& model() const override { return *model_; }
 
-    std::vector<bool> holds(const Images& images, Probe::LiveInput live) const override {
+    std::vector<bool> holds(const Images& images, LiveInput live) const override {
         interp::Evaluator nets(*design_);
         std::vector<bool> results(images.size());
         for (std::size_t i = 0; i < images.size(); ++i) {
@@ -28,7 +28,7 @@ public:
 
     std::uint32_t looks_back() const override { return design_->looks_back; }
 
-    void remember(Images& images, Probe::LiveInput live) const override {
+    void remember(Images& images, LiveInput live) const override {
         interp::Evaluator nets(*design_);
         for (std::size_t i = 0; i < images.size(); ++i) {
             nets.bind(images[i], live);

@@ -1,5 +1,6 @@
 #include "models/rtl/initial_images.hpp"
 
+#include "design/netlist/contents.hpp"
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
@@ -7,25 +8,70 @@
 namespace replay {
 namespace {
 
-/// SplitMix64's finaliser: each bit of the result depends on every bit given.
-std::uint64_t scramble(std::uint64_t x) {
-    x += 0x9e3779b97f4a7c15;
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-    return x ^ (x >> 31);
-}
+/// The pages of a sparse memory that have initial values.
+class GivenPages {
+public:
+    explicit GivenPages(const Memory& memory) : memory_(memory), paging_{memory.width, memory.depth} {
+        SparseMemory::Pages whole;
+        std::uint64_t next = 0;
+        std::vector<Word> words(paging_.words());
+        for_each_given_range(memory, [&](std::uint64_t first, std::uint64_t end) {
+            for (next = std::max(next, first / words.size()); next * words.size() < end; ++next) {
+                if (read(next, {}, words))
+                    whole.push_back({next, Page::of(words)});
+                else
+                    partial_.push_back(next);
+            }
+        });
+        whole_ = std::make_shared<const SparseMemory::Pages>(std::move(whole));
+    }
 
-/// The bits of an element's word that hold values.
-Word used_bits(const Element& element, std::size_t word) {
-    const std::uint64_t stride = entry_stride(element.width);
-    if (element.depth == 0 || stride >= word_bits)
-        return low_mask(element.width - word % words_for(element.width) * word_bits);
-    const std::uint64_t per_word = word_bits / stride;
-    Word mask = 0;
-    for (std::uint64_t i = 0; i < per_word && word * per_word + i < element.depth; ++i)
-        mask |= low_mask(element.width) << (i * stride);
-    return mask;
-}
+    SparseMemory on(Fill fill) const {
+        if (memory_.is_cleared) fill = {};
+        if (fill.init == Init::random) return make(fill);
+        const std::scoped_lock lock(mutex_);
+        std::optional<SparseMemory>& made = made_.at(fill.init == Init::ones ? 1 : 0);
+        if (!made) made = make(fill);
+        return *made;
+    }
+
+private:
+    /// Returns whether the page is the same on any fill.
+    bool read(std::uint64_t page, const Fill& fill, std::span<Word> words) const {
+        Word open = 0;
+        for (std::uint64_t index = page * words.size(); Word& word : words) {
+            const GivenWord given = given_word(memory_, index);
+            const Word used = used_bits(paging_.width, paging_.depth, index);
+            word = (given.value | (fill[index++] & ~given.defined)) & used;
+            open |= used & ~given.defined;
+        }
+        return open == 0;
+    }
+
+    SparseMemory make(const Fill& fill) const {
+        const SparseMemory blank(paging_, {.upper = fill});
+        SparseMemory::Pages changes;
+        std::vector<Word> words(paging_.words());
+        for (const std::uint64_t page : partial_) {
+            read(page, fill, words);
+            changes.push_back({page, blank.page_with(page, words)});
+        }
+        // A page that equals its fill must go. One word tells nearly all others.
+        for (const auto& [number, page] : *whole_) {
+            if (page->words()[0] == blank.word(number * words.size()) && !blank.page_with(number, page->words()))
+                changes.push_back({number, nullptr});
+        }
+        std::ranges::sort(changes, {}, &SparseMemory::NumberedPage::number);
+        return SparseMemory(paging_, blank.fills(), whole_).with(changes);
+    }
+
+    const Memory& memory_;
+    Paging paging_;
+    std::shared_ptr<const SparseMemory::Pages> whole_; ///< Those that leave no bit to the fill.
+    std::vector<std::uint64_t> partial_;
+    mutable std::mutex mutex_;
+    mutable std::array<std::optional<SparseMemory>, 2> made_; ///< On zeros, and on ones.
+};
 
 } // namespace
 
@@ -33,37 +79,54 @@ Word used_bits(const Element& element, std::size_t word) {
 struct InitialImages::Pattern {
     std::vector<Word> values;
     std::vector<Word> open;
-    std::vector<std::uint64_t> name_keys; ///< For each element.
+    std::vector<std::uint64_t> name_keys;            ///< For each element.
+    std::vector<std::unique_ptr<GivenPages>> sparse; ///< By Element::sparse_index.
 
-    explicit Pattern(const PlacedDesign& design) : values(design.map.layout->words()), open(values.size()) {
+    explicit Pattern(const PlacedDesign& design)
+        : values(design.map.layout->words()), open(values.size()), sparse(design.map.layout->sparse().size()) {
         for (std::size_t i = 0; i < design.netlist.registers.size(); ++i) {
             const Register& reg = design.netlist.registers[i];
-            add(*design.map.registers[i], reg.initial.words(), reg.defined.words());
+            add(*design.map.registers[i], [&](std::size_t word) {
+                const Word defined = reg.defined.words()[word];
+                return GivenWord{reg.initial.words()[word] & defined, defined};
+            });
         }
         for (std::size_t i = 0; i < design.netlist.memories.size(); ++i) {
             const Memory& memory = design.netlist.memories[i];
-            if (const Element* element = design.map.memories[i]) add(*element, memory.initial, memory.defined);
+            const Element* element = design.map.memories[i];
+            if (element != nullptr) add(*element, [&](std::size_t word) { return given_word(memory, word); });
+            if (memory.is_sparse) sparse[element->sparse_index] = std::make_unique<GivenPages>(memory);
         }
         for (const Element& element : design.map.layout->elements()) name_keys.push_back(Digest::of(element.name).low);
     }
 
-    void add(const Element& element, std::span<const Word> initial, std::span<const Word> defined) {
+    void add(const Element& element, const auto& given_at) {
         for (std::size_t i = 0; i < element.words(); ++i) {
-            const Word given = i < initial.size() && i < defined.size() ? defined[i] : 0;
-            const Word used = used_bits(element, i);
-            if (given != 0) values[element.offset + i] = initial[i] & given & used;
-            open[element.offset + i] = ~given & used;
+            const GivenWord given = given_at(i);
+            const Word used = used_bits(element.width, element.depth, i);
+            values[element.offset + i] = given.value & used;
+            open[element.offset + i] = ~given.defined & used;
         }
     }
 
     /// Keyed by name, so that no element's value depends on which others there are.
-    void fill_randomly(Image image, const Layout& layout, std::uint64_t stream) const {
-        for (std::size_t index = 0; index < name_keys.size(); ++index) {
+    Fill fill_of(std::size_t element, Init init, std::uint64_t stream) const {
+        return {init, init == Init::random ? split_mix::scramble(stream ^ name_keys[element]) : 0};
+    }
+
+    void write(Image image, const Layout& layout, Init init, std::uint64_t stream) const {
+        if (init == Init::ones)
+            std::ranges::transform(values, open, image.words().begin(), std::bit_or());
+        else
+            std::ranges::copy(values, image.words().begin());
+        for (std::size_t index = 0; init == Init::random && index < name_keys.size(); ++index) {
             const Element& element = layout.elements()[index];
-            const std::uint64_t key = scramble(stream ^ name_keys[index]);
+            const Fill fill = fill_of(index, init, stream);
             for (std::size_t i = 0, words = element.words(); i < words; ++i)
-                image[element.offset + i] |= static_cast<Word>(scramble(key + i)) & open[element.offset + i];
+                image[element.offset + i] |= fill[i] & open[element.offset + i];
         }
+        for (std::size_t i = 0; i < sparse.size(); ++i)
+            image.memories()[i] = sparse[i]->on(fill_of(layout.sparse()[i], init, stream));
     }
 };
 
@@ -88,13 +151,9 @@ Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, s
     Images images(design_.map.layout, count);
     for (std::size_t i = 0; i < count; ++i) {
         const Image image = images[i];
-        if (init == Init::ones)
-            std::ranges::transform(pattern_->values, pattern_->open, image.begin(), std::bit_or());
-        else
-            std::ranges::copy(pattern_->values, image.begin());
+        pattern_->write(image, images.layout(), init, split_mix::scramble(split_mix::scramble(seed) + first + i));
         write64(image, image_word::seed, seed);
         write64(image, image_word::instance, first + i);
-        if (init == Init::random) pattern_->fill_randomly(image, images.layout(), scramble(scramble(seed) + first + i));
         interpreter->bind(image, {});
         interpreter->take_inputs();
         interpreter->settle_levels();

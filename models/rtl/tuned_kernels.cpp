@@ -2,6 +2,7 @@
 
 #include "design/file/design_file.hpp"
 #include "kernels/lower/lower.hpp"
+#include "kernels/page_tables.hpp"
 #include "models/rtl/initial_images.hpp"
 #include "runtime/cache/compile_cache.hpp"
 #include "support/installation.hpp"
@@ -45,6 +46,7 @@ void for_each_field(kernels::Kernel& kernel, const Field& field) {
     list(kernel.tables);
     field(std::span(&kernel.lane_words, 1));
     field(std::span(&kernel.ring_words_per_cycle, 1));
+    field(std::span(&kernel.slots_per_cycle, 1));
     field(std::span(&kernel.is_large, 1));
     field(std::span(&kernel.follows_activity, 1));
 }
@@ -52,7 +54,10 @@ void for_each_field(kernels::Kernel& kernel, const Field& field) {
 } // namespace
 
 kernels::Kernel TunedKernels::first() const {
-    const auto make = [&] { return tuned_to(InitialImages(*design).make(0, Init::zero, 0, 1)[0]); };
+    const auto make = [&] {
+        const Images start = InitialImages(*design).make(0, Init::zero, 0, 1);
+        return tuned_to(kernels::lane_to_profile(start.layout(), start[0]));
+    };
     if (design->netlist.cells.size() < least_kept_cells) return make();
     const std::string entry = compile_cache::get(recipe_of(*this), [&] {
         kernels::Kernel kernel = make();

@@ -116,7 +116,8 @@ private:
         if (choice == 10) return sketch_.binary(Op::bit_and, a, sketch_.resize(condition(), width, true));
         if (choice < 14) {
             const std::uint32_t memory = below(3);
-            return sketch_.cell(Op::read, sketch_.netlist().memories[memory].width, {pick(1 + below(4))}, memory);
+            return sketch_.cell(Op::read, sketch_.netlist().memories[memory].width, {spread_out(pick(1 + below(4)))},
+                                memory);
         }
         constexpr auto first = static_cast<std::uint32_t>(Op::bit_and);
         const auto op = static_cast<Op>(first + below(static_cast<std::uint32_t>(Op::signed_less) - first + 1));
@@ -130,7 +131,19 @@ private:
             memory.initial.push_back(static_cast<Word>(random_()));
             memory.defined.push_back(static_cast<Word>(random_() | random_()));
         }
+        if (ingredients_.sparse) {
+            memory.depth += (1 << 20) + (1 << 12);
+            memory.is_sparse = true;
+        }
         sketch_.netlist().memories.push_back(memory);
+    }
+
+    /// A few places in each of some pages, under several leaves, and now and then past the end.
+    NetId spread_out(NetId entry) {
+        if (!ingredients_.sparse) return entry;
+        const NetId scaled =
+            sketch_.binary(Op::multiply, sketch_.resize(entry, 21), sketch_.constant(Bits(21, 0x41041)));
+        return sketch_.binary(Op::bit_and, scaled, sketch_.constant(Bits(21, 0x181087)));
     }
 
     void add_ports(std::size_t memory) {
@@ -138,7 +151,7 @@ private:
         WritePort port{};
         for (std::uint32_t i = 0, count = 1 + below(3); i < count; ++i) {
             if (i == 0 || below(2) == 0)
-                port = {.trigger = trigger(), .entry = pick(below(8) == 0 ? 40 : 1 + below(4))};
+                port = {.trigger = trigger(), .entry = spread_out(pick(below(8) == 0 ? 40 : 1 + below(4)))};
             port.data = pick(width);
             port.mask = below(2) == 0 ? pick(width) : sketch_.resize(condition(), width, true);
             if (below(2) == 0) port.mask = sketch_.binary(Op::bit_and, port.mask, sketch_.constant(some_bits(width)));

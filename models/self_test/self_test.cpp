@@ -91,7 +91,7 @@ void compare_snapshot(Engine& engine, const Images& reference, std::vector<PageK
             if (right && !run.marks.empty() && run.marks[i] == PageRun::left_out) {
                 right = slot % pages != 0 && (keys[slot] == before[slot] || equal_neighbour(keys, slot, pages));
             } else if (right) {
-                const ConstImage page = page_of(reference.layout(), reference[slot / pages], slot % pages);
+                const std::span<const Word> page = page_of(reference.layout(), reference[slot / pages], slot % pages);
                 right = page.size() <= rest.size() && std::ranges::equal(page, rest.first(page.size()));
                 if (right) rest = rest.subspan(page.size());
             }
@@ -119,14 +119,16 @@ void run_case(const Case& test, const std::string& backend) {
     engine->load(start);
     reference->load(start);
     std::vector<Cycle> stops(options.lanes);
+    std::vector<Log<LiveEntry>> live(design->netlist.input_rings.size());
     std::vector<PageKey> keys(options.lanes * page_count(start.layout()));
     for (const std::uint64_t turn : {0, 1}) {
         for (std::size_t lane = 0; lane < stops.size(); ++lane) stops[lane] = stops[lane] + (lane * 7 + 19 - turn) % 23;
+        for (std::uint32_t ring = 0; ring < live.size(); ++ring) {
+            const Bits payload(design->netlist.input_rings[ring].width, 0xab'0000'0001 + turn);
+            live[ring].push_back({ring, {{6 + 17 * turn}, payload}});
+        }
         const auto advance = [&](Engine& side) {
-            for (std::uint32_t ring = 0; ring < design->netlist.input_rings.size(); ++ring) {
-                const Bits payload(design->netlist.input_rings[ring].width, 0xab'0000'0001 + turn);
-                side.feed(ring, std::vector<InputEntry>{{{6 + 17 * turn}, payload}});
-            }
+            side.feed(live);
             side.set_stops(stops);
             RingEntries entries;
             // A wrong engine may never reach its stops. A right one does at least a cycle a batch.

@@ -63,8 +63,16 @@ void Comparison::suspect(const Sides& sides) {
     for (std::optional<Lockstep>& lockstep : locksteps_) lockstep.reset();
 }
 
+/// Each engine holds the state once more.
+void Comparison::rest_all_but(const std::optional<Lockstep>* kept) {
+    for (std::optional<Lockstep>& other : locksteps_) {
+        if (other && &other != kept && pairing_.run(0).image_bytes() >= Spilling::least_bytes) other->rest();
+    }
+}
+
 Lockstep& Comparison::lockstep(Sought sought, const Window& window) {
     std::optional<Lockstep>& kept = locksteps_.at(static_cast<std::size_t>(sought));
+    rest_all_but(&kept);
     if (!kept) kept.emplace(pairing_, sides_, sought, window, observer_);
     engines_ = {kept->options(0), kept->options(1)};
     return *kept;
@@ -105,8 +113,8 @@ void Comparison::take(Parting parting, Cycle from, Guarantee guarantee) {
 bool Comparison::find_state(const Window& window, bool is_expected) {
     if (window.from == window.to) return false;
     if (pairing_.tolerance() || (exhaustive_ && pairing_.has_undigested_state())) {
-        constexpr std::size_t most_words_to_step = 1 << 20;
-        const bool steps = exhaustive_ || pairing_.run(0).layout().words() <= most_words_to_step;
+        constexpr std::size_t most_bytes_to_step = 4 << 20;
+        const bool steps = exhaustive_ || pairing_.run(0).image_bytes() <= most_bytes_to_step;
         std::optional<Parting> parting = search(steps ? Sought::each_state : Sought::plain_state, window, is_expected);
         if (parting) take(std::move(*parting), window.from, steps ? Guarantee::first_in_interval : Guarantee::edge);
         return parting.has_value();
@@ -162,10 +170,8 @@ bool Comparison::find_first(Sought sought, std::span<const Cycle> points) {
 }
 
 void Comparison::take_state(const Window& window, ConstImage a, ConstImage b) {
-    take({.cycle = window.to,
-          .instance = instance_of(a),
-          .images = {std::vector(a.begin(), a.end()), std::vector(b.begin(), b.end())}},
-         window.from, window.from == window.to ? Guarantee::first_in_interval : Guarantee::interval);
+    take({.cycle = window.to, .instance = instance_of(a), .images = {OwnedImage(a), OwnedImage(b)}}, window.from,
+         window.from == window.to ? Guarantee::first_in_interval : Guarantee::interval);
 }
 
 bool Comparison::take_outputs(Cycle cycle, ConstImage a, ConstImage b) {
@@ -175,7 +181,7 @@ bool Comparison::take_outputs(Cycle cycle, ConstImage a, ConstImage b) {
         .cycle = cycle, .instance = instance_of(a), .status_a = status_of(a), .status_b = status_of(b)};
     for (const Explainer::Effect& effect : effects) report.observable->outputs.push_back(effect.difference);
     observed_effects_ = effects;
-    observed_ = {.cycle = cycle + 1, .before = {std::vector(a.begin(), a.end()), std::vector(b.begin(), b.end())}};
+    observed_ = {.cycle = cycle + 1, .before = {OwnedImage(a), OwnedImage(b)}};
     observed_from_ = cycle;
     return true;
 }
@@ -203,7 +209,7 @@ std::optional<Cause> Comparison::explain_observable() const {
     for (const int side : {0, 1}) {
         const Images images =
             seek(pairing_.run(side), cycle - 1, report.observable->instance, 1, sides_.at(side).backend, observer_);
-        earlier.before.at(side).assign(images[0].begin(), images[0].end());
+        earlier.before.at(side) = OwnedImage(images[0]);
     }
     Pairing::Effects effects = observed_effects_;
     std::erase_if(effects, [](const auto& effect) { return effect.kind != Explainer::Effect::Kind::output; });
@@ -235,6 +241,7 @@ std::optional<Cause> Comparison::explain_flip() const {
 
 void Comparison::find_launch() {
     if (pairing_.run(0).model().stepping() == nullptr) return;
+    rest_all_but(nullptr);
     const Parting& parting = state_ ? *state_ : *observed_;
     std::array<Stepping::Start, 2> starts;
     for (const int side : {0, 1}) {
@@ -272,7 +279,7 @@ void Comparison::follow_error(Cycle limit) {
         if (start.cycle == divergence.cycle) break;
         const Images images =
             seek(pairing_.run(side), start.cycle, start.instance, 1, sides_.at(side).backend, observer_);
-        start.images.at(side).assign(images[0].begin(), images[0].end());
+        start.images.at(side) = OwnedImage(images[0]);
     }
     lockstep(Sought::plain_state, {.from = start.cycle, .to = limit})
         .follow(start, divergence.cycle, limit, [&](Cycle cycle, ConstImage a, ConstImage b) {

@@ -49,6 +49,7 @@ private:
     std::optional<Cause> explain(const Parting& parting, const Pairing::Effects& effects) const;
     std::optional<Cause> explain_observable() const;
     std::optional<Cause> explain_flip() const;
+    void rest_all_but(const std::optional<Lockstep>* kept);
     void find_launch();
     void follow_error(Cycle limit);
     std::string time_of(Cycle cycle) const;

@@ -11,12 +11,13 @@ namespace {
 
 /// One side on its way through the cycle.
 struct Walk {
-    explicit Walk(const LaunchSide& of) : side(of), stepper(of.model.stepping()->open(of.start)) {
+    explicit Walk(const LaunchSide& of) : side(of), stepper(open()) {
         for (std::uint32_t region = 0; region < stepper->regions().size(); ++region) {
             if (kernels().flags().poisons && stepper->regions()[region].is_scratch) poisoned.insert(region);
         }
     }
 
+    std::unique_ptr<Stepper> open() const { return side.model.stepping()->open(side.start); }
     const UserKernels& kernels() const { return *side.model.user_kernels(); }
     std::size_t size() const { return stepper->launches().size(); }
     const std::string& name(std::size_t launch) const { return stepper->launches()[launch].name; }
@@ -149,7 +150,10 @@ std::optional<LaunchCause> find_launch(const LaunchSide& side_a, const LaunchSid
     std::string nondeterministic;
     for (const int side : {0, 1}) {
         Walk& walk = side == 0 ? a : b;
+        Walk& other = side == 0 ? b : a;
+        other.stepper.reset(); // Each holds all the regions.
         std::optional<LaunchParting> own = compare_with_itself(walk);
+        other.stepper = other.open();
         if (!own) continue;
         const std::string& backend = walk.side.start.backend;
         const std::size_t launch = own->launches[0];

@@ -28,11 +28,7 @@ EngineOptions lockstep_options(const Pairing& pairing, const Sides& sides, int s
     return options;
 }
 
-Images one_of(const Run& run, ConstImage image) {
-    Images one(run.model().layout(), 1);
-    std::ranges::copy(image, one[0].begin());
-    return one;
-}
+Images one_of(const Run& run, ConstImage image) { return {run.model().layout(), 1, image}; }
 
 /// The running digest of one side over all its instances, from its own intervals as lanes. The digest is a sum, so
 /// the two sides need not have the same intervals.
@@ -48,11 +44,11 @@ public:
         }
         intervals.bounds.push_back(window.to);
         sums_.resize(intervals.size());
-        Workload work = intervals.workload(run_.layout());
+        Workload work = intervals.workload(run_);
         work.recorded_on = run_.file().stretch_of(window.from).backend;
         EngineOptions options = engine_options(pairing, side, backend, sought, work, observer);
         const std::uint32_t most = run_.model().executor().filling_lanes(options.backend);
-        options.lanes = intervals.cohort_width(images_within(run_.layout(), std::size_t{1} << 30, most));
+        options.lanes = intervals.cohort_width(run_, images_within(run_, std::size_t{1} << 30, most));
         cohorts_.emplace(run_, std::move(intervals), Cohorts::Options{.engine = options});
     }
 
@@ -83,7 +79,7 @@ private:
     }
 
     void add_digests(std::uint32_t count, Word sign) {
-        for_each_chunk(run_.layout(), count, [&](std::uint32_t first, std::uint32_t size) {
+        for_each_chunk(run_, count, [&](std::uint32_t first, std::uint32_t size) {
             const Images images = cohorts_->engine().capture(Lane{first}, size);
             for (std::uint32_t i = 0; i < size; ++i) {
                 const Job job = cohorts_->intervals().job(done_ + first + i);
@@ -108,7 +104,7 @@ private:
 
 std::uint32_t comparison_width(const Pairing& pairing, std::uint32_t wanted) {
     constexpr std::size_t bytes = std::size_t{64} << 20;
-    return images_within(pairing.run(0).layout(), bytes, images_within(pairing.run(1).layout(), bytes, wanted));
+    return images_within(pairing.run(0), bytes, images_within(pairing.run(1), bytes, wanted));
 }
 
 void clear_history(Images& images) {
@@ -120,8 +116,12 @@ Lockstep::Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, co
     : pairing_(pairing), sides_(sides), sought_(sought), observer_(observer),
       width_(comparison_width(pairing, typical.instances)),
       options_{lockstep_options(pairing, sides, 0, sought, typical, observer),
-               lockstep_options(pairing, sides, 1, sought, typical, observer)},
-      lanes_{Lanes(pairing.run(0), options_[0]), Lanes(pairing.run(1), options_[1])} {}
+               lockstep_options(pairing, sides, 1, sought, typical, observer)} {}
+
+Lanes& Lockstep::lanes(int side) {
+    if (!lanes_.at(side)) lanes_.at(side) = std::make_unique<Lanes>(pairing_.run(side), options_.at(side));
+    return *lanes_.at(side);
+}
 
 std::optional<Parting> Lockstep::find(const Window& window, bool is_expected) {
     if (sought_ != Sought::history || pairing_.same_logic()) return search_all(window, is_expected);
@@ -203,7 +203,7 @@ std::optional<Parting> Lockstep::halve(const Window& window, std::uint64_t tries
 
 Lockstep::Point Lockstep::advance(const Point& from, Cycle to) {
     const Lanes::Leg leg{.from = from.cycle, .to = to};
-    return {.cycle = to, .images = {lanes_[0].advance(from.images[0], leg), lanes_[1].advance(from.images[1], leg)}};
+    return {.cycle = to, .images = {lanes(0).advance(from.images[0], leg), lanes(1).advance(from.images[1], leg)}};
 }
 
 Lockstep::Point Lockstep::try_to_differ(const Point& from, Cycle to, std::uint64_t tries) {
@@ -211,8 +211,7 @@ Lockstep::Point Lockstep::try_to_differ(const Point& from, Cycle to, std::uint64
     for (; tries > 1 && !has_differed(point); --tries) {
         Point again = advance(from, to);
         for (const int side : {0, 1}) {
-            if (!nondeterministic_side_ &&
-                !std::ranges::equal(again.images.at(side).words(), point.images.at(side).words()))
+            if (!nondeterministic_side_ && again.images.at(side) != point.images.at(side))
                 nondeterministic_side_ = side;
         }
         point = std::move(again);
@@ -270,10 +269,8 @@ std::optional<Parting> Lockstep::confirm(const Point& before, const Point& point
 Parting Lockstep::parting_of(const Point& before, const Point& point, std::size_t index) {
     Parting parting{.cycle = point.cycle, .instance = instance_of(point.images[0][index])};
     for (const int side : {0, 1}) {
-        const ConstImage now = point.images.at(side)[index];
-        const ConstImage earlier = before.images.at(side)[index];
-        parting.images.at(side).assign(now.begin(), now.end());
-        parting.before.at(side).assign(earlier.begin(), earlier.end());
+        parting.images.at(side) = OwnedImage(point.images.at(side)[index]);
+        parting.before.at(side) = OwnedImage(before.images.at(side)[index]);
     }
     return parting;
 }
@@ -284,8 +281,8 @@ std::vector<RingDifference> Lockstep::differing_rings(const Point& before, std::
         const auto keep = [&](std::uint64_t, const RingEntries& entries) {
             for (std::size_t i = 0; i < entries.size(); ++i) made.at(side).append(entries[i]);
         };
-        lanes_.at(side).advance(one_of(pairing_.run(side), before.images.at(side)[index]),
-                                {.from = before.cycle, .to = before.cycle + 1}, keep);
+        lanes(side).advance(one_of(pairing_.run(side), before.images.at(side)[index]),
+                            {.from = before.cycle, .to = before.cycle + 1}, keep);
     }
     return ring_differences(pairing_, made);
 }
@@ -296,10 +293,10 @@ Lockstep::Point Lockstep::jump(const Point& from, Cycle to, std::uint64_t instan
         const Run& run = pairing_.run(side);
         const Checkpoint& checkpoint = run.file().checkpoint_before(to);
         if (!sides_.at(side).is_recorded || checkpoint.cycle <= from.cycle)
-            return lanes_.at(side).advance(from.images.at(side), {.from = from.cycle, .to = to});
+            return lanes(side).advance(from.images.at(side), {.from = from.cycle, .to = to});
         Images stored = run.images(checkpoint, instance, 1);
         if (checkpoint.cycle == to) return stored;
-        return lanes_.at(side).advance(stored, {.from = checkpoint.cycle, .to = to});
+        return lanes(side).advance(stored, {.from = checkpoint.cycle, .to = to});
     };
     return {.cycle = to, .images = {arrive(0), arrive(1)}};
 }

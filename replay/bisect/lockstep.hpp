@@ -31,9 +31,9 @@ enum class Sought : std::uint8_t {
 struct Parting {
     Cycle cycle;
     std::uint64_t instance = 0;
-    std::array<std::vector<Word>, 2> images;
-    std::array<std::vector<Word>, 2> before; ///< Empty if they differ from the start.
-    std::vector<RingDifference> rings;       ///< In the cycle before, if history was sought.
+    std::array<OwnedImage, 2> images;
+    std::array<OwnedImage, 2> before;  ///< Empty if they differ from the start.
+    std::vector<RingDifference> rings; ///< In the cycle before, if history was sought.
 };
 
 /// How many instances to hold on the host at once, of `wanted`, while comparing runs.
@@ -67,6 +67,9 @@ public:
     using VisitPoint = std::function<void(Cycle cycle, ConstImage a, ConstImage b)>;
     void follow(const Parting& start, Cycle wanted, Cycle limit, const VisitPoint& visit);
 
+    /// Frees the engines until they are needed again.
+    void rest() { lanes_ = {}; }
+
     const EngineOptions& options(int side) const { return options_.at(side); }
 
 private:
@@ -75,6 +78,7 @@ private:
         Cycle cycle;
         std::array<Images, 2> images;
     };
+    Lanes& lanes(int side);
     Point start_of(const Window& window) const;
     std::optional<Parting> search(const Window& window, bool is_expected);
     std::optional<Parting> halve(const Window& window, std::uint64_t tries, bool& is_lost);
@@ -95,7 +99,7 @@ private:
     Observer& observer_;
     std::uint32_t width_;
     std::array<EngineOptions, 2> options_;
-    std::array<Lanes, 2> lanes_;
+    std::array<std::unique_ptr<Lanes>, 2> lanes_;
     std::optional<int> nondeterministic_side_;
 };
 

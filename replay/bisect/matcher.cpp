@@ -241,6 +241,18 @@ private:
         }
     }
 
+    /// Tries the filter on the first entry of a memory that a glob matches, without naming all the others.
+    void note_use(const std::string& glob, const Element& memory) {
+        const std::string index = glob.substr(glob.rfind('['));
+        if (index.find_first_of("*?") == std::string::npos) {
+            if (try_signal({&memory, 1}, memory.name + index)) takes(memory.name + index, memory.name);
+            return;
+        }
+        std::uint64_t entry = 0;
+        while (entry + 1 < memory.depth && !glob_matches(glob, entry_name(memory, entry))) ++entry;
+        takes(entry_name(memory, entry), memory.name);
+    }
+
     /// Returns whether anything is left of a stored item.
     bool filter(Item& item) {
         const Element& element = *item.whole;
@@ -250,13 +262,19 @@ private:
         };
         const NameFilter& globs = out_.filter_;
         if (std::ranges::any_of(globs.only, names_entries) || std::ranges::any_of(globs.ignore, names_entries)) {
-            for (std::uint64_t entry = 0; entry < element.depth; ++entry)
+            item.filters_entries = element.is_sparse;
+            for (const auto* list : {&globs.only, &globs.ignore}) {
+                for (const std::string& glob : *list) {
+                    if (element.is_sparse && names_entries(glob)) note_use(glob, element);
+                }
+            }
+            for (std::uint64_t entry = 0; entry < element.depth && !element.is_sparse; ++entry)
                 item.skipped.push_back(!takes(entry_name(element, entry), element.name));
         } else if (takes(element.name)) {
             return true;
         }
         out_.takes_all_state_ = false;
-        const bool is_left = std::ranges::count(item.skipped, false) > 0;
+        const bool is_left = item.filters_entries || std::ranges::count(item.skipped, false) > 0;
         ignored_.insert(is_left ? "part of " + element.name : element.name);
         return is_left;
     }

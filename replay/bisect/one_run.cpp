@@ -12,19 +12,14 @@ namespace {
 /// Enough for an engine to use its code for many lanes.
 constexpr std::uint32_t many_lanes = 64;
 
-void add_to(ImageDigests& digests, const Layout& layout, ConstImage image) {
-    digests.add(layout, image, page_digests(layout, image));
-}
-
 /// Re-executes one of a run's intervals on one side, any number of times.
 class Execution {
 public:
     Execution(const Run& run, const Window& interval, const Side& side)
         : run_(run), interval_(interval),
-          lanes_(run,
-                 {.backend = side.backend,
-                  .lanes = images_within(run.layout(), std::size_t{64} << 20, std::max(interval.instances, side.lanes)),
-                  .keep_entries = false}) {}
+          lanes_(run, {.backend = side.backend,
+                       .lanes = images_within(run, std::size_t{64} << 20, std::max(interval.instances, side.lanes)),
+                       .keep_entries = false}) {}
 
     EngineInfo info() { return lanes_.engine().info(); }
     Digest computed() {
@@ -42,7 +37,7 @@ private:
             const Images images =
                 finish(run_.images(run_.file().checkpoint_before(start), interval_.first_instance + done,
                                    std::min(width, interval_.instances - done)));
-            for (std::size_t i = 0; i < images.size(); ++i) add_to(digests, run_.layout(), images[i]);
+            for (std::size_t i = 0; i < images.size(); ++i) digests.add(run_.layout(), images[i]);
         }
         return digests.image;
     }
@@ -81,7 +76,7 @@ Window interval_from(const Run& run, Cycle from) {
 /// The side that gives again, twice, what verify() got from it. That had other intervals in the lanes beside it.
 std::variant<Side, Obstacle> find_verifying_side(const Run& run, const Mismatch& mismatch) {
     ImageDigests expected;
-    add_to(expected, run.layout(), mismatch.computed);
+    expected.add(run.layout(), mismatch.computed);
     const Window interval{.from = mismatch.from, .to = mismatch.to, .first_instance = mismatch.instance};
     EngineInfo info;
     for (const std::uint32_t lanes : {run.instances(), many_lanes, 1U}) {
@@ -211,6 +206,7 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
 BisectReport bisect(const Run& run, const BisectOptions& options, Observer& observer) {
     require_one_run_options(options);
     if (run.file().checkpoints().size() == 1) throw Error("{} holds no cycle to re-execute", run.name());
+    const Spilling spilling(run.layout().image_bytes());
     const Verification result = verify(run, {.backend = options.backend, .second_opinion = true}, observer);
     Comparison comparison(run, run, options, {}, observer);
     BisectReport& report = comparison.report;
@@ -318,8 +314,7 @@ BisectReport bisect(const Run& run, const Trail& trail, const BisectOptions& opt
             const Images recorded = run.images(end, instance, 1);
             const Images ours = lanes.advance(run.images(run.file().checkpoint_before(interval.from), instance, 1),
                                               {.from = interval.from, .to = interval.to});
-            if (!std::ranges::equal(recorded[0], ours[0]) ||
-                instance + 1 == interval.first_instance + interval.instances)
+            if (recorded != ours || instance + 1 == interval.first_instance + interval.instances)
                 comparison.take_state(interval, recorded[0], ours[0]);
         }
         return comparison.finish(interval.to);

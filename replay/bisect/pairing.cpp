@@ -3,12 +3,22 @@
 #include "state/image/signals.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace replay {
 namespace {
 
 bool words_differ(ConstImage a, std::size_t in_a, ConstImage b, std::size_t in_b, std::size_t count) {
     return !std::ranges::equal(a.subspan(in_a, count), b.subspan(in_b, count));
+}
+
+/// Of those that hold an entry.
+bool same_words(std::array<const Element*, 2> stored, std::array<ConstImage, 2> images, std::uint64_t entry) {
+    const std::uint64_t first = stored[0]->entry_bit(entry) / word_bits;
+    for (std::uint64_t word = first; word < first + words_for(stored[0]->width); ++word) {
+        if (word_of(images[0], *stored[0], word) != word_of(images[1], *stored[1], word)) return false;
+    }
+    return true;
 }
 
 bool ending_differs(ConstImage a, ConstImage b) { return status_of(a) != status_of(b) || cycle_of(a) != cycle_of(b); }
@@ -65,7 +75,7 @@ std::vector<Bits> Pairing::read(int side, std::span<const Item> items, ConstImag
     if (refs.empty()) return {};
     const Probe& probe = run(side).probe();
     if (!takes_inputs || status_of(image) != Status::running) return probe.read(image, run(side).live_input(), refs);
-    std::vector<Word> copy = run(side).leaving(image);
+    OwnedImage copy = run(side).leaving(image);
     std::vector<Bits> values;
     int samples = 0;
     probe.trace(copy, run(side).live_input(), cycle_of(image) + 1, refs, [&](std::uint64_t, std::span<const Bits> now) {
@@ -119,19 +129,35 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
             continue;
         }
         const auto [a, b] = item.stored;
-        if (!words_differ(images[0], a->offset, images[1], b->offset, a->words())) continue;
+        if (!a->is_sparse && !b->is_sparse && same_entries({images[0], *a}, {images[1], *b})) continue;
         if (a->numeric != Numeric::bits) {
             if (!for_each_number(item, images, visit)) return;
             continue;
         }
-        for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(a->depth, 1); ++entry) {
-            if (!item.skipped.empty() && item.skipped[entry]) continue;
-            const std::size_t word = entry * entry_stride(a->width) / word_bits;
-            if (!words_differ(images[0], a->offset + word, images[1], b->offset + word, words_for(a->width))) continue;
-            values = {value_of(images[0], *a, entry), value_of(images[1], *b, entry)};
-            if (!offer(item, entry)) return;
+        for (const EntryRanges::Range& range : ranges_of(item, images).to_compare) {
+            for (std::uint64_t entry = range.first; entry < range.end; ++entry) {
+                if (same_words(item.stored, images, entry) || skips(item, entry)) continue;
+                values = {value_of(images[0], *a, entry), value_of(images[1], *b, entry)};
+                if (!offer(item, entry)) return;
+            }
         }
     }
+}
+
+bool Pairing::skips(const Item& item, std::uint64_t entry) const {
+    if (item.filters_entries) return !filter_.takes(entry_name(*item.whole, entry), item.whole->name);
+    return !item.skipped.empty() && item.skipped[entry];
+}
+
+EntryRanges Pairing::ranges_of(const Item& item, std::array<ConstImage, 2> images) {
+    const auto side = [&](int index) {
+        return Entries{images.at(index), *item.stored.at(index), item.resized ? item.resized->taps.at(index).entry : 0};
+    };
+    const std::uint64_t count = item.resized ? item.resized->entries : std::max<std::uint64_t>(item.whole->depth, 1);
+    EntryRanges ranges(side(0), side(1), count);
+    // The filter may take nothing of the sample.
+    if (item.filters_entries && std::exchange(ranges.is_sampled, false)) ranges.to_compare = {{0, count}};
+    return ranges;
 }
 
 Explainer::Effect Pairing::resized_effect(const Item& item, std::uint64_t index, const std::array<Bits, 2>& values) {
@@ -146,18 +172,22 @@ bool Pairing::for_each_resized_entry(const Item& item, std::array<ConstImage, 2>
     const ResizedPair& pair = *item.resized;
     const auto bytes_of = [&](int side) {
         const Element& memory = *item.stored.at(side);
-        return std::as_bytes(images.at(side))
+        return std::as_bytes(images.at(side).words())
             .subspan(memory.first_bit(pair.taps.at(side).entry) / 8, pair.entries * entry_stride(memory.width) / 8);
     };
-    if (pair.taps[0].width == pair.taps[1].width && std::ranges::equal(bytes_of(0), bytes_of(1))) return true;
+    const bool is_dense = !item.stored[0]->is_sparse && !item.stored[1]->is_sparse;
+    if (is_dense && pair.taps[0].width == pair.taps[1].width && std::ranges::equal(bytes_of(0), bytes_of(1)))
+        return true;
     std::array<Bits, 2> values;
-    for (std::uint64_t index = 0; index < pair.entries; ++index) {
-        if (!item.skipped.empty() && item.skipped[item.entry + index]) continue;
-        for (const int side : {0, 1}) {
-            const Tap& tap = pair.taps.at(side);
-            values.at(side) = tap.widening.of(value_of(images.at(side), *item.stored.at(side), tap.entry + index));
+    for (const EntryRanges::Range& range : ranges_of(item, images).to_compare) {
+        for (std::uint64_t index = range.first; index < range.end; ++index) {
+            for (const int side : {0, 1}) {
+                const Tap& tap = pair.taps.at(side);
+                values.at(side) = tap.widening.of(value_of(images.at(side), *item.stored.at(side), tap.entry + index));
+            }
+            if (values[0] == values[1] || skips(item, item.entry + index)) continue;
+            if (!visit([&] { return resized_effect(item, index, values); })) return false;
         }
-        if (values[0] != values[1] && !visit([&] { return resized_effect(item, index, values); })) return false;
     }
     return true;
 }
@@ -179,7 +209,7 @@ bool Pairing::for_each_number(const Item& item, std::array<ConstImage, 2> images
     for (; entry < array.depth; ++entry) {
         for (const int side : {0, 1})
             bits.at(side) = entry_bits(images.at(side).subspan(item.stored.at(side)->offset), array.width, entry);
-        if (bits[0] == bits[1] || (!item.skipped.empty() && item.skipped[entry]) ||
+        if (bits[0] == bits[1] || skips(item, entry) ||
             (tolerance_ && tolerance_->allows(array.numeric, array.width, bits[0], bits[1])))
             continue;
         if (!visit(describe)) return false;
@@ -193,7 +223,7 @@ std::vector<ArrayDifference> Pairing::array_differences(ConstImage a, ConstImage
         const Element& array = *item.whole;
         if (array.numeric == Numeric::bits) continue;
         const auto counts = [&](const ArrayDifference::Entry& one) {
-            return (item.skipped.empty() || !item.skipped[one.entry]) &&
+            return !skips(item, one.entry) &&
                    (exactly || !tolerance_ || !tolerance_->allows(array.numeric, array.width, one.a, one.b));
         };
         if (auto found =
@@ -206,7 +236,13 @@ std::vector<ArrayDifference> Pairing::array_differences(ConstImage a, ConstImage
 bool Pairing::state_differs(ConstImage a, ConstImage b) const {
     if (ending_differs(a, b)) return true;
     const std::size_t first = run(0).layout().state_offset();
-    if (takes_all_state()) return words_differ(a, first, b, first, a.size() - first);
+    if (takes_all_state()) {
+        const Layout& layout = run(0).layout();
+        return words_differ(a, first, b, first, layout.words() - first) ||
+               std::ranges::any_of(layout.sparse(), [&](std::uint32_t index) {
+                   return !same_entries({a, layout.elements()[index]}, {b, layout.elements()[index]});
+               });
+    }
     bool differs = false;
     for_each_difference(state_, {a, b}, false, [&](const auto&) { return !(differs = true); });
     return differs;
@@ -233,6 +269,10 @@ StateDifferences Pairing::state_differences(ConstImage a, ConstImage b, Effects*
         differences.listed.push_back(std::move(effect.difference));
         return true;
     });
+    differences.has_uncounted = differences.count > 0 && std::ranges::any_of(state_, [&](const Item& item) {
+                                    return item.stored[0] != nullptr && item.stored[0]->is_sparse &&
+                                           item.parts.empty() && ranges_of(item, {a, b}).is_sampled;
+                                });
     return differences;
 }
 

@@ -3,6 +3,7 @@
 #include "replay/bisect/report.hpp"
 #include "replay/bisect/resized.hpp"
 #include "replay/run/run.hpp"
+#include "state/image/entry_ranges.hpp"
 
 #include <functional>
 
@@ -49,9 +50,11 @@ public:
     const Unmatched& unmatched() const { return unmatched_; }
 
     bool same_logic() const { return same_logic_; }
-    /// Whether equal digests of a checkpoint's state mean equal state, and whether the converse holds too.
+    /// Whether equal digests of a checkpoint's state mean equal state, and whether all of that is compared.
     bool same_layout() const { return same_layout_; }
     bool takes_all_state() const { return same_layout_ && takes_all_state_ && !tolerance_; }
+    /// Sparse memories that have been made equal on different fills still differ in their digests.
+    bool digests_tell_state() const { return takes_all_state() && run(0).layout().sparse().empty(); }
     /// The same for the outputs' digest of an engine with no taps.
     bool same_outputs() const { return same_outputs_; }
     bool takes_all_outputs() const { return same_outputs_ && takes_all_outputs_; }
@@ -98,6 +101,7 @@ private:
         std::array<const Element*, 2> stored{};
         std::optional<std::uint32_t> match; ///< If it is stored or resized.
         std::vector<bool> skipped;          ///< If it is stored: the entries that are filtered out, if any are.
+        bool filters_entries = false;       ///< In place of that, for a sparse memory: the filter is asked for each.
         std::vector<Part> parts;
         std::vector<Part> tied;             ///< The parts that one side has as constants.
         std::optional<ResizedPair> resized; ///< In place of parts. `entry` is then its first.
@@ -111,6 +115,8 @@ private:
     using Visit = std::function<bool(const std::function<Explainer::Effect()>& describe)>;
     void for_each_difference(std::span<const Item> items, std::array<ConstImage, 2> images, bool takes_inputs,
                              const Visit& visit) const;
+    bool skips(const Item& item, std::uint64_t entry) const;
+    static EntryRanges ranges_of(const Item& item, std::array<ConstImage, 2> images);
     bool for_each_number(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
     bool for_each_resized_entry(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
     static Explainer::Effect resized_effect(const Item& item, std::uint64_t index, const std::array<Bits, 2>& values);

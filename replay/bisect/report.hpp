@@ -20,6 +20,7 @@ struct StateDifferences {
     static constexpr std::size_t most_listed = 10'000;
     std::vector<Difference> listed; ///< The first ones, by name and address.
     std::uint64_t count = 0;
+    bool has_uncounted = false; ///< Whether entries that neither side has written may differ too.
     Status status_a{};
     Status status_b{};
 };
@@ -78,8 +79,8 @@ struct Divergence {
     std::optional<Cause> cause;
     std::optional<Healing> healing;
     /// The instance's images at `cycle`, each of its own side's layout. Either is empty if the side has none here.
-    std::vector<Word> image_a;
-    std::vector<Word> image_b;
+    OwnedImage image_a;
+    OwnedImage image_b;
     // For a model with its own kernels.
     std::vector<ArrayDifference> arrays; ///< What `state` has, summed up.
     std::optional<LaunchCause> launch;

@@ -1,5 +1,7 @@
 #include "replay/bisect/comparison.hpp"
 
+#include "state/file/heap_reader.hpp"
+#include "state/read/entry_stream.hpp"
 #include <algorithm>
 #include <deque>
 #include <format>
@@ -36,7 +38,7 @@ public:
         // Reading on with the side that is behind keeps few entries waiting, however the two drift apart.
         while (!(is_read(0) && is_read(1)) && !is_decided()) {
             const bool a_is_behind = std::pair(waiting_[0], read_to(0)) <= std::pair(waiting_[1], read_to(1));
-            read_interval(!is_read(0) && (is_read(1) || a_is_behind) ? 0 : 1);
+            read_some(!is_read(0) && (is_read(1) || a_is_behind) ? 0 : 1);
         }
         if (is_read(0) && is_read(1)) {
             for (const auto& [key, stream] : streams_) weigh_surplus(key, stream);
@@ -49,8 +51,8 @@ private:
     using Key = std::pair<std::uint32_t, std::uint64_t>; ///< Pair of rings, and instance.
 
     const Run& run(int side) const { return pairing_.run(side); }
-    bool is_read(int side) const { return read_.at(side) + 1 == run(side).file().checkpoints().size(); }
-    Cycle read_to(int side) const { return run(side).file().checkpoints()[read_.at(side)].cycle; }
+    bool is_read(int side) const { return entries_.at(side).is_read(); }
+    Cycle read_to(int side) const { return entries_.at(side).read_to(); }
     const std::string& ring_name(const Key& key) const { return pairing_.rings()[key.first].name; }
 
     /// Whether no entry that is still to be compared can differ earlier than one that has.
@@ -78,10 +80,10 @@ private:
         return stream;
     }
 
-    void read_interval(int side) {
+    void read_some(int side) {
         const Model& model = run(side).model();
         const bool other_is_read = is_read(1 - side);
-        run(side).file().for_each_entry(run(side).file().checkpoints()[++read_.at(side)], [&](const RingEntry& entry) {
+        entries_.at(side).read_some([&](const RingEntry& entry) {
             const auto pair = pair_of_.at(side).find(model.outputs().ring_of(entry));
             const Window& all = report_.compared;
             if (pair == pair_of_.at(side).end() || entry.instance - all.first_instance >= all.instances) return;
@@ -180,7 +182,8 @@ private:
     BisectReport& report_;
     std::array<std::map<std::uint32_t, std::uint32_t>, 2> pair_of_; ///< By each side's own number of a ring.
     std::map<Key, Stream> streams_;
-    std::array<std::size_t, 2> read_{};      ///< Intervals.
+    std::array<EntryStream, 2> entries_{EntryStream(run(0).file(), run(0).file().first_cycle()),
+                                        EntryStream(run(1).file(), run(1).file().first_cycle())};
     std::array<std::uint64_t, 2> waiting_{}; ///< In all streams.
     std::uint64_t compared_ = 0;
     std::map<std::pair<std::string, int>, std::uint64_t> left_over_;
@@ -189,6 +192,8 @@ private:
 } // namespace
 
 std::uint64_t compare_ring_content(const Pairing& pairing, BisectReport& report) {
+    constexpr std::size_t few_frames = 4 << 20; // Each is read once.
+    for (const int side : {0, 1}) pairing.run(side).file().heap().keep_at_most(few_frames);
     return ContentComparison(pairing, report).compare();
 }
 

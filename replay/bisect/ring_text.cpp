@@ -1,5 +1,6 @@
 #include "replay/bisect/ring_text.hpp"
 
+#include "state/read/entry_stream.hpp"
 #include <algorithm>
 #include <map>
 
@@ -58,12 +59,13 @@ std::optional<InstanceCycle> first_stored_difference(const Pairing& pairing, std
                                                      const Window& window) {
     if (rings.empty()) return std::nullopt;
     std::map<std::pair<InstanceCycle, const RingPair*>, std::array<std::string, 2>> waiting;
-    for (std::array read_to{window.from, window.from}; std::ranges::min(read_to) < window.to;) {
-        const int side = read_to[0] <= read_to[1] ? 0 : 1;
+    std::array streams{EntryStream(pairing.run(0).file(), window.from),
+                       EntryStream(pairing.run(1).file(), window.from)};
+    const auto read_to = [&](int side) { return streams.at(side).is_read() ? never : streams.at(side).read_to(); };
+    while (std::min(read_to(0), read_to(1)) < window.to) {
+        const int side = read_to(0) <= read_to(1) ? 0 : 1;
         const Run& run = pairing.run(side);
-        const Checkpoint& end =
-            *std::ranges::upper_bound(run.file().checkpoints(), read_to.at(side), {}, &Checkpoint::cycle);
-        run.file().for_each_entry(end, [&](const RingEntry& entry) {
+        streams.at(side).read_some([&](const RingEntry& entry) {
             if (entry.cycle < window.from || entry.cycle >= window.to ||
                 entry.instance - window.first_instance >= window.instances)
                 return;
@@ -72,9 +74,8 @@ std::optional<InstanceCycle> first_stored_difference(const Pairing& pairing, std
             if (ring != rings.end())
                 waiting[{{entry.cycle, entry.instance}, &*ring}].at(side) += entry_content(run.model(), entry);
         });
-        read_to.at(side) = end.cycle;
         auto next = waiting.begin();
-        for (; next != waiting.end() && next->first.first.cycle < std::ranges::min(read_to);
+        for (; next != waiting.end() && next->first.first.cycle < std::min(read_to(0), read_to(1));
              next = waiting.erase(next)) {
             if (next->second[0] != next->second[1]) return next->first.first;
         }

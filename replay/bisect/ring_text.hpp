@@ -21,7 +21,7 @@ struct InstanceCycle {
     auto operator<=>(const InstanceCycle&) const = default;
 };
 
-/// Where the entries that the two files hold for these rings first differ in content. It keeps an interval of each.
+/// Where the entries that the two files hold for these rings first differ in content.
 std::optional<InstanceCycle> first_stored_difference(const Pairing& pairing, std::span<const RingPair> rings,
                                                      const Window& window);
 

@@ -15,15 +15,27 @@ namespace {
 Cycle first_set_apart(const Run& a, const Run& b) {
     const Window both = overlap(a, b);
     for (Cycle cycle = both.from; cycle < both.to;
-         cycle = std::min(next_assignment(a.assignments(), cycle), next_assignment(b.assignments(), cycle))) {
+         cycle = std::min(a.assignments().next_after(cycle), b.assignments().next_after(cycle))) {
         std::vector<Assignment> of_a;
-        for (const Assignment& one : assignments_at(a.assignments(), cycle))
+        for (const Assignment& one : a.assignments().at(cycle))
             of_a.push_back(carry(one, a.layout(), b.layout()).value_or(one));
-        if (!set_the_same(of_a, assignments_at(b.assignments(), cycle),
+        if (!set_the_same(of_a, b.assignments().at(cycle),
                           {.count = both.instances, .first_instance = both.first_instance}))
             return cycle;
     }
     return never;
+}
+
+bool same_live_input(const Run& a, const Run& b) {
+    if (a.file().inputs().live.size() != b.file().inputs().live.size()) return false;
+    for (std::size_t ring = 0; ring < a.live_input().size(); ++ring) {
+        const Log<LiveEntry>& ours = a.live_input()[ring];
+        const std::optional<std::uint32_t> theirs = b.model().inputs().find_ring(a.model().inputs().rings[ring].name);
+        if (!ours.empty() &&
+            !(theirs && std::ranges::equal(ours, b.live_input()[*theirs], {}, &LiveEntry::entry, &LiveEntry::entry)))
+            return false;
+    }
+    return true;
 }
 
 } // namespace
@@ -42,13 +54,7 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     }
     if (of_a.seed != of_b.seed) lines.push_back(std::format("the seed is {} in a and {} in b", of_a.seed, of_b.seed));
     if (of_a.init != of_b.init) lines.push_back(std::format("--init is {} in a and {} in b", of_a.init, of_b.init));
-    const auto live = [](const Run& run) {
-        std::map<std::string, std::vector<InputEntry>> rings;
-        for (const LiveEntry& one : run.file().inputs().live)
-            rings[run.model().inputs().rings[one.ring].name].push_back(one.entry);
-        return rings;
-    };
-    if (live(a) != live(b)) lines.emplace_back("the live input differs");
+    if (!same_live_input(a, b)) lines.emplace_back("the live input differs");
     if (const Cycle cycle = first_set_apart(a, b); cycle != never)
         lines.push_back(std::format("the testbenches set different things, first at cycle {}", cycle.value));
     for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {

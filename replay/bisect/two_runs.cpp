@@ -185,7 +185,7 @@ private:
 
     bool state_differs_at(Cycle cycle) const {
         const std::optional<bool> equal = equal_digests(cycle, &ImageDigests::state);
-        if (equal && (*equal || pairing_.takes_all_state())) return !*equal;
+        if (equal && (*equal || pairing_.digests_tell_state())) return !*equal;
         return any_instance(cycle, [&](ConstImage a, ConstImage b) { return pairing_.state_differs(a, b); });
     }
 
@@ -384,6 +384,7 @@ private:
 } // namespace
 
 BisectReport bisect(const Run& a, const Run& b, const BisectOptions& options, Observer& observer) {
+    const Spilling spilling(a.layout().image_bytes());
     return RunComparison(a, b, options, observer).compare();
 }
 

@@ -1,4 +1,5 @@
 #include "replay/bisect/comparison.hpp"
+#include "state/image/entry_ranges.hpp"
 #include "state/image/signals.hpp"
 
 #include <algorithm>
@@ -66,10 +67,14 @@ private:
     }
 
     void mix(const Set& set, Image image) const {
-        std::ranges::copy(starts_[0][0], image.begin());
+        copy_image(starts_[0][0], image);
         const auto take = [&](const Element& element, std::uint64_t entry, std::uint64_t count) {
-            const std::uint64_t first = element.first_bit(entry);
-            copy_bits(image, first, starts_[1][0], first, (count - 1) * entry_stride(element.width) + element.width);
+            if (element.is_sparse && count > 1)
+                return image.memory(element).take_prefix(starts_[1][0].memory(element), count);
+            const std::uint64_t bits = element.entry_bit(count - 1) + element.width;
+            std::vector<Word> words(words_for(bits));
+            read_bits(words, 0, starts_[1][0], element, element.entry_bit(entry), bits);
+            write_bits(image, element, element.entry_bit(entry), words, 0, bits);
         };
         for (Atom first = 0; first < set.below;) {
             const Element& element = *place_of(first).first;
@@ -132,10 +137,7 @@ std::vector<const Element*> candidates_of(const Run& run, ConstImage a, ConstIma
     const std::array plain{start(Init::zero), start(Init::ones)};
     std::vector<const Element*> candidates;
     for (const Element& element : run.layout().elements()) {
-        const auto differ = [&](ConstImage x, ConstImage y) {
-            return !std::ranges::equal(x.subspan(element.offset, element.words()),
-                                       y.subspan(element.offset, element.words()));
-        };
+        const auto differ = [&](ConstImage x, ConstImage y) { return !same_entries({x, element}, {y, element}); };
         if (differ(a, b) && differ(plain[0][0], plain[1][0])) candidates.push_back(&element);
     }
     return candidates;

@@ -5,6 +5,7 @@
 #include "replay/rerun/timeline.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
+#include "state/image/entry_ranges.hpp"
 #include "state/write/run_writer.hpp"
 #include "support/error.hpp"
 
@@ -70,8 +71,7 @@ private:
             if (from == nullptr || from->width != to.width || from->depth != to.depth || to.is_generated ||
                 to.role == ElementRole::driven)
                 continue;
-            if (!std::ranges::equal(before[0].subspan(from->offset, from->words()),
-                                    now[0].subspan(to.offset, to.words())))
+            if (!same_entries({before[0], *from}, {now[0], to}))
                 summary_.changes.push_back(
                     std::format("kept {} as it was: its new initial value has no effect", to.name));
         }
@@ -82,12 +82,10 @@ private:
             throw Error("instance {} has ended by cycle {}, so it cannot be fanned out; fork at an earlier cycle",
                         instance_of(source[0]), cycle_of(source[0]).value);
         start(cycle_of(source[0]));
-        for_each_chunk(run_.layout(), setup_.instances, [&](std::uint32_t first, std::uint32_t count) {
-            Images copies(run_.model().layout(), count);
-            for (std::uint32_t i = 0; i < count; ++i) {
-                std::ranges::copy(source[0], copies[i].begin());
+        for_each_chunk(run_, setup_.instances, [&](std::uint32_t first, std::uint32_t count) {
+            Images copies(run_.model().layout(), count, source[0]);
+            for (std::uint32_t i = 0; i < count; ++i)
                 write64(copies[i], image_word::instance, setup_.first_instance + first + i);
-            }
             add(std::move(copies));
             observer_.progress("forking", first + count, setup_.instances);
         });
@@ -144,33 +142,33 @@ private:
     }
 
     /// Those that are still to come.
-    std::vector<Assignment> carried_assignments() {
-        std::vector<Assignment> carried;
-        std::set<std::string_view> dropped;
+    Log<Assignment> carried_assignments() {
+        Log<Assignment> carried;
+        std::set<std::string> dropped;
         const std::optional<std::uint64_t> instance = event().instance;
-        for (const Assignment& one : run_.assignments()) {
-            if (one.cycle < summary_.cycle || (instance && !one.has_instance(*instance))) continue;
+        for (const Assignment& one : run_.assignments().from(run_.assignments().count_before(summary_.cycle))) {
+            if (instance && !one.has_instance(*instance)) continue;
             if (const std::optional<Assignment> moved = carry(one, run_.layout(), *model_.layout()))
                 carried.push_back(instance ? moved->copied(*instance, setup_.first_instance, setup_.instances)
                                            : *moved);
-            else if (dropped.insert(target_of(one, run_.model())).second)
+            else if (dropped.emplace(target_of(one, run_.model())).second)
                 summary_.changes.push_back(
                     std::format("dropped the values that the testbench gives {}", target_of(one, run_.model())));
         }
         return carried;
     }
 
-    std::vector<LiveEntry> carried_live_input() {
+    Log<LiveEntry> carried_live_input() {
         const ModelInputs& before = run_.model().inputs();
         const ModelInputs& now = model_.inputs();
-        std::vector<LiveEntry> carried;
+        Log<LiveEntry> carried;
         for (std::size_t ring = 0; ring < before.rings.size(); ++ring) {
             const std::optional<std::uint32_t> number = now.find_ring(before.rings[ring].name);
             if (!number) {
                 summary_.changes.push_back("dropped input ring " + before.rings[ring].name);
                 continue;
             }
-            for (const InputEntry& entry : run_.live_input()[ring]) carried.push_back({*number, entry});
+            for (const LiveEntry& one : run_.live_input()[ring]) carried.push_back({*number, one.entry});
         }
         for (const ModelInputs::Ring& ring : now.rings) {
             const std::optional<std::uint32_t> number = before.find_ring(ring.name);

@@ -7,6 +7,7 @@
 #include "support/files.hpp"
 #include "support/output_file.hpp"
 
+#include "state/read/entry_stream.hpp"
 #include <algorithm>
 
 namespace replay {
@@ -76,21 +77,17 @@ void require_each_once(const Shards& shards) {
 /// Reads a shard's intervals in order, a little at a time.
 class ShardLog {
 public:
-    ShardLog(const Run& run, RunWriter& writer) : file_(run.file()), writer_(writer) {}
+    ShardLog(const Run& run, RunWriter& writer) : file_(run.file()), writer_(writer), stream_(file_, {}) {}
 
     /// The cycle of the next entry before the checkpoint at `limit`, or `never`. Trace tables go out as they are met.
     Cycle peek(Cycle limit) {
-        constexpr std::uint64_t bytes_at_once = 256 << 10;
         while (taken_ == entries_.size()) {
-            if (rest_.entries.size == 0) {
-                if (next_ == file_.checkpoints().size() || file_.checkpoints()[next_].cycle > limit) return never;
-                rest_ = file_.checkpoints()[next_++];
-                if (rest_.tables.size > 0) writer_.add(file_.tables(rest_));
-            }
+            const Checkpoint* next = stream_.next_interval();
+            if (stream_.is_read() || (next != nullptr && next->cycle > limit)) return never;
+            if (next != nullptr && next->tables.size > 0) writer_.add(file_.tables(*next));
             entries_.clear();
             taken_ = 0;
-            rest_.entries =
-                file_.for_each_entry(rest_, [&](const RingEntry& entry) { entries_.append(entry); }, bytes_at_once);
+            stream_.read_some([&](const RingEntry& entry) { entries_.append(entry); });
         }
         return entries_[taken_].cycle;
     }
@@ -100,8 +97,7 @@ public:
 private:
     const RunReader& file_;
     RunWriter& writer_;
-    std::size_t next_ = 0;
-    Checkpoint rest_;
+    EntryStream stream_;
     RingEntries entries_;
     std::size_t taken_ = 0;
 };
@@ -130,14 +126,12 @@ const Checkpoint* standing_at(const Run& shard, Cycle cycle) {
 
 InputLog inputs_of(const Shards& shards) {
     InputLog inputs{.injections = shards[0]->file().inputs().injections, .live = shards[0]->file().inputs().live};
-    for (const auto& shard : shards)
-        std::ranges::copy(shard->file().inputs().assignments, std::back_inserter(inputs.assignments));
-    std::ranges::stable_sort(inputs.assignments, {}, &Assignment::cycle);
+    for (const auto& shard : shards) inputs.assignments.append(shard->assignments());
+    inputs.assignments.sort();
     return inputs;
 }
 
 void write_merged(const Shards& shards, const Run& longest, RunWriter& writer, Observer& observer) {
-    const Layout& layout = longest.layout();
     const double instances = longest.file().setup().all_instances;
     std::vector<ShardLog> logs;
     for (const auto& shard : shards) logs.emplace_back(*shard, writer);
@@ -150,7 +144,7 @@ void write_merged(const Shards& shards, const Run& longest, RunWriter& writer, O
         if (!std::ranges::all_of(shards, [&](const auto& shard) { return standing_at(*shard, point.cycle); })) continue;
         merge_logs(logs, point.cycle, writer);
         for (const auto& shard : shards) {
-            for_each_chunk(layout, shard->instances(), [&](std::uint32_t first, std::uint32_t count) {
+            for_each_chunk(*shard, shard->instances(), [&](std::uint32_t first, std::uint32_t count) {
                 writer.add(shard->images(*standing_at(*shard, point.cycle), shard->first_instance() + first, count));
                 observer.progress("merging", static_cast<double>(point.cycle.value) * instances,
                                   static_cast<double>(longest.file().last_cycle().value) * instances);

@@ -156,7 +156,7 @@ private:
         if (now_ == checkpoint.cycle) return;
         // The engine holds any other that was rebuilt, but a first checkpoint needs no engine.
         const ImageSource source = rebuilding_ ? initial() : stored(checkpoint);
-        for_each_chunk(run_.layout(), run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
+        for_each_chunk(run_, run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
             lanes_->engine().load(source(first, count), Lane{first});
         });
         now_ = checkpoint.cycle;
@@ -180,7 +180,7 @@ private:
 
     void write(Cycle cycle, const ImageSource& source) {
         copier_->copy_events(cycle);
-        for_each_chunk(run_.layout(), run_.instances(),
+        for_each_chunk(run_, run_.instances(),
                        [&](std::uint32_t first, std::uint32_t count) { copier_->writer().add(source(first, count)); });
         result_.last = cycle;
         ++result_.checkpoints;
@@ -192,12 +192,19 @@ private:
         if (is_only_named(checkpoint)) return;
         const Layout& layout = run_.layout();
         const std::size_t pages = page_count(layout);
-        for_each_chunk(layout, run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
+        for_each_chunk(run_, run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
             can_read([&] {
                 const std::vector<std::uint64_t> table = file_.page_table(layout, checkpoint, first, count);
                 const Images images = source(first, count);
                 for (std::size_t slot = 0; slot < table.size(); ++slot)
                     salvage_.mend(table[slot], std::as_bytes(page_of(layout, images[slot / pages], slot % pages)));
+                file_.for_each_sparse_page(layout, {.checkpoint = &checkpoint, .first = first, .count = count},
+                                           [&](std::size_t memory, std::size_t index, const StoredPage& page) {
+                                               const auto made = images.memories()[memory].pages();
+                                               if (index < made->size() && (*made)[index].number == page.number)
+                                                   salvage_.mend(page.address,
+                                                                 std::as_bytes((*made)[index].page->words()));
+                                           });
             });
         });
     }
@@ -230,10 +237,9 @@ private:
 
     Digest image_digest(const ImageSource& source) const {
         ImageDigests digests;
-        for_each_chunk(run_.layout(), run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
+        for_each_chunk(run_, run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
             const Images images = source(first, count);
-            for (std::uint32_t i = 0; i < count; ++i)
-                digests.add(run_.layout(), images[i], page_digests(run_.layout(), images[i]));
+            for (std::uint32_t i = 0; i < count; ++i) digests.add(run_.layout(), images[i]);
         });
         return digests.image;
     }

@@ -1,6 +1,7 @@
 #include "replay/edit/state_transfer.hpp"
 
 #include "replay/run/assignments.hpp"
+#include "state/image/entry_ranges.hpp"
 #include "state/image/signals.hpp"
 #include "state/image/widening.hpp"
 
@@ -77,16 +78,25 @@ bool StateTransfer::leaves_state() const {
     return left != 0;
 }
 
+bool StateTransfer::only_pages_otherwise() const {
+    const auto alike = [](const Element& a, const Element& b) {
+        return a.name == b.name && same_shape(a, b) && a.numeric == b.numeric && a.shape == b.shape;
+    };
+    return from_.rings() == to_.rings() && std::ranges::equal(from_.elements(), to_.elements(), alike);
+}
+
 void StateTransfer::carry(ConstImage from, Image to) {
     constexpr std::size_t ring_words = image_word::ring_count(1) - image_word::ring_count(0);
-    std::ranges::copy(from.first(image_word::ring_count(0)), to.begin());
+    std::ranges::copy(from.first(image_word::ring_count(0)), to.words().begin());
     for (const auto& [before, now] : rings_)
         std::ranges::copy(from.subspan(image_word::ring_count(before), ring_words), &to[image_word::ring_count(now)]);
     for (Move& move : moves_) {
-        if (same_shape(*move.from, *move.to))
-            std::ranges::copy(from.subspan(move.from->offset, move.from->words()), &to[move.to->offset]);
-        else
+        if (!same_shape(*move.from, *move.to) || move.from->is_sparse != move.to->is_sparse)
             copy_resized(move, from, to);
+        else if (move.to->is_sparse)
+            to.memory(*move.to) = from.memory(*move.from);
+        else
+            std::ranges::copy(from.subspan(move.from->offset, move.from->words()), &to[move.to->offset]);
     }
 }
 
@@ -95,15 +105,22 @@ void StateTransfer::copy_resized(Move& move, ConstImage from, Image to) {
     const std::int64_t shift = resize_shift(*move.from, *move.to);
     const auto low = static_cast<std::uint32_t>(std::clamp<std::int64_t>(-shift, 0, had));
     const auto high = static_cast<std::uint32_t>(std::clamp<std::int64_t>(move.to->width - shift, low, had));
-    const Bits zeros(move.to->width);
-    for (std::uint64_t i = 0; i < move.entries; ++i) {
-        const std::uint64_t source = move.from->first_bit(move.from_entry + i);
-        const std::uint64_t target = move.to->first_bit(move.to_entry + i);
-        copy_bits(to, target, zeros.words(), 0, zeros.width());
-        if (low < high) copy_bits(to, target + static_cast<std::uint64_t>(low + shift), from, source + low, high - low);
-        move.cut = move.cut || !Bits(low, from, source).is_zero() ||
-                   !Bits(move.from->width - high, from, source + high).is_zero();
+    // Unless they move or change width, entries that were never written keep their values too.
+    if (move.from->is_sparse && move.to->is_sparse && move.from->width == move.to->width &&
+        move.from_entry == move.to_entry)
+        to.memory(*move.to) = to.memory(*move.to).on(from.memory(*move.from).fills());
+    const EntryRanges differing({from, *move.from, move.from_entry}, {to, *move.to, move.to_entry}, move.entries);
+    for (const EntryRanges::Range& range : differing.in_use) {
+        for (std::uint64_t i = range.first; i < range.end; ++i) {
+            const Bits before = value_of(from, *move.from, move.from_entry + i);
+            Bits now(move.to->width);
+            if (low < high) now.insert(static_cast<std::uint32_t>(low + shift), before.slice(low, high - low));
+            write_bits(to, *move.to, move.to->entry_bit(move.to_entry + i), now.words(), 0, now.width());
+            move.cut =
+                move.cut || !before.slice(0, low).is_zero() || !before.slice(high, before.width() - high).is_zero();
+        }
     }
+    if (move.to->is_sparse) to.memory(*move.to).seal();
 }
 
 void StateTransfer::describe_moves(std::vector<std::string>& lines) const {

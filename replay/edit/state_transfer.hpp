@@ -14,6 +14,8 @@ public:
     /// Whether carry() leaves any named state as it was.
     bool leaves_state() const;
     /// Overwrites the identity, the history and each entry that both layouts have. The bits that an entry gains are 0.
+    /// Whether the layouts differ in nothing but which memories are sparse.
+    bool only_pages_otherwise() const;
     void carry(ConstImage from, Image to);
     /// A line for each element and ring that was added, dropped or resized, which says if carry() cut off a set bit.
     std::vector<std::string> changes() const;

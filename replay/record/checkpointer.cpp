@@ -21,9 +21,9 @@ PruneProgress giving_up_with(const Observer& observer) {
 Checkpointer::Checkpointer(const Model& model, File file, const RunSetup& setup, const InputLog& known,
                            const RunOptions& options, Engine& engine, Cycle now)
     : model_(model), file_(file.duplicate()), extra_(options.extra, clock_time()), interval_(options.interval),
-      saved_(now) {
-    if (interval_ == 0) {
-        interval_ = default_interval(model, std::max(setup.instances, setup.all_instances));
+      is_default_(interval_ == 0), all_instances_(std::max(setup.instances, setup.all_instances)), saved_(now) {
+    if (is_default_) {
+        interval_ = default_interval(model, all_instances_);
         spread_interval_ = default_interval(model, UINT32_MAX); // Such an engine is as fast as a sweep.
     }
     if (options.max_size.value_or(0) > 0) budget_.emplace(file.duplicate(), *options.max_size, model.layout());
@@ -31,7 +31,10 @@ Checkpointer::Checkpointer(const Model& model, File file, const RunSetup& setup,
     writer->add(known);
     writer->add(stretch_for(engine.info()));
     writer_.emplace(std::move(writer));
-    save(engine, now);
+    write(engine, now);
+    first_pages_ = pages_;
+    lengthen_interval(engine);
+    extra_.note_regular(clock_time());
 
     // The file has its name before the design prints anything, unless that would hold up the first batch.
     constexpr std::size_t most_awaited = std::size_t{64} << 20;
@@ -44,6 +47,9 @@ Checkpointer::Checkpointer(const Model& model, File file, const RunSetup& setup,
 Checkpointer::Checkpointer(const Run& run, File file, Loaded loaded, const RunOptions& options,
                            const EngineInfo& engine)
     : model_(run.model()), file_(file.duplicate()), extra_(options.extra, clock_time()),
+      is_default_(options.interval == 0 && run.file().stretches().back().is_default),
+      all_instances_(std::max(run.instances(), run.file().setup().all_instances)),
+      first_pages_(run.file().sparse_pages(run.layout(), run.file().first_checkpoint())),
       saved_(run.file().last_cycle()),
       stall_(loaded.time) { // Until there is a checkpoint to go by, one is taken to cost as much as loading.
     Stretch last = run.file().stretches().back();
@@ -57,6 +63,7 @@ Checkpointer::Checkpointer(const Run& run, File file, Loaded loaded, const RunOp
     last.from = saved_;
     last.interval = interval_;
     last.max_size = max_size;
+    last.is_default = is_default_;
     settings_if_idle_ = std::move(last);
 }
 
@@ -69,27 +76,46 @@ Stretch Checkpointer::stretch_for(const EngineInfo& engine) {
             .device = engine.device,
             .schedule = engine.schedule,
             .build = engine.build,
-            .max_size = budget_ ? budget_->max_size() : 0};
+            .max_size = budget_ ? budget_->max_size() : 0,
+            .is_default = is_default_};
 }
 
 void Checkpointer::begin_stretch(const EngineInfo& engine) { writer_->add(stretch_for(engine)); }
 
 void Checkpointer::add(Assignment assignment) {
-    unlogged_bytes_ += sizeof(Assignment) + assignment.values.size() * sizeof(Word);
+    constexpr std::size_t most_unlogged = 256 << 10;
+    unlogged_bytes_ += bytes_in_record(assignment);
     unlogged_.push_back(std::move(assignment));
+    if (unlogged_bytes_ > most_unlogged) log_assignments();
+}
+
+void Checkpointer::log_assignments() {
+    if (std::exchange(unlogged_bytes_, 0) > 0) writer_->add(InputLog{.assignments = std::exchange(unlogged_, {})});
 }
 
 bool Checkpointer::wants_extra() {
-    constexpr std::size_t most_unlogged = std::size_t{64} << 20;
-    if (unlogged_bytes_ > most_unlogged) return true;
     const ExtraCheckpoints::Seconds now = clock_time();
     if (!extra_.may_be_due(now)) return false;
     const std::optional<CheckpointCost> cost = writer_->last_cost();
     return cost && extra_.is_due(now, {.time = stall_ + cost->time, .bytes = cost->bytes});
 }
 
+/// A checkpoint reads every page that has been written, and lists the others.
+void Checkpointer::lengthen_interval(const Engine& engine) {
+    if (!is_default_ || pages_ == 0) return;
+    constexpr std::uint64_t bytes_to_list = 64;
+    const std::uint64_t written = pages_ - std::min(pages_, first_pages_);
+    const std::uint64_t bytes = (written * page_words * sizeof(Word) + pages_ * bytes_to_list) / engine.lanes();
+    const std::uint64_t interval = default_interval(model_, all_instances_, bytes);
+    if (interval <= interval_) return;
+    interval_ = interval;
+    writer_->add(NewSettings{stretch_for(engine.info())});
+}
+
 void Checkpointer::save(Engine& engine, Cycle now) {
     write(engine, now);
+    // Only where every recording has a checkpoint, so that equal runs get equal intervals.
+    if (now.value % interval_ == 0) lengthen_interval(engine);
     extra_.note_regular(clock_time());
 }
 
@@ -102,9 +128,13 @@ void Checkpointer::save_extra(Engine& engine, Cycle now) {
 
 void Checkpointer::write(Engine& engine, Cycle now) {
     const Clock::time_point start = Clock::now();
-    if (std::exchange(unlogged_bytes_, 0) > 0) writer_->add(InputLog{.assignments = std::exchange(unlogged_, {})});
+    log_assignments();
     if (!model_.outputs().tables().empty()) writer_->add(engine.take_tables());
-    engine.snapshot([&](std::unique_ptr<Snapshot> part) { writer_->add(std::move(part)); });
+    pages_ = 0;
+    engine.snapshot([&](std::unique_ptr<Snapshot> part) {
+        for (const SparseMemory& memory : part->memories()) pages_ += memory.pages()->size();
+        writer_->add(std::move(part));
+    });
     if (may_abort_) writer_->commit();
     settings_if_idle_.reset();
     saved_ = now;

@@ -52,7 +52,9 @@ public:
 
 private:
     Stretch stretch_for(const EngineInfo& engine);
+    void log_assignments();
     void write(Engine& engine, Cycle now);
+    void lengthen_interval(const Engine& engine);
     void drop_superseded(Observer& observer);
     void reopen();
     std::string thin_if_full(const std::function<bool()>& goes_on, bool may_go_on_later, Observer& observer);
@@ -61,6 +63,9 @@ private:
     File file_; ///< As it now is. It shares the writer's lock.
     ExtraCheckpoints extra_;
     std::uint64_t interval_ = 1;
+    bool is_default_;                   ///< Whether nobody chose the interval.
+    std::uint32_t all_instances_;       ///< Of all shards.
+    std::uint64_t first_pages_ = 0;     ///< Of the sparse memories at the first checkpoint.
     std::uint64_t spread_interval_ = 0; ///< The least for an engine that spreads an instance over a GPU.
     bool may_abort_ = false;            ///< A kernel's fault would end the process, and lose what is not yet committed.
     std::optional<SizeBudget> budget_;
@@ -71,8 +76,9 @@ private:
     // Of the last checkpoint.
     Cycle saved_;
     Clock::duration stall_{}; ///< How long it held up the simulation.
+    std::uint64_t pages_ = 0; ///< Of its sparse memories.
 
-    // Since then.
+    // They go to the writer some thousands at a time.
     std::vector<Assignment> unlogged_;
     std::size_t unlogged_bytes_ = 0;
 };

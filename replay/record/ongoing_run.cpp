@@ -19,7 +19,8 @@ Workload workload_of(const Run& run, Cycle stop) {
                     run.file().last_cycle().value);
     return {.lanes = run.instances(),
             .cycles = run.has_ended() ? 0 : cycles_between(run.file().last_cycle(), stop),
-            .recorded_on = run.file().stretches().back().backend};
+            .recorded_on = run.file().stretches().back().backend,
+            .image_bytes = run.image_bytes()};
 }
 
 } // namespace
@@ -34,7 +35,7 @@ OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& 
                  !run.file.empty() || options.stop == never, host, {}) {
     first_instance_ = run.first_instance;
     known_ = {.injections = run.injections, .live = run.live, .assignments = run.assignments};
-    feed_live_input(engine_, known_.live);
+    engine_.feed(known_.live);
     engine_.prepare_host();
     std::optional<File> file; // A name that is taken is refused before the images are made.
     if (!run.file.empty()) file = File::create(run.file, run.replace);
@@ -56,10 +57,12 @@ OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& 
 OngoingRun::OngoingRun(const Run& run, File file, const RunOptions& options, RunHost& host)
     : OngoingRun(run.model(), options, workload_of(run, options.stop), true, host, run.file().last_cycle()) {
     first_instance_ = run.first_instance();
-    known_ = {.injections = run.file().inputs().injections, .live = run.file().inputs().live};
-    std::ranges::copy_if(run.assignments(), std::back_inserter(known_.assignments),
-                         [&](const Assignment& assignment) { return assignment.cycle >= now_; });
-    feed_live_input(engine_, known_.live);
+    // Item by item, since the file may be closed or replaced.
+    known_ = {.injections = run.file().inputs().injections};
+    for (const LiveEntry& one : run.file().inputs().live) known_.live.push_back(one);
+    for (const Assignment& one : run.assignments().from(run.assignments().count_before(now_)))
+        known_.assignments.push_back(one);
+    engine_.feed(known_.live);
 
     const Clock::time_point start = Clock::now();
     const std::size_t pages = page_count(*model_.layout());
@@ -117,7 +120,7 @@ void OngoingRun::assign(Assignment assignment) {
 }
 
 std::vector<Assignment> OngoingRun::waiting() const {
-    const std::span<const Assignment> known = player_.assignments_at(now_);
+    const Log<Assignment>::Held known = player_.assignments_at(now_);
     std::vector<Assignment> all(known.begin(), known.end());
     all.insert(all.end(), waiting_.begin(), waiting_.end());
     return all;
@@ -189,7 +192,7 @@ void OngoingRun::take_live_input() {
     std::vector<LiveEntry> live = host_.poll();
     if (live.empty()) return;
     for (LiveEntry& one : live) one.entry.cycle = now_;
-    feed_live_input(engine_, live);
+    engine_.feed(live);
     if (file_) file_->add(std::move(live));
 }
 

@@ -32,7 +32,7 @@ std::uint32_t default_instances(const Model& model) {
     return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(model.inputs().table_rows, 1, most_instances));
 }
 
-std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
+std::uint64_t default_interval(const Model& model, std::uint32_t instances, std::uint64_t sparse_bytes) {
     if (model.traits().own_interval != 0) return model.traits().own_interval;
     const std::uint64_t cost = model.traits().cycle_cost;
     // Some tens of milliseconds of one instance on a CPU, which is what a seek costs.
@@ -40,7 +40,8 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances) {
     // Saving a byte takes as long as a few operations. Lanes side by side speed up the operations and not the saving.
     constexpr std::uint64_t operations_per_byte = 256;
     const std::uint64_t speedup = std::min(instances, 1024U);
-    const std::uint64_t for_saving = model.layout()->words() * sizeof(Word) * operations_per_byte * speedup / cost;
+    const std::uint64_t bytes = model.layout()->words() * sizeof(Word) + sparse_bytes;
+    const std::uint64_t for_saving = bytes * operations_per_byte * speedup / cost;
     return std::bit_floor(std::clamp<std::uint64_t>(for_saving, for_seeking, 1 << 26));
 }
 

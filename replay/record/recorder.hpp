@@ -21,8 +21,8 @@ struct NewRun {
     std::uint64_t seed = 0;
     Init init = Init::zero;
     std::vector<Injection> injections;
-    std::vector<LiveEntry> live;         ///< Live input that is known beforehand, from the log of another run.
-    std::vector<Assignment> assignments; ///< Likewise, in the order of their cycles.
+    Log<LiveEntry> live;         ///< Live input that is known beforehand, from the log of another run.
+    Log<Assignment> assignments; ///< Likewise, in the order of their cycles.
     std::optional<Shard> shard;
     std::uint32_t all_instances = 0; ///< Of all shards.
 
@@ -76,8 +76,8 @@ struct RunSummary {
 /// One for each row of its table, or else one.
 std::uint32_t default_instances(const Model& model);
 
-/// A power of two that depends on the model and the number of instances alone.
-std::uint64_t default_interval(const Model& model, std::uint32_t instances);
+/// A power of two that depends on these alone. `sparse_bytes` is what an instance has to save of its sparse memories.
+std::uint64_t default_interval(const Model& model, std::uint32_t instances, std::uint64_t sparse_bytes = 0);
 
 /// Simulates from cycle 0. The file gets its name only once it holds the first checkpoint.
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host);

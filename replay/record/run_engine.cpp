@@ -19,7 +19,7 @@ bool is_worth_a_change(const Model& model, const Workload& work) {
     constexpr std::uint64_t most_in_a_cycle = 1 << 19;
     constexpr std::uint64_t least_in_all = 1 << 24;
     const std::uint64_t operations = model.traits().cycle_cost * work.lanes;
-    return model.layout()->words() * sizeof(Word) <= most_bytes / work.lanes &&
+    return model.layout()->image_bytes() <= most_bytes / work.lanes &&
            (work.lanes == 1 || operations <= most_in_a_cycle) && work.cycles > least_in_all / operations;
 }
 
@@ -29,7 +29,9 @@ RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload wor
     : model_(model), host_(host), batch_(options.batch) {
     work.schedule = options.schedule;
     work.keep_tables = recorded;
-    engine_ = make_first(options, work, {.schedule = options.schedule, .lanes = work.lanes, .keep_tables = recorded});
+    engine_ = make_first(
+        options, work,
+        {.schedule = options.schedule, .lanes = work.lanes, .keep_tables = recorded, .image_bytes = work.image_bytes});
     forget_batches();
 }
 
@@ -69,9 +71,9 @@ void RunEngine::prepare_host() {
     if (!std::exchange(prepared_, true)) host_.prepare(model_);
 }
 
-void RunEngine::feed(std::uint32_t input_ring, std::span<const InputEntry> entries) {
-    engine_->feed(input_ring, entries);
-    if (background_) fed_[input_ring].insert(fed_[input_ring].end(), entries.begin(), entries.end());
+void RunEngine::feed(const Log<LiveEntry>& entries) {
+    for (const LiveEntry& one : entries) live_.at(one.ring).push_back(one);
+    engine_->feed(live_);
 }
 
 bool RunEngine::is_time_to_change(std::uint64_t cycles, BatchSizer::Duration time, std::uint64_t ahead) {
@@ -89,7 +91,7 @@ void RunEngine::change(Cycle now) {
     next_->engine->load(engine_->capture());
     engine_ = std::move(next_->engine);
     forget_batches();
-    for (const auto& [ring, entries] : std::exchange(fed_, {})) engine_->feed(ring, entries);
+    engine_->feed(live_);
     host_.note(std::format("backend: auto chose {} from cycle {} on", next_->backend, now.value));
 }
 

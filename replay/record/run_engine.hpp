@@ -4,8 +4,6 @@
 #include "runtime/batches.hpp"
 #include "support/background.hpp"
 
-#include <map>
-
 namespace replay {
 
 /// The engine of a run. With the automatic backend it may be the interpreter at first, while another thread chooses a
@@ -20,8 +18,8 @@ public:
 
     /// Calls RunHost::prepare(), unless that has been done.
     void prepare_host();
-    /// As Engine::feed(), for this engine and the next.
-    void feed(std::uint32_t input_ring, std::span<const InputEntry> entries);
+    /// Appends live entries to their rings, for this engine and the next.
+    void feed(const Log<LiveEntry>& entries);
 
     Batches::Step run_batch() { return batches_->step(); }
     /// Drops the entries that a failed batch has left behind.
@@ -48,11 +46,11 @@ private:
     RunHost& host_;
     std::uint32_t batch_;
     bool prepared_ = false;
+    std::vector<Log<LiveEntry>> live_ = std::vector<Log<LiveEntry>>(model_.inputs().rings.size()); ///< By ring.
     std::unique_ptr<Engine> engine_;
     std::optional<Batches> batches_;
     BatchSizer checks_{std::chrono::milliseconds(1), 1};
     std::shared_ptr<Made> next_;
-    std::map<std::uint32_t, std::vector<InputEntry>> fed_; ///< To each ring, while it may change.
     std::optional<Background> background_;
 };
 

@@ -30,13 +30,15 @@ std::uint64_t Intervals::job_of(Cycle cycle, std::uint64_t instance) const {
     return by_instance ? index * size() + interval : interval * instances + index;
 }
 
-Workload Intervals::workload(const Layout& layout) const {
-    const std::uint32_t width = cohort_width(images_within(layout, std::size_t{2} << 30, 1U << 18));
+Workload Intervals::workload(const Run& run) const {
+    const std::uint32_t width = cohort_width(run, images_within(run, std::size_t{2} << 30, 1U << 18));
     const double each = static_cast<double>(bounds.back() - bounds.front()) * instances / width;
     return {.lanes = width, .cycles = static_cast<std::uint64_t>(std::min(each, 1e19))};
 }
 
-std::uint32_t Intervals::cohort_width(std::uint32_t most) const {
+std::uint32_t Intervals::cohort_width(const Run& run, std::uint32_t most) const {
+    // A model knows the size of its words, and only a run what its sparse memories have in use.
+    if (!run.layout().sparse().empty()) most = images_within(run, std::size_t{256} << 20, most);
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs(), most));
 }
 
@@ -50,7 +52,7 @@ Intervals intervals_between(const Run& run, std::size_t first, std::size_t last)
 class Cohorts::Stored {
 public:
     Stored(const Run& run, const Intervals& intervals, std::uint64_t first, std::uint64_t end, std::uint64_t window)
-        : run_(run), intervals_(intervals), end_(end), chunk_(images_within(run.layout(), chunk_bytes, end)),
+        : run_(run), intervals_(intervals), end_(end), chunk_(images_within(run, chunk_bytes, end)),
           window_(divide_up(window + chunk_ - 1, chunk_)) {
         slide(first / chunk_);
     }
@@ -63,13 +65,10 @@ public:
             const std::size_t skipped = at % chunk_;
             const std::size_t count = std::min(chunk.size() - skipped, end - at);
             const auto lane = static_cast<std::uint32_t>(at - first);
-            if (count == chunk.size()) {
+            if (count == chunk.size())
                 visit(lane, chunk);
-            } else {
-                Images part(run_.model().layout(), count);
-                std::copy_n(chunk[skipped].begin(), part.words().size(), part.words().begin());
-                visit(lane, part);
-            }
+            else
+                visit(lane, chunk.part(skipped, count));
             at += count;
         }
         slide(std::min(end, keep) / chunk_);
@@ -111,14 +110,14 @@ private:
 Cohorts::Cohorts(const Run& run, Intervals intervals, const Options& options)
     : intervals_(std::move(intervals)),
       ends_are_starts_(options.with_ends && std::uint64_t{options.engine.lanes} + intervals_.instances <=
-                                                images_within(run.layout(), kept_bytes, UINT32_MAX)),
+                                                images_within(run, kept_bytes, UINT32_MAX)),
       lanes_(start_reading(run, options), options.engine, options.model) {}
 
 Cohorts::~Cohorts() = default;
 
 const Run& Cohorts::start_reading(const Run& run, const Options& options) {
     assert(!options.with_ends || !intervals_.by_instance);
-    const std::uint64_t ahead = images_within(run.layout(), ahead_bytes, options.engine.lanes);
+    const std::uint64_t ahead = images_within(run, ahead_bytes, options.engine.lanes);
     const std::uint64_t jobs = intervals_.jobs();
     const std::uint32_t instances = intervals_.instances;
     if (ends_are_starts_) {

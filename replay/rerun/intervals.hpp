@@ -28,9 +28,9 @@ struct Intervals {
     /// The number of the job that simulates this cycle.
     std::uint64_t job_of(Cycle cycle, std::uint64_t instance) const;
     /// For choosing a backend. There must be a job.
-    Workload workload(const Layout& layout) const;
-    /// The lanes of an engine that does the jobs in cohorts of at most `most`.
-    std::uint32_t cohort_width(std::uint32_t most) const;
+    Workload workload(const Run& run) const;
+    /// The lanes of an engine that does the jobs in cohorts of at most `most`, or fewer if the run's images are large.
+    std::uint32_t cohort_width(const Run& run, std::uint32_t most) const;
 };
 
 /// Every instance from checkpoint number `first` to checkpoint number `last`.

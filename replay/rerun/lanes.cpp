@@ -4,6 +4,14 @@
 #include <utility>
 
 namespace replay {
+namespace {
+
+EngineOptions sized_for(const Run& run, EngineOptions options) {
+    options.image_bytes = run.image_bytes();
+    return options;
+}
+
+} // namespace
 
 std::string resolve_backend(const Model& model, const std::string& backend, Workload work, Observer& observer) {
     if (backend != automatic_backend) return backend;
@@ -14,14 +22,15 @@ std::string resolve_backend(const Model& model, const std::string& backend, Work
 }
 
 Lanes::Lanes(const Run& run, const EngineOptions& options, const Model* model)
-    : run_(run), model_(model != nullptr ? *model : run.model()), engine_(model_.executor().make_engine(options)) {
-    feed_live_input(*engine_, run.file().inputs().live);
+    : run_(run), model_(model != nullptr ? *model : run.model()),
+      engine_(model_.executor().make_engine(sized_for(run, options))) {
+    engine_->feed(run.live_input());
 }
 
 void Lanes::load(const Images& images, Lane first) {
     if (images.layout().words() == model_.layout()->words()) return engine_->load(images, first);
     Images longer(model_.layout(), images.size());
-    for (std::size_t i = 0; i < images.size(); ++i) std::ranges::copy(images[i], longer[i].begin());
+    for (std::size_t i = 0; i < images.size(); ++i) copy_image(images[i], longer[i]);
     engine_->load(longer, first);
 }
 
@@ -30,35 +39,50 @@ void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch, const Before
     stops_.assign(engine_->lanes(), Cycle{});
     const std::vector<Identity> identities =
         run_.assignments().empty() ? std::vector<Identity>() : engine_->identities();
-    while (std::ranges::any_of(legs_, [](const Leg& leg) { return leg.from < leg.to; })) {
-        std::vector<Cycle> starts(legs_.size());
+    std::vector<Cycle> starts(legs_.size());
+    for (std::vector<std::uint32_t> turn = next_turn(); !turn.empty(); turn = next_turn()) {
         for (std::size_t lane = 0; lane < legs_.size(); ++lane) {
             starts[lane] = legs_[lane].from;
-            stops_[lane] = std::min(player_.next_stop(starts[lane]), legs_[lane].to);
+            stops_[lane] = std::min(legs_[lane].from, legs_[lane].to);
         }
-        if (!identities.empty()) assign_due(identities, before_setting);
-        stops_changed_ = true;
-        run_to_stops(on_batch);
-        player_.arrive(*engine_, starts, stops_);
-        for (std::size_t lane = 0; lane < legs_.size(); ++lane) legs_[lane].from = std::max(starts[lane], stops_[lane]);
+        while (!turn.empty()) {
+            for (const std::uint32_t lane : turn)
+                stops_[lane] = std::min(player_.next_stop(starts[lane]), legs_[lane].to);
+            if (!identities.empty()) assign_due(turn, identities, before_setting);
+            stops_changed_ = true;
+            run_to_stops(on_batch);
+            player_.arrive(*engine_, starts, stops_);
+            for (const std::uint32_t lane : turn)
+                starts[lane] = legs_[lane].from = std::max(starts[lane], stops_[lane]);
+            std::erase_if(turn, [&](std::uint32_t lane) { return starts[lane] >= std::min(legs_[lane].to, horizon_); });
+        }
     }
 }
 
-void Lanes::assign_due(std::span<const Identity> identities, const BeforeSetting& before_setting) {
-    for (std::uint32_t lane = 0; lane < legs_.size();) {
-        const Cycle cycle = legs_[lane].from;
-        LaneRange range{.first = lane, .first_instance = instance_of(identities[lane])};
-        const auto belongs = [&] {
-            return lane < legs_.size() && legs_[lane].from == cycle && cycle < legs_[lane].to &&
+/// Lanes that are far apart in a long log of assignments take turns, so that little of it is in memory at once.
+std::vector<std::uint32_t> Lanes::next_turn() {
+    Cycle earliest = never;
+    for (const Leg& leg : legs_) earliest = std::min(earliest, leg.from < leg.to ? leg.from : never);
+    horizon_ = run_.assignments().horizon(earliest);
+    std::vector<std::uint32_t> turn;
+    for (std::uint32_t lane = 0; lane < legs_.size(); ++lane) {
+        if (legs_[lane].from < std::min(legs_[lane].to, horizon_)) turn.push_back(lane);
+    }
+    return turn;
+}
+
+void Lanes::assign_due(std::span<const std::uint32_t> turn, std::span<const Identity> identities,
+                       const BeforeSetting& before_setting) {
+    for (LaneRange range; !turn.empty(); turn = turn.subspan(range.count)) {
+        const Cycle cycle = legs_[turn[0]].from;
+        range = {.first = turn[0], .first_instance = instance_of(identities[turn[0]])};
+        const auto belongs = [&](std::uint32_t lane) {
+            return lane == range.first + range.count && legs_[lane].from == cycle &&
                    instance_of(identities[lane]) == range.first_instance + range.count;
         };
-        for (; belongs(); ++lane) ++range.count;
-        if (range.count == 0) {
-            ++lane;
-            continue;
-        }
+        while (range.count < turn.size() && belongs(turn[range.count])) ++range.count;
         if (before_setting && sets_state(player_.assignments_at(cycle), *model_.layout())) {
-            for_each_chunk(*model_.layout(), range.count, [&](std::uint32_t skipped, std::uint32_t count) {
+            for_each_chunk(*engine_, range.count, [&](std::uint32_t skipped, std::uint32_t count) {
                 before_setting(range.first + skipped, engine_->capture(Lane{range.first + skipped}, count));
             });
             std::fill_n(stops_.begin() + range.first, range.count, cycle + 1);

@@ -37,7 +37,9 @@ public:
     Images advance(const Images& images, Leg leg, const OnBatch& on_batch = {});
 
 private:
-    void assign_due(std::span<const Identity> identities, const BeforeSetting& before_setting);
+    std::vector<std::uint32_t> next_turn();
+    void assign_due(std::span<const std::uint32_t> turn, std::span<const Identity> identities,
+                    const BeforeSetting& before_setting);
     void run_to_stops(const OnBatch& on_batch);
 
     const Run& run_;
@@ -46,6 +48,7 @@ private:
     std::unique_ptr<Engine> engine_;
     std::vector<Leg> legs_;
     std::vector<Cycle> stops_;
+    Cycle horizon_; ///< Of the present turn.
     bool stops_changed_ = false;
     BatchSizer batch_{BatchSizer::usual_time, 256};
 };

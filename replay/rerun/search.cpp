@@ -118,7 +118,7 @@ public:
 
 private:
     void read_ends(const Checkpoint& last) {
-        for_each_chunk(run_.layout(), intervals_.instances, [&](std::uint32_t first, std::uint32_t count) {
+        for_each_chunk(run_, intervals_.instances, [&](std::uint32_t first, std::uint32_t count) {
             const Images images = run_.images(last, intervals_.first_instance + first, count);
             const bool runs_on = watch_->looks_back() > 0;
             const std::vector<bool> holds =
@@ -131,10 +131,9 @@ private:
     Cohorts& cohorts() {
         if (cohorts_) return *cohorts_;
         const Model& model = watch_->model();
-        const std::string backend =
-            resolve_backend(model, query_.backend, intervals_.workload(run_.layout()), observer_);
+        const std::string backend = resolve_backend(model, query_.backend, intervals_.workload(run_), observer_);
         const std::uint32_t width =
-            intervals_.cohort_width(std::min(model.executor().filling_lanes(backend), query_.most_lanes));
+            intervals_.cohort_width(run_, std::min(model.executor().filling_lanes(backend), query_.most_lanes));
         return cohorts_.emplace(run_, intervals_,
                                 Cohorts::Options{.engine = {.backend = backend, .lanes = width}, .model = &model});
     }

@@ -33,17 +33,17 @@ void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint3
     run.require_instance(first + count - 1);
     const Checkpoint& checkpoint = run.file().checkpoint_before(cycle);
     if (checkpoint.cycle == cycle || checkpoint.running == 0) {
-        return for_each_chunk(run.layout(), count, [&](std::uint32_t skipped, std::uint32_t size) {
+        return for_each_chunk(run, count, [&](std::uint32_t skipped, std::uint32_t size) {
             visit(run.images(checkpoint, first + skipped, size));
             observer.progress("reading", skipped + size, count);
         });
     }
 
     const Intervals leg{.bounds = {checkpoint.cycle, cycle}, .first_instance = first, .instances = count};
-    Workload work = leg.workload(run.layout());
+    Workload work = leg.workload(run);
     work.recorded_on = run.file().stretch_of(checkpoint.cycle).backend;
     const std::string chosen = resolve_backend(run.model(), backend, work, observer);
-    const std::uint32_t width = leg.cohort_width(run.model().executor().filling_lanes(chosen));
+    const std::uint32_t width = leg.cohort_width(run, run.model().executor().filling_lanes(chosen));
     Cohorts cohorts(run, leg, {.engine = {.backend = chosen, .lanes = width, .keep_entries = false}});
     double done = 0;
     for (std::uint32_t visited = 0; visited < count;) {
@@ -52,7 +52,7 @@ void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint3
             done += static_cast<double>(cycles);
             observer.progress("seeking", done, static_cast<double>(cycle - checkpoint.cycle) * count);
         });
-        for_each_chunk(run.layout(), loaded, [&](std::uint32_t lane, std::uint32_t size) {
+        for_each_chunk(run, loaded, [&](std::uint32_t lane, std::uint32_t size) {
             visit(cohorts.engine().capture(Lane{lane}, size));
         });
         visited += loaded;

@@ -57,13 +57,13 @@ private:
 
     void verify_intervals(std::size_t first, std::size_t end) {
         const Intervals intervals = intervals_between(run_, first, end);
-        Workload work = intervals.workload(run_.layout());
+        Workload work = intervals.workload(run_);
         (options_.second_opinion ? work.other_than : work.recorded_on) = recorder(first);
         backend_ = resolve_backend(run_.model(), options_.backend, work, observer_);
         if (std::ranges::count(result_.backends, backend_) == 0) result_.backends.push_back(backend_);
 
-        const std::uint32_t width =
-            intervals.cohort_width(std::min(run_.model().executor().filling_lanes(backend_), options_.most_lanes));
+        const std::uint32_t width = intervals.cohort_width(
+            run_, std::min(run_.model().executor().filling_lanes(backend_), options_.most_lanes));
         Cohorts cohorts(run_, intervals, {.engine = {.backend = backend_, .lanes = width}, .with_ends = true});
         for (std::uint64_t job = 0; job < intervals.jobs() && !result_.mismatch;) job += verify_cohort(cohorts, job);
     }
@@ -88,7 +88,7 @@ private:
             const Images computed = cohorts.engine().capture(Lane{lane}, static_cast<std::uint32_t>(recorded.size()));
             std::vector<std::vector<std::uint64_t>> pages(recorded.size()); // Empty if the images differ.
             for_each_image(recorded, [&](std::size_t i) {
-                if (std::ranges::equal(recorded[i], computed[i])) pages[i] = page_digests(run_.layout(), recorded[i]);
+                if (same_image(recorded[i], computed[i])) pages[i] = page_digests(run_.layout(), recorded[i]);
             });
             for (std::size_t i = 0; i < recorded.size() && !result_.mismatch; ++i) {
                 const Job job = intervals.job(first + lane + i);
@@ -128,12 +128,12 @@ private:
                                     .to = job.to,
                                     .backend = backend_,
                                     .instance = job.instance,
-                                    .recorded = {recorded.begin(), recorded.end()},
-                                    .computed = {computed.begin(), computed.end()}};
+                                    .recorded = OwnedImage(recorded),
+                                    .computed = OwnedImage(computed)};
     }
 
     void check_first_checkpoint() {
-        for_each_chunk(run_.layout(), run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
+        for_each_chunk(run_, run_.instances(), [&](std::uint32_t first, std::uint32_t count) {
             const Images images = run_.images(checkpoints_.front(), run_.first_instance() + first, count);
             std::vector<std::vector<std::uint64_t>> pages(count);
             for_each_image(images, [&](std::size_t i) { pages[i] = page_digests(run_.layout(), images[i]); });

@@ -13,8 +13,8 @@ struct Mismatch {
     std::string backend; ///< That re-executed it.
     std::uint64_t instance = 0;
     // That instance's images at `to`. They are equal if only the stored ring entries differ.
-    std::vector<Word> recorded;
-    std::vector<Word> computed;
+    OwnedImage recorded;
+    OwnedImage computed;
 };
 
 struct Verification {

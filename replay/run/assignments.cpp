@@ -4,51 +4,65 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace replay {
 namespace {
 
-bool sets_whole_input(const Assignment& assignment, const Layout& layout) {
-    const Element& element = *layout.find(assignment.element);
-    return element.role == ElementRole::next_input && assignment.width == element.width;
+/// Calls `write(bit in the element, values, first bit of the values)` for each entry that an instance is given.
+void for_each_entry_set(const Assignment& assignment, const Element& element, std::uint64_t instance,
+                        const auto& write) {
+    const std::span<const Word> values = assignment.values_of(instance);
+    for (std::uint32_t i = 0; i < assignment.entries; ++i)
+        write(element.entry_bit(assignment.entry + i) + assignment.offset, values,
+              i * words_for(assignment.width) * word_bits);
 }
 
 void store_bits(const Assignment& assignment, const Element& element, Image image) {
-    const std::span<const Word> values = assignment.values_of(instance_of(image));
-    for (std::uint32_t i = 0; i < assignment.entries; ++i) {
-        copy_bits(image, element.first_bit(assignment.entry + i) + assignment.offset, values,
-                  i * words_for(assignment.width) * word_bits, assignment.width);
+    for_each_entry_set(assignment, element, instance_of(image),
+                       [&](std::uint64_t bit, std::span<const Word> values, std::uint64_t from) {
+                           write_bits(image, element, bit, values, from, assignment.width);
+                       });
+}
+
+void write_to_lanes(const Assignment& assignment, const Element& element, Engine& engine, const LaneRange& lanes) {
+    const std::uint64_t first = (element.entry_bit(assignment.entry) + assignment.offset) / word_bits;
+    const std::size_t words =
+        words_for(element.entry_bit(assignment.entry + assignment.entries - 1) + assignment.offset + assignment.width) -
+        first;
+    const bool fills_words =
+        assignment.width == element.width && (element.depth == 0 || entry_stride(element.width) >= word_bits);
+    if (fills_words && (lanes.count == 1 || assignment.values.size() > words))
+        return engine.write_element(Lane{lanes.first}, element, first, words,
+                                    {assignment.values_of(lanes.first_instance).data(), lanes.count * words});
+    for_each_chunk(ImageSize{words * sizeof(Word)}, lanes.count, [&](std::uint32_t skipped, std::uint32_t count) {
+        const Lane lane{lanes.first + skipped};
+        std::vector<Word> stored(count * words);
+        if (!fills_words) engine.read_element(lane, element, first, words, stored);
+        for (std::uint32_t i = 0; i < count; ++i) {
+            overlay(assignment, element, lanes.first_instance + skipped + i, first,
+                    std::span(stored).subspan(i * words, words));
+        }
+        engine.write_element(lane, element, first, words, stored);
+    });
+}
+
+/// `image(i)` gives those of `count` consecutive instances.
+void assign_images(const Model& model, std::span<const Assignment> due, std::size_t count, const auto& image) {
+    const LaneRange all{.count = static_cast<std::uint32_t>(count), .first_instance = instance_of(image(0))};
+    std::vector<bool> changed_state(all.count);
+    for (const Assignment& assignment : due) {
+        const Element& element = *model.layout()->find(assignment.element);
+        const LaneRange own = lanes_of(assignment, all);
+        for (std::uint32_t i = own.first; i < own.first + own.count; ++i) {
+            if (status_of(image(i)) != Status::running) continue;
+            store_bits(assignment, element, image(i));
+            if (element.role != ElementRole::next_input) changed_state[i] = true;
+        }
     }
-}
-
-/// The lanes that hold any of these instances.
-LaneRange lanes_among(const LaneRange& lanes, std::uint64_t first, std::uint64_t end) {
-    first = std::max(first, lanes.first_instance);
-    end = std::min(end, lanes.first_instance + lanes.count);
-    if (first >= end) return {};
-    return {.first = static_cast<std::uint32_t>(lanes.first + (first - lanes.first_instance)),
-            .count = static_cast<std::uint32_t>(end - first),
-            .first_instance = first};
-}
-
-LaneRange lanes_of(const Assignment& assignment, const LaneRange& all) {
-    return lanes_among(all, assignment.first_instance, assignment.first_instance + assignment.instances);
-}
-
-void write_input(const Assignment& assignment, Engine& engine, const LaneRange& all) {
-    const LaneRange lanes = lanes_of(assignment, all);
-    if (lanes.count == 0) return;
-    const std::size_t words = assignment.words_each();
-    const Word* values = assignment.values_of(lanes.first_instance).data();
-    std::vector<Word> repeated;
-    if (lanes.count > 1 && assignment.values.size() == words) {
-        repeated.resize(lanes.count * words);
-        for (std::size_t start = 0; start < repeated.size(); start += words)
-            std::copy_n(values, words, &repeated[start]);
-        values = repeated.data();
+    for (std::uint32_t i = 0; i < all.count; ++i) {
+        if (changed_state[i]) model.images().settle(image(i));
     }
-    engine.write_words(Lane{lanes.first}, engine.layout()->find(assignment.element)->offset, words,
-                       {values, lanes.count * words});
 }
 
 /// What some assignments give each instance of a range, by the bits that they set.
@@ -70,6 +84,16 @@ auto values_given(std::span<const Assignment> some, const LaneRange& all) {
 
 } // namespace
 
+LaneRange lanes_of(const Assignment& assignment, const LaneRange& all) {
+    const std::uint64_t first = std::max(assignment.first_instance, all.first_instance);
+    const std::uint64_t end =
+        std::min(assignment.first_instance + assignment.instances, all.first_instance + all.count);
+    if (first >= end) return {};
+    return {.first = static_cast<std::uint32_t>(all.first + (first - all.first_instance)),
+            .count = static_cast<std::uint32_t>(end - first),
+            .first_instance = first};
+}
+
 bool fits(const Assignment& assignment, const Layout& layout) {
     const Element* element = layout.find(assignment.element);
     if (element == nullptr || (element->role == ElementRole::next_input && element->depth != 0)) return false;
@@ -85,43 +109,18 @@ std::string_view target_of(const Assignment& assignment, const Model& model) {
     return assignment.element;
 }
 
-std::span<const Assignment> assignments_at(std::span<const Assignment> all, Cycle cycle) {
-    return std::ranges::equal_range(all, cycle, {}, &Assignment::cycle);
-}
-
-Cycle next_assignment(std::span<const Assignment> all, Cycle cycle) {
-    const auto next = std::ranges::upper_bound(all, cycle, {}, &Assignment::cycle);
-    return next == all.end() ? never : next->cycle;
-}
-
 bool sets_state(std::span<const Assignment> some, const Layout& layout) {
     return std::ranges::any_of(
         some, [&](const Assignment& one) { return layout.find(one.element)->role != ElementRole::next_input; });
 }
 
-void assign_images(const Model& model, std::span<const Assignment> due, std::span<Word> words) {
-    if (words.empty()) return;
-    const std::size_t each = model.layout()->words();
-    const auto image = [&](std::size_t index) -> Image { return words.subspan(index * each, each); };
-    const LaneRange all{.count = static_cast<std::uint32_t>(words.size() / each), .first_instance = instance_of(words)};
-    std::vector<bool> changed_state(all.count);
-    for (const Assignment& assignment : due) {
-        const Element& element = *model.layout()->find(assignment.element);
-        const LaneRange own = lanes_of(assignment, all);
-        for (std::uint32_t i = own.first; i < own.first + own.count; ++i) {
-            if (status_of(image(i)) != Status::running) continue;
-            store_bits(assignment, element, image(i));
-            if (element.role != ElementRole::next_input) changed_state[i] = true;
-        }
-    }
-    for (std::uint32_t i = 0; i < all.count; ++i) {
-        if (changed_state[i]) model.images().settle(image(i));
-    }
+void assign_image(const Model& model, std::span<const Assignment> due, Image image) {
+    assign_images(model, due, 1, [&](std::size_t) { return image; });
 }
 
 void preview(const Model& model, std::span<const Assignment> due, Images& images) {
-    if (due.empty()) return;
-    assign_images(model, due, images.words());
+    if (due.empty() || images.size() == 0) return;
+    assign_images(model, due, images.size(), [&](std::size_t i) { return images[i]; });
     for (std::size_t i = 0; i < images.size(); ++i) {
         if (status_of(images[i]) != Status::running) continue;
         for (const ModelInputs::Free& input : model.inputs().free)
@@ -134,25 +133,28 @@ bool set_the_same(std::span<const Assignment> a, std::span<const Assignment> b, 
     return std::ranges::equal(a, b) || values_given(a, lanes) == values_given(b, lanes);
 }
 
+void overlay(const Assignment& assignment, const Element& element, std::uint64_t instance, std::uint64_t first_word,
+             std::span<Word> words) {
+    const std::uint64_t start = first_word * word_bits;
+    for_each_entry_set(
+        assignment, element, instance, [&](std::uint64_t bit, std::span<const Word> values, std::uint64_t from) {
+            const std::uint64_t low = std::max(bit, start);
+            const std::uint64_t high = std::min(bit + assignment.width, start + words.size() * word_bits);
+            if (low < high) copy_bits(words, low - start, values, from + (low - bit), high - low);
+        });
+}
+
 void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& engine, const LaneRange& lanes) {
-    const Layout& layout = *engine.layout();
-    std::uint64_t first = UINT64_MAX;
-    std::uint64_t end = 0;
+    std::set<std::pair<std::uint32_t, std::uint32_t>> stirred;
     for (const Assignment& assignment : due) {
-        if (sets_whole_input(assignment, layout)) {
-            write_input(assignment, engine, lanes);
-        } else {
-            first = std::min(first, assignment.first_instance);
-            end = std::max(end, assignment.first_instance + assignment.instances);
-        }
+        const Element& element = *engine.layout()->find(assignment.element);
+        const LaneRange own = lanes_of(assignment, lanes);
+        if (own.count == 0) continue;
+        write_to_lanes(assignment, element, engine, own);
+        if (element.role != ElementRole::next_input && model.images().settles_with(element))
+            stirred.emplace(own.first, own.count);
     }
-    const LaneRange rest = lanes_among(lanes, first, end);
-    for_each_chunk(layout, rest.count, [&](std::uint32_t skipped, std::uint32_t count) {
-        const Lane lane{rest.first + skipped};
-        Images images = engine.capture(lane, count);
-        assign_images(model, due, images.words());
-        engine.load(images, lane);
-    });
+    for (const auto& [first, count] : stirred) model.images().settle_lanes(engine, Lane{first}, count);
 }
 
 } // namespace replay

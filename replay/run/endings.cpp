@@ -12,7 +12,7 @@ void Endings::add(const Images& images) {
     for (std::size_t i = 0; i < images.size(); ++i) add(images[i]);
 }
 
-void Endings::add(ConstImage image) {
+void Endings::add(std::span<const Word> image) {
     if (status_of(image) == Status::running) return;
     furthest_ = std::max(furthest_, cycle_of(image));
     EndGroup& group = by_cause_[{status_of(image), image[image_word::cause]}];

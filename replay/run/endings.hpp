@@ -22,7 +22,7 @@ public:
 
     void add(const Images& images);
     /// It reads only the image's identity.
-    void add(ConstImage image);
+    void add(std::span<const Word> image);
 
     /// The cycle that the last of them reached.
     Cycle furthest() const { return furthest_; }

@@ -27,7 +27,7 @@ InputPlayer::Arrival InputPlayer::start(Images& images) const {
 }
 
 Cycle InputPlayer::next_stop(Cycle from) const {
-    return std::min(next_injection(from), next_assignment(log_.assignments, from));
+    return std::min(next_injection(from), log_.assignments.next_after(from));
 }
 
 Cycle InputPlayer::next_injection(Cycle from) const {
@@ -38,23 +38,20 @@ Cycle InputPlayer::next_injection(Cycle from) const {
     return next;
 }
 
-std::span<const Assignment> InputPlayer::assignments_at(Cycle cycle) const {
-    return replay::assignments_at(log_.assignments, cycle);
-}
-
 void InputPlayer::leave(Engine& engine, const LaneRange& lanes, Cycle cycle,
                         std::span<const Assignment> unlogged) const {
-    const std::span<const Assignment> logged = assignments_at(cycle);
-    if (logged.empty() || unlogged.empty())
-        return assign_lanes(model_, logged.empty() ? unlogged : logged, engine, lanes);
+    const Log<Assignment>::Held logged = assignments_at(cycle);
+    if (logged.empty()) return assign_lanes(model_, unlogged, engine, lanes);
+    if (unlogged.empty()) return assign_lanes(model_, logged, engine, lanes);
     std::vector<Assignment> all(logged.begin(), logged.end()); // Together, since state settles once.
     all.insert(all.end(), unlogged.begin(), unlogged.end());
     assign_lanes(model_, all, engine, lanes);
 }
 
-void InputPlayer::leave(Image image) const { assign_images(model_, assignments_at(cycle_of(image)), image); }
+void InputPlayer::leave(Image image) const { assign_image(model_, assignments_at(cycle_of(image)), image); }
 
 void InputPlayer::arrive(Engine& engine, std::span<const Cycle> from, std::span<const Cycle> to) const {
+    if (log_.injections.empty()) return;
     for (std::uint32_t first = 0; first < from.size(); ++first) {
         std::uint32_t end = first;
         while (end < from.size() && flips(from[end], to[end])) ++end;
@@ -70,20 +67,24 @@ InputPlayer::Arrival InputPlayer::arrive(Image image, Cycle from) const {
 
 bool InputPlayer::inject(Image image) const {
     if (status_of(image) != Status::running) return false;
-    std::map<std::uint64_t, Bits> flipped;
+    std::map<std::pair<const Element*, std::uint64_t>, Word> flipped;
+    const auto bit_at = [&](const auto& place) {
+        return word_of(image, *place.first, place.second / word_bits) >> (place.second % word_bits) & 1U;
+    };
     for (const Injection& injection : log_.injections) {
         if (injection.cycle != cycle_of(image)) continue;
-        const std::uint64_t bit = model_.layout()->find(injection.element)->first_bit(injection.entry) + injection.bit;
-        image[bit / word_bits] ^= Word{1} << (bit % word_bits);
-        flipped[bit] = Bits(1, image, bit);
+        const Element* element = model_.layout()->find(injection.element);
+        const std::pair place(element, element->entry_bit(injection.entry) + injection.bit);
+        const Word bit = flipped[place] = bit_at(place) ^ 1U;
+        write_bits(image, *element, place.second, {&bit, 1}, 0, 1);
     }
     if (!flipped.empty()) model_.images().settle(image);
-    return std::ranges::any_of(flipped, [&](const auto& flip) { return Bits(1, image, flip.first) != flip.second; });
+    return std::ranges::any_of(flipped, [&](const auto& flip) { return bit_at(flip.first) != flip.second; });
 }
 
 bool InputPlayer::inject(Engine& engine, std::uint32_t first, std::uint32_t count) const {
     bool undone = false;
-    for_each_chunk(*model_.layout(), count, [&](std::uint32_t skipped, std::uint32_t size) {
+    for_each_chunk(engine, count, [&](std::uint32_t skipped, std::uint32_t size) {
         const Lane lane{first + skipped};
         Images images = engine.capture(lane, size);
         for (std::uint32_t i = 0; i < size; ++i) undone |= inject(images[i]);

@@ -41,7 +41,7 @@ public:
     /// Simulation from `from` must pause here. It is `never` if no input is left.
     Cycle next_stop(Cycle from) const;
     Cycle next_injection(Cycle from) const;
-    std::span<const Assignment> assignments_at(Cycle cycle) const;
+    Log<Assignment>::Held assignments_at(Cycle cycle) const { return log_.assignments.at(cycle); }
     void leave(Engine& engine, const LaneRange& lanes, Cycle cycle, std::span<const Assignment> unlogged = {}) const;
     void leave(Image image) const;
     /// Each lane has come from `from[lane]` to `to[lane]`.
@@ -57,13 +57,5 @@ private:
     const Model& model_;
     const InputLog& log_;
 };
-
-/// Appends live entries to the input rings of an engine, or of anything else that has Engine::feed().
-template <typename Fed>
-void feed_live_input(Fed& engine, std::span<const LiveEntry> live) {
-    std::map<std::uint32_t, std::vector<InputEntry>> by_ring;
-    for (const LiveEntry& one : live) by_ring[one.ring].push_back(one.entry);
-    for (const auto& [ring, entries] : by_ring) engine.feed(ring, entries);
-}
 
 } // namespace replay

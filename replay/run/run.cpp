@@ -24,18 +24,23 @@ Run::Run(File file, const Salvage& salvage)
     : file_(std::move(file), salvage), model_(load_model(file_.setup().model_kind, file_.stored_model())),
       live_(model_->inputs().rings.size()) {
     take_inputs();
+    try {
+        image_bytes();
+    } catch (const Damage&) {
+        image_bytes_ = layout().image_bytes();
+    }
 }
 
 void Run::take_inputs() {
     for (const Injection& injection : file_.inputs().injections) {
         if (!fits(injection, layout())) file_.report_damage("it flips a bit that its design lacks");
     }
-    for (const Assignment& assignment : assignments()) {
+    for (const Assignment& assignment : file_.reach_of_assignments()) {
         if (!fits(assignment, layout())) file_.report_damage("it sets bits that its design lacks");
     }
     for (const LiveEntry& live : file_.inputs().live) {
         if (live.ring >= live_.size()) file_.report_damage("it has input for a ring that its design lacks");
-        live_[live.ring].push_back(live.entry);
+        live_[live.ring].push_back(live);
     }
 }
 
@@ -58,8 +63,13 @@ Images Run::images(const Checkpoint& checkpoint, std::uint64_t first, std::uint3
     return file_.images(model_->layout(), checkpoint, static_cast<std::uint32_t>(first - first_instance()), count);
 }
 
-std::vector<Word> Run::leaving(ConstImage image) const {
-    std::vector<Word> copy(image.begin(), image.end());
+std::size_t Run::image_bytes() const {
+    if (image_bytes_ == 0) image_bytes_ = file_.image_size(layout()).bytes;
+    return image_bytes_;
+}
+
+OwnedImage Run::leaving(ConstImage image) const {
+    OwnedImage copy(image);
     player().leave(copy);
     return copy;
 }

@@ -3,6 +3,8 @@
 #include "replay/run/input_player.hpp"
 #include "state/read/run_reader.hpp"
 
+#include <atomic>
+
 namespace replay {
 
 /// The names of the values of Init, in order.
@@ -41,15 +43,16 @@ public:
     void require_cycle(Cycle cycle) const;
     bool has_ended() const { return file_.last_checkpoint().running == 0; }
 
+    /// See RunReader::image_size().
+    std::size_t image_bytes() const;
     /// `first` is a global number.
     Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
-    /// The logged entries of each input ring.
-    Probe::LiveInput live_input() const { return live_; }
-    std::span<const Assignment> assignments() const { return file_.inputs().assignments; }
+    LiveInput live_input() const { return live_; }
+    const Log<Assignment>& assignments() const { return file_.inputs().assignments; }
     /// Valid until use_model().
     InputPlayer player() const { return {*model_, file_.inputs()}; }
     /// A copy of an image with what was set at its cycle, as that cycle starts.
-    std::vector<Word> leaving(ConstImage image) const;
+    OwnedImage leaving(ConstImage image) const;
     /// Throws Error if the model cannot read signals.
     const Probe& probe() const;
 
@@ -58,8 +61,9 @@ private:
 
     RunReader file_;
     std::string name_;
+    mutable std::atomic<std::size_t> image_bytes_ = 0; ///< Found on first use.
     std::shared_ptr<const Model> model_;
-    std::vector<std::vector<InputEntry>> live_;
+    std::vector<Log<LiveEntry>> live_;
 };
 
 } // namespace replay

@@ -22,7 +22,7 @@ void trace(const Run& run, const WaveformRequest& request, std::span<const Selec
     const Image image = images[0];
     for (Cycle replacement = request.image.empty() ? never : cycle_of(request.image);;) {
         if (cycle_of(image) == replacement) {
-            std::ranges::copy(request.image, image.begin());
+            copy_image(request.image, image);
             replacement = never;
         }
         bool was_running = true; // Before any flip, whose values are still to be sampled.

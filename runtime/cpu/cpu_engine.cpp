@@ -1,6 +1,6 @@
 #include "runtime/cpu/cpu_engine.hpp"
 
-#include "runtime/compiled_engine.hpp"
+#include "kernels/page_tables.hpp"
 #include "runtime/cpu/cpu_tables.hpp"
 #include "runtime/cpu/snapshots.hpp"
 #include "support/error.hpp"
@@ -17,10 +17,14 @@ namespace {
 /// Zeros, aligned for any vector, that take no memory until they are touched.
 class MappedWords {
 public:
-    explicit MappedWords(std::size_t count) : bytes_(std::max<std::size_t>(count, 1) * sizeof(Word)) {
-        void* address = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /// If they are `mostly_unused`, there need not be memory for all of them.
+    explicit MappedWords(std::size_t count, bool mostly_unused = false)
+        : bytes_(std::max<std::size_t>(count, 1) * sizeof(Word)) {
+        const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (mostly_unused ? MAP_NORESERVE : 0);
+        void* address = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, flags, -1, 0);
         if (address == MAP_FAILED)
             throw Error("this run needs {} MiB of memory, which is more than there is", bytes_ >> 20);
+        if (mostly_unused) madvise(address, bytes_, MADV_NOHUGEPAGE);
         words_ = static_cast<Word*>(address);
     }
     ~MappedWords() { munmap(words_, bytes_); }
@@ -39,8 +43,8 @@ public:
     CpuEngine(const PlacedDesign& design, kernels::Kernel code, const HostCompiler& compiler,
               const EngineOptions& options, Retuning retuning)
         : CompiledEngine(design, std::move(code), options), build_(compiler.description()),
-          code_(kernel(), compiler, std::move(retuning)), state_(state_words()), stops_(lanes()),
-          ring_(ring_size(kernel().group, default_ring_limit())),
+          code_(kernel(), compiler, std::move(retuning)), state_(state_words(), kernel().pool_words != 0),
+          stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
           rings_(ring_.words * workers_), tables_(kernel(), lanes(), workers_, options.table_records) {}
 
@@ -61,20 +65,36 @@ public:
         return all;
     }
 
-    void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+    void read_span(std::uint32_t first, std::size_t offset, std::size_t words, std::span<Word> values) override {
         const std::size_t stride = kernel().group;
         for (std::size_t i = 0; i < values.size() / words; ++i) {
-            const Word* lane = lane_start(static_cast<std::size_t>(first) + i);
-            for (std::size_t word = 0; word < words; ++word) values[i * words + word] = lane[(offset + word) * stride];
+            const Word* lane = lane_start(first + i) + offset * stride;
+            if (stride == 1) std::copy_n(lane, words, &values[i * words]);
+            for (std::size_t word = 0; stride > 1 && word < words; ++word)
+                values[i * words + word] = lane[word * stride];
         }
     }
 
-    void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+    void write_span(std::uint32_t first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
         const std::size_t stride = kernel().group;
         for (std::size_t i = 0; i < values.size() / words; ++i) {
-            Word* lane = lane_start(static_cast<std::size_t>(first) + i);
-            if (lane[image_word::status * stride] != 0) continue;
-            for (std::size_t word = 0; word < words; ++word) lane[(offset + word) * stride] = values[i * words + word];
+            Word* lane = lane_start(first + i) + offset * stride;
+            if (stride == 1) std::copy_n(&values[i * words], words, lane);
+            for (std::size_t word = 0; stride > 1 && word < words; ++word)
+                lane[word * stride] = values[i * words + word];
+        }
+    }
+
+    void use_rom(std::vector<Word> rom) override { rom_ = std::move(rom); }
+
+    void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+        read_span(static_cast<std::uint32_t>(first), offset, words, values);
+    }
+
+    void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+        for (auto lane = static_cast<std::uint32_t>(first); !values.empty(); ++lane, values = values.subspan(words)) {
+            if (lane_start(lane)[image_word::status * kernel().group] == 0)
+                write_span(lane, offset, words, values.first(words));
         }
     }
 
@@ -84,13 +104,14 @@ public:
                                           .layout = layout(),
                                           .count = lanes(),
                                           .group = kernel().group,
-                                          .lane_words = kernel().lane_words});
+                                          .lane_words = kernel().stride()});
         snapshots_->take(take);
     }
 
     void forget_snapshots() override { snapshots_.reset(); }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        cycles = ready_inputs(cycles);
         const auto start = std::chrono::steady_clock::now();
         BatchResult result;
         std::mutex finishing;
@@ -100,7 +121,7 @@ public:
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
             kernels::Launch launch{.state = state_.data(),
-                                   .rom = kernel().rom.data(),
+                                   .rom = (rom_.empty() ? kernel().rom : rom_).data(),
                                    .inputs = inputs().data(),
                                    .stops = stops_.data(),
                                    .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
@@ -109,7 +130,7 @@ public:
                                    .lanes = lanes(),
                                    .cycles = cycles,
                                    .ring_limit = ring_.limit,
-                                   .lane_words = kernel().lane_words};
+                                   .lane_words = kernel().stride()};
             do {
                 code_.batch()(&launch, static_cast<std::uint32_t>(group * kernel().group));
                 if (summary.tables_full != 0) tables_.reduce(worker);
@@ -130,12 +151,14 @@ private:
     std::vector<Word> running_image() const {
         std::uint32_t lane = 0;
         while (lane + 1 < lanes() && lane_start(lane)[image_word::status] != 0) ++lane;
+        if (lane_to_profile) return lane_to_profile(lane);
         return {lane_start(lane), lane_start(lane) + layout()->words()};
     }
 
     void clear_scratch() {
+        const Word start = kernels::PageTables(*layout()).end;
         for (std::uint32_t lane = 0; lane < lanes(); ++lane)
-            std::fill(lane_start(lane) + layout()->words(), lane_start(lane) + kernel().lane_words, 0);
+            std::fill(lane_start(lane) + start, lane_start(lane) + kernel().lane_words, 0);
     }
 
     /// Every group may fill its ring in one batch, so this keeps a batch's entries to some tens of MiB.
@@ -145,33 +168,13 @@ private:
 
     Word* lane_start(std::size_t lane) const {
         const std::size_t group = kernel().group;
-        return state_.data() + lane / group * group * kernel().lane_words + lane % group;
+        return state_.data() + lane / group * group * kernel().stride() + lane % group;
     }
-
-    void write_lanes(std::uint32_t first, std::span<const Word> images) override {
-        note_instances(first, images);
-        const std::size_t words = layout()->words();
-        const std::size_t stride = kernel().group;
-        for (std::size_t i = 0; i < images.size() / words; ++i) {
-            Word* lane = lane_start(first + i);
-            for (std::size_t word = 0; word < words; ++word) lane[word * stride] = images[i * words + word];
-        }
-    }
-
-    void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        const std::size_t words = layout()->words();
-        const std::size_t stride = kernel().group;
-        for (std::size_t i = 0; i < images.size() / words; ++i) {
-            const Word* lane = lane_start(first + i);
-            for (std::size_t word = 0; word < words; ++word) images[i * words + word] = lane[word * stride];
-        }
-    }
-
-    bool transfers_in_parallel() const override { return true; }
 
     std::string build_;
     CpuCode code_;
     MappedWords state_;
+    std::vector<Word> rom_; ///< If it is not the kernel's.
     std::vector<kernels::u64> stops_;
     RingSize ring_;
     unsigned workers_;
@@ -195,8 +198,9 @@ kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::
     return kernels::cpu_target(gatherable(isa.group) && lanes > worth * usable_cores() ? isa.group : 1);
 }
 
-std::unique_ptr<Engine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
-                                        const HostCompiler& compiler, const EngineOptions& options, Retuning retuning) {
+std::unique_ptr<CompiledEngine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
+                                                const HostCompiler& compiler, const EngineOptions& options,
+                                                Retuning retuning) {
     return std::make_unique<CpuEngine>(design, std::move(kernel), compiler, options, std::move(retuning));
 }
 

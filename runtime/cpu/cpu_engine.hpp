@@ -2,6 +2,7 @@
 
 #include "design/netlist/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
+#include "runtime/compiled_engine.hpp"
 #include "runtime/cpu/cpu_code.hpp"
 #include "runtime/model/model.hpp"
 
@@ -14,8 +15,8 @@ inline constexpr std::uint64_t mostly_idle_cost = 10'000;
 kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words, std::uint64_t cost);
 
 /// `kernel` is of `design`, for a CPU target that `compiler` suits.
-std::unique_ptr<Engine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
-                                        const HostCompiler& compiler, const EngineOptions& options,
-                                        Retuning retuning = {});
+std::unique_ptr<CompiledEngine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
+                                                const HostCompiler& compiler, const EngineOptions& options,
+                                                Retuning retuning = {});
 
 } // namespace replay

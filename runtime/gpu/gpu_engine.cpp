@@ -2,7 +2,6 @@
 
 #include "kernels/device/pages.hpp"
 #include "kernels/emit/wgsl.hpp"
-#include "runtime/compiled_engine.hpp"
 #include "runtime/gpu/gpu_tables.hpp"
 #include "runtime/gpu/pacer.hpp"
 #include "runtime/gpu/snapshots.hpp"
@@ -31,7 +30,7 @@ Word* words_of(const Handle& memory) { return static_cast<Word*>(memory.get()); 
 
 /// Narrows the groups, if one does not fit in a buffer.
 kernels::Kernel fitted(kernels::Kernel kernel, const GpuDriver& driver) {
-    const std::size_t lane_bytes = kernel.lane_words * sizeof(Word);
+    const std::size_t lane_bytes = kernel.stride() * sizeof(Word);
     const std::size_t most = driver.limits().buffer_bytes;
     if (lane_bytes > most) {
         throw Error("one instance of this design takes {} bytes, and {} allows {} in a buffer; use another backend",
@@ -144,12 +143,34 @@ public:
         for (Bank& bank : banks_) bank.snapshots.reset();
     }
 
-    void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
-        CompiledEngine::feed(input_ring, entries);
-        inputs_ = copy_to_device(inputs());
+    void read_span(std::uint32_t first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+        for_each_share(first, std::as_writable_bytes(values), words, [&](Bank& bank, std::uint32_t lane, auto bytes) {
+            bank.transfers->read(lane, bytes, words, offset);
+        });
+    }
+
+    void write_span(std::uint32_t first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+        lanes_may_wake_ = true;
+        for_each_share(first, std::as_bytes(values), words, [&](Bank& bank, std::uint32_t lane, auto bytes) {
+            bank.transfers->write(lane, bytes, words, offset);
+        });
+    }
+
+    void use_rom(std::vector<Word> rom) override {
+        rom_.reset();
+        rom_ = copy_to_device(rom);
+        driver_->synchronize();
+    }
+
+    void write_lanes(std::uint32_t first, std::span<const Word> images) override {
+        for (std::size_t start = 0; start < images.size(); start += layout()->words()) {
+            if (status_of(images.subspan(start)) != Status::running) any_ended_ = true;
+        }
+        CompiledEngine::write_lanes(first, images);
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        cycles = ready_inputs(cycles);
         for (Bank& bank : banks_) begin_batch(bank, cycles);
         if (pacer_)
             run_in_slices(cycles);
@@ -185,7 +206,7 @@ private:
         if (!kernel().slicing) return lanes();
         const std::size_t words = limits_.buffer_bytes / sizeof(Word);
         const std::size_t most =
-            std::min({words / kernel().lane_words, words / 4 / std::max<std::size_t>(kernel().ring_words_per_cycle, 1),
+            std::min({words / kernel().stride(), words / 4 / std::max<std::size_t>(kernel().ring_words_per_cycle, 1),
                       GpuTables::most_lanes(kernel(), words), most_lanes_at_once()});
         const std::size_t step = most < kernel().group ? 1 : kernel().group;
         const std::size_t banks = (lanes() - 1) / std::max<std::size_t>(most / step * step, 1) + 1;
@@ -202,7 +223,7 @@ private:
         bank.ring_limit = ring.limit;
         bank.ring_words = ring.words;
         const std::size_t places = lane_memory(bank).groups_between(0, bank.lanes - 1) * kernel().group;
-        bank.state = driver_->allocate(places * kernel().lane_words * sizeof(Word));
+        bank.state = driver_->allocate(places * kernel().stride() * sizeof(Word));
         bank.stops = driver_->allocate(bank.lanes * sizeof(Cycle));
         bank.results = driver_->allocate((summary_words + ring.words) * sizeof(Word));
         bank.transfers.emplace(driver_, lane_memory(bank));
@@ -228,7 +249,7 @@ private:
                        .lanes = bank.lanes,
                        .cycles = cycles,
                        .ring_limit = bank.ring_limit,
-                       .lane_words = kernel().lane_words,
+                       .lane_words = kernel().stride(),
                        .cycle_high = bank.launch.cycle_high};
     }
 
@@ -324,7 +345,7 @@ private:
                 .layout = layout(),
                 .count = bank.lanes,
                 .group = kernel().group,
-                .lane_words = kernel().lane_words};
+                .lane_words = kernel().stride()};
     }
 
     GpuTransfers& columns_of(Bank& bank, std::size_t words) const {
@@ -348,24 +369,7 @@ private:
         }
     }
 
-    void write_lanes(std::uint32_t first, std::span<const Word> images) override {
-        const std::size_t words = layout()->words();
-        note_instances(first, images);
-        lanes_may_wake_ = true;
-        for (std::size_t start = 0; start < images.size(); start += words) {
-            if (status_of(images.subspan(start)) != Status::running) any_ended_ = true;
-        }
-        for_each_share(first, std::as_bytes(images), words,
-                       [&](Bank& bank, std::uint32_t lane, auto bytes) { bank.transfers->write(lane, bytes, words); });
-    }
-
-    void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        const std::size_t words = layout()->words();
-        for_each_share(first, std::as_writable_bytes(images), words,
-                       [&](Bank& bank, std::uint32_t lane, auto bytes) { bank.transfers->read(lane, bytes, words); });
-    }
-
-    bool transfers_in_parallel() const override { return true; }
+    void inputs_changed() override { inputs_ = copy_to_device(inputs()); }
 
     std::shared_ptr<GpuDriver> driver_;
     GpuLimits limits_;
@@ -386,8 +390,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Engine> make_gpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
-                                        std::shared_ptr<GpuDriver> driver, const EngineOptions& options) {
+std::unique_ptr<CompiledEngine> make_gpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
+                                                std::shared_ptr<GpuDriver> driver, const EngineOptions& options) {
     return std::make_unique<GpuEngine>(design, std::move(kernel), std::move(driver), options);
 }
 

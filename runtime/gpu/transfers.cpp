@@ -34,10 +34,10 @@ struct GpuTransfers::Piece {
 GpuTransfers::GpuTransfers(std::shared_ptr<GpuDriver> driver, LaneMemory lanes, std::size_t buffer_words,
                            unsigned most_channels)
     : driver_(std::move(driver)), lanes_(std::move(lanes)),
-      channel_words_(std::min({lanes_.count * lanes_.layout->words(), buffer_words,
+      channel_words_(std::min({std::size_t{lanes_.count} * lanes_.lane_words, buffer_words,
                                driver_->limits().buffer_bytes / sizeof(Word) / 4 / most_channels})),
       transpose_(load_fixed_kernel(*driver_, "replay_transpose", lanes_.group)) {
-    channels_.resize(std::min<std::size_t>(lanes_.count * lanes_.layout->words() / channel_words_,
+    channels_.resize(std::min<std::size_t>(std::size_t{lanes_.count} * lanes_.lane_words / channel_words_,
                                            std::min(usable_cores(), most_channels)));
     staging_ = driver_->allocate(channels_.size() * channel_words_ * sizeof(Word));
     for (Channel& channel : channels_) {

@@ -1,5 +1,7 @@
 #include "runtime/interp/evaluator.hpp"
 
+#include "design/netlist/contents.hpp"
+
 #include <algorithm>
 
 namespace replay::interp {
@@ -12,6 +14,7 @@ Evaluator::Evaluator(const PlacedDesign& design) : design_(design), cones_(desig
 void Evaluator::bind(ConstImage image, LiveInput live) {
     image_ = image;
     live_ = live;
+    at_hand_.assign(live.size(), {});
     const Cycle completed = cycle_of(image);
     cycle_ = completed.value == 0 ? completed : completed - 1;
     ticks_ = completed.value * 2 * design_.netlist.clocks[0].half_period;
@@ -80,25 +83,27 @@ void Evaluator::read(std::uint32_t memory, std::uint64_t entry, std::span<Word> 
     const Memory& shape = design_.netlist.memories[memory];
     if (entry >= shape.depth) return;
     if (const Element* element = design_.map.memories[memory]) {
-        copy_bits(result, 0, image_, element->first_bit(entry), shape.width);
+        read_bits(result, 0, image_, *element, element->entry_bit(entry), shape.width);
         return;
     }
     const std::uint64_t first = entry * entry_stride(shape.width);
-    const std::size_t stored = std::min(shape.initial.size(), shape.defined.size());
-    for (std::size_t i = 0; i < result.size() && first / word_bits + i < stored; ++i) {
-        const std::size_t word = first / word_bits + i;
-        result[i] = (shape.initial[word] & shape.defined[word]) >> (first % word_bits);
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        result[i] = given_word(shape, first / word_bits + i).value >> (first % word_bits);
         result[i] &= low_mask(shape.width - i * word_bits);
     }
 }
 
-void Evaluator::receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result) const {
+void Evaluator::receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result) {
     const InputRing& input = design_.netlist.input_rings[ring];
     const InputEntry* entry = nullptr;
-    if (position < input.preset.size())
+    if (position < input.preset.size()) {
         entry = &input.preset[position];
-    else if (ring < live_.size() && position - input.preset.size() < live_[ring].size())
-        entry = &live_[ring][position - input.preset.size()];
+    } else if (const std::uint64_t index = position - input.preset.size();
+               ring < live_.size() && index < live_[ring].size()) {
+        Log<LiveEntry>::Held& held = at_hand_[ring];
+        if (!held.has(index)) held = live_[ring].piece_with(index);
+        entry = &held[index - held.start].entry;
+    }
     if (entry == nullptr || entry->cycle > cycle_) return;
     copy_bits(result, 0, entry->payload.words(), 0, std::min(input.width, entry->payload.width()));
     result[input.width / word_bits] |= Word{1} << (input.width % word_bits);

@@ -3,12 +3,10 @@
 #include "design/netlist/arithmetic.hpp"
 #include "design/netlist/cones.hpp"
 #include "design/netlist/placed_design.hpp"
+#include "state/file/catalog.hpp"
 #include "state/image/image.hpp"
 
 namespace replay::interp {
-
-/// For each input ring, the entries that follow its preset ones. Rings past the end have none.
-using LiveInput = std::span<const std::vector<InputEntry>>;
 
 /// The values of a design's nets, over one image at a time.
 class Evaluator {
@@ -33,7 +31,7 @@ private:
     std::span<Word> slot(NetId net);
     Number known(NetId net) { return {.words = slot(net), .width = design_.netlist.width(net)}; }
     void compute(NetId net);
-    void receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result) const;
+    void receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result);
 
     const PlacedDesign& design_;
     Cones cones_;
@@ -41,6 +39,7 @@ private:
     std::vector<Word> values_;
     ConstImage image_;
     LiveInput live_;
+    std::vector<Log<LiveEntry>::Held> at_hand_; ///< By ring.
     Cycle cycle_;
     std::uint64_t ticks_ = 0;
 };

@@ -58,14 +58,15 @@ void HistoryKeeper::add_tracked_registers(Image image) const {
     }
 }
 
-void HistoryKeeper::add_memory_change(Image image, const Element& memory, std::size_t offset, Word value) const {
+void HistoryKeeper::add_memory_change(Image image, const Element& memory, std::uint64_t index, Word value) const {
     if (tracked_keys_.empty()) return;
     const std::optional<Word>& key = tracked_keys_[&memory - design_.map.layout->elements().data()];
     if (!key) return;
     // New minus old: the sum over a cycle then depends on what changed, not on which ports wrote it.
-    const Word salt = *key + stamp(image) + static_cast<Word>(offset - memory.offset) * history::index_step;
+    const Word salt = *key + stamp(image) + static_cast<Word>(index) * history::index_step;
     add_words(image, image_word::outputs_digest, salt, std::span(&value, 1));
-    add_words(image, image_word::outputs_digest, salt, image.subspan(offset, 1), ~Word{0});
+    const Word before = word_of(image, memory, index);
+    add_words(image, image_word::outputs_digest, salt, std::span(&before, 1), ~Word{0});
 }
 
 } // namespace replay::interp

@@ -15,7 +15,7 @@ public:
     void add_entry(Image image, std::uint32_t site, std::span<const Word> payload) const;
     void add_tracked_registers(Image image) const;
     /// Call just before the word at `offset` in the image changes to `value`.
-    void add_memory_change(Image image, const Element& memory, std::size_t offset, Word value) const;
+    void add_memory_change(Image image, const Element& memory, std::uint64_t index, Word value) const;
 
 private:
     const PlacedDesign& design_;

@@ -13,7 +13,7 @@ public:
     InterpEngine(std::shared_ptr<const PlacedDesign> design, const EngineOptions& options)
         : Engine(design->map.layout, options.lanes), design_(std::move(design)),
           interpreter_(*design_, options.tracked), images_(layout(), lanes()), stops_(lanes()),
-          live_(design_->netlist.input_rings.size()), keep_entries_(options.keep_entries) {
+          keep_entries_(options.keep_entries) {
         if (options.keep_tables) interpreter_.count_into(counts_);
     }
 
@@ -21,9 +21,32 @@ public:
 
     void set_stops(std::span<const Cycle> stops) override { stops_.assign(stops.begin(), stops.end()); }
 
-    void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
-        live_[input_ring].insert(live_[input_ring].end(), entries.begin(), entries.end());
+    std::size_t image_bytes() const override {
+        std::size_t most = 0;
+        for (std::uint32_t lane = 0; !layout()->sparse().empty() && lane < lanes(); ++lane)
+            most = std::max(most, bytes_in_use(images_[lane].memories()));
+        return layout()->image_bytes() + most;
     }
+
+    std::vector<Identity> identities() override {
+        std::vector<Identity> all(lanes());
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane) read_words(Lane{lane}, 0, Identity().size(), all[lane]);
+        return all;
+    }
+
+    void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+        for (auto lane = static_cast<std::size_t>(first); !values.empty(); ++lane, values = values.subspan(words))
+            std::ranges::copy(images_[lane].subspan(offset, words), values.begin());
+    }
+
+    void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+        for (auto lane = static_cast<std::size_t>(first); !values.empty(); ++lane, values = values.subspan(words)) {
+            if (status_of(images_[lane]) == Status::running)
+                std::ranges::copy(values.first(words), &images_[lane][offset]);
+        }
+    }
+
+    void feed(LiveInput live) override { live_ = live; }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         BatchResult result;
@@ -70,11 +93,37 @@ private:
         std::ranges::copy(images_.words().subspan(first * layout()->words(), images.size()), images.begin());
     }
 
+    void write_memories(std::uint32_t first, std::span<const SparseMemory> memories, bool /*starts_over*/) override {
+        std::ranges::copy(memories, images_[first].memories().data());
+    }
+
+    void read_memories(std::uint32_t first, std::span<SparseMemory> memories) override {
+        SparseMemory* own = images_[first].memories().data();
+        for (SparseMemory& memory : memories) {
+            own->seal();
+            memory = *own++;
+        }
+    }
+
+    void read_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                     std::span<Word> values) override {
+        for (std::size_t i = 0; i < values.size(); ++i)
+            values[i] = word_of(images_[static_cast<std::size_t>(first) + i / words], element, word + i % words);
+    }
+
+    void write_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                      std::span<const Word> values) override {
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const Image image = images_[static_cast<std::size_t>(first) + i / words];
+            if (status_of(image) == Status::running) set_word(image, element, word + i % words, values[i]);
+        }
+    }
+
     std::shared_ptr<const PlacedDesign> design_;
     interp::Interpreter interpreter_;
     Images images_;
     std::vector<Cycle> stops_;
-    std::vector<std::vector<InputEntry>> live_;
+    LiveInput live_;
     bool keep_entries_;
     interp::Interpreter::Counts counts_;
     Word watched_ = 0;

@@ -260,14 +260,14 @@ bool Interpreter::commit_updates() {
 void Interpreter::commit_write(const Write& write) {
     const Element& memory = *design_.map.memories[write.memory];
     if (write.entry >= memory.depth) return;
-    const std::uint64_t first = memory.first_bit(write.entry);
+    const std::uint64_t first = memory.entry_bit(write.entry);
     for (std::size_t i = 0; i < words_for(memory.width); ++i) {
-        const std::size_t offset = first / word_bits + i;
+        const std::uint64_t index = first / word_bits + i;
         const Word mask = staged_[write.mask + i] << (first % word_bits);
         const Word data = staged_[write.data + i] << (first % word_bits);
-        const Word value = (image_[offset] & ~mask) | (data & mask);
-        history_.add_memory_change(image_, memory, offset, value);
-        image_[offset] = value;
+        const Word value = (word_of(image_, memory, index) & ~mask) | (data & mask);
+        history_.add_memory_change(image_, memory, index, value);
+        set_word(image_, memory, index, value);
     }
     nets_.cones().change_memory(write.memory);
 }

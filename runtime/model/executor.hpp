@@ -40,6 +40,7 @@ struct EngineOptions {
     std::uint32_t ring_words = 0;    ///< The room in the rings before a lane stops to be drained; 0 for the default.
     bool keep_tables = false;        ///< If not, trace tables stay empty and cost nothing.
     std::uint32_t table_records = 0; ///< The room in a table's buffer before it is reduced; 0 for the default.
+    std::size_t image_bytes = 0;     ///< What a lane is expected to take with its sparse memories, if that is known.
 };
 
 /// Work that is about to be done, for choosing a backend.
@@ -50,6 +51,7 @@ struct Workload {
     Schedule schedule = Schedule::fastest;
     std::string recorded_on; ///< The backend whose work this repeats or continues, if there is one.
     bool keep_tables = false;
+    std::size_t image_bytes = 0; ///< As in EngineOptions.
     /// Hears why the choice is much slower than it could be. It may be empty.
     std::function<void(const std::string&)> warn;
 };

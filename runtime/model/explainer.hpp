@@ -83,7 +83,7 @@ public:
     /// One side as a cycle starts.
     struct Start {
         ConstImage image;
-        Probe::LiveInput live;
+        LiveInput live;
     };
     /// What comes to differ in that cycle.
     struct Effect {

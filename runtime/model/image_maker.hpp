@@ -1,14 +1,11 @@
 #pragma once
 
 #include "runtime/backend_traits.hpp"
-#include "state/image/image.hpp"
+#include "runtime/engine.hpp"
 
 namespace replay {
 
 class Model;
-
-/// What state with no initial value starts as.
-enum class Init : std::uint8_t { zero, ones, random };
 
 /// Makes a model's images, and makes them valid again after a change from outside.
 class ImageMaker {
@@ -24,6 +21,10 @@ public:
 
     /// Must follow any change to an image from outside: engines take images to be settled.
     virtual void settle(Image image) const = 0;
+    /// Whether settling may read or change the element. After a change to any other, it has nothing to do.
+    virtual bool settles_with(const Element& /*element*/) const { return false; }
+    /// The same as settle(), where the images are. It moves only the elements that it needs.
+    virtual void settle_lanes(Engine& /*engine*/, Lane /*first*/, std::uint32_t /*count*/) const {}
     /// Takes over images of `earlier`, which may be this model, whose state was carried by name or whose seed or
     /// instance number was changed. Their inputs are drawn again, and they are settled.
     virtual void adopt(Images& images, const Model& earlier) const = 0;

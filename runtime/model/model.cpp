@@ -6,7 +6,7 @@
 
 namespace replay {
 
-EndReport ModelOutputs::explain_end(ConstImage /*image*/) const {
+EndReport ModelOutputs::explain_end(std::span<const Word> /*image*/) const {
     throw Error("the image has ended, which no instance of this model does");
 }
 

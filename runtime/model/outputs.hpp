@@ -50,7 +50,7 @@ public:
     virtual std::span<const TableHeading> tables() const { return {}; }
     virtual std::vector<Counter> cover_points() const { return {}; }
     /// Reads only the image's identity. Throws Error if the model has no such ending.
-    virtual EndReport explain_end(ConstImage image) const;
+    virtual EndReport explain_end(std::span<const Word> image) const;
     virtual std::vector<EndSite> end_sites() const { return {}; }
 };
 

@@ -4,6 +4,7 @@
 #include "state/image/ring_entries.hpp"
 #include "state/image/signals.hpp"
 
+#include "state/file/catalog.hpp"
 #include <functional>
 
 namespace replay {
@@ -25,7 +26,6 @@ public:
     virtual std::optional<std::uint64_t> stored_at(const SignalRef& /*ref*/) const { return std::nullopt; }
 
     /// For each input ring, the live entries of the run.
-    using LiveInput = std::span<const std::vector<InputEntry>>;
     virtual std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const = 0;
     /// The same for many images, at the cost of a copy for a signal that is stored. `row` gets each image's values end
     /// to end, each in whole words.
@@ -54,13 +54,13 @@ public:
     /// cycle at which a lane starts a batch, and at least one for each change.
     virtual const Model& model() const = 0;
     /// Whether it holds in each image as it stands.
-    virtual std::vector<bool> holds(const Images& images, Probe::LiveInput live) const = 0;
+    virtual std::vector<bool> holds(const Images& images, LiveInput live) const = 0;
 
     /// Over how many earlier cycles the expression looks. If there are any, the model's images have more words than the
     /// design's, which start as zeros. What it tells is then right once a lane has run for that many cycles.
     virtual std::uint32_t looks_back() const = 0;
     /// Makes the model's images remember their present values for the next cycle, whatever is set before that.
-    virtual void remember(Images& images, Probe::LiveInput live) const = 0;
+    virtual void remember(Images& images, LiveInput live) const = 0;
 };
 
 } // namespace replay

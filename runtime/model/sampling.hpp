@@ -87,7 +87,7 @@ public:
     /// The row has each value as its widening makes it.
     virtual std::unique_ptr<Sampler> sampler(std::span<const SignalRef> refs, std::span<const Widening> widenings,
                                              Edge edge) const = 0;
-    virtual std::unique_ptr<Tracer> tracer(std::span<const SignalRef> refs, Edge edge, Probe::LiveInput live) const = 0;
+    virtual std::unique_ptr<Tracer> tracer(std::span<const SignalRef> refs, Edge edge, LiveInput live) const = 0;
 };
 
 } // namespace replay

@@ -33,7 +33,7 @@ public:
     virtual void begin(const std::set<std::uint32_t>& poisoned) = 0;
     /// Adds the names of the regions that the launch may have written.
     virtual void run(std::size_t launch, std::set<std::string>& touched) = 0;
-    virtual std::vector<Word> read(std::uint32_t region) = 0;
+    virtual WordBuffer read(std::uint32_t region) = 0;
 };
 
 /// The capability to run a cycle launch by launch.

@@ -22,13 +22,13 @@ class PagedEngine final : public Engine {
 public:
     PagedEngine(std::unique_ptr<Engine> inner, std::uint32_t lanes)
         : Engine(inner->layout(), lanes), inner_(std::move(inner)), width_(inner_->lanes()),
-          parked_(layout()->words(), lanes), identities_(lanes), stops_(lanes), standings_((lanes - 1) / width_ + 1) {}
+          parked_(layout()->words(), lanes), parked_memories_(blank_memories(*layout(), lanes)), identities_(lanes),
+          stops_(lanes), standings_((lanes - 1) / width_ + 1) {}
 
     EngineInfo info() const override { return inner_->info(); }
+    std::size_t image_bytes() const override { return std::max(inner_->image_bytes(), parked_bytes_); }
     Tables take_tables() override { return inner_->take_tables(); }
-    void feed(std::uint32_t input_ring, std::span<const InputEntry> entries) override {
-        inner_->feed(input_ring, entries);
-    }
+    void feed(LiveInput live) override { inner_->feed(live); }
 
     void set_stops(std::span<const Cycle> stops) override {
         std::ranges::copy(stops, stops_.begin());
@@ -95,14 +95,20 @@ private:
     void change_to(std::uint32_t cohort) {
         const Clock::time_point start = Clock::now();
         note_resident();
-        for_each_chunk(*layout(), size_of(resident_), [&](std::uint32_t first, std::uint32_t count) {
-            parked_.write(first_of(resident_) + first, inner_->capture(Lane{first}, count).words());
+        parked_bytes_ = image_bytes();
+        for_each_chunk(*inner_, size_of(resident_), [&](std::uint32_t first, std::uint32_t count) {
+            const Images images = inner_->capture(Lane{first}, count);
+            parked_.write(first_of(resident_) + first, images.words());
+            std::ranges::copy(images.memories(), memories_from(first_of(resident_) + first));
         });
         resident_ = cohort;
         for_each_chunk(*layout(), width_, [&](std::uint32_t first, std::uint32_t count) {
             Images images(layout(), count);
             const std::uint32_t present = std::clamp(size_of(cohort), first, first + count) - first;
             if (present > 0) parked_.read(first_of(cohort) + first, images.words().first(present * layout()->words()));
+            if (present > 0)
+                std::copy_n(memories_from(first_of(cohort) + first), present * layout()->sparse().size(),
+                            images.memories().begin());
             // The last cohort may be short, and its spare lanes must not count as running.
             for (std::uint32_t i = present; i < count; ++i)
                 images[i][image_word::status] = static_cast<Word>(Status::finished);
@@ -114,46 +120,71 @@ private:
         turn_end_ = now + std::max(changes_per_turn * (now - start), shortest_turn());
     }
 
-    /// Calls `visit(cohort, lane, words)` for each cohort's share of some consecutive images.
-    template <typename Words, typename Visit>
-    void for_each_share(std::uint32_t lane, Words images, const Visit& visit) {
-        while (!images.empty()) {
-            const std::size_t count = std::min<std::size_t>(width_ - lane % width_, images.size() / layout()->words());
-            visit(lane / width_, lane, images.first(count * layout()->words()));
-            images = images.subspan(count * layout()->words());
+    SparseMemory* memories_from(std::uint32_t lane) {
+        return parked_memories_.data() + lane * layout()->sparse().size();
+    }
+
+    /// Calls `visit(cohort, lane, share)` for each cohort's share of the items of some consecutive lanes.
+    template <typename Items, typename Visit>
+    void for_each_share(std::uint32_t lane, Items items, std::size_t each, const Visit& visit) {
+        while (!items.empty()) {
+            const std::size_t count = std::min<std::size_t>(width_ - lane % width_, items.size() / each);
+            visit(lane / width_, lane, items.first(count * each));
+            items = items.subspan(count * each);
             lane += static_cast<std::uint32_t>(count);
         }
     }
 
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
         standings_known_ = false;
-        for_each_share(first, images, [&](std::uint32_t cohort, std::uint32_t lane, std::span<const Word> share) {
-            const std::size_t count = share.size() / layout()->words();
-            for (std::size_t i = 0; i < count; ++i)
-                std::copy_n(&share[i * layout()->words()], Identity().size(), identities_[lane + i].begin());
-            if (cohort != resident_) {
-                parked_.write(lane, share);
-                return;
-            }
-            Images copy(layout(), count);
-            std::ranges::copy(share, copy.words().begin());
-            inner_->load(copy, Lane{lane % width_});
-        });
+        for_each_share(first, images, layout()->words(),
+                       [&](std::uint32_t cohort, std::uint32_t lane, std::span<const Word> share) {
+                           const std::size_t count = share.size() / layout()->words();
+                           for (std::size_t i = 0; i < count; ++i)
+                               std::copy_n(&share[i * layout()->words()], Identity().size(),
+                                           identities_[lane + i].begin());
+                           if (cohort == resident_)
+                               inner_->write_lanes(lane % width_, share);
+                           else
+                               parked_.write(lane, share);
+                       });
     }
 
     void read_lanes(std::uint32_t first, std::span<Word> images) override {
-        for_each_share(first, images, [&](std::uint32_t cohort, std::uint32_t lane, std::span<Word> share) {
-            const auto count = static_cast<std::uint32_t>(share.size() / layout()->words());
-            if (cohort == resident_)
-                std::ranges::copy(inner_->capture(Lane{lane % width_}, count).words(), share.begin());
-            else
-                parked_.read(lane, share);
-        });
+        for_each_share(first, images, layout()->words(),
+                       [&](std::uint32_t cohort, std::uint32_t lane, std::span<Word> share) {
+                           if (cohort == resident_)
+                               inner_->read_lanes(lane % width_, share);
+                           else
+                               parked_.read(lane, share);
+                       });
+    }
+
+    void write_memories(std::uint32_t first, std::span<const SparseMemory> memories, bool starts_over) override {
+        for_each_share(first, memories, layout()->sparse().size(),
+                       [&](std::uint32_t cohort, std::uint32_t lane, auto share) {
+                           if (cohort == resident_)
+                               inner_->write_memories(lane % width_, share, starts_over);
+                           else
+                               std::ranges::copy(share, memories_from(lane));
+                       });
+    }
+
+    void read_memories(std::uint32_t first, std::span<SparseMemory> memories) override {
+        for_each_share(first, memories, layout()->sparse().size(),
+                       [&](std::uint32_t cohort, std::uint32_t lane, auto share) {
+                           if (cohort == resident_)
+                               inner_->read_memories(lane % width_, share);
+                           else
+                               std::copy_n(memories_from(lane), share.size(), share.begin());
+                       });
     }
 
     std::unique_ptr<Engine> inner_;
     std::uint32_t width_;
     ParkedImages parked_;
+    std::vector<SparseMemory> parked_memories_; ///< These stay on the host.
+    std::size_t parked_bytes_ = 0;
     std::vector<Identity> identities_; ///< Out of date for the resident cohort.
     std::vector<Cycle> stops_;
     std::vector<BatchResult> standings_; ///< Of each cohort: its running lanes and its slowest.

@@ -5,7 +5,6 @@
 #include "support/error.hpp"
 #include "support/text/numbers.hpp"
 
-#include <cstdlib>
 #include <fstream>
 #include <unistd.h>
 
@@ -14,12 +13,7 @@ namespace {
 
 constexpr double gibibyte = 1 << 30;
 
-std::uint64_t limit_from(const char* variable) {
-    const char* text = std::getenv(variable);
-    if (text == nullptr || *text == '\0') return UINT64_MAX;
-    if (const std::optional<std::uint64_t> bytes = parse_count(text)) return *bytes;
-    throw Error("{} is '{}', which is not a number of bytes such as 8e9", variable, text);
-}
+std::uint64_t limit_from(const char* variable) { return bytes_from_environment(variable).value_or(UINT64_MAX); }
 
 } // namespace
 
@@ -32,10 +26,14 @@ std::uint64_t free_host_memory() {
     return std::min({bytes, ControlGroups().free_memory(), limit_from("REPLAY_HOST_MEMORY")});
 }
 
+std::uint64_t room_for_lanes(std::uint64_t free_bytes) {
+    // The rest is for rings, transfers and the run file's writer.
+    return std::min(free_bytes / 4 * 3, limit_from("REPLAY_LANE_MEMORY"));
+}
+
 std::uint32_t lanes_at_once(const Layout& layout, std::uint32_t lanes, std::uint64_t bytes_per_lane,
                             std::uint64_t free_bytes) {
-    // The rest is for rings, transfers and the run file's writer.
-    const std::uint64_t room = std::min(free_bytes / 4 * 3, limit_from("REPLAY_LANE_MEMORY")) / bytes_per_lane;
+    const std::uint64_t room = room_for_lanes(free_bytes) / bytes_per_lane;
     if (lanes <= std::max<std::uint64_t>(room, 1)) return lanes;
 
     const auto bookkeeping = static_cast<double>(lanes) * static_cast<double>(128 + 84 * page_count(layout));

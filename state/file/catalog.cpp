@@ -84,6 +84,7 @@ void store(stored::Stretch::Builder to, const Stretch& stretch) {
     to.setSchedule(stretch.schedule);
     to.setBuild(without_folders(stretch.build));
     to.setMaxSize(stretch.max_size);
+    to.setIsDefault(stretch.is_default);
 }
 
 Stretch load(stored::Stretch::Reader from) {
@@ -94,7 +95,8 @@ Stretch load(stored::Stretch::Reader from) {
             .device = from.getDevice(),
             .schedule = from.getSchedule(),
             .build = from.getBuild(),
-            .max_size = from.getMaxSize()};
+            .max_size = from.getMaxSize(),
+            .is_default = from.getIsDefault()};
 }
 
 void store(stored::Injection::Builder to, const Injection& injection) {
@@ -186,16 +188,19 @@ Checkpoint load(stored::Checkpoint::Reader from) {
             .tables = {.start = from.getTablesStart(), .size = from.getTablesSize()}};
 }
 
-template <typename List, typename T>
-void store_all(List to, const std::vector<T>& items) {
-    for (unsigned i = 0; i < to.size(); ++i) store(to[i], items[i]);
+void store_all(auto to, const auto& items) {
+    unsigned next = 0;
+    for (const auto& item : items) store(to[next++], item);
 }
 
 /// A list may claim any number of empty items at no cost, so each is charged the words of the smallest real one.
-template <typename List, typename T>
-void load_all(List from, std::vector<T>& items, std::size_t words) {
+template <typename List, typename Items>
+void load_all(List from, Items& items, std::size_t words) {
     require(from.size() <= words / 3);
-    for (const auto item : from) items.push_back(load(item));
+    std::vector<std::ranges::range_value_t<Items>> all;
+    all.reserve(from.size());
+    for (const auto item : from) all.push_back(load(item));
+    items = std::move(all);
 }
 
 Catalog load(stored::Catalog::Reader from, std::size_t words) {
@@ -217,7 +222,20 @@ void move_all(std::vector<T>& from, std::vector<T>& to) {
     to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
+void widen_reach(Assignment& reach, const Assignment& one) {
+    constexpr std::uint64_t past_all = std::uint64_t{1} << 62;
+    reach.entry = std::max(reach.entry, std::min(one.entry, past_all) + one.entries - 1);
+    reach.width = std::max<std::uint64_t>(reach.width,
+                                          std::min<std::uint64_t>(std::uint64_t{one.offset} + one.width, UINT32_MAX));
+}
+
 } // namespace
+
+void InputLog::append(const InputLog& more) {
+    injections.insert(injections.end(), more.injections.begin(), more.injections.end());
+    live.append(more.live);
+    assignments.append(more.assignments);
+}
 
 Assignment Assignment::copied(std::uint64_t instance, std::uint64_t first, std::uint32_t count) const {
     const std::span<const Word> own = values_of(instance);
@@ -244,7 +262,7 @@ std::string encode_catalog(const Catalog& catalog) {
     store_all(to.initStretches(catalog.stretches.size()), catalog.stretches);
     store_all(to.initInjections(catalog.inputs.injections.size()), catalog.inputs.injections);
     store_all(to.initLiveInput(catalog.inputs.live.size()), catalog.inputs.live);
-    if (const std::vector<Assignment>& assignments = catalog.inputs.assignments; !assignments.empty())
+    if (const Log<Assignment>& assignments = catalog.inputs.assignments; !assignments.empty())
         store_all(to.initAssignments(assignments.size()), assignments);
     store_all(to.initCheckpoints(catalog.checkpoints.size()), catalog.checkpoints);
     const kj::Array<capnp::word> words = capnp::messageToFlatArray(message);
@@ -267,12 +285,17 @@ bool has_events(const Catalog& catalog) {
     return catalog.setup || !catalog.stretches.empty() || catalog.inputs.size() > 0;
 }
 
-void add_events(Catalog& sum, Catalog& more) {
+void add_events(Catalog& sum, Catalog& more, const std::function<Catalog()>& load) {
     if (more.setup) sum.setup = std::move(more.setup);
     move_all(more.stretches, sum.stretches);
     move_all(more.inputs.injections, sum.inputs.injections);
-    move_all(more.inputs.live, sum.inputs.live);
-    move_all(more.inputs.assignments, sum.inputs.assignments);
+    for (const Assignment& one : more.inputs.assignments) {
+        const auto [reach, is_new] = sum.reach.try_emplace(one.element);
+        if (is_new) reach->second.element = one.element;
+        widen_reach(reach->second, one);
+    }
+    sum.inputs.live.append_stored(std::move(more.inputs.live), load);
+    sum.inputs.assignments.append_stored(std::move(more.inputs.assignments), load);
 }
 
 } // namespace replay

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "state/file/extent.hpp"
+#include "state/file/log.hpp"
 #include "state/image/pages.hpp"
 #include "state/image/ring_entries.hpp"
+#include <map>
 
 namespace replay {
 
@@ -40,6 +42,7 @@ struct Stretch {
     std::string schedule;
     std::string build;
     std::uint64_t max_size = 0;
+    bool is_default = false;
 };
 
 struct Injection {
@@ -83,13 +86,20 @@ struct Assignment {
 /// So that one fits in a record.
 inline constexpr std::size_t most_assigned_words = std::size_t{1} << 26;
 
+inline std::size_t bytes_in_record(const Assignment& one) { return sizeof one + one.values.size() * sizeof(Word); }
+inline std::size_t bytes_in_record(const LiveEntry& one) { return sizeof one + one.entry.payload.words().size_bytes(); }
+
+/// For each input ring, the entries that follow its preset ones. Rings past the end have none.
+using LiveInput = std::span<const Log<LiveEntry>>;
+
 /// All that entered a run from outside.
 struct InputLog {
     std::vector<Injection> injections;
-    std::vector<LiveEntry> live;
-    std::vector<Assignment> assignments; ///< A reader has them in the order of their cycles.
+    Log<LiveEntry> live;
+    Log<Assignment> assignments; ///< A reader has them in the order of their cycles.
 
     std::size_t size() const { return injections.size() + live.size() + assignments.size(); }
+    void append(const InputLog& more);
 };
 
 struct Checkpoint {
@@ -107,6 +117,8 @@ struct Catalog {
     std::vector<Stretch> stretches;
     InputLog inputs;
     std::vector<Checkpoint> checkpoints;
+    /// Of a sum: for each element that is set, an assignment to the last entry and all the bits that any reaches.
+    std::map<std::string, Assignment> reach;
 };
 
 std::string encode_catalog(const Catalog& catalog);
@@ -117,7 +129,7 @@ std::optional<Catalog> decode_catalog(std::string_view bytes);
 /// Whether it holds anything but checkpoints. Re-execution cannot give that back.
 bool has_events(const Catalog& catalog);
 
-/// Moves all but the checkpoints of `more` to the end of `sum`.
-void add_events(Catalog& sum, Catalog& more);
+/// Moves all but the checkpoints of `more` to the end of `sum`, which calls `load` to have its inputs again.
+void add_events(Catalog& sum, Catalog& more, const std::function<Catalog()>& load);
 
 } // namespace replay

@@ -15,7 +15,6 @@ inline constexpr std::size_t checkpoints_per_record = 256;
 inline constexpr std::size_t live_entries_per_record = 16384;
 /// A piece ends with the assignment that takes it to this size.
 inline constexpr std::size_t assigned_bytes_per_record = 4 << 20;
-inline std::size_t bytes_in_record(const Assignment& one) { return sizeof one + one.values.size() * sizeof(Word); }
 
 /// How much of a tail its catalogs make usable. A checkpoint is of no use without the inputs that led to it.
 struct UsableTail {

@@ -11,7 +11,8 @@ namespace {
 
 std::string shape(const Element& element) {
     if (element.depth == 0) return std::format("{} bits", element.width);
-    return std::format("{} entries of {} bits from address {}", element.depth, element.width, element.base);
+    return std::format("{} {}entries of {} bits from address {}", element.depth, element.is_sparse ? "sparse " : "",
+                       element.width, element.base);
 }
 
 } // namespace
@@ -31,6 +32,10 @@ Layout::Layout(std::vector<Element> elements, std::vector<std::string> rings)
                                    element.depth, element.base);
         if (element.numeric != Numeric::bits) description += std::format("kind {}\n", std::size_t(element.numeric));
         for (const std::uint64_t extent : element.shape) description += std::format("extent {}\n", extent);
+        if (!element.is_sparse) continue;
+        description += "sparse\n";
+        element.sparse_index = static_cast<std::uint32_t>(sparse_.size());
+        sparse_.push_back(static_cast<std::uint32_t>(&element - elements_.data()));
     }
     fingerprint_ = Digest::of(description);
 }

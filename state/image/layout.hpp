@@ -5,13 +5,14 @@
 //   named state  the elements in the order of their names
 //
 // Every element starts on a word. A memory's entries are 8 or 16 bits apart if they fit, else whole words apart.
-// Unused bits are zero.
+// Unused bits are zero. A sparse memory has no words here, and lies beside them (state/image/sparse_memory.hpp).
 #pragma once
 
 #include "state/image/data_type.hpp"
 #include "support/digest.hpp"
 #include "support/text/source_line.hpp"
 
+#include <cassert>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,9 +83,18 @@ struct Element {
     std::vector<Dimension> dimensions; ///< The outermost first. Without any, `numbering` counts.
     TypeRef type;
 
-    std::size_t words() const { return words_for(depth == 0 ? width : depth * entry_stride(width)); }
-    /// Where an entry, counted from 0, starts in the image.
-    std::uint64_t first_bit(std::uint64_t entry = 0) const { return offset * word_bits + entry * entry_stride(width); }
+    bool is_sparse = false;
+    std::uint32_t sparse_index = 0; ///< Among an image's sparse memories. Layout sets it.
+
+    /// Those that it has among the image's words.
+    std::size_t words() const { return is_sparse ? 0 : words_for(depth == 0 ? width : depth * entry_stride(width)); }
+    /// Where an entry, counted from 0, starts in the element.
+    std::uint64_t entry_bit(std::uint64_t entry) const { return entry * entry_stride(width); }
+    /// Where it starts among the image's words.
+    std::uint64_t first_bit(std::uint64_t entry = 0) const {
+        assert(!is_sparse);
+        return offset * word_bits + entry_bit(entry);
+    }
 };
 
 /// What each word of an image means.
@@ -96,10 +106,15 @@ public:
     const std::vector<Element>& elements() const { return elements_; }
     const std::vector<std::string>& rings() const { return rings_; }
     const Element* find(std::string_view name) const;
+    /// The indices of the elements that are sparse.
+    const std::vector<std::uint32_t>& sparse() const { return sparse_; }
 
     /// The offset at which history ends and named state starts.
     std::size_t state_offset() const { return image_word::ring_count(rings_.size()); }
     std::size_t words() const { return words_; }
+    /// For deciding how many images to hold at once. It guesses what sparse memories have in use; runs and engines
+    /// know.
+    std::size_t image_bytes() const { return words_ * sizeof(Word) + (sparse_.empty() ? 0 : 64 << 10); }
 
     /// Equal for two layouts exactly when an image of one fits the other.
     const Digest& fingerprint() const { return fingerprint_; }
@@ -111,6 +126,7 @@ public:
 private:
     std::vector<Element> elements_;
     std::vector<std::string> rings_;
+    std::vector<std::uint32_t> sparse_;
     std::size_t words_ = 0;
     Digest fingerprint_;
 };

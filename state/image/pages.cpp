@@ -17,7 +17,7 @@ void add_hash(Digest& sum, std::span<T> values, std::uint64_t instance) {
 std::vector<std::uint64_t> page_digests(const Layout& layout, ConstImage image) {
     std::vector<std::uint64_t> digests(page_count(layout));
     for (std::size_t page = 0; page < digests.size(); ++page) {
-        const ConstImage words = page_of(layout, image, page);
+        const std::span<const Word> words = page_of(layout, image, page);
         digests[page] = XXH64(words.data(), words.size_bytes(), 0);
     }
     return digests;
@@ -33,6 +33,15 @@ void ImageDigests::add(const Layout& layout, ConstImage instance, std::span<cons
     add_hash(state, std::span(named), number);
 
     add_hash(history, page_of(layout, instance, 0).subspan(image_word::outputs_digest), number);
+    add(number, instance.memories());
+}
+
+void ImageDigests::add(std::uint64_t instance, std::span<const SparseMemory> memories) {
+    if (memories.empty()) return;
+    std::vector<Digest> digests;
+    for (const SparseMemory& memory : memories) digests.push_back(memory.digest());
+    add_hash(image, std::span(digests), instance);
+    add_hash(state, std::span(digests), instance);
 }
 
 } // namespace replay

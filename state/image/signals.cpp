@@ -127,9 +127,17 @@ private:
     std::string escaped_;
 };
 
+void require_listable(const Element& signal) {
+    constexpr std::uint64_t most_entries = 1 << 26;
+    if (signal.depth > most_entries)
+        throw Error("{0} has {1} entries, and at most {2} can be listed; name each one, as in {0}[{3}]", signal.name,
+                    signal.depth, most_entries, signal.base);
+}
+
 void select_entries(std::span<const Element> signals, const Element& signal, std::vector<Selection>& into) {
     if (!signal.shape.empty() && signal.depth > 1 << 20)
         throw Error("{} has too many entries to list; `replay show -o` exports it", signal.name);
+    require_listable(signal);
     for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(signal.depth, 1); ++entry)
         into.push_back(select_whole(signals, signal, entry));
 }
@@ -151,6 +159,7 @@ void select_glob(std::span<const Element> signals, const std::string& pattern, s
             else
                 select_entries(signals, signal, into.selections);
         } else if (indexed && signal.depth > 0 && before_index.matches(signal.name)) {
+            require_listable(signal);
             for (std::uint64_t entry = 0; entry < signal.depth; ++entry) {
                 if (whole.matches(entry_name(signal, entry)))
                     into.selections.push_back(select_whole(signals, signal, entry));

@@ -3,24 +3,16 @@
 #include "support/parallel.hpp"
 
 #include <cassert>
-#include <cstring>
-#include <xxhash.h>
 
 namespace replay {
 namespace {
-
-/// SplitMix64's steps. They can be undone, so a change to one pair of words always changes the sum.
-std::uint64_t mix(std::uint64_t x) {
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-    x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return x ^ x >> 31;
-}
 
 class ImageSnapshot final : public Snapshot {
 public:
     explicit ImageSnapshot(Images images) : images_(std::move(images)) {}
 
-    std::size_t bytes() const override { return images_.words().size_bytes(); }
+    std::size_t bytes() const override { return images_.bytes(); }
+    std::span<const SparseMemory> memories() const override { return images_.memories(); }
 
     void read(const std::function<void(const PageRun&)>& visit) override {
         std::vector<PageKey> keys(images_.size() * page_count(images_.layout()));
@@ -32,22 +24,19 @@ private:
     Images images_;
 };
 
-} // namespace
+class MemorySnapshot final : public Snapshot {
+public:
+    explicit MemorySnapshot(std::vector<SparseMemory> memories) : memories_(std::move(memories)) {}
 
-PageKey PageKey::of(std::span<const Word> page) {
-    constexpr std::uint64_t step = 0x9e3779b97f4a7c15;
-    const Word* const words = page.data();
-    const std::size_t size = page.size();
-    std::uint64_t check = size;
-    std::uint64_t salt = step;
-    for (std::size_t i = 0; i + 1 < size; i += 2, salt += step) {
-        std::uint64_t pair = 0;
-        std::memcpy(&pair, words + i, sizeof pair);
-        check += mix(pair + salt);
-    }
-    if (size % 2 != 0) check += mix(words[size - 1] + salt);
-    return {.digest = XXH64(words, page.size_bytes(), 0), .check = check};
-}
+    std::size_t bytes() const override { return bytes_in_use(memories_); }
+    std::span<const SparseMemory> memories() const override { return memories_; }
+    void read(const std::function<void(const PageRun&)>& /*visit*/) override {}
+
+private:
+    std::vector<SparseMemory> memories_;
+};
+
+} // namespace
 
 void hash_pages(const Images& images, std::span<PageKey> keys) {
     const std::size_t pages = page_count(images.layout());
@@ -61,6 +50,10 @@ void hash_pages(const Images& images, std::span<PageKey> keys) {
 }
 
 std::unique_ptr<Snapshot> snapshot_of(Images images) { return std::make_unique<ImageSnapshot>(std::move(images)); }
+
+std::unique_ptr<Snapshot> snapshot_of(std::vector<SparseMemory> memories) {
+    return std::make_unique<MemorySnapshot>(std::move(memories));
+}
 
 unsigned workers_for(std::size_t bytes) {
     const std::size_t shares = bytes >> 20;

@@ -8,15 +8,6 @@
 
 namespace replay {
 
-/// What tells pages apart: two 64-bit hashes of different construction. No page is taken to have the key {0, 0}.
-struct PageKey {
-    std::uint64_t digest = 0; ///< As in state/image/pages.hpp.
-    std::uint64_t check = 0;  ///< Never stored, so it may change between versions. kernels/device/pages.inc has it too.
-
-    static PageKey of(std::span<const Word> page);
-    bool operator==(const PageKey&) const = default;
-};
-
 /// The keys of all pages of these images, in order.
 void hash_pages(const Images& images, std::span<PageKey> keys);
 
@@ -43,12 +34,16 @@ public:
 
     /// The host's memory that it keeps.
     virtual std::size_t bytes() const = 0;
+    /// All those of each of the next instances. A checkpoint has them before its last slot.
+    virtual std::span<const SparseMemory> memories() const { return {}; }
     /// A run is valid only during its visit.
     virtual void read(const std::function<void(const PageRun&)>& visit) = 0;
 };
 
 /// Leaves nothing out, and hashes when it is read.
 std::unique_ptr<Snapshot> snapshot_of(Images images);
+/// It has no slots.
+std::unique_ptr<Snapshot> snapshot_of(std::vector<SparseMemory> memories);
 
 /// How many threads it pays to start for one pass over so many bytes.
 unsigned workers_for(std::size_t bytes);

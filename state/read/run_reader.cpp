@@ -2,11 +2,13 @@
 
 #include "state/file/heap_reader.hpp"
 #include "state/file/run_index.hpp"
+#include "state/read/memory_reader.hpp"
 #include "state/salvage/salvage.hpp"
 
 #include <atomic>
 #include <cassert>
 #include <format>
+#include <unordered_set>
 #include <utility>
 
 namespace replay {
@@ -59,7 +61,7 @@ RunReader::RunReader(File file)
             report_damage(std::format("the catalog at byte {} is out of order", link.offset));
         bytes += record.header.content_size;
         require_allowed(file_, "its input log", bytes);
-        add_events(catalog_, more);
+        add_events(catalog_, more, [this, record] { return read_catalog(file_, record); });
     });
     check_events();
     const Cycle start = stretches().front().from;
@@ -89,10 +91,10 @@ RunReader::~RunReader() = default;
 void RunReader::check_events() {
     if (!catalog_.setup || stretches().empty()) report_damage("it has no catalog");
     setup_ = *catalog_.setup;
+    memories_ = std::make_unique<MemoryReader>(*heap_, setup_.instances > 1);
     if (!std::ranges::is_sorted(stretches(), {}, &Stretch::from)) report_damage("its stretches are out of order");
     // A fork brings along those that are still to come, and a testbench may then add earlier ones.
-    if (!std::ranges::is_sorted(inputs().assignments, {}, &Assignment::cycle))
-        std::ranges::stable_sort(catalog_.inputs.assignments, {}, &Assignment::cycle);
+    catalog_.inputs.assignments.sort();
     // Each instance has a first page of its own, and at least its address.
     if (setup_.instances > std::min(heap_->size() / 48, memory_allowance(file_) / 8))
         report_damage(std::format("it is too small for the {} instances that it claims", setup_.instances));
@@ -255,7 +257,7 @@ void RunReader::read_images(const Layout& layout, std::span<const ImageRange> ra
     for (const ImageRange& range : ranges) {
         const Cycle cycle = range.checkpoint->cycle;
         for (std::uint32_t i = 0; i < range.count; ++i) {
-            const ConstImage image = image_at(index++);
+            const std::span<const Word> image = image_at(index++);
             const bool in_time =
                 status_of(image) == Status::running ? cycle_of(image) == cycle : cycle_of(image) <= cycle;
             if (!in_time || instance_of(image) != setup_.first_instance + range.first + i)
@@ -267,7 +269,59 @@ void RunReader::read_images(const Layout& layout, std::span<const ImageRange> ra
 Images RunReader::images(const std::shared_ptr<const Layout>& layout, std::span<const ImageRange> ranges) const {
     Images images(layout, image_count(ranges));
     read_images(*layout, ranges, images.words());
+    if (!layout->sparse().empty()) memories_->read(memory_rows(*layout, ranges), images.memories());
     return images;
+}
+
+std::vector<StoredMemory> RunReader::memory_rows(const Layout& layout, std::span<const ImageRange> ranges) const {
+    const std::size_t each = layout.sparse().size();
+    const std::uint64_t table = page_count(layout) * sizeof(std::uint64_t) * setup_.instances;
+    std::vector<StoredMemory> rows;
+    for (const ImageRange& range : ranges) {
+        heap_->require(
+            {.start = range.checkpoint->page_table, .size = table + each * sizeof(StoredMemory) * setup_.instances});
+        rows.resize(rows.size() + each * range.count);
+        heap_->read(range.checkpoint->page_table + table + each * sizeof(StoredMemory) * range.first,
+                    std::as_writable_bytes(std::span(rows).last(each * range.count)));
+    }
+    return rows;
+}
+
+void RunReader::for_each_sparse_page(const Layout& layout, const ImageRange& range, const VisitPage& visit) const {
+    if (layout.sparse().empty()) return;
+    const std::vector<StoredMemory> rows = memory_rows(layout, {&range, 1});
+    const std::vector<SparseMemory> shapes = blank_memories(layout, 1);
+    for (std::size_t memory = 0; memory < rows.size(); ++memory) {
+        const std::vector<StoredPage> list = memories_->list(rows[memory], shapes[memory % shapes.size()].paging());
+        for (std::size_t i = 0; i < list.size(); ++i) visit(memory, i, list[i]);
+    }
+}
+
+std::uint64_t RunReader::sparse_pages(const Layout& layout, const Checkpoint& checkpoint) const {
+    if (layout.sparse().empty()) return 0;
+    std::uint64_t pages = 0;
+    const ImageRange all{.checkpoint = &checkpoint, .count = setup_.instances};
+    for (const StoredMemory& row : memory_rows(layout, {&all, 1})) pages += row.pages;
+    return pages;
+}
+
+ImageSize RunReader::image_size(const Layout& layout) const {
+    std::size_t bytes = layout.image_bytes();
+    if (layout.sparse().empty()) return {bytes};
+    const ImageRange all{.checkpoint = &last_, .count = setup_.instances};
+    const std::vector<StoredMemory> rows = memory_rows(layout, {&all, 1});
+    const auto fullest = std::ranges::max_element(rows, {}, &StoredMemory::pages) - rows.begin();
+    std::unordered_set<std::uint64_t> shared;
+    for_each_sparse_page(layout, {.checkpoint = &first_, .count = 1},
+                         [&](std::size_t, std::size_t, const StoredPage& page) { shared.insert(page.address); });
+    for_each_sparse_page(
+        layout,
+        {.checkpoint = &last_, .first = static_cast<std::uint32_t>(fullest / layout.sparse().size()), .count = 1},
+        [&](std::size_t, std::size_t, const StoredPage& page) {
+            bytes +=
+                sizeof(SparseMemory::NumberedPage) + (shared.contains(page.address) ? 0 : page_words * sizeof(Word));
+        });
+    return {bytes};
 }
 
 Images RunReader::images(const std::shared_ptr<const Layout>& layout, const Checkpoint& checkpoint, std::uint32_t first,

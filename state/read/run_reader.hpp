@@ -2,6 +2,7 @@
 
 #include "state/file/catalog.hpp"
 #include "state/file/file.hpp"
+#include "state/file/stored_memories.hpp"
 #include "state/image/tables.hpp"
 
 #include <functional>
@@ -9,6 +10,7 @@
 namespace replay {
 
 class HeapReader;
+class MemoryReader;
 class RunIndex;
 class Salvage;
 
@@ -36,7 +38,10 @@ public:
     void close() { file_.close(); }
     const RunSetup& setup() const { return setup_; }
     const std::vector<Stretch>& stretches() const { return catalog_.stretches; }
+    /// A long one is read from the file as it is used, and so is a copy of it.
     const InputLog& inputs() const { return catalog_.inputs; }
+    /// See Catalog::reach.
+    auto reach_of_assignments() const { return std::views::values(catalog_.reach); }
     const Stretch& stretch_of(Cycle cycle) const;
 
     const Checkpoint& first_checkpoint() const { return first_; }
@@ -68,8 +73,15 @@ public:
                   std::uint32_t count) const;
     /// The images of all the ranges, end to end. It uses all cores, and decompresses each frame at most once.
     Images images(const std::shared_ptr<const Layout>& layout, std::span<const ImageRange> ranges) const;
-    /// The same into the caller's memory, which has exactly their size.
+    /// Their words alone, into the caller's memory, which has exactly their size.
     void read_images(const Layout& layout, std::span<const ImageRange> ranges, std::span<Word> into) const;
+    /// Visits each page of those images' sparse memories, with the memory's index among Images::memories().
+    using VisitPage = std::function<void(std::size_t memory, std::size_t index, const StoredPage& page)>;
+    void for_each_sparse_page(const Layout& layout, const ImageRange& range, const VisitPage& visit) const;
+    /// About the most memory that an image takes, beyond what all share with the first.
+    ImageSize image_size(const Layout& layout) const;
+    /// The pages of the sparse memories of all instances.
+    std::uint64_t sparse_pages(const Layout& layout, const Checkpoint& checkpoint) const;
     /// The heap addresses of those images' pages.
     std::vector<std::uint64_t> page_table(const Layout& layout, const Checkpoint& checkpoint, std::uint32_t first,
                                           std::uint32_t count) const;
@@ -86,10 +98,12 @@ private:
     void check(const Checkpoint& checkpoint) const;
     Checkpoint find_checkpoint(Cycle cycle) const;
     std::vector<std::uint64_t> page_tables(const Layout& layout, std::span<const ImageRange> ranges) const;
+    std::vector<StoredMemory> memory_rows(const Layout& layout, std::span<const ImageRange> ranges) const;
 
     File file_;
     std::unique_ptr<RunIndex> index_;
     std::unique_ptr<HeapReader> heap_;
+    std::unique_ptr<MemoryReader> memories_;
     std::unique_ptr<Loaded> loaded_;
     Catalog catalog_; ///< Without the checkpoints.
     RunSetup setup_;

@@ -50,10 +50,11 @@ UsableTail Salvage::cut_tail(RecordScan& scan) const {
 void Salvage::drop_events_after(Cycle cycle) {
     std::erase_if(catalog_.stretches, [&](const Stretch& stretch) { return stretch.from > cycle; });
     // Those that are committed stay, since a fork brings along assignments that are still to come.
-    std::vector<Assignment>& all = catalog_.inputs.assignments;
-    all.erase(std::remove_if(all.begin() + committed_assignments_, all.end(),
-                             [&](const Assignment& one) { return one.cycle >= cycle; }),
-              all.end());
+    Log<Assignment> kept;
+    for (const Assignment& one : catalog_.inputs.assignments) {
+        if (kept.size() < committed_assignments_ || one.cycle < cycle) kept.push_back(one);
+    }
+    catalog_.inputs.assignments = std::move(kept);
 }
 
 void Salvage::check_start(const RecordScan& scan) {
@@ -74,7 +75,7 @@ void Salvage::take(const FoundRecord& found) {
     if (const std::optional<CommitNote> note = read_commit(file_, found.record)) take_commit(*note);
     if (header.kind == RecordKind::commit && inputs_whole_until_ == never && !catalog_.checkpoints.empty())
         counted_until_ = catalog_.checkpoints.back().cycle;
-    if (header.kind == RecordKind::commit) committed_assignments_ = std::ssize(catalog_.inputs.assignments);
+    if (header.kind == RecordKind::commit) committed_assignments_ = catalog_.inputs.assignments.size();
     if (header.kind != RecordKind::data) return;
     if (found.intact && header.content_size > 0) {
         const HeapFrame frame{.start = address_, .record = found.record, .content = found.content};
@@ -100,7 +101,8 @@ void Salvage::take_catalog(const FoundRecord& found) {
     if (has_events(*more)) event_bytes_ += found.record.header.content_size;
     require_allowed(file_, "its input log", event_bytes_);
     for (const Checkpoint& checkpoint : more->checkpoints) add_checkpoint(checkpoint, false);
-    add_events(catalog_, *more);
+    add_events(catalog_, *more,
+               [this, found] { return decode_catalog(content_of(file_, found).value_or("")).value_or(Catalog()); });
 }
 
 void Salvage::take_commit(const CommitNote& note) {

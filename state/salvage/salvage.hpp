@@ -10,6 +10,8 @@ class Salvage {
 public:
     /// Throws Error if it is no run file, or one of a newer version.
     explicit Salvage(File file);
+    Salvage(const Salvage&) = delete;
+    Salvage& operator=(const Salvage&) = delete;
 
     /// One line for each place in the file that is not as it should be, in order.
     const std::vector<std::string>& faults() const { return faults_; }
@@ -64,7 +66,7 @@ private:
     std::uint64_t lost_bytes_ = 0; ///< Since the last checkpoint.
     std::uint64_t event_bytes_ = 0;
     std::uint64_t inputs_lost_ = 0;
-    std::ptrdiff_t committed_assignments_ = 0;
+    std::uint64_t committed_assignments_ = 0;
     Cycle inputs_whole_until_ = never;
     Cycle counted_until_; ///< The last checkpoint up to which no input can be missing.
     std::vector<LostStretches> lost_stretches_;

@@ -14,14 +14,14 @@ constexpr std::chrono::seconds commit_period{1};
 
 std::size_t bytes_of(const BackgroundWriter::Item& item) {
     std::size_t bytes = sizeof item;
-    if (const auto* images = std::get_if<Images>(&item)) bytes += images->words().size_bytes();
+    if (const auto* images = std::get_if<Images>(&item)) bytes += images->bytes();
     if (const auto* snapshot = std::get_if<std::unique_ptr<Snapshot>>(&item)) bytes += (*snapshot)->bytes();
     if (const auto* entries = std::get_if<RingEntries>(&item)) {
         for (std::size_t i = 0; i < entries->size(); ++i)
             bytes += sizeof(RingEntry) + (*entries)[i].payload.size_bytes();
     }
     if (const auto* inputs = std::get_if<InputLog>(&item)) {
-        for (const Assignment& one : inputs->assignments) bytes += sizeof one + one.values.size() * sizeof(Word);
+        for (const Assignment& one : inputs->assignments) bytes += bytes_in_record(one);
     }
     if (const auto* tables = std::get_if<Tables>(&item)) {
         for (const auto& [number, table] : *tables) bytes += table.words().size_bytes();

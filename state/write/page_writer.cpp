@@ -65,7 +65,7 @@ void PageWriter::add_page(const PageKey& key, std::span<const Word> words, Check
     checkpoint.cycle = std::max(checkpoint.cycle, cycle_of(head_));
     checkpoint.running += status_of(head_) == Status::running ? 1 : 0;
     checkpoint.failed += status_of(head_) >= Status::failed ? 1 : 0;
-    checkpoint.digests.add(*layout_, head_, digests_);
+    checkpoint.digests.add(*layout_, ConstImage(head_), digests_);
 }
 
 std::uint64_t PageWriter::address_of(const PageKey& key, std::span<const Word> words) {

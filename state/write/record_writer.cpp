@@ -20,6 +20,14 @@ std::vector<T> piece_of(const std::vector<T>& all, std::size_t piece, std::size_
     return {rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(std::min(size, rest.size()))};
 }
 
+/// Up to the item whose cost takes them to `enough`.
+template <typename Iterator>
+auto take_some(Iterator& next, const Iterator& end, std::size_t enough, const auto& cost) {
+    std::vector<typename Iterator::value_type> some;
+    for (std::size_t sum = 0; next != end && sum < enough; ++next) sum += cost(some.emplace_back(*next));
+    return some;
+}
+
 std::vector<Record> frames_of(const RunIndex& index, Extent extent) {
     std::vector<Record> frames;
     for (std::uint64_t address = extent.start; address - extent.start < extent.size;) {
@@ -90,15 +98,15 @@ void RecordWriter::append_frame(const PackedBody& frame) {
 
 void RecordWriter::append_catalog(const Catalog& catalog) {
     Catalog piece{catalog.setup, catalog.stretches, {.injections = catalog.inputs.injections}};
-    std::span<const Assignment> assignments = catalog.inputs.assignments;
+    const InputLog& inputs = catalog.inputs;
+    auto live = inputs.live.begin();
+    auto assignment = inputs.assignments.begin();
     for (std::size_t number = 0;; ++number, piece = {}) {
         piece.checkpoints = piece_of(catalog.checkpoints, number, checkpoints_per_record);
-        piece.inputs.live = piece_of(catalog.inputs.live, number, live_entries_per_record);
-        for (std::size_t bytes = 0; !assignments.empty() && bytes < assigned_bytes_per_record;) {
-            bytes += bytes_in_record(assignments.front());
-            piece.inputs.assignments.push_back(assignments.front());
-            assignments = assignments.subspan(1);
-        }
+        piece.inputs.live =
+            take_some(live, inputs.live.end(), live_entries_per_record, [](const LiveEntry&) { return 1; });
+        piece.inputs.assignments = take_some(assignment, inputs.assignments.end(), assigned_bytes_per_record,
+                                             [](const Assignment& one) { return bytes_in_record(one); });
         if (piece.checkpoints.empty() && !has_events(piece)) return;
         append_piece(piece);
     }

@@ -4,11 +4,7 @@ namespace replay {
 
 RunCopier::RunCopier(const RunReader& from, std::shared_ptr<const Layout> layout, const File& draft)
     : from_(from), layout_(std::move(layout)), draft_(draft),
-      writer_(draft.duplicate(), from.setup(), from.stored_model(), layout_),
-      earliest_live_(from.inputs().live.size() + 1, never) {
-    for (std::size_t i = from.inputs().live.size(); i-- > 0;)
-        earliest_live_[i] = std::min(from.inputs().live[i].entry.cycle, earliest_live_[i + 1]);
-}
+      writer_(draft.duplicate(), from.setup(), from.stored_model(), layout_) {}
 
 void RunCopier::copy_interval(const Checkpoint& checkpoint) {
     constexpr std::size_t most_held = std::size_t{1} << 20;
@@ -40,15 +36,24 @@ void RunCopier::copy_events(Cycle cycle) {
     const Cycle limit = cycle == from_.last_cycle() ? never : cycle;
     for (; stretches_copied_ < stretches.size() && stretches[stretches_copied_].from < limit; ++stretches_copied_)
         writer_.add(stretches[stretches_copied_]);
-    while (earliest_live_[live_copied_] < limit) inputs.live.push_back(from_.inputs().live[live_copied_++]);
-    const std::vector<Assignment>& assignments = from_.inputs().assignments;
-    while (assignments_copied_ < assignments.size() && assignments[assignments_copied_].cycle < limit)
-        inputs.assignments.push_back(assignments[assignments_copied_++]);
+    // A fork brings along live entries that are still to come. They go at once if earlier ones follow them.
+    const InputLog& all = from_.inputs();
+    for (const LiveEntry& one : all.live.from(live_copied_)) {
+        if (live_copied_ >= all.live.in_order_from() && one.entry.cycle >= limit) break;
+        inputs.live.push_back(one);
+        ++live_copied_;
+    }
+    for (const Assignment& one : all.assignments.from(assignments_copied_)) {
+        if (one.cycle >= limit) break;
+        inputs.assignments.push_back(one);
+        ++assignments_copied_;
+    }
     writer_.add(inputs);
 }
 
 void RunCopier::copy_images(const Checkpoint& checkpoint) {
-    for_each_chunk(*layout_, from_.setup().instances, [&](std::uint32_t first, std::uint32_t count) {
+    if (image_size_.bytes == 0) image_size_ = from_.image_size(*layout_);
+    for_each_chunk(image_size_, from_.setup().instances, [&](std::uint32_t first, std::uint32_t count) {
         writer_.add(from_.images(layout_, checkpoint, first, count));
     });
 }

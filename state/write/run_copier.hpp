@@ -24,10 +24,10 @@ private:
     std::shared_ptr<const Layout> layout_;
     const File& draft_;
     RunWriter writer_;
+    ImageSize image_size_; ///< Found on first use.
     std::size_t stretches_copied_ = 0;
     std::size_t live_copied_ = 0;
     std::size_t assignments_copied_ = 0;
-    std::vector<Cycle> earliest_live_; ///< Of each live entry and all after it. A fork's are not in order.
     std::uint64_t next_commit_ = 0;
     std::uint64_t uncommitted_ = 0;
 };

@@ -11,16 +11,10 @@ void extend(std::vector<T>& list, const std::vector<T>& more) {
     list.insert(list.end(), more.begin(), more.end());
 }
 
-void extend(InputLog& log, const InputLog& more) {
-    extend(log.injections, more.injections);
-    extend(log.live, more.live);
-    extend(log.assignments, more.assignments);
-}
-
 std::vector<PageKey> last_keys(const RunReader& reader, const std::shared_ptr<const Layout>& layout) {
     const std::size_t pages = page_count(*layout);
     std::vector<PageKey> keys;
-    for_each_chunk(*layout, reader.setup().instances, [&](std::uint32_t first, std::uint32_t count) {
+    for_each_chunk(reader.image_size(*layout), reader.setup().instances, [&](std::uint32_t first, std::uint32_t count) {
         const Images images = reader.images(layout, reader.last_checkpoint(), first, count);
         keys.resize(keys.size() + count * pages);
         hash_pages(images, std::span(keys).last(count * pages));
@@ -28,11 +22,22 @@ std::vector<PageKey> last_keys(const RunReader& reader, const std::shared_ptr<co
     return keys;
 }
 
+void remember_last_pages(MemoryWriter& writer, const RunReader& reader, const std::shared_ptr<const Layout>& layout) {
+    if (layout->sparse().empty()) return;
+    for_each_chunk(reader.image_size(*layout), reader.setup().instances, [&](std::uint32_t first, std::uint32_t count) {
+        const ImageRange range{.checkpoint = &reader.last_checkpoint(), .first = first, .count = count};
+        const Images images = reader.images(layout, {&range, 1});
+        reader.for_each_sparse_page(*layout, range, [&](std::size_t memory, std::size_t index, const StoredPage& page) {
+            writer.remember((*images.memories()[memory].pages())[index].page->key(), page.address);
+        });
+    });
+}
+
 } // namespace
 
 RunWriter::RunWriter(File file, RunSetup setup, std::string_view stored_model, std::shared_ptr<const Layout> layout)
     : layout_(std::move(layout)), records_(std::move(file)), heap_(records_, 0),
-      pages_(heap_, layout_, setup.instances) {
+      pages_(heap_, layout_, setup.instances), memories_(heap_, *layout_, setup) {
     setup.model = heap_.append(std::as_bytes(std::span(stored_model)));
     heap_.flush(); // Its frames are stored twice, so they hold nothing else.
     setup.fingerprint = layout_->fingerprint();
@@ -44,9 +49,11 @@ RunWriter::RunWriter(File file, const RunReader& reader, std::shared_ptr<const L
     : layout_(std::move(layout)), records_(std::move(file), reader.index()), heap_(records_, reader.heap_size()),
       pages_(heap_, layout_, reader.setup().instances, keys.empty() ? last_keys(reader, layout_) : std::move(keys),
              reader.page_table(*layout_, reader.last_checkpoint(), 0, reader.setup().instances)),
-      checkpoint_{.cycle = reader.last_cycle() + 1} {}
+      memories_(heap_, *layout_, reader.setup()), checkpoint_{.cycle = reader.last_cycle() + 1} {
+    remember_last_pages(memories_, reader, layout_);
+}
 
-void RunWriter::add(const InputLog& inputs) { extend(open_.inputs, inputs); }
+void RunWriter::add(const InputLog& inputs) { open_.inputs.append(inputs); }
 
 void RunWriter::add(const RingEntries& entries) {
     assert(pages_.is_between_checkpoints()); // The entries of one checkpoint lie together in the heap.
@@ -69,6 +76,7 @@ void RunWriter::add(const Images& images) {
     add_pages([&] {
         std::vector<PageKey> keys(images.size() * page_count(*layout_));
         hash_pages(images, keys);
+        memories_.add(images.memories(), checkpoint_);
         return pages_.add({.keys = keys, .words = images.words()}, checkpoint_);
     });
 }
@@ -76,6 +84,7 @@ void RunWriter::add(const Images& images) {
 void RunWriter::add(std::unique_ptr<Snapshot> snapshot) {
     add_pages([&] {
         bool complete = false;
+        memories_.add(snapshot->memories(), checkpoint_);
         snapshot->read([&](const PageRun& run) { complete = pages_.add(run, checkpoint_); });
         snapshot.reset(); // An engine may be waiting for its memory.
         return complete;
@@ -93,11 +102,12 @@ void RunWriter::add_pages(const std::function<bool()>& add_all) {
 }
 
 void RunWriter::complete_checkpoint() {
+    memories_.complete_checkpoint();
     if (const std::vector<Word> tables = encode_tables(tables_.take()); !tables.empty())
         checkpoint_.tables = heap_.append(std::as_bytes(std::span(tables)));
     complete_.checkpoints.push_back(checkpoint_);
     extend(complete_.stretches, open_.stretches);
-    extend(complete_.inputs, open_.inputs);
+    complete_.inputs.append(open_.inputs);
     open_ = {};
     checkpoint_ = {.cycle = checkpoint_.cycle + 1};
     complete_cost_ = std::exchange(open_cost_, {});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "state/read/run_reader.hpp"
+#include "state/write/memory_writer.hpp"
 #include "state/write/page_writer.hpp"
 
 #include <chrono>
@@ -57,6 +58,7 @@ private:
     RecordWriter records_;
     HeapWriter heap_;
     PageWriter pages_;
+    MemoryWriter memories_;
     Catalog complete_; ///< What the next commit holds.
     Catalog open_;     ///< What waits for the checkpoint in progress.
     Checkpoint checkpoint_;

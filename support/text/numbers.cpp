@@ -1,10 +1,12 @@
 #include "support/text/numbers.hpp"
 
+#include "support/error.hpp"
 #include "support/text/literals.hpp"
 
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <format>
 #include <string>
 
@@ -45,6 +47,13 @@ std::string size_text(std::uint64_t bytes) {
     std::size_t prefix = 0;
     for (; number >= 1024 && prefix + 1 < size_prefixes.size(); ++prefix) number /= 1024;
     return std::format("{:g} {}iB", std::ceil(number * 100) / 100, size_prefixes[prefix]);
+}
+
+std::optional<std::uint64_t> bytes_from_environment(const char* variable) {
+    const char* text = std::getenv(variable);
+    if (text == nullptr || *text == '\0') return std::nullopt;
+    if (const std::optional<std::uint64_t> bytes = parse_count(text)) return bytes;
+    throw Error("{} is '{}', which is not a number of bytes such as 8e9", variable, text);
 }
 
 } // namespace replay

@@ -17,4 +17,7 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 /// "512 bytes", "1.5 GiB". It rounds up, so the size is within what it says.
 std::string size_text(std::uint64_t bytes);
 
+/// Nothing if the variable is unset or empty. Throws Error if it is no count.
+std::optional<std::uint64_t> bytes_from_environment(const char* variable);
+
 } // namespace replay

@@ -141,6 +141,9 @@ TEST_CASE("a netlist is taken at each limit, and refused just beyond it") {
         const NetId edge = n.flops[0].trigger.net;
         n.emits.push_back({0, {edge}, edge, zeros(n, width), {{"", width}}, format, Ending::none, "", {0, 1, 7}});
     };
+    const auto dram = [](std::uint32_t width, std::uint64_t depth) {
+        return Memory{.name = "dram", .width = width, .depth = depth, .is_sparse = true};
+    };
     struct Limit {
         std::function<void(Netlist&, std::uint32_t beyond)> reach;
         std::string refusal;
@@ -154,10 +157,13 @@ TEST_CASE("a netlist is taken at each limit, and refused just beyond it") {
          "a product or quotient has 65537 bits"},
         {[&](Netlist& n, auto beyond) { n.signals.insert(n.signals.end(), 254 + beyond, {"wide", zeros(n, 1 << 24)}); },
          "bits of nets, and the limit is 4294967296"},
-        {[](Netlist& n, auto beyond) { n.memories[0].depth = (1ULL << 32) + beyond; }, "mem has 4294967297 entries"},
-        {[](Netlist& n, auto beyond) { n.memories.push_back({"rom", 1024, (1ULL << 28) + beyond}); },
-         "rom has 274877907968 bits"},
-        {[](Netlist& n, auto beyond) { n.memories.resize(4 + beyond, {"rom", 1024, 1 << 28}); }, "bits of memories"},
+        {[&](Netlist& n, auto beyond) { n.memories.push_back(dram(8, (1ULL << 40) + beyond)); },
+         "dram has 1099511627777 entries"},
+        {[&](Netlist& n, auto beyond) { n.memories.push_back(dram(1024, (1ULL << 33) + beyond)); },
+         "dram has 8796093023232 bits"},
+        {[&](Netlist& n, auto beyond) { n.memories.resize(4 + beyond, dram(1024, 1ULL << 33)); }, "bits of memories"},
+        {[](Netlist& n, auto beyond) { n.memories.resize(4 + beyond, {"rom", 1024, 1 << 28}); },
+         "bits of dense memories"},
         {[](Netlist& n, auto beyond) { n.input_rings.resize(16384 + beyond, {"more", 8}); }, "16385 input rings"},
         {[](Netlist& n, auto beyond) { n.signals[0].name.resize(65536 + beyond, 'a'); }, "a name has 65537 bytes"},
         {[](Netlist& n, auto beyond) { n.files[1].resize(4096 + beyond, 'a'); }, "a source has 4097 bytes"},

@@ -1,4 +1,7 @@
-"""Design files of other versions and from other people. versions/N.design was compiled from top.sv by version N."""
+"""Design files of other versions and from other people. versions/N.design was compiled from top.sv by version N.
+
+2.design had REPLAY_DENSE_BYTES=0, so its memory is sparse. 3-sparse.ckpt is the run of it that the first test makes.
+"""
 
 import re
 import struct
@@ -19,7 +22,10 @@ def test_each_version_runs(replay, version):
     assert design.read_bytes()[8] == version
     setup = ("--instances", 2, "--seed", 5, "--inject", "sum[20]@50", "--backend", "interp")
     printed = replay("run", design, "--cycles", 150, *setup, "-o", "run.ckpt").stdout
-    assert (replay.digests("run.ckpt"), printed) == by_arithmetic(150)
+    (cycle, digest, history), lines = by_arithmetic(150)
+    assert (replay.digests("run.ckpt")[::2], printed) == ((cycle, history), lines)
+    assert replay.digests("run.ckpt")[1] == (digest if version == 1 else replay.digests(FOLDER / "3-sparse.ckpt")[1])
+    assert not replay.json("bisect", "run.ckpt", FOLDER / "3.ckpt", "--backend", "interp")["diverged"]
 
 
 def test_a_newer_version_says_so(replay, tmp_path):

@@ -120,7 +120,7 @@ TEST_CASE("a run goes on exactly while its code is tuned again, whether or not t
     const ConstImage image = subject.images[0];
     std::set<CpuCode::Batch*> seen;
     while (*calls < 2) {
-        code.count(100, 1e-4, [&] { return std::vector(image.begin(), image.end()); });
+        code.count(100, 1e-4, [&] { return std::vector(image.words().begin(), image.words().end()); });
         seen.insert(code.batch());
     }
     CHECK(seen.size() == (fails ? 1 : 2));

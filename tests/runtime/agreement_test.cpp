@@ -19,7 +19,8 @@ Ingredients ingredients_of(std::uint64_t seed, const EngineKind& kind) {
             .derived_clocks = seed % 4 != 0,
             .several_clocks = seed % 4 == 2,
             .loops = seed % 4 == 3,
-            .reset = kind.post_reset};
+            .reset = kind.post_reset,
+            .sparse = seed % 8 == 1 || seed % 8 == 2 || seed % 8 == 7};
 }
 
 /// The lanes start at different cycles, and stop at different ones.

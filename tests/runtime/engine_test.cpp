@@ -141,13 +141,41 @@ ENGINE_TEST("entries of an input ring arrive in order, and not before their cycl
     }
     const Netlist netlist = sketch.finished();
     const auto engine = kind.make(netlist, {});
-    engine->feed(0, std::vector<InputEntry>{{{9}, Bits(40, 0xab'0000'0001)}});
+    const Log<LiveEntry> typed{{.entry = {{9}, Bits(40, 0xab'0000'0001)}}};
+    engine->feed({&typed, 1});
 
     const RingEntries entries = run(*engine, start(netlist, 1), Cycle{20}).entries;
     std::vector<std::pair<std::uint64_t, Word>> seen;
     for (std::size_t i = 0; i < entries.size(); ++i) seen.emplace_back(entries[i].cycle.value, entries[i].payload[0]);
     REQUIRE(seen == decltype(seen){{0, 5}, {2, 7}, {3, 8}, {9, 1}});
     REQUIRE(entries[3].payload[1] == 0xab);
+}
+
+ENGINE_TEST("lanes far apart in a long live input each take their own entries", reads_long_input) {
+    Sketch sketch;
+    sketch.netlist().input_rings.push_back({.name = "in", .width = 32, .preset = {{{0}, Bits(32, 0)}}});
+    const Sketch::Reg cursor = sketch.reg("cursor", 32);
+    const Sketch::Reg sum = sketch.reg("sum", 32);
+    const NetId entry = sketch.cell(Op::receive, 33, {cursor.q}, 0);
+    sketch.flop(cursor, sketch.mux(sketch.slice(entry, 32, 1), cursor.q, sketch.plus(cursor.q, 1)));
+    sketch.flop(sum, sketch.binary(Op::add, sum.q, sketch.slice(entry, 0, 32)));
+    const Netlist netlist = sketch.finished();
+    // Entry n has the value n. All are due from the start, except those from 39,000 on.
+    Log<LiveEntry> typed;
+    for (std::uint64_t n = 1; n < 40'000; ++n) typed.push_back({.entry = {{n < 39'000 ? 0U : 8'900U}, Bits(32, n)}});
+    const std::array<Word, 2> firsts{0, 30'500};
+    Images images = start(netlist, 2);
+    for (const std::size_t lane : {0, 1}) images[lane][images.layout().find("cursor")->offset] = firsts.at(lane);
+    const auto engine = kind.make(netlist, {.lanes = 2});
+    engine->feed({&typed, 1});
+
+    images = run(*engine, images, Cycle{9'000}, 9'000).images;
+    const std::array<std::uint64_t, 2> ends{9'000, 39'100};
+    for (const std::size_t lane : {0, 1}) {
+        CHECK(read(images, lane, "cursor") == ends.at(lane));
+        CHECK(read(images, lane, "sum") ==
+              (ends.at(lane) - firsts.at(lane)) * (ends.at(lane) + firsts.at(lane) - 1) / 2);
+    }
 }
 
 ENGINE_TEST("out of range, a memory reads 0 and ignores writes", memory_range) {

@@ -7,11 +7,13 @@
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/gpu/spreading.hpp"
 #include "runtime/interp/interp_engine.hpp"
+#include "runtime/sparse/sparse_engine.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <random>
+#include <utility>
 
 namespace replay::test {
 namespace {
@@ -33,6 +35,18 @@ kernels::Profile invent_profile(const kernels::Program& program, std::uint64_t s
     return profile;
 }
 
+/// The pools of sparse memories start as small as can be, so that they have to grow.
+std::unique_ptr<Engine> on_pools(const PlacedDesign& design, const EngineOptions& options, kernels::Kernel kernel,
+                                 const std::function<std::unique_ptr<CompiledEngine>(kernels::Kernel)>& engine) {
+    if (design.map.layout->sparse().empty()) return engine(std::move(kernel));
+    const auto free_bytes = [bytes = std::uint64_t{0}]() mutable {
+        return std::exchange(bytes, std::uint64_t{1} << 32);
+    };
+    return make_sparse_engine(
+        design.map.layout, options.lanes,
+        {.kernel = [=](std::size_t) { return kernel; }, .engine = engine, .free_bytes = free_bytes}, 0);
+}
+
 } // namespace
 
 std::unique_ptr<Engine> EngineKind::make(const Netlist& netlist, EngineOptions options) const {
@@ -48,6 +62,9 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 
     std::shared_ptr<GpuDriver> driver;
     if (backend != "cpu") driver = emulated ? open_emulated_gpu() : open_gpu(backend);
+    const auto on_gpu = [=](kernels::Kernel kernel) {
+        return make_gpu_engine(*design, std::move(kernel), driver, options);
+    };
     if (spread) {
         kernels::Room room = room_of(driver->limits(), options.lanes);
         if (emulated) { // Fibers are slow, and small blocks show more faults.
@@ -55,9 +72,9 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
             if (spread->way == kernels::SpreadChoice::Way::layers) room.shared_bytes = 1024;
         }
         kernels::Program program = kernels::lower(*design, options.tracked, options.keep_tables);
-        return make_gpu_engine(
-            *design, kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread), driver,
-            options);
+        return on_pools(*design, options,
+                        kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread),
+                        on_gpu);
     }
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (post_reset) target.small.post_reset_percent = target.large.post_reset_percent = 100;
@@ -76,10 +93,13 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
     const auto generate = [&] {
         return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target, profiler);
     };
-    if (driver) return make_gpu_engine(*design, generate(), driver, options);
+    if (driver) return on_pools(*design, options, generate(), on_gpu);
     for (const HostIsa& isa : host_isas()) {
-        if (group == 1 || isa.group == group || (isa.phased && target.phased))
-            return make_cpu_engine(*design, generate(), HostCompiler(isa), options);
+        if (group == 1 || isa.group == group || (isa.phased && target.phased)) {
+            return on_pools(*design, options, generate(), [=](kernels::Kernel kernel) {
+                return make_cpu_engine(*design, std::move(kernel), HostCompiler(isa), options);
+            });
+        }
     }
     SKIP("this processor has no vectors of " << group << " lanes");
     return nullptr;
@@ -114,6 +134,7 @@ void require_same(const Outcome& actual, const Outcome& expected) {
         INFO("lane " << position / layout.words() << ", word " << position % layout.words() << ", in " << name);
         REQUIRE(*ours == *theirs);
     }
+    REQUIRE(std::ranges::equal(actual.images.memories(), expected.images.memories()));
     REQUIRE(actual.entries.size() == expected.entries.size());
     REQUIRE(actual.entries == expected.entries);
     require_same(actual.tables, expected.tables);

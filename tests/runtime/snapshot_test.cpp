@@ -30,7 +30,7 @@ Images random_images(const std::shared_ptr<const Layout>& layout, std::uint32_t 
     Images images(layout, count);
     std::ranges::generate(images.words(), std::ref(random));
     for (std::uint32_t i = 0; i < count; ++i) {
-        std::fill_n(images[i].begin(), Identity().size(), 0);
+        std::fill_n(images[i].words().begin(), Identity().size(), 0);
         write64(images[i], image_word::instance, i);
     }
     return images;
@@ -162,7 +162,7 @@ LANES_TEST("a page of any length gets libxxhash's XXH64, and the writer's check"
         const std::size_t pages = page_count(*layout);
         REQUIRE(received.keys.size() == count * pages);
         for (std::size_t slot = 0; slot < received.keys.size(); ++slot) {
-            const ConstImage page = page_of(*layout, images[slot / pages], slot % pages);
+            const std::span<const Word> page = page_of(*layout, images[slot / pages], slot % pages);
             REQUIRE(received.keys[slot].digest == XXH64(page.data(), page.size_bytes(), 0));
             REQUIRE(received.keys[slot].check == PageKey::of(page).check);
         }
@@ -199,8 +199,8 @@ void record_changes(BareLanes& lanes, const std::shared_ptr<const Layout>& layou
             for (std::uint32_t i = 0; i < count; ++i) {
                 write64(images[i], image_word::cycle, round);
                 const std::size_t number = 1 + random() % (pages - 1);
-                const Image page = page_of(*layout, images[i], number);
-                const ConstImage other = page_of(*layout, images[random() % count], number);
+                const std::span<Word> page = page_of(*layout, images[i], number);
+                const std::span<const Word> other = page_of(*layout, images[random() % count], number);
                 switch (random() % 6) {
                 case 0: std::ranges::fill(page, 0); break;
                 case 1: std::memmove(page.data(), other.data(), page.size_bytes()); break;
@@ -348,8 +348,7 @@ TEST_CASE("many lanes load on all cores as they do one by one") {
         [&](std::uint32_t first, std::uint32_t size) { return model->images().initial(9, Init::random, first, size); });
     const Images all = engine->capture();
     for (const std::uint32_t i : {0, 255, 256, 511, 512, 699}) {
-        CHECK(std::ranges::equal(all[i],
-                                 make_design_model(sketch.finished())->images().initial(9, Init::random, i, 1)[0]));
+        CHECK(same_image(all[i], make_design_model(sketch.finished())->images().initial(9, Init::random, i, 1)[0]));
         CHECK(all[i][model->layout()->find("number")->offset] == i);
     }
 }

@@ -148,7 +148,7 @@ TEST_CASE("Entries and inputs after the last checkpoint are not committed") {
 
     writer->add(sample.images(4, 0, 2));
     writer->commit();
-    CHECK(sample.open().inputs().live.at(0).entry == InputEntry{.cycle = {3}, .payload = Bits(8, 'a')});
+    CHECK(sample.open().inputs().live == Log<LiveEntry>{{.entry = {.cycle = {3}, .payload = Bits(8, 'a')}}});
     CHECK(sample.holds_truth(sample.open()));
 }
 

@@ -111,6 +111,7 @@ Json findings_json(const BisectReport& report, bool whole) {
               {"time", found.time.empty() ? Json() : Json(found.time)},
               {"signals", json_of(found.state.listed, whole)},
               {"signal_count", found.state.count},
+              {"uncounted", found.state.has_uncounted},
               {"cause", json_of(found.cause, whole)},
               {"agrees_again", json_of(found.healing ? found.healing->cycle : std::nullopt)},
               {"guarantee", name_of(report.guarantee, guarantees)},

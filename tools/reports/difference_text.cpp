@@ -115,7 +115,8 @@ std::string difference_table(std::span<const ArrayDifference> arrays) {
 std::string difference_table(const StateDifferences& state) {
     const std::string statuses =
         std::format("  a {}, and b {}\n", status_text(state.status_a), status_text(state.status_b));
-    return (state.status_a == state.status_b ? "" : statuses) + difference_table(state.listed, state.count);
+    return (state.status_a == state.status_b ? "" : statuses) + difference_table(state.listed, state.count) +
+           (state.has_uncounted ? "  and, not counted, memory entries that neither side has written\n" : "");
 }
 
 } // namespace replay

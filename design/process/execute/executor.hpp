@@ -41,6 +41,8 @@ public:
     /// The mask includes the condition of the path.
     virtual void write_entry(std::uint32_t variable, const Term& entry, const Value& data, const Term& mask,
                              bool is_deferred) = 0;
+    /// As Code::clear.
+    virtual bool clear(std::uint32_t /*variable*/) { return false; }
     /// Any of Code::time, past, attempt, after_edge, print, format and strobe. Throws Refusal.
     virtual Term act(const Instruction& instruction, std::span<const Term> operands, const Term& enable) = 0;
     /// Whether the process may go on at once.

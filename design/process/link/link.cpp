@@ -1,5 +1,6 @@
 #include "design/process/link/link.hpp"
 
+#include "design/passes/sparse_memories.hpp"
 #include "design/process/link/builtins.hpp"
 #include "design/process/link/effects.hpp"
 
@@ -98,6 +99,7 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     state.add_write_ports();
     add_effects(hierarchy, drivers, early, linked.cycle_clock, state, terms, diagnostics);
     state.finish();
+    choose_sparse_memories(netlist);
     diagnostics.check();
     return linked;
 }

@@ -70,17 +70,15 @@ std::uint32_t State::memory(std::uint32_t variable) {
     if (!added) return index->second;
     const Variable& declared = hierarchy_.declaration(variable);
     const Shape& shape = declared.shape;
-    Contents::Planes& planes = contents_.of(variable);
     Memory memory{.name = hierarchy_.name(variable),
                   .width = shape.entry_width(),
                   .depth = shape.depth(),
                   .base = std::min(shape.unpacked[0].left, shape.unpacked[0].right),
-                  .initial = std::move(planes.value),
-                  .defined = std::move(planes.defined),
                   .origin = hierarchy_.origin(variable),
                   .is_signed = declared.is_signed,
                   .dimensions = {shape.unpacked.begin() + 1, shape.unpacked.end()},
                   .type = declared.type};
+    contents_.move_into(memory, variable);
     memory.dimensions.insert(memory.dimensions.end(), declared.packed.begin(), declared.packed.end());
     netlist_.memories.push_back(std::move(memory));
     return index->second;

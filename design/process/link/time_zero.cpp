@@ -168,6 +168,11 @@ private:
             assign(*bits, data, mask, is_deferred);
     }
 
+    bool clear(std::uint32_t variable) override {
+        shared_.stamper.forget();
+        return shared_.contents.clear(hierarchy_.bound(thread_.instance, variable));
+    }
+
     Term act(const Instruction& instruction, std::span<const Term> operands, const Term& /*enable*/) override {
         switch (instruction.code) {
         case Code::time: return terms_.constant(instruction.width, 0);

@@ -83,6 +83,11 @@ private:
     void add_events(const ast::TimingControl& timing, std::vector<process::Event>& events);
     ValueId delay(const ast::Expression& amount);
 
+    // clearing_loops.cpp. Each comes when the counter has its first value.
+    void skip_clearing(const ast::ForLoopStatement& statement);
+    /// For a loop that counts by ones as far as `last`.
+    void skip_clearing(const ast::Statement& body, const ast::ValueSymbol& counter, std::int64_t last, bool rises);
+
     // branches.cpp
     void if_statement(const ast::ConditionalStatement& statement);
     void checked_if(const ast::ConditionalStatement& statement);

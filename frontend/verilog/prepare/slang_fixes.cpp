@@ -49,6 +49,22 @@ const Type& PackedArrayType::fromDim(BumpAllocator& alloc, const ASTContext& con
     return corrected;
 }
 
+/// slang refuses an array of 2 GiB or more, and a DRAM model is often larger. Memories have limits of their own.
+const Type& FixedSizeUnpackedArrayType::fromDim(BumpAllocator& alloc, const ASTContext& context,
+                                                const Type& elementType, ConstantRange dim,
+                                                syntax::DeferredSourceRange sourceRange) {
+    static const auto original = in_library(&fromDim);
+    const std::uint64_t widest_element = (std::uint64_t{1} << 60) / dim.fullWidth();
+    const std::uint64_t selectable = elementType.getSelectableWidth();
+    const std::uint64_t streamed = elementType.getBitstreamWidth();
+    if (elementType.isError() || std::max(selectable, streamed) > widest_element)
+        return original(alloc, context, elementType, dim, sourceRange);
+    auto& type = *alloc.emplace<FixedSizeUnpackedArrayType>(elementType, dim, selectable * dim.fullWidth(),
+                                                            streamed * dim.fullWidth());
+    if (sourceRange.syntax() != nullptr) type.setSyntax(*sourceRange.syntax());
+    return type;
+}
+
 /// 7.4.1: the elements of a signed vector are unsigned, also if its type has a name.
 Expression& ElementSelectExpression::fromSyntax(Compilation& compilation, Expression& value,
                                                 const syntax::ExpressionSyntax& syntax, SourceRange fullRange,

@@ -155,6 +155,7 @@ void BodyTranslator::for_loop(const ast::ForLoopStatement& statement) {
         if (counter != nullptr && ModuleTranslator::is_static(counter->symbol))
             module.module.variables[module.variable(counter->symbol, start->sourceRange.start())].is_scratch = true;
     }
+    skip_clearing(statement);
     const auto test = [&] {
         return statement.stopExpr != nullptr ? condition(*statement.stopExpr) : out.constant(1, 1);
     };
@@ -193,6 +194,8 @@ void BodyTranslator::foreach_loop(const ast::ForeachLoopStatement& statement, st
     const auto number = [&](std::int64_t value) { return out.constant(word_bits, static_cast<std::uint64_t>(value)); };
     const bool is_inner = std::ranges::any_of(statement.loopDims.first(dimension), counts);
     store(index, number(range->left));
+    if (statement.loopDims.size() == 1)
+        skip_clearing(statement.body, *counter, range->right, range->left < range->right);
     const auto body = [&] {
         const Label own_end = loops_.back().end;
         if (is_inner) loops_.back().end = loops_[loops_.size() - 2].end;

@@ -1,5 +1,6 @@
 #include "models/rtl/explain/cycle_trace.hpp"
 
+#include "design/netlist/contents.hpp"
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
@@ -33,7 +34,7 @@ CycleTrace::CycleTrace(const PlacedDesign& design, const DesignProbe& probe, con
     for (const Element* reg : design.map.registers)
         register_offsets_.push_back(register_offsets_.back() + reg->words());
 
-    std::vector<Word> image(start.image.begin(), start.image.end());
+    OwnedImage image(start.image);
     interp::Interpreter interpreter(design);
     interpreter.bind(image, start.live);
     RingEntries entries;
@@ -110,11 +111,9 @@ bool CycleTrace::writes(const WritePort& port, const Spot& spot, Moment moment) 
 /// Memories are too large to copy in each round, so their writes are applied again.
 bool CycleTrace::memory_bit(const Spot& spot, Moment moment) const {
     const Memory& memory = netlist().memories[spot.index];
-    if (memory.writes.empty()) {
+    if (!memory.is_state()) {
         const std::uint64_t position = spot.entry * entry_stride(memory.width) + spot.bit;
-        const std::size_t word = position / word_bits;
-        return word < std::min(memory.initial.size(), memory.defined.size()) &&
-               ((memory.initial[word] & memory.defined[word]) >> (position % word_bits) & 1U) != 0;
+        return (given_word(memory, position / word_bits).value >> (position % word_bits) & 1U) != 0;
     }
     bool held = value_of(start_.image, *design_.map.memories[spot.index], spot.entry).bit(spot.bit);
     for (auto round = rounds_.begin(); round != rounds_.end() && round->first < moment; ++round) {

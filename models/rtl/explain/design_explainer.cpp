@@ -1,5 +1,6 @@
 #include "models/rtl/explain/design_explainer.hpp"
 
+#include "design/netlist/contents.hpp"
 #include "design/netlist/library_cells.hpp"
 #include "models/rtl/explain/fan_in.hpp"
 #include "models/rtl/explain/miscompilation.hpp"
@@ -47,14 +48,19 @@ std::string clocks_text(const Netlist& netlist) {
 
 /// The first entry whose initial value differs, counted from 0.
 std::optional<std::uint64_t> first_loaded_otherwise(const Memory& a, const Memory& b) {
-    const auto word = [](const Memory& memory, std::size_t i) {
-        return i < std::min(memory.initial.size(), memory.defined.size()) ? memory.initial[i] & memory.defined[i] : 0;
+    std::optional<std::uint64_t> found;
+    const auto search = [&](std::uint64_t first, std::uint64_t end) {
+        for (std::uint64_t i = first; i < end; ++i) {
+            const Word flipped = given_word(a, i).value ^ given_word(b, i).value;
+            if (flipped == 0) continue;
+            found = std::min(found.value_or(UINT64_MAX),
+                             (i * word_bits + std::countr_zero(flipped)) / entry_stride(a.width));
+            return;
+        }
     };
-    for (std::size_t i = 0; i < std::max(a.initial.size(), b.initial.size()); ++i) {
-        if (const Word flipped = word(a, i) ^ word(b, i); flipped != 0)
-            return (i * word_bits + std::countr_zero(flipped)) / entry_stride(a.width);
-    }
-    return std::nullopt;
+    for_each_given_range(a, search);
+    for_each_given_range(b, search);
+    return found;
 }
 
 class DesignExplainer final : public Explainer {

@@ -106,13 +106,14 @@ public:
 
     void run(const Layout& layout, const Explainer::Start& start, const EngineOptions& options) {
         Images images(design_->map.layout, 1);
-        std::ranges::copy(start.image.first(layout.state_offset()), images[0].begin());
+        std::ranges::copy(start.image.first(layout.state_offset()), images.words().begin());
+        std::ranges::copy(start.image.memories(), images.memories().begin());
         for (const Element& element : layout.elements())
             std::ranges::copy(start.image.subspan(element.offset, element.words()),
                               images[0].subspan(images.layout().find(element.name)->offset).begin());
         const std::unique_ptr<Engine> engine = DesignBackends(design_).make_engine(
             {.backend = options.backend, .lanes = options.lanes, .keep_entries = false});
-        for (std::uint32_t ring = 0; ring < start.live.size(); ++ring) engine->feed(ring, start.live[ring]);
+        engine->feed(start.live);
         engine->load(images);
         std::vector<Cycle> stops(options.lanes);
         stops[0] = cycle_of(start.image) + 1;

@@ -15,7 +15,7 @@ constexpr std::uint64_t most_reviews = 4096;
 
 } // namespace
 
-void Causes::step(std::vector<Word>& image) const {
+void Causes::step(Image image) const {
     const Run& run = job_.run;
     run.player().play(image, cycle_of(image) + 1, [&](Cycle stop) {
         run.probe().trace(image, run.live_input(), stop, {}, [](std::uint64_t, std::span<const Bits>) {});
@@ -30,10 +30,10 @@ Tracer& Causes::tracer() {
     const Cycle start = now - (pairing_.depth() > 0 ? 1 : 0);
     if (image_.empty() || start - cycle_of(image_) > near) {
         const Images images = seek(job_.run, start, job_.instance, 1, job_.backend, job_.observer);
-        image_.assign(images[0].begin(), images[0].end());
+        image_ = OwnedImage(images[0]);
     }
     for (std::uint64_t left = start - cycle_of(image_); left > 0; --left) step(image_);
-    const std::vector<Word> earlier = start < now ? job_.run.leaving(image_) : std::vector<Word>();
+    const OwnedImage earlier = start < now ? job_.run.leaving(image_) : OwnedImage();
     if (start < now) step(image_);
     tracer_->stand(earlier, job_.run.leaving(image_));
     return *tracer_;
@@ -114,16 +114,17 @@ bool Causes::fits_race(std::uint32_t slot) const {
     if (edge_ != Edge::rising || pairing_.depth() == 0 || !pairing_.dump().inputs_change_on_rise()) return false;
     const std::size_t depth = job_.names.slots[slot].is_entry ? 1 : pairing_.depth();
     const Images start = seek(run, pairing_.sampled() - depth, job_.instance, 1, job_.backend, job_.observer);
-    std::vector<Word> image(start[0].begin(), start[0].end());
+    OwnedImage image(start[0]);
     int misses = 0;
     for (std::size_t age = depth; age-- > 0;) {
-        const std::vector<Word> earlier = image;
+        const OwnedImage earlier = image;
         step(image);
         // The design's state from a cycle before, under this cycle's stimulus.
-        std::vector<Word> raced = image;
+        OwnedImage raced = earlier;
+        std::copy_n(&image[0], run.layout().state_offset(), &raced[0]);
         for (const Element& element : run.layout().elements()) {
-            if (element.role != ElementRole::stimulus && element.role != ElementRole::driven)
-                std::ranges::copy(std::span(earlier).subspan(element.offset, element.words()), &raced[element.offset]);
+            if (element.role == ElementRole::stimulus || element.role == ElementRole::driven)
+                std::copy_n(&image[element.offset], element.words(), &raced[element.offset]);
         }
         for (const ModelInputs::Free& input : run.model().inputs().free)
             std::copy_n(&image[input.next->offset], input.next->words(), &raced[input.next->offset]);

@@ -27,7 +27,7 @@ private:
     using Point = Tracer::Point;
 
     Tracer& tracer();
-    void step(std::vector<Word>& image) const;
+    void step(Image image) const;
     bool fits_race(std::uint32_t slot) const;
     Bits differing_bits(Point point) const;
     std::optional<Tracer::Lead> follow_unknowns(Point point);
@@ -38,7 +38,7 @@ private:
     Edge edge_;
     bool has_early_edge_;
     std::unique_ptr<Tracer> tracer_;
-    std::vector<Word> image_; ///< At the cycle that the tracer stands in.
+    OwnedImage image_; ///< At the cycle that the tracer stands in.
 
     std::uint64_t reviews_ = 0;
     std::set<std::uint32_t> set_aside_;

@@ -245,7 +245,7 @@ void RunSamples::load(Images images) {
         if (!engine_ || engine_->info().backend != backend) {
             if (chooses) observer_.chose_backend(backend);
             engine_ = sampler_.model().executor().make_engine({.backend = backend});
-            feed_live_input(*engine_, run_.file().inputs().live);
+            engine_->feed(run_.live_input());
         }
     }
     player_.leave(images[0]);

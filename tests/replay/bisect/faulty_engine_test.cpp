@@ -64,7 +64,7 @@ public:
 
     EngineInfo info() const override { return {.backend = "faulty"}; }
     void set_stops(std::span<const Cycle> stops) override { inner_->set_stops(stops); }
-    void feed(std::uint32_t ring, std::span<const InputEntry> entries) override { inner_->feed(ring, entries); }
+    void feed(LiveInput live) override { inner_->feed(live); }
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         return inner_->advance(cycles, entries);
     }

@@ -115,8 +115,8 @@ public:
     std::vector<std::string> write() {
         if (const std::optional<Divergence>& divergence = findings_.report.divergence) {
             const bool is_told = findings_.b == nullptr && findings_.dump == nullptr && divergence->image_a.empty();
-            const std::vector<Word> image_a = is_told ? rebuild(*divergence, &Difference::a) : divergence->image_a;
-            const std::vector<Word> image_b = is_told ? rebuild(*divergence, &Difference::b) : divergence->image_b;
+            const OwnedImage image_a = is_told ? rebuild(*divergence, &Difference::a) : divergence->image_a;
+            const OwnedImage image_b = is_told ? rebuild(*divergence, &Difference::b) : divergence->image_b;
             if (!is_told || !image_a.empty())
                 add_waves(*divergence, {findings_.a, image_a},
                           {findings_.b != nullptr ? *findings_.b : findings_.a, image_b});
@@ -147,17 +147,18 @@ private:
     }
 
     /// A trail has no images, but lists where they differ from each other. Empty if it does not list all.
-    std::vector<Word> rebuild(const Divergence& divergence, Bits Difference::* side) const {
+    OwnedImage rebuild(const Divergence& divergence, Bits Difference::* side) const {
         const Run& run = findings_.a;
         if (divergence.state.listed.size() != divergence.state.count) return {};
         Images images = seek(run, divergence.cycle, divergence.instance, 1, findings_.backend, observer_);
         for (const Difference& one : divergence.state.listed) {
             const std::optional<Selection> found = find_signal(run.layout().elements(), one.name);
             if (!found || found->width != (one.*side).width()) return {};
-            const std::uint64_t first = run.layout().elements()[found->ref.signal].first_bit(found->ref.entry);
-            copy_bits(images[0], first + found->offset, (one.*side).words(), 0, found->width);
+            const Element& element = run.layout().elements()[found->ref.signal];
+            write_bits(images[0], element, element.entry_bit(found->ref.entry) + found->offset, (one.*side).words(), 0,
+                       found->width);
         }
-        return {images[0].begin(), images[0].end()};
+        return OwnedImage(images[0]);
     }
 
     SampledWaveform add_wave(const Traced& side, const Divergence& divergence, char letter) {

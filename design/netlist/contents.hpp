@@ -1,0 +1,21 @@
+// The initial contents of memories.
+#pragma once
+
+#include "design/netlist/netlist.hpp"
+
+#include <functional>
+
+namespace replay {
+
+/// One word of them.
+struct GivenWord {
+    Word value = 0; ///< Zero where it is not defined.
+    Word defined = 0;
+};
+GivenWord given_word(const Memory& memory, std::uint64_t word);
+
+/// Visits the rising ranges of words outside which nothing is given.
+void for_each_given_range(const Memory& memory,
+                          const std::function<void(std::uint64_t first, std::uint64_t end)>& visit);
+
+} // namespace replay

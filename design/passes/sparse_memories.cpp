@@ -1,0 +1,61 @@
+#include "design/passes/sparse_memories.hpp"
+
+#include "state/image/sparse_memory.hpp"
+#include "support/text/numbers.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace replay {
+namespace {
+
+bool has_far_pieces(const Memory& memory) {
+    constexpr std::uint64_t near_words = 1 << 20;
+    std::uint64_t given = 0;
+    for (const MemoryPiece& piece : memory.pieces) given += piece.initial.size();
+    return given != 0 && memory.pieces.back().first_word > near_words + 4 * given;
+}
+
+void join_pieces(Memory& memory) {
+    for (MemoryPiece& piece : std::exchange(memory.pieces, {})) {
+        for (auto [whole, part] :
+             {std::pair(&memory.initial, &piece.initial), std::pair(&memory.defined, &piece.defined)}) {
+            whole->resize(piece.first_word);
+            whole->insert(whole->end(), part->begin(), part->end());
+        }
+    }
+    memory.is_cleared = false;
+}
+
+/// Once every bit has been given a value, as by a loop that clears them, zeros need not be kept.
+void drop_zeros(Memory& memory) {
+    std::uint64_t defined = 0;
+    for (const MemoryPiece& piece : memory.pieces) {
+        for (const Word word : piece.defined) defined += std::popcount(word);
+    }
+    memory.is_cleared = memory.is_cleared || memory.writes.empty() || defined == memory.depth * memory.width;
+    std::erase_if(memory.pieces, [&](const MemoryPiece& piece) {
+        return memory.is_cleared && std::ranges::count(piece.initial, 0) == std::ssize(piece.initial);
+    });
+}
+
+} // namespace
+
+bool is_worth_paging(std::uint32_t width, std::uint64_t depth) {
+    // Up to here, two more loads for each access cost more than the room is worth.
+    static const std::uint64_t most_dense_bytes = bytes_from_environment("REPLAY_DENSE_BYTES").value_or(1 << 20);
+    return width <= Paging::widest_entry && depth > most_dense_bytes / (entry_stride(width) / 8);
+}
+
+void choose_sparse_memories(Netlist& netlist) {
+    for (Memory& memory : netlist.memories) {
+        memory.is_sparse =
+            is_worth_paging(memory.width, memory.depth) && (!memory.writes.empty() || has_far_pieces(memory));
+        if (memory.is_sparse)
+            drop_zeros(memory);
+        else
+            join_pieces(memory);
+    }
+}
+
+} // namespace replay

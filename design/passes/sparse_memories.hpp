@@ -1,0 +1,15 @@
+#pragma once
+
+#include "design/netlist/netlist.hpp"
+
+namespace replay {
+
+/// Whether a memory that is written is large enough to be sparse: over 1 MiB, or REPLAY_DENSE_BYTES.
+bool is_worth_paging(std::uint32_t width, std::uint64_t depth);
+
+/// Makes such memories sparse, and also those that are never written if their contents lie far apart. The choice is
+/// stored with the design, since it decides the digests of its runs. It takes any memory with all its contents in
+/// `pieces`.
+void choose_sparse_memories(Netlist& netlist);
+
+} // namespace replay

@@ -1,0 +1,260 @@
+#include "runtime/sparse/sparse_engine.hpp"
+
+#include "runtime/paging/room.hpp"
+#include "runtime/sparse/pooled_lanes.hpp"
+#include "state/image/snapshot.hpp"
+#include "support/error.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace replay {
+namespace {
+
+using kernels::PageTables;
+
+constexpr std::uint64_t slot_bytes = PageTables::slot_words * sizeof(Word);
+
+class SparseEngine final : public Engine {
+public:
+    SparseEngine(std::shared_ptr<const Layout> layout, std::uint32_t lanes, LaneHome home, std::size_t lane_bytes)
+        : Engine(std::move(layout), lanes), home_(std::move(home)), tables_(*this->layout()), stops_(lanes),
+          lanes_(make_lanes(first_capacity(lane_bytes), blank_memories(*this->layout(), 1))) {}
+
+    EngineInfo info() const override { return inner().info(); }
+    std::vector<Identity> identities() override { return inner().identities(); }
+    void forget_snapshots() override { inner().forget_snapshots(); }
+    void feed(LiveInput live) override { inner().feed(live); }
+    void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
+        inner().read_words(first, offset, words, values);
+    }
+    void write_words(Lane first, std::size_t offset, std::size_t words, std::span<const Word> values) override {
+        inner().write_words(first, offset, words, values);
+    }
+    void read_lanes(std::uint32_t first, std::span<Word> images) override { inner().read_lanes(first, images); }
+    void read_memories(std::uint32_t first, std::span<SparseMemory> memories) override {
+        lanes_->read(first, memories);
+    }
+
+    void set_stops(std::span<const Cycle> stops) override {
+        stops_.assign(stops.begin(), stops.end());
+        inner().set_stops(stops);
+    }
+
+    void set_stop(Cycle stop) override {
+        stops_.assign(1, stop);
+        inner().set_stop(stop);
+    }
+
+    Tables take_tables() override {
+        counted_.add(inner().take_tables());
+        return counted_.take();
+    }
+
+    std::size_t image_bytes() const override {
+        if (!most_slots_) most_slots_ = std::ranges::max(lanes_->slots_in_use(0, lanes()));
+        std::size_t bytes = layout()->image_bytes() + *most_slots_ * slot_bytes;
+        for (const SparseMemory& memory : lanes_->shared())
+            bytes += memory.pages()->size() * sizeof(SparseMemory::NumberedPage);
+        return bytes;
+    }
+
+    void write_lanes(std::uint32_t first, std::span<const Word> images) override {
+        running_.reset();
+        inner().write_lanes(first, images);
+    }
+
+    void write_memories(std::uint32_t first, std::span<const SparseMemory> memories, bool starts_over) override {
+        const std::span<const SparseMemory> of_first = memories.first(layout()->sparse().size());
+        if (!std::exchange(is_loaded_, true) || (starts_over && is_far_from_shared(of_first)))
+            lanes_->share({of_first.begin(), of_first.end()});
+        std::vector<kernels::PoolWriter> plans = lanes_->plan(memories);
+        const std::size_t slots = std::ranges::max_element(plans, {}, &kernels::PoolWriter::slots)->slots();
+        if (slots > lanes_->capacity()) {
+            plans.clear();
+            grow(slots);
+            plans = lanes_->plan(memories);
+        }
+        lanes_->write(first, plans);
+        if (most_slots_) most_slots_ = std::max(*most_slots_, slots);
+    }
+
+    void snapshot(const TakeSnapshot& take) override {
+        const std::uint32_t step = images_within(*this, std::size_t{64} << 20, lanes());
+        for (std::uint32_t first = 0; first < lanes(); first += step) {
+            std::vector<SparseMemory> memories(std::min(step, lanes() - first) * layout()->sparse().size());
+            lanes_->read(first, memories);
+            take(snapshot_of(std::move(memories)));
+        }
+        inner().snapshot(take);
+    }
+
+    BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        most_slots_.reset();
+        BatchResult result = inner().advance(cycles, entries);
+        // A lane that pauses counts as one that has ended.
+        if (result.running != running_.value_or(lanes()) && resume_paused(result)) grow(lanes_->capacity() + 1);
+        running_ = result.running;
+        return result;
+    }
+
+private:
+    CompiledEngine& inner() const { return lanes_->engine(); }
+
+    /// Address space is free, and a device has much. Either way, few runs then ever need more.
+    std::uint64_t first_capacity(std::size_t lane_bytes) const {
+        constexpr std::uint64_t least = 4;
+        const std::uint64_t room = room_for_lanes(home_.free_bytes());
+        const std::uint64_t each =
+            home_.is_lazy ? std::min<std::uint64_t>(std::min<std::uint64_t>(room / 2, 1 << 29) / lanes(), 1 << 26)
+                          : std::min<std::uint64_t>(room / 6 / lanes(), 1 << 20);
+        const std::uint64_t expected = lane_bytes - std::min(lane_bytes, layout()->image_bytes());
+        // A single lane has its first pages as the shared ones.
+        return std::max({least, each / slot_bytes, lanes() == 1 ? 0 : expected / slot_bytes});
+    }
+
+    std::unique_ptr<PooledLanes> make_lanes(std::uint64_t capacity, std::vector<SparseMemory> shared) {
+        capacity = std::min(capacity, tables_.most_slots);
+        kernels::Kernel kernel = home_.kernel(tables_.end + capacity * PageTables::slot_words);
+        const std::uint64_t words = (capacity + kernel.slots_per_cycle) * PageTables::slot_words;
+        if (kernel.lane_words + words > UINT32_MAX) throw Error("compiled code reaches at most 16 GiB in an instance");
+        kernel.pool_words = static_cast<Word>(words);
+        auto made = std::make_unique<PooledLanes>(home_.engine(std::move(kernel)), std::move(shared));
+        made->engine().lane_to_profile = [this](std::uint32_t lane) {
+            constexpr std::size_t most_bytes = 64 << 20;
+            Images image(layout(), 1);
+            read_lanes(lane, image.words());
+            if (image_bytes() <= most_bytes) read_memories(lane, image.memories());
+            return kernels::lane_to_profile(*layout(), image[0]);
+        };
+        return made;
+    }
+
+    /// Each page that differs is loaded, and captured, again and again.
+    bool is_far_from_shared(std::span<const SparseMemory> memories) const {
+        constexpr std::size_t few = 64;
+        return lanes_->plan(memories)[0].slots() > few + bytes_in_use(memories) / slot_bytes / 8;
+    }
+
+    /// Returns whether there were any, and adds them to the result.
+    bool resume_paused(BatchResult& result) {
+        const std::vector<Identity> all = inner().identities();
+        std::vector<Word> statuses;
+        const std::uint32_t before = result.running;
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane) {
+            const bool is_paused = all[lane][image_word::status] == PageTables::paused;
+            statuses.push_back(is_paused ? 0 : all[lane][image_word::status]);
+            if (!is_paused) continue;
+            ++result.running;
+            if (const Cycle cycle = cycle_of(all[lane]); cycle < stops_[stops_.size() == 1 ? 0 : lane])
+                result.slowest = std::min(result.slowest, cycle);
+        }
+        if (result.running != before) inner().write_span(0, image_word::status, 1, statuses);
+        return result.running != before;
+    }
+
+    /// Doubles the pools if there is room, and otherwise takes what there is.
+    std::unique_ptr<PooledLanes> make_larger_lanes(std::uint64_t least) {
+        const std::vector<Word> used = lanes_->slots_in_use(0, lanes());
+        const std::uint64_t most_used = std::max<std::uint64_t>(std::ranges::max(used), 1);
+        least = std::max(least, most_used + most_used / 16);
+        const std::uint64_t fixed_bytes = std::uint64_t{inner().kernel().lane_words} * sizeof(Word) * lanes();
+        // Where memory is lazy, the lanes are taken to grow in proportion.
+        const double full_lanes =
+            home_.is_lazy ? std::max(std::reduce(used.begin(), used.end(), 0.0) / static_cast<double>(most_used), 1.0)
+                          : lanes();
+        const std::uint64_t room = room_for_lanes(home_.free_bytes());
+        const auto affordable = static_cast<std::uint64_t>(static_cast<double>(room - std::min(room, fixed_bytes)) /
+                                                           full_lanes / slot_bytes);
+        std::string why = std::format("{} has room for {} MiB each", home_.name, affordable * slot_bytes >> 20);
+        for (std::uint64_t capacity = std::min(std::max(least, 2 * most_used), affordable); capacity >= least;
+             capacity = capacity == least ? 0 : least) {
+            try {
+                return make_lanes(capacity, lanes_->shared());
+            } catch (const Error& error) {
+                why = error.what();
+            }
+        }
+        throw Error("out of room for the pages that {} written, {} MiB in the fullest: {}. A recording is whole up to "
+                    "its last checkpoint; resume it with more memory, or on another backend",
+                    lanes() == 1 ? "the instance has" : std::format("{} instances have", lanes()),
+                    (most_used * slot_bytes >> 20) + 1, why);
+    }
+
+    void grow(std::uint64_t least) {
+        std::unique_ptr<PooledLanes> larger = make_larger_lanes(least);
+        larger->engine().feed(inner().live());
+        counted_.add(inner().take_tables());
+        most_slots_.reset();
+        const std::uint32_t step = images_within(*this, std::size_t{64} << 20, lanes());
+        for (std::uint32_t first = 0; first < lanes(); first += step) {
+            const Images images = capture(Lane{first}, std::min(step, lanes() - first));
+            if (first + step >= lanes()) lanes_.reset(); // A single lane is then never there three times.
+            larger->engine().write_lanes(first, images.words());
+            larger->write(first, larger->plan(images.memories()));
+        }
+        lanes_ = std::move(larger);
+        if (stops_.size() == 1)
+            inner().set_stop(stops_[0]);
+        else
+            inner().set_stops(stops_);
+    }
+
+    /// On a device, each page of each lane takes several round trips.
+    bool is_quicker_by_words(std::size_t lanes) const { return home_.is_lazy || lanes <= 8; }
+
+    /// Calls `visit(lane, word, offset in the values, count)` for each lane's share of each page.
+    void for_each_share(Lane first, const Element& element, std::uint64_t word, std::size_t words, std::size_t values,
+                        const auto& visit) const {
+        const std::size_t size = tables_.places[element.sparse_index].paging.words();
+        for (std::size_t done = 0; done < values;) {
+            const std::uint64_t at = word + done % words;
+            const std::size_t count = std::min(size - at % size, words - done % words);
+            visit(static_cast<std::uint32_t>(static_cast<std::size_t>(first) + done / words), at, done, count);
+            done += count;
+        }
+    }
+
+    void read_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                     std::span<Word> values) override {
+        if (!is_quicker_by_words(values.size() / words))
+            return Engine::read_sparse(first, element, word, words, values);
+        for_each_share(first, element, word, words, values.size(),
+                       [&](std::uint32_t lane, std::uint64_t at, std::size_t done, std::size_t count) {
+                           lanes_->read_words(lane, element, at, values.subspan(done, count));
+                       });
+    }
+
+    void write_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
+                      std::span<const Word> values) override {
+        if (!is_quicker_by_words(values.size() / words))
+            return Engine::write_sparse(first, element, word, words, values);
+        most_slots_.reset();
+        for_each_share(first, element, word, words, values.size(),
+                       [&](std::uint32_t lane, std::uint64_t at, std::size_t done, std::size_t count) {
+                           Word status = 0;
+                           inner().read_span(lane, image_word::status, 1, {&status, 1});
+                           while (status == 0 && !lanes_->write_words(lane, element, at, values.subspan(done, count)))
+                               grow(lanes_->capacity() + 2);
+                       });
+    }
+
+    LaneHome home_;
+    PageTables tables_;
+    std::vector<Cycle> stops_; ///< One for each lane, or one for all.
+    std::unique_ptr<PooledLanes> lanes_;
+    TableSum counted_; ///< By the engines that went before.
+    bool is_loaded_ = false;
+    std::optional<std::uint32_t> running_;          ///< After the last batch, unless a lane was loaded since.
+    mutable std::optional<std::size_t> most_slots_; ///< Of any lane, if it is known.
+};
+
+} // namespace
+
+std::unique_ptr<Engine> make_sparse_engine(std::shared_ptr<const Layout> layout, std::uint32_t lanes, LaneHome home,
+                                           std::size_t lane_bytes) {
+    return std::make_unique<SparseEngine>(std::move(layout), lanes, std::move(home), lane_bytes);
+}
+
+} // namespace replay
