@@ -2,6 +2,7 @@
 
 #include "support/parallel.hpp"
 
+#include "support/word_buffer.hpp"
 #include <cassert>
 #include <format>
 
@@ -57,7 +58,9 @@ std::shared_ptr<const std::string> HeapReader::load(const HeapFrame& frame) cons
             kept_bytes_ += cost_of_keeping(frame);
         }
         kept = recent_.front();
-        for (; kept_bytes_ > most_kept_bytes_; recent_.pop_back()) {
+        // Images large enough to be spilled are seldom read twice.
+        const std::size_t most = std::min(most_kept_bytes_, Spilling::is_on() ? Spilling::least_bytes : SIZE_MAX);
+        for (; kept_bytes_ > most; recent_.pop_back()) {
             kept_bytes_ -= cost_of_keeping(recent_.back()->frame);
             by_start_.erase(recent_.back()->frame.start);
         }
