@@ -7,6 +7,7 @@
 
 #include "state/image/cycle.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <ranges>
