@@ -11,6 +11,7 @@ from harness.program import Replay
 from bench import (
     bisection,
     dump,
+    front_end,
     intra,
     kernel_model,
     lanes,
@@ -33,6 +34,7 @@ PARTS = {
     "checkpoints": checkpoints,
     "cpu": one_instance,
     "dump": dump.compare_dump,
+    "front-end": front_end.measure,
     "gpu": lanes.gpu,
     "intra": intra.measure,
     "kernel-bisect": state.kernel_bisect,
@@ -66,11 +68,22 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of cycles")
     parser.add_argument("--prebuilt", type=Path, metavar="FOLDER", help="designs and baseline, from a bundle")
     parser.add_argument("--recording", type=Path, metavar="FILE", help="a run of examples/picorv32, for search")
+    parser.add_argument(
+        "--design",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("LIST", "TOP", "CLOCK"),
+        help="a further design, for front-end",
+    )
     args = parser.parse_args()
-    parts = PARTS | {"search": partial(search.measure, recording=args.recording)}
+    parts = PARTS | {
+        "search": partial(search.measure, recording=args.recording),
+        "front-end": partial(front_end.measure, designs=args.design),
+    }
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
-        if set(args.parts) <= {"kernel-bisect", "logs", "memories"}:  # These build their own designs.
+        if set(args.parts) <= {"front-end", "kernel-bisect", "logs", "memories"}:  # These build their own designs.
             inputs.baseline_description.write_text(verilator.version())
         elif not args.prebuilt:
             inputs.build("native")

@@ -46,10 +46,11 @@ class Core:
 
 
 PICORV32 = Core("sorter", "PicoRV32", 1, ((1 << 16, 1 << 23), (1 << 20, 1 << 19)))
+ROCKET = Core("rocket", "Rocket", 64, ((1 << 15, 1 << 14),))
 CORES = (
     PICORV32,
     Core("vexriscv", "VexRiscv", 4, ((1 << 16, 1 << 21),)),
-    Core("rocket", "Rocket", 64, ((1 << 15, 1 << 14),)),
+    ROCKET,
 )
 ALL_CORES = (Core("serv", "SERV", 1, ()), *CORES)  # SERV's program takes no seed, so it is not swept.
 
@@ -60,7 +61,7 @@ def sources_of(core: Core) -> Sources:
     if core.name == "serv":
         parts = [SERV / f"servant/servant{part}.v" for part in ("", "_arbiter", "_gpio", "_mux", "_ram", "_timer")]
         return Sources("serv_sweep", [*parts, *sorted(SERV.glob("rtl/serv_*.v")), DESIGNS / "serv_sweep.sv"])
-    files = logikbench_designs()["large/rocket"].files if core.name == "rocket" else [VEXRISCV / "VexRiscv.v"]
+    files = logikbench_designs()["large/rocket"].files if core is ROCKET else [VEXRISCV / "VexRiscv.v"]
     return Sources(f"{core.name}_sweep", [*files, DESIGNS / f"{core.name}_sweep.sv"])
 
 

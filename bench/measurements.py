@@ -1,7 +1,9 @@
 """Each measurement times whole commands with a warm compile cache, checks their results, and prints a table."""
 
+import os
 import random
 import re
+import resource
 import subprocess
 import tempfile
 import time
@@ -72,6 +74,17 @@ def cost(folder: Path | None, *args: object, status: int = 0) -> Cost:
         if process.returncode != status:
             raise ProgramError(command, Result(process.returncode, "", errors.read()))
         return Cost(elapsed, peak / 1024, out.read())
+
+
+def usage_of(folder: Path | None, *command: object, output: Path = Path(os.devnull)) -> resource.struct_rusage:
+    """With its children. The system never reports a peak of memory below that of this process."""
+    with output.open("wb") as file, tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=file, stderr=errors)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        errors.seek(0)
+        if process.returncode != 0:
+            raise SystemExit(f"{command[0]} failed: {errors.read().decode(errors='replace')}")
+    return usage
 
 
 def best_seconds(*actions: Callable[[], object]) -> list[float]:

@@ -1,26 +1,19 @@
 """What a large sweep costs besides simulating: its table, fanning a checkpoint out, and the export of its values."""
 
-import os
-import subprocess
 import time
 from functools import partial
 from pathlib import Path
 
 from bench.inputs import TABLE_ROWS, table_seed
-from bench.measurements import Bench, best_seconds, heading, rate, row
+from bench.measurements import Bench, best_seconds, heading, rate, row, usage_of
 
 BOOT = 8  # The example's reset, after which it reads its seed.
 
 
 def measure(bench: Bench, output: Path, *arguments: object) -> tuple[str, str]:
-    """A command's seconds and its peak memory in MiB, which the system never reports as less than this process's."""
+    """A command's seconds and its peak memory in MiB."""
     start = time.perf_counter()
-    with output.open("wb") as file:
-        command = ["replay", *map(str, arguments)]
-        process = subprocess.Popen(command, cwd=bench.replay.folder, stdout=file, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{' '.join(command)} failed")
+    usage = usage_of(bench.replay.folder, "replay", *arguments, output=output)
     return f"{time.perf_counter() - start:.2f}", f"{usage.ru_maxrss >> 10}"
 
 
