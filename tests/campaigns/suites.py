@@ -1,7 +1,7 @@
 """Runs the self-checking tests of Verilator's test_regress and Icarus Verilog's ivtest, from checkouts that you name.
 
 A test may be refused, with a line. One that is accepted must pass, unless it looks for x or for what only its own
-simulator does. Results are kept, so that --again can repeat only those of some kinds.
+simulator does, as suite_differences.py lists. Results are kept, so that --again can repeat only those of some kinds.
 """
 
 import argparse
@@ -17,8 +17,10 @@ from pathlib import Path
 
 from harness.rtl import ROOT
 
+from campaigns.suite_differences import HIDDEN_X, PEERS_CHOICES
+
 CYCLES = 20000
-KINDS = ("passed", "refused", "wrong with x", "wrong", "internal error", "too slow", "skipped")
+KINDS = ("passed", "refused", "depends on x", "the peer's choice", "wrong", "internal error", "too slow", "skipped")
 COMMENT = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 SPELLS_X = re.compile(r"'s?[bodh]\s*[0-9a-fz_?]*x|'x|\$isunknown", re.IGNORECASE)
 
@@ -51,7 +53,7 @@ def verilator_cases(checkout: Path) -> Iterator[Case]:
         )
         flags = [word for word in words.split() if re.match(r"-[DG]\w", word)]
         flags += ["-I", "t", "-y", "t", "-DTEST_OBJ_DIR=obj", "-DTEST_DUMPFILE=obj/dump"]
-        top = re.search(r"--?top(?:-module)?['\", ]+([\w$]+)", text)
+        top = re.search(r"--?top(?:-module)?['\", ]+([\w$]+)", re.sub(r"#.*", "", text))
         success = "ALL FINISHED" if "all finished" in source.read_text(errors="replace").lower() else ""
         yield Case(f"verilator/{script.stem}", folder, source, success, flags, top[1] if top else "t")
 
@@ -92,7 +94,8 @@ def judge(case: Case) -> tuple[str, str]:
     """The kind of result, and a line about it."""
     code = re.sub(r"[ \t]+", " ", COMMENT.sub("", case.source.read_text(errors="replace")))
     tops = [case.top] if case.top and re.search(rf"module\s+{re.escape(case.top)}\b", code) else roots(code)
-    if not tops or "plusargs" in code:
+    is_no_module = case.top not in (None, "t") and tops != [case.top]
+    if not tops or is_no_module or "plusargs" in code:
         return "skipped", ""
     with tempfile.TemporaryDirectory() as scratch:
         files = [case.source.relative_to(case.folder)]
@@ -106,7 +109,9 @@ def judge(case: Case) -> tuple[str, str]:
             for clock in ("clk:10ns", "fastclk:2ns:4ns")
             if header and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
         ]
-        if not clocks:
+        if clocks:
+            clocks[0] = ":".join(clocks[0].split(":")[:2])  # The first clock can have no phase.
+        else:
             files.append(Path(scratch) / "roots.v")
             body = "".join(f"{top} {top}();" for top in tops) + "always @(posedge clk) $finish;"
             files[1].write_text(f"module all_roots(input clk); {body} endmodule")
@@ -139,10 +144,14 @@ def judge(case: Case) -> tuple[str, str]:
         passed = result.returncode == 0 and case.success in result.stdout.upper()
     if passed:
         return "passed", ""
+    name = case.name.split("/")[1]
+    line = " | ".join([*re.findall(r"failed at.*", result.stderr), *printed[:2]])[:200]
+    for kind, reasons in (("the peer's choice", PEERS_CHOICES), ("depends on x", HIDDEN_X)):
+        for reason, pattern in reasons.items():
+            if re.fullmatch(pattern, name):
+                return kind, reason
     looks_for_x = SPELLS_X.search(code) or re.search(r"(?<![a-wyA-WY])[xXzZ](?![a-wyA-WY])", expected)
-    return "wrong with x" if looks_for_x else "wrong", " | ".join(
-        [*re.findall(r"failed at.*", result.stderr), *printed[:2]]
-    )[:200]
+    return "depends on x" if looks_for_x else "wrong", line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -171,4 +180,4 @@ def main(args: argparse.Namespace) -> bool:
     counts = Counter((name.split("/")[0], kind) for name, (kind, _) in results.items())
     for suite in sorted({suite for suite, _ in counts}):
         print(f"{suite}: " + ", ".join(f"{counts[suite, kind]} {kind}" for kind in KINDS))
-    return not any(kind == "internal error" for _, kind in counts)
+    return not any(kind in ("wrong", "internal error", "too slow") for _, kind in counts)
