@@ -24,6 +24,6 @@ replay_embed(replay-prepare frontend_source verilog/prepare/builtins.sv)
 target_include_directories(replay-prepare SYSTEM PRIVATE ${SLANG_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
 target_compile_definitions(replay-prepare PRIVATE SLANG_USE_THREADS)
 target_link_libraries(replay-prepare PRIVATE replay_exchange ${SLANG_LIBRARY} fmt::fmt ${CMAKE_DL_LIBS})
-# slang's headers are slow to compile: so once, and without optimisation. The heavy work is in slang and design/process.
+# slang's headers are slow to compile: so once, and with light optimisation.
 set_target_properties(replay-prepare PROPERTIES UNITY_BUILD ${REPLAY_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(replay-prepare PRIVATE -O0)
+target_compile_options(replay-prepare PRIVATE -O1)

@@ -2,6 +2,7 @@
 
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <numeric>
 #include <slang/syntax/AllSyntax.h>
 
 namespace replay {
@@ -64,10 +65,16 @@ void ModuleTranslator::translate() {
             if (const slang::ConstantValue text = parameter.getValue().convertToStr())
                 module.settings[std::string(parameter.name)] = text.str();
     declare_all(*body_);
+    in_name_order_.resize(module.variables.size());
+    std::iota(in_name_order_.begin(), in_name_order_.end(), 0);
+    std::ranges::sort(in_name_order_, {},
+                      [&](std::uint32_t each) -> std::string_view { return module.variables[each].name; });
     add_members(*body_);
     // slang's tree and all the modules are in memory together, and that is the peak of a compilation.
     module.variables.shrink_to_fit();
     module.functions.shrink_to_fit();
+    module.processes.shrink_to_fit();
+    module.aliases.shrink_to_fit();
     module.constants.shrink_to_fit();
     name_uses_ = decltype(name_uses_)();
     if (parent_ != nullptr) variables_ = decltype(variables_)();
@@ -116,6 +123,14 @@ std::string ModuleTranslator::key_of(const ast::Symbol& symbol) {
     return symbol.getParentScope()->isProceduralContext() ? std::format("{} {}", name, symbol.location.offset()) : name;
 }
 
+std::uint32_t ModuleTranslator::with_key(const std::string& key) const {
+    if (const auto other = other_keys_.find(key); other != other_keys_.end()) return other->second;
+    const auto name = [&](std::uint32_t each) -> std::string_view { return module.variables[each].name; };
+    const auto found = std::ranges::lower_bound(in_name_order_, std::string_view(key), {}, name);
+    if (found == in_name_order_.end() || name(*found) != key) throw std::out_of_range("no variable " + key);
+    return *found;
+}
+
 std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
     process::Variable declared{.name = design.local_name(symbol), .origin = design.origin(symbol.location)};
     if (const std::uint32_t earlier = name_uses_[declared.name]++; earlier > 0)
@@ -133,8 +148,8 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
         module.constants.push_back(default_value(element));
     }
     const auto number = static_cast<std::uint32_t>(module.variables.size());
+    if (std::string key = key_of(symbol); key != declared.name) other_keys_.emplace(std::move(key), number);
     module.variables.push_back(std::move(declared));
-    variables_by_key_.emplace(key_of(symbol), number);
     return variables_[&symbol] = number;
 }
 
@@ -162,7 +177,7 @@ std::uint32_t ModuleTranslator::variable(const ast::ValueSymbol& symbol, slang::
         find_route(*symbol.getParentScope(),
                    [this, number, key = key_of(symbol)](process::Route route, ModuleTranslator& owner) {
                        module.variables[number].elsewhere = std::move(route);
-                       module.variables[number].target = owner.variables_by_key_.at(key);
+                       module.variables[number].target = owner.with_key(key);
                    });
     }
     return variables_[&symbol] = number;

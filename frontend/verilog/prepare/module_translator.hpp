@@ -51,6 +51,7 @@ private:
     void declare_all(const ast::Scope& scope);
     std::uint32_t declare(const ast::ValueSymbol& symbol);
     std::string key_of(const ast::Symbol& symbol);
+    std::uint32_t with_key(const std::string& key) const;
     /// Calls `found`, now or at the end, with the way to the instance that holds a scope, and that instance's module.
     void find_route(const ast::Scope& scope, std::function<void(process::Route, ModuleTranslator&)> found);
     void add_members(const ast::Scope& scope);
@@ -76,7 +77,9 @@ private:
     ModuleTranslator* parent_;
     std::uint32_t reach_ = 0; ///< How many levels above it a name leads.
     std::unordered_map<const ast::Symbol*, std::uint32_t> variables_;
-    std::unordered_map<std::string, std::uint32_t> variables_by_key_;
+    // For other modules, which look variables up by their keys. Nearly all keys are names, and need no copy.
+    std::vector<std::uint32_t> in_name_order_;
+    std::unordered_map<std::string, std::uint32_t> other_keys_;
     std::unordered_map<std::string, std::uint32_t> name_uses_;
     std::unordered_map<std::string, std::pair<std::uint32_t, ModuleTranslator*>> children_;
     std::unordered_map<const ast::SubroutineSymbol*, std::uint32_t> functions_;
