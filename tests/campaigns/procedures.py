@@ -76,7 +76,9 @@ class Statements:
 
     def named_block(self, depth: int) -> str:
         name = self.new_name("b")
-        return f"begin : {name}\n{replace(self, jumps=[*self.jumps, f'disable {name};']).some(depth)}\nend"
+        # Icarus 13 crashes on a return from a named block within a loop.
+        jumps = [jump for jump in self.jumps if not (jump.startswith("return") and "break;" in self.jumps)]
+        return f"begin : {name}\n{replace(self, jumps=[*jumps, f'disable {name};']).some(depth)}\nend"
 
 
 def declarations(vectors: Sequence[Vector]) -> str:
