@@ -33,7 +33,7 @@ endif()
 include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)
 
-foreach(folder support schemas state design frontend kernels runtime models replay api tools)
+foreach(folder support schemas state design frontend kernels runtime models replay api hosts tools)
   add_subdirectory(${folder})
 endforeach()
 

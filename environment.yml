@@ -13,6 +13,7 @@ dependencies:
   # Libraries, and the programs that `replay` runs
   - capnproto=1.5.0
   - cli11=2.7.2
+  - cuda-cudart-dev_linux-64=13.0.96
   - cuda-nvrtc=13.0.88
   - hip-runtime-amd=6.3.3
   - indicators=2.3

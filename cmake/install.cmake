@@ -27,6 +27,7 @@ endif()
 
 # The library looks for the programs in the bin/ beside its own folder, so these places are fixed.
 install(TARGETS replay replay-prepare replay-webgpu DESTINATION bin)
+install(TARGETS replay-stand-in DESTINATION bin)
 install(TARGETS replay_library EXPORT replay LIBRARY DESTINATION lib FILE_SET HEADERS DESTINATION include
         FILE_SET shared DESTINATION include)
 install(EXPORT replay NAMESPACE replay:: FILE replayConfig.cmake DESTINATION lib/cmake/replay)

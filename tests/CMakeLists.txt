@@ -19,4 +19,5 @@ foreach(call pread pwrite ftruncate fdatasync fsync rename renameat2)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(hosts)
 add_subdirectory(vendors)

@@ -25,6 +25,7 @@ struct LaunchCause {
     std::array<std::string, 2> backends;
     std::string detail;                  ///< More about it, in words. It may be empty.
     std::vector<ArrayDifference> arrays; ///< Just after the launch, scratch regions included.
+    std::string verdict;                 ///< For a program: all that there is to say, in words.
 };
 
 /// One side as the cycle starts. Its model must have Stepping and UserKernels.

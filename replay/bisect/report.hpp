@@ -150,6 +150,12 @@ struct BisectReport {
     std::vector<Difference> uninitialised;
     std::optional<Obstacle> obstacle;
     std::optional<Tolerance> tolerance; ///< If there is one, state "differs" only beyond it.
+    /// A GPU program is compared call by call, and says in its own words what that has covered.
+    struct ProgramScope {
+        std::string compared;
+        std::string guarantee;
+    };
+    std::optional<ProgramScope> program;
 
     /// Nothing was found, and that does not mean that the sides agree.
     bool is_inconclusive() const { return !divergence && !doubt.empty(); }

@@ -90,7 +90,8 @@ std::string array_text(const Element& array) {
 std::string index_text(const Element& array, std::uint64_t entry) {
     std::string text;
     for (std::size_t axis = 0; axis < array.shape.size(); ++axis)
-        text += std::format("{}{}", axis == 0 ? "" : ",", index_along(array, axis, entry));
+        text +=
+            std::format("{}{}", axis == 0 ? "" : ",", index_along(array, axis, entry) + (axis == 0 ? array.base : 0));
     return text;
 }
 

@@ -36,6 +36,8 @@ public:
     virtual std::size_t bytes() const = 0;
     /// All those of each of the next instances. A checkpoint has them before its last slot.
     virtual std::span<const SparseMemory> memories() const { return {}; }
+    /// Null unless the images of this checkpoint, which it must hold whole, have another size than those before.
+    virtual std::shared_ptr<const Layout> new_layout() const { return nullptr; }
     /// A run is valid only during its visit.
     virtual void read(const std::function<void(const PageRun&)>& visit) = 0;
 };

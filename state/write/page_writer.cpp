@@ -38,8 +38,21 @@ bool PageWriter::add(const PageRun& run, Checkpoint& checkpoint) {
 /// forgetting the pages that are no longer in use, and so is never over four fifths full.
 void PageWriter::start_checkpoint() {
     const std::size_t named = slots_ - slots_ / pages_;
-    if (!known_.empty() && known_count_ <= named) return;
-    known_.assign(named * 5 / 2 + 1, {});
+    if (known_.empty() || known_count_ + named > known_.size() * 4 / 5) relearn(named);
+}
+
+void PageWriter::resize(std::shared_ptr<const Layout> layout) {
+    assert(is_between_checkpoints() && slots_ == pages_);
+    relearn(std::max(pages_, page_count(*layout)));
+    layout_ = std::move(layout);
+    slots_ = pages_ = page_count(*layout_);
+    keys_.resize(slots_);
+    addresses_.resize(slots_);
+    digests_.resize(pages_);
+}
+
+void PageWriter::relearn(std::size_t most_named) {
+    known_.assign(most_named * 5 / 2 + 1, {});
     known_count_ = 0;
     for (std::size_t slot = 0; slot < keys_.size(); ++slot) {
         if (slot % pages_ == 0 || equal_neighbour(keys_, slot, pages_)) continue;

@@ -15,6 +15,8 @@ public:
                std::vector<PageKey> keys = {}, std::vector<std::uint64_t> addresses = {});
 
     bool is_between_checkpoints() const { return slot_ == 0; }
+    /// Between two checkpoints of one instance. The pages of the last stay known, wherever they move.
+    void resize(std::shared_ptr<const Layout> layout);
     /// Adds the run's instances to `checkpoint`. With the last of them it sets the page table and returns true.
     bool add(const PageRun& run, Checkpoint& checkpoint);
 
@@ -25,6 +27,7 @@ private:
         std::uint64_t address = 0;
     };
     void start_checkpoint();
+    void relearn(std::size_t most_named);
     void add_page(const PageKey& key, std::span<const Word> words, Checkpoint& checkpoint);
     std::uint64_t address_of(const PageKey& key, std::span<const Word> words);
     std::size_t home_of(const PageKey& key) const;

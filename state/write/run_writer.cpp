@@ -83,6 +83,7 @@ void RunWriter::add(const Images& images) {
 
 void RunWriter::add(std::unique_ptr<Snapshot> snapshot) {
     add_pages([&] {
+        if (const std::shared_ptr<const Layout> layout = snapshot->new_layout()) pages_.resize(layout);
         bool complete = false;
         memories_.add(snapshot->memories(), checkpoint_);
         snapshot->read([&](const PageRun& run) { complete = pages_.add(run, checkpoint_); });

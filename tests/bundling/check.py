@@ -20,6 +20,7 @@ from harness.program import Replay, run
 from harness.rtl import ROOT
 
 from bundling.kernels import FORWARDED, kernel_checks
+from bundling.programs import program_checks
 
 CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
@@ -215,6 +216,7 @@ STAGES: dict[str, Callable[..., bool]] = {
     "conformance": partial(run_checks, conformance_checks),
     "examples": partial(run_checks, example_checks),
     "kernels": partial(run_checks, kernel_checks),
+    "programs": partial(run_checks, program_checks),
     "sanitizer": partial(run_checks, sanitizer_checks),
     "hip": partial(run_checks, hip_checks, FORWARDED),
     "hip-sanitizer": partial(run_checks, hip_sanitizer_checks, FORWARDED),

@@ -91,7 +91,9 @@ def main() -> None:
         (BUNDLE / folder).mkdir(parents=True)
     for binary in (ROOT / "build/bin/replay", *ROOT.glob("build/bin/*_timer"), *ROOT.glob("build/bin/*_tests")):
         copy_binary(binary, "bin")
-    for package in ("bench", "tests/bundling", "tests/campaigns", "tests/harness"):
+    copy_binary(ROOT / "build/hosts/solver", "bin")
+    shutil.copy(ROOT / "build/bin/replay-stand-in.so", BUNDLE / "bin")
+    for package in ("bench", "tests/bundling", "tests/campaigns", "tests/harness", "tests/hosts"):
         shutil.copytree(ROOT / package, BUNDLE / package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(Path(__file__).with_name("check.sh"), BUNDLE / "check")
     with ThreadPoolExecutor(2) as pool:

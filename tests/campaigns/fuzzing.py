@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import tempfile
 import time
@@ -19,8 +20,10 @@ from pathlib import Path
 from harness.program import run
 from harness.rtl import ROOT
 from harness.sanitized import Build
+from harness.solver import FOLDER as SOLVER
+from harness.solver import compile_for_mock, mock_environment
 
-TARGETS = ("design", "run", "vcd", "expression", "table", "text")
+TARGETS = ("design", "run", "vcd", "expression", "table", "text", "program", "trail", "code")
 SEEDS = ROOT / "tests/fuzz/seeds"
 FOLDER = ROOT / "build/fuzz"
 RECORDING = FOLDER / "top.ckpt"
@@ -68,11 +71,47 @@ def seed_runs(corpus: Path) -> None:
         shutil.copy(version, corpus)
 
 
+def record_programs() -> None:
+    """The solver on the mock, the same with an edited kernel, and a trail of the first."""
+    with tempfile.TemporaryDirectory() as scratch:
+        env = BUILD.environment() | mock_environment(ROOT / "build", Path(scratch)) | {"STEPS": "10", "REST": "2"}
+        program = BUILD.folder / "bin/replay-uncompressed"
+        for name, flags in (("program.ckpt.other", ("-DEDIT_FROM=4",)), ("program.ckpt", ())):
+            solver = ("--", ROOT / "build/hosts/solver", "cuda", compile_for_mock(Path(scratch, name), *flags))
+            run(program, "record", "-o", FOLDER / name, "--force", "--probe", 0, "--every", 15, *solver, env=env)
+        trail = run(program, "bisect", FOLDER / "program.ckpt", "--trail", 8, "--to", 10, *solver, env=env).stdout
+        (FOLDER / "program.trail").write_text(trail, errors="surrogateescape", newline="")
+
+
+def seed_code(corpus: Path) -> None:
+    compile_for_mock(corpus / "elf")
+    (corpus / "ptx").write_text(
+        ".version 8.0\n.global .attribute(.managed) .f32 a;\n.visible .entry _Z1fIfEvPKT_Pdi(\n)\n{\n}\n"
+    )
+    amd = ("-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-xcl", "-c", "-", "-o", corpus / "amd")
+    run(BUILD.compiler, "--no-default-config", *amd, stdin=b"kernel void f(global float* x) { *x = 1; }")
+    code = (corpus / "amd").read_bytes()
+    (corpus / "bundle").write_bytes(
+        b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("4Q", 1, 62, len(code), 6) + b"gfx942" + code
+    )
+    if shutil.which("nvcc"):
+        for mode in ("none", "speed", "size"):
+            options = ("-ccbin=/usr/bin/g++", "-fatbin", "-Xfatbin=-compress-all", f"--compress-mode={mode}")
+            run("nvcc", *options, SOLVER / "kernels.cu", "-o", corpus / mode)
+            (corpus / mode).write_bytes((corpus / mode).read_bytes()[16:])  # From its first entry on.
+
+
 def seed(target: str, corpus: Path) -> None:
     if target == "design":
         seed_designs(corpus)
     elif target == "run":
         seed_runs(corpus)
+    elif target == "program":
+        shutil.copy(FOLDER / "program.ckpt.other", corpus)
+    elif target == "trail":
+        shutil.copy(FOLDER / "program.trail", corpus)
+    elif target == "code":
+        seed_code(corpus)
     elif target == "vcd":
         run("replay", "wave", RECORDING, "--to", 5, "-o", corpus / "own.vcd")
         shutil.copy(SEEDS / "forms.vcd", corpus)
@@ -128,8 +167,8 @@ def fuzz(seconds: int, target: str) -> bool:
         with tempfile.TemporaryDirectory(dir=FOLDER) as seeds:
             seed(target, Path(seeds))
             shutil.copytree(seeds, corpus)
-    is_text = target not in ("design", "run")
-    lengths = ("-max_len=8192", "-len_control=50") if is_text else ("-max_len=200000",)
+    is_text = target in ("vcd", "expression", "table", "text")
+    lengths = ("-max_len=8192", "-len_control=50") if is_text else ("-max_len=400000",)
     if not libfuzzer(target, seconds, *lengths, corpus):
         return False
     newest = sorted(corpus.iterdir(), key=lambda path: path.stat().st_mtime)[-KERNELS:]
@@ -137,9 +176,11 @@ def fuzz(seconds: int, target: str) -> bool:
 
 
 def main(args: argparse.Namespace) -> bool:
-    BUILD.make(args.jobs, "replay-fuzz", "replay-uncompressed")
+    BUILD.make(args.jobs, "replay-fuzz", "replay-uncompressed", "replay-stand-in")
     FOLDER.mkdir(exist_ok=True)
     run("replay", "run", SEEDS / "top.toml", "--cycles", 8, "--backend", "interp", "-o", RECORDING, "--force")
+    if not (FOLDER / "program.trail").exists():
+        record_programs()
     with ThreadPoolExecutor(args.jobs) as pool:
         passed = list(pool.map(partial(fuzz, args.seconds), args.targets or TARGETS))
     return all(passed)

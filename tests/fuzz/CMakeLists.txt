@@ -1,5 +1,5 @@
 # Every build compiles these, so that they keep up with the code. Only one with libFuzzer links them.
-add_library(fuzz_targets OBJECT designs.cpp fuzz.cpp runs.cpp texts.cpp)
+add_library(fuzz_targets OBJECT designs.cpp fuzz.cpp programs.cpp runs.cpp texts.cpp)
 add_library(uncompressed OBJECT uncompressed.cpp)
 replay_unite(fuzz_targets)
 foreach(target fuzz_targets uncompressed)
@@ -10,8 +10,8 @@ endforeach()
 
 if(REPLAY_SANITIZE MATCHES fuzzer)
   add_executable(replay-fuzz $<FILTER:$<TARGET_OBJECTS:replay>,EXCLUDE,/main.cpp>)
-  target_link_libraries(replay-fuzz PRIVATE fuzz_targets replay_api)
+  target_link_libraries(replay-fuzz PRIVATE fuzz_targets replay_hosts)
   target_link_options(replay-fuzz PRIVATE -fsanitize=fuzzer)
   add_executable(replay-uncompressed $<TARGET_OBJECTS:replay>)
-  target_link_libraries(replay-uncompressed PRIVATE uncompressed replay_api)
+  target_link_libraries(replay-uncompressed PRIVATE uncompressed replay_hosts)
 endif()

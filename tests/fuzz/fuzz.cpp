@@ -22,13 +22,16 @@ struct FuzzTarget {
 };
 
 const FuzzTarget& target() {
-    static const std::array<FuzzTarget, 7> targets{{{"run", test_run, mutate_run},
-                                                    {"design", test_design, mutate_design},
-                                                    {"kernel", test_kernel},
-                                                    {"vcd", test_vcd},
-                                                    {"table", test_table},
-                                                    {"text", test_text},
-                                                    {"expression", test_expression}}};
+    static const std::array<FuzzTarget, 10> targets{{{"run", test_run, mutate_run},
+                                                     {"program", test_program, mutate_run},
+                                                     {"trail", test_trail},
+                                                     {"code", test_code},
+                                                     {"design", test_design, mutate_design},
+                                                     {"kernel", test_kernel},
+                                                     {"vcd", test_vcd},
+                                                     {"table", test_table},
+                                                     {"text", test_text},
+                                                     {"expression", test_expression}}};
     const char* name = std::getenv("REPLAY_FUZZ");
     const auto* found = std::ranges::find(targets, name != nullptr ? name : "", &FuzzTarget::name);
     require(found != targets.end(), "REPLAY_FUZZ names a target");
@@ -72,6 +75,7 @@ bool attempt(const std::function<void()>& action) {
 bool attempt(const Command& command, const std::map<std::string, std::string>& given) {
     std::map<std::string, std::vector<std::string>> values;
     for (const Option& option : command.options) values[option.name.substr(0, option.name.find(','))] = {};
+    values["PROGRAM"] = {};
     if (values.contains("--backend")) values["--backend"] = {"interp"};
     for (const auto& [name, value] : given) values.at(name) = {value};
     const bool succeeded = attempt([&] { command.run(Arguments(values)); });

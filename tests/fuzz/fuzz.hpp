@@ -20,6 +20,10 @@ std::string mutate_design(std::string_view bytes, Random& random);
 void test_run(std::string_view bytes);
 std::string mutate_run(std::string_view bytes, Random& random);
 
+void test_code(std::string_view bytes);
+void test_program(std::string_view bytes);
+void test_trail(std::string_view bytes);
+
 void test_vcd(std::string_view text);
 void test_table(std::string_view text);
 void test_text(std::string_view text);

@@ -17,4 +17,7 @@ endfunction()
 
 vendor_library(forwarded libamdhip64.so.6 libhiprtc.so.6 libamd_comgr.so.2)
 vendor_library(mock libamdhip64.so.7 libhiprtc.so.7 libamd_comgr.so.3)
-target_sources(mock_vendor PRIVATE mock_memory.cpp)
+target_sources(mock_vendor PRIVATE mock_memory.cpp mock_programs.cpp mock_stand_in.cpp)
+target_include_directories(mock_vendor PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(mock_vendor PRIVATE vendor_headers)
+set_source_files_properties(mock_stand_in.cpp PROPERTIES COMPILE_OPTIONS "-w;-O1;-fno-strict-aliasing")

@@ -82,6 +82,10 @@ static bool serve(Thread* wave, unsigned size) {
     return true;
 }
 
+template <unsigned... Index> struct Indices {};
+template <unsigned N, unsigned... Index> struct Count : Count<N - 1, N - 1, Index...> {};
+template <unsigned... Index> struct Count<0, Index...> { using type = Indices<Index...>; };
+
 static void run_block() {
     for (unsigned i = 0; i < blockDim.x; ++i) {
         stacks[i][stack_words - 2] = reinterpret_cast<void*>(start);
@@ -113,18 +117,43 @@ static void run_block() {
     }
 }
 
-template <typename Job>
-void call(void (*function)(Job), void** given) { function(*static_cast<Job*>(given[0])); }
+template <typename... Arguments, unsigned... Index>
+void call_with(void (*function)(Arguments...), void** given, Indices<Index...>) {
+    function(*static_cast<Arguments*>(given[Index])...);
+}
+
+template <typename... Arguments>
+void call(void (*function)(Arguments...), void** given) {
+    call_with(function, given, typename Count<sizeof...(Arguments)>::type());
+}
+
+/// The size and the alignment of each parameter, and then a zero.
+template <typename... Arguments>
+const unsigned* sizes_of(void (*)(Arguments...)) {
+    static const unsigned sizes[] = {unsigned(sizeof(Arguments) << 8 | alignof(Arguments))..., 0};
+    return sizes;
+}
 
 static void run(void (*entry)(void**), unsigned blocks, unsigned size, void** given) {
     kernel = entry;
     arguments = given;
     gridDim.x = blocks;
     blockDim.x = size;
-    for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) run_block();
+    // A GPU starts its blocks in no fixed order.
+    const unsigned first = __builtin_ia32_rdtsc() * 0x9e3779b97f4a7c15ull >> 40;
+    for (unsigned i = 0; i < blocks; ++i) {
+        blockIdx.x = (first + i) % blocks;
+        run_block();
+    }
 }
 
 } // namespace mock
+
+#define MOCK_KERNEL(function, symbol) \
+    extern "C" void mock_##symbol(unsigned blocks, unsigned size, void** given) { \
+        mock::run([](void** all) { mock::call(function, all); }, blocks, size, given); \
+    } \
+    extern "C" const unsigned* mock_sizes_##symbol() { return mock::sizes_of(function); }
 
 __attribute__((noinline)) static mock::Set __ballot(int holds) {
     return mock::wait_for(mock::for_ballot, holds != 0, 0, __builtin_return_address(0));
@@ -143,7 +172,12 @@ static unsigned __ffs(unsigned a) { return __builtin_ffs(a); }
 static unsigned __ffsll(mock::Set a) { return __builtin_ffsll(a); }
 static unsigned __umulhi(unsigned a, unsigned b) { return mock::Set(a) * b >> 32; }
 
-#define atomicAdd(at, value) __sync_fetch_and_add(at, value)
+template <typename T, typename Value>
+T atomicAdd(T* at, Value value) {
+    const T before = *at;
+    *at = before + value;
+    return before;
+}
 #define atomicOr(at, value) __sync_fetch_and_or(at, value)
 #define atomicAnd(at, value) __sync_fetch_and_and(at, value)
 #define atomicXor(at, value) __sync_fetch_and_xor(at, value)

@@ -71,4 +71,8 @@ Command show_command();
 Command verify_command();
 Command wave_command();
 
+/// Adds `record`. If the command line is about a GPU program, it puts that command's form for programs in the place of
+/// the usual one, and takes the words after `--` off the command line and returns them.
+std::vector<std::string> adapt_to_programs(std::vector<Command>& commands, int& argc, char** argv);
+
 } // namespace replay

@@ -20,6 +20,20 @@ Option schedule_option() {
             .help = "On a GPU, give each instance one thread, or many; by default the faster"};
 }
 
+Option tolerance_option() {
+    return {.name = "--tolerance",
+            .value = "BOUND",
+            .help = "Find where the error first passes 1e-6, 0.1%, 4ulp, or each of 1e-6,0.1%",
+            .repeats = true};
+}
+
+std::optional<Tolerance> tolerance_of(const Arguments& arguments) {
+    if (!arguments.has("--tolerance")) return std::nullopt;
+    std::string bounds;
+    for (const std::string& bound : arguments.all("--tolerance")) bounds += ',' + bound;
+    return Tolerance::parse(bounds.substr(1));
+}
+
 Option json_option() { return {.name = "--json", .help = "Print one JSON object"}; }
 
 Option instance_option() { return {.name = "--instance", .value = "I", .help = "The instance; by default the first"}; }

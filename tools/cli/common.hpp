@@ -3,6 +3,7 @@
 
 #include "replay/run/run.hpp"
 #include "replay/shard.hpp"
+#include "state/image/arrays.hpp"
 #include "state/image/signals.hpp"
 #include "tools/cli/command.hpp"
 
@@ -12,6 +13,7 @@ Option run_file_option();
 Option backend_option();
 Option schedule_option();
 Option json_option();
+Option tolerance_option();
 Option instance_option();
 Option names_option();
 /// `items` are what it splits.
@@ -27,6 +29,8 @@ std::string backend_of(const Arguments& arguments);
 
 /// Throws Error unless it is K/N, with K below N.
 std::optional<Shard> shard_of(const Arguments& arguments);
+
+std::optional<Tolerance> tolerance_of(const Arguments& arguments);
 
 Schedule schedule_of(const Arguments& arguments);
 

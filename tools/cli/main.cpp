@@ -39,6 +39,7 @@ Exit dispatch(int argc, char** argv) {
                                   verify_command(),  find_command(),  bisect_command(),  merge_command(),
                                   repair_command(),  prune_command(), backends_command()};
     std::ranges::for_each(commands, add_device_option);
+    const std::vector<std::string> program = adapt_to_programs(commands, argc, argv);
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");
     app.set_version_flag("--version", "replay " + std::string(version()));
     app.require_subcommand(0, 1);
@@ -60,7 +61,8 @@ Exit dispatch(int argc, char** argv) {
     }
     for (const Command& command : commands) {
         if (!app.got_subcommand(command.name)) continue;
-        const Arguments arguments = arguments_of(*app.get_subcommand(command.name), command);
+        Arguments arguments = arguments_of(*app.get_subcommand(command.name), command);
+        arguments.set("PROGRAM", program);
         if (std::ranges::count(command.options, "--device", &Option::name) != 0 && arguments.has("--device"))
             apply_device_option(arguments);
         return command.run(arguments);

@@ -23,13 +23,6 @@ public:
     using Error::Error;
 };
 
-std::optional<Tolerance> tolerance_of(const Arguments& arguments) {
-    if (!arguments.has("--tolerance")) return std::nullopt;
-    std::string bounds;
-    for (const std::string& bound : arguments.all("--tolerance")) bounds += ',' + bound;
-    return Tolerance::parse(bounds.substr(1));
-}
-
 BisectOptions options_of(const Arguments& arguments) {
     if (arguments.has("--ring-content") && arguments.has("--exhaustive"))
         throw Error("--ring-content compares no state, so it cannot be --exhaustive");
@@ -224,10 +217,7 @@ Command bisect_command() {
         {.name = "--from", .value = "N", .help = "Compare from this cycle on, such as the first after the reset"},
         {.name = "--ring-content", .help = "Compare only what the rings hold, whatever its cycles"},
         model_option(),
-        {.name = "--tolerance",
-         .value = "BOUND",
-         .help = "Find where a model's error first passes 1e-6, 0.1%, 4ulp, or each of 1e-6,0.1%",
-         .repeats = true},
+        tolerance_option(),
         poison_option(),
         {.name = "--git", .help = "Exit as `git bisect run` expects: 125 if OTHER cannot be tested, 128 for trouble"},
         {.name = "--trail",

@@ -51,11 +51,17 @@ std::string cause_lines(const Cause& cause) {
                        cause.chain.size() > 1 ? difference_table(cause.chain, cause.chain.size()) : "");
 }
 
+/// The name of a C++ kernel can fill a screen.
+std::string launch_name(const LaunchCause& cause, const SourceLine& place) {
+    constexpr std::size_t longest = 160;
+    return cause.launch.substr(0, longest) + (cause.launch.size() > longest ? "..." : "") +
+           (place.empty() ? "" : " at " + place.text());
+}
+
 std::string blame_text(const BisectReport& report) {
     const std::optional<Cause>& cause = report.divergence->cause;
     if (const std::optional<LaunchCause>& launch = report.divergence->launch)
-        return std::format(", in the launch {} at {}", launch->launch,
-                           launch->source.empty() ? launch->place : launch->source);
+        return ", in the launch " + launch_name(*launch, launch->source.empty() ? launch->place : launch->source);
     std::string source;
     if (cause && (cause->kind == Cause::Kind::logic || cause->kind == Cause::Kind::operation))
         source = sources_text(*cause);
@@ -90,7 +96,7 @@ std::string divergence_text(const BisectReport& report, const Divergence& diverg
         std::format("{} {} {}{}{}\n{}", report.tolerance ? "the error passes " + report.tolerance->text() : "diverged",
                     report.guarantee == Guarantee::interval ? "by" : "at",
                     where_text(report, divergence.cycle, divergence.instance),
-                    table.empty() ? ", in outputs or rings only" : "", blame_text(report), table);
+                    table.empty() && !report.program ? ", in outputs or rings only" : "", blame_text(report), table);
     text += timing_text(report, divergence);
     if (divergence.cause) text += cause_lines(*divergence.cause);
     if (divergence.launch)
@@ -113,6 +119,7 @@ std::string observed_text(const Matching& matching) {
 }
 
 std::string observable_text(const BisectReport& report) {
+    if (!report.observable && report.program) return {};
     if (!report.observable && report.matching.outputs + report.matching.rings == 0)
         return "no outputs or rings were compared\n";
     if (!report.observable)
@@ -174,6 +181,7 @@ std::string cause_text(const Cause& cause) {
 
 std::string launch_text(const LaunchCause& cause) {
     using enum LaunchCause::Kind;
+    if (!cause.verdict.empty()) return cause.verdict;
     const std::string launch = std::format("the launch {} ({})", cause.launch, cause.place);
     const auto& [a, b] = cause.backends;
     if (cause.kind == scratch)
@@ -200,6 +208,7 @@ std::string launch_text(const LaunchCause& cause) {
 }
 
 std::string compared_text(const BisectReport& report) {
+    if (report.program) return report.program->compared;
     const std::string text = std::format("cycles {} to {} of {}", report.compared.from.value, report.compared.to.value,
                                          counted(report.compared.instances, "instance"));
     if (report.guarantee == Guarantee::ring_content)
@@ -211,6 +220,7 @@ std::string compared_text(const BisectReport& report) {
 }
 
 std::string guarantee_text(const BisectReport& report) {
+    if (report.program) return report.program->guarantee;
     if (report.tolerance && report.guarantee != Guarantee::interval) return tolerance_text(report);
     if (report.guarantee == Guarantee::ring_content)
         return "only what the rings hold was compared, in order: not their cycles, nor state or outputs.";
@@ -263,7 +273,7 @@ std::string scope_text(const BisectReport& report) {
     std::string text = report.doubt.empty() ? "" : "inconclusive: " + report.doubt + "\n\n";
     text += line_text("a:", report.a) + line_text("b:", report.b);
     for (const std::string& line : report.setup) text += line_text("set-up:", line);
-    text += line_text("compared:", compared_text(report)) + matching_text(report.matching);
+    text += line_text("compared:", compared_text(report)) + (report.program ? "" : matching_text(report.matching));
     for (const std::string& note : report.notes) text += line_text("note:", note);
     return text + line_text("guarantee:", guarantee_text(report));
 }
@@ -275,7 +285,7 @@ std::string report_text(const BisectReport& report) {
             : std::format("{}{}{}\n", report.is_inconclusive() ? "no verdict: nothing differs" : "no divergence",
                           report.tolerance ? " beyond " + report.tolerance->text() : "",
                           report.extent.empty() ? "" : " " + report.extent);
-    if (!report.divergence && report.guarantee == Guarantee::checkpoints)
+    if (!report.divergence && report.guarantee == Guarantee::checkpoints && !report.program)
         text +=
             std::format("state was compared at {} only; --exhaustive also finds a difference that heals in between\n",
                         counted(report.points, "cycle"));

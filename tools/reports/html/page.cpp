@@ -288,7 +288,7 @@ private:
                           const Observable& observable) {
         Json side{{"before", ""}, {"after", entry ? entry->text : ""}};
         if (entry) side["cycle"] = text_of(entry->cycle);
-        if (run != nullptr)
+        if (run != nullptr && std::ranges::count(run->layout().rings(), ring) > 0)
             std::tie(side["before"], side["after"]) =
                 ring_round(*run, ring, observable.instance, entry ? entry->cycle : observable.cycle);
         return side;

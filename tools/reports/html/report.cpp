@@ -113,7 +113,8 @@ public:
     }
 
     std::vector<std::string> write() {
-        if (const std::optional<Divergence>& divergence = findings_.report.divergence) {
+        if (const std::optional<Divergence>& divergence = findings_.report.divergence;
+            divergence && !findings_.report.program) {
             const bool is_told = findings_.b == nullptr && findings_.dump == nullptr && divergence->image_a.empty();
             const OwnedImage image_a = is_told ? rebuild(*divergence, &Difference::a) : divergence->image_a;
             const OwnedImage image_b = is_told ? rebuild(*divergence, &Difference::b) : divergence->image_b;

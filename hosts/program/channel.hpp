@@ -1,0 +1,163 @@
+// How `replay` and the stand-in inside a GPU program talk: through memory that both map. So a call costs the program no
+// system call, and what it has logged outlives a crash.
+//
+//   log        to replay     the entries of models/program/entries.hpp, and `checkpoint`, `mismatch` and `failure`
+//   pages      to replay     after a `checkpoint`, the bytes of the chunks that have changed
+//   questions  to replay     `device`, `compile` and `examine`
+//   answers    from replay   one entry for each question: of the same kind, or `failure`
+//   recorded   from replay   a log to skip through; the `restore`s of a checkpoint, and `restored`; a log to follow;
+//                            and `end`. Any part may be missing.
+#pragma once
+
+#include "models/program/signature.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+namespace replay::program {
+
+/// Names the file that holds the Channel.
+inline constexpr const char* channel_variable = "REPLAY_CHANNEL";
+
+/// Bytes from one writer to one reader. Both poll, and give up once `is_gone` says that the other has.
+template <std::size_t Size>
+class Pipe {
+public:
+    using Gone = std::function<bool()>;
+
+    std::uint64_t read_so_far() const { return read_; }
+    std::uint64_t written_so_far() const { return written_; }
+
+    bool write(std::string_view bytes, const Gone& is_gone) {
+        while (!bytes.empty()) {
+            const std::uint64_t at = written_.load(std::memory_order_relaxed);
+            // The other side's counter is looked at only when it matters, since it lies in another core's cache.
+            if (at - seen_read_ == Size && !await([&] { return at - (seen_read_ = read_) < Size; }, is_gone))
+                return false;
+            const std::size_t count =
+                bytes.copy(&bytes_[at % Size], std::min(Size - (at - seen_read_), Size - at % Size));
+            written_.store(at + count, std::memory_order_release);
+            bytes.remove_prefix(count);
+        }
+        return true;
+    }
+
+    bool read(char* into, std::size_t size, const Gone& is_gone) {
+        while (size > 0) {
+            const std::uint64_t at = read_.load(std::memory_order_relaxed);
+            if (seen_written_ == at && !await([&] { return (seen_written_ = written_) != at; }, is_gone)) return false;
+            const std::size_t count = std::min({size, seen_written_ - at, Size - at % Size});
+            std::memcpy(into, &bytes_[at % Size], count);
+            read_.store(at + count, std::memory_order_release);
+            into += count;
+            size -= count;
+        }
+        return true;
+    }
+
+    bool send(Kind kind, std::string_view head, std::string_view tail, const Gone& is_gone) {
+        const Header header{static_cast<std::uint64_t>(kind), head.size() + tail.size()};
+        // The reader's core has had these lines since the last round, and a launch should not wait for them.
+        for (const std::size_t ahead : {512, 576})
+            __builtin_prefetch(&bytes_[(written_.load(std::memory_order_relaxed) + ahead) % Size], 1);
+        return write(raw(header), is_gone) && write(head, is_gone) && write(tail, is_gone);
+    }
+
+    bool receive(Entry& entry, const Gone& is_gone) {
+        Header header{};
+        if (!read(reinterpret_cast<char*>(&header), sizeof header, is_gone)) return false;
+        entry.kind = static_cast<Kind>(header[0]);
+        entry.bytes.resize(header[1]);
+        return read(entry.bytes.data(), entry.bytes.size(), is_gone);
+    }
+
+private:
+    using Header = std::array<std::uint64_t, 2>;
+
+    static bool await(const auto& is_ready, const Gone& is_gone) {
+        for (std::chrono::microseconds pause{20}; !is_ready(); pause = std::min(pause * 5 / 4, decltype(pause){2000})) {
+            if (is_gone()) return is_ready();
+            std::this_thread::sleep_for(pause);
+        }
+        return true;
+    }
+
+    alignas(64) std::atomic<std::uint64_t> written_;
+    std::uint64_t seen_read_;
+    alignas(64) std::atomic<std::uint64_t> read_;
+    std::uint64_t seen_written_;
+    alignas(64) char bytes_[Size];
+};
+
+/// What the stand-in is to do. Launches count from 0.
+struct Plan {
+    static constexpr std::uint64_t never = UINT64_MAX;
+
+    bool skips = false;   ///< It does no GPU work until it has `restored`, and the program must do what the log says.
+    bool follows = false; ///< After that it probes where the log has probes, for as long as the program keeps to it.
+    bool samples = false; ///< Where it follows no log, it probes as much as a recording can afford.
+    bool checks_code = false; ///< Whether a skipped launch must have the recorded machine code, on the recorded device.
+    bool trusts_structs = false;    ///< Whether the bytes of a skipped launch's structs go unchecked.
+    bool has_other_command = false; ///< Whether the program's command line is not the recorded one.
+    bool driver_addresses = false;  ///< Whether the driver chooses the addresses of allocations.
+    std::uint64_t every = 0;        ///< The launches from one checkpoint to the next, beside those asked for.
+    std::uint64_t probed = never;   ///< How many of the first launches it samples, in place of a budget of time.
+
+    // Every launch in this window is probed, and the program ends after the last.
+    std::uint64_t from = never;
+    std::uint64_t to = never;
+    bool goes_on = false;       ///< Past the window, instead.
+    std::uint32_t attempts = 1; ///< How often each runs, from the same state.
+    bool wants_sites = false;
+    bool wants_nonfinite = false;
+    NumberType type; ///< For that, in place of what signatures say.
+
+    Place shown; ///< If it has a region, the bytes from there are sent as `data` after `to` launches.
+    std::uint64_t shown_size = 0;
+};
+
+/// It starts as zeros. `replay` holds a lock on its file for as long as it listens.
+struct Channel {
+    Plan plan;
+
+    std::atomic<int> owner;            ///< The first process that has put the GPU to work.
+    std::atomic<int> others;           ///< How many more have.
+    std::atomic<int> wants_checkpoint; ///< Set by `replay`, and cleared when the stand-in has taken one or will not.
+    std::atomic<int> has_lost_pages;   ///< Whether the rest of a checkpoint's pages will never come.
+    std::atomic<int> signal;           ///< One that would have ended the program, and waits for a commit.
+    std::atomic<int> may_die;          ///< Whether it need not wait any more.
+    std::atomic<std::uint64_t> not_before; ///< The fewest launches that a checkpoint may have.
+
+    Pipe<32 << 20> log;
+    Pipe<32 << 20> pages;
+    Pipe<32 << 20> recorded;
+    Pipe<4 << 20> questions;
+    Pipe<1 << 20> answers;
+};
+
+/// Starts a `checkpoint`, and its Chunks follow.
+struct CheckpointHead {
+    std::uint64_t stall_nanoseconds = 0;
+    std::uint64_t stalls_on = 0; ///< Whether the program waits for the pages too, for lack of room on the device.
+};
+
+/// Starts a `mismatch`. The recorded call follows, and then the program's.
+struct MismatchHead {
+    std::uint64_t launches = 0; ///< Before the call.
+    Kind recorded{};
+    Kind made{};
+    std::uint64_t recorded_size = 0;
+};
+
+/// In the answer to `examine`, which is a count of these, each with its parameters and its name; and then the
+/// code's limit and the names of its variables, each ending in a zero.
+struct ExaminedKernel {
+    std::uint64_t code = 0;
+    std::uint32_t has_parameters = 0;
+    std::uint32_t parameters = 0;
+    std::uint64_t name_size = 0;
+};
+
+} // namespace replay::program

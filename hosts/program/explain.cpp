@@ -1,0 +1,81 @@
+#include "hosts/program/explain.hpp"
+
+#include "support/process.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+namespace replay::program {
+
+std::string mismatch_text(const Entry& mismatch, const Recording& recording, Names made) {
+    Cursor cursor(mismatch.bytes);
+    const auto head = cursor.take<MismatchHead>();
+    Names recorded;
+    Recording::Reader reader(recording);
+    std::uint64_t launches = 0;
+    for (Entry entry; launches <= head.launches && reader.next(entry);) {
+        if (entry.kind != Kind::release) recorded.take(entry);
+        if (entry.kind == Kind::allocate) made.take(entry); // The stand-in logs none while it skips.
+        if (entry.kind == Kind::launch && entry.head<Call>().result == 0) ++launches;
+    }
+    const Entry before{head.recorded, std::string(cursor.bytes(head.recorded_size))};
+    const Entry now{head.made, std::string(cursor.rest())};
+    const std::string was = recorded.describe(before);
+    const std::string is = made.describe(now);
+    std::string how;
+    if (was == is && now.kind == Kind::upload) how = ", with other bytes";
+    if (was == is && now.kind == Kind::allocate)
+        how = std::format(", at {:#x} and not {:#x}", now.head<Region>().address, before.head<Region>().address);
+    if (was == is && now.kind == Kind::launch) {
+        const auto [a, b] = std::ranges::mismatch(before.tail<Launch>(), now.tail<Launch>());
+        const auto at = static_cast<std::size_t>(a - before.tail<Launch>().begin());
+        how = before.head<Launch>().code != now.head<Launch>().code ? ", with other machine code"
+              : at == before.tail<Launch>().size()
+                  ? ", with other arguments"
+                  : std::format(", with other bytes in argument {}", made.signature_of(now).argument_at(at));
+        if (before.head<Launch>().code == now.head<Launch>().code &&
+            before.head<Call>().identity == now.head<Call>().identity)
+            how += "\nif that is only padding which the kernel copies, add --trust-structs";
+    }
+    return std::format(
+        "{} launch {}, the program does not do what it did when it was recorded\n  then: {}\n  now:  {}{}",
+        now.kind == Kind::launch ? "at" : "after", head.launches + (now.kind == Kind::launch ? 1 : 0), was, is, how);
+}
+
+std::vector<SourceLine> places_of_site(const std::string& site, const std::string& kernel) {
+    constexpr std::size_t most = 5;
+    std::vector<SourceLine> places;
+    std::istringstream frames(site);
+    std::string frame;
+    if (std::getline(frames, frame); !frame.empty()) return {SourceLine::parse(frame)};
+    const std::string stub = kernel.substr(0, kernel.find('<'));
+    const auto is_plumbing = [&](const std::string& function, const std::string& place) {
+        const auto has = [](const std::string& text, std::string_view part) {
+            return text.find(part) != std::string::npos;
+        };
+        return function == "??" || has(function, "__device_stub") || has(function, "LaunchKernel") ||
+               has(function, "GraphLaunch") || has(function, "cudart") || has(place, "/include/thrust/") ||
+               has(place, "/include/crt/") || has(place, ".stub.c:") || has(place, "/include/cub/") ||
+               has(place, "/include/cccl/") || has(function, stub + '(') || has(function, stub + '<') ||
+               function == stub;
+    };
+    while (places.size() < most && std::getline(frames, frame)) {
+        const std::string file = frame.substr(0, frame.rfind(' '));
+        const std::string offset = frame.substr(file.size() + 1);
+        const std::string name = std::filesystem::path(file).filename();
+        if (name.starts_with("libcudart")) continue;
+        if (name.starts_with("libc.so")) break;
+        if (!find_program("addr2line")) return {{std::format("{}+{}", name, offset)}};
+        std::istringstream lines(run_process({"addr2line", "-fCi", "-e", file, offset}).output);
+        for (std::string function, place; std::getline(lines, function) && std::getline(lines, place);) {
+            if (is_plumbing(function, place)) continue;
+            const SourceLine line = SourceLine::parse(place.substr(0, place.find(" (discriminator")));
+            places.push_back(line.line != 0
+                                 ? line
+                                 : SourceLine{std::format("{} in {}", function.substr(0, function.find('(')), name)});
+        }
+    }
+    return places;
+}
+
+} // namespace replay::program

@@ -1,0 +1,259 @@
+// The stand-in is a library that is preloaded into a GPU program, and takes the driver's place for the calls that
+// touch the device's memory. The hooks in cuda/ and hip/ turn those into calls of the Agent, which knows neither
+// vendor.
+//
+// Each call goes through the same steps, under one lock. It is described as an entry of the log. If there is a
+// recorded log, the Player finds its turn there. It is then done, unless it is skipped, and it is logged.
+#pragma once
+
+#include "hosts/program/stand_in/arena.hpp"
+#include "hosts/program/stand_in/modules.hpp"
+#include "hosts/program/stand_in/player.hpp"
+#include "hosts/program/stand_in/probe.hpp"
+
+#include <unordered_set>
+
+namespace replay::program {
+
+/// Makes the program's own call of the real driver, with its arguments as they are then.
+class RealCall {
+public:
+    template <typename Function>
+    RealCall(const Function& function, bool is_per_thread = false)
+        : is_per_thread(is_per_thread), function_(&function),
+          call_([](const void* one) { return static_cast<int>((*static_cast<const Function*>(one))()); }) {}
+    int operator()() const { return call_(function_); }
+
+    bool is_per_thread; ///< Whether the null stream is this thread's own.
+
+private:
+    const void* function_;
+    int (*call_)(const void*);
+};
+
+/// One side of a copy or a fill.
+struct Rows {
+    Address address = 0;
+    std::size_t pitch = 0;
+    std::size_t slice_pitch = 0;
+};
+
+struct Copy {
+    Rows to;
+    Rows from;
+    std::size_t width = 0;
+    std::size_t height = 1;
+    std::size_t depth = 1;
+};
+
+using Shape = std::array<std::uint32_t, 7>;
+
+/// What one launch of a graph does.
+struct Graph {
+    struct Node {
+        void* kernel = nullptr;
+        Shape shape{};
+        void** parameters = nullptr;
+        void** extra = nullptr;
+    };
+    std::vector<Node> kernels;
+    std::vector<Copy> copies;
+};
+
+class Agent {
+public:
+    using Lock = Player::Lock;
+
+    Agent(Vendor& vendor, Link& link) : vendor_(vendor), link_(link), modules_(vendor), arena_(vendor) {}
+
+    // memory.cpp
+    int allocate(RealCall real, Address* address, std::size_t size, void* stream = nullptr);
+    int allocate_managed(RealCall real, Address* address, std::size_t size);
+    int release(RealCall real, Address address, std::optional<void*> stream = {});
+    int reserve(RealCall real, Address* address, std::size_t size, std::size_t alignment, Address wanted);
+    int unreserve(RealCall real, Vendor::Extent range);
+    void mapped(Vendor::Extent range, std::uint64_t memory);
+    void made_accessible(Vendor::Extent range);
+    void created(std::uint64_t memory);
+    int unmap(RealCall real, Vendor::Extent range);
+    int get_range(RealCall real, Address* base, std::size_t* size, Address address);
+    /// This thread's device has been given access to its peers.
+    void add_reader();
+    void pinned(Vendor::Extent range);
+    void asked_for_mapping(Address address);
+    void unpinned(Address address);
+
+    // transfers.cpp
+    int copy(RealCall real, std::span<const Copy> copies, void* stream);
+    int copy(RealCall real, const Copy& one, void* stream) { return copy(real, {&one, 1}, stream); }
+    int fill(RealCall real, const Copy& target, std::uint64_t value, void* stream);
+    /// For a timer or the free memory. `values` are read after the call, or written in its place.
+    int answer(RealCall real, Kind kind, std::span<const std::span<std::byte>> values);
+    int poll(RealCall real, RealCall wait);
+    /// Makes the call under the lock, when it is this thread's turn.
+    int in_turn(RealCall real);
+
+    // launches.cpp
+    int launch(RealCall real, void* kernel, const Shape& shape, void* stream, void**& parameters, void**& extra);
+    void instantiated(void* executable, const Graph& graph);
+    void edited_graph(const Graph& change);
+    int launch_graph(RealCall real, void* executable, void* stream);
+
+    // agent.cpp
+    /// For bookkeeping that needs no device, and does not make this the recorded process.
+    template <typename Use>
+    void with_modules(const Use& use) {
+        const std::scoped_lock lock(mutex_);
+        use(modules_);
+    }
+    void found_variable(void* module, const std::string& name, Vendor::Extent range);
+    int unload(RealCall real, void* module);
+    int begin_capture(RealCall real);
+    int end_capture(RealCall real);
+    /// `is_gone` says whether the call has destroyed the context.
+    int end_context(RealCall real, const std::function<bool(void* context)>& is_gone);
+    /// `reason` follows "the program".
+    void limit(const std::string& reason);
+
+private:
+    using Clock = std::chrono::steady_clock;
+    enum class Role : std::uint8_t { undecided, recorded, other };
+
+    struct Pinned {
+        std::size_t size = 0;
+        bool is_mapped = false; ///< Whether the program has said that kernels will use it.
+    };
+    struct Executable {
+        std::unique_ptr<Kernel> kernel; ///< It stands for all the nodes.
+        std::uint64_t identity = 0;
+        std::vector<Pointer> pointers;
+        std::vector<Copy> copies;
+    };
+    /// Bytes of a struct in which a skipped launch was not as recorded. See settle().
+    struct Doubt {
+        std::uint64_t launch = 0;
+        Entry recorded;
+        std::string made;
+        std::uint64_t pattern = 0;
+    };
+    struct Pending {
+        Kernel& kernel;
+        const RealCall& real;
+        std::function<std::vector<Pointer>()> pointers;
+        void*** parameters = nullptr;
+        void*** extra = nullptr;
+    };
+
+    // agent.cpp
+    /// The lock, unless the call is to be passed on unseen.
+    std::optional<Lock> enter(std::optional<void*> stream = {});
+    Lock lock();
+    void start();
+    void note_limit(const std::string& reason);
+    bool is_ours();
+    /// Whether the device may be waited for.
+    bool can_wait() const { return captures_ == 0 && !is_delayed_; }
+    Player::Turn take_turn(Lock& lock, Kind kind, std::string_view made);
+    Modules::Found finder();
+    void restore(Place place, std::string_view bytes);
+    /// Runs work of our own on the device. If the program has faulted it, there is no more such work.
+    bool attempt(const std::function<void()>& work);
+
+    // checkpoints.cpp
+    void serve();
+    void take_checkpoint(Lock& lock);
+    void await_checkpoint(Lock& lock);
+    void await_pages(Lock& lock);
+
+    // memory.cpp
+    int add_region(Lock& lock, Address* address, std::size_t size, const std::function<int()>& get);
+    void remove_region(Lock& lock, Region region);
+    void release_later(Vendor::Extent allocation, bool now);
+
+    // transfers.cpp
+    Transfer describe(const Copy& copy, Kind& kind);
+    int transfer(Lock& lock, RealCall real, std::span<const Copy> copies, void* stream);
+
+    // launches.cpp
+    std::uint64_t pack(const Kernel& kernel, const Shape& shape, void** parameters, void** extra, std::string& bytes);
+    std::vector<Pointer> pointers_in(const Kernel& kernel, std::string_view arguments) const;
+    std::vector<Vendor::Extent> pinned_to_watch(const Kernel& kernel, std::string_view arguments);
+    int run(Lock& lock, const Pending& pending, std::string& entry);
+    void after_launch(Lock& lock);
+
+    // probing.cpp
+    bool is_in_window() const { return launches_ >= link_.plan().from && launches_ < link_.plan().to; }
+    bool wants_sample(const Kernel& kernel) const;
+    int run_probed(const Pending& pending, std::string& entry, const Entry* recorded);
+
+    // padding.cpp
+    /// Undoes the launch, and runs it with these arguments. Nothing if that fails.
+    std::optional<std::vector<Effect>> run_again(Probe& probe, const Pending& pending, std::string arguments);
+    bool tells_apart(Probe& probe, const Pending& pending, const std::string& other, const std::string& own);
+    /// If the recorded bytes give another result, it logs a `member`, and returns the arguments with those bytes.
+    std::optional<std::string> find_changed_member(Probe& probe, const Pending& pending, const Entry& recorded,
+                                                   const std::string& made);
+    void doubt(const Pending& pending, const Entry& recorded, const std::string& made);
+    void settle(const Pending& pending, const std::string& made);
+    std::uint64_t situation_of(const Pending& pending, const std::string& made) const;
+
+    Vendor& vendor_;
+    Link& link_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    Role role_ = Role::undecided;
+    void* context_ = nullptr;
+    std::string architecture_;
+    std::string device_text_;
+    Modules modules_;
+    std::optional<Player> player_;
+    std::unique_ptr<Workshop> workshop_;
+    std::uint64_t launches_ = 0;
+    int captures_ = 0;
+    bool is_delayed_ = false; ///< From a kernel that `is_delay` to the next reading of a timer.
+    bool is_faulted_ = false;
+    bool is_limited_ = false;
+    std::string early_limit_;        ///< One that was met while there was no context.
+    std::uint64_t failed_polls_ = 0; ///< Since any other call.
+
+    Arena arena_;
+    bool has_arena_ = false;
+    bool has_run_out_ = false; ///< Of memory, in this allocation.
+    Regions regions_;
+    std::uint64_t allocations_ = 0;
+    std::unordered_map<std::uint64_t, Address> by_key_;
+    std::vector<Vendor::Extent> released_; ///< By the program, while the device may still use them.
+    std::size_t released_bytes_ = 0;
+    std::map<Address, std::pair<std::size_t, bool>> awaiting_access_; ///< With whether the memory is new.
+    std::unordered_set<std::uint64_t> new_memory_;
+    std::map<Address, Pinned> pinned_;
+    std::unordered_map<void*, Executable> executables_;
+
+    std::optional<Scratch> probe_spare_;
+    Clock::time_point started_;
+    Clock::duration probing_{};
+    std::uint64_t value_bytes_ = 0;
+    std::unordered_map<std::uint64_t, Doubt> doubts_; ///< By situation_of().
+    std::unordered_set<std::uint64_t> harmless_;      ///< Patterns.
+
+    std::unique_ptr<Workshop> courier_; ///< Brings pages to the host beside the program.
+    std::optional<Scratch> checkpoint_spare_;
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::array<std::uint64_t, 2>> saved_; ///< Digests of chunks.
+    std::atomic<bool> is_pausing_ = false;
+    bool is_due_ = false;
+    bool is_sending_ = false;
+    bool is_exiting_ = false;
+    std::atomic<bool> has_finished_ = false; ///< Then a timed checkpoint that is on its way is of no use.
+};
+
+// interpose.cpp
+/// This thread's, for Call::thread.
+std::uint32_t thread_name();
+/// From now on this thread's calls go straight to the driver.
+void become_stand_in_thread();
+
+// sites.cpp
+/// A line for the Python frame, which may be empty, and then one of "file offset" for each native frame.
+std::string call_stack();
+
+} // namespace replay::program

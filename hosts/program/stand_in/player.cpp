@@ -1,0 +1,88 @@
+#include "hosts/program/stand_in/player.hpp"
+
+namespace replay::program {
+
+using namespace std::chrono_literals;
+
+Player::Player(Link& link, Restore restore)
+    : link_(link), restore_(std::move(restore)), mode_(link.plan().skips     ? Mode::skipping
+                                                       : link.plan().follows ? Mode::following
+                                                                             : Mode::off) {}
+
+bool Player::had(const Region& variable) const {
+    const auto found = initial_.find(variable.key);
+    return found != initial_.end() && found->second == variable.initial;
+}
+
+/// A checkpoint is loaded on the way, so just before the first call that comes after it.
+void Player::find_call() {
+    while (!has_head_ && !is_exhausted_ && mode_ != Mode::off) {
+        link_.receive_recorded(head_);
+        has_head_ = is_call(head_.kind);
+        if (head_.kind == Kind::state) {
+            state_.is_checkpoint |= head_.head<State>().is_checkpoint;
+            state_.is_probe |= head_.head<State>().is_probe;
+        }
+        if (head_.kind == Kind::device) device_ = head_.bytes;
+        if (head_.kind == Kind::variable) initial_[head_.head<Region>().key] = head_.head<Region>().initial;
+        if (head_.kind == Kind::restore) restore_(head_.head<Place>(), head_.tail<Place>());
+        if (head_.kind == Kind::restored) mode_ = link_.plan().follows ? Mode::following : Mode::off;
+        if (head_.kind == Kind::end && mode_ == Mode::following) mode_ = Mode::off;
+        is_exhausted_ = head_.kind == Kind::end;
+        if (!has_head_) advanced_.notify_all();
+    }
+}
+
+/// The recorded call may be another thread's, which has yet to get there.
+bool Player::await_turn(Lock& lock, Kind kind, const Call& call) {
+    while (true) {
+        find_call();
+        if (!has_head_) return false;
+        const auto next = head_.head<Call>();
+        const bool is_same = head_.kind == kind && next.identity == call.identity;
+        const bool is_ours = next.thread == call.thread;
+        if (is_same && (is_ours || !threads_repeat_)) return true;
+        if (head_.kind == Kind::poll && kind != Kind::poll) {
+            has_head_ = false;
+            continue;
+        }
+        if (kind == Kind::poll || (is_ours && threads_repeat_)) return false;
+        const std::uint64_t turns = turns_;
+        const Mode mode = mode_;
+        const auto patience = is_same ? 2s : is_skipping() ? 30s : 3s;
+        if (advanced_.wait_for(lock, patience, [&] { return turns_ != turns || mode_ != mode; })) continue;
+        if (!is_same) return false;
+        threads_repeat_ = false;
+    }
+}
+
+Player::Turn Player::take(Lock& lock, Kind kind, std::string_view made, const std::uint64_t& launches) {
+    if (mode_ == Mode::off) return {};
+    if (await_turn(lock, kind, Cursor(made).take<Call>())) {
+        std::swap(head_, taken_);
+        has_head_ = false;
+        ++turns_;
+        advanced_.notify_all();
+        return {.recorded = &taken_, .is_skipped = is_skipping(), .state = std::exchange(state_, {})};
+    }
+    if (kind == Kind::poll) return {.is_skipped = is_skipping()};
+    if (is_skipping()) refuse(head_, kind, made, launches);
+    // A launch that differs may yet be the recorded one with other arguments.
+    const Turn last{.state = std::exchange(state_, {})};
+    mode_ = Mode::off;
+    advanced_.notify_all();
+    return last;
+}
+
+std::string_view Player::data() {
+    link_.receive_recorded(data_);
+    if (data_.kind != Kind::data) link_.end(Kind::failure, "the recording lacks the bytes of a download");
+    return data_.bytes;
+}
+
+void Player::refuse(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches) {
+    const MismatchHead head{launches, recorded.kind, kind, recorded.bytes.size()};
+    link_.end(Kind::mismatch, std::string(raw(head)).append(recorded.bytes).append(made));
+}
+
+} // namespace replay::program

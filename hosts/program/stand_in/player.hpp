@@ -1,0 +1,60 @@
+#pragma once
+
+#include "hosts/program/stand_in/workshop.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <unordered_map>
+
+namespace replay::program {
+
+/// Keeps a program to a recorded log. Its threads take their turns in the recorded order.
+class Player {
+public:
+    using Lock = std::unique_lock<std::mutex>;
+    using Restore = std::function<void(Place place, std::string_view bytes)>;
+
+    Player(Link& link, Restore restore);
+
+    bool is_skipping() const { return mode_ == Mode::skipping; }
+    bool is_playing() const { return mode_ != Mode::off; }
+
+    struct Turn {
+        const Entry* recorded = nullptr; ///< Valid until the next turn. Null if the call is not in the log.
+        bool is_skipped = false;         ///< Whether the GPU is to be left out of it.
+        State state;                     ///< All zeros, unless the recording has a state just before the call.
+    };
+    /// `made` starts with a Call. If the log has no such call next, a skipping player ends the program, and a following
+    /// one stops following. Other threads may add to `launches` while it waits.
+    Turn take(Lock& lock, Kind kind, std::string_view made, const std::uint64_t& launches);
+    /// The next `data` of a skipped download.
+    std::string_view data();
+    [[noreturn]] void refuse(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches);
+
+    /// Whether the recording was made on this device, and had this variable as it is now when that was loaded.
+    bool was_on(std::string_view device) const { return device == device_; }
+    bool had(const Region& variable) const;
+
+private:
+    enum class Mode : std::uint8_t { off, skipping, following };
+    void find_call();
+    bool await_turn(Lock& lock, Kind kind, const Call& call);
+
+    Link& link_;
+    Restore restore_;
+    Mode mode_;
+    bool is_exhausted_ = false;
+    bool has_head_ = false;
+    Entry head_;
+    Entry taken_;
+    Entry data_;
+    State state_;
+    std::string device_;
+    std::unordered_map<std::uint64_t, std::uint64_t> initial_;
+
+    std::condition_variable advanced_;
+    std::uint64_t turns_ = 0;
+    bool threads_repeat_ = true; ///< Until a pool of threads shares out its work in another way than it did.
+};
+
+} // namespace replay::program

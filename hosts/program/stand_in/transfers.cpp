@@ -1,0 +1,168 @@
+#include "hosts/program/stand_in/agent.hpp"
+
+namespace replay::program {
+namespace {
+
+/// Visits the host's side of a copy in as few pieces as it can.
+template <typename Visit>
+void for_each_row(const Copy& copy, const Rows& rows, const Visit& visit) {
+    for (std::size_t z = 0; z < copy.depth; ++z) {
+        for (std::size_t y = 0; y < copy.height; ++y)
+            visit(std::span(static_cast<char*>(pointer_to(rows.address + z * rows.slice_pitch + y * rows.pitch)),
+                            copy.width));
+    }
+}
+
+std::uint64_t digest_of_rows(const Copy& copy, const Rows& rows) {
+    std::uint64_t digest = 0;
+    for_each_row(copy, rows, [&](std::span<char> row) { digest = digest_of({row.data(), row.size()}, digest); });
+    return digest;
+}
+
+/// An address in the host's memory differs from run to run, and a kernel can only pass it on. So in what is as small
+/// as a struct, all such addresses count as one.
+std::uint64_t digest_of_upload(const Copy& copy) {
+    constexpr std::size_t largest_struct = 4096;
+    if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1)
+        return digest_of_rows(copy, copy.from);
+    auto words = Cursor({static_cast<const char*>(pointer_to(copy.from.address)), copy.width}).take_all<Address>();
+    const Address near = address_of(&copy) >> 36;
+    std::ranges::replace_if(words, [&](Address word) { return is_host_address(word) && near - (word >> 36) < 16; }, 0);
+    return digest_of(raw(words));
+}
+
+void identify(Transfer& transfer, const Copy& copy) {
+    const std::array<std::uint64_t, 4> shape{copy.height, copy.depth, transfer.to.region != 0 ? copy.to.pitch : 0,
+                                             transfer.from.region != 0 ? copy.from.pitch : 0};
+    transfer.call = {.thread = thread_name(), .identity = digest_of(raw(transfer), digest_of(raw(shape)))};
+}
+
+} // namespace
+
+/// The kind is `end` for a copy that does not concern the device's memory, or that the driver will refuse.
+Transfer Agent::describe(const Copy& copy, Kind& kind) {
+    bool is_valid = copy.width * copy.height * copy.depth > 0;
+    const auto place_of = [&](const Rows& rows) {
+        const Region* region = regions_.find(rows.address);
+        const Address last = rows.address + (copy.depth - 1) * rows.slice_pitch + (copy.height - 1) * rows.pitch;
+        is_valid =
+            is_valid && rows.address != 0 && (region == nullptr || regions_.find(last + copy.width - 1) != nullptr);
+        // Memory of the arena that is no region has been released.
+        is_valid = is_valid && (region != nullptr || !Arena::holds(rows.address));
+        return region != nullptr ? Place{region->key, rows.address - region->address} : Place{};
+    };
+    Transfer transfer{
+        .to = place_of(copy.to), .from = place_of(copy.from), .size = copy.width * copy.height * copy.depth};
+    kind = transfer.from.region == 0 ? Kind::upload : transfer.to.region == 0 ? Kind::download : Kind::change;
+    // Another device's memory, for one, is no region and cannot be read by the host either.
+    if (is_valid && ((transfer.to.region == 0 && !vendor_.is_host(copy.to.address)) ||
+                     (transfer.from.region == 0 && !vendor_.is_host(copy.from.address)))) {
+        if (is_ours()) note_limit("copies device memory whose allocation was not seen");
+        kind = Kind::change;
+    }
+    if (!is_valid || (transfer.to.region == 0 && transfer.from.region == 0)) kind = Kind::end;
+    if (kind == Kind::upload) transfer.content = digest_of_upload(copy);
+    identify(transfer, copy);
+    return transfer;
+}
+
+/// A download is waited for even if it is asynchronous, since its bytes are logged in the order of the calls.
+int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, void* stream) {
+    std::optional<int> result;
+    bool is_skipped = false;
+    for (const Copy& copy : copies) {
+        Kind kind{};
+        Transfer transfer = describe(copy, kind);
+        if (kind == Kind::end) continue;
+        const Player::Turn turn = take_turn(lock, kind, raw(transfer));
+        if (turn.is_skipped) {
+            if (turn.recorded->head<Call>().result != 0) continue;
+            is_skipped = true;
+            if (kind != Kind::download) continue;
+            std::string_view left;
+            for_each_row(copy, copy.to, [&](std::span<char> row) {
+                while (!row.empty()) {
+                    if (left.empty()) left = player_->data();
+                    const std::size_t count = left.copy(row.data(), row.size());
+                    left.remove_prefix(count);
+                    row = row.subspan(count);
+                }
+            });
+            continue;
+        }
+        if (!result) result = real();
+        transfer.call.result = *result != 0 || kind != Kind::download ? *result : vendor_.api().synchronize(stream);
+        const bool has_data = kind == Kind::download && transfer.call.result == 0;
+        if (has_data) transfer.content = digest_of_rows(copy, copy.to);
+        link_.log(kind, raw(transfer));
+        if (has_data)
+            for_each_row(copy, copy.to, [&](std::span<char> row) { link_.log_data({row.data(), row.size()}); });
+    }
+    return result ? *result : is_skipped ? 0 : real();
+}
+
+int Agent::copy(RealCall real, std::span<const Copy> copies, void* stream) {
+    std::optional<Lock> held = enter(stream);
+    return held ? transfer(*held, real, copies, stream) : real();
+}
+
+int Agent::fill(RealCall real, const Copy& target, std::uint64_t value, void* stream) {
+    std::optional<Lock> held = enter(stream);
+    const Region* region = held ? regions_.find(target.to.address) : nullptr;
+    if (region == nullptr) return real();
+    Transfer transfer{.to = {region->key, target.to.address - region->address},
+                      .size = target.width * target.height * target.depth,
+                      .content = value};
+    identify(transfer, target);
+    const Player::Turn turn = take_turn(*held, Kind::change, raw(transfer));
+    if (turn.is_skipped) return turn.recorded->head<Call>().result == 0 ? 0 : real();
+    transfer.call.result = real();
+    link_.log(Kind::change, raw(transfer));
+    return transfer.call.result;
+}
+
+/// Autotuners choose kernels by these, so a program that follows a log is told what the recorded one was.
+int Agent::answer(RealCall real, Kind kind, std::span<const std::span<std::byte>> values) {
+    std::optional<Lock> held = enter();
+    if (!held || std::ranges::count(values, nullptr, &std::span<std::byte>::data) > 0) return real();
+    Answer answer{.call = {.thread = thread_name()}};
+    const Player::Turn turn = take_turn(*held, kind, raw(answer));
+    answer.call.result = real();
+    is_delayed_ = is_delayed_ && kind != Kind::timer;
+    if (turn.recorded != nullptr) answer = turn.recorded->head<Answer>();
+    for (std::size_t i = 0; i < values.size() && answer.call.result == 0; ++i) {
+        if (turn.recorded == nullptr) {
+            std::memcpy(&answer.values.at(i), values[i].data(), values[i].size());
+            // The stand-in gives its spare memory back when the program needs it.
+            if (kind == Kind::room && i == 0) answer.values[0] += probe_spare_->size() + checkpoint_spare_->size();
+        }
+        std::memcpy(values[i].data(), &answer.values.at(i), values[i].size());
+    }
+    if (!turn.is_skipped) link_.log(kind, raw(answer));
+    return answer.call.result;
+}
+
+int Agent::in_turn(RealCall real) {
+    std::optional<Lock> entered = enter();
+    Lock held = entered ? std::move(*entered) : lock();
+    const Answer answer{.call = {.thread = thread_name()}};
+    if (entered && !take_turn(held, Kind::turn, raw(answer)).is_skipped) link_.log(Kind::turn, raw(answer));
+    return real();
+}
+
+/// Allocators reuse memory by these answers. A loop that spins on one is logged only as it starts and ends.
+int Agent::poll(RealCall real, RealCall wait) {
+    constexpr int not_ready = 600; // Both vendors' number.
+    constexpr std::uint64_t most_logged = 64;
+    std::optional<Lock> held = enter();
+    if (!held || captures_ > 0) return real();
+    Answer answer{.call = {.thread = thread_name()}};
+    const Player::Turn turn = take_turn(*held, Kind::poll, raw(answer));
+    const int recorded = turn.recorded != nullptr ? turn.recorded->head<Call>().result : -1;
+    answer.call.result = recorded == not_ready ? not_ready : recorded == 0 ? wait() : real();
+    if (!turn.is_skipped && (answer.call.result != not_ready || ++failed_polls_ <= most_logged))
+        link_.log(Kind::poll, raw(answer));
+    return answer.call.result;
+}
+
+} // namespace replay::program

@@ -1,0 +1,58 @@
+// The kernels of solver.cpp, for nvcc and for the mock. EDIT_FROM makes `relax` wrong from that step on.
+#ifdef MOCK_KERNEL
+#define VARIABLE __attribute__((section(".nv.global")))
+#else
+#define VARIABLE __device__
+#define MOCK_KERNEL(function, symbol)
+#endif
+
+#ifndef NAN_AT
+#define NAN_AT (-1)
+#endif
+
+struct Options {
+    bool counts; // Padding follows.
+    double damping;
+    float** fields;
+};
+
+VARIABLE float gain;      // The host sets it.
+VARIABLE unsigned visits; // The host never names it.
+
+#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+
+__global__ void relax(float* to, const float* from, int size, float rate, int step) {
+    const int i = INDEX;
+    float value = from[i] + rate * (from[(i + 1) % size] - from[i]);
+#ifdef EDIT_FROM
+    if (step >= EDIT_FROM && i == 300) value *= 1.0001f;
+#endif
+    to[i] = step == NAN_AT && i == 77 ? value * 1e38f * 1e38f : value;
+}
+
+// It reaches its field only through a pointer in the device's memory.
+__global__ void damp(Options options) {
+    options.fields[0][INDEX] *= static_cast<float>(options.damping) * gain;
+    if (INDEX == 0 && options.counts) options.fields[0][0] += ++visits % 3;
+}
+
+// The second word of the scratch is as a struct's padding: it holds anything, and nothing reads it.
+__global__ void gather(float* scratch, const float* from, int size, Options options) {
+    float sum = 0;
+    for (int i = 0; i < size; ++i) sum += from[i];
+    scratch[0] = sum;
+    scratch[1] = reinterpret_cast<const unsigned char*>(&options)[1];
+}
+
+__global__ void report(float* total, const float* scratch) { *total = scratch[0]; }
+
+__global__ void scatter(float* total, const float* from) { atomicAdd(total, from[INDEX] * (1 + INDEX % 7 * 1000)); }
+
+__global__ void nudge(float* field, float amount) { field[INDEX] += amount; }
+
+MOCK_KERNEL(relax, _Z5relaxPfPKfifi)
+MOCK_KERNEL(damp, _Z4damp7Options)
+MOCK_KERNEL(gather, _Z6gatherPfPKfi7Options)
+MOCK_KERNEL(report, _Z6reportPfPKf)
+MOCK_KERNEL(scatter, _Z7scatterPfPKf)
+MOCK_KERNEL(nudge, _Z5nudgePff)

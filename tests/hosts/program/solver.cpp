@@ -1,0 +1,258 @@
+// A GPU program for either vendor: `solver cuda|hip KERNELS`. Its settings are environment variables, named as the
+// calls of setting() below. A step is two launches, and every tenth adds two more and prints a sum.
+//
+// On CUDA it gets the driver's functions as the runtime does, from the driver's table. On HIP it asks the loader,
+// and with REGISTERED launches as hipcc's code does.
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <cuda.h>
+#include <dlfcn.h>
+#include <fstream>
+#include <random>
+#include <sstream>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+namespace {
+
+constexpr int size = 1024;
+bool is_hip = false;
+void* context = nullptr;
+void* module = nullptr;
+void* stream = nullptr;
+
+double setting(const char* name, double otherwise = 0) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? std::atof(text) : otherwise;
+}
+
+void* find(const char* cuda, const char* hip) {
+    static void* const library = dlopen(is_hip ? std::getenv("HIP_LIBRARY") : "libcuda.so.1", RTLD_NOW | RTLD_GLOBAL);
+    if (library == nullptr) {
+        std::fputs("no driver\n", stderr);
+        std::exit(3);
+    }
+    if (is_hip) return dlsym(RTLD_DEFAULT, hip);
+    void* function = nullptr;
+    const auto table =
+        reinterpret_cast<int (*)(const char*, void**, int, cuuint64_t, void*)>(dlsym(library, "cuGetProcAddress_v2"));
+    table(cuda, &function, 12080, setting("PER_THREAD") != 0 ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : 0,
+          nullptr);
+    return function;
+}
+
+template <typename... Args>
+int attempt(const char* cuda, const char* hip, Args... args) {
+    return reinterpret_cast<int (*)(Args...)>(find(cuda, hip))(args...);
+}
+
+template <typename... Args>
+void call(const char* cuda, const char* hip, Args... args) {
+    if (const int result = attempt(cuda, hip, args...)) {
+        std::fprintf(stderr, "%s failed with %d\n", is_hip ? hip : cuda, result);
+        std::exit(4);
+    }
+}
+
+void enter() { is_hip ? call("", "hipSetDevice", 0) : call("cuCtxSetCurrent", "", context); }
+
+template <typename T>
+T* allocate(std::size_t count) {
+    T* memory = nullptr;
+    call("cuMemAlloc", "hipMalloc", &memory, count * sizeof(T));
+    return memory;
+}
+
+/// As JAX and PyTorch's expandable segments do. HIP's structs start as CUDA's.
+float* map_by_hand() {
+    constexpr std::size_t bytes = 2 << 20;
+    float* address = nullptr;
+    call("cuMemAddressReserve", "hipMemAddressReserve", &address, 3 * bytes, 0UL, nullptr, 0ULL);
+    call("cuMemAddressFree", "hipMemAddressFree", address, 3 * bytes);
+    call("cuMemAddressReserve", "hipMemAddressReserve", &address, bytes, 2 * bytes, nullptr, 0ULL);
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    void* memory = nullptr;
+    call("cuMemCreate", "hipMemCreate", &memory, bytes, &properties, 0ULL);
+    call("cuMemMap", "hipMemMap", address, bytes, 0UL, memory, 0ULL);
+    call("cuMemSetAccess", "hipMemSetAccess", address, bytes, &access, 1UL);
+    return address;
+}
+
+void upload(void* to, const void* from, std::size_t bytes) {
+    call("cuMemcpyHtoDAsync", "hipMemcpyHtoDAsync", to, from, bytes, stream);
+    call("cuStreamSynchronize", "hipStreamSynchronize", stream);
+}
+
+float download(const float* from) {
+    float value = 0;
+    call("cuMemcpyDtoHAsync", "hipMemcpyDtoHAsync", &value, from, sizeof value, stream);
+    call("cuStreamSynchronize", "hipStreamSynchronize", stream);
+    return value;
+}
+
+struct Three {
+    unsigned x, y = 1, z = 1;
+};
+
+/// With REGISTERED, a kernel is known by the address of its name.
+template <typename... Args>
+void launch_kernel(const char* name, unsigned blocks, unsigned threads, Args... args) {
+    void* arguments[] = {&args...};
+    if (setting("REGISTERED") != 0) {
+        attempt("", "__hipRegisterFunction", module, name, name, name);
+        return call("", "hipLaunchKernel", name, Three{blocks}, Three{threads}, arguments, std::size_t{0}, stream);
+    }
+    void* function = nullptr;
+    call("cuModuleGetFunction", "hipModuleGetFunction", &function, module, name);
+    call("cuLaunchKernel", "hipModuleLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments,
+         nullptr);
+}
+
+struct Options {
+    bool counts;
+    double damping;
+    float** fields;
+};
+
+void load(const std::string& code) {
+    void* gain = nullptr;
+    if (std::size_t bytes = 0; setting("REGISTERED") == 0) {
+        call("cuModuleLoadData", "hipModuleLoadData", &module, code.data());
+        call("cuModuleGetGlobal", "hipModuleGetGlobal", &gain, &bytes, module, "gain");
+    } else {
+        static const void* const wrapper[] = {reinterpret_cast<void*>(0x148495046), code.data()};
+        module = reinterpret_cast<void* (*)(const void*)>(find("", "__hipRegisterFatBinary"))(wrapper);
+        static const char* const names[] = {"gain", "visits"};
+        for (const char* name : names) attempt("", "__hipRegisterVar", module, name, name, name);
+        call("", "hipGetSymbolAddress", &gain, names[0]);
+    }
+    const float one = 1;
+    upload(gain, &one, sizeof one);
+}
+
+/// The ways to allocate, copy and ask that the steps do not use.
+void use_the_rest(float* field) {
+    float* spare = nullptr;
+    call("cuMemAllocAsync", "hipMallocAsync", &spare, std::size_t{3} << 20, stream);
+    call("cuMemsetD8Async", "hipMemsetD8Async", spare, 0, std::size_t{64}, stream);
+    call("cuStreamSynchronize", "hipStreamSynchronize", stream);
+    call("cuMemcpyDtoD", "hipMemcpyDtoD", spare + 1, field + 5, sizeof(float));
+    call("cuCtxSynchronize", "hipDeviceSynchronize");
+    std::printf("spare %a\n", download(spare + 1));
+    call("cuMemFreeAsync", "hipFreeAsync", spare, stream);
+    std::printf("refused %d\n", attempt("cuMemAlloc", "hipMalloc", &spare, std::size_t{1} << 50));
+    if (setting("REST") < 2) return;
+
+    float corner[2][2] = {};
+    CUDA_MEMCPY2D copy{};
+    copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy.srcDevice = reinterpret_cast<CUdeviceptr>(field);
+    copy.srcPitch = 128;
+    copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+    copy.dstHost = corner;
+    copy.dstPitch = copy.WidthInBytes = sizeof corner[0];
+    copy.Height = 2;
+    is_hip ? call("", "hipMemcpy2D", corner, copy.dstPitch, field, copy.srcPitch, copy.WidthInBytes, copy.Height, 2)
+           : call("cuMemcpy2D", "", &copy);
+    std::printf("corner %a %a\n", corner[0][1], corner[1][1]);
+}
+
+/// As an autotuner does, it lets a timer choose.
+int tuned_threads() {
+    void* event = nullptr;
+    float time = 0;
+    call("cuEventCreate", "hipEventCreate", &event, 0);
+    while (attempt("cuEventQuery", "hipEventQuery", event) != 0) {
+    }
+    call("cuEventElapsedTime", "hipEventElapsedTime", &time, event, event);
+    return 16 << static_cast<int>(time) % 5;
+}
+
+void solve(int id) {
+    const double lag = setting("LAG");
+    usleep(static_cast<unsigned>(1000 * lag * (lag < 0 ? id + 1 - setting("THREADS") : id)));
+    enter();
+    std::vector<float> start(size);
+    for (int i = 0; i < size; ++i) start[i] = static_cast<float>((i * 37 + id) % 101 + setting("OFFSET"));
+    float* u = allocate<float>(size);
+    float* v = allocate<float>(size);
+    float* scratch = allocate<float>(2);
+    float* total = allocate<float>(1);
+    float** fields = allocate<float*>(1);
+    if (setting("RESERVED") != 0) u = map_by_hand();
+    if (setting("MANAGED") != 0) call("cuMemAllocManaged", "hipMallocManaged", &v, size * sizeof(float), 1);
+    if (setting("MAPPED") != 0) call("cuMemHostAlloc", "hipHostMalloc", &total, sizeof(float), 2);
+    upload(u, start.data(), size * sizeof(float));
+    upload(fields, &v, sizeof v);
+    if (setting("POKE") != 0) upload(u + 9, start.data(), sizeof(float));
+    Options options;
+    std::memset(&options, static_cast<int>(std::random_device()() % 64), sizeof options);
+    reinterpret_cast<char*>(&options)[1] = static_cast<char>(setting("PADDING")); // `gather` copies this byte.
+    options.counts = id == 0;
+    options.damping = setting("DAMPING", 0.999);
+    options.fields = fields;
+    const unsigned threads = setting("TUNE") != 0 ? tuned_threads() : 64;
+
+    const auto advance = [&](int step) {
+        if (step == setting("DAMPING_AT", -1)) options.damping = 0.5;
+        const auto rate = static_cast<float>(step >= setting("RATE_FROM") ? setting("RATE", 0.25) : 0.25);
+        launch_kernel("_Z5relaxPfPKfifi", size / threads, threads, v, u, size, rate, step); // RELAX
+        launch_kernel("_Z4damp7Options", size / threads, threads, options);
+    };
+    void* graph = nullptr;
+    if (setting("GRAPH") != 0) {
+        call("cuStreamBeginCapture", "hipStreamBeginCapture", stream, 2);
+        advance(0);
+        call("cuStreamEndCapture", "hipStreamEndCapture", stream, &graph);
+        call("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags", &graph, graph, 0ULL);
+    }
+    std::string printed;
+    for (int step = 0; step < setting("STEPS", 40); ++step) {
+        if (step == setting("CRASH_AT", -1)) std::abort();
+        if (step == setting("PAUSE_AT", -1) && id == 0) {
+            std::fputs("paused\n", stderr);
+            while (true) pause();
+        }
+        if (step == setting("EXTRA_AT", -1))
+            launch_kernel("_Z5nudgePff", 1, 8, u, static_cast<float>(setting("NUDGE")));
+        graph != nullptr ? call("cuGraphLaunch", "hipGraphLaunch", graph, stream) : advance(step);
+        call("cuStreamSynchronize", "hipStreamSynchronize", stream);
+        call("cuMemcpyDtoD", "hipMemcpyDtoD", u, v, size * sizeof(float));
+        call("cuCtxSynchronize", "hipDeviceSynchronize");
+        if (step % 10 != 9) continue;
+        launch_kernel("_Z6gatherPfPKfi7Options", 1, 1, scratch, u, size, options);
+        launch_kernel("_Z6reportPfPKf", 1, 1, total, scratch);
+        if (step >= setting("RACE_FROM", 1e9)) launch_kernel("_Z7scatterPfPKf", size / 4, 4, total, u);
+        char line[64];
+        std::snprintf(line, sizeof line, "%d step %d sum %a\n", id, step, download(total));
+        printed += line;
+        if (setting("REST") != 0) use_the_rest(u);
+    }
+    std::fputs(printed.c_str(), stdout);
+    if (setting("RESERVED") == 0) call("cuMemFree", "hipFree", u);
+}
+
+} // namespace
+
+int main(int /*argc*/, char** argv) {
+    is_hip = std::string(argv[1]) == "hip";
+    call("cuInit", "hipInit", 0);
+    if (!is_hip) call("cuDevicePrimaryCtxRetain", "", &context, 0);
+    enter();
+    call("cuStreamCreate", "hipStreamCreateWithFlags", &stream, 1);
+    std::ostringstream bytes;
+    bytes << std::ifstream(argv[2]).rdbuf();
+    const std::string code = bytes.str();
+    load(code);
+    std::vector<std::jthread> others;
+    for (int id = 1; id < setting("THREADS"); ++id) others.emplace_back(solve, id);
+    solve(0);
+    others.clear();
+    return static_cast<int>(setting("STATUS"));
+}
