@@ -12,10 +12,14 @@ from harness.rtl import ROOT
 
 
 def environment(prefix: Path, commands: list[str]) -> dict[str, str]:
-    """Runs the manual's micromamba commands. Returns variables that hide all that `./dev` has set up."""
+    """Runs the manual's commands. Returns variables that hide all that `./dev` has set up."""
     for command in commands:
-        words = shlex.split(command.replace("\\\n", "").splitlines()[0].replace("-n replay", ""))
-        run(*words, "-p", prefix)
+        for line in command.replace("\\\n", "").splitlines():
+            words = shlex.split(line.replace("-n replay", ""))
+            if words[0] == "pip":
+                run(prefix / "bin/pip", *words[1:])
+            elif words[1] != "activate":
+                run(*words, "-p", prefix)
     return {"PATH": f"{prefix}/bin:/usr/bin:/bin", "CONDA_PREFIX": str(prefix), "PYTHONPATH": "", "SERV_RTL": ""}
 
 

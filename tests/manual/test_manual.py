@@ -54,6 +54,7 @@ def test_each_command_has_examples_with_flags_that_exist(replay):
     for command in commands:
         options, _, examples = replay(command, "--help").stdout.partition("EXAMPLES:")
         assert f"replay {command}" in examples
+        options += replay(command, "--help", "--").stdout.partition("EXAMPLES:")[0]  # Its form for GPU programs.
         assert f"`{command}`" in (manual.DOCS / "reference/commands.md").read_text()
         for line in re.findall(rf"^ *replay {command} (.*)", examples + shown, re.MULTILINE):
             words = takewhile(lambda word: word not in ("&&", "||", "|"), shlex.split(line.rstrip("\\"), comments=True))

@@ -100,10 +100,12 @@ std::vector<std::string> adapt_to_programs(std::vector<Command>& commands, int& 
          {program::resume_command(), program::bisect_command(), program::verify_command(), program::info_command(),
           program::log_command(), program::show_command(), program::find_command()}) {
         Command& usual = *std::ranges::find(commands, form.name, &Command::name);
-        usual.examples += "\n" + form.examples.substr(0, form.examples.find('\n'));
-        if (form.name != name || dashes - words.begin() < 2 ||
-            std::none_of(words.begin() + 2, dashes, program::is_recording))
-            continue;
+        usual.examples +=
+            std::format("\n  replay {} --help --        # its form for a recorded GPU program", form.name);
+        if (form.name != name || dashes - words.begin() < 2) continue;
+        const std::span<char*> given(words.begin() + 2, dashes);
+        const bool wants_help = dashes != words.end() && std::ranges::count(given, std::string_view("--help")) > 0;
+        if (!wants_help && std::ranges::none_of(given, program::is_recording)) continue;
         usual = form;
         is_about_program = true;
     }
