@@ -21,6 +21,11 @@ class Statements:
     def rng(self) -> random.Random:
         return self.source.rng
 
+    def within(self, *jumps: str) -> "Statements":
+        """For a named block. Icarus 13 crashes on a return from two of those."""
+        kept = [jump for jump in self.jumps if len(self.jumps) == 1 or not jump.startswith("return")]
+        return replace(self, jumps=[*kept, *jumps])
+
     def some(self, depth: int) -> str:
         return "\n".join(self.one(depth) for _ in range(self.rng.randint(1, 2)))
 
@@ -64,21 +69,20 @@ class Statements:
         """Its counter can be read within it. Some loops end early, on a signal."""
         counter, turns = Vector(self.new_name("i"), 4), self.rng.randint(1, 4)
         source = replace(self.source, vectors=[*self.source.vectors, counter])
-        body = replace(self, source=source, jumps=[*self.jumps, "break;", "continue;"]).some(depth)
+        body = replace(self.within("break;", "continue;"), source=source).some(depth)
         i, kind = counter.name, self.rng.randrange(4)
         loops = [
             f"for ({i} = 0; {i} < {turns}; {i}++) begin\n{body}\nend",
             f"{i} = 0; while ({i} < {turns} && {self.source.condition(0)}) begin\n{i}++;\n{body}\nend",
             f"{i} = 0; do begin\n{i}++;\n{body}\nend while ({i} < {turns});",
-            f"{i} = 0; repeat ({self.source.bits(2)}) begin\n{i}++;\n{body}\nend",
+            # Icarus 13 repeats for ever if the count is x, as a net is at first.
+            f"{i} = 0; repeat (int'({self.source.bits(2)})) begin\n{i}++;\n{body}\nend",
         ]
         return f"begin : {self.new_name('b')}\nreg [3:0] {i};\n{loops[kind]}\nend"
 
     def named_block(self, depth: int) -> str:
         name = self.new_name("b")
-        # Icarus 13 crashes on a return from a named block within a loop.
-        jumps = [jump for jump in self.jumps if not (jump.startswith("return") and "break;" in self.jumps)]
-        return f"begin : {name}\n{replace(self, jumps=[*jumps, f'disable {name};']).some(depth)}\nend"
+        return f"begin : {name}\n{self.within(f'disable {name};').some(depth)}\nend"
 
 
 def declarations(vectors: Sequence[Vector]) -> str:

@@ -198,11 +198,23 @@ Term Terms::shifted(Op op, const Term& value, std::uint64_t count) {
     return resize(slice(value, by, width - by), width, keeps_sign);
 }
 
-std::uint32_t Terms::significant_bits(const Term& value) const {
+std::uint32_t Terms::significant_bits(const Term& value, int depth) const {
+    constexpr int deepest = 4;
     if (value.is_small()) return static_cast<std::uint32_t>(std::bit_width(value.number));
+    const auto of = [&](std::size_t index) { return significant_bits(argument(value, index), depth + 1); };
+    if (depth < deepest && op(value) == Op::mux) return std::max(of(1), of(2));
+    if (depth < deepest && op(value) == Op::bit_and) return std::min(of(0), of(1));
+    if (depth < deepest && op(value) == Op::sign_extend) {
+        const std::uint32_t bits = of(0);
+        return bits < argument(value, 0).width ? bits : value.width;
+    }
     if (op(value) != Op::concat) return is_zero(value) ? 0 : value.width;
-    const Term top = argument(value, cell(value).args.size() - 1);
-    return value.width - top.width + significant_bits(top);
+    std::uint32_t below = value.width;
+    for (std::size_t index = cell(value).args.size(); index-- > 0;) {
+        below -= argument(value, index).width;
+        if (const std::uint32_t bits = of(index); bits != 0) return below + bits;
+    }
+    return 0;
 }
 
 /// So that a loop up to a narrow signal ends.

@@ -106,7 +106,7 @@ private:
     Term simplified(Op op, const Term& a, const Term& b);
     Term compared_by_range(Op op, const Term& a, const Term& b);
     /// How many of its low bits may be 1.
-    std::uint32_t significant_bits(const Term& value) const;
+    std::uint32_t significant_bits(const Term& value, int depth = 0) const;
 
     Builder builder_;
     mutable std::uint64_t work_ = 0;

@@ -90,3 +90,13 @@ def test_an_initial_block_may_test_an_asynchronous_reset(simulate, edge, test, p
       always @(posedge clk) $write("%0d", r);
     endmodule"""
     assert simulate(source, cycles=3).stdout == printed
+
+
+@pytest.mark.parametrize(
+    ("count", "printed"), [("int'(t[1:0])", "01230"), ("t[0] ? 5 : 2", "25252"), ("t & 1", "01010")]
+)
+def test_a_loop_is_bounded_by_the_range_of_its_count(simulate_body, count, printed):
+    body = f"""int n, a, b; always @(posedge clk) begin
+        n = {count}; a = 0; b = 0; repeat (n) a++; for (int i = 0; i < n; i++) b++;
+        $write("%0d", a == b ? a : 9); end"""
+    assert simulate_body(body, cycles=5).stdout == printed
