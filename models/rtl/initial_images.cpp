@@ -6,7 +6,6 @@
 #include <algorithm>
 
 namespace replay {
-namespace {
 
 /// The pages of a sparse memory that have initial values.
 class GivenPages {
@@ -72,8 +71,6 @@ private:
     mutable std::mutex mutex_;
     mutable std::array<std::optional<SparseMemory>, 2> made_; ///< On zeros, and on ones.
 };
-
-} // namespace
 
 /// What all instances start from, and which of its bits have no initial value.
 struct InitialImages::Pattern {
