@@ -52,9 +52,7 @@ def memories(bench: Bench) -> None:
     expected, flipped = dram_sum(0, cycles), cycles * 2 // 5
     heading(f"Memory, {cycles:,} cycles on cpu", "`run`", "`run --init random`", "`bisect`", "Run file")
     for name, (address_bits, width) in SIZES.items():
-        bench.replay(
-            "compile", DRAM, f"-GADDRESS_BITS={address_bits}", f"-GWIDTH={width}", "-o", "dram.design", "--force"
-        )
+        bench.replay("compile", DRAM, f"-GADDRESS_BITS={address_bits}", f"-GWIDTH={width}", "-o", "dram.design")
         record = ("replay", "run", "dram.design", "--cycles", cycles, "--backend", "cpu", "--force", "-o")
         scrambled = least_cost(bench, *record, "b.ckpt", "--init", "random")
         plain = least_cost(bench, *record, "a.ckpt")

@@ -21,7 +21,8 @@ std::size_t bytes_of(const BackgroundWriter::Item& item) {
             bytes += sizeof(RingEntry) + (*entries)[i].payload.size_bytes();
     }
     if (const auto* inputs = std::get_if<InputLog>(&item)) {
-        for (const Assignment& one : inputs->assignments) bytes += bytes_in_record(one);
+        constexpr std::size_t weight = 16; // A byte of these takes that much longer to write than one of a page.
+        for (const Assignment& one : inputs->assignments) bytes += weight * bytes_in_record(one);
     }
     if (const auto* tables = std::get_if<Tables>(&item)) {
         for (const auto& [number, table] : *tables) bytes += table.words().size_bytes();

@@ -112,7 +112,7 @@ TEST_CASE("A file has one writer, and its uncommitted records are no torn tail")
     writer->commit();
     const std::size_t committed = fs::file_size(sample.path);
     Images changed = sample.images(10, 0, 1);
-    for (Word& word : changed[0].subspan(sample.layout->state_offset())) ++word;
+    for (Word& word : changed.words().subspan(sample.layout->state_offset())) ++word;
     writer->add(changed);
     while (fs::file_size(sample.path) == committed) std::this_thread::yield(); // Another thread writes the frame.
 
