@@ -44,29 +44,35 @@ def kill_after_a_checkpoint(command: Command, replay: Replay, launches: int) -> 
         return bool(info) and any(one >= launches for one in json.loads(info)["checkpoints"])
 
     words = [*map(str, ("replay", "record", "-o", "killed.ckpt", "--every", launches, "--", *command))]
-    with subprocess.Popen(words, cwd=replay.folder, env={**os.environ, **replay.env}, stdout=subprocess.DEVNULL) as one:
+    with subprocess.Popen(
+        words,
+        cwd=replay.folder,
+        env={**os.environ, **replay.env, "LINGER": "60"},
+        stdout=subprocess.DEVNULL,
+        process_group=0,
+    ) as one:
         while one.poll() is None and not has_checkpoint():
             time.sleep(0.1)
-        one.kill()
+        os.killpg(one.pid, signal.SIGKILL)
     was_running = replay.json("info", "killed.ckpt")["running"]
     require(one.returncode == -signal.SIGKILL and was_running, "it ended before the kill")
 
 
 def repeats(command: Command, replay: Replay, results: Callable[[str], object] = str) -> None:
     """`results` leaves the timings out of what the program prints."""
+    name = Path(str(command[-1 if command[0] == sys.executable else 0])).name
+    # A short program would end before its first commit, so the shell waits to be killed.
+    command = ("sh", "-c", '"$@" && sleep "${LINGER:-0}"', "sh", *command)
     expected = results(run(*command, cwd=replay.folder, env=replay.env, timeout=replay.timeout).stdout)
     recorded = replay("record", "-o", "run.ckpt", "--", *command)
     require(results(recorded.stdout) == expected, f"under record it printed\n{recorded.stdout[-1000:]}")
     launches = replay.json("info", "run.ckpt")["cycle"]
-    kill_after_a_checkpoint(command, replay, launches // 5)
+    kill_after_a_checkpoint(command, replay, launches * 2 // 5)
     resumed = replay("resume", "killed.ckpt", "--", *command)
     require(results(resumed.stdout) == expected, f"after resume it printed\n{resumed.stdout[-1000:]}")
     compared = replay("bisect", "run.ckpt", "killed.ckpt", status=None)
     require(compared.returncode == 0, compared)
-    print(
-        f"{Path(str(command[-1 if command[0] == sys.executable else 0])).name}: {launches} launches;",
-        resumed.stderr.strip()[-200:],
-    )
+    print(f"{name}: {launches} launches;", resumed.stderr.strip().splitlines()[-1])
 
 
 def bisected(replay: Replay, command: Command) -> Any:

@@ -12,7 +12,7 @@ import pytest
 from harness.solver import relax_at, require_right_sums
 
 ABORTED = 128 + signal.SIGABRT
-WAYS = [{}, {"GRAPH": 1}, {"THREADS": 3}, {"REST": 2}, {"RESERVED": 1}]
+WAYS = [{}, {"GRAPH": 1}, {"THREADS": 3}, {"REST": 2}, {"RESERVED": 1}, {"HELPER": 1}]
 
 
 @contextmanager

@@ -11,6 +11,7 @@
 #include "hosts/program/stand_in/player.hpp"
 #include "hosts/program/stand_in/probe.hpp"
 
+#include "hosts/program/stand_in/handover.hpp"
 #include <unordered_set>
 
 namespace replay::program {
@@ -209,6 +210,7 @@ private:
     std::optional<Player> player_;
     std::unique_ptr<Workshop> workshop_;
     std::uint64_t launches_ = 0;
+    Handover handover_;
     int captures_ = 0;
     bool is_delayed_ = false; ///< From a kernel that `is_delay` to the next reading of a timer.
     bool is_faulted_ = false;

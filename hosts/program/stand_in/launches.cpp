@@ -164,6 +164,7 @@ void Agent::after_launch(Lock& lock) {
 }
 
 int Agent::launch(RealCall real, void* handle, const Shape& shape, void* stream, void**& parameters, void**& extra) {
+    handover_.before_launch();
     std::optional<Lock> held = enter(stream);
     if (!held || handle == nullptr) return real();
     Kernel* kernel = modules_.known(handle);
@@ -238,6 +239,7 @@ void Agent::edited_graph(const Graph& change) {
 }
 
 int Agent::launch_graph(RealCall real, void* executable, void* stream) {
+    handover_.before_launch();
     std::optional<Lock> held = enter(stream);
     const auto found = held ? executables_.find(executable) : executables_.end();
     if (!held || found == executables_.end()) return real();

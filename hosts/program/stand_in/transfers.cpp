@@ -75,6 +75,7 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
         Transfer transfer = describe(copy, kind);
         if (kind == Kind::end) continue;
         const Player::Turn turn = take_turn(lock, kind, raw(transfer));
+        handover_.note_copy();
         if (turn.is_skipped) {
             if (turn.recorded->head<Call>().result != 0) continue;
             is_skipped = true;

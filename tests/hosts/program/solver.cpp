@@ -229,8 +229,11 @@ void solve(int id) {
         launch_kernel("_Z6gatherPfPKfi7Options", 1, 1, scratch, u, size, options);
         launch_kernel("_Z6reportPfPKf", 1, 1, total, scratch);
         if (step >= setting("RACE_FROM", 1e9)) launch_kernel("_Z7scatterPfPKf", size / 4, 4, total, u);
+        float sum = 0;
+        const auto fetch = [&] { enter(), sum = download(total); };
+        setting("HELPER") != 0 ? std::thread(fetch).join() : fetch();
         char line[64];
-        std::snprintf(line, sizeof line, "%d step %d sum %a\n", id, step, download(total));
+        std::snprintf(line, sizeof line, "%d step %d sum %a\n", id, step, sum);
         printed += line;
         if (setting("REST") != 0) use_the_rest(u);
     }
