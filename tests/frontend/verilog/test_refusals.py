@@ -40,8 +40,8 @@ REFUSALS = {
         '$urandom cannot be replayed; add an input and set it to "random" in sim.toml',
     ),
     "file": (
-        'int f;\nalways @(posedge clk) $fdisplay(f, "a");',
-        "files cannot be written; print with $display, and read the text with `replay log`",
+        'int f;\ninitial f = $fopen("in.txt", "r");',
+        '$fopen can only open a log, with the mode "w" or "a"; read files with $readmemh',
     ),
     "variable with two drivers": (
         "\nlogic a; assign a = t[0]; always @* a = t[1]; wire b = a;",
@@ -100,7 +100,7 @@ def error_lines(result):
 def test_all_refusals_come_at_once(simulate_body):
     body = """reg a; int n, file; real r;
         always #5 a = !a;
-        initial file = $fopen("log.txt", "w");
+        initial file = $fopen("log.txt", "r");
         always @(posedge clk) begin n <= $urandom;
           r <= r + 0.5; end
         initial force a = 1;"""
