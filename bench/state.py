@@ -14,7 +14,7 @@ from bench.cores import DESIGNS
 from bench.inputs import baseline_flags
 from bench.measurements import REPEATS, RUN_FILE, Bench, Cost, cost, heading, rate, row
 
-DRAM = DESIGNS / "dram.toml"
+DRAM = (DESIGNS / "dram.sv", "--top", "dram", "--clock", "clk")
 SIZES = {"1 MiB": (17, 64), "1 GiB": (27, 64), "8 GiB": (30, 64), "80 GiB": (30, 640)}
 TESTBENCH = Path(__file__).with_name("testbench.py")
 PRINTER = (
@@ -52,7 +52,7 @@ def memories(bench: Bench) -> None:
     expected, flipped = dram_sum(0, cycles), cycles * 2 // 5
     heading(f"Memory, {cycles:,} cycles on cpu", "`run`", "`run --init random`", "`bisect`", "Run file")
     for name, (address_bits, width) in SIZES.items():
-        bench.replay("compile", DRAM, f"-GADDRESS_BITS={address_bits}", f"-GWIDTH={width}", "-o", "dram.design")
+        bench.replay("compile", *DRAM, f"-GADDRESS_BITS={address_bits}", f"-GWIDTH={width}", "-o", "dram.design")
         record = ("replay", "run", "dram.design", "--cycles", cycles, "--backend", "cpu", "--force", "-o")
         scrambled = least_cost(bench, *record, "b.ckpt", "--init", "random")
         plain = least_cost(bench, *record, "a.ckpt")
