@@ -22,8 +22,8 @@ class Statements:
         return self.source.rng
 
     def within(self, *jumps: str) -> "Statements":
-        """For a named block. Icarus 13 crashes on a return from two of those."""
-        kept = [jump for jump in self.jumps if len(self.jumps) == 1 or not jump.startswith("return")]
+        """For a named block. Icarus 13 crashes or goes on after a jump out of it, unless that leaves only a function."""
+        kept = self.jumps if len(self.jumps) == 1 and self.jumps[0].startswith("return") else []
         return replace(self, jumps=[*kept, *jumps])
 
     def some(self, depth: int) -> str:

@@ -73,6 +73,7 @@ def write_testbench(design: Sources, ports: Sequence[Port], cycles: int, folder:
         f'initial $readmemh("{folder / "stimulus.hex"}", stimulus);',
         f"reg [{input_bits - 1}:0] inputs = {input_bits}'h{words[0]:x};",
         f"wire [{output_bits - 1}:0] outputs;",
+        "`ifndef __ICARUS__\ninitial $assertoff;\n`endif",  # Random inputs keep to no protocol.
         "integer cycle = 0;",
         "always @(posedge clk) cycle <= cycle + 1;",
         "always @(negedge clk) inputs <= stimulus[cycle];",
