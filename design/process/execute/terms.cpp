@@ -102,7 +102,7 @@ Term Terms::slice(const Term& value, std::uint32_t offset, std::uint32_t width) 
     }
 }
 
-/// Neighbouring constants become one, and so do neighbouring slices of one net.
+/// Neighbouring constants become one, and so do neighbouring slices of one net, and copies of one bit.
 Term Terms::concat(std::span<const Term> parts) {
     if (parts.size() == 1) return parts[0];
     const auto root = [&](const Term& part) {
@@ -112,6 +112,11 @@ Term Terms::concat(std::span<const Term> parts) {
     for (std::size_t first = 0, end = 0; first < parts.size(); first = end) {
         std::uint32_t width = 0;
         if (!is_constant(parts[first])) {
+            if (parts[first].width == 1 && first + 1 < parts.size() && parts[first + 1] == parts[first]) {
+                while (end < parts.size() && parts[end] == parts[first]) ++end;
+                joined.push_back(replicate(parts[first], static_cast<std::uint32_t>(end - first)));
+                continue;
+            }
             const auto [whole, offset] = root(parts[first]);
             for (; end < parts.size() && root(parts[end]) == std::pair(whole, offset + width); ++end)
                 width += parts[end].width;
