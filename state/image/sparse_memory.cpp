@@ -36,7 +36,9 @@ std::shared_ptr<const Pages> merged(const std::shared_ptr<const Pages>& pages, c
 } // namespace
 
 SparseMemory::SparseMemory(Paging paging, const Fills& fills, std::shared_ptr<const Pages> pages)
-    : paging_(paging), page_size_(paging.words()), fills_(fills), pages_(pages ? std::move(pages) : no_pages()) {}
+    : paging_(paging), page_size_(paging.words()), fills_(fills), pages_(std::move(pages)) {
+    if (!pages_) pages_ = no_pages();
+}
 
 const Page* SparseMemory::find(std::uint64_t page) const {
     const auto found = first_from(*pages_, page);

@@ -23,6 +23,7 @@ std::size_t bytes_of(const BackgroundWriter::Item& item) {
     if (const auto* inputs = std::get_if<InputLog>(&item)) {
         constexpr std::size_t weight = 16; // A byte of these takes that much longer to write than one of a page.
         for (const Assignment& one : inputs->assignments) bytes += weight * bytes_in_record(one);
+        for (const LiveEntry& one : inputs->live) bytes += weight * bytes_in_record(one);
     }
     if (const auto* tables = std::get_if<Tables>(&item)) {
         for (const auto& [number, table] : *tables) bytes += table.words().size_bytes();
