@@ -3,12 +3,14 @@
 import argparse
 import shlex
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 from harness import manual
 from harness.program import run
 from harness.rtl import ROOT
+from harness.solver import Solver, compile_for_mock, mock_environment, require_right_sums
 
 
 def environment(prefix: Path, commands: list[str]) -> dict[str, str]:
@@ -26,6 +28,17 @@ def environment(prefix: Path, commands: list[str]) -> dict[str, str]:
 def follow_manual(way: str, folder: Path, env: dict[str, str], pages: tuple[str, ...] = manual.SCRIPTED) -> None:
     count = sum(manual.follow(page, folder / way / page, env) for page in pages)
     print(f"{way}: {shutil.which('replay', path=env['PATH'])} ran {count} examples", flush=True)
+
+
+def record_program(folder: Path, env: dict[str, str]) -> None:
+    """Only the program and the mock drivers are the checkout's."""
+    folder.mkdir()
+    kernels, env = compile_for_mock(folder / "kernels.so"), env | mock_environment(ROOT / "build", folder)
+    for vendor in ("cuda", "hip"):
+        solver = Solver(folder, (ROOT / "build/hosts/solver", vendor, kernels), env)
+        solver.set(CRASH_AT=35).record("--every", 30, "--force", status=128 + signal.SIGABRT)
+        require_right_sums(solver("resume", "run.ckpt").stdout)
+        print(f"{vendor}:", solver("verify", "run.ckpt").stdout, end="", flush=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,4 +64,5 @@ def main(args: argparse.Namespace) -> bool:
         shutil.rmtree(folder / "full")
         run("pip", "install", f"{next(folder.glob('dist/*.whl'))}[cluster]", env=bare)
         follow_manual("wheel", folder, bare)
+        record_program(folder / "program", bare)
     return True

@@ -34,6 +34,8 @@ def field_after(steps: int) -> list[float]:
 
 
 def require_right_sums(printed: str) -> None:
+    if not printed:
+        raise AssertionError("the solver printed nothing")
     for line in printed.splitlines():
         _, _, step, _, total = line.split()
         if not math.isclose(float.fromhex(total), sum(field_after(int(step) + 1)), rel_tol=1e-5):
