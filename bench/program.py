@@ -32,22 +32,24 @@ def stop_at_90_percent(folder: Path, command: tuple[object, ...]) -> None:
 
 
 def compare(folder: Path, name: str, cells: int, steps: int, resumes: bool) -> None:
+    """A loop of short launches runs at the host's changing speed, so it is timed twice, in turns."""
     command = ("./program", cells, steps)
-    alone, expected = timed(folder, *command)
+    recording = ("replay", "record", "-o", RUN_FILE, "--force", "--", *command)
+    tries = [(timed(folder, *command), timed(folder, *recording)) for _ in range(1 if resumes else 2)]
+    alone, expected = min(one for one, _ in tries)
     row(f"{name}, alone", f"{steps:,}", f"{alone:.2f}", f"{1e6 * alone / steps:.2f}", "", "", "")
 
-    def measure_one(how: str, *arguments: object) -> None:
-        elapsed, printed = timed(folder, "replay", *arguments, "--", *command)
+    def report(how: str, elapsed: float, printed: str) -> None:
         if printed != expected:
             raise SystemExit(f"{name}, {how}: the program printed something else")
         checkpoints = len(Replay(folder).json("info", RUN_FILE)["checkpoints"])
         size = f"{(folder / RUN_FILE).stat().st_size / 2**20:,.0f}"
         row(f"{name}, {how}", "", f"{elapsed:.2f}", "", f"{elapsed / alone:.1%}", checkpoints, size)
 
-    measure_one("recorded", "record", "-o", RUN_FILE, "--force")
+    report("recorded", *min(one for _, one in tries))
     if resumes:
         stop_at_90_percent(folder, command)
-        measure_one("resumed at 90%", "resume", RUN_FILE)
+        report("resumed at 90%", *timed(folder, "replay", "resume", RUN_FILE, "--", *command))
     (folder / RUN_FILE).unlink()
 
 

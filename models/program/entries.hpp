@@ -99,7 +99,8 @@ struct Transfer {
     Place to;
     Place from;
     std::uint64_t size = 0;
-    std::uint64_t content = 0; ///< The digest of what crossed, or the value of a fill.
+    std::uint64_t content = 0;   ///< The digest of what crossed, or the value of a fill.
+    std::uint64_t placeless = 0; ///< For an upload, the same with each pointer as an offset in its region.
 };
 
 struct Answer {

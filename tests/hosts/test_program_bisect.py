@@ -98,6 +98,13 @@ def test_threads_may_take_their_turns_in_any_order(solver, replay):
     assert verdict(replay.json("bisect", "run.ckpt", "changed.ckpt", status=1))[1:] == ("relax", "inputs")
 
 
+def test_pointers_to_buffers_that_have_moved_are_not_the_answer(solver):
+    solver.record()
+    assert not solver.set(SHIFT=1).bisect(status=0)["diverged"]
+    assert verdict(solver.set(SHIFT=1, RATE_FROM=0, RATE=0.5).bisect()) == (1, "relax", "inputs")
+    assert verdict(solver.set(SHIFT=1, DAMPING_AT=0).bisect()) == (2, "damp", "inputs")
+
+
 def test_the_only_rebuilt_launch_between_two_probes_is_named(solver, kernels):
     """A kernel's 4th and 6th launches are probed, and its 5th is not."""
     solver.with_kernels(kernels("-DEDIT_FROM=23")).record("--probe", 0)

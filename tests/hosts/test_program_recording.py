@@ -1,6 +1,7 @@
 """`record` and `resume` of a GPU program, on the mock of each vendor's driver."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -127,6 +128,12 @@ def test_a_program_that_does_something_else_is_stopped_and_the_file_stays(solver
     assert (tmp_path / "run.ckpt").read_bytes() == before
 
 
+def test_a_changed_number_in_the_struct_of_a_kernel_that_ran_only_at_the_start(solver):
+    crash(solver.set(PRIME=1.5))
+    assert "at launch 1," in solver.set(PRIME=2.5)("resume", "run.ckpt", status=2).stderr
+    assert solver.set(PRIME=1.5)("resume", "run.ckpt").stdout == solver.set(PRIME=1.5).alone()
+
+
 def test_a_rebuilt_kernel_is_not_resumed(solver, kernels):
     crash(solver)
     assert (
@@ -202,3 +209,12 @@ def test_padding_that_a_kernel_copies_can_be_vouched_for(solver):
     crash(solver.set(PADDING=1))
     assert "--trust-structs" in solver("resume", "run.ckpt", status=2).stderr
     assert solver("resume", "run.ckpt", "--trust-structs").stdout == solver.alone()
+
+
+def test_an_installation_whose_path_has_a_space_records(on, build, tmp_path):
+    """The loader splits its list of preloaded libraries at spaces."""
+    folder = tmp_path / "my tools/bin"
+    folder.mkdir(parents=True)
+    for name in ("replay", "replay-stand-in.so"):
+        shutil.copy(build / "bin" / name, folder)
+    require_right_sums(on("cuda").set(PATH=f"{folder}:{os.environ['PATH']}").record().stdout)

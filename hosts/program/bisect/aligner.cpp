@@ -120,8 +120,12 @@ Aligner::Pair Aligner::next() {
         if (is_replaced) unpaired_ = {};
         if (unpaired_[0] + unpaired_[1] == 0) {
             Pair pair{take(0), take(1), !is_paired && !is_replaced};
-            if (!pair.is_lost && pair.a->call.kind == Kind::allocate)
-                keys_[pair.b->call.head<Region>().key] = pair.a->call.head<Region>().key;
+            if (!pair.is_lost && pair.a->call.kind == Kind::allocate) {
+                const auto ours = pair.a->call.head<Region>();
+                const auto theirs = pair.b->call.head<Region>();
+                keys_[theirs.key] = ours.key;
+                has_moved_ = has_moved_ || ours.address != theirs.address;
+            }
             return pair;
         }
     }

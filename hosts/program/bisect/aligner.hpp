@@ -28,6 +28,8 @@ public:
 
     /// The key in a of a region of b, or 0 if a has none like it.
     std::uint64_t in_a(std::uint64_t key) const;
+    /// Whether an allocation has had another address than its partner, so that stored pointers differ.
+    bool has_moved() const { return has_moved_; }
 
 private:
     const Step* peek(std::size_t side, std::size_t ahead);
@@ -52,6 +54,7 @@ private:
     std::uint64_t reached_ = 0; ///< One after the last that is taken.
     std::size_t bytes_ahead_ = 0;
     std::array<bool, 2> has_ended_{};
+    bool has_moved_ = false;
     std::array<std::size_t, 2> unpaired_{}; ///< How many of the next calls are.
     std::unordered_map<std::uint64_t, std::uint64_t> keys_;
 };

@@ -123,6 +123,8 @@ CallDifference compare_calls(const Step& a, const Step& b, const Names& names_a,
     if (ours.size != theirs.size || !is_same(ours.to, theirs.to) || !is_same(ours.from, theirs.from)) return both();
     if (ours.content == theirs.content || a.call.kind == Kind::download) return {};
     if (a.call.kind != Kind::upload) return {both().certain};
+    if (aligner.has_moved() && ours.placeless == theirs.placeless)
+        return {.certain = names_a.describe(a.call) + " has other addresses", .is_only_moved = true};
     return tolerance ? CallDifference() : CallDifference{names_a.describe(a.call) + " has other bytes"};
 }
 

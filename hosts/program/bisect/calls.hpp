@@ -8,7 +8,8 @@ namespace replay::program {
 struct CallDifference {
     std::string certain;
     bool is_other_call = false;
-    std::string in_struct; ///< It may be padding.
+    bool is_only_moved = false; ///< Whether it is only in the addresses of buffers.
+    std::string in_struct;      ///< It may be padding.
 };
 
 std::string member_text(const Signature& signature, const ChangedMember& member);

@@ -111,6 +111,7 @@ private:
         const std::size_t index = add_origin(Origin::Of::call, a, b);
         origins_[index].how_called = call.certain;
         origins_[index].is_other_call = call.is_other_call;
+        origins_[index].is_only_moved = call.is_only_moved;
         return index;
     }
 
@@ -208,7 +209,8 @@ private:
     void take_launch(const Step& a, const Step& b, const CallDifference& call) {
         const std::string& kernel = a_.signature_of(a.call).name;
         const bool is_rebuilt = a.call.head<Launch>().code != b.call.head<Launch>().code;
-        const std::set<std::size_t> read = taints_.origins_read_by(a);
+        std::set<std::size_t> read = taints_.origins_read_by(a);
+        std::erase_if(read, [&](std::size_t origin) { return origins_[origin].is_only_moved; });
         if (!a.is_probed || !b.is_probed) {
             if (!first_unprobed_) first_unprobed_ = result_.launches;
             if (is_rebuilt) rebuilt_.add(kernel, result_.launches);
@@ -282,7 +284,9 @@ private:
                one.a->call.head<Launch>().kernel == later.a->call.head<Launch>().kernel;
     }
 
-    static bool is_potent(const Origin& origin) { return origin.has_spread || origin.absorbers.empty(); }
+    static bool is_potent(const Origin& origin) {
+        return origin.has_spread || (origin.absorbers.empty() && !origin.is_only_moved);
+    }
     static bool may_matter(const Origin& origin) {
         return origin.has_spread || origin.has_shown || (origin.has_leaked && origin.absorbers.empty());
     }

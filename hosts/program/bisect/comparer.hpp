@@ -59,6 +59,7 @@ struct Origin {
     /// An earlier origin that was still in memory, for a launch whose code and plain arguments are the same.
     std::shared_ptr<const Origin> suspect;
 
+    bool is_only_moved = false; ///< See CallDifference. It explains why memory differs, and causes nothing.
     bool has_spread = false;
     bool has_leaked = false; ///< Whether a launch that was not probed may have read it.
     bool has_shown = false;

@@ -96,6 +96,7 @@ Player::Turn Agent::take_turn(Lock& lock, Kind kind, std::string_view made) {
     if (kind != Kind::poll) failed_polls_ = 0;
     if (!player_->is_playing()) return {};
     const Player::Turn turn = player_->take(lock, kind, made, launches_);
+    if (!turn.is_skipped && !last_skipped_.empty()) refuse_untestable();
     if (!turn.is_skipped && turn.state.is_checkpoint != 0 && can_wait() && is_ours())
         attempt([&] { log_state(link_, {.is_checkpoint = 1}, workshop_->scan(regions_)); });
     return turn;

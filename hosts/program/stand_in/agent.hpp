@@ -136,6 +136,7 @@ private:
         Entry recorded;
         std::string made;
         std::uint64_t pattern = 0;
+        bool is_of_reals = false;
     };
     struct Pending {
         Kernel& kernel;
@@ -195,6 +196,7 @@ private:
     std::optional<std::string> find_changed_member(Probe& probe, const Pending& pending, const Entry& recorded,
                                                    const std::string& made);
     void doubt(const Pending& pending, const Entry& recorded, const std::string& made);
+    void refuse_untestable();
     void settle(const Pending& pending, const std::string& made);
     std::uint64_t situation_of(const Pending& pending, const std::string& made) const;
 
@@ -210,6 +212,7 @@ private:
     std::optional<Player> player_;
     std::unique_ptr<Workshop> workshop_;
     std::uint64_t launches_ = 0;
+    std::vector<std::uint64_t> plain_values_; ///< For pack(), which must not allocate at each launch.
     Handover handover_;
     int captures_ = 0;
     bool is_delayed_ = false; ///< From a kernel that `is_delay` to the next reading of a timer.
@@ -235,8 +238,9 @@ private:
     Clock::time_point started_;
     Clock::duration probing_{};
     std::uint64_t value_bytes_ = 0;
-    std::unordered_map<std::uint64_t, Doubt> doubts_; ///< By situation_of().
-    std::unordered_set<std::uint64_t> harmless_;      ///< Patterns.
+    std::unordered_map<std::uint64_t, Doubt> doubts_;               ///< By situation_of().
+    std::unordered_map<std::uint64_t, std::uint64_t> last_skipped_; ///< Of each kernel that is in doubt, by its id.
+    std::unordered_set<std::uint64_t> harmless_;                    ///< Patterns.
 
     std::unique_ptr<Workshop> courier_; ///< Brings pages to the host beside the program.
     std::optional<Scratch> checkpoint_spare_;
@@ -248,9 +252,13 @@ private:
     std::atomic<bool> has_finished_ = false; ///< Then a timed checkpoint that is on its way is of no use.
 };
 
+// launches.cpp
+bool is_readable(Address address);
+
 // interpose.cpp
 /// This thread's, for Call::thread.
 std::uint32_t thread_name();
+void note_launch(bool has_structs);
 /// From now on this thread's calls go straight to the driver.
 void become_stand_in_thread();
 

@@ -2,6 +2,8 @@
 // which bytes are which. So where they differ from the recorded ones, the launch is tried with both, from the same
 // state.
 #include "hosts/program/stand_in/agent.hpp"
+#include <bit>
+#include <cmath>
 
 namespace replay::program {
 namespace {
@@ -23,6 +25,17 @@ std::string with_words(std::string_view arguments, std::string_view source, std:
     std::string mixed(arguments);
     for (const std::uint64_t at : offsets) source.copy(&mixed[at], std::min<std::size_t>(4, mixed.size() - at), at);
     return mixed;
+}
+
+/// Stale bytes are mostly addresses, counts and text, and seldom read as an everyday real number on both sides.
+bool is_changed_real(std::uint64_t a, std::uint64_t b, std::size_t offset) {
+    const auto is_likely = [](double value) { return std::abs(value) > 1e-9 && std::abs(value) < 1e9; };
+    const auto half = [&](std::uint64_t word) {
+        return std::bit_cast<float>(static_cast<std::uint32_t>(word >> offset % 8 * 8));
+    };
+    const bool fits = (is_likely(std::bit_cast<double>(a)) && is_likely(std::bit_cast<double>(b))) ||
+                      (is_likely(half(a)) && is_likely(half(b)));
+    return fits && !is_host_address(a) && !is_host_address(b) && !is_readable(b);
 }
 
 } // namespace
@@ -82,6 +95,7 @@ std::uint64_t Agent::situation_of(const Pending& pending, const std::string& mad
 
 void Agent::doubt(const Pending& pending, const Entry& recorded, const std::string& made) {
     constexpr std::size_t most_doubts = 1 << 16;
+    if (const auto last = last_skipped_.find(pending.kernel.id); last != last_skipped_.end()) last->second = launches_;
     if (recorded.tail<Launch>() == arguments_of(made)) return;
     const std::vector<std::uint64_t> offsets = differing_words(recorded.tail<Launch>(), arguments_of(made));
     if (offsets.empty()) return;
@@ -91,9 +105,22 @@ void Agent::doubt(const Pending& pending, const Entry& recorded, const std::stri
     };
     if (link_.plan().has_other_command && std::ranges::all_of(offsets, is_number))
         player_->refuse(recorded, Kind::launch, made, launches_);
-    if (doubts_.size() < most_doubts)
-        doubts_.try_emplace(situation_of(pending, made), launches_, recorded, made,
-                            digest_of(raw(offsets), pending.kernel.id));
+    const std::uint64_t situation = situation_of(pending, made);
+    if (doubts_.size() == most_doubts || doubts_.contains(situation)) return;
+    const bool is_of_reals = std::ranges::all_of(offsets, [&](std::uint64_t at) {
+        return is_changed_real(word_at(recorded.tail<Launch>(), at), word_at(arguments_of(made), at), at);
+    });
+    doubts_[situation] = {launches_, recorded, made, digest_of(raw(offsets), pending.kernel.id), is_of_reals};
+    last_skipped_[pending.kernel.id] = launches_;
+}
+
+/// A kernel that has set the problem up will not run again to be tested, so there the look of the bytes decides.
+void Agent::refuse_untestable() {
+    const auto last = std::exchange(last_skipped_, {});
+    for (const auto& [situation, doubt] : doubts_) {
+        if (doubt.is_of_reals && last.at(Cursor(doubt.made).take<Launch>().kernel) < launches_ / 2)
+            player_->refuse(doubt.recorded, Kind::launch, doubt.made, doubt.launch);
+    }
 }
 
 /// The next launch of that kind that really runs decides.

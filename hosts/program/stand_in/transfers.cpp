@@ -21,14 +21,19 @@ std::uint64_t digest_of_rows(const Copy& copy, const Rows& rows) {
 
 /// An address in the host's memory differs from run to run, and a kernel can only pass it on. So in what is as small
 /// as a struct, all such addresses count as one.
-std::uint64_t digest_of_upload(const Copy& copy) {
+void digest_upload(const Copy& copy, const Regions& regions, Transfer& transfer) {
     constexpr std::size_t largest_struct = 4096;
-    if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1)
-        return digest_of_rows(copy, copy.from);
+    if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1) {
+        transfer.content = transfer.placeless = digest_of_rows(copy, copy.from);
+        return;
+    }
     auto words = Cursor({static_cast<const char*>(pointer_to(copy.from.address)), copy.width}).take_all<Address>();
     const Address near = address_of(&copy) >> 36;
     std::ranges::replace_if(words, [&](Address word) { return is_host_address(word) && near - (word >> 36) < 16; }, 0);
-    return digest_of(raw(words));
+    transfer.content = digest_of(raw(words));
+    for (Address& word : words)
+        if (const Region* region = regions.find(word)) word -= region->address + 1;
+    transfer.placeless = digest_of(raw(words));
 }
 
 void identify(Transfer& transfer, const Copy& copy) {
@@ -61,7 +66,7 @@ Transfer Agent::describe(const Copy& copy, Kind& kind) {
         kind = Kind::change;
     }
     if (!is_valid || (transfer.to.region == 0 && transfer.from.region == 0)) kind = Kind::end;
-    if (kind == Kind::upload) transfer.content = digest_of_upload(copy);
+    if (kind == Kind::upload) digest_upload(copy, regions_, transfer);
     identify(transfer, copy);
     return transfer;
 }

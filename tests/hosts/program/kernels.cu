@@ -48,6 +48,8 @@ __global__ void report(float* total, const float* scratch) { *total = scratch[0]
 
 __global__ void scatter(float* total, const float* from) { atomicAdd(total, from[INDEX] * (1 + INDEX % 7 * 1000)); }
 
+__global__ void prime(float* field, Options options) { field[INDEX] *= static_cast<float>(options.damping); }
+
 __global__ void nudge(float* field, float amount) { field[INDEX] += amount; }
 
 MOCK_KERNEL(relax, _Z5relaxPfPKfifi)
@@ -55,4 +57,5 @@ MOCK_KERNEL(damp, _Z4damp7Options)
 MOCK_KERNEL(gather, _Z6gatherPfPKfi7Options)
 MOCK_KERNEL(report, _Z6reportPfPKf)
 MOCK_KERNEL(scatter, _Z7scatterPfPKf)
+MOCK_KERNEL(prime, _Z5primePf7Options)
 MOCK_KERNEL(nudge, _Z5nudgePff)

@@ -180,6 +180,7 @@ void solve(int id) {
     enter();
     std::vector<float> start(size);
     for (int i = 0; i < size; ++i) start[i] = static_cast<float>((i * 37 + id) % 101 + setting("OFFSET"));
+    if (setting("SHIFT") != 0) allocate<float>(77);
     float* u = allocate<float>(size);
     float* v = allocate<float>(size);
     float* scratch = allocate<float>(2);
@@ -197,6 +198,8 @@ void solve(int id) {
     options.counts = id == 0;
     options.damping = setting("DAMPING", 0.999);
     options.fields = fields;
+    static Options first; // Its padding is zeros.
+    if (setting("PRIME") != 0) launch_kernel("_Z5primePf7Options", 1, 8, u, (first.damping = setting("PRIME"), first));
     const unsigned threads = setting("TUNE") != 0 ? tuned_threads() : 64;
 
     const auto advance = [&](int step) {
