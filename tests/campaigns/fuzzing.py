@@ -63,11 +63,12 @@ def seed_runs(corpus: Path) -> None:
     record("ended", "run", top, "--cycles", 30, "--every", 16, "--instances", 3)
     record("live", "run", SEEDS / "live.toml", "--cycles", 11, stdin=b"hi")
     record("testbench", "repair", ROOT / "tests/released/versions/3-testbench.ckpt")
+    record("sparse", "run", ROOT / "tests/released/versions/2.design", "--cycles", 40, "--every", 16, "--instances", 2)
     # Enough records for the index to have a node and a root.
     record("indexed", "run", SEEDS / "tiny.sv", "--top", "top", "--clock", "clk", "--cycles", 1, "--every", 1)
     for cycles in range(2, 48):
         replay("resume", corpus / "indexed", "--cycles", cycles, "--backend", "interp")
-    for version in (ROOT / "tests/tools/versions").glob("*.ckpt"):
+    for version in (ROOT / "tests/released/versions").glob("*.ckpt"):
         shutil.copy(version, corpus)
 
 
