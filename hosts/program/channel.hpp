@@ -21,9 +21,8 @@ namespace replay::program {
 /// Names the file that holds the Channel.
 inline constexpr const char* channel_variable = "REPLAY_CHANNEL";
 
-/// Bytes from one writer to one reader. Both poll, and give up once `is_gone` says that the other has. A poll takes
-/// cache lines from the other side, so `Pause` is the least microseconds between two.
-template <std::size_t Size, int Pause = 20>
+/// Bytes from one writer to one reader. Both poll, and give up once `is_gone` says that the other has.
+template <std::size_t Size>
 class Pipe {
 public:
     using Gone = std::function<bool()>;
@@ -60,16 +59,9 @@ public:
 
     bool send(Kind kind, std::string_view head, std::string_view tail, const Gone& is_gone) {
         const Header header{static_cast<std::uint64_t>(kind), head.size() + tail.size()};
-        const std::uint64_t at = written_.load(std::memory_order_relaxed);
-        const std::size_t size = sizeof header + header[1];
-        if (size <= std::min(Size - (at - seen_read_), Size - at % Size)) {
-            char* to = &bytes_[at % Size];
-            for (const std::string_view part : {raw(header), head, tail}) to += part.copy(to, part.size());
-            written_.store(at + size, std::memory_order_release);
-            // The next launches should not wait for their cache lines.
-            for (const std::size_t ahead : {512, 576}) asm("prefetchw %0" : : "m"(bytes_[(at + ahead) % Size]));
-            return true;
-        }
+        // The reader's core has had these lines since the last round, and a launch should not wait for them.
+        for (const std::size_t ahead : {512, 576})
+            __builtin_prefetch(&bytes_[(written_.load(std::memory_order_relaxed) + ahead) % Size], 1);
         return write(raw(header), is_gone) && write(head, is_gone) && write(tail, is_gone);
     }
 
@@ -85,8 +77,7 @@ private:
     using Header = std::array<std::uint64_t, 2>;
 
     static bool await(const auto& is_ready, const Gone& is_gone) {
-        for (std::chrono::microseconds pause{Pause}; !is_ready();
-             pause = std::min(pause * 5 / 4, decltype(pause){2000})) {
+        for (std::chrono::microseconds pause{20}; !is_ready(); pause = std::min(pause * 5 / 4, decltype(pause){2000})) {
             if (is_gone()) return is_ready();
             std::this_thread::sleep_for(pause);
         }
@@ -139,7 +130,7 @@ struct Channel {
     std::atomic<int> may_die;          ///< Whether it need not wait any more.
     std::atomic<std::uint64_t> not_before; ///< The fewest launches that a checkpoint may have.
 
-    Pipe<32 << 20, 1000> log;
+    Pipe<32 << 20> log;
     Pipe<32 << 20> pages;
     Pipe<32 << 20> recorded;
     Pipe<4 << 20> questions;

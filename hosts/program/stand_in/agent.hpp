@@ -212,7 +212,6 @@ private:
     std::optional<Player> player_;
     std::unique_ptr<Workshop> workshop_;
     std::uint64_t launches_ = 0;
-    std::vector<std::uint64_t> plain_values_; ///< For pack(), which must not allocate at each launch.
     Handover handover_;
     int captures_ = 0;
     bool is_delayed_ = false; ///< From a kernel that `is_delay` to the next reading of a timer.
@@ -258,7 +257,6 @@ bool is_readable(Address address);
 // interpose.cpp
 /// This thread's, for Call::thread.
 std::uint32_t thread_name();
-void note_launch(bool has_structs);
 /// From now on this thread's calls go straight to the driver.
 void become_stand_in_thread();
 

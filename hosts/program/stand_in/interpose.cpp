@@ -7,11 +7,9 @@
 namespace replay::program {
 namespace {
 
-thread_local bool is_inside = false;
-thread_local std::uint32_t own_name = 0;
-thread_local std::uint32_t children = 0;
-thread_local std::uint64_t launches = 0;
-thread_local bool passes_structs = false;
+[[gnu::tls_model("initial-exec")]] thread_local bool is_inside = false;
+[[gnu::tls_model("initial-exec")]] thread_local std::uint32_t own_name = 0;
+[[gnu::tls_model("initial-exec")]] thread_local std::uint32_t children = 0;
 
 Agent* the_agent = nullptr; // It is never destroyed, since programs call the driver from their own destructors.
 bool is_forked = false;
@@ -39,11 +37,6 @@ Agent& agent() { return *the_agent; }
 std::uint32_t thread_name() { return own_name; }
 void become_stand_in_thread() { is_inside = true; }
 
-void note_launch(bool has_structs) {
-    ++launches;
-    passes_structs = passes_structs || has_structs;
-}
-
 Interception::Interception(Vendor& vendor) {
     if (is_inside || is_forked || Link::get() == nullptr) return;
     static Vendor* const first = [&] {
@@ -57,12 +50,10 @@ Interception::Interception(Vendor& vendor) {
 }
 
 /// What a call leaves on the stack ends up in the padding of the next launch's structs. It would differ between a call
-/// that is done and one that is skipped. A thread whose many launches have passed no struct is spared the cost of
-/// clearing it.
+/// that is done and one that is skipped.
 Interception::~Interception() {
     if (!is_active_) return;
     is_inside = false;
-    if (launches > 1000 && !passes_structs) return;
     std::array<char, 8 << 10> stack; // NOLINT(cppcoreguidelines-pro-type-member-init)
     explicit_bzero(stack.data(), stack.size());
 }

@@ -43,7 +43,7 @@ std::uint64_t Agent::pack(const Kernel& kernel, const Shape& shape, void** param
     bytes.resize(start + kernel.argument_bytes);
     const char* const packed = parameters == nullptr ? packed_arguments(extra) : nullptr;
     const std::size_t packed_bytes = packed != nullptr ? packed_size(extra) : 0;
-    plain_values_.clear();
+    std::uint64_t identity = digest_of(raw(shape), kernel.id);
     for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
         const auto [offset, size] = kernel.parameters[i];
         const void* given = parameters != nullptr           ? parameters[i]
@@ -54,9 +54,9 @@ std::uint64_t Agent::pack(const Kernel& kernel, const Shape& shape, void** param
         if (!kernel.signature.arguments[i].is_plain) continue;
         std::uint64_t value = 0;
         std::memcpy(&value, given, std::min<std::size_t>(size, sizeof value));
-        plain_values_.push_back(is_host_address(value) ? 1 : value);
+        identity = digest_of(raw(is_host_address(value) ? 1 : value), identity);
     }
-    return digest_of(raw(plain_values_), digest_of(raw(shape), kernel.id));
+    return identity;
 }
 
 std::vector<Pointer> Agent::pointers_in(const Kernel& kernel, std::string_view arguments) const {
@@ -175,7 +175,6 @@ int Agent::launch(RealCall real, void* handle, const Shape& shape, void* stream,
         return is_delayed_ ? real() : 0;
     }
 
-    note_launch(kernel->has_structs);
     thread_local std::string entry;
     entry.assign(sizeof(Launch), '\0');
     const Launch head{.call = {.thread = thread_name(), .identity = pack(*kernel, shape, parameters, extra, entry)},

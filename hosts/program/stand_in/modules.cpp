@@ -79,7 +79,6 @@ Kernel::Kernel(std::string name, std::vector<Parameter> all)
     : id(digest_of(name, digest_of(raw(all)))), mangled(std::move(name)), parameters(std::move(all)),
       signature(mangled, parameters),
       is_delay(signature.name.starts_with("stream_executor::") && signature.name.ends_with("DelayKernel")) {
-    has_structs = !std::ranges::all_of(signature.arguments, &Argument::is_plain);
     for (const Parameter& one : parameters)
         argument_bytes = std::max<std::size_t>(argument_bytes, one.offset + one.size);
 }

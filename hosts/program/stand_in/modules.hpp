@@ -15,7 +15,6 @@ struct Kernel {
     std::size_t argument_bytes = 0;
     /// It only keeps the GPU waiting until the host has queued what it wants to time, and must not be waited for.
     bool is_delay = false;
-    bool has_structs = false;
     bool is_logged = false;
     std::uint64_t launches = 0;
     std::uint64_t repeated = 0; ///< How many of them were run more than once.
