@@ -62,7 +62,7 @@ Executor::Location Executor::locate(const Frame& frame, std::uint32_t place) con
 Region Executor::region(const Location& location, bool is_deferred) const {
     if (location.is_local) return {location.index, location.shape->element_width};
     return {2 * location.index + (is_deferred ? 1 : 0), location.shape->element_width,
-            options_.is_clocked ? Region::Unassigned::held : Region::Unassigned::latched};
+            options_.is_clocked ? Region::Unassigned::held : Region::Unassigned::latched, is_deferred};
 }
 
 Value Executor::before(const Region& region, std::uint64_t offset, std::uint32_t width, bool is_partial) {

@@ -113,6 +113,14 @@ bool Assignments::is_written(const State& state, const Region& region, std::uint
     return all;
 }
 
+Segment Assignments::united(const Region& region, const Chunk& parts) {
+    if (parts.size() == 1) return parts[0];
+    std::vector<Value> values;
+    for (const Segment& each : parts)
+        values.push_back(each.written == never ? before_(region, each.offset, each.value.width(), true) : each.value);
+    return {parts[0].offset, values_.concat(values)};
+}
+
 Segment Assignments::choose(const Region& region, const Term& select, Segment if_zero, Segment if_one) {
     if (if_zero.written == never && if_one.written == never) return if_zero;
     for (auto [side, other] : {std::pair(&if_zero, &if_one), std::pair(&if_one, &if_zero)}) {
@@ -169,10 +177,20 @@ void Assignments::join(State& joined, State base, State arm, const Term& select)
             for (const Segment& segment : *chunk) cuts.insert(cuts.end(), {segment.offset, segment.end()});
         std::ranges::sort(cuts);
         cuts.erase(std::ranges::unique(cuts).begin(), cuts.end());
+        const Region& region = regions_[slot];
+        const auto differs = [&](std::size_t i) {
+            const Segment a = cover(ours, cuts[i - 1], cuts[i])[0];
+            const Segment b = cover(theirs, cuts[i - 1], cuts[i])[0];
+            return a.written != b.written || a.value.bits != b.value.bits;
+        };
         Chunk chosen;
-        for (std::size_t i = 1; i < cuts.size(); ++i) {
-            const Segment if_zero = cover(ours, cuts[i - 1], cuts[i])[0];
-            const Segment both = choose(regions_[slot], select, if_zero, cover(theirs, cuts[i - 1], cuts[i])[0]);
+        for (std::size_t first = 0, end = 1; end < cuts.size(); first = end++) {
+            // Neighbouring bits of a flop share a multiplexer. Bits that are read back stay apart, to keep constants.
+            if (region.is_deferred && region.unassigned == Region::Unassigned::held && differs(end))
+                while (end + 1 < cuts.size() && differs(end + 1)) ++end;
+            const auto side = [&](const Chunk& chunk) { return united(region, cover(chunk, cuts[first], cuts[end])); };
+            const Segment if_zero = side(ours);
+            const Segment both = choose(region, select, if_zero, side(theirs));
             if (both.written != never) chosen.push_back(both);
         }
         edit(joined, slot) = std::move(chosen);

@@ -23,6 +23,7 @@ struct Region {
     std::uint32_t id = 0;
     std::uint32_t element_width = 0;
     Unassigned unassigned = Unassigned::unused;
+    bool is_deferred = false;
 };
 
 /// Bits that were assigned together.
@@ -79,6 +80,8 @@ private:
     Segment part(const Segment& segment, std::uint64_t offset, std::uint64_t end) const;
     /// The segments within a range, with its gaps as segments that are never written and have only a width.
     Chunk cover(const Chunk& chunk, std::uint64_t offset, std::uint64_t end) const;
+    /// Neighbours as one. Unless there is only one, the region must hold its old value.
+    Segment united(const Region& region, const Chunk& parts);
     Segment choose(const Region& region, const Term& select, Segment if_zero, Segment if_one);
     void replace(Chunk& chunk, const Segment& segment) const;
 
