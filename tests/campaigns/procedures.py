@@ -22,7 +22,7 @@ class Statements:
         return self.source.rng
 
     def within(self, *jumps: str) -> "Statements":
-        """For a named block. Icarus 13 crashes or goes on after a jump out of it, unless that leaves only a function."""
+        """For a named block. Icarus 13 crashes or goes on after any jump out of it but a plain return."""
         kept = self.jumps if len(self.jumps) == 1 and self.jumps[0].startswith("return") else []
         return replace(self, jumps=[*kept, *jumps])
 
@@ -69,8 +69,10 @@ class Statements:
         """Its counter can be read within it. Some loops end early, on a signal."""
         counter, turns = Vector(self.new_name("i"), 4), self.rng.randint(1, 4)
         source = replace(self.source, vectors=[*self.source.vectors, counter])
-        body = replace(self.within("break;", "continue;"), source=source).some(depth)
         i, kind = counter.name, self.rng.randrange(4)
+        # Icarus 13 does not count a turn of `repeat` that ends with `continue`.
+        jumps = ("break;", "break;" if kind == 3 else "continue;")
+        body = replace(self.within(*jumps), source=source).some(depth)
         loops = [
             f"for ({i} = 0; {i} < {turns}; {i}++) begin\n{body}\nend",
             f"{i} = 0; while ({i} < {turns} && {self.source.condition(0)}) begin\n{i}++;\n{body}\nend",

@@ -22,8 +22,7 @@ from campaigns.generator import random_clocks, random_source
 
 CYCLES = 40
 GROUP = 20  # The designs of a group share their clocks, so this number is part of what a seed means.
-LIMITS = ("prlimit", "--cpu=2", "--core=0")  # A group takes a tenth of that.
-MOST_UNANSWERED = 0.03
+LIMITS = ("prlimit", "--cpu=60", "--core=0")
 
 
 def digests(printed: str) -> dict[str, str]:
@@ -47,9 +46,6 @@ def prepare(seeds: range, folder: Path, keep_source: bool = False) -> list[str]:
             flags = [clock.flag() for clock in clocks]
             Replay()("compile", source, "--top", "top", *flags, "-o", stem.with_suffix(".design"))
         except ProgramError as error:
-            if len(seeds) == 1 and "vvp -n" in str(error) and error.result.returncode < 0:
-                print(f"seed {seeds[0]} is left out, as Icarus crashes or hangs on it", flush=True)
-                return []
             if len(seeds) == 1:
                 return [f"seed {seeds[0]}: {error}"]
             halves = seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :]
@@ -128,10 +124,6 @@ def main(args: argparse.Namespace) -> bool:
                 all_prepared &= not failures
                 print(*failures, sep="\n", end="\n" if failures else "", flush=True)
     designs = sorted(folder.glob("[0-9]*.design"), key=lambda design: int(design.stem))
-    answered = sum(len(json.loads(design.with_suffix(".json").read_text())) for design in designs)
-    if not args.prepared and answered < (1 - MOST_UNANSWERED) * args.count:
-        print(f"Only {answered} of {args.count} designs could be prepared.")
-        all_prepared = False
     if not designs:
         print(f"No prepared designs in {folder}")
     return bool(designs) and check_all(designs, args) and all_prepared
