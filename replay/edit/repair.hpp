@@ -3,6 +3,7 @@
 #include "replay/observer.hpp"
 #include "state/image/cycle.hpp"
 
+#include "runtime/backend_traits.hpp"
 #include <filesystem>
 #include <functional>
 #include <vector>

@@ -1,5 +1,6 @@
 // Subroutines, system functions and methods.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include <slang/syntax/AllSyntax.h>
 
 namespace replay {
 namespace {

@@ -1,6 +1,7 @@
 // What drives and joins nets: declarations, ports and gates.
 #include "frontend/verilog/prepare/body_translator.hpp"
 #include "frontend/verilog/prepare/module_translator.hpp"
+#include <slang/syntax/AllSyntax.h>
 
 namespace replay {
 namespace {

@@ -115,7 +115,9 @@ BodyTranslator::ValueId BodyTranslator::open_file(const ast::CallExpression& cal
     if (!mode || mode.str().find_first_not_of("wab") != std::string::npos || has_effects(*arguments[0]))
         throw Untranslatable{location,
                              "$fopen can only open a log, with the mode \"w\" or \"a\"; read files with $readmemh"};
-    design.warn(location, "this file is not created; its text goes to a ring of the run, which `replay log` prints");
+    design.diagnostics.warn_of_omission(
+        design.origin(location),
+        "$fopen creates no file; its text goes to a ring of the run, which `replay log` prints");
     return out.constant(word_bits, standard_error + ++design.opened_files);
 }
 

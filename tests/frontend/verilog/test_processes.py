@@ -111,6 +111,6 @@ def test_a_trace_file_becomes_a_ring(replay, simulate):
     module top(input clk, input [3:0] id); core a(clk, id), b(clk, 4'd7); endmodule"""
     result = simulate(source, "-o", "run.ckpt", cycles=2)
     assert result.stdout == ".."
-    assert "top.sv:2: this file is not created" in result.stderr
+    assert "top.sv:2: $fopen creates no file" in result.stderr
     assert replay("log", "run.ckpt", "file.a.f").stdout == "head\n0:0\n0:1\n"
     assert replay("log", "run.ckpt", "file.b.f").stdout == "head\n7:0\n7:1\n"

@@ -100,7 +100,7 @@ def error_lines(result):
 def test_all_refusals_come_at_once(simulate_body):
     body = """reg a; int n, file; real r;
         always #5 a = !a;
-        initial file = $fopen("log.txt", "r");
+        initial file = $fopen("log.txt", "w");
         always @(posedge clk) begin n <= $urandom;
           r <= r + 0.5; end
         initial force a = 1;"""

@@ -163,7 +163,8 @@ def test_a_compiler_that_fails_stops_the_run_at_a_checkpoint(replay, start, desi
 @pytest.mark.parametrize("cycles", [1, FAR])
 def test_a_missing_compiler_is_named_if_it_would_have_paid(replay, design, monkeypatch, cycles):
     monkeypatch.setenv("REPLAY_CXX", "no-such-compiler")
-    result = replay("run", design, "--cycles", cycles, "--inject", "count[31]@50000")
+    # Another thread chooses, and needs its turn on a busy machine before the run ends.
+    result = replay("run", design, "--cycles", cycles, "--inject", "count[31]@2000000")
     warnings = [line for line in result.stderr.splitlines() if "the interpreter runs this" in line]
     assert ["no-such-compiler" in line for line in warnings] == ([True] if cycles == FAR else [])
 
