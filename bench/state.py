@@ -15,7 +15,13 @@ from bench.inputs import baseline_flags
 from bench.measurements import REPEATS, RUN_FILE, Bench, Cost, cost, heading, rate, row
 
 DRAM = (DESIGNS / "dram.sv", "--top", "dram", "--clock", "clk")
-SIZES = {"1 MiB": (17, 64), "1 GiB": (27, 64), "8 GiB": (30, 64), "80 GiB": (30, 640)}
+SIZES = {
+    "1 MiB": (17, 64),
+    "1 GiB": (27, 64),
+    "8 GiB": (30, 64),
+    "640 KiB of wide entries": (13, 640),
+    "80 GiB of wide entries": (30, 640),
+}
 TESTBENCH = Path(__file__).with_name("testbench.py")
 PRINTER = (
     'module top(input clk); int n = 0; always @(posedge clk) begin n <= n + 1; $display("n=%0d", n); end endmodule'

@@ -49,6 +49,7 @@ void* ScratchFile::map(std::size_t bytes) const {
     if (fallocate(descriptor_, 0, 0, static_cast<off_t>(bytes)) != 0) scratch_failure("write");
     void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
     if (start == MAP_FAILED) scratch_failure("map");
+    madvise(start, bytes, MADV_HUGEPAGE); // Page faults take most of the time otherwise.
     return start;
 }
 

@@ -57,8 +57,9 @@ WordBuffer::~WordBuffer() {
         std::free(words_);
         return;
     }
-    const std::scoped_lock lock(spilled_mutex);
+    std::unique_lock lock(spilled_mutex);
     spilled_buffers.erase(words_);
+    lock.unlock(); // Dropping the file is slow, and the sweeper must not wait for it.
     munmap(words_, size_ * sizeof(Word));
 }
 
@@ -66,7 +67,7 @@ bool WordBuffer::operator==(const WordBuffer& other) const { return std::ranges:
 
 struct Spilling::Sweeper {
     static void sweep(const std::stop_token& stop) {
-        constexpr std::chrono::milliseconds period(2); // Little is copied in that time.
+        constexpr std::chrono::microseconds period(400); // Little is copied in that time.
         std::condition_variable_any stopped;
         std::unique_lock lock(spilled_mutex);
         while (!stop.stop_requested()) {

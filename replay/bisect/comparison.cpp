@@ -164,8 +164,9 @@ bool Comparison::find_first(Sought sought, std::span<const Cycle> points) {
     Window first = report.compared;
     first.from = points[0];
     first.to = points[1];
-    if (!look(first) && points.size() > 2)
-        sweep(pairing_, sides_, sought, report.compared, points.subspan(1), observer_, look);
+    if (look(first) || points.size() <= 2) return found;
+    rest_all_but(nullptr);
+    sweep(pairing_, sides_, sought, report.compared, points.subspan(1), observer_, look);
     return found;
 }
 
