@@ -206,7 +206,7 @@ std::variant<Side, Obstacle> find_recording_side(const Run& run, const Window& i
 BisectReport bisect(const Run& run, const BisectOptions& options, Observer& observer) {
     require_one_run_options(options);
     if (run.file().checkpoints().size() == 1) throw Error("{} holds no cycle to re-execute", run.name());
-    const Spilling spilling(run.layout().image_bytes());
+    const Spilling spilling(run.state_bytes());
     const Verification result = verify(run, {.backend = options.backend, .second_opinion = true}, observer);
     Comparison comparison(run, run, options, {}, observer);
     BisectReport& report = comparison.report;

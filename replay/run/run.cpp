@@ -68,6 +68,11 @@ std::size_t Run::image_bytes() const {
     return image_bytes_;
 }
 
+std::size_t Run::state_bytes() const {
+    return layout().image_bytes() +
+           file_.sparse_pages(layout(), file_.last_checkpoint()) * page_words * sizeof(Word) / instances();
+}
+
 OwnedImage Run::leaving(ConstImage image) const {
     OwnedImage copy(image);
     player().leave(copy);

@@ -45,6 +45,8 @@ public:
 
     /// See RunReader::image_size().
     std::size_t image_bytes() const;
+    /// What an average instance has in use at the last checkpoint, as if they shared nothing.
+    std::size_t state_bytes() const;
     /// `first` is a global number.
     Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
     LiveInput live_input() const { return live_; }

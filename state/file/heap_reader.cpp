@@ -58,7 +58,7 @@ std::shared_ptr<const std::string> HeapReader::load(const HeapFrame& frame) cons
             kept_bytes_ += cost_of_keeping(frame);
         }
         kept = recent_.front();
-        // Images large enough to be spilled are seldom read twice.
+        // The frames of a state this large are seldom read twice.
         const std::size_t most = std::min(most_kept_bytes_, Spilling::is_on() ? Spilling::least_bytes : SIZE_MAX);
         for (; kept_bytes_ > most; recent_.pop_back()) {
             kept_bytes_ -= cost_of_keeping(recent_.back()->frame);
