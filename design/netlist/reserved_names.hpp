@@ -21,9 +21,6 @@ inline constexpr std::string_view display_ring = "display";
 /// The ring of what the simulator itself has to say: contention on a net, or a `unique` or `priority` violation.
 inline constexpr std::string_view warning_ring = "warnings";
 
-/// Starts the name of the ring that holds what a design writes to a file. The name of the descriptor follows.
-inline constexpr std::string_view file_ring_prefix = "file.";
-
 /// Whether this program made a name up, for a peripheral, a stimulus or a helper register.
 constexpr bool is_generated_name(std::string_view name) { return name.starts_with('$'); }
 

@@ -33,24 +33,17 @@ void Diagnostics::warn(const Origin& origin, const std::string& text, const std:
     warnings_[{!topic.empty(), topic.empty() ? text : topic}].insert(entry(origin, text));
 }
 
-void Diagnostics::warn_of_omission(const Origin& origin, const std::string& text) {
-    warn(origin, text);
-    omissions_.insert(entry(origin, text));
-}
-
 void Diagnostics::check() const {
     constexpr std::size_t most_listed = 100;
     if (errors_.empty()) return;
-    std::set<Entry> listed = errors_;
-    listed.insert(omissions_.begin(), omissions_.end());
     std::string all;
-    for (const auto& [file, line, text, index] : listed | std::views::take(most_listed)) {
+    for (const auto& [file, line, text, index] : errors_ | std::views::take(most_listed)) {
         if (!all.empty()) all += "\nerror: ";
         all += line == 0 ? text : std::format("{}:{}: {}", file, line, text);
         if (const auto code = design_.lines.find({index, line}); code != design_.lines.end())
             all += std::format("\n{:>6} | {}", line, code->second);
     }
-    if (listed.size() > most_listed) all += std::format("\nerror: there are {} more", listed.size() - most_listed);
+    if (errors_.size() > most_listed) all += std::format("\nerror: there are {} more", errors_.size() - most_listed);
     throw Error("{}", all);
 }
 

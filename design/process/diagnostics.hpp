@@ -21,11 +21,8 @@ public:
     void close_lines();
     /// A warning whose text differs from line to line has a `topic`, such as "undriven nets".
     void warn(const Origin& origin, const std::string& text, const std::string& topic = {});
-    /// A warning of something that is left undone. If the design has errors, it is listed with them.
-    void warn_of_omission(const Origin& origin, const std::string& text);
 
     void clear() {
-        omissions_.clear();
         errors_.clear();
         warnings_.clear();
     }
@@ -49,7 +46,6 @@ private:
 
     const Design& design_;
     std::set<Entry> errors_;
-    std::set<Entry> omissions_;
     std::set<std::pair<std::uint32_t, std::uint32_t>> closed_lines_;
     std::map<std::pair<bool, std::string>, std::set<Entry>> warnings_; ///< By whether it is a topic, and that or text.
 };

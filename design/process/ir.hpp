@@ -249,7 +249,6 @@ struct Message {
     Ending ending = Ending::none;
     bool halts = false; ///< Whether the process goes no further.
     std::string reason;
-    std::string file;  ///< Unless it is for the console, the variable that holds its file's descriptor.
     Route route;       ///< To the instance of the statement,
     std::string scope; ///< and its scope within that.
 };

@@ -124,12 +124,8 @@ private:
         if (const Term payload = set_text(emit, hierarchy_, instance, message, values, terms_))
             emit.payload = terms_.net(payload);
         const bool is_warning = message.kind == Message::Kind::warning;
-        std::string ring(is_warning ? warning_ring : display_ring);
-        if (!message.file.empty())
-            ring = std::string(file_ring_prefix) +
-                   hierarchy_.qualified(join_path(hierarchy_.instances[instance].path, message.file));
-        emit.ring = ring_named(netlist_, ring);
-        netlist_.rings[emit.ring].printed = ring == display_ring;
+        emit.ring = ring_named(netlist_, is_warning ? warning_ring : display_ring);
+        netlist_.rings[emit.ring].printed = !is_warning;
         netlist_.emits.push_back(std::move(emit));
     }
 

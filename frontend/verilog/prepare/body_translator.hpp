@@ -137,7 +137,6 @@ private:
     bool system_task(const ast::CallExpression& call);
     bool print(const ast::CallExpression& call);
     ValueId formatted(const ast::CallExpression& call, std::size_t first, std::uint32_t width);
-    ValueId open_file(const ast::CallExpression& call);
     void load_file(const ast::CallExpression& call);
     void set_time_format(const ast::CallExpression& call);
 

@@ -118,7 +118,6 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     if (name == "$time" || name == "$stime")
         return out.add(Code::time, 64, {}, exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base));
     if (name == "$clog2") return out.add(Code::ceil_log2, width, {value(*arguments[0])});
-    if (name == "$fopen") return open_file(call);
     if (name == "$cast") return cast(call);
     if (name.ends_with("$plusargs")) {
         design.warn(call.sourceRange.start(), "plusargs are never set; use a parameter or an input");

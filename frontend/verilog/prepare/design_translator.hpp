@@ -30,7 +30,6 @@ public:
     process::Design& design;
     process::Diagnostics& diagnostics;
     FillParameters& fills;
-    std::uint32_t opened_files = 0; ///< The calls of $fopen so far.
     TypeTable types;
 
     Origin origin(slang::SourceLocation location) { return diagnostics.at = origins_.of(location); }

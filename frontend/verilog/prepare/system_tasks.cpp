@@ -35,28 +35,9 @@ std::optional<Task> find_task(std::string_view name) {
     return task;
 }
 
-// IEEE 1800, 21.3.1.
-constexpr std::uint32_t is_descriptor = 0x8000'0000;
-constexpr std::uint32_t standard_error = is_descriptor + 2;
-
-/// A descriptor is not known until time zero has run, so the message is there for the console and for a file's ring.
-void print_by_descriptor(BodyTranslator& body, const ast::Expression& named, process::ValueId descriptor,
-                         MessageWriter& text) {
-    process::Writer& out = body.out;
-    const auto is_above = [&](std::uint32_t number) {
-        return out.operate(Op::less, out.constant(word_bits, number), descriptor);
-    };
-    const process::ValueId is_file = is_above(standard_error);
-    const process::ValueId is_console =
-        out.choose(is_above(is_descriptor), out.invert(is_file), out.resize(descriptor, 1));
-    const ast::Symbol* variable = named.getSymbolReference();
-    for (const process::ValueId wanted : {is_console, is_file}) {
-        if (wanted == is_file) text.message.file = variable != nullptr ? variable->name : "other";
-        const BodyTranslator::Label end = out.label();
-        out.skip_unless(wanted, end);
-        out.add(process::Code::print, 0, text.values, body.module.add_message(text.message, body.scope()));
-        out.place(end);
-    }
+bool is_console(std::optional<std::int64_t> descriptor) {
+    const auto number = static_cast<std::uint32_t>(descriptor.value_or(0));
+    return number == 1 || number == 0x8000'0001 || number == 0x8000'0002;
 }
 
 } // namespace
@@ -66,18 +47,19 @@ bool BodyTranslator::print(const ast::CallExpression& call) {
     const std::optional<Task> task = find_task(name);
     if (!task) return false;
     MessageWriter::Arguments arguments = call.arguments();
+    if (task->to_file && !is_console(design.integer(*arguments[0])))
+        throw Untranslatable{call.sourceRange.start(),
+                             "files cannot be written; print with $display, and read the text with `replay log`"};
     if (task->to_file || (name == "$fatal" && !arguments.empty() && !arguments[0]->isImplicitString()))
         arguments = arguments.subspan(1);
 
     const auto write = [&](BodyTranslator& body) {
-        const ValueId descriptor = task->to_file ? body.out.resize(body.value(*call.arguments()[0]), word_bits) : 0;
         MessageWriter text(body);
         if (task->ending == Ending::none || (!task->prefix.empty() && !arguments.empty())) {
             text.add_text(task->prefix);
             text.add_arguments(arguments, task->base);
             if (task->ends_line) text.add_text("\n");
         }
-        if (task->to_file) return print_by_descriptor(body, *call.arguments()[0], descriptor, text);
         text.message.ending = task->ending;
         text.message.halts = task->ending != Ending::none && name != "$error";
         if (task->ending != Ending::none)
@@ -106,19 +88,6 @@ BodyTranslator::ValueId BodyTranslator::formatted(const ast::CallExpression& cal
     text.add_arguments(call.arguments().subspan(first), last == 'b' || last == 'o' || last == 'h' ? last : 'd');
     return out.add(process::Code::format, width, std::move(text.values),
                    module.add_message(std::move(text.message), *scope_));
-}
-
-BodyTranslator::ValueId BodyTranslator::open_file(const ast::CallExpression& call) {
-    const slang::SourceLocation location = call.sourceRange.start();
-    const auto arguments = call.arguments();
-    const slang::ConstantValue mode = arguments.size() == 2 ? known(*arguments[1]).convertToStr() : nullptr;
-    if (!mode || mode.str().find_first_not_of("wab") != std::string::npos || has_effects(*arguments[0]))
-        throw Untranslatable{location,
-                             "$fopen can only open a log, with the mode \"w\" or \"a\"; read files with $readmemh"};
-    design.diagnostics.warn_of_omission(
-        design.origin(location),
-        "$fopen creates no file; its text goes to a ring of the run, which `replay log` prints");
-    return out.constant(word_bits, standard_error + ++design.opened_files);
 }
 
 void BodyTranslator::load_file(const ast::CallExpression& call) {
@@ -179,19 +148,13 @@ bool BodyTranslator::system_task(const ast::CallExpression& call) {
     const std::string_view name = call.getSubroutineName();
     const slang::SourceLocation location = call.sourceRange.start();
     const auto arguments = call.arguments();
-    if (print(call) || name == "$fflush" || name == "$fclose") return true;
+    if (print(call) || name == "$fflush") return true;
     if (name == "$readmemh" || name == "$readmemb") {
         load_file(call);
     } else if (name == "$timeformat") {
         set_time_format(call);
     } else if (name == "$sformat" || name.starts_with("$swrite")) {
         const ast::Expression& variable = arguments[0]->as<ast::AssignmentExpression>().left();
-        // Whatever reads such a string is refused, apart from $fopen, which needs no name.
-        if (const ast::Symbol* symbol = variable.getSymbolReference();
-            variable.type->isString() && symbol != nullptr && symbol->isValue() &&
-            symbol->as<ast::ValueSymbol>().getInitializer() == nullptr &&
-            std::ranges::none_of(arguments.subspan(1), [&](const auto* each) { return has_effects(*each); }))
-            return true;
         const ValueId text = formatted(call, 1, width_of(*variable.type, location));
         store(target(variable), text);
     } else if ((name == "$assertoff" || name == "$asserton") && arguments.empty()) {

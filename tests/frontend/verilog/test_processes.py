@@ -100,17 +100,3 @@ def test_a_loop_is_bounded_by_the_range_of_its_count(simulate_body, count, print
         n = {count}; a = 0; b = 0; repeat (n) a++; for (int i = 0; i < n; i++) b++;
         $write("%0d", a == b ? a : 9); end"""
     assert simulate_body(body, cycles=5).stdout == printed
-
-
-def test_a_trace_file_becomes_a_ring(replay, simulate):
-    source = """module core(input clk, input [3:0] id); int f, console = 32'h8000_0001; reg [3:0] n = 0;
-      initial begin string name; $sformat(name, "trace_%0d", id); f = $fopen(name, "w"); $fdisplay(f, "head"); end
-      always @(posedge clk) begin n <= n + 1; $fwrite(f, "%0d:%0d\\n", id, n); if (id == 7) $fwrite(console, "."); end
-      final $fclose(f);
-    endmodule
-    module top(input clk, input [3:0] id); core a(clk, id), b(clk, 4'd7); endmodule"""
-    result = simulate(source, "-o", "run.ckpt", cycles=2)
-    assert result.stdout == ".."
-    assert "top.sv:2: $fopen creates no file" in result.stderr
-    assert replay("log", "run.ckpt", "file.a.f").stdout == "head\n0:0\n0:1\n"
-    assert replay("log", "run.ckpt", "file.b.f").stdout == "head\n7:0\n7:1\n"

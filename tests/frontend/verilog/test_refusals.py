@@ -40,8 +40,8 @@ REFUSALS = {
         '$urandom cannot be replayed; add an input and set it to "random" in sim.toml',
     ),
     "file": (
-        'int f;\ninitial f = $fopen("in.txt", "r");',
-        '$fopen can only open a log, with the mode "w" or "a"; read files with $readmemh',
+        'int f;\nalways @(posedge clk) $fdisplay(f, "a");',
+        "files cannot be written; print with $display, and read the text with `replay log`",
     ),
     "variable with two drivers": (
         "\nlogic a; assign a = t[0]; always @* a = t[1]; wire b = a;",
