@@ -222,6 +222,8 @@ MACHINE_RARE double inverse_hyperbolic(Real function, double x) {
 MACHINE_RARE double positive_power(double x, double y) {
     if (x == 0 || x == infinity() || magnitude(y) > 0x1p64) return (x > 1) == (y > 0) ? infinity() : 0;
     const Wide power = exponential(logarithm(x) * y);
+    // So close to 1, a base has no power that is a tie, but many that nearly are.
+    if (magnitude(x - 1) < 0x1p-28) return rounded(power.fraction, power.exponent);
     // Powers such as 10^23 are exact ties. Dropping the bits below 2^-79, which hold the error, lets them go to even.
     const double low = (power.fraction.low + 0x1.8p-27) - 0x1.8p-27;
     return rounded(normalised(power.fraction.high, low), power.exponent);

@@ -174,6 +174,11 @@ TEST_CASE("whole powers are exact, and their ties go to even") {
         REQUIRE(real_function(u32(Real::pow), 10, n) == std::strtod(printed("1e%d", n).c_str(), nullptr));
 }
 
+TEST_CASE("a power that is nearly a tie is not taken for one") {
+    // (1 + e)^y is 1 + ye + y(y - 1)e^2 / 2 and so on. Here ye is 266.5 units, and the next term is positive.
+    CHECK(real_function(u32(Real::pow), 1 + 13 * DBL_EPSILON, 20.5) == 1 + 267 * DBL_EPSILON);
+}
+
 TEST_CASE("reals are written as printf writes them") {
     for (const double value : edges())
         for (const u32 precision : {0, 1, 2, 6, 9, 17, 323, 1100}) check_writing(value, precision);
@@ -202,6 +207,19 @@ TEST_CASE("reals are read as strtod reads them") {
         std::string tie = printed("%.800Le", (static_cast<long double>(value) + std::nextafter(value, 0.0)) / 2);
         check_reading(tie);
         check_reading(tie.insert(tie.find('e'), "1"));
+    }
+}
+
+TEST_CASE("malformed reals are read as far as strtod reads them") {
+    std::mt19937_64 random(4);
+    for (u32 i = 0; i < 5000; ++i) {
+        std::string text(random() % 14, ' ');
+        for (char& one : text) one = "0123456789..eE+-z"[random() % 17];
+        char* end = nullptr;
+        const double expected = std::strtod(text.c_str(), &end);
+        Text in{text.c_str()};
+        double value = 0;
+        if (read_real(in, value) != (end != text.c_str()) || bits_of(value) != bits_of(expected)) FAIL(text);
     }
 }
 
