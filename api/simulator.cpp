@@ -53,12 +53,13 @@ public:
     Data(const Design& design, const NewRun& run, const std::string& backend, Observer& observer)
         : design(design), model(*Access::model(design)), setup(run.setup(model)),
           host(model, setup.instances, observer),
-          ongoing(model, run, {.stop = never, .backend = checked_backend(backend)}, host) {}
+          ongoing(model, run, {.stop = never, .is_stepped = true, .backend = checked_backend(backend)}, host) {}
 
     Data(const std::shared_ptr<Run>& run, File file, const std::string& backend, Observer& observer)
         : design(Access::design(run->shared_model())), model(run->model()), resumed(run), setup(run->file().setup()),
           is_fresh(false), host(model, setup.instances, observer),
-          ongoing(*run, std::move(file), {.stop = never, .backend = checked_backend(backend)}, host) {
+          ongoing(*run, std::move(file), {.stop = never, .is_stepped = true, .backend = checked_backend(backend)},
+                  host) {
         run->close_file();
         autosave.start();
     }

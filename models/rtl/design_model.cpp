@@ -148,7 +148,8 @@ private:
     std::shared_ptr<const PlacedDesign> design_;
     const Netlist& netlist_ = design_->netlist;
     DesignBackends backends_{design_};
-    ModelTraits traits_{.cycle_cost = backends_.cycle_cost()};
+    ModelTraits traits_{.cycle_cost = backends_.cycle_cost(),
+                        .cycle_femtoseconds = 2 * netlist_.clocks[0].half_period * netlist_.tick_femtoseconds};
     ModelInputs inputs_ = inputs_of(*design_);
     DesignOutputs outputs_{netlist_};
     DesignImages images_{*design_, *this};

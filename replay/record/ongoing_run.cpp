@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 
 #include <atomic>
+#include <cmath>
 #include <utility>
 
 namespace replay {
@@ -32,7 +33,7 @@ OngoingRun::OngoingRun(const Model& model, const RunOptions& options, const Work
 
 OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host)
     : OngoingRun(model, options, {.lanes = run.instances, .cycles = cycles_between({}, options.stop)},
-                 !run.file.empty() || options.stop == never, host, {}) {
+                 !run.file.empty() || options.is_stepped, host, {}) {
     first_instance_ = run.first_instance;
     known_ = {.injections = run.injections, .live = run.live, .assignments = run.assignments};
     engine_.feed(known_.live);
@@ -222,9 +223,7 @@ void OngoingRun::advance_to(Cycle target) {
             host_.receive(batch.entries);
             if (file_) file_->add(std::move(batch.entries));
         }
-        if (options_.stop != never)
-            host_.progress("simulating", static_cast<double>(summary_.instance_cycles),
-                           static_cast<double>(options_.stop - summary_.from) * engine_->lanes());
+        if (!options_.is_stepped) report_progress();
         if (batch.done()) break;
         if (stopping || !(host_.wants_stop() || (file_ && file_->wants_extra()))) continue;
         // Lanes do not keep in step within a batch, so the others catch up with the furthest.
@@ -234,6 +233,11 @@ void OngoingRun::advance_to(Cycle target) {
         engine_->set_stop(target);
     }
     now_ = target;
+}
+
+void OngoingRun::report_progress() const {
+    const double cycles = options_.stop == never ? INFINITY : static_cast<double>(options_.stop - summary_.from);
+    host_.progress("simulating", static_cast<double>(summary_.instance_cycles), cycles * engine_->lanes());
 }
 
 bool OngoingRun::is_time_to_change(std::uint64_t cycles, std::uint64_t ahead) {
@@ -261,7 +265,7 @@ void OngoingRun::commit() {
 }
 
 void OngoingRun::keep_within_size() {
-    summary_.size_failure = file_->keep_within_size([&] { return goes_on(); }, options_.stop == never, host_);
+    summary_.size_failure = file_->keep_within_size([&] { return goes_on(); }, options_.is_stepped, host_);
     if (!file_->is_open()) file_.reset();
 }
 
@@ -276,6 +280,7 @@ void OngoingRun::summarise(RunSummary& summary) {
     summary.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
     const Endings ended = endings();
     summary.endings = ended.sorted();
+    if (options_.lists_instances) summary.identities = engine_->identities();
     summary.to = running_ == 0 ? ended.furthest() : now_;
     summary.unfinished = unfinished_inputs(model_.inputs(), *engine_);
     summary.stopped_early = running_ > 0 && now_ < options_.stop;

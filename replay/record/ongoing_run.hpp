@@ -9,7 +9,6 @@ namespace replay {
 /// of their inputs, their host, and the file that records them if there is one.
 class OngoingRun {
 public:
-    /// With `options.stop` at `never`, the end is left open, and recording may start at any time.
     OngoingRun(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host);
     /// See resume().
     OngoingRun(const Run& run, File file, const RunOptions& options, RunHost& host);
@@ -56,6 +55,7 @@ private:
     void take_live_input();
     Cycle simulate(Cycle stop);
     void advance_to(Cycle target);
+    void report_progress() const;
     bool is_time_to_change(std::uint64_t cycles, std::uint64_t ahead);
     bool has_unsaved() const { return file_ && !is_broken_ && file_->last_saved() < now_; }
     void keep_within_size();

@@ -47,7 +47,7 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances, std:
 
 RunSummary record(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host) {
     OngoingRun ongoing(model, run, options, host);
-    ongoing.run_to(options.stop);
+    ongoing.run_to(std::min(options.stop, never - 1));
     return ongoing.finish();
 }
 
@@ -55,7 +55,7 @@ RunSummary resume(const Run& run, File file, const RunOptions& options, RunHost&
                   const std::function<void()>& done_reading) {
     OngoingRun ongoing(run, std::move(file), options, host);
     if (done_reading) done_reading();
-    ongoing.run_to(options.stop);
+    ongoing.run_to(std::min(options.stop, never - 1));
     return ongoing.finish();
 }
 

@@ -32,7 +32,10 @@ struct NewRun {
 };
 
 struct RunOptions {
-    Cycle stop;
+    Cycle stop; ///< With `never`, the run goes on until all instances have ended.
+    /// Whether the caller takes the run on piece by piece, and may start to record it at any time.
+    bool is_stepped = false;
+    bool lists_instances = false; ///< In the summary.
     std::string backend{automatic_backend};
     Schedule schedule = Schedule::fastest;
     std::uint64_t interval = 0; ///< 0 for the default, or on resuming for the run's own.
@@ -70,6 +73,7 @@ struct RunSummary {
     std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
     std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
     std::vector<std::string> unfinished;  ///< Scripts and schedules that have not got to their end.
+    std::vector<Identity> identities;     ///< Of all instances, if the options ask for them.
     std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.
 };
 

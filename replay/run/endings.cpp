@@ -8,6 +8,13 @@
 
 namespace replay {
 
+Cycle ending_cycle(std::span<const Word> image) { return std::max(cycle_of(image), Cycle{1}) - 1; }
+
+bool has_ending_site(const Model& model) {
+    return std::ranges::any_of(model.outputs().end_sites(),
+                               [](const EndSite& site) { return site.status != Status::unsettled; });
+}
+
 void Endings::add(const Images& images) {
     for (std::size_t i = 0; i < images.size(); ++i) add(images[i]);
 }
@@ -16,7 +23,7 @@ void Endings::add(std::span<const Word> image) {
     if (status_of(image) == Status::running) return;
     furthest_ = std::max(furthest_, cycle_of(image));
     EndGroup& group = by_cause_[{status_of(image), image[image_word::cause]}];
-    const Cycle cycle = std::max(cycle_of(image), Cycle{1}) - 1;
+    const Cycle cycle = ending_cycle(image);
     if (group.instances++ == 0) {
         group.status = status_of(image);
         group.report = model_.outputs().explain_end(image);

@@ -13,7 +13,18 @@ struct EndGroup {
     std::uint64_t instances = 0;
     Cycle cycle;                ///< The cycle in which the earliest of them ended.
     std::uint64_t instance = 0; ///< That one.
+    /// They count as failed, but were only unfinished at `cycle`, and can go on.
+    bool is_timeout = false;
+
+    /// The cycle that the earliest of them stands at.
+    Cycle reached() const { return is_timeout ? cycle : cycle + 1; }
 };
+
+/// The cycle in which an instance that no longer runs has ended. It reads only the image's identity.
+Cycle ending_cycle(std::span<const Word> image);
+
+/// Whether the model has a statement that finishes or fails an instance.
+bool has_ending_site(const Model& model);
 
 /// Groups the instances that no longer run by their cause.
 class Endings {

@@ -1,8 +1,8 @@
 #include "replay/run/injections.hpp"
 
+#include "replay/run/times.hpp"
 #include "state/image/signals.hpp"
 #include "support/error.hpp"
-#include "support/text/numbers.hpp"
 
 namespace replay {
 namespace {
@@ -19,14 +19,14 @@ Selection find_stored_bit(const Model& model, std::string_view name) {
 
 } // namespace
 
-Injection parse_injection(const Model& model, std::string_view text) {
+Injection parse_injection(const Model& model, std::string_view text, Observer& observer) {
     const std::size_t at = text.rfind('@');
-    const std::optional<std::uint64_t> cycle = at == text.npos ? std::nullopt : parse_count(text.substr(at + 1));
-    if (!cycle || *cycle == never.value) throw Error("an injection is written NAME[BIT]@CYCLE, not '{}'", text);
+    if (at == text.npos) throw Error("an injection is written NAME[BIT]@CYCLE, not '{}'", text);
+    const Cycle cycle = parse_cycle(model, "the CYCLE of NAME[BIT]@CYCLE", text.substr(at + 1), Round::down, observer);
     const Selection bit = find_stored_bit(model, text.substr(0, at));
     if (bit.width != 1)
-        throw Error("{0} has {1} bits; say which to flip, as in {0}[BIT]@{2}", bit.name, bit.width, *cycle);
-    return {.cycle = {*cycle},
+        throw Error("{0} has {1} bits; say which to flip, as in {0}[BIT]@{2}", bit.name, bit.width, cycle.value);
+    return {.cycle = cycle,
             .element = model.layout()->elements()[bit.ref.signal].name,
             .entry = bit.ref.entry,
             .bit = bit.offset};

@@ -21,6 +21,8 @@ struct ModelTraits {
     std::uint64_t cycle_cost = 1;
     /// The default checkpoint interval, for a model that knows better than its cost tells. Otherwise 0.
     std::uint64_t own_interval = 0;
+    /// The simulated time of one cycle, or 0 for a model that has no time.
+    std::uint64_t cycle_femtoseconds = 0;
     /// Whether sound backends may give different results, as they do in floating point. A run then keeps to its own.
     bool backends_may_differ = false;
     /// Whether the reference backend can run it, and so stand in for another while that one compiles.

@@ -5,10 +5,13 @@
 #include <bit>
 #include <cctype>
 #include <charconv>
+#include <format>
 
 namespace replay {
 
 namespace {
+
+constexpr std::array<std::string_view, 6> time_units{"fs", "ps", "ns", "us", "ms", "s"};
 
 std::string lower_case_without(std::string_view text, char dropped) {
     std::string result;
@@ -112,19 +115,32 @@ std::optional<Number> parse_number(std::string_view text) {
     return number;
 }
 
-std::optional<std::uint64_t> parse_femtoseconds(std::string_view text) {
-    constexpr std::array<std::string_view, 6> units{"fs", "ps", "ns", "us", "ms", "s"};
-    constexpr std::uint64_t hour = 3'600'000'000'000'000'000;
+std::optional<Femtoseconds> parse_time(std::string_view text) {
     const std::string plain = lower_case_without(lower_case_without(text, ' '), '_');
     const std::string number = plain.substr(0, plain.find_first_not_of("0123456789.e+-"));
-    const auto* unit = std::ranges::find(units, number.size() == plain.size() ? "ns" : plain.substr(number.size()));
-    if (unit == units.end()) return {};
-    const std::optional<std::string> digits = whole_digits(number, 3 * (unit - units.begin()));
-    std::uint64_t value = 0;
-    if (!digits || std::from_chars(digits->data(), digits->data() + digits->size(), value).ec != std::errc() ||
-        value > hour)
-        return {};
-    return value;
+    const auto* unit = std::ranges::find(time_units, plain.substr(number.size()));
+    if (unit == time_units.end()) return {};
+    const std::optional<std::string> digits = whole_digits(number, 3 * (unit - time_units.begin()));
+    if (!digits) return {};
+    Femtoseconds time = 0;
+    for (const char digit : *digits) {
+        if (time >= ~Femtoseconds{} / 10) return {};
+        time = time * 10 + static_cast<unsigned>(digit - '0');
+    }
+    return time;
+}
+
+std::string spell_time(Femtoseconds time) {
+    std::size_t unit = 0;
+    for (; unit + 1 < time_units.size() && time % 1000 == 0; ++unit) time /= 1000;
+    return std::format("{}{}", time, time_units.at(unit));
+}
+
+std::optional<std::uint64_t> parse_femtoseconds(std::string_view text) {
+    constexpr std::uint64_t hour = 3'600'000'000'000'000'000;
+    std::optional<Femtoseconds> time = parse_time(text);
+    if (!time) time = parse_time(std::string(text) + "ns");
+    return time && *time <= hour ? std::optional(static_cast<std::uint64_t>(*time)) : std::nullopt;
 }
 
 } // namespace replay

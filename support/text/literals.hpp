@@ -3,6 +3,7 @@
 #include "support/bits.hpp"
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace replay {
@@ -20,8 +21,16 @@ struct Number {
 /// the digits. It refuses 1.000, which may mean a thousand. Flags, TOML and CSV all read whole numbers with this.
 std::optional<Number> parse_number(std::string_view text);
 
-/// Reads 10ns, 7.5 ns or 1e3us, in any unit from fs to s. A bare number is in nanoseconds. Nothing over an hour is
-/// taken.
+/// 64 bits would hold only five hours.
+using Femtoseconds = __uint128_t;
+
+/// Reads 10ns, 7.5 ns or 1e3us, in any unit from fs to s.
+std::optional<Femtoseconds> parse_time(std::string_view text);
+
+/// "1250ns": in the largest unit that leaves a whole number.
+std::string spell_time(Femtoseconds time);
+
+/// A time of up to an hour. A bare number is in nanoseconds.
 std::optional<std::uint64_t> parse_femtoseconds(std::string_view text);
 
 } // namespace replay

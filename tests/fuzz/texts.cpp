@@ -88,6 +88,7 @@ void test_text(std::string_view text) {
     }
     parse_number(text);
     parse_femtoseconds(text);
+    if (const auto time = parse_time(text)) require(parse_time(spell_time(*time)) == time, "a time reads back");
     require(printable(printable(text)) == printable(text), "nothing is left to escape");
     require(without_comments(text).size() <= text.size(), "a line does not grow");
 }

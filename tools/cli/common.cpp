@@ -58,6 +58,11 @@ std::optional<Shard> shard_of(const Arguments& arguments) {
     return Shard{static_cast<std::uint32_t>(*index), static_cast<std::uint32_t>(*count)};
 }
 
+std::optional<Cycle> given_cycle(const Arguments& arguments, const std::string& name, const Model& model, Round round) {
+    if (!arguments.has(name)) return std::nullopt;
+    return parse_cycle(model, name, arguments.text(name), round, console());
+}
+
 void add_device_option(Command& command) {
     const auto backend = std::ranges::find(command.options, "--backend", &Option::name);
     if (backend == command.options.end()) return;

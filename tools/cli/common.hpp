@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/run/run.hpp"
+#include "replay/run/times.hpp"
 #include "replay/shard.hpp"
 #include "state/image/arrays.hpp"
 #include "state/image/signals.hpp"
@@ -29,6 +30,9 @@ std::string backend_of(const Arguments& arguments);
 
 /// Throws Error unless it is K/N, with K below N.
 std::optional<Shard> shard_of(const Arguments& arguments);
+
+/// The value of an option that takes a cycle or a time. See parse_cycle().
+std::optional<Cycle> given_cycle(const Arguments& arguments, const std::string& name, const Model& model, Round round);
 
 std::optional<Tolerance> tolerance_of(const Arguments& arguments);
 

@@ -5,6 +5,7 @@
 #include "tools/cli/interrupts.hpp"
 
 #include <cerrno>
+#include <cmath>
 #include <cstring>
 #include <indicators/progress_bar.hpp>
 #include <poll.h>
@@ -53,6 +54,12 @@ std::string bar_text(const std::string& task, double fraction, double rate, doub
     return line + "\x1b[K";
 }
 
+/// For work whose end is not known.
+std::string count_text(const std::string& task, double done, double rate) {
+    return std::format("\r{}: {}instance-cycles so far, {}instance-cycles/s\x1b[K", task, with_prefix(done),
+                       with_prefix(rate));
+}
+
 } // namespace
 
 Console::Console()
@@ -93,7 +100,8 @@ void Console::progress(std::string_view task, double done, double total) {
     }
     if (mid_line_ || now - task_start_ < 500ms || now - last_drawn_ < 100ms || done <= first_done_) return;
     const double rate = (done - first_done_) / std::chrono::duration<double>(now - task_start_).count();
-    write_all(STDERR_FILENO, bar_text(printable(task_), done / total, rate, (total - done) / rate));
+    write_all(STDERR_FILENO, std::isinf(total) ? count_text(printable(task_), done, rate)
+                                               : bar_text(printable(task_), done / total, rate, (total - done) / rate));
     bar_shown_ = true;
     last_drawn_ = now;
 }

@@ -7,6 +7,8 @@
 #include "tools/cli/interrupts.hpp"
 #include "tools/cli/live_links.hpp"
 #include "tools/cli/source.hpp"
+#include "tools/cli/stops.hpp"
+#include "tools/reports/junit.hpp"
 #include "tools/reports/sweep_text.hpp"
 
 #include <algorithm>
@@ -16,12 +18,12 @@ namespace {
 
 class ConsoleHost : public RunHost {
 public:
-    explicit ConsoleHost(const HostedRun& run) : run_(run) {}
+    ConsoleHost(const Arguments& arguments, const HostedRun& run) : arguments_(arguments), run_(run) {}
 
     void prepare(const Model& model) override {
-        catch_interrupts();
-        model_ = &model;
         text_ = &model.outputs();
+        open_outputs();
+        catch_interrupts();
         warnings_.emplace(*text_, run_.instances, console());
         links_.emplace(model.inputs().live_links);
     }
@@ -31,13 +33,21 @@ public:
         for (std::size_t i = 0; i < entries.size(); ++i) {
             const RingEntry entry = entries[i];
             const std::uint32_t ring = text_->ring_of(entry);
-            if (text_->printed(ring)) printed += text_->text(entry);
+            if (text_->printed(ring)) {
+                const std::string text = text_->text(entry);
+                if (!by_instance_.logs) printed += text;
+                if (by_instance_.is_wanted()) deliver([&] { by_instance_.add(entry.instance, text); });
+            }
             if (entry.instance == run_.first_instance && links_->replies_to(ring))
                 links_->reply(ring, text_->text(entry));
             warnings_->check(entry);
         }
         links_->send();
-        if (!printed.empty() && output_failure_.empty()) print(printed);
+        if (printed.empty()) return;
+        deliver([&] {
+            console().print_exactly(printed);
+            console().flush();
+        });
     }
 
     void note(const std::string& line) override { console().note(line); }
@@ -53,31 +63,58 @@ public:
     void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override {
         has_started_ = true;
+        deliver([&] { by_instance_.flush_if_due(); });
         console().progress(task, done, total);
     }
     bool has_started() const { return has_started_; }
-    const Model& model() const { return *model_; }
 
     /// Returns whether all output was delivered.
-    bool finish() {
+    bool finish(const RunSummary& summary) {
         links_.reset();
         warnings_->finish();
+        deliver([&] {
+            by_instance_.flush();
+            if (by_instance_.spool)
+                write_junit(arguments_.text("--junit"), run_.model, summary, arguments_.has("--require-scripts"),
+                            *by_instance_.spool);
+        });
         if (!output_failure_.empty()) console().error(output_failure_);
         return output_failure_.empty();
     }
 
 private:
-    void print(std::string_view bytes) {
+    /// A resumed run starts them again from what its file holds, as a kill leaves logs ahead of that or behind it.
+    void open_outputs() {
+        const bool force = arguments_.has("--force");
+        if (arguments_.has("--junit")) {
+            make_room_for_junit(arguments_.text("--junit"), force);
+            by_instance_.spool.emplace(run_.first_instance, run_.instances);
+        }
+        if (arguments_.has("--logs"))
+            by_instance_.logs.emplace(arguments_.text("--logs"), run_.first_instance, run_.instances, force);
+        if (run_.resumed == nullptr || !by_instance_.is_wanted()) return;
+        const RunReader& file = run_.resumed->file();
+        file.for_each_checkpoint([&](const Checkpoint& checkpoint) {
+            file.for_each_entry(checkpoint, [&](const RingEntry& entry) {
+                if (entry.instance - run_.first_instance >= run_.instances)
+                    file.report_damage("it has output of an instance that it lacks");
+                if (text_->printed(text_->ring_of(entry))) by_instance_.add(entry.instance, text_->text(entry));
+            });
+        });
+    }
+
+    template <class Write>
+    void deliver(const Write& write) {
         try {
-            console().print_exactly(bytes);
-            console().flush();
+            if (output_failure_.empty()) write();
         } catch (const Error& error) {
             output_failure_ = error.what(); // The run must still reach a checkpoint.
         }
     }
 
+    const Arguments& arguments_;
     const HostedRun& run_;
-    const Model* model_ = nullptr;
+    InstanceOutput by_instance_;
     const ModelOutputs* text_ = nullptr;
     std::optional<RingWarnings> warnings_;
     std::optional<LiveLinks> links_;
@@ -92,8 +129,8 @@ void report_endings(const RunSummary& summary, const HostedRun& run, bool had_li
     for (const EndGroup& group : summary.endings) {
         console().note(describe(group));
         if (!is_sweep) continue;
-        console().note("  to reproduce: " + (run.file.empty() ? std::format("{} --instance {} --cycles {}", run.command,
-                                                                            group.instance, group.cycle.value + 1)
+        console().note("  to reproduce: " + (run.file.empty() ? std::format("{} --instance {} {}", run.command,
+                                                                            group.instance, stop_flag(group))
                                                               : reproduce_from(run.file, run.first_cycle, group)));
     }
     if (is_sweep && had_live_input && run.file.empty())
@@ -112,25 +149,49 @@ void suggest_wave(const EndGroup& failure, const HostedRun& run) {
     if (run.file.empty()) return console().note("to see the cycles before a failure, record the run with -o run.ckpt");
     if (failure.cycle < run.first_cycle) return; // It had failed when the run was forked.
     console().note(std::format("to see the cycles before it: replay wave {} --from {} --to {}{} -o failure.vcd",
-                               shell_word(run.file), lead_in(failure, run.first_cycle).value, failure.cycle.value + 1,
+                               shell_word(run.file), lead_in(failure, run.first_cycle).value, failure.reached().value,
                                run.instances == 1 ? "" : std::format(" --instance {}", failure.instance)));
 }
 
-void suggest_resume(const RunSummary& summary, const std::string& file, const Model& model, Cycle stop) {
-    if (file.empty()) return console().note("stopped early; with no -o, nothing was recorded");
-    console().note(std::format("stopped early, with a checkpoint at cycle {}; to go on: replay resume {}{} --cycles {}",
-                               summary.to.value, shell_word(file), model_words(model), stop.value));
+void suggest_resume(const RunSummary& summary, const Arguments& arguments, const HostedRun& run, const Stops& stops) {
+    if (run.file.empty()) return console().note("stopped early; with no -o, nothing was recorded");
+    std::string words = shell_word(run.file) + model_words(run.model) + stops.words();
+    for (const char* name : {"--junit", "--logs"}) {
+        if (arguments.has(name)) words += std::format(" {} {}", name, shell_word(arguments.text(name)));
+    }
+    if (arguments.has("--require-scripts")) words += " --require-scripts";
+    console().note(std::format("stopped early, with a checkpoint at cycle {}; to go on: replay resume {}",
+                               summary.to.value, words));
 }
 
-RunSummary simulate_or_advise(const std::function<RunSummary(RunHost&)>& simulate, ConsoleHost& host,
-                              const std::string& file) {
+/// A length in cycles, or 0 if it is not given.
+std::uint64_t given_length(const Arguments& arguments, const char* name, const Model& model, std::uint64_t most) {
+    const std::optional<Cycle> length = given_cycle(arguments, name, model, Round::up);
+    if (!length) return 0;
+    if (length->value == 0) throw Error("{} must be at least 1 cycle, not {}", name, arguments.text(name));
+    if (length->value > most) throw Error("{} must be at most {} cycles, not {}", name, most, arguments.text(name));
+    return length->value;
+}
+
+RunOptions run_options_of(const Arguments& arguments, const Model& model, const Stops& stops) {
+    return {.stop = stops.first(),
+            .lists_instances = arguments.has("--junit") || stops.timeout != never,
+            .backend = backend_of(arguments),
+            .schedule = schedule_of(arguments),
+            .interval = given_length(arguments, "--every", model, UINT64_MAX),
+            .batch = static_cast<std::uint32_t>(given_length(arguments, "--batch", model, UINT32_MAX)),
+            .max_size = arguments.size("--max-size")};
+}
+
+RunSummary simulate_or_advise(const Simulate& simulate, const RunOptions& options, ConsoleHost& host,
+                              const HostedRun& run) {
     try {
-        return simulate(host);
+        return simulate(options, host);
     } catch (const KernelFault& fault) {
-        if (file.empty() || !host.has_started()) throw;
+        if (run.file.empty() || !host.has_started()) throw;
         throw Error("{0}\n{1} is whole up to its last checkpoint, and `resume` goes on from there. Once the model is "
                     "corrected: replay fork {2} --design {3} -o fixed.ckpt",
-                    fault.what(), file, shell_word(file), shell_word(host.model().user_kernels()->file()));
+                    fault.what(), run.file, shell_word(run.file), shell_word(run.model.user_kernels()->file()));
     }
 }
 
@@ -138,8 +199,14 @@ RunSummary simulate_or_advise(const std::function<RunSummary(RunHost&)>& simulat
 
 std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
     std::vector<Option> options{
-        {.name = "--cycles", .value = "N", .help = "The cycle to stop at", .required = true},
-        {.name = "--every", .value = "N", .help = "Take a checkpoint at each multiple of N cycles"},
+        {.name = "--cycles", .value = "N", .help = "The cycle to stop at; by default, go on until all instances end"},
+        {.name = "--until", .value = "TIME", .help = "The time to stop at, such as 1250ns"},
+        {.name = "--timeout", .value = "TIME", .help = "Fail the instances that are unfinished at this time or cycle"},
+        {.name = "--junit", .value = "FILE", .help = "Write a JUnit report, with a test case for each instance"},
+        {.name = "--logs",
+         .value = "DIR",
+         .help = "Write what each instance prints to a file there, not to standard output"},
+        {.name = "--every", .value = "N", .help = "Take a checkpoint at each multiple of N cycles, or of a time"},
         {.name = "--batch", .value = "N", .help = "Cycles in one batch; by default about 0.1 s of them"},
         {.name = "--max-size",
          .value = "SIZE",
@@ -153,20 +220,28 @@ std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
     return options;
 }
 
-RunOptions run_options_of(const Arguments& arguments) {
-    return {.stop = {arguments.number("--cycles").value_or(0)},
-            .backend = backend_of(arguments),
-            .schedule = schedule_of(arguments),
-            .interval = arguments.number("--every", 1).value_or(0),
-            .batch = static_cast<std::uint32_t>(arguments.number("--batch", 1, UINT32_MAX).value_or(0)),
-            .max_size = arguments.size("--max-size")};
+void check_simulation_options(const Arguments& arguments) {
+    check_stops(arguments);
+    for (const char* name : {"--every", "--batch"}) {
+        if (arguments.has(name)) require_cycle_or_time(name, arguments.text(name));
+    }
+    backend_of(arguments);
+    schedule_of(arguments);
+    arguments.size("--max-size");
+    if (!arguments.has("--junit") || !arguments.takes("-o") || !arguments.has("-o")) return;
+    const auto place_of = [&](const char* name) {
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.text(name)));
+    };
+    if (place_of("--junit") == place_of("-o")) throw Error("--junit and -o both name {}", arguments.text("-o"));
 }
 
-Exit host_simulation(const RunOptions& options, const HostedRun& run,
-                     const std::function<RunSummary(RunHost&)>& simulate) {
-    ConsoleHost host(run);
-    const RunSummary summary = simulate_or_advise(simulate, host, run.file);
-    const bool delivered = host.finish();
+Exit host_simulation(const Arguments& arguments, const HostedRun& run, const Simulate& simulate) {
+    const Stops stops = stops_of(arguments, run.model, run.resumed);
+    const bool requires_scripts = arguments.has("--require-scripts");
+    ConsoleHost host(arguments, run);
+    RunSummary summary = simulate_or_advise(simulate, run_options_of(arguments, run.model, stops), host, run);
+    add_timeouts(summary, run.model, stops.timeout);
+    const bool delivered = host.finish(summary);
     report_speed(summary);
     report_endings(summary, run, host.had_live_input());
     for (const std::string& injection : summary.not_flipped)
@@ -175,12 +250,12 @@ Exit host_simulation(const RunOptions& options, const HostedRun& run,
         console().warn(std::format(
             "a flip at cycle {} had no effect: a clock, an active reset or an open latch holds that bit", cycle.value));
     }
-    const auto report = run.requires_scripts ? &Console::error : &Console::warn;
+    const auto report = requires_scripts ? &Console::error : &Console::warn;
     if (!summary.stopped_early)
         for (const std::string& line : summary.unfinished) (console().*report)(line);
     const bool failed = !summary.endings.empty() && summary.endings.front().status != Status::finished;
     if (failed) suggest_wave(summary.endings.front(), run);
-    if (summary.stopped_early) suggest_resume(summary, run.file, host.model(), options.stop);
+    if (summary.stopped_early) suggest_resume(summary, arguments, run, stops);
     if (!summary.engine_failure.empty()) {
         console().error(summary.engine_failure);
         console().note("`--backend interp` needs no compiler");
@@ -192,7 +267,7 @@ Exit host_simulation(const RunOptions& options, const HostedRun& run,
     }
     const bool unsettled = std::ranges::count(summary.endings, Status::unsettled, &EndGroup::status) != 0;
     if (summary.stopped_early || !delivered || unsettled) return Exit::stopped;
-    return failed || (run.requires_scripts && !summary.unfinished.empty()) ? Exit::found : Exit::success;
+    return failed || (requires_scripts && !summary.unfinished.empty()) ? Exit::found : Exit::success;
 }
 
 } // namespace replay

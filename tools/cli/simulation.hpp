@@ -6,22 +6,25 @@
 
 namespace replay {
 
-/// --cycles, --every, --batch, --max-size and --backend, followed by `others`.
+/// The options that both have, followed by `others`.
 std::vector<Option> with_simulation_options(const std::vector<Option>& others);
-RunOptions run_options_of(const Arguments& arguments);
+/// Throws the Errors that need no model, so that they do not wait for a compilation.
+void check_simulation_options(const Arguments& arguments);
 
-/// What the summary needs to know of a run.
+/// What the host needs to know of a run.
 struct HostedRun {
-    std::string file;    ///< Empty if nothing is recorded.
-    std::string command; ///< If so, the command line that starts the run, without its instances and cycles.
+    const Model& model;
+    const Run* resumed = nullptr; ///< Its file must be open until the host has been prepared.
+    std::string file;             ///< Empty if nothing is recorded.
+    std::string command;          ///< If so, the command line that starts the run, without its instances and cycles.
     Cycle first_cycle;
     std::uint64_t first_instance = 0;
     std::uint32_t instances = 1;
-    bool requires_scripts = false;
 };
 
+using Simulate = std::function<RunSummary(const RunOptions&, RunHost&)>;
+
 /// Calls `simulate` with the console as its host, and reports how the run ended.
-Exit host_simulation(const RunOptions& options, const HostedRun& run,
-                     const std::function<RunSummary(RunHost&)>& simulate);
+Exit host_simulation(const Arguments& arguments, const HostedRun& run, const Simulate& simulate);
 
 } // namespace replay

@@ -10,6 +10,7 @@
 #include "tools/reports/bisect_text.hpp"
 #include "tools/reports/html/report.hpp"
 
+#include "support/text/literals.hpp"
 #include <algorithm>
 
 namespace replay {
@@ -23,7 +24,7 @@ public:
     using Error::Error;
 };
 
-BisectOptions options_of(const Arguments& arguments) {
+BisectOptions options_of(const Arguments& arguments, const Model& model) {
     if (arguments.has("--ring-content") && arguments.has("--exhaustive"))
         throw Error("--ring-content compares no state, so it cannot be --exhaustive");
     if (arguments.has("--ring-content") && arguments.has("--from"))
@@ -35,7 +36,7 @@ BisectOptions options_of(const Arguments& arguments) {
             .follows_error = arguments.has("--report"),
             .tolerance = tolerance_of(arguments),
             .filter = {.only = arguments.all("--only"), .ignore = arguments.all("--ignore")},
-            .from = {arguments.number("--from").value_or(0)},
+            .from = given_cycle(arguments, "--from", model, Round::down).value_or(Cycle{}),
             .ring_content = arguments.has("--ring-content")};
 }
 
@@ -80,15 +81,24 @@ bool is_dump(const fs::path& file) {
            (first != std::string::npos && start[first] == '$');
 }
 
-DumpRequest dump_request(const Arguments& arguments, const BisectOptions& options) {
+/// --align, with a number in the place of a time after its `=`.
+std::string alignment_of(const Arguments& arguments, const Model& model) {
+    std::string text = arguments.text("--align");
+    const std::size_t equals = text.find('=');
+    if (equals == text.npos || !parse_time(text.substr(equals + 1))) return text;
+    const Cycle cycle = parse_cycle(model, "--align", text.substr(equals + 1), Round::down, console());
+    return std::format("{}={}", text.substr(0, equals), cycle.value);
+}
+
+DumpRequest dump_request(const Arguments& arguments, const Model& model, const BisectOptions& options) {
     if (options.ring_content) throw Error("a dump has no rings for --ring-content to compare");
     DumpRequest request{.file = arguments.text("OTHER"),
                         .scopes = arguments.all("--scope"),
-                        .align = arguments.text("--align"),
+                        .align = alignment_of(arguments, model),
                         .instance = arguments.number("--instance"),
                         .filter = options.filter,
                         .backend = options.backend};
-    if (const auto to = arguments.number("--to")) request.to = Cycle{*to};
+    if (const auto to = given_cycle(arguments, "--to", model, Round::up)) request.to = *to;
     return request;
 }
 
@@ -138,7 +148,7 @@ Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& optio
     if (model) models.offer(model);
     models.attach_to(run, need);
     if (has_dump) {
-        outcome.dump = bisect_dump(run, dump_request(arguments, options), console());
+        outcome.dump = bisect_dump(run, dump_request(arguments, run.model(), options), console());
         outcome.report = outcome.dump->report;
     } else if (model) {
         compare_with_model(run, model, other, arguments, options, outcome);
@@ -179,13 +189,13 @@ void write_page(const Run& run, const Outcome& outcome, const Arguments& argumen
 }
 
 Exit bisect_runs(const Arguments& arguments) {
-    const BisectOptions options = options_of(arguments);
     Run run(arguments.text("RUN"));
+    const BisectOptions options = options_of(arguments, run.model());
     warn_of_torn_tail(run.file());
-    if (const std::optional<std::uint64_t> from = arguments.number("--trail")) {
+    if (const std::optional<Cycle> from = given_cycle(arguments, "--trail", run.model(), Round::down)) {
         if (arguments.has("OTHER") || has_hdl_flags(arguments)) throw Error("--trail takes one run and no other file");
         if (arguments.has("--report")) throw Error("--trail makes no report; ask for that where the trail is read");
-        console().print(trail_json(make_trail(run, {*from}, options, console())));
+        console().print(trail_json(make_trail(run, *from, options, console())));
         return Exit::success;
     }
     if (arguments.has("--report")) require_room(arguments);
@@ -214,7 +224,9 @@ Command bisect_command() {
         {.name = "--exhaustive", .help = "Compare state in every cycle, to see differences that heal"},
         {.name = "--only", .value = "GLOB", .help = "Compare only such state, outputs and rings", .repeats = true},
         {.name = "--ignore", .value = "GLOB", .help = "Leave such state, outputs and rings out", .repeats = true},
-        {.name = "--from", .value = "N", .help = "Compare from this cycle on, such as the first after the reset"},
+        {.name = "--from",
+         .value = "N",
+         .help = "Compare from this cycle or time on, such as the first after the reset"},
         {.name = "--ring-content", .help = "Compare only what the rings hold, whatever its cycles"},
         model_option(),
         tolerance_option(),
@@ -230,7 +242,7 @@ Command bisect_command() {
          .help = "Where a dump has the top module, or that instance",
          .repeats = true},
         {.name = "--align", .value = "TIME=CYCLE", .help = "The cycle of a dump's first rising edge from TIME on"},
-        {.name = "--to", .value = "N", .help = "The last cycle to compare with a dump; by default the run's"},
+        {.name = "--to", .value = "N", .help = "The last cycle or time to compare with a dump; by default the run's"},
         {.name = "--instance", .value = "I", .help = "The instance to compare with a dump; by default the first"},
         json_option(),
     });

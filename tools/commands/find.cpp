@@ -1,4 +1,4 @@
-#include "replay/replay.hpp"
+#include "api/access.hpp"
 #include "tools/cli/common.hpp"
 #include "tools/cli/console.hpp"
 
@@ -56,8 +56,11 @@ private:
 Exit find(const Arguments& arguments) {
     const std::optional<Shard> shard = shard_of(arguments);
     const Recording run(arguments.text("RUN"), {}, console());
-    const std::uint64_t from = arguments.number("--from").value_or(run.first_cycle());
-    const std::uint64_t to = arguments.number("--to").value_or(std::max(from, run.last_cycle()));
+    const Model& model = *Access::model(run.design());
+    const std::uint64_t from =
+        given_cycle(arguments, "--from", model, Round::down).value_or(Cycle{run.first_cycle()}).value;
+    const Cycle last{std::max(from, run.last_cycle())};
+    const std::uint64_t to = given_cycle(arguments, "--to", model, Round::up).value_or(last).value;
     const Recording::Search search{.expression = arguments.text("EXPRESSION"),
                                    .from = from,
                                    .to = to,
@@ -80,23 +83,24 @@ Exit find(const Arguments& arguments) {
 } // namespace
 
 Command find_command() {
-    return {.name = "find",
-            .summary = "Find the first cycle of a run, or every one, at which an expression holds",
-            .examples = "  replay find run.ckpt \"cpu.pc == 32'h1c4 && ram.mem[cpu.sp >> 2] != 0\"\n"
-                        "  replay find run.ckpt 'bus.valid && !bus.ready' --all --from 1e6",
-            .options = {run_file_option(),
-                        {.name = "EXPRESSION",
-                         .value = "EXPRESSION",
-                         .help = "A Verilog expression over any named signals",
-                         .required = true},
-                        {.name = "--all", .help = "List every match, as ranges of cycles"},
-                        {.name = "--from", .value = "A", .help = "The first cycle to search; by default the run's"},
-                        {.name = "--to", .value = "B", .help = "The last cycle to search; by default the run's"},
-                        {.name = "--instance", .value = "I", .help = "The one instance to search; by default all"},
-                        shard_option("intervals"),
-                        backend_option(),
-                        json_option()},
-            .run = find};
+    return {
+        .name = "find",
+        .summary = "Find the first cycle of a run, or every one, at which an expression holds",
+        .examples = "  replay find run.ckpt \"cpu.pc == 32'h1c4 && ram.mem[cpu.sp >> 2] != 0\"\n"
+                    "  replay find run.ckpt 'bus.valid && !bus.ready' --all --from 1e6",
+        .options = {run_file_option(),
+                    {.name = "EXPRESSION",
+                     .value = "EXPRESSION",
+                     .help = "A Verilog expression over any named signals",
+                     .required = true},
+                    {.name = "--all", .help = "List every match, as ranges of cycles"},
+                    {.name = "--from", .value = "A", .help = "The first cycle or time to search; by default the run's"},
+                    {.name = "--to", .value = "B", .help = "The last cycle or time to search; by default the run's"},
+                    {.name = "--instance", .value = "I", .help = "The one instance to search; by default all"},
+                    shard_option("intervals"),
+                    backend_option(),
+                    json_option()},
+        .run = find};
 }
 
 } // namespace replay

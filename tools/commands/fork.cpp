@@ -39,7 +39,7 @@ Exit fork(const Arguments& given) {
     warn_of_torn_tail(run.file());
     GivenModels models(arguments);
     require_room_for_run(arguments);
-    request.at = {arguments.number("--at").value_or(run.file().last_cycle().value)};
+    request.at = given_cycle(arguments, "--at", run.model(), Round::down).value_or(run.file().last_cycle());
     run.require_cycle(request.at);
     if (names_a_source(arguments)) request.model = load_source(arguments);
     if (request.model) models.offer(request.model);
@@ -54,7 +54,7 @@ Exit fork(const Arguments& given) {
 
 Command fork_command() {
     std::vector<Option> options = with_source_options({
-        {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
+        {.name = "--at", .value = "N", .help = "The cycle, or a time such as 1250ns; by default the last"},
         {.name = "-o,--output", .value = "FILE", .help = "The new run file", .required = true},
         {.name = "--force", .help = "Replace that run file if it exists"},
         {.name = "--instance", .value = "I", .help = "Take this instance alone; by default all"},

@@ -7,7 +7,7 @@ namespace replay {
 namespace {
 
 Exit resume_run(const Arguments& arguments) {
-    const RunOptions options = run_options_of(arguments);
+    check_simulation_options(arguments);
     const std::string path = arguments.text("RUN");
     File file = File::open_to_write(path);
     Run run(file.duplicate());
@@ -15,12 +15,13 @@ Exit resume_run(const Arguments& arguments) {
     warn_of_torn_tail(run.file());
     for (const std::string& warning : run.model().warnings()) console().warn(warning);
     GivenModels(arguments).attach_to(run, GivenModels::Need::to_append);
-    const HostedRun hosted{.file = path,
+    const HostedRun hosted{.model = run.model(),
+                           .resumed = &run,
+                           .file = path,
                            .first_cycle = run.file().first_cycle(),
                            .first_instance = run.first_instance(),
-                           .instances = run.instances(),
-                           .requires_scripts = arguments.has("--require-scripts")};
-    return host_simulation(options, hosted, [&](RunHost& host) {
+                           .instances = run.instances()};
+    return host_simulation(arguments, hosted, [&](const RunOptions& options, RunHost& host) {
         return resume(run, std::move(file), options, host, [&] { run.close_file(); });
     });
 }
@@ -30,8 +31,12 @@ Exit resume_run(const Arguments& arguments) {
 Command resume_command() {
     return {.name = "resume",
             .summary = "Continue a run from its last checkpoint, appending to its file",
-            .examples = "  replay resume run.ckpt --cycles 2e9 --backend cuda",
-            .options = with_simulation_options({run_file_option(), model_option()}),
+            .examples = "  replay resume run.ckpt\n"
+                        "  replay resume run.ckpt --cycles 2e9 --backend cuda",
+            .options =
+                with_simulation_options({run_file_option(),
+                                         model_option(),
+                                         {.name = "--force", .help = "Replace another program's report or logs"}}),
             .run = resume_run};
 }
 

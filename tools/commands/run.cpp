@@ -26,7 +26,7 @@ void note_uncounted_tables(const Model& model) {
 }
 
 Exit run(const Arguments& arguments) {
-    const RunOptions options = run_options_of(arguments);
+    check_simulation_options(arguments);
     const std::optional<std::uint64_t> total = arguments.number("--instances", 1, most_instances);
     const std::optional<std::uint64_t> alone = arguments.number("--instance", 0, UINT64_MAX - most_instances);
     if (alone && total && *alone >= *total)
@@ -51,14 +51,17 @@ Exit run(const Arguments& arguments) {
     if (!alone) run.instances = static_cast<std::uint32_t>(total.value_or(default_instances(*model)));
     require_rows(*model, run.first_instance, run.instances);
     if (shard) run.narrow_to(*shard);
-    for (const std::string& text : arguments.all("--inject")) run.injections.push_back(parse_injection(*model, text));
+    for (const std::string& text : arguments.all("--inject"))
+        run.injections.push_back(parse_injection(*model, text, console()));
     if (run.file.empty()) note_uncounted_tables(*model);
-    const HostedRun hosted{.file = run.file,
+    const HostedRun hosted{.model = *model,
+                           .file = run.file,
                            .command = command_of(arguments),
                            .first_instance = run.first_instance,
-                           .instances = run.instances,
-                           .requires_scripts = arguments.has("--require-scripts")};
-    return host_simulation(options, hosted, [&](RunHost& host) { return record(*model, run, options, host); });
+                           .instances = run.instances};
+    return host_simulation(arguments, hosted, [&](const RunOptions& options, RunHost& host) {
+        return record(*model, run, options, host);
+    });
 }
 
 } // namespace
@@ -67,12 +70,13 @@ Command run_command() {
     return {.name = "run",
             .summary = "Simulate a design or a model from cycle 0, and with -o record the run",
             .examples = "  replay run sim.toml --cycles 1e9 -o run.ckpt\n"
+                        "  replay run sim.toml --timeout 20ms --junit results.xml --logs logs\n"
                         "  replay run soc.design --cycles 1e6 --instances 65536 --init random\n"
                         "  replay run soc.design --cycles 1e6 --instances 1e6 --shard 3/8 --device 3 -o shard-3.ckpt\n"
                         "  replay run counter.v --top counter --clock clk --cycles 100 --inject 'count[3]@50'",
             .options = with_source_options(with_simulation_options({
                 {.name = "-o,--output", .value = "FILE", .help = "Record the run in this file"},
-                {.name = "--force", .help = "Replace that run file if it exists"},
+                {.name = "--force", .help = "Replace that run file, or another program's report or logs"},
                 {.name = "--instances",
                  .value = "N",
                  .help = "Simulate N instances side by side; by default 1, or one for each row of the table"},

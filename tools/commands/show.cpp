@@ -106,7 +106,7 @@ Exit show(const Arguments& arguments) {
     Run run(arguments.text("RUN"));
     warn_of_torn_tail(run.file());
     GivenModels(arguments).attach_to(run, GivenModels::Need::perhaps);
-    const Cycle cycle{arguments.number("--at").value_or(run.file().last_cycle().value)};
+    const Cycle cycle = given_cycle(arguments, "--at", run.model(), Round::down).value_or(run.file().last_cycle());
     const std::uint64_t instance = arguments.number("--instance").value_or(run.first_instance());
     if (arguments.has("-o")) {
         export_region(run, cycle, instance, arguments);
@@ -150,7 +150,7 @@ Command show_command() {
                     "  replay show heat.ckpt --at 4096 u -o u.npy",
         .options = {run_file_option(),
                     names_option(),
-                    {.name = "--at", .value = "N", .help = "The cycle; by default the last"},
+                    {.name = "--at", .value = "N", .help = "The cycle, or a time such as 1250ns; by default the last"},
                     instance_option(),
                     backend_option(),
                     model_option(),

@@ -16,8 +16,10 @@ Exit wave(const Arguments& arguments) {
                     "at any cycle",
                     run.name());
 
-    const WaveformRequest request{.from = {arguments.number("--from").value_or(run.file().first_cycle().value)},
-                                  .to = {arguments.number("--to").value_or(run.file().last_cycle().value)},
+    const Cycle from = given_cycle(arguments, "--from", run.model(), Round::down).value_or(run.file().first_cycle());
+    const Cycle to = given_cycle(arguments, "--to", run.model(), Round::up).value_or(run.file().last_cycle());
+    const WaveformRequest request{.from = from,
+                                  .to = to,
                                   .instance = arguments.number("--instance").value_or(run.first_instance()),
                                   .signals = selection_of(arguments, run.probe(), deepest_drawn_memory),
                                   .backend = backend_of(arguments),
@@ -38,8 +40,8 @@ Command wave_command() {
             .options =
                 {run_file_option(),
                  names_option(),
-                 {.name = "--from", .value = "A", .help = "The first cycle; by default the run's"},
-                 {.name = "--to", .value = "B", .help = "The cycle to stop at; by default the run's last"},
+                 {.name = "--from", .value = "A", .help = "The first cycle or time; by default the run's"},
+                 {.name = "--to", .value = "B", .help = "The cycle or time to stop at; by default the run's last"},
                  {.name = "-o,--output", .value = "FILE", .help = "A name that ends in .vcd or .fst", .required = true},
                  {.name = "--force", .help = "Replace that waveform even if another program wrote it"},
                  instance_option(),

@@ -20,11 +20,22 @@ std::string count_by_status(std::uint64_t instances, std::span<const EndGroup> g
                        failed);
 }
 
+std::string describe(const EndReport& report) {
+    std::string text = report.reason;
+    if (!report.scope.empty()) text += " in " + report.scope;
+    if (!report.source.empty()) text += " at " + report.source.text();
+    return text;
+}
+
+std::string case_name(std::uint64_t instance) { return std::format("instance-{}", instance); }
+
+std::string stop_flag(const EndGroup& group) {
+    return std::format("{} {}", group.is_timeout ? "--timeout" : "--cycles", group.reached().value);
+}
+
 std::string describe(const EndGroup& group) {
     std::string line = std::format("{} at cycle {} in instance {}: {}", name_of(group.status), group.cycle.value,
-                                   group.instance, group.report.reason);
-    if (!group.report.scope.empty()) line += " in " + group.report.scope;
-    if (!group.report.source.empty()) line += " at " + group.report.source.text();
+                                   group.instance, describe(group.report));
     if (group.instances > 1) line += std::format(" (the first of {} instances)", group.instances);
     return line;
 }
@@ -39,7 +50,7 @@ std::string describe(const Fork& fork) {
 
 Cycle lead_in(const EndGroup& group, Cycle first) {
     constexpr std::uint64_t cycles_shown = 100;
-    return std::max(first, std::max(group.cycle + 1, Cycle{cycles_shown}) - cycles_shown);
+    return std::max(first, std::max(group.reached(), Cycle{cycles_shown}) - cycles_shown);
 }
 
 std::string reproduce_from(const std::string& file, Cycle first, const EndGroup& group) {
@@ -48,9 +59,8 @@ std::string reproduce_from(const std::string& file, Cycle first, const EndGroup&
     std::error_code unknown;
     for (unsigned copy = 2; std::filesystem::exists(alone, unknown); ++copy)
         alone = std::format("{}.{}.ckpt", stem, copy);
-    return std::format("replay fork {0} --at {1} --instance {2} -o {3} && replay resume {3} --cycles {4}",
-                       shell_word(file), lead_in(group, first).value, group.instance, shell_word(alone),
-                       group.cycle.value + 1);
+    return std::format("replay fork {0} --at {1} --instance {2} -o {3} && replay resume {3} {4}", shell_word(file),
+                       lead_in(group, first).value, group.instance, shell_word(alone), stop_flag(group));
 }
 
 } // namespace replay

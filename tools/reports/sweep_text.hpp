@@ -13,6 +13,15 @@ std::string count_by_status(std::uint64_t instances, std::span<const EndGroup> g
 
 std::string describe(const EndGroup& group);
 
+/// "$finish in top.unit at top.sv:12".
+std::string describe(const EndReport& report);
+
+/// What test reports and the files of logs call an instance. It is fit for a file's name.
+std::string case_name(std::uint64_t instance);
+
+/// The flag with which a run goes just as far as the group's first ending.
+std::string stop_flag(const EndGroup& group);
+
 /// "boot.ckpt at cycle 500", and what the fork did.
 std::string describe(const Fork& fork);
 

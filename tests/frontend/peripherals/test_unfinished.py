@@ -1,5 +1,7 @@
 """A script, a file or a schedule that a run does not get through is reported."""
 
+from xml.etree import ElementTree
+
 import pytest
 from harness.player import by_name, write_config
 
@@ -32,7 +34,8 @@ def test_a_design_that_finishes_early_leaves_its_script_unfinished(replay, tmp_p
     config = write_config(
         tmp_path, ECHO.replace("endmodule", "always @(posedge clk) $finish; endmodule"), UART + SCRIPT
     )
-    assert "still waits" in replay("run", config, "--cycles", 500, "--require-scripts", *INTERP, status=1).stderr
+    assert "still waits" in replay("run", config, "--require-scripts", "--junit", "a.xml", *INTERP, status=1).stderr
+    assert "still waits" in ElementTree.parse(tmp_path / "a.xml").findtext(".//testcase[@name='scripts']/failure")
 
 
 @pytest.mark.parametrize(

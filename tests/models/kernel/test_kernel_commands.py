@@ -40,6 +40,11 @@ def test_reading_needs_no_source_and_running_does(counter, tmp_path):
         assert "add --model" in counter(command[0], "r", *command[1:], status=2).stderr
 
 
+def test_it_has_no_time_and_no_end(counter):
+    assert "has no simulated time" in counter("show", "r", "--at", "100ns", status=2).stderr
+    assert "never ends" in counter("resume", "r", *MODEL, status=2).stderr
+
+
 def test_another_source_is_refused(counter, tmp_path):
     before = (tmp_path / "r").read_bytes()
     resume = ("resume", "r", *MODEL, "--cycles", 50)

@@ -208,6 +208,17 @@ def test_a_terminal_shows_progress(sample, start):
     assert re.match(rb"\rsimulating \[.*\] 0% [\d.]+ \w? ?instance-cycles/s, \S+ days left", shown)
 
 
+def test_a_terminal_shows_a_count_when_there_is_no_stop(sweep, start):
+    screen, terminal = pty.openpty()
+    start("run", sweep, "--logs", "logs", "--backend", "interp", stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    while b"cycles/s" not in shown:
+        shown += os.read(screen, 1000)
+    os.close(screen)
+    assert re.search(rb"\rsimulating: [\d.]+ \w? ?instance-cycles so far, [\d.]+ \w? ?instance-cycles/s", shown)
+
+
 def test_a_full_disk_leaves_a_file_that_resumes(replay, sample, start, tmp_path):
     replay("run", sample, "--cycles", 10, "--every", 1, "-o", "run.ckpt")
     room = (tmp_path / "run.ckpt").stat().st_size + 1000
