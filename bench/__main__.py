@@ -30,6 +30,7 @@ from bench.one_instance import one_instance
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
+BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect"}
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
@@ -46,6 +47,7 @@ PARTS = {
     "memories": state.memories,
     "memories-gpu": state.on_gpu,
     "monitors": measurements.monitors,
+    "pages-bisect": state.pages_bisect,
     "program": program.measure,
     "search": search.measure,
     "seek": long_runs.open_and_seek,
@@ -85,7 +87,7 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
-        if set(args.parts) <= {"front-end", "kernel-bisect", "logs", "memories"}:  # These build their own designs.
+        if set(args.parts) <= BUILD_THEIR_OWN:
             inputs.baseline_description.write_text(verilator.version())
         elif not args.prebuilt:
             inputs.build("native")

@@ -1,4 +1,4 @@
-"""What large state costs: memories that are mostly empty, long logs, and the bisect of a large kernel model."""
+"""What large state costs: memories that are mostly empty, long logs, and the bisect of much state."""
 
 import json
 import re
@@ -15,6 +15,8 @@ from bench.inputs import baseline_flags
 from bench.measurements import REPEATS, RUN_FILE, Bench, Cost, cost, heading, rate, row
 
 DRAM = (DESIGNS / "dram.sv", "--top", "dram", "--clock", "clk")
+PAGES = (DESIGNS / "pages.sv", "--top", "pages", "--clock", "clk")
+BISECT_MODES = {"`bisect`": (), "`--exhaustive`": ("--exhaustive",), "`--report`": ("--report", "report.html")}
 SIZES = {
     "1 MiB": (17, 64),
     "1 GiB": (27, 64),
@@ -118,26 +120,58 @@ def logs(bench: Bench) -> None:
     print(run(sys.executable, TESTBENCH, "poke").stdout, end="")
 
 
+def bisect_row(bench: Bench, name: str, mebibytes: float, cycle: int, *options: object) -> None:
+    """Of a.ckpt and b.ckpt, which part at this cycle."""
+    cells = []
+    for mode in BISECT_MODES.values():
+        bisect = cost(bench.replay.folder, "replay", "bisect", "a.ckpt", "b.ckpt", *options, *mode, "--json", status=1)
+        require(json.loads(bisect.printed)["cycle"], cycle, name)
+        cells.append(f"{bisect} ({bisect.mebibytes / mebibytes:.1f}x)")
+    row(name, *cells)
+
+
+def pages_bisect(bench: Bench) -> None:
+    heading("Pages in use on cpu", *BISECT_MODES)
+    pages = bench.scaled(65_536)
+    mebibytes, flipped = pages / 256, 11 * pages + 624
+    for name, hot in {"16 pages": 16, "all": pages}.items():
+        bench.replay("compile", *PAGES, f"-GPAGES={pages}", f"-GHOT_PAGES={hot}", "-o", "pages.design")
+        record = (
+            "run",
+            "pages.design",
+            "--cycles",
+            20 * pages,
+            "--every",
+            4 * pages,
+            "--backend",
+            "cpu",
+            "--force",
+            "-o",
+        )
+        bench.replay(*record, "a.ckpt")
+        bench.replay(*record, "b.ckpt", "--inject", f"sum[20]@{flipped}")
+        bisect_row(bench, f"{mebibytes:,.0f} MiB, {name} rewritten", mebibytes, flipped, "--backend", "cpu")
+
+
 def kernel_bisect(bench: Bench) -> None:
-    heading("The heat example on cpu", "`bisect`", "Memory over state")
+    heading("The heat example on cpu", *BISECT_MODES)
     for side in (2048, 8192):
         model = shutil.copytree(EXAMPLES / "heat", Path(bench.replay.folder or ".") / f"heat{side}") / "model.toml"
         model.write_text(re.sub(r"(?m)^(width|height) = \d+", rf"\1 = {side}", model.read_text()))
-        record = ("run", model, "--cycles", 6, "--every", 3, "--backend", "cpu", "--force", "-o")
+        record = ("run", model, "--cycles", 9, "--every", 3, "--backend", "cpu", "--force", "-o")
         bench.replay(*record, "a.ckpt")
-        bench.replay(*record, "b.ckpt", "--inject", f"u[{side * side // 2 + 5}][22]@4")
-        bisect = cost(bench.replay.folder, "replay", "bisect", "a.ckpt", "b.ckpt", "--model", model, "--json", status=1)
-        require(json.loads(bisect.printed)["cycle"], 4, "the heat example")
+        bench.replay(*record, "b.ckpt", "--inject", f"u[{side * side // 2 + 5}][22]@7")
         mebibytes = 2 * 4 * side * side / 2**20
-        row(f"{mebibytes:.0f} MiB of regions", bisect, f"{bisect.mebibytes / mebibytes:.1f}")
+        bisect_row(bench, f"{mebibytes:.0f} MiB of regions", mebibytes, 7, "--model", model)
 
 
 def on_gpu(bench: Bench) -> None:
     instances, cycles, design = bench.scaled(65_536), 3 * 8192, bench.inputs.design("dram")
     options = ("--cycles", cycles, "--instances", instances)
     heading(f"{instances:,} instances that each write 64 KiB of 1 GiB, on cuda", "Cost", "Instance-cycles/s")
+    bench.replay("run", design, "--cycles", 1, "--instances", instances, "--backend", "cuda")  # Compiles it.
     for name, output in {"Not recording": (), "Recording": ("-o", RUN_FILE, "--force")}.items():
-        sweep = least_cost(bench, "replay", "run", design, *options, "--backend", "cuda", *output)
+        sweep = cost(bench.replay.folder, "replay", "run", design, *options, "--backend", "cuda", *output)
         row(name, sweep, rate(instances * cycles, sweep.seconds))
     for instance in (0, 1, 31, 32, instances // 3, instances - 1):
         require(bench.replay.show(RUN_FILE, cycles, "sum", instance=instance)["sum"], dram_sum(instance, cycles), "sum")

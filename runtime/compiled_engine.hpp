@@ -23,6 +23,11 @@ public:
                             std::span<const Word> values) = 0;
     /// In place of the kernel's.
     virtual void use_rom(std::vector<Word> rom) = 0;
+    // Only an engine whose lanes lie on the host has these two.
+    /// As use_rom(), but the words stay the caller's.
+    virtual void borrow_rom(const Word* /*rom*/) {}
+    /// Makes all lanes zeros, which take no memory.
+    virtual void vacate() {}
     /// What code is tuned to, if the words of an image are not all of it. See kernels::lane_to_profile().
     std::function<std::vector<Word>(std::uint32_t lane)> lane_to_profile;
 

@@ -81,6 +81,9 @@ public:
     /// The next snapshot is for a new writer, and leaves out nothing that an earlier one gave.
     virtual void forget_snapshots() {}
 
+    /// No lane will be used until it is loaded again, so the engine may give up memory meanwhile.
+    virtual void rest() {}
+
     /// One stop for each lane. They start at cycle 0, so a lane that was never loaded does not run.
     virtual void set_stops(std::span<const Cycle> stops) = 0;
     virtual void set_stop(Cycle stop) { set_stops(std::vector(lanes_, stop)); }

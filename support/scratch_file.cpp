@@ -35,13 +35,17 @@ void ScratchFile::write(std::uint64_t offset, std::string_view bytes) const {
     }
 }
 
-std::string ScratchFile::read(std::uint64_t offset, std::size_t count) const {
-    std::string bytes(count, '\0');
-    for (std::size_t done = 0; done < count;) {
-        const ssize_t more = pread(descriptor_, &bytes[done], count - done, static_cast<off_t>(offset + done));
+void ScratchFile::read(std::uint64_t offset, std::span<char> into) const {
+    for (std::size_t done = 0; done < into.size();) {
+        const ssize_t more = pread(descriptor_, &into[done], into.size() - done, static_cast<off_t>(offset + done));
         if (more == 0 || (more < 0 && errno != EINTR)) scratch_failure("read", more == 0 ? EIO : errno);
         done += std::max<ssize_t>(more, 0);
     }
+}
+
+std::string ScratchFile::read(std::uint64_t offset, std::size_t count) const {
+    std::string bytes(count, '\0');
+    read(offset, bytes);
     return bytes;
 }
 
@@ -51,6 +55,11 @@ void* ScratchFile::map(std::size_t bytes) const {
     if (start == MAP_FAILED) scratch_failure("map");
     madvise(start, bytes, MADV_HUGEPAGE); // Page faults take most of the time otherwise.
     return start;
+}
+
+void ScratchFile::map_over(std::span<std::byte> addresses) const {
+    if (mmap(addresses.data(), addresses.size(), PROT_READ, MAP_SHARED | MAP_FIXED, descriptor_, 0) == MAP_FAILED)
+        scratch_failure("map");
 }
 
 } // namespace replay

@@ -57,7 +57,7 @@ private:
         }
         // A page that equals its fill must go. One word tells nearly all others.
         for (const auto& [number, page] : *whole_) {
-            if (page->words()[0] == blank.word(number * words.size()) && !blank.page_with(number, page->words()))
+            if (page->word(0) == blank.word(number * words.size()) && !blank.page_with(number, page->words(words)))
                 changes.push_back({number, nullptr});
         }
         std::ranges::sort(changes, {}, &SparseMemory::NumberedPage::number);

@@ -158,14 +158,15 @@ bool Comparison::find_first(Sought sought, std::span<const Cycle> points) {
     if (points.size() < 2) return false;
     bool found = false;
     const auto look = [&](const Window& window) {
-        return found = sought == Sought::history ? find_observable(window) : find_state(window);
+        found = sought == Sought::history ? find_observable(window) : find_state(window);
+        if (!found) rest_all_but(nullptr);
+        return found;
     };
     // The first window need not start at a checkpoint, and is the likeliest by far.
     Window first = report.compared;
     first.from = points[0];
     first.to = points[1];
     if (look(first) || points.size() <= 2) return found;
-    rest_all_but(nullptr);
     sweep(pairing_, sides_, sought, report.compared, points.subspan(1), observer_, look);
     return found;
 }

@@ -36,63 +36,65 @@ class Sums {
 public:
     Sums(const Pairing& pairing, int side, const std::string& backend, Sought sought, const Window& window,
          Observer& observer)
-        : run_(pairing.run(side)), observer_(observer) {
-        Intervals intervals{.first_instance = window.first_instance, .instances = window.instances};
+        : run_(pairing.run(side)), observer_(observer),
+          intervals_{.first_instance = window.first_instance, .instances = window.instances} {
         for (const Checkpoint& checkpoint : run_.file().checkpoints()) {
             if (checkpoint.cycle >= window.from && checkpoint.cycle < window.to)
-                intervals.bounds.push_back(checkpoint.cycle);
+                intervals_.bounds.push_back(checkpoint.cycle);
         }
-        intervals.bounds.push_back(window.to);
-        sums_.resize(intervals.size());
-        Workload work = intervals.workload(run_);
+        intervals_.bounds.push_back(window.to);
+        sums_.resize(intervals_.size());
+        Workload work = intervals_.workload(run_);
         work.recorded_on = run_.file().stretch_of(window.from).backend;
-        EngineOptions options = engine_options(pairing, side, backend, sought, work, observer);
-        const std::uint32_t most = run_.model().executor().filling_lanes(options.backend);
-        options.lanes = intervals.cohort_width(run_, images_within(run_, std::size_t{1} << 30, most));
-        cohorts_.emplace(run_, std::move(intervals), Cohorts::Options{.engine = options});
+        options_ = engine_options(pairing, side, backend, sought, work, observer);
+        const std::uint32_t most = run_.model().executor().filling_lanes(options_.backend);
+        options_.lanes = intervals_.cohort_width(run_, images_within(run_, std::size_t{1} << 30, most));
     }
 
     /// Since the last call, up to one of the bounds.
     std::array<Word, 2> take_until(Cycle cycle) {
         std::array<Word, 2> sum{};
-        const Intervals& intervals = cohorts_->intervals();
-        for (; intervals.bounds[taken_] < cycle; ++taken_) {
-            while (done_ < (taken_ + 1) * intervals.instances) run_cohort();
+        for (; intervals_.bounds[taken_] < cycle; ++taken_) {
+            while (done_ < (taken_ + 1) * intervals_.instances) run_cohort();
             for (const int half : {0, 1}) sum.at(half) += sums_[taken_].at(half);
         }
         return sum;
     }
 
+    /// Frees the engine until it is needed again.
+    void rest() { cohorts_.reset(); }
+
 private:
     void run_cohort() {
-        const Intervals& intervals = cohorts_->intervals();
+        if (!cohorts_) cohorts_.emplace(run_, intervals_, Cohorts::Options{.engine = options_});
         const std::uint32_t count = cohorts_->load(done_);
         add_digests(count, ~Word{0});
         cohorts_->advance([&](std::uint64_t cycles, const RingEntries&) {
             cycles_ += static_cast<double>(cycles);
             observer_.progress("comparing every cycle", cycles_,
-                               static_cast<double>(intervals.bounds.back() - intervals.bounds[0]) *
-                                   intervals.instances);
+                               static_cast<double>(intervals_.bounds.back() - intervals_.bounds[0]) *
+                                   intervals_.instances);
         });
         add_digests(count, 1);
         done_ += count;
+        if (Spilling::is_on()) cohorts_->engine().rest();
     }
 
     void add_digests(std::uint32_t count, Word sign) {
-        for_each_chunk(run_, count, [&](std::uint32_t first, std::uint32_t size) {
-            const Images images = cohorts_->engine().capture(Lane{first}, size);
-            for (std::uint32_t i = 0; i < size; ++i) {
-                const Job job = cohorts_->intervals().job(done_ + first + i);
-                // An odd weight of its own, so that two instances cannot trade their values unseen.
-                const Word weight = sign * (static_cast<Word>(Digest::of(std::to_string(job.instance)).low) | 1U);
-                for (const int half : {0, 1})
-                    sums_[job.interval].at(half) += weight * images[i][image_word::outputs_digest + half];
-            }
-        });
+        std::vector<Word> digests(2 * std::size_t{count});
+        cohorts_->engine().read_words({}, image_word::outputs_digest, 2, digests);
+        for (std::size_t lane = 0; lane < count; ++lane) {
+            const Job job = intervals_.job(done_ + lane);
+            // An odd weight of its own, so that two instances cannot trade their values unseen.
+            const Word weight = sign * (static_cast<Word>(Digest::of(std::to_string(job.instance)).low) | 1U);
+            for (const int half : {0, 1}) sums_[job.interval].at(half) += weight * digests[2 * lane + half];
+        }
     }
 
     const Run& run_;
     Observer& observer_;
+    Intervals intervals_;
+    EngineOptions options_;
     std::optional<Cohorts> cohorts_;
     std::vector<std::array<Word, 2>> sums_; ///< By interval.
     std::uint64_t done_ = 0;                ///< Jobs.
@@ -118,9 +120,12 @@ Lockstep::Lockstep(const Pairing& pairing, const Sides& sides, Sought sought, co
       options_{lockstep_options(pairing, sides, 0, sought, typical, observer),
                lockstep_options(pairing, sides, 1, sought, typical, observer)} {}
 
-Lanes& Lockstep::lanes(int side) {
-    if (!lanes_.at(side)) lanes_.at(side) = std::make_unique<Lanes>(pairing_.run(side), options_.at(side));
-    return *lanes_.at(side);
+Images Lockstep::run_leg(int side, const Images& images, Lanes::Leg leg, const Lanes::OnBatch& on_batch) {
+    std::unique_ptr<Lanes>& lanes = lanes_.at(side);
+    if (!lanes) lanes = std::make_unique<Lanes>(pairing_.run(side), options_.at(side));
+    Images reached = lanes->advance(images, leg, on_batch);
+    if (Spilling::is_on()) lanes->engine().rest(); // The sides take turns with the memory.
+    return reached;
 }
 
 std::optional<Parting> Lockstep::find(const Window& window, bool is_expected) {
@@ -203,7 +208,7 @@ std::optional<Parting> Lockstep::halve(const Window& window, std::uint64_t tries
 
 Lockstep::Point Lockstep::advance(const Point& from, Cycle to) {
     const Lanes::Leg leg{.from = from.cycle, .to = to};
-    return {.cycle = to, .images = {lanes(0).advance(from.images[0], leg), lanes(1).advance(from.images[1], leg)}};
+    return {.cycle = to, .images = {run_leg(0, from.images[0], leg), run_leg(1, from.images[1], leg)}};
 }
 
 Lockstep::Point Lockstep::try_to_differ(const Point& from, Cycle to, std::uint64_t tries) {
@@ -281,8 +286,8 @@ std::vector<RingDifference> Lockstep::differing_rings(const Point& before, std::
         const auto keep = [&](std::uint64_t, const RingEntries& entries) {
             for (std::size_t i = 0; i < entries.size(); ++i) made.at(side).append(entries[i]);
         };
-        lanes(side).advance(one_of(pairing_.run(side), before.images.at(side)[index]),
-                            {.from = before.cycle, .to = before.cycle + 1}, keep);
+        run_leg(side, one_of(pairing_.run(side), before.images.at(side)[index]),
+                {.from = before.cycle, .to = before.cycle + 1}, keep);
     }
     return ring_differences(pairing_, made);
 }
@@ -293,10 +298,10 @@ Lockstep::Point Lockstep::jump(const Point& from, Cycle to, std::uint64_t instan
         const Run& run = pairing_.run(side);
         const Checkpoint& checkpoint = run.file().checkpoint_before(to);
         if (!sides_.at(side).is_recorded || checkpoint.cycle <= from.cycle)
-            return lanes(side).advance(from.images.at(side), {.from = from.cycle, .to = to});
+            return run_leg(side, from.images.at(side), {.from = from.cycle, .to = to});
         Images stored = run.images(checkpoint, instance, 1);
         if (checkpoint.cycle == to) return stored;
-        return lanes(side).advance(stored, {.from = checkpoint.cycle, .to = to});
+        return run_leg(side, stored, {.from = checkpoint.cycle, .to = to});
     };
     return {.cycle = to, .images = {arrive(0), arrive(1)}};
 }
@@ -361,7 +366,13 @@ void sweep(const Pairing& pairing, const Sides& sides, Sought sought, const Wind
     Sums b(pairing, 1, sides[1].backend, sought, window, observer);
     for (const Cycle point : points.subspan(1)) {
         window.to = point;
-        if (a.take_until(point) != b.take_until(point) && visit(window)) return;
+        if (a.take_until(point) != b.take_until(point)) {
+            if (Spilling::is_on()) { // The visitor has engines of its own.
+                a.rest();
+                b.rest();
+            }
+            if (visit(window)) return;
+        }
         window.from = point;
     }
 }

@@ -78,7 +78,7 @@ private:
         Cycle cycle;
         std::array<Images, 2> images;
     };
-    Lanes& lanes(int side);
+    Images run_leg(int side, const Images& images, Lanes::Leg leg, const Lanes::OnBatch& on_batch = {});
     Point start_of(const Window& window) const;
     std::optional<Parting> search(const Window& window, bool is_expected);
     std::optional<Parting> halve(const Window& window, std::uint64_t tries, bool& is_lost);

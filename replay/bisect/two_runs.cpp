@@ -384,7 +384,7 @@ private:
 } // namespace
 
 BisectReport bisect(const Run& a, const Run& b, const BisectOptions& options, Observer& observer) {
-    const Spilling spilling(a.state_bytes());
+    const Spilling spilling(std::max(a.state_bytes(), b.state_bytes()));
     return RunComparison(a, b, options, observer).compare();
 }
 

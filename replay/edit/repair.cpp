@@ -198,12 +198,13 @@ private:
                 const Images images = source(first, count);
                 for (std::size_t slot = 0; slot < table.size(); ++slot)
                     salvage_.mend(table[slot], std::as_bytes(page_of(layout, images[slot / pages], slot % pages)));
+                Page::Room room;
                 file_.for_each_sparse_page(layout, {.checkpoint = &checkpoint, .first = first, .count = count},
                                            [&](std::size_t memory, std::size_t index, const StoredPage& page) {
                                                const auto made = images.memories()[memory].pages();
                                                if (index < made->size() && (*made)[index].number == page.number)
                                                    salvage_.mend(page.address,
-                                                                 std::as_bytes((*made)[index].page->words()));
+                                                                 std::as_bytes((*made)[index].page->words(room)));
                                            });
             });
         });

@@ -38,7 +38,8 @@ Workload Intervals::workload(const Run& run) const {
 
 std::uint32_t Intervals::cohort_width(const Run& run, std::uint32_t most) const {
     // A model knows the size of its words, and only a run what its sparse memories have in use.
-    if (!run.layout().sparse().empty()) most = images_within(run, std::size_t{256} << 20, most);
+    if (!run.layout().sparse().empty())
+        most = images_within(run, std::size_t{Spilling::is_on() ? 64U : 256U} << 20, most);
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(jobs(), most));
 }
 

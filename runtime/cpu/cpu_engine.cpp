@@ -32,6 +32,7 @@ public:
     MappedWords& operator=(const MappedWords&) = delete;
 
     Word* data() const { return words_; }
+    void clear() const { madvise(words_, bytes_, MADV_DONTNEED); }
 
 private:
     std::size_t bytes_;
@@ -85,7 +86,12 @@ public:
         }
     }
 
-    void use_rom(std::vector<Word> rom) override { rom_ = std::move(rom); }
+    void use_rom(std::vector<Word> rom) override {
+        own_rom_ = std::move(rom);
+        rom_ = own_rom_.data();
+    }
+    void borrow_rom(const Word* rom) override { rom_ = rom; }
+    void vacate() override { state_.clear(); }
 
     void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
         read_span(static_cast<std::uint32_t>(first), offset, words, values);
@@ -121,7 +127,7 @@ public:
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
             kernels::Launch launch{.state = state_.data(),
-                                   .rom = (rom_.empty() ? kernel().rom : rom_).data(),
+                                   .rom = rom_,
                                    .inputs = inputs().data(),
                                    .stops = stops_.data(),
                                    .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
@@ -174,7 +180,8 @@ private:
     std::string build_;
     CpuCode code_;
     MappedWords state_;
-    std::vector<Word> rom_; ///< If it is not the kernel's.
+    std::vector<Word> own_rom_;
+    const Word* rom_ = kernel().rom.data();
     std::vector<kernels::u64> stops_;
     RingSize ring_;
     unsigned workers_;

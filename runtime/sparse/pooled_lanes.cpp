@@ -29,14 +29,26 @@ std::span<Word> slot_of(std::span<Word> words, std::size_t index) {
 
 } // namespace
 
-PooledLanes::PooledLanes(std::unique_ptr<CompiledEngine> engine, std::vector<SparseMemory> shared)
-    : engine_(std::move(engine)), tables_(*engine_->layout()), pool_(engine_->kernel().lane_words),
+PooledLanes::PooledLanes(std::unique_ptr<CompiledEngine> engine, bool is_on_host, std::vector<SparseMemory> shared)
+    : engine_(std::move(engine)), is_on_host_(is_on_host), tables_(*engine_->layout()),
+      pool_(engine_->kernel().lane_words),
       limit_(
           static_cast<Word>(engine_->kernel().stride() - engine_->kernel().slots_per_cycle * PageTables::slot_words)) {
+    start_pools();
+    share(std::move(shared));
+}
+
+void PooledLanes::start_pools() {
     std::vector<Word> starts;
     for (std::uint32_t lane = 0; lane < engine_->lanes(); ++lane) starts.insert(starts.end(), {pool_, limit_});
     engine_->write_span(0, tables_.next_free, 2, starts);
-    share(std::move(shared));
+}
+
+void PooledLanes::rest() {
+    if (!is_on_host_) return;
+    engine_->vacate();
+    start_pools();
+    if (mapped_rom_) mapped_rom_->rest();
 }
 
 std::vector<Word> PooledLanes::slots_in_use(std::uint32_t first, std::uint32_t count) const {
@@ -54,14 +66,34 @@ void PooledLanes::share(std::vector<SparseMemory> memories) {
     if (size > INT32_MAX) return share(blank_memories(*engine_->layout(), 1)); // Beyond the reach of a gather.
 
     engine_->use_rom(kernel.rom); // The old pages go before the new ones come.
-    std::vector<Word> rom(size);
+    mapped_rom_.reset();
+    if (pages.slots() > 0 && !map_rom(memories)) copy_rom(pages);
+    shared_ = std::move(memories);
+}
+
+bool PooledLanes::map_rom(std::span<const SparseMemory> memories) {
+    if (!is_on_host_ || !Spilling::is_on() || bytes_in_use(memories) < Spilling::least_bytes / 4) return false;
+    try {
+        engine_->borrow_rom(mapped_rom_.emplace(engine_->kernel(), tables_, memories).words());
+    } catch (const Error&) {
+        return false; // A full folder is no reason to fail while memory has room.
+    }
+    return true;
+}
+
+void PooledLanes::copy_rom(const PoolWriter& pages) {
+    const kernels::Kernel& kernel = engine_->kernel();
+    std::vector<Word> rom(kernel.rom.size() + pages.slots() * PageTables::slot_words);
     std::ranges::copy(kernel.rom, rom.begin());
     const auto pool = static_cast<Word>(kernel.rom.size() - kernel.rom_start);
     pages.write_shared_directories(std::span(rom).subspan(kernel.rom_start), pool);
     for (std::size_t slot = 0; slot < pages.slots(); ++slot)
         pages.write_slot(slot, slot_of(std::span(rom).subspan(kernel.rom.size()), slot), pool);
-    if (pages.slots() > 0) engine_->use_rom(std::move(rom));
-    shared_ = std::move(memories);
+    engine_->use_rom(std::move(rom));
+}
+
+std::size_t PooledLanes::copied_pages() const {
+    return mapped_rom_ ? mapped_rom_->copied_pages() : bytes_in_use(shared_) / sizeof(Page::Room);
 }
 
 std::vector<PoolWriter> PooledLanes::plan(std::span<const SparseMemory> memories) const {

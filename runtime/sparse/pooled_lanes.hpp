@@ -2,6 +2,7 @@
 
 #include "kernels/page_tables.hpp"
 #include "runtime/compiled_engine.hpp"
+#include "runtime/sparse/mapped_rom.hpp"
 
 namespace replay {
 
@@ -10,7 +11,7 @@ namespace replay {
 class PooledLanes {
 public:
     /// All lanes start with the shared pages.
-    PooledLanes(std::unique_ptr<CompiledEngine> engine, std::vector<SparseMemory> shared);
+    PooledLanes(std::unique_ptr<CompiledEngine> engine, bool is_on_host, std::vector<SparseMemory> shared);
 
     CompiledEngine& engine() const { return *engine_; }
     /// The most slots that a lane may have in use and run on.
@@ -21,6 +22,11 @@ public:
     const std::vector<SparseMemory>& shared() const { return shared_; }
     /// It leaves the memories of all lanes wrong, until they are written.
     void share(std::vector<SparseMemory> memories);
+
+    /// How many of those pages it had to copy.
+    std::size_t copied_pages() const;
+    /// Gives up the host's memory. It leaves all lanes wrong, until they are loaded.
+    void rest();
 
     /// One for each lane that has these memories.
     std::vector<kernels::PoolWriter> plan(std::span<const SparseMemory> memories) const;
@@ -40,6 +46,9 @@ private:
         Word leaf = 0;
         Word page = 0;
     };
+    void start_pools();
+    bool map_rom(std::span<const SparseMemory> memories);
+    void copy_rom(const kernels::PoolWriter& pages);
     Path find(std::uint32_t lane, const Element& element, std::uint64_t page) const;
     void read_under(std::uint32_t lane, const Element& element, std::uint64_t word, std::span<Word> values) const;
     Word word_at(std::uint32_t lane, std::size_t offset) const;
@@ -51,10 +60,12 @@ private:
     void read_group(std::uint32_t first, std::span<SparseMemory> memories) const;
 
     std::unique_ptr<CompiledEngine> engine_;
+    bool is_on_host_;
     kernels::PageTables tables_;
     Word pool_;
     Word limit_;
     std::vector<SparseMemory> shared_;
+    std::optional<MappedRom> mapped_rom_;
 };
 
 } // namespace replay

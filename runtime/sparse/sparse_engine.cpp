@@ -80,6 +80,11 @@ public:
         if (most_slots_) most_slots_ = std::max(*most_slots_, slots);
     }
 
+    void rest() override {
+        lanes_->rest();
+        most_slots_.reset();
+    }
+
     void snapshot(const TakeSnapshot& take) override {
         const std::uint32_t step = images_within(*this, std::size_t{64} << 20, lanes());
         for (std::uint32_t first = 0; first < lanes(); first += step) {
@@ -120,7 +125,7 @@ private:
         const std::uint64_t words = (capacity + kernel.slots_per_cycle) * PageTables::slot_words;
         if (kernel.lane_words + words > UINT32_MAX) throw Error("compiled code reaches at most 16 GiB in an instance");
         kernel.pool_words = static_cast<Word>(words);
-        auto made = std::make_unique<PooledLanes>(home_.engine(std::move(kernel)), std::move(shared));
+        auto made = std::make_unique<PooledLanes>(home_.engine(std::move(kernel)), home_.is_lazy, std::move(shared));
         made->engine().lane_to_profile = [this](std::uint32_t lane) {
             constexpr std::size_t most_bytes = 64 << 20;
             Images image(layout(), 1);
@@ -134,7 +139,8 @@ private:
     /// Each page that differs is loaded, and captured, again and again.
     bool is_far_from_shared(std::span<const SparseMemory> memories) const {
         constexpr std::size_t few = 64;
-        return lanes_->plan(memories)[0].slots() > few + bytes_in_use(memories) / slot_bytes / 8;
+        const std::size_t listed = bytes_in_use(memories) / slot_bytes;
+        return lanes_->plan(memories)[0].slots() > few + lanes_->copied_pages() / 8 + listed / 128;
     }
 
     /// Returns whether there were any, and adds them to the result.

@@ -48,7 +48,7 @@ const Page* SparseMemory::find(std::uint64_t page) const {
 Word SparseMemory::word(std::uint64_t index) const {
     const std::uint64_t number = index / page_size_;
     if (const auto edited = edited_.find(number); edited != edited_.end()) return edited->second[index % page_size_];
-    if (const Page* page = find(number)) return page->words()[index % page_size_];
+    if (const Page* page = find(number)) return page->word(index % page_size_);
     return fills_.of(number)[index] & used_bits(paging_.width, paging_.depth, index);
 }
 
@@ -79,16 +79,15 @@ void SparseMemory::read_fill(std::uint64_t page, std::span<Word> into) const {
 }
 
 void SparseMemory::read_page(std::uint64_t page, std::span<Word> into) const {
-    if (const auto edited = edited_.find(page); edited != edited_.end())
-        std::ranges::copy(edited->second, into.begin());
-    else if (const Page* found = find(page))
-        std::ranges::copy(found->words(), into.begin());
-    else
-        read_fill(page, into);
+    const auto edited = edited_.find(page);
+    const Page* const found = find(page);
+    if (edited == edited_.end() && found == nullptr) return read_fill(page, into);
+    const std::span<const Word> words = edited != edited_.end() ? edited->second : found->words(into);
+    if (words.data() != into.data()) std::ranges::copy(words, into.begin());
 }
 
 Page::Shared SparseMemory::page_with(std::uint64_t page, std::span<const Word> words) const {
-    std::array<Word, page_words> room;
+    Page::Room room;
     const std::span<Word> fill(room.data(), page_size_);
     read_fill(page, fill);
     return std::ranges::equal(words, fill) ? nullptr : Page::of(words);
@@ -114,8 +113,9 @@ SparseMemory SparseMemory::with(const Pages& changes) const { return {paging_, f
 SparseMemory SparseMemory::on(const Fills& fills) const {
     const SparseMemory moved(paging_, fills, pages());
     Pages unneeded;
+    Page::Room room;
     for (const auto& [number, page] : *moved.pages_) {
-        if (!moved.page_with(number, page->words())) unneeded.push_back({number, nullptr});
+        if (!moved.page_with(number, page->words(room))) unneeded.push_back({number, nullptr});
     }
     return moved.with(unneeded);
 }

@@ -53,7 +53,7 @@ void MemoryReader::read_missing(std::span<const StoredPage> list, std::size_t wo
     for (std::size_t i = 0; i < list.size(); ++i) {
         const auto known = known_.find(list[i].address);
         pages[i] = {list[i].number, known == known_.end() ? nullptr : known->second.lock()};
-        if (!pages[i].page || pages[i].page->words().size() != words) missing.push_back(i);
+        if (!pages[i].page || pages[i].page->size() != words) missing.push_back(i);
     }
     lock.unlock();
 

@@ -13,8 +13,9 @@ StoredMemory MemoryWriter::store(const SparseMemory& memory) {
     const auto pages = memory.pages();
     std::vector<StoredPage> list;
     list.reserve(pages->size());
+    Page::Room room;
     for (const auto& [number, page] : *pages)
-        list.push_back({.number = number, .address = address_of(page->key(), std::as_bytes(page->words()))});
+        list.push_back({.number = number, .address = address_of(page->key(), std::as_bytes(page->words(room)))});
     const auto bytes = std::as_bytes(std::span(list));
     const Digest digest = Digest::of(bytes);
     return {.init = static_cast<std::uint64_t>(memory.fills().upper.init),

@@ -84,4 +84,37 @@ ENGINE_TEST("a memory of 80 GiB costs the pages that are written", grows_pools) 
     CHECK(value_of(other->capture()[1], memory, 4'000'000'000) == Bits(160, poked));
 }
 
+/// An emulated GPU would take long over so many lanes.
+static void outgrows_pools(const EngineKind& kind) {
+    const Netlist netlist = scatterer();
+    constexpr std::uint32_t lanes = 35; // Over one group.
+    std::vector<Cycle> stops;
+    for (std::uint64_t lane = 0; lane < lanes; ++lane) stops.push_back(Cycle{lane % 17 == 0 ? 300 + lane : lane});
+    const Images images = run(*kind.make(netlist, {.lanes = lanes}), start(netlist, lanes), stops).images;
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+        REQUIRE(images[lane].memories()[0].pages()->size() == stops[lane].value);
+        for (std::uint64_t n = 0; n < stops[lane].value; ++n) REQUIRE(read(images, lane, "mem", scattered(n)) == n + 1);
+    }
+}
+
+TEST_CASE("lanes keep their pages as their pools grow, on webgpu") { outgrows_pools({"webgpu", 32}); }
+TEST_CASE("lanes keep their pages as their pools grow, on cuda") { outgrows_pools({"cuda", 32}); }
+
+ENGINE_TEST("an engine may rest between legs, with its pages in a temporary file", rests) {
+    const Netlist netlist = scatterer();
+    const Spilling spilling(Spilling::least_bytes);
+    Images images = start(netlist, 2);
+    // Enough for the shared pages to be spilled too. Then legs that leave a few more, and one that outgrows a GPU's
+    // pools.
+    images = run(*EngineKind{"interp"}.make(netlist, {.lanes = 2}), images, Cycle{600}).images;
+    const auto engine = kind.make(netlist, {.lanes = 2});
+    for (const std::uint64_t stop : {601, 610, 800, 801}) {
+        images = run(*engine, images, Cycle{stop}).images;
+        engine->rest();
+        CHECK(read(images, 1, "seen") == stop - 1);
+    }
+    CHECK(images[1].memories()[0].pages()->size() == 801);
+    for (std::uint64_t n = 0; n < 801; ++n) REQUIRE(read(images, n % 2, "mem", scattered(n)) == n + 1);
+}
+
 } // namespace replay::test

@@ -177,6 +177,7 @@ void require_room(const Arguments& arguments) {
 void write_page(const Run& run, const Outcome& outcome, const Arguments& arguments, const BisectOptions& options) {
     console().flush();
     require_room(arguments); // The search may have taken hours.
+    const Spilling spilling(run.state_bytes());
     const Findings findings{.report = outcome.report,
                             .a = run,
                             .b = outcome.other.get(),

@@ -70,6 +70,21 @@ def test_find_fork_bisect_and_repair(replay, scatter, tmp_path):
     assert replay.json("verify", "new.ckpt", *INTERP)["ok"]
 
 
+@pytest.mark.parametrize(("backend", "has_room"), [("cpu", True), ("interp", True), ("interp", False)])
+def test_bisect_with_its_pages_in_a_temporary_file(replay, scatter, tmp_path, backend, has_room):
+    """They go there from 4 MiB on. The flipped entry is read three cycles later, and overwritten never."""
+    options = ("--cycles", 2000, "--every", 500, *INTERP)
+    replay("run", scatter, *options, "-o", "a.ckpt")
+    replay("run", scatter, *options, "--inject", f"{entry(1700)}[7]@1702", "-o", "b.ckpt")
+    bisect = replace(replay, env={"TMPDIR": str(tmp_path) if has_room else "/proc"})
+    for mode in ((), ("--exhaustive",)):
+        report = bisect.json("bisect", "a.ckpt", "b.ckpt", "--backend", backend, *mode, status=1)
+        assert (report["cycle"], report["observable_cycle"], report["agrees_again"]) == (1702, 1704, None)
+        assert [(one["name"], int(one["a"], 0), int(one["b"], 0)) for one in report["signals"]] == [
+            (entry(1700), written(1700), written(1700) ^ 128)
+        ]
+
+
 @pytest.mark.parametrize("init", ["zero", "ones", "random"])
 def test_a_dense_recording_bisects_clean_against_a_sparse_one(replay, tmp_path, init):
     """A stored run of release 0.1.0 holds a memory of any size densely."""
