@@ -164,10 +164,12 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     if (driver) {
         kernels::Kernel kernel =
             spread ? std::move(*spread) : generate(driver->target(), options.tracked, options.keep_tables);
-        // A pool that is expected to be in use needs room to grow beside itself.
+        // A pool needs room to grow beside itself: to twice what is known to be in use, and to what is only guessed.
+        const std::size_t known = image_bytes - layout.image_bytes();
+        const std::size_t guessed = layout.image_bytes() - layout.words() * sizeof(Word);
         const std::uint64_t bytes =
             (kernel.lane_words + kernel.ring_words_per_cycle + kernel.slots_per_cycle * page_words) * sizeof(Word) +
-            sizeof(Cycle) + 3 * (image_bytes - layout.words() * sizeof(Word));
+            sizeof(Cycle) + 3 * known + 2 * guessed;
         cohort.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
         engine = make_compiled(
             {.kernel = [kernel = std::move(kernel)](std::size_t) { return kernel; },

@@ -3,7 +3,9 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
+#include "state/image/pages.hpp"
 #include <algorithm>
+#include <cassert>
 
 namespace replay {
 namespace {
@@ -164,6 +166,31 @@ void PooledLanes::read_group(std::uint32_t first, std::span<SparseMemory> memori
         }
     });
     for (std::size_t i = 0; i < lanes; ++i) readers[i].finish(memories.subspan(i * shared_.size(), shared_.size()));
+}
+
+void PooledLanes::take_over(const PooledLanes& smaller) {
+    assert(pool_ == smaller.pool_);
+    for_each_chunk(*engine_->layout(), engine_->lanes(), [&](std::uint32_t first, std::uint32_t count) {
+        std::vector<Word> images(count * engine_->layout()->words());
+        smaller.engine_->read_lanes(first, images);
+        engine_->write_lanes(first, images);
+    });
+    for_each_group(0, engine_->lanes(), [&](std::uint32_t first, std::size_t lanes) {
+        std::vector<Word> heads(lanes * tables_.head_words());
+        smaller.engine_->read_span(first, tables_.next_free, tables_.head_words(), heads);
+        Word end = pool_;
+        for (std::size_t head = 0; head < heads.size(); head += tables_.head_words()) {
+            end = std::max(end, heads[head]);
+            heads[head + tables_.limit - tables_.next_free] = limit_;
+        }
+        engine_->write_span(first, tables_.next_free, tables_.head_words(), heads);
+        for_each_window((end - pool_) / PageTables::slot_words, lanes,
+                        [&](std::size_t start, std::size_t count, std::span<Word> words) {
+                            const std::size_t offset = pool_ + start * PageTables::slot_words;
+                            smaller.engine_->read_span(first, offset, count * PageTables::slot_words, words);
+                            engine_->write_span(first, offset, count * PageTables::slot_words, words);
+                        });
+    });
 }
 
 Word PooledLanes::word_at(std::uint32_t lane, std::size_t offset) const {

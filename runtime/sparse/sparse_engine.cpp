@@ -188,18 +188,26 @@ private:
                     (most_used * slot_bytes >> 20) + 1, why);
     }
 
+    /// On the host, larger lanes may have other code, and their pools start elsewhere.
+    void move_through_images(PooledLanes& larger) {
+        const std::uint32_t step = images_within(*this, std::size_t{64} << 20, lanes());
+        for (std::uint32_t first = 0; first < lanes(); first += step) {
+            const Images images = capture(Lane{first}, std::min(step, lanes() - first));
+            if (first + step >= lanes()) lanes_.reset(); // A single lane is then never there three times.
+            larger.engine().write_lanes(first, images.words());
+            larger.write(first, larger.plan(images.memories()));
+        }
+    }
+
     void grow(std::uint64_t least) {
         std::unique_ptr<PooledLanes> larger = make_larger_lanes(least);
         larger->engine().feed(inner().live());
         counted_.add(inner().take_tables());
         most_slots_.reset();
-        const std::uint32_t step = images_within(*this, std::size_t{64} << 20, lanes());
-        for (std::uint32_t first = 0; first < lanes(); first += step) {
-            const Images images = capture(Lane{first}, std::min(step, lanes() - first));
-            if (first + step >= lanes()) lanes_.reset(); // A single lane is then never there three times.
-            larger->engine().write_lanes(first, images.words());
-            larger->write(first, larger->plan(images.memories()));
-        }
+        if (home_.is_lazy)
+            move_through_images(*larger);
+        else
+            larger->take_over(*lanes_);
         lanes_ = std::move(larger);
         if (stops_.size() == 1)
             inner().set_stop(stops_[0]);
