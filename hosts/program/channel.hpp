@@ -5,8 +5,9 @@
 //   pages      to replay     after a `checkpoint`, the bytes of the chunks that have changed
 //   questions  to replay     `device`, `compile` and `examine`
 //   answers    from replay   one entry for each question: of the same kind, or `failure`
-//   recorded   from replay   a log to skip through; the `restore`s of a checkpoint, and `restored`; a log to follow;
-//                            and `end`. Any part may be missing.
+//   recorded   from replay   a log to skip through; a checkpoint, as `clear` and `restore`s, and `restored`; a log to
+//                            follow; and `end`. Any part may be missing. Within the first, an earlier checkpoint and
+//                            `rehearse` ask for the GPU's work up to a count of launches.
 #pragma once
 
 #include "models/program/signature.hpp"
@@ -21,8 +22,9 @@ namespace replay::program {
 /// Names the file that holds the Channel.
 inline constexpr const char* channel_variable = "REPLAY_CHANNEL";
 
-/// Bytes from one writer to one reader. Both poll, and give up once `is_gone` says that the other has.
-template <std::size_t Size>
+/// Bytes from one writer to one reader. Both poll, and give up once `is_gone` says that the other has. A poll takes
+/// cache lines from the other side, so `Pause` is the least microseconds between two.
+template <std::size_t Size, int Pause = 20>
 class Pipe {
 public:
     using Gone = std::function<bool()>;
@@ -59,10 +61,16 @@ public:
 
     bool send(Kind kind, std::string_view head, std::string_view tail, const Gone& is_gone) {
         const Header header{static_cast<std::uint64_t>(kind), head.size() + tail.size()};
+        const std::uint64_t at = written_.load(std::memory_order_relaxed);
+        const std::size_t size = sizeof header + header[1];
+        if (size > std::min(Size - (at - seen_read_), Size - at % Size))
+            return write(raw(header), is_gone) && write(head, is_gone) && write(tail, is_gone);
+        char* to = &bytes_[at % Size];
+        for (const std::string_view part : {raw(header), head, tail}) to += part.copy(to, part.size());
+        written_.store(at + size, std::memory_order_release);
         // The reader's core has had these lines since the last round, and a launch should not wait for them.
-        for (const std::size_t ahead : {512, 576})
-            __builtin_prefetch(&bytes_[(written_.load(std::memory_order_relaxed) + ahead) % Size], 1);
-        return write(raw(header), is_gone) && write(head, is_gone) && write(tail, is_gone);
+        for (const std::size_t ahead : {512, 576}) __builtin_prefetch(&bytes_[(at + ahead) % Size], 1);
+        return true;
     }
 
     bool receive(Entry& entry, const Gone& is_gone) {
@@ -77,7 +85,8 @@ private:
     using Header = std::array<std::uint64_t, 2>;
 
     static bool await(const auto& is_ready, const Gone& is_gone) {
-        for (std::chrono::microseconds pause{20}; !is_ready(); pause = std::min(pause * 5 / 4, decltype(pause){2000})) {
+        for (std::chrono::microseconds pause{Pause}; !is_ready();
+             pause = std::min(pause * 5 / 4, decltype(pause){2000})) {
             if (is_gone()) return is_ready();
             std::this_thread::sleep_for(pause);
         }
@@ -99,11 +108,10 @@ struct Plan {
     bool follows = false; ///< After that it probes where the log has probes, for as long as the program keeps to it.
     bool samples = false; ///< Where it follows no log, it probes as much as a recording can afford.
     bool checks_code = false; ///< Whether a skipped launch must have the recorded machine code, on the recorded device.
-    bool trusts_structs = false;    ///< Whether the bytes of a skipped launch's structs go unchecked.
-    bool has_other_command = false; ///< Whether the program's command line is not the recorded one.
-    bool driver_addresses = false;  ///< Whether the driver chooses the addresses of allocations.
-    std::uint64_t every = 0;        ///< The launches from one checkpoint to the next, beside those asked for.
-    std::uint64_t probed = never;   ///< How many of the first launches it samples, in place of a budget of time.
+    bool trusts_structs = false;   ///< Whether the bytes of a skipped launch's structs go unchecked.
+    bool driver_addresses = false; ///< Whether the driver chooses the addresses of allocations.
+    std::uint64_t every = 0;       ///< The launches from one checkpoint to the next, beside those asked for.
+    std::uint64_t probed = never;  ///< How many of the first launches it samples, in place of a budget of time.
 
     // Every launch in this window is probed, and the program ends after the last.
     std::uint64_t from = never;
@@ -130,7 +138,7 @@ struct Channel {
     std::atomic<int> may_die;          ///< Whether it need not wait any more.
     std::atomic<std::uint64_t> not_before; ///< The fewest launches that a checkpoint may have.
 
-    Pipe<32 << 20> log;
+    Pipe<32 << 20, 1000> log;
     Pipe<32 << 20> pages;
     Pipe<32 << 20> recorded;
     Pipe<4 << 20> questions;
@@ -151,12 +159,14 @@ struct MismatchHead {
     std::uint64_t recorded_size = 0;
 };
 
-/// In the answer to `examine`, which is a count of these, each with its parameters and its name; and then the
-/// code's limit and the names of its variables, each ending in a zero.
+/// In the answer to `examine`, which is a count of these, each with its parameters, its loads and its name; and
+/// then the code's limit and the names of its variables, each ending in a zero.
 struct ExaminedKernel {
     std::uint64_t code = 0;
     std::uint32_t has_parameters = 0;
     std::uint32_t parameters = 0;
+    std::uint32_t has_loads = 0;
+    std::uint32_t loads = 0;
     std::uint64_t name_size = 0;
 };
 

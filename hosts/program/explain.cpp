@@ -27,6 +27,7 @@ std::string mismatch_text(const Entry& mismatch, const Recording& recording, Nam
     if (was == is && now.kind == Kind::allocate)
         how = std::format(", at {:#x} and not {:#x}", now.head<Region>().address, before.head<Region>().address);
     if (was == is && now.kind == Kind::launch) {
+        // The stand-in has evened out the bytes that it knows for padding.
         const auto [a, b] = std::ranges::mismatch(before.tail<Launch>(), now.tail<Launch>());
         const auto at = static_cast<std::size_t>(a - before.tail<Launch>().begin());
         how = before.head<Launch>().code != now.head<Launch>().code ? ", with other machine code"
@@ -35,7 +36,7 @@ std::string mismatch_text(const Entry& mismatch, const Recording& recording, Nam
                   : std::format(", with other bytes in argument {}", made.signature_of(now).argument_at(at));
         if (before.head<Launch>().code == now.head<Launch>().code &&
             before.head<Call>().identity == now.head<Call>().identity)
-            how += "\nif that is only padding which the kernel copies, add --trust-structs";
+            how += "\nif you know that those are only padding, add --trust-structs";
     }
     return std::format(
         "{} launch {}, the program does not do what it did when it was recorded\n  then: {}\n  now:  {}{}",

@@ -108,8 +108,10 @@ def entry_points(hooks: Path, header: Path, compiler: str) -> str:
     const Interception inside_({vendor}::vendor());
     if (!inside_) return real_();
     try {{
-        const RealCall call(real_, {is_per_thread});
-        return static_cast<{result}>({qualified(call, vendor)}{"".join(", " + one for one in names[:most])}));
+        return static_cast<{result}>(Interception::call_deep([&] {{
+            const RealCall call(real_, {is_per_thread});
+            return {qualified(call, vendor)}{"".join(", " + one for one in names[:most])});
+        }}));
     }} catch (const std::exception& error) {{
         fail(error);
     }}

@@ -173,13 +173,9 @@ int resume(File file, const RecordOptions& options, Observer& observer) {
     const bool has_finished = recording.marks().back().status == Status::finished;
     const Feed feed{&recording, has_finished ? recording.marks().size() - 1 : recording.mark_before(UINT64_MAX)};
     const std::uint64_t interval = recording.file().stretches().back().interval;
-    const std::vector<std::string> recorded = recording.command();
     const Plan plan{.samples = true,
                     .checks_code = true,
                     .trusts_structs = options.trusts_structs,
-                    .has_other_command =
-                        recorded.empty() || !std::equal(recorded.begin() + 1, recorded.end(),
-                                                        options.command.begin() + 1, options.command.end()),
                     .every = options.every.value_or(interval == UINT64_MAX ? 0 : interval)};
     observer.note(
         has_finished

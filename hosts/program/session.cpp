@@ -1,5 +1,6 @@
 #include "hosts/program/session.hpp"
 
+#include "hosts/program/rehearsals.hpp"
 #include "models/program/code_object.hpp"
 #include "runtime/drivers/cuda/cuda_driver.hpp"
 #include "runtime/drivers/cuda/nvrtc.hpp"
@@ -55,9 +56,14 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 std::string examined(const CodeObject& object) {
     std::string answer(raw(std::uint64_t{object.kernels.size()}));
     for (const auto& [name, kernel] : object.kernels) {
-        const ExaminedKernel head{kernel.code, kernel.has_parameters ? 1U : 0U,
-                                  static_cast<std::uint32_t>(kernel.parameters.size()), name.size()};
-        answer.append(raw(head)).append(raw(kernel.parameters)).append(name);
+        const std::vector<Parameter> loads = kernel.loads.value_or(std::vector<Parameter>());
+        const ExaminedKernel head{.code = kernel.code,
+                                  .has_parameters = kernel.has_parameters ? 1U : 0U,
+                                  .parameters = static_cast<std::uint32_t>(kernel.parameters.size()),
+                                  .has_loads = kernel.loads ? 1U : 0U,
+                                  .loads = static_cast<std::uint32_t>(loads.size()),
+                                  .name_size = name.size()};
+        answer.append(raw(head)).append(raw(kernel.parameters)).append(raw(loads)).append(name);
     }
     answer += object.limit + '\0';
     for (const std::string& name : object.variables) answer += name + '\0';
@@ -102,7 +108,7 @@ Session::Session(const std::vector<std::string>& command, Plan plan, Feed feed, 
         _exit(write(STDERR_FILENO, failure.data(), failure.size()) < 0 ? 126 : 127);
     }
     answerer_ = std::jthread([this] { answer_questions(); });
-    if (plan.skips || plan.follows) feeder_ = std::jthread([=, this] { this->feed(feed, plan.follows); });
+    if (plan.skips || plan.follows) feeder_ = std::jthread([=, this] { this->feed(feed, plan); });
 }
 
 Session::~Session() {
@@ -204,27 +210,41 @@ void Session::answer_questions() {
     }
 }
 
-void Session::feed(Feed feed, bool follows) try {
+void Session::feed(Feed feed, const Plan& plan) try {
     const auto send = [&](Kind kind, std::string_view head, std::string_view tail = {}) {
         return channel_->recorded.send(kind, head, tail, is_gone_);
     };
-    Recording::Reader reader(*feed.recording, feed.mark);
+    const Recording& recording = *feed.recording;
+    Recording::Reader reader(recording, 0);
     Entry entry;
     std::uint64_t skipped = 0;
-    while (reader.next(entry)) {
-        const bool is_needed = entry.kind != Kind::effect && entry.kind != Kind::kernel && entry.kind != Kind::state;
-        if (is_needed && !send(entry.kind, entry.bytes)) return;
-        if (is_call(entry.kind) && entry.kind != Kind::poll) skipped = channel_->recorded.written_so_far();
-    }
-    skipped_bytes_ = skipped;
-    if (const Recording::Mark& mark = feed.recording->marks()[feed.mark]; mark.has_memory) {
-        Recording::Memory memory(*feed.recording, mark);
+    const auto send_log = [&](std::size_t mark) {
+        for (reader.extend_to(mark); reader.next(entry);) {
+            const bool is_needed =
+                entry.kind != Kind::effect && entry.kind != Kind::kernel && entry.kind != Kind::state;
+            if (is_needed && !send(entry.kind, entry.bytes)) return false;
+            if (is_call(entry.kind) && entry.kind != Kind::poll) skipped = channel_->recorded.written_so_far();
+        }
+        return true;
+    };
+    const auto send_memory = [&](std::size_t mark) {
+        if (!recording.marks()[mark].has_memory) return true;
+        send(Kind::clear, {});
+        Recording::Memory memory(recording, recording.marks()[mark]);
         for (auto chunk = memory.next(); !chunk.second.empty(); chunk = memory.next())
-            if (!send(Kind::restore, raw(chunk.first), chunk.second)) return;
-        send(Kind::restored, {});
-    }
-    for (reader.extend_to(follows ? SIZE_MAX : feed.mark); reader.next(entry);) {
-        if (entry.kind != Kind::effect && entry.kind != Kind::data && !send(entry.kind, entry.bytes)) return;
+            if (!send(Kind::restore, raw(chunk.first), chunk.second)) return false;
+        return true;
+    };
+    for (const auto& [mark, until] :
+         plan.trusts_structs ? std::vector<Rehearsal>() : plan_rehearsals(recording, feed.mark))
+        if (!send_log(mark) || !send_memory(mark) || !send(Kind::rehearse, raw(until))) return;
+    if (!send_log(feed.mark)) return;
+    skipped_bytes_ = skipped;
+    if (!send_memory(feed.mark)) return;
+    if (recording.marks()[feed.mark].has_memory) send(Kind::restored, {});
+    for (reader.extend_to(plan.follows ? SIZE_MAX : feed.mark); reader.next(entry);) {
+        const bool is_needed = entry.kind != Kind::effect && entry.kind != Kind::data && entry.kind != Kind::printed;
+        if (is_needed && !send(entry.kind, entry.bytes)) return;
     }
     send(Kind::end, {});
 } catch (...) {

@@ -55,7 +55,7 @@ private:
     bool has_exited();
     void answer_questions();
     std::string answer(const Entry& question);
-    void feed(Feed feed, bool follows);
+    void feed(Feed feed, const Plan& plan);
 
     std::string name_;
     Descriptor file_;

@@ -89,11 +89,19 @@ CodeObject read_elf(std::string_view file) {
         if ((type == STT_OBJECT || type == cuda_object) && holds_variables && is_programs_own(name, symbol.st_size))
             object.variables.push_back(std::move(name));
     };
+    std::map<std::string, std::size_t> by_name;
     for (std::size_t i = 0; i < sections.size(); ++i) {
+        if (header.e_machine == EM_CUDA) by_name[text_at(names, sections[i].sh_name)] = i;
         if (sections[i].sh_type == SHT_NOTE && header.e_machine == EM_AMDGPU) read_amd_notes(content(i), object);
         if (sections[i].sh_type != SHT_SYMTAB) continue;
         for (const Elf64_Sym& symbol : Cursor(content(i)).take_all<Elf64_Sym>())
             read_symbol(symbol, text_at(content(sections[i].sh_link), symbol.st_name));
+    }
+    for (auto& [name, kernel] : object.kernels) {
+        const auto text = by_name.find(".text." + name);
+        const auto info = by_name.find(".nv.info." + name);
+        if (text != by_name.end() && info != by_name.end())
+            kernel.loads = loads_of_sass(content(text->second), content(info->second));
     }
     return object;
 }
@@ -114,7 +122,10 @@ CodeObject read_ptx(std::string_view text) {
             if (is_programs_own(name, line.ends_with("[1];") ? 1 : 2)) object.variables.push_back(name);
         } else if (line.starts_with(".entry ")) {
             const std::string_view body = text.substr(start, text.find("\n}", start) - start);
-            object.kernels[name.substr(0, name.find('('))].code = Digest::of(body).low;
+            // Inline assembly may close a block at the start of a line too.
+            const std::size_t next = text.find(".entry ", start + body.size());
+            object.kernels[name.substr(0, name.find('('))] = {.code = Digest::of(body).low,
+                                                              .loads = loads_of_ptx(text.substr(start, next - start))};
         } else if (line.starts_with(".extern .func") && name == "malloc") {
             object.limit = uses_heap;
         }

@@ -2,7 +2,7 @@
 // kernel's parameters.
 #pragma once
 
-#include "models/program/entries.hpp"
+#include "models/program/parameter_loads.hpp"
 
 #include <map>
 
@@ -13,6 +13,7 @@ struct CodeObject {
         std::uint64_t code = 0; ///< A digest of its instructions.
         bool has_parameters = false;
         std::vector<Parameter> parameters;
+        Loads loads;
     };
     std::map<std::string, Kernel> kernels;
     std::vector<std::string> variables;

@@ -18,7 +18,7 @@
 namespace replay::program {
 
 enum class Kind : std::uint32_t {
-    launch,   ///< Launch, and the bytes of its arguments.
+    launch,   ///< Launch, and the bytes of its arguments, or of those nodes of a graph whose structs are new.
     allocate, ///< Region.
     release,  ///< Region.
     upload,   ///< Transfer.
@@ -36,6 +36,7 @@ enum class Kind : std::uint32_t {
     state,       ///< State, and a RegionDigest for each region that is not all zeros, before the next call.
     effect,      ///< Effect of the launch before, and values.
     limit,       ///< Why the run cannot be resumed, as words that follow "the program".
+    printed,     ///< Which of the program's waits since its last call shows it, from 1, and what kernels have printed.
 
     // Only between the stand-in and `replay`. See hosts/program/channel.hpp.
     site = 64, ///< A launch's number and its call stack.
@@ -43,7 +44,9 @@ enum class Kind : std::uint32_t {
     checkpoint,
     mismatch,
     failure,
+    clear,
     restore,
+    rehearse,
     restored,
     end,
     compile,

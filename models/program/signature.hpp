@@ -3,6 +3,7 @@
 
 #include "models/program/entries.hpp"
 #include "state/image/layout.hpp"
+#include <algorithm>
 
 namespace replay::program {
 
@@ -31,6 +32,8 @@ struct Signature {
     std::vector<Argument> arguments;
     NumberType likely; ///< For a pointer inside a struct: the first real type that the declaration mentions.
 
+    /// Whether any argument may hold padding.
+    bool has_structs() const { return !std::ranges::all_of(arguments, &Argument::is_plain); }
     /// The type behind the pointer in this argument, counted from 1.
     NumberType type_behind(std::uint32_t argument) const;
     /// The argument, from 1, that holds this byte, or 0.

@@ -141,7 +141,7 @@ void Trace::begin(Step& step) {
     ++launches_;
     const Signature& signature = names_.signature_of(step.call);
     const std::string_view arguments = step.call.tail<Launch>();
-    for (std::size_t offset = 0; offset + 8 <= arguments.size(); offset += 8) {
+    for (std::size_t offset = 0; offset + 8 <= arguments.size() && !signature.arguments.empty(); offset += 8) {
         const std::optional<Place> place = names_.place_of(word_at(arguments, offset));
         if (!place) continue;
         step.pointers.emplace_back(offset, *place);

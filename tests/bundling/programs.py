@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -58,21 +59,28 @@ def kill_after_a_checkpoint(command: Command, replay: Replay, launches: int) -> 
     require(one.returncode == -signal.SIGKILL and was_running, "it ended before the kill")
 
 
-def repeats(command: Command, replay: Replay, results: Callable[[str], object] = str) -> None:
+def repeats(command: Command, replay: Replay, results: Callable[[str], str] = str) -> None:
     """`results` leaves the timings out of what the program prints."""
     name = Path(str(command[-1 if command[0] == sys.executable else 0])).name
     # A short program would end before its first commit, so the shell waits to be killed.
     command = ("sh", "-c", '"$@" && sleep "${LINGER:-0}"', "sh", *command)
     expected = results(run(*command, cwd=replay.folder, env=replay.env, timeout=replay.timeout).stdout)
-    recorded = replay("record", "-o", "run.ckpt", "--", *command)
-    require(results(recorded.stdout) == expected, f"under record it printed\n{recorded.stdout[-1000:]}")
+
+    def prints_the_same(*words: str) -> str:
+        result = replay(*words, "--", *command)
+        lines = zip_longest(results(result.stdout).splitlines(), expected.splitlines())
+        differing = [pair for pair in lines if pair[0] != pair[1]]
+        require(not differing, f"`{' '.join(words)}` and the program alone print {differing}")
+        return result.stderr
+
+    prints_the_same("record", "-o", "run.ckpt")
     launches = replay.json("info", "run.ckpt")["cycle"]
     kill_after_a_checkpoint(command, replay, launches * 2 // 5)
-    resumed = replay("resume", "killed.ckpt", "--", *command)
-    require(results(resumed.stdout) == expected, f"after resume it printed\n{resumed.stdout[-1000:]}")
+    told = prints_the_same("resume", "killed.ckpt")
+    prints_the_same("resume", "run.ckpt")
     compared = replay("bisect", "run.ckpt", "killed.ckpt", status=None)
     require(compared.returncode == 0, compared)
-    print(f"{name}: {launches} launches;", resumed.stderr.strip().splitlines()[-1])
+    print(f"{name}: {launches} launches;", told.strip().splitlines()[-1])
 
 
 def bisected(replay: Replay, command: Command) -> Any:
@@ -110,6 +118,15 @@ def limits_are_named(replay: Replay) -> None:
         replay("verify", "run.ckpt", "--", *command)
 
 
+def members_are_told_from_padding(architecture: str, replay: Replay) -> None:
+    program = (replay.folder or Path()) / "members"
+    run("nvcc", f"-arch={architecture}", "-O2", REAL / "members.cu", "-o", program)
+    repeats((program,), replay)
+    for name, launch in {"PRIME": 1, "DAMP": 2, "NODE": 2, "PULSE": 3, "SCALE": 919}.items():
+        refusal = with_env(replay, **{name: 3})("resume", "run.ckpt", "--", program, status=2).stderr
+        require(f"at launch {launch}," in refusal, (name, refusal))
+
+
 def line_of(text: str) -> str:
     lines = (REAL / "train.py").read_text().splitlines()
     return f"train.py:{next(number for number, line in enumerate(lines, 1) if text in line)}"
@@ -129,6 +146,15 @@ def scalar_is_found(replay: Replay) -> None:
     found = bisected(with_env(replay, RATE_FROM=130), command)
     require((found["cycle"], found["launch"]["kind"]) == (launches_of(replay, "MulFunctor")[130], "inputs"), found)
     require(found["launch"]["place"].endswith(line_of("0.75")) and "0.75" in found["launch"]["detail"], found)
+
+
+def factors_stop_a_resume(replay: Replay) -> None:
+    command = (sys.executable, REAL / "gather.py")
+    recorded = replay("record", "-o", "run.ckpt", "--", *command)
+    require(replay("resume", "run.ckpt", "--", *command).stdout == recorded.stdout, "the resumed run differs")
+    for name, kernel, step in (("GAIN", "MulFunctor", 0), ("LATE_GAIN", "MulFunctor", 400), ("RATE", "multi_", 300)):
+        refusal = with_env(replay, **{name: 0.5})("resume", "run.ckpt", "--", *command, status=2).stderr
+        require(f"at launch {launches_of(replay, kernel)[step]}," in refusal, (name, refusal))
 
 
 def script_repeats(name: str, settings: dict[str, object], replay: Replay) -> None:
@@ -159,6 +185,9 @@ def program_checks(_backends: list[str]) -> dict[str, Callable[[Replay], None]]:
         "CuPy": partial(script_repeats, "waves.py", {"STEPS": 5000}),
         "a race in PyTorch": race_is_found,
         "a scalar in PyTorch": scalar_is_found,
+        "factors in a resume of PyTorch": factors_stop_a_resume,
+        "members in machine code": partial(members_are_told_from_padding, "native"),
+        "members in PTX": partial(members_are_told_from_padding, "compute_75"),
         "static cudart, two threads": partial(runtime_repeats, (), (4000, 0.25, "threads")),
         "shared cudart, per-thread streams": partial(
             runtime_repeats, ("-cudart=shared", "--default-stream=per-thread"), (4000,)

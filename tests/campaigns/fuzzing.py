@@ -87,7 +87,8 @@ def record_programs() -> None:
 def seed_code(corpus: Path) -> None:
     compile_for_mock(corpus / "elf")
     (corpus / "ptx").write_text(
-        ".version 8.0\n.global .attribute(.managed) .f32 a;\n.visible .entry _Z1fIfEvPKT_Pdi(\n)\n{\n}\n"
+        ".version 8.0\n.global .attribute(.managed) .f32 a;\n.visible .entry _Z1fIfEvPKT_Pdi(\n"
+        ".param .u64 p,\n.param .align 8 .b8 q[16]\n)\n{\nld.param.v2.f32 {%f1, %f2}, [q+8];\n}\n"
     )
     amd = ("-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-xcl", "-c", "-", "-o", corpus / "amd")
     run(BUILD.compiler, "--no-default-config", *amd, stdin=b"kernel void f(global float* x) { *x = 1; }")

@@ -60,8 +60,9 @@ def test_it_resumes_after_a_crash_without_the_launches_before_its_checkpoint(sol
     assert replay.json("info", "run.ckpt")["checkpoints"][0] == 30
     assert ordered(solver("resume", "run.ckpt").stdout.splitlines()) == expected
     assert replay.json("info", "run.ckpt")["status"] == 0
-    # A finished run needs no launch at all, and the mock would lose its device at the first.
-    assert ordered(solver.set(MOCK_LAUNCHES=0)("resume", "run.ckpt").stdout.splitlines()) == expected
+    assert ordered(solver("resume", "run.ckpt").stdout.splitlines()) == expected
+    # Only its structs make a finished run launch anything, and the mock would lose its device at the first launch.
+    assert ordered(solver.set(MOCK_LAUNCHES=0)("resume", "run.ckpt", "--trust-structs").stdout.splitlines()) == expected
     assert solver("verify", "run.ckpt").stdout.startswith("verified")
 
 
@@ -78,6 +79,12 @@ def test_an_autotuner_is_told_the_recorded_time(solver):
     crash(solver)
     assert solver("resume", "run.ckpt").stdout == solver.alone()
     assert not solver.bisect(status=0)["diverged"]
+
+
+@pytest.mark.parametrize(("then", "now"), [(300, 1), (1, 300)])
+def test_addresses_repeat_however_long_another_thread_captures(solver, then, now):
+    crash(solver.set(CAPTURE_FOR=then))
+    assert solver.set(CAPTURE_FOR=now)("resume", "run.ckpt").stdout == solver.alone()
 
 
 def test_a_resumed_run_can_crash_and_be_resumed_again(solver, replay):
@@ -128,10 +135,17 @@ def test_a_program_that_does_something_else_is_stopped_and_the_file_stays(solver
     assert (tmp_path / "run.ckpt").read_bytes() == before
 
 
-def test_a_changed_number_in_the_struct_of_a_kernel_that_ran_only_at_the_start(solver):
-    crash(solver.set(PRIME=1.5))
-    assert "at launch 1," in solver.set(PRIME=2.5)("resume", "run.ckpt", status=2).stderr
-    assert solver.set(PRIME=1.5)("resume", "run.ckpt").stdout == solver.set(PRIME=1.5).alone()
+@pytest.mark.parametrize("probed", [0, 1000])
+def test_what_kernels_print_is_printed_again_in_its_place(solver, probed):
+    solver = solver.set(PRINT=1)
+    expected = solver.alone()
+    assert expected.count("the host has launched\nthe kernel has") == 40
+    assert solver.record("--probe", probed, name="whole.ckpt").stdout == expected
+    # Launch 28 prints, and the checkpoint comes before the program has waited for it.
+    solver.set(CRASH_AT=15).record("--every", 28, "--probe", probed, status=ABORTED)
+    assert solver("resume", "run.ckpt").stdout == expected
+    assert solver("resume", "run.ckpt").stdout == expected
+    assert not solver.bisect(status=0)["diverged"]
 
 
 def test_a_rebuilt_kernel_is_not_resumed(solver, kernels):
@@ -203,12 +217,6 @@ def test_a_lost_device_is_the_program_s_to_hear_of(solver):
 def test_commands_for_designs_refuse_a_recording(on, replay):
     on("cuda").record()
     assert "recording of a program" in replay("wave", "run.ckpt", "-o", "out.vcd", status=2).stderr
-
-
-def test_padding_that_a_kernel_copies_can_be_vouched_for(solver):
-    crash(solver.set(PADDING=1))
-    assert "--trust-structs" in solver("resume", "run.ckpt", status=2).stderr
-    assert solver("resume", "run.ckpt", "--trust-structs").stdout == solver.alone()
 
 
 def test_an_installation_whose_path_has_a_space_records(on, build, tmp_path):

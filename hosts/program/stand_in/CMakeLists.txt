@@ -26,7 +26,7 @@ add_library(replay-stand-in MODULE ${sources} cuda_hooks.inc hip_hooks.inc ${PRO
 target_include_directories(replay-stand-in PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(replay-stand-in SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(replay-stand-in PRIVATE vendor_headers)
-target_compile_options(replay-stand-in PRIVATE -fno-sanitize=all -Wno-deprecated-declarations)
+target_compile_options(replay-stand-in PRIVATE -fno-sanitize=all -ftls-model=initial-exec -fno-plt -Wno-deprecated-declarations)
 target_link_options(replay-stand-in PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc LINKER:-Bsymbolic
                     LINKER:--no-undefined LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(replay-stand-in PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin

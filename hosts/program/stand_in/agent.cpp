@@ -41,7 +41,10 @@ void Agent::start() {
         device_text_ = std::format("{}\n{}\n{}", vendor_.api().is_hip ? "hip" : "cuda", name.data(), architecture_);
         link_.log(Kind::device, device_text_);
         link_.ask(Kind::device, device_text_);
-        player_.emplace(link_, [this](Place place, std::string_view bytes) { restore(place, bytes); });
+        player_.emplace(link_, [this](const Entry& entry) { obey(entry); });
+        device_output::divert();
+        device_output::set_passing(false);
+        device_output::take();
         has_arena_ = !link_.plan().driver_addresses && arena_.open();
         if (!has_arena_) note_limit("has its memory at addresses that the driver chooses");
         std::thread([this] { serve(); }).detach();
@@ -51,7 +54,9 @@ void Agent::start() {
             if (self.link_.channel().owner != getpid()) return;
             self.has_finished_ = status == 0 && self.link_.plan().every == 0 && self.link_.channel().may_die == 0;
             Lock held = self.lock();
+            self.note_wait();
             self.is_exiting_ = true;
+            device_output::set_passing(!self.player_->is_skipping());
             self.await_pages(held);
         };
         on_exit(finish, this);
@@ -93,13 +98,24 @@ bool Agent::attempt(const std::function<void()>& work) {
 }
 
 Player::Turn Agent::take_turn(Lock& lock, Kind kind, std::string_view made) {
-    if (kind != Kind::poll) failed_polls_ = 0;
+    if (kind != Kind::poll) failed_polls_ = waits_ = 0;
     if (!player_->is_playing()) return {};
     const Player::Turn turn = player_->take(lock, kind, made, launches_);
-    if (!turn.is_skipped && !last_skipped_.empty()) refuse_untestable();
     if (!turn.is_skipped && turn.state.is_checkpoint != 0 && can_wait() && is_ours())
         attempt([&] { log_state(link_, {.is_checkpoint = 1}, workshop_->scan(regions_)); });
     return turn;
+}
+
+void Agent::obey(const Entry& entry) {
+    if (entry.kind == Kind::printed) unprinted_ += entry.tail<std::uint64_t>();
+    if (entry.kind == Kind::rehearse) rehearsed_until_ = entry.head<std::uint64_t>();
+    if (entry.kind == Kind::restore) restore(entry.head<Place>(), entry.tail<Place>());
+    // A checkpoint leaves out what is all zeros, as memory is until a rehearsal has used it.
+    if (entry.kind != Kind::clear || rehearsed_until_ == 0) return;
+    require(vendor_.synchronize(), "finish the launches that test the program's arguments");
+    device_output::take();
+    for (const auto& [address, region] : regions_.all())
+        if ((region.key & Region::named) == 0) require(workshop_->try_zero({address, region.size}), "clear memory");
 }
 
 /// A variable that is loaded with other bytes than it was holds addresses of code, which must stay as they are now.
@@ -138,25 +154,29 @@ int Agent::unload(RealCall real, void* module) {
     return real();
 }
 
+/// Released memory does not come back during a capture, so the addresses that other threads get depend on its turn.
 int Agent::begin_capture(RealCall real) {
-    const Lock held = lock();
-    const int result = real();
-    captures_ += result == 0 ? 1 : 0;
-    return result;
+    return in_turn([&] {
+        const int result = real();
+        captures_ += result == 0 ? 1 : 0;
+        return result;
+    });
 }
 
 int Agent::end_capture(RealCall real) {
     constexpr int invalidated = 901; // Both vendors' number for a capture that has ended in failure.
-    const Lock held = lock();
-    const int result = real();
-    if ((result == 0 || result == invalidated) && captures_ > 0) --captures_;
-    return result;
+    return in_turn([&] {
+        const int result = real();
+        if ((result == 0 || result == invalidated) && captures_ > 0) --captures_;
+        return result;
+    });
 }
 
 int Agent::end_context(RealCall real, const std::function<bool(void*)>& is_gone) {
     Lock held = lock();
     await_pages(held);
     const int result = real();
+    note_wait();
     if (result != 0 || context_ == nullptr || !is_gone(context_)) return result;
     arena_.clear();
     regions_ = {};

@@ -7,11 +7,13 @@
 #pragma once
 
 #include "hosts/program/stand_in/arena.hpp"
+#include "hosts/program/stand_in/device_output.hpp"
 #include "hosts/program/stand_in/modules.hpp"
 #include "hosts/program/stand_in/player.hpp"
 #include "hosts/program/stand_in/probe.hpp"
 
 #include "hosts/program/stand_in/handover.hpp"
+#include <bit>
 #include <unordered_set>
 
 namespace replay::program {
@@ -56,9 +58,16 @@ struct Graph {
         Shape shape{};
         void** parameters = nullptr;
         void** extra = nullptr;
+        std::function<int(void** parameters)> launch; ///< By itself. It outlives the graph.
     };
     std::vector<Node> kernels;
     std::vector<Copy> copies;
+    std::uint64_t fills = 0; ///< The sum of their digests.
+
+    void add_fill(Address to, const auto& given) {
+        fills += digest_of(raw(std::array<std::uint64_t, 5>{is_host_address(to) ? 0 : to, given.value,
+                                                            given.elementSize, given.width, given.height}));
+    }
 };
 
 class Agent {
@@ -96,9 +105,15 @@ public:
 
     // launches.cpp
     int launch(RealCall real, void* kernel, const Shape& shape, void* stream, void**& parameters, void**& extra);
+
+    // graphs.cpp
     void instantiated(void* executable, const Graph& graph);
-    void edited_graph(const Graph& change);
+    void edited_graph(void* executable, const Graph& change);
     int launch_graph(RealCall real, void* executable, void* stream);
+
+    // device_output.cpp
+    /// For a call that waits for the device.
+    int wait(RealCall real);
 
     // agent.cpp
     /// For bookkeeping that needs no device, and does not make this the recorded process.
@@ -124,19 +139,26 @@ private:
         std::size_t size = 0;
         bool is_mapped = false; ///< Whether the program has said that kernels will use it.
     };
+    struct Node {
+        Kernel* kernel = nullptr;
+        std::string entry; ///< As if it were a launch.
+        std::function<int(void** parameters)> launch;
+
+        std::uint64_t identity() const { return Cursor(entry).take<Call>().identity; }
+    };
     struct Executable {
         std::unique_ptr<Kernel> kernel; ///< It stands for all the nodes.
         std::uint64_t identity = 0;
         std::vector<Pointer> pointers;
         std::vector<Copy> copies;
+        std::vector<Node> unlogged; ///< Those with structs that have been set since its last launch.
     };
     /// Bytes of a struct in which a skipped launch was not as recorded. See settle().
     struct Doubt {
         std::uint64_t launch = 0;
         Entry recorded;
         std::string made;
-        std::uint64_t pattern = 0;
-        bool is_of_reals = false;
+        std::vector<std::uint32_t> offsets;
     };
     struct Pending {
         Kernel& kernel;
@@ -144,7 +166,13 @@ private:
         std::function<std::vector<Pointer>()> pointers;
         void*** parameters = nullptr;
         void*** extra = nullptr;
+        std::span<const Node> nodes{}; ///< Of a graph.
     };
+    struct Buffer {
+        std::size_t offset = 0; ///< Of its pointer among the arguments.
+        Vendor::Extent range;
+    };
+    enum class Results : std::uint8_t { alike, apart, racing };
 
     // agent.cpp
     /// The lock, unless the call is to be passed on unseen.
@@ -157,6 +185,8 @@ private:
     bool can_wait() const { return captures_ == 0 && !is_delayed_; }
     Player::Turn take_turn(Lock& lock, Kind kind, std::string_view made);
     Modules::Found finder();
+    bool is_rehearsing() const { return launches_ < rehearsed_until_; }
+    void obey(const Entry& entry);
     void restore(Place place, std::string_view bytes);
     /// Runs work of our own on the device. If the program has faulted it, there is no more such work.
     bool attempt(const std::function<void()>& work);
@@ -177,7 +207,8 @@ private:
     int transfer(Lock& lock, RealCall real, std::span<const Copy> copies, void* stream);
 
     // launches.cpp
-    std::uint64_t pack(const Kernel& kernel, const Shape& shape, void** parameters, void** extra, std::string& bytes);
+    void describe_launch(const Kernel& kernel, const Shape& shape, void** parameters, void** extra, std::string& entry);
+    void log_kernel(Kernel& kernel);
     std::vector<Pointer> pointers_in(const Kernel& kernel, std::string_view arguments) const;
     std::vector<Vendor::Extent> pinned_to_watch(const Kernel& kernel, std::string_view arguments);
     int run(Lock& lock, const Pending& pending, std::string& entry);
@@ -188,17 +219,37 @@ private:
     bool wants_sample(const Kernel& kernel) const;
     int run_probed(const Pending& pending, std::string& entry, const Entry* recorded);
 
-    // padding.cpp
-    /// Undoes the launch, and runs it with these arguments. Nothing if that fails.
-    std::optional<std::vector<Effect>> run_again(Probe& probe, const Pending& pending, std::string arguments);
-    bool tells_apart(Probe& probe, const Pending& pending, const std::string& other, const std::string& own);
+    // graphs.cpp
+    std::optional<Node> node_of(const Graph::Node& given);
+    void check_nodes(std::span<const Node> nodes, std::string_view recorded);
+
+    // trials.cpp
+    /// Undoes the launch, calls `prepare`, and runs it with these arguments. Nothing if that fails.
+    std::optional<std::vector<Effect>> run_again(Probe& probe, const Pending& pending, std::string arguments,
+                                                 const std::function<void()>& prepare = {});
+    Results try_both(Probe& probe, const Pending& pending, const std::string& other, const std::string& own,
+                     const std::function<void()>& prepare = {});
     /// If the recorded bytes give another result, it logs a `member`, and returns the arguments with those bytes.
     std::optional<std::string> find_changed_member(Probe& probe, const Pending& pending, const Entry& recorded,
                                                    const std::string& made);
-    void doubt(const Pending& pending, const Entry& recorded, const std::string& made);
-    void refuse_untestable();
+    std::vector<Buffer> buffers_in(std::string_view arguments) const;
+    void take_samples(const Pending& pending, const std::string& made);
+    void lay_samples(const Pending& pending, const std::string& made);
+    Results try_aside(const Pending& pending, const std::string& made, const std::string& other, const std::string& own,
+                      bool has_state);
+
+    // padding.cpp
+    bool is_moved_pointer(Address recorded, Address own);
+    std::vector<std::uint32_t> differing_bytes(const Kernel& kernel, std::string_view recorded, std::string_view own);
+    /// Ends the program unless the arguments are as good as the recorded ones.
+    void check_arguments(const Pending& pending, const Entry& recorded, const std::string& made, bool has_state);
     void settle(const Pending& pending, const std::string& made);
     std::uint64_t situation_of(const Pending& pending, const std::string& made) const;
+
+    // device_output.cpp
+    void log_printed();
+    void print();
+    void note_wait();
 
     Vendor& vendor_;
     Link& link_;
@@ -237,9 +288,12 @@ private:
     Clock::time_point started_;
     Clock::duration probing_{};
     std::uint64_t value_bytes_ = 0;
-    std::unordered_map<std::uint64_t, Doubt> doubts_;               ///< By situation_of().
-    std::unordered_map<std::uint64_t, std::uint64_t> last_skipped_; ///< Of each kernel that is in doubt, by its id.
-    std::unordered_set<std::uint64_t> harmless_;                    ///< Patterns.
+    std::uint64_t rehearsed_until_ = 0;
+    std::unordered_map<std::uint64_t, Doubt> doubts_; ///< By situation_of().
+    std::unordered_set<std::uint64_t> settled_;       ///< Digests of a kernel and its bytes in doubt.
+
+    std::string unprinted_;
+    std::uint64_t waits_ = 0; ///< Since the last call.
 
     std::unique_ptr<Workshop> courier_; ///< Brings pages to the host beside the program.
     std::optional<Scratch> checkpoint_spare_;
@@ -251,12 +305,17 @@ private:
     std::atomic<bool> has_finished_ = false; ///< Then a timed checkpoint that is on its way is of no use.
 };
 
+/// Whether it is 1, 2, 3, 4, 6, 8, 12 and so on.
+constexpr bool is_sparse_count(std::uint64_t count) { return count >> std::countr_zero(count) <= 3; }
+
 // launches.cpp
 bool is_readable(Address address);
 
 // interpose.cpp
 /// This thread's, for Call::thread.
 std::uint32_t thread_name();
+/// Spares this call the time of clearing the stack.
+void keep_stack();
 /// From now on this thread's calls go straight to the driver.
 void become_stand_in_thread();
 

@@ -7,9 +7,10 @@
 namespace replay::program {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] thread_local bool is_inside = false;
-[[gnu::tls_model("initial-exec")]] thread_local std::uint32_t own_name = 0;
-[[gnu::tls_model("initial-exec")]] thread_local std::uint32_t children = 0;
+thread_local bool is_inside = false;
+thread_local bool keeps_stack = false;
+thread_local std::uint32_t own_name = 0;
+thread_local std::uint32_t children = 0;
 
 Agent* the_agent = nullptr; // It is never destroyed, since programs call the driver from their own destructors.
 bool is_forked = false;
@@ -35,12 +36,14 @@ int not_supported() { return 801; } // Both vendors' number.
 
 Agent& agent() { return *the_agent; }
 std::uint32_t thread_name() { return own_name; }
+void keep_stack() { keeps_stack = true; }
 void become_stand_in_thread() { is_inside = true; }
 
 Interception::Interception(Vendor& vendor) {
     if (is_inside || is_forked || Link::get() == nullptr) return;
     static Vendor* const first = [&] {
         the_agent = new Agent(vendor, *Link::get());
+        device_output::divert(); // A driver may keep the stream from its start.
         pthread_atfork(nullptr, nullptr, [] {
             if (Link::get()->channel().owner == getppid()) is_forked = true;
         });
@@ -49,12 +52,12 @@ Interception::Interception(Vendor& vendor) {
     is_inside = is_active_ = first == &vendor;
 }
 
-/// What a call leaves on the stack ends up in the padding of the next launch's structs. It would differ between a call
-/// that is done and one that is skipped.
+/// The less there is of the program's own stale bytes, the more often its structs repeat.
 Interception::~Interception() {
     if (!is_active_) return;
     is_inside = false;
-    std::array<char, 8 << 10> stack; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    if (std::exchange(keeps_stack, false)) return;
+    Stack stack; // NOLINT(cppcoreguidelines-pro-type-member-init)
     explicit_bzero(stack.data(), stack.size());
 }
 

@@ -59,7 +59,23 @@ public:
     /// False for a call that the driver or the stand-in makes, and for the second vendor in a process.
     explicit operator bool() const { return is_active_; }
 
+    /// What a call leaves on the stack would end up in the padding of the program's next structs, and differs between
+    /// a call that is done and one that is skipped. So hooks run below the part that the program is likely to use.
+    template <typename Hook>
+    [[gnu::noinline]] static int call_deep(const Hook& hook) {
+        Stack gap; // NOLINT(cppcoreguidelines-pro-type-member-init)
+        const int result = call_apart(hook);
+        asm volatile("" : : "r"(&gap));
+        return result;
+    }
+
 private:
+    using Stack = std::array<char, 8 << 10>;
+    template <typename Hook>
+    [[gnu::noinline]] static int call_apart(const Hook& hook) {
+        return hook();
+    }
+
     bool is_active_ = false;
 };
 

@@ -6,6 +6,7 @@
 namespace replay::program {
 namespace {
 
+constexpr std::uint64_t watched_launches = 3;
 constexpr const char* writes_to_host = "has kernels that write to mapped host memory";
 
 /// Both vendors take the arguments packed too, as the value after the key 1 in a list of keys and values.
@@ -36,27 +37,41 @@ bool is_readable(Address address) {
     return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
 }
 
-/// Appends the arguments to `bytes`, and returns the launch's identity.
-std::uint64_t Agent::pack(const Kernel& kernel, const Shape& shape, void** parameters, void** extra,
-                          std::string& bytes) {
-    const std::size_t start = bytes.size();
-    bytes.resize(start + kernel.argument_bytes);
+[[gnu::hot]] void Agent::describe_launch(const Kernel& kernel, const Shape& shape, void** parameters, void** extra,
+                                         std::string& entry) {
+    entry.assign(sizeof(Launch) + kernel.argument_bytes, '\0');
     const char* const packed = parameters == nullptr ? packed_arguments(extra) : nullptr;
     const std::size_t packed_bytes = packed != nullptr ? packed_size(extra) : 0;
-    std::uint64_t identity = digest_of(raw(shape), kernel.id);
+    thread_local std::vector<std::uint64_t> identified; // The shape, and then each plain argument.
+    constexpr std::size_t shape_words = (sizeof shape + 7) / 8;
+    identified.assign(shape_words + kernel.parameters.size(), 0);
+    std::memcpy(identified.data(), &shape, sizeof shape);
     for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
         const auto [offset, size] = kernel.parameters[i];
         const void* given = parameters != nullptr           ? parameters[i]
                             : offset + size <= packed_bytes ? packed + offset
                                                             : nullptr;
         if (given == nullptr) continue;
-        std::memcpy(&bytes[start + offset], given, size);
+        // Copies of a constant size need no call.
+        char* const to = &entry[sizeof(Launch) + offset];
+        size == 8 ? std::memcpy(to, given, 8) : size == 4 ? std::memcpy(to, given, 4) : std::memcpy(to, given, size);
         if (!kernel.signature.arguments[i].is_plain) continue;
-        std::uint64_t value = 0;
-        std::memcpy(&value, given, std::min<std::size_t>(size, sizeof value));
-        identity = digest_of(raw(is_host_address(value) ? 1 : value), identity);
+        std::uint64_t& value = identified[shape_words + i];
+        size >= 8 ? std::memcpy(&value, to, 8) : size == 4 ? std::memcpy(&value, to, 4) : std::memcpy(&value, to, size);
+        if (is_host_address(value)) value = 1;
     }
-    return identity;
+    const std::uint64_t identity = digest_of(raw(identified), kernel.id);
+    const Launch head{.call = {.thread = thread_name(), .identity = identity},
+                      .kernel = kernel.id,
+                      .code = kernel.code,
+                      .shape = shape};
+    raw(head).copy(entry.data(), sizeof head);
+}
+
+void Agent::log_kernel(Kernel& kernel) {
+    if (std::exchange(kernel.is_logged, true)) return;
+    const KernelHead head{kernel.id, kernel.parameters.size()};
+    link_.log(Kind::kernel, std::string(raw(head)).append(raw(kernel.parameters)), kernel.mangled);
 }
 
 std::vector<Pointer> Agent::pointers_in(const Kernel& kernel, std::string_view arguments) const {
@@ -76,9 +91,8 @@ std::vector<Pointer> Agent::pointers_in(const Kernel& kernel, std::string_view a
 /// a struct may be a stale one in its padding, so there a kernel's first launches are watched.
 std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::string_view arguments) {
     constexpr std::size_t largest_watched = 16 << 20;
-    constexpr std::uint64_t watched_launches = 3;
     constexpr std::size_t page = 4096;
-    if (is_limited_ || (pinned_.empty() && kernel.launches >= watched_launches)) return {};
+    if (is_limited_) return {};
     std::vector<Vendor::Extent> watched;
     const auto watch = [&](Address address, const Pinned& block) {
         if (kernel.launches < watched_launches && captures_ == 0)
@@ -107,12 +121,9 @@ std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::st
     return watched;
 }
 
-int Agent::run(Lock& lock, const Pending& pending, std::string& entry) {
+[[gnu::hot]] int Agent::run(Lock& lock, const Pending& pending, std::string& entry) {
     Kernel& kernel = pending.kernel;
-    if (!std::exchange(kernel.is_logged, true)) {
-        const KernelHead head{kernel.id, kernel.parameters.size()};
-        link_.log(Kind::kernel, std::string(raw(head)).append(raw(kernel.parameters)), kernel.mangled);
-    }
+    log_kernel(kernel);
     const Player::Turn turn = take_turn(lock, Kind::launch, entry);
     int result = 0;
     if (turn.is_skipped) {
@@ -120,10 +131,15 @@ int Agent::run(Lock& lock, const Pending& pending, std::string& entry) {
         if (link_.plan().checks_code && recorded.code != kernel.code && player_->was_on(device_text_))
             player_->refuse(*turn.recorded, Kind::launch, entry, launches_);
         if (recorded.call.result != 0) return pending.real();
-        if (pending.parameters != nullptr && !link_.plan().trusts_structs) doubt(pending, *turn.recorded, entry);
+        const bool checks = !link_.plan().trusts_structs;
+        if (checks && pending.parameters != nullptr) check_arguments(pending, *turn.recorded, entry, is_rehearsing());
+        if (is_rehearsing()) require(pending.real(), "repeat a launch to test the program's arguments");
+        if (checks) check_nodes(pending.nodes, turn.recorded->tail<Launch>());
     } else {
         const bool may_wait = is_ours() && can_wait() && !is_faulted_;
-        const auto watched = pinned_to_watch(kernel, std::string_view(entry).substr(sizeof(Launch)));
+        std::vector<Vendor::Extent> watched;
+        if (!pinned_.empty() || kernel.launches < watched_launches)
+            watched = pinned_to_watch(kernel, std::string_view(entry).substr(sizeof(Launch)));
         std::optional<std::uint64_t> before;
         if (may_wait && !watched.empty()) attempt([&] { before = digest_of_ranges(watched); });
         if (may_wait && !doubts_.empty() && pending.parameters != nullptr) settle(pending, entry);
@@ -140,8 +156,11 @@ int Agent::run(Lock& lock, const Pending& pending, std::string& entry) {
     return result;
 }
 
-void Agent::after_launch(Lock& lock) {
+[[gnu::hot]] void Agent::after_launch(Lock& lock) {
+    constexpr std::size_t most_unprinted = 64 << 10;
     const Plan& plan = link_.plan();
+    if (device_output::has_text()) log_printed();
+    if (unprinted_.size() > most_unprinted) print();
     if (player_->is_skipping()) return;
     if (plan.wants_sites && launches_ > plan.from) {
         const std::uint64_t launch = launches_ - 1;
@@ -163,7 +182,8 @@ void Agent::after_launch(Lock& lock) {
     if (plan.every != 0 && launches_ % plan.every == 0) await_checkpoint(lock);
 }
 
-int Agent::launch(RealCall real, void* handle, const Shape& shape, void* stream, void**& parameters, void**& extra) {
+[[gnu::hot]] int Agent::launch(RealCall real, void* handle, const Shape& shape, void* stream, void**& parameters,
+                               void**& extra) {
     handover_.before_launch();
     std::optional<Lock> held = enter(stream);
     if (!held || handle == nullptr) return real();
@@ -175,88 +195,18 @@ int Agent::launch(RealCall real, void* handle, const Shape& shape, void* stream,
         return is_delayed_ ? real() : 0;
     }
 
+    // A loop of short launches would spend a twentieth of its time on it.
+    constexpr std::uint64_t many = 1000;
+    if (kernel->launches > many && !kernel->signature.has_structs()) keep_stack();
+
     thread_local std::string entry;
-    entry.assign(sizeof(Launch), '\0');
-    const Launch head{.call = {.thread = thread_name(), .identity = pack(*kernel, shape, parameters, extra, entry)},
-                      .kernel = kernel->id,
-                      .code = kernel->code,
-                      .shape = shape};
-    raw(head).copy(entry.data(), sizeof head);
-    const auto pointers = [this, kernel] { return pointers_in(*kernel, std::string_view(entry).substr(sizeof head)); };
+    describe_launch(*kernel, shape, parameters, extra, entry);
+    const auto pointers = [this, kernel] {
+        return pointers_in(*kernel, std::string_view(entry).substr(sizeof(Launch)));
+    };
     const int result = run(*held, {*kernel, real, pointers, &parameters, &extra}, entry);
     if (result == 0) after_launch(*held);
     return result;
-}
-
-void Agent::instantiated(void* executable, const Graph& graph) {
-    const std::optional<Lock> held = enter();
-    if (!held) return;
-    Executable made;
-    std::string names;
-    std::uint64_t code = 0;
-    NumberType likely;
-    for (const Graph::Node& node : graph.kernels) {
-        const Kernel* kernel = modules_.kernel(node.kernel, link_, architecture_, finder());
-        if (kernel == nullptr) continue;
-        std::string arguments;
-        made.identity += pack(*kernel, node.shape, node.parameters, node.extra, arguments);
-        pinned_to_watch(*kernel, arguments);
-        for (const Pointer& pointer : pointers_in(*kernel, arguments))
-            made.pointers.push_back({pointer.address, 0, pointer.real_width});
-        code += kernel->code;
-        if (!likely.is_known()) likely = kernel->signature.likely;
-        const std::string name = kernel->signature.name.substr(0, kernel->signature.name.find('<'));
-        if (names.size() < 200 && names.find(name) == std::string::npos) names += (names.empty() ? "" : ", ") + name;
-    }
-    for (const Copy& copy : graph.copies) {
-        if (regions_.find(copy.to.address) == nullptr || regions_.find(copy.from.address) == nullptr)
-            made.copies.push_back(copy);
-    }
-    // The name is all that the log keeps of the nodes, so it says their type as a declaration would.
-    const char* type = !likely.is_known()   ? ""
-                       : likely.width == 64 ? "<double>"
-                       : likely.width == 32 ? "<float>"
-                                            : "<__half>";
-    made.kernel = std::make_unique<Kernel>(std::format("graph{} of {}", type, names.empty() ? "copies" : names),
-                                           std::vector<Parameter>());
-    made.kernel->code = code;
-    executables_[executable] = std::move(made);
-}
-
-void Agent::edited_graph(const Graph& change) {
-    std::optional<Lock> held = enter();
-    if (!held) return;
-    for (const Copy& copy : change.copies)
-        if (regions_.find(copy.to.address) == nullptr) note_limit("redirects a graph's copy to the host");
-    for (const Graph::Node& node : change.kernels) {
-        const Kernel* kernel = modules_.kernel(node.kernel, link_, architecture_, finder());
-        if (kernel == nullptr) continue;
-        std::string arguments;
-        Transfer edit{.content = pack(*kernel, node.shape, node.parameters, node.extra, arguments)};
-        edit.call = {.thread = thread_name(), .identity = edit.content};
-        if (!take_turn(*held, Kind::change, raw(edit)).is_skipped) link_.log(Kind::change, raw(edit));
-    }
-}
-
-int Agent::launch_graph(RealCall real, void* executable, void* stream) {
-    handover_.before_launch();
-    std::optional<Lock> held = enter(stream);
-    const auto found = held ? executables_.find(executable) : executables_.end();
-    if (!held || found == executables_.end()) return real();
-    const Executable& graph = found->second;
-    std::string entry(raw(Launch{.call = {.thread = thread_name(), .identity = graph.identity},
-                                 .kernel = graph.kernel->id,
-                                 .code = graph.kernel->code}));
-    const auto pointers = [&] {
-        std::vector<Pointer> live = graph.pointers;
-        std::erase_if(live, [&](const Pointer& one) { return regions_.find(one.address) == nullptr; });
-        return live;
-    };
-    const int result = run(*held, {*graph.kernel, real, pointers}, entry);
-    if (result != 0) return result;
-    if (!graph.copies.empty()) transfer(*held, [] { return 0; }, graph.copies, stream);
-    after_launch(*held);
-    return 0;
 }
 
 } // namespace replay::program

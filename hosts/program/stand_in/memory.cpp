@@ -87,7 +87,9 @@ int Agent::release(RealCall real, Address address, std::optional<void*> stream) 
     remove_region(*held, region);
     if (!Arena::holds(address)) return real();
     release_later({address, region.size}, !stream);
-    return stream || captures_ > 0 ? 0 : vendor_.synchronize();
+    if (stream || captures_ > 0) return 0;
+    note_wait();
+    return vendor_.synchronize();
 }
 
 /// A driver takes the address that is wanted only as a hint, so these are parts of one large reservation.

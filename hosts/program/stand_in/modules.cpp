@@ -53,7 +53,8 @@ std::size_t size_of_image(const char* image) {
 }
 
 /// Of a fat binary, only the entry that the driver would choose: machine code for this family, or else PTX.
-std::string_view part_to_examine(const char* image, const std::string& architecture) {
+/// `is_sure` becomes false if the driver may choose another, as of sm_90 and sm_90a, whose kernels can differ in full.
+std::string_view part_to_examine(const char* image, const std::string& architecture, bool& is_sure) {
     const std::string_view all(image, size_of_image(image));
     if (all.size() < sizeof(FatHeader) || value_at<std::uint32_t>(image) != FatHeader::expected_magic) return all;
     const auto ours = static_cast<std::uint32_t>(std::atoi(architecture.c_str() + 3));
@@ -67,6 +68,7 @@ std::string_view part_to_examine(const char* image, const std::string& architect
             entry.architecture <= ours && (entry.kind == FatEntry::ptx || entry.architecture / 10 == ours / 10);
         const std::tuple rank(runs, entry.kind == FatEntry::elf, entry.architecture);
         if ((entry.kind != FatEntry::ptx && entry.kind != FatEntry::elf) || rank < best_rank) continue;
+        is_sure = runs && (best.empty() || rank != best_rank);
         best = bytes;
         best_rank = rank;
     }
@@ -144,12 +146,16 @@ void Modules::forget_variables() {
 void Modules::examine(Module& module, Link& link, const std::string& architecture, const Found& found) try {
     module.is_examined = true;
     if (!module.limit.empty()) found.limit(module.limit);
-    const std::string answer = link.ask(Kind::examine, part_to_examine(module.image, architecture));
+    bool is_sure = true;
+    const std::string answer = link.ask(Kind::examine, part_to_examine(module.image, architecture, is_sure));
     std::string().swap(module.copy);
     Cursor cursor(answer);
     for (auto left = cursor.take<std::uint64_t>(); left > 0; --left) {
         const auto head = cursor.take<ExaminedKernel>();
-        Examined kernel{.code = head.code, .parameters = cursor.take<Parameter>(head.parameters)};
+        Examined kernel{.code = head.code,
+                        .parameters = cursor.take<Parameter>(head.parameters),
+                        .loads = cursor.take<Parameter>(head.loads)};
+        if (head.has_loads == 0 || !is_sure) kernel.loads.reset();
         if (head.has_parameters == 0) kernel.parameters.reset();
         module.kernels[std::string(cursor.bytes(head.name_size))] = std::move(kernel);
     }
@@ -173,6 +179,10 @@ Kernel* Modules::kernel(void* handle, Link& link, const std::string& architectur
     if (known.kernel) return known.kernel.get();
     if (known.name.empty()) known.name = vendor_.kernel_name(handle);
     if (known.name.empty()) return nullptr;
+    for (auto other = kernels_.begin(); !known.module && other != kernels_.end(); ++other) {
+        if (other->second.module && other->second.name == known.name && vendor_.is_function_of(handle, other->first))
+            known.module = other->second.module;
+    }
 
     Examined examined;
     if (Module* module = known.module.get()) {
@@ -188,6 +198,12 @@ Kernel* Modules::kernel(void* handle, Link& link, const std::string& architectur
     if (!examined.parameters) found.limit("runs on a driver that does not describe its kernels' parameters");
     known.kernel = std::make_unique<Kernel>(known.name, examined.parameters.value_or(std::vector<Parameter>()));
     known.kernel->code = examined.code;
+    if (examined.loads) {
+        std::vector<bool>& is_loaded = known.kernel->is_loaded.emplace(known.kernel->argument_bytes);
+        for (const auto [offset, size] : *examined.loads)
+            for (std::size_t at = offset; at < std::min<std::size_t>(offset + size, is_loaded.size()); ++at)
+                is_loaded[at] = true;
+    }
     return known.kernel.get();
 }
 

@@ -3,8 +3,24 @@
 #include "hosts/program/stand_in/workshop.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace replay::program {
+
+/// What a resume has learnt of a kernel's structs. See padding.cpp.
+struct Padding {
+    struct OfShape {
+        std::vector<bool> is_harmless; ///< For each byte of the arguments.
+        std::uint64_t launches = 0;    ///< Those with other bytes than the recorded ones.
+    };
+    std::unordered_map<std::uint64_t, OfShape> by_shape;
+    std::unordered_set<std::uint64_t> tried; ///< Digests of whole launches.
+    bool is_stale = false; ///< Whether it has been handed an address of the host where it could load it.
+    std::uint64_t rehearsed = 0;
+    /// The start of each buffer in a rehearsed launch, by the offset of its pointer among the arguments.
+    std::optional<std::map<std::size_t, std::string>> samples;
+    std::uint64_t sampled = 0; ///< That launch's situation.
+};
 
 struct Kernel {
     std::uint64_t id = 0;
@@ -17,9 +33,12 @@ struct Kernel {
     bool is_delay = false;
     bool is_logged = false;
     std::uint64_t launches = 0;
-    std::uint64_t repeated = 0; ///< How many of them were run more than once.
+    std::uint64_t repeated = 0;                 ///< How many of them were run more than once.
+    std::optional<std::vector<bool>> is_loaded; ///< For each byte of the arguments, if its code tells.
+    Padding padding;
 
     Kernel(std::string name, std::vector<Parameter> all);
+    bool may_load(std::size_t at) const { return at < argument_bytes && (!is_loaded || (*is_loaded)[at]); }
 };
 
 /// The device code that the program has loaded. Libraries register thousands of modules, so one is examined only when
@@ -60,6 +79,7 @@ private:
     struct Examined {
         std::uint64_t code = 0;
         std::optional<std::vector<Parameter>> parameters;
+        std::optional<std::vector<Parameter>> loads;
     };
     struct Module {
         void* handle = nullptr;

@@ -1,7 +1,18 @@
-// A struct that is passed by value holds parameters, and padding with whatever the stack did. Only the kernel knows
-// which bytes are which. So where they differ from the recorded ones, the launch is tried with both, from the same
-// state.
+// A struct that is passed by value holds parameters, and padding with whatever the stack did. So a skipped launch may
+// have other bytes than the recorded one, and each of them must be shown not to matter, or the resume stops:
+//
+//   1. A byte that the kernel's code cannot load is padding. That settles most kernels, whatever their data.
+//   2. Another number in bytes that it does load is a changed member, unless the kernel is handed stale bytes there.
+//      PyTorch's are, in arrays of which a launch uses the first few elements.
+//   3. Otherwise the launch is run with both sets of bytes from one state, and must write the same. Bytes that may be
+//      a member are tried with every new set of arguments. Stale ones are tried in each shape of launch as they appear.
+//   4. A member may come into use only later, so the next launch on those buffers after the checkpoint is tried too.
+//
+// A skipped launch has no state to be tried on. So the program is *rehearsed*, its GPU work really done, from the
+// checkpoint before each such kernel's first launch until a little after it. Later trials start from what that has left
+// in memory, and from samples of the kernel's buffers.
 #include "hosts/program/stand_in/agent.hpp"
+
 #include <bit>
 #include <cmath>
 
@@ -10,80 +21,99 @@ namespace {
 
 std::string_view arguments_of(const std::string& launch) { return std::string_view(launch).substr(sizeof(Launch)); }
 
-/// The offsets of the 4-byte words in which two launches' arguments differ, but for addresses of the host on both
-/// sides.
-std::vector<std::uint64_t> differing_words(std::string_view a, std::string_view b) {
-    std::vector<std::uint64_t> offsets;
-    for (std::size_t at = 0; at < std::min(a.size(), b.size()); at += 4) {
-        if (a.substr(at, 4) != b.substr(at, 4) && !(is_host_address(word_at(a, at)) && is_host_address(word_at(b, at))))
-            offsets.push_back(at);
-    }
-    return offsets;
-}
-
-std::string with_words(std::string_view arguments, std::string_view source, std::span<const std::uint64_t> offsets) {
+std::string with_bytes(std::string_view arguments, std::string_view source, std::span<const std::uint32_t> offsets) {
     std::string mixed(arguments);
-    for (const std::uint64_t at : offsets) source.copy(&mixed[at], std::min<std::size_t>(4, mixed.size() - at), at);
+    for (const std::uint32_t at : offsets) mixed[at] = source[at];
     return mixed;
 }
 
-/// Stale bytes are mostly addresses, counts and text, and seldom read as an everyday real number on both sides.
-bool is_changed_real(std::uint64_t a, std::uint64_t b, std::size_t offset) {
-    const auto is_likely = [](double value) { return std::abs(value) > 1e-9 && std::abs(value) < 1e9; };
-    const auto half = [&](std::uint64_t word) {
-        return std::bit_cast<float>(static_cast<std::uint32_t>(word >> offset % 8 * 8));
-    };
-    const bool fits = (is_likely(std::bit_cast<double>(a)) && is_likely(std::bit_cast<double>(b))) ||
-                      (is_likely(half(a)) && is_likely(half(b)));
-    return fits && !is_host_address(a) && !is_host_address(b) && !is_readable(b);
+/// Whether the four bytes around this one read as a count or an everyday real, or lie in a double that does.
+bool is_number(const Kernel& kernel, std::string_view arguments, std::size_t at) {
+    std::uint64_t word = word_at(arguments, at);
+    for (std::size_t i = 0; i < 8; ++i)
+        if (!kernel.may_load(at / 8 * 8 + i)) word &= ~(std::uint64_t{0xff} << 8 * i);
+    const auto half = static_cast<std::uint32_t>(word >> at / 4 % 2 * 32);
+    const auto is_everyday = [](double value) { return std::abs(value) > 1e-15 && std::abs(value) < 1e15; };
+    return !is_host_address(word) &&
+           (std::abs(std::int64_t{std::bit_cast<std::int32_t>(half)}) < 1 << 24 ||
+            is_everyday(std::bit_cast<float>(half)) || is_everyday(std::bit_cast<double>(word)));
 }
 
 } // namespace
 
-std::optional<std::vector<Effect>> Agent::run_again(Probe& probe, const Pending& pending, std::string arguments) {
-    if (!attempt([&] { probe.undo(); })) return std::nullopt;
-    std::vector<void*> places;
-    for (const Parameter& one : pending.kernel.parameters) places.push_back(&arguments[one.offset]);
-    void** const parameters = std::exchange(*pending.parameters, places.data());
-    void** const extra = std::exchange(*pending.extra, nullptr);
-    const int result = pending.real();
-    *pending.parameters = parameters;
-    *pending.extra = extra;
-    std::optional<std::vector<Effect>> effects;
-    if (result == 0) attempt([&] { effects = probe.effects(); });
-    return effects;
+/// The driver places pinned memory and variables, and a pointer to them differs as their place does.
+bool Agent::is_moved_pointer(Address recorded, Address own) {
+    constexpr Address page = 4096;
+    if (!is_host_address(recorded) || !is_host_address(own) || recorded % page != own % page) return false;
+    const auto after = pinned_.upper_bound(own);
+    if (after != pinned_.begin() && own - std::prev(after)->first < std::prev(after)->second.size) return true;
+    return regions_.find(own) != nullptr || !vendor_.is_host(own);
 }
 
-/// A kernel that races proves nothing, unless each set of bytes gives its own result again and again. The last try is
-/// with `own`.
-bool Agent::tells_apart(Probe& probe, const Pending& pending, const std::string& other, const std::string& own) {
-    constexpr int confirmations = 4;
-    std::optional<std::array<std::vector<Effect>, 2>> first;
-    for (int i = 0; i <= confirmations; ++i) {
-        const auto theirs = run_again(probe, pending, other);
-        const auto ours = run_again(probe, pending, own);
-        if (!theirs || !ours) return true;
-        if (!first) first = {*theirs, *ours};
-        if (are_alike(*theirs, *ours) || !are_alike(*theirs, (*first)[0]) || !are_alike(*ours, (*first)[1]))
-            return false;
+std::vector<std::uint32_t> Agent::differing_bytes(const Kernel& kernel, std::string_view recorded,
+                                                  std::string_view own) {
+    std::vector<std::uint32_t> offsets;
+    for (std::uint32_t start = 0; start < own.size(); start += 8) {
+        const Address theirs = word_at(recorded, start);
+        const Address ours = word_at(own, start);
+        if (theirs == ours || is_moved_pointer(theirs, ours)) continue;
+        // The launch's identity has compared a pointer, unless it is one to the host on both sides.
+        const std::uint32_t argument = kernel.signature.argument_at(start);
+        if (argument > 0 && kernel.signature.arguments[argument - 1].is_pointer) continue;
+        for (std::uint32_t at = start; at < std::min<std::size_t>(start + 8, own.size()); ++at)
+            if (recorded[at] != own[at] && kernel.may_load(at)) offsets.push_back(at);
     }
-    return true;
+    return offsets;
 }
 
-std::optional<std::string> Agent::find_changed_member(Probe& probe, const Pending& pending, const Entry& recorded,
-                                                      const std::string& made) {
-    const std::string own(arguments_of(made));
+void Agent::check_arguments(const Pending& pending, const Entry& recorded, const std::string& made, bool has_state) {
+    Kernel& kernel = pending.kernel;
+    Padding& padding = kernel.padding;
     const std::string_view theirs = recorded.tail<Launch>();
-    std::vector<std::uint64_t> offsets = differing_words(theirs, own);
-    // The recorded pointers need not be good in this program.
-    std::erase_if(offsets, [&](std::uint64_t at) { return regions_.find(word_at(own, at)) != nullptr; });
-    const std::string other = with_words(own, theirs, offsets);
-    if (offsets.empty() || !tells_apart(probe, pending, other, own)) return std::nullopt;
-    const std::uint64_t at = *std::find_if(offsets.begin(), offsets.end() - 1, [&](std::uint64_t one) {
-        return tells_apart(probe, pending, with_words(own, theirs, {&one, 1}), own);
-    });
-    link_.log(Kind::member, raw(ChangedMember{at, {word_at(theirs, at), word_at(own, at)}}));
-    return other;
+    const std::string_view own = arguments_of(made);
+    if (theirs.size() != own.size()) player_->refuse(recorded, Kind::launch, made, launches_);
+    if (has_state && kernel.signature.has_structs() && is_sparse_count(++padding.rehearsed) && can_wait())
+        take_samples(pending, made);
+    if (theirs == own) return;
+    const std::vector<std::uint32_t> offsets = differing_bytes(kernel, theirs, own);
+    if (offsets.empty()) return;
+    // The message is to name an argument that matters, so the known padding is evened out.
+    const auto refuse = [&] {
+        player_->refuse(recorded, Kind::launch, made.substr(0, sizeof(Launch)) + with_bytes(theirs, own, offsets),
+                        launches_);
+    };
+
+    // It is the upper bytes that tell an address, and a kernel has no use for one of the host's.
+    for (std::size_t at = 0; at + 8 <= own.size() && !padding.is_stale; at += 8) {
+        const Address word = word_at(own, at);
+        padding.is_stale = kernel.may_load(at + 5) && is_host_address(word) && !is_moved_pointer(word, word) &&
+                           (word >> 40 == 0x7f || is_readable(word));
+    }
+    const bool has_numbers = std::ranges::any_of(
+        offsets, [&](std::uint32_t at) { return is_number(kernel, theirs, at) && is_number(kernel, own, at); });
+    const bool is_used = kernel.is_loaded && !padding.is_stale;
+    if (has_numbers && is_used) refuse();
+
+    // The unused part of a large array has numbers in every launch, and trying them all would take longer than the run.
+    constexpr std::size_t large = 256;
+    const bool may_be_member = (has_numbers || is_used) && !(padding.is_stale && own.size() >= large);
+    const std::uint64_t shape = digest_of(raw(Cursor(made).take<Launch>().shape));
+    Padding::OfShape& known = padding.by_shape[shape];
+    known.is_harmless.resize(own.size());
+    const bool is_new = may_be_member
+                            ? padding.tried.insert(digest_of(theirs, digest_of(own, shape))).second
+                            : std::ranges::any_of(offsets, [&](std::uint32_t at) { return !known.is_harmless[at]; });
+    const bool is_due = is_sparse_count(++known.launches) && (has_state || has_numbers) && can_wait();
+    if (is_new || is_due) {
+        if (!can_wait() || !padding.samples ||
+            try_aside(pending, made, with_bytes(own, theirs, offsets), std::string(own), has_state) != Results::alike)
+            refuse();
+        for (const std::uint32_t at : offsets) known.is_harmless[at] = true;
+    }
+    constexpr std::size_t most_doubts = 1 << 16;
+    if (const std::uint64_t situation = situation_of(pending, made);
+        doubts_.size() < most_doubts && !doubts_.contains(situation))
+        doubts_[situation] = {launches_, recorded, made, offsets};
 }
 
 /// Launches of one kernel, in one shape and over the same buffers, use the same bytes of their structs.
@@ -93,50 +123,14 @@ std::uint64_t Agent::situation_of(const Pending& pending, const std::string& mad
     return situation;
 }
 
-void Agent::doubt(const Pending& pending, const Entry& recorded, const std::string& made) {
-    constexpr std::size_t most_doubts = 1 << 16;
-    if (const auto last = last_skipped_.find(pending.kernel.id); last != last_skipped_.end()) last->second = launches_;
-    if (recorded.tail<Launch>() == arguments_of(made)) return;
-    const std::vector<std::uint64_t> offsets = differing_words(recorded.tail<Launch>(), arguments_of(made));
-    if (offsets.empty()) return;
-    const auto is_number = [&](std::uint64_t at) {
-        return !is_host_address(word_at(recorded.tail<Launch>(), at)) &&
-               !is_host_address(word_at(arguments_of(made), at));
-    };
-    if (link_.plan().has_other_command && std::ranges::all_of(offsets, is_number))
-        player_->refuse(recorded, Kind::launch, made, launches_);
-    const std::uint64_t situation = situation_of(pending, made);
-    if (doubts_.size() == most_doubts || doubts_.contains(situation)) return;
-    const bool is_of_reals = std::ranges::all_of(offsets, [&](std::uint64_t at) {
-        return is_changed_real(word_at(recorded.tail<Launch>(), at), word_at(arguments_of(made), at), at);
-    });
-    doubts_[situation] = {launches_, recorded, made, digest_of(raw(offsets), pending.kernel.id), is_of_reals};
-    last_skipped_[pending.kernel.id] = launches_;
-}
-
-/// A kernel that has set the problem up will not run again to be tested, so there the look of the bytes decides.
-void Agent::refuse_untestable() {
-    const auto last = std::exchange(last_skipped_, {});
-    for (const auto& [situation, doubt] : doubts_) {
-        if (doubt.is_of_reals && last.at(Cursor(doubt.made).take<Launch>().kernel) < launches_ / 2)
-            player_->refuse(doubt.recorded, Kind::launch, doubt.made, doubt.launch);
-    }
-}
-
-/// The next launch of that kind that really runs decides.
 void Agent::settle(const Pending& pending, const std::string& made) {
     auto node = doubts_.extract(situation_of(pending, made));
-    if (!node || !harmless_.insert(node.mapped().pattern).second) return;
+    if (!node || !settled_.insert(digest_of(raw(node.mapped().offsets), pending.kernel.id)).second) return;
     const Doubt& doubt = node.mapped();
-    std::optional<Probe> probe;
-    if (!attempt([&] { probe.emplace(*workshop_, regions_, *probe_spare_, pending.pointers(), 0); })) return;
-    if (!probe->is_ready()) throw Error("the GPU has no room to test whether a launch's arguments are as recorded");
-    const std::string_view recorded = doubt.recorded.tail<Launch>();
-    const std::vector<std::uint64_t> offsets = differing_words(recorded, arguments_of(doubt.made));
-    if (tells_apart(*probe, pending, with_words(arguments_of(made), recorded, offsets),
-                    with_words(arguments_of(made), arguments_of(doubt.made), offsets)))
+    if (attempt([] {}) &&
+        try_aside(pending, made, with_bytes(arguments_of(made), doubt.recorded.tail<Launch>(), doubt.offsets),
+                  with_bytes(arguments_of(made), arguments_of(doubt.made), doubt.offsets), true) == Results::apart)
         player_->refuse(doubt.recorded, Kind::launch, doubt.made, doubt.launch);
-    probe->undo();
 }
 
 } // namespace replay::program

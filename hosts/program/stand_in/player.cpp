@@ -4,33 +4,46 @@ namespace replay::program {
 
 using namespace std::chrono_literals;
 
-Player::Player(Link& link, Restore restore)
-    : link_(link), restore_(std::move(restore)), mode_(link.plan().skips     ? Mode::skipping
-                                                       : link.plan().follows ? Mode::following
-                                                                             : Mode::off) {}
+Player::Player(Link& link, Obey obey)
+    : link_(link), obey_(std::move(obey)), mode_(link.plan().skips     ? Mode::skipping
+                                                 : link.plan().follows ? Mode::following
+                                                                       : Mode::off) {}
 
 bool Player::had(const Region& variable) const {
     const auto found = initial_.find(variable.key);
     return found != initial_.end() && found->second == variable.initial;
 }
 
+void Player::peek() {
+    if (!std::exchange(has_head_, true)) link_.receive_recorded(head_);
+}
+
+void Player::pass() {
+    has_head_ = false;
+    if (head_.kind == Kind::state) {
+        state_.is_checkpoint |= head_.head<State>().is_checkpoint;
+        state_.is_probe |= head_.head<State>().is_probe;
+    }
+    if (head_.kind == Kind::device) device_ = head_.bytes;
+    if (head_.kind == Kind::variable) initial_[head_.head<Region>().key] = head_.head<Region>().initial;
+    obey_(head_);
+    if (head_.kind == Kind::restored) mode_ = link_.plan().follows ? Mode::following : Mode::off;
+    if (head_.kind == Kind::end && mode_ == Mode::following) mode_ = Mode::off;
+    is_exhausted_ = head_.kind == Kind::end;
+    advanced_.notify_all();
+}
+
 /// A checkpoint is loaded on the way, so just before the first call that comes after it.
 void Player::find_call() {
-    while (!has_head_ && !is_exhausted_ && mode_ != Mode::off) {
-        link_.receive_recorded(head_);
-        has_head_ = is_call(head_.kind);
-        if (head_.kind == Kind::state) {
-            state_.is_checkpoint |= head_.head<State>().is_checkpoint;
-            state_.is_probe |= head_.head<State>().is_probe;
-        }
-        if (head_.kind == Kind::device) device_ = head_.bytes;
-        if (head_.kind == Kind::variable) initial_[head_.head<Region>().key] = head_.head<Region>().initial;
-        if (head_.kind == Kind::restore) restore_(head_.head<Place>(), head_.tail<Place>());
-        if (head_.kind == Kind::restored) mode_ = link_.plan().follows ? Mode::following : Mode::off;
-        if (head_.kind == Kind::end && mode_ == Mode::following) mode_ = Mode::off;
-        is_exhausted_ = head_.kind == Kind::end;
-        if (!has_head_) advanced_.notify_all();
-    }
+    while (!is_exhausted_ && is_playing() && (peek(), !is_call(head_.kind))) pass();
+}
+
+void Player::find_printed(std::uint64_t waits) {
+    const auto is_due = [&] {
+        return head_.kind == Kind::printed ? head_.head<std::uint64_t>() <= waits
+                                           : !is_call(head_.kind) && head_.kind < Kind::printed;
+    };
+    while (!is_exhausted_ && is_skipping() && (peek(), is_due())) pass();
 }
 
 /// The recorded call may be another thread's, which has yet to get there.

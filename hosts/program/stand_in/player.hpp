@@ -12,9 +12,10 @@ namespace replay::program {
 class Player {
 public:
     using Lock = std::unique_lock<std::mutex>;
-    using Restore = std::function<void(Place place, std::string_view bytes)>;
+    /// It is given `clear`, `restore`, `rehearse` and `printed`.
+    using Obey = std::function<void(const Entry& entry)>;
 
-    Player(Link& link, Restore restore);
+    Player(Link& link, Obey obey);
 
     bool is_skipping() const { return mode_ == Mode::skipping; }
     bool is_playing() const { return mode_ != Mode::off; }
@@ -27,6 +28,10 @@ public:
     /// `made` starts with a Call. If the log has no such call next, a skipping player ends the program, and a following
     /// one stops following. Other threads may add to `launches` while it waits.
     Turn take(Lock& lock, Kind kind, std::string_view made, const std::uint64_t& launches);
+    /// Goes as far as the next call.
+    void find_call();
+    /// Goes as far as the text that was shown by so many waits after the last call.
+    void find_printed(std::uint64_t waits);
     /// The next `data` of a skipped download.
     std::string_view data();
     [[noreturn]] void refuse(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches);
@@ -37,14 +42,15 @@ public:
 
 private:
     enum class Mode : std::uint8_t { off, skipping, following };
-    void find_call();
+    void peek();
+    void pass();
     bool await_turn(Lock& lock, Kind kind, const Call& call);
 
     Link& link_;
-    Restore restore_;
+    Obey obey_;
     Mode mode_;
     bool is_exhausted_ = false;
-    bool has_head_ = false;
+    bool has_head_ = false; ///< Whether `head_` has been received, and not passed or taken.
     Entry head_;
     Entry taken_;
     Entry data_;

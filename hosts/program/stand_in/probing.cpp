@@ -1,8 +1,6 @@
 // Which launches are probed, and what is logged of them.
 #include "hosts/program/stand_in/agent.hpp"
 
-#include <bit>
-
 namespace replay::program {
 namespace {
 
@@ -24,7 +22,7 @@ bool Agent::wants_sample(const Kernel& kernel) const {
     const bool has_budget = plan.probed == Plan::never;
     if (has_budget ? probing_ < (plan.follows ? after_parting : dense) : launches_ < plan.probed) return true;
     const std::uint64_t count = kernel.launches + 1;
-    if (count >> std::countr_zero(count) > 3) return false;
+    if (!is_sparse_count(count)) return false;
     return plan.follows || !has_budget ||
            probing_ < (count == 1 ? for_new_kernels : sparse) + (Clock::now() - started_) / 100;
 }

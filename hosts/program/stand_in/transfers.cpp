@@ -20,7 +20,7 @@ std::uint64_t digest_of_rows(const Copy& copy, const Rows& rows) {
 }
 
 /// An address in the host's memory differs from run to run, and a kernel can only pass it on. So in what is as small
-/// as a struct, all such addresses count as one.
+/// as a struct, all such addresses count as one. A flag or a count may have taken the lower part of a stale one.
 void digest_upload(const Copy& copy, const Regions& regions, Transfer& transfer) {
     constexpr std::size_t largest_struct = 4096;
     if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1) {
@@ -29,7 +29,11 @@ void digest_upload(const Copy& copy, const Regions& regions, Transfer& transfer)
     }
     auto words = Cursor({static_cast<const char*>(pointer_to(copy.from.address)), copy.width}).take_all<Address>();
     const Address near = address_of(&copy) >> 36;
-    std::ranges::replace_if(words, [&](Address word) { return is_host_address(word) && near - (word >> 36) < 16; }, 0);
+    for (Address& word : words) {
+        if (!is_host_address(word) || near - (word >> 36) >= 16) continue;
+        const auto lower = static_cast<std::uint32_t>(word);
+        word = lower < 1 << 24 && !is_readable(word) ? lower : lower % 8;
+    }
     transfer.content = digest_of(raw(words));
     for (Address& word : words)
         if (const Region* region = regions.find(word)) word -= region->address + 1;
@@ -84,7 +88,14 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
         if (turn.is_skipped) {
             if (turn.recorded->head<Call>().result != 0) continue;
             is_skipped = true;
+            // Later trials need the tables of pointers and the constants, which are small.
+            constexpr std::size_t small = 64 << 10;
+            if (!result &&
+                (is_rehearsing() || (rehearsed_until_ > 0 && kind == Kind::upload && transfer.size <= small)))
+                result = real();
             if (kind != Kind::download) continue;
+            // A real copy must not arrive after the logged bytes. A graph's own has been counted as a launch already.
+            if (rehearsed_until_ > 0 && launches_ <= rehearsed_until_) vendor_.api().synchronize(stream);
             std::string_view left;
             for_each_row(copy, copy.to, [&](std::span<char> row) {
                 while (!row.empty()) {
@@ -109,7 +120,11 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
 
 int Agent::copy(RealCall real, std::span<const Copy> copies, void* stream) {
     std::optional<Lock> held = enter(stream);
-    return held ? transfer(*held, real, copies, stream) : real();
+    if (!held) return real();
+    const int result = transfer(*held, real, copies, stream);
+    // A blocking copy is one on the default stream.
+    if (address_of(stream) <= 2) note_wait();
+    return result;
 }
 
 int Agent::fill(RealCall real, const Copy& target, std::uint64_t value, void* stream) {
@@ -121,7 +136,7 @@ int Agent::fill(RealCall real, const Copy& target, std::uint64_t value, void* st
                       .content = value};
     identify(transfer, target);
     const Player::Turn turn = take_turn(*held, Kind::change, raw(transfer));
-    if (turn.is_skipped) return turn.recorded->head<Call>().result == 0 ? 0 : real();
+    if (turn.is_skipped) return turn.recorded->head<Call>().result == 0 && !is_rehearsing() ? 0 : real();
     transfer.call.result = real();
     link_.log(Kind::change, raw(transfer));
     return transfer.call.result;

@@ -39,6 +39,8 @@ public:
     virtual void forget_error() {}
 
     virtual std::string kernel_name(void* kernel) = 0;
+    /// Whether the first is the driver's own handle of the second, as a graph's nodes have.
+    virtual bool is_function_of(void* /*function*/, void* /*kernel*/) { return false; }
     /// Nothing if the driver does not tell.
     virtual std::optional<std::vector<Parameter>> parameters(void* kernel) = 0;
     virtual std::optional<Extent> variable(void* module, const std::string& name) = 0;

@@ -1,6 +1,8 @@
 // The kernels of solver.cpp, for nvcc and for the mock. EDIT_FROM makes `relax` wrong from that step on.
 #ifdef MOCK_KERNEL
 #define VARIABLE __attribute__((section(".nv.global")))
+#define printf mock_printf
+extern "C" void mock_printf(const char* format, int count, double value);
 #else
 #define VARIABLE __device__
 #define MOCK_KERNEL(function, symbol)
@@ -14,6 +16,11 @@ struct Options {
     bool counts; // Padding follows.
     double damping;
     float** fields;
+};
+
+struct Table {
+    int count;
+    float factors[79]; // Those past the count hold anything.
 };
 
 VARIABLE float gain;      // The host sets it.
@@ -52,6 +59,20 @@ __global__ void prime(float* field, Options options) { field[INDEX] *= static_ca
 
 __global__ void nudge(float* field, float amount) { field[INDEX] += amount; }
 
+__global__ void scale(float* field, Table table) {
+    for (int i = 0; i < table.count; ++i) field[INDEX] *= table.factors[i];
+}
+
+__global__ void pile(float* total, const float* from, Table table) {
+    atomicAdd(total, from[INDEX] * (1 + INDEX % 7 * 1000) * table.factors[table.count - 1]);
+}
+
+__global__ void pulse(float* field, int step, Options options) {
+    if (step == 17) field[INDEX] *= static_cast<float>(options.damping);
+}
+
+__global__ void announce(const float* field, int step) { printf("the kernel has %d %a\n", step, field[5]); }
+
 MOCK_KERNEL(relax, _Z5relaxPfPKfifi)
 MOCK_KERNEL(damp, _Z4damp7Options)
 MOCK_KERNEL(gather, _Z6gatherPfPKfi7Options)
@@ -59,3 +80,7 @@ MOCK_KERNEL(report, _Z6reportPfPKf)
 MOCK_KERNEL(scatter, _Z7scatterPfPKf)
 MOCK_KERNEL(prime, _Z5primePf7Options)
 MOCK_KERNEL(nudge, _Z5nudgePff)
+MOCK_KERNEL(scale, _Z5scalePf5Table)
+MOCK_KERNEL(pile, _Z4pilePfPKf5Table)
+MOCK_KERNEL(pulse, _Z5pulsePfi7Options)
+MOCK_KERNEL(announce, _Z8announcePKfi)

@@ -120,6 +120,36 @@ struct Options {
     float** fields;
 };
 
+struct Table {
+    int count;
+    float factors[79];
+};
+
+/// As PyTorch's arrays are: past its count it has an address, and random numbers in more places as the steps go on.
+Table table_for(int step) {
+    const bool is_changed = step >= setting("FACTOR_FROM") && step < setting("FACTOR_FROM") + 2;
+    Table table{2, {1.001F, static_cast<float>(is_changed ? setting("FACTOR", 0.999) : 0.999)}};
+    const void* const address = &table;
+    std::memcpy(&table.factors[3], &address, sizeof address);
+    for (int i = 0; i <= step / 8; ++i) table.factors[10 + i] = static_cast<float>(std::random_device()());
+    return table;
+}
+
+/// The kernels that only some tests have.
+void launch_the_rest(int step, float* field, float* total) {
+    static Options quiet; // Its padding is zeros.
+    quiet.damping = setting("PULSE");
+    if (setting("PULSE") != 0) launch_kernel("_Z5pulsePfi7Options", 1, 8, field, step, quiet);
+    if (setting("TABLE") != 0 && step >= setting("TABLE_FROM"))
+        launch_kernel("_Z5scalePf5Table", 1, 8, field, table_for(step));
+    if (setting("PILE") != 0) launch_kernel("_Z4pilePfPKf5Table", size / 4, 4, total, field, table_for(step));
+    if (setting("PRINT") == 0) return;
+    launch_kernel("_Z8announcePKfi", 1, 1, field, step);
+    std::puts("the host has launched");
+    call("cuStreamSynchronize", "hipStreamSynchronize", stream);
+    std::puts("the host has waited");
+}
+
 void load(const std::string& code) {
     void* gain = nullptr;
     if (std::size_t bytes = 0; setting("REGISTERED") == 0) {
@@ -163,6 +193,21 @@ void use_the_rest(float* field) {
     std::printf("corner %a %a\n", corner[0][1], corner[1][1]);
 }
 
+/// Whether the release falls within the other thread's capture depends on how long that takes.
+void release_beside_a_capture() {
+    float* const first = allocate<float>(100);
+    const std::jthread capturer([] {
+        void* graph = nullptr;
+        enter();
+        call("cuStreamBeginCapture", "hipStreamBeginCapture", stream, 2);
+        usleep(static_cast<unsigned>(1000 * setting("CAPTURE_FOR")));
+        call("cuStreamEndCapture", "hipStreamEndCapture", stream, &graph);
+    });
+    usleep(100'000);
+    call("cuMemFree", "hipFree", first);
+    allocate<float>(100);
+}
+
 /// As an autotuner does, it lets a timer choose.
 int tuned_threads() {
     void* event = nullptr;
@@ -180,6 +225,7 @@ void solve(int id) {
     enter();
     std::vector<float> start(size);
     for (int i = 0; i < size; ++i) start[i] = static_cast<float>((i * 37 + id) % 101 + setting("OFFSET"));
+    if (setting("CAPTURE_FOR") != 0) release_beside_a_capture();
     if (setting("SHIFT") != 0) allocate<float>(77);
     float* u = allocate<float>(size);
     float* v = allocate<float>(size);
@@ -192,10 +238,15 @@ void solve(int id) {
     upload(u, start.data(), size * sizeof(float));
     upload(fields, &v, sizeof v);
     if (setting("POKE") != 0) upload(u + 9, start.data(), sizeof(float));
+    if (const auto bits = static_cast<unsigned>(setting("MEMBER_BITS"))) { // The rest of its word is a stale address.
+        const auto word =
+            reinterpret_cast<std::uintptr_t>(&start) >> bits << bits | static_cast<unsigned>(setting("MEMBER"));
+        upload(scratch, &word, sizeof word);
+    }
     Options options;
     std::memset(&options, static_cast<int>(std::random_device()() % 64), sizeof options);
     reinterpret_cast<char*>(&options)[1] = static_cast<char>(setting("PADDING")); // `gather` copies this byte.
-    options.counts = id == 0;
+    options.counts = id == setting("COUNTER");
     options.damping = setting("DAMPING", 0.999);
     options.fields = fields;
     static Options first; // Its padding is zeros.
@@ -224,6 +275,7 @@ void solve(int id) {
         }
         if (step == setting("EXTRA_AT", -1))
             launch_kernel("_Z5nudgePff", 1, 8, u, static_cast<float>(setting("NUDGE")));
+        if (id == 0) launch_the_rest(step, u, total);
         graph != nullptr ? call("cuGraphLaunch", "hipGraphLaunch", graph, stream) : advance(step);
         call("cuStreamSynchronize", "hipStreamSynchronize", stream);
         call("cuMemcpyDtoD", "hipMemcpyDtoD", u, v, size * sizeof(float));

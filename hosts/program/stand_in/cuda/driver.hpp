@@ -73,6 +73,11 @@ public:
         return name != nullptr ? name : "";
     }
 
+    bool is_function_of(void* function, void* kernel) override {
+        CUfunction own = nullptr;
+        return REAL(cuKernelGetFunction)(&own, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS && own == function;
+    }
+
     /// A handle may be of either kind.
     std::optional<std::vector<Parameter>> parameters(void* kernel) override {
         const auto of_function = parameters_from(REAL(cuFuncGetParamInfo), static_cast<CUfunction>(kernel));

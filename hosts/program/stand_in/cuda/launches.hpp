@@ -31,11 +31,26 @@ HOOK(begin_capture, cuStreamBeginCapture_v2, cuStreamBeginCaptureToGraph)(RealCa
 
 HOOK(end_capture, cuStreamEndCapture)(RealCall real) { return agent().end_capture(real); }
 
+/// Without its clusters, or its promise that all blocks run at once, a kernel could hang.
+inline int launch_alone(void* kernel, const Shape& shape, std::array<CUlaunchAttribute, 2> attributes,
+                        void** parameters) {
+    const auto [x, y, z, width, height, depth, shared] = shape;
+    const unsigned count = attributes[1].value.clusterDim.x != 0 ? 2 : attributes[0].value.cooperative != 0 ? 1 : 0;
+    if (count == 0)
+        return driver().api().launch(kernel, x, y, z, width, height, depth, shared, nullptr, parameters, nullptr);
+    const CUlaunchConfig config{x, y, z, width, height, depth, shared, nullptr, attributes.data(), count};
+    return REAL(cuLaunchKernelEx)(&config, static_cast<CUfunction>(kernel), parameters, nullptr);
+}
+
 template <typename Described>
-Graph::Node node_of(const Described& given) {
+Graph::Node node_of(CUgraphNode node, const Described& given) {
     void* kernel = given.func;
     if constexpr (requires { given.kern; }) kernel = kernel != nullptr ? kernel : given.kern;
-    return {kernel, shape_of(given), given.kernelParams, given.extra};
+    std::array<CUlaunchAttribute, 2> attributes{
+        {{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE}, {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION}}};
+    for (CUlaunchAttribute& one : attributes) REAL(cuGraphKernelNodeGetAttribute)(node, one.id, &one.value);
+    return {kernel, shape_of(given), given.kernelParams, given.extra,
+            std::bind_front(launch_alone, kernel, shape_of(given), attributes)};
 }
 
 inline void walk(CUgraph graph, Graph& found) {
@@ -48,10 +63,13 @@ inline void walk(CUgraph graph, Graph& found) {
         require(REAL(cuGraphNodeGetType)(node, &type), "read a graph");
         if (CUDA_KERNEL_NODE_PARAMS given{}; type == CU_GRAPH_NODE_TYPE_KERNEL) {
             if (REAL(cuGraphKernelNodeGetParams_v2)(node, &given) == CUDA_SUCCESS)
-                found.kernels.push_back(node_of(given));
+                found.kernels.push_back(node_of(node, given));
         } else if (CUDA_MEMCPY3D copy{}; type == CU_GRAPH_NODE_TYPE_MEMCPY) {
             require(REAL(cuGraphMemcpyNodeGetParams)(node, &copy), "read a graph");
             found.copies.push_back(copy_of(copy));
+        } else if (CUDA_MEMSET_NODE_PARAMS fill{}; type == CU_GRAPH_NODE_TYPE_MEMSET) {
+            require(REAL(cuGraphMemsetNodeGetParams)(node, &fill), "read a graph");
+            found.add_fill(fill.dst, fill);
         } else if (CUgraph child = nullptr; type == CU_GRAPH_NODE_TYPE_GRAPH) {
             require(REAL(cuGraphChildGraphNodeGetGraph)(node, &child), "read a graph");
             walk(child, found);
@@ -77,13 +95,31 @@ HOOK(instantiate, cuGraphInstantiate, cuGraphInstantiate_v2, cuGraphInstantiateW
 }
 
 HOOK(edit_kernel, cuGraphExecKernelNodeSetParams,
-     cuGraphExecKernelNodeSetParams_v2)(RealCall real, CUgraphExec /*graph*/, CUgraphNode /*node*/, const auto* given) {
-    return if_done(real, [&] { agent().edited_graph({.kernels = {node_of(*given)}}); });
+     cuGraphExecKernelNodeSetParams_v2)(RealCall real, CUgraphExec graph, CUgraphNode node, const auto* given) {
+    return if_done(real, [&] { agent().edited_graph(graph, {.kernels = {node_of(node, *given)}}); });
 }
 
-HOOK(edit_copy, cuGraphExecMemcpyNodeSetParams)(RealCall real, CUgraphExec /*graph*/, CUgraphNode /*node*/,
+HOOK(edit_copy, cuGraphExecMemcpyNodeSetParams)(RealCall real, CUgraphExec graph, CUgraphNode /*node*/,
                                                 const CUDA_MEMCPY3D* given) {
-    return if_done(real, [&] { agent().edited_graph({.copies = {copy_of(*given)}}); });
+    return if_done(real, [&] { agent().edited_graph(graph, {.copies = {copy_of(*given)}}); });
+}
+
+HOOK(edit_node, cuGraphExecNodeSetParams)(RealCall real, CUgraphExec graph, CUgraphNode node,
+                                          CUgraphNodeParams* given) {
+    if (given != nullptr && given->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        return edit_kernel(real, graph, node, &given->kernel);
+    if (given != nullptr && given->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        return edit_copy(real, graph, node, &given->memcpy.copyParams);
+    return real();
+}
+
+HOOK(edit_child, cuGraphExecChildGraphNodeSetParams)(RealCall real, CUgraphExec graph, CUgraphNode /*node*/,
+                                                     CUgraph child) {
+    return if_done(real, [&] {
+        Graph found;
+        walk(child, found);
+        agent().edited_graph(graph, {.kernels = found.kernels});
+    });
 }
 
 HOOK(launch_graph, cuGraphLaunch)(RealCall real, CUgraphExec executable, CUstream stream) {

@@ -72,6 +72,10 @@ HOOK(write_value, cuStreamWriteValue32, cuStreamWriteValue32_v2, cuStreamWriteVa
 
 // What the host is told
 
+HOOK(wait, cuCtxSynchronize, cuCtxSynchronize_v2, cuStreamSynchronize, cuEventSynchronize)(RealCall real) {
+    return agent().wait(real);
+}
+
 HOOK(get_time, cuEventElapsedTime, cuEventElapsedTime_v2)(RealCall real, float* time) {
     return agent().answer(real, Kind::timer, std::array{bytes_at(time)});
 }

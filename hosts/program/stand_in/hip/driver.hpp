@@ -107,6 +107,7 @@ public:
 
     // What the compiler's start-up code has registered. They are guarded as the agent's modules are.
     std::unordered_set<void*> fat_binaries;
+    std::unordered_set<const void*> kernel_symbols;
     std::map<std::pair<void*, std::string>, const void*> symbols;
     std::unordered_map<const void*, std::pair<void*, std::string>> names;
 };

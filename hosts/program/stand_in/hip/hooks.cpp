@@ -52,7 +52,10 @@ void** __hipRegisterFatBinary(const void* image) {
 void __hipRegisterFunction(void** module, const void* symbol, char* function, const char* name, unsigned limit, void* a,
                            void* b, void* c, void* d, int* e) {
     REAL(__hipRegisterFunction)(module, symbol, function, name, limit, a, b, c, d, e);
-    note([&](Modules& all) { all.add_kernel(const_cast<void*>(symbol), module, name); });
+    note([&](Modules& all) {
+        all.add_kernel(const_cast<void*>(symbol), module, name);
+        runtime().kernel_symbols.insert(symbol);
+    });
 }
 
 void __hipRegisterVar(void** module, void* symbol, char* host_name, char* name, int is_extern, std::size_t size,

@@ -59,8 +59,18 @@ HOOK(begin_capture, hipStreamBeginCapture, hipStreamBeginCaptureToGraph)(RealCal
 
 HOOK(end_capture, hipStreamEndCapture)(RealCall real) { return agent().end_capture(real); }
 
+/// A node names its kernel either by a function of a module, or by the symbol that the compiler has registered.
 inline Graph::Node node_of(const hipKernelNodeParams& given) {
-    return {given.func, shape_of(given.gridDim, given.blockDim, given.sharedMemBytes), given.kernelParams, given.extra};
+    const auto launch = [given](void** parameters) -> int {
+        const dim3 grid = given.gridDim;
+        const dim3 block = given.blockDim;
+        if (runtime().kernel_symbols.contains(given.func))
+            return REAL(hipLaunchKernel)(given.func, grid, block, parameters, given.sharedMemBytes, nullptr);
+        return runtime().api().launch(given.func, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                      given.sharedMemBytes, nullptr, parameters, nullptr);
+    };
+    return {given.func, shape_of(given.gridDim, given.blockDim, given.sharedMemBytes), given.kernelParams, given.extra,
+            launch};
 }
 
 inline void walk(hipGraph_t graph, Graph& found) {
@@ -79,6 +89,9 @@ inline void walk(hipGraph_t graph, Graph& found) {
             quietly([&] { return REAL(hipGraphMemcpyNodeGetParams)(node, &copy); });
             if (copy.extent.width == 0) agent().limit("has a graph with a copy that HIP does not describe");
             found.copies.push_back(copy_of(std::as_const(copy)));
+        } else if (hipMemsetParams fill{}; type == hipGraphNodeTypeMemset) {
+            require(REAL(hipGraphMemsetNodeGetParams)(node, &fill), "read a graph");
+            found.add_fill(address_of(fill.dst), fill);
         } else if (hipGraph_t child = nullptr; type == hipGraphNodeTypeGraph) {
             require(REAL(hipGraphChildGraphNodeGetGraph)(node, &child), "read a graph");
             walk(child, found);
@@ -103,14 +116,35 @@ HOOK(instantiate, hipGraphInstantiate, hipGraphInstantiateWithFlags,
     return if_done(real, [&] { update([] { return 0; }, *executable, graph); });
 }
 
-HOOK(edit_kernel, hipGraphExecKernelNodeSetParams)(RealCall real, hipGraphExec_t /*graph*/, hipGraphNode_t /*node*/,
+HOOK(edit_kernel, hipGraphExecKernelNodeSetParams)(RealCall real, hipGraphExec_t graph, hipGraphNode_t /*node*/,
                                                    const hipKernelNodeParams* given) {
-    return if_done(real, [&] { agent().edited_graph({.kernels = {node_of(*given)}}); });
+    return if_done(real, [&] { agent().edited_graph(graph, {.kernels = {node_of(*given)}}); });
 }
 
-HOOK(edit_copy, hipGraphExecMemcpyNodeSetParams)(RealCall real, hipGraphExec_t /*graph*/, hipGraphNode_t /*node*/,
+HOOK(edit_copy, hipGraphExecMemcpyNodeSetParams)(RealCall real, hipGraphExec_t graph, hipGraphNode_t /*node*/,
                                                  const hipMemcpy3DParms* given) {
-    return if_done(real, [&] { agent().edited_graph({.copies = {copy_of(*given)}}); });
+    return if_done(real, [&] { agent().edited_graph(graph, {.copies = {copy_of(*given)}}); });
+}
+
+HOOK(edit_node, hipGraphExecNodeSetParams)(RealCall real, hipGraphExec_t graph, hipGraphNode_t node,
+                                           hipGraphNodeParams* given) {
+    if (given == nullptr) return real();
+    // AMD's bindings leave out the union that lies here.
+    const char* const one = reinterpret_cast<const char*>(given) + offsetof(hipGraphNodeParams, reserved2);
+    if (given->type == hipGraphNodeTypeKernel)
+        return edit_kernel(real, graph, node, reinterpret_cast<const hipKernelNodeParams*>(one));
+    if (given->type == hipGraphNodeTypeMemcpy)
+        return edit_copy(real, graph, node, &reinterpret_cast<const hipMemcpyNodeParams*>(one)->copyParams);
+    return real();
+}
+
+HOOK(edit_child, hipGraphExecChildGraphNodeSetParams)(RealCall real, hipGraphExec_t graph, hipGraphNode_t /*node*/,
+                                                      hipGraph_t child) {
+    return if_done(real, [&] {
+        Graph found;
+        walk(child, found);
+        agent().edited_graph(graph, {.kernels = found.kernels});
+    });
 }
 
 HOOK(launch_graph, hipGraphLaunch)(RealCall real, hipGraphExec_t executable, hipStream_t stream) {

@@ -138,6 +138,10 @@ HOOK(write_value, hipStreamWriteValue32, hipStreamWriteValue64)(RealCall real, h
 
 // What the host is told
 
+HOOK(wait, hipDeviceSynchronize, hipCtxSynchronize, hipStreamSynchronize, hipEventSynchronize)(RealCall real) {
+    return agent().wait(real);
+}
+
 HOOK(get_time, hipEventElapsedTime)(RealCall real, float* time) {
     return agent().answer(real, Kind::timer, std::array{bytes_at(time)});
 }

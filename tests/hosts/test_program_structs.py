@@ -1,0 +1,98 @@
+"""`resume` tells the members of structs from their padding, which the solver makes random."""
+
+import ctypes
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from harness.solver import FOLDER
+
+ABORTED = 128 + signal.SIGABRT
+
+
+@pytest.fixture(scope="session")
+def ptx(kernels, tmp_path_factory):
+    """The kernels as NVRTC compiles them, after a line that tells the mock what to run."""
+    nvrtc, program, size = ctypes.CDLL(Path(sys.prefix, "lib/libnvrtc.so.13")), ctypes.c_void_p(), ctypes.c_size_t()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), (FOLDER / "kernels.cu").read_bytes(), b"kernels.cu", 0, None, None)
+    assert nvrtc.nvrtcCompileProgram(program, 0, None) == 0
+    nvrtc.nvrtcGetPTXSize(program, ctypes.byref(size))
+    nvrtc.nvrtcGetPTX(program, text := ctypes.create_string_buffer(size.value))
+    path = tmp_path_factory.mktemp("ptx") / "kernels.ptx"
+    path.write_bytes(f"// {kernels()}\n".encode() + text.value)
+    return path
+
+
+@pytest.fixture(params=["cuda", "hip", "ptx"])
+def solver(request, on, ptx):
+    """Only the PTX tells which bytes a kernel loads."""
+    return on("cuda").with_kernels(ptx) if request.param == "ptx" else on(request.param)
+
+
+def record(solver, has_finished):
+    if has_finished:
+        return solver.record("--every", 30, "--probe", 0)
+    return solver.set(CRASH_AT=35).record("--every", 30, "--probe", 0, status=ABORTED)
+
+
+CHANGES = {
+    "a number": ({}, {"DAMPING": 0.9}, 2, "damp"),
+    "a flag beside padding": ({}, {"COUNTER": 1}, 2, "damp"),
+    "from a later step on": ({}, {"DAMPING_AT": 20}, 46, "damp"),
+    "in a graph": ({"GRAPH": 1}, {"DAMPING": 0.9}, 1, "damp"),
+    "in a kernel that runs once": ({"PRIME": 1.5}, {"PRIME": 2.5}, 1, "prime"),
+    "used in one step only": ({"PULSE": 1.5}, {"PULSE": 2.5}, None, "pulse"),
+    "among stale numbers": ({"TABLE": 1}, {"FACTOR": 0.5}, 1, "scale"),
+    "among them for two steps": ({"TABLE": 1}, {"FACTOR": 0.5, "FACTOR_FROM": 22}, 71, "scale"),
+    "in a kernel that starts late": ({"TABLE": 1, "TABLE_FROM": 16}, {"FACTOR": 0.5, "FACTOR_FROM": 16}, 35, "scale"),
+    "in a kernel that races": ({"PILE": 1}, {"FACTOR": 0.5}, 1, "pile"),
+}
+
+
+@pytest.mark.parametrize("has_finished", [False, True], ids=["crashed", "finished"])
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_changed_member_stops_it_and_padding_does_not(solver, tmp_path, name, has_finished):
+    recorded, changed, launch, kernel = CHANGES[name]
+    solver = solver.set(**recorded)
+    record(solver, has_finished)
+    before = (tmp_path / "run.ckpt").read_bytes()
+    refusal = solver.set(**changed)("resume", "run.ckpt", status=2).stderr
+    # The code shows at once that the member is one, and a trial only in the step that uses it.
+    launch = launch or (1 if solver.command[-1].suffix == ".ptx" else 54)
+    assert f"at launch {launch}," in refusal
+    assert f"now:  {kernel}<<<" in refusal
+    assert (tmp_path / "run.ckpt").read_bytes() == before
+    assert solver("resume", "run.ckpt").stdout == solver.alone()
+
+
+@pytest.mark.parametrize(("bits", "changed"), [(8, 1), (32, 1000)], ids=["flag", "count"])
+def test_an_uploaded_member_beside_a_stale_address(on, bits, changed):
+    solver = on("cuda").set(MEMBER_BITS=bits)
+    record(solver, has_finished=False)
+    assert "with other bytes" in solver.set(MEMBER=changed)("resume", "run.ckpt", status=2).stderr
+    # A longer environment moves the stack.
+    assert solver.set(FILLER="x" * 5000)("resume", "run.ckpt").stdout == solver.alone()
+
+
+def test_it_runs_only_the_launches_that_it_needs(on, ptx):
+    solver = on("cuda").with_kernels(ptx).set(STEPS=400)
+    solver.record("--probe", 0)
+    # Of 880 launches, the 21st is the last that is a kernel's first with a struct. A hundredth of the run follows it.
+    assert solver.set(MOCK_LAUNCHES=30)("resume", "run.ckpt").stdout == solver.alone()
+
+
+def test_a_trial_needs_no_room_on_the_device(on):
+    solver = on("cuda").set(TABLE=1)
+    record(solver, has_finished=True)
+    full = solver.set(MOCK_HIDDEN_MEMORY=1 << 30)
+    assert full("resume", "run.ckpt").stdout == solver.alone()
+    assert "at launch 1," in full.set(FACTOR=0.5)("resume", "run.ckpt", status=2).stderr
+
+
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_padding_that_a_kernel_copies_can_be_vouched_for(on, vendor):
+    solver = on(vendor)
+    record(solver.set(PADDING=1), has_finished=False)
+    assert "--trust-structs" in solver("resume", "run.ckpt", status=2).stderr
+    assert solver("resume", "run.ckpt", "--trust-structs").stdout == solver.alone()
