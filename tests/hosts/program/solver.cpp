@@ -23,6 +23,7 @@ bool is_hip = false;
 void* context = nullptr;
 void* module = nullptr;
 void* stream = nullptr;
+const char* image = nullptr;
 
 double setting(const char* name, double otherwise = 0) {
     const char* text = std::getenv(name);
@@ -208,6 +209,14 @@ void release_beside_a_capture() {
     allocate<float>(100);
 }
 
+/// The stand-in lets no module go while a checkpoint is on its way, so the last one is whole on a busy machine too.
+[[noreturn]] void crash() {
+    void* spare = nullptr;
+    call("cuModuleLoadData", "hipModuleLoadData", &spare, image);
+    call("cuModuleUnload", "hipModuleUnload", spare);
+    std::abort();
+}
+
 /// As an autotuner does, it lets a timer choose.
 int tuned_threads() {
     void* event = nullptr;
@@ -268,7 +277,7 @@ void solve(int id) {
     }
     std::string printed;
     for (int step = 0; step < setting("STEPS", 40); ++step) {
-        if (step == setting("CRASH_AT", -1)) std::abort();
+        if (step == setting("CRASH_AT", -1)) crash();
         if (step == setting("PAUSE_AT", -1) && id == 0) {
             std::fputs("paused\n", stderr);
             while (true) pause();
@@ -307,6 +316,7 @@ int main(int /*argc*/, char** argv) {
     std::ostringstream bytes;
     bytes << std::ifstream(argv[2]).rdbuf();
     const std::string code = bytes.str();
+    image = code.data();
     load(code);
     std::vector<std::jthread> others;
     for (int id = 1; id < setting("THREADS"); ++id) others.emplace_back(solve, id);
