@@ -26,6 +26,10 @@ void for_each_use(Netlist& netlist, const Visit& visit) {
     }
     for (Tally& tally : netlist.tallies) use(tally.trigger.net, tally.enable, tally.key);
     for (Input& input : netlist.inputs) use(input.value);
+    if (!netlist.processes) return;
+    for (Processes::Input& input : netlist.processes->inputs) use(input.net);
+    for (Processes::Sense& sense : netlist.processes->senses) use(sense.net, sense.gate);
+    for (Processes::Sample& sample : netlist.processes->samples) use(sample.net);
 }
 
 /// The index of the ring, which is added if there is none of that name.

@@ -14,8 +14,11 @@
 //   c. Commit all that was read.
 // In the first round after clocks change, b comes before a, so a flop sees a latch as it was before the edge.
 // If something never settles, the instance fails there, and its registers go back to the start of that cycle.
+//
+// A design may also have Processes. runtime/interp/time_steps.cpp then defines its cycle.
 #pragma once
 
+#include "design/machine/bytecode.hpp"
 #include "state/image/layout.hpp"
 #include "state/image/live_link.hpp"
 #include "state/image/ring_entries.hpp"
@@ -176,8 +179,9 @@ struct Memory {
     bool is_sparse = false;
     bool is_cleared = false;         ///< Whether its undefined bits are 0, whatever `--init` says.
     std::vector<MemoryPiece> pieces; ///< Further contents, beyond `initial`, rising and apart.
+    bool is_variable = false;        ///< Whether the process machine reads or writes it.
 
-    bool is_state() const { return is_sparse || !writes.empty(); }
+    bool is_state() const { return is_sparse || is_variable || !writes.empty(); }
 };
 
 /// How a ring's entries are shown. Design files store these numbers: only append.
@@ -189,8 +193,9 @@ enum class RingKind : std::uint8_t {
     apb,      ///< (write, address, data, 2-bit response, byte strobes), shown as CSV.
     wishbone, ///< The same fields.
     flash,    ///< (4-bit event, 8-bit command, address), shown as CSV.
+    files,    ///< What the process machine does to files.
 };
-inline constexpr RingKind last_ring_kind = RingKind::flash;
+inline constexpr RingKind last_ring_kind = RingKind::files;
 
 struct Ring {
     std::string name;
@@ -222,6 +227,8 @@ struct Emit {
     /// In place of the trigger, it is looked at whenever the design has settled. It then fires if it is enabled, and
     /// has an ending, or its enable or payload changed other than through Op::time, or the run has just begun.
     bool when_settled = false;
+    /// Only the process machine fires it, with a payload of machine::entry_words that holds finished text.
+    bool is_verbatim = false;
 };
 
 /// Counts its key once in a trace table. It fires when an emit with its trigger and enable would, and leaves no mark on
@@ -271,6 +278,90 @@ struct ScriptWait {
     std::string text;
 };
 
+/// The part of a design that is not logic: bytecode for the machine of docs/internals/machine.md, and its connections.
+struct Processes {
+    /// As the bytecode numbers them.
+    struct Variable {
+        enum class Home : std::uint8_t {
+            own,       ///< From the address `index` of the machine's memory, each element on a word.
+            registers, ///< From the register `index` on, one for each element, the least significant first.
+            memory,
+        };
+        std::string name;
+        Home home = Home::own;
+        std::uint32_t index = 0;
+        std::uint32_t width = 0; ///< Of an element.
+        std::uint32_t count = 1;
+        std::uint32_t watch = machine::none;
+        bool is_reversed = false; ///< Whether a memory's entry 0 is the most significant element.
+        bool has_handles = false;
+    };
+    /// A net that is copied into the machine's memory before each call.
+    struct Input {
+        NetId net{};
+        std::uint32_t address = 0;
+    };
+    /// Calls the machine, and fires the watch, if the net has this edge while the gate is 1 and a thread waits.
+    struct Sense {
+        NetId net{}; ///< Of one bit, unless any change counts.
+        machine::Edge edge{};
+        NetId gate{};
+        std::uint32_t watch = 0;
+    };
+    /// A register that takes a net's value whenever a time step is over.
+    struct Sample {
+        std::uint32_t reg = 0;
+        NetId net{};
+    };
+    /// A thread that exists at time zero.
+    struct Start {
+        std::uint32_t function = 0;
+        std::uint32_t flags = 0; ///< As for Code::fork.
+    };
+
+    std::vector<machine::Instruction> code;
+    std::vector<Origin> origins;                  ///< Of each instruction.
+    std::map<std::uint32_t, std::string> reasons; ///< For each Code::finish, as an Emit's.
+    std::vector<machine::Function> functions;
+    std::vector<machine::Operand> operands;
+    std::vector<Word> constants;
+    std::vector<machine::Scope> scopes;
+    std::vector<Variable> variables;
+    std::vector<Start> starts;
+    std::vector<Input> inputs;
+    std::vector<Sense> senses;
+    std::vector<Sample> samples;
+
+    /// Two memories of words. The first is dense and has whole pages. The second is sparse, cleared, and has twice
+    /// machine::heap_limit.
+    std::uint32_t memory = 0;
+    std::uint32_t heap = 0;
+    /// The first of those holds the fixed words and the senses' bits, then the watches, then own variables and fixed
+    /// frames, and from `arena`, a multiple of 4, blocks.
+    std::uint32_t watches = 0;
+    std::uint32_t watch_count = 0;
+    std::uint32_t arena = 0;
+
+    // Verbatim emits.
+    std::uint32_t display_site = 0;
+    std::uint32_t warning_site = 0;
+    std::uint32_t file_site = 0;
+
+    std::uint32_t precision = 0; ///< As in machine::Tables, like the next two.
+    bool runs_dry = false;
+    bool watches_boxes = false;
+    bool lasts = true;            ///< If not, all threads end at time zero, and engines need no machine.
+    bool is_busy = false;         ///< Whether a thread is expected to run in nearly every cycle.
+    bool clocks_are_late = false; ///< Whether clocks turn with nonblocking assignments.
+};
+
+/// What a run of a design with processes starts from. It shapes the first images, and no code.
+struct Invocation {
+    std::vector<std::string> plusargs; ///< Without their plus signs.
+    /// By the names that the design gives them. One that was looked for and missing has no contents.
+    std::map<std::string, std::optional<std::string>> files;
+};
+
 struct Netlist {
     std::string top;
     std::uint64_t tick_femtoseconds = 1'000'000;
@@ -300,12 +391,16 @@ struct Netlist {
     std::vector<Tally> tallies;
     std::vector<InputRing> input_rings;
     std::vector<LiveLink> live_links;
+    std::optional<Processes> processes;
+    Invocation invocation;
 
     // For telling the user. They have no part in a simulation.
     std::vector<std::string> warnings;    ///< Of the compilation.
     std::vector<ScriptWait> script_waits; ///< Those of one script are in its order.
     Cycle end_of_dump = never;            ///< The first cycle that the VCD stimulus does not cover.
 
+    /// Whether the process machine has a part after time zero.
+    bool runs_processes() const { return processes && processes->lasts; }
     const Cell& cell(NetId net) const { return cells[index_of(net)]; }
     std::uint32_t width(NetId net) const { return cell(net).width; }
     SourceLine source(const Origin& origin) const {

@@ -21,6 +21,13 @@ inline constexpr std::string_view display_ring = "display";
 /// The ring of what the simulator itself has to say: contention on a net, or a `unique` or `priority` violation.
 inline constexpr std::string_view warning_ring = "warnings";
 
+/// The ring of what a design writes to files.
+inline constexpr std::string_view file_ring = "files";
+
+/// The two memories of the process machine.
+inline constexpr std::string_view machine_memory = "$machine";
+inline constexpr std::string_view machine_heap = "$machine.heap";
+
 /// Whether this program made a name up, for a peripheral, a stimulus or a helper register.
 constexpr bool is_generated_name(std::string_view name) { return name.starts_with('$'); }
 

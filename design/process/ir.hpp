@@ -13,6 +13,7 @@
 // block of that loop. A value is used only in blocks that its own block dominates, and never outside its loop.
 #pragma once
 
+#include "design/machine/builtins.hpp"
 #include "design/netlist/netlist.hpp"
 
 namespace replay::process {
@@ -34,7 +35,8 @@ struct Route {
     std::vector<std::uint32_t> down;
 };
 
-/// Any type of fixed size is one run of bits, in which the right bound of each dimension is the least significant.
+/// Any type is one run of bits, in which the right bound of each dimension is the least significant. A string or a
+/// container is a handle of 32 bits there, which starts on a word, and is 0 while it is empty.
 struct Shape {
     std::vector<Dimension> unpacked; ///< The outermost first.
     std::uint32_t element_width = 0; ///< Of what lies within all of those.
@@ -68,6 +70,8 @@ struct Variable {
     TypeRef type;
     std::optional<std::uint32_t> start; ///< Index into Module::constants: each element's value, unless that is all x.
 
+    bool has_handles = false;
+    bool is_event = false; ///< Only the machine can wait for it.
     bool is_port = false;
     bool is_scratch = false; ///< Declared in a block, or counts a loop. It matters only if a value left in it is read.
     bool in_subroutine = false;
@@ -79,6 +83,8 @@ struct Variable {
 
 /// Selects `length` of `count` elements. The first has the number `index + bias`, counted from the lower bound.
 struct Step {
+    /// The last two go through a handle, to the one element of `stride` bits that `index` gives.
+    enum class Kind : std::uint8_t { fixed, element, entry };
     std::optional<ValueId> index;
     bool is_signed = false;
     std::int64_t bias = 0;
@@ -86,6 +92,8 @@ struct Step {
     std::uint32_t length = 1;
     std::uint64_t stride = 1; ///< An element's bits.
     bool ascending = false;   ///< The lower bound is the most significant.
+    Kind kind = Kind::fixed;
+    std::uint32_t key = 0; ///< For an entry, as Builtin::entry takes it.
 };
 
 /// What can be read or assigned. Outside its bounds it reads as x and ignores writes.
@@ -113,7 +121,7 @@ enum class Match : std::uint8_t {
 enum class Code : std::uint8_t {
     constant,   ///< Of the module.
     load,       ///< From the place.
-    sample,     ///< The same, without what this process has assigned since it woke.
+    sample,     ///< The same, as it was before the process woke. Within a strobe, it is a plain load.
     store,      ///< (value) to the place.
     defer,      ///< (value, delay in femtoseconds if any): a nonblocking store.
     select,     ///< (value): the steps of the place, applied to it.
@@ -139,14 +147,25 @@ enum class Code : std::uint8_t {
     result,     ///< The n-th value that the last call gave.
     give,       ///< (values...) to the caller.
     print,      ///< (a value for each part that takes one...), with the message.
-    format,     ///< The same, but the text is the result.
+    format,     ///< The same, but the text is the result. With a width of 0, it is added to the machine's text.
     strobe,     ///< Calls the function once the time step has settled.
     load_file,  ///< (name, first address, last address), with the file.
     clear,      ///< One bit: whether it has set the place, a whole memory, to zeros. It may always decline.
     refuse,     ///< Stands for a construct that has no translation. The text says so, if it is ever reached.
+    renew,      ///< Starts the life of the local that is the place. Threads that were forked keep the one before.
+
+    // Only the machine runs the rest.
+    builtin,      ///< (operands...): `index` is a machine::Builtin. Logic passes over one that `is_signed`.
+    address,      ///< The place, for a builtin, in `place_bits`. `is_signed` if that may write there.
+    fork,         ///< (arguments...): a new thread makes the call. `is_signed` if it is the first of its statement.
+    disable,      ///< Ends the block or task that is the message's scope, in whichever threads run it.
+    disable_fork, ///< Ends the thread's descendants.
+    force,        ///< With the override.
+    release,      ///< The same, which has no source.
 };
 
 inline constexpr std::uint32_t at_precision = 100;
+inline constexpr std::uint32_t place_bits = 256;
 
 struct Instruction {
     Code code = Code::constant;
@@ -180,8 +199,13 @@ struct Exit {
         /// To the target of the operand that is true, and otherwise to the last target. No two are true together.
         /// With no operands, it is a jump.
         branch,
-        wait,  ///< For one of the events. With none, for a change of anything that the process reads.
+        /// For one of the events. With none, for a change of anything that it reads from there on. With a 64-bit
+        /// operand, so many times.
+        wait,
+        until, ///< Until its operand, which is worked out again whenever something that it reads changes, is true.
         delay, ///< For as many femtoseconds as the operand says.
+        join,  ///< Until `number` threads of the last fork statement have ended, or without one, all its children.
+        yield, ///< Until the machine::Region `number` of this time step.
         again, ///< The process starts over.
         stop,
     };
@@ -190,6 +214,12 @@ struct Exit {
     std::vector<BlockId> targets;
     std::vector<Event> events;
     Origin origin;
+    /// The blocks from this one on do nothing but work out the events, or the condition.
+    std::optional<BlockId> first;
+    std::optional<std::uint32_t> number;
+    /// A one-bit variable that a continuous process gives a condition, so that logic can watch for it in the machine's
+    /// place. For `until` it is the operand. A wait for one event has no effect while it is false.
+    std::optional<std::uint32_t> summary;
 };
 
 /// The instructions up to `end`, from where those of the block before it end.
@@ -201,6 +231,21 @@ struct Block {
 struct Call {
     std::uint32_t function = 0;
     std::vector<std::uint32_t> references; ///< Indices into Function::places.
+    bool is_detached = false;              ///< For a fork: the thread is nobody's child.
+};
+
+/// What `force` or a procedural `assign` does to some bits, which only constants select.
+struct Override {
+    std::uint32_t place = 0;
+    std::uint32_t source = 0; ///< A variable as wide as the place, which a continuous process gives the value.
+    bool is_assign = false;   ///< It gives way to a force, and `deassign` ends it.
+};
+
+/// A named block or a task in which a thread may be while another runs.
+struct NamedScope {
+    std::uint32_t message = 0; ///< Whose scope it is.
+    BlockId first = 0;
+    BlockId end = 0; ///< Where a thread goes on when it is disabled.
 };
 
 /// A $readmem statement.
@@ -217,6 +262,8 @@ struct Function {
     std::vector<Call> calls;
     std::vector<FileLoad> files;
     std::vector<Shape> locals; ///< Automatic variables.
+    std::vector<Override> overrides;
+    std::vector<NamedScope> scopes;
 };
 
 /// Text, and then something to format.
@@ -272,6 +319,11 @@ struct Process {
     Strength one = Strength::strong;
     bool is_switch = false;                  ///< It passes on the strength of the first thing that it reads.
     std::vector<std::uint32_t> reset_arrays; ///< The arrays that an asynchronous control loads.
+    bool in_program = false;
+    /// Of a continuous process that only copies a variable after a delay: the function that does so, as an `always`
+    /// block would. `function` then leaves the delay out, for where nothing can observe it.
+    std::optional<std::uint32_t> timed;
+    std::optional<std::uint64_t> longest_delay; ///< Of that function, in femtoseconds, if it is constant.
 };
 
 /// Bits of a variable.
@@ -329,10 +381,11 @@ struct TimeFormat {
 struct Design {
     /// The first holds the variables of packages.
     std::vector<Module> modules;
-    std::uint32_t top = 0;
+    std::uint32_t top = 0;       ///< If there are several roots, it has no name, and they are its children.
     std::vector<TopPort> ports;  ///< In the order of their names.
     std::uint32_t precision = 0; ///< The finest of any module, as a power of ten of femtoseconds.
     std::optional<TimeFormat> time_format;
+    bool time_format_varies = false; ///< If so, only the machine can print a time.
     // As in a Netlist. The scope of every Origin here is 0.
     std::vector<std::string> files{""};
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::string> lines;

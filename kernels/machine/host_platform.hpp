@@ -1,17 +1,12 @@
 // What the machine's freestanding sources expect of the platform, for the host.
 #pragma once
 
-#include <cstdint>
+#include "design/machine/bytecode.hpp"
 
 #define MACHINE inline
 #define MACHINE_RARE __attribute__((noinline)) inline
 
 namespace replay::machine {
-
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using i32 = std::int32_t;
-using i64 = std::int64_t;
 
 MACHINE u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
 MACHINE double real_of(u64 bits) { return __builtin_bit_cast(double, bits); }

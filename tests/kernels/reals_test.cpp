@@ -1,11 +1,5 @@
 // The machine's real arithmetic against the C library, and its random numbers against Icarus Verilog.
-#include "design/machine/real_functions.hpp"
-#include "kernels/machine/host_platform.hpp"
-
-#include "kernels/machine/real_text.inc"
-#include "kernels/machine/reals.inc"
-
-#include "kernels/machine/distributions.inc"
+#include "kernels/machine/host.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <cfloat>

@@ -1,0 +1,71 @@
+// The process machine, for the host. Few files should include this, as all of it is inline.
+#pragma once
+
+#include "design/machine/builtins.hpp"
+#include "design/machine/real_functions.hpp"
+#include "kernels/machine/host_platform.hpp"
+#include "kernels/machine/tables.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#define MACHINE_ON_HOST
+
+namespace replay::machine {
+
+inline constexpr u32 stride = 1;
+
+/// The files that a design may read.
+class Files {
+public:
+    virtual ~Files() = default;
+
+    /// All of one that the instruction names. Nothing if there is none. Throws Error for a path that is not allowed.
+    virtual std::optional<std::string_view> contents(const std::string& name, u32 pc) = 0;
+};
+
+/// Where an instance's sparse memories are, and where its ring entries go.
+class Platform {
+public:
+    virtual ~Platform() = default;
+
+    /// For reading and writing, until the call of the machine ends. Null if there is no room.
+    virtual u32* heap_page(u32 number) = 0;
+    /// Words are counted as if the memory lay whole in an image.
+    virtual u32 read_sparse(u32 memory, u64 word) = 0;
+    virtual void write_sparse(u32 memory, u64 word, u32 data, u32 mask) = 0;
+    /// False if it cannot.
+    virtual bool clear_sparse(u32 memory) = 0;
+    /// How many more may be written.
+    virtual u64 free_pages() = 0;
+    /// Takes `entry_words`. Returns whether the ring has passed its limit.
+    virtual bool emit(u32 site, const u32* entry) = 0;
+
+    /// Null in a compiled lane.
+    Files* files = nullptr;
+
+    // For following what threads do.
+    bool notes_writes = false;
+    /// `bit` is negative if the word does not lie in the variable itself.
+    virtual void note_write(u32 /*pc*/, u32 /*variable*/, i64 /*bit*/, u32 /*word*/) {}
+    /// The text is still there.
+    virtual void note_print(u32 /*pc*/, u32 /*site*/) {}
+};
+
+} // namespace replay::machine
+
+// Device code is these files too, in this order.
+// clang-format off
+#include "kernels/machine/reals.inc"
+#include "kernels/machine/real_text.inc"
+#include "kernels/machine/distributions.inc"
+#include "kernels/machine/core.inc"
+#include "kernels/machine/heap.inc"
+#include "kernels/machine/threads.inc"
+#include "kernels/machine/places.inc"
+#include "kernels/machine/arithmetic.inc"
+#include "kernels/machine/call.inc"
+#include "kernels/machine/library.inc"
+#include "kernels/machine/run.inc"
+// clang-format on
