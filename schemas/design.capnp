@@ -127,9 +127,10 @@ struct Memory {
   isSigned @8 :Bool;
   dimensions @9 :List(Dimension);
   type @10 :UInt32;
-  isSparse @11 :Bool;  # This and the next two need version 2 of the format.
+  isSparse @11 :Bool;  # This and the next three need version 2 of the format.
   isCleared @12 :Bool;
   pieces @13 :List(MemoryPiece);
+  isVariable @14 :Bool;
 }
 
 struct MemoryPiece {
@@ -162,6 +163,7 @@ struct Emit {
   reason @8 :Text;
   origin @9 :Origin;
   whenSettled @10 :Bool;
+  isVerbatim @11 :Bool;  # Needs version 2.
 }
 
 struct InputRing {
@@ -233,6 +235,78 @@ struct ScriptWait {
   text @2 :Text;
 }
 
+struct Variable {
+  name @0 :Text;
+  home @1 :UInt8;  # replay::Processes::Variable::Home
+  index @2 :UInt32;
+  width @3 :UInt32;
+  count @4 :UInt32;
+  watch @5 :UInt32;
+  isReversed @6 :Bool;
+  hasHandles @7 :Bool;
+}
+
+struct Reason {
+  instruction @0 :UInt32;
+  text @1 :Text;
+}
+
+# A list of words holds rows end to end, each with the members of its struct in their order.
+struct Processes {
+  code @0 :List(UInt32);       # machine::Instruction
+  origins @1 :List(UInt32);    # Origin
+  reasons @2 :List(Reason);
+  functions @3 :List(UInt32);  # machine::Function
+  operands @4 :List(UInt32);   # machine::Operand
+  constants @5 :List(UInt32);
+  scopes @6 :List(UInt32);     # machine::Scope
+  variables @7 :List(Variable);
+  starts @8 :List(UInt32);     # Processes::Start
+  inputs @9 :List(UInt32);     # Processes::Input
+  senses @10 :List(UInt32);    # Processes::Sense
+  samples @11 :List(UInt32);   # Processes::Sample
+  memory @12 :UInt32;
+  heap @13 :UInt32;
+  watches @14 :UInt32;
+  watchCount @15 :UInt32;
+  arena @16 :UInt32;
+  displaySite @17 :UInt32;
+  warningSite @18 :UInt32;
+  fileSite @19 :UInt32;
+  precision @20 :UInt32;
+  runsDry @21 :Bool;
+  watchesBoxes @22 :Bool;
+  lasts @23 :Bool;
+  isBusy @24 :Bool;
+  clocksAreLate @25 :Bool;
+}
+
+struct StoredFile {
+  name @0 :Text;
+  contents @1 :List(Data);  # In pieces, since one holds less than 512 MiB.
+  isMissing @2 :Bool;
+}
+
+struct FileUse {
+  target @0 :Text;
+  given @1 :UInt32;
+}
+
+struct Test {
+  name @0 :Text;
+  plusargs @1 :List(Text);
+  loads @2 :List(FileUse);
+  files @3 :List(FileUse);
+}
+
+struct Invocation {
+  plusargs @0 :List(Text);
+  files @1 :List(StoredFile);
+  given @2 :List(StoredFile);
+  loads @3 :List(FileUse);
+  tests @4 :List(Test);
+}
+
 struct Design {
   top @0 :Text;
   tickFemtoseconds @1 :UInt64;
@@ -262,4 +336,6 @@ struct Design {
   scriptWaits @25 :List(ScriptWait);
   endOfDump @26 :UInt64 = 0xffffffffffffffff;
   types @27 :List(DataType);
+  processes @28 :Processes;  # This and the next are absent from version 1.
+  invocation @29 :Invocation;
 }

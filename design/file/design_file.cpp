@@ -34,7 +34,8 @@ static_assert(sizeof(Header) == 20 && std::endian::native == std::endian::little
 
 /// A design that an earlier release reads rightly stays open to it.
 std::uint32_t version_needed(const Netlist& netlist) {
-    return std::ranges::any_of(netlist.memories, &Memory::is_sparse) ? 2 : 1;
+    const auto is_new = [](const Memory& memory) { return memory.is_sparse || memory.is_variable; };
+    return netlist.processes || !netlist.invocation.empty() || std::ranges::any_of(netlist.memories, is_new) ? 2 : 1;
 }
 
 Netlist decode_body(std::string_view frame, const Header& header) {
@@ -57,6 +58,8 @@ std::string encode_design(const Netlist& netlist) {
     const Header header{version_needed(netlist), checksum.low, checksum.high};
     return std::string(magic).append(reinterpret_cast<const char*>(&header), sizeof header) + frame;
 }
+
+Digest code_digest(const Netlist& netlist) { return Digest::of(write_message(netlist, MessageParts::code)); }
 
 bool is_design_file(std::string_view bytes) { return bytes.starts_with(magic); }
 

@@ -1,5 +1,6 @@
 // Each net is hashed from what it computes, and state by its name, so the order of cells and registers does not count.
 #include "design/file/design_file.hpp"
+#include "design/file/message.hpp"
 
 namespace replay {
 
@@ -20,6 +21,7 @@ public:
         for (const std::uint32_t output : n.outputs) put(bytes, n.signals[output].name, n.signals[output].net);
         // Only if there are any, so that a design from before there were tables keeps its digest.
         if (!n.tables.empty()) put(bytes, n.tables, as_set(n.tallies));
+        if (n.processes) add(bytes, *n.processes);
         return Digest::of(bytes);
     }
 
@@ -80,6 +82,7 @@ private:
         put(out, memory.name, memory.width, memory.depth, std::span(memory.initial), std::span(memory.defined),
             memory.writes);
         if (memory.is_sparse) put(out, static_cast<unsigned>(memory.is_cleared), memory.pieces);
+        if (memory.is_variable) add(out, 1);
     }
 
     void add(std::string& out, const MemoryPiece& piece) {
@@ -90,6 +93,33 @@ private:
         put(out, emit.ring, emit.trigger, emit.enable, emit.fields, emit.format, static_cast<unsigned>(emit.ending),
             static_cast<unsigned>(emit.when_settled));
         if (emit.payload) add(out, *emit.payload);
+        if (emit.is_verbatim) add(out, 1);
+    }
+
+    void add(std::string& out, const Processes::Input& input) { put(out, input.net, input.address); }
+    void add(std::string& out, const Processes::Sample& sample) { put(out, name_of(sample.reg), sample.net); }
+
+    void add(std::string& out, const Processes::Sense& sense) {
+        put(out, sense.net, static_cast<unsigned>(sense.edge), sense.gate, sense.watch);
+    }
+
+    void add(std::string& out, const Processes::Variable& variable) {
+        using enum Processes::Variable::Home;
+        put(out, static_cast<unsigned>(variable.home), variable.width, variable.count, variable.watch,
+            static_cast<unsigned>(variable.is_reversed), static_cast<unsigned>(variable.has_handles));
+        if (variable.home == own) add(out, variable.index);
+        if (variable.home == memory) add(out, netlist_.memories[variable.index].name);
+        for (std::uint32_t i = 0; variable.home == registers && i < variable.count; ++i)
+            add(out, name_of(variable.index + i));
+    }
+
+    void add(std::string& out, const Processes& p) {
+        put(out, words_of_rows(p.code), words_of_rows(p.functions), words_of_rows(p.operands), std::span(p.constants),
+            words_of_rows(p.scopes), p.variables, words_of_rows(p.starts), p.inputs, p.senses, p.samples,
+            netlist_.memories[p.memory].name, netlist_.memories[p.heap].name, p.watches, p.watch_count, p.arena,
+            p.display_site, p.warning_site, p.file_site, p.precision);
+        for (const bool flag : {p.runs_dry, p.watches_boxes, p.lasts, p.clocks_are_late})
+            add(out, static_cast<unsigned>(flag));
     }
 
     void add(std::string& out, const Cell& cell) {

@@ -5,7 +5,19 @@
 
 namespace replay {
 
-std::string write_message(const Netlist& netlist);
+enum class MessageParts : std::uint8_t {
+    all,
+    code, ///< Without what only shapes the first images: the Invocation, and the contents of memories that are state.
+};
+
+std::string write_message(const Netlist& netlist, MessageParts parts = MessageParts::all);
+
+/// Rows that consist of words, as those words.
+template <typename Row>
+std::span<const Word> words_of_rows(const std::vector<Row>& rows) {
+    static_assert(std::has_unique_object_representations_v<Row> && alignof(Row) == sizeof(Word));
+    return {reinterpret_cast<const Word*>(rows.data()), rows.size() * sizeof(Row) / sizeof(Word)};
+}
 
 /// Throws Error if the message is malformed. What it holds is not validated.
 Netlist read_message(const std::string& bytes);

@@ -4,6 +4,7 @@
 
 #include <capnp/any.h>
 #include <capnp/serialize.h>
+#include <cstring>
 
 namespace replay {
 
@@ -126,7 +127,8 @@ struct Reader {
                 nullptr,
                 in.getIsSparse(),
                 in.getIsCleared(),
-                all(in.getPieces())};
+                all(in.getPieces()),
+                in.getIsVariable()};
     }
 
     static MemoryPiece get(schema::MemoryPiece::Reader in) {
@@ -143,7 +145,8 @@ struct Reader {
                 .ending = Ending{in.getEnding()},
                 .reason = get(in.getReason()),
                 .origin = get(in.getOrigin()),
-                .when_settled = in.getWhenSettled()};
+                .when_settled = in.getWhenSettled(),
+                .is_verbatim = in.getIsVerbatim()};
     }
 
     static InputRing get(schema::InputRing::Reader in) {
@@ -176,6 +179,74 @@ struct Reader {
 
     static ScriptWait get(schema::ScriptWait::Reader in) { return {in.getReg(), in.getCount(), get(in.getText())}; }
 
+    template <typename Row>
+    static void get_rows(capnp::List<Word>::Reader in, std::vector<Row>& rows) {
+        const std::vector<Word> words = all(in);
+        rows.resize(words.size() * sizeof(Word) / sizeof(Row));
+        if (words_of_rows(rows).size() != words.size()) throw Error("its message is malformed");
+        if (!words.empty()) std::memcpy(static_cast<void*>(rows.data()), words.data(), words.size() * sizeof(Word));
+    }
+
+    static Processes::Variable get(schema::Variable::Reader in) {
+        return {get(in.getName()),  Processes::Variable::Home{in.getHome()},
+                in.getIndex(),      in.getWidth(),
+                in.getCount(),      in.getWatch(),
+                in.getIsReversed(), in.getHasHandles()};
+    }
+
+    static Processes get(schema::Processes::Reader in) {
+        Processes processes;
+        get_rows(in.getCode(), processes.code);
+        get_rows(in.getOrigins(), processes.origins);
+        for (const auto reason : in.getReasons()) processes.reasons[reason.getInstruction()] = get(reason.getText());
+        get_rows(in.getFunctions(), processes.functions);
+        get_rows(in.getOperands(), processes.operands);
+        processes.constants = all(in.getConstants());
+        get_rows(in.getScopes(), processes.scopes);
+        processes.variables = all(in.getVariables());
+        get_rows(in.getStarts(), processes.starts);
+        get_rows(in.getInputs(), processes.inputs);
+        get_rows(in.getSenses(), processes.senses);
+        get_rows(in.getSamples(), processes.samples);
+        processes.memory = in.getMemory();
+        processes.heap = in.getHeap();
+        processes.watches = in.getWatches();
+        processes.watch_count = in.getWatchCount();
+        processes.arena = in.getArena();
+        processes.display_site = in.getDisplaySite();
+        processes.warning_site = in.getWarningSite();
+        processes.file_site = in.getFileSite();
+        processes.precision = in.getPrecision();
+        processes.runs_dry = in.getRunsDry();
+        processes.watches_boxes = in.getWatchesBoxes();
+        processes.lasts = in.getLasts();
+        processes.is_busy = in.getIsBusy();
+        processes.clocks_are_late = in.getClocksAreLate();
+        return processes;
+    }
+
+    static Invocation::Given get(schema::StoredFile::Reader in) {
+        Invocation::Given file{get(in.getName()), {}};
+        for (const capnp::Data::Reader piece : in.getContents())
+            file.contents.append(piece.asChars().begin(), piece.size());
+        return file;
+    }
+
+    static Invocation::Use get(schema::FileUse::Reader in) { return {get(in.getTarget()), in.getGiven()}; }
+
+    static Invocation::Test get(schema::Test::Reader in) {
+        return {get(in.getName()), all(in.getPlusargs()), all(in.getLoads()), all(in.getFiles())};
+    }
+
+    static Invocation get(schema::Invocation::Reader in) {
+        Invocation invocation{all(in.getPlusargs()), {}, all(in.getGiven()), all(in.getLoads()), all(in.getTests())};
+        for (const auto stored : in.getFiles()) {
+            auto [name, contents] = get(stored);
+            invocation.files[name] = stored.getIsMissing() ? std::nullopt : std::optional(std::move(contents));
+        }
+        return invocation;
+    }
+
     static Netlist get(schema::Design::Reader in) {
         Netlist netlist;
         netlist.top = get(in.getTop());
@@ -206,6 +277,8 @@ struct Reader {
         netlist.script_waits = all(in.getScriptWaits());
         netlist.end_of_dump = {in.getEndOfDump()};
         add_types(in, netlist);
+        if (in.hasProcesses()) netlist.processes = get(in.getProcesses());
+        netlist.invocation = get(in.getInvocation());
         return netlist;
     }
 };

@@ -22,6 +22,10 @@ struct Writer {
         for (unsigned i = 0; i < items.size(); ++i) put(list[i], items[i]);
     }
 
+    static void put(capnp::List<capnp::Text>::Builder list, const std::vector<std::string>& items) {
+        for (unsigned i = 0; i < items.size(); ++i) list.set(i, text(items[i]));
+    }
+
     static void put(schema::Bits::Builder out, const Bits& bits) {
         out.setWidth(bits.width());
         out.setWords(words(bits.words()));
@@ -134,14 +138,18 @@ struct Writer {
         out.setWidth(memory.width);
         out.setDepth(memory.depth);
         out.setBase(memory.base);
-        out.setInitial(words(memory.initial));
-        out.setDefined(words(memory.defined));
         put(out.initWrites(memory.writes.size()), memory.writes);
         put(out.initOrigin(), memory.origin);
         out.setIsSigned(memory.is_signed);
         put(out.initDimensions(memory.dimensions.size()), memory.dimensions);
         out.setIsSparse(memory.is_sparse);
         out.setIsCleared(memory.is_cleared);
+        out.setIsVariable(memory.is_variable);
+    }
+
+    static void put_contents(schema::Memory::Builder out, const Memory& memory) {
+        out.setInitial(words(memory.initial));
+        out.setDefined(words(memory.defined));
         put(out.initPieces(memory.pieces.size()), memory.pieces);
     }
 
@@ -175,6 +183,7 @@ struct Writer {
         out.setReason(text(emit.reason));
         put(out.initOrigin(), emit.origin);
         out.setWhenSettled(emit.when_settled);
+        out.setIsVerbatim(emit.is_verbatim);
     }
 
     static void put(schema::InputRing::Builder out, const InputRing& ring) {
@@ -213,8 +222,7 @@ struct Writer {
     static void put(schema::TableColumn::Builder out, const TableColumn& column) {
         out.setName(text(column.name));
         out.setWidth(column.width);
-        auto labels = out.initLabels(column.labels.size());
-        for (unsigned i = 0; i < column.labels.size(); ++i) labels.set(i, text(column.labels[i]));
+        put(out.initLabels(column.labels.size()), column.labels);
     }
 
     static void put(schema::TableHeading::Builder out, const TableHeading& table) {
@@ -244,6 +252,88 @@ struct Writer {
         out.setText(text(wait.text));
     }
 
+    static void put(schema::Variable::Builder out, const Processes::Variable& variable) {
+        out.setName(text(variable.name));
+        out.setHome(static_cast<std::uint8_t>(variable.home));
+        out.setIndex(variable.index);
+        out.setWidth(variable.width);
+        out.setCount(variable.count);
+        out.setWatch(variable.watch);
+        out.setIsReversed(variable.is_reversed);
+        out.setHasHandles(variable.has_handles);
+    }
+
+    static void put(schema::Processes::Builder out, const Processes& processes) {
+        out.setCode(words(words_of_rows(processes.code)));
+        out.setOrigins(words(words_of_rows(processes.origins)));
+        auto reasons = out.initReasons(processes.reasons.size());
+        for (unsigned i = 0; const auto& [instruction, reason] : processes.reasons) {
+            reasons[i].setInstruction(instruction);
+            reasons[i++].setText(text(reason));
+        }
+        out.setFunctions(words(words_of_rows(processes.functions)));
+        out.setOperands(words(words_of_rows(processes.operands)));
+        out.setConstants(words(processes.constants));
+        out.setScopes(words(words_of_rows(processes.scopes)));
+        put(out.initVariables(processes.variables.size()), processes.variables);
+        out.setStarts(words(words_of_rows(processes.starts)));
+        out.setInputs(words(words_of_rows(processes.inputs)));
+        out.setSenses(words(words_of_rows(processes.senses)));
+        out.setSamples(words(words_of_rows(processes.samples)));
+        out.setMemory(processes.memory);
+        out.setHeap(processes.heap);
+        out.setWatches(processes.watches);
+        out.setWatchCount(processes.watch_count);
+        out.setArena(processes.arena);
+        out.setDisplaySite(processes.display_site);
+        out.setWarningSite(processes.warning_site);
+        out.setFileSite(processes.file_site);
+        out.setPrecision(processes.precision);
+        out.setRunsDry(processes.runs_dry);
+        out.setWatchesBoxes(processes.watches_boxes);
+        out.setLasts(processes.lasts);
+        out.setIsBusy(processes.is_busy);
+        out.setClocksAreLate(processes.clocks_are_late);
+    }
+
+    static void put_file(schema::StoredFile::Builder out, const std::string& name, std::string_view contents) {
+        constexpr std::size_t piece_bytes = 1U << 28;
+        out.setName(text(name));
+        auto pieces = out.initContents((contents.size() + piece_bytes - 1) / piece_bytes);
+        for (unsigned i = 0; i < pieces.size(); ++i) {
+            const std::string_view piece = contents.substr(i * piece_bytes, piece_bytes);
+            pieces.set(i, kj::arrayPtr(piece.data(), piece.size()).asBytes());
+        }
+    }
+
+    static void put(schema::StoredFile::Builder out, const Invocation::Given& file) {
+        put_file(out, file.name, file.contents);
+    }
+
+    static void put(schema::FileUse::Builder out, const Invocation::Use& use) {
+        out.setTarget(text(use.target));
+        out.setGiven(use.given);
+    }
+
+    static void put(schema::Test::Builder out, const Invocation::Test& test) {
+        out.setName(text(test.name));
+        put(out.initPlusargs(test.plusargs.size()), test.plusargs);
+        put(out.initLoads(test.loads.size()), test.loads);
+        put(out.initFiles(test.files.size()), test.files);
+    }
+
+    static void put(schema::Invocation::Builder out, const Invocation& invocation) {
+        put(out.initPlusargs(invocation.plusargs.size()), invocation.plusargs);
+        auto files = out.initFiles(invocation.files.size());
+        for (unsigned i = 0; const auto& [name, contents] : invocation.files) {
+            files[i].setIsMissing(!contents);
+            put_file(files[i++], name, contents ? std::string_view(*contents) : "");
+        }
+        put(out.initGiven(invocation.given.size()), invocation.given);
+        put(out.initLoads(invocation.loads.size()), invocation.loads);
+        put(out.initTests(invocation.tests.size()), invocation.tests);
+    }
+
     static void put_types(schema::Design::Builder out, const Netlist& netlist) {
         const std::vector<const DataType*> types = declared_types(netlist);
         if (types.empty()) return;
@@ -261,12 +351,11 @@ struct Writer {
         set_types(out.getMemories(), netlist.memories);
     }
 
-    static void put(schema::Design::Builder out, const Netlist& netlist) {
+    static void put(schema::Design::Builder out, const Netlist& netlist, MessageParts parts) {
         out.setTop(text(netlist.top));
         if (!netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
         out.setTickFemtoseconds(netlist.tick_femtoseconds);
-        auto files = out.initFiles(netlist.files.size());
-        for (unsigned i = 0; i < netlist.files.size(); ++i) files.set(i, text(netlist.files[i]));
+        put(out.initFiles(netlist.files.size()), netlist.files);
         auto lines = out.initLines(netlist.lines.size());
         for (unsigned i = 0; const auto& [place, code] : netlist.lines) {
             lines[i].setFile(place.first);
@@ -281,6 +370,9 @@ struct Writer {
         put(out.initFlops(netlist.flops.size()), netlist.flops);
         put(out.initLatches(netlist.latches.size()), netlist.latches);
         put(out.initMemories(netlist.memories.size()), netlist.memories);
+        for (unsigned i = 0; i < netlist.memories.size(); ++i)
+            if (parts == MessageParts::all || !netlist.memories[i].is_state())
+                put_contents(out.getMemories()[i], netlist.memories[i]);
         put(out.initLoops(netlist.loops.size()), netlist.loops);
         put(out.initCovers(netlist.covers.size()), netlist.covers);
         put(out.initClocks(netlist.clocks.size()), netlist.clocks);
@@ -292,19 +384,20 @@ struct Writer {
         put(out.initTallies(netlist.tallies.size()), netlist.tallies);
         put(out.initInputRings(netlist.input_rings.size()), netlist.input_rings);
         put(out.initLiveLinks(netlist.live_links.size()), netlist.live_links);
-        auto warnings = out.initWarnings(netlist.warnings.size());
-        for (unsigned i = 0; i < netlist.warnings.size(); ++i) warnings.set(i, text(netlist.warnings[i]));
+        put(out.initWarnings(netlist.warnings.size()), netlist.warnings);
         put(out.initScriptWaits(netlist.script_waits.size()), netlist.script_waits);
         out.setEndOfDump(netlist.end_of_dump.value);
         put_types(out, netlist);
+        if (netlist.processes) put(out.initProcesses(), *netlist.processes);
+        if (parts == MessageParts::all && !netlist.invocation.empty()) put(out.initInvocation(), netlist.invocation);
     }
 };
 
 } // namespace
 
-std::string write_message(const Netlist& netlist) {
+std::string write_message(const Netlist& netlist, MessageParts parts) {
     capnp::MallocMessageBuilder message;
-    Writer::put(message.initRoot<schema::Design>(), netlist);
+    Writer::put(message.initRoot<schema::Design>(), netlist, parts);
     std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
     kj::ArrayOutputStream stream(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
     capnp::writeMessage(stream, message);

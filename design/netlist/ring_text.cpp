@@ -82,6 +82,20 @@ std::string csv_line(std::string line, const std::vector<std::string>& columns) 
 
 bool is_bytes(RingKind kind) { return kind == RingKind::uart || kind == RingKind::bytes; }
 
+std::string_view verbatim_bytes(const RingEntry& entry) {
+    const std::span<const Word> words = entry.payload.subspan(1);
+    const std::string_view room(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+    return room.substr(0, entry.payload[0] % (1U << machine::tag_shift));
+}
+
+/// In the order of FileEvent::Kind.
+constexpr std::array<std::string_view, 8> file_events{"data", "name",  "create", "append",
+                                                      "seek", "close", "flush",  "stderr"};
+
+bool has_text(FileEvent::Kind kind) {
+    return kind == FileEvent::Kind::data || kind == FileEvent::Kind::name || kind == FileEvent::Kind::standard_error;
+}
+
 } // namespace
 
 bool fields_suit(RingKind kind, const std::vector<Field>& fields) {
@@ -97,18 +111,35 @@ bool fields_suit(RingKind kind, const std::vector<Field>& fields) {
     case RingKind::apb:
     case RingKind::wishbone: return are({1, any, any, 2, any});
     case RingKind::flash: return are({4, 8, any});
+    case RingKind::files: return are({machine::entry_words * word_bits});
     default: return true;
     }
 }
 
 std::string ring_heading(const Netlist& netlist, std::uint32_t ring) {
     const RingKind kind = netlist.rings[ring].kind;
-    return kind == RingKind::text || is_bytes(kind) ? "" : csv_line("cycle", column_names(netlist, ring));
+    return kind == RingKind::text || kind == RingKind::files || is_bytes(kind)
+               ? ""
+               : csv_line("cycle", column_names(netlist, ring));
+}
+
+std::optional<FileEvent> file_event(const Netlist& netlist, const RingEntry& entry) {
+    if (netlist.rings[netlist.emits[entry.site].ring].kind != RingKind::files) return {};
+    const Word tag = entry.payload[0] >> machine::tag_shift;
+    return FileEvent{static_cast<FileEvent::Kind>(tag % 8), tag / 8, verbatim_bytes(entry)};
+}
+
+bool is_continued(const Netlist& netlist, const RingEntry& entry) {
+    if (!netlist.emits[entry.site].is_verbatim) return false;
+    const std::string_view text = verbatim_bytes(entry);
+    return text.size() == machine::entry_bytes && !text.ends_with('\n');
 }
 
 std::string entry_text(const Netlist& netlist, const RingEntry& entry) {
     const Emit& emit = netlist.emits[entry.site];
     const Ring& ring = netlist.rings[emit.ring];
+    if (const auto event = file_event(netlist, entry); event && !has_text(event->kind)) return {};
+    if (emit.is_verbatim) return std::string(verbatim_bytes(entry));
     if (ring.kind == RingKind::text) return format_display(netlist, emit, entry.payload);
     if (is_bytes(ring.kind)) return {static_cast<char>(entry.payload[0])};
     return csv_line(std::to_string(entry.cycle.value), column_values(ring, field_values(emit, entry)));
@@ -123,6 +154,11 @@ std::string entry_json(const Netlist& netlist, const RingEntry& entry) {
         object["text"] = entry_text(netlist, entry);
         if (is_bytes(ring.kind)) object["byte"] = values[0].low64();
         if (ring.kind == RingKind::uart) object["framing_error"] = values[1].bit(0);
+    } else if (const auto event = file_event(netlist, entry)) {
+        object["file"] = event->file;
+        object["event"] = file_events[static_cast<std::size_t>(event->kind)];
+        if (has_text(event->kind)) object["text"] = event->bytes;
+        if (event->kind == FileEvent::Kind::seek) object["position"] = Bits(64, entry.payload, word_bits).low64();
     } else if (ring.kind == RingKind::records) {
         // The user names these, so they have an object of their own.
         for (std::size_t i = 0; i < values.size(); ++i) object["fields"][emit.fields[i].name] = values[i].hex();
@@ -141,6 +177,7 @@ std::string entry_warning(const Netlist& netlist, const RingEntry& entry) {
     if (ring.name == warning_ring && ring.kind == RingKind::text) {
         std::string text = entry_text(netlist, entry);
         if (text.ends_with('\n')) text.pop_back();
+        if (emit.origin.line == 0) return std::format("cycle {}: {}", entry.cycle.value, text);
         return std::format("{}: cycle {}: {}", netlist.source(emit.origin), entry.cycle.value, text);
     }
     if (ring.kind != RingKind::uart && ring.kind != RingKind::flash) return {};

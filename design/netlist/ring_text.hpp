@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/netlist/netlist.hpp"
+#include "state/image/file_event.hpp"
 
 namespace replay {
 
@@ -12,6 +13,12 @@ std::string ring_heading(const Netlist& netlist, std::uint32_t ring);
 
 /// An entry as the log of its ring has it: text, raw bytes or a CSV line. It may be empty.
 std::string entry_text(const Netlist& netlist, const RingEntry& entry);
+
+/// Nothing unless the entry belongs to the ring of files.
+std::optional<FileEvent> file_event(const Netlist& netlist, const RingEntry& entry);
+
+/// Whether the entry is a part of a longer text, which goes on in the instance's next entry from that site, if any.
+bool is_continued(const Netlist& netlist, const RingEntry& entry);
 
 /// An entry as one JSON object, with no line end.
 std::string entry_json(const Netlist& netlist, const RingEntry& entry);

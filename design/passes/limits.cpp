@@ -20,6 +20,7 @@ public:
             if (cell.op >= Op::multiply && cell.op <= Op::signed_remainder)
                 limit(cell.width, max_product_width, "bits", "a product or quotient", cell.origin);
         }
+        if (n_.processes) check_processes(*n_.processes);
         add_uses();
         limit(total_width_, max_total_width, "bits of nets", "the design");
     }
@@ -52,7 +53,8 @@ private:
             (check_list(lists), ...);
         };
         check(n_.top);
-        check_all(n_.signals, n_.registers, n_.memories, n_.covers, n_.rings, n_.input_rings, n_.tables, n_.live_links);
+        check_all(n_.signals, n_.registers, n_.memories, n_.covers, n_.rings, n_.input_rings, n_.tables, n_.live_links,
+                  n_.invocation.tests, n_.invocation.given);
         for (const Scope& scope : n_.scopes) {
             check(scope.path);
             check(scope.module);
@@ -75,6 +77,27 @@ private:
         }
     }
 
+    void check_processes(const Processes& processes) {
+        using machine::Code;
+        limit(processes.code.size(), machine::most_instructions, "instructions", "the design");
+        std::uint64_t references = 0;
+        for (std::size_t i = 0; i < processes.code.size(); ++i) {
+            const machine::Instruction& step = processes.code[i];
+            const Origin origin = i < processes.origins.size() ? processes.origins[i] : Origin{};
+            limit(step.width, max_net_width, "bits", "a value", origin);
+            if (step.code >= Code::multiply && step.code <= Code::signed_remainder)
+                limit(step.width, max_product_width, "bits", "a product or quotient", origin);
+            if ((step.code >= Code::call && step.code <= Code::builtin) || step.code == Code::disable)
+                references += step.c;
+        }
+        for (const Processes::Variable& variable : processes.variables) {
+            limit(variable.name.size(), max_name_bytes, "bytes", "a name");
+            limit(variable.width, max_net_width, "bits", variable.name);
+            if (variable.home == Processes::Variable::Home::registers) references += variable.count;
+        }
+        limit(references, max_machine_references, "operands in its processes", "the design");
+    }
+
     void add_width(std::uint32_t width, std::string_view what, const Origin& origin) {
         limit(width, max_net_width, "bits", what, origin);
         total_width_ += width;
@@ -94,6 +117,10 @@ private:
         }
         for (const Emit& emit : n_.emits) use(emit.payload.value_or(emit.enable));
         for (const Tally& tally : n_.tallies) use(tally.key);
+        if (!n_.processes) return;
+        for (const Processes::Input& input : n_.processes->inputs) use(input.net);
+        for (const Processes::Sense& sense : n_.processes->senses) use(sense.net);
+        for (const Processes::Sample& sample : n_.processes->samples) use(sample.net);
     }
 
     const Netlist& n_;

@@ -34,6 +34,9 @@ inline constexpr std::size_t max_path_bytes = 4096;
 /// The widths and decimals of one format, added up.
 inline constexpr std::uint64_t max_padding = 1U << 24;
 
+/// Of the operands and scopes that instructions name and the registers of variables, each counted at every use.
+inline constexpr std::uint64_t max_machine_references = 1U << 28;
+
 class TooLarge : public Error {
 public:
     using Error::Error;

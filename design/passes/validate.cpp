@@ -6,6 +6,7 @@
 #include "state/image/sparse_memory.hpp"
 #include "support/error.hpp"
 
+#include "design/passes/validate_processes.hpp"
 #include <algorithm>
 #include <utility>
 
@@ -42,6 +43,8 @@ public:
         check_all("tally", n_.tallies);
         check_all("live link", n_.live_links);
         check_all("script", n_.script_waits);
+        check_all("load", n_.invocation.loads);
+        check_all("test", n_.invocation.tests);
         check_order();
         check_formats();
         if (!n_.lines.empty() && n_.lines.rbegin()->first.first >= n_.files.size())
@@ -78,7 +81,7 @@ private:
 
     void check_formats() const {
         for (const Emit& emit : n_.emits) {
-            if (n_.rings[emit.ring].kind != RingKind::text) continue;
+            if (n_.rings[emit.ring].kind != RingKind::text || emit.is_verbatim) continue;
             if (const std::string fault = format_fault(emit); !fault.empty())
                 throw Error("the message at {} {}", emit.origin.line == 0 ? "no line" : n_.source(emit.origin).text(),
                             fault);
@@ -235,8 +238,17 @@ private:
         }
         return (emit.payload ? has_width(*emit.payload, total) : total == 0) && valid(emit.trigger) &&
                has_width(emit.enable, 1) && emit.ending <= Ending::failure && valid(emit.origin) &&
-               emit.ring < n_.rings.size() && fields_suit(n_.rings[emit.ring].kind, emit.fields);
+               emit.ring < n_.rings.size() && fields_suit(n_.rings[emit.ring].kind, emit.fields) && suits_ring(emit);
     }
+
+    bool suits_ring(const Emit& emit) const {
+        const RingKind kind = n_.rings[emit.ring].kind;
+        if (!emit.is_verbatim) return kind != RingKind::files;
+        return (kind == RingKind::text || kind == RingKind::files) && fields_suit(RingKind::files, emit.fields);
+    }
+
+    bool valid(const Invocation::Use& use) const { return use.given < n_.invocation.given.size(); }
+    bool valid(const Invocation::Test& test) { return all_valid(test.loads) && all_valid(test.files); }
 
     static bool valid(const TableHeading& table) {
         return is_width(table.key_bits()) && table.key_bits() <= max_key_bits &&
@@ -264,6 +276,7 @@ private:
 void validate(const Netlist& netlist) {
     check_limits(netlist);
     Validator(netlist).run();
+    if (netlist.processes) validate_processes(netlist);
 }
 
 } // namespace replay

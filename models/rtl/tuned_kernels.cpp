@@ -19,11 +19,10 @@ constexpr std::size_t least_kept_cells = 300;
 std::string recipe_of(const TunedKernels& kernels) {
     const std::filesystem::path& program = own_binary();
     const PlacedDesign& design = *kernels.design;
-    std::string text = std::format("source {} {} {} {} {} {} {} {}", file_size(program),
-                                   last_write_time(program).time_since_epoch().count(),
-                                   Digest::of(encode_design(design.netlist)).hex(), design.tracks_outputs,
-                                   design.watched ? index_of(*design.watched) + 1 : 0, kernels.keep_tables,
-                                   kernels.target.most_whole, kernels.target.part_size);
+    std::string text = std::format(
+        "source {} {} {} {} {} {} {} {}", file_size(program), last_write_time(program).time_since_epoch().count(),
+        code_digest(design.netlist).hex(), design.tracks_outputs, design.watched ? index_of(*design.watched) + 1 : 0,
+        kernels.keep_tables, kernels.target.most_whole, kernels.target.part_size);
     text += std::format(" {} {}", design.domains.round_limit, design.domains.pass_limit);
     for (const std::uint32_t element : kernels.tracked) text += std::format(" {}", element);
     return text;
