@@ -41,6 +41,19 @@ public:
     /// For an expression whose value, if it has one, is not used.
     void perform(const ast::Expression& expression);
 
+    // reals.cpp
+    ValueId builtin(machine::Builtin builtin, std::uint32_t width, std::vector<ValueId> operands = {});
+    /// For a small operand of a builtin: a number, a flag or an enumerator.
+    template <typename Number>
+    ValueId small(Number number) {
+        return out.constant(word_bits, static_cast<std::uint32_t>(number));
+    }
+    ValueId real_constant(double number) { return out.constant(real_bits, std::bit_cast<std::uint64_t>(number)); }
+    /// Of any numeric expression, as a double.
+    ValueId real_value(const ast::Expression& expression);
+    /// The nearest integer.
+    ValueId rounded(ValueId real, std::uint32_t width);
+
     // places.cpp
     /// Nothing unless it is a variable, or selects of one. `root` is set to that.
     std::optional<process::Place> place(const ast::Expression& expression, const ast::ValueSymbol** root = nullptr);

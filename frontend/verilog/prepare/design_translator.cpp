@@ -3,6 +3,7 @@
 #include "frontend/verilog/prepare/module_translator.hpp"
 
 #include <slang/ast/ASTContext.h>
+#include <slang/ast/expressions/CallExpression.h>
 #include <slang/ast/expressions/MiscExpressions.h>
 #include <slang/ast/symbols/CompilationUnitSymbols.h>
 #include <slang/ast/symbols/InstanceSymbols.h>
@@ -71,14 +72,30 @@ void DesignTranslator::add_ports(ModuleTranslator& top) {
                       [&](const process::TopPort& port) { return top.module.variables[port.variable].name; });
 }
 
-/// A string or a real cannot be assigned, so a variable of such a type always has its initial value.
+slang::ConstantValue DesignTranslator::lasting_value(const ast::Symbol& symbol) const {
+    if (symbol.kind != ast::SymbolKind::Variable) return nullptr;
+    const auto& variable = symbol.as<ast::VariableSymbol>();
+    const ast::Type& type = variable.getType();
+    if ((!type.isString() && !type.isFloating()) || variable.getFirstPortBackref() != nullptr ||
+        variable.getSyntax() == nullptr || variable.flags.has(ast::VariableFlags::CompilerGenerated) ||
+        parsed.compilation().isReferenced(*variable.getSyntax()).second)
+        return nullptr;
+    const ast::Expression* initial = variable.getInitializer();
+    if (initial == nullptr) return type.getDefaultValue();
+    // slang would format and call as it does for a parameter, which need not be what a run does.
+    const bool calls =
+        initial->unwrapImplicitConversions().kind == ast::ExpressionKind::Call &&
+        initial->unwrapImplicitConversions().as<ast::CallExpression>().getSubroutineName() == "$sformatf";
+    return calls || initial->getSymbolReference() == &symbol ? nullptr : constant(*initial);
+}
+
+bool DesignTranslator::needs_storage(const ast::ValueSymbol& symbol) const {
+    return type_refusal(symbol.getType()).empty() && !lasting_value(symbol);
+}
+
 slang::ConstantValue DesignTranslator::constant(const ast::Expression& expression) const {
-    if (const auto* name = expression.as_if<ast::NamedValueExpression>();
-        name != nullptr && name->symbol.kind == ast::SymbolKind::Variable &&
-        name->symbol.getFirstPortBackref() == nullptr && (name->type->isString() || name->type->isFloating())) {
-        const ast::Expression* initial = name->symbol.getInitializer();
-        if (initial != nullptr && initial->getSymbolReference() != &name->symbol) return constant(*initial);
-    }
+    if (const auto* name = expression.as_if<ast::ValueExpressionBase>())
+        if (slang::ConstantValue value = lasting_value(name->symbol)) return value;
     return ast::ASTContext(parsed.top().body, ast::LookupLocation::max).tryEval(expression);
 }
 

@@ -36,6 +36,10 @@ public:
     void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {
         diagnostics.warn(origin(location), text, topic);
     }
+    /// Of a string or a real that nothing assigns, so that logic can use it. Bad for any other symbol.
+    slang::ConstantValue lasting_value(const ast::Symbol& symbol) const;
+    /// False for such a variable, and for one that cannot be simulated.
+    bool needs_storage(const ast::ValueSymbol& symbol) const;
     /// Bad if it is not constant.
     slang::ConstantValue constant(const ast::Expression& expression) const;
     std::optional<std::int64_t> integer(const ast::Expression& expression) const;

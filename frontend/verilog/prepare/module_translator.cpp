@@ -95,21 +95,23 @@ void ModuleTranslator::declare_all(const ast::Scope& scope) {
         if (const ast::Scope* inner = inner_scope(member)) declare_all(*inner);
         look_at(member);
         const auto* value = member.as_if<ast::ValueSymbol>();
-        if (value != nullptr && is_static(*value) && type_refusal(value->getType()).empty()) declare(*value);
+        if (value != nullptr && is_static(*value) && design.needs_storage(*value)) declare(*value);
     }
 }
 
 process::Constant ModuleTranslator::default_value(const ast::Type& type) const {
-    const auto width = static_cast<std::uint32_t>(type.getBitstreamWidth());
-    process::Constant whole{.value = Bits(width), .x = type.isFourState() ? Bits::ones(width) : Bits()};
+    const auto width = static_cast<std::uint32_t>(stored_width(type));
+    process::Constant whole{.value = Bits(width),
+                            .x = type.isFourState() && !has_handles(type) ? Bits::ones(width) : Bits()};
     const ast::Type& element = element_type(type);
     if (!element.isUnpackedStruct()) return whole;
     for (const ast::FieldSymbol* field : element.getCanonicalType().as<ast::UnpackedStructType>().fields) {
+        if (has_handles(field->getType())) continue;
         const slang::ConstantValue given =
             field->getInitializer() == nullptr ? nullptr : design.constant(*field->getInitializer());
         const process::Constant part = given ? to_constant(given, field->getType()) : default_value(field->getType());
         for (std::uint32_t at = field_offset(element, *field); at < width;
-             at += static_cast<std::uint32_t>(element.getBitstreamWidth())) {
+             at += static_cast<std::uint32_t>(stored_width(element))) {
             whole.value.insert(at, part.value);
             if (whole.x.width() != 0) whole.x.insert(at, part.x.width() == 0 ? Bits(part.value.width()) : part.x);
         }
@@ -143,7 +145,7 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
     const ast::Type& element = element_type(symbol.getType());
     if (const auto* net = symbol.as_if<ast::NetSymbol>()) {
         declared.net = net_kind(net->netType);
-    } else if (!element.isFourState() || element.isUnpackedStruct()) {
+    } else if (!element.isFourState() || !element.isIntegral()) {
         declared.start = static_cast<std::uint32_t>(module.constants.size());
         module.constants.push_back(default_value(element));
     }
@@ -319,8 +321,7 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
 }
 
 void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value) {
-    // Nothing can use such a variable, apart from its constant.
-    if (value == nullptr || (!type_refusal(variable.getType()).empty() && design.constant(*value))) return;
+    if (value == nullptr || (!design.needs_storage(variable) && design.constant(*value))) return;
     const ProcessKind kind = variable.kind == SymbolKind::Net ? ProcessKind::continuous : ProcessKind::initializer;
     add_process({.kind = kind}, variable, [&](BodyTranslator& body) { body.assign(variable, body.value(*value)); });
 }

@@ -122,7 +122,7 @@ void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
     if (ModuleTranslator::is_static(variable) || variable.kind == ast::SymbolKind::Iterator) return;
     const ast::Expression* initial = variable.getInitializer();
     // Any use of it is refused.
-    if (!type_refusal(variable.getType()).empty() && (initial == nullptr || known(*initial))) return;
+    if (!design.needs_storage(variable) && (initial == nullptr || known(*initial))) return;
     assign(variable, initial != nullptr ? value(*initial) : out.constant(module.default_value(variable.getType())));
 }
 

@@ -31,18 +31,68 @@ void put_integer(process::Constant& whole, std::uint32_t offset, std::uint32_t w
 
 void put_value(process::Constant& whole, std::uint32_t offset, const slang::ConstantValue& value,
                const ast::Type& type) {
-    const auto width = static_cast<std::uint32_t>(type.getBitstreamWidth());
+    const auto width = static_cast<std::uint32_t>(stored_width(type));
+    if (type.isFloating())
+        return whole.value.insert(offset,
+                                  Bits(width, std::bit_cast<std::uint64_t>(double{value.convertToReal().real()})));
     if (!value.isUnpacked()) return put_integer(whole, offset, width, value.convertToInt().integer());
     offset += width;
     for (std::size_t index = 0; const slang::ConstantValue& element : value.elements()) {
-        const ast::Type& inner = type.isUnpackedStruct()
-                                     ? type.getCanonicalType().as<ast::UnpackedStructType>().fields[index++]->getType()
-                                     : *type.getArrayElementType();
-        put_value(whole, offset -= static_cast<std::uint32_t>(inner.getBitstreamWidth()), element, inner);
+        const ast::Type& inner =
+            type.isUnpackedStruct() ? fields_of(type)[index++]->getType() : *type.getArrayElementType();
+        put_value(whole, offset -= static_cast<std::uint32_t>(stored_width(inner)), element, inner);
     }
 }
 
+std::uint64_t width_of_fields(const ast::Type& owner, std::size_t first) {
+    const std::uint64_t unit = has_handles(owner) ? word_bits : 1;
+    std::uint64_t width = 0;
+    for (const ast::FieldSymbol* field : fields_of(owner).subspan(first))
+        width += (stored_width(field->getType()) + unit - 1) / unit * unit;
+    return width;
+}
+
 } // namespace
+
+bool is_container(const ast::Type& type) { return type.isUnpackedArray() && !type.hasFixedRange(); }
+
+std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked_struct) {
+    return unpacked_struct.getCanonicalType().as<ast::UnpackedStructType>().fields;
+}
+
+bool holds(const ast::Type& type, bool (*test)(const ast::Type&)) {
+    if (test(type)) return true;
+    if (type.isUnpackedArray()) return holds(*type.getArrayElementType(), test);
+    return type.isUnpackedStruct() &&
+           std::ranges::any_of(fields_of(type), [&](const auto* field) { return holds(field->getType(), test); });
+}
+
+bool has_containers(const ast::Type& type) { return holds(type, is_container); }
+
+bool has_handles(const ast::Type& type) {
+    return holds(type, [](const ast::Type& part) { return part.isString() || is_container(part); });
+}
+
+bool is_plain(const ast::Type& type) {
+    return !holds(type, [](const ast::Type& part) {
+        return !part.isIntegral() && !part.isUnpackedStruct() && !(part.isUnpackedArray() && part.hasFixedRange());
+    });
+}
+
+machine::Kind kind_of(const ast::Type& type) {
+    if (type.isString()) return machine::Kind::string;
+    if (type.isFloating()) return machine::Kind::real;
+    return type.isSigned() ? machine::Kind::signed_bits : machine::Kind::bits;
+}
+
+std::uint64_t stored_width(const ast::Type& type) {
+    if (type.isIntegral()) return type.getBitWidth();
+    if (type.isFloating()) return real_bits;
+    if (type.isString() || is_container(type)) return handle_bits;
+    if (type.isEvent()) return event_bits;
+    if (type.isUnpackedArray()) return type.getFixedRange().fullWidth() * stored_width(*type.getArrayElementType());
+    return type.isUnpackedStruct() ? width_of_fields(type, 0) : type.getBitstreamWidth();
+}
 
 const ast::Type& element_type(const ast::Type& type) {
     const ast::Type* inner = &type;
@@ -53,19 +103,20 @@ const ast::Type& element_type(const ast::Type& type) {
 std::string_view type_refusal(const ast::Type& type) {
     const ast::Type& inner = element_type(type);
     if (inner.isTaggedUnion() || inner.isUnpackedUnion()) return "only packed unions without tags can be simulated";
-    if (inner.isIntegral()) return {};
+    if (inner.isIntegral() || inner.isFloating() || inner.isString() || inner.isEvent()) return {};
     if (inner.isUnpackedStruct()) {
-        for (const ast::FieldSymbol* field : inner.getCanonicalType().as<ast::UnpackedStructType>().fields)
+        for (const ast::FieldSymbol* field : fields_of(inner))
             if (const std::string_view refusal = type_refusal(field->getType()); !refusal.empty()) return refusal;
         return {};
     }
-    if (inner.isFloating()) return "real numbers can be used only in constants; use fixed-point integers";
-    if (inner.isString() || inner.isDynamicallySizedArray())
-        return "strings, queues and dynamic arrays cannot be simulated; use a vector or a fixed array";
-    if (inner.isEvent()) return "named events cannot be simulated; use a signal that a clocked block tests";
+    if (is_container(inner)) {
+        const ast::Type* key = inner.getAssociativeIndexType();
+        if (key != nullptr && !type_refusal(*key).empty()) return type_refusal(*key);
+        if (key != nullptr && has_containers(*key)) return "a queue or a dynamic array cannot be a key; use a string";
+        return type_refusal(*inner.getArrayElementType());
+    }
     if (inner.isCovergroup()) return "covergroups cannot be simulated; use cover statements";
-    if (inner.isClass() || inner.isNull())
-        return "classes cannot be simulated; write the testbench as a clocked module, or replay its VCD";
+    if (inner.isClass() || inner.isNull()) return "classes cannot be simulated; use structs, queues and tasks";
     if (inner.isVirtualInterface()) return "virtual interfaces cannot be simulated; pass the interface through a port";
     return "a value of this type cannot be simulated; use a vector, a struct or a fixed array";
 }
@@ -76,7 +127,7 @@ std::uint32_t width_of(const ast::Type& type, slang::SourceLocation location) {
         throw Untranslatable{location, std::string(refusal)};
     // Enough for any array that slang accepts as a whole to be filled or copied at time zero.
     constexpr std::uint64_t widest = std::uint64_t{1} << 31;
-    const std::uint64_t width = type.getBitstreamWidth();
+    const std::uint64_t width = stored_width(type);
     if (width > widest)
         throw Untranslatable{location, std::format("this value has {} bits, and the limit is {}", width, widest)};
     return static_cast<std::uint32_t>(width);
@@ -85,25 +136,21 @@ std::uint32_t width_of(const ast::Type& type, slang::SourceLocation location) {
 process::Shape shape_of(const ast::Type& type) {
     process::Shape shape;
     const ast::Type* inner = &type;
-    for (; inner->isUnpackedArray(); inner = inner->getArrayElementType())
+    for (; inner != &element_type(type); inner = inner->getArrayElementType())
         shape.unpacked.push_back(
             {.left = inner->getFixedRange().left, .right = inner->getFixedRange().right, .packed = false});
-    shape.element_width = static_cast<std::uint32_t>(inner->getBitstreamWidth());
+    shape.element_width = static_cast<std::uint32_t>(stored_width(*inner));
     return shape;
 }
 
 std::uint32_t field_offset(const ast::Type& owner, const ast::Symbol& field) {
     const auto& own = field.as<ast::FieldSymbol>();
     if (!owner.isUnpackedStruct()) return static_cast<std::uint32_t>(own.bitOffset);
-    std::uint64_t offset = 0;
-    for (const ast::FieldSymbol* later :
-         owner.getCanonicalType().as<ast::UnpackedStructType>().fields.subspan(own.fieldIndex + 1))
-        offset += later->getType().getBitstreamWidth();
-    return static_cast<std::uint32_t>(offset);
+    return static_cast<std::uint32_t>(width_of_fields(owner, own.fieldIndex + 1));
 }
 
 process::Constant to_constant(const slang::ConstantValue& value, const ast::Type& type) {
-    process::Constant constant{.value = Bits(static_cast<std::uint32_t>(type.getBitstreamWidth()))};
+    process::Constant constant{.value = Bits(static_cast<std::uint32_t>(stored_width(type)))};
     put_value(constant, 0, value, type);
     return constant;
 }
@@ -120,6 +167,7 @@ std::uint32_t TypeTable::describe(const ast::Type& type, process::Variable& vari
     variable.shape = shape_of(type);
     const ast::Type* inner = &element_type(type);
     variable.is_signed = inner->isSigned();
+    variable.has_handles = has_handles(*inner);
     if (inner->isSimpleBitVector()) {
         const slang::ConstantRange range = inner->getFixedRange();
         variable.numbering = {range.lower(), range.left < range.right};

@@ -6,6 +6,10 @@
 
 #include <unordered_map>
 
+namespace slang::ast {
+class FieldSymbol;
+}
+
 namespace replay {
 
 /// A construct that has no translation. It is an error only if the statement that holds it can run. The text is empty
@@ -18,12 +22,30 @@ struct Untranslatable {
 /// Why no value of this type can be simulated. Empty if one can.
 std::string_view type_refusal(const ast::Type& type);
 
-/// Of a value. Throws Untranslatable.
+inline constexpr std::uint32_t handle_bits = 32;
+inline constexpr std::uint32_t real_bits = 64;
+inline constexpr std::uint32_t event_bits = 96;
+
+/// A queue, a dynamic array or an associative array.
+bool is_container(const ast::Type& type);
+/// Whether the type, or that of an element or a member at any depth, passes the test.
+bool holds(const ast::Type& type, bool (*test)(const ast::Type&));
+bool has_containers(const ast::Type& type);
+bool has_handles(const ast::Type& type);
+/// Whether it is made of integral values alone.
+bool is_plain(const ast::Type& type);
+machine::Kind kind_of(const ast::Type& type);
+std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked_struct);
+
+/// In a struct with handles, each member starts on a word.
+std::uint64_t stored_width(const ast::Type& type);
+/// The same, of a value. Throws Untranslatable.
 std::uint32_t width_of(const ast::Type& type, slang::SourceLocation location);
 process::Shape shape_of(const ast::Type& type);
 /// Where a field lies within a struct or union.
 std::uint32_t field_offset(const ast::Type& owner, const ast::Symbol& field);
 
+/// For a type without handles.
 process::Constant to_constant(const slang::ConstantValue& value, const ast::Type& type);
 /// Eight bits a letter, and at least eight.
 process::Constant text_constant(std::string_view text);
