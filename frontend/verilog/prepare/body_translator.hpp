@@ -96,6 +96,10 @@ private:
     void add_events(const ast::TimingControl& timing, std::vector<process::Event>& events);
     ValueId delay(const ast::Expression& amount);
 
+    // timed_assignments.cpp
+    static bool is_timed(const ast::AssignmentExpression& expression);
+    ValueId timed_assignment(const ast::AssignmentExpression& expression);
+
     // clearing_loops.cpp. Each comes when the counter has its first value.
     void skip_clearing(const ast::ForLoopStatement& statement);
     /// For a loop that counts by ones as far as `last`.

@@ -1,5 +1,4 @@
 // Variables, selects and assignments.
-#include "design/process/execute/executor.hpp"
 #include "frontend/verilog/prepare/body_translator.hpp"
 
 namespace replay {
@@ -217,18 +216,12 @@ void BodyTranslator::pass_out(const ast::Expression& connection, ValueId value) 
 
 BodyTranslator::ValueId BodyTranslator::assignment(const ast::AssignmentExpression& expression) {
     const slang::SourceLocation location = expression.sourceRange.start();
-    std::optional<ValueId> pause;
-    if (expression.timingControl != nullptr) {
-        const auto* timing = expression.timingControl->as_if<ast::DelayControl>();
-        if (timing == nullptr) throw Untranslatable{location, std::string(process::timing_refusal)};
-        design.warn(location, std::string(ignored_delay));
-        pause = delay(timing->expr);
-    }
+    if (is_timed(expression)) return timed_assignment(expression);
     const auto write = [&](std::uint32_t place, ValueId part) {
         if (expression.isNonBlocking() && out.function.places[place].root == process::Place::Root::local)
             throw Untranslatable{location, "`<=` cannot assign an input or an automatic variable; use `=`"};
         const process::Code code = expression.isNonBlocking() ? process::Code::defer : process::Code::store;
-        out.add(code, 0, pause ? std::vector{part, *pause} : std::vector{part}, place);
+        out.add(code, 0, {part}, place);
     };
     if (!expression.isCompound()) {
         const ValueId right = stream(expression.right());
