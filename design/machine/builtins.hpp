@@ -60,7 +60,7 @@ enum class Builtin : unsigned {
     distribution,  ///< (a Distribution, seed, a, b), with the new seed above it.
 
     size, ///< (list or associative array)
-    copy, ///< (list), but not what its elements lead to.
+    copy, ///< (list, an element's width), but not what its elements lead to.
     // These take a list's place and its element's width first.
     insert,  ///< (index, value), unless the index is out of range. Without an index, at the end.
     remove,  ///< (index): the element. Without an index, the last.
@@ -78,14 +78,14 @@ enum class Builtin : unsigned {
 
     // These take an associative array, or its place if they change it, and then a key and its Kind.
     exists,
-    erase,
+    erase, ///< Without a key, all of them.
     /// (whether to go down, whether to start at the end and ignore the key): a key, and above it whether there is one.
     next_key,
     copy_entries, ///< (associative array, the key's width, its Kind)
     set_default,  ///< (place, value)
 
-    /// (Kind of the source, or Kind::real for a file; source, format string, the string for %m, the unit of times, and
-    /// then a Kind and a width for each argument): the count in one word, and then each value from a word of its own.
+    /// (Kind::string, or any other for a descriptor; that source, format string, the string for %m, the unit of times,
+    /// and then a Kind and a width for each argument): the count in one word, and each value from a word of its own.
     scan,
     test_plusarg,  ///< (string)
     value_plusarg, ///< (format string, Kind): a word that says whether it is there, and then the value.
@@ -107,7 +107,7 @@ enum class Builtin : unsigned {
     /// each dimension its lower bound, count, and whether it ascends)
     load_memory,
     load_list,    ///< The same. The first dimension is the list's.
-    load_entries, ///< The same. In place of the first dimension's numbers stand a key's width and Kind.
+    load_entries, ///< The same. In place of the first bound and count stand a key's width and Kind.
 };
 
 } // namespace replay::machine

@@ -1,105 +1,46 @@
 #include "design/netlist/display.hpp"
 
+#include "design/machine/bytecode.hpp"
 #include "design/passes/limits.hpp"
 #include "support/error.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#define MACHINE inline
+#define MACHINE_RARE inline
+#include "design/machine/value_text.inc"
+#undef MACHINE
+#undef MACHINE_RARE
 
 namespace replay {
 namespace {
 
-struct Specifier {
-    bool left = false;
-    bool zero = false;
-    std::optional<std::size_t> width;
-    std::size_t decimals = 0;
-    char letter = 'd';
+struct Letters {
+    std::string_view rest;
+
+    int peek() const { return rest.empty() ? -1 : static_cast<unsigned char>(rest[0]); }
+    void take() { rest.remove_prefix(1); }
 };
 
-Specifier parse_specifier(std::string_view text) {
-    Specifier result{.letter = text.back()};
-    text = text.substr(1, text.size() - 2);
-    result.left = text.starts_with('-');
-    if (result.left) text.remove_prefix(1);
-    result.zero = text.starts_with('0');
-    const char* end = text.data() + text.size();
-    std::size_t width = 0;
-    const char* next = std::from_chars(text.data(), end, width).ptr;
-    if (next != text.data()) result.width = width;
-    if (next != end) std::from_chars(next + 1, end, result.decimals);
-    return result;
-}
+struct GrowingText {
+    std::string letters;
 
-std::string pad(const std::string& text, std::size_t width, bool left, char fill = ' ') {
-    const std::size_t missing = width - std::min(width, text.size());
-    return left ? text + std::string(missing, ' ') : std::string(missing, fill) + text;
-}
+    std::uint32_t size() const { return static_cast<std::uint32_t>(letters.size()); }
+    char at(std::uint32_t index) const { return letters[index]; }
+    void set(std::uint32_t index, char letter) { letters[index] = letter; }
+    void put(char letter) { letters += letter; }
+};
 
-std::string decimal_digits(const Bits& value) {
-    std::vector<Word> words(value.words().begin(), value.words().end());
-    std::string digits;
-    do {
-        std::uint64_t rest = 0;
-        for (std::size_t i = words.size(); i-- > 0;) {
-            rest = rest << word_bits | words[i];
-            words[i] = static_cast<Word>(rest / 10);
-            rest %= 10;
-        }
-        digits += static_cast<char>('0' + rest);
-        while (!words.empty() && words.back() == 0) words.pop_back();
-    } while (!words.empty());
-    return {digits.rbegin(), digits.rend()};
-}
+struct Number {
+    std::span<const Word> words;
+    std::uint32_t width;
 
-Bits negated(Bits value) {
-    std::uint32_t bit = 0;
-    while (bit < value.width() && !value.bit(bit)) ++bit;
-    for (++bit; bit < value.width(); ++bit) value.set_bit(bit, !value.bit(bit));
-    return value;
-}
+    Word word(std::uint32_t index) const { return index < words.size() ? words[index] : 0; }
+};
 
-/// The columns that the longest value of a type takes.
-std::size_t decimal_columns(std::uint32_t width, bool is_signed) {
-    if (!is_signed) return decimal_digits(Bits::ones(width)).size();
-    return width == 1 ? 1 : 1 + decimal_columns(width - 1, false);
-}
-
-std::string decimal(const Specifier& specifier, const Bits& value, bool is_signed) {
-    const bool negative = is_signed && value.bit(value.width() - 1);
-    const std::string sign = negative ? "-" : "";
-    std::string digits = decimal_digits(negative ? negated(value) : value);
-    if (specifier.decimals > 0) {
-        digits = pad(digits, specifier.decimals + 1, false, '0');
-        digits.insert(digits.size() - specifier.decimals, ".");
-    }
-    const std::size_t width = specifier.width ? *specifier.width : decimal_columns(value.width(), is_signed);
-    if (specifier.zero && !specifier.left && width > sign.size()) digits = pad(digits, width - sign.size(), false, '0');
-    return pad(sign + digits, width, specifier.left);
-}
-
-/// The value cut into groups of `bits`, the most significant first.
-std::string groups(const Bits& value, std::uint32_t bits) {
-    std::string result;
-    for (std::uint32_t low = 0; low < value.width(); low += bits)
-        result += static_cast<char>(value.slice(low, std::min(bits, value.width() - low)).low64());
-    return {result.rbegin(), result.rend()};
-}
-
-std::string power_of_two(const Specifier& specifier, const Bits& value, std::uint32_t digit_bits) {
-    std::string digits = groups(value, digit_bits);
-    for (char& digit : digits) digit = "0123456789abcdef"[static_cast<int>(digit)];
-    if (specifier.width == 0 || (specifier.zero && specifier.left))
-        digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
-    return pad(digits, specifier.width.value_or(0), specifier.left, specifier.zero ? '0' : ' ');
-}
-
-std::string characters(const Specifier& specifier, const Bits& value) {
-    std::string text = groups(value, 8);
-    const std::size_t width = specifier.width.value_or(text.size());
-    text.erase(0, text.find_first_not_of('\0'));
-    std::ranges::replace(text, '\0', ' ');
-    return pad(text, width, specifier.left);
+machine::Specifier parse_specifier(std::string_view text) {
+    Letters letters{text.substr(1)};
+    return machine::take_specifier(letters);
 }
 
 /// Gives each letter of plain text to `plain`, and each specifier with its field to `value`. False if one has none.
@@ -124,17 +65,9 @@ bool walk_format(const Emit& emit, const Plain& plain, const Value& value) {
 } // namespace
 
 std::string format_value(std::string_view specifier, const Bits& value, bool is_signed) {
-    const Specifier parsed = parse_specifier(specifier);
-    switch (parsed.letter) {
-    case 'b': return power_of_two(parsed, value, 1);
-    case 'o': return power_of_two(parsed, value, 3);
-    case 'h': return power_of_two(parsed, value, 4);
-    case 's': return characters(parsed, value);
-    case 'c':
-        return pad(std::string(1, static_cast<char>(value.low64())), parsed.width.value_or(0), parsed.left,
-                   parsed.zero ? '0' : ' ');
-    default: return decimal(parsed, value, is_signed);
-    }
+    GrowingText text;
+    machine::write_value(text, parse_specifier(specifier), Number{value.words(), value.width()}, is_signed);
+    return std::move(text.letters);
 }
 
 Bits text_bits(std::string_view text) {
@@ -149,8 +82,8 @@ std::string format_fault(const Emit& emit) {
     const bool fits = walk_format(
         emit, [](char) {},
         [&](std::string_view specifier, const Field& field) {
-            const Specifier parsed = parse_specifier(specifier);
-            for (const std::uint64_t asked : {parsed.width.value_or(0), parsed.decimals})
+            const machine::Specifier parsed = parse_specifier(specifier);
+            for (const std::uint64_t asked : {parsed.columns(), parsed.decimals == machine::none ? 0 : parsed.decimals})
                 columns += std::min(asked, max_padding + 1);
             if (std::string_view("bohsc").find(parsed.letter) == std::string_view::npos)
                 widest_decimal = std::max(widest_decimal, field.width);

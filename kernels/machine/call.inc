@@ -15,6 +15,7 @@ struct Call {
     MACHINE Value operator[](u32 index) const {
         return index < count ? Value{frame + u64(operands[index].at) * stride, operands[index].width} : Value{frame, 0};
     }
+    MACHINE Outcome give(u64 number) const { return result.set(number), Outcome::done; }
 };
 
 /// For a builtin that needs files. The engine has the host run it, and the rest of that call of the machine.

@@ -96,6 +96,8 @@ struct Collector {
 };
 
 MACHINE u32 variable_word(Machine& m, const PlacedVariable& variable, u32 element, u32 index);
+/// Takes those that are not marked out of the table of strings.
+MACHINE void forget_strings(Machine& m);
 
 MACHINE_RARE void collect(Machine& m) {
     const u32 top = least(m.own(word::top), heap_limit);
@@ -115,6 +117,7 @@ MACHINE_RARE void collect(Machine& m) {
         for (u32 i = 0, words = block_words(m, block); i < words; ++i) collector.reach(m[block + i]);
     }
 
+    forget_strings(m);
     u32 living = 0;
     for (u32 at = m.tables.arena; at < top; at += block_span(m[at])) {
         const u32 header = m[at];

@@ -5,6 +5,8 @@
 #include "design/machine/real_functions.hpp"
 #include "kernels/machine/host_platform.hpp"
 #include "kernels/machine/tables.hpp"
+#include "support/error.hpp"
+#include "support/text/memory_file.hpp"
 
 #include <optional>
 #include <string>
@@ -57,6 +59,7 @@ public:
 
 // Device code is these files too, in this order.
 // clang-format off
+#include "design/machine/value_text.inc"
 #include "kernels/machine/reals.inc"
 #include "kernels/machine/real_text.inc"
 #include "kernels/machine/distributions.inc"
@@ -66,6 +69,14 @@ public:
 #include "kernels/machine/places.inc"
 #include "kernels/machine/arithmetic.inc"
 #include "kernels/machine/call.inc"
+#include "kernels/machine/strings.inc"
+#include "kernels/machine/numbers.inc"
+#include "kernels/machine/printing.inc"
+#include "kernels/machine/lists.inc"
+#include "kernels/machine/entries.inc"
+#include "kernels/machine/files.inc"
+#include "kernels/machine/scanning.inc"
+#include "kernels/machine/memory_files.inc"
 #include "kernels/machine/library.inc"
 #include "kernels/machine/run.inc"
 // clang-format on

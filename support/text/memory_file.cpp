@@ -97,14 +97,18 @@ bool MemoryFileReader::next() {
 
 std::vector<std::string> load_memory_file(const std::filesystem::path& path, const MemoryLoad& load,
                                           const StoreWord& store) {
-    const std::string text = read_input_text(path, {"a memory file"});
+    return load_memory_text(read_input_text(path, {"a memory file"}), path.string(), load, store);
+}
+
+std::vector<std::string> load_memory_text(std::string_view text, const std::string& file, const MemoryLoad& load,
+                                          const StoreWord& store) {
     const auto [low, high] = std::minmax(load.first, load.last);
     std::int64_t address = load.first;
     std::uint64_t word_in_row = 0;
     bool has_words = false;
     bool left_over = false;
     std::uint32_t first_too_wide = 0;
-    for (MemoryFileReader reader(text, path.string(), load.radix); reader.next();) {
+    for (MemoryFileReader reader(without_byte_order_mark(text), file, load.radix); reader.next();) {
         if (const std::optional<std::uint64_t> target = reader.address()) {
             address = static_cast<std::int64_t>(*target);
             if (address < 0 || address < low || address > high)

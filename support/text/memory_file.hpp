@@ -65,5 +65,8 @@ using StoreWord = std::function<void(std::int64_t address, std::uint64_t word_in
 /// Throws Error for a file that is no memory file, or has an address outside the range.
 std::vector<std::string> load_memory_file(const std::filesystem::path& path, const MemoryLoad& load,
                                           const StoreWord& store);
+/// The same for a file that has been read.
+std::vector<std::string> load_memory_text(std::string_view text, const std::string& file, const MemoryLoad& load,
+                                          const StoreWord& store);
 
 } // namespace replay
