@@ -8,8 +8,8 @@ namespace {
 /// Users come after what they use, so one pass backwards finds all the values whose z could be seen.
 void trace_floating_values(std::vector<Instruction>& instructions) {
     for (const Instruction& user : std::views::reverse(instructions)) {
-        const bool stores =
-            user.code == Code::store || user.code == Code::defer || user.code == Code::call || user.code == Code::give;
+        const bool stores = user.code == Code::store || user.code == Code::defer || user.code == Code::call ||
+                            user.code == Code::give || user.code == Code::fork;
         const bool compares = user.code == Code::match || user.code == Code::is_unknown;
         for (const ValueId id : stores || compares ? std::span(user.operands) : user.wired()) {
             instructions[id].is_stored |= stores || (!compares && user.is_stored);
@@ -102,6 +102,12 @@ void Writer::place(Label label) {
     labels_[static_cast<std::uint32_t>(label)] = static_cast<BlockId>(function.blocks.size());
 }
 
+BlockId Writer::start_block() {
+    const Label start = label();
+    place(start);
+    return block_of(start);
+}
+
 void Writer::branch(std::vector<ValueId> conditions, const std::vector<Label>& targets) {
     Exit exit{.kind = Exit::Kind::branch, .operands = std::move(conditions)};
     for (const Label target : targets) exit.targets.push_back(static_cast<BlockId>(target));
@@ -112,6 +118,27 @@ void Writer::skip_unless(ValueId condition, Label target) {
     const Label next = label();
     branch({condition}, {next, target});
     place(next);
+}
+
+void Writer::when(ValueId condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+    const Label second = label();
+    skip_unless(condition, second);
+    then();
+    if (!otherwise) return place(second);
+    const Label end = label();
+    jump(end);
+    place(second);
+    otherwise();
+    place(end);
+}
+
+void Writer::forever(const std::function<void(Label)>& body) {
+    const Label start = label();
+    const Label end = label();
+    place(start);
+    body(end);
+    jump(start);
+    place(end);
 }
 
 void Writer::suspend(Exit exit) {

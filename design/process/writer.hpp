@@ -2,6 +2,8 @@
 
 #include "design/process/ir.hpp"
 
+#include <functional>
+
 namespace replay::process {
 
 /// Writes one function, block after block.
@@ -32,6 +34,10 @@ public:
     ValueId both(ValueId a, ValueId b) { return operate(Op::bit_and, a, b); }
     ValueId either(ValueId a, ValueId b) { return operate(Op::bit_or, a, b); }
     ValueId invert(ValueId value);
+    /// As `===`.
+    ValueId identical(ValueId a, ValueId b) {
+        return add(Code::match, 1, {a, b}, static_cast<std::uint32_t>(Match::identical));
+    }
     ValueId truth(ValueId value) { return width(value) == 1 ? value : add(Code::any, 1, {value}); }
     ValueId choose(ValueId condition, ValueId if_true, ValueId if_false);
     ValueId resize(ValueId value, std::uint32_t width, bool is_signed = false);
@@ -44,16 +50,25 @@ public:
     /// The place of a new automatic variable.
     std::uint32_t local(Shape shape);
     std::uint32_t local(std::uint32_t width) { return local(Shape{.element_width = width}); }
+    std::uint32_t variable(std::uint32_t index) { return place(Place{.index = index}); }
     ValueId load(std::uint32_t place, std::uint32_t width) { return add(Code::load, width, {}, place); }
     void store(std::uint32_t place, ValueId value) { add(Code::store, 0, {value}, place); }
 
     Label label();
     /// The code before it falls through.
     void place(Label label);
+    /// Ends the block so far, unless it is empty. Returns the number of the next.
+    BlockId start_block();
+    /// Of a label that has been placed.
+    BlockId block_of(Label label) const { return labels_[static_cast<std::uint32_t>(label)]; }
     void jump(Label target) { branch({}, {target}); }
     void branch(std::vector<ValueId> conditions, const std::vector<Label>& targets);
     /// Goes to `target` unless the condition holds.
     void skip_unless(ValueId condition, Label target);
+    /// Runs what `then` writes if the condition holds, and otherwise what `otherwise` does, if given.
+    void when(ValueId condition, const std::function<void()>& then, const std::function<void()>& otherwise = {});
+    /// Repeats what `body` writes, which may jump to the label that it is given, after the loop.
+    void forever(const std::function<void(Label)>& body);
     /// A wait or a delay, after which the code goes on.
     void suspend(Exit exit);
 
@@ -63,6 +78,7 @@ public:
     void rewind(const Mark& mark) {
         function.instructions.resize(mark.first);
         function.blocks.resize(mark.second);
+        std::erase_if(function.scopes, [&](const NamedScope& scope) { return scope.end > mark.second; });
     }
 
     Function finish(Exit::Kind last) &&;

@@ -255,7 +255,7 @@ void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatemen
     if (stands_alone) {
         const ast::Symbol* block = design.parsed.compilation().getDefaultClocking(*scope_);
         if (property.clock == nullptr && block == nullptr) property.refuse();
-        wait_for(property.clock != nullptr ? *property.clock : block->as<ast::ClockingBlockSymbol>().getEvent());
+        wait_for_clock(property.clock != nullptr ? *property.clock : block->as<ast::ClockingBlockSymbol>().getEvent());
     }
     if (edges_.empty() || statement.assertionKind == ast::AssertionKind::Expect ||
         (!stands_alone && property.clock != nullptr && !property.clock->isEquivalentTo(*edges_[0])))

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "design/machine/bytecode.hpp"
 #include "design/process/writer.hpp"
 #include "frontend/verilog/prepare/module_translator.hpp"
 
 namespace replay {
 
-inline constexpr std::string_view ignored_delay = "this delay is ignored";
 inline constexpr std::string_view unseen_x = "this test for x can never find one, as values have two states";
 
 /// Translates the statements and expressions of one process or subroutine. Its members throw Untranslatable.
@@ -26,16 +26,53 @@ public:
     bool has_refusal = false;
     /// Whether variables are read as they were before the process woke.
     bool is_sampling = false;
+    /// Whether it is an always block, whose first wait may be that of logic.
+    bool may_be_logic = false;
 
     // statements.cpp
     /// If the work throws, a refusal takes the place of what it has written.
     void attempt(const std::function<void()>& work);
     void statement(const ast::Statement& statement);
-    void wait_for(const ast::TimingControl& timing);
+    process::Function finish(process::Exit::Kind last) &&;
+
+    // waits.cpp
+    using Computation = std::function<ValueId(BodyTranslator&)>;
+    /// In femtoseconds.
+    ValueId delay(const ast::Expression& amount);
+    std::optional<std::uint64_t> constant_delay(const ast::Expression& amount);
+    /// While `matters`, if given, is false, the event has no effect on the thread.
+    void wait_for(const ast::TimingControl& timing, std::optional<ValueId> times = {}, const Computation& matters = {});
+    /// As `wait_for`, but a clocking block stands for its clock.
+    void wait_for_clock(const ast::TimingControl& clock);
+    void wait_for_change(const std::function<std::vector<ValueId>()>& values,
+                         process::Edge edge = process::Edge::change, std::optional<ValueId> times = {});
+    void wait_until(const std::function<ValueId()>& holds, std::optional<std::uint32_t> summary = {});
+    void yield(machine::Region region);
+    /// For the statement of an always block, once that has been translated.
+    void summarise_first_wait(const ast::Statement& statement);
+    void trigger(std::uint32_t event_place, bool is_nonblocking = false);
+    ValueId is_triggered(ValueId event);
+
+    // threads.cpp
+    enum class Kinship : std::uint8_t { first_child, next_child, detached };
+    /// Forks a thread that runs what `fill` writes. It gets the arguments, and shares the automatic variables.
+    void spawn(Kinship kinship, std::vector<ValueId> arguments,
+               const std::function<void(BodyTranslator&, std::span<const ValueId>)>& fill);
+
+    // clocking.cpp
+    /// The variable or net that a clocking block's output drives.
+    process::Place driven_by(const ast::ClockVarSymbol& output);
+    void wait_for_clocking(const ast::ClockingBlockSymbol& block, std::optional<ValueId> times = {});
+    /// Until an event of the block, unless this time step has had one.
+    void align_with(const ast::ClockingBlockSymbol& block);
+    /// Waits for the skew's edge, if it has one. Gives its delay, unless that is none.
+    std::optional<ValueId> skew(const ast::ClockingBlockSymbol& block, const ast::ClockingSkew& skew);
 
     // expressions.cpp
     ValueId value(const ast::Expression& expression);
     ValueId condition(const ast::Expression& expression);
+    /// As `value`, but it may be a streaming concatenation.
+    ValueId stream(const ast::Expression& expression);
     /// Bad unless it is a constant that has no side effects.
     slang::ConstantValue known(const ast::Expression& expression);
     /// For an expression whose value, if it has one, is not used.
@@ -93,12 +130,42 @@ private:
     void for_loop(const ast::ForLoopStatement& statement);
     void repeat_loop(const ast::RepeatLoopStatement& statement);
     void foreach_loop(const ast::ForeachLoopStatement& statement, std::size_t dimension);
-    void add_events(const ast::TimingControl& timing, std::vector<process::Event>& events);
-    ValueId delay(const ast::Expression& amount);
+
+    // waits.cpp
+    void add_events(const ast::TimingControl& timing, std::vector<process::Event>& events, bool is_clock);
+    void wait_for_events(const ast::TimingControl& timing, std::optional<ValueId> times, const Computation& matters,
+                         bool is_clock);
+    /// A variable that follows the condition, if logic can work that out.
+    std::optional<std::uint32_t> summary(const Computation& condition);
+    std::optional<std::uint32_t> edge_summary(const ast::TimingControl& timing, const Computation& matters);
+    /// 64 bits, and 0 if it is negative.
+    ValueId repetitions(const ast::Expression& count);
+    /// The event control that is all of a statement, if so.
+    static const ast::TimingControl* bare_wait(const ast::Statement& statement);
+    void loop_body(const ast::Statement& body, const ast::Expression& goes_on);
+    void wait_statement(const ast::WaitStatement& statement);
+    void wait_order(const ast::WaitOrderStatement& statement);
+    void trigger_statement(const ast::EventTriggerStatement& statement);
+
+    // threads.cpp
+    void fork_statement(const ast::BlockStatement& block);
+    void named_block(const ast::BlockStatement& block, const std::function<void()>& body);
+    void add_scope(const ast::Scope& scope, process::BlockId first, process::BlockId end);
+    void disable(const ast::DisableStatement& statement);
+
+    // overrides.cpp
+    void force(const ast::ProceduralAssignStatement& statement);
+    void release(const ast::ProceduralDeassignStatement& statement);
+    Target overridden(const ast::Expression& left);
 
     // timed_assignments.cpp
     static bool is_timed(const ast::AssignmentExpression& expression);
     ValueId timed_assignment(const ast::AssignmentExpression& expression);
+    /// Waits in another thread, which is given `count`. It may give a further delay.
+    using Postponement = std::function<std::optional<ValueId>(BodyTranslator&, std::optional<ValueId> count)>;
+    void assign_later(const ast::Expression& left, ValueId value, std::optional<ValueId> count,
+                      const Postponement& wait);
+    void drive(const ast::AssignmentExpression& expression, const ast::ClockVarSymbol& output, ValueId value);
 
     // clearing_loops.cpp. Each comes when the counter has its first value.
     void skip_clearing(const ast::ForLoopStatement& statement);
@@ -131,7 +198,6 @@ private:
     ValueId conditional(const ast::ConditionalExpression& expression, std::uint32_t width);
     ValueId conversion(const ast::ConversionExpression& expression, std::uint32_t width);
     ValueId joined(std::span<const ast::Expression* const> parts);
-    ValueId stream(const ast::Expression& expression);
     ValueId is_inside(ValueId value, const ast::Type& type, std::span<const ast::Expression* const> set);
 
     // places.cpp
@@ -175,6 +241,7 @@ private:
     std::string assertion_;                                  ///< The one whose action it is in.
     bool is_pure_ = false;                                   ///< It is within an expression that has no side effects.
     bool is_resetting_ = false;
+    bool is_forked_ = false;
 };
 
 /// Sets a variable for as long as it lives.
@@ -191,6 +258,20 @@ private:
     Value& variable_;
     Value outer_;
 };
+
+/// What statements do that concerns other threads, with the tasks that they call.
+struct Concurrency {
+    bool waits = false;
+    bool forks = false;
+    bool forces = false;
+};
+Concurrency concurrency_of(const ast::Statement& statement);
+
+/// Without the blocks round it that hold nothing else.
+const ast::Statement& unwrapped(const ast::Statement& statement);
+
+/// The clocking block that an event control names. Null for any other.
+const ast::ClockingBlockSymbol* clocking_block(const ast::TimingControl& timing);
 
 bool is_sampled_function(std::string_view name);
 

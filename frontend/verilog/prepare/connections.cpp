@@ -78,12 +78,19 @@ void ModuleTranslator::add_net(const ast::NetSymbol& net) {
     const ast::NetType::NetKind kind = net.netType.netKind;
     if (kind == ast::NetType::UserDefined && net.netType.getResolutionFunction() != nullptr)
         throw Untranslatable{net.location, "a net type with a resolution function cannot be simulated; use a wire"};
-    if (net.getDelay() != nullptr) design.warn(net.location, std::string(ignored_delay));
+    if (is_delayed_net(net)) {
+        const ast::ValueSymbol::PortBackref* port = net.getFirstPortBackref();
+        if (port != nullptr && port->port->direction != ast::ArgumentDirection::Out)
+            throw Untranslatable{net.location, "an input or an inout cannot have a delay; put it on an assignment"};
+        delayed_nets_.push_back(&net);
+    }
     if (net.isImplicit)
         design.warn(net.location, std::format("'{}' is not declared, so it is a wire of one bit", net.name),
                     "implicit nets");
     if (const ast::Expression* value = net.getInitializer())
-        add_driver(net, net.getDriveStrength(), [&](BodyTranslator& body) { body.assign(net, body.value(*value)); });
+        add_driver(
+            net, net.getDriveStrength(), net.getDelay(), [&](BodyTranslator& body) { return body.value(*value); },
+            [&](BodyTranslator& body, ValueId given) { body.assign(net, given); });
     const bool is_supply = kind == ast::NetType::Supply0 || kind == ast::NetType::Supply1;
     if (!is_supply && kind != ast::NetType::Tri0 && kind != ast::NetType::Tri1) return;
     const DriveStrength strength = is_supply ? DriveStrength::Supply : DriveStrength::Pull;
@@ -93,13 +100,21 @@ void ModuleTranslator::add_net(const ast::NetSymbol& net) {
     });
 }
 
-void ModuleTranslator::add_instance(const ast::InstanceSymbol& instance) {
+void ModuleTranslator::add_child(const ast::InstanceSymbol& instance) {
     const std::string name = design.local_name(instance);
     const auto processes_before = static_cast<std::uint32_t>(module.processes.size());
     const Origin origin = design.origin(instance.location);
     ModuleTranslator& child = design.module_of(instance, this);
     children_[name] = {static_cast<std::uint32_t>(module.children.size()), &child};
     module.children.push_back({name, child.index, origin, processes_before});
+}
+
+void ModuleTranslator::add_roots(std::span<const ast::InstanceSymbol* const> roots) {
+    for (const ast::InstanceSymbol* root : roots) add_child(*root);
+}
+
+void ModuleTranslator::add_instance(const ast::InstanceSymbol& instance) {
+    add_child(instance);
     for (const ast::PortConnection* connection : instance.getPortConnections()) {
         const ast::Symbol& port = connection->port;
         if (port.kind == ast::SymbolKind::InterfacePort || parts_of(port)[0]->isNullPort) continue;
@@ -137,7 +152,12 @@ void ModuleTranslator::connect(const ast::InstanceSymbol& instance, const ast::S
         return width;
     };
     const bool is_inout = direction == ast::ArgumentDirection::InOut;
-    if (const std::optional<Spans> inner = net_spans(port)) {
+    bool is_delayed = false;
+    if (direction != ast::ArgumentDirection::In)
+        connected(*outer).visitSymbolReferences(
+            [&](const ast::Expression&, const ast::Symbol& symbol) { is_delayed |= is_delayed_net(symbol); });
+    if (is_inout && is_delayed) throw Untranslatable{location, "a net with a delay cannot join an inout port"};
+    if (const std::optional<Spans> inner = is_delayed ? std::nullopt : net_spans(port)) {
         const std::optional<Spans> nets =
             net_spans(is_inout ? connected(*outer).unwrapImplicitConversions() : connected(*outer));
         if (nets && (is_inout || total(*inner) == total(*nets))) return add_aliases(*inner, *nets);
@@ -180,14 +200,16 @@ void ModuleTranslator::leave_open(const ast::InstanceSymbol& instance, const ast
 void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
     const std::string_view type = gate.primitiveType.name;
     const auto terminals = gate.getPortConnections();
-    if (gate.getDelay() != nullptr) design.warn(gate.location, std::string(ignored_delay));
+    if (gate.primitiveType.primitiveKind == ast::PrimitiveSymbol::UserDefined)
+        return add_driver(
+            gate, gate.getDriveStrength(), gate.getDelay(), add_primitive(gate),
+            [&](BodyTranslator& body, ValueId value) { body.store(body.target(connected(*terminals[0])), value); });
     if (type == "tran") {
         const std::optional<Spans> first = net_spans(connected(*terminals[0]));
         if (const std::optional<Spans> second = net_spans(connected(*terminals[1])); first && second)
             return add_aliases(*second, *first);
     }
-    if (gate.primitiveType.primitiveKind == ast::PrimitiveSymbol::UserDefined ||
-        type.find("tran") != std::string_view::npos)
+    if (type.find("tran") != std::string_view::npos)
         throw Untranslatable{
             gate.location, std::format("the primitive '{}' cannot be simulated; write it with assign or always", type)};
 
@@ -196,20 +218,22 @@ void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
     if (is_pull || type.starts_with('r'))
         strengths = {strengths.first.value_or(DriveStrength::Pull), strengths.second.value_or(DriveStrength::Pull)};
     const std::size_t outputs = is_pull ? terminals.size() : type == "buf" || type == "not" ? terminals.size() - 1 : 1;
-    add_driver(gate, strengths, [&](BodyTranslator& body) {
+    const auto output = [&](BodyTranslator& body) {
         std::vector<ValueId> inputs;
         for (const ast::Expression* terminal : terminals.subspan(outputs))
             inputs.push_back(body.out.resize(body.value(*terminal), 1));
-        const ValueId value = is_pull ? filled(body.out, 1, type == "pullup") : gate_output(body.out, type, inputs);
+        return is_pull ? filled(body.out, 1, type == "pullup") : gate_output(body.out, type, inputs);
+    };
+    add_driver(gate, strengths, gate.getDelay(), output, [&](BodyTranslator& body, ValueId value) {
         for (const ast::Expression* terminal : terminals.first(outputs))
             body.store(body.target(connected(*terminal)), value, is_pull);
     });
-    module.processes.back().is_switch = type.ends_with("mos");
+    module.processes.back().is_switch = type.ends_with("mos") && longest_delay(gate.getDelay(), gate) == 0U;
 }
 
 /// IEEE 1800, 31.9: with no delays, the delayed signals of $setuphold and $recrem are copies. Cells are built on those.
 void ModuleTranslator::add_specify_block(const ast::SpecifyBlockSymbol& block) {
-    design.warn(block.location, std::string(ignored_delay));
+    design.warn(block.location, "the delays and checks of a specify block are ignored");
     constexpr std::size_t first_copy = 7;
     std::set<std::string> driven;
     for (const auto& check : block.membersOfType<ast::SystemTimingCheckSymbol>()) {

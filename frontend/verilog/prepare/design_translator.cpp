@@ -29,11 +29,20 @@ void DesignTranslator::translate() {
     for (const ast::PackageSymbol* package : parsed.compilation().getPackages())
         for (const ast::Symbol& member : package->members())
             if (member.getSyntax() != nullptr) packages().look_at(member);
-    ModuleTranslator& top = module_of(parsed.top(), nullptr);
-    design.top = top.index;
-    add_ports(top);
+    if (parsed.roots().size() == 1) {
+        ModuleTranslator& top = module_of(parsed.top(), nullptr);
+        design.top = top.index;
+        add_ports(top);
+    } else {
+        design.top = static_cast<std::uint32_t>(modules_.size());
+        modules_.emplace_back(std::make_unique<ModuleTranslator>(*this, design.top, nullptr, nullptr))
+            ->add_roots(parsed.roots());
+    }
     for (const auto& step : last_steps_) step();
-    for (const auto& translator : modules_) design.modules.push_back(std::move(translator->module));
+    for (const auto& translator : modules_) {
+        translator->add_used_clockings();
+        design.modules.push_back(std::move(translator->module));
+    }
 }
 
 ModuleTranslator& DesignTranslator::module_of(const ast::InstanceSymbol& instance, ModuleTranslator* parent) {

@@ -28,6 +28,7 @@ const ast::Scope* inner_scope(const ast::Symbol& member) {
     case SymbolKind::GenerateBlockArray:
     case SymbolKind::InstanceArray:
     case SymbolKind::StatementBlock:
+    case SymbolKind::ClockingBlock:
     case SymbolKind::Subroutine: return &member.as<ast::Scope>();
     default: return nullptr;
     }
@@ -37,6 +38,24 @@ bool is_in_subroutine(const ast::Symbol& symbol) {
     const ast::Symbol* outer = &symbol.getParentScope()->asSymbol();
     while (outer->kind == SymbolKind::StatementBlock) outer = &outer->getParentScope()->asSymbol();
     return outer->kind == SymbolKind::Subroutine;
+}
+
+/// Whether the body of a loop has a `break` or a `continue` of that loop.
+bool leaves_turn(const ast::Statement& body) {
+    struct Finder : ast::ASTVisitor<Finder, ast::VisitFlags::Statements> {
+        bool found = false;
+
+        void handle(const ast::BreakStatement& /*statement*/) { found = true; }
+        void handle(const ast::ContinueStatement& /*statement*/) { found = true; }
+        void handle(const ast::ForLoopStatement& /*inner*/) {}
+        void handle(const ast::ForeachLoopStatement& /*inner*/) {}
+        void handle(const ast::WhileLoopStatement& /*inner*/) {}
+        void handle(const ast::DoWhileLoopStatement& /*inner*/) {}
+        void handle(const ast::RepeatLoopStatement& /*inner*/) {}
+        void handle(const ast::ForeverLoopStatement& /*inner*/) {}
+    } finder;
+    body.visit(finder);
+    return finder.found;
 }
 
 process::NetKind net_kind(const ast::NetType& type) {
@@ -57,9 +76,6 @@ void ModuleTranslator::translate() {
     module.name = definition.name;
     if (const auto scale = body_->getTimeScale())
         design.design.precision = std::min(design.design.precision, exponent_of(scale->precision));
-    if (definition.definitionKind == ast::DefinitionKind::Program)
-        design.diagnostics.error(design.origin(definition.location),
-                                 "a program block cannot be simulated; write the testbench as a clocked module");
     if (module.name.starts_with("replay_"))
         for (const auto& parameter : body_->membersOfType<ast::ParameterSymbol>())
             if (const slang::ConstantValue text = parameter.getValue().convertToStr())
@@ -70,6 +86,7 @@ void ModuleTranslator::translate() {
     std::ranges::sort(in_name_order_, {},
                       [&](std::uint32_t each) -> std::string_view { return module.variables[each].name; });
     add_members(*body_);
+    delay_nets();
     // slang's tree and all the modules are in memory together, and that is the peak of a compilation.
     module.variables.shrink_to_fit();
     module.functions.shrink_to_fit();
@@ -80,11 +97,19 @@ void ModuleTranslator::translate() {
     if (parent_ != nullptr) variables_ = decltype(variables_)();
 }
 
-/// An input is assigned by every call before anything can read it, so it need not last.
+/// An input is assigned by every call before anything can read it, so it need not last, unless calls can overlap or
+/// something that a call starts goes on reading it.
 bool ModuleTranslator::is_static(const ast::ValueSymbol& symbol) {
+    if (symbol.kind == SymbolKind::ClockVar) return true;
     if (const auto* formal = symbol.as_if<ast::FormalArgumentSymbol>();
-        formal != nullptr && formal->direction == ast::ArgumentDirection::In)
-        return false;
+        formal != nullptr && formal->direction == ast::ArgumentDirection::In) {
+        const auto* task = symbol.getParentScope()->asSymbol().as_if<ast::SubroutineSymbol>();
+        if (task == nullptr || task->subroutineKind != ast::SubroutineKind::Task ||
+            formal->lifetime != ast::VariableLifetime::Static || formal->getType().isEvent())
+            return false;
+        const Concurrency within = concurrency_of(task->getBody());
+        return within.waits || within.forks || within.forces;
+    }
     return symbol.kind == SymbolKind::Net ||
            ((symbol.kind == SymbolKind::Variable || symbol.kind == SymbolKind::FormalArgument) &&
             symbol.as<ast::VariableSymbol>().lifetime == ast::VariableLifetime::Static);
@@ -94,6 +119,7 @@ void ModuleTranslator::declare_all(const ast::Scope& scope) {
     for (const ast::Symbol& member : scope.members()) {
         if (const ast::Scope* inner = inner_scope(member)) declare_all(*inner);
         look_at(member);
+        if (const auto* block = member.as_if<ast::ClockingBlockSymbol>()) declare_clocking(*block);
         const auto* value = member.as_if<ast::ValueSymbol>();
         if (value != nullptr && is_static(*value) && design.needs_storage(*value)) declare(*value);
     }
@@ -139,7 +165,8 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
         declared.name += std::format("${}", earlier);
     design.types.describe(symbol.getType(), declared);
     declared.is_port = symbol.getFirstPortBackref() != nullptr;
-    declared.is_scratch = symbol.getParentScope()->isProceduralContext();
+    declared.is_scratch = symbol.getParentScope()->isProceduralContext() || symbol.kind == SymbolKind::ClockVar;
+    declared.is_event = element_type(symbol.getType()).isEvent();
     declared.in_subroutine = is_in_subroutine(symbol);
     declared.in_module = body_ != nullptr && body_->parentInstance->isModule();
     const ast::Type& element = element_type(symbol.getType());
@@ -156,6 +183,8 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
 }
 
 std::uint32_t ModuleTranslator::variable(const ast::ValueSymbol& symbol, slang::SourceLocation use) {
+    if (symbol.kind == SymbolKind::ClockVar)
+        clocking_event(symbol.getParentScope()->asSymbol().as<ast::ClockingBlockSymbol>());
     if (const auto known = variables_.find(&symbol); known != variables_.end()) return known->second;
     if (const std::string_view refusal = type_refusal(symbol.getType()); !refusal.empty())
         throw Untranslatable{use, std::string(refusal)};
@@ -168,21 +197,46 @@ std::uint32_t ModuleTranslator::variable(const ast::ValueSymbol& symbol, slang::
         add_initializer(symbol, symbol.getInitializer());
         return number;
     }
-    process::Variable stand_in{.name = std::string(symbol.name),
-                               .shape = shape_of(symbol.getType()),
-                               .in_subroutine = is_in_subroutine(symbol),
-                               .elsewhere = process::Route{.to_packages = true}};
-    if (in_package) stand_in.target = design.packages().variable(symbol, use);
+    process::Variable like{.name = std::string(symbol.name),
+                           .shape = shape_of(symbol.getType()),
+                           .has_handles = has_handles(symbol.getType()),
+                           .is_event = element_type(symbol.getType()).isEvent(),
+                           .in_subroutine = is_in_subroutine(symbol)};
+    if (!in_package) return variables_[&symbol] = stand_in(std::move(like), *symbol.getParentScope(), key_of(symbol));
+    like.elsewhere = {.to_packages = true};
+    like.target = design.packages().variable(symbol, use);
+    module.variables.push_back(std::move(like));
+    return variables_[&symbol] = static_cast<std::uint32_t>(module.variables.size() - 1);
+}
+
+std::uint32_t ModuleTranslator::stand_in(process::Variable like, const ast::Scope& scope, const std::string& key) {
     const auto number = static_cast<std::uint32_t>(module.variables.size());
-    module.variables.push_back(std::move(stand_in));
-    if (!in_package) {
-        find_route(*symbol.getParentScope(),
-                   [this, number, key = key_of(symbol)](process::Route route, ModuleTranslator& owner) {
-                       module.variables[number].elsewhere = std::move(route);
-                       module.variables[number].target = owner.with_key(key);
-                   });
-    }
-    return variables_[&symbol] = number;
+    like.elsewhere = {.to_packages = true};
+    module.variables.push_back(std::move(like));
+    find_route(scope, [this, number, key](process::Route route, ModuleTranslator& owner) {
+        module.variables[number].elsewhere = std::move(route);
+        module.variables[number].target = owner.with_key(key);
+    });
+    return number;
+}
+
+std::uint32_t ModuleTranslator::add_hidden(std::string name, std::uint32_t width, const Origin& origin) {
+    if (const std::uint32_t earlier = name_uses_[name]++; earlier > 0) name += std::format("${}", earlier);
+    module.variables.push_back(
+        {.name = std::move(name), .origin = origin, .shape = {.element_width = width}, .is_scratch = true});
+    return static_cast<std::uint32_t>(module.variables.size() - 1);
+}
+
+std::uint32_t ModuleTranslator::add_hidden_event(std::string name, const Origin& origin) {
+    const std::uint32_t variable = add_hidden(std::move(name), event_bits, origin);
+    module.variables[variable].is_event = true;
+    set_start(variable, {.value = Bits(event_bits)});
+    return variable;
+}
+
+void ModuleTranslator::set_start(std::uint32_t variable, process::Constant value) {
+    module.variables[variable].start = static_cast<std::uint32_t>(module.constants.size());
+    module.constants.push_back(std::move(value));
 }
 
 void ModuleTranslator::find_route(const ast::Scope& scope,
@@ -190,7 +244,7 @@ void ModuleTranslator::find_route(const ast::Scope& scope,
     const std::vector ours = lineage(body_);
     const std::vector theirs = lineage(scope.getContainingInstance());
     const auto [own, other] = std::ranges::mismatch(ours, theirs);
-    if (own == ours.begin())
+    if (ours.empty() || theirs.empty())
         throw Untranslatable{scope.asSymbol().location,
                              "a package cannot name what lies in a module; pass it as an argument"};
     process::Route route{.up = static_cast<std::uint32_t>(ours.end() - own)};
@@ -236,10 +290,11 @@ std::uint32_t ModuleTranslator::add_function(process::Function function) {
 std::uint32_t ModuleTranslator::function(const ast::SubroutineSymbol& subroutine) {
     if (const auto known = functions_.find(&subroutine); known != functions_.end()) return known->second;
     const std::uint32_t number = functions_[&subroutine] = add_function({});
+    if (subroutine.subroutineKind == ast::SubroutineKind::Task) tasks_.insert(number);
     BodyTranslator body(*this, subroutine);
     body.attempt([&] { body.subroutine(subroutine); });
     if (body.has_refusal) refusing_.insert(number);
-    module.functions[number] = std::move(body.out).finish(process::Exit::Kind::stop);
+    module.functions[number] = std::move(body).finish(process::Exit::Kind::stop);
     return number;
 }
 
@@ -295,9 +350,16 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
     case SymbolKind::Net: add_net(member.as<ast::NetSymbol>()); break;
     case SymbolKind::ContinuousAssign: {
         const auto& assign = member.as<ast::ContinuousAssignSymbol>();
-        if (assign.getDelay() != nullptr) design.warn(member.location, std::string(ignored_delay));
-        add_driver(member, assign.getDriveStrength(),
-                   [&](BodyTranslator& body) { body.perform(assign.getAssignment()); });
+        const auto* sides = assign.getAssignment().as_if<ast::AssignmentExpression>();
+        if (sides == nullptr || assign.getDelay() == nullptr) {
+            add_driver(member, assign.getDriveStrength(),
+                       [&](BodyTranslator& body) { body.perform(assign.getAssignment()); });
+            break;
+        }
+        add_driver(
+            member, assign.getDriveStrength(), assign.getDelay(),
+            [&](BodyTranslator& body) { return body.stream(sides->right()); },
+            [&](BodyTranslator& body, process::ValueId value) { body.pass_out(sides->left(), value); });
         break;
     }
     case SymbolKind::NetAlias: {
@@ -313,6 +375,7 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
     case SymbolKind::ProceduralBlock: add_block(member.as<ast::ProceduralBlockSymbol>()); break;
     case SymbolKind::Instance: add_instance(member.as<ast::InstanceSymbol>()); break;
     case SymbolKind::PrimitiveInstance: add_gate(member.as<ast::PrimitiveInstanceSymbol>()); break;
+    case SymbolKind::ClockingBlock: add_clocking(member.as<ast::ClockingBlockSymbol>()); break;
     case SymbolKind::SpecifyBlock: add_specify_block(member.as<ast::SpecifyBlockSymbol>()); break;
     case SymbolKind::CheckerInstance:
         throw Untranslatable{member.location, "a checker cannot be simulated; make it a module"};
@@ -338,26 +401,36 @@ void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
     }
     if (block.getSyntax() != nullptr && block.getSyntax()->kind == syntax::SyntaxKind::ImmediateAssertionMember)
         kind = ProcessKind::combinational;
+    const bool in_program = body_->getDefinition().definitionKind == ast::DefinitionKind::Program;
     // `initial forever` is another way to write `always`.
     const ast::Statement* only = statement;
     while (only->kind == ast::StatementKind::Block && only->as<ast::BlockStatement>().blockSymbol == nullptr &&
            only->as<ast::BlockStatement>().blockKind == ast::StatementBlockKind::Sequential)
         only = &only->as<ast::BlockStatement>().body;
-    if (const auto* loop = only->as_if<ast::ForeverLoopStatement>(); loop != nullptr && kind <= ProcessKind::always) {
+    if (const auto* loop = only->as_if<ast::ForeverLoopStatement>();
+        loop != nullptr && kind <= ProcessKind::always && !in_program && !leaves_turn(loop->body)) {
         statement = &loop->body;
         kind = ProcessKind::always;
     }
-    add_process({.kind = kind}, block, [&](BodyTranslator& body) { body.statement(*statement); });
+    add_process({.kind = kind, .in_program = in_program}, block, [&](BodyTranslator& body) {
+        body.may_be_logic = kind == ProcessKind::always;
+        body.statement(*statement);
+        if (body.may_be_logic) body.summarise_first_wait(*statement);
+    });
 }
 
 void ModuleTranslator::add_process(process::Process process, const ast::Symbol& where, const Fill& fill) {
     BodyTranslator body(*this, *where.getParentScope());
     body.out.origin = process.origin = design.origin(where.location);
     body.attempt([&] { fill(body); });
+    add_process(std::move(process), std::move(body));
+}
+
+void ModuleTranslator::add_process(process::Process process, BodyTranslator&& body) {
     process.reset_arrays = std::move(body.reset_arrays);
     const bool repeats = process.kind > ProcessKind::initial && process.kind != ProcessKind::final;
     process.function =
-        add_function(std::move(body.out).finish(repeats ? process::Exit::Kind::again : process::Exit::Kind::stop));
+        add_function(std::move(body).finish(repeats ? process::Exit::Kind::again : process::Exit::Kind::stop));
     module.processes.push_back(std::move(process));
 }
 

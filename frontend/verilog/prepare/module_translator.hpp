@@ -26,6 +26,27 @@ public:
 
     /// The index of a net or static variable, wherever it is declared. Throws Untranslatable.
     std::uint32_t variable(const ast::ValueSymbol& symbol, slang::SourceLocation use);
+    /// Stands for the variable with that key in the instance that holds the scope.
+    std::uint32_t stand_in(process::Variable like, const ast::Scope& scope, const std::string& key);
+    /// A variable that the source does not declare. Its name is made unique.
+    std::uint32_t add_hidden(std::string name, std::uint32_t width, const Origin& origin);
+    std::uint32_t add_hidden_event(std::string name, const Origin& origin);
+    void set_start(std::uint32_t variable, process::Constant value);
+    void add_process(process::Process process, BodyTranslator&& body);
+    /// The variable that stands for the event of a clocking block, which is then in use.
+    std::uint32_t clocking_event(const ast::ClockingBlockSymbol& block);
+    /// Once all modules have been translated.
+    void add_used_clockings();
+    /// Makes this the nameless module above several roots.
+    void add_roots(std::span<const ast::InstanceSymbol* const> roots);
+
+    struct Demands {
+        bool can_be_disabled = false; ///< A thread may be in them when a `disable` runs.
+        bool needs_machine = false;
+    };
+    /// Of some blocks, with all that they call. They may include the one that is being written.
+    Demands demands(const process::Function& function, process::BlockId first, std::size_t end);
+
     /// The one-bit variable that $assertoff sets.
     std::uint32_t assertions_off();
     /// The index of its function.
@@ -46,6 +67,13 @@ private:
     using Spans = std::vector<process::Span>; ///< The least significant first.
     using Strengths = std::pair<std::optional<ast::DriveStrength>, std::optional<ast::DriveStrength>>;
     using Fill = std::function<void(BodyTranslator&)>;
+    using Source = std::function<process::ValueId(BodyTranslator&)>;
+    using Sink = std::function<void(BodyTranslator&, process::ValueId)>;
+
+    struct Clocking {
+        std::vector<process::Process> processes;
+        bool is_used = false;
+    };
 
     // module_translator.cpp
     void declare_all(const ast::Scope& scope);
@@ -63,6 +91,7 @@ private:
     // connections.cpp
     void add_driver(const ast::Symbol& where, const Strengths& strengths, const Fill& fill);
     void add_net(const ast::NetSymbol& net);
+    void add_child(const ast::InstanceSymbol& instance);
     void add_instance(const ast::InstanceSymbol& instance);
     void connect(const ast::InstanceSymbol& instance, const ast::Symbol& port, const ast::Expression* outer);
     void leave_open(const ast::InstanceSymbol& instance, const ast::PortSymbol& port);
@@ -72,6 +101,22 @@ private:
     std::optional<Spans> net_spans(const ast::Expression& expression);
     std::optional<Spans> net_spans(const ast::Symbol& port);
     void add_aliases(Spans inner, Spans outer);
+
+    // delayed_drivers.cpp
+    /// Nothing unless all are constant.
+    std::optional<std::uint64_t> longest_delay(const ast::TimingControl* timing, const ast::Symbol& where);
+    void add_driver(const ast::Symbol& where, const Strengths& strengths, const ast::TimingControl* timing,
+                    const Source& source, const Sink& sink);
+    bool is_delayed_net(const ast::Symbol& symbol);
+    void delay_nets();
+
+    // primitives.cpp
+    /// Adds its state, if it has one, and gives its output.
+    Source add_primitive(const ast::PrimitiveInstanceSymbol& gate);
+
+    // clocking.cpp
+    void declare_clocking(const ast::ClockingBlockSymbol& block);
+    void add_clocking(const ast::ClockingBlockSymbol& block);
 
     const ast::InstanceBodySymbol* body_;
     ModuleTranslator* parent_;
@@ -84,6 +129,10 @@ private:
     std::unordered_map<std::string, std::pair<std::uint32_t, ModuleTranslator*>> children_;
     std::unordered_map<const ast::SubroutineSymbol*, std::uint32_t> functions_;
     std::set<std::uint32_t> refusing_;
+    std::set<std::uint32_t> tasks_;
+    std::map<std::uint32_t, Demands> demands_; ///< By function.
+    std::vector<const ast::NetSymbol*> delayed_nets_;
+    std::map<std::string, Clocking> clockings_;
     std::optional<std::uint32_t> assertions_off_;
 };
 

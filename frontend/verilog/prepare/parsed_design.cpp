@@ -43,6 +43,7 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
         throw Error("this version of slang does not take the options {}", slang_options);
     tree_ = parse_with_fitting_keywords();
+    root_names_ = inputs_.sources.top.empty() ? find_roots() : std::vector{inputs_.sources.top};
     elaborate();
 }
 
@@ -77,7 +78,27 @@ void ParsedDesign::forget_tree() {
     tree_.reset();
 }
 
-const ast::InstanceSymbol& ParsedDesign::top() const { return *compilation_->getRoot().topInstances[0]; }
+std::span<const ast::InstanceSymbol* const> ParsedDesign::roots() const { return compilation_->getRoot().topInstances; }
+
+/// The modules of libraries are there only to be instantiated.
+std::vector<std::string> ParsedDesign::find_roots() {
+    if (first_error(tree_->diagnostics()) != nullptr) return {};
+    ast::Compilation probe(options());
+    probe.addSyntaxTree(tree_);
+    std::set<fs::path> libraries;
+    for (const fs::path& path : inputs_.library_files) libraries.insert(weakly_canonical(path));
+    for (const fs::path& path : inputs_.sources.files) libraries.erase(weakly_canonical(path));
+    std::vector<std::string> names;
+    for (const ast::InstanceSymbol* root : probe.getRoot().topInstances) {
+        slang::SourceLocation location = files_.getFullyExpandedLoc(root->getDefinition().location);
+        while (files_.isIncludedFileLoc(location))
+            location = files_.getFullyExpandedLoc(files_.getIncludedFrom(location.buffer()));
+        if (location.buffer() != builtins_ && !libraries.contains(files_.getFullPath(location.buffer())))
+            names.emplace_back(root->name);
+    }
+    if (names.empty()) throw Error("the sources have no module that could be the top; name one with --top");
+    return names;
+}
 
 std::vector<std::string> ParsedDesign::files_read() const {
     std::set<std::string> paths(inputs_.lists_read.begin(), inputs_.lists_read.end());
@@ -108,7 +129,7 @@ slang::Bag ParsedDesign::options() const {
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
     if (!looks_ahead_) compilation.flags &= ~ast::CompilationFlags::AllowUseBeforeDeclare;
 
-    compilation.topModules.insert(sources.top);
+    compilation.topModules.insert(root_names_.begin(), root_names_.end());
     compilation.paramOverrides = assignments(sources.parameters);
     slang::Bag bag;
     // Each `else if` is a level, and generated code has thousands.
@@ -154,6 +175,7 @@ ParsedDesign::Tree ParsedDesign::parse() {
     };
     for (const auto& [name, text] : inputs_.sources.texts) add_text(name, text);
     add_text("builtins.sv", frontend_source("builtins.sv"));
+    builtins_ = buffers.back().id;
 
     // Files from library folders are found by reading each alone, and then join the unit.
     std::vector<Tree> trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};
@@ -192,14 +214,17 @@ ParsedDesign::Tree ParsedDesign::parse_with_fitting_keywords() {
 void ParsedDesign::check_top() const {
     const Sources& sources = inputs_.sources;
     const ast::RootSymbol& root = compilation_->getRoot();
-    if (compilation_->tryGetDefinition(sources.top, root).definition == nullptr)
+    if (!sources.top.empty() && compilation_->tryGetDefinition(sources.top, root).definition == nullptr)
         throw Error("the sources have no module named '{}'", sources.top);
     if (root.topInstances.empty()) return;
     for (const auto& [name, value] : sources.parameters) {
-        const ast::Symbol* symbol = top().body.find(name);
-        const auto* parameter = symbol == nullptr ? nullptr : symbol->as_if<ast::ParameterSymbol>();
-        if (parameter == nullptr || parameter->isLocalParam())
-            throw Error("module '{}' has no parameter named '{}'", sources.top, name);
+        const auto has_it = [&](const ast::InstanceSymbol* each) {
+            const ast::Symbol* symbol = each->body.find(name);
+            const auto* parameter = symbol == nullptr ? nullptr : symbol->as_if<ast::ParameterSymbol>();
+            return parameter != nullptr && !parameter->isLocalParam();
+        };
+        if (std::ranges::none_of(roots(), has_it))
+            throw Error("module '{}' has no parameter named '{}'", top().name, name);
     }
 }
 

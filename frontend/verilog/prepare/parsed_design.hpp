@@ -25,7 +25,10 @@ public:
 
     const Inputs& inputs() const { return inputs_; }
     ast::Compilation& compilation() const { return *compilation_; }
-    const ast::InstanceSymbol& top() const;
+    /// The top module, or else every module that nothing instantiates.
+    std::span<const ast::InstanceSymbol* const> roots() const;
+    /// The first of those.
+    const ast::InstanceSymbol& top() const { return *roots()[0]; }
     /// Sources, what they include, and file lists.
     std::vector<std::string> files_read() const;
     /// In a file, named as the user named it. A macro counts where it is used.
@@ -48,6 +51,7 @@ private:
     Tree parse();
     Tree parse_with_fitting_keywords();
     void elaborate();
+    std::vector<std::string> find_roots();
     void check_top() const;
     const slang::Diagnostic* first_error(const slang::Diagnostics& diagnostics) const;
     bool is_error(const slang::Diagnostic& diagnostic) const;
@@ -58,6 +62,8 @@ private:
     slang::SourceManager& files_ = driver_.sourceManager;
     std::map<std::string, std::string> given_names_;   ///< By full path.
     std::vector<std::filesystem::path> plain_verilog_; ///< Files in which SystemVerilog's keywords are identifiers.
+    std::vector<std::string> root_names_;
+    slang::BufferID builtins_;
     Tree tree_;
     std::unique_ptr<ast::Compilation> compilation_;
     std::vector<std::pair<slang::SourceLocation, std::string>> errors_;

@@ -1,7 +1,4 @@
-#include "design/process/execute/executor.hpp"
 #include "frontend/verilog/prepare/body_translator.hpp"
-
-#include <cmath>
 
 namespace replay {
 namespace {
@@ -10,14 +7,6 @@ using ast::StatementKind;
 
 std::string_view statement_refusal(StatementKind kind) {
     switch (kind) {
-    case StatementKind::Wait:
-    case StatementKind::WaitFork:
-    case StatementKind::WaitOrder: return process::timing_refusal;
-    case StatementKind::EventTrigger:
-        return "named events cannot be simulated; use a signal that a clocked block tests";
-    case StatementKind::ProceduralAssign:
-    case StatementKind::ProceduralDeassign:
-        return "force, release and procedural assign cannot be simulated; use a multiplexer, or --inject to flip a bit";
     case StatementKind::ProceduralChecker: return "a checker cannot be simulated; make it a module";
     case StatementKind::RandCase:
     case StatementKind::RandSequence:
@@ -74,10 +63,16 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
         return leave(subroutine_, location);
     case StatementKind::Continue:
     case StatementKind::Break:
-        if (loops_.empty()) throw Untranslatable{location, std::string(process::timing_refusal)};
+        if (loops_.empty()) throw Untranslatable{location, "this is in no loop of its own thread"};
         return out.jump(statement.kind == StatementKind::Break ? loops_.back().end : loops_.back().next);
-    case StatementKind::Disable:
-        return leave(statement.as<ast::DisableStatement>().target.getSymbolReference(), location);
+    case StatementKind::Disable: return disable(statement.as<ast::DisableStatement>());
+    case StatementKind::DisableFork: return void(out.add(process::Code::disable_fork, 0));
+    case StatementKind::Wait: return wait_statement(statement.as<ast::WaitStatement>());
+    case StatementKind::WaitFork: return out.suspend({.kind = process::Exit::Kind::join});
+    case StatementKind::WaitOrder: return wait_order(statement.as<ast::WaitOrderStatement>());
+    case StatementKind::EventTrigger: return trigger_statement(statement.as<ast::EventTriggerStatement>());
+    case StatementKind::ProceduralAssign: return force(statement.as<ast::ProceduralAssignStatement>());
+    case StatementKind::ProceduralDeassign: return release(statement.as<ast::ProceduralDeassignStatement>());
     case StatementKind::Conditional: return if_statement(statement.as<ast::ConditionalStatement>());
     case StatementKind::Case: return case_statement(statement.as<ast::CaseStatement>());
     case StatementKind::ForLoop: return for_loop(statement.as<ast::ForLoopStatement>());
@@ -85,12 +80,13 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
     case StatementKind::ForeachLoop: return foreach_loop(statement.as<ast::ForeachLoopStatement>(), 0);
     case StatementKind::WhileLoop: {
         const auto& each = statement.as<ast::WhileLoopStatement>();
-        return loop([&] { return condition(each.cond); }, [&] { this->statement(each.body); }, {});
+        return loop([&] { return condition(each.cond); }, [&] { loop_body(each.body, each.cond); }, {});
     }
     case StatementKind::DoWhileLoop: {
         const auto& each = statement.as<ast::DoWhileLoopStatement>();
         return loop(
-            {}, [&] { this->statement(each.body); }, [&] { out.skip_unless(condition(each.cond), loops_.back().end); });
+            {}, [&] { loop_body(each.body, each.cond); },
+            [&] { out.skip_unless(condition(each.cond), loops_.back().end); });
     }
     case StatementKind::ForeverLoop:
         return loop({}, [&] { this->statement(statement.as<ast::ForeverLoopStatement>().body); }, {});
@@ -106,16 +102,12 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
 }
 
 void BodyTranslator::block(const ast::BlockStatement& block) {
-    if (block.blockKind != ast::StatementBlockKind::Sequential)
-        throw Untranslatable{block.sourceRange.start(),
-                             "fork cannot be simulated; use one clocked block for each thread"};
-    if (block.blockSymbol == nullptr) return statement(block.body);
+    const auto body = [&] {
+        block.blockKind == ast::StatementBlockKind::Sequential ? statement(block.body) : fork_statement(block);
+    };
+    if (block.blockSymbol == nullptr) return body();
     const Scoped scope(scope_, block.blockSymbol);
-    if (block.blockSymbol->name.empty()) return statement(block.body);
-    ends_.emplace_back(block.blockSymbol, out.label());
-    statement(block.body);
-    out.place(ends_.back().second);
-    ends_.pop_back();
+    block.blockSymbol->name.empty() ? body() : named_block(block, body);
 }
 
 void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
@@ -123,12 +115,13 @@ void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
     const ast::Expression* initial = variable.getInitializer();
     // Any use of it is refused.
     if (!design.needs_storage(variable) && (initial == nullptr || known(*initial))) return;
+    out.add(process::Code::renew, 0, {}, target(variable)[0].first);
     assign(variable, initial != nullptr ? value(*initial) : out.constant(module.default_value(variable.getType())));
 }
 
 void BodyTranslator::leave(const ast::Symbol* scope, slang::SourceLocation location) {
     const auto end = std::ranges::find(ends_, scope, &std::pair<const ast::Symbol*, Label>::first);
-    if (end == ends_.end()) throw Untranslatable{location, "disable can only leave a block or a task that it is in"};
+    if (end == ends_.end()) throw Untranslatable{location, "a forked thread cannot return from its task"};
     out.jump(end->second);
 }
 
@@ -168,7 +161,9 @@ void BodyTranslator::for_loop(const ast::ForLoopStatement& statement) {
 
 /// It counts up, so that the counter stays constant when the count is a signal.
 void BodyTranslator::repeat_loop(const ast::RepeatLoopStatement& statement) {
-    const ValueId given = value(statement.count);
+    if (const ast::TimingControl* event = bare_wait(statement.body))
+        return wait_for(*event, repetitions(statement.count));
+    const ValueId given = statement.count.type->isFloating() ? repetitions(statement.count) : value(statement.count);
     const std::uint32_t width = out.width(given) + 2;
     const ValueId count = out.resize(given, width, statement.count.type->isSigned());
     const std::uint32_t done = out.local(width);
@@ -209,42 +204,10 @@ void BodyTranslator::foreach_loop(const ast::ForeachLoopStatement& statement, st
     });
 }
 
-BodyTranslator::ValueId BodyTranslator::delay(const ast::Expression& amount) {
-    const std::uint64_t unit =
-        process::power_of_ten(exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base));
-    if (const slang::ConstantValue real = known(amount).convertToReal())
-        return out.constant(64, static_cast<std::uint64_t>(std::llround(real.real() * static_cast<double>(unit))));
-    const ValueId count = out.resize(value(amount), 64, amount.type->isSigned());
-    return out.operate(Op::multiply, count, out.constant(64, unit));
-}
-
-void BodyTranslator::add_events(const ast::TimingControl& timing, std::vector<process::Event>& events) {
-    if (timing.bad()) throw Untranslatable{timing.sourceRange.start()};
-    if (timing.kind == ast::TimingControlKind::ImplicitEvent) return;
-    if (const auto* list = timing.as_if<ast::EventListControl>()) {
-        for (const ast::TimingControl* each : list->events) add_events(*each, events);
-        return;
-    }
-    const auto* signal = timing.as_if<ast::SignalEventControl>();
-    if (signal == nullptr) throw Untranslatable{timing.sourceRange.start(), std::string(process::timing_refusal)};
-    if (const auto* named = signal->expr.as_if<ast::ArbitrarySymbolExpression>();
-        named != nullptr && named->symbol->kind == ast::SymbolKind::ClockingBlock)
-        return add_events(named->symbol->as<ast::ClockingBlockSymbol>().getEvent(), events);
-    process::Event event{.value = value(signal->expr)};
-    if (signal->iffCondition != nullptr) event.enable = condition(*signal->iffCondition);
-    if (signal->edge == ast::EdgeKind::None) return events.push_back(event);
-    edges_.push_back(signal);
-    event.value = out.resize(event.value, 1);
-    if (signal->edge != ast::EdgeKind::NegEdge) events.push_back({event.value, process::Edge::rising, event.enable});
-    if (signal->edge != ast::EdgeKind::PosEdge) events.push_back({event.value, process::Edge::falling, event.enable});
-}
-
-void BodyTranslator::wait_for(const ast::TimingControl& timing) {
-    if (const auto* pause = timing.as_if<ast::DelayControl>())
-        return out.suspend({.kind = process::Exit::Kind::delay, .operands = {delay(pause->expr)}});
-    process::Exit wait{.kind = process::Exit::Kind::wait};
-    add_events(timing, wait.events);
-    out.suspend(std::move(wait));
+process::Function BodyTranslator::finish(process::Exit::Kind last) && {
+    if (!ends_.empty() && subroutine_->subroutineKind == ast::SubroutineKind::Task)
+        add_scope(*subroutine_, 0, out.block_of(ends_[0].second));
+    return std::move(out).finish(last);
 }
 
 } // namespace replay

@@ -8,7 +8,8 @@
 
 namespace slang::ast {
 class FieldSymbol;
-}
+class ValueSymbol;
+} // namespace slang::ast
 
 namespace replay {
 
