@@ -63,8 +63,6 @@ struct Picked {
 };
 Picked pick_instances(std::uint64_t first, std::uint32_t count, std::optional<std::uint64_t> instance);
 
-/// Whether it is for Design::load(), and not HDL. Throws Error if it is neither.
-bool describes_whole_design(const std::filesystem::path& file);
 /// Throws the Error that Design::save() would for a file of another kind.
 void require_room_for_design(const std::filesystem::path& file);
 

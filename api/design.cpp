@@ -1,9 +1,9 @@
 #include "api/access.hpp"
 #include "api/named.hpp"
+#include "api/start.hpp"
 #include "design/file/design_file.hpp"
 #include "frontend/compile.hpp"
 #include "models/kernel/kernel_model.hpp"
-#include "models/load.hpp"
 #include "models/rtl/design_model.hpp"
 #include "support/background.hpp"
 #include "support/files.hpp"
@@ -55,13 +55,37 @@ Design make_stoppably(MakeModel make, Observer& observer, const OnRead& on_read)
     return Access::design(shared->model);
 }
 
-std::shared_ptr<const Model> load_design_file(const std::filesystem::path& path) {
+Netlist read_design_file(const std::filesystem::path& path) {
     try {
         require_design_file(start_of_file(path), File::open_to_read(path).size());
-        return load_model("design", read_file(path));
+        return decode_design(read_file(path));
     } catch (const Error& error) {
         throw Error("{}: {}", path.string(), error.what());
     }
+}
+
+/// Of the user's own sources, which may reach any path. Files are looked for first beside `first_file`, if there is
+/// one.
+std::shared_ptr<const Model> start_from_sources(const std::function<Netlist(const OnRead&)>& compile, Start start,
+                                                const std::filesystem::path& first_file, const Warn& warn,
+                                                const OnRead& on_read) {
+    FileAccess access;
+    access.trust();
+    if (!first_file.empty()) access.search_first(absolute(first_file).parent_path());
+    Netlist netlist = compile([&](const std::filesystem::path& file) {
+        on_read(file);
+        access.add_source(file);
+    });
+    for (const std::string& folder : netlist.invocation.folders) access.search_first(folder);
+    // Those of a sim.toml come last.
+    std::vector<std::string>& plusargs = start.given.plusargs;
+    if (!plusargs.empty())
+        plusargs.insert(plusargs.end(), netlist.invocation.plusargs.begin(), netlist.invocation.plusargs.end());
+    return start_model(std::move(netlist), std::move(access), start, warn, on_read);
+}
+
+void require_no_arguments(const Start& start) {
+    if (!start.is_empty()) throw SetupError("a model with its own kernels takes no plusargs, loads or table of tests");
 }
 
 } // namespace
@@ -80,7 +104,7 @@ const Digest& Access::logic(const Design& design) {
     return data.logic;
 }
 
-bool describes_whole_design(const std::filesystem::path& file) {
+bool Design::is_whole_design(const std::filesystem::path& file) {
     File::open_to_read(file).read(0, 1);
     const std::string start = start_of_file(file);
     if (is_run_file(start)) throw Error("{} is a run file; continue it with `replay resume`", file.string());
@@ -92,37 +116,79 @@ bool describes_whole_design(const std::filesystem::path& file) {
     return is_design_file(start) || has_extension(file, ".design") || has_extension(file, ".toml");
 }
 
-Design Design::load(const std::filesystem::path& file, Observer& observer, const OnRead& on_read) {
-    if (!describes_whole_design(file))
-        throw SetupError("{} is no sim.toml, model.toml or design file; HDL needs its top module and a clock",
-                         file.string());
-    if (!has_extension(file, ".toml") || is_design_file(start_of_file(file))) {
-        Design design = Access::design(load_design_file(file));
-        for (const std::string& warning : design.warnings()) observer.warn(warning);
-        return design;
-    }
-    const auto make = [file](const Warn& warn, const OnRead& reads) -> std::shared_ptr<const Model> {
-        if (std::shared_ptr<const Model> model = read_kernel_model(file, {warn, reads})) return model;
-        return make_design_model(compile_design(file, warn, reads));
+Design load_for(const Start& start, const std::filesystem::path& file, Observer& observer, const OnRead& on_read) {
+    if (!Design::is_whole_design(file))
+        throw SetupError("{} is no sim.toml, model.toml or design file; HDL has to be compiled", file.string());
+    const auto make = [start, file](const Warn& warn, const OnRead& reads) -> std::shared_ptr<const Model> {
+        if (!has_extension(file, ".toml") || is_design_file(start_of_file(file))) {
+            Netlist netlist = read_design_file(file);
+            std::ranges::for_each(netlist.warnings, warn);
+            FileAccess access = untrusted_access(netlist);
+            access.add_source(file);
+            return start_model(std::move(netlist), std::move(access), start, warn, reads);
+        }
+        if (std::shared_ptr<const Model> model = read_kernel_model(file, {warn, reads})) {
+            require_no_arguments(start);
+            return model;
+        }
+        return start_from_sources([&](const OnRead& hear) { return compile_design(file, warn, hear); }, start, file,
+                                  warn, reads);
     };
     return make_stoppably(make, observer, on_read);
 }
 
-Design Design::compile(const Hdl& hdl, Observer& observer, const OnRead& on_read) {
-    if (hdl.top.empty() || hdl.clocks.empty()) throw SetupError("HDL needs the name of its top module, and a clock");
+Design compile_for(const Start& start, const Design::Hdl& hdl, Observer& observer, const OnRead& on_read) {
     if (hdl.files.empty() && hdl.file_lists.empty()) throw SetupError("there are no HDL files to compile");
-    const auto make = [hdl](const Warn& warn, const OnRead& reads) {
-        const Sources sources{.top = hdl.top,
-                              .files = hdl.files,
-                              .file_lists = hdl.file_lists,
-                              .include_dirs = hdl.include_dirs,
-                              .library_dirs = hdl.library_dirs,
-                              .defines = hdl.defines,
-                              .parameters = hdl.parameters,
-                              .on_read = reads};
-        return make_design_model(compile_design(sources, hdl.clocks, warn));
+    const auto make = [start, hdl](const Warn& warn, const OnRead& reads) {
+        // Here a table may have columns for inputs too.
+        Start rest = start;
+        const std::filesystem::path table = std::exchange(rest.given.table, {});
+        const auto compile = [&](const OnRead& hear) {
+            const Sources sources{.top = hdl.top,
+                                  .files = hdl.files,
+                                  .file_lists = hdl.file_lists,
+                                  .include_dirs = hdl.include_dirs,
+                                  .library_dirs = hdl.library_dirs,
+                                  .defines = hdl.defines,
+                                  .parameters = hdl.parameters,
+                                  .on_read = hear};
+            return compile_design(sources, hdl.clocks, warn, table);
+        };
+        return start_from_sources(compile, rest, table, warn, reads);
     };
     return make_stoppably(make, observer, on_read);
+}
+
+Design restart_for(const Start& start, const Design& design, Observer& observer, const OnRead& on_read) {
+    if (design.has_own_kernels()) {
+        require_no_arguments(start);
+        return design;
+    }
+    const auto make = [start, model = Access::model(design)](const Warn& warn, const OnRead& reads) {
+        return start_model(*netlist_of(*model), *access_of(*model), start, warn, reads);
+    };
+    return make_stoppably(make, observer, on_read);
+}
+
+Design Design::load(const std::filesystem::path& file, Observer& observer, const OnRead& on_read) {
+    return load_for({}, file, observer, on_read);
+}
+
+Design Design::load(const std::filesystem::path& file, const Arguments& arguments, Observer& observer,
+                    const OnRead& on_read) {
+    return load_for({arguments}, file, observer, on_read);
+}
+
+Design Design::compile(const Hdl& hdl, Observer& observer, const OnRead& on_read) {
+    return compile_for({}, hdl, observer, on_read);
+}
+
+Design Design::compile(const Hdl& hdl, const Arguments& arguments, Observer& observer, const OnRead& on_read) {
+    return compile_for({arguments}, hdl, observer, on_read);
+}
+
+Design Design::with(const Arguments& arguments, Observer& observer) const {
+    return restart_for({arguments}, *this, observer);
 }
 
 void require_room_for_design(const std::filesystem::path& file) {

@@ -2,10 +2,13 @@
 
 #include "replay/rerun/run_tables.hpp"
 #include "replay/run/ring_warnings.hpp"
+#include "replay/run/written_files.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/text/csv.hpp"
 #include "support/text/json.hpp"
 #include "support/text/printable.hpp"
+#include <fstream>
 
 namespace replay {
 namespace {
@@ -49,7 +52,7 @@ public:
             write_row(heading, column_values(heading, table.key(row)), table.count(row));
     }
 
-    void write_entries() const {
+    void write_entries() {
         const std::vector<bool> wanted = wanted_rings();
         for (std::uint32_t ring = 0; ring < wanted.size(); ++ring) {
             if (wanted[ring] && !request_.json && !request_.name.empty()) print_(printable(outputs_.heading(ring)));
@@ -62,14 +65,57 @@ public:
             run_.file().for_each_entry(checkpoint, [&](const RingEntry& entry) {
                 if (request_.instance.value_or(entry.instance) != entry.instance || !wanted[outputs_.ring_of(entry)])
                     return;
-                print_(request_.json ? outputs_.json(entry) + "\n" : outputs_.text(entry));
-                if (!request_.json) warnings.check(entry);
+                if (request_.json) return add_json(entry);
+                print_(outputs_.text(entry));
+                warnings.check(entry);
             });
         }
+        write_joined();
         warnings.finish();
     }
 
+    /// False if no instance has written a file of that name.
+    bool write_file() const {
+        if (!written_names(run_, first(), count()).contains(request_.name)) return false;
+        if (request_.json) throw Error("{} is a file that the design wrote, so it has no --json", request_.name);
+        if (count() > 1) throw Error("each instance has its own {}; --instance picks one", request_.name);
+        const TemporaryFolder folder;
+        const std::filesystem::path path = folder.path() / "file";
+        const auto normal = [](const std::string& name) { return std::filesystem::path(name).lexically_normal(); };
+        const auto place = [&](std::uint64_t, const std::string& name) {
+            return normal(name) == normal(request_.name) ? std::optional(path) : std::nullopt;
+        };
+        WrittenFiles{place}.rebuild(run_, first(), 1);
+        std::ifstream file(path, std::ios::binary);
+        for (std::string piece(1 << 16, '\0'); file.read(piece.data(), std::ssize(piece)).gcount() > 0;)
+            print_(std::string_view(piece).substr(0, static_cast<std::size_t>(file.gcount())));
+        return true;
+    }
+
 private:
+    std::uint64_t first() const { return request_.instance.value_or(run_.first_instance()); }
+    std::uint32_t count() const { return request_.instance ? 1 : run_.instances(); }
+
+    /// A text that takes several entries is one object.
+    void add_json(const RingEntry& entry) {
+        if (entry.site != start_.site || entry.instance != start_.instance || entry.cycle != start_.cycle)
+            write_joined();
+        const bool is_continued = outputs_.is_continued(entry);
+        if (joined_.empty() && !is_continued) return print_(outputs_.json(entry) + "\n");
+        start_ = entry;
+        start_ring_ = outputs_.ring_of(entry);
+        joined_ += outputs_.text(entry);
+        if (!is_continued) write_joined();
+    }
+
+    void write_joined() {
+        if (joined_.empty()) return;
+        print_(json_line({{"cycle", start_.cycle.value},
+                          {"instance", start_.instance},
+                          {"ring", run_.layout().rings()[start_ring_]},
+                          {"text", std::exchange(joined_, {})}}));
+    }
+
     void write_row(const TableHeading& heading, const std::vector<std::string>& values, std::uint64_t count) const {
         if (request_.json) {
             Json json{{"table", heading.name}, {"count", count}};
@@ -88,11 +134,16 @@ private:
         std::string others;
         for (std::uint32_t ring = 0; ring < rings.size(); ++ring) {
             wanted.push_back(name.empty() ? outputs_.printed(ring) : rings[ring] == name);
-            if (!wanted.back()) others += (others.empty() ? "" : ", ") + rings[ring];
+            if (!wanted.back() && ring != outputs_.file_ring()) others += (others.empty() ? "" : ", ") + rings[ring];
         }
         for (const std::string& table : table_names(run_.model())) others += (others.empty() ? "" : ", ") + table;
-        if (!name.empty() && std::ranges::count(rings, name) == 0)
-            throw Error("{} has no ring or table named '{}'; it has: {}", run_.name(), name,
+        const bool is_known = std::ranges::count(rings, name) != 0;
+        if (!is_known)
+            for (const std::string& file : written_names(run_, first(), count()))
+                others += (others.empty() ? "" : ", ") + file;
+        if (!name.empty() && !is_known)
+            throw Error("{} has no {} named '{}'; it has: {}", run_.name(),
+                        outputs_.file_ring() ? "ring, table or written file" : "ring or table", name,
                         others.empty() ? "none" : others);
         if (name.empty() && !others.empty()) observer_.note("these logs are printed only if named: " + others);
         return wanted;
@@ -103,6 +154,9 @@ private:
     const LogRequest& request_;
     const std::function<void(std::string_view)>& print_;
     Observer& observer_;
+    std::string joined_;
+    RingEntry start_; ///< Of that text. Its payload is gone.
+    std::uint32_t start_ring_ = 0;
 };
 
 } // namespace
@@ -110,13 +164,14 @@ private:
 void write_log(const Run& run, const LogRequest& request, const std::function<void(std::string_view)>& print,
                Observer& observer) {
     if (request.instance) run.require_instance(*request.instance);
-    const LogWriter writer(run, request, print, observer);
+    LogWriter writer(run, request, print, observer);
     const std::optional<std::uint32_t> table = find_table(run.model(), request.name);
     if (request.name == cover_table && std::ranges::count(run.layout().rings(), cover_table) == 0)
         writer.write_cover();
     else if (table && request.name != cover_table)
         writer.write_table(*table);
-    else
+    else if (request.name.empty() || std::ranges::count(shown_rings(run.model()), request.name) != 0 ||
+             !writer.write_file())
         writer.write_entries();
 }
 

@@ -7,7 +7,7 @@
 namespace replay {
 
 struct LogRequest {
-    std::string name; ///< Of a ring or a table. Empty for the rings that the run printed.
+    std::string name; ///< Of a ring, a table or a written file. Empty for the rings that the run printed.
     std::optional<std::uint64_t> instance;
     bool json = false; ///< One object a line, in place of text or CSV.
 };

@@ -1,5 +1,6 @@
 #include "api/access.hpp"
 #include "api/logs.hpp"
+#include "api/start.hpp"
 #include "replay/bisect/bisect.hpp"
 #include "replay/bisect/declarations.hpp"
 #include "replay/rerun/search.hpp"
@@ -54,6 +55,18 @@ Recording::Bisection public_bisection(BisectReport report, const Run& a) {
         result.cause = (found.cause->source_b.empty() ? found.cause->source : found.cause->source_b).text();
     if (found.launch) result.cause = found.launch->source.text();
     return result;
+}
+
+/// The design's own plusargs and loads count as given.
+Design as_run_was(const Design& design, const Run& run, Observer& observer) {
+    Start start = start_like(run);
+    if (!start.earlier || start.earlier->empty()) return design;
+    const Invocation& own = *Access::model(design)->inputs().invocation;
+    const auto earlier = std::make_shared<Invocation>(*start.earlier);
+    if (!own.plusargs.empty()) earlier->plusargs.clear();
+    if (!own.loads.empty()) earlier->loads.clear();
+    start.earlier = earlier;
+    return restart_for(start, design, observer);
 }
 
 } // namespace
@@ -157,7 +170,8 @@ Recording::Bisection Recording::bisect(const Design& b, const BisectOptions& opt
     Stoppable stoppable(observer);
     const TemporaryFolder folder;
     std::unique_ptr<Run> other;
-    const Candidate candidate{Access::model(b), folder.path() / "b.ckpt", "the design"};
+    const Candidate candidate{Access::model(as_run_was(b, *data_->run, observer)), folder.path() / "b.ckpt",
+                              "the design"};
     return public_bisection(replay::bisect(*data_->run, candidate, inner_options(options), stoppable, other),
                             *data_->run);
 }

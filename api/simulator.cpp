@@ -23,6 +23,14 @@ NewRun new_run_of(const Model& model, const Simulator::Options& options) {
     return run;
 }
 
+RunOptions options_of(const std::string& backend, const std::vector<std::filesystem::path>& allowed = {}) {
+    return {.stop = never,
+            .is_stepped = true,
+            .backend = checked_backend(backend),
+            .writes_files = true,
+            .allowed = allowed};
+}
+
 void require_values(const Assignment& target, std::string_view name, std::span<const Word> words) {
     const std::size_t each = target.words_each();
     if (words.size() != each && words.size() != each * target.instances) {
@@ -52,14 +60,13 @@ class Simulator::Data {
 public:
     Data(const Design& design, const NewRun& run, const std::string& backend, Observer& observer)
         : design(design), model(*Access::model(design)), setup(run.setup(model)),
-          host(model, setup.instances, observer),
-          ongoing(model, run, {.stop = never, .is_stepped = true, .backend = checked_backend(backend)}, host) {}
+          host(model, setup.instances, observer), ongoing(model, run, options_of(backend), host) {}
 
-    Data(const std::shared_ptr<Run>& run, File file, const std::string& backend, Observer& observer)
+    Data(const std::shared_ptr<Run>& run, File file, const std::string& backend,
+         const std::vector<std::filesystem::path>& allowed, Observer& observer)
         : design(Access::design(run->shared_model())), model(run->model()), resumed(run), setup(run->file().setup()),
           is_fresh(false), host(model, setup.instances, observer),
-          ongoing(*run, std::move(file), {.stop = never, .is_stepped = true, .backend = checked_backend(backend)},
-                  host) {
+          ongoing(*run, std::move(file), options_of(backend, allowed), host) {
         run->close_file();
         autosave.start();
     }
@@ -86,7 +93,7 @@ public:
         return unfinished_inputs(model.inputs(), ongoing.engine());
     }
 
-    LiveInput live() const { return resumed ? resumed->live_input() : LiveInput(); }
+    LiveInput live() const { return ongoing.live_input(); }
     Picked pick(std::optional<std::uint64_t> instance) const {
         ongoing.require_whole();
         return pick_instances(setup.first_instance, setup.instances, instance);
@@ -155,14 +162,15 @@ Simulator::Simulator(const Design& design, const Options& options, Observer& obs
     : data_(std::make_unique<Data>(design, new_run_of(*Access::model(design), options), options.backend, observer)) {}
 
 Simulator Simulator::resume(const std::filesystem::path& file, const std::string& backend,
-                            const std::optional<Design>& design, Observer& observer) {
+                            const std::optional<Design>& design, Observer& observer,
+                            const std::vector<std::filesystem::path>& allowed) {
     File locked = File::open_to_write(file);
     const auto run = std::make_shared<Run>(locked.duplicate());
     run->file().require_droppable_tail();
     if (const std::string tail = run->file().torn_tail(); !tail.empty()) observer.warn(tail);
     for (const std::string& warning : run->model().warnings()) observer.warn(warning);
     if (design) attach_source(*run, *Access::model(*design));
-    return Simulator(std::make_unique<Data>(run, std::move(locked), backend, observer));
+    return Simulator(std::make_unique<Data>(run, std::move(locked), backend, allowed, observer));
 }
 
 Simulator::Simulator(std::unique_ptr<Data> data) : data_(std::move(data)) {}
@@ -193,7 +201,8 @@ void Simulator::step(std::uint64_t cycles) {
     data_->has_stepped = false;
     ongoing.run_to(ongoing.now() + std::min(cycles, never - ongoing.now() - 1));
     data_->has_stepped = true;
-    for (const std::string* failure : {&ongoing.summary().engine_failure, &ongoing.summary().size_failure}) {
+    for (const std::string* failure :
+         {&ongoing.summary().engine_failure, &ongoing.summary().size_failure, &ongoing.summary().file_failure}) {
         if (!failure->empty()) throw Error("{}", *failure);
     }
 }

@@ -17,12 +17,13 @@ public:
     void warn(const std::string& line) override { observer_.warn(line); }
     void chose_backend(const std::string& backend) override { observer_.chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override { observer_.progress(task, done, total); }
+    void error_output(std::string_view bytes) override { observer_.error_output(bytes); }
     bool wants_stop() const override { return Autosave::is_terminating() || observer_.wants_stop(); }
     void receive(const RingEntries& entries) override;
     std::uint64_t before_step(Engine& engine) override;
     void after_step(Cycle now) override;
 
-    void finish_warnings() const { warnings_.finish(); }
+    void finish_warnings() { warnings_.finish(); }
 
     bool has_waveform() const { return wave_.has_value(); }
     void start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names, Engine& engine,

@@ -7,6 +7,7 @@
 #include "frontend/stimulus/inputs.hpp"
 #include "support/setup_error.hpp"
 
+#include "frontend/stimulus/test_table.hpp"
 #include <set>
 
 namespace replay {
@@ -43,13 +44,40 @@ Netlist compile_for_storage(const std::function<Netlist(const Warn&, const OnRea
     return netlist;
 }
 
+void read_run_table(const Setting& table, Invocation& invocation) {
+    table.allow({"plusargs", "load"});
+    for (const Setting& plusarg : table.items("plusargs"))
+        invocation.plusargs.push_back(plusarg.expanded().substr(plusarg.text().starts_with('+') ? 1 : 0));
+    // A name with dots and no quotes makes tables within tables.
+    const std::function<void(const Setting&, const std::string&)> add = [&](const Setting& loads,
+                                                                            const std::string& start) {
+        for (const Setting& load : loads.members()) {
+            if (load.kind == Setting::Kind::table) {
+                add(load, start + load.key + '.');
+                continue;
+            }
+            for (const Setting& file : load.items()) {
+                const std::filesystem::path path = file.path();
+                try {
+                    invocation.loads.push_back({start + load.key, invocation.give(read_given_file(path, {}))});
+                } catch (const Error& error) {
+                    file.fail("{}", error.what());
+                }
+            }
+        }
+    };
+    if (const Setting* loads = table.find("load")) add(*loads, "");
+}
+
 Netlist compile_config(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
     const Setting config = read_toml(config_file, on_read);
     std::vector<std::string_view> tables = peripheral_tables();
-    tables.insert(tables.end(), {"design", "clock", "reset", "inputs", "sweep", "stimulus"});
+    tables.insert(tables.end(), {"design", "clock", "reset", "inputs", "sweep", "stimulus", "run"});
     config.allow(tables);
 
     Harness harness(read_sources(config.at("design")), config.items("clock"), warn);
+    search_beside(config_file, harness.netlist());
+    if (const Setting* run = config.find("run")) read_run_table(*run, harness.netlist().invocation);
     for (const Setting& reset : config.items("reset")) add_reset(reset, harness);
     if (const Setting* inputs = config.find("inputs")) add_inputs(*inputs, harness);
     if (const Setting* sweep = config.find("sweep")) add_sweep_table(*sweep, harness);
@@ -64,7 +92,8 @@ Netlist compile_design(const std::filesystem::path& config_file, const Warn& war
     return compile_for_storage(std::bind_front(compile_config, config_file), warn, on_read, {config_file.string()});
 }
 
-Netlist compile_design(const Sources& sources, const std::vector<std::string>& clocks, const Warn& warn) {
+Netlist compile_design(const Sources& sources, const std::vector<std::string>& clocks, const Warn& warn,
+                       const std::filesystem::path& table) {
     std::vector<Setting> tables;
     tables.reserve(clocks.size());
     for (const std::string& flag : clocks) tables.push_back(clock_from_flag(flag));
@@ -73,7 +102,15 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
         Sources given = sources;
         given.on_read = on_read;
         for (auto& [name, value] : given.parameters) value = verilog_integer(value);
-        return Harness(given, tables, hear).close();
+        Harness harness(given, tables, hear);
+        const Setting file{.kind = Setting::Kind::text,
+                           .key = "table",
+                           .place = {"--table"},
+                           .folder = table.parent_path(),
+                           .literal = table.filename(),
+                           .on_read = on_read};
+        if (!table.empty()) add_sweep_table({.children = {file}}, harness);
+        return std::move(harness).close();
     };
     return compile_for_storage(compile, warn, sources.on_read);
 }

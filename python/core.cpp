@@ -11,6 +11,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 #include <utility>
 
@@ -38,6 +39,10 @@ public:
     void note(const std::string& line) override { log("info", line); }
     void warn(const std::string& line) override { log("warning", line); }
     void chose_backend(const std::string& backend) override { note("backend: auto chose " + backend); }
+    void error_output(std::string_view bytes) override {
+        in_python([&] { nb::module_::import_("sys").attr("stderr").attr("write")(text(std::string(bytes))); });
+    }
+
     void output(std::string_view bytes) override {
         in_python([&] { output_(nb::bytes(bytes.data(), bytes.size())); });
     }
@@ -168,18 +173,34 @@ nb::tuple bisection_tuple(const Recording::Bisection& found) {
                           text_list(found.caveats));
 }
 
+/// The members of Design::Arguments.
+using Given = std::tuple<Strings, std::vector<std::pair<std::string, Path>>, std::string, Paths>;
+
+Design::Arguments arguments_of(const Given& given) {
+    const auto& [plusargs, loads, table, allowed] = given;
+    return {plusargs, loads, table, allowed};
+}
+
 void bind_design(nb::module_& module) {
+    module.def("is_whole_design", &Design::is_whole_design);
     nb::class_<Design>(module, "Design")
-        .def_static(
-            "load",
-            [](const Path& file) { return released([&](Observer& observer) { return Design::load(file, observer); }); })
+        .def_static("load",
+                    [](const Path& file, const Given& given) {
+                        return released(
+                            [&](Observer& observer) { return Design::load(file, arguments_of(given), observer); });
+                    })
         .def_static("compile",
                     [](const std::string& top, const Strings& clocks, const Paths& files, const Paths& lists,
                        const Paths& includes, const Paths& libraries, const std::map<std::string, std::string>& defines,
-                       const std::map<std::string, std::string>& parameters) {
+                       const std::map<std::string, std::string>& parameters, const Given& given) {
                         const Design::Hdl hdl{top, clocks, files, lists, includes, libraries, defines, parameters};
-                        return released([&](Observer& observer) { return Design::compile(hdl, observer); });
+                        return released(
+                            [&](Observer& observer) { return Design::compile(hdl, arguments_of(given), observer); });
                     })
+        .def("with_arguments",
+             [](const Design& design, const Given& given) {
+                 return released([&](Observer& observer) { return design.with(arguments_of(given), observer); });
+             })
         .def("save", &Design::save, nb::call_guard<nb::gil_scoped_release>())
         .def("fingerprint", &Design::fingerprint)
         .def("logic_digest", &Design::logic_digest, nb::call_guard<nb::gil_scoped_release>())
@@ -228,12 +249,13 @@ void bind_simulator(nb::module_& module) {
             any, any, any, any, any, optional, any)
         .def_static(
             "resume",
-            [](const Path& file, const std::string& backend, const std::optional<Design>& design, nb::object output) {
+            [](const Path& file, const std::string& backend, const std::optional<Design>& design, nb::object output,
+               const Paths& allowed) {
                 return new Bench(std::move(output), [&](Observer& observer) {
-                    return Simulator::resume(file, backend, design, observer);
+                    return Simulator::resume(file, backend, design, observer, allowed);
                 });
             },
-            any, any, optional, any)
+            any, any, optional, any, any)
         .def("design", [](Bench& bench) { return bench.idle().design(); })
         .def("cycle", [](Bench& bench) { return bench.idle().cycle(); })
         .def("first_instance", [](Bench& bench) { return bench.idle().first_instance(); })

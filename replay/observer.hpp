@@ -18,6 +18,8 @@ public:
     virtual void progress(std::string_view /*task*/, double /*done*/, double /*total*/) {}
     /// What a design prints as a Simulator steps. It must not throw.
     virtual void output(std::string_view /*bytes*/) {}
+    /// The same for what it writes to standard error.
+    virtual void error_output(std::string_view /*bytes*/) {}
     /// Once true, a simulation returns at the next cycle that all instances can reach, and other work throws.
     virtual bool wants_stop() const { return false; }
 };

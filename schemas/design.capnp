@@ -299,12 +299,20 @@ struct Test {
   files @3 :List(FileUse);
 }
 
+struct FileRead {
+  pattern @0 :Text;
+  source @1 :Text;
+}
+
+# state/image/invocation.hpp says what each part means.
 struct Invocation {
   plusargs @0 :List(Text);
   files @1 :List(StoredFile);
   given @2 :List(StoredFile);
   loads @3 :List(FileUse);
   tests @4 :List(Test);
+  reads @5 :List(FileRead);
+  folders @6 :List(Text);
 }
 
 struct Design {

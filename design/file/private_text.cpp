@@ -54,7 +54,8 @@ void remove_private_text(Netlist& netlist, std::span<const std::string> other_fi
     for (const std::string& file : other_files) renamed.emplace(file, stored_path(file));
     std::erase_if(renamed, [](const auto& entry) { return entry.first == entry.second; });
 
-    for (Invocation::Given& file : netlist.invocation.given) file.name = stored_path(file.name);
+    for (Invocation::Read& read : netlist.invocation.reads)
+        if (const auto name = renamed.find(read.source); name != renamed.end()) read.source = name->second;
 
     // The longest first, since one path may hold another.
     std::vector<std::pair<std::string, std::string>> changes(renamed.begin(), renamed.end());

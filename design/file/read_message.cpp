@@ -234,12 +234,16 @@ struct Reader {
 
     static Invocation::Use get(schema::FileUse::Reader in) { return {get(in.getTarget()), in.getGiven()}; }
 
+    static Invocation::Read get(schema::FileRead::Reader in) { return {get(in.getPattern()), get(in.getSource())}; }
+
     static Invocation::Test get(schema::Test::Reader in) {
         return {get(in.getName()), all(in.getPlusargs()), all(in.getLoads()), all(in.getFiles())};
     }
 
     static Invocation get(schema::Invocation::Reader in) {
-        Invocation invocation{all(in.getPlusargs()), {}, all(in.getGiven()), all(in.getLoads()), all(in.getTests())};
+        Invocation invocation{
+            all(in.getPlusargs()), {}, all(in.getGiven()), all(in.getLoads()), all(in.getTests()), all(in.getReads()),
+            all(in.getFolders())};
         for (const auto stored : in.getFiles()) {
             auto [name, contents] = get(stored);
             invocation.files[name] = stored.getIsMissing() ? std::nullopt : std::optional(std::move(contents));

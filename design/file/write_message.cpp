@@ -322,6 +322,11 @@ struct Writer {
         put(out.initFiles(test.files.size()), test.files);
     }
 
+    static void put(schema::FileRead::Builder out, const Invocation::Read& read) {
+        out.setPattern(text(read.pattern));
+        out.setSource(text(read.source));
+    }
+
     static void put(schema::Invocation::Builder out, const Invocation& invocation) {
         put(out.initPlusargs(invocation.plusargs.size()), invocation.plusargs);
         auto files = out.initFiles(invocation.files.size());
@@ -332,6 +337,8 @@ struct Writer {
         put(out.initGiven(invocation.given.size()), invocation.given);
         put(out.initLoads(invocation.loads.size()), invocation.loads);
         put(out.initTests(invocation.tests.size()), invocation.tests);
+        put(out.initReads(invocation.reads.size()), invocation.reads);
+        put(out.initFolders(invocation.folders.size()), invocation.folders);
     }
 
     static void put_types(schema::Design::Builder out, const Netlist& netlist) {

@@ -25,6 +25,7 @@
 #include "state/image/tables.hpp"
 #include "support/bits.hpp"
 
+#include "state/image/invocation.hpp"
 #include <map>
 #include <optional>
 #include <string>
@@ -353,37 +354,6 @@ struct Processes {
     bool lasts = true;            ///< If not, all threads end at time zero, and engines need no machine.
     bool is_busy = false;         ///< Whether a thread is expected to run in nearly every cycle.
     bool clocks_are_late = false; ///< Whether clocks turn with nonblocking assignments.
-};
-
-/// What a run starts from, besides its design. It shapes the first images, and no code.
-struct Invocation {
-    /// A file that the user has named.
-    struct Given {
-        std::string name;
-        std::string contents;
-    };
-    /// Gives one of those to a memory after time zero, or to the design when it opens that name.
-    struct Use {
-        std::string target;
-        std::uint32_t given = 0;
-    };
-    /// A row of a sweep's table. Its plusargs come before those of the whole run, and its loads after.
-    struct Test {
-        std::string name;
-        std::vector<std::string> plusargs;
-        std::vector<Use> loads;
-        std::vector<Use> files;
-    };
-
-    std::vector<std::string> plusargs; ///< Without their plus signs.
-    /// By the names that the design gives them. One that was looked for and missing has no contents.
-    std::map<std::string, std::optional<std::string>> files;
-    std::vector<Given> given;
-    std::vector<Use> loads;
-    std::vector<Test> tests; ///< By instance.
-
-    bool empty() const { return plusargs.empty() && files.empty() && given.empty() && tests.empty(); }
-    const Test* test_of(std::uint64_t instance) const { return instance < tests.size() ? &tests[instance] : nullptr; }
 };
 
 struct Netlist {

@@ -130,7 +130,7 @@ std::optional<FileEvent> file_event(const Netlist& netlist, const RingEntry& ent
 }
 
 bool is_continued(const Netlist& netlist, const RingEntry& entry) {
-    if (!netlist.emits[entry.site].is_verbatim) return false;
+    if (!netlist.emits[entry.site].is_verbatim || file_event(netlist, entry)) return false;
     const std::string_view text = verbatim_bytes(entry);
     return text.size() == machine::entry_bytes && !text.ends_with('\n');
 }

@@ -40,6 +40,8 @@ private:
         limit(n_.input_rings.size(), max_streams, "input rings", "the design");
         limit(n_.tables.size(), max_streams, "tables", "the design");
         limit(n_.live_links.size(), max_streams, "live links", "the design");
+        limit(n_.invocation.reads.size(), max_streams, "names of files to read", "the design");
+        limit(n_.invocation.folders.size(), max_folders, "folders of files to read", "the design");
     }
 
     /// Each is copied for every part or row that refers to it.
@@ -52,6 +54,8 @@ private:
             };
             (check_list(lists), ...);
         };
+        for (const Invocation::Read& read : n_.invocation.reads)
+            limit(std::max(read.pattern.size(), read.source.size()), max_path_bytes, "bytes", "the name of a file");
         check(n_.top);
         check_all(n_.signals, n_.registers, n_.memories, n_.covers, n_.rings, n_.input_rings, n_.tables, n_.live_links,
                   n_.invocation.tests, n_.invocation.given);

@@ -27,8 +27,9 @@ inline constexpr std::uint64_t max_clock_ticks = std::uint64_t{1} << 56;
 /// How often one clock may change in a cycle.
 inline constexpr std::uint64_t max_edges_per_cycle = 1U << 20;
 
-/// For each of clocks, rings, input rings, tables and live links.
+/// For each of clocks, rings, input rings, tables, live links and names of files to read.
 inline constexpr std::size_t max_streams = 1U << 14;
+inline constexpr std::size_t max_folders = 16;
 inline constexpr std::size_t max_name_bytes = 1U << 16;
 inline constexpr std::size_t max_path_bytes = 4096;
 /// The widths and decimals of one format, added up.

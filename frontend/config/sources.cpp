@@ -128,10 +128,11 @@ std::string verilog_integer(const std::string& text) {
 }
 
 Sources read_sources(const Setting& table, std::vector<std::string_view> other_keys) {
+    const bool needs_top = table.key != "design" || table.find("top") != nullptr;
     other_keys.insert(other_keys.end(),
                       {"top", "sources", "filelist", "include_dirs", "library_dirs", "defines", "parameters"});
     table.allow(other_keys);
-    Sources sources{.top = table.at("top").text(),
+    Sources sources{.top = needs_top ? table.at("top").text() : "",
                     .files = read_paths(table.items("sources"), Wanted::file),
                     .file_lists = read_paths(table.items("filelist"), Wanted::file),
                     .include_dirs = read_paths(table.items("include_dirs"), Wanted::folder),

@@ -6,6 +6,7 @@
 #include "support/text/literals.hpp"
 #include "support/text/numbers.hpp"
 
+#include "frontend/stimulus/test_table.hpp"
 #include <algorithm>
 #include <strings.h>
 
@@ -68,7 +69,7 @@ std::string in_case_of_port(const std::string& heading, const Harness& harness) 
 }
 
 std::vector<Column> columns_of(const std::vector<std::string>& headings, const SourceLine& place,
-                               std::span<const Setting> ignored, const Harness& harness) {
+                               std::span<const Setting> ignored, const Harness& harness, TestColumns& tests) {
     std::vector<Column> columns;
     for (std::size_t position = 0; position < headings.size(); ++position) {
         const std::string& text = headings[position];
@@ -76,16 +77,22 @@ std::vector<Column> columns_of(const std::vector<std::string>& headings, const S
             continue;
         const Setting heading{Setting::Kind::text, text, place, {}, in_case_of_port(text, harness)};
         if (text.empty()) heading.fail(R"(column {} has no name; name it, or put "" in 'ignore')", position + 1);
+        const auto is_it = [&](const Port& port) {
+            return port.direction != Direction::output && port.name == heading.literal;
+        };
+        if (!parse_cell(text) && std::ranges::none_of(harness.ports(), is_it) && tests.claim(text, position, place))
+            continue;
         if (parse_cell(text)) heading.fail("the first row must name the inputs, and '{}' is a number", text);
         try {
             const Pins pins = harness.pins(heading);
             columns.push_back({position, heading, pins, {std::string(column_prefix) + heading.literal, pins.width}});
         } catch (const Error& error) {
-            throw Error("{}\n  the first row must name inputs, or columns that 'ignore' in [sweep] lists",
+            throw Error("{}\n  the first row must name inputs, or columns that 'ignore' in [sweep] lists; a test's "
+                        "columns are name, plusargs, +KEY, load:MEMORY and file:NAME",
                         error.what());
         }
     }
-    if (columns.empty()) throw Error("{}: the table has no column for an input", place);
+    if (columns.empty() && tests.empty()) throw Error("{}: the table has no column for an input", place);
     return columns;
 }
 
@@ -99,15 +106,21 @@ void add_sweep_table(const Setting& table, Harness& harness) {
     std::vector<std::string> cells;
     if (!rows.next(cells)) file.fail("{} is empty", file.path().string());
     const std::size_t count = cells.size();
-    std::vector<Column> columns = columns_of(cells, rows.place(), table.items("ignore"), harness);
+    TestColumns tests(file.path(), harness.netlist().invocation, file.on_read);
+    std::vector<Column> columns = columns_of(cells, rows.place(), table.items("ignore"), harness, tests);
 
-    while (rows.next(cells)) {
+    bool has_rows = false;
+    for (; rows.next(cells); has_rows = true) {
         if (cells.size() > count)
             throw Error("{}: this row has {} values, and the first row names {}", rows.place(), cells.size(), count);
         cells.resize(count);
         for (Column& column : columns) column.append(cells[column.position], rows);
+        tests.add_row(cells, rows.place());
     }
-    if (columns[0].values.depth == 0) file.fail("{} has no row below its header", file.path().string());
+    if (!has_rows) file.fail("{} has no row below its header", file.path().string());
+
+    search_beside(file.path(), harness.netlist());
+    if (columns.empty()) return;
 
     Builder& builder = harness.builder();
     std::vector<Memory>& memories = harness.netlist().memories;

@@ -37,6 +37,7 @@ std::vector<Port> import_module(const Sources& sources, const Placement& placeme
 
     const auto first_signal = static_cast<std::uint32_t>(netlist.signals.size());
     const auto moved = [first = netlist.cells.size()](NetId net) { return static_cast<NetId>(first + index_of(net)); };
+    std::ranges::move(reply.design.netlist.invocation.reads, std::back_inserter(netlist.invocation.reads));
     append_netlist(netlist, std::move(reply.design.netlist));
     Builder(netlist).drive(moved(reply.design.cycle_clock), placement.cycle_clock);
     for (Port& port : reply.design.ports) {

@@ -11,6 +11,8 @@
 #include "models/rtl/initial_images.hpp"
 #include "support/files.hpp"
 
+#include "models/rtl/first_files.hpp"
+#include "models/rtl/memory_loads.hpp"
 #include "models/rtl/settler.hpp"
 #include <algorithm>
 #include <mutex>
@@ -42,7 +44,7 @@ std::vector<ModelInputs::Goal> goals_of(const PlacedDesign& design) {
     return goals;
 }
 
-ModelInputs inputs_of(const PlacedDesign& design) {
+ModelInputs inputs_of(const PlacedDesign& design, const FileAccess& access) {
     const Netlist& netlist = design.netlist;
     ModelInputs inputs{.live_links = netlist.live_links, .goals = goals_of(design), .end_of_dump = netlist.end_of_dump};
     for (const InputRing& ring : netlist.input_rings) inputs.rings.push_back({ring.name, ring.preset});
@@ -56,6 +58,13 @@ ModelInputs inputs_of(const PlacedDesign& design) {
         return memory.name.starts_with(column_prefix) && memory.writes.empty();
     });
     if (column != netlist.memories.end()) inputs.table_rows = column->depth;
+    if (!netlist.invocation.tests.empty()) inputs.table_rows = netlist.invocation.tests.size();
+    inputs.invocation = &netlist.invocation;
+    if (netlist.processes) {
+        const auto first = static_cast<std::uint32_t>(inputs.rings.size());
+        inputs.files = {.read_ring = first, .written_ring = first + 1, .access = &access};
+        inputs.rings.insert(inputs.rings.end(), {{"$files.read"}, {"$files.written"}});
+    }
     return inputs;
 }
 
@@ -63,10 +72,22 @@ class DesignImages final : public ImageMaker {
 public:
     DesignImages(const PlacedDesign& design, const Model& model) : design_(design), model_(model), initial_(design) {}
 
-    Images initial_on(std::string_view /*backend*/, std::uint64_t seed, Init init, std::uint64_t first,
+    Images initial_on(std::string_view backend, std::uint64_t seed, Init init, std::uint64_t first,
                       std::size_t count) const override {
-        return initial_.make(seed, init, first, count);
+        return initial_reading({}, backend, seed, init, first, count);
     }
+
+    Images initial_reading(const FetchFile& fetch, std::string_view /*backend*/, std::uint64_t seed, Init init,
+                           std::uint64_t first, std::size_t count) const override {
+        Images images = initial_.make(seed, init, first, count, fetch);
+        for (std::size_t i = 0; i < count; ++i) {
+            const auto needs_settling = [&](const Element* element) { return settles_with(*element); };
+            if (std::ranges::any_of(loads_.apply(images[i]), needs_settling)) settle(images[i]);
+        }
+        return images;
+    }
+
+    const MemoryLoads& loads() const { return loads_; }
 
     void settle(Image image) const override {
         const std::scoped_lock lock(mutex_);
@@ -94,13 +115,18 @@ private:
     const PlacedDesign& design_;
     const Model& model_;
     mutable InitialImages initial_;
+    MemoryLoads loads_{design_};
     mutable std::mutex mutex_;
     mutable std::optional<Settler> settler_;
 };
 
 class DesignModel final : public Model {
 public:
-    explicit DesignModel(std::shared_ptr<const PlacedDesign> design) : design_(std::move(design)) {}
+    DesignModel(std::shared_ptr<const PlacedDesign> design, FileAccess access)
+        : design_(std::move(design)), access_(std::move(access)) {}
+
+    const Netlist& netlist() const { return netlist_; }
+    const FileAccess& access() const { return access_; }
 
     std::string kind() const override { return "design"; }
     std::string stored_form() const override { return encode_design(netlist_); }
@@ -121,7 +147,7 @@ public:
     const ModelTraits& traits() const override { return traits_; }
     const ModelInputs& inputs() const override { return inputs_; }
     const ModelOutputs& outputs() const override { return outputs_; }
-    const ImageMaker& images() const override { return images_; }
+    const DesignImages& images() const override { return images_; }
     const Executor& executor() const override { return backends_; }
 
     const DesignProbe* probe() const override {
@@ -146,11 +172,12 @@ public:
 
 private:
     std::shared_ptr<const PlacedDesign> design_;
+    FileAccess access_;
     const Netlist& netlist_ = design_->netlist;
     DesignBackends backends_{design_};
     ModelTraits traits_{.cycle_cost = backends_.cycle_cost(),
                         .cycle_femtoseconds = 2 * netlist_.clocks[0].half_period * netlist_.tick_femtoseconds};
-    ModelInputs inputs_ = inputs_of(*design_);
+    ModelInputs inputs_ = inputs_of(*design_, access_);
     DesignOutputs outputs_{netlist_};
     DesignImages images_{*design_, *this};
     // Made on first use, since each costs a pass over the whole netlist.
@@ -163,11 +190,41 @@ private:
 } // namespace
 
 std::shared_ptr<const Model> make_design_model(std::shared_ptr<const PlacedDesign> design) {
-    return std::make_shared<const DesignModel>(std::move(design));
+    FileAccess access = untrusted_access(design->netlist);
+    return std::make_shared<const DesignModel>(std::move(design), std::move(access));
 }
 
 std::shared_ptr<const Model> make_design_model(Netlist netlist) {
     return make_design_model(std::make_shared<const PlacedDesign>(std::move(netlist)));
+}
+
+std::shared_ptr<const Model> start_design_model(Netlist netlist, FileAccess access, FileContents fixed,
+                                                const std::function<void(const std::string&)>& warn) {
+    bind_loads(netlist);
+    const auto design = std::make_shared<PlacedDesign>(std::move(netlist));
+    store_first_files(*design, access, std::move(fixed));
+    const auto model = std::make_shared<const DesignModel>(design, std::move(access));
+    std::ranges::for_each(model->images().loads().warnings(), warn);
+    return model;
+}
+
+FileAccess untrusted_access(const Netlist& netlist) {
+    FileAccess access;
+    if (!netlist.processes) return access;
+    for (const std::string& folder : netlist.invocation.folders)
+        if (!folder.empty()) access.search_first(folder);
+    for (const std::string& file : netlist.files) access.add_source(file);
+    return access;
+}
+
+const Netlist* netlist_of(const Model& model) {
+    const auto* design = dynamic_cast<const DesignModel*>(&model);
+    return design != nullptr ? &design->netlist() : nullptr;
+}
+
+const FileAccess* access_of(const Model& model) {
+    const auto* design = dynamic_cast<const DesignModel*>(&model);
+    return design != nullptr ? &design->access() : nullptr;
 }
 
 } // namespace replay

@@ -43,7 +43,21 @@ std::string DesignOutputs::text(const RingEntry& entry) const { return entry_tex
 std::string DesignOutputs::json(const RingEntry& entry) const { return entry_json(netlist_, entry); }
 std::string DesignOutputs::warning(const RingEntry& entry) const { return entry_warning(netlist_, entry); }
 bool DesignOutputs::is_implicit(std::uint32_t ring) const {
-    return netlist_.rings[ring].name == display_ring || netlist_.rings[ring].name == warning_ring;
+    return netlist_.rings[ring].name == display_ring || netlist_.rings[ring].name == warning_ring ||
+           netlist_.rings[ring].kind == RingKind::files;
+}
+
+bool DesignOutputs::is_continued(const RingEntry& entry) const { return replay::is_continued(netlist_, entry); }
+
+std::optional<std::uint32_t> DesignOutputs::file_ring() const {
+    const auto ring = std::ranges::find(netlist_.rings, RingKind::files, &Ring::kind);
+    if (ring == netlist_.rings.end()) return {};
+    return static_cast<std::uint32_t>(ring - netlist_.rings.begin());
+}
+
+std::optional<FileEvent> DesignOutputs::file_event(const RingEntry& entry) const {
+    ring_of(entry);
+    return replay::file_event(netlist_, entry);
 }
 
 std::vector<Counter> DesignOutputs::cover_points() const {

@@ -17,6 +17,9 @@ public:
     std::string json(const RingEntry& entry) const override;
     bool is_implicit(std::uint32_t ring) const override;
     std::string warning(const RingEntry& entry) const override;
+    bool is_continued(const RingEntry& entry) const override;
+    std::optional<std::uint32_t> file_ring() const override;
+    std::optional<FileEvent> file_event(const RingEntry& entry) const override;
     std::span<const TableHeading> tables() const override { return netlist_.tables; }
     std::vector<Counter> cover_points() const override;
     EndReport explain_end(std::span<const Word> image) const override;

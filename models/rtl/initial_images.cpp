@@ -143,7 +143,8 @@ std::unique_ptr<interp::Interpreter> InitialImages::take_interpreter() {
     return std::make_unique<interp::Interpreter>(design_);
 }
 
-Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) {
+Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count,
+                           const FetchFile& /*fetch*/) {
     std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();
     Images images(design_.map.layout, count);
     for (std::size_t i = 0; i < count; ++i) {

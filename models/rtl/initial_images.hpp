@@ -20,7 +20,7 @@ public:
     InitialImages(const InitialImages&) = delete;
     InitialImages& operator=(const InitialImages&) = delete;
 
-    Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count);
+    Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count, const FetchFile& fetch = {});
 
 private:
     struct Pattern;

@@ -15,6 +15,9 @@ namespace {
 /// A smaller design is generated sooner than it is looked up.
 constexpr std::size_t least_kept_cells = 300;
 
+/// Where plusargs and files shape the first image, its profile would give each run other code to compile.
+bool is_kept(const Netlist& netlist) { return netlist.cells.size() >= least_kept_cells || netlist.processes; }
+
 /// Any build of this program may generate other code, and lay out an entry in another way.
 std::string recipe_of(const TunedKernels& kernels) {
     const std::filesystem::path& program = own_binary();
@@ -57,7 +60,7 @@ kernels::Kernel TunedKernels::first() const {
         const Images start = InitialImages(*design).make(0, Init::zero, 0, 1);
         return tuned_to(kernels::lane_to_profile(start.layout(), start[0]));
     };
-    if (design->netlist.cells.size() < least_kept_cells) return make();
+    if (!is_kept(design->netlist)) return make();
     const std::string entry = compile_cache::get(recipe_of(*this), [&] {
         kernels::Kernel kernel = make();
         std::string bytes;
@@ -73,9 +76,7 @@ kernels::Kernel TunedKernels::first() const {
     return kernel;
 }
 
-bool TunedKernels::has_first() const {
-    return design->netlist.cells.size() < least_kept_cells || compile_cache::has(recipe_of(*this));
-}
+bool TunedKernels::has_first() const { return !is_kept(design->netlist) || compile_cache::has(recipe_of(*this)); }
 
 kernels::Kernel TunedKernels::tuned_to(std::span<const Word> image) const {
     return kernels::generate(kernels::lower(*design, tracked, keep_tables), target,

@@ -11,6 +11,17 @@ def as_list(given: StrPath | Sequence[StrPath]) -> list[str]:
     return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(one) for one in given]
 
 
+type Loads = Mapping[str, StrPath | Sequence[StrPath]]
+
+
+def _given(
+    plusargs: str | Sequence[str], loads: Loads | None, table: StrPath | None, allow: StrPath | Sequence[StrPath]
+) -> tuple[list[str], list[tuple[str, str]], str, list[str]]:
+    pairs = [(memory, file) for memory, files in (loads or {}).items() for file in as_list(files)]
+    words = plusargs.split() if isinstance(plusargs, str) else list(plusargs)
+    return words, pairs, os.fspath(table or ""), as_list(allow)
+
+
 class Design:
     """A compiled design, or a model with its own kernels. `load` makes one."""
 
@@ -49,6 +60,17 @@ class Design:
         """The values of an enum, by their names. Empty for any other signal."""
         return dict(self._type(name).enumerators)
 
+    def with_arguments(
+        self,
+        plusargs: str | Sequence[str] = (),
+        *,
+        loads: Loads | None = None,
+        table: StrPath | None = None,
+        allow: StrPath | Sequence[StrPath] = (),
+    ) -> "Design":
+        """This design with other plusargs, loads or tests. Nothing is compiled again."""
+        return Design(self._core.with_arguments(_given(plusargs, loads, table, allow)))
+
     def save(self, file: StrPath) -> None:
         """Writes a design file, which loads without the sources."""
         self._core.save(file)
@@ -69,14 +91,22 @@ def load(
     library_dirs: StrPath | Sequence[StrPath] = (),
     defines: Mapping[str, str | float] | None = None,
     parameters: Mapping[str, str | float] | None = None,
+    plusargs: str | Sequence[str] = (),
+    loads: Loads | None = None,
+    table: StrPath | None = None,
+    allow: StrPath | Sequence[StrPath] = (),
 ) -> Design:
-    """Loads one sim.toml, model.toml or design file, or compiles HDL files with their `top` and `clock`."""
+    """Loads one sim.toml, model.toml or design file, or compiles HDL files."""
     files = [file for given in sources for file in as_list(given)]
-    if len(files) == 1 and not any((top, clock, file_lists, include_dirs, library_dirs, defines, parameters)):
-        return Design(_core.Design.load(files[0]))
+    arguments = _given(plusargs, loads, table, allow)
+    has_flags = any((top, clock, file_lists, include_dirs, library_dirs, defines, parameters))
+    if len(files) == 1 and not has_flags and _core.is_whole_design(files[0]):
+        return Design(_core.Design.load(files[0], arguments))
     macros, values = (
         {name: f"{value:d}" if isinstance(value, int) else str(value) for name, value in (given or {}).items()}
         for given in (defines, parameters)
     )
     folders = as_list(include_dirs), as_list(library_dirs)
-    return Design(_core.Design.compile(top or "", as_list(clock), files, as_list(file_lists), *folders, macros, values))
+    return Design(
+        _core.Design.compile(top or "", as_list(clock), files, as_list(file_lists), *folders, macros, values, arguments)
+    )

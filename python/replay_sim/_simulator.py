@@ -61,10 +61,18 @@ class Simulator(Signals):
 
     @classmethod
     def resume(
-        cls, file: StrPath, *, design: Design | None = None, backend: str = "auto", output: Output | None = None
+        cls,
+        file: StrPath,
+        *,
+        design: Design | None = None,
+        backend: str = "auto",
+        output: Output | None = None,
+        allow: StrPath | Sequence[StrPath] = (),
     ) -> Self:
         """Goes on from a run's last checkpoint, and appends to it. Only a model with its own kernels needs `design`."""
-        core = _core.Simulator.resume(file, backend, design._core if design else None, output or _to_stdout())
+        core = _core.Simulator.resume(
+            file, backend, design._core if design else None, output or _to_stdout(), as_list(allow)
+        )
         resumed = cls.__new__(cls)
         resumed._begin(core, Design(core.design()), False)
         return resumed

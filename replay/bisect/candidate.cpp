@@ -67,7 +67,7 @@ std::string handicap(const Run& a, const Run& b, const BisectReport& report) {
                                target_of(assignment, a.model()), assignment.cycle.value);
     }
     const std::vector<ModelInputs::Ring>& rings = a.model().inputs().rings;
-    for (std::size_t ring = 0; ring < rings.size(); ++ring) {
+    for (std::size_t ring = 0; ring < a.model().inputs().received_rings(); ++ring) {
         if (!a.live_input()[ring].empty() && !b.model().inputs().find_ring(rings[ring].name))
             return std::format("b has no ring {} for the live input", rings[ring].name);
     }

@@ -4,6 +4,7 @@
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
 
+#include "replay/run/written_files.hpp"
 #include <algorithm>
 #include <format>
 #include <map>
@@ -27,8 +28,8 @@ Cycle first_set_apart(const Run& a, const Run& b) {
 }
 
 bool same_live_input(const Run& a, const Run& b) {
-    if (a.file().inputs().live.size() != b.file().inputs().live.size()) return false;
-    for (std::size_t ring = 0; ring < a.live_input().size(); ++ring) {
+    if (a.received_entries() != b.received_entries()) return false;
+    for (std::size_t ring = 0; ring < a.model().inputs().received_rings(); ++ring) {
         const Log<LiveEntry>& ours = a.live_input()[ring];
         const std::optional<std::uint32_t> theirs = b.model().inputs().find_ring(a.model().inputs().rings[ring].name);
         if (!ours.empty() &&
@@ -36,6 +37,27 @@ bool same_live_input(const Run& a, const Run& b) {
             return false;
     }
     return true;
+}
+
+void compare_invocations(const Run& a, const Run& b, std::vector<std::string>& lines) {
+    const Invocation* ours = a.model().inputs().invocation;
+    const Invocation* theirs = b.model().inputs().invocation;
+    if (ours == nullptr || theirs == nullptr) return;
+    const auto words = [](const Invocation& one) {
+        std::string text;
+        for (const std::string& plusarg : one.plusargs) text += (text.empty() ? "+" : " +") + plusarg;
+        return text.empty() ? "none" : text;
+    };
+    if (ours->plusargs != theirs->plusargs)
+        lines.push_back(std::format("the plusargs are {} in a and {} in b", words(*ours), words(*theirs)));
+    if (ours->tests != theirs->tests) lines.emplace_back("the tables of tests differ");
+    if (ours->loads != theirs->loads ||
+        !std::ranges::equal(ours->given, theirs->given, {}, &Invocation::Given::contents, &Invocation::Given::contents))
+        lines.emplace_back("the files that are loaded differ");
+    const FileContents of_b = stored_files(b);
+    for (const auto& [name, contents] : stored_files(a))
+        if (const auto other = of_b.find(name); other != of_b.end() && other->second != contents)
+            lines.push_back(std::format("the file {} differs", name));
 }
 
 } // namespace
@@ -54,6 +76,7 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     }
     if (of_a.seed != of_b.seed) lines.push_back(std::format("the seed is {} in a and {} in b", of_a.seed, of_b.seed));
     if (of_a.init != of_b.init) lines.push_back(std::format("--init is {} in a and {} in b", of_a.init, of_b.init));
+    compare_invocations(a, b, lines);
     if (!same_live_input(a, b)) lines.emplace_back("the live input differs");
     if (const Cycle cycle = first_set_apart(a, b); cycle != never)
         lines.push_back(std::format("the testbenches set different things, first at cycle {}", cycle.value));

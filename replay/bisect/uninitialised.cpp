@@ -131,9 +131,7 @@ std::vector<Atom> minimal_set(Trials& trials) {
 
 /// The elements that differ as the runs start, and that --init can change.
 std::vector<const Element*> candidates_of(const Run& run, ConstImage a, ConstImage b) {
-    const auto start = [&](Init init) {
-        return run.model().images().initial(run.file().setup().seed, init, instance_of(a), 1);
-    };
+    const auto start = [&](Init init) { return run.initial_images(automatic_backend, init, instance_of(a), 1); };
     const std::array plain{start(Init::zero), start(Init::ones)};
     std::vector<const Element*> candidates;
     for (const Element& element : run.layout().elements()) {

@@ -9,6 +9,7 @@
 #include "state/write/run_writer.hpp"
 #include "support/error.hpp"
 
+#include "replay/run/written_files.hpp"
 #include <algorithm>
 #include <format>
 #include <set>
@@ -104,7 +105,7 @@ private:
         writer_->add(stretch);
         const InputLog& inputs = run_.file().inputs();
         writer_->add(InputLog{.injections = request_.model ? carried_injections() : inputs.injections,
-                              .live = request_.model ? carried_live_input() : inputs.live,
+                              .live = request_.model || model_.inputs().files ? carried_live_input() : inputs.live,
                               .assignments = carried_assignments()});
     }
 
@@ -162,7 +163,7 @@ private:
         const ModelInputs& before = run_.model().inputs();
         const ModelInputs& now = model_.inputs();
         Log<LiveEntry> carried;
-        for (std::size_t ring = 0; ring < before.rings.size(); ++ring) {
+        for (std::size_t ring = 0; ring < before.received_rings(); ++ring) {
             const std::optional<std::uint32_t> number = now.find_ring(before.rings[ring].name);
             if (!number) {
                 summary_.changes.push_back("dropped input ring " + before.rings[ring].name);
@@ -170,14 +171,44 @@ private:
             }
             for (const LiveEntry& one : run_.live_input()[ring]) carried.push_back({*number, one.entry});
         }
-        for (const ModelInputs::Ring& ring : now.rings) {
+        for (const ModelInputs::Ring& ring : std::span(now.rings).first(now.received_rings())) {
             const std::optional<std::uint32_t> number = before.find_ring(ring.name);
             if (!number)
                 summary_.changes.push_back("added input ring " + ring.name);
             else if (!std::ranges::equal(before.rings[*number].preset, ring.preset))
                 summary_.changes.push_back("changed input ring " + ring.name + ": its entries differ");
         }
+        if (before.files && now.files) carry_files(*before.files, *now.files, carried);
         return carried;
+    }
+
+    /// The fork takes with it all that has been written, so that its files are whole without its parent.
+    void carry_files(const ModelInputs::Files& before, const ModelInputs::Files& now, Log<LiveEntry>& carried) {
+        for (const LiveEntry& one : run_.live_input()[before.read_ring]) carried.push_back({now.read_ring, one.entry});
+        constexpr std::size_t most_joined = 1 << 16;
+        LoggedEvent held;
+        std::string data;
+        const auto log_data = [&] {
+            held.event.bytes = data;
+            if (!data.empty()) log_event(carried, now.written_ring, summary_.cycle, held);
+            data.clear();
+        };
+        const std::optional<std::uint64_t> alone = event().instance;
+        for_each_file_event(run_, alone.value_or(run_.first_instance()), alone ? 1 : run_.instances(), summary_.cycle,
+                            [&](std::uint64_t instance, const FileEvent& one) {
+                                const LoggedEvent next{alone ? LoggedEvent::all_instances : instance, one};
+                                const bool is_data = one.kind == FileEvent::Kind::data;
+                                if (!is_data || next.instance != held.instance || one.file != held.event.file ||
+                                    data.size() > most_joined)
+                                    log_data();
+                                held = next;
+                                if (is_data)
+                                    data += one.bytes;
+                                else if (one.kind != FileEvent::Kind::standard_error &&
+                                         one.kind != FileEvent::Kind::flush)
+                                    log_event(carried, now.written_ring, summary_.cycle, next);
+                            });
+        log_data();
     }
 
     const Run& run_;

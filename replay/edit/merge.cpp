@@ -7,6 +7,7 @@
 #include "support/files.hpp"
 #include "support/output_file.hpp"
 
+#include "replay/run/written_files.hpp"
 #include "state/read/entry_stream.hpp"
 #include <algorithm>
 
@@ -25,7 +26,9 @@ std::string_view mismatch_of(const Run& a, const Run& b) {
     if (of_a.seed != of_b.seed) return "their seeds differ";
     if (of_a.init != of_b.init) return "their --init differs";
     if (a.file().inputs().injections != b.file().inputs().injections) return "their injections differ";
-    if (a.file().inputs().live != b.file().inputs().live) return "their live input differs";
+    const std::size_t rings = a.model().inputs().received_rings();
+    if (!std::ranges::equal(a.live_input().first(rings), b.live_input().first(rings)))
+        return "their live input differs";
     const auto place = [](const Stretch& stretch) { return std::pair(stretch.from, stretch.backend); };
     const auto backends = [&](const Run& run) {
         std::vector<Stretch> changes = run.file().stretches();
@@ -50,6 +53,11 @@ std::unique_ptr<Run> open_shard(const std::filesystem::path& path, const Run* fi
         !std::ranges::all_of(run->assignments(), is_own))
         run->file().report_damage("it does not hold the instances of its shard");
     if (first == nullptr) return run;
+    const Invocation* ours = run->model().inputs().invocation;
+    const Invocation* theirs = first->model().inputs().invocation;
+    if (ours != nullptr && theirs != nullptr && *ours != *theirs)
+        throw Error("{} and {} are not shards of one sweep: their plusargs, loads, tests or files differ",
+                    first->name(), run->name());
     if (run->layout().fingerprint() == first->layout().fingerprint() && run->model().logic_digest() == logic)
         run->use_model(first->shared_model());
     if (const std::string_view why = mismatch_of(*first, *run); !why.empty())
@@ -126,6 +134,15 @@ const Checkpoint* standing_at(const Run& shard, Cycle cycle) {
 
 InputLog inputs_of(const Shards& shards) {
     InputLog inputs{.injections = shards[0]->file().inputs().injections, .live = shards[0]->file().inputs().live};
+    FileContents read = logged_files(*shards[0]);
+    for (const auto& shard : std::span(shards).subspan(1)) {
+        for (const auto& file : logged_files(*shard)) {
+            const auto [known, is_new] = read.insert(file);
+            if (is_new) log_read_file(inputs.live, shard->model().inputs().files->read_ring, {}, file);
+            if (*known != file)
+                throw Error("{} has read another '{}' than the shards before it", shard->name(), file.first);
+        }
+    }
     for (const auto& shard : shards) inputs.assignments.append(shard->assignments());
     inputs.assignments.sort();
     return inputs;

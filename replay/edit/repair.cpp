@@ -263,8 +263,7 @@ private:
                 : backend_;
         return [this, backend](std::uint32_t first, std::uint32_t count) {
             observer_.progress("making the first checkpoint again", first, run_.instances());
-            Images images = run_.model().images().initial_on(backend, file_.setup().seed, run_.init(),
-                                                             run_.first_instance() + first, count);
+            Images images = run_.initial_images(backend, run_.init(), run_.first_instance() + first, count);
             run_.player().start(images);
             return images;
         };

@@ -33,7 +33,7 @@ public:
     /// Another engine takes over at the last checkpoint.
     void begin_stretch(const EngineInfo& engine);
     void add(RingEntries entries) { writer_->add(std::move(entries)); }
-    void add(std::vector<LiveEntry> live) { writer_->add(InputLog{.live = std::move(live)}); }
+    void add(Log<LiveEntry> live) { writer_->add(InputLog{.live = std::move(live)}); }
     void add(Assignment assignment);
 
     /// Whether so much would be lost that a checkpoint should come before the next is due.

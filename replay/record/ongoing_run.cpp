@@ -28,8 +28,9 @@ Workload workload_of(const Run& run, Cycle stop) {
 
 OngoingRun::OngoingRun(const Model& model, const RunOptions& options, const Workload& work, bool recorded,
                        RunHost& host, Cycle from)
-    : model_(model), options_(options), host_(host), engine_(model, options, work, recorded, host), now_(from),
-      flipped_until_(from), running_(work.lanes), summary_{.from = from, .instances = work.lanes} {}
+    : model_(model), options_(options), host_(host), files_(model, options_, host),
+      engine_(model, options, work, recorded, host, files_.fetcher()), now_(from), flipped_until_(from),
+      running_(work.lanes), summary_{.from = from, .instances = work.lanes} {}
 
 OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host)
     : OngoingRun(model, options, {.lanes = run.instances, .cycles = cycles_between({}, options.stop)},
@@ -41,14 +42,20 @@ OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& 
     std::optional<File> file; // A name that is taken is refused before the images are made.
     if (!run.file.empty()) file = File::create(run.file, run.replace);
 
+    files_.start(run.setup(model), run.file, engine_.live());
+    const FetchFile fetch = files_.fetcher();
     const std::string backend = engine_->info().backend;
     std::atomic<bool> undone = false;
     engine_->load_all([&](std::uint32_t first, std::uint32_t count) {
-        Images images = model.images().initial_on(backend, run.seed, run.init, run.first_instance + first, count);
+        Images images =
+            model.images().initial_reading(fetch, backend, run.seed, run.init, run.first_instance + first, count);
         if (player_.start(images).undone) undone = true;
         return images;
     });
     if (undone) summary_.undone.insert(now_);
+    const Log<LiveEntry> read = files_.take_input(now_);
+    engine_.feed(read);
+    known_.live.append(read);
     if (file)
         file_ =
             std::make_unique<Checkpointer>(model, std::move(*file), run.setup(model), known_, options, *engine_, now_);
@@ -75,8 +82,18 @@ OngoingRun::OngoingRun(const Run& run, File file, const RunOptions& options, Run
     });
     loaded.time = Clock::now() - start;
     engine_.prepare_host();
+    files_.resume(run, has_written_files());
     file_ = std::make_unique<Checkpointer>(run, std::move(file), std::move(loaded), options, engine_->info());
     begin();
+}
+
+/// It spares most runs a pass over their whole log.
+bool OngoingRun::has_written_files() {
+    const std::optional<std::uint32_t> ring = model_.outputs().file_ring();
+    if (!ring) return false;
+    std::vector<Word> counts(2 * std::size_t{engine_->lanes()});
+    engine_->read_words({}, image_word::ring_count(*ring), 2, counts);
+    return std::ranges::any_of(counts, [](Word word) { return word != 0; });
 }
 
 void OngoingRun::begin() {
@@ -90,7 +107,11 @@ void OngoingRun::record_from_here(File file, const RunSetup& setup, std::uint64_
     engine_->forget_snapshots();
     RunOptions options = options_;
     options.interval = interval;
-    file_ = std::make_unique<Checkpointer>(model_, std::move(file), setup, known_, options, *engine_, now_);
+    InputLog inputs{.injections = known_.injections, .assignments = known_.assignments};
+    for (const LiveEntry& one : known_.live)
+        if (!model_.inputs().holds_files(one.ring)) inputs.live.push_back(one);
+    inputs.live.append(files_.log_so_far(file.path(), now_));
+    file_ = std::make_unique<Checkpointer>(model_, std::move(file), setup, inputs, options, *engine_, now_);
 }
 
 void OngoingRun::run_to(Cycle stop) {
@@ -98,6 +119,8 @@ void OngoingRun::run_to(Cycle stop) {
     is_broken_ = true; // Unless nothing throws.
     if (std::exchange(saved_between_steps_, false) && file_) keep_within_size();
     while (now_ < stop && goes_on()) step(stop);
+    files_.flush();
+    summary_.file_failure = files_.failure();
     is_broken_ = false;
 }
 
@@ -138,7 +161,7 @@ void OngoingRun::restart(Cycle now, std::uint64_t first_instance, std::uint32_t 
 
 bool OngoingRun::goes_on() const {
     return now_ < options_.stop && running_ > 0 && !host_.wants_stop() && summary_.size_failure.empty() &&
-           summary_.engine_failure.empty();
+           summary_.engine_failure.empty() && files_.failure().empty();
 }
 
 /// Goes on to the nearest cycle at which anything but simulation has to happen, and does that.
@@ -164,7 +187,11 @@ void OngoingRun::step(Cycle stop) {
 
     changes_engine_ = goes_on() && is_time_to_change(now_ - from, std::min(due, options_.stop) - now_);
     if (!file_ || file_->last_saved() == now_) return;
-    if (now_ == due || changes_engine_) { // A stretch starts at a checkpoint.
+    if (files_.awaits_commit()) {
+        file_->save(*engine_, now_);
+        file_->commit();
+        files_.committed();
+    } else if (now_ == due || changes_engine_) { // A stretch starts at a checkpoint.
         file_->save(*engine_, now_);
     } else if (file_->wants_extra()) {
         file_->save_extra(*engine_, now_);
@@ -197,6 +224,13 @@ void OngoingRun::take_live_input() {
     if (file_) file_->add(std::move(live));
 }
 
+void OngoingRun::take_file_input() {
+    Log<LiveEntry> input = files_.take_input(now_);
+    if (input.empty()) return;
+    engine_.feed(input);
+    if (file_) file_->add(std::move(input));
+}
+
 /// The part of a step between the player's leaving one cycle and its arriving at another, which this returns.
 Cycle OngoingRun::simulate(Cycle stop) {
     for (std::size_t i = 0; file_ && i < waiting_.size(); ++i) file_->add(std::move(waiting_[i]));
@@ -219,13 +253,17 @@ void OngoingRun::advance_to(Cycle target) {
         Batches::Step batch = engine_.run_batch();
         running_ = batch.result.running;
         summary_.instance_cycles += batch.result.cycles;
+        take_file_input();
         if (!batch.entries.empty()) {
             host_.receive(batch.entries);
+            files_.take(batch.entries);
             if (file_) file_->add(std::move(batch.entries));
         }
+        if (!file_) files_.committed();
+        files_.flush_if_due();
         if (!options_.is_stepped) report_progress();
         if (batch.done()) break;
-        if (stopping || !(host_.wants_stop() || (file_ && file_->wants_extra()))) continue;
+        if (stopping || !(host_.wants_stop() || must_stop_for_files() || (file_ && file_->wants_extra()))) continue;
         // Lanes do not keep in step within a batch, so the others catch up with the furthest.
         stopping = true;
         target = {};
@@ -278,6 +316,7 @@ Endings OngoingRun::endings() {
 
 void OngoingRun::summarise(RunSummary& summary) {
     summary.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    summary.outside = files_.outside();
     const Endings ended = endings();
     summary.endings = ended.sorted();
     if (options_.lists_instances) summary.identities = engine_->identities();

@@ -2,6 +2,7 @@
 
 #include "replay/record/checkpointer.hpp"
 #include "replay/record/run_engine.hpp"
+#include "replay/record/run_files.hpp"
 
 namespace replay {
 
@@ -14,6 +15,7 @@ public:
     OngoingRun(const Run& run, File file, const RunOptions& options, RunHost& host);
 
     Engine& engine() { return *engine_; }
+    LiveInput live_input() const { return engine_.live(); }
     Cycle now() const { return now_; }
     std::uint32_t running() const { return running_; }
     /// Of the instances that no longer run.
@@ -53,6 +55,9 @@ private:
     void warn_past_dump();
     Cycle step_limit(Cycle stop) const;
     void take_live_input();
+    void take_file_input();
+    bool has_written_files();
+    bool must_stop_for_files() const { return files_.awaits_commit() || !files_.failure().empty(); }
     Cycle simulate(Cycle stop);
     void advance_to(Cycle target);
     void report_progress() const;
@@ -64,6 +69,7 @@ private:
     const Model& model_;
     RunOptions options_;
     RunHost& host_;
+    RunFiles files_;
     RunEngine engine_;
     std::unique_ptr<Checkpointer> file_;
     std::uint64_t first_instance_ = 0;

@@ -43,6 +43,9 @@ struct RunOptions {
     /// Of the file, in bytes, or 0 for any. By default a resumed run keeps its own.
     std::optional<std::uint64_t> max_size;
     ExtraCheckpoints::Limits extra;
+    bool writes_files = false;                  ///< Whether those that a design writes reach the disk.
+    std::filesystem::path sweep_folder;         ///< If so, each instance of a sweep has a folder there, or else none.
+    std::vector<std::filesystem::path> allowed; ///< What the design may reach, beyond what its model may.
 };
 
 /// The world outside a run. It is called between batches.
@@ -68,13 +71,15 @@ struct RunSummary {
     std::uint64_t instance_cycles = 0;
     double seconds = 0; ///< From the first batch to the last commit.
     bool stopped_early = false;
-    std::string size_failure;             ///< Why the file could not be kept within its size, which stops the run.
-    std::string engine_failure;           ///< Why the interpreter had nothing to hand over to, which stops it too.
-    std::vector<EndGroup> endings;        ///< Failures first, and then the earliest first.
-    std::vector<std::string> not_flipped; ///< Injections that the run has not reached.
-    std::vector<std::string> unfinished;  ///< Scripts and schedules that have not got to their end.
-    std::vector<Identity> identities;     ///< Of all instances, if the options ask for them.
-    std::set<Cycle> undone;               ///< The cycles of flips that settling undid at once.
+    std::string size_failure;                ///< Why the file could not be kept within its size, which stops the run.
+    std::string engine_failure;              ///< Why the interpreter had nothing to hand over to, which stops it too.
+    std::string file_failure;                ///< Why a file of the design could not be written, as does this.
+    std::set<std::filesystem::path> outside; ///< The files that it wrote outside the current folder.
+    std::vector<EndGroup> endings;           ///< Failures first, and then the earliest first.
+    std::vector<std::string> not_flipped;    ///< Injections that the run has not reached.
+    std::vector<std::string> unfinished;     ///< Scripts and schedules that have not got to their end.
+    std::vector<Identity> identities;        ///< Of all instances, if the options ask for them.
+    std::set<Cycle> undone;                  ///< The cycles of flips that settling undid at once.
 };
 
 /// One for each row of its table, or else one.

@@ -25,13 +25,17 @@ bool is_worth_a_change(const Model& model, const Workload& work) {
 
 } // namespace
 
-RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host)
+RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host,
+                     FetchFile fetch_file)
     : model_(model), host_(host), batch_(options.batch) {
     work.schedule = options.schedule;
     work.keep_tables = recorded;
-    engine_ = make_first(
-        options, work,
-        {.schedule = options.schedule, .lanes = work.lanes, .keep_tables = recorded, .image_bytes = work.image_bytes});
+    engine_ = make_first(options, work,
+                         {.schedule = options.schedule,
+                          .lanes = work.lanes,
+                          .keep_tables = recorded,
+                          .image_bytes = work.image_bytes,
+                          .fetch_file = std::move(fetch_file)});
     forget_batches();
 }
 

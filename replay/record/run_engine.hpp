@@ -11,7 +11,8 @@ namespace replay {
 class RunEngine {
 public:
     /// `work` needs only its lanes and cycles.
-    RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host);
+    RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host,
+              FetchFile fetch_file);
 
     Engine* operator->() const { return engine_.get(); }
     Engine& operator*() const { return *engine_; }
@@ -20,6 +21,8 @@ public:
     void prepare_host();
     /// Appends live entries to their rings, for this engine and the next.
     void feed(const Log<LiveEntry>& entries);
+
+    LiveInput live() const { return live_; }
 
     Batches::Step run_batch() { return batches_->step(); }
     /// Drops the entries that a failed batch has left behind.

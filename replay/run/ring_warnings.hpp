@@ -13,13 +13,17 @@ public:
 
     void check(const RingEntry& entry);
     /// Says how many were not shown.
-    void finish() const;
+    void finish();
 
 private:
+    void show();
+
     const ModelOutputs& text_;
     std::uint32_t instances_;
     Observer& observer_;
     std::uint64_t count_ = 0;
+    std::string held_; ///< A warning that may go on in the next entry.
+    RingEntry start_;  ///< Its first entry, of which the payload is gone.
 };
 
 } // namespace replay

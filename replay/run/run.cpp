@@ -3,6 +3,7 @@
 #include "models/load.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
+#include "replay/run/written_files.hpp"
 #include "support/error.hpp"
 
 namespace replay {
@@ -61,6 +62,21 @@ void Run::require_cycle(Cycle cycle) const {
 
 Images Run::images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const {
     return file_.images(model_->layout(), checkpoint, static_cast<std::uint32_t>(first - first_instance()), count);
+}
+
+Images Run::initial_images(std::string_view backend, Init init, std::uint64_t first, std::uint32_t count) const {
+    std::optional<FileContents> files;
+    const FetchFile fetch = [&](const std::string& name, const std::string&) -> std::optional<std::string_view> {
+        if (!files) files = logged_files(*this);
+        return (*files)[name];
+    };
+    return model_->images().initial_reading(fetch, backend, file_.setup().seed, init, first, count);
+}
+
+std::uint64_t Run::received_entries() const {
+    std::uint64_t count = 0;
+    for (const Log<LiveEntry>& ring : live_input().first(model_->inputs().received_rings())) count += ring.size();
+    return count;
 }
 
 std::size_t Run::image_bytes() const {

@@ -49,7 +49,11 @@ public:
     std::size_t state_bytes() const;
     /// `first` is a global number.
     Images images(const Checkpoint& checkpoint, std::uint64_t first, std::uint32_t count) const;
+    /// The same as they are made for cycle 0, from the files that the run has stored.
+    Images initial_images(std::string_view backend, Init init, std::uint64_t first, std::uint32_t count) const;
     LiveInput live_input() const { return live_; }
+    /// Those of its live entries that hold no file.
+    std::uint64_t received_entries() const;
     const Log<Assignment>& assignments() const { return file_.inputs().assignments; }
     /// Valid until use_model().
     InputPlayer player() const { return {*model_, file_.inputs()}; }

@@ -4,6 +4,7 @@
 #include "runtime/engine.hpp"
 #include "state/image/widening.hpp"
 
+#include "state/file/file_log.hpp"
 #include <filesystem>
 
 namespace replay {
@@ -41,6 +42,7 @@ struct EngineOptions {
     bool keep_tables = false;        ///< If not, trace tables stay empty and cost nothing.
     std::uint32_t table_records = 0; ///< The room in a table's buffer before it is reduced; 0 for the default.
     std::size_t image_bytes = 0;     ///< What a lane is expected to take with its sparse memories, if that is known.
+    FetchFile fetch_file;
 };
 
 /// Work that is about to be done, for choosing a backend.

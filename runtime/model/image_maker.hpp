@@ -2,6 +2,7 @@
 
 #include "runtime/backend_traits.hpp"
 #include "runtime/engine.hpp"
+#include "state/file/file_log.hpp"
 
 namespace replay {
 
@@ -17,6 +18,12 @@ public:
                               std::size_t count) const = 0;
     Images initial(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count) const {
         return initial_on(automatic_backend, seed, init, first, count);
+    }
+
+    /// The same for a model whose time zero may read files beyond those that it holds.
+    virtual Images initial_reading(const FetchFile& /*fetch*/, std::string_view backend, std::uint64_t seed, Init init,
+                                   std::uint64_t first, std::size_t count) const {
+        return initial_on(backend, seed, init, first, count);
     }
 
     /// Must follow any change to an image from outside: engines take images to be settled.

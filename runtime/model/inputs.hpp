@@ -4,9 +4,12 @@
 #include "state/image/live_link.hpp"
 #include "state/image/ring_entries.hpp"
 
+#include "state/image/invocation.hpp"
 #include <algorithm>
 
 namespace replay {
+
+class FileAccess;
 
 /// The ways into a model from outside. It points into the model.
 struct ModelInputs {
@@ -30,13 +33,26 @@ struct ModelInputs {
             awaited; ///< The text that a script waits for. Empty if the counter counts entries of an input ring.
     };
 
+    /// Of a design with processes.
+    struct Files {
+        // The last two rings, which the design does not receive. See state/file/file_log.hpp.
+        std::uint32_t read_ring = 0;    ///< The files that it has read, but for those of its Invocation.
+        std::uint32_t written_ring = 0; ///< What was done to files before the run's first checkpoint.
+        const FileAccess* access = nullptr;
+    };
+
     std::vector<Ring> rings;
     std::vector<Free> free;
     std::vector<LiveLink> live_links;
     std::uint64_t table_rows = 0; ///< Of the table that gives each instance its inputs; 0 if there is none.
     std::vector<Goal> goals;
-    Cycle end_of_dump = never; ///< The first cycle that a VCD stimulus does not cover.
+    Cycle end_of_dump = never;              ///< The first cycle that a VCD stimulus does not cover.
+    const Invocation* invocation = nullptr; ///< Every design has one.
+    std::optional<Files> files;
 
+    bool holds_files(std::uint32_t ring) const { return files && ring >= files->read_ring; }
+    /// The rings before those.
+    std::size_t received_rings() const { return files ? files->read_ring : rings.size(); }
     std::optional<std::uint32_t> find_ring(std::string_view name) const {
         const auto found = std::ranges::find(rings, name, &Ring::name);
         return found == rings.end() ? std::nullopt : std::optional(static_cast<std::uint32_t>(found - rings.begin()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "state/image/file_event.hpp"
 #include "state/image/image.hpp"
 #include "state/image/ring_entries.hpp"
 #include "state/image/tables.hpp"
@@ -46,6 +47,11 @@ public:
     virtual bool is_implicit(std::uint32_t /*ring*/) const { return false; }
     /// Empty unless the entry reports trouble.
     virtual std::string warning(const RingEntry& /*entry*/) const { return {}; }
+    /// Whether its text may go on in the instance's next entry, if that is from the same site.
+    virtual bool is_continued(const RingEntry& /*entry*/) const { return false; }
+    /// The ring of what is written to files, and what one of its entries does.
+    virtual std::optional<std::uint32_t> file_ring() const { return {}; }
+    virtual std::optional<FileEvent> file_event(const RingEntry& /*entry*/) const { return {}; }
     /// By their numbers in Tables.
     virtual std::span<const TableHeading> tables() const { return {}; }
     virtual std::vector<Counter> cover_points() const { return {}; }

@@ -12,7 +12,7 @@ struct FileEvent {
         data,
         name,   ///< A piece of the name, before the file is opened.
         create, ///< Opens it empty.
-        append, ///< Opens it at its end.
+        append, ///< Opens one that the instance has written before, at its end.
         seek,   ///< To the position in 8 bytes, the least significant first.
         close,
         flush,

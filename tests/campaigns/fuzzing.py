@@ -62,6 +62,7 @@ def seed_runs(corpus: Path) -> None:
     replay("resume", corpus / "fork", "--cycles", 7, "--backend", "interp")
     record("ended", "run", top, "--cycles", 30, "--every", 16, "--instances", 3)
     record("live", "run", SEEDS / "live.toml", "--cycles", 11, stdin=b"hi")
+    record("processes", "run", SEEDS / "processes.toml", "--cycles", 9, "--every", 4, "--instances", 2)
     record("testbench", "repair", ROOT / "tests/released/versions/3-testbench.ckpt")
     record("sparse", "run", ROOT / "tests/released/versions/2.design", "--cycles", 40, "--every", 16, "--instances", 2)
     # Enough records for the index to have a node and a root.
@@ -125,6 +126,9 @@ def seed(target: str, corpus: Path) -> None:
         (corpus / "number").write_text("2.3e+6")
     elif target == "table":
         (corpus / "plain").write_text("a,b,w\n1,0xfff,-3\n2,12'o17,1e20\n")
+        (corpus / "tests").write_text(
+            "name,plusargs,+seed,load:mem,file:in.txt\nadd,+a b=1,7,table.csv,\n,,,,table.csv\n"
+        )
         (corpus / "excel").write_text(
             '\ufeffsep=;\r\nA[3:0];note;"b[3]"\r\n1.0E+01;"x ""y""\n";TRUE\r\n\r\n+2;;0b1;\r\n'
         )

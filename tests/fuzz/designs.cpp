@@ -9,6 +9,7 @@
 #include "support/compression.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include <algorithm>
 #include <array>
 
@@ -22,7 +23,10 @@ constexpr std::size_t header_size = 28;
 bool is_small(const Netlist& netlist) {
     std::uint64_t bits = 0;
     for (const Cell& cell : netlist.cells) bits += cell.width + 2 * words_for(cell.width) * words_for(cell.width);
-    for (const Memory& memory : netlist.memories) bits += memory.width + memory.depth * memory.width / 8;
+    for (const Memory& memory : netlist.memories)
+        bits +=
+            memory.width +
+            (memory.name == machine_heap ? 0 : memory.depth * memory.width / (memory.name == machine_memory ? 64 : 8));
     for (const Latch& latch : netlist.latches) bits += 20 * netlist.width(latch.data);
     for (const Emit& emit : netlist.emits) bits += emit.format.size();
     std::uint64_t edges = 0;
@@ -36,6 +40,7 @@ public:
     Rewirer(Netlist& netlist, Random& random) : n_(netlist), random_(random) {}
 
     void change() {
+        if (n_.processes && random_() % 2 == 0) return with_one(n_.processes->code, [&](auto& step) { alter(step); });
         const std::size_t all = n_.cells.size();
         const std::size_t place = random_() % all;
         Cell& cell = n_.cells[place];
@@ -87,6 +92,18 @@ private:
             if (n_.width(other) == n_.width(net)) return other;
         }
         return net;
+    }
+
+    /// It leaves jumps alone, as a loop that never waits is stopped only after minutes under a sanitizer.
+    void alter(machine::Instruction& step) {
+        using machine::Code;
+        const auto is_jump = [](Code code) { return code >= Code::jump && code <= Code::jump_unless; };
+        if (is_jump(step.code)) return;
+        const std::array fields{&step.width, &step.to, &step.a, &step.b, &step.c};
+        if (const std::size_t choice = random_() % 6; choice < fields.size())
+            *fields[choice] += random_() % 9 - 4;
+        else if (const auto code = static_cast<Code>(random_() % static_cast<unsigned>(Code::finish)); !is_jump(code))
+            step.code = code;
     }
 
     void rewire(Trigger& trigger) { trigger = {like(trigger.net, n_.cells.size()), random_() % 2 == 0}; }

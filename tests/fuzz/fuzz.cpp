@@ -41,7 +41,13 @@ const FuzzTarget& target() {
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    // A design may write files in the current folder.
+    const std::filesystem::path home = std::filesystem::current_path();
+    std::filesystem::create_directory(scratch("files"));
+    std::filesystem::current_path(scratch("files"));
     attempt([&] { target().test({data, size}); });
+    std::filesystem::current_path(home);
+    std::filesystem::remove_all(scratch("files"));
     return 0;
 }
 
@@ -75,7 +81,7 @@ bool attempt(const std::function<void()>& action) {
 bool attempt(const Command& command, const std::map<std::string, std::string>& given) {
     std::map<std::string, std::vector<std::string>> values;
     for (const Option& option : command.options) values[option.name.substr(0, option.name.find(','))] = {};
-    values["PROGRAM"] = {};
+    values["PROGRAM"] = values["PLUSARG"] = {};
     if (values.contains("--backend")) values["--backend"] = {"interp"};
     for (const auto& [name, value] : given) values.at(name) = {value};
     const bool succeeded = attempt([&] { command.run(Arguments(values)); });

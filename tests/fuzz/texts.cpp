@@ -11,6 +11,7 @@
 #include "support/text/vcd_reader.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
+#include "frontend/stimulus/test_table.hpp"
 #include <array>
 #include <cstdlib>
 
@@ -71,6 +72,8 @@ void test_vcd(std::string_view text) {
 void test_table(std::string_view text) {
     Setting table = table_of("table", scratch_file("table.csv", text));
     table.children.push_back(table_of("ignore", "note").children[0]);
+    Invocation invocation;
+    attempt([&] { read_test_table(scratch("table.csv"), invocation, {}); });
     drive_inputs(add_sweep_table, table);
 }
 

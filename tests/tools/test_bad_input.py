@@ -14,7 +14,7 @@ CASES = [
     ("run broken.v --top top --clock clk --cycles 5 -o old.ckpt --force", "broken.v:2"),
     ("run top.sv --top nothing --clock clk --cycles 5", "nothing"),
     ("run top.sv --top top --clock tick --cycles 5", "tick"),
-    ("run top.sv --cycles 5", "--top"),
+    ("run top.sv --cycles 5", "--clock"),
     ("run top.sv --top top --clock clk --cycles 5 -G WIDTH", "NAME=VALUE"),
     ("run top.sv --top top --clock clk --cycles 5 -o ./top.sv --force", "source"),
     ("run typo.toml --cycles 5", "sorces"),

@@ -85,6 +85,11 @@ void Console::note(const std::string& line) {
     write_all(STDERR_FILENO, (std::exchange(mid_line_, false) ? "\n" : "") + printable(line) + "\n");
 }
 
+void Console::error_output(std::string_view bytes) {
+    erase_bar();
+    write_all(STDERR_FILENO, bytes);
+}
+
 void Console::chose_backend(const std::string& backend) {
     if (chosen_.insert(backend).second) note("backend: auto chose " + backend);
 }

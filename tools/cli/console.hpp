@@ -23,6 +23,7 @@ public:
     void note(const std::string& line) override;
     void warn(const std::string& line) override { note("warning: " + line); }
     void error(const std::string& line) { note("error: " + line); }
+    void error_output(std::string_view bytes) override;
     void chose_backend(const std::string& backend) override;
     void progress(std::string_view task, double done, double total) override;
 

@@ -24,12 +24,21 @@ void declare(CLI::App& app, const Option& option) {
     if (!option.name.starts_with('-')) added->expected(1, -1)->allow_extra_args();
 }
 
+/// Among the files of a design, a word that starts with a plus sign is a plusarg.
+void separate_plusargs(std::vector<std::string>& files, std::vector<std::string>& plusargs) {
+    const auto is_plusarg = [](const std::string& word) { return word.starts_with('+'); };
+    std::ranges::copy_if(files, std::back_inserter(plusargs), is_plusarg);
+    std::erase_if(files, is_plusarg);
+}
+
 Arguments arguments_of(const CLI::App& app, const Command& command) {
     std::map<std::string, std::vector<std::string>> values;
     for (const Option& option : command.options) {
         const std::string name = option.name.substr(0, option.name.find(','));
         values[name] = app.get_option(name)->results();
     }
+    if (values.contains("--load"))
+        separate_plusargs(values[values.contains("OTHER") ? "OTHER" : "SOURCE"], values["PLUSARG"]);
     return Arguments(std::move(values));
 }
 

@@ -52,6 +52,7 @@ public:
 
     void note(const std::string& line) override { console().note(line); }
     void warn(const std::string& line) override { console().warn(line); }
+    void error_output(std::string_view bytes) override { console().error_output(bytes); }
     bool is_live() const override { return links_->is_open(); }
     std::vector<LiveEntry> poll() override {
         std::vector<LiveEntry> entries = links_->poll();
@@ -91,7 +92,8 @@ private:
             by_instance_.spool.emplace(run_.first_instance, run_.instances);
         }
         if (arguments_.has("--logs"))
-            by_instance_.logs.emplace(arguments_.text("--logs"), run_.first_instance, run_.instances, force);
+            by_instance_.logs.emplace(arguments_.text("--logs"), run_.model.inputs().invocation, run_.first_instance,
+                                      run_.instances, force);
         if (run_.resumed == nullptr || !by_instance_.is_wanted()) return;
         const RunReader& file = run_.resumed->file();
         file.for_each_checkpoint([&](const Checkpoint& checkpoint) {
@@ -127,7 +129,9 @@ void report_endings(const RunSummary& summary, const HostedRun& run, bool had_li
     const bool is_sweep = run.instances > 1 && !summary.endings.empty();
     if (is_sweep) console().note("instances " + count_by_status(run.instances, summary.endings));
     for (const EndGroup& group : summary.endings) {
-        console().note(describe(group));
+        const Invocation* invocation = run.model.inputs().invocation;
+        const Invocation::Test* test = invocation != nullptr ? invocation->test_of(group.instance) : nullptr;
+        console().note((test != nullptr && !test->name.empty() ? test->name + ": " : "") + describe(group));
         if (!is_sweep) continue;
         console().note("  to reproduce: " + (run.file.empty() ? std::format("{} --instance {} {}", run.command,
                                                                             group.instance, stop_flag(group))
@@ -159,6 +163,9 @@ void suggest_resume(const RunSummary& summary, const Arguments& arguments, const
     for (const char* name : {"--junit", "--logs"}) {
         if (arguments.has(name)) words += std::format(" {} {}", name, shell_word(arguments.text(name)));
     }
+    for (const std::string& path : arguments.all("--allow")) words += " --allow " + shell_word(path);
+    for (const std::filesystem::path& path : summary.outside)
+        if (std::ranges::count(arguments.all("--allow"), path.string()) == 0) words += " --allow " + shell_word(path);
     if (arguments.has("--require-scripts")) words += " --require-scripts";
     console().note(std::format("stopped early, with a checkpoint at cycle {}; to go on: replay resume {}",
                                summary.to.value, words));
@@ -180,7 +187,10 @@ RunOptions run_options_of(const Arguments& arguments, const Model& model, const 
             .schedule = schedule_of(arguments),
             .interval = given_length(arguments, "--every", model, UINT64_MAX),
             .batch = static_cast<std::uint32_t>(given_length(arguments, "--batch", model, UINT32_MAX)),
-            .max_size = arguments.size("--max-size")};
+            .max_size = arguments.size("--max-size"),
+            .writes_files = true,
+            .sweep_folder = arguments.text("--logs"),
+            .allowed = {arguments.all("--allow").begin(), arguments.all("--allow").end()}};
 }
 
 RunSummary simulate_or_advise(const Simulate& simulate, const RunOptions& options, ConsoleHost& host,
@@ -263,6 +273,13 @@ Exit host_simulation(const Arguments& arguments, const HostedRun& run, const Sim
     }
     if (!summary.size_failure.empty()) {
         console().error(summary.size_failure + "; the run is committed, and `resume` takes another --max-size");
+        return Exit::stopped;
+    }
+    if (!summary.file_failure.empty()) {
+        console().error(summary.file_failure);
+        if (!run.file.empty())
+            console().note(
+                "the run is committed with all that the design wrote; `resume` writes it, and `log` prints it");
         return Exit::stopped;
     }
     const bool unsettled = std::ranges::count(summary.endings, Status::unsettled, &EndGroup::status) != 0;

@@ -1,6 +1,7 @@
 #include "tools/cli/source.hpp"
 
 #include "api/access.hpp"
+#include "api/start.hpp"
 #include "design/file/design_file.hpp"
 #include "support/files.hpp"
 #include "support/output_file.hpp"
@@ -9,6 +10,7 @@
 #include "tools/cli/console.hpp"
 #include "tools/cli/interrupts.hpp"
 #include "tools/reports/html/report.hpp"
+#include <sstream>
 
 namespace replay {
 
@@ -18,7 +20,7 @@ namespace {
 
 std::vector<Option> hdl_options() {
     return {
-        {.name = "--top", .value = "MODULE", .help = "The top module"},
+        {.name = "--top", .value = "MODULE", .help = "The top module; by default every root module"},
         {.name = "--clock",
          .value = "PORT[:PERIOD[:PHASE]]",
          .help = "A clock; the first counts the cycles",
@@ -28,6 +30,19 @@ std::vector<Option> hdl_options() {
         {.name = "-y", .value = "DIR", .help = "A folder of modules, each in a file of its name", .repeats = true},
         {.name = "-D", .value = "NAME[=VALUE]", .help = "Define a macro", .repeats = true},
         {.name = "-G", .value = "NAME=VALUE", .help = "Set a parameter of the top module", .repeats = true},
+    };
+}
+
+std::vector<Option> start_options() {
+    return {
+        {.name = "--load",
+         .value = "MEMORY=FILE",
+         .help = "Fill a memory after time zero, as $readmemh would or from a .bin",
+         .repeats = true},
+        {.name = "--table",
+         .value = "FILE",
+         .help = "A CSV file with a test for each instance: its name, plusargs and files"},
+        allow_option(),
     };
 }
 
@@ -49,20 +64,51 @@ std::map<std::string, std::string> assignments_of(const Arguments& arguments, co
 
 void warn(const std::string& line) { console().warn(line); }
 
-Design compile_hdl(const Arguments& arguments, Observer& observer, const Design::OnRead& on_read) {
+Start start_of(const Arguments& arguments, const Run* earlier) {
+    Start start = earlier != nullptr ? start_like(*earlier) : Start();
+    start.given = {.plusargs = arguments.all("PLUSARG"),
+                   .table = arguments.text("--table"),
+                   .allowed = paths_of(arguments, "--allow")};
+    for (const std::string& text : arguments.all("--load")) {
+        const std::size_t equals = text.find('=');
+        if (equals == 0 || equals >= text.size() - 1) throw SetupError("--load takes MEMORY=FILE, not '{}'", text);
+        start.given.loads.emplace_back(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return start;
+}
+
+/// Other simulators take +define+A=1+B and +incdir+DIR for -D and -I.
+Arguments with_plus_flags(Arguments arguments) {
+    std::vector<std::string> plusargs;
+    for (const std::string& word : arguments.all("PLUSARG")) {
+        const std::string flag = word.starts_with("+define+") ? "-D" : word.starts_with("+incdir+") ? "-I" : "";
+        if (flag.empty()) {
+            plusargs.push_back(word);
+            continue;
+        }
+        std::vector<std::string> values = arguments.all(flag);
+        std::istringstream parts(word.substr(word.find('+', 1)));
+        for (std::string part; std::getline(parts, part, '+');)
+            if (!part.empty()) values.push_back(part);
+        arguments.set(flag, std::move(values));
+    }
+    arguments.set("PLUSARG", std::move(plusargs));
+    return arguments;
+}
+
+Design compile_hdl(const Arguments& arguments, const Start& start, Observer& observer, const Design::OnRead& on_read) {
     if (!arguments.has("SOURCE") && !arguments.has("-f"))
         throw SetupError("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
-    if (!arguments.has("--top")) throw SetupError("HDL files need --top MODULE and --clock PORT");
-    if (!arguments.has("--clock")) throw SetupError("HDL files need --clock PORT");
-    return Design::compile({.top = arguments.text("--top"),
-                            .clocks = arguments.all("--clock"),
-                            .files = paths_of(arguments, "SOURCE"),
-                            .file_lists = paths_of(arguments, "-f"),
-                            .include_dirs = paths_of(arguments, "-I"),
-                            .library_dirs = paths_of(arguments, "-y"),
-                            .defines = assignments_of(arguments, "-D", "1"),
-                            .parameters = assignments_of(arguments, "-G", std::nullopt)},
-                           observer, on_read);
+    return compile_for(start,
+                       {.top = arguments.text("--top"),
+                        .clocks = arguments.all("--clock"),
+                        .files = paths_of(arguments, "SOURCE"),
+                        .file_lists = paths_of(arguments, "-f"),
+                        .include_dirs = paths_of(arguments, "-I"),
+                        .library_dirs = paths_of(arguments, "-y"),
+                        .defines = assignments_of(arguments, "-D", "1"),
+                        .parameters = assignments_of(arguments, "-G", std::nullopt)},
+                       observer, on_read);
 }
 
 void require_alone(const Arguments& arguments, const std::string& source) {
@@ -88,14 +134,20 @@ Design::OnRead sparing_sources(const Arguments& arguments) {
 std::vector<Option> with_source_options(const std::vector<Option>& others) {
     std::vector<Option> options{{.name = "SOURCE",
                                  .value = "FILE",
-                                 .help = "A sim.toml, a model.toml, a design file, or HDL files",
+                                 .help = "A sim.toml, a model.toml, a design file, or HDL files; and any +PLUSARG",
                                  .repeats = true}};
     options.insert(options.end(), others.begin(), others.end());
     std::ranges::copy(hdl_options(), std::back_inserter(options));
+    std::ranges::copy(start_options(), std::back_inserter(options));
     return options;
 }
 
-bool names_a_source(const Arguments& arguments) { return !source_words(arguments).empty(); }
+bool names_a_source(const Arguments& arguments) {
+    const auto is_given = [&](const Option& option) { return arguments.has(option.name); };
+    return (arguments.takes("SOURCE") && arguments.has("SOURCE")) || std::ranges::any_of(hdl_options(), is_given);
+}
+
+bool changes_start(const Arguments& arguments) { return !start_of(arguments, nullptr).is_empty(); }
 
 std::string source_words(const Arguments& arguments) {
     std::string words;
@@ -103,28 +155,40 @@ std::string source_words(const Arguments& arguments) {
         for (const std::string& value : arguments.all(option.name))
             words += (option.name.starts_with('-') ? " " + option.name + " " : " ") + shell_word(value);
     }
+    for (const std::string& plusarg : arguments.all("PLUSARG")) words += " " + shell_word(plusarg);
     return words;
 }
 
-Design load_design(const Arguments& arguments) {
+Design load_design(const Arguments& given, const Run* earlier) {
+    const Arguments arguments = with_plus_flags(given);
+    const Start start = start_of(arguments, earlier);
     const Design::OnRead spare = sparing_sources(arguments);
     PostponedInterrupts observer;
+    if (earlier != nullptr && !names_a_source(arguments))
+        return restart_for(start, Access::design(earlier->shared_model()), observer, spare);
     for (const std::string& source : arguments.all("SOURCE")) {
-        if (!describes_whole_design(source)) continue;
+        if (!Design::is_whole_design(source)) continue;
         require_alone(arguments, source);
-        return Design::load(source, observer, spare);
+        return load_for(start, source, observer, spare);
     }
-    return compile_hdl(arguments, observer, spare);
+    return compile_hdl(arguments, start, observer, spare);
 }
 
-std::shared_ptr<const Model> load_source(const Arguments& arguments) {
-    const Design design = load_design(arguments);
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier) {
+    const Design design = load_design(arguments, earlier);
     std::string names;
     for (const std::string& name : design.inputs()) names += (names.empty() ? "" : ", ") + name;
     if (!names.empty() && !is_design_file(start_of_file(arguments.text("SOURCE"))))
         warn("these inputs are not driven, and stay at 0: " + names +
              "; a sim.toml drives them with [[reset]] and [inputs]");
     return Access::model(design);
+}
+
+Option allow_option() {
+    return {.name = "--allow",
+            .value = "PATH",
+            .help = "Let a design file or a run file reach this path outside the current folder",
+            .repeats = true};
 }
 
 Option model_option() {

@@ -10,17 +10,21 @@ namespace replay {
 /// SOURCE and the flags that go with HDL files, followed by `others`.
 std::vector<Option> with_source_options(const std::vector<Option>& others);
 
-/// Whether any of those was given.
+/// Whether any of those was given that describes a design,
 bool names_a_source(const Arguments& arguments);
+/// and whether a plusarg, a load or a table was.
+bool changes_start(const Arguments& arguments);
 
 /// Those that were given, as a shell must get them, each after a space.
 std::string source_words(const Arguments& arguments);
 
-/// Compiles or loads what those name. Throws Error if that reads a file that -o or --report would replace.
-Design load_design(const Arguments& arguments);
+/// Compiles or loads what those name. Throws Error if that reads a file that -o or --report would replace. The design
+/// inherits from `earlier` what is not given, and is that run's own if no source is.
+Design load_design(const Arguments& given, const Run* earlier = nullptr);
 /// The same for a run that no testbench drives, so it warns of the inputs that a source leaves free.
-std::shared_ptr<const Model> load_source(const Arguments& arguments);
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier = nullptr);
 
+Option allow_option();
 Option model_option();
 Option poison_option();
 

@@ -40,11 +40,7 @@ BisectOptions options_of(const Arguments& arguments, const Model& model) {
             .ring_content = arguments.has("--ring-content")};
 }
 
-bool has_hdl_flags(const Arguments& arguments) {
-    return std::ranges::any_of(with_source_options({}), [&](const Option& option) {
-        return option.name.starts_with('-') && arguments.has(option.name);
-    });
-}
+bool has_hdl_flags(const Arguments& arguments) { return names_a_source(arguments) || changes_start(arguments); }
 
 /// By name too, since a revision may lack the file.
 bool is_source(const Arguments& arguments) {
@@ -54,14 +50,14 @@ bool is_source(const Arguments& arguments) {
            std::ranges::any_of(std::array{".toml", ".design", ".v", ".sv"}, is_extension);
 }
 
-std::shared_ptr<const Model> compile_other(Arguments arguments) {
+std::shared_ptr<const Model> compile_other(Arguments arguments, const Run& run) {
     for (const std::string& other : arguments.all("OTHER")) {
         if (is_run_file(start_of_file(other)))
             throw Error("{} is a run file, which is compared by itself and takes no flags for sources", other);
     }
     arguments.set("SOURCE", arguments.all("OTHER"));
     try {
-        return Access::model(load_design(arguments));
+        return Access::model(load_design(arguments, &run));
     } catch (const SetupError&) {
         throw;
     } catch (const Error& error) {
@@ -144,14 +140,14 @@ Outcome compare(Run& run, const Arguments& arguments, const BisectOptions& optio
         throw Error("--from needs a second run or sources{}", has_dump ? "; with a dump, use --align" : "");
     if (has_dump && run.model().sampling() == nullptr)
         throw Error("{} is of a model with its own kernels, which has no signals to compare with a dump", run.name());
-    const std::shared_ptr<const Model> model = is_source(arguments) ? compile_other(arguments) : nullptr;
+    const std::shared_ptr<const Model> model = is_source(arguments) ? compile_other(arguments, run) : nullptr;
     if (model) models.offer(model);
     models.attach_to(run, need);
     if (has_dump) {
         outcome.dump = bisect_dump(run, dump_request(arguments, run.model(), options), console());
         outcome.report = outcome.dump->report;
     } else if (model) {
-        compare_with_model(run, model, other, arguments, options, outcome);
+        compare_with_model(run, model, other.empty() ? "the same design" : other, arguments, options, outcome);
     } else if (other.empty() && runs_again) {
         compare_with_rerun(run, arguments, options, outcome);
     } else if (other.empty()) {

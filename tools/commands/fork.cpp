@@ -41,7 +41,11 @@ Exit fork(const Arguments& given) {
     require_room_for_run(arguments);
     request.at = given_cycle(arguments, "--at", run.model(), Round::down).value_or(run.file().last_cycle());
     run.require_cycle(request.at);
-    if (names_a_source(arguments)) request.model = load_source(arguments);
+    if (names_a_source(arguments)) request.model = load_source(arguments, &run);
+    if (changes_start(arguments) && !request.model)
+        throw Error("plusargs, --load and --table shape time zero, which a fork is past; start a new run with them");
+    if (changes_start(arguments))
+        console().warn("plusargs and loads act at time zero, so the state that is carried keeps the old ones");
     if (request.model) models.offer(request.model);
     models.attach_to(run, GivenModels::Need::perhaps);
 

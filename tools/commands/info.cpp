@@ -8,6 +8,7 @@
 #include "tools/reports/json_reports.hpp"
 #include "tools/reports/sweep_text.hpp"
 
+#include "replay/run/written_files.hpp"
 #include <format>
 #include <ranges>
 
@@ -29,6 +30,20 @@ std::string checkpoint_list(const std::vector<Checkpoint>& checkpoints) {
         list += std::format("{}{}", i == 0 ? "" : ", ", checkpoints[i].cycle.value);
     }
     return std::format("{}, at {}", checkpoints.size(), list);
+}
+
+void print_start(const Run& run) {
+    const Invocation* invocation = run.model().inputs().invocation;
+    if (invocation == nullptr) return;
+    std::string plusargs;
+    for (const std::string& plusarg : invocation->plusargs)
+        plusargs += (plusargs.empty() ? "" : " ") + shell_word('+' + plusarg);
+    if (!plusargs.empty()) print_row("plusargs", plusargs);
+    for (const auto& [memory, given] : invocation->loads)
+        print_row("load", memory + '=' + invocation->given[given].name);
+    if (!invocation->tests.empty()) print_row("tests", std::to_string(invocation->tests.size()));
+    for (const auto& [name, contents] : stored_files(run))
+        print_row("file", std::format("{}, {}", name, contents ? counted(contents->size(), "byte") : "missing"));
 }
 
 void print_text(const Run& run, std::span<const EndGroup> endings) {
@@ -61,11 +76,12 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     }
     print_row("seed", std::to_string(file.setup().seed));
     print_row("init", file.setup().init);
-    for (const std::string& ring : run.layout().rings()) print_row("ring", ring);
+    print_start(run);
+    for (const std::string& ring : shown_rings(run.model())) print_row("ring", ring);
     for (const std::string& table : table_names(run.model())) print_row("table", table);
     for (const Injection& injection : file.inputs().injections)
         print_row("injection", describe(injection, run.layout()));
-    if (!file.inputs().live.empty()) print_row("live input", counted(file.inputs().live.size(), "byte"));
+    if (run.received_entries() != 0) print_row("live input", counted(run.received_entries(), "byte"));
     if (!run.assignments().empty()) print_row("testbench", counted(run.assignments().size(), "assignment"));
     if (const std::uint64_t most = file.stretches().back().max_size; most > 0) print_row("max size", size_text(most));
     for (const std::string& warning : run.model().warnings()) print_row("warning", warning);

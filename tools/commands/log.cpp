@@ -17,18 +17,21 @@ Exit log(const Arguments& arguments) {
 } // namespace
 
 Command log_command() {
-    return {.name = "log",
-            .summary = "Print what left a run: the design's text, a UART's bytes, a bus's CSV, or a table of counts",
-            .examples = "  replay log run.ckpt\n"
-                        "  replay log run.ckpt apb --json\n"
-                        "  replay log run.ckpt cover",
-            .options = {run_file_option(),
-                        {.name = "RING",
-                         .value = "NAME",
-                         .help = "A ring, a trace or `cover`; by default what the run printed"},
-                        {.name = "--instance", .value = "I", .help = "One instance; by default all"},
-                        {.name = "--json", .help = "Print one JSON object a line"}},
-            .run = log};
+    return {
+        .name = "log",
+        .summary =
+            "Print what left a run: the design's text, a UART's bytes, a bus's CSV, a table of counts, or a file",
+        .examples = "  replay log run.ckpt\n"
+                    "  replay log run.ckpt apb --json\n"
+                    "  replay log run.ckpt cover",
+        .options = {run_file_option(),
+                    {.name = "RING",
+                     .value = "NAME",
+                     .help =
+                         "A ring, a trace, `cover` or a file that the design wrote; by default what the run printed"},
+                    {.name = "--instance", .value = "I", .help = "One instance; by default all"},
+                    {.name = "--json", .help = "Print one JSON object a line"}},
+        .run = log};
 }
 
 } // namespace replay

@@ -36,6 +36,7 @@ Command resume_command() {
             .options =
                 with_simulation_options({run_file_option(),
                                          model_option(),
+                                         allow_option(),
                                          {.name = "--force", .help = "Replace another program's report or logs"}}),
             .run = resume_run};
 }

@@ -69,7 +69,9 @@ Exit run(const Arguments& arguments) {
 Command run_command() {
     return {.name = "run",
             .summary = "Simulate a design or a model from cycle 0, and with -o record the run",
-            .examples = "  replay run sim.toml --cycles 1e9 -o run.ckpt\n"
+            .examples = "  replay run tb.sv cpu.sv +firmware=sort.hex -o run.ckpt\n"
+                        "  replay run -f rtl.f --table tests.csv --timeout 20ms --logs logs\n"
+                        "  replay run sim.toml --cycles 1e9 -o run.ckpt\n"
                         "  replay run sim.toml --timeout 20ms --junit results.xml --logs logs\n"
                         "  replay run soc.design --cycles 1e6 --instances 65536 --init random\n"
                         "  replay run soc.design --cycles 1e6 --instances 1e6 --shard 3/8 --device 3 -o shard-3.ckpt\n"

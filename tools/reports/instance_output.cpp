@@ -3,7 +3,6 @@
 #include "design/file/design_file.hpp"
 #include "state/file/file.hpp"
 #include "support/output_file.hpp"
-#include "tools/reports/sweep_text.hpp"
 
 #include <cerrno>
 #include <cstring>
@@ -13,8 +12,8 @@ namespace replay {
 
 namespace fs = std::filesystem;
 
-LogFolder::LogFolder(fs::path folder, std::uint64_t first, std::uint32_t count, bool force)
-    : folder_(std::move(folder)) {
+LogFolder::LogFolder(fs::path folder, const Invocation* tests, std::uint64_t first, std::uint32_t count, bool force)
+    : folder_(std::move(folder)), tests_(tests) {
     // A log is exactly what was printed, so only its folder can show that it is ours.
     const fs::path mark = folder_ / ".replay-logs";
     const OutputKind kind{.name = "a log", .matches = [](std::string_view start) {
@@ -31,7 +30,9 @@ LogFolder::LogFolder(fs::path folder, std::uint64_t first, std::uint32_t count, 
 
 void LogFolder::append(std::uint64_t instance, std::string_view text) const { write(instance, text, std::ios::app); }
 
-fs::path LogFolder::path_of(std::uint64_t instance) const { return folder_ / (case_name(instance) + ".log"); }
+fs::path LogFolder::path_of(std::uint64_t instance) const {
+    return folder_ / (as_file_name(test_name(tests_, instance)) + ".log");
+}
 
 void LogFolder::write(std::uint64_t instance, std::string_view text, std::ios::openmode mode) const {
     std::ofstream file(path_of(instance), std::ios::binary | mode);

@@ -3,6 +3,7 @@
 
 #include "support/files.hpp"
 
+#include "state/image/invocation.hpp"
 #include <chrono>
 #include <cstdint>
 #include <fstream>
@@ -16,7 +17,8 @@ namespace replay {
 class LogFolder {
 public:
     /// Leaves each instance's file empty. Without `force`, it replaces files only in a folder that has had logs before.
-    LogFolder(std::filesystem::path folder, std::uint64_t first, std::uint32_t count, bool force);
+    LogFolder(std::filesystem::path folder, const Invocation* tests, std::uint64_t first, std::uint32_t count,
+              bool force);
     void append(std::uint64_t instance, std::string_view text) const;
 
 private:
@@ -24,6 +26,7 @@ private:
     void write(std::uint64_t instance, std::string_view text, std::ios::openmode mode) const;
 
     std::filesystem::path folder_;
+    const Invocation* tests_; ///< It may be null.
 };
 
 /// One temporary file for all instances, in which each piece of text points to the instance's piece before it.

@@ -2,6 +2,7 @@
 
 #include "replay/rerun/run_tables.hpp"
 #include "replay/run/injections.hpp"
+#include "replay/run/written_files.hpp"
 #include "runtime/model/user_kernels.hpp"
 #include "state/image/arrays.hpp"
 #include "support/text/json.hpp"
@@ -48,7 +49,7 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"failed", last.failed},
               {"seed", file.setup().seed},
               {"init", file.setup().init},
-              {"rings", run.layout().rings()},
+              {"rings", shown_rings(run.model())},
               {"tables", table_names(run.model())},
               {"assignments", run.assignments().size()},
               {"warnings", run.model().warnings()},
@@ -62,6 +63,16 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
         for (const Element& region : run.layout().elements())
             json["regions"].push_back(
                 {{"name", region.name}, {"type", type_text(region.numeric, region.width)}, {"shape", region.shape}});
+    }
+    if (const Invocation* invocation = run.model().inputs().invocation) {
+        json["plusargs"] = invocation->plusargs;
+        json["loads"] = json["files"] = json["tests"] = Json::array();
+        for (const auto& [memory, given] : invocation->loads)
+            json["loads"].push_back({{"memory", memory}, {"file", invocation->given[given].name}});
+        for (const auto& [name, contents] : stored_files(run))
+            json["files"].push_back({{"name", name}, {"bytes", contents ? Json(contents->size()) : Json()}});
+        for (std::size_t i = 0; i < invocation->tests.size(); ++i)
+            json["tests"].push_back({{"name", test_name(invocation, i)}, {"plusargs", invocation->tests[i].plusargs}});
     }
     for (const Checkpoint& checkpoint : file.checkpoints()) json["checkpoints"].push_back(checkpoint.cycle.value);
     for (const Injection& injection : file.inputs().injections)

@@ -72,7 +72,7 @@ private:
         const Verdict verdict = verdict_of(identity);
         const SourceLine& source = verdict.report.source;
         std::string xml = std::format(R"(    <testcase classname="{}" name="{}")", suite_,
-                                      xml_attribute(case_name(instance_of(identity))));
+                                      xml_attribute(test_name(model_.inputs().invocation, instance_of(identity))));
         if (!source.empty()) xml += std::format(R"( file="{}" line="{}")", xml_attribute(source.file), source.line);
         xml += ">\n      <properties>\n";
         const auto add_property = [&](std::string_view name, const std::string& value) {

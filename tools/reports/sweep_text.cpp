@@ -27,8 +27,6 @@ std::string describe(const EndReport& report) {
     return text;
 }
 
-std::string case_name(std::uint64_t instance) { return std::format("instance-{}", instance); }
-
 std::string stop_flag(const EndGroup& group) {
     return std::format("{} {}", group.is_timeout ? "--timeout" : "--cycles", group.reached().value);
 }

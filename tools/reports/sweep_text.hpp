@@ -16,9 +16,6 @@ std::string describe(const EndGroup& group);
 /// "$finish in top.unit at top.sv:12".
 std::string describe(const EndReport& report);
 
-/// What test reports and the files of logs call an instance. It is fit for a file's name.
-std::string case_name(std::uint64_t instance);
-
 /// The flag with which a run goes just as far as the group's first ending.
 std::string stop_flag(const EndGroup& group);
 

@@ -69,8 +69,18 @@ public:
     /// Hears of each file that loading reads, on another thread. It may throw.
     using OnRead = std::function<void(const std::filesystem::path&)>;
 
+    /// What runs of a design start from. None of it needs new code to be compiled.
+    struct Arguments {
+        std::vector<std::string> plusargs{}; ///< With or without their plus signs.
+        /// Memories and the files to put into them after time zero, in order.
+        std::vector<std::pair<std::string, std::filesystem::path>> loads{};
+        std::filesystem::path table{}; ///< A CSV file with a row for each instance.
+        /// Files and folders outside the current folder that a design from a design file may read and write.
+        std::vector<std::filesystem::path> allowed{};
+    };
+
     struct Hdl {
-        std::string top{};
+        std::string top{};                 ///< Without one, every root module runs.
         std::vector<std::string> clocks{}; ///< Each "PORT" or "PORT:PERIOD[:PHASE]". The first counts the cycles.
         std::vector<std::filesystem::path> files{};
         std::vector<std::filesystem::path> file_lists{};
@@ -80,10 +90,20 @@ public:
         std::map<std::string, std::string> parameters{};
     };
 
+    /// Whether the file is for load(), and not HDL. Throws if it is neither.
+    static bool is_whole_design(const std::filesystem::path& file);
     /// From a sim.toml, a model.toml or a design file.
     static Design load(const std::filesystem::path& file, Observer& observer = no_observer(),
                        const OnRead& on_read = {});
     static Design compile(const Hdl& hdl, Observer& observer = no_observer(), const OnRead& on_read = {});
+
+    // The same two with arguments.
+    static Design load(const std::filesystem::path& file, const Arguments& arguments,
+                       Observer& observer = no_observer(), const OnRead& on_read = {});
+    static Design compile(const Hdl& hdl, const Arguments& arguments, Observer& observer = no_observer(),
+                          const OnRead& on_read = {});
+    /// This design for other runs. Plusargs or a table replace its own, and a load those of the same memory.
+    Design with(const Arguments& arguments, Observer& observer = no_observer()) const;
 
     /// Writes a design file. It replaces no file of another kind.
     void save(const std::filesystem::path& file) const;
@@ -147,9 +167,10 @@ public:
     explicit Simulator(const Design& design);
     Simulator(const Design& design, const Options& options, Observer& observer = no_observer());
     /// Goes on with a run from its last checkpoint, and appends to its file. Only a model with its own kernels needs
-    /// its design.
+    /// its design. `allowed` is as in Design::Arguments.
     static Simulator resume(const std::filesystem::path& file, const std::string& backend = "auto",
-                            const std::optional<Design>& design = {}, Observer& observer = no_observer());
+                            const std::optional<Design>& design = {}, Observer& observer = no_observer(),
+                            const std::vector<std::filesystem::path>& allowed = {});
 
     Simulator(Simulator&&) noexcept;
     Simulator& operator=(Simulator&&) noexcept;

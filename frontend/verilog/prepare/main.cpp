@@ -6,6 +6,7 @@
 #include "frontend/verilog/prepare/design_translator.hpp"
 #include "support/error.hpp"
 
+#include "frontend/verilog/prepare/file_names.hpp"
 #include <iostream>
 #include <malloc.h>
 #include <sys/resource.h>
@@ -23,7 +24,7 @@ void allow_deep_stack() {
 }
 
 /// slang's tree is larger than all that follows, which can then reuse its memory.
-void translate(const Sources& sources, PrepareReply& reply, process::Design& design,
+void translate(const Sources& sources, PrepareReply& reply, std::vector<FileName>& file_names, process::Design& design,
                process::Diagnostics& diagnostics) {
     ParsedDesign parsed(read_file_lists(sources));
     reply.warnings = parsed.inputs().warnings;
@@ -37,6 +38,7 @@ void translate(const Sources& sources, PrepareReply& reply, process::Design& des
         parsed.elaborate_again(fills);
         DesignTranslator(parsed, design, diagnostics, fills, origins).translate();
     }
+    if (parsed.is_elaborated() && parsed.errors().empty()) file_names = find_file_names(parsed);
     parsed.forget_tree();
     origins.keep_lines();
     if (!parsed.is_elaborated()) diagnostics.check();
@@ -45,7 +47,8 @@ void translate(const Sources& sources, PrepareReply& reply, process::Design& des
 void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
     const PrepareRequest request = read_request(folder);
     PrepareReply reply;
-    translate(request.sources, reply, design, diagnostics);
+    std::vector<FileName> file_names;
+    translate(request.sources, reply, file_names, design, diagnostics);
     const auto find_file = [&](const std::string& name, const std::string& from) {
         namespace fs = std::filesystem;
         for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()})
@@ -55,6 +58,7 @@ void prepare(const std::filesystem::path& folder, process::Design& design, proce
     };
     reply.design = process::link(design, {request.path, request.tick_femtoseconds, find_file}, diagnostics);
     std::ranges::copy(diagnostics.warnings(), std::back_inserter(reply.warnings));
+    add_reads(file_names, reply.design.netlist);
     reply.design.netlist.lines = std::move(design.lines);
     // The message needs a few large blocks, for which what was freed piecemeal is of no use.
     design.modules.clear();
