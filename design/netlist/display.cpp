@@ -31,7 +31,7 @@ struct GrowingText {
     void put(char letter) { letters += letter; }
 };
 
-struct Number {
+struct PrintedValue {
     std::span<const Word> words;
     std::uint32_t width;
 
@@ -66,7 +66,7 @@ bool walk_format(const Emit& emit, const Plain& plain, const Value& value) {
 
 std::string format_value(std::string_view specifier, const Bits& value, bool is_signed) {
     GrowingText text;
-    machine::write_value(text, parse_specifier(specifier), Number{value.words(), value.width()}, is_signed);
+    machine::write_value(text, parse_specifier(specifier), PrintedValue{value.words(), value.width()}, is_signed);
     return std::move(text.letters);
 }
 
