@@ -65,11 +65,8 @@ public:
         return step(starts, *rest_, checked, true);
     }
 
-    [[noreturn]] void refuse() const {
-        throw Untranslatable{location_,
-                             "this property cannot be simulated; use booleans, |->, |=>, ##N and [*N] on one "
-                             "clock, or check it in an always block"};
-    }
+    /// It is then left to the machine.
+    [[noreturn]] void refuse() const { throw Untranslatable{location_}; }
 
     const ast::TimingControl* clock = nullptr;
     ValueId failed = 0;
@@ -96,9 +93,7 @@ private:
 
     ValueId delayed(ValueId alive, std::uint32_t clocks) {
         constexpr std::uint32_t longest = 10'000;
-        if (clocks > longest - registers)
-            throw Untranslatable{location_,
-                                 std::format("a property can span {} clocks at most; use a counter", longest)};
+        if (clocks > longest - registers) refuse();
         for (std::uint32_t i = 0; i < clocks; ++i)
             alive = out_.both(body_.remember(process::Code::attempt, {alive}, std::format("{},{}", name_, ++registers)),
                               survives_);
@@ -173,10 +168,6 @@ private:
     ValueId survives_ = 0;
 };
 
-bool is_cover(ast::AssertionKind kind) {
-    return kind == ast::AssertionKind::CoverProperty || kind == ast::AssertionKind::CoverSequence;
-}
-
 std::string label_of(const ast::Statement& statement) {
     const syntax::NamedLabelSyntax* label = statement.syntax->as<syntax::StatementSyntax>().label;
     return label == nullptr ? "" : std::string(label->name.valueText());
@@ -196,6 +187,10 @@ void add_tokens(const syntax::SyntaxNode& node, std::string& text) {
 }
 
 } // namespace
+
+bool is_cover(ast::AssertionKind kind) {
+    return kind == ast::AssertionKind::CoverProperty || kind == ast::AssertionKind::CoverSequence;
+}
 
 std::string brief_text(const syntax::SyntaxNode* node) {
     constexpr std::size_t longest = 48;
@@ -251,6 +246,21 @@ void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatemen
     if (statement.assertionKind == ast::AssertionKind::Restrict)
         return stands_alone ? out.suspend({.kind = process::Exit::Kind::wait}) : void();
     const Scoped name(assertion_, assertion_name(statement));
+    if (in_machine) return check_in_machine(statement, stands_alone);
+    const process::Writer::Mark mark = out.mark();
+    const std::size_t edges = edges_.size();
+    try {
+        check_in_logic(statement, stands_alone);
+        if (!stands_alone || !module.demands(out.function, 1, out.function.blocks.size() + 1).needs_machine) return;
+    } catch (const Untranslatable&) {
+        // Whatever the machine cannot do either, it refuses with a better reason.
+    }
+    out.rewind(mark);
+    edges_.resize(edges);
+    check_in_machine(statement, stands_alone);
+}
+
+void BodyTranslator::check_in_logic(const ast::ConcurrentAssertionStatement& statement, bool stands_alone) {
     Property property(*this, statement);
     if (stands_alone) {
         const ast::Symbol* block = design.parsed.compilation().getDefaultClocking(*scope_);
@@ -262,9 +272,7 @@ void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatemen
         property.refuse();
     const bool covers = is_cover(statement.assertionKind);
     const ValueId passed = property.follow(assertions_are_on(), !covers);
-    if (!stands_alone && property.registers > 0)
-        throw Untranslatable{statement.sourceRange.start(),
-                             "a property that spans clocks must stand outside the always block"};
+    if (!stands_alone && property.registers > 0) property.refuse();
     const Label next = out.label();
     out.skip_unless(passed, next);
     on_pass(statement, statement.ifTrue, covers);

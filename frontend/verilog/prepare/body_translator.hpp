@@ -6,6 +6,8 @@
 
 namespace replay {
 
+inline constexpr std::string_view event_refusal =
+    "an event can stand for another only as a port, an input or by its declaration";
 inline constexpr std::string_view unseen_x = "this test for x can never find one, as values have two states";
 
 /// Translates the statements and expressions of one process or subroutine. Its members throw Untranslatable.
@@ -26,8 +28,13 @@ public:
     bool has_refusal = false;
     /// Whether variables are read as they were before the process woke.
     bool is_sampling = false;
-    /// Whether it is an always block, whose first wait may be that of logic.
-    bool may_be_logic = false;
+    /// Of an always block, whose first wait may be that of logic.
+    const ast::Statement* procedure = nullptr;
+    bool is_combinational = false;
+    bool is_idle = false; ///< It has turned out to have nothing to do.
+    /// Whether the machine is sure to run it, so that other processes must keep its past.
+    bool in_machine = false;
+    const ast::TimingControl* clock = nullptr; ///< Of the property that it is in.
 
     // statements.cpp
     /// If the work throws, a refusal takes the place of what it has written.
@@ -110,10 +117,16 @@ public:
     /// A hidden register, named after an expression or a property.
     ValueId remember(process::Code code, std::vector<ValueId> operands, const std::string& name);
 
+    // property_checks.cpp
+    /// For another process, at the same statement.
+    BodyTranslator helper() const;
+
     /// Where the statement is, for %m and the time unit.
     const ast::Scope& scope() const { return *scope_; }
 
 private:
+    friend class PropertyGraph;
+
     struct Loop {
         Label next;
         Label end;
@@ -226,9 +239,23 @@ private:
     // assertions.cpp
     void immediate_assertion(const ast::ImmediateAssertionStatement& statement);
     void concurrent_assertion(const ast::ConcurrentAssertionStatement& statement);
+    void check_in_logic(const ast::ConcurrentAssertionStatement& statement, bool stands_alone);
     void on_pass(const ast::Statement& assertion, const ast::Statement* action, bool is_cover);
     void on_failure(const ast::Statement& assertion, const ast::Statement* action);
     ValueId assertions_are_on();
+
+    // property_checks.cpp
+    /// Null if there is none.
+    const ast::TimingControl* inferred_clock() const;
+    void check_in_machine(const ast::ConcurrentAssertionStatement& statement, bool stands_alone);
+    /// Runs the action blocks so many times.
+    void report(const ast::ConcurrentAssertionStatement& statement, ValueId passed, ValueId failed);
+    /// The value of an event that each match of the sequence triggers.
+    ValueId sequence_event(const ast::Expression& sequence);
+    /// `.triggered` or `.matched`.
+    ValueId has_triggered(const ast::CallExpression& call);
+    ValueId kept_past(const Computation& now, const ast::Expression* gate, std::uint32_t ticks,
+                      const ast::TimingControl* event, const ast::CallExpression& call);
 
     const ast::Scope* scope_;
     const ast::SubroutineSymbol* subroutine_ = nullptr;
@@ -242,6 +269,7 @@ private:
     bool is_pure_ = false;                                   ///< It is within an expression that has no side effects.
     bool is_resetting_ = false;
     bool is_forked_ = false;
+    std::uint32_t sequence_depth_ = 0; ///< How deep the sequences lie whose ends it tests.
 };
 
 /// Sets a variable for as long as it lives.
@@ -273,6 +301,7 @@ const ast::Statement& unwrapped(const ast::Statement& statement);
 /// The clocking block that an event control names. Null for any other.
 const ast::ClockingBlockSymbol* clocking_block(const ast::TimingControl& timing);
 
+bool is_cover(ast::AssertionKind kind);
 bool is_sampled_function(std::string_view name);
 
 /// Its tokens with nothing between them, or a digest of those if they are many.

@@ -18,6 +18,11 @@ using Passing = ast::ArgumentDirection;
                          std::format("{} cannot be simulated here; compute the value in synthesizable code", name)};
 }
 
+/// An event is no value that could be copied.
+bool is_by_reference(const ast::FormalArgumentSymbol& formal) {
+    return formal.direction == Passing::Ref || (formal.getType().isEvent() && formal.direction != Passing::Out);
+}
+
 } // namespace
 
 /// It is called with its inputs and inouts, and gives its result, if it has one, and then its outputs and inouts.
@@ -34,8 +39,9 @@ void BodyTranslator::subroutine(const ast::SubroutineSymbol& subroutine) {
     }
     for (const ast::FormalArgumentSymbol* formal : subroutine.getArguments()) {
         const std::uint32_t width = width_of(formal->getType(), formal->location);
-        if (formal->direction == Passing::Ref) {
+        if (is_by_reference(*formal)) {
             own_[formal] = {.root = process::Place::Root::reference, .index = references++};
+            if (formal->getMergedVariable() != nullptr) own_[formal->getMergedVariable()] = own_[formal];
             continue;
         }
         if (const ast::VariableSymbol* redeclared = formal->getMergedVariable())
@@ -74,13 +80,16 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
     for (std::size_t index = 0; index < formals.size(); ++index) {
         const ast::Expression& actual = *call.arguments()[index];
         const std::uint32_t width = width_of(formals[index]->getType(), location);
+        if (is_by_reference(*formals[index])) {
+            site.references.push_back(target(actual)[0].first);
+            continue;
+        }
         if (formals[index]->direction == Passing::In) inputs.push_back(value(actual));
         if (formals[index]->direction == Passing::InOut) {
             const ast::Expression& variable = actual.as<ast::AssignmentExpression>().left();
             const ValueId given = has_effects(variable) ? load(inouts[&actual] = target(variable)) : value(variable);
             inputs.push_back(out.resize(given, width, variable.type->isSigned()));
         }
-        if (formals[index]->direction == Passing::Ref) site.references.push_back(target(actual)[0].first);
     }
     site.function = module.function(callee);
     has_refusal |= module.has_refusal(site.function);
@@ -93,7 +102,7 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
     if (has_result) result = out.add(process::Code::result, result_width, {}, given++);
     std::vector<std::pair<const ast::Expression*, ValueId>> outputs;
     for (std::size_t index = 0; index < formals.size(); ++index)
-        if (formals[index]->direction == Passing::Out || formals[index]->direction == Passing::InOut)
+        if (formals[index]->direction != Passing::In && !is_by_reference(*formals[index]))
             outputs.emplace_back(
                 call.arguments()[index],
                 out.add(process::Code::result, width_of(formals[index]->getType(), location), {}, given++));
@@ -113,6 +122,7 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     using process::Code;
     const std::string_view name = call.getSubroutineName();
     const auto arguments = call.arguments();
+    if (name == "triggered" || name == "matched") return has_triggered(call);
     if (!name.starts_with('$')) return method(call, width);
     if (name == "$signed" || name == "$unsigned") return value(*arguments[0]);
     if (name == "$time" || name == "$stime")
@@ -162,12 +172,12 @@ BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpressi
                    ? arguments[index]
                    : nullptr;
     };
-    if (const ast::Expression* clock = given(name == "$past" ? 3 : 1)) {
-        const auto* event = clock->as_if<ast::ClockingEventExpression>();
-        if (event == nullptr || edges_.size() != 1 || !event->timingControl.isEquivalentTo(*edges_[0]))
-            throw Untranslatable{call.sourceRange.start(),
-                                 std::format("{} can use only the clock of its own block or property", name)};
-    }
+    const ast::Expression* named = given(name == "$past" ? 3 : 1);
+    const auto* own = named == nullptr ? nullptr : named->as_if<ast::ClockingEventExpression>();
+    const bool is_in_logic = !in_machine && !edges_.empty() &&
+                             (own == nullptr || (edges_.size() == 1 && own->timingControl.isEquivalentTo(*edges_[0])));
+    // A subroutine does not know the clock of its caller, which logic supplies.
+    const bool has_no_clock = subroutine_ != nullptr && own == nullptr && inferred_clock() == nullptr;
     const Scoped sampling(is_sampling, true);
     const ValueId now = value(*arguments[0]);
     if (name == "$sampled") return now;
@@ -179,7 +189,12 @@ BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpressi
     if (clocks > longest)
         throw Untranslatable{call.sourceRange.start(), std::format("$past can go back {} clocks at most", longest)};
     ValueId before = now;
-    for (std::int64_t clock = 1; clock <= clocks; ++clock) {
+    const bool is_kept = !is_in_logic && !has_no_clock;
+    if (is_kept)
+        before = kept_past([&](BodyTranslator& body) { return body.value(*arguments[0]); }, gate,
+                           static_cast<std::uint32_t>(clocks), own != nullptr ? &own->timingControl : inferred_clock(),
+                           call);
+    for (std::int64_t clock = 1; clock <= clocks && !is_kept; ++clock) {
         const std::string depth = clock == 1 ? "" : std::to_string(clock);
         const std::string rest =
             gate != nullptr ? std::format(",{},{}", depth, brief_text(gate->unwrapImplicitConversions().syntax))

@@ -137,11 +137,11 @@ void ModuleTranslator::connect(const ast::InstanceSymbol& instance, const ast::S
     }
     if (outer->bad()) throw Untranslatable{instance.location};
     const slang::SourceLocation location = outer->sourceRange.start();
-    if (direction == ast::ArgumentDirection::Ref) {
-        const auto* whole = outer->as_if<ast::ValueExpressionBase>();
+    if (direction == ast::ArgumentDirection::Ref || outer->type->isEvent()) {
+        const auto* whole = connected(*outer).as_if<ast::ValueExpressionBase>();
         const ast::Symbol* inner = parts_of(port)[0]->internalSymbol;
         if (whole == nullptr || inner == nullptr)
-            throw Untranslatable{location, "a `ref` port must be connected to a whole variable"};
+            throw Untranslatable{location, "a `ref` port or an event must be connected to a whole variable"};
         module.aliases.push_back(
             {{variable(inner->as<ast::ValueSymbol>(), location)}, {variable(whole->symbol, location)}});
         return;

@@ -28,7 +28,7 @@ void DesignTranslator::translate() {
     modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));
     for (const ast::PackageSymbol* package : parsed.compilation().getPackages())
         for (const ast::Symbol& member : package->members())
-            if (member.getSyntax() != nullptr) packages().look_at(member);
+            if (member.getSyntax() != nullptr && package->name != property_package) packages().look_at(member);
     if (parsed.roots().size() == 1) {
         ModuleTranslator& top = module_of(parsed.top(), nullptr);
         design.top = top.index;
@@ -38,6 +38,7 @@ void DesignTranslator::translate() {
         modules_.emplace_back(std::make_unique<ModuleTranslator>(*this, design.top, nullptr, nullptr))
             ->add_roots(parsed.roots());
     }
+    define_property_nodes();
     for (const auto& step : last_steps_) step();
     for (const auto& translator : modules_) {
         translator->add_used_clockings();

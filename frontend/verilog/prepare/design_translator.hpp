@@ -15,6 +15,19 @@ namespace replay {
 
 class ModuleTranslator;
 
+inline constexpr std::string_view property_package = "replay_properties";
+
+/// As node_t in properties.sv.
+struct PropertyNode {
+    std::uint8_t kind = 0;
+    bool flag = false;
+    bool admits_empty = false;
+    std::uint32_t a = 0;
+    std::uint32_t b = 0;
+    std::uint32_t low = 0;
+    std::uint32_t high = 0;
+};
+
 class DesignTranslator {
 public:
     DesignTranslator(const ParsedDesign& parsed, process::Design& design, process::Diagnostics& diagnostics,
@@ -31,6 +44,8 @@ public:
     process::Diagnostics& diagnostics;
     FillParameters& fills;
     TypeTable types;
+    std::deque<PropertyNode> property_nodes{PropertyNode()}; ///< The first stands for none.
+    std::uint32_t property_callbacks = 0;
 
     Origin origin(slang::SourceLocation location) { return diagnostics.at = origins_.of(location); }
     void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {
@@ -53,6 +68,7 @@ public:
 
 private:
     const std::string& path_of(const ast::Symbol& scope);
+    void define_property_nodes();
     void add_ports(ModuleTranslator& top);
 
     Origins& origins_;

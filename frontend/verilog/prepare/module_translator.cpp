@@ -87,6 +87,7 @@ void ModuleTranslator::translate() {
                       [&](std::uint32_t each) -> std::string_view { return module.variables[each].name; });
     add_members(*body_);
     delay_nets();
+    dispatch_callbacks();
     // slang's tree and all the modules are in memory together, and that is the peak of a compilation.
     module.variables.shrink_to_fit();
     module.functions.shrink_to_fit();
@@ -165,7 +166,9 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
         declared.name += std::format("${}", earlier);
     design.types.describe(symbol.getType(), declared);
     declared.is_port = symbol.getFirstPortBackref() != nullptr;
-    declared.is_scratch = symbol.getParentScope()->isProceduralContext() || symbol.kind == SymbolKind::ClockVar;
+    declared.is_scratch = symbol.getParentScope()->isProceduralContext() ||
+                          symbol.getParentScope()->asSymbol().name == property_package ||
+                          symbol.kind == SymbolKind::ClockVar;
     declared.is_event = element_type(symbol.getType()).isEvent();
     declared.in_subroutine = is_in_subroutine(symbol);
     declared.in_module = body_ != nullptr && body_->parentInstance->isModule();
@@ -385,6 +388,12 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
 
 void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value) {
     if (value == nullptr || (!design.needs_storage(variable) && design.constant(*value))) return;
+    if (variable.getType().isEvent()) {
+        const auto* other = value->as_if<ast::ValueExpressionBase>();
+        if (other == nullptr) throw Untranslatable{variable.location, std::string(event_refusal)};
+        return module.aliases.push_back(
+            {{this->variable(variable, variable.location)}, {this->variable(other->symbol, variable.location)}});
+    }
     const ProcessKind kind = variable.kind == SymbolKind::Net ? ProcessKind::continuous : ProcessKind::initializer;
     add_process({.kind = kind}, variable, [&](BodyTranslator& body) { body.assign(variable, body.value(*value)); });
 }
@@ -412,11 +421,20 @@ void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
         statement = &loop->body;
         kind = ProcessKind::always;
     }
-    add_process({.kind = kind, .in_program = in_program}, block, [&](BodyTranslator& body) {
-        body.may_be_logic = kind == ProcessKind::always;
+    for (const bool in_machine : {false, true}) {
+        BodyTranslator body(*this, *block.getParentScope());
+        const Origin origin = body.out.origin = design.origin(block.location);
+        body.procedure = kind == ProcessKind::always ? statement : nullptr;
+        body.is_combinational = kind == ProcessKind::combinational;
+        body.in_machine = in_machine || kind != ProcessKind::always;
         body.statement(*statement);
-        if (body.may_be_logic) body.summarise_first_wait(*statement);
-    });
+        if (body.is_idle) return;
+        // What it has kept of the past in the way of logic must be kept in the other way.
+        const Demands needs = demands(body.out.function, 1, body.out.function.blocks.size() + 1);
+        if (!in_machine && needs.needs_logic && needs.needs_machine) continue;
+        if (body.procedure != nullptr) body.summarise_first_wait(*statement);
+        return add_process({.kind = kind, .origin = origin, .in_program = in_program}, std::move(body));
+    }
 }
 
 void ModuleTranslator::add_process(process::Process process, const ast::Symbol& where, const Fill& fill) {

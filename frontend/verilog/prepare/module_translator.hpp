@@ -37,12 +37,17 @@ public:
     std::uint32_t clocking_event(const ast::ClockingBlockSymbol& block);
     /// Once all modules have been translated.
     void add_used_clockings();
+    /// From the number of each callback of properties.sv, in their order, to its function.
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> callbacks;
+    /// Calls of the stub will go to those.
+    void reserve_callbacks(const ast::SubroutineSymbol& stub);
     /// Makes this the nameless module above several roots.
     void add_roots(std::span<const ast::InstanceSymbol* const> roots);
 
     struct Demands {
         bool can_be_disabled = false; ///< A thread may be in them when a `disable` runs.
         bool needs_machine = false;
+        bool needs_logic = false; ///< They have registers of the past.
     };
     /// Of some blocks, with all that they call. They may include the one that is being written.
     Demands demands(const process::Function& function, process::BlockId first, std::size_t end);
@@ -114,6 +119,9 @@ private:
     /// Adds its state, if it has one, and gives its output.
     Source add_primitive(const ast::PrimitiveInstanceSymbol& gate);
 
+    // property_callbacks.cpp
+    void dispatch_callbacks();
+
     // clocking.cpp
     void declare_clocking(const ast::ClockingBlockSymbol& block);
     void add_clocking(const ast::ClockingBlockSymbol& block);
@@ -130,6 +138,7 @@ private:
     std::unordered_map<const ast::SubroutineSymbol*, std::uint32_t> functions_;
     std::set<std::uint32_t> refusing_;
     std::set<std::uint32_t> tasks_;
+    std::optional<std::uint32_t> dispatcher_;
     std::map<std::uint32_t, Demands> demands_; ///< By function.
     std::vector<const ast::NetSymbol*> delayed_nets_;
     std::map<std::string, Clocking> clockings_;

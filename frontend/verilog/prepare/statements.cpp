@@ -115,6 +115,8 @@ void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
     const ast::Expression* initial = variable.getInitializer();
     // Any use of it is refused.
     if (!design.needs_storage(variable) && (initial == nullptr || known(*initial))) return;
+    if (initial != nullptr && variable.getType().isEvent())
+        throw Untranslatable{variable.location, std::string(event_refusal)};
     out.add(process::Code::renew, 0, {}, target(variable)[0].first);
     assign(variable, initial != nullptr ? value(*initial) : out.constant(module.default_value(variable.getType())));
 }

@@ -59,6 +59,7 @@ ModuleTranslator::Demands ModuleTranslator::demands(const process::Function& fun
         all.can_be_disabled |= code == Code::fork || code == Code::disable;
         all.needs_machine |=
             code > Code::builtin || (code == Code::builtin && !instruction.is_signed) || code == Code::format;
+        all.needs_logic |= code >= Code::past && code <= Code::after_edge;
         if (code != Code::call) continue;
         const std::uint32_t index = function.calls[instruction.index].function;
         const process::Function& callee = module.functions[index];
@@ -82,6 +83,8 @@ void BodyTranslator::spawn(Kinship kinship, std::vector<ValueId> arguments,
     child.edges_ = edges_;
     child.assertion_ = assertion_;
     child.is_forked_ = true;
+    child.in_machine = true;
+    child.clock = clock;
     // All automatic variables are offered, and those that it uses are then numbered in that order.
     std::vector<process::Place> offered;
     for (const auto& [symbol, place] : own_) {

@@ -12,12 +12,14 @@ const ast::ClockVarSymbol* clocking_output(const ast::Expression& left) {
 } // namespace
 
 bool BodyTranslator::is_timed(const ast::AssignmentExpression& expression) {
-    return expression.timingControl != nullptr || clocking_output(expression.left()) != nullptr;
+    return expression.timingControl != nullptr || clocking_output(expression.left()) != nullptr ||
+           expression.type->isEvent();
 }
 
 BodyTranslator::ValueId BodyTranslator::timed_assignment(const ast::AssignmentExpression& expression) {
     const ast::Expression& left = expression.left();
     const ast::TimingControl* timing = expression.timingControl;
+    if (left.type->isEvent()) throw Untranslatable{expression.sourceRange.start(), std::string(event_refusal)};
     if (expression.isCompound())
         throw Untranslatable{expression.sourceRange.start(), "only `=` and `<=` can have a timing control"};
     const ValueId right = stream(expression.right());

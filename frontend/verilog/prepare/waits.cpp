@@ -96,7 +96,8 @@ void BodyTranslator::add_events(const ast::TimingControl& timing, std::vector<pr
     const ast::ClockingBlockSymbol* block = clocking_block(timing);
     if (block != nullptr && is_clock) return add_events(block->getEvent(), events, true);
     process::Event event{.value = block != nullptr ? out.load(out.variable(module.clocking_event(*block)), event_bits)
-                                                   : value(signal->expr)};
+                                  : signal->expr.type->isSequenceType() ? sequence_event(signal->expr)
+                                                                        : value(signal->expr)};
     if (signal->iffCondition != nullptr) event.enable = condition(*signal->iffCondition);
     if (signal->edge == ast::EdgeKind::None) return events.push_back(event);
     edges_.push_back(signal);
@@ -129,7 +130,7 @@ void BodyTranslator::wait_for_events(const ast::TimingControl& timing, std::opti
     process::Exit wait{.kind = process::Exit::Kind::wait, .first = out.start_block()};
     if (times) wait.operands = {*times};
     add_events(timing, wait.events, is_clock);
-    if (!may_be_logic || wait.first != 0U) wait.summary = edge_summary(timing, matters);
+    if (procedure == nullptr || wait.first != 0U) wait.summary = edge_summary(timing, matters);
     out.suspend(std::move(wait));
 }
 
