@@ -43,6 +43,23 @@ void inherit(Invocation& invocation, Invocation earlier) {
     }
 }
 
+/// A run's plusargs and files may name any path, and it may be a stranger's. So sources that take them over reach only
+/// what they name themselves.
+void confine(FileAccess& access, const Invocation& own) {
+    using Read = Invocation::Read;
+    const std::string wildcards{Read::decimal, Read::hexadecimal, Read::plusarg};
+    access.trust(false);
+    for (const std::string& plusarg : own.plusargs) access.allow_plusarg(plusarg);
+    for (const Invocation::Test& test : own.tests)
+        for (const std::string& plusarg : test.plusargs) access.allow_plusarg(plusarg);
+    for (const auto& [pattern, source] : own.reads) {
+        const std::size_t wildcard = pattern.find_first_of(wildcards);
+        const std::filesystem::path start = pattern.substr(0, wildcard);
+        for (const std::filesystem::path& folder : access.folders_for(source))
+            access.allow(folder / (wildcard == pattern.npos ? start : start.parent_path()), false);
+    }
+}
+
 void require_row_for_each(const Netlist& netlist) {
     for (const Memory& column : netlist.memories) {
         const std::size_t tests = netlist.invocation.tests.size();
@@ -69,7 +86,11 @@ std::shared_ptr<const Model> start_model(Netlist netlist, FileAccess access, con
         if (on_read) on_read(file);
         access.add_source(file);
     };
-    if (start.earlier) inherit(invocation, *start.earlier);
+    if (const Invocation* earlier = start.earlier.get()) {
+        if (access.is_trusted() && !(earlier->plusargs.empty() && earlier->tests.empty() && earlier->files.empty()))
+            confine(access, invocation);
+        inherit(invocation, *earlier);
+    }
     for (const std::filesystem::path& path : given.allowed) access.allow(path);
     if (!given.plusargs.empty()) invocation.plusargs.clear();
     for (const std::string& word : given.plusargs)

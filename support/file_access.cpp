@@ -41,9 +41,8 @@ bool lies_within(const fs::path& place, const fs::path& folder) {
 bool is_in_current_folder(const fs::path& path) { return lies_within(without_links(path), without_links(".")); }
 
 void FileAccess::allow(const fs::path& path, bool is_searched) {
-    allowed_.push_back(without_links(path));
-    if (std::error_code failure; is_searched && is_directory(allowed_.back(), failure))
-        allowed_folders_.push_back(allowed_.back());
+    const fs::path& place = *allowed_.insert(without_links(path)).first;
+    if (std::error_code failure; is_searched && is_directory(place, failure)) allowed_folders_.push_back(place);
 }
 
 void FileAccess::add_source(const fs::path& file) {
@@ -71,8 +70,9 @@ std::vector<fs::path> FileAccess::folders_for(const std::string& source) const {
 
 bool FileAccess::reaches(const fs::path& path) const {
     if (is_trusted_ || is_in_current_folder(path)) return true;
-    const fs::path place = without_links(path);
-    return std::ranges::any_of(allowed_, [&](const fs::path& allowed) { return lies_within(place, allowed); });
+    fs::path start;
+    return std::ranges::any_of(without_links(path),
+                               [&](const fs::path& part) { return allowed_.contains(start /= part); });
 }
 
 std::optional<fs::path> FileAccess::find(const std::string& name, const std::string& source) const {

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace replay {
 class FileAccess {
 public:
     /// The design comes from the user's own sources.
-    void trust() { is_trusted_ = true; }
+    void trust(bool is_trusted = true) { is_trusted_ = is_trusted; }
     bool is_trusted() const { return is_trusted_; }
     /// A file, or a folder with all below it. If it `is_searched`, files are looked for there last.
     void allow(const std::filesystem::path& path, bool is_searched = true);
@@ -36,7 +37,7 @@ public:
 
 private:
     bool is_trusted_ = false;
-    std::vector<std::filesystem::path> allowed_;
+    std::set<std::filesystem::path> allowed_;
     std::vector<std::filesystem::path> allowed_folders_;
     std::vector<std::filesystem::path> first_folders_;
     std::vector<std::filesystem::path> sources_;

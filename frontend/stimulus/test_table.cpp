@@ -29,6 +29,8 @@ TestColumns::TestColumns(const std::filesystem::path& table, Invocation& invocat
 }
 
 bool TestColumns::claim(const std::string& heading, std::size_t position, const SourceLine& place) {
+    for (const char* remark : {"note", "notes", "comment", "comments", "remark", "remarks", "description"})
+        if (strcasecmp(heading.c_str(), remark) == 0) return true;
     struct Start {
         std::string_view text;
         Kind kind;

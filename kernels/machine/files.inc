@@ -130,6 +130,12 @@ MACHINE_RARE void move_window(Machine& m, u32 file, const Outside& outside, u32 
     m[file + file_word::window_start] = start;
 }
 
+MACHINE bool spells(const String& string, const char* text) {
+    for (u32 i = 0; i < string.length; ++i)
+        if (text[i] == 0 || string[i] != u32(text[i])) return false;
+    return text[string.length] == 0;
+}
+
 MACHINE_RARE Outcome open_file(Machine& m, const Call& call) {
     const String mode(m, call[1].word(0));
     const bool is_channel = call.count < 2;
@@ -138,6 +144,10 @@ MACHINE_RARE Outcome open_file(Machine& m, const Call& call) {
     for (u32 i = 1; i < mode.length; ++i) flags |= mode[i] == '+' ? may_read | may_write : 0;
     if (how != 'r' && how != 'w' && how != 'a') return give_error(m, call, FileError::bad_argument, 0);
     if (call[0].word(0) == 0) return give_error(m, call, FileError::no_file, 0);
+    if (how != 'r' && spells(String(m, call[0].word(0)), "/dev/stdout"))
+        return give_error(m, call, FileError::absent, is_channel ? 1 : descriptor_bit + 1);
+    if (how != 'r' && !is_channel && spells(String(m, call[0].word(0)), "/dev/stderr"))
+        return give_error(m, call, FileError::absent, descriptor_bit + 2);
     if (how != 'w' && !has_host(m)) return pause_for_host(m);
     if (!prepare_text(m, u64(String(m, call[0].word(0)).length) + (how != 'w' ? kept_bytes : 4 * most_slots)))
         return Outcome::paused;

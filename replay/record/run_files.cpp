@@ -79,7 +79,11 @@ std::optional<fs::path> RunFiles::place(std::uint64_t instance, const std::strin
     path = reader_->access.place_to_write(path);
     if (path == run_file_ || is_run_file(start_of_file(path)))
         throw Error("the design writes {}, which is a run file and is never replaced", name);
-    if (!is_sweep_ && !is_in_current_folder(path)) outside_.insert(path);
+    if (std::error_code missing; !is_sweep_ && !is_in_current_folder(path)) {
+        if (!is_directory(path.parent_path(), missing))
+            throw Error("the design writes {}, whose folder does not exist", name);
+        outside_.insert(path);
+    }
     if (!is_sweep_ && uncommitted_.contains(fs::path(name).lexically_normal())) written_->is_held = true;
     return path;
 }

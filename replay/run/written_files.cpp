@@ -46,7 +46,10 @@ void WrittenFiles::take(std::uint64_t instance, const FileEvent& event) {
 
 void WrittenFiles::open(std::uint64_t instance, Handle& handle, bool appends) {
     handle = {.name = std::move(handle.name), .is_open = true};
-    const std::optional<std::filesystem::path> path = place_(instance, handle.name);
+    // Some testbenches open their log anew for each line.
+    const std::pair key(instance, handle.name);
+    if (!places_.contains(key)) places_.emplace(key, place_(instance, handle.name));
+    const std::optional<std::filesystem::path>& path = places_[key];
     if (!path) return;
     Target& target = targets_[*path];
     if (!appends || target.path.empty()) target = {*path, handle.name, instance};

@@ -55,6 +55,7 @@ private:
     static void write_out(Target& target);
 
     Place place_;
+    std::map<std::pair<std::uint64_t, std::string>, std::optional<std::filesystem::path>> places_;
     std::map<std::pair<std::uint64_t, std::uint32_t>, Handle> handles_; ///< By instance and number.
     std::map<std::filesystem::path, Target> targets_;
     std::set<Target*> unwritten_;

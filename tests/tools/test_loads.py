@@ -78,7 +78,7 @@ def test_a_table_gives_each_test_its_name_and_its_loads(replay, tmp_path, design
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests/good.hex").write_text("123")
     (tmp_path / "tests/bad.hex").write_text("bad")
-    (tmp_path / "tests/all.csv").write_text("Name,load:rom\nfirst/one,good.hex\nplain,\n,bad.hex\n")
+    (tmp_path / "tests/all.csv").write_text("Name,load:rom,Notes\nfirst/one,good.hex,it passes\nplain,\n,bad.hex\n")
     (tmp_path / "sim.toml").write_text(
         '[design]\ntop = "top"\nsources = "top.sv"\n[[clock]]\nport = "clk"\n[sweep]\ntable = "tests/all.csv"\n'
     )
