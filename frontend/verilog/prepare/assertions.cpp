@@ -168,6 +168,10 @@ private:
     ValueId survives_ = 0;
 };
 
+std::uint32_t directive_of(ast::AssertionKind kind) {
+    return is_cover(kind) ? 2 : kind == ast::AssertionKind::Assume ? 4 : 1;
+}
+
 std::string label_of(const ast::Statement& statement) {
     const syntax::NamedLabelSyntax* label = statement.syntax->as<syntax::StatementSyntax>().label;
     return label == nullptr ? "" : std::string(label->name.valueText());
@@ -208,25 +212,29 @@ BodyTranslator::ValueId BodyTranslator::remember(process::Code code, std::vector
     return out.add(code, width, std::move(operands), out.text(block + name));
 }
 
-BodyTranslator::ValueId BodyTranslator::assertions_are_on() {
-    return out.invert(out.load(out.place(process::Place{.index = module.assertions_off()}), 1));
-}
-
 void BodyTranslator::on_pass(const ast::Statement& assertion, const ast::Statement* action, bool is_cover) {
-    if (action != nullptr) statement(*action);
+    if (action != nullptr && control_)
+        out.when(is_allowed(ControlBit::no_pass_action), [&] { statement(*action); });
+    else if (action != nullptr)
+        statement(*action);
     if (is_cover)
         out.add(process::Code::print, 0, {},
                 module.add_message({.kind = process::Message::Kind::cover, .reason = label_of(assertion)}, *scope_));
 }
 
 void BodyTranslator::on_failure(const ast::Statement& assertion, const ast::Statement* action) {
-    if (action != nullptr) return statement(*action);
-    out.add(process::Code::print, 0, {},
-            module.add_message({.ending = Ending::failure, .reason = assertion_name(assertion)}, *scope_));
+    const auto act = [&] {
+        if (action != nullptr) return statement(*action);
+        out.add(process::Code::print, 0, {},
+                module.add_message({.ending = Ending::failure, .reason = assertion_name(assertion)}, *scope_));
+    };
+    control_ ? out.when(is_allowed(ControlBit::no_fail_action), act) : act();
 }
 
 void BodyTranslator::immediate_assertion(const ast::ImmediateAssertionStatement& statement) {
     const Scoped name(assertion_, assertion_name(statement));
+    const std::uint32_t kind = statement.isFinal ? 8 : statement.isDeferred ? 4 : 2;
+    const Scoped control(control_, add_control(kind, directive_of(statement.assertionKind)));
     const Label otherwise = out.label();
     const Label end = out.label();
     // The condition comes first, so that its side effects do not depend on $assertoff, and need no multiplexers for it.
@@ -246,7 +254,10 @@ void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatemen
     if (statement.assertionKind == ast::AssertionKind::Restrict)
         return stands_alone ? out.suspend({.kind = process::Exit::Kind::wait}) : void();
     const Scoped name(assertion_, assertion_name(statement));
-    if (in_machine) return check_in_machine(statement, stands_alone);
+    const std::uint32_t kind = statement.assertionKind == ast::AssertionKind::Expect ? 16 : 1;
+    const Scoped control(control_, add_control(kind, directive_of(statement.assertionKind)));
+    // Logic could not drop its attempts at a $assertkill.
+    if (in_machine || control_) return check_in_machine(statement, stands_alone);
     const process::Writer::Mark mark = out.mark();
     const std::size_t edges = edges_.size();
     try {

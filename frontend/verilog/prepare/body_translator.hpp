@@ -15,6 +15,7 @@ class BodyTranslator {
 public:
     using ValueId = process::ValueId;
     using Label = process::Writer::Label;
+    enum class ControlBit : std::uint8_t { off, locked, no_pass_action, no_fail_action };
     /// The places that an assignment goes to, each with its width, the least significant first.
     using Target = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
@@ -242,7 +243,14 @@ private:
     void check_in_logic(const ast::ConcurrentAssertionStatement& statement, bool stands_alone);
     void on_pass(const ast::Statement& assertion, const ast::Statement* action, bool is_cover);
     void on_failure(const ast::Statement& assertion, const ast::Statement* action);
+
+    // assertion_control.cpp
+    /// Its index among the module's assertions, if they have flags of their own. The numbers are $assertcontrol's.
+    std::optional<std::uint32_t> add_control(std::uint32_t kind, std::uint32_t directive);
+    /// For the assertion that it is in, which must have flags.
+    ValueId is_allowed(ControlBit bit);
     ValueId assertions_are_on();
+    void assertion_control(const ast::CallExpression& call);
 
     // property_checks.cpp
     /// Null if there is none.
@@ -269,7 +277,8 @@ private:
     bool is_pure_ = false;                                   ///< It is within an expression that has no side effects.
     bool is_resetting_ = false;
     bool is_forked_ = false;
-    std::uint32_t sequence_depth_ = 0; ///< How deep the sequences lie whose ends it tests.
+    std::optional<std::uint32_t> control_; ///< Of the assertion that it is in.
+    std::uint32_t sequence_depth_ = 0;     ///< How deep the sequences lie whose ends it tests.
 };
 
 /// Sets a variable for as long as it lives.

@@ -197,6 +197,20 @@ void ModuleTranslator::leave_open(const ast::InstanceSymbol& instance, const ast
     });
 }
 
+/// Its members belong to the module, and slang has put its inputs in their places.
+void ModuleTranslator::add_checker(const ast::CheckerInstanceSymbol& checker) {
+    if (checker.body.isProcedural)
+        throw Untranslatable{checker.location, "a checker cannot be simulated within a procedure; move it out"};
+    for (const ast::CheckerInstanceSymbol::Connection& connection : checker.getPortConnections()) {
+        const auto* output = connection.formal.as_if<ast::FormalArgumentSymbol>();
+        if (output == nullptr) continue;
+        add_initializer(*output, connection.getOutputInitialExpr());
+        if (const ast::Expression* outer = std::get<const ast::Expression*>(connection.actual))
+            add_driver(checker, {},
+                       [&](BodyTranslator& body) { body.pass_out(*outer, body.load(body.target(*output))); });
+    }
+}
+
 void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
     const std::string_view type = gate.primitiveType.name;
     const auto terminals = gate.getPortConnections();

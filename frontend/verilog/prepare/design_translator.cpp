@@ -39,7 +39,7 @@ void DesignTranslator::translate() {
             ->add_roots(parsed.roots());
     }
     define_property_nodes();
-    for (const auto& step : last_steps_) step();
+    for (; !last_steps_.empty(); last_steps_.pop_front()) last_steps_.front()();
     for (const auto& translator : modules_) {
         translator->add_used_clockings();
         design.modules.push_back(std::move(translator->module));

@@ -75,7 +75,7 @@ private:
     std::deque<std::unique_ptr<ModuleTranslator>> modules_;
     std::unordered_map<const ast::InstanceBodySymbol*, ModuleTranslator*> shared_;
     std::unordered_map<const ast::Symbol*, std::string> paths_;
-    std::vector<std::function<void()>> last_steps_;
+    std::deque<std::function<void()>> last_steps_;
 };
 
 } // namespace replay

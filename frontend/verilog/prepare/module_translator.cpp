@@ -25,6 +25,7 @@ const ast::Scope* inner_scope(const ast::Symbol& member) {
     switch (member.kind) {
     case SymbolKind::GenerateBlock:
         return member.as<ast::GenerateBlockSymbol>().isUninstantiated ? nullptr : &member.as<ast::Scope>();
+    case SymbolKind::CheckerInstance: return &member.as<ast::CheckerInstanceSymbol>().body;
     case SymbolKind::GenerateBlockArray:
     case SymbolKind::InstanceArray:
     case SymbolKind::StatementBlock:
@@ -380,8 +381,7 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
     case SymbolKind::PrimitiveInstance: add_gate(member.as<ast::PrimitiveInstanceSymbol>()); break;
     case SymbolKind::ClockingBlock: add_clocking(member.as<ast::ClockingBlockSymbol>()); break;
     case SymbolKind::SpecifyBlock: add_specify_block(member.as<ast::SpecifyBlockSymbol>()); break;
-    case SymbolKind::CheckerInstance:
-        throw Untranslatable{member.location, "a checker cannot be simulated; make it a module"};
+    case SymbolKind::CheckerInstance: add_checker(member.as<ast::CheckerInstanceSymbol>()); break;
     default: break;
     }
 }

@@ -44,6 +44,24 @@ public:
     /// Makes this the nameless module above several roots.
     void add_roots(std::span<const ast::InstanceSymbol* const> roots);
 
+    /// Calls `found`, now or at the end, with the way to the instance that holds a scope, and that instance's module.
+    void find_route(const ast::Scope& scope, std::function<void(process::Route, ModuleTranslator&)> found);
+
+    /// One that $assertcontrol can reach.
+    struct Assertion {
+        std::string scope;
+        std::uint32_t kind = 0;
+        std::uint32_t directive = 0;
+        std::uint32_t flags = 0;            ///< A variable with its ControlBits,
+        std::optional<std::uint32_t> check; ///< and one with its number in properties.sv.
+    };
+    std::vector<Assertion> assertions;
+    /// Stands for a variable of the instance there.
+    std::uint32_t reach(process::Route route, std::uint32_t target, std::uint32_t width);
+    /// Of a scope, down so many levels of instances, or with 0 all. `route` leads here.
+    void for_each_assertion(const process::Route& route, std::string_view scope, std::int64_t levels,
+                            const std::function<void(const Assertion&, const process::Route&)>& visit);
+
     struct Demands {
         bool can_be_disabled = false; ///< A thread may be in them when a `disable` runs.
         bool needs_machine = false;
@@ -85,8 +103,6 @@ private:
     std::uint32_t declare(const ast::ValueSymbol& symbol);
     std::string key_of(const ast::Symbol& symbol);
     std::uint32_t with_key(const std::string& key) const;
-    /// Calls `found`, now or at the end, with the way to the instance that holds a scope, and that instance's module.
-    void find_route(const ast::Scope& scope, std::function<void(process::Route, ModuleTranslator&)> found);
     void add_members(const ast::Scope& scope);
     void add_member(const ast::Symbol& member);
     void add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value);
@@ -100,6 +116,7 @@ private:
     void add_instance(const ast::InstanceSymbol& instance);
     void connect(const ast::InstanceSymbol& instance, const ast::Symbol& port, const ast::Expression* outer);
     void leave_open(const ast::InstanceSymbol& instance, const ast::PortSymbol& port);
+    void add_checker(const ast::CheckerInstanceSymbol& checker);
     void add_gate(const ast::PrimitiveInstanceSymbol& gate);
     void add_specify_block(const ast::SpecifyBlockSymbol& block);
     /// Nothing unless it is a constant choice of whole bits of nets.
@@ -138,6 +155,7 @@ private:
     std::unordered_map<const ast::SubroutineSymbol*, std::uint32_t> functions_;
     std::set<std::uint32_t> refusing_;
     std::set<std::uint32_t> tasks_;
+    std::map<std::tuple<std::uint32_t, std::vector<std::uint32_t>, std::uint32_t>, std::uint32_t> reached_;
     std::optional<std::uint32_t> dispatcher_;
     std::map<std::uint32_t, Demands> demands_; ///< By function.
     std::vector<const ast::NetSymbol*> delayed_nets_;

@@ -34,6 +34,27 @@ std::vector<std::string> assignments(const std::map<std::string, std::string>& s
     return all;
 }
 
+bool has_assertion_control(std::string_view text) {
+    constexpr std::string_view prefix = "$assert";
+    const auto take = [&](std::string_view word) {
+        text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+        const bool is_next = text.starts_with(word);
+        if (is_next) text.remove_prefix(word.size());
+        return is_next;
+    };
+    for (std::size_t at = 0; (at = text.find(prefix)) != std::string_view::npos;) {
+        const bool is_comment =
+            text.substr(0, at).substr(text.rfind('\n', at) + 1).find("//") != std::string_view::npos;
+        text.remove_prefix(at + prefix.size());
+        if (is_comment) continue;
+        if (take("off") || take("on")
+                ? take("(") && !take(")")
+                : std::ranges::any_of(std::array{"control", "kill", "pass", "fail", "nonvac", "vac"}, take))
+            return true;
+    }
+    return false;
+}
+
 } // namespace
 
 ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
@@ -45,6 +66,8 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     tree_ = parse_with_fitting_keywords();
     root_names_ = inputs_.sources.top.empty() ? find_roots() : std::vector{inputs_.sources.top};
     elaborate();
+    for (const slang::BufferID buffer : files_.getAllBuffers())
+        controls_single_assertions_ |= has_assertion_control(files_.getSourceText(buffer));
 }
 
 /// A name means what is declared before it. Only a design that fails so may use names before their declarations.

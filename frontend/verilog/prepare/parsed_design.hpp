@@ -37,6 +37,8 @@ public:
         return files_.getFileName(location) == "<command-line>";
     }
     const slang::SourceManager& files() const { return files_; }
+    /// Whether its text has any control of assertions but a plain $assertoff and $asserton.
+    bool controls_single_assertions() const { return controls_single_assertions_; }
     /// Whether there is a top module with all below it, whatever else is wrong.
     bool is_elaborated() const { return is_elaborated_; }
     /// All that slang has found.
@@ -68,6 +70,7 @@ private:
     std::unique_ptr<ast::Compilation> compilation_;
     std::vector<std::pair<slang::SourceLocation, std::string>> errors_;
     bool is_elaborated_ = false;
+    bool controls_single_assertions_ = false;
     bool looks_ahead_ = false; ///< Whether a name may come before its declaration.
 };
 

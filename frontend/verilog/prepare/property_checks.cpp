@@ -79,8 +79,9 @@ public:
     }
 
     /// For all time. `fresh` says how many attempts start at a tick, and `report` gets those that pass and fail there.
-    void follow_all(const BodyTranslator::Computation& fresh,
-                    const std::function<void(BodyTranslator&, ValueId, ValueId)>& report) {
+    /// Returns the variable with the check's number.
+    std::uint32_t follow_all(const BodyTranslator::Computation& fresh,
+                             const std::function<void(BodyTranslator&, ValueId, ValueId)>& report) {
         check_ = host_.module.add_hidden("$check", word_bits, host_.out.origin);
         host_.module.set_start(check_, {.value = Bits(word_bits)});
         add_process(Kind::initial, [&](BodyTranslator& body) {
@@ -109,11 +110,12 @@ public:
                 forget_ticks(body);
             });
         });
-        if (graph_.disable == nullptr) return;
+        if (graph_.disable == nullptr) return check_;
         add_loop([&](BodyTranslator& body) {
             body.wait_for_change([&] { return std::vector{is_disabled(body)}; }, process::Edge::rising);
             call_follower(body, "drop_attempts", {check(body)});
         });
+        return check_;
     }
 
     ValueId check(BodyTranslator& body) const { return body.out.load(body.out.variable(check_), word_bits); }
@@ -167,6 +169,7 @@ BodyTranslator BodyTranslator::helper() const {
     BodyTranslator other(module, *scope_);
     other.out.origin = out.origin;
     other.assertion_ = assertion_;
+    other.control_ = control_;
     return other;
 }
 
@@ -265,7 +268,8 @@ void BodyTranslator::check_in_machine(const ast::ConcurrentAssertionStatement& s
             return count;
         };
     }
-    check.follow_all(fresh, report_in);
+    const std::uint32_t number = check.follow_all(fresh, report_in);
+    if (control_) module.assertions[*control_].check = number;
     if (graph.is_strong && !is_cover(statement.assertionKind))
         check.add_process(process::Process::Kind::final, [&](BodyTranslator& body) {
             const ValueId unmet = call_follower(body, "unmet_at_end", {check.check(body)}, {tally_bits})[0];

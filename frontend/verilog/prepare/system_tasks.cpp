@@ -157,9 +157,8 @@ bool BodyTranslator::system_task(const ast::CallExpression& call) {
         const ast::Expression& variable = arguments[0]->as<ast::AssignmentExpression>().left();
         const ValueId text = formatted(call, 1, width_of(*variable.type, location));
         store(target(variable), text);
-    } else if ((name == "$assertoff" || name == "$asserton") && arguments.empty()) {
-        out.store(out.place(process::Place{.index = module.assertions_off()}),
-                  out.constant(1, name == "$assertoff" ? 1 : 0));
+    } else if (name.starts_with("$assert")) {
+        assertion_control(call);
     } else if (name == "$cast") {
         const Label end = out.label();
         out.skip_unless(out.invert(cast(call)), end);

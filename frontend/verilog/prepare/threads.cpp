@@ -82,6 +82,7 @@ void BodyTranslator::spawn(Kinship kinship, std::vector<ValueId> arguments,
     child.subroutine_ = subroutine_;
     child.edges_ = edges_;
     child.assertion_ = assertion_;
+    child.control_ = control_;
     child.is_forked_ = true;
     child.in_machine = true;
     child.clock = clock;
