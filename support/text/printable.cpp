@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <format>
 
 namespace replay {
@@ -32,6 +33,15 @@ std::string printable(std::string_view text) {
             result += text.substr(0, length);
         text.remove_prefix(length);
     }
+}
+
+std::string shell_word(const std::string& word) {
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_./+-", c) != nullptr; };
+    std::string path = word.starts_with('-') ? "./" + word : word;
+    if (std::ranges::all_of(path, is_plain)) return path;
+    std::string quoted = "'";
+    for (const char c : path) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+    return quoted + "'";
 }
 
 } // namespace replay

@@ -9,4 +9,7 @@ namespace replay {
 /// terminal. JSON keeps its meaning.
 std::string printable(std::string_view text);
 
+/// A path as a shell must be given it, for the commands that we suggest.
+std::string shell_word(const std::string& word);
+
 } // namespace replay

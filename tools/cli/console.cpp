@@ -128,13 +128,4 @@ std::string with_prefix(double value) {
     return std::format("{:.3g} T ", value);
 }
 
-std::string shell_word(const std::string& word) {
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_./+-", c) != nullptr; };
-    std::string path = word.starts_with('-') ? "./" + word : word;
-    if (std::ranges::all_of(path, is_plain)) return path;
-    std::string quoted = "'";
-    for (const char c : path) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-    return quoted + "'";
-}
-
 } // namespace replay

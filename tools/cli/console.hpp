@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/observer.hpp"
+#include "support/text/printable.hpp"
 #include "support/text/spelling.hpp"
 
 #include <chrono>
@@ -47,8 +48,5 @@ Console& console();
 
 /// "12.3 M ", for a unit to follow.
 std::string with_prefix(double value);
-
-/// A path as a shell must be given it, for the commands that we suggest.
-std::string shell_word(const std::string& word);
 
 } // namespace replay

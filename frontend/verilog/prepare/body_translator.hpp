@@ -26,6 +26,7 @@ public:
     DesignTranslator& design;
     process::Writer out;
     std::vector<std::uint32_t> reset_arrays;
+    /// Whether it has a construct that logic cannot run.
     bool has_refusal = false;
     /// Whether variables are read as they were before the process woke.
     bool is_sampling = false;
@@ -78,6 +79,8 @@ public:
 
     // expressions.cpp
     ValueId value(const ast::Expression& expression);
+    /// The same, but its containers may be a variable's own, so it must not be stored.
+    ValueId borrowed(const ast::Expression& expression);
     ValueId condition(const ast::Expression& expression);
     /// As `value`, but it may be a streaming concatenation.
     ValueId stream(const ast::Expression& expression);
@@ -99,9 +102,29 @@ public:
     /// The nearest integer.
     ValueId rounded(ValueId real, std::uint32_t width);
 
+    // strings.cpp
+    /// Of a string or a vector.
+    ValueId string_value(const ast::Expression& expression);
+    /// As a vector, which is 0 for a value that has no name.
+    ValueId enum_name(const ast::Type& type, ValueId subject);
+
+    // containers.cpp
+    using ElementVisitor = std::function<void(ValueId index, ValueId element)>;
+    /// A loop over an unpacked array or a string, from left to right.
+    void each_element(const ast::Type& array, ValueId whole, const ElementVisitor& visit, bool backwards = false);
+    /// The place of a new automatic variable that has the value.
+    std::uint32_t temporary(ValueId value);
+
+    // aggregates.cpp
+    ValueId member(const ast::Type& owner, ValueId whole, const ast::FieldSymbol& field);
+    /// Of a variable that has no initializer.
+    ValueId initial_value(const ast::Type& type);
+
     // places.cpp
-    /// Nothing unless it is a variable, or selects of one. `root` is set to that.
-    std::optional<process::Place> place(const ast::Expression& expression, const ast::ValueSymbol** root = nullptr);
+    /// Nothing unless it is a variable, or selects of one. `root` is set to that. A queue grows for an element
+    /// that `is_written` just after its end.
+    std::optional<process::Place> place(const ast::Expression& expression, const ast::ValueSymbol** root = nullptr,
+                                        bool is_written = false);
     Target target(const ast::Expression& expression);
     Target target(const ast::ValueSymbol& variable);
     ValueId load(const Target& target);
@@ -124,9 +147,13 @@ public:
 
     /// Where the statement is, for %m and the time unit.
     const ast::Scope& scope() const { return *scope_; }
+    /// As a power of ten of femtoseconds.
+    std::uint32_t time_unit() const { return exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base); }
 
 private:
     friend class PropertyGraph;
+
+    using Write = std::function<void(std::uint32_t place, ValueId part)>;
 
     struct Loop {
         Label next;
@@ -213,14 +240,118 @@ private:
     ValueId conversion(const ast::ConversionExpression& expression, std::uint32_t width);
     ValueId joined(std::span<const ast::Expression* const> parts);
     ValueId is_inside(ValueId value, const ast::Type& type, std::span<const ast::Expression* const> set);
+    ValueId truth(ValueId value, const ast::Type& type);
+
+    // reals.cpp
+    /// Rounded to a float, if the type is shortreal.
+    ValueId in_precision(ValueId real, const ast::Type& type);
+    ValueId real_unary(const ast::UnaryExpression& expression);
+    ValueId real_binary(const ast::BinaryExpression& expression);
+    /// Nothing if it is another function, as for the other members of this form.
+    std::optional<ValueId> real_function(const ast::CallExpression& call);
+
+    // strings.cpp
+    ValueId string_constant(std::string_view text);
+    /// To a string or a vector.
+    ValueId from_string(ValueId string, const ast::Type& type);
+    ValueId joined_strings(std::span<const ast::Expression* const> parts);
+    ValueId repeated_string(const ast::ReplicationExpression& expression);
+    ValueId string_method(const ast::CallExpression& call);
+
+    // containers.cpp. Each `array` is unpacked, and may be fixed.
+    /// 64 bits, and signed.
+    ValueId index_value(const ast::Expression& index);
+    ValueId key_value(const ast::Type& array, const ast::Expression& key);
+    process::Step element_step(const ast::Type& array, ValueId index);
+    ValueId element(const ast::Type& array, ValueId whole, ValueId index);
+    std::uint32_t within(std::uint32_t place, const process::Step& step);
+    /// For a builtin that writes there.
+    ValueId address(std::uint32_t place);
+    ValueId size_of(const ast::Type& array, ValueId whole);
+    void push(std::uint32_t list, ValueId element);
+    /// Drops what lies beyond the bound of a queue that has one.
+    void keep_bound(const ast::Type& array, std::uint32_t place);
+    ValueId bounded(const ast::Type& queue, ValueId list);
+    void count_up(ValueId first, ValueId end, const std::function<void(ValueId)>& body);
+    /// A loop() in which `index` takes each index or key.
+    void walk(const ast::Type& array, const std::function<ValueId()>& whole, const Target& index,
+              const std::function<void()>& body, bool backwards = false);
+    void foreach_container(const ast::ForeachLoopStatement& statement, std::size_t dimension);
+    /// The first and the last index of a select of a list.
+    std::pair<ValueId, ValueId> bounds(const ast::Expression& select);
+    process::Step container_step(const ast::ElementSelectExpression& select);
+    ValueId list_slice(const ast::RangeSelectExpression& select);
+    void put_slice(const ast::RangeSelectExpression& select, ValueId value, const Write& write);
+    ValueId dimension_query(const ast::CallExpression& call);
+
+    // aggregates.cpp
+    /// A struct, a fixed array or a list of the parts, from left to right.
+    ValueId aggregate(const ast::Type& type, std::vector<ValueId> parts);
+    ValueId constant_of(const slang::ConstantValue& constant, const ast::Type& type);
+    ValueId pattern(const ast::Expression& expression, std::span<const ast::Expression* const> elements);
+    ValueId joined_arrays(const ast::ConcatenationExpression& expression);
+    ValueId new_array(const ast::NewArrayExpression& expression);
+    /// With containers of its own, at every depth.
+    ValueId copied(const ast::Type& type, ValueId original);
+    ValueId as_list(ValueId array, const ast::Type& type, const ast::Type& element);
+    /// To a list or a fixed array.
+    ValueId from_list(ValueId list, const ast::Type& type);
+    /// As by an assignment.
+    ValueId converted(ValueId given, const ast::Type& from, const ast::Type& to);
+    ValueId is_less(const ast::Type& type, ValueId a, ValueId b);
+    ValueId are_equal(const ast::Type& type, ValueId a, ValueId b);
+    ValueId data_comparison(const ast::BinaryExpression& expression);
+    /// Whether it equals the set, or if that is an array, one of its elements.
+    ValueId is_among(ValueId value, const ast::Type& type, ValueId set, const ast::Type& set_type);
+
+    // array_methods.cpp
+    /// The call's `with` clause for an element, or else that element.
+    ValueId term(const ast::CallExpression& call, const std::function<ValueId()>& index, ValueId element);
+    ValueId reduction(const ast::CallExpression& call, Op op, std::uint32_t width);
+    ValueId locator(const ast::CallExpression& call);
+    ValueId mapped(const ast::CallExpression& call, std::uint32_t width);
+    void reorder(const ast::CallExpression& call);
+    ValueId traversal(const ast::CallExpression& call);
+    ValueId container_change(const ast::CallExpression& call);
+    ValueId array_method(const ast::CallExpression& call, std::uint32_t width);
+
+    // streams.cpp
+    struct Unpacking {
+        ValueId bits;
+        std::uint32_t position; ///< A place, as is the next.
+        std::uint32_t spare;    ///< The bits that parts of fixed size do not need.
+    };
+    void pack(std::uint32_t bits, const ast::Type& type, ValueId value);
+    ValueId packed(const ast::Expression& expression);
+    Unpacking start_unpacking(ValueId bits, std::uint64_t fixed);
+    ValueId unpack(const Unpacking& from, const ast::Type& type);
+    void unpack(const Unpacking& from, const ast::Expression& left, const Write& write);
+    ValueId stream_as(const ast::Expression& source, const ast::Type& type);
+    void stream_into(const ast::Expression& left, const ast::Expression& source, const Write& write);
+
+    // random.cpp
+    std::optional<ValueId> random_function(const ast::CallExpression& call);
+    void random_case(const ast::RandCaseStatement& statement);
+
+    // file_tasks.cpp
+    /// A blocking assignment.
+    void set(const ast::Expression& left, ValueId value);
+    ValueId open_file(std::vector<ValueId> operands);
+    ValueId scan(const ast::CallExpression& call);
+    ValueId read_binary(const ast::CallExpression& call);
+    std::optional<ValueId> file_function(const ast::CallExpression& call);
+    /// The lowest and the highest.
+    std::pair<ValueId, ValueId> address_range(const ast::Type& array, std::uint32_t place);
+    void load_file(const ast::CallExpression& call);
+    void save_file(const ast::CallExpression& call);
 
     // places.cpp
     process::Place place(const ast::ValueSymbol& variable, slang::SourceLocation use);
     process::Step step(const ast::Expression& select);
     ValueId selected(const ast::Expression& expression, std::uint32_t width);
     ValueId assignment(const ast::AssignmentExpression& expression);
-    void put(const ast::Expression& left, ValueId value, const std::function<void(std::uint32_t, ValueId)>& write);
-    void put(const Target& target, ValueId value, const std::function<void(std::uint32_t, ValueId)>& write);
+    void put(const ast::Expression& left, ValueId value, const Write& write);
+    void put(const Target& target, ValueId value, const Write& write);
 
     // calls.cpp
     ValueId call(const ast::CallExpression& call);
@@ -234,7 +365,10 @@ private:
     bool system_task(const ast::CallExpression& call);
     bool print(const ast::CallExpression& call);
     ValueId formatted(const ast::CallExpression& call, std::size_t first, std::uint32_t width);
-    void load_file(const ast::CallExpression& call);
+    void monitor(const ast::CallExpression& call, bool to_file,
+                 const std::function<void(BodyTranslator&, std::optional<ValueId> file)>& write);
+    void print_time_scale(const ast::CallExpression& call);
+    void advise_on_waves(const ast::CallExpression& call);
     void set_time_format(const ast::CallExpression& call);
 
     // assertions.cpp
@@ -271,10 +405,12 @@ private:
     std::vector<Loop> loops_;
     std::vector<std::pair<const ast::Symbol*, Label>> ends_; ///< Of the blocks and the subroutine that it is in.
     const Target* assigned_ = nullptr;                       ///< The left side of the `+=` that it is in.
-    std::optional<ValueId> passed_;                          ///< What an output is passing out.
-    std::vector<const ast::SignalEventControl*> edges_;      ///< That the process waits for.
-    std::string assertion_;                                  ///< The one whose action it is in.
-    bool is_pure_ = false;                                   ///< It is within an expression that has no side effects.
+    const ast::Expression* indexed_queue_ = nullptr;         ///< Whose last index `$` is.
+    std::unordered_map<const ast::Symbol*, std::function<ValueId()>> item_indices_; ///< For `with` clauses.
+    std::optional<ValueId> passed_;                                                 ///< What an output is passing out.
+    std::vector<const ast::SignalEventControl*> edges_;                             ///< That the process waits for.
+    std::string assertion_;                                                         ///< The one whose action it is in.
+    bool is_pure_ = false; ///< It is within an expression that has no side effects.
     bool is_resetting_ = false;
     bool is_forked_ = false;
     std::optional<std::uint32_t> control_; ///< Of the assertion that it is in.
@@ -311,6 +447,19 @@ const ast::Statement& unwrapped(const ast::Statement& statement);
 const ast::ClockingBlockSymbol* clocking_block(const ast::TimingControl& timing);
 
 bool is_cover(ast::AssertionKind kind);
+/// Of an unpacked array.
+std::uint32_t element_width(const ast::Type& array);
+std::uint32_t index_width(const ast::Type& array);
+machine::Kind key_kind(const ast::Type& array);
+/// Whether it has a string or a container with an initializer, which no constant can hold.
+bool starts_with_handles(const ast::Type& type);
+/// Whether it takes the machine to stream it.
+bool is_dynamic_stream(const ast::Expression& expression);
+/// The variable that an output argument names, or else the argument itself.
+const ast::Expression& assigned_side(const ast::Expression& argument);
+/// Whether a format has a specifier with one of these lower-case letters.
+bool has_specifier(std::string_view format, std::string_view letters);
+
 bool is_sampled_function(std::string_view name);
 
 /// Its tokens with nothing between them, or a digest of those if they are many.

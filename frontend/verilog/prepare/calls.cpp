@@ -10,12 +10,11 @@ using Passing = ast::ArgumentDirection;
 [[noreturn]] void refuse_call(const ast::CallExpression& call) {
     const std::string_view name = call.getSubroutineName();
     const slang::SourceLocation location = call.sourceRange.start();
-    if (name == "$random" || name.starts_with("$urandom"))
-        throw Untranslatable{
-            location, std::format("{} cannot be replayed; add an input and set it to \"random\" in sim.toml", name)};
+    if (name == "$system")
+        throw Untranslatable{location, "$system is refused, as a run must not reach outside its files"};
+    if (name == "randomize") throw Untranslatable{location, "constraints cannot be simulated; use $urandom_range"};
     if (!name.starts_with('$') && !call.arguments().empty()) width_of(*call.arguments()[0]->type, location);
-    throw Untranslatable{location,
-                         std::format("{} cannot be simulated here; compute the value in synthesizable code", name)};
+    throw Untranslatable{location, std::format("{} cannot be simulated; leave it out with `ifdef", name)};
 }
 
 /// An event is no value that could be copied.
@@ -34,11 +33,13 @@ void BodyTranslator::subroutine(const ast::SubroutineSymbol& subroutine) {
     std::vector<const ast::ValueSymbol*> results;
     if (!subroutine.getReturnType().isVoid()) {
         width_of(subroutine.getReturnType(), subroutine.location);
+        has_refusal |= !is_plain(subroutine.getReturnType());
         results.push_back(subroutine.returnValVar);
         declaration(*subroutine.returnValVar);
     }
     for (const ast::FormalArgumentSymbol* formal : subroutine.getArguments()) {
         const std::uint32_t width = width_of(formal->getType(), formal->location);
+        has_refusal |= !is_plain(formal->getType());
         if (is_by_reference(*formal)) {
             own_[formal] = {.root = process::Place::Root::reference, .index = references++};
             if (formal->getMergedVariable() != nullptr) own_[formal->getMergedVariable()] = own_[formal];
@@ -50,13 +51,15 @@ void BodyTranslator::subroutine(const ast::SubroutineSymbol& subroutine) {
         if (formal->direction != Passing::Out)
             assign(*formal, out.add(process::Code::argument, width, {}, inputs++));
         else if (!ModuleTranslator::is_static(*formal))
-            assign(*formal, out.constant(module.default_value(formal->getType())));
+            assign(*formal, initial_value(formal->getType()));
     }
     ends_.emplace_back(&subroutine, out.label());
     statement(subroutine.getBody());
     out.place(ends_.back().second);
     std::vector<ValueId> values;
     for (const ast::ValueSymbol* result : results) values.push_back(load(target(*result)));
+    if (!subroutine.getReturnType().isVoid() && ModuleTranslator::is_static(*results[0]))
+        values[0] = copied(subroutine.getReturnType(), values[0]);
     out.add(process::Code::give, 0, std::move(values));
 }
 
@@ -79,7 +82,7 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
     std::map<const ast::Expression*, Target> inouts; // Their indices are evaluated once.
     for (std::size_t index = 0; index < formals.size(); ++index) {
         const ast::Expression& actual = *call.arguments()[index];
-        const std::uint32_t width = width_of(formals[index]->getType(), location);
+        width_of(formals[index]->getType(), location);
         if (is_by_reference(*formals[index])) {
             site.references.push_back(target(actual)[0].first);
             continue;
@@ -88,7 +91,7 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
         if (formals[index]->direction == Passing::InOut) {
             const ast::Expression& variable = actual.as<ast::AssignmentExpression>().left();
             const ValueId given = has_effects(variable) ? load(inouts[&actual] = target(variable)) : value(variable);
-            inputs.push_back(out.resize(given, width, variable.type->isSigned()));
+            inputs.push_back(converted(given, *variable.type, formals[index]->getType()));
         }
     }
     site.function = module.function(callee);
@@ -125,14 +128,16 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     if (name == "triggered" || name == "matched") return has_triggered(call);
     if (!name.starts_with('$')) return method(call, width);
     if (name == "$signed" || name == "$unsigned") return value(*arguments[0]);
-    if (name == "$time" || name == "$stime")
-        return out.add(Code::time, 64, {}, exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base));
+    if (name == "$time" || name == "$stime") return out.add(Code::time, 64, {}, time_unit());
     if (name == "$clog2") return out.add(Code::ceil_log2, width, {value(*arguments[0])});
     if (name == "$cast") return cast(call);
-    if (name.ends_with("$plusargs")) {
-        design.warn(call.sourceRange.start(), "plusargs are never set; use a parameter or an input");
-        return out.constant(width, 0);
-    }
+    if (name == "$sformatf" || name == "$psprintf") return formatted(call, 0, 0);
+    if (name == "$bits") return builtin(machine::Builtin::size, word_bits, {packed(*arguments[0])});
+    static const std::set<std::string_view> queries{"$size", "$left", "$right", "$low", "$high", "$increment"};
+    if (queries.contains(name)) return dimension_query(call);
+    for (const auto family :
+         {&BodyTranslator::real_function, &BodyTranslator::random_function, &BodyTranslator::file_function})
+        if (const std::optional<ValueId> result = (this->*family)(call)) return *result;
     if (name == "$isunknown") {
         design.warn(call.sourceRange.start(), std::string(unseen_x));
         return out.add(Code::is_unknown, 1, {stream(*arguments[0])});
@@ -213,6 +218,9 @@ BodyTranslator::ValueId BodyTranslator::method(const ast::CallExpression& call, 
     const std::string_view name = call.getSubroutineName();
     if (call.arguments().empty()) refuse_call(call);
     const ast::Expression& subject = *call.arguments()[0];
+    if (name == "index") return item_indices_.at(subject.getSymbolReference())();
+    if (name == "name")
+        return builtin(machine::Builtin::string_of, handle_bits, {enum_name(*subject.type, value(subject))});
     if (subject.type->isEnum() && (name == "next" || name == "prev")) {
         std::vector<ValueId> members;
         for (const ast::EnumValueSymbol& member : subject.type->getCanonicalType().as<ast::EnumType>().values())
@@ -236,31 +244,20 @@ BodyTranslator::ValueId BodyTranslator::method(const ast::CallExpression& call, 
         }
         return result;
     }
-    static const std::map<std::string_view, Op> reductions{
-        {"sum", Op::add}, {"product", Op::multiply}, {"and", Op::bit_and}, {"or", Op::bit_or}, {"xor", Op::bit_xor}};
-    const auto reduction = reductions.find(name);
-    if (reduction == reductions.end() || !subject.type->isUnpackedArray()) refuse_call(call);
-    const auto [with, item] = std::get<ast::CallExpression::SystemCallInfo>(call.subroutine).getIteratorInfo();
-    const ValueId all = value(subject);
-    const std::uint32_t own = width_of(*subject.type->getArrayElementType(), call.sourceRange.start());
-    std::optional<ValueId> total;
-    for (std::uint32_t offset = out.width(all); offset > 0;) {
-        ValueId each = out.slice(all, offset -= own, own);
-        if (with != nullptr) {
-            assign(*item, each);
-            each = value(*with);
-        }
-        total = total ? out.operate(reduction->second, *total, each) : each;
-    }
-    return *total;
+    if (name == "randomize" || name.ends_with("_mode")) refuse_call(call);
+    if (subject.type->isString()) return string_method(call);
+    if (!subject.type->isUnpackedArray()) refuse_call(call);
+    return array_method(call, width);
 }
 
 /// One bit: whether it has assigned.
 BodyTranslator::ValueId BodyTranslator::cast(const ast::CallExpression& call) {
     const ast::Expression& to = call.arguments()[0]->as<ast::AssignmentExpression>().left();
     const ast::Expression& from = *call.arguments()[1];
-    if (!to.type->isIntegral() || !from.type->isIntegral()) refuse_call(call);
-    const ValueId given = value(from);
+    width_of(*to.type, to.sourceRange.start());
+    if (!to.type->isCastCompatible(*from.type)) return out.constant(1, 0);
+    ValueId given = value(from);
+    if (!to.type->isIntegral() || !from.type->isIntegral()) given = converted(given, *from.type, *to.type);
     ValueId fits = out.constant(1, to.type->isEnum() ? 0 : 1);
     if (to.type->isEnum()) {
         const std::uint32_t width = std::max(out.width(given), to.type->getBitWidth());

@@ -127,6 +127,12 @@ const std::string& DesignTranslator::path_of(const ast::Symbol& scope) {
     return entry->second;
 }
 
+std::string DesignTranslator::signal_name(const ast::Symbol& symbol) {
+    const std::string& path = path_of(symbol);
+    if (parsed.compilation().getRoot().topInstances.size() > 1) return path;
+    return path.substr(std::min(path.find('.'), path.size() - 1) + 1);
+}
+
 std::string DesignTranslator::local_name(const ast::Symbol& symbol) {
     if (symbol.kind == ast::SymbolKind::InstanceBody) return {};
     const ast::Scope& scope = *symbol.getParentScope();

@@ -44,6 +44,7 @@ public:
     process::Diagnostics& diagnostics;
     FillParameters& fills;
     TypeTable types;
+    std::string dump_file = "dump.vcd";                      ///< As $dumpfile has named it.
     std::deque<PropertyNode> property_nodes{PropertyNode()}; ///< The first stands for none.
     std::uint32_t property_callbacks = 0;
 
@@ -60,6 +61,8 @@ public:
     std::optional<std::int64_t> integer(const ast::Expression& expression) const;
     /// Below the instance that it is in, or with its package.
     std::string local_name(const ast::Symbol& symbol);
+    /// As commands name it. Empty for the top module.
+    std::string signal_name(const ast::Symbol& symbol);
 
     ModuleTranslator& packages() { return *modules_[0]; }
     ModuleTranslator& module_of(const ast::InstanceSymbol& instance, ModuleTranslator* parent);

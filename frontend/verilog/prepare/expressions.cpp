@@ -27,6 +27,24 @@ std::span<const ast::Expression* const> pattern_elements(const ast::Expression& 
     return pattern.as<ast::ReplicatedAssignmentPatternExpression>().elements();
 }
 
+/// The system functions and methods that change something.
+bool has_effect(std::string_view name) {
+    static const std::set<std::string_view> names{"$random", "$urandom",  "$urandom_range", "$fopen", "$fgetc",
+                                                  "$ungetc", "$fseek",    "$rewind",        "$fgets", "$fscanf",
+                                                  "$fread",  "pop_front", "pop_back"};
+    return names.contains(name) || name.starts_with("$dist_");
+}
+
+/// slang formats these as if for a parameter, which has no instance and no $timeformat.
+bool formats_context(const ast::CallExpression& call) {
+    const std::string_view name = call.getSubroutineName();
+    return (name == "$sformatf" || name == "$psprintf") &&
+           std::ranges::any_of(call.arguments(), [&](const ast::Expression* argument) {
+               const auto* text = argument->unwrapImplicitConversions().as_if<ast::StringLiteral>();
+               return text != nullptr ? has_specifier(text->getValue(), "lmpt") : argument == call.arguments()[0];
+           });
+}
+
 struct EffectFinder : ast::ASTVisitor<EffectFinder, ast::VisitFlags::Expressions> {
     bool found = false;
 
@@ -37,7 +55,10 @@ struct EffectFinder : ast::ASTVisitor<EffectFinder, ast::VisitFlags::Expressions
     }
     /// Even a function with no side effects may recurse, or have a loop, that its guard keeps finite.
     void handle(const ast::CallExpression& expression) {
-        found |= !expression.isSystemCall();
+        const auto arguments = expression.arguments();
+        const bool traverses = arguments.size() == 2 && arguments[0]->type->isAssociativeArray() &&
+                               expression.getSubroutineName() != "exists";
+        found |= !expression.isSystemCall() || has_effect(expression.getSubroutineName()) || traverses;
         if (!found) visitDefault(expression);
     }
 };
@@ -46,14 +67,27 @@ struct EffectFinder : ast::ASTVisitor<EffectFinder, ast::VisitFlags::Expressions
 struct LossFinder : ast::ASTVisitor<LossFinder, ast::VisitFlags::AllGood> {
     bool found = false;
     std::set<const ast::SubroutineSymbol*> seen;
+    std::set<const ast::Symbol*> assigned;
 
+    void handle(const ast::AssignmentExpression& assignment) {
+        assignment.right().visit(*this);
+        if (!assignment.isCompound())
+            assignment.left().visitSymbolReferences(
+                [&](const ast::Expression&, const ast::Symbol& symbol) { assigned.insert(&symbol); });
+        assignment.left().visit(*this);
+    }
+    void handle(const ast::NamedValueExpression& name) {
+        found |= name.symbol.kind == ast::SymbolKind::Variable && ModuleTranslator::is_static(name.symbol) &&
+                 !assigned.contains(&name.symbol);
+    }
     void handle(const ast::VariableDeclStatement& statement) {
         const ast::VariableSymbol& variable = statement.symbol;
         found |= variable.lifetime == ast::VariableLifetime::Static &&
                  (variable.getInitializer() != nullptr || variable.getType().isDynamicallySizedArray());
     }
     void handle(const ast::CallExpression& call) {
-        found |= call.isSystemCall() && call.getSubroutineKind() == ast::SubroutineKind::Task;
+        found |=
+            call.isSystemCall() && (call.getSubroutineKind() == ast::SubroutineKind::Task || formats_context(call));
         if (!call.isSystemCall() && seen.insert(std::get<0>(call.subroutine)).second)
             std::get<0>(call.subroutine)->getBody().visit(*this);
         visitDefault(call);
@@ -123,12 +157,14 @@ bool BodyTranslator::looks_constant(const ast::Expression& expression) {
     case ExpressionKind::ReplicatedAssignmentPattern: return all(pattern_elements(expression));
     case ExpressionKind::Call: {
         const auto& call = expression.as<ast::CallExpression>();
-        if (call.isSystemCall()) return is_query(call.getSubroutineName()) || all(call.arguments());
-        // slang gets only the functions that cannot be run otherwise, such as those with real numbers.
+        if (call.isSystemCall())
+            return is_query(call.getSubroutineName()) || (all(call.arguments()) && !formats_context(call));
+        // slang gets only the functions that logic cannot run, such as those with real numbers.
         const ast::SubroutineSymbol& callee = *std::get<0>(call.subroutine);
         return call.thisClass() == nullptr && all(call.arguments()) && !callee.flags.has(ast::MethodFlags::DPIImport) &&
                module.has_refusal(module.function(callee)) && !has_loss(call);
     }
+    case ExpressionKind::UnboundedLiteral: return indexed_queue_ == nullptr;
     case ExpressionKind::DataType:
     case ExpressionKind::TypeReference: return true;
     default: return expression.kind > ExpressionKind::Invalid && expression.kind <= ExpressionKind::StringLiteral;
@@ -142,7 +178,11 @@ slang::ConstantValue BodyTranslator::known(const ast::Expression& expression) {
 BodyTranslator::ValueId BodyTranslator::condition(const ast::Expression& expression) {
     if (!expression.type->isIntegral())
         if (const slang::ConstantValue constant = known(expression)) return out.constant(1, constant.isTrue() ? 1 : 0);
-    return out.truth(value(expression));
+    return truth(value(expression), *expression.type);
+}
+
+BodyTranslator::ValueId BodyTranslator::truth(ValueId value, const ast::Type& type) {
+    return out.truth(type.isFloating() ? out.resize(value, real_bits - 1) : value);
 }
 
 void BodyTranslator::perform(const ast::Expression& expression) {
@@ -159,12 +199,31 @@ void BodyTranslator::perform(const ast::Expression& expression) {
 }
 
 BodyTranslator::ValueId BodyTranslator::value(const ast::Expression& expression) {
+    const ValueId result = borrowed(expression);
+    switch (expression.kind) {
+    case ExpressionKind::NamedValue:
+    case ExpressionKind::HierarchicalValue:
+    case ExpressionKind::ElementSelect:
+    case ExpressionKind::RangeSelect:
+    case ExpressionKind::MemberAccess:
+    case ExpressionKind::Assignment:
+    case ExpressionKind::EmptyArgument: return copied(*expression.type, result);
+    default: return result;
+    }
+}
+
+BodyTranslator::ValueId BodyTranslator::borrowed(const ast::Expression& expression) {
     const slang::SourceLocation location = expression.sourceRange.start();
+    if (expression.kind == ExpressionKind::UnboundedLiteral && indexed_queue_ != nullptr) {
+        const ast::Expression& queue = *indexed_queue_;
+        return out.operate(Op::subtract, size_of(*queue.type, borrowed(queue)), small(1));
+    }
     const std::uint32_t width = width_of(*expression.type, location);
     const Origin here = design.origin(location);
     const Scoped origin(out.origin, here.line != 0 ? here : out.origin);
-    if (const slang::ConstantValue constant = known(expression); constant.isInteger() || constant.isUnpacked())
-        return out.constant(to_constant(constant, *expression.type));
+    if (const slang::ConstantValue constant = has_containers(*expression.type) ? nullptr : known(expression);
+        constant && !constant.isNullHandle() && !constant.isUnbounded())
+        return constant_of(constant, *expression.type);
     return out.resize(any_value(expression, width), width);
 }
 
@@ -179,13 +238,27 @@ BodyTranslator::ValueId BodyTranslator::any_value(const ast::Expression& express
     case ExpressionKind::BinaryOp: return binary(expression.as<ast::BinaryExpression>());
     case ExpressionKind::ConditionalOp: return conditional(expression.as<ast::ConditionalExpression>(), width);
     case ExpressionKind::Conversion: return conversion(expression.as<ast::ConversionExpression>(), width);
-    case ExpressionKind::Concatenation: return joined(expression.as<ast::ConcatenationExpression>().operands());
+    case ExpressionKind::Concatenation: {
+        const auto& whole = expression.as<ast::ConcatenationExpression>();
+        if (whole.type->isString()) return joined_strings(whole.operands());
+        const auto fits = [&](const ast::Expression* part) {
+            return is_plain(*part->type) &&
+                   stored_width(element_type(*part->type)) == stored_width(element_type(*whole.type));
+        };
+        if (whole.type->isUnpackedArray() && !(is_plain(*whole.type) && std::ranges::all_of(whole.operands(), fits)))
+            return joined_arrays(whole);
+        return joined(whole.operands());
+    }
     case ExpressionKind::Replication:
+        if (expression.type->isString()) return repeated_string(expression.as<ast::ReplicationExpression>());
         return out.add(Code::replicate, width, {value(expression.as<ast::ReplicationExpression>().concat())});
     case ExpressionKind::SimpleAssignmentPattern:
     case ExpressionKind::ReplicatedAssignmentPattern:
+    case ExpressionKind::StructuredAssignmentPattern:
+        if (has_handles(*expression.type)) return pattern(expression, pattern_elements(expression));
+        if (expression.kind == ExpressionKind::StructuredAssignmentPattern) return joined(pattern_elements(expression));
         return out.add(Code::replicate, width, {joined(pattern_elements(expression))});
-    case ExpressionKind::StructuredAssignmentPattern: return joined(pattern_elements(expression));
+    case ExpressionKind::NewArray: return new_array(expression.as<ast::NewArrayExpression>());
     case ExpressionKind::Inside: {
         const auto& test = expression.as<ast::InsideExpression>();
         return is_inside(value(test.left()), *test.left().type, test.rangeList());
@@ -223,6 +296,7 @@ BodyTranslator::ValueId BodyTranslator::joined(std::span<const ast::Expression* 
 BodyTranslator::ValueId BodyTranslator::unary(const ast::UnaryExpression& expression) {
     const UnaryOperator op = expression.op;
     if (op == UnaryOperator::LogicalNot) return out.invert(condition(expression.operand()));
+    if (expression.type->isFloating()) return real_unary(expression);
     if (is_step(op)) {
         const Target variable = target(expression.operand());
         const ValueId before = load(variable);
@@ -252,6 +326,7 @@ BodyTranslator::ValueId BodyTranslator::binary(const ast::BinaryExpression& expr
     const BinaryOperator op = expression.op;
     if (op >= BinaryOperator::Equality && op <= BinaryOperator::WildcardInequality) return comparison(expression);
     if (op >= BinaryOperator::LogicalAnd && op <= BinaryOperator::LogicalEquivalence) return logical(expression);
+    if (expression.type->isFloating()) return real_binary(expression);
     const ValueId a = value(expression.left());
     const ValueId b = value(expression.right());
     const bool is_signed = expression.type->isSigned();
@@ -279,6 +354,7 @@ BodyTranslator::ValueId BodyTranslator::binary(const ast::BinaryExpression& expr
 }
 
 BodyTranslator::ValueId BodyTranslator::comparison(const ast::BinaryExpression& expression) {
+    if (!is_plain(*expression.left().type) || !is_plain(*expression.right().type)) return data_comparison(expression);
     const ValueId a = value(expression.left());
     const ValueId b = value(expression.right());
     const Op less =
@@ -340,12 +416,16 @@ BodyTranslator::ValueId BodyTranslator::lazily(ValueId condition, std::uint32_t 
 BodyTranslator::ValueId BodyTranslator::conditional(const ast::ConditionalExpression& expression, std::uint32_t width) {
     if (expression.conditions.size() != 1 || expression.conditions[0].pattern != nullptr)
         throw Untranslatable{expression.sourceRange.start(), "patterns cannot be simulated; compare the members"};
-    const auto if_true = [&] { return out.resize(value(expression.left()), width); };
-    const auto if_false = [&] { return out.resize(value(expression.right()), width); };
+    const auto side = [&](const ast::Expression& given) {
+        return is_plain(*expression.type) ? out.resize(value(given), width)
+                                          : converted(value(given), *given.type, *expression.type);
+    };
+    const auto if_true = [&] { return side(expression.left()); };
+    const auto if_false = [&] { return side(expression.right()); };
     if (const slang::ConstantValue taken = known(*expression.conditions[0].expr))
         return taken.isTrue() ? if_true() : if_false();
     const ValueId test = condition(*expression.conditions[0].expr);
-    if (has_effects(expression.left()) || has_effects(expression.right()))
+    if (has_effects(expression.left()) || has_effects(expression.right()) || has_handles(*expression.type))
         return lazily(test, width, if_true, if_false);
     const Scoped pure(is_pure_, true);
     const ValueId first = if_true();
@@ -354,6 +434,10 @@ BodyTranslator::ValueId BodyTranslator::conditional(const ast::ConditionalExpres
 
 BodyTranslator::ValueId BodyTranslator::conversion(const ast::ConversionExpression& expression, std::uint32_t width) {
     const ast::Expression& operand = expression.operand();
+    if ((operand.kind == ExpressionKind::Streaming ||
+         expression.conversionKind == ast::ConversionKind::BitstreamCast) &&
+        (is_dynamic_stream(operand) || has_handles(*expression.type)))
+        return stream_as(operand, *expression.type);
     if (operand.kind == ExpressionKind::Streaming) {
         // A stream starts at the left.
         const ValueId bits = stream(operand);
@@ -361,9 +445,11 @@ BodyTranslator::ValueId BodyTranslator::conversion(const ast::ConversionExpressi
         return out.concat({out.constant(width - out.width(bits), 0), bits});
     }
     if (const auto* text = operand.as_if<ast::CallExpression>();
-        text != nullptr && text->getSubroutineName() == "$sformatf")
+        text != nullptr && text->getSubroutineName() == "$sformatf" && expression.type->isIntegral())
         return formatted(*text, 0, width);
     const ValueId from = value(operand);
+    if (!is_plain(*operand.type) || !is_plain(*expression.type))
+        return converted(from, *operand.type, *expression.type);
     // An operand takes its sign from its context, and a value that is assigned or cast keeps its own.
     const bool is_signed =
         (expression.conversionKind == ast::ConversionKind::Propagated ? *expression.type : *operand.type).isSigned();
@@ -375,12 +461,11 @@ BodyTranslator::ValueId BodyTranslator::conversion(const ast::ConversionExpressi
 BodyTranslator::ValueId BodyTranslator::stream(const ast::Expression& expression) {
     const auto* streaming = expression.as_if<ast::StreamingConcatenationExpression>();
     if (streaming == nullptr) return value(expression);
+    if (is_dynamic_stream(expression))
+        throw Untranslatable{expression.sourceRange.start(),
+                             "this stream has no fixed size; assign it to a variable first"};
     std::vector<ValueId> parts;
-    for (const auto& part : streaming->streams()) {
-        if (part.withExpr != nullptr)
-            throw Untranslatable{expression.sourceRange.start(), "a stream cannot have `with`; use a slice"};
-        parts.insert(parts.begin(), stream(*part.operand));
-    }
+    for (const auto& part : streaming->streams()) parts.insert(parts.begin(), stream(*part.operand));
     const ValueId whole = out.concat(std::move(parts));
     const std::uint32_t width = out.width(whole);
     const auto size = static_cast<std::uint32_t>(std::min<std::uint64_t>(streaming->getSliceSize(), width));
@@ -395,7 +480,6 @@ BodyTranslator::ValueId BodyTranslator::stream(const ast::Expression& expression
 BodyTranslator::ValueId BodyTranslator::is_inside(ValueId value, const ast::Type& type,
                                                   std::span<const ast::Expression* const> set) {
     ValueId any = out.constant(1, 0);
-    const Op less = type.isSigned() ? Op::signed_less : Op::less;
     for (const ast::Expression* member : set) {
         if (const auto* range = member->as_if<ast::ValueRangeExpression>()) {
             if (range->rangeKind != ast::ValueRangeKind::Simple)
@@ -405,13 +489,17 @@ BodyTranslator::ValueId BodyTranslator::is_inside(ValueId value, const ast::Type
                 return !end.unwrapImplicitConversions().type->isUnbounded();
             };
             ValueId beyond = out.constant(1, 0);
-            if (is_bounded(range->left())) beyond = out.operate(less, value, this->value(range->left()));
+            if (is_bounded(range->left())) beyond = is_less(type, value, this->value(range->left()));
             if (is_bounded(range->right()))
-                beyond = out.either(beyond, out.operate(less, this->value(range->right()), value));
+                beyond = out.either(beyond, is_less(type, this->value(range->right()), value));
             any = out.either(any, out.invert(beyond));
             continue;
         }
-        const ValueId all = this->value(*member);
+        const ValueId all = borrowed(*member);
+        if (!is_plain(type) || !is_plain(*member->type)) {
+            any = out.either(any, is_among(value, type, all, *member->type));
+            continue;
+        }
         const ast::Type& element = element_type(*member->type);
         const auto own = static_cast<std::uint32_t>(element.getBitstreamWidth());
         const std::uint32_t width = std::max(own, out.width(value));

@@ -28,6 +28,66 @@ std::optional<std::uint32_t> take_number(std::string_view& text) {
 
 } // namespace
 
+bool has_specifier(std::string_view format, std::string_view letters) {
+    for (std::size_t at = format.find('%'); at < format.size(); at = format.find('%', at + 1)) {
+        at = format.find_first_not_of("-.0123456789", at + 1);
+        if (at == std::string_view::npos) break;
+        if (letters.find(static_cast<char>(format[at] | ' ')) != std::string_view::npos) return true;
+    }
+    return false;
+}
+
+void MessageWriter::close_parts() {
+    if (message.parts.size() == 1 && message.parts[0].text.empty()) return;
+    const std::uint32_t index = body_.module.add_message({.parts = std::exchange(message.parts, {{}})}, body_.scope());
+    steps_.emplace_back(
+        [this, index, values = std::exchange(values_, {})] { body_.out.add(process::Code::format, 0, values, index); });
+}
+
+void MessageWriter::add_step(std::function<void()> step) {
+    close_parts();
+    steps_.push_back(std::move(step));
+}
+
+void MessageWriter::run_steps() {
+    for (const auto& step : steps_) step();
+}
+
+void MessageWriter::print() {
+    run_steps();
+    body_.out.add(process::Code::print, 0, std::move(values_),
+                  body_.module.add_message(std::move(message), body_.scope()));
+}
+
+void MessageWriter::write_to(process::ValueId file) {
+    close_parts();
+    run_steps();
+    body_.builtin(machine::Builtin::write_file, 0, {file});
+}
+
+process::ValueId MessageWriter::take_bits(std::uint32_t width) {
+    if (steps_.empty())
+        return body_.out.add(process::Code::format, width, std::move(values_),
+                             body_.module.add_message(std::move(message), body_.scope()));
+    close_parts();
+    run_steps();
+    return body_.builtin(machine::Builtin::take_bits, width);
+}
+
+process::ValueId MessageWriter::take_string() {
+    close_parts();
+    run_steps();
+    return body_.builtin(machine::Builtin::take_string, handle_bits);
+}
+
+void MessageWriter::add_formatted(Arguments arguments) {
+    const slang::ConstantValue text = body_.known(*arguments[0]).convertToStr();
+    if (!text) return add_computed_format(arguments);
+    Arguments rest = arguments.subspan(1);
+    add_format(*arguments[0], text.str(), rest);
+    add_arguments(rest, 'd');
+}
+
 MessageWriter::Options MessageWriter::take_options(std::string_view& format) {
     const std::string_view flags = format.substr(0, format.find_first_not_of("-0"));
     format.remove_prefix(flags.size());
@@ -63,7 +123,7 @@ void MessageWriter::add_arguments(Arguments arguments, char base) {
         else if (text || argument.type->isString())
             add_string(argument, {.width = 0});
         else
-            add_value(argument, argument.type->isFloating() ? 'g' : base, {});
+            add_value(argument, argument.type->isFloating() ? 'g' : argument.type->isAggregate() ? 'p' : base, {});
     }
 }
 
@@ -77,6 +137,9 @@ void MessageWriter::add_format(const ast::Expression& format, std::string_view t
         text.remove_prefix(1);
         if (letter == '%') {
             add_text("%");
+        } else if (letter == 'l') {
+            const ast::DefinitionSymbol* definition = body_.scope().asSymbol().getDeclaringDefinition();
+            add_text(std::format("work.{}", definition != nullptr ? definition->name : "$unit"));
         } else if (letter == 'm') {
             add_part({.kind = PartKind::path,
                       .specifier = specifier('s', {.width = options.width.value_or(0), .left = options.left})},
@@ -92,7 +155,7 @@ void MessageWriter::add_format(const ast::Expression& format, std::string_view t
 }
 
 void MessageWriter::add_part(process::MessagePart part, std::optional<process::ValueId> value) {
-    if (value) values.push_back(*value);
+    if (value) values_.push_back(*value);
     part.text = std::move(message.parts.back().text);
     message.parts.back() = std::move(part);
     message.parts.emplace_back();
@@ -101,25 +164,37 @@ void MessageWriter::add_part(process::MessagePart part, std::optional<process::V
 void MessageWriter::add_value(const ast::Expression& value, char letter, const Options& options) {
     if (value.kind == ast::ExpressionKind::EmptyArgument) return add_text(" ");
     if (letter == 't') return add_time(value, options);
-    if (value.type->isString() && letter == 's') return add_string(value, options);
-    if (value.type->isFloating() || letter == 'e' || letter == 'f' || letter == 'g')
-        return add_real(value, letter, options);
-    if (letter == 'p' && value.type->isEnum()) return add_enum_name(value, {.width = options.width.value_or(0)});
-    if (letter == 'p' && value.type->isSimpleBitVector())
-        return add_value(value, 'd', {.width = options.width.value_or(0)});
-    if (!value.type->isIntegral() || std::string_view("bodhsc").find(letter) == std::string_view::npos)
-        throw Untranslatable{
-            value.sourceRange.start(),
-            std::format("this cannot be printed with %{}; print an integer with %b, %o, %d, %h, %c, %s or %t", letter)};
+    const ast::Type& type = *value.type;
+    if (type.isString() && letter == 's') return add_string(value, options);
+    if (letter == 'p' && type.isEnum()) return add_enum_name(value, {.width = options.width.value_or(0)});
+    if (letter == 'p' && (type.isAggregate() || type.isStruct() || type.isString())) {
+        // Another argument may change the containers before they are printed.
+        const process::ValueId whole = body_.value(value);
+        return add_step([this, &type, whole] { put_pattern(type, whole); });
+    }
+    if (type.isAggregate() || std::string_view("bodhscefgpuz").find(letter) == std::string_view::npos)
+        throw Untranslatable{value.sourceRange.start(), std::format("this cannot be printed with %{}; use %{}", letter,
+                                                                    type.isAggregate() ? 'p' : 'b')};
+    if (type.isString() || letter == 'u' || letter == 'z') return add_computed(value, letter, options);
+    if (type.isFloating() || letter == 'e' || letter == 'f' || letter == 'g')
+        return add_real(value, letter == 'p' ? 'g' : letter, options);
+    if (letter == 'p') return add_value(value, 'd', {.width = options.width.value_or(0)});
     add_part({.kind = PartKind::value, .specifier = specifier(letter, options), .is_signed = value.type->isSigned()},
              body_.value(value));
+}
+
+void MessageWriter::add_computed(const ast::Expression& value, char letter, const Options& options) {
+    std::string form = specifier(letter, options);
+    if (options.precision) form.insert(form.size() - 1, std::format(".{}", *options.precision));
+    const process::ValueId given = body_.value(value);
+    add_step([this, &value, given, form] { put_value(*value.type, given, form); });
 }
 
 void MessageWriter::add_real(const ast::Expression& value, char letter, const Options& options) {
     const std::uint32_t width = options.width.value_or(0);
     const std::uint32_t digits = letter == 'd' ? 0 : options.precision.value_or(6);
     const std::uint32_t unit = exponent_of(time_scale().base);
-    if (call_to(value, "$realtime") != nullptr && letter != 'e') {
+    if (call_to(value, "$realtime") != nullptr && (letter == 'd' || letter == 'f' || letter == 'g')) {
         const std::uint32_t decimals = letter == 'g' ? unit - exponent_of(time_scale().precision) : digits;
         return add_part({.kind = PartKind::fixed,
                          .exponent = process::at_precision,
@@ -130,8 +205,7 @@ void MessageWriter::add_real(const ast::Expression& value, char letter, const Op
     }
     const slang::ConstantValue known = body_.known(value).convertToReal();
     if (!known || std::string_view("defg").find(letter) == std::string_view::npos)
-        throw Untranslatable{value.sourceRange.start(),
-                             "real numbers can be used only in constants; use fixed-point integers"};
+        return add_computed(value, letter, options);
     const double number = letter == 'd' ? std::round(known.real()) : double{known.real()};
     const std::string_view fill = options.left ? "<" : options.zero ? "0" : "";
     const std::string form = std::format("{{:{}{}.{}{}}}", fill, width == 0 ? "" : std::to_string(width), digits,
@@ -145,32 +219,19 @@ void MessageWriter::add_string(const ast::Expression& value, Options options) {
         return add_part({.kind = PartKind::value, .specifier = specifier('s', options)},
                         body_.out.constant(text_constant(known.str())));
     if (const ast::CallExpression* call = nested_format(value); call != nullptr && options.width == 0U)
-        return add_arguments(call->arguments(), 'd');
+        return add_formatted(call->arguments());
     if (const auto* parts = value.as_if<ast::ConcatenationExpression>(); parts != nullptr && options.width == 0U) {
-        for (const ast::Expression* part : parts->operands()) add_string(*part, options);
+        for (const ast::Expression* part : parts->operands())
+            if (!part->type->isVoid()) add_string(*part, options);
         return;
     }
     const ast::CallExpression* name = call_to(value, "name");
-    if (name == nullptr)
-        throw Untranslatable{value.sourceRange.start(),
-                             "a string must be a constant, $sformatf or an enum's name(); keep other text in a vector"};
+    if (name == nullptr) return add_computed(value, 's', options);
     add_enum_name(*name->arguments()[0], options);
 }
 
 void MessageWriter::add_enum_name(const ast::Expression& value, const Options& options) {
-    process::Writer& out = body_.out;
-    const process::ValueId subject = body_.value(value);
-    const auto members = value.type->getCanonicalType().as<ast::EnumType>().values();
-    std::size_t letters = 1;
-    for (const ast::EnumValueSymbol& member : members) letters = std::max(letters, member.name.size());
-    const auto width = static_cast<std::uint32_t>(8 * letters);
-    process::ValueId name = out.constant(width, 0);
-    for (const ast::EnumValueSymbol& member : members) {
-        if (member.getValue().hasUnknown()) continue;
-        const process::ValueId is_this =
-            out.operate(Op::equal, subject, out.constant(to_constant(member.getValue(), *value.type)));
-        name = out.choose(is_this, out.resize(out.constant(text_constant(member.name)), width), name);
-    }
+    const process::ValueId name = body_.enum_name(*value.type, body_.value(value));
     add_part({.kind = PartKind::value, .specifier = specifier('s', options)}, name);
 }
 
@@ -185,6 +246,11 @@ void MessageWriter::add_time(const ast::Expression& value, const Options& option
         const double femtoseconds =
             known.real() * static_cast<double>(process::power_of_ten(std::exchange(part.exponent, 0)));
         return add_part(part, body_.out.constant(64, static_cast<std::uint64_t>(std::llround(femtoseconds))));
+    }
+    if (value.type->isFloating()) {
+        const std::vector operands{body_.value(value), body_.small(part.exponent),
+                                   body_.small(options.width.value_or(machine::none))};
+        return add_step([this, operands] { body_.builtin(machine::Builtin::put_real_time, 0, operands); });
     }
     part.is_signed = value.type->isSigned();
     add_part(part, body_.value(value));

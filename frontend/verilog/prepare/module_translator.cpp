@@ -272,18 +272,18 @@ void ModuleTranslator::find_route(const ast::Scope& scope,
     design.at_end(std::move(finish));
 }
 
-std::uint32_t ModuleTranslator::assertions_off() {
-    if (assertions_off_) return *assertions_off_;
-    process::Variable flag{.name = "$assertoff", .shape = {.element_width = 1}, .is_scratch = true};
+std::uint32_t ModuleTranslator::global(const std::string& name, std::uint32_t width) {
+    if (const auto known = globals_.find(name); known != globals_.end()) return known->second;
+    process::Variable shared{.name = name, .shape = {.element_width = width}, .is_scratch = true};
     if (body_ != nullptr) {
-        flag.elsewhere = {.to_packages = true};
-        flag.target = design.packages().assertions_off();
+        shared.elsewhere = {.to_packages = true};
+        shared.target = design.packages().global(name, width);
     } else {
-        flag.start = static_cast<std::uint32_t>(module.constants.size());
-        module.constants.push_back({.value = Bits(1)});
+        shared.start = static_cast<std::uint32_t>(module.constants.size());
+        module.constants.push_back({.value = Bits(width)});
     }
-    module.variables.push_back(std::move(flag));
-    return *(assertions_off_ = static_cast<std::uint32_t>(module.variables.size() - 1));
+    module.variables.push_back(std::move(shared));
+    return globals_[name] = static_cast<std::uint32_t>(module.variables.size() - 1);
 }
 
 std::uint32_t ModuleTranslator::add_function(process::Function function) {
@@ -387,6 +387,10 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
 }
 
 void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value) {
+    if (value == nullptr && variable.kind == SymbolKind::Variable && starts_with_handles(variable.getType()))
+        return add_process({.kind = ProcessKind::initializer}, variable, [&](BodyTranslator& body) {
+            body.assign(variable, body.initial_value(variable.getType()));
+        });
     if (value == nullptr || (!design.needs_storage(variable) && design.constant(*value))) return;
     if (variable.getType().isEvent()) {
         const auto* other = value->as_if<ast::ValueExpressionBase>();

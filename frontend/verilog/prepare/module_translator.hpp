@@ -71,11 +71,13 @@ public:
     Demands demands(const process::Function& function, process::BlockId first, std::size_t end);
 
     /// The one-bit variable that $assertoff sets.
-    std::uint32_t assertions_off();
+    std::uint32_t assertions_off() { return global("$assertoff", 1); }
+    /// A hidden variable that all modules share. It starts at 0.
+    std::uint32_t global(const std::string& name, std::uint32_t width);
     /// The index of its function.
     std::uint32_t function(const ast::SubroutineSymbol& subroutine);
     std::uint32_t add_function(process::Function function);
-    /// Whether a function, or one that it calls, has a construct with no translation.
+    /// Whether a function, or one that it calls, has a construct that logic cannot run.
     bool has_refusal(std::uint32_t function) const { return refusing_.contains(function); }
     /// Returns its index.
     std::uint32_t add_message(process::Message message, const ast::Scope& scope);
@@ -160,7 +162,7 @@ private:
     std::map<std::uint32_t, Demands> demands_; ///< By function.
     std::vector<const ast::NetSymbol*> delayed_nets_;
     std::map<std::string, Clocking> clockings_;
-    std::optional<std::uint32_t> assertions_off_;
+    std::map<std::string, std::uint32_t> globals_;
 };
 
 } // namespace replay

@@ -19,6 +19,13 @@ const ast::Expression* behind_modport(const ast::Expression& expression) {
     return port == nullptr ? nullptr : port->getConnectionExpr();
 }
 
+/// Whether it selects what has no place of its own: a letter of a string, or a slice of a list.
+bool is_computed_select(const ast::Expression& expression) {
+    const ast::Expression* whole = whole_of(expression);
+    return whole != nullptr && (whole->type->isString() ||
+                                (expression.kind == ast::ExpressionKind::RangeSelect && is_container(*whole->type)));
+}
+
 std::uint32_t total_width(const BodyTranslator::Target& target) {
     std::uint32_t width = 0;
     for (const auto& [place, bits] : target) width += bits;
@@ -50,13 +57,14 @@ process::Step BodyTranslator::step(const ast::Expression& select) {
         return {.bias = field_offset(whole, member->member),
                 .count = width_of(whole, location),
                 .length = width_of(*select.type, location)};
+    if (is_container(whole)) return container_step(select.as<ast::ElementSelectExpression>());
 
     const slang::ConstantRange range = whole.getFixedRange();
     process::Step step{.bias = -std::int64_t{range.lower()},
                        .count = range.width(),
-                       .stride = whole.getBitstreamWidth() / range.width(),
+                       .stride = stored_width(whole) / range.width(),
                        .ascending = range.left < range.right};
-    step.length = static_cast<std::uint32_t>(select.type->getBitstreamWidth() / step.stride);
+    step.length = static_cast<std::uint32_t>(stored_width(*select.type) / step.stride);
     const auto* part = select.as_if<ast::RangeSelectExpression>();
     const ast::Expression& index =
         part != nullptr ? part->left() : select.as<ast::ElementSelectExpression>().selector();
@@ -74,16 +82,26 @@ process::Step BodyTranslator::step(const ast::Expression& select) {
     return step;
 }
 
-std::optional<process::Place> BodyTranslator::place(const ast::Expression& expression, const ast::ValueSymbol** root) {
-    if (const ast::Expression* inner = behind_modport(expression)) return place(*inner, root);
+std::optional<process::Place> BodyTranslator::place(const ast::Expression& expression, const ast::ValueSymbol** root,
+                                                    bool is_written) {
+    if (const ast::Expression* inner = behind_modport(expression)) return place(*inner, root, is_written);
     if (const auto* name = expression.as_if<ast::ValueExpressionBase>()) {
         if (name->symbol.kind != ast::SymbolKind::Net && !ast::VariableSymbol::isKind(name->symbol.kind)) return {};
+        if (design.lasting_value(name->symbol)) return {};
         if (root != nullptr) *root = &name->symbol;
         return place(name->symbol, expression.sourceRange.start());
     }
     const ast::Expression* whole = whole_of(expression);
-    std::optional<process::Place> found = whole != nullptr ? place(*whole, root) : std::nullopt;
-    if (found) found->steps.push_back(step(expression));
+    if (whole == nullptr || is_computed_select(expression)) return {};
+    std::optional<process::Place> found = place(*whole, root, is_written);
+    if (!found) return {};
+    const process::Step next = step(expression);
+    if (is_written && whole->type->isQueue()) {
+        const std::uint32_t queue = out.place(*found);
+        builtin(machine::Builtin::reach, 0, {address(queue), small(next.stride), *next.index});
+        keep_bound(*whole->type, queue);
+    }
+    found->steps.push_back(next);
     return found;
 }
 
@@ -91,16 +109,20 @@ BodyTranslator::ValueId BodyTranslator::selected(const ast::Expression& expressi
     if (std::optional<process::Place> variable = place(expression))
         return out.add(is_sampling ? process::Code::sample : process::Code::load, width, {},
                        out.place(std::move(*variable)));
-    if (const ast::Expression* inner = behind_modport(expression)) return value(*inner);
+    if (const ast::Expression* inner = behind_modport(expression)) return borrowed(*inner);
     if (const ast::Expression* whole = whole_of(expression)) {
-        const ValueId all = value(*whole);
+        if (const auto* slice = expression.as_if<ast::RangeSelectExpression>();
+            slice != nullptr && is_container(*whole->type))
+            return list_slice(*slice);
+        const ValueId all = borrowed(*whole);
+        if (whole->type->isString()) return element(*whole->type, all, bounds(expression).first);
         return out.add(process::Code::select, width, {all}, out.place(process::Place{.steps = {step(expression)}}));
     }
     // slang takes a parameter that is named through the hierarchy for no constant, in some places.
     const ast::ValueSymbol& symbol = expression.as<ast::ValueExpressionBase>().symbol;
     if (const auto* parameter = symbol.as_if<ast::ParameterSymbol>();
         parameter != nullptr && !parameter->getValue().bad())
-        return out.constant(to_constant(parameter->getValue(), *expression.type));
+        return constant_of(parameter->getValue(), *expression.type);
     throw Untranslatable{expression.sourceRange.start(),
                          std::format("'{}' has no value that can be simulated", symbol.name)};
 }
@@ -121,12 +143,13 @@ BodyTranslator::Target BodyTranslator::target(const ast::Expression& expression)
         }
         return all;
     }
-    std::optional<process::Place> found = place(expression);
+    std::optional<process::Place> found = place(expression, nullptr, true);
     if (!found) {
         if (const ast::Expression* inner = behind_modport(expression)) return target(*inner);
         // An array of instances takes slices of a concatenation.
         const ast::Expression* whole = whole_of(expression);
-        const process::Step part = whole != nullptr ? step(expression) : process::Step{.index = 0};
+        const process::Step part =
+            whole != nullptr && !is_computed_select(expression) ? step(expression) : process::Step{.index = 0};
         if (part.index)
             throw Untranslatable{location, "this cannot be assigned in a simulation; assign its variables one by one"};
         auto offset = static_cast<std::int64_t>(part.stride) *
@@ -155,8 +178,7 @@ BodyTranslator::ValueId BodyTranslator::load(const Target& target) {
     return out.concat(std::move(parts));
 }
 
-void BodyTranslator::put(const Target& target, ValueId value,
-                         const std::function<void(std::uint32_t, ValueId)>& write) {
+void BodyTranslator::put(const Target& target, ValueId value, const Write& write) {
     for (std::uint32_t offset = 0; const auto& [place, width] : target) {
         write(place, out.slice(value, offset, width));
         offset += width;
@@ -168,8 +190,7 @@ void BodyTranslator::store(const Target& target, ValueId value, bool is_signed) 
         [&](std::uint32_t place, ValueId part) { out.store(place, part); });
 }
 
-void BodyTranslator::put(const ast::Expression& left, ValueId value,
-                         const std::function<void(std::uint32_t, ValueId)>& write) {
+void BodyTranslator::put(const ast::Expression& left, ValueId value, const Write& write) {
     std::uint32_t rest = out.width(value);
     const auto take = [&](std::uint64_t count) {
         if (count > rest) throw Untranslatable{left.sourceRange.start(), "the right side has too few bits for this"};
@@ -177,20 +198,31 @@ void BodyTranslator::put(const ast::Expression& left, ValueId value,
         return out.slice(value, rest, static_cast<std::uint32_t>(count));
     };
     if (const auto* pattern = left.as_if<ast::SimpleAssignmentPatternExpression>()) {
+        const bool is_padded = left.type->isUnpackedStruct() && has_handles(*left.type);
         for (const ast::Expression* element : pattern->elements()) {
             const auto& each = element->as<ast::AssignmentExpression>();
-            const Scoped passed(passed_, take(each.right().unwrapImplicitConversions().type->getBitstreamWidth()));
+            const std::uint32_t width =
+                width_of(*each.right().unwrapImplicitConversions().type, left.sourceRange.start());
+            const Scoped passed(passed_, out.resize(take(is_padded ? words_for(width) * word_bits : width), width));
             put(each.left(), this->value(each.right()), write);
         }
         return;
     }
+    if (is_computed_select(left) && whole_of(left)->type->isString()) {
+        const Target string = target(*whole_of(left));
+        const ValueId index = bounds(left).first;
+        return put(string, builtin(machine::Builtin::with_letter, handle_bits, {load(string), index, value}), write);
+    }
+    if (is_computed_select(left)) return put_slice(left.as<ast::RangeSelectExpression>(), value, write);
     const auto* streaming = left.as_if<ast::StreamingConcatenationExpression>();
     if (streaming == nullptr) {
         const Target parts = target(left);
+        if (left.type->isQueue()) value = bounded(*left.type, value);
         return put(parts, out.resize(value, total_width(parts)), write);
     }
-    if (!streaming->isFixedSize())
-        throw Untranslatable{left.sourceRange.start(), "only a stream of fixed size can be simulated"};
+    if (is_dynamic_stream(left))
+        throw Untranslatable{left.sourceRange.start(),
+                             "this stream has no fixed size; give it an assignment of its own"};
     const std::uint64_t width = streaming->getBitstreamWidth();
     const std::uint64_t size = streaming->getSliceSize() == 0 ? width : streaming->getSliceSize();
     std::vector<ValueId> slices;
@@ -198,8 +230,6 @@ void BodyTranslator::put(const ast::Expression& left, ValueId value,
     value = out.concat(std::move(slices));
     rest = out.width(value);
     for (const auto& part : streaming->streams()) {
-        if (part.withExpr != nullptr)
-            throw Untranslatable{left.sourceRange.start(), "a stream cannot have `with`; use a slice"};
         const auto* inner = part.operand->as_if<ast::StreamingConcatenationExpression>();
         put(*part.operand,
             take(inner != nullptr ? inner->getBitstreamWidth() : part.operand->type->getBitstreamWidth()), write);
@@ -223,6 +253,11 @@ BodyTranslator::ValueId BodyTranslator::assignment(const ast::AssignmentExpressi
         const process::Code code = expression.isNonBlocking() ? process::Code::defer : process::Code::store;
         out.add(code, 0, {part}, place);
     };
+    if (expression.left().kind == ast::ExpressionKind::Streaming &&
+        (is_dynamic_stream(expression.left()) || is_dynamic_stream(expression.right()))) {
+        stream_into(expression.left(), expression.right(), write);
+        return out.constant(1, 0);
+    }
     if (!expression.isCompound()) {
         const ValueId right = stream(expression.right());
         put(expression.left(), right, write);

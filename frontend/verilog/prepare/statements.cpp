@@ -8,9 +8,7 @@ using ast::StatementKind;
 std::string_view statement_refusal(StatementKind kind) {
     switch (kind) {
     case StatementKind::ProceduralChecker: return "a checker cannot be simulated; make it a module";
-    case StatementKind::RandCase:
-    case StatementKind::RandSequence:
-        return "random choices cannot be replayed; add an input and set it to \"random\" in sim.toml";
+    case StatementKind::RandSequence: return "randsequence cannot be simulated; use randcase and tasks";
     default: return "this statement cannot be simulated; write it with `if` or `case`";
     }
 }
@@ -75,6 +73,7 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
     case StatementKind::ProceduralDeassign: return release(statement.as<ast::ProceduralDeassignStatement>());
     case StatementKind::Conditional: return if_statement(statement.as<ast::ConditionalStatement>());
     case StatementKind::Case: return case_statement(statement.as<ast::CaseStatement>());
+    case StatementKind::RandCase: return random_case(statement.as<ast::RandCaseStatement>());
     case StatementKind::ForLoop: return for_loop(statement.as<ast::ForLoopStatement>());
     case StatementKind::RepeatLoop: return repeat_loop(statement.as<ast::RepeatLoopStatement>());
     case StatementKind::ForeachLoop: return foreach_loop(statement.as<ast::ForeachLoopStatement>(), 0);
@@ -118,7 +117,7 @@ void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
     if (initial != nullptr && variable.getType().isEvent())
         throw Untranslatable{variable.location, std::string(event_refusal)};
     out.add(process::Code::renew, 0, {}, target(variable)[0].first);
-    assign(variable, initial != nullptr ? value(*initial) : out.constant(module.default_value(variable.getType())));
+    assign(variable, initial != nullptr ? value(*initial) : initial_value(variable.getType()));
 }
 
 void BodyTranslator::leave(const ast::Symbol* scope, slang::SourceLocation location) {
@@ -185,8 +184,7 @@ void BodyTranslator::foreach_loop(const ast::ForeachLoopStatement& statement, st
     if (dimension == statement.loopDims.size()) return this->statement(statement.body);
     const auto& [range, counter] = statement.loopDims[dimension];
     if (counter == nullptr) return foreach_loop(statement, dimension + 1);
-    if (!range)
-        throw Untranslatable{statement.sourceRange.start(), std::string(type_refusal(*statement.arrayRef.type))};
+    if (!range) return foreach_container(statement, dimension);
     const Target index = target(*counter);
     const auto number = [&](std::int64_t value) { return out.constant(word_bits, static_cast<std::uint64_t>(value)); };
     const bool is_inner = std::ranges::any_of(statement.loopDims.first(dimension), counts);

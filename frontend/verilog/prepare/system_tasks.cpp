@@ -1,4 +1,5 @@
 #include "frontend/verilog/prepare/message_writer.hpp"
+#include "support/text/printable.hpp"
 
 namespace replay {
 namespace {
@@ -9,6 +10,7 @@ struct Task {
     bool ends_line = true;
     bool to_file = false;
     bool is_strobe = false;
+    bool is_monitor = false;
     char base = 'd';
 };
 
@@ -20,16 +22,19 @@ std::optional<Task> find_task(std::string_view name) {
         {"$fdisplay", {.to_file = true}},
         {"$fwrite", {.ends_line = false, .to_file = true}},
         {"$fstrobe", {.to_file = true, .is_strobe = true}},
+        {"$monitor", {.is_monitor = true}},
+        {"$fmonitor", {.to_file = true, .is_monitor = true}},
         {"$info", {.prefix = "INFO: "}},
         {"$warning", {.prefix = "WARNING: "}},
         {"$error", {.ending = Ending::failure, .prefix = "ERROR: "}},
         {"$fatal", {.ending = Ending::failure, .prefix = "FATAL: "}},
         {"$stop", {.ending = Ending::failure}},
         {"$finish", {.ending = Ending::finish}},
+        {"$exit", {.ending = Ending::finish}},
     };
     if (const auto found = tasks.find(name); found != tasks.end()) return found->second;
     const auto found = tasks.find(name.substr(0, name.size() - 1));
-    if (found == tasks.end()) return {};
+    if (found == tasks.end() || std::string_view("boh").find(name.back()) == std::string_view::npos) return {};
     Task task = found->second;
     task.base = name.back();
     return task;
@@ -40,6 +45,17 @@ bool is_console(std::optional<std::int64_t> descriptor) {
     return number == 1 || number == 0x8000'0001 || number == 0x8000'0002;
 }
 
+/// $monitor does not print just because time has passed.
+bool is_time(const ast::Expression& argument) {
+    const auto* call = argument.unwrapImplicitConversions().as_if<ast::CallExpression>();
+    return call != nullptr && call->isSystemCall() && call->getSubroutineName().ends_with("time");
+}
+
+// The variables that say which $monitor is the current one, whether it is off, and how often it has been turned on.
+constexpr const char* current_monitor = "$monitor";
+constexpr const char* monitor_is_off = "$monitoroff";
+constexpr const char* monitor_restarts = "$monitoron";
+
 } // namespace
 
 bool BodyTranslator::print(const ast::CallExpression& call) {
@@ -47,13 +63,11 @@ bool BodyTranslator::print(const ast::CallExpression& call) {
     const std::optional<Task> task = find_task(name);
     if (!task) return false;
     MessageWriter::Arguments arguments = call.arguments();
-    if (task->to_file && !is_console(design.integer(*arguments[0])))
-        throw Untranslatable{call.sourceRange.start(),
-                             "files cannot be written; print with $display, and read the text with `replay log`"};
+    const bool to_file = task->to_file && !is_console(design.integer(*arguments[0]));
     if (task->to_file || (name == "$fatal" && !arguments.empty() && !arguments[0]->isImplicitString()))
         arguments = arguments.subspan(1);
 
-    const auto write = [&](BodyTranslator& body) {
+    const auto write = [&](BodyTranslator& body, std::optional<ValueId> file) {
         MessageWriter text(body);
         if (task->ending == Ending::none || (!task->prefix.empty() && !arguments.empty())) {
             text.add_text(task->prefix);
@@ -64,98 +78,173 @@ bool BodyTranslator::print(const ast::CallExpression& call) {
         text.message.halts = task->ending != Ending::none && name != "$error";
         if (task->ending != Ending::none)
             text.message.reason = assertion_.empty() || task->ending == Ending::finish ? name : assertion_;
-        body.out.add(process::Code::print, 0, std::move(text.values),
-                     module.add_message(std::move(text.message), *scope_));
+        file ? text.write_to(*file) : text.print();
     };
+    if (task->is_monitor) {
+        monitor(call, task->to_file, write);
+        return true;
+    }
     if (!task->is_strobe) {
-        write(*this);
+        write(*this, to_file ? std::optional(value(*call.arguments()[0])) : std::nullopt);
+        return true;
+    }
+    if (to_file) {
+        spawn(Kinship::detached, {value(*call.arguments()[0])},
+              [&](BodyTranslator& later, std::span<const ValueId> file) {
+                  later.yield(machine::Region::postponed);
+                  write(later, file[0]);
+              });
         return true;
     }
     BodyTranslator later(module, *scope_);
     later.out.origin = out.origin;
     later.is_sampling = true;
-    write(later);
+    write(later, {});
+    has_refusal |= later.has_refusal;
     if (!later.own_.empty())
         throw Untranslatable{call.sourceRange.start(), "$strobe cannot print an input or an automatic variable"};
     out.add(process::Code::strobe, 0, {}, module.add_function(std::move(later.out).finish(process::Exit::Kind::stop)));
     return true;
 }
 
+/// A thread prints at the end of each time step in which an argument has changed. It ends at the next $monitor.
+void BodyTranslator::monitor(const ast::CallExpression& call, bool to_file,
+                             const std::function<void(BodyTranslator&, std::optional<ValueId>)>& write) {
+    const auto global = [&](BodyTranslator& body, const char* name) {
+        return body.out.load(body.out.variable(module.global(name, word_bits)), word_bits);
+    };
+    const ValueId given =
+        to_file ? value(*call.arguments()[0]) : out.operate(Op::add, global(*this, current_monitor), small(1));
+    if (!to_file) out.store(out.variable(module.global(current_monitor, word_bits)), given);
+    spawn(Kinship::detached, {given}, [&](BodyTranslator& body, std::span<const ValueId> own) {
+        const auto watched = [&] {
+            std::vector<ValueId> values;
+            if (!to_file) values = {global(body, current_monitor), global(body, monitor_restarts)};
+            for (const ast::Expression* argument : call.arguments().subspan(to_file ? 1 : 0)) {
+                if (argument->kind == ast::ExpressionKind::EmptyArgument || is_time(*argument) || body.known(*argument))
+                    continue;
+                values.push_back(has_containers(*argument->type) ? MessageWriter(body).pattern_string(*argument)
+                                                                 : body.value(*argument));
+            }
+            if (values.empty()) values.push_back(body.small(0));
+            return values;
+        };
+        body.out.forever([&](Label end) {
+            body.yield(machine::Region::postponed);
+            if (to_file) {
+                write(body, own[0]);
+            } else {
+                body.out.skip_unless(body.out.operate(Op::equal, global(body, current_monitor), own[0]), end);
+                body.out.when(body.out.invert(body.out.truth(global(body, monitor_is_off))), [&] { write(body, {}); });
+            }
+            body.wait_for_change(watched);
+        });
+    });
+}
+
+/// As a vector, or with a width of 0 as a string.
 BodyTranslator::ValueId BodyTranslator::formatted(const ast::CallExpression& call, std::size_t first,
                                                   std::uint32_t width) {
-    const char last = call.getSubroutineName().back();
+    const std::string_view name = call.getSubroutineName();
     MessageWriter text(*this);
-    text.add_arguments(call.arguments().subspan(first), last == 'b' || last == 'o' || last == 'h' ? last : 'd');
-    return out.add(process::Code::format, width, std::move(text.values),
-                   module.add_message(std::move(text.message), *scope_));
+    if (name.starts_with("$swrite"))
+        text.add_arguments(call.arguments().subspan(first), name == "$swrite" ? 'd' : name.back());
+    else
+        text.add_formatted(call.arguments().subspan(first));
+    return width == 0 ? text.take_string() : text.take_bits(width);
 }
 
-void BodyTranslator::load_file(const ast::CallExpression& call) {
-    const auto arguments = call.arguments();
-    const ast::Expression& memory = arguments[1]->as<ast::AssignmentExpression>().left();
-    std::optional<process::Place> array = place(memory);
-    if (!array || !memory.type->isUnpackedArray())
-        throw Untranslatable{call.sourceRange.start(), "only an array of fixed size can be loaded from a file"};
-    process::FileLoad file{.place = out.place(std::move(*array)), .is_hex = call.getSubroutineName() == "$readmemh"};
-    const process::Shape shape = shape_of(*memory.type);
-    for (std::uint64_t stride = shape.width(); const Dimension& range : shape.unpacked) {
-        const std::uint32_t count = process::Shape::count(range);
-        file.dimensions.push_back({.bias = -std::int64_t{std::min(range.left, range.right)},
-                                   .count = count,
-                                   .stride = stride /= count,
-                                   .ascending = range.left < range.right});
+void BodyTranslator::print_time_scale(const ast::CallExpression& call) {
+    const ast::InstanceBodySymbol* body = scope_->getContainingInstance();
+    const ast::Scope* named = body != nullptr ? body : scope_;
+    if (!call.arguments().empty()) {
+        const ast::Symbol* symbol = call.arguments()[0]->getSymbolReference();
+        const auto* instance = symbol != nullptr ? symbol->as_if<ast::InstanceSymbol>() : nullptr;
+        if (instance == nullptr) throw Untranslatable{call.sourceRange.start(), "$printtimescale takes an instance"};
+        named = &instance->body;
     }
-    const ast::Expression& name = arguments[0]->unwrapImplicitConversions();
-    const slang::ConstantValue text = known(name).convertToStr();
-    const auto* computed = name.as_if<ast::CallExpression>();
-    constexpr std::uint32_t longest_name_bits = 8 * 4096;
-    std::vector operands{text ? out.constant(text_constant(text.str()))
-                         : computed != nullptr && computed->getSubroutineName() == "$sformatf"
-                             ? formatted(*computed, 0, longest_name_bits)
-                             : value(name)};
-    for (const std::int64_t bound : {memory.type->getFixedRange().lower(), memory.type->getFixedRange().upper()}) {
-        const std::size_t index = operands.size() + 1;
-        operands.push_back(index < arguments.size()
-                               ? out.resize(value(*arguments[index]), 64, arguments[index]->type->isSigned())
-                               : out.constant(64, static_cast<std::uint64_t>(bound)));
-    }
-    out.function.files.push_back(std::move(file));
-    out.add(process::Code::load_file, 0, std::move(operands),
-            static_cast<std::uint32_t>(out.function.files.size() - 1));
+    const process::Message message{
+        .parts = {{.text = "Time scale of (", .kind = process::MessagePart::Kind::path, .specifier = "%0s"},
+                  {.text = std::format(") is {}\n", named->getTimeScale().value_or(slang::TimeScale()).toString())}}};
+    out.add(process::Code::print, 0, {}, module.add_message(message, *named));
 }
 
+/// Logic takes the format for the whole run, which is right only if all calls agree.
 void BodyTranslator::set_time_format(const ast::CallExpression& call) {
     const auto arguments = call.arguments();
     std::optional<process::TimeFormat> format;
+    std::vector<ValueId> operands;
     if (arguments.size() == 4) {
         const auto unit = design.integer(*arguments[0]);
         const auto decimals = design.integer(*arguments[1]);
         const auto columns = design.integer(*arguments[3]);
-        const slang::ConstantValue suffix = design.constant(*arguments[2]).convertToStr();
+        const slang::ConstantValue suffix = design.constant(arguments[2]->unwrapImplicitConversions()).convertToStr();
         constexpr std::int64_t seconds = 15;
         if (unit >= -seconds && unit <= 2 && decimals >= 0 && columns >= 0 && suffix)
             format = {static_cast<std::uint32_t>(*unit + seconds), static_cast<std::uint32_t>(*decimals), suffix.str(),
                       static_cast<std::uint32_t>(*columns)};
+        operands = {index_value(*arguments[0]), index_value(*arguments[1]), index_value(*arguments[3]),
+                    small(suffix ? machine::Kind::bits : machine::Kind::string),
+                    suffix ? out.constant(text_constant(suffix.str())) : string_value(*arguments[2])};
+    } else if (!arguments.empty()) {
+        throw Untranslatable{call.sourceRange.start(), "$timeformat takes four arguments, or none"};
     }
     std::optional<process::TimeFormat>& chosen = design.design.time_format;
-    if (!format || (chosen && chosen != format))
-        throw Untranslatable{call.sourceRange.start(),
-                             "$timeformat holds for the whole run; give every call the same constants"};
-    chosen = format;
+    design.design.time_format_varies |= !format || (chosen && chosen != format);
+    if (!chosen) chosen = format;
+    out.add({.code = process::Code::builtin,
+             .is_signed = format.has_value(),
+             .index = static_cast<std::uint32_t>(machine::Builtin::set_time_format),
+             .operands = std::move(operands)});
+}
+
+void BodyTranslator::advise_on_waves(const ast::CallExpression& call) {
+    if (call.getSubroutineName() == "$dumpfile" && !call.arguments().empty())
+        if (const slang::ConstantValue name =
+                design.constant(call.arguments()[0]->unwrapImplicitConversions()).convertToStr())
+            design.dump_file = name.str();
+    if (call.getSubroutineName() != "$dumpvars") return;
+    std::string patterns;
+    for (const ast::Expression* argument : call.arguments().subspan(call.arguments().empty() ? 0 : 1)) {
+        const ast::Symbol* symbol = argument->getSymbolReference();
+        const std::string name = symbol == nullptr ? "" : design.signal_name(*symbol);
+        if (name.empty()) {
+            patterns.clear();
+            break;
+        }
+        patterns += " " + shell_word(symbol->isValue() ? name : name + ".*");
+    }
+    design.warn(
+        call.sourceRange.start(),
+        std::format("$dumpvars writes nothing; record with `-o run.ckpt`, and then run `replay wave run.ckpt -o {}{}`",
+                    shell_word(design.dump_file), patterns));
 }
 
 bool BodyTranslator::system_task(const ast::CallExpression& call) {
     const std::string_view name = call.getSubroutineName();
     const slang::SourceLocation location = call.sourceRange.start();
     const auto arguments = call.arguments();
-    if (print(call) || name == "$fflush") return true;
+    if (print(call)) return true;
     if (name == "$readmemh" || name == "$readmemb") {
         load_file(call);
+    } else if (name == "$writememh" || name == "$writememb") {
+        save_file(call);
+    } else if (name == "$fclose") {
+        builtin(machine::Builtin::close_file, 0, {value(*arguments[0])});
+    } else if (name == "$fflush") {
+        if (!arguments.empty())
+            out.add({.code = process::Code::builtin,
+                     .is_signed = true,
+                     .index = static_cast<std::uint32_t>(machine::Builtin::flush_file),
+                     .operands = {value(*arguments[0])}});
+    } else if (name == "$printtimescale") {
+        print_time_scale(call);
     } else if (name == "$timeformat") {
         set_time_format(call);
     } else if (name == "$sformat" || name.starts_with("$swrite")) {
         const ast::Expression& variable = arguments[0]->as<ast::AssignmentExpression>().left();
-        const ValueId text = formatted(call, 1, width_of(*variable.type, location));
+        const ValueId text = formatted(call, 1, variable.type->isString() ? 0 : width_of(*variable.type, location));
+        if (is_container(*variable.type)) throw Untranslatable{location, "text can go only to a vector or a string"};
         store(target(variable), text);
     } else if (name.starts_with("$assert")) {
         assertion_control(call);
@@ -166,14 +255,15 @@ bool BodyTranslator::system_task(const ast::CallExpression& call) {
                 module.add_message({.ending = Ending::failure, .reason = "$cast"}, *scope_));
         out.place(end);
     } else if (name.starts_with("$dump")) {
-        design.warn(location, "waveform tasks are ignored; use `replay wave`");
-    } else if (name.starts_with("$monitor")) {
-        throw Untranslatable{location, "$monitor cannot be simulated; use `always @* $display(...)`"};
+        advise_on_waves(call);
+    } else if (name == "$monitoron" || name == "$monitoroff") {
+        out.store(out.variable(module.global(monitor_is_off, word_bits)), small(name == "$monitoroff"));
+        const std::uint32_t restarts = out.variable(module.global(monitor_restarts, word_bits));
+        out.store(restarts, out.operate(Op::add, out.load(restarts, word_bits), small(1)));
     } else if (!call.type->isVoid()) {
         return false;
     } else {
-        if (!name.starts_with('$') && !arguments.empty()) width_of(*arguments[0]->type, location);
-        throw Untranslatable{location, std::format("{} cannot be simulated; leave it out with `ifdef", name)};
+        system_function(call, 0);
     }
     return true;
 }
