@@ -1,3 +1,4 @@
 replay_library(kernels)
 replay_embed(replay_kernels device_source device/*)
+replay_embed(replay_kernels machine_source machine/*.inc machine/host.hpp machine/tables.hpp ../design/machine/*.hpp)
 target_link_libraries(replay_kernels PUBLIC replay_design)

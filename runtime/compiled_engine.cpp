@@ -50,6 +50,7 @@ bool CompiledEngine::continue_batch(kernels::Launch& launch, kernels::Summary& s
 void CompiledEngine::add(BatchResult& result, const kernels::Summary& summary) {
     result.cycles += summary.cycles;
     result.running += summary.running;
+    result.mid_cycle += summary.paused;
     result.slowest = std::min(result.slowest, Cycle{summary.slowest});
 }
 

@@ -32,6 +32,7 @@ struct BatchResult {
     std::uint32_t running = 0; ///< Lanes that have neither finished nor failed.
     Cycle slowest = never;     ///< The lowest cycle among running lanes short of their stop; `never` if there is none.
     std::optional<Cycle> slowest_at_work; ///< The same among the lanes that had their turn, if not all had.
+    std::uint32_t mid_cycle = 0; ///< Lanes that stand within a cycle. Only the engine of runtime/machine/ sees any.
 };
 
 /// The start of an image: enough for cycle_of(), instance_of(), status_of() and the cause.

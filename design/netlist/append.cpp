@@ -40,16 +40,30 @@ void move_origins(Netlist& netlist, Netlist& part) {
     // The user's design takes the place of the nameless first scope.
     const bool is_top = part.scopes[0].path.empty();
     const std::uint32_t first_scope = size_of(netlist.scopes) - (is_top ? 1 : 0);
+    const auto move_one = [&](Origin& origin) {
+        origin = {is_top && origin.scope == 0 ? 0 : first_scope + origin.scope, files[origin.file], origin.line};
+    };
     const auto move = [&](auto& items) {
-        for (auto& item : items) {
-            Origin& origin = item.origin;
-            origin = {is_top && origin.scope == 0 ? 0 : first_scope + origin.scope, files[origin.file], origin.line};
-        }
+        for (auto& item : items) move_one(item.origin);
     };
     const auto move_each = [&](auto&... lists) { (move(lists), ...); };
     move_each(part.scopes, part.cells, part.signals, part.registers, part.memories, part.emits, part.covers);
+    for (std::size_t i = 0; part.processes && i < part.processes->origins.size(); ++i)
+        move_one(part.processes->origins[i]);
     if (is_top) netlist.scopes[0] = part.scopes[0];
     netlist.scopes.insert(netlist.scopes.end(), part.scopes.begin() + (is_top ? 1 : 0), part.scopes.end());
+}
+
+void move_processes(Netlist& netlist, Processes& processes) {
+    for (Processes::Variable& variable : processes.variables) {
+        if (variable.home == Processes::Variable::Home::registers) variable.index += size_of(netlist.registers);
+        if (variable.home == Processes::Variable::Home::memory) variable.index += size_of(netlist.memories);
+    }
+    for (Processes::Sample& sample : processes.samples) sample.reg += size_of(netlist.registers);
+    processes.memory += size_of(netlist.memories);
+    processes.heap += size_of(netlist.memories);
+    assert(netlist.emits.empty()); // The bytecode has their numbers.
+    netlist.processes = std::move(processes);
 }
 
 } // namespace
@@ -85,6 +99,7 @@ void append_netlist(Netlist& netlist, Netlist part) {
         if (cell.op == Op::receive) cell.index = input_rings[cell.index];
     }
     for_each_use(part, [&](NetId& net) { net = NetId{index_of(net) + size_of(netlist.cells)}; });
+    if (part.processes) move_processes(netlist, *part.processes);
 
     move_all(netlist.cells, part.cells);
     move_all(netlist.constants, part.constants);

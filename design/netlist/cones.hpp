@@ -38,6 +38,7 @@ public:
         }
     }
 
+    std::span<const NetId> readers_of(std::uint32_t reg) const { return register_readers_[reg]; }
     void change_register(std::uint32_t reg) { spoil(register_readers_[reg]); }
     void change_memory(std::uint32_t memory) { spoil(memory_readers_[memory]); }
     void change_cycle() { spoil(cycle_readers_); }

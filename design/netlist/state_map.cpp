@@ -10,6 +10,7 @@ namespace {
 
 ElementRole role_of(std::string_view name) {
     if (name.starts_with(next_input_prefix)) return ElementRole::next_input;
+    if (name == machine_memory || name == machine_heap) return ElementRole::machine;
     if (name.starts_with(dump_ring)) return ElementRole::stimulus;
     const bool is_numbered = is_generated_name(name) && name.find_last_not_of("0123456789") == name.rfind('.');
     return is_numbered ? ElementRole::numbered : ElementRole::state;

@@ -51,6 +51,8 @@ struct Cone {
 } // namespace
 
 Netlist keep_cone(Netlist netlist, NetId root) {
+    // The machine may pass anything on to anything.
+    if (netlist.processes) return netlist;
     const Cone cone(netlist, root);
     Netlist kept{.top = std::move(netlist.top),
                  .tick_femtoseconds = netlist.tick_femtoseconds,

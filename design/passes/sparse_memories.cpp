@@ -3,6 +3,7 @@
 #include "state/image/sparse_memory.hpp"
 #include "support/text/numbers.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include <algorithm>
 #include <utility>
 
@@ -33,7 +34,8 @@ void drop_zeros(Memory& memory) {
     for (const MemoryPiece& piece : memory.pieces) {
         for (const Word word : piece.defined) defined += std::popcount(word);
     }
-    memory.is_cleared = memory.is_cleared || memory.writes.empty() || defined == memory.depth * memory.width;
+    memory.is_cleared =
+        memory.is_cleared || (memory.writes.empty() && !memory.is_variable) || defined == memory.depth * memory.width;
     std::erase_if(memory.pieces, [&](const MemoryPiece& piece) {
         return memory.is_cleared && std::ranges::count(piece.initial, 0) == std::ssize(piece.initial);
     });
@@ -49,8 +51,9 @@ bool is_worth_paging(std::uint32_t width, std::uint64_t depth) {
 
 void choose_sparse_memories(Netlist& netlist) {
     for (Memory& memory : netlist.memories) {
-        memory.is_sparse =
-            is_worth_paging(memory.width, memory.depth) && (!memory.writes.empty() || has_far_pieces(memory));
+        memory.is_sparse = memory.name == machine_heap ||
+                           (memory.name != machine_memory && is_worth_paging(memory.width, memory.depth) &&
+                            (memory.is_variable || !memory.writes.empty() || has_far_pieces(memory)));
         if (memory.is_sparse)
             drop_zeros(memory);
         else

@@ -220,6 +220,8 @@ struct Exit {
     /// A one-bit variable that a continuous process gives a condition, so that logic can watch for it in the machine's
     /// place. For `until` it is the operand. A wait for one event has no effect while it is false.
     std::optional<std::uint32_t> summary;
+
+    bool suspends() const { return kind > Kind::branch && kind < Kind::again; }
 };
 
 /// The instructions up to `end`, from where those of the block before it end.

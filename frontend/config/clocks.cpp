@@ -2,6 +2,7 @@
 
 #include "design/netlist/builder.hpp"
 #include "design/passes/limits.hpp"
+#include <algorithm>
 
 namespace replay {
 
@@ -47,6 +48,35 @@ void add_clocks(std::span<const Setting> tables, Netlist& netlist) {
         if (2 * netlist.clocks[0].half_period / clock.half_period > max_edges_per_cycle)
             tables[i].fail("this clock has over {} edges in a cycle of the first; list it first", max_edges_per_cycle);
     }
+}
+
+std::span<const Setting> add_own_clocks(std::span<const Setting> tables, std::vector<process::OwnClock> own,
+                                        Builder& builder) {
+    Netlist& netlist = builder.netlist();
+    if (own.empty()) return tables;
+    const auto named =
+        tables.size() != 1 ? own.end() : std::ranges::find(own, tables[0].at("port").text(), &process::OwnClock::name);
+    if (named != own.end()) {
+        if (tables[0].find("period") != nullptr)
+            tables[0].fail("the design generates '{}', so give it no period", named->name);
+        std::rotate(own.begin(), named, named + 1);
+        tables = {};
+    }
+    if (tables.empty()) netlist.clocks[0].half_period = own[0].half_period;
+    for (const process::OwnClock& clock : own) {
+        if (2 * netlist.clocks[0].half_period / clock.half_period > max_edges_per_cycle)
+            throw Error("the clock '{}' has over {} edges in a cycle; count cycles by a faster clock", clock.name,
+                        max_edges_per_cycle);
+        // The first clock has no phase, so one that has runs beside it.
+        if (!tables.empty() || &clock != own.data() || clock.phase != 0)
+            netlist.clocks.push_back({builder.add_register({}, Bits(1)), clock.half_period, clock.phase});
+        Register& reg = netlist.registers[netlist.clocks.back().reg];
+        reg.name = clock.is_inverted ? std::format("$clock({})", clock.name) : clock.name;
+        reg.initial = Bits(1, clock.rises_at_zero ? 1 : 0);
+        reg.origin = netlist.cell(clock.level).origin;
+        builder.drive(clock.level, builder.state(netlist.clocks.back().reg));
+    }
+    return tables;
 }
 
 Setting clock_from_flag(const std::string& flag) {

@@ -31,12 +31,18 @@ std::optional<Selection> select_named(std::span<const Element> signals, const Se
 Harness::Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn) : warn_(std::move(warn)) {
     add_clocks(clocks, netlist_);
     first_clock_ = builder_.state(netlist_.clocks[0].reg);
-    ports_ = import_module(sources, {"", first_clock_}, netlist_, warn_);
+    std::vector<process::OwnClock> own;
+    ports_ = import_module(sources, {"", first_clock_, !clocks.empty(), &own}, netlist_, warn_);
+    const std::span<const Setting> outside = add_own_clocks(clocks, std::move(own), builder_);
     table_.emplace(netlist_);
     if (netlist_.top.empty()) netlist_.top = sources.top;
-    for (std::size_t i = 0; i < clocks.size(); ++i)
-        drive_from_register(pins(clocks[i].at("port"), 1), netlist_.clocks[i].reg, clocks[i]);
-    if (clocks.empty()) netlist_.signals.push_back({"$clock", first_clock_});
+    for (std::size_t i = 0; i < outside.size(); ++i)
+        drive_from_register(pins(outside[i].at("port"), 1), netlist_.clocks[i].reg, outside[i]);
+    for (const Clock& clock : netlist_.clocks) {
+        if (const std::string& name = netlist_.registers[clock.reg].name; name.starts_with("$clock"))
+            netlist_.signals.push_back(
+                {name, clock.reg == netlist_.clocks[0].reg ? first_clock_ : builder_.state(clock.reg)});
+    }
 }
 
 NetId Harness::probe(const Setting& name, std::optional<std::uint32_t> width) {

@@ -9,6 +9,7 @@ struct PrepareRequest {
     Sources sources;
     std::string path; ///< As in a Placement.
     std::uint64_t tick_femtoseconds = 0;
+    std::uint64_t clock_grid = 0; ///< As in process::LinkOptions.
 };
 
 struct PrepareReply {

@@ -8,7 +8,9 @@
 #include "support/process.hpp"
 #include "support/setup_error.hpp"
 
+#include "design/passes/limits.hpp"
 #include <algorithm>
+#include <numeric>
 
 namespace replay {
 namespace {
@@ -31,7 +33,20 @@ PrepareReply prepare(const PrepareRequest& request) {
 
 std::vector<Port> import_module(const Sources& sources, const Placement& placement, Netlist& netlist,
                                 const Warn& warn) {
-    PrepareReply reply = prepare({sources, placement.path, netlist.tick_femtoseconds});
+    std::uint64_t grid = 0;
+    for (const Clock& clock : netlist.clocks) grid = std::gcd(grid, std::gcd(clock.half_period, clock.phase));
+    PrepareReply reply = prepare({sources, placement.path, netlist.tick_femtoseconds,
+                                  placement.has_clocks ? grid * netlist.tick_femtoseconds : 0});
+    if (placement.own_clocks == nullptr && (reply.design.netlist.processes || !reply.design.clocks.empty()))
+        throw Error("the peripheral '{}' needs delays, waits or system tasks that only the design itself can have",
+                    sources.top);
+    const std::uint64_t finer = netlist.tick_femtoseconds / reply.design.netlist.tick_femtoseconds;
+    netlist.tick_femtoseconds /= finer;
+    for (Clock& clock : netlist.clocks) {
+        if (std::max(clock.half_period, clock.phase) > max_clock_ticks / finer)
+            throw Error("a clock is too slow for the design's precision of {} fs", netlist.tick_femtoseconds);
+        clock = {clock.reg, clock.half_period * finer, clock.phase * finer};
+    }
     if (sources.on_read) std::ranges::for_each(reply.files_read, sources.on_read);
     std::ranges::for_each(reply.warnings, warn);
 
@@ -45,6 +60,11 @@ std::vector<Port> import_module(const Sources& sources, const Placement& placeme
         port.outside = moved(port.outside);
         port.outside_enable = moved(port.outside_enable);
     }
+    for (process::OwnClock& clock : reply.design.clocks) {
+        clock.level = moved(clock.level);
+        placement.own_clocks->push_back(clock);
+    }
+    if (netlist.top.empty() && placement.path.empty()) netlist.top = netlist.scopes[0].module;
     return std::move(reply.design.ports);
 }
 

@@ -31,15 +31,18 @@ using process::Port;
 
 /// Where an imported module goes.
 struct Placement {
-    std::string path;    ///< Its instance path, which prefixes every name; empty for the user's design.
-    NetId cycle_clock{}; ///< The first clock. Combinational cover statements count at its rising edge.
+    std::string path;       ///< Its instance path, which prefixes every name; empty for the user's design.
+    NetId cycle_clock{};    ///< The first clock. Combinational cover statements count at its rising edge.
+    bool has_clocks = true; ///< Whether the netlist's clocks are ones that the user has asked for.
+    /// Gets the clocks that the module generates. If it is null, the module may have no delays and no processes.
+    std::vector<process::OwnClock>* own_clocks = nullptr;
 };
 
 /// Takes a warning for the user: one line, with no prefix.
 using Warn = std::function<void(const std::string&)>;
 
-/// Elaborates `sources` and adds the result to an unfinished netlist, whose tick is already set. Text goes to the ring
-/// named "display". Returns the top module's ports. Throws Error with file, line and a way forward.
+/// Elaborates `sources` and adds the result to an unfinished netlist, whose tick may become finer. Text goes to the
+/// ring named "display". Returns the top module's ports. Throws Error with file, line and a way forward.
 std::vector<Port> import_module(const Sources& sources, const Placement& placement, Netlist& netlist, const Warn& warn);
 
 } // namespace replay

@@ -1,5 +1,6 @@
 #include "kernels/activity/profile.hpp"
 
+#include "kernels/activity/trial_lane.hpp"
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -39,10 +40,11 @@ private:
 /// Interprets a program, and runs an instruction only when something that it reads has changed.
 class Trial {
 public:
-    Trial(const Program& program, std::span<const Word> image)
+    Trial(const Program& program, std::vector<Word>& image)
         : program_(program), image_(image), values_(program.code.size()), users_(program.code.size()),
           pending_(program.code.size()), changed_(program.code.size()), holding_(program.code.size()),
           steps_left_(most_full_cycles * program.code.size()) {
+        if (program.steps) stepping_.emplace(program, image);
         for (const Variable& variable : program.variables)
             variables_.push_back(variable.kind == Variable::Kind::temporary ? 0 : read(variable.offset));
         std::map<std::pair<Code, Word>, std::vector<std::uint32_t>> readers;
@@ -81,7 +83,8 @@ public:
                 if (const Word value = evaluate(step); value != std::exchange(values_[index], value)) announce(index);
             } else if (step.code == Code::next_cycle) {
                 position_ = step.imm;
-                return values_[step.args[0]] == 0;
+                if (values_[step.args[0]] == 0 || program_.is_quiet) return true;
+                return stepping_ && attend();
             } else if (step.code == Code::repeat && values_[step.args[0]] != 0) {
                 position_ = step.imm;
             } else if (!is_loop_mark(step.code)) {
@@ -102,6 +105,14 @@ private:
         Word imm;
         std::array<std::uint32_t, 4> args{};
     };
+
+    /// Returns whether the lane goes on.
+    bool attend() {
+        for (std::size_t i = 0; i < variables_.size(); ++i)
+            if (program_.variables[i].kind != Variable::Kind::temporary)
+                image_[program_.variables[i].offset] = variables_[i];
+        return stepping_->attend();
+    }
 
     Word read(std::uint64_t offset) const {
         if (const auto found = written_.find(offset); found != written_.end()) return found->second;
@@ -147,14 +158,16 @@ private:
         if (step.code == Code::store) {
             const std::uint64_t offset = std::uint64_t{step.imm} + values_[step.args[1]];
             const Word mask = values_[step.args[3]];
-            written_.insert_or_assign(offset, (read(offset) & ~mask) | (values_[step.args[2]] & mask));
+            const Word word = (read(offset) & ~mask) | (values_[step.args[2]] & mask);
+            (stepping_ && offset < image_.size() ? image_[offset] : written_[offset]) = word;
         }
         announce(index);
     }
 
     const Program& program_;
-    std::span<const Word> image_;
+    std::vector<Word>& image_;
     std::unordered_map<std::uint64_t, Word> written_;
+    std::optional<TrialLane> stepping_;
     std::vector<Step> steps_;
     std::vector<Word> variables_;
     std::vector<Word> values_;
@@ -178,13 +191,13 @@ std::vector<Samples> transpose(std::span<const Row> rows, std::size_t instructio
 
 } // namespace
 
-Profile take_profile(const Program& program, std::span<const Word> image) {
+Profile take_profile(const Program& program, std::vector<Word>& image) {
     Trial trial(program, image);
     std::vector<Row> changes;
     std::vector<Row> holds;
     std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same design must give the same code.
     bool goes_on = true;
-    for (std::uint32_t cycle = 0; goes_on && cycle < last_cycle; ++cycle) {
+    for (std::uint32_t cycle = 0; goes_on && cycle < (program.steps ? 4 : 1) * last_cycle; ++cycle) {
         goes_on = trial.run_cycle();
         if (changes.size() < Samples().size()) {
             changes.push_back(trial.changed());

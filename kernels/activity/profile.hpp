@@ -20,7 +20,7 @@ struct Profile {
 };
 
 /// Runs some thousands of cycles from `image`, with no logged input, and samples mostly the later ones. Words that the
-/// image lacks are 0.
-Profile take_profile(const Program& program, std::span<const Word> image);
+/// image lacks are 0. A program of steps leaves the image where it has ended, for the quiet one.
+Profile take_profile(const Program& program, std::vector<Word>& image);
 
 } // namespace replay::kernels

@@ -23,7 +23,7 @@ struct Summary {
     // Only where a batch takes several launches, the lanes that...
     u32 waiting;    ///< ...are short of their stop;
     u32 unfinished; ///< ...have some of this batch left;
-    u32 paused;     ///< ...used up Launch::turns.
+    u32 paused;     ///< ...used up Launch::turns. With a process machine, those that stand within a cycle.
 };
 
 /// Where lanes count into one trace table: records, or for a table with few keys, counters.
@@ -59,6 +59,19 @@ struct Launch {
     // Only where a batch takes several launches:
     u32 turns;      ///< The most in this one. See kernels/emit/wgsl.hpp.
     u32 cycle_high; ///< The low word of Summary::slowest is right only if its high word turns out to be this.
+};
+
+/// Adds a verbatim entry for the lane `first`. Returns whether the ring has passed its limit.
+using EmitEntry = bool (*)(u32* state, const Launch* launch, u32 first, u32 site, u32 count_offset, u32 key,
+                           const u32* entry);
+/// Calls the process machine, whose program is at `tables`. Returns ServeFlags.
+using ServeLane = u32 (*)(u32* state, const Launch* launch, u32 first, const u32* tables, EmitEntry emit);
+enum ServeFlags : u32 { has_paused = 1, has_filled_ring = 2 };
+
+/// What code on the CPU is given.
+struct HostLaunch {
+    Launch launch;
+    ServeLane serve;
 };
 
 /// Threads in a block of a kernel that has one for each item.

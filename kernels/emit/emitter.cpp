@@ -228,6 +228,10 @@ private:
             return std::format("SELECT_BY_PRODUCT({}, {}, {})", args[0], args[1], args[2]);
         if (instruction.code == Code::guard && instruction.args.size() == 2)
             args[0] = std::format("USUALLY({}, {})", args[0], args[1]);
+        if (instruction.code == Code::next_cycle && program_.steps)
+            return std::format("if ((ANY({}) || lane.full) && attend(lane, done, cycles)) {{ break; }}\n}}", args[0]);
+        // The threads of a warp leave together, or those that had left would wait for the others.
+        if (instruction.code == Code::next_cycle && program_.is_quiet) args[0] = std::format("NEEDED({})", args[0]);
         if (instruction.code == Code::equal) return equality(index, args[0], args[1]);
         if (in_wgsl_ && storage_.is_split() && out_ == &run_) return steps_.pass(index, args[0]);
         const std::string_view own = in_wgsl_ ? wgsl::pattern_of(instruction) : std::string_view();

@@ -41,6 +41,7 @@ struct Kernel {
     std::optional<Slicing> slicing;
     /// Such a kernel has the same `lane_words` for any profile. Its scratch must hold zeros, or what it left there.
     bool follows_activity = false;
+    std::uint32_t kept_words = 0; ///< As in Program::Steps.
     // For sparse memories. See kernels/page_tables.hpp.
     std::uint64_t slots_per_cycle = 0;
     std::uint32_t rom_start = 0;  ///< Where `rom` has that of the program.

@@ -94,6 +94,24 @@ struct Site {
 };
 
 struct Program {
+    /// For a design with a process machine. Its program's loop over cycles then takes one step of a cycle in each turn,
+    /// and its flag says that the word kept::signal needs attention. See kernels/lower/steps.cpp.
+    struct Steps {
+        std::uint32_t kept = 0; ///< Where the kept words of kernels/device/steps.hpp start. They count as the image's.
+        std::uint32_t kept_words = 0;
+        std::uint32_t tables = 0; ///< Where the ROM has machine::Tables...
+        std::uint32_t clocks = 0; ///< ...and each clock's half period and phase.
+        std::uint32_t clock_count = 0;
+        std::uint64_t cycle_ticks = 0;
+        bool skips_idle_cycles = false;
+        std::vector<Word> directory_words; ///< Of each sparse memory.
+    };
+    std::optional<Steps> steps;
+    /// With steps: none, or a program for cycles that do not call the machine, which ends before one that may. If logic
+    /// can call it, a second program tells whether the next cycle may.
+    std::vector<Program> quiet;
+    bool is_quiet = false;
+
     std::vector<Instruction> code;
     std::vector<Variable> variables;
     std::vector<Word> regions; ///< Where each memory starts in the image.

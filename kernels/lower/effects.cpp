@@ -32,6 +32,11 @@ void Effects::begin_cycle(const Value& digest) {
     tallies_.begin_cycle();
 }
 
+void Effects::set_status(Ref status, Ref cause) {
+    machine_.set(status_, {status, word_bits});
+    machine_.set(cause_, {cause, word_bits});
+}
+
 Ref Effects::salt(Word key) const {
     const std::vector<Ref> cycle = to_words(as_, machine_[machine_.cycle]);
     const Ref low = as_.op(Code::multiply, cycle[0], history::stamp_low);
@@ -55,22 +60,22 @@ void Effects::add_value(Ref condition, const Value& value, Word key) {
     }
 }
 
-void Effects::add_outputs() {
+void Effects::add_outputs(Ref condition) {
     if (!tracked_.empty() && !design_.tracks_outputs) return;
     Value packed;
     for (const std::uint32_t output : design_.netlist.outputs)
         packed.append(machine_.value(design_.netlist.signals[output].net));
-    add_value(as_.invert(stuck()), packed, history::outputs_key(design_.netlist));
+    add_value(as_.both(condition, as_.invert(stuck())), packed, history::outputs_key(design_.netlist));
 }
 
 bool Effects::tracks(const Element& element) const {
     return !tracked_.empty() && tracked_[&element - design_.map.layout->elements().data()];
 }
 
-void Effects::add_tracked_registers() {
+void Effects::add_tracked_registers(Ref condition) {
     for (std::uint32_t reg = 0; reg < design_.map.registers.size(); ++reg) {
         const Element& element = *design_.map.registers[reg];
-        if (tracks(element)) add_value(as_.flag(true), machine_[static_cast<Slot>(reg)], history::key(element.name));
+        if (tracks(element)) add_value(condition, machine_[static_cast<Slot>(reg)], history::key(element.name));
     }
 }
 
@@ -98,9 +103,11 @@ Effects::Watched Effects::watch() {
     return watched;
 }
 
-void Effects::emit_settled(const Watched& before, bool cycle_starts) {
-    const Ref running = as_.invert(as_.test(status()));
-    const Ref first = cycle_starts ? as_.invert(lower_any(as_, machine_[machine_.cycle])) : as_.flag(false);
+void Effects::emit_settled(const Watched& before, Ref has_settled, Ref cycle_starts) {
+    const Ref running = as_.both(has_settled, as_.invert(as_.test(status())));
+    const Ref first = as_.possible(cycle_starts) != 0
+                          ? as_.both(cycle_starts, as_.invert(lower_any(as_, machine_[machine_.cycle])))
+                          : cycle_starts;
     std::vector<Firing> firings;
     for (const auto& [site, now] : watch()) {
         const bool ends = design_.netlist.emits[site].ending != Ending::none;

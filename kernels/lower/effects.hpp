@@ -17,16 +17,19 @@ public:
     /// `digest` is the outputs' digest as the cycle starts.
     void begin_cycle(const Value& digest);
 
-    void add_outputs();
+    /// In place of those of a running instance.
+    void set_status(Ref status, Ref cause);
+
+    void add_outputs(Ref condition);
     /// One round's emits and tallies. `fired` gives the flag of a trigger.
     void emit(const std::function<Ref(const Trigger&)>& fired);
     /// The enable and the payload of each emit that waits to settle, by site.
     using Watched = std::map<std::uint32_t, Value>;
     Watched watch();
-    /// Those emits, once the design has settled. `cycle_starts` if that was after the inputs changed.
-    void emit_settled(const Watched& before, bool cycle_starts);
+    /// Those emits, if the design has settled. `cycle_starts` is set if that was after the inputs changed.
+    void emit_settled(const Watched& before, Ref has_settled, Ref cycle_starts);
     void write(std::uint32_t memory, std::span<const PortWrite> ports);
-    void add_tracked_registers();
+    void add_tracked_registers(Ref condition);
 
     /// From here on, if `condition` is set, nothing leaves a mark.
     void fail_to_settle(Ref condition, Ref cause);

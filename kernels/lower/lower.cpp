@@ -5,6 +5,9 @@
 #include "kernels/lower/operations.hpp"
 #include "kernels/lower/watcher.hpp"
 
+#include "kernels/device/steps.hpp"
+#include "kernels/lower/senses.hpp"
+#include "kernels/lower/steps.hpp"
 #include <map>
 
 namespace replay::kernels {
@@ -55,10 +58,9 @@ public:
         keep_fixed_inputs();
         effects_.tallies().begin_batch();
         as_.open(Code::cycles);
-        const Ref status = write_cycle();
-        effects_.tallies().end_cycle();
+        const Ref stops = write_cycle();
         const bool may_stick = as_.possible(effects_.stuck()) != 0;
-        as_.close(Code::next_cycle, as_.test(status));
+        as_.close(Code::next_cycle, stops);
         effects_.tallies().end_batch();
         for (const std::uint32_t reg : read_image()) put_register(reg);
         as_.program().ring_words_per_cycle = machine_.ring_words();
@@ -66,7 +68,45 @@ public:
         return may_stick;
     }
 
+    /// The second of Program::quiet.
+    void write_check() {
+        clocks_.begin_batch(get(image_word::cycle, long_bits));
+        keep_fixed_inputs();
+        as_.open(Code::cycles);
+        read_image();
+        effects_.begin_cycle(get(image_word::outputs_digest, long_bits));
+        const Ref calls = calls_machine(get(image_word::cycle, long_bits));
+        as_.program().regions.push_back(tables().end);
+        as_.store(tables().end, calls, as_.word(kept::signal), as_.word(kept::calls), as_.word(~Word{0}));
+        as_.close(Code::next_cycle, as_.flag(true));
+    }
+
 private:
+    /// A flag: whether a sense may fire in this cycle, which is the next. It leaves the registers as that cycle does.
+    Ref calls_machine(const Value& cycle) {
+        const Processes& processes = *netlist_.processes;
+        const Word base = machine_.memories().base(processes.memory);
+        std::vector<Slot> before;
+        for (const Processes::Sense& sense : processes.senses)
+            machine_.set(before.emplace_back(machine_.add_slot()), machine_.value(sense.net));
+        machine_.set(machine_.doubt, {as_.flag(false), 1});
+        settler_.predict([&] {
+            for (std::size_t i = 0; i < before.size(); ++i) {
+                const Processes::Sense& sense = processes.senses[i];
+                const Ref waiting = as_.load(Code::load, base, as_.word(processes.watches + sense.watch));
+                const Ref fires = sense_fires(machine_, sense, machine_[before[i]], waiting);
+                machine_.set(machine_.doubt, {as_.either(to_flag(as_, machine_[machine_.doubt]), fires), 1});
+                machine_.set(before[i], machine_.value(sense.net));
+            }
+        });
+        clocks_.begin_cycle(cycle);
+        settler_.assume_settled();
+        settler_.apply(false, [&] { take_inputs(cycle); });
+        clocks_.run_edges(settler_);
+        settler_.predict({});
+        return to_flag(as_, machine_[machine_.doubt]);
+    }
+
     const PageTables& tables() { return machine_.memories().tables(); }
     bool has_pool() { return !tables().places.empty(); }
 
@@ -154,7 +194,7 @@ private:
         return as_.select(as_.test(status), status, as_.spread(is_low, PageTables::paused));
     }
 
-    /// Returns the status.
+    /// Returns the flag that ends the batch.
     Ref write_cycle() {
         read_image();
         if (has_pool()) machine_.set(machine_.next_free, get(tables().next_free, word_bits));
@@ -163,24 +203,30 @@ private:
         settler_.assume_settled();
 
         const Value cycle = get(image_word::cycle, long_bits);
-        watcher_.sample(cycle);
+        watcher_.sample(cycle, as_.flag(true));
         settler_.apply(false, [&] { take_inputs(cycle); });
-        if (!design_.tracks_outputs) effects_.add_outputs();
+        if (!design_.tracks_outputs) effects_.add_outputs(as_.flag(true));
         clocks_.run_edges(settler_);
-        if (design_.tracks_outputs) effects_.add_outputs();
+        if (design_.tracks_outputs) effects_.add_outputs(as_.flag(true));
 
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg) {
             const auto slot = static_cast<Slot>(reg);
             machine_.set(slot, lower_mux(as_, effects_.stuck(), at_start[reg], machine_[slot]));
         }
-        effects_.add_tracked_registers();
-        for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg) put_register(reg);
+        effects_.add_tracked_registers(as_.flag(true));
+        effects_.tallies().end_cycle();
+        const Value next = lower_binary(as_, Op::add, cycle, constant_value(as_, Bits(long_bits, 1)));
+        const std::vector<Value> at_end = machine_.snapshot().state.slots;
+        const Ref calls =
+            netlist_.runs_processes() && !netlist_.processes->senses.empty() ? calls_machine(next) : as_.flag(false);
+        for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg)
+            put(design_.map.registers[reg]->offset, at_end[reg]);
         put(image_word::outputs_digest, effects_.digest());
         const Ref status = status_after_cycle();
         put(image_word::status, {status, word_bits});
         put(image_word::cause, {effects_.cause(), word_bits});
-        put(image_word::cycle, lower_binary(as_, Op::add, cycle, constant_value(as_, Bits(long_bits, 1))));
-        return status;
+        put(image_word::cycle, next);
+        return as_.either(as_.test(status), calls);
     }
 
     const PlacedDesign& design_;
@@ -196,18 +242,59 @@ private:
     std::map<std::size_t, Carried> kept_inputs_;     ///< By their index in the netlist.
 };
 
+void simplify(Program& program) {
+    prune(program);
+    for (int pass = 0; pass < 3; ++pass) program = simplify_in_context(program);
+}
+
+/// The result is whether it has a loop that might not settle.
+bool write_cycles(Program& program, const PlacedDesign& design, std::span<const std::uint32_t> tracked,
+                  bool keep_tables) {
+    // Tracking reads every latch in every cycle, and a cycle that does not settle needs them as they were.
+    const bool derive = tracked.empty() && !design.netlist.latches.empty();
+    const bool may_stick = BatchWriter(program, design, tracked, keep_tables, derive).write();
+    if (may_stick && derive) {
+        program = {};
+        BatchWriter(program, design, tracked, keep_tables, false).write();
+    }
+    return may_stick;
+}
+
+/// They double the time that a design takes to compile, so only one that is likely to gain gets them.
+void add_quiet_programs(Program& steps, const PlacedDesign& design, std::span<const std::uint32_t> tracked,
+                        bool keep_tables) {
+    const Netlist& netlist = design.netlist;
+    const bool has_senses = !netlist.processes->senses.empty();
+    // A prediction must not read input that the batch has not been given.
+    if (netlist.processes->is_busy || netlist.processes->runs_dry || netlist.clocks.size() > 1 ||
+        (has_senses && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
+        return;
+    std::vector<Program> quiet(has_senses ? 2 : 1);
+    if (write_cycles(quiet[0], design, tracked, keep_tables)) return;
+    quiet[0].is_quiet = true;
+    if (has_senses) BatchWriter(quiet[1], design, {}, false, false).write_check();
+    for (Program& program : quiet) {
+        program.image_words = steps.image_words;
+        steps.ring_words_per_cycle = std::max(steps.ring_words_per_cycle, program.ring_words_per_cycle);
+        steps.slots_per_cycle = std::max(steps.slots_per_cycle, program.slots_per_cycle);
+        for (std::size_t i = 0; i < program.tables.size(); ++i)
+            steps.tables[i].records_per_cycle =
+                std::max(steps.tables[i].records_per_cycle, program.tables[i].records_per_cycle);
+        simplify(program);
+    }
+    steps.quiet = std::move(quiet);
+}
+
 } // namespace
 
 Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
     Program program;
-    // Tracking reads every latch in every cycle, and a cycle that does not settle needs them as they were.
-    const bool derive = tracked.empty() && !design.netlist.latches.empty();
-    if (BatchWriter(program, design, tracked, keep_tables, derive).write() && derive) {
-        program = {};
-        BatchWriter(program, design, tracked, keep_tables, false).write();
-    }
-    prune(program);
-    for (int pass = 0; pass < 3; ++pass) program = simplify_in_context(program);
+    if (design.netlist.runs_processes())
+        write_steps(program, design, tracked, keep_tables);
+    else
+        write_cycles(program, design, tracked, keep_tables);
+    simplify(program);
+    if (program.steps) add_quiet_programs(program, design, tracked, keep_tables);
     return program;
 }
 

@@ -21,7 +21,7 @@ Machine::Machine(Assembler& as, const PlacedDesign& design)
     state_.slots.resize(netlist_.registers.size());
     state_.stores.resize(netlist_.memories.size());
     state_.records.resize(netlist_.tables.size());
-    for (Slot* slot : {&cycle, &time, &seed, &instance, &next_free}) *slot = add_slot();
+    for (Slot* slot : {&cycle, &time, &seed, &instance, &next_free, &doubt}) *slot = add_slot();
 }
 
 const Value& Machine::value(NetId net) {
@@ -43,7 +43,10 @@ Value Machine::compute(const Cell& cell) {
     case Op::seed: return (*this)[seed];
     case Op::instance: return (*this)[instance];
     case Op::time: return (*this)[time];
-    case Op::read: return memories_.read(cell.index, argument(0));
+    case Op::read:
+        if (const auto store = pretended_.find(cell.index); store != pretended_.end())
+            set(doubt, {as_.either(to_flag(as_, (*this)[doubt]), store->second), 1});
+        return memories_.read(cell.index, argument(0));
     case Op::receive: return memories_.receive(cell.index, argument(0), (*this)[cycle]);
     case Op::slice: return argument(0).slice(cell.index, cell.width);
     case Op::concat: {
@@ -87,6 +90,12 @@ void Machine::store(std::uint32_t memory, const EntryWrite& write) {
         {memories_.page(memory, *write.page).store(write.words, to_word(as_, (*this)[next_free])), word_bits});
     state_.new_slots = std::min(state_.new_slots + 2 * turns_, memories_.tables().most_slots);
     ++state_.stores[memory];
+    cones_.change_memory(memory);
+}
+
+void Machine::pretend_store(std::uint32_t memory, Ref happens) {
+    Ref& any = pretended_.try_emplace(memory, happens).first->second;
+    any = as_.either(any, happens);
     cones_.change_memory(memory);
 }
 

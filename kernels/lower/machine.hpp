@@ -4,6 +4,7 @@
 #include "kernels/lower/memories.hpp"
 
 #include <functional>
+#include <map>
 
 namespace replay::kernels {
 
@@ -71,8 +72,15 @@ public:
     /// several times, to find which slots it changes.
     void loop(std::uint64_t turns, const std::function<Ref()>& body);
 
+    /// While a cycle is only predicted, in place of a store. `doubt` is set if a read may then have missed it.
+    void pretend_store(std::uint32_t memory, Ref happens);
+    Slot doubt{};
+
     /// For the start of a part of the program that no value can enter.
-    void forget() { cones_.change_all(); }
+    void forget() {
+        cones_.change_all();
+        pretended_.clear();
+    }
 
 private:
     Value compute(const Cell& cell);
@@ -83,6 +91,7 @@ private:
     Cones cones_;
     std::vector<Value> values_;
     State state_;
+    std::map<std::uint32_t, Ref> pretended_;
     std::uint64_t turns_ = 1; ///< The product of those of the loops that are open.
 };
 

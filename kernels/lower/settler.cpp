@@ -16,8 +16,9 @@ constexpr std::uint32_t most_unrolled_passes = 4;
 
 Settler::Settler(Machine& machine, Effects& effects, const PlacedDesign& design)
     : machine_(machine), as_(machine.assembler()), effects_(effects), netlist_(design.netlist),
-      domains_(design.domains), round_turns_(machine.add_slot()), pass_turns_(machine.add_slot()),
-      latch_notes_(machine.add_notes(netlist_.latches.size())), flop_notes_(machine.add_notes(netlist_.flops.size())) {
+      domains_(design.domains), acts_(as_.flag(true)), round_turns_(machine.add_slot()),
+      pass_turns_(machine.add_slot()), latch_notes_(machine.add_notes(netlist_.latches.size())),
+      flop_notes_(machine.add_notes(netlist_.flops.size())) {
     for (std::size_t i = 0; i < domains_.nets.size(); ++i) levels_.push_back(machine.add_slot());
     for (const Slot turns : {round_turns_, pass_turns_}) machine.set(turns, {as_.word(0), word_bits});
 }
@@ -39,7 +40,7 @@ void Settler::update(const Target& target, const Value& value, Outcome& outcome)
 }
 
 Value Settler::latch_inputs(const Latch& latch) {
-    Value inputs(machine_.flag(latch.enable), 1);
+    Value inputs(as_.both(acts_, machine_.flag(latch.enable)), 1);
     if (as_.possible(to_flag(as_, inputs)) != 0) inputs.append(machine_.value(latch.data));
     return inputs;
 }
@@ -47,7 +48,7 @@ Value Settler::latch_inputs(const Latch& latch) {
 Value Settler::load_inputs(const Flop& flop) {
     Value inputs;
     for (const AsyncLoad& load : flop.loads)
-        inputs.append({machine_.flag(load.active), 1}).append(machine_.value(load.value));
+        inputs.append({as_.both(acts_, machine_.flag(load.active)), 1}).append(machine_.value(load.value));
     return inputs;
 }
 
@@ -63,10 +64,54 @@ void Settler::assume_settled() {
 }
 
 void Settler::apply(bool to_clocks, const std::function<void()>& change) {
-    const Effects::Watched before = effects_.watch();
+    const Effects::Watched before = look_ ? Effects::Watched() : effects_.watch();
     change();
     settle(to_clocks);
-    effects_.emit_settled(before, !to_clocks);
+    if (!look_) effects_.emit_settled(before, as_.flag(true), as_.flag(!to_clocks));
+    take_samples(as_.flag(true));
+}
+
+void Settler::take_samples(Ref condition) {
+    if (!netlist_.runs_processes()) return;
+    std::vector<Value> values;
+    for (const Processes::Sample& sample : netlist_.processes->samples) values.push_back(machine_.value(sample.net));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const Target target{.reg = netlist_.processes->samples[i].reg};
+        assign(target, lower_mux(as_, condition, values[i], held(target, values[i].width())));
+    }
+}
+
+bool Settler::settle_latches_if(Ref condition) {
+    const Ref always = std::exchange(acts_, condition);
+    const bool looped = settle_latches();
+    acts_ = always;
+    return looped;
+}
+
+void Settler::round_if(Ref condition) {
+    const Ref always = std::exchange(acts_, condition);
+    take_edges(false);
+    acts_ = always;
+}
+
+Ref Settler::has_pending_load() {
+    std::map<Ref, Ref> differences; // By the flag under which they count, which then needs one test.
+    for (const std::uint32_t index : domains_.loaded_flops) {
+        const Flop& flop = netlist_.flops[index];
+        Ref earlier = as_.flag(false);
+        for (const AsyncLoad& load : flop.loads) {
+            const Ref active = machine_.flag(load.active);
+            const Ref differs =
+                as_.invert(lower_equal(as_, machine_.value(load.value), held(flop.target, netlist_.width(flop.data))));
+            Ref& any = differences.try_emplace(as_.both(active, as_.invert(earlier)), differs).first->second;
+            any = as_.either(any, differs);
+            earlier = as_.either(earlier, active);
+        }
+    }
+    Ref pending = as_.flag(false);
+    for (const auto& [active, differs] : differences)
+        pending = as_.either(pending, as_.select(active, differs, as_.flag(false)));
+    return pending;
 }
 
 void Settler::settle(bool after_clocks) {
@@ -78,13 +123,14 @@ void Settler::settle(bool after_clocks) {
     if (looped) assume_settled();
 }
 
-void Settler::settle_latches() {
-    if (latch_pass().still()) return;
+bool Settler::settle_latches() {
+    if (latch_pass().still()) return false;
     const bool looped = repeat(
         {.limit = domains_.pass_limit, .most_unrolled = most_unrolled_passes, .turns = pass_turns_, .step = [this] {
              return latch_pass();
          }});
     if (looped) note_latches();
+    return looped;
 }
 
 bool Settler::repeat(const Repetition& repetition) {
@@ -139,7 +185,7 @@ std::vector<std::pair<Target, Value>> Settler::read_flops(const std::function<Re
         Value next = held(flop.target, netlist_.width(flop.data));
         if (as_.possible(edge) != 0) next = lower_mux(as_, edge, machine_.value(flop.data), next);
         for (const AsyncLoad& load : std::views::reverse(flop.loads))
-            next = lower_mux(as_, machine_.flag(load.active), machine_.value(load.value), next);
+            next = lower_mux(as_, as_.both(acts_, machine_.flag(load.active)), machine_.value(load.value), next);
         updates.emplace_back(flop.target, std::move(next));
     }
     return updates;
@@ -147,11 +193,16 @@ std::vector<std::pair<Target, Value>> Settler::read_flops(const std::function<Re
 
 Settler::Outcome Settler::round(bool latches_last) {
     if (!latches_last) settle_latches();
+    if (look_) look_();
+    return take_edges(latches_last && !netlist_.runs_processes());
+}
+
+Settler::Outcome Settler::take_edges(bool latches_last) {
     std::vector<Ref> rises;
     std::vector<Ref> falls;
     for (std::size_t i = 0; i < levels_.size(); ++i) {
         const Ref before = to_flag(as_, machine_[levels_[i]]);
-        const Ref now = machine_.flag(domains_.nets[i]);
+        const Ref now = as_.select(acts_, machine_.flag(domains_.nets[i]), before);
         rises.push_back(as_.both(as_.invert(before), now));
         falls.push_back(as_.both(before, as_.invert(now)));
         machine_.set(levels_[i], {now, 1});
@@ -172,11 +223,13 @@ Settler::Outcome Settler::round(bool latches_last) {
             outcome.wrote = as_.either(outcome.wrote.value_or(edge), edge);
         }
     }
-    effects_.emit(fired);
+    if (!look_) effects_.emit(fired);
 
     if (latches_last) settle_latches();
     for (std::uint32_t memory = 0; memory < writes.size(); ++memory) {
-        if (!writes[memory].empty()) effects_.write(memory, writes[memory]);
+        if (!writes[memory].empty() && !look_) effects_.write(memory, writes[memory]);
+        for (const PortWrite& write : look_ ? std::span(writes[memory]) : std::span<PortWrite>())
+            machine_.pretend_store(memory, as_.both(write.fired, lower_any(as_, write.mask)));
     }
     for (const auto& [target, value] : updates) update(target, value, outcome);
     return outcome;

@@ -18,6 +18,20 @@ public:
     /// Calls `change`, which gives inputs or clocks new values, and carries out all that follows.
     void apply(bool to_clocks, const std::function<void()>& change);
 
+    /// From here on only registers change, and `look` is called wherever the process machine could be.
+    void predict(std::function<void()> look) { look_ = std::move(look); }
+
+    // For a program that takes one step at a time.
+
+    const std::vector<Slot>& levels() const { return levels_; }
+    /// Returns whether it needed a loop.
+    bool settle_latches_if(Ref condition);
+    /// A round without its latches, if the condition holds.
+    void round_if(Ref condition);
+    /// Whether an asynchronous load is yet to act.
+    Ref has_pending_load();
+    void take_samples(Ref condition);
+
     /// Gives part of a register a new value.
     void assign(const Target& target, const Value& value);
     Value held(const Target& target, std::uint32_t width) const;
@@ -46,9 +60,10 @@ private:
     bool repeat(const Repetition& repetition);
     Ref loop_turn(const Repetition& repetition);
     void settle(bool after_clocks);
-    void settle_latches();
+    bool settle_latches();
     Outcome latch_pass();
     Outcome round(bool latches_last);
+    Outcome take_edges(bool latches_last);
     std::vector<std::pair<Target, Value>> read_flops(const std::function<Ref(const Trigger&)>& fired);
     void update(const Target& target, const Value& value, Outcome& outcome);
     Value latch_inputs(const Latch& latch);
@@ -61,6 +76,8 @@ private:
     const Netlist& netlist_;
     const Domains& domains_;
     std::vector<Slot> levels_;
+    Ref acts_; ///< Whether latches and rounds do anything.
+    std::function<void()> look_;
     Slot round_turns_;
     Slot pass_turns_;
     // The first of the notes that hold each latch's inputs, and each flop's loads, as they last acted.

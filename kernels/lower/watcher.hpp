@@ -20,15 +20,16 @@ public:
         last_.emplace(as_, Value(as_.word(neither), 2));
     }
 
-    /// The machine must stand between two cycles, of which `cycle` is the next.
-    void sample(const Value& cycle) {
+    /// The machine must stand between two cycles, of which `cycle` is the next, if the condition holds.
+    void sample(const Value& cycle, Ref condition) {
         if (!net_ || !last_) return;
         const Ref now = to_word(as_, machine_.value(*net_));
-        const Ref changed = as_.invert(as_.op(Code::equal, now, to_word(as_, last_->get(as_))));
+        const Ref last = to_word(as_, last_->get(as_));
+        const Ref changed = as_.both(condition, as_.invert(as_.op(Code::equal, now, last)));
         const std::vector<Ref> stamp = to_words(as_, cycle);
         as_.effect(Code::emit, site_, {changed, stamp[0], stamp[1], now});
         machine_.count_ring_words(entry_header_words + 1);
-        last_->set(as_, Value(now, 2));
+        last_->set(as_, Value(as_.select(condition, now, last), 2));
     }
 
 private:

@@ -179,6 +179,7 @@ MACHINE_RARE void fire(Machine& m, u32 number) {
 }
 
 MACHINE_RARE void take_due_timers(Machine& m) {
+    note_first_timer(m);
     while (m.own(word::timers + 1) != 0 && m.own64(word::timer) <= m.own64(word::now)) {
         const u32 item = timer_at(m, 0).item;
         remove_timer(m, 0);
@@ -255,7 +256,7 @@ MACHINE_RARE void start_thread(Machine& m, u32 frame, u32 pc, u32 flags) {
 MACHINE void ask_ending(Machine& m, Ending ending, Fault fault) {
     if (m.own(word::ending) > u32(ending)) return;
     if (m.own(word::ending) <= u32(Ending::failure))
-        m.own(word::cause) = machine_cause | u32(fault) << fault_shift | m.pc % most_instructions;
+        m.own(word::cause) = machine_cause | u32(fault) << fault_shift | (fault == Fault::none ? m.pc % most_instructions : 0);
     m.own(word::ending) = u32(ending) + 1;
 }
 

@@ -15,6 +15,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
+#include "runtime/machine/machine_engine.hpp"
 #include <algorithm>
 #include <cmath>
 
@@ -39,6 +40,9 @@ kernels::Target DesignBackends::adjusted(kernels::Target target) const {
 kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const std::uint32_t> tracked,
                                          bool keep_tables) const {
     target = adjusted(std::move(target));
+    if (design_->netlist.runs_processes() && target.language == kernels::Language::wgsl)
+        throw Error("webgpu cannot run this design: its testbench processes need the machine, which is C++; use cpu, "
+                    "cuda or hip");
     keep_tables = keep_tables && !design_->netlist.tables.empty();
     const TunedKernels tuned{design_, target, {tracked.begin(), tracked.end()}, keep_tables};
     if (!tracked.empty() || keep_tables) {
@@ -55,12 +59,14 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
 }
 
 kernels::Target DesignBackends::cpu_target(std::uint32_t lanes, std::size_t lane_words) const {
+    if (design_->netlist.runs_processes()) return kernels::cpu_target(1);
     return choose_cpu_target(host_isas().front(), lanes, std::max(lane_words, design_->map.layout->words()),
                              cycle_cost());
 }
 
 std::string DesignBackends::choose_backend(const Workload& work) const {
     if (work.schedule == Schedule::intra) {
+        if (design_->netlist.runs_processes()) throw Error("{}", DesignSpreader::no_processes);
         if (const std::optional<std::string> backend = spreader_.backend_within(work, INFINITY)) return *backend;
         throw Error("--schedule intra needs cuda or hip, and neither is available; see `replay backends`");
     }
@@ -83,7 +89,7 @@ std::string DesignBackends::choose_backend(const Workload& work) const {
     const Estimate cpu = estimate_cpu(cost, work, on_cpu.group, usable_cores());
     const auto offer_gpu = [&] {
         const std::optional<AutomaticGpu> found = gpu.run < least ? automatic_gpu(work.other_than) : std::nullopt;
-        if (!found) return;
+        if (!found || (found->backend == "webgpu" && design_->netlist.runs_processes())) return;
         offer(found->backend, {.run = gpu.run * found->slowdown, .compile = gpu.compile}, [&] {
             const std::shared_ptr<GpuDriver> driver = open_gpu(found->backend);
             return driver->has_built(generate(driver->target(), {}, keep_tables).units);
@@ -145,7 +151,9 @@ LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
 
 std::unique_ptr<Engine> DesignBackends::make_compiled(LaneHome home, const EngineOptions& options) const {
     if (design_->map.layout->sparse().empty()) return home.engine(home.kernel(0));
-    return make_sparse_engine(design_->map.layout, options.lanes, std::move(home), options.image_bytes);
+    std::unique_ptr<Engine> engine =
+        make_sparse_engine(design_->map.layout, options.lanes, std::move(home), options.image_bytes);
+    return design_->netlist.processes ? make_machine_engine(design_, std::move(engine), options) : std::move(engine);
 }
 
 std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options) const {

@@ -28,6 +28,33 @@ EndReport explain_loop(const Netlist& netlist, std::uint32_t reg) {
             .source = netlist.source(origin)};
 }
 
+/// Nothing if the design has no such ending.
+std::optional<EndReport> explain_machine(const Netlist& netlist, Word cause) {
+    const Word pc = cause % machine::most_instructions;
+    if (!netlist.processes || (cause & machine::machine_cause) == 0) return {};
+    const Origin origin = pc < netlist.processes->origins.size() ? netlist.processes->origins[pc] : Origin();
+    const auto at_its_line = [&](std::string reason) {
+        return EndReport{std::move(reason), netlist.scopes[origin.scope].path, netlist.source(origin)};
+    };
+    switch (static_cast<machine::Fault>((cause & ~machine::machine_cause) >> machine::fault_shift)) {
+    case machine::Fault::none:
+        if (const auto reason = netlist.processes->reasons.find(pc); reason != netlist.processes->reasons.end())
+            return at_its_line(reason->second);
+        return {};
+    case machine::Fault::never_waits:
+        return at_its_line(
+            std::format("a process that has not waited in {} turns of loops and calls", machine::most_turns));
+    case machine::Fault::out_of_memory:
+        return at_its_line(std::format("over {} MiB of strings, containers and threads", machine::heap_limit >> 18));
+    case machine::Fault::large_frame:
+        return at_its_line("a second call at once of a subroutine that works on values of over 4 KiB");
+    case machine::Fault::no_events: return EndReport{"no event being left"};
+    case machine::Fault::programs_ended: return EndReport{"the end of all programs"};
+    case machine::Fault::library: return at_its_line("an error of a system task");
+    default: return at_its_line("damage to the state of its processes");
+    }
+}
+
 } // namespace
 
 std::uint32_t DesignOutputs::ring_of(const RingEntry& entry) const {
@@ -77,6 +104,7 @@ EndReport DesignOutputs::report_of(const Emit& emit) const {
 EndReport DesignOutputs::explain_end(std::span<const Word> image) const {
     const Word cause = image[image_word::cause];
     if (status_of(image) == Status::unsettled) return explain_loop(netlist_, cause);
+    if (std::optional<EndReport> report = explain_machine(netlist_, cause)) return *std::move(report);
     if (cause >= netlist_.emits.size()) throw Error("the image names a cause that the design does not have");
     return report_of(netlist_.emits[cause]);
 }
@@ -90,6 +118,21 @@ std::vector<EndSite> DesignOutputs::end_sites() const {
                          .cause = site,
                          .report = report_of(emit),
                          .text = emit.format});
+    }
+    if (netlist_.processes) {
+        const auto add = [&](Status status, Word cause) {
+            sites.push_back({status, cause, *explain_machine(netlist_, cause)});
+        };
+        for (const auto& [pc, reason] : netlist_.processes->reasons) {
+            const bool finishes = netlist_.processes->code[pc].a == static_cast<Word>(machine::Ending::finish);
+            add(finishes ? Status::finished : Status::failed, machine::machine_cause | pc);
+        }
+        const auto add_fault = [&](machine::Fault fault) {
+            add(Status::finished, machine::machine_cause | static_cast<Word>(fault) << machine::fault_shift);
+        };
+        if (netlist_.processes->runs_dry) add_fault(machine::Fault::no_events);
+        for (const Processes::Start& start : netlist_.processes->starts)
+            if ((start.flags & machine::ends_program) != 0) add_fault(machine::Fault::programs_ended);
     }
     // Any register may be the one that does not settle.
     for (Word reg = 0; reg < netlist_.registers.size(); ++reg)

@@ -43,6 +43,8 @@ double DesignSpreader::most_nanoseconds(Schedule schedule, std::uint32_t lanes) 
 
 kernels::Kernel DesignSpreader::plan(const kernels::Target& target, const GpuLimits& limits,
                                      const EngineOptions& options, double most) const {
+    if (design_.netlist.runs_processes() && std::isinf(most)) throw Error("{}", no_processes);
+    if (design_.netlist.runs_processes()) return {};
     return kernels::spread(kernels::lower(design_, options.tracked, options.keep_tables), *design_.map.layout, target,
                            room_of(limits, options.lanes), {.most_nanoseconds = most});
 }

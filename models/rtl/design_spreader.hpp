@@ -12,6 +12,9 @@ namespace replay {
 /// Decides whether a design's lanes are spread over a GPU (Schedule::intra), and makes the kernel that does it.
 class DesignSpreader {
 public:
+    static constexpr std::string_view no_processes =
+        "--schedule intra cannot spread a design whose testbench has processes";
+
     /// `cost` is Model::cycle_cost().
     DesignSpreader(const PlacedDesign& design, std::uint64_t cost) : design_(design), cost_(cost) {}
 

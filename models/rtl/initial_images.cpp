@@ -3,6 +3,7 @@
 #include "design/netlist/contents.hpp"
 #include "runtime/interp/interpreter.hpp"
 
+#include "design/machine/builtins.hpp"
 #include <algorithm>
 
 namespace replay {
@@ -78,6 +79,7 @@ struct InitialImages::Pattern {
     std::vector<Word> open;
     std::vector<std::uint64_t> name_keys;            ///< For each element.
     std::vector<std::unique_ptr<GivenPages>> sparse; ///< By Element::sparse_index.
+    bool tells_instances_apart = false;              ///< Whether time zero can.
 
     explicit Pattern(const PlacedDesign& design)
         : values(design.map.layout->words()), open(values.size()), sparse(design.map.layout->sparse().size()) {
@@ -95,6 +97,15 @@ struct InitialImages::Pattern {
             if (memory.is_sparse) sparse[element->sparse_index] = std::make_unique<GivenPages>(memory);
         }
         for (const Element& element : design.map.layout->elements()) name_keys.push_back(Digest::of(element.name).low);
+        if (!design.netlist.processes) return;
+        const auto is_random = [](const machine::Instruction& step) {
+            const auto builtin = static_cast<machine::Builtin>(step.a);
+            return step.code == machine::Code::builtin &&
+                   (builtin == machine::Builtin::urandom || builtin == machine::Builtin::random_below ||
+                    builtin == machine::Builtin::shuffle);
+        };
+        tells_instances_apart = std::ranges::any_of(design.netlist.processes->code, is_random) ||
+                                std::ranges::count(design.netlist.cells, Op::instance, &Cell::op) != 0;
     }
 
     void add(const Element& element, const auto& given_at) {
@@ -143,8 +154,36 @@ std::unique_ptr<interp::Interpreter> InitialImages::take_interpreter() {
     return std::make_unique<interp::Interpreter>(design_);
 }
 
+/// A sweep's instances often differ in nothing that time zero looks at, which may take far longer than a copy.
+void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image, const FetchFile& fetch) {
+    const Invocation& invocation = design_.netlist.invocation;
+    const std::uint64_t instance = instance_of(image);
+    const std::vector<std::string> plusargs = invocation.plusargs_of(instance);
+    const bool is_apart = pattern_->tells_instances_apart ||
+                          (instance < invocation.tests.size() && !invocation.tests[instance].files.empty());
+    write64(image, image_word::instance, 0);
+    const OwnedImage before(image);
+    std::shared_ptr<const TimeZero> known;
+    if (!is_apart) {
+        const std::scoped_lock lock(mutex_);
+        known = last_time_zero_;
+    }
+    const bool is_known = known && known->before == before && known->plusargs == plusargs;
+    if (is_known) copy_image(known->after, image);
+    write64(image, image_word::instance, instance);
+    if (is_known) return;
+    interpreter.bind(image, {});
+    interpreter.machine()->files.fetch = fetch;
+    interpreter.start_processes(plusargs);
+    for (SparseMemory& memory : image.memories()) memory.seal();
+    if (is_apart) return;
+    known = std::make_shared<const TimeZero>(TimeZero{before, plusargs, OwnedImage(image)});
+    const std::scoped_lock lock(mutex_);
+    last_time_zero_ = known;
+}
+
 Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count,
-                           const FetchFile& /*fetch*/) {
+                           const FetchFile& fetch) {
     std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();
     Images images(design_.map.layout, count);
     for (std::size_t i = 0; i < count; ++i) {
@@ -155,6 +194,7 @@ Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, s
         interpreter->bind(image, {});
         interpreter->take_inputs();
         interpreter->settle_levels();
+        if (design_.netlist.processes) run_time_zero(*interpreter, image, fetch);
     }
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(interpreter));

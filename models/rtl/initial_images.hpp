@@ -3,6 +3,7 @@
 #include "design/netlist/placed_design.hpp"
 #include "runtime/model/model.hpp"
 
+#include "runtime/interp/stored_files.hpp"
 #include <mutex>
 
 namespace replay {
@@ -24,12 +25,19 @@ public:
 
 private:
     struct Pattern;
+    struct TimeZero {
+        OwnedImage before; ///< As instance 0.
+        std::vector<std::string> plusargs;
+        OwnedImage after;
+    };
+    void run_time_zero(interp::Interpreter& interpreter, Image image, const FetchFile& fetch);
     std::unique_ptr<interp::Interpreter> take_interpreter();
 
     const PlacedDesign& design_;
     std::mutex mutex_;
     std::unique_ptr<const Pattern> pattern_; ///< Made on first use.
     std::vector<std::unique_ptr<interp::Interpreter>> idle_;
+    std::shared_ptr<const TimeZero> last_time_zero_;
 };
 
 } // namespace replay

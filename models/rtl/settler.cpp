@@ -41,6 +41,11 @@ void Settler::mark_elements(const PlacedDesign& design) {
             pending.insert(pending.end(), {load.active, load.value});
         }
     }
+    for (const Processes::Sample& sample :
+         netlist.processes ? std::span(netlist.processes->samples) : std::span<const Processes::Sample>()) {
+        mark(design.map.registers[sample.reg]);
+        pending.push_back(sample.net);
+    }
     for (std::vector<bool> seen(netlist.cells.size()); !pending.empty();) {
         const NetId net = pending.back();
         pending.pop_back();

@@ -49,6 +49,7 @@ void for_each_field(kernels::Kernel& kernel, const Field& field) {
     field(std::span(&kernel.lane_words, 1));
     field(std::span(&kernel.ring_words_per_cycle, 1));
     field(std::span(&kernel.slots_per_cycle, 1));
+    field(std::span(&kernel.kept_words, 1));
     field(std::span(&kernel.is_large, 1));
     field(std::span(&kernel.follows_activity, 1));
 }
@@ -79,8 +80,9 @@ kernels::Kernel TunedKernels::first() const {
 bool TunedKernels::has_first() const { return !is_kept(design->netlist) || compile_cache::has(recipe_of(*this)); }
 
 kernels::Kernel TunedKernels::tuned_to(std::span<const Word> image) const {
+    std::vector<Word> lane(image.begin(), image.end());
     return kernels::generate(kernels::lower(*design, tracked, keep_tables), target,
-                             [&](const kernels::Program& program) { return kernels::take_profile(program, image); });
+                             [&](const kernels::Program& program) { return kernels::take_profile(program, lane); });
 }
 
 Retuning TunedKernels::retuning(const kernels::Kernel& kernel) const {

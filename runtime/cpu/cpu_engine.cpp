@@ -6,6 +6,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
+#include "kernels/machine/host_lane.hpp"
 #include <algorithm>
 #include <chrono>
 #include <mutex>
@@ -126,17 +127,19 @@ public:
         const unsigned workers = std::uint64_t{cycles} * groups() * kernel().units.size() < least_shared ? 1 : workers_;
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
-            kernels::Launch launch{.state = state_.data(),
-                                   .rom = rom_,
-                                   .inputs = inputs().data(),
-                                   .stops = stops_.data(),
-                                   .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
-                                   .summary = &summary,
-                                   .tallies = tables_.tallies(worker),
-                                   .lanes = lanes(),
-                                   .cycles = cycles,
-                                   .ring_limit = ring_.limit,
-                                   .lane_words = kernel().stride()};
+            kernels::HostLaunch job{.serve = machine::serve_lane};
+            kernels::Launch& launch =
+                job.launch = {.state = state_.data(),
+                              .rom = rom_,
+                              .inputs = inputs().data(),
+                              .stops = stops_.data(),
+                              .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
+                              .summary = &summary,
+                              .tallies = tables_.tallies(worker),
+                              .lanes = lanes(),
+                              .cycles = cycles,
+                              .ring_limit = ring_.limit,
+                              .lane_words = kernel().stride()};
             do {
                 code_.batch()(&launch, static_cast<std::uint32_t>(group * kernel().group));
                 if (summary.tables_full != 0) tables_.reduce(worker);
@@ -162,7 +165,7 @@ private:
     }
 
     void clear_scratch() {
-        const Word start = kernels::PageTables(*layout()).end;
+        const Word start = kernels::PageTables(*layout()).end + kernel().kept_words;
         for (std::uint32_t lane = 0; lane < lanes(); ++lane)
             std::fill(lane_start(lane) + start, lane_start(lane) + kernel().lane_words, 0);
     }

@@ -38,6 +38,10 @@ Number Evaluator::value(NetId net) {
     return known(net);
 }
 
+bool Evaluator::is_current(std::uint32_t reg, std::span<const Word> value) {
+    return std::ranges::all_of(cones_.readers_of(reg), [&](NetId net) { return std::ranges::equal(slot(net), value); });
+}
+
 std::span<Word> Evaluator::slot(NetId net) {
     const std::size_t offset = offsets_[index_of(net)];
     return {&values_[offset], offsets_[index_of(net) + 1] - offset};

@@ -24,6 +24,9 @@ public:
     bool high(NetId net) { return value(net).words[0] != 0; }
     Bits bits(NetId net) { return {design_.netlist.width(net), value(net).words}; }
 
+    /// Whether all that has been worked out from a register took it to have this value.
+    bool is_current(std::uint32_t reg, std::span<const Word> value);
+
     /// Reads an entry into words that are zero.
     void read(std::uint32_t memory, std::uint64_t entry, std::span<Word> result) const;
 

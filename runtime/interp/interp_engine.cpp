@@ -15,6 +15,7 @@ public:
           interpreter_(*design_, options.tracked), images_(layout(), lanes()), stops_(lanes()),
           keep_entries_(options.keep_entries) {
         if (options.keep_tables) interpreter_.count_into(counts_);
+        if (interpreter_.machine() != nullptr) interpreter_.machine()->files.fetch = options.fetch_file;
     }
 
     EngineInfo info() const override { return {.backend = "interp", .device = "host", .schedule = "batch"}; }
@@ -55,6 +56,10 @@ public:
             const auto busy = [&] { return status_of(image) == Status::running && cycle_of(image) < stops_[lane]; };
             if (busy()) interpreter_.bind(image, live_);
             for (std::uint32_t done = 0; done < cycles && busy(); ++done, ++result.cycles) {
+                const std::uint64_t idle = interpreter_.skip_idle_cycles(
+                    std::min<std::uint64_t>(cycles - done, stops_[lane] - cycle_of(image)) - 1);
+                done += static_cast<std::uint32_t>(idle);
+                result.cycles += idle;
                 watch(image, done == 0, entries);
                 interpreter_.step(keep_entries_ ? &entries : nullptr);
             }

@@ -1,5 +1,6 @@
 #include "runtime/interp/interpreter.hpp"
 
+#include "kernels/machine/placed.hpp"
 #include <algorithm>
 #include <ranges>
 
@@ -24,6 +25,12 @@ Interpreter::Interpreter(const PlacedDesign& design, std::span<const std::uint32
     for (std::uint32_t site = 0; site < netlist_.emits.size(); ++site) {
         if (netlist_.emits[site].when_settled) watched_.emplace_back(site, Bits());
     }
+    if (!netlist_.processes) return;
+    machine_.emplace(design);
+    used_edges_ = machine::used_edges(design);
+    sensed_.resize(netlist_.processes->senses.size());
+    runs_ahead_ = machine::may_run_ahead(netlist_);
+    skips_idle_cycles_ = machine::skips_idle_cycles(design, !tracked.empty());
 }
 
 void Interpreter::bind(Image image, LiveInput live) {
@@ -31,6 +38,9 @@ void Interpreter::bind(Image image, LiveInput live) {
     live_ = live;
     undo_.clear();
     nets_.bind(image, live);
+    if (!machine_) return;
+    machine_->files.live = live;
+    machine_->files.instance = instance_of(image);
 }
 
 void Interpreter::take_inputs() {
@@ -45,20 +55,35 @@ void Interpreter::settle_levels() {
         assign({.reg = clock.reg}, {.words = std::span(&level, 1), .width = 1});
     }
     settle(Cause::levels);
+    take_samples();
+}
+
+void Interpreter::set_clocks(std::uint64_t ticks) {
+    for (const Clock& clock : netlist_.clocks) {
+        const auto level = static_cast<Word>(edges_until(clock, ticks) % 2);
+        assign({.reg = clock.reg}, {.words = std::span(&level, 1), .width = 1});
+    }
+}
+
+void Interpreter::note_levels() {
+    for (std::size_t i = 0; i < levels_.size(); ++i) levels_[i] = nets_.high(design_.domains.nets[i]) ? 1 : 0;
 }
 
 void Interpreter::step(RingEntries* entries, const Settled& settled) {
     entries_ = entries;
     undo_.clear();
     const Cycle cycle = cycle_of(image_);
-    for (std::size_t i = 0; i < levels_.size(); ++i) levels_[i] = nets_.high(design_.domains.nets[i]) ? 1 : 0;
+    note_levels();
+    if (machine_ && cycle == Cycle{} && entries != nullptr) add_kept_entries(design_, image_, *entries);
 
     if (on_round) on_round();
+    if (netlist_.runs_processes()) return run_time_steps(settled);
     note_watched();
     nets_.set_cycle(cycle);
     take_inputs();
     settle(Cause::inputs);
     run_settled_emits(cycle == Cycle{});
+    if (machine_) take_ending();
     if (status_of(image_) != Status::unsettled && !design_.tracks_outputs) add_outputs();
     if (settled) settled(cycle.value * 2 * netlist_.clocks[0].half_period);
     run_clocks(settled);
@@ -111,23 +136,31 @@ void Interpreter::settle(Cause cause) {
         const bool latches_last = cause == Cause::clocks && round == 0;
         if (!latches_last && !settle_latches()) return;
         find_edges(cause);
-        read_flops();
-        read_writes();
-        run_tallies();
-        run_emits();
-        if (on_round) on_round();
+        read_round();
         if (latches_last && !settle_latches()) {
             updates_.clear();
             writes_.clear();
             staged_.clear();
             return;
         }
-        const bool wrote = !writes_.empty();
-        for (const Write& write : writes_) commit_write(write);
-        writes_.clear();
-        if (!commit_updates() && !wrote && !latches_last) return;
+        if (!commit_round() && !latches_last) return;
     }
     fail_to_settle();
+}
+
+void Interpreter::read_round() {
+    read_flops();
+    read_writes();
+    run_tallies();
+    run_emits();
+    if (on_round) on_round();
+}
+
+bool Interpreter::commit_round() {
+    const bool wrote = !writes_.empty();
+    for (const Write& write : writes_) commit_write(write);
+    writes_.clear();
+    return commit_updates() || wrote;
 }
 
 bool Interpreter::settle_latches() {
@@ -224,17 +257,23 @@ void Interpreter::run_settled_emits(bool first) {
     }
 }
 
-void Interpreter::fire(std::uint32_t site) {
-    const Emit& emit = netlist_.emits[site];
-    const std::span<const Word> payload = emit.payload ? nets_.value(*emit.payload).words : std::span<const Word>();
+void Interpreter::record(std::uint32_t site, std::span<const Word> payload) {
     history_.add_entry(image_, site, payload);
     if (entries_ != nullptr)
         entries_->append(
             {.cycle = cycle_of(image_), .instance = instance_of(image_), .site = site, .payload = payload});
-    const Status ending = emit.ending == Ending::failure ? Status::failed : Status::finished;
-    if (emit.ending != Ending::none && ending > status_of(image_)) {
-        image_[image_word::status] = static_cast<Word>(ending);
-        image_[image_word::cause] = site;
+}
+
+void Interpreter::fire(std::uint32_t site) {
+    const Emit& emit = netlist_.emits[site];
+    record(site, emit.payload ? nets_.value(*emit.payload).words : std::span<const Word>());
+    const auto ending = static_cast<Word>(emit.ending == Ending::failure ? Status::failed : Status::finished);
+    static_assert(machine::word::cause - machine::word::status == image_word::cause - image_word::status);
+    const std::span<Word> status =
+        is_starting_ ? machine_->memory(image_).subspan(machine::word::status) : image_.subspan(image_word::status);
+    if (emit.ending != Ending::none && ending > status[0]) {
+        status[0] = ending;
+        status[1] = site;
     }
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/interp/evaluator.hpp"
 #include "runtime/interp/history_keeper.hpp"
 
+#include "runtime/interp/host_machine.hpp"
 #include <functional>
 #include <map>
 
@@ -23,6 +24,15 @@ public:
     /// Puts the clocks where the cycle has them, and lets latches and asynchronous loads act. Nothing counts as an
     /// edge.
     void settle_levels();
+
+    /// Null unless the design has Processes.
+    HostMachine* machine() { return machine_ ? &*machine_ : nullptr; }
+    /// Runs time zero on a first image, whose levels have settled.
+    void start_processes(std::span<const std::string> plusargs);
+    /// Finishes the call of the machine at which a compiled lane has stopped for the host.
+    void serve(RingEntries* entries);
+    /// Passes over up to so many cycles in which nothing would happen. Returns how many.
+    std::uint64_t skip_idle_cycles(std::uint64_t most);
 
     /// By table and then key, whose most significant word comes first here.
     using Counts = std::map<std::pair<std::uint32_t, std::vector<Word>>, std::uint64_t>;
@@ -53,7 +63,25 @@ private:
         std::size_t mask;
     };
 
+    // time_steps.cpp
+    void run_time_steps(const Settled& settled);
+    /// `horizon` is as in machine::word.
+    void time_step(bool clocks_are_due, std::uint64_t horizon);
+    bool take_senses(bool counts);
+    bool has_pending_load();
+    void copy_inputs();
+    void call(machine::Phase phase, bool is_busy, std::uint64_t horizon);
+    void take_samples();
+    void take_ending();
+    bool is_alive();
+
+    void note_levels();
+    void set_clocks(std::uint64_t ticks);
     void run_clocks(const Settled& settled);
+    void read_round();
+    /// Returns whether it has changed or written anything.
+    bool commit_round();
+    void record(std::uint32_t site, std::span<const Word> payload);
     void add_outputs();
     void settle(Cause cause);
     bool settle_latches();
@@ -81,6 +109,15 @@ private:
     LiveInput live_;
     RingEntries* entries_ = nullptr;
     Counts* counts_ = nullptr;
+
+    std::optional<HostMachine> machine_;
+    std::vector<std::array<bool, 2>> used_edges_;
+    std::vector<Bits> sensed_;
+    std::uint64_t now_ = 0;
+    bool is_fresh_ = false; ///< Whether the latches are to be left as they are, once.
+    bool runs_ahead_ = false;
+    bool skips_idle_cycles_ = false;
+    bool is_starting_ = false; ///< Whether it is in time zero, where an ending waits for cycle 0.
 
     std::vector<std::uint8_t> levels_; ///< For each domain, as of the last round.
     std::vector<std::uint8_t> turned_;

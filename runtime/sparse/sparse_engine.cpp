@@ -5,6 +5,7 @@
 #include "state/image/snapshot.hpp"
 #include "support/error.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -66,9 +67,11 @@ public:
     }
 
     void write_memories(std::uint32_t first, std::span<const SparseMemory> memories, bool starts_over) override {
-        const std::span<const SparseMemory> of_first = memories.first(layout()->sparse().size());
+        std::vector<SparseMemory> of_first(memories.begin(), memories.begin() + std::ssize(layout()->sparse()));
+        // The machine works on its heap's pages as they lie in the pool, so nothing may be under them.
+        if (heap_ != nullptr) of_first[heap_->sparse_index] = {of_first[heap_->sparse_index].paging(), {}};
         if (!std::exchange(is_loaded_, true) || (starts_over && is_far_from_shared(of_first)))
-            lanes_->share({of_first.begin(), of_first.end()});
+            lanes_->share(std::move(of_first));
         std::vector<kernels::PoolWriter> plans = lanes_->plan(memories);
         const std::size_t slots = std::ranges::max_element(plans, {}, &kernels::PoolWriter::slots)->slots();
         if (slots > lanes_->capacity()) {
@@ -99,7 +102,8 @@ public:
         most_slots_.reset();
         BatchResult result = inner().advance(cycles, entries);
         // A lane that pauses counts as one that has ended.
-        if (result.running != running_.value_or(lanes()) && resume_paused(result)) grow(lanes_->capacity() + 1);
+        if (result.running != running_.value_or(lanes()) && resume_paused(result))
+            grow(heap_ != nullptr ? 2 * lanes_->capacity() : lanes_->capacity() + 1);
         running_ = result.running;
         return result;
     }
@@ -109,7 +113,8 @@ private:
 
     /// Address space is free, and a device has much. Either way, few runs then ever need more.
     std::uint64_t first_capacity(std::size_t lane_bytes) const {
-        constexpr std::uint64_t least = 4;
+        const std::uint64_t least = heap_ != nullptr ? 8 : 4;
+        if (heap_ != nullptr && layout()->sparse().size() == 1 && !home_.is_lazy) return least;
         const std::uint64_t room = room_for_lanes(home_.free_bytes());
         const std::uint64_t each =
             home_.is_lazy ? std::min<std::uint64_t>(std::min<std::uint64_t>(room / 2, 1 << 29) / lanes(), 1 << 26)
@@ -204,11 +209,14 @@ private:
         larger->engine().feed(inner().live());
         counted_.add(inner().take_tables());
         most_slots_.reset();
+        std::vector<Word> kept(std::size_t{inner().kernel().kept_words} * lanes());
+        if (!kept.empty()) inner().read_span(0, tables_.end, kept.size() / lanes(), kept);
         if (home_.is_lazy)
             move_through_images(*larger);
         else
             larger->take_over(*lanes_);
         lanes_ = std::move(larger);
+        if (!kept.empty()) inner().write_span(0, tables_.end, kept.size() / lanes(), kept);
         if (stops_.size() == 1)
             inner().set_stop(stops_[0]);
         else
@@ -254,6 +262,7 @@ private:
                        });
     }
 
+    const Element* heap_ = layout()->find(machine_heap);
     LaneHome home_;
     PageTables tables_;
     std::vector<Cycle> stops_; ///< One for each lane, or one for all.

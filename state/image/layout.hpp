@@ -63,6 +63,8 @@ enum class ElementRole : std::uint8_t {
     stimulus, ///< It says how far a recorded stimulus has been played.
     /// Its name is a serial number, which stands for something else in a model with another layout.
     numbered,
+    /// It holds the process machine's threads and blocks, which mean something only with the same bytecode.
+    machine,
 };
 
 /// One named piece of state.

@@ -52,16 +52,18 @@ Word SparseMemory::word(std::uint64_t index) const {
     return fills_.of(number)[index] & used_bits(paging_.width, paging_.depth, index);
 }
 
-void SparseMemory::set_word(std::uint64_t index, Word value) {
-    const std::uint64_t number = index / page_size_;
-    auto edited = edited_.find(number);
+std::span<Word> SparseMemory::edit(std::uint64_t page) {
+    auto edited = edited_.find(page);
     if (edited == edited_.end()) {
-        if (word(index) == value) return;
         std::vector<Word> words(page_size_);
-        read_page(number, words);
-        edited = edited_.emplace(number, std::move(words)).first;
+        read_page(page, words);
+        edited = edited_.emplace(page, std::move(words)).first;
     }
-    edited->second[index % page_size_] = value;
+    return edited->second;
+}
+
+void SparseMemory::set_word(std::uint64_t index, Word value) {
+    if (word(index) != value) edit(index / page_size_)[index % page_size_] = value;
 }
 
 void SparseMemory::read_fill(std::uint64_t page, std::span<Word> into) const {

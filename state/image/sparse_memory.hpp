@@ -62,6 +62,8 @@ public:
     /// Words are counted as if the memory lay whole in an image.
     Word word(std::uint64_t index) const;
     void set_word(std::uint64_t index, Word value);
+    /// The private copy of a page, which lasts until the memory is sealed or assigned.
+    std::span<Word> edit(std::uint64_t page);
     /// These take the words of one page.
     void read_fill(std::uint64_t page, std::span<Word> into) const;
     void read_page(std::uint64_t page, std::span<Word> into) const;

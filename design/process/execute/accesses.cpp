@@ -84,14 +84,8 @@ Value Executor::load(const Location& location, const Instruction& instruction) {
         if (is_outside) return surroundings_.read({location.index, offset, width}, view, wants_z_);
         return assignments_.read(path_.state, region(location, false), offset, width);
     };
-    try {
-        const Value value = selects_.read(std::ref(source), location.shape->width(), location.path);
-        return {value.bits, wants_z_ ? value.z : Term()};
-    } catch (Refusal& refusal) {
-        // The wait for a clock is what the user needs to hear of, and not the reading of that clock.
-        if (!is_before_wait_) refuse(instruction.origin, std::move(refusal.text));
-        return values_.zeros(instruction.width);
-    }
+    const Value value = selects_.read(std::ref(source), location.shape->width(), location.path);
+    return {value.bits, wants_z_ ? value.z : Term()};
 }
 
 Value Executor::load_memory(const Location& location, View view) {
@@ -191,7 +185,7 @@ void Executor::store_entry(const Location& location, const Term& entry, std::vec
 }
 
 void Executor::load_file(const Frame& frame, const Instruction& instruction) {
-    if (!options_.is_time_zero) throw Refusal{"a memory file can be loaded only by an initial block"};
+    if (!options_.is_time_zero) throw Declined{};
     const FileLoad& file = frame.function.files[instruction.index];
     const auto operand = [&](std::size_t index) { return frame.values[instruction.operands[index]].bits; };
     MemoryLoad load{.radix = file.is_hex ? Radix::hexadecimal : Radix::binary,

@@ -1,7 +1,5 @@
 #include "design/process/execute/executor.hpp"
 
-#include <format>
-
 namespace replay::process {
 namespace {
 
@@ -45,12 +43,11 @@ void Executor::call(std::uint32_t function, std::span<const Value> arguments, st
     ++depth_;
     for (BlockId at = 0;;) {
         const Block& block = code.blocks[at];
-        is_before_wait_ = block.exit.kind == Exit::Kind::wait;
         for (ValueId id = at == 0 ? 0 : code.blocks[at - 1].end; id < block.end; ++id)
             frame.values[id] = execute(frame, code.instructions[id]);
         if (block.exit.targets.empty()) break;
         const std::optional<BlockId> next = leave(frame, block.exit);
-        if (next && *next <= at) count_turn(block.exit.origin, !frame.waiting.empty());
+        if (next && *next <= at) count_turn(!frame.waiting.empty());
         if (next && (frame.waiting.empty() || *next < frame.waiting.begin()->first)) {
             at = *next;
             continue;
@@ -65,23 +62,13 @@ void Executor::call(std::uint32_t function, std::span<const Value> arguments, st
         assignments_.forget(path_.state, {.id = frame.first_region + local});
 }
 
-void Executor::count_turn(const Origin& origin, bool is_conditional) {
+void Executor::count_turn(bool is_conditional) {
     if (has_refused_) throw Halt{};
     const std::uint64_t work = terms_.work() - first_work_;
     // A design that has failed already is not worth much more time.
     if (diagnostics_.has_errors() && work > most_work / 64) throw Halt{};
-    if (work > most_work) {
-        refuse(origin,
-               std::format("this loop works on more than {} bits in all; spread it over several cycles", most_work));
-        throw Halt{};
-    }
     const bool has_deepened = is_conditional && path_.guard->depth > most_conditional_turns;
-    if (++turns_ <= options_.most_turns && !has_deepened) return;
-    refuse(origin,
-           options_.is_time_zero
-               ? std::format("this loop has not ended after {} turns, and time cannot pass within it", turns_ - 1)
-               : "this loop has no constant bound; loop to a constant and test the condition inside");
-    throw Halt{};
+    if (work > most_work || ++turns_ > options_.most_turns || has_deepened) throw Declined{};
 }
 
 std::optional<BlockId> Executor::leave(Frame& frame, const Exit& exit) {
@@ -91,7 +78,7 @@ std::optional<BlockId> Executor::leave(Frame& frame, const Exit& exit) {
         events.push_back(
             {frame.values[event.value].bits, event.edge, event.enable ? frame.values[*event.enable].bits : always});
     const Term delay = exit.operands.empty() ? Term() : frame.values[exit.operands[0]].bits;
-    if (!surroundings_.suspend(exit, std::move(events), delay)) refuse(exit.origin, std::string(timing_refusal));
+    if (!surroundings_.suspend(exit, std::move(events), delay)) throw Declined{};
     is_at_start_ = false;
     return exit.targets[0];
 }
@@ -138,7 +125,7 @@ Value Executor::execute(Frame& frame, const Instruction& instruction) {
     case Code::store:
     case Code::defer:
         if (options_.is_time_zero && instruction.operands.size() > 1 && !terms_.is_zero(operand(1).bits))
-            refuse(instruction.origin, std::string(timing_refusal));
+            throw Declined{};
         store(locate(frame, instruction.index), operand(0), instruction.code == Code::defer);
         return {};
     case Code::select: {
@@ -173,10 +160,7 @@ Value Executor::execute(Frame& frame, const Instruction& instruction) {
     case Code::give: results_ = operands(); return {};
     case Code::call: {
         const Call& callee = frame.function.calls[instruction.index];
-        if (depth_ > deepest_call) {
-            refuse(instruction.origin, "this recursion has no constant bound; use a loop with one");
-            throw Halt{};
-        }
+        if (depth_ > deepest_call) throw Declined{};
         std::vector<Location> references;
         for (const std::uint32_t place : callee.references) references.push_back(locate(frame, place));
         call(callee.function, operands(), references);
@@ -188,6 +172,8 @@ Value Executor::execute(Frame& frame, const Instruction& instruction) {
 
 /// The instructions that may be refused. One that is gives zeros, so that the errors after it are found too.
 Value Executor::act(Frame& frame, const Instruction& instruction) {
+    if (instruction.code == Code::builtin && instruction.is_signed) return values_.zeros(instruction.width);
+    if (instruction.code >= Code::builtin) throw Declined{};
     try {
         if (instruction.code == Code::refuse) throw Refusal{module_.texts[instruction.index]};
         if (instruction.code == Code::load_file) {

@@ -56,6 +56,9 @@ struct Refusal {
     std::string text;
 };
 
+/// Thrown for a process that only the machine can run.
+struct Declined {};
+
 /// Ends the run of a process early.
 struct Halt {};
 
@@ -70,7 +73,7 @@ public:
 
     Executor(const Module& module, Terms& terms, Surroundings& surroundings, Diagnostics& diagnostics, Options options);
 
-    /// Runs a function that has no arguments to its end, or to the first error that leaves no way on.
+    /// Runs a function that has no arguments to its end, or to the first error that leaves no way on. Throws Declined.
     void run(std::uint32_t function);
     /// The same from within Surroundings::act(), on the path that has come there.
     void run_nested(std::uint32_t function) { call(function, {}, {}); }
@@ -101,7 +104,7 @@ private:
     /// The next block, or nothing if the path has been divided among those that are waiting.
     std::optional<BlockId> leave(Frame& frame, const Exit& exit);
     std::optional<BlockId> branch(Frame& frame, const Exit& exit);
-    void count_turn(const Origin& origin, bool is_conditional);
+    void count_turn(bool is_conditional);
     Value execute(Frame& frame, const Instruction& instruction);
     Value act(Frame& frame, const Instruction& instruction);
     void refuse(const Origin& origin, std::string text);
@@ -138,11 +141,7 @@ private:
     std::uint64_t turns_ = 0;
     bool wants_z_ = false;
     bool is_at_start_ = true;
-    bool is_before_wait_ = false;
     bool has_refused_ = false;
 };
-
-inline constexpr std::string_view timing_refusal =
-    "delays and waits cannot be simulated; drive clocks and resets from sim.toml, and count cycles in a clocked block";
 
 } // namespace replay::process

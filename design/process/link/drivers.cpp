@@ -4,9 +4,21 @@
 
 namespace replay::process {
 
-Drivers::Drivers(const Hierarchy& hierarchy, std::span<const std::pair<Span, Strength>> outside)
+std::optional<Span> fixed_span(const Module& module, const Place& place) {
+    Span span{place.index, 0, module.variables[place.index].shape.width()};
+    for (const Step& step : place.steps) {
+        if (step.index || step.bias < 0 || step.bias + step.length > step.count) return {};
+        span.offset +=
+            static_cast<std::uint64_t>(step.ascending ? step.count - step.length - step.bias : step.bias) * step.stride;
+        span.width = step.length * step.stride;
+    }
+    return span;
+}
+
+Drivers::Drivers(const Hierarchy& hierarchy, std::span<const OutsideDriver> outside,
+                 std::function<bool(std::uint32_t)> is_shared)
     : hierarchy_(hierarchy), links_(hierarchy.variables()), pieces_(hierarchy.variables()),
-      has_entry_writes_(hierarchy.variables()) {
+      has_entry_writes_(hierarchy.variables()), is_shared_(std::move(is_shared)) {
     for (std::uint32_t instance = 0; instance < hierarchy.instances.size(); ++instance)
         for (const Alias& alias : hierarchy.instances[instance].module->aliases)
             join(hierarchy.bound(instance, alias.inner), hierarchy.bound(instance, alias.outer));
@@ -21,8 +33,8 @@ Drivers::Drivers(const Hierarchy& hierarchy, std::span<const std::pair<Span, Str
         };
         roots(bits, std::ref(add));
     };
-    for (std::uint32_t number = 0; const auto& [bits, strength] : outside)
-        claim(bits, Driver{.thread = number++, .zero = strength, .one = strength}, NetKind::wire);
+    for (std::uint32_t number = 0; const auto& [bits, zero, one] : outside)
+        claim(bits, Driver{.thread = number++, .zero = zero, .one = one}, NetKind::wire);
     for (const bool deferred : {false, true}) {
         for (std::uint32_t index = 0; index < hierarchy.threads.size(); ++index) {
             const Thread& thread = hierarchy.threads[index];
@@ -124,7 +136,7 @@ void Drivers::for_parts(const Span& bits, const std::function<void(const Span&, 
 }
 
 bool Drivers::is_driven(std::uint32_t variable) const {
-    bool driven = has_entry_writes_[variable];
+    bool driven = has_entry_writes_[variable] || is_shared_(variable);
     roots({variable, 0, hierarchy_.declaration(variable).shape.width()},
           [&](const Span& root) { driven = driven || !pieces_[root.variable].empty(); });
     return driven;

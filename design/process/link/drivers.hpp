@@ -27,12 +27,23 @@ struct Piece {
     std::uint32_t width() const { return static_cast<std::uint32_t>(bits.width); }
 };
 
+/// Bits that something other than logic drives.
+struct OutsideDriver {
+    Span bits;
+    Strength zero = Strength::strong;
+    Strength one = Strength::strong;
+};
+
+/// Nothing unless only constants select the place, within its bounds.
+std::optional<Span> fixed_span(const Module& module, const Place& place);
+
 /// Who drives each bit. Nets that ports join are one net, under its outermost name, so drivers meet there with their
 /// strengths whichever way a port points.
 class Drivers {
 public:
-    /// `outside` is what the design does not drive itself, numbered in order.
-    Drivers(const Hierarchy& hierarchy, std::span<const std::pair<Span, Strength>> outside);
+    /// `outside` is what the design does not drive itself, numbered in order. `is_shared` is as in Roles.
+    Drivers(const Hierarchy& hierarchy, std::span<const OutsideDriver> outside,
+            std::function<bool(std::uint32_t)> is_shared);
 
     /// In order. There are none for bits that nothing drives, nor for those that are another net's.
     std::span<const Piece> pieces(std::uint32_t variable) const { return pieces_[variable]; }
@@ -64,6 +75,7 @@ private:
     std::vector<std::vector<Link>> links_;
     std::vector<std::vector<Piece>> pieces_;
     std::vector<bool> has_entry_writes_;
+    std::function<bool(std::uint32_t)> is_shared_;
 };
 
 } // namespace replay::process

@@ -18,7 +18,7 @@ public:
         : hierarchy_(hierarchy), drivers_(drivers), each_cycle_{cycle_clock, true}, stamper_(state.stamper),
           events_(state.events), terms_(terms), netlist_(terms.builder().netlist()), diagnostics_(diagnostics) {}
 
-    void add_all(std::span<const EarlyEffect> early) {
+    Term add_all(std::span<const EarlyEffect> early, bool has_finals) {
         for (const EarlyEffect& effect : early) {
             terms_.builder().set_origin(Hierarchy::placed(effect.instance, effect.origin));
             std::vector<Term> values;
@@ -38,7 +38,7 @@ public:
         for (std::uint32_t variable = 0; variable < hierarchy_.variables(); ++variable)
             for (const Piece& piece : drivers_.pieces(variable))
                 if (piece.net != NetKind::none && piece.drivers.size() > 1) check_net(piece);
-        if (!finals.empty()) add_finals(finals);
+        return finals.empty() && !has_finals ? never : add_finals(finals);
     }
 
 private:
@@ -225,7 +225,7 @@ private:
 
     /// Nothing is emitted after an ending. So each $finish only asks for one, all else falls silent, and once the
     /// design has settled the final blocks have their say before the instance ends.
-    void add_finals(std::span<const Thread> finals) {
+    Term add_finals(std::span<const Thread> finals) {
         std::vector<Emit> endings;
         std::erase_if(netlist_.emits, [&](const Emit& emit) {
             if (emit.ending == Ending::finish) endings.push_back(emit);
@@ -253,6 +253,7 @@ private:
             }
         }
         netlist_.emits.insert(netlist_.emits.end(), endings.begin(), endings.end());
+        return finishing;
     }
 
     const Hierarchy& hierarchy_;
@@ -268,9 +269,9 @@ private:
 
 } // namespace
 
-void add_effects(const Hierarchy& hierarchy, const Drivers& drivers, std::span<const EarlyEffect> early,
-                 NetId cycle_clock, State& state, Terms& terms, Diagnostics& diagnostics) {
-    Effects(hierarchy, drivers, cycle_clock, state, terms, diagnostics).add_all(early);
+Term add_effects(const Hierarchy& hierarchy, const Drivers& drivers, std::span<const EarlyEffect> early,
+                 NetId cycle_clock, bool has_finals, State& state, Terms& terms, Diagnostics& diagnostics) {
+    return Effects(hierarchy, drivers, cycle_clock, state, terms, diagnostics).add_all(early, has_finals);
 }
 
 } // namespace replay::process

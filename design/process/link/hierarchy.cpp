@@ -7,25 +7,25 @@
 
 namespace replay::process {
 
-Hierarchy::Hierarchy(const Design& design, std::string prefix, Diagnostics& diagnostics)
-    : design(design), prefix_(std::move(prefix)) {
+Hierarchy::Hierarchy(const Design& design, std::string prefix) : design(design), prefix_(std::move(prefix)) {
     add_instance(0, 0, "", {});
     add_instance(design.top, top, "", {});
     bind_variables();
-
-    std::map<const Module*, std::vector<Usage>> usages;
     for (const Module& module : design.modules)
-        for (auto& list = usages[&module]; const Process& process : module.processes)
+        for (auto& list = usages_[&module]; const Process& process : module.processes)
             list.emplace_back(module, process);
-    choose_memories(usages, diagnostics);
+}
 
+void Hierarchy::lower(Diagnostics& diagnostics) {
+    choose_memories(diagnostics);
     for (std::uint32_t index = 0; index < instances.size(); ++index) {
         const Module& module = *instances[index].module;
         std::vector<bool> memories(module.variables.size());
         for (std::uint32_t variable = 0; variable < memories.size(); ++variable)
             memories[variable] = is_memory(bound(index, variable));
-        std::unique_ptr<ModuleLogic>& logic = logic_[{&module, memories}];
-        if (!logic) logic = std::make_unique<ModuleLogic>(module, usages[&module], memories, diagnostics);
+        const std::vector<Role>& roles = instances[index].roles;
+        std::unique_ptr<ModuleLogic>& logic = logic_[{&module, memories, roles}];
+        if (!logic) logic = std::make_unique<ModuleLogic>(module, usages_[&module], memories, roles, diagnostics);
         instances[index].logic = logic.get();
     }
 }
@@ -38,7 +38,8 @@ std::uint32_t Hierarchy::add_instance(std::uint32_t module, std::uint32_t parent
                          .parent = parent,
                          .path = path,
                          .origin = origin,
-                         .first_variable = static_cast<std::uint32_t>(owners_.size())});
+                         .first_variable = static_cast<std::uint32_t>(owners_.size()),
+                         .roles = std::vector<Role>(code.processes.size())});
     owners_.resize(owners_.size() + code.variables.size(), index);
     std::uint32_t process = 0;
     for (const Child& child : code.children) {
@@ -82,7 +83,7 @@ void Hierarchy::bind_variables() {
 
 /// A memory can be written only at an edge. Of the arrays that could be one, a small one is made of registers if it is
 /// not used as a RAM is. Stored runs depend on this choice, since it decides the names that key random initial values.
-void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>>& usages, Diagnostics& diagnostics) {
+void Hierarchy::choose_memories(Diagnostics& diagnostics) {
     constexpr std::uint64_t most_registers = 1024;
     const auto is_small = [&](std::uint32_t variable) {
         return declaration(variable).shape.elements() <= most_registers;
@@ -92,12 +93,12 @@ void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>
         const Variable& array = declaration(variable);
         is_memory_[variable] = !array.shape.unpacked.empty() && array.net == NetKind::none && !array.is_port &&
                                array.shape.width() / array.shape.depth() <= max_net_width &&
-                               (array.in_module || !is_small(variable));
+                               (array.in_module || !is_small(variable)) && !no_memories_.contains(variable);
     }
     std::set<std::uint32_t> floating;
     for (const auto [instance, index] : threads) {
         const Process& process = instances[instance].module->processes[index];
-        const Usage& usage = usages.at(instances[instance].module)[index];
+        const Usage& usage = usages_.at(instances[instance].module)[index];
         const auto rule_out = [&, instance = instance](const auto& variables, const auto& applies) {
             for (const std::uint32_t own : variables)
                 if (const std::uint32_t variable = bound(instance, own); is_memory_[variable] && applies(variable))
@@ -105,7 +106,9 @@ void Hierarchy::choose_memories(const std::map<const Module*, std::vector<Usage>
         };
         rule_out(usage.floating, is_small);
         for (const std::uint32_t own : usage.floating) floating.insert(bound(instance, own));
-        if (process.kind <= Process::Kind::initial || process.kind == Process::Kind::final) continue;
+        if (process.kind <= Process::Kind::initial || process.kind == Process::Kind::final ||
+            role({instance, index}) != Role::compiled)
+            continue;
         rule_out(usage.unlike_ram, is_small);
         rule_out(process.reset_arrays, [](std::uint32_t) { return true; });
         rule_out(usage.deferred, [&](std::uint32_t) { return !usage.is_clocked; });

@@ -14,6 +14,7 @@ struct Instance {
     Origin origin;    ///< Where it is instantiated.
     std::vector<std::uint32_t> children;
     std::uint32_t first_variable = 0;
+    std::vector<Role> roles; ///< Of its processes.
     const ModuleLogic* logic = nullptr;
 };
 
@@ -29,8 +30,10 @@ class Hierarchy {
 public:
     static constexpr std::uint32_t top = 1;
 
-    /// Decides which arrays are memories, and lowers each module for that.
-    Hierarchy(const Design& design, std::string prefix, Diagnostics& diagnostics);
+    Hierarchy(const Design& design, std::string prefix);
+
+    /// Decides which arrays are memories, and lowers each module for that and for the roles that its processes have.
+    void lower(Diagnostics& diagnostics);
 
     const Design& design;
     std::vector<Instance> instances;
@@ -50,6 +53,13 @@ public:
     const Logic& logic(const Thread& thread) const {
         return instances[thread.instance].logic->processes[thread.process];
     }
+    const Module& module(const Thread& thread) const { return *instances[thread.instance].module; }
+    const Process& process(const Thread& thread) const { return module(thread).processes[thread.process]; }
+    const Usage& usage(const Thread& thread) const { return usages_.at(&module(thread))[thread.process]; }
+    Role role(const Thread& thread) const { return instances[thread.instance].roles[thread.process]; }
+    void set_role(const Thread& thread, Role role) { instances[thread.instance].roles[thread.process] = role; }
+    /// For an array whose elements must each be a register.
+    void rule_out_memory(std::uint32_t variable) { no_memories_.insert(variable); }
     std::uint32_t follow(std::uint32_t instance, const Route& route) const;
 
     // As the netlist has them.
@@ -65,13 +75,15 @@ public:
 private:
     std::uint32_t add_instance(std::uint32_t module, std::uint32_t parent, std::string path, const Origin& origin);
     void bind_variables();
-    void choose_memories(const std::map<const Module*, std::vector<Usage>>& usages, Diagnostics& diagnostics);
+    void choose_memories(Diagnostics& diagnostics);
 
     std::string prefix_;
     std::vector<std::uint32_t> bound_;
     std::vector<std::uint32_t> owners_;
     std::vector<bool> is_memory_;
-    std::map<std::pair<const Module*, std::vector<bool>>, std::unique_ptr<ModuleLogic>> logic_;
+    std::set<std::uint32_t> no_memories_;
+    std::map<const Module*, std::vector<Usage>> usages_;
+    std::map<std::tuple<const Module*, std::vector<bool>, std::vector<Role>>, std::unique_ptr<ModuleLogic>> logic_;
 };
 
 } // namespace replay::process

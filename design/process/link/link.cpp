@@ -1,6 +1,7 @@
 #include "design/process/link/link.hpp"
 
 #include "design/passes/sparse_memories.hpp"
+#include "design/process/compile/compile.hpp"
 #include "design/process/link/builtins.hpp"
 #include "design/process/link/effects.hpp"
 
@@ -11,15 +12,38 @@ Span whole_variable(const Hierarchy& hierarchy, std::uint32_t variable) {
     return {variable, 0, hierarchy.declaration(variable).shape.width()};
 }
 
-std::vector<std::pair<Span, Strength>> driven_from_outside(const Hierarchy& hierarchy) {
-    std::vector<std::pair<Span, Strength>> all;
+/// In the order in which their values come to State::from_outside.
+std::vector<OutsideDriver> driven_from_outside(const Hierarchy& hierarchy, Roles& roles) {
+    std::vector<OutsideDriver> all;
     for (const auto& [variable, direction] : hierarchy.design.ports) {
         if (direction == Direction::output) continue;
-        all.emplace_back(whole_variable(hierarchy, hierarchy.bound(Hierarchy::top, variable)),
-                         direction == Direction::input ? Strength::strong : Strength::outside);
+        const Strength strength = direction == Direction::input ? Strength::strong : Strength::outside;
+        all.push_back({whole_variable(hierarchy, hierarchy.bound(Hierarchy::top, variable)), strength, strength});
     }
-    for (const Span& bits : builtin_outputs(hierarchy)) all.emplace_back(bits, Strength::strong);
+    for (const ClockGenerator& clock : roles.clocks) all.push_back({whole_variable(hierarchy, clock.variable)});
+    for (const auto& [thread, bits] : nets_driven_by_machine(hierarchy))
+        all.push_back({bits, hierarchy.process(thread).zero, hierarchy.process(thread).one});
+    for (const Span& bits : builtin_outputs(hierarchy)) all.push_back({bits});
     return all;
+}
+
+bool has_events_from_outside(const Hierarchy& hierarchy, const LinkOptions& options) {
+    return options.clock_grid != 0 || !builtin_outputs(hierarchy).empty() ||
+           std::ranges::any_of(hierarchy.design.ports,
+                               [](const TopPort& port) { return port.direction != Direction::output; });
+}
+
+std::vector<OwnClock> open_clocks(const Hierarchy& hierarchy, const Roles& roles, State& state, Terms& terms) {
+    std::vector<OwnClock> clocks;
+    const std::uint64_t tick = terms.builder().netlist().tick_femtoseconds;
+    for (const ClockGenerator& clock : roles.clocks) {
+        terms.builder().set_origin(hierarchy.origin(clock.variable));
+        const NetId level = terms.builder().wire(1);
+        clocks.push_back({hierarchy.name(clock.variable), clock.half_period / tick, clock.phase / tick,
+                          clock.starts_high, clock.rises_at_zero, level});
+        state.from_outside.push_back({clock.starts_high ? terms.invert(terms.term(level)) : terms.term(level)});
+    }
+    return clocks;
 }
 
 /// Their signals are still to come.
@@ -77,28 +101,50 @@ void add_signals(const Hierarchy& hierarchy, State& state, Terms& terms, std::ve
 } // namespace
 
 Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagnostics) {
-    const Hierarchy hierarchy(design, options.prefix, diagnostics);
-    const Drivers drivers(hierarchy, driven_from_outside(hierarchy));
-    Contents contents(hierarchy);
-    const std::vector<EarlyEffect> early = run_time_zero(hierarchy, drivers, options.find_file, contents, diagnostics);
+    Hierarchy hierarchy(design, options.prefix);
+    // Without a clock, the inputs change once in each cycle of the default length.
+    constexpr std::uint64_t default_grid = 5'000'000;
+    Roles roles(hierarchy, options.clock_grid != 0 ? options.clock_grid : default_grid,
+                !has_events_from_outside(hierarchy, options), diagnostics);
+    std::optional<Drivers> found_drivers;
+    std::optional<Contents> found_contents;
+    TimeZeroResult early;
+    do {
+        if (!early.declined.empty()) roles.give_to_machine(early.declined);
+        found_drivers.emplace(hierarchy, driven_from_outside(hierarchy, roles),
+                              std::bind_front(&Roles::is_shared, &roles));
+        early =
+            run_time_zero(hierarchy, *found_drivers, options.find_file, found_contents.emplace(hierarchy), diagnostics);
+    } while (!early.declined.empty());
+    const Drivers& drivers = *found_drivers;
 
     Linked linked;
     Netlist& netlist = linked.netlist;
     netlist.tick_femtoseconds = options.tick_femtoseconds;
+    if (roles.lasts() || !roles.clocks.empty())
+        netlist.tick_femtoseconds = std::min(netlist.tick_femtoseconds, power_of_ten(design.precision));
     netlist.files = design.files;
     netlist.scopes.clear();
     for (const Instance& instance : std::span(hierarchy.instances).subspan(Hierarchy::top))
         netlist.scopes.push_back({hierarchy.qualified(instance.path), instance.module->name, instance.origin});
 
     Terms terms(netlist);
-    State state(hierarchy, drivers, contents, terms, diagnostics);
+    State state(hierarchy, roles, drivers, *found_contents, terms, diagnostics);
     linked.cycle_clock = terms.builder().wire(1);
     linked.ports = open_ports(hierarchy, state, terms);
+    linked.clocks = open_clocks(hierarchy, roles, state, terms);
+    Bindings bindings(hierarchy, roles, state, terms);
     add_builtins(hierarchy, state, terms, diagnostics);
     add_signals(hierarchy, state, terms, linked.ports, diagnostics);
     state.add_write_ports();
-    add_effects(hierarchy, drivers, early, linked.cycle_clock, state, terms, diagnostics);
+    const bool has_finals = std::ranges::any_of(hierarchy.threads, [&](const Thread& thread) {
+        return hierarchy.role(thread) == Role::machine && hierarchy.process(thread).kind == Process::Kind::final;
+    });
+    const Term finishing =
+        add_effects(hierarchy, drivers, early.effects, linked.cycle_clock, has_finals, state, terms, diagnostics);
+    if (roles.has_machine()) compile_processes(bindings, finishing, diagnostics);
     state.finish();
+    if (roles.has_machine()) netlist.processes = std::move(bindings).finish();
     choose_sparse_memories(netlist);
     diagnostics.check();
     return linked;

@@ -14,9 +14,20 @@ struct Port {
     NetId outside_enable{};
 };
 
+/// A clock that the design generates. Its times are in ticks, as in a Clock.
+struct OwnClock {
+    std::string name;
+    std::uint64_t half_period = 0;
+    std::uint64_t phase = 0;
+    bool is_inverted = false;   ///< Whether the variable is high while the Clock is low.
+    bool rises_at_zero = false; ///< If so, the Clock is high before time zero.
+    NetId level{};              ///< An undriven wire for the Clock.
+};
+
 struct Linked {
-    Netlist netlist; ///< Unfinished, and with no clock.
+    Netlist netlist; ///< Unfinished, and with no clock. Its tick is finer than was asked for if its delays need that.
     std::vector<Port> ports;
+    std::vector<OwnClock> clocks; ///< The fastest first.
     NetId cycle_clock{}; ///< An undriven wire for the first clock. Combinational cover statements count at its rising
                          ///< edge.
 };

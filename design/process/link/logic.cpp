@@ -150,7 +150,7 @@ private:
             executor_.run_nested(instruction.index);
             is_strobing_ = false;
             return {};
-        case Code::format: throw Refusal{"text can be formatted into a variable only by an initial block"};
+        case Code::format: throw Declined{};
         case Code::time: leaf.kind = Leaf::Kind::time; return leaves_.term(leaf, instruction.width);
         case Code::past: leaf.kind = Leaf::Kind::past; break;
         case Code::attempt: leaf.kind = Leaf::Kind::attempt; break;
@@ -300,16 +300,21 @@ private:
 } // namespace
 
 ModuleLogic::ModuleLogic(const Module& module, std::span<const Usage> usages, const std::vector<bool>& is_memory,
-                         Diagnostics& diagnostics)
+                         std::span<const Role> roles, Diagnostics& diagnostics)
     : processes(module.processes.size()) {
     LeafTable table(*this);
     for (std::uint32_t index = 0; index < processes.size(); ++index) {
-        if (module.processes[index].kind <= Process::Kind::initial) continue;
         const Process& process = module.processes[index];
+        processes[index].process = &process;
+        if (process.kind <= Process::Kind::initial || roles[index] != Role::compiled) continue;
         Diagnostics own(diagnostics.design());
         // A final block only reports, so the design is still worth running without it.
         Diagnostics& told = process.kind == Process::Kind::final ? own : diagnostics;
-        processes[index] = ProcessLowering(module, index, usages[index], is_memory, *this, table, told).lower();
+        try {
+            processes[index] = ProcessLowering(module, index, usages[index], is_memory, *this, table, told).lower();
+        } catch (const Declined&) {
+            processes[index].is_declined = true;
+        }
         if (!own.has_errors()) continue;
         const auto [origin, text] = own.first_error();
         diagnostics.warn(origin, "this final block does not run: " + text);

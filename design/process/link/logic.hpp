@@ -58,8 +58,16 @@ struct Effect {
     bool is_strobe = false;
 };
 
+/// What runs a process.
+enum class Role : std::uint8_t {
+    compiled, ///< It is logic, or the compilation runs it if it is of time zero.
+    machine,
+    clock, ///< It only generates a clock, which takes its place.
+};
+
 struct Logic {
     const Process* process = nullptr;
+    bool is_declined = false; ///< Whether it has turned out that only the machine can run it.
     bool is_clocked = false;
     bool spells_z = false;
     /// Of a clocked process, the clock comes first, and then the `controls` events that its statements test.
@@ -78,7 +86,7 @@ struct Logic {
 /// In its cells, Op::state is the leaf with that index, and Op::read reads the variable with that index.
 struct ModuleLogic {
     ModuleLogic(const Module& module, std::span<const Usage> usages, const std::vector<bool>& is_memory,
-                Diagnostics& diagnostics);
+                std::span<const Role> roles, Diagnostics& diagnostics);
 
     /// The leaves and memory reads on which these depend, apart from what lies behind `known`.
     std::vector<Term> inputs(std::vector<Term> roots, std::span<const Term> known = {}) const;
@@ -90,7 +98,7 @@ struct ModuleLogic {
     Netlist netlist;
     Terms terms{netlist};
     std::vector<Leaf> leaves;
-    std::vector<Logic> processes; ///< Empty for those of time zero.
+    std::vector<Logic> processes; ///< Empty for those that are not logic.
 };
 
 } // namespace replay::process

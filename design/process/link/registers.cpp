@@ -18,13 +18,18 @@ bool State::has_register(const Piece& piece, Rail rail) const {
             }));
 }
 
-Target State::target(const Piece& piece, Rail rail) {
-    const std::uint32_t variable = piece.bits.variable;
+std::uint32_t State::first_register(std::uint32_t variable, Rail rail) {
     const std::uint64_t key = std::uint64_t{variable} << 1 | (rail == Rail::z ? 1 : 0);
     const auto [entry, added] =
         first_registers_.try_emplace(key, static_cast<std::uint32_t>(netlist_.registers.size()));
     const std::uint32_t first = entry->second;
     if (added) declare(variable, rail);
+    return first;
+}
+
+Target State::target(const Piece& piece, Rail rail) {
+    const std::uint32_t variable = piece.bits.variable;
+    const std::uint32_t first = first_register(variable, rail);
     const std::uint32_t width = hierarchy_.declaration(variable).shape.element_width;
     return {first + static_cast<std::uint32_t>(piece.bits.offset / width),
             static_cast<std::uint32_t>(piece.bits.offset % width)};
@@ -43,13 +48,21 @@ void State::declare(std::uint32_t variable, Rail rail) {
             terms_.net(terms_.source(Op::state, width, static_cast<std::uint32_t>(netlist_.registers.size() - 1)));
         netlist_.signals.push_back(std::move(signal));
     }
-    for (const Piece& piece : drivers_.pieces(variable)) {
-        if (!has_register(piece, rail)) continue;
-        Register& reg = netlist_.registers[first + piece.bits.offset / width];
-        const auto offset = static_cast<std::uint32_t>(piece.bits.offset % width);
-        const auto get = [&](Contents::Plane plane) { return terms_.bits(contents_.get(terms_, piece.bits, plane)); };
+    const auto set_initial = [&](const Span& bits) -> Register& {
+        Register& reg = netlist_.registers[first + bits.offset / width];
+        const auto offset = static_cast<std::uint32_t>(bits.offset % width);
+        const auto get = [&](Contents::Plane plane) { return terms_.bits(contents_.get(terms_, bits, plane)); };
         reg.initial.insert(offset, get(rail == Rail::z ? &Contents::Planes::floating : &Contents::Planes::value));
         if (rail == Rail::bits) reg.defined.insert(offset, get(&Contents::Planes::defined));
+        return reg;
+    };
+    for (std::uint64_t element = 0; roles_.is_shared(variable) && first + element < netlist_.registers.size();
+         ++element)
+        set_initial({variable, element * width, width});
+    for (const Piece& piece : drivers_.pieces(variable)) {
+        if (!has_register(piece, rail)) continue;
+        const Register& reg = set_initial(piece.bits);
+        const auto offset = static_cast<std::uint32_t>(piece.bits.offset % width);
         const Driver& writer = piece.drivers[0];
         if (rail == Rail::bits && !writer.write->is_deferred &&
             hierarchy_.logic(hierarchy_.threads[writer.thread]).is_clocked)

@@ -111,7 +111,8 @@ Term Stamper::part(std::uint32_t instance, const Term& term, std::uint32_t offse
 Term Stamper::read(const Span& bits, Rail rail, bool is_read) {
     std::vector<Term> parts;
     const auto add = [&](const Span& some, const Piece* piece) {
-        parts.push_back(piece == nullptr ? holders_.undriven(some, rail, is_read) : piece_value(*piece, rail, some));
+        const Term value = piece == nullptr ? holders_.undriven(some, rail, is_read) : piece_value(*piece, rail, some);
+        parts.push_back(holders_.overridden(some, rail, value));
     };
     drivers_.for_parts(bits, std::ref(add));
     return terms_.concat(parts);

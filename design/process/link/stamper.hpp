@@ -25,6 +25,8 @@ public:
     virtual Term outside(std::uint32_t number, Rail rail) = 0;
     /// What a trireg net has while `floating`, and otherwise `value`.
     virtual Term charge(const Piece& piece, const Term& value, const Term& floating) = 0;
+    /// What all see of bits that may be forced, and otherwise have `value`.
+    virtual Term overridden(const Span& /*bits*/, Rail /*rail*/, const Term& value) { return value; }
     /// Any leaf from Leaf::Kind::held on.
     virtual Term special(std::uint32_t instance, const Leaf& leaf, std::uint32_t width) = 0;
 };

@@ -26,14 +26,54 @@ std::vector<Signal> element_signals(const Hierarchy& hierarchy, std::uint32_t va
     return signals;
 }
 
-State::State(const Hierarchy& hierarchy, const Drivers& drivers, Contents& contents, Terms& terms,
+State::State(const Hierarchy& hierarchy, Roles& roles, const Drivers& drivers, Contents& contents, Terms& terms,
              Diagnostics& diagnostics)
     : stamper(hierarchy, drivers, terms, *this),
       blocking(hierarchy, terms, {std::bind_front(&State::clocks, this), std::bind_front(&State::early, this)}),
-      events(hierarchy, terms, stamper, blocking), hierarchy_(hierarchy), drivers_(drivers), contents_(contents),
-      terms_(terms), netlist_(terms.builder().netlist()), diagnostics_(diagnostics) {}
+      events(hierarchy, terms, stamper, blocking), overrides(hierarchy, drivers, terms), hierarchy_(hierarchy),
+      roles_(roles), drivers_(drivers), contents_(contents), terms_(terms), netlist_(terms.builder().netlist()),
+      diagnostics_(diagnostics) {
+    for (const Thread& thread : hierarchy.threads) {
+        if (hierarchy.role(thread) != Role::machine || !carries_z(hierarchy, roles.habits, thread)) continue;
+        for (const std::uint32_t own : roles.habits[thread].written) {
+            const std::uint32_t variable = hierarchy.bound(thread.instance, own);
+            if (!hierarchy.declaration(variable).start && !hierarchy.is_memory(variable) &&
+                !roles.is_changed_by_logic(variable))
+                floating_.insert(variable);
+        }
+    }
+    overrides.add_all(roles.habits, events, diagnostics);
+}
+
+Term State::shared(const Span& bits, Rail rail) {
+    const std::uint32_t first = first_register(bits.variable, rail);
+    const std::uint32_t width = hierarchy_.declaration(bits.variable).shape.element_width;
+    std::vector<Term> parts;
+    for (std::uint64_t at = bits.offset, end = at + bits.width; at < end; at += parts.back().width) {
+        const auto offset = static_cast<std::uint32_t>(at % width);
+        parts.push_back(terms_.slice(terms_.source(Op::state, width, first + static_cast<std::uint32_t>(at / width)),
+                                     offset,
+                                     static_cast<std::uint32_t>(std::min<std::uint64_t>(width - offset, end - at))));
+    }
+    return terms_.concat(parts);
+}
+
+Term State::sampled(const Span& bits) {
+    const auto [entry, added] = sampled_.try_emplace(bits.variable);
+    if (added) {
+        const Span whole{bits.variable, 0, hierarchy_.declaration(bits.variable).shape.width()};
+        const Term held = entry->second =
+            events.hidden_register(std::format("$sampled({})", hierarchy_.name(bits.variable)),
+                                   Bits(static_cast<std::uint32_t>(whole.width)), hierarchy_.origin(bits.variable));
+        stamper.later([this, held, whole] {
+            samples.push_back({terms_.cell(held).index, terms_.net(stamper.read(whole, Rail::bits))});
+        });
+    }
+    return terms_.slice(entry->second, static_cast<std::uint32_t>(bits.offset), static_cast<std::uint32_t>(bits.width));
+}
 
 bool State::is_scratch(std::uint32_t variable) const {
+    if (roles_.is_shared(variable)) return hierarchy_.declaration(variable).is_scratch;
     bool is_shared = false;
     for (const Piece& piece : drivers_.pieces(variable)) {
         const Driver& last = piece.drivers.back();
@@ -55,8 +95,10 @@ Term State::undriven(const Span& bits, Rail rail, bool is_read) {
     const Variable& declared = hierarchy_.declaration(bits.variable);
     const bool is_net = declared.net != NetKind::none;
     const auto width = static_cast<std::uint32_t>(bits.width);
+    if (roles_.is_shared(bits.variable) && (rail == Rail::bits || keeps_z(bits.variable))) return shared(bits, rail);
     if (rail == Rail::z) return is_net ? terms_.ones(width) : contents_.get(terms_, bits, &Contents::Planes::floating);
-    if (is_read && drivers_.pieces(bits.variable).empty() && !declared.start && !contents_.is_assigned(bits.variable)) {
+    if (is_read && drivers_.pieces(bits.variable).empty() && !declared.start && !contents_.is_assigned(bits.variable) &&
+        !overrides.applies_to(bits.variable)) {
         diagnostics_.warn(
             declared.origin,
             std::format("'{}' is never {}, so it reads as 0", declared.name, is_net ? "driven" : "assigned"),
@@ -77,7 +119,8 @@ std::uint32_t State::memory(std::uint32_t variable) {
                   .origin = hierarchy_.origin(variable),
                   .is_signed = declared.is_signed,
                   .dimensions = {shape.unpacked.begin() + 1, shape.unpacked.end()},
-                  .type = declared.type};
+                  .type = declared.type,
+                  .is_variable = roles_.is_shared(variable)};
     contents_.move_into(memory, variable);
     memory.dimensions.insert(memory.dimensions.end(), declared.packed.begin(), declared.packed.end());
     netlist_.memories.push_back(std::move(memory));

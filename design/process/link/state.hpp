@@ -1,7 +1,8 @@
 #pragma once
 
 #include "design/process/link/contents.hpp"
-#include "design/process/link/events.hpp"
+#include "design/process/link/overrides.hpp"
+#include "design/process/link/roles.hpp"
 
 namespace replay::process {
 
@@ -12,12 +13,13 @@ std::vector<Signal> element_signals(const Hierarchy& hierarchy, std::uint32_t va
 /// Makes the registers, flops, latches and memories of a design, as the stamper comes to need them.
 class State final : public Holders {
 public:
-    State(const Hierarchy& hierarchy, const Drivers& drivers, Contents& contents, Terms& terms,
+    State(const Hierarchy& hierarchy, Roles& roles, const Drivers& drivers, Contents& contents, Terms& terms,
           Diagnostics& diagnostics);
 
     Stamper stamper;
     BlockingClocks blocking;
     Events events;
+    Overrides overrides;
     /// The values from outside the design, by their numbers.
     std::vector<Value> from_outside;
 
@@ -25,6 +27,13 @@ public:
     bool is_scratch(std::uint32_t variable) const;
     /// Its index in the netlist.
     std::uint32_t memory(std::uint32_t variable);
+    /// That of its least significant element.
+    std::uint32_t first_register(std::uint32_t variable, Rail rail);
+    /// Whether the machine keeps the z of a variable that it writes.
+    bool keeps_z(std::uint32_t variable) const { return floating_.contains(variable); }
+    /// The bits of a variable as they were when the last time step ended.
+    Term sampled(const Span& bits);
+    std::vector<Processes::Sample> samples;
     void add_write_ports();
     /// Builds all that is pending. Nothing may be stamped afterwards.
     void finish();
@@ -44,7 +53,11 @@ private:
     Term entry(std::uint32_t variable, const Term& entry) override;
     Term outside(std::uint32_t number, Rail rail) override;
     Term charge(const Piece& piece, const Term& value, const Term& floating) override;
+    Term overridden(const Span& bits, Rail rail, const Term& value) override {
+        return overrides.apply(bits, rail, value, stamper);
+    }
     Term special(std::uint32_t instance, const Leaf& leaf, std::uint32_t width) override;
+    Term shared(const Span& bits, Rail rail);
     Term time(std::uint32_t exponent);
     Term past(std::uint32_t instance, const Leaf& leaf);
     void set_first_pasts();
@@ -64,6 +77,7 @@ private:
     void finish_flop(const Unfinished& unfinished);
 
     const Hierarchy& hierarchy_;
+    Roles& roles_;
     const Drivers& drivers_;
     Contents& contents_;
     Terms& terms_;
@@ -71,6 +85,8 @@ private:
     Diagnostics& diagnostics_;
     std::unordered_map<std::uint64_t, std::uint32_t> first_registers_; ///< By variable and rail.
     std::unordered_map<std::uint32_t, std::uint32_t> memories_;
+    std::set<std::uint32_t> floating_;
+    std::map<std::uint32_t, Term> sampled_;
     std::unordered_map<const Piece*, bool> shares_events_;
     std::deque<Unfinished> unfinished_;
     std::map<std::uint32_t, Term> pasts_;                       ///< From each register to the value that it follows.

@@ -17,9 +17,9 @@ public:
           stamper(hierarchy, drivers, terms, *this) {
         for (const Process::Kind kind : {Process::Kind::initializer, Process::Kind::initial})
             for (const Thread& thread : hierarchy.threads)
-                if (hierarchy.instances[thread.instance].module->processes[thread.process].kind == kind)
+                if (hierarchy.process(thread).kind == kind && hierarchy.role(thread) == Role::compiled)
                     waiting_.push_back(thread);
-        // Enough to fill every array a few times, and little enough to find an endless loop soon.
+        // Enough to fill every array a few times, and little enough that a long loop soon goes to the machine.
         for (std::uint32_t variable = 0; variable < hierarchy.variables(); ++variable)
             most_turns += 4 * hierarchy.declaration(variable).shape.elements();
     }
@@ -66,8 +66,8 @@ public:
     Netlist scratch;
     Terms terms{scratch};
     Stamper stamper;
-    std::uint64_t most_turns = 20'000'000;
-    std::vector<EarlyEffect> effects;
+    std::uint64_t most_turns = 1'000'000;
+    TimeZeroResult result;
     std::vector<std::tuple<Span, Value, Term>> deferred;
     std::vector<std::pair<Thread, std::uint32_t>> strobes;
 
@@ -103,8 +103,13 @@ public:
 
     void run() { run(process_.function); }
     void run(std::uint32_t function) {
-        Executor(module_, terms_, *this, shared_.diagnostics, {.is_time_zero = true, .most_turns = shared_.most_turns})
-            .run(function);
+        try {
+            Executor(module_, terms_, *this, shared_.diagnostics,
+                     {.is_time_zero = true, .most_turns = shared_.most_turns})
+                .run(function);
+        } catch (const Declined&) {
+            shared_.result.declined.push_back(thread_);
+        }
     }
 
 private:
@@ -135,11 +140,7 @@ private:
         const Value value{get(Rail::bits), wants_z ? Values(terms_).mask(get(Rail::z)) : Term()};
         if (terms_.is_constant(value.bits) && terms_.is_constant(value.z)) return value;
         if (const Term level = inactive_level(own)) return {level};
-        if (process_.kind == Process::Kind::initial)
-            throw Refusal{
-                std::format("'{}' depends on an input of the design, which an initial block cannot read; do this "
-                            "in a clocked block, in the first cycle",
-                            module_.variables[own.variable].name)};
+        if (process_.kind == Process::Kind::initial) throw Declined{};
         shared_.diagnostics.warn(process_.origin,
                                  "an initial value that depends on an input of the design is ignored; to "
                                  "follow a net, use `wire` or `assign`");
@@ -182,7 +183,7 @@ private:
         default: throw Refusal{"this needs a clock; use it in a clocked block, or in a property that has one"};
         }
         EarlyEffect& effect =
-            shared_.effects.emplace_back(EarlyEffect{thread_.instance, instruction.index, instruction.origin});
+            shared_.result.effects.emplace_back(EarlyEffect{thread_.instance, instruction.index, instruction.origin});
         for (const Term& operand : operands) effect.values.push_back(terms_.bits(operand));
         if (module_.messages[instruction.index].halts) throw Halt{};
         return {};
@@ -236,13 +237,13 @@ void TimeZero::run_blocks() {
 
 } // namespace
 
-std::vector<EarlyEffect> run_time_zero(const Hierarchy& hierarchy, const Drivers& drivers, const FindFile& find_file,
-                                       Contents& contents, Diagnostics& diagnostics) {
+TimeZeroResult run_time_zero(const Hierarchy& hierarchy, const Drivers& drivers, const FindFile& find_file,
+                             Contents& contents, Diagnostics& diagnostics) {
     TimeZero shared(hierarchy, drivers, find_file, contents, diagnostics);
     shared.run_blocks();
     for (const auto& [bits, value, mask] : shared.deferred) shared.assign(bits, value, mask);
     for (const auto& [thread, function] : shared.strobes) InitialBlock(shared, thread).run(function);
-    return std::move(shared.effects);
+    return std::move(shared.result);
 }
 
 } // namespace replay::process

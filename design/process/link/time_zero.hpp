@@ -18,9 +18,14 @@ struct EarlyEffect {
     std::vector<Bits> values;
 };
 
-/// Runs the initializers of declarations, then the initial blocks in source order, then their nonblocking assignments.
-/// A net that they read has the value that its drivers give it at that moment.
-std::vector<EarlyEffect> run_time_zero(const Hierarchy& hierarchy, const Drivers& drivers, const FindFile& find_file,
-                                       Contents& contents, Diagnostics& diagnostics);
+struct TimeZeroResult {
+    std::vector<EarlyEffect> effects;
+    std::vector<Thread> declined; ///< Only the machine can run these. If there are any, the rest is void.
+};
+
+/// Runs the initializers of declarations, then the initial blocks in source order, then their nonblocking assignments,
+/// as far as those are not the machine's. A net that they read has the value that its drivers give it at that moment.
+TimeZeroResult run_time_zero(const Hierarchy& hierarchy, const Drivers& drivers, const FindFile& find_file,
+                             Contents& contents, Diagnostics& diagnostics);
 
 } // namespace replay::process

@@ -47,6 +47,31 @@ void scan_floating(Usage& usage, const Module& module, const Function& function)
     }
 }
 
+void scan_timing(Usage& usage, const Module& module, const Process& process, const Function& function) {
+    for (const Instruction& instruction : function.instructions) {
+        usage.has_delay |= instruction.code == Code::defer && instruction.operands.size() > 1;
+        usage.needs_machine |= instruction.code > Code::builtin ||
+                               (instruction.code == Code::builtin && !instruction.is_signed) ||
+                               (instruction.code == Code::format && instruction.width == 0);
+    }
+    for (const Place& place : function.places) {
+        usage.needs_machine |= place.root == Place::Root::variable && place.index < module.variables.size() &&
+                               place.steps.empty() && module.variables[place.index].is_event;
+        for (const Step& step : place.steps) usage.needs_machine |= step.kind != Step::Kind::fixed;
+    }
+    for (const Block& block : function.blocks) {
+        const Exit& exit = block.exit;
+        const bool is_first = &block == module.functions[process.function].blocks.data();
+        if (exit.kind == Exit::Kind::wait)
+            usage.needs_machine |= !is_first || process.kind != Process::Kind::always || !exit.operands.empty();
+        else if (exit.kind == Exit::Kind::delay)
+            usage.needs_machine |=
+                process.kind != Process::Kind::initial || fixed_delay(module, function, exit.operands[0]) != 0U;
+        else
+            usage.needs_machine |= exit.suspends();
+    }
+}
+
 void scan_function(Usage& usage, const Module& module, const Function& function, bool is_called) {
     scan_floating(usage, module, function);
     Assigned entering(function.blocks.size());
@@ -64,7 +89,14 @@ void scan_function(Usage& usage, const Module& module, const Function& function,
 
 } // namespace
 
-Usage::Usage(const Module& module, const Process& process) {
+std::optional<std::uint64_t> fixed_delay(const Module& module, const Function& function, ValueId delay) {
+    const Instruction& instruction = function.instructions[delay];
+    if (instruction.code != Code::constant) return {};
+    return module.constants[instruction.index].value.low64();
+}
+
+Usage::Usage(const Module& module, const Process& process)
+    : needs_machine(process.in_program), has_delay(process.timed.has_value()) {
     const Exit& first = module.functions[process.function].blocks[0].exit;
     is_clocked = process.kind == Process::Kind::always &&
                  std::ranges::any_of(first.events, [](const Event& event) { return event.edge != Edge::change; });
@@ -72,6 +104,7 @@ Usage::Usage(const Module& module, const Process& process) {
     for (std::vector<std::uint32_t> pending{process.function}; !pending.empty();) {
         const std::uint32_t index = pending.back();
         pending.pop_back();
+        scan_timing(*this, module, process, module.functions[index]);
         scan_function(*this, module, module.functions[index], index != process.function);
         for (const Call& call : module.functions[index].calls)
             if (seen.insert(call.function).second) pending.push_back(call.function);

@@ -12,6 +12,9 @@ struct Usage {
 
     /// Whether it starts by waiting for an edge.
     bool is_clocked = false;
+    /// Whether it has a wait or an instruction that is neither for logic nor for the time zero of a compilation.
+    bool needs_machine = false;
+    bool has_delay = false; ///< In an assignment.
     /// Whether it could store a z that it spells out itself.
     bool spells_z = false;
     std::set<std::uint32_t> blocking; ///< What it assigns with `=`.
@@ -22,5 +25,8 @@ struct Usage {
     /// The arrays to which it assigns a z that it spells out.
     std::set<std::uint32_t> floating;
 };
+
+/// Nothing unless the value is a constant.
+std::optional<std::uint64_t> fixed_delay(const Module& module, const Function& function, ValueId delay);
 
 } // namespace replay::process

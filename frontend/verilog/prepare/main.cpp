@@ -56,7 +56,8 @@ void prepare(const std::filesystem::path& folder, process::Design& design, proce
                 return fs::path(reply.files_read.emplace_back(base / name));
         return fs::path();
     };
-    reply.design = process::link(design, {request.path, request.tick_femtoseconds, find_file}, diagnostics);
+    reply.design =
+        process::link(design, {request.path, request.tick_femtoseconds, request.clock_grid, find_file}, diagnostics);
     std::ranges::copy(diagnostics.warnings(), std::back_inserter(reply.warnings));
     add_reads(file_names, reply.design.netlist);
     reply.design.netlist.lines = std::move(design.lines);

@@ -1,0 +1,231 @@
+#include "design/process/link/roles.hpp"
+
+#include "design/process/link/delay_folding.hpp"
+
+#include <algorithm>
+
+namespace replay::process {
+
+using ProcessKind = Process::Kind;
+
+Roles::Roles(Hierarchy& hierarchy, std::uint64_t outside, bool may_run_dry, Diagnostics& diagnostics)
+    : habits(hierarchy), hierarchy_(hierarchy), outside_(outside), may_run_dry_(may_run_dry),
+      diagnostics_(diagnostics) {
+    for (const Thread& thread : hierarchy.threads)
+        if (hierarchy.usage(thread).needs_machine) move(thread);
+    if (has_moved_) {
+        clocks = find_clock_generators(hierarchy, habits, flow_.emplace(hierarchy, habits));
+        for (const ClockGenerator& clock : clocks) hierarchy.set_role(clock.thread, Role::clock);
+    }
+    decide();
+}
+
+void Roles::give_to_machine(std::span<const Thread> threads) {
+    for (const Thread& thread : threads) move(thread);
+    decide();
+}
+
+void Roles::move(const Thread& thread) {
+    if (hierarchy_.role(thread) != Role::compiled) return;
+    hierarchy_.set_role(thread, Role::machine);
+    has_moved_ = true;
+}
+
+void Roles::decide() {
+    const std::span<const Thread> threads = hierarchy_.threads;
+    do {
+        has_moved_ = false;
+        hierarchy_.lower(diagnostics_);
+        has_machine_ = runs_dry() || std::ranges::any_of(clocks, &ClockGenerator::rises_at_zero);
+        lasts_ = runs_dry();
+        bool has_delays = false;
+        for (const Thread& thread : threads) {
+            if (hierarchy_.logic(thread).is_declined) move(thread);
+            has_delays |= hierarchy_.role(thread) == Role::compiled && hierarchy_.usage(thread).has_delay;
+            if (hierarchy_.role(thread) != Role::machine) continue;
+            has_machine_ = true;
+            lasts_ |= hierarchy_.process(thread).kind > ProcessKind::initial || habits[thread].lets_time_pass;
+        }
+        if (has_moved_ || (!has_machine_ && !has_delays && clocks.empty() && !hierarchy_.design.time_format_varies))
+            continue;
+        if (!flow_) flow_.emplace(hierarchy_, habits);
+        apply_rules();
+        if (has_delays && !has_moved_)
+            for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
+    } while (has_moved_);
+}
+
+/// Logic runs a block with a list of levels whenever the design has settled, and at the start.
+bool Roles::needs_order(const Thread& thread) {
+    const Habits& own = habits[thread];
+    const Logic& logic = hierarchy_.logic(thread);
+    if (hierarchy_.process(thread).kind != ProcessKind::always || logic.is_clocked) return false;
+    if (own.prints && (!logic.events.empty() || logic.writes.empty())) return true;
+    const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
+    return !logic.events.empty() && std::ranges::any_of(whole.inputs(logic), [&](const Term& input) {
+        const Leaf* leaf = whole.leaf(input);
+        return leaf != nullptr && own.written.contains(leaf->bits.variable) &&
+               !own.awaited.contains(leaf->bits.variable);
+    });
+}
+
+void Roles::move_writers(std::uint32_t node, const std::function<bool(const Thread&)>& applies) {
+    for (const std::uint32_t index : flow_->writers(node))
+        if (const Thread& thread = hierarchy_.threads[index];
+            hierarchy_.role(thread) == Role::compiled && applies(thread))
+            move(thread);
+}
+
+bool Roles::is_all_combinational(std::uint32_t variable) const {
+    std::uint64_t bits = 0;
+    for (const std::uint32_t index : flow_->writers(flow_->node(variable))) {
+        const Thread& thread = hierarchy_.threads[index];
+        if (!flow_->is_combinational(thread) || !hierarchy_.logic(thread).unlisted.empty()) continue;
+        for (const Write& write : hierarchy_.logic(thread).writes)
+            if (hierarchy_.bound(thread.instance, write.bits.variable) == variable && write.written == always)
+                bits += write.bits.width;
+    }
+    return bits == hierarchy_.declaration(variable).shape.width();
+}
+
+/// The machine writes a register, and combinational logic has none.
+void Roles::share(const Thread& thread, std::uint32_t variable) {
+    const Variable& declared = hierarchy_.declaration(variable);
+    if (declared.net != NetKind::none || is_shared_[variable] || is_private(variable) ||
+        std::ranges::count(clocks, variable, &ClockGenerator::variable) != 0)
+        return;
+    const auto is_combinational = [&](const Thread& other) { return flow_->is_combinational(other); };
+    if (std::ranges::any_of(flow_->writers(flow_->node(variable)),
+                            [&](std::uint32_t index) { return is_combinational(hierarchy_.threads[index]); })) {
+        if (declared.is_scratch) return void(private_.insert(variable));
+        const bool is_instant =
+            hierarchy_.process(thread).kind <= ProcessKind::initial && !habits[thread].lets_time_pass;
+        if (is_instant && is_all_combinational(variable)) return;
+        move_writers(flow_->node(variable), is_combinational);
+    }
+    is_shared_[variable] = true;
+}
+
+void Roles::apply_rules() {
+    is_shared_.assign(hierarchy_.variables(), false);
+    private_.clear();
+    std::vector<std::uint32_t> awaited;
+    std::vector<std::uint32_t> raced; // Wanted as they are between the blocking and the nonblocking assignments.
+    for (const Thread& thread : hierarchy_.threads) {
+        const Habits& own = habits[thread];
+        if (hierarchy_.role(thread) == Role::compiled) {
+            const bool is_timed = lasts_ || !clocks.empty();
+            if ((is_timed && needs_order(thread)) ||
+                (lasts_ && hierarchy_.process(thread).kind == ProcessKind::final) ||
+                (own.prints_time && hierarchy_.design.time_format_varies))
+                move(thread);
+        }
+        if (hierarchy_.role(thread) != Role::machine) continue;
+        for (const std::uint32_t each : own.written) share(thread, hierarchy_.bound(thread.instance, each));
+        for (const std::uint32_t each : own.overridden) {
+            const std::uint32_t variable = hierarchy_.bound(thread.instance, each);
+            if (hierarchy_.is_memory(variable)) {
+                hierarchy_.rule_out_memory(variable);
+                has_moved_ = true;
+            }
+            // A released variable keeps its value, unless logic gives it another at once.
+            const auto is_combinational = [&](std::uint32_t index) {
+                return flow_->is_combinational(hierarchy_.threads[index]);
+            };
+            const bool is_input =
+                hierarchy_.declaration(variable).is_port && hierarchy_.owner(variable) == Hierarchy::top;
+            if (!is_input && std::ranges::none_of(flow_->writers(flow_->node(variable)), is_combinational))
+                share(thread, variable);
+        }
+        for (const std::uint32_t each : own.awaited) {
+            awaited.push_back(flow_->node(thread, each));
+            if (hierarchy_.is_memory(hierarchy_.bound(thread.instance, each)))
+                move_writers(awaited.back(), [&](const Thread& other) { return hierarchy_.usage(other).is_clocked; });
+        }
+        for (const std::uint32_t each : own.yields&& own.lets_time_pass ? own.read : own.edges)
+            raced.push_back(flow_->node(thread, each));
+    }
+    std::vector<bool> marks(hierarchy_.variables());
+    for (const std::uint32_t node : flow_->mark_sources(std::move(raced), marks)) {
+        move_writers(node, [&](const Thread& other) {
+            return hierarchy_.usage(other).is_clocked &&
+                   std::ranges::any_of(hierarchy_.usage(other).blocking, [&](std::uint32_t own) {
+                       return flow_->node(other, own) == node && !hierarchy_.module(other).variables[own].is_scratch;
+                   });
+        });
+    }
+    marks.assign(marks.size(), false);
+    flow_->mark_sources(std::move(awaited), marks);
+    if (has_machine_) keep_order_at_time_zero(marks);
+}
+
+/// The compilation runs its share of time zero before the machine starts, so that must have no dealings with the rest.
+void Roles::keep_order_at_time_zero(const std::vector<bool>& is_awaited) {
+    for (const Thread& thread : hierarchy_.threads) {
+        const ProcessKind kind = hierarchy_.process(thread).kind;
+        if (kind > ProcessKind::initial || hierarchy_.role(thread) != Role::compiled) continue;
+        const Habits& own = habits[thread];
+        const auto has_writer = [&](std::uint32_t each, const auto& such) {
+            return std::ranges::any_of(flow_->writers(flow_->node(thread, each)),
+                                       [&](std::uint32_t index) { return such(hierarchy_.threads[index]); });
+        };
+        const auto comes_first = [&](const Thread& other) {
+            return hierarchy_.role(other) == Role::machine && hierarchy_.process(other).kind <= kind;
+        };
+        const auto is_unsettled = [&](std::uint32_t each) {
+            if (hierarchy_.module(thread).variables[each].is_scratch && own.written.contains(each)) return false;
+            return has_writer(each, comes_first) ||
+                   (kind == ProcessKind::initial && has_writer(each, [&](const Thread& other) {
+                        return hierarchy_.role(other) == Role::machine || flow_->is_combinational(other);
+                    }));
+        };
+        const auto is_noticed = [&](std::uint32_t each) {
+            const std::uint32_t variable = hierarchy_.bound(thread.instance, each);
+            if (hierarchy_.declaration(variable).is_scratch ||
+                std::ranges::count(clocks, variable, &ClockGenerator::variable) != 0)
+                return false;
+            return is_awaited[flow_->node(variable)] || has_writer(each, comes_first) ||
+                   (lasts_ && own.deferred.contains(each));
+        };
+        if (std::ranges::any_of(own.read, is_unsettled) ||
+            (kind == ProcessKind::initial &&
+             (own.has_effects || own.yields || std::ranges::any_of(own.written, is_noticed))))
+            move(thread);
+    }
+}
+
+bool Roles::starts_unknown(const Thread& thread) {
+    const Module& module = hierarchy_.module(thread);
+    const Function& function = module.functions[habits.function(thread)];
+    const Exit& first = function.blocks[0].exit;
+    if (hierarchy_.process(thread).kind != ProcessKind::always || first.kind != Exit::Kind::wait ||
+        !first.operands.empty() || std::ranges::any_of(first.events, [](const Event& event) {
+            return event.edge != Edge::change || event.enable;
+        }))
+        return false;
+    const auto end = first.events.empty() ? static_cast<ValueId>(function.instructions.size()) : function.blocks[0].end;
+    return std::ranges::any_of(variables_read(module, function, 0, end), [&](std::uint32_t own) {
+        const std::uint32_t variable = hierarchy_.bound(thread.instance, own);
+        if (hierarchy_.declaration(variable).is_event || hierarchy_.declaration(variable).start) return false;
+        bool changes = false;
+        for (const std::uint32_t index : flow_->writers(flow_->node(variable))) {
+            const Thread& other = hierarchy_.threads[index];
+            const ProcessKind kind = hierarchy_.process(other).kind;
+            if (kind == ProcessKind::initializer) return false;
+            const auto is_it = [&](std::uint32_t each) { return flow_->node(other, each) == flow_->node(variable); };
+            changes |=
+                flow_->is_combinational(other) || (kind != ProcessKind::always && !hierarchy_.process(other).timed &&
+                                                   std::ranges::any_of(habits[other].written_at_once, is_it));
+        }
+        return changes;
+    });
+}
+
+bool Roles::is_changed_by_logic(std::uint32_t variable) const {
+    return !is_shared(variable) || std::ranges::any_of(flow_->writers(flow_->node(variable)), [&](std::uint32_t index) {
+        const Thread& thread = hierarchy_.threads[index];
+        return hierarchy_.role(thread) == Role::compiled && hierarchy_.process(thread).kind > ProcessKind::initial;
+    });
+}
+
+} // namespace replay::process

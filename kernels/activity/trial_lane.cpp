@@ -1,0 +1,53 @@
+#include "kernels/activity/trial_lane.hpp"
+
+#include "kernels/device/steps.hpp"
+#include "kernels/machine/host_lane.hpp"
+#include "kernels/machine/tables.hpp"
+#include "state/image/image.hpp"
+
+#include <utility>
+
+namespace replay::kernels {
+
+TrialLane::TrialLane(const Program& program, std::vector<Word>& lane) : program_(program), lane_(lane) {
+    const Program::Steps& steps = *program.steps;
+    const auto& tables = *reinterpret_cast<const machine::Tables*>(&program.rom[steps.tables]);
+    // The pool lies where the kept words belong, so its slots move up.
+    lane.resize(std::max<std::size_t>(lane.size(), steps.kept));
+    const auto slots = static_cast<Word>((lane.size() - steps.kept) / page_words);
+    const auto shift = static_cast<Word>(program.image_words - steps.kept);
+    lane.insert(lane.begin() + steps.kept, shift, 0);
+    const auto* const pages = reinterpret_cast<const machine::PlacedPages*>(&program.rom[steps.tables + tables.pages]);
+    for (std::size_t memory = 0; memory < steps.directory_words.size(); ++memory) {
+        for (Word& leaf : std::span(lane).subspan(pages[memory].directory, steps.directory_words[memory])) {
+            if (leaf == 0) continue;
+            for (Word& slot : std::span(lane).subspan(pages[memory].tables + (leaf += shift), page_words))
+                slot += slot != 0 ? shift : 0;
+        }
+    }
+    lane[tables.next_free] = static_cast<Word>(lane.size());
+    lane.resize(lane.size() + (4 * std::size_t{slots} + 1024) * page_words);
+    lane[tables.next_free + 1] = static_cast<Word>(lane.size());
+
+    const std::uint64_t cycle = cycle_of(lane).value;
+    const std::uint64_t now = cycle * steps.cycle_ticks;
+    const std::span<Word> words = std::span(lane).subspan(steps.kept);
+    words[kept::restarts] = 1;
+    write64(words, kept::now, now);
+    write64(words, kept::end, now + steps.cycle_ticks);
+    for (std::size_t i = 0; i < steps.clock_count; ++i) {
+        const std::uint64_t half = read64(program.rom, steps.clocks + 4 * i);
+        const std::uint64_t phase = read64(program.rom, steps.clocks + 4 * i + 2);
+        write64(words, kept::edges + 2 * i, phase + (now < phase ? 1 : (now - phase) / half + 1) * half);
+    }
+}
+
+bool TrialLane::attend() {
+    const Word signal = std::exchange(lane_[program_.steps->kept + kept::signal], 0);
+    if ((signal & kept::calls) == 0) return (signal & kept::ends_instance) == 0;
+    const Launch launch{.rom = program_.rom.data()};
+    const EmitEntry drop = [](u32*, const Launch*, u32, u32, u32, u32, const u32*) { return false; };
+    return machine::serve_lane(lane_.data(), &launch, 0, &program_.rom[program_.steps->tables], drop) == 0;
+}
+
+} // namespace replay::kernels

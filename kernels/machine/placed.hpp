@@ -1,0 +1,19 @@
+#pragma once
+
+#include "design/netlist/placed_design.hpp"
+
+#include <array>
+
+namespace replay::machine {
+
+/// The words that start with Tables, for a design that has Processes.
+std::vector<Word> place_processes(const PlacedDesign& design);
+
+/// Whether the machine may move time on by itself, as logic does nothing for the mere passing of time.
+bool may_run_ahead(const Netlist& netlist);
+/// Whether a cycle in which no timer is due changes nothing but the image's cycle.
+bool skips_idle_cycles(const PlacedDesign& design, bool is_tracked);
+/// For each domain, whether anything acts on its falling edge, and on its rising edge.
+std::vector<std::array<bool, 2>> used_edges(const PlacedDesign& design);
+
+} // namespace replay::machine

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "design/netlist/placed_design.hpp"
+#include "runtime/interp/stored_files.hpp"
+#include "state/image/image.hpp"
+
+namespace replay::interp {
+
+/// The process machine on an image of the host, where it can read files and never pauses.
+class HostMachine {
+public:
+    explicit HostMachine(const PlacedDesign& design);
+
+    StoredFiles files;
+
+    /// Something that a thread has done: a word that it has written to a variable, or a text that it has printed.
+    struct Deed {
+        std::uint32_t pc = 0;
+        std::uint32_t variable = machine::none;
+        std::int64_t bit = -1; ///< Negative unless the word lies in the variable itself.
+        Word word = 0;
+        std::optional<std::uint32_t> site;
+    };
+    /// If set, it hears of each.
+    std::function<void(const Deed&)> on_deed;
+
+    using Emit = std::function<void(std::uint32_t site, std::span<const Word> payload)>;
+
+    /// The words of machine::word, and all that follows them.
+    std::span<Word> memory(Image image) const { return image.subspan(memory_.offset, memory_.depth); }
+
+    /// Gives an image its threads, none of which has run.
+    void start(Image image, std::span<const std::string> plusargs);
+    /// Does what the image's request asks for.
+    void serve(Image image, const Emit& emit);
+
+    /// Keeps ring entries in the image, where add_kept_entries() finds them.
+    void keep(Image image, const RingEntries& entries);
+
+private:
+    template <typename Work>
+    void with_machine(Image image, const Emit& emit, const Work& work);
+
+    const PlacedDesign& design_;
+    const Element& memory_;
+    std::vector<Word> tables_;
+};
+
+/// Adds the entries of time zero to `entries`.
+void add_kept_entries(const PlacedDesign& design, ConstImage image, RingEntries& entries);
+
+} // namespace replay::interp
