@@ -1,0 +1,19 @@
+"""Testbenches that take time. Icarus runs those in timed/ that it can; the outputs of the rest follow IEEE 1800."""
+
+from pathlib import Path
+
+import pytest
+from harness.program import run
+
+BENCHES = sorted((Path(__file__).parent / "timed").glob("*.sv"))
+
+
+@pytest.mark.parametrize("bench", BENCHES, ids=lambda path: path.stem)
+def test_bench_prints_what_it_should(replay, tmp_path, bench):
+    if bench.with_suffix(".out").exists():
+        expected = bench.with_suffix(".out").read_text()
+    else:
+        run("iverilog", "-g2012", bench, cwd=tmp_path)
+        expected = run("vvp", "-n", "a.out", cwd=tmp_path).stdout
+    assert expected
+    assert replay("run", bench, "--backend", "interp").stdout == expected
