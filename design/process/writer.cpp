@@ -141,6 +141,17 @@ void Writer::forever(const std::function<void(Label)>& body) {
     place(end);
 }
 
+void Writer::repeat(ValueId count, const std::function<void()>& body) {
+    const std::uint32_t left = local(width(count));
+    store(left, count);
+    forever([&](Label end) {
+        const ValueId now = load(left, width(count));
+        skip_unless(truth(now), end);
+        store(left, operate(Op::subtract, now, constant(width(count), 1)));
+        body();
+    });
+}
+
 void Writer::suspend(Exit exit) {
     const Label next = label();
     exit.targets = {static_cast<BlockId>(next)};

@@ -69,6 +69,8 @@ public:
     void when(ValueId condition, const std::function<void()>& then, const std::function<void()>& otherwise = {});
     /// Repeats what `body` writes, which may jump to the label that it is given, after the loop.
     void forever(const std::function<void(Label)>& body);
+    /// The count is unsigned.
+    void repeat(ValueId count, const std::function<void()>& body);
     /// A wait or a delay, after which the code goes on.
     void suspend(Exit exit);
 

@@ -71,6 +71,7 @@ public:
     // clocking.cpp
     /// The variable or net that a clocking block's output drives.
     process::Place driven_by(const ast::ClockVarSymbol& output);
+    const ast::TimingControl& global_clock(slang::SourceLocation use);
     void wait_for_clocking(const ast::ClockingBlockSymbol& block, std::optional<ValueId> times = {});
     /// Until an event of the block, unless this time step has had one.
     void align_with(const ast::ClockingBlockSymbol& block);
@@ -151,7 +152,14 @@ public:
     std::uint32_t time_unit() const { return exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base); }
 
 private:
+    friend class Productions;
     friend class PropertyGraph;
+
+    /// What `return` does in a production of `randsequence`.
+    struct ProductionExit {
+        Label end;
+        Target value;
+    };
 
     using Write = std::function<void(std::uint32_t place, ValueId part)>;
 
@@ -193,6 +201,9 @@ private:
     void named_block(const ast::BlockStatement& block, const std::function<void()>& body);
     void add_scope(const ast::Scope& scope, process::BlockId first, process::BlockId end);
     void disable(const ast::DisableStatement& statement);
+
+    // productions.cpp
+    void random_sequence(const ast::RandSequenceStatement& statement);
 
     // overrides.cpp
     void force(const ast::ProceduralAssignStatement& statement);
@@ -413,6 +424,7 @@ private:
     bool is_pure_ = false; ///< It is within an expression that has no side effects.
     bool is_resetting_ = false;
     bool is_forked_ = false;
+    std::optional<ProductionExit> production_;
     std::optional<std::uint32_t> control_; ///< Of the assertion that it is in.
     std::uint32_t sequence_depth_ = 0;     ///< How deep the sequences lie whose ends it tests.
 };

@@ -169,7 +169,9 @@ bool is_sampled_function(std::string_view name) {
 }
 
 BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpression& call) {
-    const std::string_view name = call.getSubroutineName();
+    std::string_view name = call.getSubroutineName();
+    const bool is_global = name.ends_with("_gclk");
+    if (is_global) name = name.substr(0, name.rfind('_'));
     if (!is_sampled_function(name)) refuse_call(call);
     const auto arguments = call.arguments();
     const auto given = [&](std::size_t index) {
@@ -178,9 +180,12 @@ BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpressi
                    : nullptr;
     };
     const ast::Expression* named = given(name == "$past" ? 3 : 1);
-    const auto* own = named == nullptr ? nullptr : named->as_if<ast::ClockingEventExpression>();
-    const bool is_in_logic = !in_machine && !edges_.empty() &&
-                             (own == nullptr || (edges_.size() == 1 && own->timingControl.isEquivalentTo(*edges_[0])));
+    const auto* event = named == nullptr ? nullptr : named->as_if<ast::ClockingEventExpression>();
+    const ast::TimingControl* own = is_global          ? &global_clock(call.sourceRange.start())
+                                    : event != nullptr ? &event->timingControl
+                                                       : nullptr;
+    const bool is_in_logic =
+        !in_machine && !edges_.empty() && (own == nullptr || (edges_.size() == 1 && own->isEquivalentTo(*edges_[0])));
     // A subroutine does not know the clock of its caller, which logic supplies.
     const bool has_no_clock = subroutine_ != nullptr && own == nullptr && inferred_clock() == nullptr;
     const Scoped sampling(is_sampling, true);
@@ -197,8 +202,7 @@ BodyTranslator::ValueId BodyTranslator::sampled_function(const ast::CallExpressi
     const bool is_kept = !is_in_logic && !has_no_clock;
     if (is_kept)
         before = kept_past([&](BodyTranslator& body) { return body.value(*arguments[0]); }, gate,
-                           static_cast<std::uint32_t>(clocks), own != nullptr ? &own->timingControl : inferred_clock(),
-                           call);
+                           static_cast<std::uint32_t>(clocks), own != nullptr ? own : inferred_clock(), call);
     for (std::int64_t clock = 1; clock <= clocks && !is_kept; ++clock) {
         const std::string depth = clock == 1 ? "" : std::to_string(clock);
         const std::string rest =

@@ -132,6 +132,12 @@ process::Place BodyTranslator::driven_by(const ast::ClockVarSymbol& output) {
     return *signal;
 }
 
+const ast::TimingControl& BodyTranslator::global_clock(slang::SourceLocation use) {
+    const ast::Symbol* block = design.parsed.compilation().getGlobalClockingAndNoteUse(*scope_);
+    if (block == nullptr) throw Untranslatable{use, "this needs a global clocking block"};
+    return block->as<ast::ClockingBlockSymbol>().getEvent();
+}
+
 void BodyTranslator::wait_for_clocking(const ast::ClockingBlockSymbol& block, std::optional<ValueId> times) {
     wait_for_change([&] { return std::vector{out.load(out.variable(module.clocking_event(block)), event_bits)}; },
                     process::Edge::change, times);

@@ -178,6 +178,7 @@ slang::ConstantValue BodyTranslator::known(const ast::Expression& expression) {
 BodyTranslator::ValueId BodyTranslator::condition(const ast::Expression& expression) {
     if (!expression.type->isIntegral())
         if (const slang::ConstantValue constant = known(expression)) return out.constant(1, constant.isTrue() ? 1 : 0);
+    if (expression.type->isEvent()) return out.constant(1, 1); // None is ever null.
     return truth(value(expression), *expression.type);
 }
 
@@ -354,6 +355,8 @@ BodyTranslator::ValueId BodyTranslator::binary(const ast::BinaryExpression& expr
 }
 
 BodyTranslator::ValueId BodyTranslator::comparison(const ast::BinaryExpression& expression) {
+    if (expression.left().type->isEvent() || expression.right().type->isEvent())
+        throw Untranslatable{expression.sourceRange.start(), "events cannot be compared"};
     if (!is_plain(*expression.left().type) || !is_plain(*expression.right().type)) return data_comparison(expression);
     const ValueId a = value(expression.left());
     const ValueId b = value(expression.right());

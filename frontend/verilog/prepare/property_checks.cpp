@@ -152,17 +152,6 @@ private:
     std::uint32_t check_ = 0;
 };
 
-void so_many_times(process::Writer& out, process::ValueId count, const std::function<void()>& body) {
-    const std::uint32_t left = out.local(tally_bits);
-    out.store(left, count);
-    out.forever([&](auto end) {
-        const process::ValueId now = out.load(left, tally_bits);
-        out.skip_unless(out.truth(now), end);
-        out.store(left, out.operate(Op::subtract, now, out.constant(tally_bits, 1)));
-        body();
-    });
-}
-
 } // namespace
 
 BodyTranslator BodyTranslator::helper() const {
@@ -203,11 +192,11 @@ void BodyTranslator::report(const ast::ConcurrentAssertionStatement& statement, 
         spawn(Kinship::detached, {}, [&](BodyTranslator& body, auto) { write(body); });
     };
     if (covers || statement.ifTrue != nullptr)
-        so_many_times(out, passed, [&] {
+        out.repeat(passed, [&] {
             run(statement.ifTrue, [&](BodyTranslator& body) { body.on_pass(statement, statement.ifTrue, covers); });
         });
     if (!covers)
-        so_many_times(out, failed, [&] {
+        out.repeat(failed, [&] {
             run(statement.ifFalse, [&](BodyTranslator& body) { body.on_failure(statement, statement.ifFalse); });
         });
 }

@@ -1,19 +1,8 @@
 #include "frontend/verilog/prepare/body_translator.hpp"
 
 namespace replay {
-namespace {
 
 using ast::StatementKind;
-
-std::string_view statement_refusal(StatementKind kind) {
-    switch (kind) {
-    case StatementKind::ProceduralChecker: return "a checker cannot be simulated; make it a module";
-    case StatementKind::RandSequence: return "randsequence cannot be simulated; use randcase and tasks";
-    default: return "this statement cannot be simulated; write it with `if` or `case`";
-    }
-}
-
-} // namespace
 
 void BodyTranslator::attempt(const std::function<void()>& work) {
     const process::Writer::Mark mark = out.mark();
@@ -57,8 +46,9 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
     case StatementKind::VariableDeclaration: return declaration(statement.as<ast::VariableDeclStatement>().symbol);
     case StatementKind::Return:
         if (const ast::Expression* result = statement.as<ast::ReturnStatement>().expr)
-            assign(*subroutine_->returnValVar, value(*result));
-        return leave(subroutine_, location);
+            production_ ? store(production_->value, value(*result))
+                        : assign(*subroutine_->returnValVar, value(*result));
+        return production_ ? out.jump(production_->end) : leave(subroutine_, location);
     case StatementKind::Continue:
     case StatementKind::Break:
         if (loops_.empty()) throw Untranslatable{location, "this is in no loop of its own thread"};
@@ -96,7 +86,9 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
         return immediate_assertion(statement.as<ast::ImmediateAssertionStatement>());
     case StatementKind::ConcurrentAssertion:
         return concurrent_assertion(statement.as<ast::ConcurrentAssertionStatement>());
-    default: throw Untranslatable{location, std::string(statement_refusal(statement.kind))};
+    case StatementKind::RandSequence: return random_sequence(statement.as<ast::RandSequenceStatement>());
+    case StatementKind::ProceduralChecker: return; // Its instance has been refused.
+    default: throw Untranslatable{location, "this statement cannot be simulated; write it with `if` or `case`"};
     }
 }
 

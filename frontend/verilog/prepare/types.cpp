@@ -113,6 +113,8 @@ std::string_view type_refusal(const ast::Type& type) {
         const ast::Type* key = inner.getAssociativeIndexType();
         if (key != nullptr && !type_refusal(*key).empty()) return type_refusal(*key);
         if (key != nullptr && has_containers(*key)) return "a queue or a dynamic array cannot be a key; use a string";
+        if (inner.isQueue() && inner.getArrayElementType()->isEvent())
+            return "a queue cannot hold events; use an array";
         return type_refusal(*inner.getArrayElementType());
     }
     if (inner.isCovergroup()) return "covergroups cannot be simulated; use cover statements";

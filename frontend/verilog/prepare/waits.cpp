@@ -93,6 +93,9 @@ void BodyTranslator::add_events(const ast::TimingControl& timing, std::vector<pr
     }
     const auto* signal = timing.as_if<ast::SignalEventControl>();
     if (signal == nullptr) throw Untranslatable{timing.sourceRange.start(), "only an event control can stand here"};
+    if (const auto* call = signal->expr.as_if<ast::CallExpression>();
+        call != nullptr && call->getSubroutineName() == "$global_clock")
+        return add_events(global_clock(call->sourceRange.start()), events, true);
     const ast::ClockingBlockSymbol* block = clocking_block(timing);
     if (block != nullptr && is_clock) return add_events(block->getEvent(), events, true);
     process::Event event{.value = block != nullptr ? out.load(out.variable(module.clocking_event(*block)), event_bits)

@@ -15,6 +15,8 @@ BOOLEANS = {
     "(a||b)": 0b11101110,
     "(b||!c)": 0b11001111,
 }
+IMPLICATIONS = ("|->", "|=>", "#-#", "#=#")
+TEMPORAL = ("until", "until_with", "nexttime", "always", "eventually")
 
 
 def span(rng, least=0, unbounded=True):
@@ -46,8 +48,8 @@ def sequence(rng, depth):
 def property_(rng, depth):
     if depth == 0:
         return "sequence", sequence(rng, rng.randint(0, 2))
-    kind = rng.choice(["|->", "|=>", "#-#", "#=#", "not", "and", "or", "iff", "implies", "until", "until_with", "nexttime", "always", "eventually", "if"])
-    first = sequence(rng, rng.randint(0, 2)) if kind[0] in "|#" else property_(rng, rng.randrange(depth))
+    kind = rng.choice([*IMPLICATIONS, "not", "and", "or", "iff", "implies", "if", *TEMPORAL])
+    first = sequence(rng, rng.randint(0, 2)) if kind in IMPLICATIONS else property_(rng, rng.randrange(depth))
     return kind, first, property_(rng, depth - 1), span(rng, 0, False)
 
 
@@ -80,7 +82,7 @@ def property_text(node):
         return f"(nexttime [{node[3][0]}] {right})"
     if kind in ("always", "eventually"):
         return f"({kind} [{bounds(*node[3])}] {right})"
-    left = sequence_text(node[1]) if kind[0] in "|#" else property_text(node[1])
+    left = sequence_text(node[1]) if kind in IMPLICATIONS else property_text(node[1])
     return f"(if (a) {left} else {right})" if kind == "if" else f"({left} {kind} {right})"
 
 
@@ -141,7 +143,7 @@ class Trace:
         if kind == "sequence":
             return 1 if self.ends(node[1], at) else -1 if at + longest(node[1]) < CLOCKS else 0
         _, first, second, (low, high) = node
-        if kind[0] in "|#":
+        if kind in IMPLICATIONS:
             sign = 1 if kind[0] == "|" else -1
             later = [sign * self.holds(second, end - (kind[1] == "-")) for end in self.ends(first, at)]
             return sign * min([*later, 1 if at + longest(first) < CLOCKS else 0])
