@@ -97,36 +97,29 @@ def judge(case: Case) -> tuple[str, str]:
     is_no_module = case.top not in (None, "t") and tops != [case.top]
     if not tops or is_no_module or "plusargs" in code:
         return "skipped", ""
+    header = (
+        re.search(rf"module\s+{re.escape(tops[0])}\s*(import[^;]*;\s*)*[(#][^;]*;", code) if len(tops) == 1 else None
+    )
+    clocks = [
+        clock
+        for clock in ("clk:10ns", "fastclk:2ns:4ns")
+        if header and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
+    ]
+    command = ["prlimit", "--cpu=10:12", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
+    command += [str(case.source.relative_to(case.folder)), *case.flags]
+    if clocks:
+        clocks[0] = ":".join(clocks[0].split(":")[:2])  # The first clock can have no phase.
+        command += ["--cycles", str(CYCLES), *(f"--clock={clock}" for clock in clocks)]
+    if tops == [case.top]:
+        command += ["--top", tops[0]]
     with tempfile.TemporaryDirectory() as scratch:
-        files = [case.source.relative_to(case.folder)]
-        header = (
-            re.search(rf"module\s+{re.escape(tops[0])}\s*(import[^;]*;\s*)*[(#][^;]*;", code)
-            if len(tops) == 1
-            else None
-        )
-        clocks = [
-            clock
-            for clock in ("clk:10ns", "fastclk:2ns:4ns")
-            if header and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
-        ]
-        if clocks:
-            clocks[0] = ":".join(clocks[0].split(":")[:2])  # The first clock can have no phase.
-        else:
-            files.append(Path(scratch) / "roots.v")
-            body = "".join(f"{top} {top}();" for top in tops) + "always @(posedge clk) $finish;"
-            files[1].write_text(f"module all_roots(input clk); {body} endmodule")
-        command = ["prlimit", "--cpu=20", "--core=0", f"--as={4 << 30}", "replay", "run", *map(str, files), *case.flags]
-        command += [
-            "--top",
-            tops[0] if clocks else "all_roots",
-            "--backend",
-            "interp",
-            "--cycles",
-            str(CYCLES if clocks else 1),
-        ]
-        command += [f"--clock={clock}" for clock in clocks or ["clk"]]
+        # Tests read files beside them, and write their own.
+        for name in ("t", "ivltests", "gold"):
+            (Path(scratch) / name).symlink_to(case.folder / name)
+        for name in ("obj", "work", "log"):
+            (Path(scratch) / name).mkdir()
         result = subprocess.run(
-            command, cwd=case.folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+            command, cwd=scratch, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
         )
     error = next((line for line in result.stderr.splitlines() if line.startswith("error: ")), "")
     if result.returncode in (-24, -9) or re.search("status (137|152)", error):
@@ -135,7 +128,7 @@ def judge(case: Case) -> tuple[str, str]:
         return "refused", error
     if result.returncode not in (0, 1):
         return "internal error", " | ".join(result.stderr.splitlines()[-2:])[:300]
-    printed = result.stdout.replace("all_roots.", "").replace("./ivltests", "ivltests").splitlines()
+    printed = result.stdout.replace("./ivltests", "ivltests").splitlines()
     expected = case.gold.read_text(errors="replace") if case.gold else ""
     if case.gold:
         lines = expected.replace("./ivltests", "ivltests").splitlines()

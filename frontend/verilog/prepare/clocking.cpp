@@ -43,9 +43,7 @@ void ModuleTranslator::declare_clocking(const ast::ClockingBlockSymbol& block) {
     for (const auto& variable : block.membersOfType<ast::ClockVarSymbol>()) {
         if (!drives_net(variable) || !is_plain(variable.getType())) continue;
         const std::uint32_t width = width_of(variable.getType(), variable.location);
-        const std::uint32_t driver =
-            add_hidden(design.local_name(variable) + std::string(driver_suffix), width, origin);
-        set_start(driver, {.value = Bits(width), .z = Bits::ones(width)});
+        add_hidden(design.local_name(variable) + std::string(driver_suffix), width, origin);
     }
 }
 
@@ -67,13 +65,15 @@ void ModuleTranslator::add_clocking(const ast::ClockingBlockSymbol& block) {
     // What each input takes in the observed region: a variable that lags behind its signal, or else the signal itself.
     std::vector<std::pair<const ast::ClockVarSymbol*, std::optional<std::uint32_t>>> late;
     std::vector<const ast::ClockVarSymbol*> early;
+    std::vector<std::uint32_t> drivers; // Of nets, which float until the first drive.
     for (const auto& variable : block.membersOfType<ast::ClockVarSymbol>()) {
         const std::uint32_t width = width_of(variable.getType(), variable.location);
-        if (drives_net(variable))
+        if (drives_net(variable) && is_plain(variable.getType())) {
+            drivers.push_back(with_key(design.local_name(variable) + std::string(driver_suffix)));
             add_driver(variable, {}, [&](BodyTranslator& body) {
-                const std::uint32_t driver = own(body, design.local_name(variable) + std::string(driver_suffix));
-                body.store(body.target(signal_of(variable)), body.out.load(driver, width));
+                body.store(body.target(signal_of(variable)), body.out.load(body.out.variable(drivers.back()), width));
             });
+        }
         if (variable.direction == ast::ArgumentDirection::Out) continue;
         ast::ClockingSkew skew = variable.inputSkew.hasValue() ? variable.inputSkew : block.getDefaultInputSkew();
         if (skew.edge != ast::EdgeKind::None && skew.edge == only_clock(block).edge) skew.edge = ast::EdgeKind::None;
@@ -98,7 +98,7 @@ void ModuleTranslator::add_clocking(const ast::ClockingBlockSymbol& block) {
             });
         }
     }
-    add_process({.kind = Kind::always}, block, [&](BodyTranslator& body) {
+    const auto sample = [&](BodyTranslator& body) {
         body.wait_for_clock(block.getEvent());
         body.yield(machine::Region::observed);
         for (const ast::ClockVarSymbol* variable : early) {
@@ -111,6 +111,11 @@ void ModuleTranslator::add_clocking(const ast::ClockingBlockSymbol& block) {
                                                                  : body.value(signal_of(*variable)));
         }
         body.trigger(own(body, name + "$event"));
+    };
+    add_process({.kind = Kind::initial}, block, [&](BodyTranslator& body) {
+        for (const std::uint32_t driver : drivers)
+            body.out.store(body.out.variable(driver), body.out.floating(module.variables[driver].shape.element_width));
+        body.out.forever([&](auto) { sample(body); });
     });
     clockings_[name].processes.assign(module.processes.begin() + static_cast<std::ptrdiff_t>(first),
                                       module.processes.end());

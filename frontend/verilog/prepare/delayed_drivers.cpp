@@ -71,7 +71,6 @@ void ModuleTranslator::add_driver(const ast::Symbol& where, const Strengths& str
     });
     if (width == 0) return; // It is refused.
     const std::uint32_t after = add_hidden("$delayed", width, origin);
-    set_start(after, {.value = Bits(width)});
 
     BodyTranslator timed(*this, *where.getParentScope());
     timed.out.origin = origin;

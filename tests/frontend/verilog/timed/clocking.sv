@@ -2,7 +2,7 @@
 module top;
   logic clk = 0;
   logic [7:0] count = 0, fast = 0, given = 0, late = 0;
-  wire [7:0] net;
+  tri1 [7:0] net;
   always #5 clk = !clk;
   always @(posedge clk) count <= count + 1;
   always #1 fast <= fast + 1;
@@ -14,6 +14,7 @@ module top;
     output #2 late;
   endclocking
   initial begin
+    #1 $display("%0t net=%0d", $time, net);
     @(cb) $display("%0t count=%0d after=%0d fast=%0d", $time, cb.count, cb.after, cb.fast);
     cb.given <= 1;
     cb.late <= 2;
