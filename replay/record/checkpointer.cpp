@@ -101,13 +101,16 @@ bool Checkpointer::wants_extra() {
 }
 
 /// A checkpoint reads every page that has been written, and lists the others.
-void Checkpointer::lengthen_interval(const Engine& engine) {
+void Checkpointer::lengthen_interval(Engine& engine) {
     if (!is_default_ || pages_ == 0) return;
     constexpr std::uint64_t bytes_to_list = 64;
     const std::uint64_t written = pages_ - std::min(pages_, first_pages_);
     const std::uint64_t bytes = (written * page_words * sizeof(Word) + pages_ * bytes_to_list) / engine.lanes();
     const std::uint64_t interval = default_interval(model_, all_instances_, bytes);
     if (interval <= interval_) return;
+    // Once all have ended, the checkpoint lies before `saved_`, where no stretch can start.
+    const auto is_there = [&](const Identity& lane) { return cycle_of(lane) == saved_; };
+    if (std::ranges::none_of(engine.identities(), is_there)) return;
     interval_ = interval;
     writer_->add(NewSettings{stretch_for(engine.info())});
 }

@@ -54,7 +54,7 @@ private:
     Stretch stretch_for(const EngineInfo& engine);
     void log_assignments();
     void write(Engine& engine, Cycle now);
-    void lengthen_interval(const Engine& engine);
+    void lengthen_interval(Engine& engine);
     void drop_superseded(Observer& observer);
     void reopen();
     std::string thin_if_full(const std::function<bool()>& goes_on, bool may_go_on_later, Observer& observer);
