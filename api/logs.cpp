@@ -59,10 +59,12 @@ public:
         }
         if (!request_.instance && !request_.json && run_.instances() > 1)
             observer_.note(std::format("this log interleaves {} instances; --instance picks one", run_.instances()));
+        std::vector<bool> has_entries(wanted.size());
         RingWarnings warnings(outputs_, run_.instances(), observer_);
         for (const Checkpoint& checkpoint : run_.file().checkpoints()) {
             if (observer_.wants_stop()) throw Error("interrupted");
             run_.file().for_each_entry(checkpoint, [&](const RingEntry& entry) {
+                has_entries[outputs_.ring_of(entry)] = true;
                 if (request_.instance.value_or(entry.instance) != entry.instance || !wanted[outputs_.ring_of(entry)])
                     return;
                 if (request_.json) return add_json(entry);
@@ -72,6 +74,11 @@ public:
         }
         write_joined();
         warnings.finish();
+        if (!request_.name.empty()) return;
+        const std::string others = other_logs(
+            [&](std::uint32_t ring) { return !wanted[ring] && (has_entries[ring] || !outputs_.is_implicit(ring)); },
+            outputs_.file_ring() && has_entries[*outputs_.file_ring()]);
+        if (!others.empty()) observer_.note("these logs are printed only if named: " + others);
     }
 
     /// False if no instance has written a file of that name.
@@ -127,25 +134,29 @@ private:
         print_(line + std::to_string(count) + "\n");
     }
 
+    std::string other_logs(const std::function<bool(std::uint32_t ring)>& is_listed, bool with_files) const {
+        const std::vector<std::string>& rings = run_.layout().rings();
+        std::string others;
+        const auto add = [&](const std::string& name) { others += (others.empty() ? "" : ", ") + name; };
+        for (std::uint32_t ring = 0; ring < rings.size(); ++ring)
+            if (ring != outputs_.file_ring() && is_listed(ring)) add(rings[ring]);
+        std::ranges::for_each(table_names(run_.model()), add);
+        if (with_files) std::ranges::for_each(written_names(run_, first(), count()), add);
+        return others;
+    }
+
     std::vector<bool> wanted_rings() const {
         const std::string& name = request_.name;
         const std::vector<std::string>& rings = run_.layout().rings();
-        std::vector<bool> wanted;
-        std::string others;
-        for (std::uint32_t ring = 0; ring < rings.size(); ++ring) {
-            wanted.push_back(name.empty() ? outputs_.printed(ring) : rings[ring] == name);
-            if (!wanted.back() && ring != outputs_.file_ring()) others += (others.empty() ? "" : ", ") + rings[ring];
-        }
-        for (const std::string& table : table_names(run_.model())) others += (others.empty() ? "" : ", ") + table;
-        const bool is_known = std::ranges::count(rings, name) != 0;
-        if (!is_known)
-            for (const std::string& file : written_names(run_, first(), count()))
-                others += (others.empty() ? "" : ", ") + file;
-        if (!name.empty() && !is_known)
+        if (!name.empty() && std::ranges::count(rings, name) == 0) {
+            const std::string others = other_logs([](std::uint32_t) { return true; }, true);
             throw Error("{} has no {} named '{}'; it has: {}", run_.name(),
                         outputs_.file_ring() ? "ring, table or written file" : "ring or table", name,
                         others.empty() ? "none" : others);
-        if (name.empty() && !others.empty()) observer_.note("these logs are printed only if named: " + others);
+        }
+        std::vector<bool> wanted(rings.size());
+        for (std::uint32_t ring = 0; ring < rings.size(); ++ring)
+            wanted[ring] = name.empty() ? outputs_.printed(ring) : rings[ring] == name;
         return wanted;
     }
 

@@ -8,6 +8,7 @@
 #include "support/setup_error.hpp"
 
 #include "frontend/stimulus/test_table.hpp"
+#include <algorithm>
 #include <set>
 
 namespace replay {
@@ -103,6 +104,10 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
         given.on_read = on_read;
         for (auto& [name, value] : given.parameters) value = verilog_integer(value);
         Harness harness(given, tables, hear);
+        const auto input = std::ranges::find(harness.ports(), Direction::input, &Port::direction);
+        if (clocks.empty() && input != harness.ports().end())
+            throw SetupError("{} has inputs, such as '{}', so it needs --clock PORT; or give a testbench with it",
+                             harness.netlist().top, input->name);
         const Setting file{.kind = Setting::Kind::text,
                            .key = "table",
                            .place = {"--table"},
