@@ -7,6 +7,7 @@ simulator does, as suite_differences.py lists. Results are kept, so that --again
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import tempfile
 from collections import Counter
@@ -103,7 +104,7 @@ def judge(case: Case) -> tuple[str, str]:
     clocks = [
         clock
         for clock in ("clk:10ns", "fastclk:2ns:4ns")
-        if header and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
+        if header and case.top and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
     ]
     command = ["prlimit", "--cpu=10:12", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
     command += [str(case.source.relative_to(case.folder)), *case.flags]
@@ -112,15 +113,12 @@ def judge(case: Case) -> tuple[str, str]:
         command += ["--cycles", str(CYCLES), *(f"--clock={clock}" for clock in clocks)]
     if tops == [case.top]:
         command += ["--top", tops[0]]
-    with tempfile.TemporaryDirectory() as scratch:
-        # Tests read files beside them, and write their own.
-        for name in ("t", "ivltests", "gold"):
-            (Path(scratch) / name).symlink_to(case.folder / name)
-        for name in ("obj", "work", "log"):
-            (Path(scratch) / name).mkdir()
+    for stop in ([], ["--cycles", "1"]):
         result = subprocess.run(
-            command, cwd=scratch, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+            command + stop, cwd=case.folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
         )
+        if "so say where to stop" not in result.stderr:
+            break
     error = next((line for line in result.stderr.splitlines() if line.startswith("error: ")), "")
     if result.returncode in (-24, -9) or re.search("status (137|152)", error):
         return "too slow", error
@@ -154,11 +152,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--again", metavar="REGEX", help="repeat only the tests whose 'KIND: NAME: LINE' matches")
 
 
+def copied(checkout: Path, suite: str, scratch: Path) -> Path:
+    """Tests read files beside them and write their own, which must not go into the checkout."""
+    shutil.copytree(checkout / suite, scratch / suite, symlinks=True)
+    for name in ("obj", "work", "log"):
+        (scratch / suite / name).mkdir(exist_ok=True)
+    return scratch
+
+
 def main(args: argparse.Namespace) -> bool:
-    cases = [
-        *(verilator_cases(args.verilator) if args.verilator else ()),
-        *(icarus_cases(args.icarus) if args.icarus else ()),
-    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        cases = [
+            *(verilator_cases(copied(args.verilator, "test_regress", Path(scratch))) if args.verilator else ()),
+            *(icarus_cases(copied(args.icarus, "ivtest", Path(scratch))) if args.icarus else ()),
+        ]
+        return run_cases(cases, args)
+
+
+def run_cases(cases: list[Case], args: argparse.Namespace) -> bool:
     results = json.loads(args.results.read_text()) if args.again else {}
     if args.again:
         cases = [
