@@ -343,8 +343,8 @@ private:
         store(calls_, memory_, word::senses, senses_);
         store(calls_, memory_, word::request, {request_, word_bits});
         store(calls_, memory_, word::now, now_);
-        store(calls_, memory_, word::horizon,
-              replay::machine::may_run_ahead(netlist_) ? choose(in_inputs_.now, now_, next_edge_) : now_);
+        const Value horizon = choose(in_inputs_.now, now_, earlier(next_edge_, get(kept_ + kept::end, long_bits)));
+        store(calls_, memory_, word::horizon, replay::machine::may_run_ahead(netlist_) ? horizon : now_);
         // Its entries take their cycle from there. As a store, this also wakes all that loads what the machine writes.
         store(calls_, shared_region, image_word::cycle, cycle_);
         const auto touch = [&](Word region) { as_.store(region, calls_, as_.word(0), as_.word(0), as_.word(0)); };

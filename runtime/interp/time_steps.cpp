@@ -89,7 +89,7 @@ void Interpreter::run_time_steps(const Settled& settled) {
         note_watched();
         if (edge < timer) set_clocks(now_);
         is_fresh_ = edge < timer;
-        time_step(edge == timer, runs_ahead_ && !settled ? next_edge() : now_);
+        time_step(edge == timer, runs_ahead_ && !settled ? std::min(next_edge(), end) : now_);
         has_settled = finish_step(false);
     }
     if (has_settled && design_.tracks_outputs) add_outputs();
