@@ -1,0 +1,202 @@
+"""Reals, strings, containers and files. The .out files in data/verilator/ are what Verilator 5.052 prints."""
+
+import random
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+from harness.program import run
+
+DATA = Path(__file__).parent / "data"
+BACKENDS = pytest.mark.parametrize("engine", ["interp", "cpu"])
+
+
+def designs(folder):
+    return pytest.mark.parametrize("design", sorted((DATA / folder).glob("*.sv")), ids=lambda path: path.stem)
+
+
+@pytest.fixture
+def bench(replay, tmp_path):
+    """Runs the body of a module that has no ports."""
+
+    def run_body(body, *options, engine="interp", status=0):
+        (tmp_path / "tb.sv").write_text(f"module tb;\n{body}\nendmodule\n")
+        return replay("run", "tb.sv", "--backend", engine, *options, status=status)
+
+    return run_body
+
+
+@designs("icarus")
+def test_design_prints_and_writes_what_icarus_does(replay, tmp_path, design):
+    peer = tmp_path / "peer"
+    peer.mkdir()
+    run("iverilog", "-g2012", design, cwd=peer)
+    expected = run("vvp", "-n", "a.out", cwd=peer).stdout
+    assert expected
+    shutil.copy(design, tmp_path)
+    assert replay("run", design.name, "--backend", "interp").stdout == expected
+    for written in peer.glob("*.txt"):
+        assert (tmp_path / written.name).read_text() == written.read_text()
+
+
+@designs("verilator")
+def test_design_prints_what_verilator_prints(replay, design):
+    assert replay("run", design, "--backend", "interp").stdout == design.with_suffix(".out").read_text()
+
+
+@BACKENDS
+def test_containers_follow_python_through_collections_and_windows(bench, tmp_path, engine):
+    """The commands are longer than a file's window, and leave enough garbage for many collections."""
+    rng = random.Random(1)
+    queue, table, names = [], {}, {}
+    commands, expected = [], []
+    for step in range(24_000):
+        action, key = rng.randrange(8), rng.randrange(-300, 300)
+        commands.append(f"{action}     {key}     n{key}\n")
+        position = abs(key) % (len(queue) + 1)
+        if action < 2:
+            queue.insert(position if action else 0, f"n{key}.{step}")
+        elif action == 2 and position < len(queue):
+            del queue[position]
+        elif action == 3 and queue:
+            queue.pop(0)
+        elif action in (4, 5):
+            table[key] = names[f"n{key}"] = step
+        elif action > 5:
+            table.pop(key, None)
+            names.pop(f"n{key}", None)
+        if step % 4000 == 3999:
+            expected += [*queue, *sorted(queue)]
+            expected += [f"{key}={value}" for entries in (table, names) for key, value in sorted(entries.items())]
+    (tmp_path / "commands.txt").write_text("".join(commands))
+    result = bench(
+        """string queue [$], sorted [$], name; int table_ [int], copy [int], names [string], action, key, at, fd;
+        initial begin
+          #10 fd = $fopen("commands.txt", "r");
+          for (int step = 0; $fscanf(fd, "%d %d %s", action, key, name) == 3; step++) begin
+            at = (key < 0 ? -key : key) % (queue.size() + 1);
+            case (action)
+              0: queue.push_front($sformatf("%s.%0d", name, step));
+              1: queue.insert(at, $sformatf("%s.%0d", name, step));
+              2: queue.delete(at);
+              3: void'(queue.pop_front());
+              4, 5: begin table_[key] = step; names[name] = step; end
+              default: begin table_.delete(key); names.delete(name); end
+            endcase
+            if (step % 4000 == 3999) #10 begin
+              sorted = queue; sorted.sort(); copy = table_;
+              foreach (queue[i]) $display(queue[i]);
+              foreach (sorted[i]) $display(sorted[i]);
+              foreach (copy[k]) $display("%0d=%0d", k, copy[k]);
+              foreach (names[k]) $display("%s=%0d", k, names[k]);
+            end
+          end
+        end""",
+        engine=engine,
+    )
+    assert result.stdout.split() == expected
+
+
+def test_shortreals_are_rounded_as_floats(bench):
+    values = [0.1, -1e-40, 16777217.0, 3e38, 1e-46]
+    shown = "".join(f'r = {value!r}; s = r; $display("%h %h", $shortrealtobits(s), $realtobits(s));' for value in values)
+    singles = [struct.pack(">f", value) for value in values]
+    assert bench(f"real r; shortreal s; initial begin {shown} end").stdout.splitlines() == [
+        f"{single.hex()} {struct.pack('>d', *struct.unpack('>f', single)).hex()}" for single in singles
+    ]
+
+
+def test_an_equal_string_wakes_nothing(bench):
+    body = """string s = "ab", a = "a"; always @(s) if ($time > 0) $display("%0d %s", $time, s);
+    initial begin #1 s = {a, "b"}; #1 s = {a, "c"}; a = ""; end"""
+    assert bench(body).stdout == "2 ac\n"
+
+
+def test_a_wait_sees_a_container_change(bench):
+    body = """int q [$], m [int];
+    initial begin wait (q.size() == 2) $display("%0d", $time); wait (m.exists(3)) $display("%0d", $time); end
+    initial begin #1 q.push_back(1); #1 q.push_back(1); #1 m[2] = 0; #1 m[3] = 0; end"""
+    assert bench(body).stdout == "2\n4\n"
+
+
+def test_random_choices_follow_the_seed_and_their_weights(bench):
+    body = """int counts [3], ranged [int], order [$] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    initial begin
+      repeat (4000) begin randcase 1: counts[0]++; 0: counts[1]++; 3: counts[2]++; endcase ranged[$urandom_range(3, 6)]++; end
+      order.shuffle();
+      foreach (counts[i]) $write("%0d ", counts[i]); $display;
+      foreach (ranged[i]) $write("%0d ", i); $display;
+      foreach (order[i]) $write("%0d ", order[i]);
+    end"""
+    first, again, other = (bench(body, "--seed", seed).stdout for seed in (1, 1, 2))
+    assert first == again != other
+    counts, ranged, order = ([int(word) for word in line.split()] for line in first.splitlines())
+    assert 880 < counts[0] < 1120 and counts[1:] == [0, 4000 - counts[0]]
+    assert ranged == [3, 4, 5, 6]
+    assert order != sorted(order) == list(range(10))
+
+
+def test_memory_files_fill_any_array(bench, tmp_path):
+    (tmp_path / "far.hex").write_text("@ffff0000 11 22\n@8 33\n")
+    (tmp_path / "near.hex").write_text("1 2 3 4\n")
+    body = """byte sparse [bit [31:0]], list [] = new[4], rows [2][1:0]; string name = "near";
+    initial begin
+      name = {name, ".hex"};
+      $readmemh("far.hex", sparse); $readmemh(name, list); $readmemh(name, rows); $readmemh({name, "x"}, list);
+      $display("%p %p %p", sparse, list, rows);
+      $writememh("copy.hex", sparse);
+    end"""
+    result = bench(body)
+    assert result.stdout == "'{'h8:'h33, 'hffff0000:'h11, 'hffff0001:'h22} '{'h1, 'h2, 'h3, 'h4} '{'{'h2, 'h1}, '{'h4, 'h3}}\n"
+    assert "there is no memory file 'near.hexx'" in result.stderr
+    assert (tmp_path / "copy.hex").read_text().split() == ["@8", "33", "@ffff0000", "11", "@ffff0001", "22"]
+
+
+def test_appending_keeps_a_file_from_outside(bench, tmp_path):
+    (tmp_path / "log.txt").write_text("old\n" * 50)
+    bench('int fd; initial begin #5 fd = $fopen("log.txt", "a"); $fdisplay(fd, "new"); end')
+    assert (tmp_path / "log.txt").read_text() == "old\n" * 50 + "new\n"
+
+
+@pytest.mark.parametrize(
+    ("statements", "reason"),
+    [
+        ("n = -1; d = new[n];", "cannot be negative"),
+        ("d = new[3]; pair = d;", "unequal sizes"),
+        (
+            'n = $fopen("big.txt", "w+"); repeat (17) $fwrite(n, "%65000d", 0);'
+            "void'($fseek(n, -1, 2)); n = $fgetc(n);",
+            "only the first megabyte of 'big.txt'",
+        ),
+    ],
+)
+def test_an_error_at_run_time_fails_with_its_reason(bench, statements, reason):
+    result = bench(f"int n, d [], pair [2];\ninitial begin {statements} end", status=1)
+    assert reason in result.stderr
+
+
+def test_dumpvars_names_the_wave_command(bench):
+    body = 'reg a; if (1) begin : g reg b; end initial begin $dumpfile("my waves.vcd"); $dumpvars(0, a, g); end'
+    assert "replay wave run.ckpt -o 'my waves.vcd' a 'g.*'" in bench(body).stderr
+
+
+def test_streams_of_no_fixed_size(bench):
+    """The packet is the example of IEEE 1800, 11.4.14.4."""
+    body = """byte bytes [$], payload [], header, length, check; bit [3:0] nibbles []; bit [31:0] word = 32'h12345678;
+    string text;
+    initial begin
+      bytes = {<<8{word}}; nibbles = {>>{bytes}}; word = {<<4{bytes}};
+      $display("%p %0d %h %h", bytes, nibbles.size(), nibbles[1], word);
+      payload = '{"a", "b"}; bytes = {<<byte{8'd1, 8'd2, payload, 8'd3}};
+      {<<byte{header, length, payload with [0 +: length], check}} = bytes;
+      text = string'(payload);
+      $display("%p %0d %0d %s %0d %0d", bytes, header, length, text, check, $bits(bytes));
+    end"""
+    assert bench(body).stdout == "'{'h78, 'h56, 'h34, 'h12} 8 8 21436587\n'{'h3, 'h62, 'h61, 'h2, 'h1} 1 2 ab 3 40\n"
+
+
+def test_members_start_with_their_own_containers(bench):
+    body = """typedef struct {bit flag = 1; string name = "anon"; int q [$] = {4};} item_t; item_t pair [2], more [];
+    initial begin more = new[1]; pair[0].q.push_back(5); $display("%p %p %p", pair[0].q, pair[1], more[0].name); end"""
+    assert bench(body).stdout == """'{'h4, 'h5} '{flag:'h1, name:"anon", q:'{'h4}} "anon"\n"""
