@@ -97,6 +97,7 @@ enum class Builtin : unsigned {
     close_file,
     at_end,
     tell,
+    file_of,     ///< A word that differs for each time that a file has been opened, for as long as it is held.
     file_error,  ///< Its number, and above that its string.
     seek,        ///< (offset, origin)
     read_letter, ///< -1 at the end.

@@ -300,6 +300,7 @@ MACHINE_RARE Outcome file_builtin(Machine& m, const Call& call) {
     if (call.builtin <= Builtin::close_file) return send_to_files(m, call);
     if (call.builtin == Builtin::file_error) return describe_error(m, call);
     const u32 file = file_in(m, slot_of(call[0].word(0)));
+    if (call.builtin == Builtin::file_of) return call.give(file);
     if (call.builtin == Builtin::at_end) return call.give(file == 0 || (m[file + file_word::flags] & has_met_end) != 0);
     if (file == 0) return give_error(m, call, FileError::bad_descriptor, none);
     const i64 now = i64(m[file + file_word::position]) - (m[file + file_word::unread] != 0 ? 1 : 0);

@@ -23,7 +23,7 @@ from harness.sanitized import Build
 from harness.solver import FOLDER as SOLVER
 from harness.solver import compile_for_mock, mock_environment
 
-TARGETS = ("design", "run", "vcd", "expression", "table", "text", "program", "trail", "code")
+TARGETS = ("design", "run", "vcd", "expression", "table", "text", "format", "program", "trail", "code")
 SEEDS = ROOT / "tests/fuzz/seeds"
 FOLDER = ROOT / "build/fuzz"
 RECORDING = FOLDER / "top.ckpt"
@@ -124,6 +124,9 @@ def seed(target: str, corpus: Path) -> None:
         (corpus / "intel").write_text(":020000040000FA\r\n:020010001337A4\r\n:00000001FF\r\n")
         (corpus / "motorola").write_text("S10500101337A0\nS5030001FB\nS9030000FC\n")
         (corpus / "number").write_text("2.3e+6")
+    elif target == "format":
+        (corpus / "numbers").write_text("%h,%f %3s%*c%d %m\nf_fx,-2.5e3 abc;7")
+        (corpus / "columns").write_text("n=%-08d %10.3e%%%s %t\nn=12")
     elif target == "table":
         (corpus / "plain").write_text("a,b,w\n1,0xfff,-3\n2,12'o17,1e20\n")
         (corpus / "tests").write_text(
@@ -173,7 +176,7 @@ def fuzz(seconds: int, target: str) -> bool:
         with tempfile.TemporaryDirectory(dir=FOLDER) as seeds:
             seed(target, Path(seeds))
             shutil.copytree(seeds, corpus)
-    is_text = target in ("vcd", "expression", "table", "text")
+    is_text = target in ("vcd", "expression", "table", "text", "format")
     lengths = ("-max_len=8192", "-len_control=50") if is_text else ("-max_len=400000",)
     if not libfuzzer(target, seconds, *lengths, corpus):
         return False

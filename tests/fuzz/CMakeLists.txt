@@ -1,5 +1,5 @@
 # Every build compiles these, so that they keep up with the code. Only one with libFuzzer links them.
-add_library(fuzz_targets OBJECT designs.cpp fuzz.cpp programs.cpp runs.cpp texts.cpp)
+add_library(fuzz_targets OBJECT designs.cpp formats.cpp fuzz.cpp programs.cpp runs.cpp texts.cpp)
 add_library(uncompressed OBJECT uncompressed.cpp)
 replay_unite(fuzz_targets)
 foreach(target fuzz_targets uncompressed)

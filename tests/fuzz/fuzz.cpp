@@ -22,7 +22,7 @@ struct FuzzTarget {
 };
 
 const FuzzTarget& target() {
-    static const std::array<FuzzTarget, 10> targets{{{"run", test_run, mutate_run},
+    static const std::array<FuzzTarget, 11> targets{{{"run", test_run, mutate_run},
                                                      {"program", test_program, mutate_run},
                                                      {"trail", test_trail},
                                                      {"code", test_code},
@@ -31,6 +31,7 @@ const FuzzTarget& target() {
                                                      {"vcd", test_vcd},
                                                      {"table", test_table},
                                                      {"text", test_text},
+                                                     {"format", test_format},
                                                      {"expression", test_expression}}};
     const char* name = std::getenv("REPLAY_FUZZ");
     const auto* found = std::ranges::find(targets, name != nullptr ? name : "", &FuzzTarget::name);

@@ -27,6 +27,7 @@ void test_trail(std::string_view bytes);
 void test_vcd(std::string_view text);
 void test_table(std::string_view text);
 void test_text(std::string_view text);
+void test_format(std::string_view text);
 void test_expression(std::string_view text);
 
 /// libFuzzer's own mutations, on a few bytes and without moving the others.

@@ -37,6 +37,8 @@ BodyTranslator::ValueId BodyTranslator::aggregate(const ast::Type& type, std::ve
 }
 
 BodyTranslator::ValueId BodyTranslator::constant_of(const slang::ConstantValue& constant, const ast::Type& type) {
+    if (holds(type, [](const ast::Type& part) { return part.isUnpackedUnion(); }))
+        throw Untranslatable{type.location, "a constant cannot be an unpacked union; use a packed one"};
     if (!has_handles(type)) return out.constant(to_constant(constant, type));
     if (type.isString()) return string_constant(constant.convertToStr().str());
     if (constant.isMap()) {
@@ -225,7 +227,8 @@ BodyTranslator::ValueId BodyTranslator::are_equal(const ast::Type& type, ValueId
 BodyTranslator::ValueId BodyTranslator::data_comparison(const ast::BinaryExpression& expression) {
     using enum ast::BinaryOperator;
     // Of two arrays, one may be fixed.
-    const ast::Type& type = *(has_containers(*expression.right().type) ? expression.right() : expression.left()).type;
+    const bool is_right = has_containers(*expression.right().type) || expression.left().type->isNull();
+    const ast::Type& type = *(is_right ? expression.right() : expression.left()).type;
     const auto side = [&](const ast::Expression& given) { return converted(borrowed(given), *given.type, type); };
     const ValueId a = side(expression.left());
     const ValueId b = side(expression.right());

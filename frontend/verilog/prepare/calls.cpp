@@ -129,6 +129,11 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     if (!name.starts_with('$')) return method(call, width);
     if (name == "$signed" || name == "$unsigned") return value(*arguments[0]);
     if (name == "$time" || name == "$stime") return out.add(Code::time, 64, {}, time_unit());
+    if ((name == "$timeunit" || name == "$timeprecision") && arguments.empty()) {
+        const slang::TimeScale scale = scope_->getTimeScale().value_or(slang::TimeScale());
+        return small(exponent_of(name == "$timeunit" ? scale.base : scale.precision) -
+                     exponent_of({slang::TimeUnit::Seconds, slang::TimeScaleMagnitude::One}));
+    }
     if (name == "$clog2") return out.add(Code::ceil_log2, width, {value(*arguments[0])});
     if (name == "$cast") return cast(call);
     if (name == "$sformatf" || name == "$psprintf") return formatted(call, 0, 0);

@@ -27,6 +27,9 @@ std::span<const ast::Expression* const> pattern_elements(const ast::Expression& 
     return pattern.as<ast::ReplicatedAssignmentPatternExpression>().elements();
 }
 
+/// Whether slang's constants of this type are of no use here.
+bool is_opaque(const ast::Type& type) { return is_container(type) || type.isUnpackedUnion(); }
+
 /// The system functions and methods that change something.
 bool has_effect(std::string_view name) {
     static const std::set<std::string_view> names{"$random", "$urandom",  "$urandom_range", "$fopen", "$fgetc",
@@ -219,10 +222,11 @@ BodyTranslator::ValueId BodyTranslator::borrowed(const ast::Expression& expressi
         const ast::Expression& queue = *indexed_queue_;
         return out.operate(Op::subtract, size_of(*queue.type, borrowed(queue)), small(1));
     }
+    if (expression.kind == ExpressionKind::NullLiteral) return out.constant(64, 0);
     const std::uint32_t width = width_of(*expression.type, location);
     const Origin here = design.origin(location);
     const Scoped origin(out.origin, here.line != 0 ? here : out.origin);
-    if (const slang::ConstantValue constant = has_containers(*expression.type) ? nullptr : known(expression);
+    if (const slang::ConstantValue constant = holds(*expression.type, is_opaque) ? nullptr : known(expression);
         constant && !constant.isNullHandle() && !constant.isUnbounded())
         return constant_of(constant, *expression.type);
     return out.resize(any_value(expression, width), width);
@@ -288,8 +292,13 @@ BodyTranslator::ValueId BodyTranslator::any_value(const ast::Expression& express
 
 BodyTranslator::ValueId BodyTranslator::joined(std::span<const ast::Expression* const> parts) {
     std::vector<ValueId> values;
-    for (const ast::Expression* part : parts)
-        if (!part->type->isVoid()) values.push_back(value(*part)); // A replication of none has no type.
+    for (const ast::Expression* part : parts) {
+        // A replication of none has no type.
+        if (!part->type->isVoid())
+            values.push_back(value(*part));
+        else if (const auto* none = part->as_if<ast::ReplicationExpression>(); none != nullptr && has_effects(*part))
+            value(none->concat());
+    }
     std::ranges::reverse(values);
     return out.concat(std::move(values));
 }

@@ -141,7 +141,9 @@ std::optional<BodyTranslator::ValueId> BodyTranslator::file_function(const ast::
     if (name == "$fgets") {
         const ValueId line =
             builtin(Builtin::read_line, handle_bits, {given(1), small(type.isString() ? ~0U : width / 8)});
-        out.when(out.truth(line), [&] { set(destination, from_string(line, type)); });
+        // At the end of the file a string becomes empty, and a vector stays as it is.
+        out.when(type.isString() ? out.constant(1, 1) : out.truth(line),
+                 [&] { set(destination, from_string(line, type)); });
         return builtin(Builtin::length, word_bits, {line});
     }
     if (name == "$ferror") {

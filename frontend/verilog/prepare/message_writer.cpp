@@ -166,7 +166,8 @@ void MessageWriter::add_value(const ast::Expression& value, char letter, const O
     if (letter == 't') return add_time(value, options);
     const ast::Type& type = *value.type;
     if (type.isString() && letter == 's') return add_string(value, options);
-    if (letter == 'p' && type.isEnum()) return add_enum_name(value, {.width = options.width.value_or(0)});
+    if ((letter == 'p' || letter == 's') && type.isEnum())
+        return add_enum_name(value, {.width = options.width.value_or(0), .left = options.left});
     if (letter == 'p' && (type.isAggregate() || type.isStruct() || type.isString())) {
         // Another argument may change the containers before they are printed.
         const process::ValueId whole = body_.value(value);

@@ -103,6 +103,10 @@ void ModuleTranslator::translate() {
 /// something that a call starts goes on reading it.
 bool ModuleTranslator::is_static(const ast::ValueSymbol& symbol) {
     if (symbol.kind == SymbolKind::ClockVar) return true;
+    // A static function may add to the container that it gave the last time.
+    if (const auto* owner = symbol.getParentScope()->asSymbol().as_if<ast::SubroutineSymbol>();
+        owner != nullptr && owner->returnValVar == &symbol && has_containers(symbol.getType()))
+        return owner->defaultLifetime == ast::VariableLifetime::Static;
     if (const auto* formal = symbol.as_if<ast::FormalArgumentSymbol>();
         formal != nullptr && formal->direction == ast::ArgumentDirection::In) {
         const auto* task = symbol.getParentScope()->asSymbol().as_if<ast::SubroutineSymbol>();

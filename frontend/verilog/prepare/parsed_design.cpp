@@ -8,6 +8,7 @@
 #include <slang/ast/symbols/InstanceSymbols.h>
 #include <slang/ast/symbols/ParameterSymbols.h>
 #include <slang/diagnostics/CompilationDiags.h>
+#include <slang/diagnostics/DeclarationsDiags.h>
 #include <slang/diagnostics/DiagnosticEngine.h>
 #include <slang/diagnostics/PreprocessorDiags.h>
 
@@ -149,6 +150,7 @@ slang::Bag ParsedDesign::options() const {
     folders.emplace_back(".");
 
     auto compilation = driver_.createOptionBag().getOrDefault<ast::CompilationOptions>();
+    compilation.languageVersion = slang::LanguageVersion::v1800_2023;
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
     if (!looks_ahead_) compilation.flags &= ~ast::CompilationFlags::AllowUseBeforeDeclare;
 
@@ -253,6 +255,7 @@ void ParsedDesign::check_top() const {
 }
 
 bool ParsedDesign::is_error(const slang::Diagnostic& diagnostic) const {
+    if (diagnostic.code == slang::diag::InvalidNetType) return false; // Icarus has `wire real`.
     return driver_.diagEngine.getSeverity(diagnostic.code, diagnostic.location) >= slang::DiagnosticSeverity::Error;
 }
 

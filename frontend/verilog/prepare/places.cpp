@@ -123,6 +123,8 @@ BodyTranslator::ValueId BodyTranslator::selected(const ast::Expression& expressi
     if (const auto* parameter = symbol.as_if<ast::ParameterSymbol>();
         parameter != nullptr && !parameter->getValue().bad())
         return constant_of(parameter->getValue(), *expression.type);
+    if (const auto* delay = symbol.as_if<ast::SpecparamSymbol>(); delay != nullptr && !delay->getValue().bad())
+        return constant_of(delay->getValue(), *expression.type);
     throw Untranslatable{expression.sourceRange.start(),
                          std::format("'{}' has no value that can be simulated", symbol.name)};
 }

@@ -7,8 +7,10 @@
 #include <slang/ast/ASTContext.h>
 #include <slang/ast/Compilation.h>
 #include <slang/ast/EvalContext.h>
+#include <slang/ast/SystemSubroutine.h>
 #include <slang/ast/TypeProvider.h>
 #include <slang/ast/expressions/AssignmentExpressions.h>
+#include <slang/ast/expressions/CallExpression.h>
 #include <slang/ast/expressions/MiscExpressions.h>
 #include <slang/ast/expressions/SelectExpressions.h>
 #include <slang/ast/statements/MiscStatements.h>
@@ -166,6 +168,18 @@ Expression& DataTypeExpression::fromSyntax(Compilation& compilation, const synta
     const auto* outer = syntax.as_if<syntax::TypeReferenceSyntax>();
     const auto* inner = outer != nullptr ? outer->expr->as_if<syntax::TypeReferenceSyntax>() : nullptr;
     return inner != nullptr ? fromSyntax(compilation, *inner, context) : original(compilation, syntax, context);
+}
+
+/// Other simulators let $dumpvars name a generate block, an interface or a word of an array. As it writes nothing here,
+/// its arguments are left as they are written.
+Expression& CallExpression::fromLookup(Compilation& compilation, const Subroutine& subroutine,
+                                       const Expression* thisClass, const syntax::InvocationExpressionSyntax* syntax,
+                                       const syntax::ArrayOrRandomizeMethodExpressionSyntax* withClause,
+                                       SourceRange range, const ASTContext& context) {
+    static const auto original = in_library(&fromLookup);
+    const auto* system = std::get_if<SystemCallInfo>(&subroutine);
+    const bool dumps = system != nullptr && system->subroutine->name == "$dumpvars";
+    return original(compilation, subroutine, thisClass, dumps ? nullptr : syntax, withClause, range, context);
 }
 
 /// 13.4.3: a static variable has its initial value in a constant function too. slang's own version leaves that out.

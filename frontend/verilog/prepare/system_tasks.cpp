@@ -1,6 +1,8 @@
 #include "frontend/verilog/prepare/message_writer.hpp"
 #include "support/text/printable.hpp"
 
+#include <slang/syntax/AllSyntax.h>
+
 namespace replay {
 namespace {
 
@@ -49,6 +51,18 @@ bool is_console(std::optional<std::int64_t> descriptor) {
 bool is_time(const ast::Expression& argument) {
     const auto* call = argument.unwrapImplicitConversions().as_if<ast::CallExpression>();
     return call != nullptr && call->isSystemCall() && call->getSubroutineName().ends_with("time");
+}
+
+/// Null unless the argument is the name of a scope or a variable, with any selects.
+const ast::Symbol* named_by(const syntax::SyntaxNode& argument, const ast::Scope& scope) {
+    const syntax::SyntaxNode* node = &argument;
+    while (node != nullptr && !syntax::NameSyntax::isKind(node->kind))
+        node = node->getChildCount() == 0 ? nullptr : node->childNode(0);
+    if (node == nullptr) return nullptr;
+    ast::LookupResult result;
+    ast::Lookup::name(node->as<syntax::NameSyntax>(), ast::ASTContext(scope, ast::LookupLocation::max),
+                      ast::LookupFlags::ForceHierarchical, result);
+    return result.found;
 }
 
 // The variables that say which $monitor is the current one, whether it is off, and how often it has been turned on.
@@ -107,7 +121,8 @@ bool BodyTranslator::print(const ast::CallExpression& call) {
     return true;
 }
 
-/// A thread prints at the end of each time step in which an argument has changed. It ends at the next $monitor.
+/// A thread prints at the end of each time step in which an argument has changed. It ends at the next $monitor,
+/// or when its file is closed.
 void BodyTranslator::monitor(const ast::CallExpression& call, bool to_file,
                              const std::function<void(BodyTranslator&, std::optional<ValueId>)>& write) {
     const auto global = [&](BodyTranslator& body, const char* name) {
@@ -116,30 +131,37 @@ void BodyTranslator::monitor(const ast::CallExpression& call, bool to_file,
     const ValueId given =
         to_file ? value(*call.arguments()[0]) : out.operate(Op::add, global(*this, current_monitor), small(1));
     if (!to_file) out.store(out.variable(module.global(current_monitor, word_bits)), given);
-    spawn(Kinship::detached, {given}, [&](BodyTranslator& body, std::span<const ValueId> own) {
-        const auto watched = [&] {
-            std::vector<ValueId> values;
-            if (!to_file) values = {global(body, current_monitor), global(body, monitor_restarts)};
-            for (const ast::Expression* argument : call.arguments().subspan(to_file ? 1 : 0)) {
-                if (argument->kind == ast::ExpressionKind::EmptyArgument || is_time(*argument) || body.known(*argument))
-                    continue;
-                values.push_back(has_containers(*argument->type) ? MessageWriter(body).pattern_string(*argument)
-                                                                 : body.value(*argument));
-            }
-            if (values.empty()) values.push_back(body.small(0));
-            return values;
-        };
-        body.out.forever([&](Label end) {
-            body.yield(machine::Region::postponed);
-            if (to_file) {
-                write(body, own[0]);
-            } else {
-                body.out.skip_unless(body.out.operate(Op::equal, global(body, current_monitor), own[0]), end);
-                body.out.when(body.out.invert(body.out.truth(global(body, monitor_is_off))), [&] { write(body, {}); });
-            }
-            body.wait_for_change(watched);
-        });
-    });
+    const auto open_file = [](BodyTranslator& body, ValueId descriptor) {
+        return body.builtin(machine::Builtin::file_of, handle_bits, {descriptor});
+    };
+    spawn(Kinship::detached, {given, to_file ? open_file(*this, given) : given},
+          [&](BodyTranslator& body, std::span<const ValueId> own) {
+              const auto watched = [&] {
+                  std::vector<ValueId> values;
+                  if (!to_file) values = {global(body, current_monitor), global(body, monitor_restarts)};
+                  for (const ast::Expression* argument : call.arguments().subspan(to_file ? 1 : 0)) {
+                      if (argument->kind == ast::ExpressionKind::EmptyArgument || is_time(*argument) ||
+                          body.known(*argument))
+                          continue;
+                      values.push_back(has_containers(*argument->type) ? MessageWriter(body).pattern_string(*argument)
+                                                                       : body.value(*argument));
+                  }
+                  if (values.empty()) values.push_back(body.small(0));
+                  return values;
+              };
+              body.out.forever([&](Label end) {
+                  body.yield(machine::Region::postponed);
+                  const ValueId current = to_file ? open_file(body, own[0]) : global(body, current_monitor);
+                  body.out.skip_unless(body.out.operate(Op::equal, current, own[1]), end);
+                  if (to_file) {
+                      write(body, own[0]);
+                  } else {
+                      body.out.when(body.out.invert(body.out.truth(global(body, monitor_is_off))),
+                                    [&] { write(body, {}); });
+                  }
+                  body.wait_for_change(watched);
+              });
+          });
 }
 
 /// As a vector, or with a width of 0 as a string.
@@ -157,6 +179,9 @@ BodyTranslator::ValueId BodyTranslator::formatted(const ast::CallExpression& cal
 void BodyTranslator::print_time_scale(const ast::CallExpression& call) {
     const ast::InstanceBodySymbol* body = scope_->getContainingInstance();
     const ast::Scope* named = body != nullptr ? body : scope_;
+    while (named->asSymbol().kind == ast::SymbolKind::Subroutine ||
+           named->asSymbol().kind == ast::SymbolKind::StatementBlock)
+        named = named->asSymbol().getParentScope();
     if (!call.arguments().empty()) {
         const ast::Symbol* symbol = call.arguments()[0]->getSymbolReference();
         const auto* instance = symbol != nullptr ? symbol->as_if<ast::InstanceSymbol>() : nullptr;
@@ -205,8 +230,10 @@ void BodyTranslator::advise_on_waves(const ast::CallExpression& call) {
             design.dump_file = name.str();
     if (call.getSubroutineName() != "$dumpvars") return;
     std::string patterns;
-    for (const ast::Expression* argument : call.arguments().subspan(call.arguments().empty() ? 0 : 1)) {
-        const ast::Symbol* symbol = argument->getSymbolReference();
+    const auto* written = call.syntax != nullptr ? call.syntax->as_if<syntax::InvocationExpressionSyntax>() : nullptr;
+    const bool has_list = written != nullptr && written->arguments != nullptr;
+    for (std::size_t index = 1; has_list && index < written->arguments->parameters.size(); ++index) {
+        const ast::Symbol* symbol = named_by(*written->arguments->parameters[index], *scope_);
         const std::string name = symbol == nullptr ? "" : design.signal_name(*symbol);
         if (name.empty()) {
             patterns.clear();

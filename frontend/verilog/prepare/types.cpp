@@ -56,8 +56,10 @@ std::uint64_t width_of_fields(const ast::Type& owner, std::size_t first) {
 
 bool is_container(const ast::Type& type) { return type.isUnpackedArray() && !type.hasFixedRange(); }
 
-std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked_struct) {
-    return unpacked_struct.getCanonicalType().as<ast::UnpackedStructType>().fields;
+std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked) {
+    const ast::Type& type = unpacked.getCanonicalType();
+    return type.isUnpackedUnion() ? type.as<ast::UnpackedUnionType>().fields
+                                  : type.as<ast::UnpackedStructType>().fields;
 }
 
 bool holds(const ast::Type& type, bool (*test)(const ast::Type&)) {
@@ -87,7 +89,12 @@ machine::Kind kind_of(const ast::Type& type) {
 
 std::uint64_t stored_width(const ast::Type& type) {
     if (type.isIntegral()) return type.getBitWidth();
-    if (type.isFloating()) return real_bits;
+    if (type.isFloating() || type.isCHandle()) return real_bits;
+    if (type.isUnpackedUnion()) {
+        std::uint64_t widest = 0;
+        for (const ast::FieldSymbol* field : fields_of(type)) widest = std::max(widest, stored_width(field->getType()));
+        return widest;
+    }
     if (type.isString() || is_container(type)) return handle_bits;
     if (type.isEvent()) return event_bits;
     if (type.isUnpackedArray()) return type.getFixedRange().fullWidth() * stored_width(*type.getArrayElementType());
@@ -102,9 +109,12 @@ const ast::Type& element_type(const ast::Type& type) {
 
 std::string_view type_refusal(const ast::Type& type) {
     const ast::Type& inner = element_type(type);
-    if (inner.isTaggedUnion() || inner.isUnpackedUnion()) return "only packed unions without tags can be simulated";
-    if (inner.isIntegral() || inner.isFloating() || inner.isString() || inner.isEvent()) return {};
-    if (inner.isUnpackedStruct()) {
+    if (inner.isTaggedUnion()) return "a tagged union cannot be simulated; use a struct with an enum";
+    if (inner.isUnpackedUnion())
+        for (const ast::FieldSymbol* field : fields_of(inner))
+            if (has_handles(field->getType())) return "a union cannot hold a string or a container; use a struct";
+    if (inner.isIntegral() || inner.isFloating() || inner.isString() || inner.isEvent() || inner.isCHandle()) return {};
+    if (inner.isUnpackedStruct() || inner.isUnpackedUnion()) {
         for (const ast::FieldSymbol* field : fields_of(inner))
             if (const std::string_view refusal = type_refusal(field->getType()); !refusal.empty()) return refusal;
         return {};
@@ -147,6 +157,7 @@ process::Shape shape_of(const ast::Type& type) {
 
 std::uint32_t field_offset(const ast::Type& owner, const ast::Symbol& field) {
     const auto& own = field.as<ast::FieldSymbol>();
+    if (owner.isUnpackedUnion()) return 0;
     if (!owner.isUnpackedStruct()) return static_cast<std::uint32_t>(own.bitOffset);
     return static_cast<std::uint32_t>(width_of_fields(owner, own.fieldIndex + 1));
 }

@@ -36,7 +36,8 @@ bool has_handles(const ast::Type& type);
 /// Whether it is made of integral values alone.
 bool is_plain(const ast::Type& type);
 machine::Kind kind_of(const ast::Type& type);
-std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked_struct);
+/// Of a struct or a union.
+std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked);
 
 /// In a struct with handles, each member starts on a word.
 std::uint64_t stored_width(const ast::Type& type);

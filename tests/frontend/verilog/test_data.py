@@ -100,7 +100,9 @@ def test_containers_follow_python_through_collections_and_windows(bench, tmp_pat
 
 def test_shortreals_are_rounded_as_floats(bench):
     values = [0.1, -1e-40, 16777217.0, 3e38, 1e-46]
-    shown = "".join(f'r = {value!r}; s = r; $display("%h %h", $shortrealtobits(s), $realtobits(s));' for value in values)
+    shown = "".join(
+        f'r = {value!r}; s = r; $display("%h %h", $shortrealtobits(s), $realtobits(s));' for value in values
+    )
     singles = [struct.pack(">f", value) for value in values]
     assert bench(f"real r; shortreal s; initial begin {shown} end").stdout.splitlines() == [
         f"{single.hex()} {struct.pack('>d', *struct.unpack('>f', single)).hex()}" for single in singles
@@ -148,7 +150,10 @@ def test_memory_files_fill_any_array(bench, tmp_path):
       $writememh("copy.hex", sparse);
     end"""
     result = bench(body)
-    assert result.stdout == "'{'h8:'h33, 'hffff0000:'h11, 'hffff0001:'h22} '{'h1, 'h2, 'h3, 'h4} '{'{'h2, 'h1}, '{'h4, 'h3}}\n"
+    assert (
+        result.stdout
+        == "'{'h8:'h33, 'hffff0000:'h11, 'hffff0001:'h22} '{'h1, 'h2, 'h3, 'h4} '{'{'h2, 'h1}, '{'h4, 'h3}}\n"
+    )
     assert "there is no memory file 'near.hexx'" in result.stderr
     assert (tmp_path / "copy.hex").read_text().split() == ["@8", "33", "@ffff0000", "11", "@ffff0001", "22"]
 
