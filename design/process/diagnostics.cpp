@@ -20,6 +20,13 @@ void Diagnostics::error(const Origin& origin, std::string text) {
         errors_.insert(entry(origin, std::move(text)));
 }
 
+std::set<std::string> Diagnostics::places_of(std::string_view error) const {
+    std::set<std::string> places;
+    for (const auto& [name, line, text, file] : errors_)
+        if (text == error) places.insert(place({.file = file, .line = line}));
+    return places;
+}
+
 void Diagnostics::close_lines() {
     for (const auto& [file, line, text, index] : errors_) closed_lines_.emplace(index, line);
 }

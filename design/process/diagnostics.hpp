@@ -7,6 +7,10 @@
 
 namespace replay::process {
 
+/// For what only logic can do, in a process that the machine must run.
+inline constexpr std::string_view no_past_in_machine =
+    "this needs a clock; use it in a clocked block, or in a property that has one";
+
 /// Gathers all that is wrong with a design, so that one compilation reports it all. Each text counts once at a line.
 class Diagnostics {
 public:
@@ -29,6 +33,8 @@ public:
 
     const Design& design() const { return design_; }
     bool has_errors() const { return !errors_.empty(); }
+    /// Where it has that error, each as `place` gives it.
+    std::set<std::string> places_of(std::string_view error) const;
     /// There must be one.
     std::pair<Origin, std::string> first_error() const;
     /// Throws one Error with all of them, in the order of their lines, each above its line of source.

@@ -116,9 +116,7 @@ void FunctionCompiler::instruction(ValueId id) {
     case Code::refuse: return units_.diagnostics.error(each.origin, module_.texts[each.index]);
     case Code::past:
     case Code::attempt:
-    case Code::after_edge:
-        return units_.diagnostics.error(each.origin,
-                                        "this needs a clock; use it in a clocked block, or in a property that has one");
+    case Code::after_edge: return units_.diagnostics.error(each.origin, std::string(no_past_in_machine));
     }
 }
 

@@ -22,35 +22,29 @@ enum class ControlType : std::uint8_t {
 
 constexpr std::uint32_t control_bits = 4;
 
-struct ControlCall {
-    ControlType type = ControlType::on;
-    std::int64_t kinds = 255;
-    std::int64_t directives = 7;
-    std::int64_t levels = 0;
-};
-
-void apply_control(BodyTranslator& body, ControlType type, const ModuleTranslator::Assertion& assertion,
-                   const process::Route& route) {
+/// Only a $assertkill needs the machine, so it is left out where the type is known to be another.
+void apply_control(BodyTranslator& body, process::ValueId type, bool may_kill,
+                   const ModuleTranslator::Assertion& assertion, const process::Route& route) {
     using Bit = BodyTranslator::ControlBit;
+    using enum ControlType;
     process::Writer& out = body.out;
-    const auto reach = [&](std::uint32_t target, std::uint32_t width) {
-        return out.variable(body.module.reach(route, target, width));
-    };
-    const std::uint32_t flags = reach(assertion.flags, control_bits);
+    const std::uint32_t flags = out.variable(body.module.reach(route, assertion.flags, control_bits));
     const process::ValueId before = out.load(flags, control_bits);
-    const auto set = [&](Bit bit, bool level) {
+    const auto is = [&](ControlType each) { return out.operate(Op::equal, type, body.small(each)); };
+    const auto set = [&](ControlType each, Bit bit, bool level) {
         const process::ValueId mask = out.constant(control_bits, 1U << static_cast<std::uint32_t>(bit));
-        out.store(flags, level ? out.either(before, mask) : out.both(before, out.invert(mask)));
+        out.when(is(each),
+                 [&] { out.store(flags, level ? out.either(before, mask) : out.both(before, out.invert(mask))); });
     };
-    if (type <= ControlType::unlock) return set(Bit::locked, type == ControlType::lock);
+    for (const ControlType each : {lock, unlock}) set(each, Bit::locked, each == lock);
     out.when(out.invert(out.slice(before, static_cast<std::uint32_t>(Bit::locked), 1)), [&] {
-        if (type <= ControlType::kill) set(Bit::off, type != ControlType::on);
-        if (type == ControlType::pass_on || type == ControlType::pass_off || type == ControlType::nonvacuous_on)
-            set(Bit::no_pass_action, type == ControlType::pass_off);
-        if (type == ControlType::fail_on || type == ControlType::fail_off)
-            set(Bit::no_fail_action, type == ControlType::fail_off);
-        if (type == ControlType::kill && assertion.check)
-            call_follower(body, "drop_attempts", {out.load(reach(*assertion.check, word_bits), word_bits)});
+        for (const ControlType each : {on, off, kill}) set(each, Bit::off, each != on);
+        for (const ControlType each : {pass_on, pass_off, nonvacuous_on})
+            set(each, Bit::no_pass_action, each == pass_off);
+        for (const ControlType each : {fail_on, fail_off}) set(each, Bit::no_fail_action, each == fail_off);
+        if (!may_kill || !assertion.check) return;
+        const std::uint32_t check = out.variable(body.module.reach(route, *assertion.check, word_bits));
+        out.when(is(kill), [&] { call_follower(body, "drop_attempts", {out.load(check, word_bits)}); });
     });
 }
 
@@ -125,25 +119,20 @@ void BodyTranslator::assertion_control(const ast::CallExpression& call) {
             throw Untranslatable{location, std::format("write this {} on a line of its own, without macros", name)};
         return out.store(out.variable(module.assertions_off()), out.constant(1, name == "$assertoff" ? 1 : 0));
     }
-    const auto take = [&](std::int64_t otherwise) {
-        if (arguments.empty()) return otherwise;
-        const ast::Expression& given = *std::exchange(arguments, arguments.subspan(1))[0];
-        if (given.kind == ast::ExpressionKind::EmptyArgument) return otherwise;
-        if (const std::optional<std::int64_t> number = design.integer(given)) return *number;
-        throw Untranslatable{location, std::format("the numbers that {} takes must be constants", name)};
+    const auto take = [&](std::uint32_t otherwise) {
+        const ast::Expression* given = arguments.empty() ? nullptr : std::exchange(arguments, arguments.subspan(1))[0];
+        const bool is_given = given != nullptr && given->kind != ast::ExpressionKind::EmptyArgument;
+        return is_given ? out.resize(value(*given), word_bits) : small(otherwise);
     };
-    ControlCall control;
-    if (const auto known = short_forms.find(name); known != short_forms.end()) {
-        control.type = known->second;
-    } else {
-        const std::int64_t type = take(0);
-        if (type < 1 || type > static_cast<std::int64_t>(ControlType::vacuous_off))
-            throw Untranslatable{location, std::format("$assertcontrol has no control type {}", type)};
-        control.type = static_cast<ControlType>(type);
-        control.kinds = take(control.kinds);
-        control.directives = take(control.directives);
-    }
-    control.levels = take(0);
+    const auto known = short_forms.find(name);
+    // The control type, and the kinds of assertion and of directive that it is for.
+    const std::vector control = known != short_forms.end() ? std::vector{small(known->second), small(255), small(7)}
+                                                           : std::vector{take(0), take(255), take(7)};
+    const process::Constant* type = out.constant_value(control[0]);
+    const bool may_kill = type == nullptr || type->value.low64() == static_cast<std::uint64_t>(ControlType::kill);
+    const process::Constant* depth = out.constant_value(take(0));
+    if (depth == nullptr) throw Untranslatable{location, std::format("the levels of {} must be a constant", name)};
+    const auto levels = static_cast<std::int64_t>(depth->value.low64());
 
     std::vector<const ast::Symbol*> targets;
     for (const ast::Expression* each : arguments) targets.push_back(each->getSymbolReference());
@@ -155,14 +144,21 @@ void BodyTranslator::assertion_control(const ast::CallExpression& call) {
         const ast::Scope& scope = instance != nullptr ? instance->body : target->as<ast::Scope>();
         // What it reaches is known only when all modules have been translated.
         const std::uint32_t function = module.add_function({});
-        const auto fill = [&module = module, control, function, here = scope_, origin = out.origin,
+        const auto fill = [&module = module, may_kill, levels, function, here = scope_, origin = out.origin,
                            within = design.local_name(scope.asSymbol())](const process::Route& route,
                                                                          ModuleTranslator& owner) {
             BodyTranslator body(module, *here);
             body.out.origin = origin;
-            owner.for_each_assertion(route, within, control.levels, [&](const auto& assertion, const auto& way) {
-                if ((assertion.kind & control.kinds) != 0 && (assertion.directive & control.directives) != 0)
-                    apply_control(body, control.type, assertion, way);
+            const auto argument = [&](std::uint32_t index) {
+                return body.out.add(process::Code::argument, word_bits, {}, index);
+            };
+            const std::array given{argument(0), argument(1), argument(2)};
+            const auto has = [&](ValueId set, std::uint32_t member) {
+                return body.out.truth(body.out.both(set, body.small(member)));
+            };
+            owner.for_each_assertion(route, within, levels, [&](const auto& assertion, const auto& way) {
+                body.out.when(body.out.both(has(given[1], assertion.kind), has(given[2], assertion.directive)),
+                              [&] { apply_control(body, given[0], may_kill, assertion, way); });
             });
             body.out.add(process::Code::give, 0);
             module.module.functions[function] = std::move(body).finish(process::Exit::Kind::stop);
@@ -171,7 +167,7 @@ void BodyTranslator::assertion_control(const ast::CallExpression& call) {
             design.at_end([fill, route, &owner] { fill(route, owner); });
         });
         out.function.calls.push_back({.function = function});
-        out.add(process::Code::call, 0, {}, static_cast<std::uint32_t>(out.function.calls.size() - 1));
+        out.add(process::Code::call, 0, control, static_cast<std::uint32_t>(out.function.calls.size() - 1));
     }
 }
 

@@ -424,6 +424,7 @@ private:
     bool is_pure_ = false; ///< It is within an expression that has no side effects.
     bool is_resetting_ = false;
     bool is_forked_ = false;
+    std::vector<const ast::Scope*> forked_in_; ///< The named blocks and the task round the forks that led to it.
     std::optional<ProductionExit> production_;
     std::optional<std::uint32_t> control_; ///< Of the assertion that it is in.
     std::uint32_t sequence_depth_ = 0;     ///< How deep the sequences lie whose ends it tests.

@@ -20,7 +20,8 @@ DesignTranslator::DesignTranslator(const ParsedDesign& parsed, process::Design& 
 
 DesignTranslator::~DesignTranslator() = default;
 
-void DesignTranslator::translate() {
+void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
+    machine_lines_ = machine_lines;
     for (const auto& [location, text] : parsed.errors()) diagnostics.error(origin(location), text);
     if (!parsed.is_elaborated()) return;
     diagnostics.close_lines();

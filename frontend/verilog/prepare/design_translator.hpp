@@ -36,8 +36,9 @@ public:
     DesignTranslator& operator=(const DesignTranslator&) = delete;
     ~DesignTranslator();
 
-    /// Leaves slang's errors and its own in `diagnostics`.
-    void translate();
+    /// Leaves slang's errors and its own in `diagnostics`. Linking has found that the machine must run the processes
+    /// that look into the past at those lines.
+    void translate(const std::set<std::string>& machine_lines);
 
     const ParsedDesign& parsed;
     process::Design& design;
@@ -64,6 +65,8 @@ public:
     /// As commands name it. Empty for the top module.
     std::string signal_name(const ast::Symbol& symbol);
 
+    bool is_for_machine(const Origin& origin) const { return machine_lines_.contains(diagnostics.place(origin)); }
+
     ModuleTranslator& packages() { return *modules_[0]; }
     ModuleTranslator& module_of(const ast::InstanceSymbol& instance, ModuleTranslator* parent);
     /// For what needs all modules to be there.
@@ -75,6 +78,7 @@ private:
     void add_ports(ModuleTranslator& top);
 
     Origins& origins_;
+    std::set<std::string> machine_lines_;
     std::deque<std::unique_ptr<ModuleTranslator>> modules_;
     std::unordered_map<const ast::InstanceBodySymbol*, ModuleTranslator*> shared_;
     std::unordered_map<const ast::Symbol*, std::string> paths_;

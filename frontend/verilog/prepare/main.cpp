@@ -24,19 +24,19 @@ void allow_deep_stack() {
 }
 
 /// slang's tree is larger than all that follows, which can then reuse its memory.
-void translate(const Sources& sources, PrepareReply& reply, std::vector<FileName>& file_names, process::Design& design,
-               process::Diagnostics& diagnostics) {
+void translate(const Sources& sources, const std::set<std::string>& machine_lines, PrepareReply& reply,
+               std::vector<FileName>& file_names, process::Design& design, process::Diagnostics& diagnostics) {
     ParsedDesign parsed(read_file_lists(sources));
     reply.warnings = parsed.inputs().warnings;
     reply.files_read = parsed.files_read();
     FillParameters fills;
     Origins origins(parsed, design);
-    DesignTranslator(parsed, design, diagnostics, fills, origins).translate();
+    DesignTranslator(parsed, design, diagnostics, fills, origins).translate(machine_lines);
     if (fills.are_any() && parsed.errors().empty()) {
         design = {.files = std::move(design.files)};
         diagnostics.clear();
         parsed.elaborate_again(fills);
-        DesignTranslator(parsed, design, diagnostics, fills, origins).translate();
+        DesignTranslator(parsed, design, diagnostics, fills, origins).translate(machine_lines);
     }
     if (parsed.is_elaborated() && parsed.errors().empty()) file_names = find_file_names(parsed);
     parsed.forget_tree();
@@ -44,11 +44,12 @@ void translate(const Sources& sources, PrepareReply& reply, std::vector<FileName
     if (!parsed.is_elaborated()) diagnostics.check();
 }
 
-void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
+void prepare(const std::filesystem::path& folder, const std::set<std::string>& machine_lines, process::Design& design,
+             process::Diagnostics& diagnostics) {
     const PrepareRequest request = read_request(folder);
     PrepareReply reply;
     std::vector<FileName> file_names;
-    translate(request.sources, reply, file_names, design, diagnostics);
+    translate(request.sources, machine_lines, reply, file_names, design, diagnostics);
     const auto find_file = [&](const std::string& name, const std::string& from) {
         namespace fs = std::filesystem;
         for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()})
@@ -65,6 +66,20 @@ void prepare(const std::filesystem::path& folder, process::Design& design, proce
     design.modules.clear();
     malloc_trim(0);
     write_reply(folder, reply);
+}
+
+/// $past and assertions are translated in one way for logic and in another for the machine. Which of those runs a
+/// process can depend on the whole design, so a wrong guess shows only in linking, and then it starts again.
+void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
+    for (std::set<std::string> machine_lines;; design = {}, diagnostics.clear()) {
+        try {
+            return prepare(folder, machine_lines, design, diagnostics);
+        } catch (const Error&) {
+            const std::size_t known = machine_lines.size();
+            machine_lines.merge(diagnostics.places_of(process::no_past_in_machine));
+            if (machine_lines.size() == known) throw;
+        }
+    }
 }
 
 } // namespace

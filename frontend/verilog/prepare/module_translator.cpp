@@ -434,7 +434,7 @@ void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
         const Origin origin = body.out.origin = design.origin(block.location);
         body.procedure = kind == ProcessKind::always ? statement : nullptr;
         body.is_combinational = kind == ProcessKind::combinational;
-        body.in_machine = in_machine || kind != ProcessKind::always;
+        body.in_machine = in_machine || in_program || kind != ProcessKind::always;
         body.statement(*statement);
         if (body.is_idle) return;
         // What it has kept of the past in the way of logic must be kept in the other way.

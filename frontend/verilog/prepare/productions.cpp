@@ -1,6 +1,7 @@
 // `randsequence` (IEEE 1800, 18.17). Each production is a function, which shares the statement's automatic variables.
 // It gives whether a `break` has ended the whole sequence, and then its value if it has one.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include <slang/syntax/AllSyntax.h>
 
 namespace replay {
 
@@ -87,6 +88,27 @@ private:
         out.add(process::Code::give, 0, std::move(results));
     }
 
+    /// After a case item with several labels, slang gives the later items the wrong productions.
+    static Production::ProdItem item_of(const ast::Expression& label, const Production::ProdItem& given,
+                                        const ast::Scope& scope) {
+        const syntax::SyntaxNode* node = label.unwrapImplicitConversions().syntax;
+        while (node != nullptr && node->kind != syntax::SyntaxKind::StandardRsCaseItem) node = node->parent;
+        if (node == nullptr) return given;
+        const syntax::RsProdItemSyntax& written = *node->as<syntax::StandardRsCaseItemSyntax>().item;
+        const ast::Symbol* named =
+            ast::Lookup::unqualified(scope, written.name.valueText(), ast::LookupFlags::AllowDeclaredAfter);
+        const auto* production = named == nullptr ? nullptr : named->as_if<Production>();
+        if (production != nullptr && production->arguments.empty()) return {production, {}};
+        for (const syntax::RsCaseItemSyntax* earlier : node->parent->as<syntax::RsCaseSyntax>().items) {
+            if (earlier == node) break;
+            if (const auto* item = earlier->as_if<syntax::StandardRsCaseItemSyntax>();
+                item != nullptr && item->expressions.size() > 1)
+                throw Untranslatable{label.sourceRange.start(),
+                                     "give each earlier label of this case an item of its own"};
+        }
+        return given;
+    }
+
     void follow(BodyTranslator& body, const Production::Rule& rule) {
         if (rule.isRandJoin)
             throw Untranslatable{rule.ruleBlock->location, "`rand join` cannot be simulated; give each order a rule"};
@@ -129,7 +151,7 @@ private:
                 for (const ast::Expression* label : labels)
                     any = out.either(any, out.identical(selector, body.value(*label)));
                 out.when(any, [&] {
-                    run(item);
+                    run(item_of(*labels[0], item, *rule.ruleBlock));
                     out.jump(end);
                 });
             }

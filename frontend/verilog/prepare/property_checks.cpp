@@ -311,8 +311,7 @@ BodyTranslator::ValueId BodyTranslator::kept_past(const Computation& now, const 
                                                   std::uint32_t ticks, const ast::TimingControl* event,
                                                   const ast::CallExpression& call) {
     const slang::SourceLocation location = call.sourceRange.start();
-    if (event == nullptr)
-        throw Untranslatable{location, "this needs a clock; use it in a clocked block, or in a property that has one"};
+    if (event == nullptr) throw Untranslatable{location, std::string(process::no_past_in_machine)};
     BodyTranslator first = helper();
     first.in_machine = true;
     first.clock = event;

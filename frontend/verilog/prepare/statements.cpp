@@ -4,6 +4,18 @@ namespace replay {
 
 using ast::StatementKind;
 
+namespace {
+
+/// Both peers can force a part of a variable, which the standard forbids. Whatever is round that is invalid too.
+bool may_hold_partial_force(StatementKind kind) {
+    using enum StatementKind;
+    return std::ranges::count(std::array{ProceduralAssign, ProceduralDeassign, List, Block, Timed, Wait, Conditional,
+                                         Case, ForLoop, RepeatLoop, ForeachLoop, WhileLoop, DoWhileLoop, ForeverLoop},
+                              kind) != 0;
+}
+
+} // namespace
+
 void BodyTranslator::attempt(const std::function<void()>& work) {
     const process::Writer::Mark mark = out.mark();
     const std::pair depths(loops_.size(), ends_.size());
@@ -35,6 +47,7 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
         const ast::Statement* attempted = statement.as<ast::InvalidStatement>().child;
         if (!design.parsed.errors().empty())
             return attempted != nullptr ? any_statement(*attempted) : throw Untranslatable{location};
+        if (attempted != nullptr && may_hold_partial_force(attempted->kind)) return any_statement(*attempted);
         throw Untranslatable{attempted != nullptr ? attempted->sourceRange.start() : location,
                              "IEEE 1800 does not allow something in this statement, so it cannot be simulated"};
     }

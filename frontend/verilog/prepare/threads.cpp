@@ -4,13 +4,16 @@
 namespace replay {
 namespace {
 
-struct ConcurrencyFinder : ast::ASTVisitor<ConcurrencyFinder, ast::VisitFlags::Statements> {
+struct ConcurrencyFinder : ast::ASTVisitor<ConcurrencyFinder, ast::VisitFlags::Statements | ast::VisitFlags::Bad> {
     Concurrency found;
     std::set<const ast::SubroutineSymbol*> seen;
 
     void handle(const ast::BlockStatement& block) {
         found.forks |= block.blockKind != ast::StatementBlockKind::Sequential;
         visitDefault(block);
+    }
+    void handle(const ast::InvalidStatement& statement) {
+        if (statement.child != nullptr) statement.child->visit(*this);
     }
     void handle(const ast::ExpressionStatement& statement) {
         if (const auto* assignment = statement.expr.as_if<ast::AssignmentExpression>())
@@ -59,7 +62,10 @@ ModuleTranslator::Demands ModuleTranslator::demands(const process::Function& fun
         all.can_be_disabled |= code == Code::fork || code == Code::disable;
         all.needs_machine |=
             code > Code::builtin || (code == Code::builtin && !instruction.is_signed) || code == Code::format;
-        all.needs_logic |= code >= Code::past && code <= Code::after_edge;
+        if (code >= Code::past && code <= Code::after_edge) {
+            all.needs_logic = true;
+            all.needs_machine |= design.is_for_machine(instruction.origin);
+        }
         if (code != Code::call) continue;
         const std::uint32_t index = function.calls[instruction.index].function;
         const process::Function& callee = module.functions[index];
@@ -97,7 +103,14 @@ void BodyTranslator::spawn(Kinship kinship, std::vector<ValueId> arguments,
     for (const ValueId each : arguments)
         passed.push_back(
             child.out.add(process::Code::argument, out.width(each), {}, static_cast<std::uint32_t>(passed.size())));
+    if (kinship != Kinship::detached) {
+        child.forked_in_ = forked_in_;
+        for (const auto& [symbol, end] : ends_) child.forked_in_.push_back(&symbol->as<ast::Scope>());
+    }
     child.attempt([&] { fill(child, passed); });
+    // Disabling one of those ends it, even if the thread that forked it has ended.
+    const process::BlockId last = child.out.start_block();
+    for (const ast::Scope* scope : child.forked_in_) child.add_scope(*scope, 0, last);
     has_refusal = true;
 
     process::Call site{.is_detached = kinship == Kinship::detached};

@@ -87,7 +87,12 @@ void BodyTranslator::drive(const ast::AssignmentExpression& expression, const as
     const auto& block = output.getParentScope()->asSymbol().as<ast::ClockingBlockSymbol>();
     const auto* cycles =
         expression.timingControl == nullptr ? nullptr : expression.timingControl->as_if<ast::CycleDelayControl>();
-    assign_later(expression.left(), value, cycles != nullptr ? std::optional(repetitions(cycles->expr)) : std::nullopt,
+    // The whole of an output may stand for a concatenation.
+    const bool is_whole = ast::ValueExpressionBase::isKind(expression.left().kind) &&
+                          output.getInitializer() != nullptr &&
+                          output.getInitializer()->kind == ast::ExpressionKind::Concatenation;
+    assign_later(is_whole ? *output.getInitializer() : expression.left(), value,
+                 cycles != nullptr ? std::optional(repetitions(cycles->expr)) : std::nullopt,
                  [&](BodyTranslator& body, std::optional<ValueId> count) {
                      if (count) body.wait_for_clocking(block, count);
                      body.align_with(block);

@@ -4,6 +4,7 @@
 #include "frontend/verilog/prepare/body_translator.hpp"
 
 #include <cmath>
+#include <slang/syntax/AllSyntax.h>
 
 namespace replay {
 namespace {
@@ -40,6 +41,12 @@ std::optional<std::uint64_t> BodyTranslator::constant_delay(const ast::Expressio
     const auto [unit, precision] = time_units(*scope_);
     design.design.precision =
         std::min(design.design.precision, exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).precision));
+    // slang cuts a number with no size to 32 bits, and the peers do not. In picoseconds that is only 4 ms.
+    if (amount.syntax != nullptr && amount.syntax->kind == syntax::SyntaxKind::IntegerLiteralExpression) {
+        std::string digits(amount.syntax->getFirstToken().rawText());
+        std::erase(digits, '_');
+        return saturated_product(std::strtoull(digits.c_str(), nullptr, 10), unit);
+    }
     const slang::ConstantValue given = known(amount);
     if (given.isInteger())
         return given.hasUnknown() ? 0

@@ -31,6 +31,9 @@ module top;
     $display("%t a=%0d", $realtime, a);
     #1 $finish(0);
   end
+  initial begin
+    #4294967312 $display("not reached");
+  end
   initial #1 forever @(b) $display("%t b=%0d", $realtime, b);
   initial #1 forever @(c) $display("%t c=%0d", $realtime, c);
   initial #1 forever @(d) $display("%t d=%0d", $realtime, d);

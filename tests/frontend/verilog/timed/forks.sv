@@ -55,7 +55,11 @@ module top;
       #3 $display("not reached");
     join_none
     #1 disable fork;
-    #5 disable ticker;
+    fork : orphans
+      fork #2 $display("not reached"); join_none
+    join_none
+    #1 disable orphans;
+    #4 disable ticker;
     #9 $finish(0);
   end
   initial begin

@@ -22,5 +22,7 @@ module top;
     release r; show;
     deassign r; source = 0; show;
     r = 4; show;
+    force r[1:0] = 1; r = 8; show;
+    release r[1:0]; r = 2; show;
   end
 endmodule
