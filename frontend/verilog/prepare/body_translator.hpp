@@ -131,7 +131,7 @@ public:
     ValueId load(const Target& target);
     /// The value is resized to fit.
     void store(const Target& target, ValueId value, bool is_signed = false);
-    void assign(const ast::ValueSymbol& variable, ValueId value) { store(target(variable), value); }
+    void assign(const ast::ValueSymbol& variable, ValueId value);
     /// Assigns to what is connected to an output port or argument.
     void pass_out(const ast::Expression& connection, ValueId value);
 

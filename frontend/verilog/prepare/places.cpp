@@ -192,6 +192,11 @@ void BodyTranslator::store(const Target& target, ValueId value, bool is_signed) 
         [&](std::uint32_t place, ValueId part) { out.store(place, part); });
 }
 
+void BodyTranslator::assign(const ast::ValueSymbol& variable, ValueId value) {
+    if (variable.getType().isQueue()) value = bounded(variable.getType(), value);
+    store(target(variable), value);
+}
+
 void BodyTranslator::put(const ast::Expression& left, ValueId value, const Write& write) {
     std::uint32_t rest = out.width(value);
     const auto take = [&](std::uint64_t count) {

@@ -3,6 +3,7 @@
 // Parameters and constant functions are evaluated within slang, so correcting its tree afterwards would come too late.
 // Instead, each function here takes the place of slang's own in the shared library. Most call that, and correct its
 // result. Each is harmless with a slang that is right. tests/frontend/verilog/cases/slang_fixes.sv checks them all.
+#include <cstring>
 #include <dlfcn.h>
 #include <slang/ast/ASTContext.h>
 #include <slang/ast/Compilation.h>
@@ -27,6 +28,21 @@ Function* in_library(Function* own) {
     Dl_info symbol{};
     dladdr(reinterpret_cast<void*>(own), &symbol);
     return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, symbol.dli_sname));
+}
+
+/// In the Itanium ABI, a pointer to a member function that is not virtual starts with its address.
+template <typename Result, typename Class, typename... Arguments>
+auto* in_library(Result (Class::*own)(Arguments...) const) {
+    Result (*plain)(const Class*, Arguments...) = nullptr;
+    std::memcpy(static_cast<void*>(&plain), static_cast<const void*>(&own), sizeof plain);
+    return in_library(plain);
+}
+
+bitmask<AssignFlags> as_if_blocking(const Expression& select, bitmask<AssignFlags> flags) {
+    const Symbol* root = select.getSymbolReference();
+    const bool is_dynamic =
+        root != nullptr && root->isValue() && root->as<ValueSymbol>().getType().isDynamicallySizedArray();
+    return is_dynamic ? flags & ~AssignFlags::NonBlocking : flags;
 }
 
 /// As opposed to bits that are signed only because their whole vector is declared so.
@@ -76,6 +92,19 @@ Expression& ElementSelectExpression::fromSyntax(Compilation& compilation, Expres
     if (select.type->isSigned() && value.type->isPackedArray() && !is_named(*select.type))
         select.type = &select.type->makeUnsigned(compilation);
     return select;
+}
+
+/// Other simulators let `<=` assign an element of a container, as models of sparse memories do.
+bool ElementSelectExpression::requireLValueImpl(const ASTContext& context, SourceLocation location,
+                                                bitmask<AssignFlags> flags) const {
+    static const auto original = in_library(&ElementSelectExpression::requireLValueImpl);
+    return original(this, context, location, as_if_blocking(*this, flags));
+}
+
+bool RangeSelectExpression::requireLValueImpl(const ASTContext& context, SourceLocation location,
+                                              bitmask<AssignFlags> flags) const {
+    static const auto original = in_library(&RangeSelectExpression::requireLValueImpl);
+    return original(this, context, location, as_if_blocking(*this, flags));
 }
 
 /// 11.8.1: a part-select is unsigned.

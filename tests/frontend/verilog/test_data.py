@@ -125,7 +125,8 @@ def test_a_wait_sees_a_container_change(bench):
 def test_random_choices_follow_the_seed_and_their_weights(bench):
     body = """int counts [3], ranged [int], order [$] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
     initial begin
-      repeat (4000) begin randcase 1: counts[0]++; 0: counts[1]++; 3: counts[2]++; endcase ranged[$urandom_range(3, 6)]++; end
+      repeat (4000) begin randcase 1: counts[0]++; 0: counts[1]++; 3: counts[2]++; endcase end
+      repeat (100) ranged[$urandom_range(3, 6)]++;
       order.shuffle();
       foreach (counts[i]) $write("%0d ", counts[i]); $display;
       foreach (ranged[i]) $write("%0d ", i); $display;
@@ -205,3 +206,45 @@ def test_members_start_with_their_own_containers(bench):
     body = """typedef struct {bit flag = 1; string name = "anon"; int q [$] = {4};} item_t; item_t pair [2], more [];
     initial begin more = new[1]; pair[0].q.push_back(5); $display("%p %p %p", pair[0].q, pair[1], more[0].name); end"""
     assert bench(body).stdout == """'{'h4, 'h5} '{flag:'h1, name:"anon", q:'{'h4}} "anon"\n"""
+
+
+def test_nonblocking_assignments_reach_elements(bench):
+    body = """bit [7:0] sparse [int], list [] = '{1, 2};
+    initial begin
+      sparse[5] = 1; sparse[5] <= 2; sparse[6][7:4] <= 3; list[0] <= list[1]; list[1] <= list[0];
+      $write("%0d %0d ", sparse[5], list[0]);
+      #1 $display("%p %p", sparse, list);
+    end"""
+    assert bench(body).stdout == "1 1 '{'h5:'h2, 'h6:'h30} '{'h2, 'h1}\n"
+
+
+def test_a_function_keeps_the_bound_and_the_lifetime_of_its_queue(bench):
+    body = """typedef int pair_t [$:1]; typedef int many_t [$];
+    function automatic pair_t pair(); return '{1, 2, 3}; endfunction
+    function many_t more(int n); more.push_back(n); endfunction
+    many_t first; initial begin first = more(1); $display("%p %p %p", pair(), first, more(2)); end"""
+    assert bench(body).stdout == "'{'h1, 'h2} '{'h1} '{'h1, 'h2}\n"
+
+
+def test_unions_chandles_and_real_nets(bench):
+    body = """union {bit [7:0] whole; bit [3:0] low; real r;} u; chandle c; real x = 1; wire real twice = 2 * x;
+    initial begin u.whole = 8'h7c; x = 1.25; #1 $display("%h %b %g", u.low, c == null, twice); end"""
+    assert bench(body).stdout == "c 1 2.5\n"
+
+
+def test_a_monitor_ends_with_its_file(bench, tmp_path):
+    bench("""int fd, n;
+    initial begin
+      fd = $fopen("a.txt", "w"); $fmonitor(fd, "%0d", n); #1 n++; #1 $fclose(fd); fd = $fopen("b.txt", "w"); #1 n++;
+    end""")
+    assert [(tmp_path / name).read_text() for name in ("a.txt", "b.txt")] == ["0\n1\n", ""]
+
+
+@BACKENDS
+def test_a_string_that_only_logic_holds_is_not_collected(bench, engine):
+    body = """bit clk; int n; string a, b, c, junk; always #5 clk = !clk; always @(posedge clk) begin b <= a; c <= b; end
+    always @(negedge clk) begin
+      a = $sformatf("v%0d", ++n); repeat (5000) junk = $sformatf("%0d", $urandom);
+      if (n == 4) begin $display(a, b, c); $finish; end
+    end"""
+    assert bench(body, engine=engine).stdout == "v4v3v2\n"
