@@ -317,7 +317,8 @@ MACHINE_RARE void disable(Machine& m, const Scope& scope) {
     u32 oldest = 0;
     for (u32 thread = m.own(word::threads); thread != 0; thread = m[thread + thread_word::older]) {
         oldest = thread;
-        if (m[thread + thread_word::parent] != 0 && is_within(m[thread + thread_word::born_at] + 1)) {
+        const bool is_forked = m[thread + thread_word::parent] != 0 || (m[thread + thread_word::flags] & is_adopted) != 0;
+        if (is_forked && is_within(m[thread + thread_word::born_at] + 1)) {
             m[thread + thread_word::flags] |= is_doomed;
             continue;
         }

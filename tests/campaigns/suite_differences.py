@@ -1,19 +1,41 @@
 """Why tests of the peers' suites fail here. Each reason has a pattern of test names, and cites IEEE 1800-2017."""
 
 PEERS_CHOICES = {
+    "4.7: it has a race between processes of one region": (
+        "t_assign_dff|t_udp_sequential|t_risefall_delay|t_multidriven_simple|t_force_(assign|chained)"
+        "|t_fork_delay_finish|t_property_sexpr_disable|sv_array_cassign9|pr2001162|time7"
+    ),
     "5.7.1: an unsized number has at least 32 bits, and how many more is open": "t_const_number_unsized",
     "5.9: a string fills an unpacked array of bytes from the left": "t_string_byte",
     "6.22.1: `bit signed [31:0]` matches the key `int`": "t_structu_dataType_assignment",
     "6.20.2: an untyped parameter is as wide as its expression, and drops a carry": "param-width",
     "7.6: arrays are assigned from left to left, not by index": "t_param_avec",
+    "6.8: an initial value is there before any process starts, and is no change": "t_scheduling_3",
+    "9.4.2: a process misses an event that came before it waited": (
+        "t_event_array_fire|t_finish_stops_nonfinal2|t_fork_join_none_wait_ev"
+    ),
+    "10.4.2: `<=` takes effect after the process that triggered its event has gone on": "nb_ec_(multi_ev|concat)",
     "10.4.2: the last assignment to a variable wins, even if it is z": "t_tri_assigndly_nba",
+    "10.6.2: a release ends every force of those bits": "t_force_nested_struct",
     "11.4.1: `x /= 2.0` rounds a real quotient": "cfunc_assign_op_mixed",
+    "11.5.1: an index is not cut to the width of its range": "t_force_array_element_index",
     "11.5.1: the part of a write that lies within range takes effect": "t_select_plus",
     "11.8.2: an unsigned comparison makes the base of a power unsigned": "t_math_pow3",
-    "16.14.1: an assertion with no `else` fails, even with a pass action": "t_assert_sampled(_const)?",
+    "16.14.1: an assertion with no `else` fails, even with a pass action": (
+        "t_assert_sampled(_const)?|t_assert_pre|t_sequence_bool_ops"
+    ),
+    "16.14.1: each attempt runs an action, after the nonblocking assignments of its clock": (
+        "t_assert_(always_unbounded|nonconsec_rep)|t_prop_(always(_wide)?|followed_by)"
+        "|t_property_nfa_(composites|throughout_count)|t_sequence_(within|sexpr_throughout)"
+    ),
     "20.7: dimensions are numbered from the declaration, and then its type": "sv_typedef_nested_array",
     "22.5.1: a macro's name ends before a paste": "sv_macro3b",
     "23.3.2.2: `.port()` leaves an input open, whatever its default": "t_module_input_default_value(_noinl)?",
+    "24.7: the run finishes when all programs have": "t_bind",
+    "it needs Verilator's harness's times, or an option that ignores delays": (
+        r"t_clocking_default_identifier|t_delay(_timing)?|t_time_sc_\w+|t_timing_off|t_vlt_timing"
+    ),
+    "it needs the delays of a specify block, which Icarus has as an option": "specify[234]|br_gh315|br_gh3[15]6[a-c]",
     "it counts how often Verilator wakes a process at time zero": "t_dfg_regularize_clk",
     "it needs Verilator's own macros, or its harness's values on inputs": (
         "t_extend|t_tri_eqcase_input|t_strength_strongest_non_tristate"
@@ -28,6 +50,9 @@ PEERS_CHOICES = {
 # These depend on an x that their source does not spell.
 HIDDEN_X = {
     "it reads out of range": "t_array_mda|t_emit_constw|signed_a|signed_pv",
-    "it needs an edge from x": "t_initial_edge",
+    "it needs a change from x": (
+        r"t_initial_edge|always3\.1\.6[AC]|event_list3|lh_varindx|nested_impl_event[12]|pca1|pr1628288"
+        "|real_(assign_deassign|(reg_)?force_rel)|pr2815398a(_std)?"
+    ),
     "it compares a result that is still x, which is never unequal": r"casex3\.9A|casez3\.10[A-E]",
 }

@@ -91,6 +91,14 @@ def roots(code: str) -> list[str]:
     ]
 
 
+def simulate(case: Case, *options: str) -> subprocess.CompletedProcess[str]:
+    command = ["prlimit", "--cpu=10:12", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
+    command += [str(case.source.relative_to(case.folder)), *options, *case.flags]
+    return subprocess.run(
+        command, cwd=case.folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+    )
+
+
 def judge(case: Case) -> tuple[str, str]:
     """The kind of result, and a line about it."""
     code = re.sub(r"[ \t]+", " ", COMMENT.sub("", case.source.read_text(errors="replace")))
@@ -106,19 +114,26 @@ def judge(case: Case) -> tuple[str, str]:
         for clock in ("clk:10ns", "fastclk:2ns:4ns")
         if header and case.top and re.search(rf"\b{clock.split(':')[0]}\b", header[0])
     ]
-    command = ["prlimit", "--cpu=10:12", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
-    command += [str(case.source.relative_to(case.folder)), *case.flags]
     if clocks:
         clocks[0] = ":".join(clocks[0].split(":")[:2])  # The first clock can have no phase.
-        command += ["--cycles", str(CYCLES), *(f"--clock={clock}" for clock in clocks)]
-    if tops == [case.top]:
-        command += ["--top", tops[0]]
-    for stop in ([], ["--cycles", "1"]):
-        result = subprocess.run(
-            command + stop, cwd=case.folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
-        )
-        if "so say where to stop" not in result.stderr:
-            break
+    top = ["--top", tops[0]] if tops == [case.top] else []
+    result = simulate(
+        case, *top, *([f"--cycles={CYCLES}", *(f"--clock={clock}" for clock in clocks)] if clocks else [])
+    )
+    if "so give it no period" in result.stderr:
+        result = simulate(case, *top)
+    if "so say where to stop" in result.stderr:
+        result = simulate(case, *top, "--cycles=1")
+    if "or give a testbench with it" in result.stderr:
+        with tempfile.NamedTemporaryFile("w", suffix=".v") as bench:
+            print(
+                "module all_roots;",
+                *(f"{each} {each}();" for each in tops),
+                "initial #1000 $finish(0); endmodule",
+                file=bench,
+                flush=True,
+            )
+            result = simulate(case, bench.name, "--top", "all_roots")
     error = next((line for line in result.stderr.splitlines() if line.startswith("error: ")), "")
     if result.returncode in (-24, -9) or re.search("status (137|152)", error):
         return "too slow", error
@@ -126,7 +141,7 @@ def judge(case: Case) -> tuple[str, str]:
         return "refused", error
     if result.returncode not in (0, 1):
         return "internal error", " | ".join(result.stderr.splitlines()[-2:])[:300]
-    printed = result.stdout.replace("./ivltests", "ivltests").splitlines()
+    printed = result.stdout.replace("all_roots.", "").replace("./ivltests", "ivltests").splitlines()
     expected = case.gold.read_text(errors="replace") if case.gold else ""
     if case.gold:
         lines = expected.replace("./ivltests", "ivltests").splitlines()

@@ -20,7 +20,7 @@ enum class ControlType : std::uint8_t {
     vacuous_off,
 };
 
-constexpr std::uint32_t control_bits = 4;
+constexpr std::uint32_t control_bits = 5;
 
 /// Only a $assertkill needs the machine, so it is left out where the type is known to be another.
 void apply_control(BodyTranslator& body, process::ValueId type, bool may_kill,
@@ -32,15 +32,17 @@ void apply_control(BodyTranslator& body, process::ValueId type, bool may_kill,
     const process::ValueId before = out.load(flags, control_bits);
     const auto is = [&](ControlType each) { return out.operate(Op::equal, type, body.small(each)); };
     const auto set = [&](ControlType each, Bit bit, bool level) {
+        const process::ValueId now = out.load(flags, control_bits);
         const process::ValueId mask = out.constant(control_bits, 1U << static_cast<std::uint32_t>(bit));
-        out.when(is(each),
-                 [&] { out.store(flags, level ? out.either(before, mask) : out.both(before, out.invert(mask))); });
+        out.when(is(each), [&] { out.store(flags, level ? out.either(now, mask) : out.both(now, out.invert(mask))); });
     };
     for (const ControlType each : {lock, unlock}) set(each, Bit::locked, each == lock);
     out.when(out.invert(out.slice(before, static_cast<std::uint32_t>(Bit::locked), 1)), [&] {
         for (const ControlType each : {on, off, kill}) set(each, Bit::off, each != on);
         for (const ControlType each : {pass_on, pass_off, nonvacuous_on})
             set(each, Bit::no_pass_action, each == pass_off);
+        for (const ControlType each : {pass_on, pass_off, vacuous_off})
+            set(each, Bit::no_vacuous_action, each != pass_on);
         for (const ControlType each : {fail_on, fail_off}) set(each, Bit::no_fail_action, each == fail_off);
         if (!may_kill || !assertion.check) return;
         const std::uint32_t check = out.variable(body.module.reach(route, *assertion.check, word_bits));

@@ -196,6 +196,11 @@ bool is_cover(ast::AssertionKind kind) {
     return kind == ast::AssertionKind::CoverProperty || kind == ast::AssertionKind::CoverSequence;
 }
 
+bool has_pass_action(const ast::ConcurrentAssertionStatement& statement) {
+    return !is_cover(statement.assertionKind) && statement.ifTrue != nullptr &&
+           statement.ifTrue->kind != ast::StatementKind::Empty;
+}
+
 std::string brief_text(const syntax::SyntaxNode* node) {
     constexpr std::size_t longest = 48;
     std::string text;
@@ -262,7 +267,11 @@ void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatemen
     const std::size_t edges = edges_.size();
     try {
         check_in_logic(statement, stands_alone);
-        if (!stands_alone || !module.demands(out.function, 1, out.function.blocks.size() + 1).needs_machine) return;
+        if (!stands_alone || !module.demands(out.function, 1, out.function.blocks.size() + 1).needs_machine) {
+            if (has_pass_action(statement) && statement.propertySpec.canSucceedVacuously())
+                design.warn(statement.sourceRange.start(), "this pass action does not run for a vacuous success");
+            return;
+        }
     } catch (const Untranslatable&) {
         // Whatever the machine cannot do either, it refuses with a better reason.
     }

@@ -15,7 +15,13 @@ class BodyTranslator {
 public:
     using ValueId = process::ValueId;
     using Label = process::Writer::Label;
-    enum class ControlBit : std::uint8_t { off, locked, no_pass_action, no_fail_action };
+    enum class ControlBit : std::uint8_t { off, locked, no_pass_action, no_fail_action, no_vacuous_action };
+    /// How many attempts of a property have ended in each way.
+    struct Tally {
+        ValueId passed;
+        ValueId failed;
+        ValueId vacuous;
+    };
     /// The places that an assignment goes to, each with its width, the least significant first.
     using Target = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
@@ -402,7 +408,7 @@ private:
     const ast::TimingControl* inferred_clock() const;
     void check_in_machine(const ast::ConcurrentAssertionStatement& statement, bool stands_alone);
     /// Runs the action blocks so many times.
-    void report(const ast::ConcurrentAssertionStatement& statement, ValueId passed, ValueId failed);
+    void report(const ast::ConcurrentAssertionStatement& statement, const Tally& tally);
     /// The value of an event that each match of the sequence triggers.
     ValueId sequence_event(const ast::Expression& sequence);
     /// `.triggered` or `.matched`.
@@ -460,6 +466,8 @@ const ast::Statement& unwrapped(const ast::Statement& statement);
 const ast::ClockingBlockSymbol* clocking_block(const ast::TimingControl& timing);
 
 bool is_cover(ast::AssertionKind kind);
+/// Of a statement that is no cover.
+bool has_pass_action(const ast::ConcurrentAssertionStatement& statement);
 /// Of an unpacked array.
 std::uint32_t element_width(const ast::Type& array);
 std::uint32_t index_width(const ast::Type& array);

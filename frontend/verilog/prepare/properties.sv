@@ -324,7 +324,8 @@ package replay_properties;
   endfunction
 
   // Starts `fresh` attempts of the node `root`, and advances all. It gives whether any are left.
-  function automatic bit tick(int check, int root, int variables, int fresh, output longint passed, failed);
+  function automatic bit tick(int check, int root, int variables, int fresh, output longint passed, failed,
+                              vacuous);
     longint earlier[int];
     if (attempts.exists(check)) earlier = attempts[check];
     attempts.delete(check);
@@ -336,6 +337,7 @@ package replay_properties;
       passed += earlier[term] * (matches_seen + (next == PASSED));
       if (next >= VERDICTS) add_attempts(check, next, earlier[term]);
       else if (!next[0]) failed += earlier[term];
+      else if (next != PASSED) vacuous += earlier[term];
     end
     if (terms.size() > 2 * terms_kept + 256) collect();
     return attempts.exists(check);

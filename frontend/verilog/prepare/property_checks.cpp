@@ -14,6 +14,7 @@ class PropertyCheck {
 public:
     using ValueId = process::ValueId;
     using Kind = process::Process::Kind;
+    using Tally = BodyTranslator::Tally;
 
     PropertyCheck(BodyTranslator& host, PropertyGraph& graph) : host_(host), graph_(graph) {
         if (graph.clocks.size() == 1) return;
@@ -72,16 +73,17 @@ public:
         return body.condition(*graph_.disable);
     }
 
-    /// Whether attempts are left, and how many have passed and failed.
-    std::vector<ValueId> tick(BodyTranslator& body, ValueId check, ValueId variables, ValueId fresh) const {
-        return call_follower(body, "tick", {check, body.small(graph_.root), variables, fresh},
-                             {1, tally_bits, tally_bits});
+    /// Whether attempts are left, and what has come of the others.
+    std::pair<ValueId, Tally> tick(BodyTranslator& body, ValueId check, ValueId variables, ValueId fresh) const {
+        const std::vector results = call_follower(body, "tick", {check, body.small(graph_.root), variables, fresh},
+                                                  {1, tally_bits, tally_bits, tally_bits});
+        return {results[0], {results[1], results[2], results[3]}};
     }
 
     /// For all time. `fresh` says how many attempts start at a tick, and `report` gets those that pass and fail there.
     /// Returns the variable with the check's number.
     std::uint32_t follow_all(const BodyTranslator::Computation& fresh,
-                             const std::function<void(BodyTranslator&, ValueId, ValueId)>& report) {
+                             const std::function<void(BodyTranslator&, const Tally&)>& report) {
         check_ = host_.module.add_hidden("$check", word_bits, host_.out.origin);
         host_.module.set_start(check_, {.value = Bits(word_bits)});
         add_process(Kind::initial, [&](BodyTranslator& body) {
@@ -96,10 +98,10 @@ public:
                 out.store(started, body.small(0));
                 out.when(is_leading_tick(body), [&] { out.store(started, out.resize(fresh(body), word_bits)); });
                 const auto advance = [&] {
-                    const std::vector results =
+                    const auto [goes_on, tally] =
                         tick(body, check(body), graph_.first_variables(body), out.load(started, word_bits));
-                    out.store(is_live, results[0]);
-                    report(body, results[1], results[2]);
+                    out.store(is_live, goes_on);
+                    report(body, tally);
                 };
                 const auto drop = [&] {
                     call_follower(body, "drop_attempts", {check(body)});
@@ -121,7 +123,7 @@ public:
     ValueId check(BodyTranslator& body) const { return body.out.load(body.out.variable(check_), word_bits); }
 
     /// Until its verdict. With `is_due`, its first tick is that of this time step.
-    void follow_one(BodyTranslator& body, bool is_due, const std::function<void(ValueId, ValueId)>& report) const {
+    void follow_one(BodyTranslator& body, bool is_due, const std::function<void(const Tally&)>& report) const {
         process::Writer& out = body.out;
         const ValueId own = call_follower(body, "open_check", {}, {word_bits})[0];
         const ValueId variables = graph_.first_variables(body);
@@ -135,13 +137,13 @@ public:
                 call_follower(body, "drop_attempts", {own});
                 out.jump(end);
             });
-            const std::vector results = tick(body, own, variables, out.load(fresh, word_bits));
+            const auto [goes_on, tally] = tick(body, own, variables, out.load(fresh, word_bits));
             out.store(fresh, body.small(0));
             // Other threads may have yet to see the same ticks.
             if (graph_.clocks.size() > 1) observe(body);
             forget_ticks(body);
-            report(results[1], results[2]);
-            out.skip_unless(results[0], end);
+            report(tally);
+            out.skip_unless(goes_on, end);
             wait_for_clock(body);
         });
     }
@@ -182,7 +184,7 @@ const ast::TimingControl* BodyTranslator::inferred_clock() const {
     return block == nullptr ? nullptr : &block->as<ast::ClockingBlockSymbol>().getEvent();
 }
 
-void BodyTranslator::report(const ast::ConcurrentAssertionStatement& statement, ValueId passed, ValueId failed) {
+void BodyTranslator::report(const ast::ConcurrentAssertionStatement& statement, const Tally& tally) {
     const bool covers = is_cover(statement.assertionKind);
     const auto run = [&](const ast::Statement* action, const std::function<void(BodyTranslator&)>& write) {
         // The check must not miss a clock meanwhile.
@@ -191,12 +193,17 @@ void BodyTranslator::report(const ast::ConcurrentAssertionStatement& statement, 
             return write(*this);
         spawn(Kinship::detached, {}, [&](BodyTranslator& body, auto) { write(body); });
     };
-    if (covers || statement.ifTrue != nullptr)
+    ValueId passed = tally.passed;
+    if (has_pass_action(statement)) {
+        const ValueId counts = control_ ? is_allowed(ControlBit::no_vacuous_action) : out.constant(1, 1);
+        passed = out.choose(counts, out.operate(Op::add, passed, tally.vacuous), passed);
+    }
+    if (covers || has_pass_action(statement))
         out.repeat(passed, [&] {
             run(statement.ifTrue, [&](BodyTranslator& body) { body.on_pass(statement, statement.ifTrue, covers); });
         });
     if (!covers)
-        out.repeat(failed, [&] {
+        out.repeat(tally.failed, [&] {
             run(statement.ifFalse, [&](BodyTranslator& body) { body.on_failure(statement, statement.ifFalse); });
         });
 }
@@ -206,10 +213,10 @@ void BodyTranslator::check_in_machine(const ast::ConcurrentAssertionStatement& s
     PropertyGraph graph(*this, inferred, statement.sourceRange.start());
     graph.build(statement.propertySpec, statement.assertionKind == ast::AssertionKind::CoverSequence);
     PropertyCheck check(*this, graph);
-    const auto report_in = [&](BodyTranslator& body, ValueId passed, ValueId failed) {
+    const auto report_in = [&](BodyTranslator& body, const Tally& tally) {
         const Scoped own(body.clock, graph.clocks[0].event);
         const Scoped machine(body.in_machine, true);
-        body.report(statement, passed, failed);
+        body.report(statement, tally);
     };
     if (statement.assertionKind == ast::AssertionKind::Expect) {
         graph.disable = nullptr;
@@ -240,6 +247,7 @@ void BodyTranslator::check_in_machine(const ast::ConcurrentAssertionStatement& s
     }
 
     Computation fresh = [&](BodyTranslator& body) {
+        if (has_pass_action(statement)) return body.assertions_are_on();
         return body.out.both(body.assertions_are_on(), graph.may_start(body, !is_cover(statement.assertionKind)));
     };
     if (!stands_alone) {
@@ -262,7 +270,8 @@ void BodyTranslator::check_in_machine(const ast::ConcurrentAssertionStatement& s
     if (graph.is_strong && !is_cover(statement.assertionKind))
         check.add_process(process::Process::Kind::final, [&](BodyTranslator& body) {
             const ValueId unmet = call_follower(body, "unmet_at_end", {check.check(body)}, {tally_bits})[0];
-            report_in(body, body.out.constant(tally_bits, 0), unmet);
+            const ValueId none = body.out.constant(tally_bits, 0);
+            report_in(body, {none, unmet, none});
         });
     // All the work is in other processes.
     if (stands_alone) is_idle = true;
@@ -280,8 +289,8 @@ BodyTranslator::ValueId BodyTranslator::sequence_event(const ast::Expression& se
     const std::uint32_t event = module.add_hidden_event("$matched", out.origin);
     PropertyCheck(host, graph)
         .follow_all([&](BodyTranslator& body) { return graph.may_start(body, false); },
-                    [&](BodyTranslator& body, ValueId matches, ValueId) {
-                        body.out.when(body.out.truth(matches), [&] { body.trigger(body.out.variable(event)); });
+                    [&](BodyTranslator& body, const Tally& tally) {
+                        body.out.when(body.out.truth(tally.passed), [&] { body.trigger(body.out.variable(event)); });
                     });
     sequence_depth_ = std::max(sequence_depth_, graph.depth + 1);
     return out.load(out.variable(event), event_bits);

@@ -24,10 +24,9 @@ def test_a_final_block_waits_for_finish(simulate_body):
     assert simulate_body('final $display("over");').stdout == ""
 
 
-def test_a_final_block_that_cannot_run_does_not_stop_the_design(simulate_body):
-    result = simulate_body('initial $finish;\nfinal $display("%f", t / 3.0);\nfinal $display("over");')
-    assert result.stdout == "over\n"
-    assert "top.sv:4: this final block does not run: real numbers" in result.stderr
+def test_a_final_block_can_do_what_only_the_machine_does(simulate_body):
+    result = simulate_body('initial #22 $finish;\nfinal $display("%f", t / 4.0);')
+    assert result.stdout == "0.500000\n"
 
 
 @pytest.mark.parametrize(

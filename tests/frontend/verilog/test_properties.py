@@ -200,3 +200,16 @@ def test_attempts_fail_as_the_semantics_say(replay, tmp_path, seed):
         assert verdicts.count(-1) <= failures.count(index) <= STARTS - verdicts.count(1), property_text(each)
         decided += STARTS - verdicts.count(0)
     assert decided > 0.7 * STARTS * len(properties)
+
+
+def test_attempts_in_the_same_state_are_kept_as_one(replay, tmp_path):
+    (tmp_path / "top.sv").write_text("""module top(input clk);
+        int n = 0, failures = 0; always @(posedge clk) n <= n + 1;
+        assert property (@(posedge clk) 1 ##[1:$] n == 2000 |-> 0) else failures++;
+        always @(negedge clk) if (n == 1500) $display(replay_properties::attempts[1].size());
+        always @(negedge clk) if (n == 2001) $display(failures);
+        endmodule""")
+    printed = replay("run", "top.sv", "--top", "top", "--clock", "clk", "--cycles", 2005, "--backend", "interp")
+    states, failures = map(int, printed.stdout.split())
+    assert states <= 2
+    assert failures == 2000

@@ -5,83 +5,44 @@ import re
 import pytest
 from harness.program import run
 
-TIMING = (
-    "delays and waits cannot be simulated; drive clocks and resets from sim.toml, and count cycles in a clocked block"
-)
-REAL = "real numbers can be used only in constants; use fixed-point integers"
-DYNAMIC = "strings, queues and dynamic arrays cannot be simulated; use a vector or a fixed array"
-
 # The cause is on the second line of each.
 REFUSALS = {
-    "delay": ("reg a;\ninitial #10 a = 1;", TIMING),
-    "clock generator": ("reg a;\nalways #5 a = !a;", TIMING),
-    "event in an initial block": ("reg a;\ninitial @(posedge clk) a = 1;", TIMING),
-    "delay in a task": ("always @(posedge clk) pause;\ntask pause; #1; endtask", TIMING),
-    "wait": ("\ninitial wait (t == 3) $finish;", TIMING),
-    "fork": ("\ninitial fork $display; join", "fork cannot be simulated; use one clocked block for each thread"),
     "class": (
         "class packet; int x; endclass packet p;\ninitial p = new;",
-        "classes cannot be simulated; write the testbench as a clocked module, or replay its VCD",
+        "classes cannot be simulated; use structs, queues and tasks",
     ),
     "DPI": (
         'import "DPI-C" function int next(); int a;\nalways @(posedge clk) a <= next();',
         "DPI cannot be simulated; write the function in SystemVerilog",
     ),
-    "real": ("real r;\nalways @(posedge clk) r <= r + 0.5;", REAL),
-    "real factor": ("\nwire [7:0] a = t * 1.5;", REAL),
-    "queue": ("int q[$];\nalways @(posedge clk) q.push_back(1);", DYNAMIC),
-    "string": ('string s;\nalways @(posedge clk) s <= "a";', DYNAMIC),
-    "force": (
-        "wire a = t[0];\nalways @(posedge clk) force a = 1;",
-        "force, release and procedural assign cannot be simulated; use a multiplexer, or --inject to flip a bit",
+    "event assignment": (
+        "event a, b;\ninitial a = b;",
+        "an event can stand for another only as a port, an input or by its declaration",
     ),
-    "random": (
-        "int a;\nalways @(posedge clk) a <= $urandom;",
-        '$urandom cannot be replayed; add an input and set it to "random" in sim.toml',
+    "delayed inout": (
+        "module pad(inout p); endmodule wire #1 w;\npad u(w);",
+        "a net with a delay cannot join an inout port",
     ),
-    "file": (
-        'int f;\nalways @(posedge clk) $fdisplay(f, "a");',
-        "files cannot be written; print with $display, and read the text with `replay log`",
+    "property with no clock": (
+        "\nassert property (t[0]);",
+        "this has no clock; name one, or declare a default clocking block",
     ),
     "variable with two drivers": (
         "\nlogic a; assign a = t[0]; always @* a = t[1]; wire b = a;",
         "the variable 'a' has a continuous driver and another, at top.sv:4 and top.sv:4; make it a net, or assign it "
         "in one place",
     ),
-    "endless recursion": (
-        "int a; always @(posedge clk) a <= f(a);\n"
-        "function automatic int f(int n); return n > 0 ? f(n - 1) : 0; endfunction",
-        "this recursion has no constant bound; use a loop with one",
-    ),
     "process that never waits": (
         "int a;\nalways a++;",
         "this process never waits; give it an event control, such as @*",
-    ),
-    "long property": (
-        "\nassert property (@(posedge clk) t[0] [*25700000] |-> t[1]);",
-        "a property can span 10000 clocks at most; use a counter",
-    ),
-    "unbounded loop": (
-        "int n, a; always @(posedge clk) begin n <= n + 1;\nfor (int i = 0; i < n; i++) a <= i; end",
-        "this loop has no constant bound; loop to a constant and test the condition inside",
-    ),
-    "input in an initial block": (
-        "wire a = !clk; reg b;\ninitial b = a;",
-        "'a' depends on an input of the design, which an initial block cannot read; do this in a clocked block, in the "
-        "first cycle",
-    ),
-    "unbounded property": (
-        "\nassert property (@(posedge clk) t[0] |-> ##[1:$] t[1]);",
-        "this property cannot be simulated; use booleans, |->, |=>, ##N and [*N] on one clock, "
-        "or check it in an always block",
     ),
     "missing memory file": (
         'reg [7:0] m[4];\ninitial $readmemh("absent.hex", m);',
         "there is no memory file 'absent.hex' in the current folder or beside the source",
     ),
     "checker": (
-        "checker c(logic a); assert final (a); endchecker\nc u(clk);",
-        "a checker cannot be simulated; make it a module",
+        "checker c(logic a); assert final (a); endchecker\nalways @(posedge clk) c u(t[0]);",
+        "a checker cannot be simulated within a procedure; move it out",
     ),
     "syntax error": ("\nwire a = ;", "expected expression"),
     "unknown module": ("\nabsent u();", "unknown module 'absent'"),
@@ -98,13 +59,12 @@ def error_lines(result):
 
 
 def test_all_refusals_come_at_once(simulate_body):
-    body = """reg a; int n, file; real r;
-        always #5 a = !a;
-        initial file = $fopen("log.txt", "w");
-        always @(posedge clk) begin n <= $urandom;
-          r <= r + 0.5; end
-        initial force a = 1;"""
-    assert error_lines(simulate_body(body, status=2)) == [4, 5, 6, 7, 8]
+    body = """event a, b; wire v, w;
+        initial a = b;
+        tranif1 (v, w, clk);
+        always @(posedge clk) begin if (a == b) $finish;
+          b = a; end"""
+    assert error_lines(simulate_body(body, status=2)) == [4, 5, 6, 7]
 
 
 def test_all_errors_come_at_once(simulate_body):
@@ -114,9 +74,9 @@ def test_all_errors_come_at_once(simulate_body):
 def test_errors_and_refusals_come_together(simulate_body):
     body = """wire a = b + 1;
         always @(posedge clk) begin t <= t.d;
-          t <= $urandom; end
+          $system("ls"); end
         unknown_t u; always @(posedge clk) t <= t + 1;
-        initial #5 $finish;"""
+        event e, f; initial e = f;"""
     assert error_lines(simulate_body(body, status=2)) == [3, 4, 5, 6, 7]
 
 
@@ -148,8 +108,9 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("wire #2 a = t[0];", "this delay is ignored"),
-        ("initial $dumpvars;", "waveform tasks are ignored; use `replay wave`"),
+        ("specify specparam d = 1; endspecify", "the delays and checks of a specify block are ignored"),
+        ("assert property (@(posedge clk) t[0] |-> 1) $write;", "this pass action does not run for a vacuous success"),
+        ("initial $dumpvars;", "$dumpvars writes nothing; record with `-o run.ckpt`"),
         (
             "function [7:0] f(input x); reg [7:0] s; if (x) s = 0; s++; f = s; endfunction wire [7:0] a = f(t[0]);",
             "combinational logic may read this variable before it assigns it",

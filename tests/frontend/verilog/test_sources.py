@@ -48,8 +48,11 @@ def test_bad_file_list(replay, tmp_path, text, message):
 
 
 def test_errors_name_the_included_file(replay, tmp_path):
-    save(tmp_path, {"rtl/top.v": 'module top(input clk);\n`include "b.vh"\nendmodule', "rtl/b.vh": "\n\ninitial #1;"})
-    assert replay(*RUN, "rtl/top.v", status=2).stderr.startswith("error: rtl/b.vh:3: delays")
+    save(
+        tmp_path,
+        {"rtl/top.v": 'module top(input clk);\n`include "b.vh"\nendmodule', "rtl/b.vh": "\n\ninitial $system;"},
+    )
+    assert replay(*RUN, "rtl/top.v", status=2).stderr.startswith("error: rtl/b.vh:3: $system")
 
 
 def test_a_missing_include_says_how_to_find_it(replay, tmp_path):

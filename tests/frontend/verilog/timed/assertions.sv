@@ -8,13 +8,18 @@ module top;
   always #5 clk = !clk;
   always #21 slow = !slow;
   always @(posedge clk) n <= n + 1;
+  initial $assertvacuousoff(0, echoed, survived);
   default clocking @(posedge clk); endclocking
 
   property echo(int lag);
     int sent;
     (n < 2, sent = n) |-> ##[1:$] n == sent + lag;
   endproperty
-  assert property (echo(2)) $display("%0t echo", $time);
+  echoed: assert property (echo(2)) $display("%0t echo", $time);
+
+  int passes = 0;
+  assert property (n == 0 |=> 1) passes++;
+  initial #50 $display("%0t %0d passes", $time, passes);
 
   sequence rise; n == 3 ##1 n == 4; endsequence
   cover property (rise.triggered ##1 1) $display("%0t after the rise", $time);
@@ -24,7 +29,7 @@ module top;
   assert property (@(posedge clk) n == 7 |=> @(posedge slow) n == 0) else $display("%0t other clock", $time);
 
   // A reset between two edges ends the first attempt.
-  assert property (disable iff (reset) n inside {10, 12} |-> ##[1:$] n == 14) $display("%0t survivor", $time);
+  survived: assert property (disable iff (reset) n inside {10, 12} |-> ##[1:$] n == 14) $display("%0t survivor", $time);
   initial begin #117 reset = 1; #1 reset = 0; end
 
   always @(posedge clk) begin
