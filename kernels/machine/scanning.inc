@@ -113,7 +113,7 @@ MACHINE_RARE bool convert(Reader& in, char letter, const Destination& to, u32 un
     const Value number{to.value.first, to.kind == Kind::string ? 0 : to.value.width};
     if (letter == 'u' || letter == 'z') {
         for (u32 i = 0; i < most(number.words(), 1u) * (letter == 'u' ? 4 : 8); ++i, in.take()) {
-            if (in.peek() < 0) return false;
+            if (in.peek() < 0) return number.set(0), false;
             const u32 index = letter == 'u' ? i / 4 : i / 8;
             if (index < number.words() && (letter == 'u' || i % 8 < 4)) number[index] |= u32(in.peek()) << i % 4 * 8;
         }

@@ -131,7 +131,19 @@ MACHINE_RARE void put(Machine& m, const char* text) {
 }
 
 MACHINE_RARE void put(Machine& m, const String& string, u32 first = 0, u32 end = none) {
-    for (u32 i = first; i < least(end, string.length) && !m.has_failed; ++i) put(m, char(string[i]));
+    end = least(end, string.length);
+    for (u32 i = first; i < end && !m.has_failed;) {
+        put(m, char(string[i++]));
+        // Whole words go at once, for as long as the text's block has room.
+        u32 length = text_length(m);
+        if (length % 4 != 0 || m.has_failed) continue;
+        const u32 text = m.own(word::text);
+        const Block letters{m, string.handle + String::header + i / 4, none};
+        for (u32 from = i % 4 * 8, room = block_words(m, text); end - i >= 4 && length / 4 < room && from < 1u << 31;
+             i += 4, length += 4, from += 32)
+            m[text + length / 4] = letters.bits(from);
+        m.own(word::text + 1) = length;
+    }
 }
 
 /// Without those that are 0.

@@ -242,7 +242,8 @@ def test_a_monitor_ends_with_its_file(bench, tmp_path):
 
 @BACKENDS
 def test_a_string_that_only_logic_holds_is_not_collected(bench, engine):
-    body = """bit clk; int n; string a, b, c, junk; always #5 clk = !clk; always @(posedge clk) begin b <= a; c <= b; end
+    body = """bit clk; int n; string a, b, c, junk; always #5 clk = !clk;
+    always @(posedge clk) begin b <= a; c <= b; end
     always @(negedge clk) begin
       a = $sformatf("v%0d", ++n); repeat (5000) junk = $sformatf("%0d", $urandom);
       if (n == 4) begin $display(a, b, c); $finish; end
