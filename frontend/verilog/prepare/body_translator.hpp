@@ -89,12 +89,16 @@ public:
     /// The same, but its containers may be a variable's own, so it must not be stored.
     ValueId borrowed(const ast::Expression& expression);
     ValueId condition(const ast::Expression& expression);
-    /// As `value`, but it may be a streaming concatenation.
-    ValueId stream(const ast::Expression& expression);
-    /// Bad unless it is a constant that has no side effects.
-    slang::ConstantValue known(const ast::Expression& expression);
     /// For an expression whose value, if it has one, is not used.
     void perform(const ast::Expression& expression);
+
+    // folding.cpp
+    /// Bad unless it is a constant that has no side effects.
+    slang::ConstantValue known(const ast::Expression& expression);
+
+    // streams.cpp
+    /// As `value`, but it may be a streaming concatenation.
+    ValueId stream(const ast::Expression& expression);
 
     // reals.cpp
     ValueId builtin(machine::Builtin builtin, std::uint32_t width, std::vector<ValueId> operands = {});
@@ -242,9 +246,11 @@ private:
     void check_choice(ast::UniquePriorityCheck check, std::string_view keyword, std::span<const ValueId> conditions,
                       bool may_overlap, bool may_miss);
 
-    // expressions.cpp
+    // folding.cpp
     bool looks_constant(const ast::Expression& expression);
     bool has_effects(const ast::Expression& expression) const;
+
+    // expressions.cpp
     ValueId any_value(const ast::Expression& expression, std::uint32_t width);
     ValueId unary(const ast::UnaryExpression& expression);
     ValueId binary(const ast::BinaryExpression& expression);
@@ -468,6 +474,9 @@ const ast::ClockingBlockSymbol* clocking_block(const ast::TimingControl& timing)
 bool is_cover(ast::AssertionKind kind);
 /// Of a statement that is no cover.
 bool has_pass_action(const ast::ConcurrentAssertionStatement& statement);
+/// `++` or `--`.
+bool is_step(ast::UnaryOperator op);
+std::span<const ast::Expression* const> pattern_elements(const ast::Expression& pattern);
 /// Of an unpacked array.
 std::uint32_t element_width(const ast::Type& array);
 std::uint32_t index_width(const ast::Type& array);

@@ -1,4 +1,4 @@
-// Streams whose size is known only at run time (IEEE 1800, 11.4.14 and 6.24.3). Each is a list of single bits.
+// Streams (IEEE 1800, 11.4.14 and 6.24.3). One whose size is known only at run time is a list of single bits.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
 namespace replay {
@@ -34,6 +34,25 @@ bool is_dynamic_stream(const ast::Expression& expression) {
     return std::ranges::any_of(streaming->streams(), [](const Part& part) {
         return part.withExpr != nullptr || is_dynamic_stream(*part.operand);
     });
+}
+
+BodyTranslator::ValueId BodyTranslator::stream(const ast::Expression& expression) {
+    const auto* streaming = expression.as_if<ast::StreamingConcatenationExpression>();
+    if (streaming == nullptr) return value(expression);
+    if (is_dynamic_stream(expression))
+        throw Untranslatable{expression.sourceRange.start(),
+                             "this stream has no fixed size; assign it to a variable first"};
+    std::vector<ValueId> parts;
+    for (const auto& part : streaming->streams()) parts.insert(parts.begin(), stream(*part.operand));
+    const ValueId whole = out.concat(std::move(parts));
+    const std::uint32_t width = out.width(whole);
+    const auto size = static_cast<std::uint32_t>(std::min<std::uint64_t>(streaming->getSliceSize(), width));
+    if (size == 0) return whole;
+    std::vector<ValueId> slices;
+    for (std::uint32_t offset = 0; offset < width; offset += size)
+        slices.push_back(out.slice(whole, offset, std::min(size, width - offset)));
+    std::ranges::reverse(slices);
+    return out.concat(std::move(slices));
 }
 
 void BodyTranslator::pack(std::uint32_t bits, const ast::Type& type, ValueId value) {
