@@ -64,6 +64,13 @@ MACHINE void skip_spaces(Reader& in) {
     while (is_space(in.peek())) in.take();
 }
 
+/// Editors on Windows put one before a file's text.
+MACHINE void skip_byte_order_mark(Reader& in) {
+    if (in.file != 0 && in.position == 0 && in.unread == 0 && in.size >= 3 && in.peek() == 0xef &&
+        (in.m[in.bytes] & 0xffffff) == 0xbfbbef)
+        in.position = 3;
+}
+
 MACHINE_RARE void multiply_add(const Value& value, u32 factor, u64 carry) {
     for (u32 i = 0; i < value.words(); ++i, carry >>= 32) value[i] = u32(carry += u64(value[i]) * factor);
     value.trim();
@@ -189,6 +196,7 @@ MACHINE_RARE i32 scan(Reader& in, const Call& call) {
 MACHINE_RARE void read_from(Reader& in, const Call& call) {
     call.result.set(0);
     if (call.result.width < 32) return;
+    if (call.builtin == Builtin::scan || call.builtin == Builtin::read_line) skip_byte_order_mark(in);
     const u32 number = call[1].word(0);
     u32 result = 0;
     switch (call.builtin) {

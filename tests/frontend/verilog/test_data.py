@@ -249,3 +249,11 @@ def test_a_string_that_only_logic_holds_is_not_collected(bench, engine):
       if (n == 4) begin $display(a, b, c); $finish; end
     end"""
     assert bench(body, engine=engine).stdout == "v4v3v2\n"
+
+
+def test_vectors_saved_on_windows_read_like_others(bench, tmp_path):
+    (tmp_path / "vectors.txt").write_bytes(b"\xef\xbb\xbf1 add\r\n2 sub\r\n")
+    body = """int fd, n; string op;
+    initial begin fd = $fopen("vectors.txt", "r");
+      while ($fscanf(fd, "%d %s\\n", n, op) == 2) $write(op, "%0d", n); end"""
+    assert bench(body).stdout == "add1sub2"
