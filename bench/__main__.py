@@ -22,6 +22,7 @@ from bench import (
     search,
     state,
     tables,
+    testbenches,
     webgpu,
 )
 from bench.checkpoints import checkpoints
@@ -30,7 +31,7 @@ from bench.one_instance import one_instance
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
-BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect"}
+BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect", "testbenches"}
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
@@ -53,6 +54,7 @@ PARTS = {
     "seek": long_runs.open_and_seek,
     "sweep-commands": sweep_commands,
     "tables": tables.tables,
+    "testbenches": testbenches.measure,
     "vectors": lanes.vectors,
     "wave": measurements.wave,
     "webgpu": webgpu.against_cuda,
