@@ -123,7 +123,7 @@ enum class Code : std::uint8_t {
     load,       ///< From the place.
     sample,     ///< The same, as it was before the process woke. Within a strobe, it is a plain load.
     store,      ///< (value) to the place.
-    defer,      ///< (value, delay in femtoseconds if any): a nonblocking store.
+    defer,      ///< (value, delay in Module::delay_unit if any): a nonblocking store.
     select,     ///< (value): the steps of the place, applied to it.
     concat,     ///< (parts...), the least significant first.
     replicate,  ///< (value)
@@ -203,7 +203,7 @@ struct Exit {
         /// operand, so many times.
         wait,
         until, ///< Until its operand, which is worked out again whenever something that it reads changes, is true.
-        delay, ///< For as many femtoseconds as the operand says.
+        delay, ///< For as many of Module::delay_unit as the operand says.
         join,  ///< Until `number` threads of the last fork statement have ended, or without one, all its children.
         yield, ///< Until the machine::Region `number` of this time step.
         again, ///< The process starts over.
@@ -325,7 +325,7 @@ struct Process {
     /// Of a continuous process that only copies a variable after a delay: the function that does so, as an `always`
     /// block would. `function` then leaves the delay out, for where nothing can observe it.
     std::optional<std::uint32_t> timed;
-    std::optional<std::uint64_t> longest_delay; ///< Of that function, in femtoseconds, if it is constant.
+    std::optional<std::uint64_t> longest_delay; ///< Of that function, if it is constant.
 };
 
 /// Bits of a variable.
@@ -361,6 +361,13 @@ struct Module {
     std::vector<Alias> aliases;
     std::vector<Child> children;
     std::map<std::string, std::string> settings; ///< The string parameters of a built-in module.
+    /// In femtoseconds: the finest precision of all sources. 64 bits of femtoseconds would be only five hours.
+    std::uint64_t delay_unit = 1;
+
+    /// Nothing if that many do not fit.
+    std::optional<std::uint64_t> femtoseconds(std::optional<std::uint64_t> delay) const {
+        return delay && *delay <= UINT64_MAX / delay_unit ? std::optional(*delay * delay_unit) : std::nullopt;
+    }
 };
 
 enum class Direction : std::uint8_t { input, output, inout };

@@ -114,6 +114,32 @@ MACHINE_RARE void divide(Code code, const Value& to, const Value& a, const Value
     if (is_signed && a.is_negative() != (!wants_rest && b.is_negative())) negate(to);
 }
 
+/// The commonest instructions of 33 to 64 bits, which are those of times and indices. False for any other.
+MACHINE bool calculate_double(const Instruction& step, u32* frame) {
+    const auto at = [frame](u32 word) -> u32& { return frame[u64(word) * stride]; };
+    const auto both = [&](u32 word) { return at(word) | u64(at(word + 1)) << 32; };
+    u64 result = 0;
+    switch (step.code) {
+    case Code::number: result = step.a | u64(step.b) << 32; break;
+    case Code::copy: result = both(step.a); break;
+    case Code::add: result = both(step.a) + both(step.b); break;
+    case Code::subtract: result = both(step.a) - both(step.b); break;
+    case Code::multiply: result = both(step.a) * both(step.b); break;
+    case Code::choose: result = both(at(step.a) != 0 ? step.b : step.c); break;
+    case Code::less: return at(step.to) = both(step.a) < both(step.b), true;
+    case Code::any: return at(step.to) = both(step.a) != 0, true;
+    case Code::extract:
+    case Code::sign_extend:
+        if (step.c - 1 >= 32 || step.b != 0) return false;
+        result = step.code == Code::extract ? at(step.a) : u64(i64(u64(at(step.a)) << (64 - step.c)) >> (64 - step.c));
+        break;
+    default: return false;
+    }
+    at(step.to) = u32(result);
+    at(step.to + 1) = u32(result >> 32) & low_bits(step.width - 32);
+    return true;
+}
+
 /// Any instruction up to Code::insert but Code::constant.
 MACHINE_RARE void calculate(const Instruction& step, u32* frame) {
     const auto at = [&](u32 word, u32 width) { return Value{frame + u64(word) * stride, width}; };

@@ -51,19 +51,21 @@ struct Machine {
     const u32* words;
     const Tables& tables;
     u32* memory;
+    u64 dense_words; ///< A copy, of a type that no store of a word can change.
 
     u32 thread = 0;
     u32 pc = 0;
     bool has_changed = false; ///< Whether logic has something new to see.
     bool is_full = false;     ///< Whether the ring has passed its limit.
     bool has_failed = false;
+    u64 free_pages = 0; ///< The pool has at least so many.
     u32 page_number = none;
     u32* page = nullptr;
     u32 nowhere = 0;
 
     MACHINE Machine(Platform& platform, u32* image, const u32* words)
         : platform(platform), image(image), words(words), tables(*reinterpret_cast<const Tables*>(words)),
-          memory(image + u64(tables.memory) * stride) {}
+          memory(image + u64(tables.memory) * stride), dense_words(tables.dense_words) {}
 
     template <typename Row>
     MACHINE const Row* table(u32 start) const {
@@ -80,19 +82,25 @@ struct Machine {
     }
 
     /// Any word. One that does not exist reads as 0 and keeps nothing.
-    MACHINE u32& operator[](u32 address) { return address < tables.dense_words ? own(address) : in_heap(address); }
+    MACHINE u32& operator[](u32 address) { return address < dense_words ? own(address) : in_heap(address); }
 
     MACHINE_RARE u32& in_heap(u32 address) {
+        return address >> page_shift == page_number && page != nullptr ? page[(address % page_words) * stride]
+                                                                       : in_other_page(address);
+    }
+
+    MACHINE_APART u32& in_other_page(u32 address) {
         if (address >> page_shift != page_number) {
             page = address < 2 * heap_limit ? platform.heap_page(address >> page_shift) : nullptr;
             page_number = address >> page_shift;
+            free_pages = 0;
         }
         return page == nullptr ? nowhere = 0 : page[(address % page_words) * stride];
     }
 
     /// Null unless so many words lie in one piece there.
     MACHINE u32* run_of(u32 address, u32 count) {
-        if (address < tables.dense_words) return u64(address) + count <= tables.dense_words ? &own(address) : nullptr;
+        if (address < dense_words) return u64(address) + count <= dense_words ? &own(address) : nullptr;
         if (u64(address % page_words) + count > page_words) return nullptr;
         u32* const first = &in_heap(address);
         return first == &nowhere ? nullptr : first;
@@ -100,7 +108,7 @@ struct Machine {
 };
 
 /// No thread runs after this.
-MACHINE_RARE void fail(Machine& m, Fault fault) {
+MACHINE_APART void fail(Machine& m, Fault fault) {
     if (m.has_failed) return;
     m.has_failed = true;
     m.own(word::ending) = u32(Ending::halt) + 1;

@@ -16,7 +16,7 @@ constexpr u32 no_block = 2 * heap_limit;
 MACHINE u32 block_words(Machine& m, u32 block) { return m[block - 1] >> block_size_shift; }
 
 MACHINE u32 size_class(u32 words) {
-    u32 bits = 2;
+    u32 bits = words < 4 ? 2 : words < 8 ? 3 : 4;
     while (bits < 28 && (1u << bits) <= words) ++bits;
     return bits;
 }
@@ -99,7 +99,7 @@ MACHINE u32 variable_word(Machine& m, const PlacedVariable& variable, u32 elemen
 /// Takes those that are not marked out of the table of strings.
 MACHINE void forget_strings(Machine& m);
 
-MACHINE_RARE void collect(Machine& m) {
+MACHINE_APART void collect(Machine& m) {
     const u32 top = least(m.own(word::top), heap_limit);
     Collector collector{m, top, top + top / 128 + 1, 0};
     for (u32 at = m.tables.arena; at < top; at += block_span(m[at]))
@@ -139,7 +139,8 @@ MACHINE bool has_room(Machine& m, u64 words) {
     constexpr u32 spare_pages = 4;
     const u32 top = m.own(word::top);
     const u64 pages = 3 * (u64(top - least(top, m.tables.dense_words)) + least(words, u64(heap_limit))) >> page_shift;
-    if (pages + pages / 256 + spare_pages <= m.platform.free_pages()) return true;
+    const u64 wanted = pages + pages / 256 + spare_pages;
+    if (wanted <= m.free_pages || wanted <= (m.free_pages = m.platform.free_pages())) return true;
     m.own(word::request) |= needs_room;
     return false;
 }

@@ -4,7 +4,8 @@
 #include "design/machine/bytecode.hpp"
 
 #define MACHINE inline
-#define MACHINE_RARE __attribute__((noinline)) inline
+#define MACHINE_RARE inline // A device keeps these out of line too, to keep its code small.
+#define MACHINE_APART __attribute__((noinline)) inline
 
 namespace replay::machine {
 

@@ -17,7 +17,7 @@ MACHINE Outcome step_into(Machine& m, const Call& call) {
     return Outcome::done;
 }
 
-MACHINE_RARE Outcome run_builtin(Machine& m, const Call& call) {
+MACHINE_APART Outcome run_builtin(Machine& m, const Call& call) {
     if (const u32 warning = m.own(library_word::warning)) return warn(m, Warning(warning));
     const Builtin builtin = call.builtin;
     if (builtin <= Builtin::take_bits) return print_builtin(m, call);

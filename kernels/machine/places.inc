@@ -140,7 +140,7 @@ MACHINE_RARE void write(Machine& m, const Place& place, const Words& value) {
         if (variable == nullptr)
             m[u32(place.block + index)] = (before & ~mask) | data;
         else if (variable->home == PlacedVariable::sparse)
-            m.platform.write_sparse(variable->offset, index, data, mask);
+            m.platform.write_sparse(variable->offset, index, data, mask), m.free_pages = 0;
         else
             m.image[index * stride] = (before & ~mask) | data;
         if (variable == nullptr || place.start + bit != 0) return;

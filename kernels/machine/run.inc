@@ -234,16 +234,22 @@ MACHINE const Instruction& run_simple(Runner& r) {
             case Code::choose: at(step.to) = at(at(step.a) != 0 ? step.b : step.c); continue;
             case Code::number: at(step.to) = step.a & mask; continue;
             case Code::extract:
-                if (step.c > 32 || step.b >= 32) break;
-                at(step.to) = at(step.a) >> step.b & mask;
+                if (step.b % 32 + step.width > 32 && step.c > 32) break;
+                at(step.to) = step.b < step.c ? at(step.a + step.b / 32) >> step.b % 32 & mask : 0;
+                continue;
+            case Code::sign_extend:
+                if (step.c - 1 >= 32) break;
+                at(step.to) = u32(i32(at(step.a) << (32 - step.c)) >> (32 - step.c)) & mask;
                 continue;
             case Code::load: at(step.to) = m.image[u64(m.variable(step.a).offset) * stride]; continue;
             case Code::store: {
                 const PlacedVariable& variable = m.variable(step.a);
-                if (variable.watch != none || m.platform.notes_writes) break;
+                if (m.platform.notes_writes) break;
                 u32& word = m.image[u64(variable.offset) * stride];
-                m.has_changed |= variable.is_visible != 0 && word != (at(step.b) & mask);
-                word = at(step.b) & mask;
+                const u32 before = word;
+                if ((word = at(step.b) & mask) == before) continue;
+                m.has_changed |= variable.is_visible != 0;
+                if (variable.watch != none) announce(m, step.a, before, word);
                 continue;
             }
             case Code::jump_if:
@@ -257,6 +263,7 @@ MACHINE const Instruction& run_simple(Runner& r) {
             default: break;
             }
         }
+        if (step.width - 33 < 32 && calculate_double(step, frame)) continue;
         if (step.code == Code::constant) {
             for (u32 i = 0; i < words_of(step.width); ++i) at(step.to + i) = m.words[m.tables.constants + step.a + i];
         } else if (step.code <= Code::insert) {

@@ -6,15 +6,16 @@ module waiting #(
 );
   logic clk = 0, resetn = 0;
   logic [31:0] result, rounds;
-  int wanted;
+  int wanted, seed;
   longint cycles;
 
-  sorter dut (.clk, .resetn, .seed(32'd0), .result, .rounds);
+  sorter dut (.clk, .resetn, .seed, .result, .rounds);
 
   always #5 clk = !clk;
 
   initial begin
     if (!$value$plusargs("rounds=%d", wanted) || !$value$plusargs("cycles=%d", cycles)) $fatal(1, "how long?");
+    if (!$value$plusargs("seed=%d", seed)) seed = 0;
     repeat (8) @(posedge clk);
     resetn <= 1;
     case (WAY)

@@ -122,7 +122,7 @@ private:
     void print(const Instruction& instruction);
 
     // waits.cpp
-    Slot ticks_of(ValueId femtoseconds);
+    Slot ticks_of(ValueId delay);
     void leave(BlockId block);
     void wait(BlockId block);
     bool wait_directly(BlockId block, Label done);

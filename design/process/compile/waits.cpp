@@ -6,10 +6,17 @@
 
 namespace replay::process {
 
-FunctionCompiler::Slot FunctionCompiler::ticks_of(ValueId femtoseconds) {
+FunctionCompiler::Slot FunctionCompiler::ticks_of(ValueId delay) {
     const std::uint64_t tick = bindings_.terms.builder().netlist().tick_femtoseconds;
-    if (const Constant* known = constant_of(femtoseconds)) return number(64, known->value.low64() / tick);
-    return apply(Op::divide, values_[femtoseconds].bits, number(64, tick));
+    const Slot given = values_[delay].bits;
+    if (tick == module_.delay_unit) return given;
+    if (tick > module_.delay_unit) return apply(Op::divide, given, number(64, tick / module_.delay_unit));
+    const std::uint64_t factor = module_.delay_unit / tick;
+    const Slot most = number(64, UINT64_MAX / factor);
+    const Slot fits = apply(Op::less, given, most);
+    const Slot count = temporary(64);
+    emit(Op::choose, 64, count.at, fits.at, given.at, most.at);
+    return apply(Op::multiply, count, number(64, factor));
 }
 
 void FunctionCompiler::leave(BlockId block) {

@@ -8,7 +8,7 @@ namespace {
 /// Runs a process whose whole state is its place and one bit, until all that it will ever do has been seen twice.
 class Trial final : public Surroundings {
 public:
-    Trial(const Module& module, const Process& process, bool level) : level(level) {
+    Trial(const Module& module, const Process& process, bool level) : level(level), delay_unit_(module.delay_unit) {
         const Function& function = module.functions[process.function];
         delays_left_ = 4 * function.blocks.size() + 4;
         Diagnostics ignored(design_);
@@ -47,8 +47,9 @@ private:
 
     bool suspend(const Exit& exit, std::vector<Sense> /*events*/, const Term& delay) override {
         constexpr std::uint64_t longest = std::uint64_t{1} << 54;
-        if (exit.kind != Exit::Kind::delay || delay.number == 0 || delay.number > longest) throw Declined{};
-        now += delay.number;
+        if (exit.kind != Exit::Kind::delay || delay.number == 0 || delay.number > longest / delay_unit_)
+            throw Declined{};
+        now += delay.number * delay_unit_;
         if (--delays_left_ == 0) throw Halt{};
         return true;
     }
@@ -57,6 +58,7 @@ private:
     Netlist scratch_;
     Terms terms_{scratch_};
     std::size_t delays_left_;
+    std::uint64_t delay_unit_;
     std::uint64_t written_at_ = 0;
 };
 

@@ -42,7 +42,7 @@ void add_reads(const Function& function, ValueId first, ValueId end, std::set<st
 std::uint64_t grid_of(const Module& module, const Function& function, ValueId delay) {
     const Instruction& instruction = function.instructions[delay];
     if (instruction.code == Code::operate && instruction.op == Op::multiply) delay = instruction.operands[1];
-    return fixed_delay(module, function, delay).value_or(1);
+    return module.femtoseconds(fixed_delay(module, function, delay)).value_or(module.delay_unit);
 }
 
 class Scan {
@@ -104,7 +104,7 @@ private:
 
     std::uint64_t delay_of(const Instruction& assignment) const {
         if (assignment.operands.size() < 2) return 0;
-        return fixed_delay(module_, function_, assignment.operands[1]).value_or(UINT64_MAX);
+        return module_.femtoseconds(fixed_delay(module_, function_, assignment.operands[1])).value_or(UINT64_MAX);
     }
 
     void defer(const Instruction& instruction) {
@@ -259,8 +259,9 @@ Habits::Habits(const Module& module, const Process& process, std::uint32_t funct
     }
     if (process.timed && function == process.function) {
         assignment_grid = 1;
-        has_awkward_delays = !process.longest_delay;
-        for (const std::uint32_t variable : written) delays[variable] = process.longest_delay.value_or(UINT64_MAX);
+        const std::optional<std::uint64_t> longest = module.femtoseconds(process.longest_delay);
+        has_awkward_delays = !longest;
+        for (const std::uint32_t variable : written) delays[variable] = longest.value_or(UINT64_MAX);
     }
 }
 

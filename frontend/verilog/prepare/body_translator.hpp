@@ -52,7 +52,7 @@ public:
 
     // waits.cpp
     using Computation = std::function<ValueId(BodyTranslator&)>;
-    /// In femtoseconds.
+    /// In process::Module::delay_unit.
     ValueId delay(const ast::Expression& amount);
     std::optional<std::uint64_t> constant_delay(const ast::Expression& amount);
     /// While `matters`, if given, is false, the event has no effect on the thread.

@@ -14,6 +14,23 @@
 
 namespace replay {
 
+namespace {
+
+std::uint64_t finest_precision(const ast::Compilation& compilation) {
+    std::uint32_t finest = exponent_of(slang::TimeScale().precision);
+    const auto add = [&](const std::optional<slang::TimeScale>& scale) {
+        if (scale) finest = std::min(finest, exponent_of(scale->precision));
+    };
+    add(compilation.getDefaultTimeScale());
+    for (const ast::Symbol* symbol : compilation.getDefinitions())
+        if (const auto* definition = symbol->as_if<ast::DefinitionSymbol>()) add(definition->timeScale);
+    for (const ast::PackageSymbol* package : compilation.getPackages()) add(package->timeScale);
+    for (const ast::CompilationUnitSymbol* unit : compilation.getCompilationUnits()) add(unit->timeScale);
+    return process::power_of_ten(finest);
+}
+
+} // namespace
+
 DesignTranslator::DesignTranslator(const ParsedDesign& parsed, process::Design& design,
                                    process::Diagnostics& diagnostics, FillParameters& fills, Origins& origins)
     : parsed(parsed), design(design), diagnostics(diagnostics), fills(fills), origins_(origins) {}
@@ -26,6 +43,7 @@ void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
     if (!parsed.is_elaborated()) return;
     diagnostics.close_lines();
     design.precision = exponent_of(parsed.top().body.getTimeScale().value_or(slang::TimeScale()).precision);
+    delay_unit = finest_precision(parsed.compilation());
     modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));
     for (const ast::PackageSymbol* package : parsed.compilation().getPackages())
         for (const ast::Symbol& member : package->members())
@@ -43,6 +61,7 @@ void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
     for (; !last_steps_.empty(); last_steps_.pop_front()) last_steps_.front()();
     for (const auto& translator : modules_) {
         translator->add_used_clockings();
+        translator->module.delay_unit = delay_unit;
         design.modules.push_back(std::move(translator->module));
     }
 }

@@ -45,6 +45,7 @@ public:
     process::Diagnostics& diagnostics;
     FillParameters& fills;
     TypeTable types;
+    std::uint64_t delay_unit = 1;                            ///< As in a process::Module.
     std::string dump_file = "dump.vcd";                      ///< As $dumpfile has named it.
     std::deque<PropertyNode> property_nodes{PropertyNode()}; ///< The first stands for none.
     std::uint32_t property_callbacks = 0;

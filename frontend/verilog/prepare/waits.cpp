@@ -15,10 +15,11 @@ std::uint64_t saturated_product(std::uint64_t count, std::uint64_t unit) {
     return count > UINT64_MAX / unit ? UINT64_MAX : count * unit;
 }
 
-/// The unit and the precision of a scope, in femtoseconds.
-std::pair<std::uint64_t, std::uint64_t> time_units(const ast::Scope& scope) {
+/// The unit and the precision of a scope, as delays count them.
+std::pair<std::uint64_t, std::uint64_t> time_units(const ast::Scope& scope, std::uint64_t delay_unit) {
     const slang::TimeScale scale = scope.getTimeScale().value_or(slang::TimeScale());
-    return {process::power_of_ten(exponent_of(scale.base)), process::power_of_ten(exponent_of(scale.precision))};
+    return {process::power_of_ten(exponent_of(scale.base)) / delay_unit,
+            process::power_of_ten(exponent_of(scale.precision)) / delay_unit};
 }
 
 bool is_one_edge(const ast::TimingControl& timing) {
@@ -38,7 +39,7 @@ const ast::Statement& unwrapped(const ast::Statement& statement) {
 
 /// IEEE 1800, 9.4.1: one with x or z is none, and a negative one is taken as unsigned.
 std::optional<std::uint64_t> BodyTranslator::constant_delay(const ast::Expression& amount) {
-    const auto [unit, precision] = time_units(*scope_);
+    const auto [unit, precision] = time_units(*scope_, design.delay_unit);
     design.design.precision =
         std::min(design.design.precision, exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).precision));
     // slang cuts a number with no size to 32 bits, and the peers do not. In picoseconds that is only 4 ms.
@@ -60,7 +61,7 @@ std::optional<std::uint64_t> BodyTranslator::constant_delay(const ast::Expressio
 
 BodyTranslator::ValueId BodyTranslator::delay(const ast::Expression& amount) {
     if (const std::optional<std::uint64_t> constant = constant_delay(amount)) return out.constant(time_bits, *constant);
-    auto [unit, precision] = time_units(*scope_);
+    auto [unit, precision] = time_units(*scope_, design.delay_unit);
     ValueId given = 0;
     if (amount.type->isFloating()) {
         const std::uint64_t steps_in_unit = std::exchange(unit, precision) / precision;
@@ -71,6 +72,7 @@ BodyTranslator::ValueId BodyTranslator::delay(const ast::Expression& amount) {
     }
     // A short negative count wraps round to nearly the end of time, which is where it belongs.
     ValueId count = out.resize(given, time_bits, amount.type->isSigned());
+    if (unit == 1) return count;
     if (const std::uint64_t most = UINT64_MAX / unit; out.width(given) >= std::uint32_t(std::bit_width(most))) {
         const ValueId limit = out.constant(time_bits, most);
         count = out.choose(out.operate(Op::less, limit, count), limit, count);
@@ -121,7 +123,7 @@ void BodyTranslator::wait_for(const ast::TimingControl& timing, std::optional<Va
     const auto pause = [&](ValueId time) { out.suspend({.kind = process::Exit::Kind::delay, .operands = {time}}); };
     if (const auto* given = timing.as_if<ast::DelayControl>()) return pause(delay(given->expr));
     if (timing.kind == ast::TimingControlKind::OneStepDelay)
-        return pause(out.constant(time_bits, time_units(*scope_).second));
+        return pause(out.constant(time_bits, time_units(*scope_, design.delay_unit).second));
     if (const auto* repeated = timing.as_if<ast::RepeatedEventControl>())
         return wait_for(repeated->event, repetitions(repeated->expr));
     const auto* cycles = timing.as_if<ast::CycleDelayControl>();
