@@ -97,7 +97,8 @@ def main() -> None:
         shutil.copytree(ROOT / package, BUNDLE / package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(Path(__file__).with_name("check.sh"), BUNDLE / "check")
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(add_conformance_case, ROOT.glob("tests/frontend/verilog/*/*.*v")))
+        for folder in ("cases", "icarus"):
+            list(pool.map(add_conformance_case, ROOT.glob(f"tests/frontend/verilog/{folder}/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
     for model in FOLDERS.values():
         shutil.copytree(model, BUNDLE / model.relative_to(ROOT))

@@ -68,7 +68,8 @@ struct Subject {
 TEST_CASE("logic whose inputs are still, or whose enable is off, does not run") {
     const kernels::Program program = kernels::lower(PlacedDesign(mostly_idle()));
     REQUIRE(kernels::cycle_size(program) > 4 * rounds);
-    const kernels::Graph graph(program, kernels::take_profile(program, {}));
+    std::vector<Word> image;
+    const kernels::Graph graph(program, kernels::take_profile(program, image));
     double running = 0;
     for (const std::vector<kernels::Block>& section : kernels::find_blocks(graph, 1000)) {
         for (const kernels::Block& block : section)
