@@ -107,6 +107,8 @@ private:
     std::uint32_t with_key(const std::string& key) const;
     void add_members(const ast::Scope& scope);
     void add_member(const ast::Symbol& member);
+
+    // procedures.cpp
     void add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value);
     void add_block(const ast::ProceduralBlockSymbol& block);
     void add_process(process::Process process, const ast::Symbol& where, const Fill& fill);

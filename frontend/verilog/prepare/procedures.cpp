@@ -1,0 +1,101 @@
+// The processes of a module: initial values, and procedural blocks.
+#include "frontend/verilog/prepare/body_translator.hpp"
+
+#include <slang/syntax/AllSyntax.h>
+
+namespace replay {
+namespace {
+
+using ProcessKind = process::Process::Kind;
+
+/// Whether the body of a loop has a `break` or a `continue` of that loop.
+bool leaves_turn(const ast::Statement& body) {
+    struct Finder : ast::ASTVisitor<Finder, ast::VisitFlags::Statements> {
+        bool found = false;
+
+        void handle(const ast::BreakStatement& /*statement*/) { found = true; }
+        void handle(const ast::ContinueStatement& /*statement*/) { found = true; }
+        void handle(const ast::ForLoopStatement& /*inner*/) {}
+        void handle(const ast::ForeachLoopStatement& /*inner*/) {}
+        void handle(const ast::WhileLoopStatement& /*inner*/) {}
+        void handle(const ast::DoWhileLoopStatement& /*inner*/) {}
+        void handle(const ast::RepeatLoopStatement& /*inner*/) {}
+        void handle(const ast::ForeverLoopStatement& /*inner*/) {}
+    } finder;
+    body.visit(finder);
+    return finder.found;
+}
+
+} // namespace
+
+void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value) {
+    if (value == nullptr && variable.kind == ast::SymbolKind::Variable && starts_with_handles(variable.getType()))
+        return add_process({.kind = ProcessKind::initializer}, variable, [&](BodyTranslator& body) {
+            body.assign(variable, body.initial_value(variable.getType()));
+        });
+    if (value == nullptr || (!design.needs_storage(variable) && design.constant(*value))) return;
+    if (variable.getType().isEvent()) {
+        const auto* other = value->as_if<ast::ValueExpressionBase>();
+        if (other == nullptr) throw Untranslatable{variable.location, std::string(event_refusal)};
+        return module.aliases.push_back(
+            {{this->variable(variable, variable.location)}, {this->variable(other->symbol, variable.location)}});
+    }
+    const ProcessKind kind = variable.kind == ast::SymbolKind::Net ? ProcessKind::continuous : ProcessKind::initializer;
+    add_process({.kind = kind}, variable, [&](BodyTranslator& body) { body.assign(variable, body.value(*value)); });
+}
+
+void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
+    const ast::Statement* statement = &block.getBody();
+    ProcessKind kind = ProcessKind::always;
+    switch (block.procedureKind) {
+    case ast::ProceduralBlockKind::Initial: kind = ProcessKind::initial; break;
+    case ast::ProceduralBlockKind::Final: kind = ProcessKind::final; break;
+    case ast::ProceduralBlockKind::AlwaysComb:
+    case ast::ProceduralBlockKind::AlwaysLatch: kind = ProcessKind::combinational; break;
+    default: break;
+    }
+    if (block.getSyntax() != nullptr && block.getSyntax()->kind == syntax::SyntaxKind::ImmediateAssertionMember)
+        kind = ProcessKind::combinational;
+    const bool in_program = body_->getDefinition().definitionKind == ast::DefinitionKind::Program;
+    // `initial forever` is another way to write `always`.
+    const ast::Statement* only = statement;
+    while (only->kind == ast::StatementKind::Block && only->as<ast::BlockStatement>().blockSymbol == nullptr &&
+           only->as<ast::BlockStatement>().blockKind == ast::StatementBlockKind::Sequential)
+        only = &only->as<ast::BlockStatement>().body;
+    if (const auto* loop = only->as_if<ast::ForeverLoopStatement>();
+        loop != nullptr && kind <= ProcessKind::always && !in_program && !leaves_turn(loop->body)) {
+        statement = &loop->body;
+        kind = ProcessKind::always;
+    }
+    for (const bool in_machine : {false, true}) {
+        BodyTranslator body(*this, *block.getParentScope());
+        const Origin origin = body.out.origin = design.origin(block.location);
+        body.procedure = kind == ProcessKind::always ? statement : nullptr;
+        body.is_combinational = kind == ProcessKind::combinational;
+        body.in_machine = in_machine || in_program || kind != ProcessKind::always;
+        body.statement(*statement);
+        if (body.is_idle) return;
+        // What it has kept of the past in the way of logic must be kept in the other way.
+        const Demands needs = demands(body.out.function, 1, body.out.function.blocks.size() + 1);
+        if (!in_machine && needs.needs_logic && needs.needs_machine) continue;
+        if (body.procedure != nullptr) body.summarise_first_wait(*statement);
+        return add_process({.kind = kind, .origin = origin, .in_program = in_program}, std::move(body));
+    }
+}
+
+void ModuleTranslator::add_process(process::Process process, const ast::Symbol& where, const Fill& fill) {
+    BodyTranslator body(*this, *where.getParentScope());
+    body.out.origin = process.origin = design.origin(where.location);
+    body.attempt([&] { fill(body); });
+    add_process(std::move(process), std::move(body));
+}
+
+void ModuleTranslator::add_process(process::Process process, BodyTranslator&& body) {
+    process.reset_arrays = std::move(body.reset_arrays);
+    const bool repeats = process.kind > ProcessKind::initial && process.kind != ProcessKind::final;
+    process.function =
+        add_function(std::move(body).finish(repeats ? process::Exit::Kind::again : process::Exit::Kind::stop));
+    module.processes.push_back(std::move(process));
+}
+
+} // namespace replay
