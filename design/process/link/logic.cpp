@@ -98,6 +98,8 @@ private:
             leaf.kind = Leaf::Kind::stale;
         } else if (view == View::partial) {
             leaf.kind = Leaf::Kind::latched;
+        } else if (view == View::others && !is_strobing_) {
+            leaf.kind = Leaf::Kind::sampled;
         }
         const auto width = static_cast<std::uint32_t>(bits.width);
         Value value{leaves_.term(leaf, width)};

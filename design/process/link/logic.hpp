@@ -16,6 +16,7 @@ struct Leaf {
     enum class Kind : std::uint8_t {
         variable,
         latched, ///< The same, where the process itself leaves the bits alone on some paths.
+        sampled, ///< The same, as they were before this time step.
         held,    ///< The bits as the writers that go before this process on the same edge have left them.
         stale,   ///< A subroutine's variable that a combinational process reads before it assigns it.
         time,

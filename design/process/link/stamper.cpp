@@ -69,7 +69,7 @@ Term Stamper::build(std::uint32_t instance, const Term& term) {
         const Leaf& leaf = logic.leaves[cell.index];
         move_here();
         if (leaf.kind >= Leaf::Kind::held) return holders_.special(instance, leaf, cell.width);
-        return read(hierarchy_.bound(instance, leaf.bits), leaf.rail);
+        return read_leaf(leaf, hierarchy_.bound(instance, leaf.bits));
     }
     case Op::read: {
         const Term entry = argument(0);
@@ -100,12 +100,17 @@ Term Stamper::part(std::uint32_t instance, const Term& term, std::uint32_t offse
     if (op == Op::slice)
         return part(instance, logic.terms.argument(term, 0), logic.terms.cell(term).index + offset, width);
     if (leaf != nullptr)
-        return read({hierarchy_.bound(instance, leaf->bits.variable), leaf->bits.offset + offset, width}, leaf->rail);
+        return read_leaf(*leaf, {hierarchy_.bound(instance, leaf->bits.variable), leaf->bits.offset + offset, width});
     std::vector<Term> parts;
     logic.terms.for_parts(term, offset, width, [&](const Term& each, std::uint32_t from, std::uint32_t count) {
         parts.push_back(part(instance, each, from, count));
     });
     return terms_.concat(parts);
+}
+
+Term Stamper::read_leaf(const Leaf& leaf, const Span& bits) {
+    const Term kept = leaf.kind == Leaf::Kind::sampled && leaf.rail == Rail::bits ? holders_.sampled(bits) : Term();
+    return kept ? kept : read(bits, leaf.rail);
 }
 
 Term Stamper::read(const Span& bits, Rail rail, bool is_read) {

@@ -27,6 +27,8 @@ public:
     virtual Term charge(const Piece& piece, const Term& value, const Term& floating) = 0;
     /// What all see of bits that may be forced, and otherwise have `value`.
     virtual Term overridden(const Span& /*bits*/, Rail /*rail*/, const Term& value) { return value; }
+    /// The bits before this time step. Nothing if they cannot have changed by the time of an edge.
+    virtual Term sampled(const Span& /*bits*/) { return {}; }
     /// Any leaf from Leaf::Kind::held on.
     virtual Term special(std::uint32_t instance, const Leaf& leaf, std::uint32_t width) = 0;
 };
@@ -58,6 +60,7 @@ public:
     void forget() { ++epoch_; }
 
 private:
+    Term read_leaf(const Leaf& leaf, const Span& bits);
     struct Memo {
         std::uint32_t epoch = 0;
         std::uint32_t net = Term::no_net; ///< None while it is being built.

@@ -59,6 +59,7 @@ Term State::shared(const Span& bits, Rail rail) {
 }
 
 Term State::sampled(const Span& bits) {
+    if (!roles_.lasts()) return {};
     const auto [entry, added] = sampled_.try_emplace(bits.variable);
     if (added) {
         const Span whole{bits.variable, 0, hierarchy_.declaration(bits.variable).shape.width()};

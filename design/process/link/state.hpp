@@ -32,7 +32,7 @@ public:
     /// Whether the machine keeps the z of a variable that it writes.
     bool keeps_z(std::uint32_t variable) const { return floating_.contains(variable); }
     /// The bits of a variable as they were when the last time step ended.
-    Term sampled(const Span& bits);
+    Term sampled(const Span& bits) override;
     std::vector<Processes::Sample> samples;
     void add_write_ports();
     /// Builds all that is pending. Nothing may be stamped afterwards.

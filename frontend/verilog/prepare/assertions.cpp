@@ -57,6 +57,7 @@ public:
             Readings readings;
             disable_->visit(readings);
             if (readings.sampled && readings.current) refuse();
+            const Scoped current(body_.is_sampling, false);
             const ValueId before = body_.condition(*disable_);
             const ValueId after = readings.sampled ? before : out_.add(process::Code::after_edge, 1, {before});
             starts = out_.both(starts, out_.invert(after));
