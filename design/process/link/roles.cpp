@@ -55,10 +55,12 @@ void Roles::decide() {
     } while (has_moved_);
 }
 
-/// Logic runs a block with a list of levels whenever the design has settled, and at the start.
+/// Logic runs a block with a list of levels whenever the design has settled, and at the start. It prints a strobe one
+/// round after the clock, which need not be the last.
 bool Roles::needs_order(const Thread& thread) {
     const Habits& own = habits[thread];
     const Logic& logic = hierarchy_.logic(thread);
+    if (std::ranges::any_of(logic.effects, &Effect::is_strobe)) return true;
     if (hierarchy_.process(thread).kind != ProcessKind::always || logic.is_clocked) return false;
     if (own.prints && (!logic.events.empty() || logic.writes.empty())) return true;
     const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
@@ -114,8 +116,7 @@ void Roles::apply_rules() {
     for (const Thread& thread : hierarchy_.threads) {
         const Habits& own = habits[thread];
         if (hierarchy_.role(thread) == Role::compiled) {
-            const bool is_timed = lasts_ || !clocks.empty();
-            if ((is_timed && needs_order(thread)) ||
+            if ((is_timed() && needs_order(thread)) ||
                 (lasts_ && hierarchy_.process(thread).kind == ProcessKind::final) ||
                 (own.prints_time && hierarchy_.design.time_format_varies))
                 move(thread);

@@ -21,6 +21,8 @@ public:
     bool runs_dry() const { return may_run_dry_ && clocks.empty(); }
     /// Whether the machine has any work after time zero.
     bool lasts() const { return lasts_; }
+    /// Whether the design itself makes time pass.
+    bool is_timed() const { return lasts_ || !clocks.empty(); }
     /// Whether the machine's writes to it are state that logic shares.
     bool is_shared(std::uint32_t variable) const { return has_machine_ && is_shared_[variable]; }
     /// Whether the machine has a copy of its own, as logic uses the variable for scratch.
