@@ -1,6 +1,7 @@
 #include "design/process/link/roles.hpp"
 
 #include "design/process/link/delay_folding.hpp"
+#include "design/process/link/zero_delays.hpp"
 
 #include <algorithm>
 
@@ -50,6 +51,8 @@ void Roles::decide() {
             continue;
         if (!flow_) flow_.emplace(hierarchy_, habits);
         apply_rules();
+        if (lasts_ && !has_moved_)
+            for (const Thread& thread : flops_before_zero_delays(hierarchy_, habits, *flow_)) move(thread);
         if (has_delays && !has_moved_)
             for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
     } while (has_moved_);
