@@ -30,6 +30,9 @@ Domains::Domains(const Netlist& netlist) : domain_of(netlist.cells.size(), UINT3
 
     constexpr std::uint32_t spare = 100;
     round_limit = spare + static_cast<std::uint32_t>(nets.size() + controls.size());
+    // A chain of flops that only load takes a round for each, though they may all have one control.
+    for (const std::uint32_t index : loaded_flops)
+        round_limit += netlist.cell(netlist.flops[index].trigger.net).op == Op::constant ? 1 : 0;
     // After that, since a table must not change when a design is found not to settle.
     for (const Tally& tally : netlist.tallies) note(tally.trigger);
     pass_limit = spare;

@@ -16,9 +16,9 @@ std::optional<Span> fixed_span(const Module& module, const Place& place) {
 }
 
 Drivers::Drivers(const Hierarchy& hierarchy, std::span<const OutsideDriver> outside,
-                 std::function<bool(std::uint32_t)> is_shared)
+                 std::function<bool(std::uint32_t)> is_shared, bool is_timed)
     : hierarchy_(hierarchy), links_(hierarchy.variables()), pieces_(hierarchy.variables()),
-      has_entry_writes_(hierarchy.variables()), is_shared_(std::move(is_shared)) {
+      has_entry_writes_(hierarchy.variables()), is_shared_(std::move(is_shared)), is_timed_(is_timed) {
     for (std::uint32_t instance = 0; instance < hierarchy.instances.size(); ++instance)
         for (const Alias& alias : hierarchy.instances[instance].module->aliases)
             join(hierarchy.bound(instance, alias.inner), hierarchy.bound(instance, alias.outer));

@@ -41,9 +41,9 @@ std::optional<Span> fixed_span(const Module& module, const Place& place);
 /// strengths whichever way a port points.
 class Drivers {
 public:
-    /// `outside` is what the design does not drive itself, numbered in order. `is_shared` is as in Roles.
+    /// `outside` is what the design does not drive itself, numbered in order. The rest is as in Roles.
     Drivers(const Hierarchy& hierarchy, std::span<const OutsideDriver> outside,
-            std::function<bool(std::uint32_t)> is_shared);
+            std::function<bool(std::uint32_t)> is_shared, bool is_timed);
 
     /// In order. There are none for bits that nothing drives, nor for those that are another net's.
     std::span<const Piece> pieces(std::uint32_t variable) const { return pieces_[variable]; }
@@ -53,6 +53,8 @@ public:
     bool is_driven(std::uint32_t variable) const;
     /// Whether a process with a list of levels reads more than those, so that it must wait for them.
     bool is_event_driven(const Thread& thread) const;
+    /// Whether the piece follows its combinational writer a round later, as `<=` says. Without time it follows at once.
+    bool lags(const Piece& piece) const { return is_timed_ && piece.drivers[0].write->is_deferred; }
 
 private:
     struct Link {
@@ -76,6 +78,7 @@ private:
     std::vector<std::vector<Piece>> pieces_;
     std::vector<bool> has_entry_writes_;
     std::function<bool(std::uint32_t)> is_shared_;
+    bool is_timed_;
 };
 
 } // namespace replay::process

@@ -112,7 +112,7 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     do {
         if (!early.declined.empty()) roles.give_to_machine(early.declined);
         found_drivers.emplace(hierarchy, driven_from_outside(hierarchy, roles),
-                              std::bind_front(&Roles::is_shared, &roles));
+                              std::bind_front(&Roles::is_shared, &roles), roles.is_timed());
         early =
             run_time_zero(hierarchy, *found_drivers, options.find_file, found_contents.emplace(hierarchy), diagnostics);
     } while (!early.declined.empty());
@@ -121,7 +121,7 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     Linked linked;
     Netlist& netlist = linked.netlist;
     netlist.tick_femtoseconds = options.tick_femtoseconds;
-    if (roles.lasts() || !roles.clocks.empty())
+    if (roles.is_timed())
         netlist.tick_femtoseconds = std::min(netlist.tick_femtoseconds, power_of_ten(design.precision));
     netlist.files = design.files;
     netlist.scopes.clear();

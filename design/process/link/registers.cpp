@@ -187,7 +187,11 @@ void State::connect(const Piece& piece, Rail rail) {
             data = data ? terms_.mux(written, data, value) : value;
             enable = terms_.either(enable, written);
         }
-        netlist_.latches.push_back({bits, terms_.net(enable), terms_.net(data)});
+        if (drivers_.lags(piece))
+            netlist_.flops.push_back(
+                {bits, {terms_.net(never), true}, terms_.net(data), {{terms_.net(enable), terms_.net(data)}}});
+        else
+            netlist_.latches.push_back({bits, terms_.net(enable), terms_.net(data)});
         return;
     }
     Term runs = never;
