@@ -81,13 +81,6 @@ void Settler::take_samples(Ref condition) {
     }
 }
 
-bool Settler::settle_latches_if(Ref condition) {
-    const Ref always = std::exchange(acts_, condition);
-    const bool looped = settle_latches();
-    acts_ = always;
-    return looped;
-}
-
 void Settler::round_if(Ref condition) {
     const Ref always = std::exchange(acts_, condition);
     take_edges(false);
@@ -192,9 +185,10 @@ std::vector<std::pair<Target, Value>> Settler::read_flops(const std::function<Re
 }
 
 Settler::Outcome Settler::round(bool latches_last) {
+    latches_last &= !netlist_.runs_processes();
     if (!latches_last) settle_latches();
     if (look_) look_();
-    return take_edges(latches_last && !netlist_.runs_processes());
+    return take_edges(latches_last);
 }
 
 Settler::Outcome Settler::take_edges(bool latches_last) {

@@ -25,7 +25,7 @@ public:
 
     const std::vector<Slot>& levels() const { return levels_; }
     /// Returns whether it needed a loop.
-    bool settle_latches_if(Ref condition);
+    bool settle_latches();
     /// A round without its latches, if the condition holds.
     void round_if(Ref condition);
     /// Whether an asynchronous load is yet to act.
@@ -60,7 +60,6 @@ private:
     bool repeat(const Repetition& repetition);
     Ref loop_turn(const Repetition& repetition);
     void settle(bool after_clocks);
-    bool settle_latches();
     Outcome latch_pass();
     Outcome round(bool latches_last);
     Outcome take_edges(bool latches_last);

@@ -49,7 +49,7 @@ public:
         as_.open(Code::cycles);
         read_state();
         apply_changes();
-        settler_.settle_latches_if(no(fresh_.now));
+        settler_.settle_latches();
         decide();
         settler_.round_if(looks_);
         conclude();
@@ -135,7 +135,7 @@ private:
                                                                 : get(offset_of(reg), width)));
         }
         restarts_ = {to_flag(as_, get(kept_ + kept::restarts, 1)), kept_ + kept::restarts};
-        for (Flag* each : {&starts_, &in_inputs_, &begins_, &toggles_, &pending_, &fresh_, &called_}) *each = flag();
+        for (Flag* each : {&starts_, &in_inputs_, &begins_, &toggles_, &pending_, &called_}) *each = flag();
         now_ = choose(called_.now, load(memory_, word::now, long_bits), get(kept_ + kept::now, long_bits));
         cycle_ = get(image_word::cycle, long_bits);
         machine_.set(machine_.time, now_);
@@ -218,26 +218,23 @@ private:
                 has_edges = any(has_edges, used[i][0] && used[i][1] ? turned : all(turned, used[i][1] ? now : no(now)));
             first_levels_.push_back(now);
         }
-        const Ref stale = netlist_.latches.empty() ? as_.flag(false) : fresh_.now;
         const Ref clocks_first = all(goes, no(active), processes_.clocks_are_late ? as_.flag(false) : pending_.now);
-        const Ref inactive_first = all(no(active), no(clocks_first), wants(Phase::inactive));
-        const Ref inactive = all(inactive_first, no(stale));
-        looks_ = all(goes, no(active), no(clocks_first), no(inactive_first));
+        const Ref inactive = all(no(active), no(clocks_first), wants(Phase::inactive));
+        looks_ = all(goes, no(active), no(clocks_first), no(inactive));
         const Ref commits = all(looks_, wants(Phase::commit));
         const Ref has_round = all(looks_, any(has_edges, commits, pending_.now));
-        const Ref is_still = all(looks_, no(has_round), no(stale));
+        const Ref is_still = all(looks_, no(has_round));
         const Ref late = all(is_still, wants(Phase::late));
         is_idle_ = all(is_still, no(late));
         calls_ = any(active, inactive, commits, late);
-        toggles_next_ = any(all(clocks_first, no(stale)), all(has_round, pending_.now));
-        fresh_next_ = any(all(calls_, no(all(commits, has_edges))), toggles_next_);
+        toggles_next_ = any(clocks_first, all(has_round, pending_.now));
 
         const Word rounds = keep(word_bits);
         const Ref count = as_.op(Code::add, to_word(as_, get(rounds, word_bits)), as_.spread(has_round));
         put(rounds, {as_.select(any(calls_, is_idle_), as_.word(0), count), word_bits});
         is_restless_ = all(has_round, no(calls_), as_.op(Code::equal, count, design_.domains.round_limit));
 
-        Ref request = as_.spread(any(changed, has_edges, stale, pending_.now), replay::machine::logic_is_busy);
+        Ref request = as_.spread(any(changed, has_edges, pending_.now), replay::machine::logic_is_busy);
         for (const auto& [flag, phase] : {std::pair(active, Phase::active),
                                           {inactive, Phase::inactive},
                                           {commits, Phase::commit},
@@ -296,7 +293,6 @@ private:
         put(begins_, any(starts, is_idle_));
         put(toggles_, any(toggles_next_, clock_is_alone));
         put(pending_, any(all(pending_.now, no(toggles_next_)), all(moves_on, clock_is_next, no(clock_is_alone))));
-        put(fresh_, any(fresh_next_, clock_is_alone));
         put(called_, calls_);
     }
 
@@ -397,7 +393,6 @@ private:
     Flag begins_;    ///< It is the first step of its time step.
     Flag toggles_;   ///< The clocks that are due turn.
     Flag pending_;   ///< They are due, and wait for timers.
-    Flag fresh_;     ///< The latches are left as they are.
     Flag called_;
     Word status_ = 0;
     std::vector<Word> levels_;
@@ -423,7 +418,6 @@ private:
     Ref is_idle_{};
     Ref is_restless_{};
     Ref toggles_next_{};
-    Ref fresh_next_{};
     Ref ends_cycle_{};
 };
 

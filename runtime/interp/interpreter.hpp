@@ -114,7 +114,6 @@ private:
     std::vector<std::array<bool, 2>> used_edges_;
     std::vector<Bits> sensed_;
     std::uint64_t now_ = 0;
-    bool is_fresh_ = false; ///< Whether the latches are to be left as they are, once.
     bool runs_ahead_ = false;
     bool skips_idle_cycles_ = false;
     bool is_starting_ = false; ///< Whether it is in time zero, where an ending waits for cycle 0.

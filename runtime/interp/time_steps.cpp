@@ -9,8 +9,7 @@
 //   4. Logic takes a round, and with it the machine commits its nonblocking assignments.
 //   5. The machine runs its late regions: assertions, programs, strobes, and final blocks.
 //
-// Latches settle before each of those, but not right after a clock or the machine has changed something: a flop then
-// sees a latch as it was before its edge.
+// Latches settle before each of those.
 #include "runtime/interp/interpreter.hpp"
 
 #include <algorithm>
@@ -88,7 +87,6 @@ void Interpreter::run_time_steps(const Settled& settled) {
         nets_.set_time(now_ = std::min(edge, timer));
         note_watched();
         if (edge < timer) set_clocks(now_);
-        is_fresh_ = edge < timer;
         time_step(edge == timer, runs_ahead_ && !settled ? std::min(next_edge(), end) : now_);
         has_settled = finish_step(false);
     }
@@ -106,12 +104,10 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
     const auto turn_clocks = [&] {
         set_clocks(now_);
         clocks_are_due = false;
-        is_fresh_ = true;
     };
     for (std::uint32_t rounds = 0;;) {
         undo_.clear();
-        const bool is_stale = std::exchange(is_fresh_, false) && !netlist_.latches.empty();
-        if (!is_stale && !settle_latches()) {
+        if (!settle_latches()) {
             for (const auto& [offset, before] : std::views::reverse(undo_)) image_[offset] = before;
             return nets_.cones().change_all();
         }
@@ -126,8 +122,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             has_edges |= level != levels_[i] && used_edges_[i].at(level);
         }
         const auto run = [&](Phase phase) {
-            call(phase, has_changed || has_edges || is_stale || clocks_are_due, horizon);
-            is_fresh_ = true;
+            call(phase, has_changed || has_edges || clocks_are_due, horizon);
             rounds = 0;
         };
 
@@ -135,9 +130,8 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             copy_inputs();
             run(Phase::active);
         } else if (clocks_are_due && !netlist_.processes->clocks_are_late) {
-            if (!is_stale) turn_clocks();
+            turn_clocks();
         } else if (wants(Phase::inactive)) {
-            if (is_stale) continue;
             copy_inputs();
             run(Phase::inactive);
         } else if (const bool commits = wants(Phase::commit); commits || has_edges || clocks_are_due) {
@@ -147,7 +141,6 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             commit_round();
             std::ranges::fill(turned_, 0);
             if (commits) run(Phase::commit);
-            is_fresh_ = commits && !has_edges;
             if (!commits && ++rounds == design_.domains.round_limit) {
                 first_changed_ = UINT32_MAX;
                 return fail_to_settle();
@@ -155,7 +148,6 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             if (clocks_are_due) turn_clocks();
         } else {
             note_levels();
-            if (is_stale) continue;
             if (!wants(Phase::late)) return;
             copy_inputs();
             run(Phase::late);
