@@ -2,7 +2,17 @@ import argparse
 import os
 import sys
 
-from campaigns import fuzzing, installing, kills, logikbench, mutations, random_designs, real_designs, suites
+from campaigns import (
+    fuzzing,
+    installing,
+    kills,
+    logikbench,
+    mutations,
+    random_designs,
+    random_testbenches,
+    real_designs,
+    suites,
+)
 
 
 def main() -> int:
@@ -10,6 +20,7 @@ def main() -> int:
     commands = parser.add_subparsers(required=True)
     for name, campaign in (
         ("random", random_designs),
+        ("testbenches", random_testbenches),
         ("real", real_designs),
         ("logikbench", logikbench),
         ("suites", suites),
