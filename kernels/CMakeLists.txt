@@ -1,4 +1,5 @@
 replay_library(kernels)
 replay_embed(replay_kernels device_source device/*)
-replay_embed(replay_kernels machine_source machine/*.inc machine/host.hpp machine/tables.hpp ../design/machine/*.hpp)
+replay_embed(replay_kernels machine_source machine/*.inc machine/host.hpp machine/tables.hpp ../design/machine/*.hpp
+             ../design/machine/*.inc)
 target_link_libraries(replay_kernels PUBLIC replay_design)

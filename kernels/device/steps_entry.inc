@@ -28,12 +28,9 @@ RARE void enter_cycle(Lane lane) {
     MACHINE_WORD(mid_cycle) = 1;
 }
 
-/// `patience` is how many cycles go step by step before the quiet program is tried again.
-INLINE u32 run(Lane& lane, u32 cycles, [[maybe_unused]] u32& patience) {
-    if (MACHINE_WORD(mid_cycle) != 0) {
-        if (MACHINE_WORD(request) != 0) call_machine(lane);
-        return lane.full ? 0 : run_steps(lane, 1);
-    }
+/// Returns how many cycles it has run without steps. If none, `cycles` is how many should go step by step, and
+/// `patience` is the most of those before the quiet program is tried again.
+INLINE u32 run_without_steps([[maybe_unused]] Lane& lane, [[maybe_unused]] u32& cycles, [[maybe_unused]] u32& patience) {
 #ifdef SKIPS_IDLE_CYCLES
     if (const u32 idle = cycles_without_timer(lane, cycles)) return write64(lane, CYCLE_WORD, cycle_of(lane) + idle), idle;
 #endif
@@ -54,8 +51,19 @@ INLINE u32 run(Lane& lane, u32 cycles, [[maybe_unused]] u32& patience) {
     if (cycles > patience) cycles = patience;
     if (patience < 4096) patience *= 2;
 #endif
-    enter_cycle(lane);
-    return run_steps(lane, cycles);
+    return 0;
+}
+
+INLINE u32 run(Lane& lane, u32 cycles, u32& patience) {
+    if (MACHINE_WORD(mid_cycle) != 0) {
+        if (MACHINE_WORD(request) != 0) call_machine(lane);
+        if (lane.full) return 0;
+        cycles = 1;
+    } else {
+        if (const u32 done = run_without_steps(lane, cycles, patience)) return done;
+        enter_cycle(lane);
+    }
+    return run_steps(lane, cycles); // In one place, as it is inlined.
 }
 
 ENTRY {

@@ -1,7 +1,7 @@
 // What the machine's sources expect of the platform, on a GPU. It follows the prelude of generated code.
 #define MACHINE_APART MACHINE_RARE
 #define MACHINE __device__ inline
-#define MACHINE_RARE __device__ __noinline__ inline
+#define MACHINE_RARE PART inline
 #define LANE_PLATFORM_BASE
 #define LANE_OVERRIDE
 #define LANE_EMIT emit_entry

@@ -170,6 +170,10 @@ static unsigned __popc(unsigned a) { return __builtin_popcount(a); }
 static unsigned __popcll(mock::Set a) { return __builtin_popcountll(a & mock::counted); }
 static unsigned __ffs(unsigned a) { return __builtin_ffs(a); }
 static unsigned __ffsll(mock::Set a) { return __builtin_ffsll(a); }
+static long long __double_as_longlong(double a) { return __builtin_bit_cast(long long, a); }
+static double __longlong_as_double(long long a) { return __builtin_bit_cast(double, a); }
+static double __fma_rn(double a, double b, double c) { return __builtin_fma(a, b, c); }
+static double __dsqrt_rn(double a) { return __builtin_sqrt(a); }
 static unsigned __umulhi(unsigned a, unsigned b) { return mock::Set(a) * b >> 32; }
 
 template <typename T, typename Value>

@@ -90,9 +90,11 @@ std::string Nvrtc::description() const { return std::format("NVRTC {}.{} {}", ma
 std::vector<GpuSource> Nvrtc::sources_of(std::span<const std::string> units) const {
     std::vector<GpuSource> sources;
     for (const std::string& unit : units) {
-        sources.push_back({.text = unit, .kernels = {}});
+        // NVRTC takes a generic lambda for host code otherwise.
+        sources.push_back({.text = unit, .kernels = {}, .flags = {"--device-as-default-execution-space"}});
         // A split program waits for memory, which more threads hide better than more registers do.
-        if (units.size() > 1) sources.back().flags = {"--relocatable-device-code=true", "--maxrregcount=128"};
+        std::vector<std::string>& flags = sources.back().flags;
+        if (units.size() > 1) flags.insert(flags.end(), {"--relocatable-device-code=true", "--maxrregcount=128"});
     }
     return sources;
 }
