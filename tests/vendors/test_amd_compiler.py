@@ -14,7 +14,8 @@ ARCHITECTURES = {"gfx90a": (0x3F, 64), "gfx942": (0x4C, 64), "gfx1100": (0x41, 3
 EM_AMDGPU = 224
 TARGETS = [word for name in ARCHITECTURES for word in ("--for", f"hip:{name}")]
 HDL = ("--top", "top", "--clock", "clk")
-SOURCES = {path.stem: (path, *HDL) for path in sorted(ROOT.glob("tests/frontend/verilog/*/*.*v"))} | {
+CASES = [path for name in ("cases", "icarus") for path in sorted(ROOT.glob(f"tests/frontend/verilog/{name}/*.*v"))]
+SOURCES = {path.stem: (path, *HDL) for path in CASES} | {
     path.parent.name: (path,) for path in sorted(EXAMPLES.glob("*/sim.toml"))
 }
 
