@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from harness import broken_shift, sorter, systolic
@@ -15,6 +16,7 @@ from harness.rtl import EXAMPLES, ROOT
 
 from bench import intra
 from bench.inputs import Inputs
+from bundling import testbenches
 from bundling.check import CASE_CYCLES, EXAMPLE_CYCLES
 from bundling.kernels import FOLDERS
 
@@ -87,7 +89,7 @@ def main() -> None:
     parser.add_argument("--intra", action="store_true", help="with the large arrays of that part of the benchmark")
     args = parser.parse_args()
     shutil.rmtree(BUNDLE, ignore_errors=True)
-    for folder in ("bin", "lib", "conformance", "examples", "prebuilt"):
+    for folder in ("bin", "lib", "conformance", "examples", "testbenches", "prebuilt"):
         (BUNDLE / folder).mkdir(parents=True)
     for binary in (ROOT / "build/bin/replay", *ROOT.glob("build/bin/*_timer"), *ROOT.glob("build/bin/*_tests")):
         copy_binary(binary, "bin")
@@ -100,6 +102,7 @@ def main() -> None:
         for folder in ("cases", "icarus"):
             list(pool.map(add_conformance_case, ROOT.glob(f"tests/frontend/verilog/{folder}/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
+        list(pool.map(partial(testbenches.prepare, folder=BUNDLE / "testbenches"), testbenches.sources().values()))
     for model in FOLDERS.values():
         shutil.copytree(model, BUNDLE / model.relative_to(ROOT))
     add_forwarded_rocm()

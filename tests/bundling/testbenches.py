@@ -1,0 +1,77 @@
+"""Testbenches on a GPU, against the interpreter. The tests compare that with Icarus and Verilator."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from harness.program import Replay
+from harness.rtl import ROOT
+
+from bundling.kernels import through_forwarded_hip
+
+SOURCES = (
+    "bundling/benches/*.sv",
+    "testbenches/cases/*.sv",
+    "frontend/verilog/timed/*.sv",
+    "frontend/verilog/data/*/*.sv",
+)
+INSTANCES = 70  # Over two warps and a block.
+
+
+def sources() -> dict[str, Path]:
+    return {path.stem: path for pattern in SOURCES for path in sorted((ROOT / "tests").glob(pattern))}
+
+
+def prepare(source: Path, folder: Path) -> Path:
+    """Makes a design file, which holds the plusargs and the files that the testbench reads."""
+    design, plusargs = folder / f"{source.stem}.design", source.with_suffix(".args")
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in source.parent.glob(f"{source.stem}.*"):
+            shutil.copy(file, scratch)
+        words = plusargs.read_text().split() if plusargs.exists() else []
+        Replay(Path(scratch))("compile", source.name, *words, "-o", design)
+    if source.with_suffix(".out").exists():
+        shutil.copy(source.with_suffix(".out"), folder)
+    return design
+
+
+def files_in(folder: Path) -> dict[Path, bytes]:
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def runs_alone(design: Path, gpu: str, replay: Replay) -> None:
+    printed = {name: replay("run", design, "--backend", name, "-o", name).stdout for name in ("interp", gpu)}
+    assert printed[gpu] == printed["interp"] != "", "it prints something else"
+    if design.with_suffix(".out").exists():
+        assert printed[gpu] == design.with_suffix(".out").read_text(), "both print something else"
+    assert replay.digests(gpu) == replay.digests("interp"), replay("bisect", gpu, "interp", status=None).stdout
+
+
+def relays_a_sweep(design: Path, gpu: str, replay: Replay, instances: int = INSTANCES) -> None:
+    """The GPU has the start, the end, and most of what lies between."""
+    sweep, folder = ("run", design, "--instances", instances), replay.folder or Path()
+    replay(*sweep, "--backend", "interp", "--logs", "straight", "-o", "straight.ckpt")
+    end = replay.digests("straight.ckpt")[0]
+    replay(*sweep, "--backend", gpu, "--logs", "relayed", "-o", "relayed.ckpt", "--cycles", end // 3)
+    for backend, stop in (("cpu", end // 3 + end // 16), ("interp", end // 3 + end // 8), (gpu, end + 1)):
+        replay("resume", "relayed.ckpt", "--backend", backend, "--logs", "relayed", "--cycles", stop)
+    assert replay.digests("relayed.ckpt") == replay.digests("straight.ckpt"), replay(
+        "bisect", "relayed.ckpt", "straight.ckpt", status=None
+    ).stdout
+    expected, found = files_in(folder / "straight"), files_in(folder / "relayed")
+    assert len(expected) >= instances
+    assert found == expected, [name for name in expected if found.get(name) != expected[name]]
+
+
+def testbench_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
+    gpus = [backend for backend in backends if backend in ("cuda", "hip")]
+    checks: dict[str, Callable[[Replay], None]] = {}
+    for design in sorted(ROOT.glob("testbenches/*.design")):
+        for gpu in gpus:
+            checks[f"a sweep of {design.stem} on {gpu}"] = partial(relays_a_sweep, design, gpu)
+            checks[f"{design.stem} on {gpu}"] = partial(runs_alone, design, gpu)
+        if gpus == ["cuda"] and design.stem in ("maths", "pauses"):
+            checks[f"{design.stem} on forwarded hip"] = partial(through_forwarded_hip, partial(relays_a_sweep, design))
+    return checks

@@ -1,0 +1,34 @@
+"""The process machine as device code: run on the mock, and compiled by the real NVRTC and hipRTC."""
+
+import re
+
+import pytest
+from bundling import testbenches
+from harness.program import Replay
+
+SOURCES = testbenches.sources()
+
+
+@pytest.mark.parametrize(("case", "instances"), [("pauses", 33), ("maths", 3), ("files", 3)])
+def test_a_sweep_on_the_mock_equals_the_interpreters(mock_rocm, tmp_path, case, instances):
+    design = testbenches.prepare(SOURCES[case], tmp_path)
+    testbenches.relays_a_sweep(design, "hip", Replay(tmp_path, mock_rocm, timeout=300), instances)
+
+
+def test_nvrtc_has_one_machine_for_all_designs(replay, tmp_path):
+    cases = ("waits", "forks")
+    for case in cases:
+        replay("compile", SOURCES[case], "-o", f"{case}.design", "--for", "cuda:sm_90", "--emit", case)
+    designs, machines = ({(tmp_path / case / f"kernel{unit}.cu").read_text() for case in cases} for unit in (0, 1))
+    assert (len(designs), len(machines)) == (2, 1)
+    assert b"serve_lane" in (tmp_path / cases[0] / "kernel1.cubin").read_bytes()
+
+
+def test_hiprtc_finds_a_bound_for_the_machines_stack(replay, tmp_path):
+    flags = ("-o", "x.design", "--for", "hip:gfx942", "--emit", "out")
+    result = replay("compile", SOURCES["waits"], *flags, status=None)
+    if "ROCm was not found" in result.stderr:
+        pytest.skip(result.stderr)
+    assert result.returncode == 0, result.stderr
+    # This is MessagePack's `false`.
+    assert re.findall(rb"\.uses_dynamic_stack(.)", (tmp_path / "out/kernel0.hsaco").read_bytes()) == [b"\xc2"]
