@@ -86,6 +86,8 @@ class Inputs:
         Replay()("compile", cores.DESIGNS / "dram.toml", "-o", self.design("dram"))
         planted_bug.compile_with_bug(self.design("sorter-bug"))
         compile_sorter_with_table(self.design("sorter-table"))
+        testbench = (*sorter.SOURCES.files, cores.DESIGNS / "sorter_sweep_tb.sv", "--top", "sorter_sweep_tb", "+seed=0")
+        Replay(sorter.FOLDER)("compile", *testbench, "-o", self.design("sorter-testbench"))
         table_designs.build(self.folder)
         self.build_for_checkpoints(flags)
         for name, text in servant_configurations().items():
