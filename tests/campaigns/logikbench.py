@@ -110,7 +110,7 @@ def compare(design: Sources, folder: Path, settings: Settings) -> tuple[str, str
     for backend in settings.backends:
         with stage(f"replay run on {backend}", settings):
             command = (*replay, "run", compiled, "--cycles", settings.cycles, "--backend", backend)
-            traces.append(trace_of(run(*command, env={"REPLAY_CXXFLAGS": "-O0"}).stdout))
+            traces.append(trace_of(run(*command, cwd=folder, env={"REPLAY_CXXFLAGS": "-O0"}).stdout))
         if difference := first_difference(traces[0], traces[-1]):
             return DIFFERENT, f"{backend} against {settings.backends[0]}: {difference}"
     if difference := first_difference(expected, traces[0]):
