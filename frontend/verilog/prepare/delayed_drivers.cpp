@@ -32,14 +32,18 @@ void follow_after_delay(BodyTranslator& body, std::uint32_t before, std::uint32_
                         std::span<const ast::Expression* const> delays) {
     process::Writer& out = body.out;
     const process::ValueId next = out.load(out.variable(before), width);
-    out.add(process::Code::disable_fork, 0);
-    out.when(out.invert(out.identical(next, out.load(out.variable(after), width))), [&] {
+    const auto differs = [&](std::uint32_t variable) {
+        return out.invert(out.identical(next, out.load(out.variable(variable), width)));
+    };
+    out.when(differs(after), [&] {
         body.spawn(BodyTranslator::Kinship::first_child, {next}, [&](BodyTranslator& child, auto given) {
             child.out.suspend({.kind = process::Exit::Kind::delay, .operands = {delay_to(child, given[0], delays)}});
             child.out.store(child.out.variable(after), given[0]);
         });
     });
-    body.wait_until([&] { return out.invert(out.identical(next, out.load(out.variable(before), width))); });
+    body.wait_until([&] { return differs(before); });
+    // It looks at all newer threads, and a netlist has thousands.
+    out.when(differs(after), [&] { out.add(process::Code::disable_fork, 0); });
 }
 
 } // namespace
