@@ -146,7 +146,7 @@ void Roles::apply_rules() {
             if (hierarchy_.is_memory(hierarchy_.bound(thread.instance, each)))
                 move_writers(awaited.back(), [&](const Thread& other) { return hierarchy_.usage(other).is_clocked; });
         }
-        for (const std::uint32_t each : own.yields&& own.lets_time_pass ? own.read : own.edges)
+        for (const std::uint32_t each : own.yields&& own.lets_time_pass ? own.read : own.awaited)
             raced.push_back(flow_->node(thread, each));
     }
     std::vector<bool> marks(hierarchy_.variables());
