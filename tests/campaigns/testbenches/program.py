@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 from campaigns.testbenches import parts
 from campaigns.testbenches import statements as st
@@ -37,7 +38,7 @@ class Builder:
         self.numbers = count()
         # Each program leaves out some constructs, so that the others meet more often, and logic can stay logic.
         self.weights = {
-            kind: weight * rng.choice([0, 1, 1, 3] if weight < 5 else [1, 2])
+            kind: weight * rng.choice([0, 1, 1, 2, 3] if weight < 5 else [1, 2])
             for kind, weight in (PARTS | SIMPLE | WAITING | COMPOUND).items()
         }
         self.grid = rng.choice([1, 1, 2, 5, 5, 10])
@@ -45,12 +46,15 @@ class Builder:
         self.flop_delays = rng.choice([[0], [0], [1], [0, 1], [0, 1, 2, self.grid, 2 * self.grid + 1]])
         self.shared_writes = rng.choice([0, 0.15, 0.4])
         self.mixes_timescales = rng.random() < 0.3
+        # Without a process that wakes in every cycle, compiled code runs the cycles in between by another program.
+        self.observer_forms = rng.choice([["always", "always", "forever"], ["repeat", "forever"], ["repeat"]])
         self.finishes = rng.random() < 0.7
         self.timing = Timing(Timeline(self.grid * rng.choice([12, 24] if self.grid > 2 else [60, 84])))
         self.scopes = [self.new_scope("")]
         self.signals: list[Signal] = []
         self.parts: list[parts.Part] = []
         self.blocks: list[st.Block] = []
+        self.growing: list[tuple[Context, st.Series]] = []
         self.generator_user: Thread | None = None
 
     def pick(self, *tables: Mapping[str, int]) -> str:
@@ -85,24 +89,41 @@ class Builder:
             return self.rng.randint(1, 3 * self.grid + 4)
         return self.grid * self.rng.choice([1, 1, 2, 2, 3, 4, 6])
 
-    def add(self, make: Callable[[Scope], list[parts.Part]]) -> None:
-        """Tries until the new parts are free of races, and gives up after a while."""
+    def attempt(self, change: Callable[[], object], bodies: list[list[st.Statement]]) -> bool:
+        """Tries until a change, which only appends to lists, is free of races. Gives up after a while."""
+        lists: list[list[Any]] = [self.signals, self.blocks, self.parts, self.scopes, *bodies]
+        sizes = list(map(len, lists))
         for _ in range(12):
-            sizes = len(self.signals), len(self.blocks)
-            scope = self.scopes[0] if self.rng.random() < 0.55 else self.new_scope(self.name("u"))
             timing = self.timing.copy()
             with contextlib.suppress(RaceError):
-                new = make(scope)
+                change()
                 timing.has_grown = True
                 while timing.has_grown:
                     timing.has_grown = False
-                    for part in new + self.parts:
+                    for part in reversed(self.parts):
                         part.flow(timing)
                 self.timing = timing
-                self.parts += new
-                self.scopes += [scope] * bool(scope.instance)
-                return
-            del self.signals[sizes[0] :], self.blocks[sizes[1] :]
+                return True
+            for each, size in zip(lists, sizes, strict=True):
+                del each[size:]
+        return False
+
+    def add(self, make: Callable[[Scope], list[parts.Part]]) -> None:
+        def change() -> None:
+            scope = self.scopes[0] if self.rng.random() < 0.55 else self.new_scope(self.name("u"))
+            self.scopes += [scope] * bool(scope.instance)
+            self.parts += make(scope)
+
+        self.attempt(change, [])
+
+    def extend(self) -> None:
+        """Adds a statement to a process. Its kind stays the same over all attempts, or few forks would get through."""
+        growing = [(context, body) for context, body in self.growing if body in self.timing.positions]
+        if not growing:
+            return
+        context, series = self.rng.choice(growing)
+        kind = self.pick(SIMPLE, WAITING, COMPOUND, COMPOUND)
+        self.attempt(lambda: series.body.extend(self.statements(context, kind)), [series.body])
 
     # Statements
 
@@ -183,14 +204,16 @@ class Builder:
         meanwhile = self.series(context.inner(may_fork=False), waits=disables) if has_meanwhile else st.Print(thread)
         return st.Fork(thread, ending, branches, meanwhile, disables)
 
-    def series(self, context: Context, waits: bool = False, most: int = 3) -> st.Series:
+    def statements(self, context: Context, kind: str) -> list[st.Statement]:
+        if kind in SIMPLE:
+            return [self.simple(context, kind)]
+        statement = self.waiting(context, kind) if kind in WAITING else self.compound(context, kind)
+        return [statement, st.Print(context.thread)][: self.rng.choice([1, 2, 2])]
+
+    def series(self, context: Context, waits: bool = False) -> st.Series:
         body: list[st.Statement] = []
-        for _ in range(self.rng.randint(1, most)):
-            kind = self.pick(SIMPLE, WAITING, COMPOUND if context.depth > 0 else {})
-            make = self.simple if kind in SIMPLE else self.waiting if kind in WAITING else self.compound
-            body.append(make(context, kind))
-            if kind not in SIMPLE and self.rng.random() < 0.6:
-                body.append(st.Print(context.thread))
+        for _ in range(self.rng.randint(1, 2)):
+            body += self.statements(context, self.pick(SIMPLE, WAITING, COMPOUND if context.depth > 0 else {}))
         if waits:
             body.insert(self.rng.choice([0, 0, len(body)]), self.control(context.thread))
         return st.Series(context.thread, body)
@@ -251,15 +274,18 @@ class Builder:
     def stimulus(self, scope: Scope) -> list[parts.Part]:
         context = Context(self.new_thread(scope), depth=self.rng.choice([1, 2, 2, 3]))
         form = self.rng.choice(["", "", "repeat", *["always", "forever"] * self.finishes])
-        return [parts.Process(scope, self.loop(context, form) if form else self.series(context, most=6))]
+        series = st.Series(context.thread, [self.control(context.thread)] if form else [])
+        self.growing.append((context, series))
+        loop = st.Loop(context.thread, form, "", self.rng.randint(2, 9), series)
+        return [parts.Process(scope, loop if form else series)]
 
     def observer(self, scope: Scope) -> list[parts.Part]:
         thread = self.new_thread(scope)
         body: list[st.Statement] = [self.control(thread, "" if self.finishes else "await")]
         body += self.rng.choice([[], [], [st.Delay(thread, [0])], [st.Delay(thread, [self.ticks()])]])
         body.append(st.Print(thread, self.name(".") if self.rng.random() < 0.2 else ""))
-        form = self.rng.choice(["always", "always", "forever"])
-        return [parts.Process(scope, st.Loop(thread, form, "", 0, st.Series(thread, body)))]
+        form = self.rng.choice(self.observer_forms)
+        return [parts.Process(scope, st.Loop(thread, form, "", 9, st.Series(thread, body)))]
 
     def operands(self, form: str) -> list[Signal]:
         kinds = ["variable", "wire", "follower", *["memory"] * (form != "@")]
@@ -352,8 +378,12 @@ class Builder:
 def random_testbench(seed: int) -> str:
     builder = Builder(seed)
     builder.add(builder.clock)
+    if builder.rng.random() < 0.7:
+        builder.add(builder.stimulus)
     for _ in range(builder.rng.choice([3, 6, 10, 16])):
         builder.add(getattr(builder, builder.pick(PARTS)))
-    for _ in range(builder.rng.randint(1, 3)):
+        for _ in range(builder.rng.randint(0, min(4, 2 * len(builder.growing)))):
+            builder.extend()
+    for _ in range(builder.rng.randint(1, 2)):
         builder.add(builder.observer)
     return builder.source()

@@ -49,7 +49,7 @@ class Statement:
 
 @dataclass(eq=False)
 class Series(Statement):
-    body: Sequence[Statement]
+    body: list[Statement]
 
     def step(self, timing: Timing, position: Position) -> Position:
         for statement in self.body:
