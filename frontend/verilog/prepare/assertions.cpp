@@ -262,17 +262,14 @@ void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatemen
     const Scoped name(assertion_, assertion_name(statement));
     const std::uint32_t kind = statement.assertionKind == ast::AssertionKind::Expect ? 16 : 1;
     const Scoped control(control_, add_control(kind, directive_of(statement.assertionKind)));
-    // Logic could not drop its attempts at a $assertkill.
-    if (in_machine || control_) return check_in_machine(statement, stands_alone);
+    // Logic could not drop its attempts at a $assertkill, and it sees no vacuous success.
+    const bool wants_vacuous = has_pass_action(statement) && statement.propertySpec.canSucceedVacuously();
+    if (in_machine || control_ || wants_vacuous) return check_in_machine(statement, stands_alone);
     const process::Writer::Mark mark = out.mark();
     const std::size_t edges = edges_.size();
     try {
         check_in_logic(statement, stands_alone);
-        if (!stands_alone || !module.demands(out.function, 1, out.function.blocks.size() + 1).needs_machine) {
-            if (has_pass_action(statement) && statement.propertySpec.canSucceedVacuously())
-                design.warn(statement.sourceRange.start(), "this pass action does not run for a vacuous success");
-            return;
-        }
+        if (!stands_alone || !module.demands(out.function, 1, out.function.blocks.size() + 1).needs_machine) return;
     } catch (const Untranslatable&) {
         // Whatever the machine cannot do either, it refuses with a better reason.
     }

@@ -109,7 +109,6 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
     ("body", "message"),
     [
         ("specify specparam d = 1; endspecify", "the delays and checks of a specify block are ignored"),
-        ("assert property (@(posedge clk) t[0] |-> 1) $write;", "this pass action does not run for a vacuous success"),
         ("initial $dumpvars;", "$dumpvars writes nothing; record with `-o run.ckpt`"),
         (
             "function [7:0] f(input x); reg [7:0] s; if (x) s = 0; s++; f = s; endfunction wire [7:0] a = f(t[0]);",
