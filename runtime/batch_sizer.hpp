@@ -31,4 +31,21 @@ private:
     std::uint32_t cycles_;
 };
 
+/// The time that one lane may take in a batch. A testbench that has idled can make its next cycles millions of times
+/// slower, and then the batch that was sized for the earlier ones must end early.
+class LaneTimer {
+public:
+    LaneTimer() = default;
+    explicit LaneTimer(std::size_t lanes_in_turn)
+        : end_(std::chrono::steady_clock::now() +
+               BatchSizer::Duration(4 * BatchSizer::usual_time) / static_cast<std::int64_t>(lanes_in_turn)) {}
+
+    /// Reads the clock only now and then.
+    bool is_up() { return ++calls_ % 64 == 0 && std::chrono::steady_clock::now() > end_; }
+
+private:
+    std::chrono::steady_clock::time_point end_;
+    std::uint32_t calls_ = 0;
+};
+
 } // namespace replay

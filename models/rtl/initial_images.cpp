@@ -4,6 +4,7 @@
 #include "runtime/interp/interpreter.hpp"
 
 #include "design/machine/builtins.hpp"
+#include "support/unbounded_work.hpp"
 #include <algorithm>
 
 namespace replay {
@@ -174,6 +175,7 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
     if (is_known) return;
     interpreter.bind(image, {});
     interpreter.machine()->files.fetch = fetch;
+    const UnboundedWork work;
     interpreter.start_processes(plusargs);
     for (SparseMemory& memory : image.memories()) memory.seal();
     if (is_apart) return;

@@ -1,12 +1,13 @@
 #include "runtime/cpu/cpu_engine.hpp"
 
+#include "kernels/machine/host_lane.hpp"
 #include "kernels/page_tables.hpp"
+#include "runtime/batch_sizer.hpp"
 #include "runtime/cpu/cpu_tables.hpp"
 #include "runtime/cpu/snapshots.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
-#include "kernels/machine/host_lane.hpp"
 #include <algorithm>
 #include <chrono>
 #include <mutex>
@@ -14,6 +15,15 @@
 
 namespace replay {
 namespace {
+
+thread_local LaneTimer lane_timer;
+
+/// A lane whose time is up leaves its batch as if it had filled the ring.
+Word serve_in_time(Word* state, const kernels::Launch* launch, Word first, const Word* tables,
+                   kernels::EmitEntry emit) {
+    const Word flags = machine::serve_lane(state, launch, first, tables, emit);
+    return lane_timer.is_up() ? flags | kernels::has_filled_ring : flags;
+}
 
 /// Zeros, aligned for any vector, that take no memory until they are touched.
 class MappedWords {
@@ -127,7 +137,8 @@ public:
         const unsigned workers = std::uint64_t{cycles} * groups() * kernel().units.size() < least_shared ? 1 : workers_;
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
-            kernels::HostLaunch job{.serve = machine::serve_lane};
+            lane_timer = LaneTimer((groups() + workers - 1) / workers);
+            kernels::HostLaunch job{.serve = serve_in_time};
             kernels::Launch& launch =
                 job.launch = {.state = state_.data(),
                               .rom = rom_,

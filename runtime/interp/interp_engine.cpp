@@ -1,6 +1,8 @@
 #include "runtime/interp/interp_engine.hpp"
 
+#include "runtime/batch_sizer.hpp"
 #include "runtime/interp/interpreter.hpp"
+#include "support/unbounded_work.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -50,12 +52,17 @@ public:
     void feed(LiveInput live) override { live_ = live; }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        const bool runs_processes = design_->netlist.runs_processes();
+        std::optional<UnboundedWork> work;
+        if (runs_processes) work.emplace();
         BatchResult result;
         for (std::uint32_t lane = 0; lane < lanes(); ++lane) {
             const Image image = images_[lane];
             const auto busy = [&] { return status_of(image) == Status::running && cycle_of(image) < stops_[lane]; };
             if (busy()) interpreter_.bind(image, live_);
+            LaneTimer timer(lanes());
             for (std::uint32_t done = 0; done < cycles && busy(); ++done, ++result.cycles) {
+                if (runs_processes && timer.is_up()) break;
                 const std::uint64_t idle = interpreter_.skip_idle_cycles(
                     std::min<std::uint64_t>(cycles - done, stops_[lane] - cycle_of(image)) - 1);
                 done += static_cast<std::uint32_t>(idle);

@@ -2,6 +2,7 @@
 
 #include "runtime/interp/interpreter.hpp"
 #include "state/image/pages.hpp"
+#include "support/unbounded_work.hpp"
 
 #include <mutex>
 
@@ -61,6 +62,8 @@ public:
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        std::optional<UnboundedWork> work;
+        if (design_->netlist.runs_processes()) work.emplace();
         std::uint64_t done = has_new_ && cycles > 0 ? start_lanes(entries) : 0;
         BatchResult result = inner_->advance(cycles, entries);
         while (design_->netlist.runs_processes() && result.mid_cycle != 0) {

@@ -1,10 +1,12 @@
 #include "tools/cli/interrupts.hpp"
 
 #include "support/error.hpp"
+#include "support/unbounded_work.hpp"
 #include "tools/cli/console.hpp"
 
 #include <algorithm>
 #include <atomic>
+#include <unistd.h>
 
 namespace replay {
 namespace {
@@ -12,14 +14,37 @@ namespace {
 constexpr std::array interrupting_signals{SIGINT, SIGTERM, SIGHUP};
 std::atomic<int> caught_signal = 0;
 
+constexpr unsigned patience_seconds = 2;
+std::atomic<std::uint64_t> watched_work = 0;
+
+/// Lets the caught signal take its course if a testbench has kept the program from answering since the last alarm.
+void on_alarm(int) {
+    if (caught_signal == 0) return;
+    const std::uint64_t work = UnboundedWork::state();
+    if (watched_work.exchange(work) != work || work == 0) return void(alarm(patience_seconds));
+    constexpr std::string_view text =
+        "\ninterrupted while the testbench was busy, so no checkpoint was taken; `resume` "
+        "goes on from the last one, if there is any\n";
+    std::ignore = write(STDERR_FILENO, text.data(), text.size());
+    std::signal(caught_signal, SIG_DFL);
+    std::raise(caught_signal);
+}
+
+void on_interrupt(int signal) {
+    if (caught_signal.exchange(signal) != 0) return;
+    watched_work = UnboundedWork::state();
+    std::signal(SIGALRM, on_alarm);
+    alarm(patience_seconds);
+}
+
 /// Returns the action that it had.
 struct sigaction catch_signal(int signal) {
     struct sigaction before{};
     sigaction(signal, nullptr, &before);
     if (signal == SIGHUP && before.sa_handler == SIG_IGN) return before; // Under nohup.
     struct sigaction action{};
-    action.sa_handler = [](int number) { caught_signal = number; };
     action.sa_flags = SA_RESTART;
+    action.sa_handler = on_interrupt;
     sigaction(signal, &action, nullptr);
     return before;
 }

@@ -8,7 +8,7 @@
 namespace replay {
 
 /// From now on SIGINT, SIGTERM and SIGHUP only make interrupted() true, and a closed pipe or a limit on file size is an
-/// error of the write, so that a run always gets to commit.
+/// error of the write, so that a run gets to commit. Only UnboundedWork that goes on for seconds is not waited for.
 void catch_interrupts();
 bool interrupted();
 
