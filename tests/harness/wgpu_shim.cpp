@@ -1,5 +1,6 @@
 // Stands in for wgpu-native, which it links, and spoils it as these variables say:
 //   SHIM_VERSION          the version that it gives
+//   SHIM_HARDWARE         if 1, every adapter is called a GPU
 //   SHIM_LIMITS           "BUFFER_BYTES WORKGROUPS STORAGE_BUFFERS", which the real library then enforces
 //   SHIM_FROM, SHIM_TO    text that is replaced in every shader
 //   SHIM_MEMORY           the size of a buffer from which the device is out of memory
@@ -27,6 +28,12 @@ unsigned long long setting(const char* name) {
 
 uint32_t wgpuGetVersion() {
     return setting("SHIM_VERSION") != 0 ? static_cast<uint32_t>(setting("SHIM_VERSION")) : REAL(wgpuGetVersion)();
+}
+
+WGPUStatus wgpuAdapterGetInfo(WGPUAdapter adapter, WGPUAdapterInfo* info) {
+    const WGPUStatus status = REAL(wgpuAdapterGetInfo)(adapter, info);
+    if (setting("SHIM_HARDWARE") != 0) info->adapterType = WGPUAdapterType_DiscreteGPU;
+    return status;
 }
 
 WGPUStatus wgpuAdapterGetLimits(WGPUAdapter adapter, WGPULimits* limits) {

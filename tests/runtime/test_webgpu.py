@@ -132,6 +132,16 @@ def test_auto_never_picks_a_software_adapter(replay, tmp_path, design):
     assert "no backend other than interp is available" in only_software("bisect", "run", status=2).stderr
 
 
+def test_auto_picks_a_gpu_for_logic_but_not_for_a_testbench(tmp_path, shim, design):
+    settings = {"REPLAY_WGPU": str(shim), "SHIM_HARDWARE": "1", "CUDA_VISIBLE_DEVICES": "", "REPLAY_CXX": "/missing"}
+    replay = Replay(tmp_path, settings)
+    (tmp_path / "tb.sv").write_text("module tb; int n; initial forever #(n % 7 + 1) n += 3; endmodule")
+    for source, name in ((design, "logic"), ("tb.sv", "bench")):
+        replay("run", source, "--cycles", 10, "--backend", "interp", "-o", name)
+    assert "webgpu" in replay("bisect", "logic").stdout
+    assert "no backend other than interp is available" in replay("bisect", "bench", status=2).stderr
+
+
 def test_wgsl_is_written_with_no_library(tmp_path, design):
     bare = Replay(tmp_path, {"REPLAY_WGPU": "/missing"})
     bare("compile", design, "-o", "copy.design", "--for", "webgpu", "--emit", "out")
