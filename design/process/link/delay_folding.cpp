@@ -9,12 +9,15 @@ namespace {
 /// When a variable may change, or a thread may run.
 struct Timing {
     std::uint64_t grid = 0; ///< 0 if only at time zero.
+    /// With delays left out, it may be wrong for this long after each multiple of `early_grid`.
     std::uint64_t early = 0;
+    std::uint64_t early_grid = 0;
     bool is_late = false; ///< Whether that may be after a nonblocking assignment of the time step.
 
     bool operator==(const Timing&) const = default;
     void add(const Timing& other) {
-        *this = {std::gcd(grid, other.grid), std::max(early, other.early), is_late || other.is_late};
+        *this = {std::gcd(grid, other.grid), std::max(early, other.early), std::gcd(early_grid, other.early_grid),
+                 is_late || other.is_late};
     }
 };
 
@@ -24,8 +27,11 @@ public:
         : hierarchy_(hierarchy), habits_(habits), flow_(flow), nodes_(hierarchy.variables()),
           is_observed_(nodes_.size()) {
         for (const TopPort& port : hierarchy.design.ports)
-            if (port.direction != Direction::output) nodes_[flow.node({Hierarchy::top}, port.variable)].grid = outside;
-        spread();
+            if (port.direction != Direction::output) from_outside_.insert(flow.node({Hierarchy::top}, port.variable));
+        for (const std::uint32_t node : from_outside_) nodes_[node].grid = outside;
+        // A span is judged against its grid, so all grids must be known first.
+        spread(false);
+        spread(true);
     }
 
     std::vector<Thread> observed() {
@@ -71,6 +77,47 @@ private:
         return controls;
     }
 
+    /// False only if it is sure not to turn to that level after time zero.
+    bool may_turn(std::uint32_t node, bool level, int depth = 0) {
+        constexpr int deepest = 8;
+        const std::span<const std::uint32_t> writers = flow_.writers(node);
+        if (writers.empty() || depth == deepest || from_outside_.contains(node)) return true;
+        return std::ranges::any_of(writers, [&](std::uint32_t index) {
+            const Thread& thread = hierarchy_.threads[index];
+            const Habits& own = habits_[thread];
+            const auto is_it = [&](std::uint32_t variable) { return flow_.node(thread, variable) == node; };
+            if (std::ranges::any_of(own.overridden, is_it)) return true;
+            if (!flow_.is_combinational(thread))
+                return std::ranges::any_of(own.later_levels,
+                                           [&](const auto& each) { return is_it(each.first) && each.second == level; });
+            const std::vector<Write>& writes = hierarchy_.logic(thread).writes;
+            return writers.size() > 1 || writes.size() != 1 || writes[0].written != always || !own.delays.empty() ||
+                   may_turn(thread, writes[0].value, level, depth + 1);
+        });
+    }
+
+    bool may_turn(const Thread& thread, const Term& value, bool level, int depth) {
+        const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
+        if (value.width != 1) return true;
+        if (whole.terms.op(value) == Op::bit_not)
+            return may_turn(thread, whole.terms.argument(value, 0), !level, depth);
+        const Leaf* leaf = whole.leaf(value);
+        return leaf == nullptr || leaf->kind != Leaf::Kind::variable || leaf->rail != Rail::bits ||
+               may_turn(flow_.node(thread, leaf->bits.variable), level, depth);
+    }
+
+    /// Most testbenches only ever release their reset, at a time of their own. That wakes no flop.
+    bool has_idle_controls(const Thread& thread) {
+        if (hierarchy_.role(thread) != Role::compiled || flow_.is_combinational(thread)) return false;
+        const Logic& logic = hierarchy_.logic(thread);
+        for (std::size_t index = 1; logic.is_control(index); ++index) {
+            const Sense& event = logic.events[index];
+            if (event.edge == Edge::change || may_turn(thread, event.value, event.edge == Edge::rising, 0))
+                return false;
+        }
+        return true;
+    }
+
     /// Without what it passes on.
     Timing waking(const Thread& thread, const std::set<std::uint32_t>& passed) {
         const Habits& own = habits_[thread];
@@ -79,11 +126,11 @@ private:
                       .is_late = own.yields || process.in_program || process.kind == Process::Kind::final};
         for (const std::uint32_t variable : own.awaited)
             if (!passed.contains(variable)) timing.add(nodes_[flow_.node(thread, variable)]);
-        timing.early = 0;
+        timing.early = timing.early_grid = 0;
         return timing;
     }
 
-    void spread() {
+    void spread(bool adds_delays) {
         std::vector<std::uint32_t> work(hierarchy_.threads.size());
         std::iota(work.rbegin(), work.rend(), 0);
         std::vector<bool> is_listed(work.size(), true);
@@ -95,7 +142,8 @@ private:
             const bool is_logic = hierarchy_.role(thread) == Role::compiled;
             const std::set<std::uint32_t> passed = passed_on(thread);
             Timing timing = waking(thread, passed);
-            for (const std::uint32_t variable : passed) timing.add(nodes_[flow_.node(thread, variable)]);
+            if (!has_idle_controls(thread))
+                for (const std::uint32_t variable : passed) timing.add(nodes_[flow_.node(thread, variable)]);
             const auto write = [&](std::uint32_t variable) {
                 Timing result = timing;
                 const auto delay = own.delays.find(variable);
@@ -104,9 +152,11 @@ private:
                     (own.deferred.contains(variable) || (is_logic && hierarchy_.usage(thread).is_clocked));
                 if (delay != own.delays.end() && !is_logic) result.grid = std::gcd(result.grid, own.assignment_grid);
                 // Beyond the grid it is observed anyway, which ends the growth round a loop.
-                if (delay != own.delays.end() && is_logic)
+                if (delay != own.delays.end() && is_logic && adds_delays) {
                     result.early += std::min(delay->second, UINT64_MAX - result.early);
-                if (result.early != 0 && result.early >= result.grid) result.early = UINT64_MAX;
+                    result.early_grid = result.grid;
+                }
+                if (result.early != 0 && result.early >= result.early_grid) result.early = UINT64_MAX;
                 const std::uint32_t node = flow_.node(thread, variable);
                 result.add(nodes_[node]);
                 if (std::exchange(nodes_[node], result) == result) return;
@@ -130,7 +180,7 @@ private:
                 const Thread& other = hierarchy_.threads[index];
                 return habits_[other].lets_time_pass && delay_of(other, node) != delay;
             };
-            if (nodes_[node].early >= nodes_[node].grid || std::ranges::any_of(flow_.writers(node), differs))
+            if (nodes_[node].early >= nodes_[node].early_grid || std::ranges::any_of(flow_.writers(node), differs))
                 observe(node);
         }
         const bool is_combinational = flow_.is_combinational(thread);
@@ -144,7 +194,7 @@ private:
             const std::uint32_t node = flow_.node(thread, variable);
             if (passed.contains(variable) && !own.has_effects) continue;
             if (is_combinational || own.awaited.contains(variable) || timing.is_late ||
-                nodes_[node].early >= std::gcd(nodes_[node].grid, timing.grid))
+                nodes_[node].early >= std::gcd(nodes_[node].early_grid, timing.grid))
                 observe(node);
         }
     }
@@ -153,6 +203,7 @@ private:
     HabitTable& habits_;
     const Flow& flow_;
     std::vector<Timing> nodes_;
+    std::set<std::uint32_t> from_outside_;
     std::vector<bool> is_observed_;
     std::vector<std::uint32_t> pending_;
 };

@@ -51,7 +51,9 @@ public:
         : habits_(habits), module_(module), function_(function), is_root_(is_root), is_at_once_(is_root) {}
 
     void run() {
+        const BlockId first_repeated = first_in_loop();
         for (BlockId block = 0; block < function_.blocks.size(); ++block) {
+            is_only_at_zero_ &= is_at_once_ && block < first_repeated;
             for (ValueId id = start_of(function_, block); id < function_.blocks[block].end; ++id)
                 instruction(function_.instructions[id]);
             exit(block);
@@ -60,19 +62,42 @@ public:
     }
 
 private:
-    void note_written(const Place& place) {
+    BlockId first_in_loop() const {
+        BlockId first = function_.blocks.back().exit.kind == Exit::Kind::again ? 0 : UINT32_MAX;
+        for (BlockId block = 0; block < function_.blocks.size(); ++block)
+            for (const BlockId target : function_.blocks[block].exit.targets)
+                if (target <= block) first = std::min(first, target);
+        return first;
+    }
+
+    void note_levels(const Place& place, const Instruction* by) {
+        const bool assigns = by != nullptr && (by->code == Code::store || by->code == Code::defer);
+        if (assigns && is_only_at_zero_ && by->operands.size() == 1) return;
+        const Instruction* value = assigns ? &function_.instructions[by->operands[0]] : nullptr;
+        const Constant* known =
+            assigns && value->code == Code::constant && module_.variables[place.index].shape.width() == 1
+                ? &module_.constants[value->index]
+                : nullptr;
+        for (const bool level : {false, true})
+            if (known == nullptr || known->z.width() != 0 || known->value.bit(0) == level)
+                habits_.later_levels.emplace(place.index, level);
+    }
+
+    void note_written(const Place& place, const Instruction* by = nullptr) {
         if (place.root != Place::Root::variable) return;
+        note_levels(place, by);
         habits_.written.insert(place.index);
         if (is_at_once_) habits_.written_at_once.insert(place.index);
     }
 
     void instruction(const Instruction& instruction) {
         for_each_access(function_, instruction, [&](const Place& place, bool writes) {
-            if (writes) note_written(place);
+            if (writes) note_written(place, &instruction);
             if (!writes && place.root == Place::Root::variable) habits_.read.insert(place.index);
         });
         const Code code = instruction.code;
         habits_.has_effects |= code >= Code::builtin || (code >= Code::print && code <= Code::load_file);
+        is_only_at_zero_ &= code != Code::call;
         habits_.lets_time_pass |= code >= Code::fork;
         habits_.yields |= code == Code::strobe;
         if (code == Code::constant)
@@ -191,6 +216,7 @@ private:
     const Function& function_;
     bool is_root_;
     bool is_at_once_;
+    bool is_only_at_zero_ = true;
 };
 
 } // namespace
