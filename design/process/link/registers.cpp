@@ -173,7 +173,8 @@ void State::connect(const Piece& piece, Rail rail) {
     if (share_events(piece)) {
         const Term data = after(piece, rail, piece.drivers.size());
         events.stamped(thread);
-        unfinished_.push_back({bits, thread, state(piece, rail), data});
+        unfinished_.push_back(
+            {bits, thread, state(piece, rail), data, roles_.lasts() && roles_.is_shared(piece.bits.variable)});
         return;
     }
     const auto is_first = [&](const Driver& driver) { return driver.thread == piece.drivers[0].thread; };
@@ -204,8 +205,9 @@ void State::connect(const Piece& piece, Rail rail) {
 }
 
 /// With one control that loads a constant, its level and its edge do the same, and the level needs no hidden state.
+/// They differ only if something else writes the flop while the control is active.
 void State::finish_flop(const Unfinished& unfinished) {
-    const auto& [bits, thread, state, whole] = unfinished;
+    const auto& [bits, thread, state, whole, is_shared] = unfinished;
     const std::vector<Sense> all = events.stamped(thread);
     std::vector<std::size_t> live;
     for (std::size_t index = 1; index < all.size(); ++index) {
@@ -215,7 +217,7 @@ void State::finish_flop(const Unfinished& unfinished) {
     }
     Flop flop{.target = bits, .trigger = events.trigger(all[0]), .data = terms_.net(whole)};
     bool needs_pulse = !live.empty();
-    if (live.size() == 1 && live[0] <= hierarchy_.logic(thread).controls) {
+    if (!is_shared && live.size() == 1 && live[0] <= hierarchy_.logic(thread).controls) {
         const Sense& control = all[live[0]];
         const Term loaded = events.assuming(control, true)(whole);
         needs_pulse = loaded != state && !terms_.is_constant(loaded);

@@ -45,6 +45,7 @@ private:
         Thread thread;
         Term state;
         Term data;
+        bool is_shared = false; ///< With a thread of the machine, which may write it at any time.
     };
 
     // state.cpp
