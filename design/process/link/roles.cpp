@@ -132,13 +132,14 @@ void Roles::apply_rules() {
                 hierarchy_.rule_out_memory(variable);
                 has_moved_ = true;
             }
-            // A released variable keeps its value, unless logic gives it another at once.
-            const auto is_combinational = [&](std::uint32_t index) {
-                return flow_->is_combinational(hierarchy_.threads[index]);
+            // A released variable keeps its value, unless a continuous assignment gives it another at once.
+            const auto is_continuous = [&](std::uint32_t index) {
+                const Thread& other = hierarchy_.threads[index];
+                return flow_->is_combinational(other) && hierarchy_.process(other).kind == ProcessKind::continuous;
             };
             const bool is_input =
                 hierarchy_.declaration(variable).is_port && hierarchy_.owner(variable) == Hierarchy::top;
-            if (!is_input && std::ranges::none_of(flow_->writers(flow_->node(variable)), is_combinational))
+            if (!is_input && std::ranges::none_of(flow_->writers(flow_->node(variable)), is_continuous))
                 share(thread, variable);
         }
         for (const std::uint32_t each : own.awaited) {
