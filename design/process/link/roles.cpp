@@ -47,6 +47,7 @@ void Roles::decide() {
             has_machine_ = true;
             lasts_ |= hierarchy_.process(thread).kind > ProcessKind::initial || habits[thread].lets_time_pass;
         }
+        if (!lasts_ && !clocks.empty() && has_latched_clock()) has_machine_ = lasts_ = true;
         if (has_moved_ || (!has_machine_ && !has_delays && clocks.empty() && !hierarchy_.design.time_format_varies))
             continue;
         if (!flow_) flow_.emplace(hierarchy_, habits);
@@ -56,6 +57,22 @@ void Roles::decide() {
         if (has_delays && !has_moved_)
             for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
     } while (has_moved_);
+}
+
+/// Without the machine's time steps, a latch follows a clock only after the flops have read their data.
+bool Roles::has_latched_clock() {
+    std::vector<std::uint32_t> edges;
+    for (const Thread& thread : hierarchy_.threads)
+        for (const std::uint32_t own : habits[thread].edges) edges.push_back(flow_->node(thread, own));
+    std::vector<bool> marks(hierarchy_.variables());
+    flow_->mark_sources(std::move(edges), marks);
+    return std::ranges::any_of(hierarchy_.threads, [&](const Thread& thread) {
+        return flow_->is_combinational(thread) &&
+               std::ranges::any_of(hierarchy_.logic(thread).writes, [&](const Write& write) {
+                   return !write.is_deferred && write.written != always &&
+                          marks[flow_->node(thread, write.bits.variable)];
+               });
+    });
 }
 
 /// Logic runs a block with a list of levels whenever the design has settled, and at the start. It prints a strobe one

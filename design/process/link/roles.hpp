@@ -36,6 +36,7 @@ private:
     void decide();
     void move(const Thread& thread);
     void apply_rules();
+    bool has_latched_clock();
     bool needs_order(const Thread& thread);
     void move_writers(std::uint32_t node, const std::function<bool(const Thread&)>& applies);
     void share(const Thread& thread, std::uint32_t variable);
