@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from campaigns import kills, logikbench, mutations, random_designs, real_designs
+from campaigns import kills, logikbench, mutations, random_designs, random_testbenches, real_designs
 
 SEEDS = range(2 * random_designs.GROUP)
 
@@ -27,6 +27,24 @@ def test_a_wrong_random_design_is_named_by_its_seed(random_groups, replay, tmp_p
     shutil.copy(random_groups[0], tmp_path / "0.design")
     _, failures = random_designs.check(tmp_path / "0.design", "interp", replay)
     assert failures == ["seed 7 on interp: differs from Icarus"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_testbenches_match_icarus(seed):
+    assert random_testbenches.check(seed, ["cpu"] if seed % 10 == 0 else []) is None
+
+
+def test_only_lines_that_have_no_order_may_change_places():
+    printed = ["5 t1 a=1 @0", "5 t2 a=1 @0", "5 t2 b=2", "5 t3 c=3 @3", "6 t1 a=2 @0"]
+
+    def differs(*order):
+        return random_testbenches.difference("\n".join(printed), "\n".join(printed[i] for i in order)) is not None
+
+    assert not differs(1, 2, 0, 3, 4)
+    assert differs(0, 2, 1, 3, 4), "those of one thread"
+    assert differs(3, 0, 1, 2, 4), "those of different regions"
+    assert differs(0, 1, 2, 4, 3), "those of different times"
+    assert differs(0, 1, 2, 3)
 
 
 @pytest.mark.parametrize("name", ["picorv32", "vexriscv", "cv32e40p"])
