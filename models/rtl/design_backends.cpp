@@ -85,7 +85,10 @@ std::string DesignBackends::choose_backend(const Workload& work) const {
     const std::uint64_t cost = cycle_cost();
     const bool keep_tables = work.keep_tables && !design_->netlist.tables.empty();
     const kernels::Target on_cpu = cpu_target(work.lanes);
-    const Estimate gpu = estimate_gpu(cost, work, usable_cores());
+    Estimate gpu = estimate_gpu(cost, work, usable_cores());
+    const Netlist& netlist = design_->netlist;
+    if (netlist.runs_processes() && (netlist.processes->is_busy || netlist.processes->runs_dry))
+        gpu.run += gpu_machine_seconds(cost, work);
     const Estimate cpu = estimate_cpu(cost, work, on_cpu.group, usable_cores());
     const auto offer_gpu = [&] {
         const std::optional<AutomaticGpu> found = gpu.run < least ? automatic_gpu(work.other_than) : std::nullopt;

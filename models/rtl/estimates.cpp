@@ -53,6 +53,12 @@ Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores) 
             .compile = compile_time(cost, kernels::cuda_target(), cores, 1.3e-3)};
 }
 
+double gpu_machine_seconds(std::uint64_t cost, const Workload& work) {
+    // A thread interprets bytecode 50 to 80 times slower than a core, even when its warp keeps together.
+    constexpr double turn = 64 * 0.08e-9;
+    return steps(cost, work) * std::max(1.0, work.lanes / 19'000.0) * turn;
+}
+
 double spread_start_seconds(std::uint64_t cost) { return 2 * gpu_start + 2 * static_cast<double>(cost) * generate; }
 
 } // namespace replay

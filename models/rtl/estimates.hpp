@@ -17,6 +17,8 @@ Estimate estimate_interp(std::uint64_t cost, const Workload& work);
 /// Each of `cores` threads runs `group` lanes at a time.
 Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t group, unsigned cores);
 Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores);
+/// What a GPU takes on top of that, if a testbench runs in nearly every cycle.
+double gpu_machine_seconds(std::uint64_t cost, const Workload& work);
 /// With a thread for each lane.
 double gpu_cycle_seconds(std::uint64_t cost, std::uint32_t lanes);
 /// To plan Schedule::intra and start it. The plan has its own estimate for a cycle.

@@ -32,3 +32,14 @@ def test_hiprtc_finds_a_bound_for_the_machines_stack(replay, tmp_path):
     assert result.returncode == 0, result.stderr
     # This is MessagePack's `false`.
     assert re.findall(rb"\.uses_dynamic_stack(.)", (tmp_path / "out/kernel0.hsaco").read_bytes()) == [b"\xc2"]
+
+
+def test_auto_keeps_a_few_busy_testbenches_off_the_gpu(mock_rocm, tmp_path):
+    (tmp_path / "tb.sv").write_text("""module tb;
+      bit clk; int queue[$]; always #5 clk = !clk;
+      always @(posedge clk) begin queue.push_back(1); if (queue.size() == 3) $finish; end
+    endmodule""")
+    told = Replay(tmp_path, mock_rocm)(
+        "run", "tb.sv", "--cycles", "1e12", "--instances", 60, "--schedule", "batch"
+    ).stderr
+    assert "auto chose cpu" in told
