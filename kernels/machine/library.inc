@@ -8,7 +8,9 @@ MACHINE Outcome step_into(Machine& m, const Call& call) {
     const Place whole = place_of(call[0]);
     const u32 width = call[2].word(0);
     if (call.builtin == Builtin::element) {
-        set_place(call.result, element_place(List(m, read_word(m, whole), width), whole.variable, call[1].low64()));
+        List list(m, read_word(m, whole), width);
+        if (call.count > 4 && !pin_element(list, call[1].low64())) return Outcome::paused;
+        set_place(call.result, element_place(list, whole.variable, call[1].low64()));
         return Outcome::done;
     }
     const bool is_written = call[3].word(0) != 0;

@@ -1,8 +1,11 @@
-// Queues and dynamic arrays. Each is one block: a count, the slot of its first element, and a ring of slots.
+// Queues and dynamic arrays. Each is one block: a count, the slot of its first element, its pins, and a ring of slots.
+//
+// An element to which a `ref` argument or a `<=` leads is pinned: it goes to a block of its own, which never moves and
+// which outlasts its removal (IEEE 1800, 7.10.3 and 13.5.2). The pins are a block with a handle or 0 for each slot.
 namespace replay::machine {
 
 struct List {
-    static constexpr u32 header = 2;
+    static constexpr u32 header = 3;
 
     Machine& m;
     u32 handle;
@@ -11,6 +14,7 @@ struct List {
     u32 slots = 0;
     u32 count = 0;
     u32 first = 0;
+    u32 pins = 0;
 
     MACHINE List(Machine& m, u32 handle, u32 width)
         : m(m), handle(handle), width(width), words(most(words_of(width), 1u)) {
@@ -18,29 +22,45 @@ struct List {
         slots = (most(block_words(m, handle), header) - header) / words;
         count = least(m[handle], slots);
         first = m[handle + 1];
+        pins = m[handle + 2];
     }
 
-    /// Of an element, from the handle.
-    MACHINE u32 offset(u32 index) const {
-        const u32 slot = first + index;
-        return header + (slot < slots ? slot : slot - slots) * words;
+    MACHINE u32 slot(u32 index) const { return first + index < slots ? first + index : first + index - slots; }
+    /// Of an element's slot, from the handle.
+    MACHINE u32 offset(u32 index) const { return header + slot(index) * words; }
+    MACHINE u32 pin(u32 index) const { return pins == 0 ? 0 : m[pins + slot(index)]; }
+    MACHINE Block operator[](u32 index) const {
+        const u32 own = pin(index);
+        return {m, own != 0 ? own : handle + offset(index), width};
     }
-    MACHINE Block operator[](u32 index) const { return {m, handle + offset(index), width}; }
 
-    /// From a Value, or a Block.
+    /// Makes a new element there, from a Value or a Block.
     template <typename Words>
     MACHINE void set(u32 index, const Words& value) const {
         for (u32 i = 0, at = handle + offset(index); i < words; ++i) m[at + i] = value.word(i);
+        if (pins != 0) m[pins + slot(index)] = 0;
     }
     MACHINE void clear(u32 index) const { set(index, Value{nullptr, 0}); }
+    MACHINE_RARE void set_pin(u32 index, u32 block) {
+        if (pins == 0) m[handle + 2] = pins = allocate(m, slots, BlockKind::scanned);
+        clear(index);
+        m[pins + slot(index)] = block;
+    }
+    /// Moves an element there, from this list or another.
+    MACHINE void take(u32 index, const List& other, u32 from) {
+        const u32 own = other.pin(from);
+        own != 0 ? set_pin(index, own) : set(index, other[from]);
+    }
     MACHINE void set_count(u32 elements) { m[handle] = count = elements; }
 
     MACHINE_RARE void swap(u32 a, u32 b) const {
-        for (u32 i = 0; i < words; ++i) {
-            const u32 kept = (*this)[a][i];
-            (*this)[a][i] = (*this)[b][i];
-            (*this)[b][i] = kept;
-        }
+        const auto exchange = [&](u32 one, u32 other) {
+            const u32 kept = m[one];
+            m[one] = m[other];
+            m[other] = kept;
+        };
+        for (u32 i = 0; i < words; ++i) exchange(handle + offset(a) + i, handle + offset(b) + i);
+        if (pins != 0) exchange(pins + slot(a), pins + slot(b));
     }
 
     /// Moves to a new block, with as many elements as fit. The old one is left to the collector, as places may lead
@@ -49,9 +69,9 @@ struct List {
         const List old = *this;
         handle = allocate(m, header + least(elements, u64(heap_limit)) * words, BlockKind::scanned);
         slots = handle == no_block ? 0 : u32(elements);
-        first = 0;
+        first = pins = 0;
         set_count(least(old.count, slots));
-        for (u32 i = 0; i < count; ++i) set(i, old[i]);
+        for (u32 i = 0; i < count; ++i) take(i, old, i);
     }
 
     /// False if memory has run out. It fills the block's size, which is a power of two, so growth is geometric.
@@ -79,17 +99,27 @@ MACHINE void note_change(Machine& m, const Place& place, const Value& cause) {
 }
 
 MACHINE Place element_place(const List& list, u32 variable, u64 index) {
-    return index < list.count ? place_in(list.handle, variable, 32 * u64(list.offset(u32(index))), list.width)
-                              : no_place();
+    if (index >= list.count) return no_place();
+    if (const u32 own = list.pin(u32(index))) return place_in(own, variable, 0, list.width);
+    return place_in(list.handle, variable, 32 * u64(list.offset(u32(index))), list.width);
+}
+
+/// False if it must pause.
+MACHINE_RARE bool pin_element(List& list, u64 index) {
+    if (index >= list.count || list.pin(u32(index)) != 0) return true;
+    if (!prepare(list.m, 2 * u64(list.words) + 4)) return false;
+    const u32 own = allocate(list.m, list.words, BlockKind::scanned);
+    for (u32 i = 0; i < list.words; ++i) list.m[own + i] = list[u32(index)].word(i);
+    return list.set_pin(u32(index), own), true;
 }
 
 MACHINE_RARE void insert(List& list, u64 index, const Value& value) {
     if (index > list.count || !list.reserve(u64(list.count) + 1)) return;
     if (index < list.count / 2 + list.count % 2) {
         list.m[list.handle + 1] = list.first = (list.first == 0 ? list.slots : list.first) - 1;
-        for (u32 i = 0; i < index; ++i) list.set(i, list[i + 1]);
+        for (u32 i = 0; i < index; ++i) list.take(i, list, i + 1);
     } else {
-        for (u32 i = list.count; i > index; --i) list.set(i, list[i - 1]);
+        for (u32 i = list.count; i > index; --i) list.take(i, list, i - 1);
     }
     list.set(u32(index), value);
     list.set_count(list.count + 1);
@@ -101,11 +131,11 @@ MACHINE_RARE void remove(List& list, u64 index, const Value& removed) {
     for (u32 i = 0; i < removed.words(); ++i) removed[i] = list[u32(index)].word(i);
     removed.trim();
     if (index < list.count / 2) {
-        for (u32 i = u32(index); i > 0; --i) list.set(i, list[i - 1]);
+        for (u32 i = u32(index); i > 0; --i) list.take(i, list, i - 1);
         list.clear(0);
         list.m[list.handle + 1] = list.first = list.first + 1 < list.slots ? list.first + 1 : 0;
     } else {
-        for (u32 i = u32(index); i + 1 < list.count; ++i) list.set(i, list[i + 1]);
+        for (u32 i = u32(index); i + 1 < list.count; ++i) list.take(i, list, i + 1);
         list.clear(list.count - 1);
     }
     list.set_count(list.count - 1);
@@ -131,8 +161,8 @@ MACHINE_RARE u32 sorted(const List& list, const List& keys, Kind kind, bool desc
         to = from;
         from = done;
     }
-    const List result = new_list(m, list.width, count);
-    for (u32 i = 0; i < result.count; ++i) result.set(i, list[m[from + i]]);
+    List result = new_list(m, list.width, count);
+    for (u32 i = 0; i < result.count; ++i) result.take(i, list, m[from + i]);
     release(m, block);
     return result.handle;
 }

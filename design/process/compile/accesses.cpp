@@ -30,7 +30,7 @@ std::optional<std::uint32_t> FunctionCompiler::variable_of(const Place& place, R
     return access == Access::sample ? bindings_.to_sample(variable) : bindings_.to_read(variable, rail);
 }
 
-void FunctionCompiler::narrow(const Slot& place, std::span<const Step> steps, bool writes) {
+void FunctionCompiler::narrow(const Slot& place, std::span<const Step> steps, bool writes, bool lasts) {
     for (const Step& step : steps) {
         std::optional<Slot> index;
         if (step.index) index = values_[*step.index].bits;
@@ -51,6 +51,7 @@ void FunctionCompiler::narrow(const Slot& place, std::span<const Step> steps, bo
             operands.push_back(number(word_bits, step.stride));
             operands.push_back(number(1, writes ? 1 : 0));
             if (step.kind == Step::Kind::entry) operands.push_back(number(word_bits, step.key));
+            if (step.kind == Step::Kind::element && lasts) operands.push_back(number(1, 1));
             copy(place, builtin(step.kind == Step::Kind::entry ? machine::Builtin::entry : machine::Builtin::element,
                                 place_bits, operands));
             continue;
@@ -74,7 +75,8 @@ void FunctionCompiler::select(const Slot& to, const Slot& from, std::span<const 
     emit(Op::read, to.width, to.at, place.at);
 }
 
-std::optional<FunctionCompiler::Slot> FunctionCompiler::locate(const Place& place, Rail rail, Access access) {
+std::optional<FunctionCompiler::Slot> FunctionCompiler::locate(const Place& place, Rail rail, Access access,
+                                                               bool lasts) {
     const auto is_indirect = [](const Step& step) { return step.kind != Step::Kind::fixed; };
     if (rail == Rail::z && (place.root == Place::Root::reference || std::ranges::any_of(place.steps, is_indirect)))
         return {};
@@ -92,7 +94,7 @@ std::optional<FunctionCompiler::Slot> FunctionCompiler::locate(const Place& plac
         if (rail == Rail::z && !local.value.z) return {};
         emit(Op::frame_place, local.width, found.at, (rail == Rail::z ? *local.value.z : local.value.bits).at);
     }
-    narrow(found, place.steps, access == Access::write);
+    narrow(found, place.steps, access == Access::write, lasts);
     return found;
 }
 
@@ -140,7 +142,7 @@ void FunctionCompiler::store(const Place& place, Rail rail, const Slot& value, s
         if (is_plain(processes_.variables[*number]) && processes_.variables[*number].width == value.width)
             return emit(Op::store, value.width, 0, *number, value.at);
     }
-    if (const std::optional<Slot> found = locate(place, rail, Access::write))
+    if (const std::optional<Slot> found = locate(place, rail, Access::write, delay.has_value()))
         emit(delay ? Op::defer : Op::write, value.width, 0, found->at, value.at, delay.value_or(0));
 }
 

@@ -21,7 +21,7 @@ void FunctionCompiler::call(const Instruction& instruction) {
     std::vector<Slot> operands;
     for (std::uint32_t i = 0; i < callee.references; ++i) {
         const Access access = writes_reference(module_, call.function, i) ? Access::write : Access::read;
-        operands.push_back(*locate(function_.places[call.references[i]], Rail::bits, access));
+        operands.push_back(*locate(function_.places[call.references[i]], Rail::bits, access, true));
     }
     for (const ValueId id : instruction.operands) {
         callee.arguments.push_back(operands.emplace_back(values_[id].bits).width);

@@ -105,9 +105,10 @@ private:
     Thread thread() const { return {unit_.instance, unit_.process.value_or(UINT32_MAX)}; }
     enum class Access : std::uint8_t { read, sample, write };
     std::optional<std::uint32_t> variable_of(const Place& place, Rail rail, Access access);
-    void narrow(const Slot& place, std::span<const Step> steps, bool writes);
+    /// A place that `lasts` is kept while other code runs, so it must follow an element that moves.
+    void narrow(const Slot& place, std::span<const Step> steps, bool writes, bool lasts = false);
     void select(const Slot& to, const Slot& from, std::span<const Step> steps);
-    std::optional<Slot> locate(const Place& place, Rail rail, Access access);
+    std::optional<Slot> locate(const Place& place, Rail rail, Access access, bool lasts = false);
     bool load(const Place& place, Rail rail, Access access, const Slot& to);
     void store(const Place& place, Rail rail, const Slot& value, std::optional<std::uint32_t> delay);
     void assign(const Instruction& instruction);
