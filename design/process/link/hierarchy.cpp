@@ -4,6 +4,8 @@
 
 #include <format>
 #include <numeric>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace replay::process {
 
@@ -11,6 +13,7 @@ Hierarchy::Hierarchy(const Design& design, std::string prefix) : design(design),
     add_instance(0, 0, "", {});
     add_instance(design.top, top, "", {});
     bind_variables();
+    tell_names_apart();
     for (const Module& module : design.modules)
         for (auto& list = usages_[&module]; const Process& process : module.processes)
             list.emplace_back(module, process);
@@ -81,6 +84,41 @@ void Hierarchy::bind_variables() {
     for (std::uint32_t variable = 0; variable < bound_.size(); ++variable) bound_[variable] = root(variable);
 }
 
+/// An escaped name, such as `\a.b ` or `\m[0] `, may spell the path of another variable or of an element. It gives way.
+void Hierarchy::tell_names_apart() {
+    const auto has_lookalike = [](const Module& module) {
+        std::unordered_set<std::string_view> stems;
+        for (const Child& child : module.children) stems.insert(child.name);
+        for (const Variable& variable : module.variables)
+            if (!variable.shape.unpacked.empty()) stems.insert(variable.name);
+        const auto has_stem = [&](std::string_view name) {
+            for (std::size_t end = 0; (end = name.find_first_of(".[", end + 1)) != std::string_view::npos;)
+                if (stems.contains(name.substr(0, end))) return true;
+            return false;
+        };
+        return std::ranges::any_of(module.variables, has_stem, &Variable::name) ||
+               std::ranges::any_of(module.children, has_stem, &Child::name);
+    };
+    if (std::ranges::none_of(design.modules, has_lookalike)) return;
+    std::unordered_map<std::string, std::uint32_t> named;
+    for (std::uint32_t variable = variables(); variable-- > 0;)
+        if (!declaration(variable).elsewhere) named.emplace(name(variable), variable);
+    for (std::uint32_t variable = 0; variable < variables(); ++variable) {
+        if (declaration(variable).elsewhere) continue;
+        const std::string own = name(variable);
+        std::string stem = own;
+        bool is_element = false;
+        while (!is_element && stem.ends_with(']') && stem.find('[') != std::string::npos) {
+            stem.resize(stem.rfind('['));
+            is_element = named.contains(stem) && !declaration(named[stem]).shape.unpacked.empty();
+        }
+        if (named[own] == variable && !is_element) continue;
+        std::string other = own;
+        for (int repeat = 1; !named.emplace(other = std::format("{}${}", own, repeat), variable).second;) ++repeat;
+        renamed_[variable] = other;
+    }
+}
+
 /// A memory can be written only at an edge. Of the arrays that could be one, a small one is made of registers if it is
 /// not used as a RAM is. Stored runs depend on this choice, since it decides the names that key random initial values.
 void Hierarchy::choose_memories(Diagnostics& diagnostics) {
@@ -126,6 +164,7 @@ const Variable& Hierarchy::declaration(std::uint32_t variable) const {
 }
 
 std::string Hierarchy::name(std::uint32_t variable) const {
+    if (const auto other = renamed_.find(variable); other != renamed_.end()) return other->second;
     return qualified(join_path(instances[owner(variable)].path, declaration(variable).name));
 }
 

@@ -75,6 +75,7 @@ public:
 private:
     std::uint32_t add_instance(std::uint32_t module, std::uint32_t parent, std::string path, const Origin& origin);
     void bind_variables();
+    void tell_names_apart();
     void choose_memories(Diagnostics& diagnostics);
 
     std::string prefix_;
@@ -82,6 +83,7 @@ private:
     std::vector<std::uint32_t> owners_;
     std::vector<bool> is_memory_;
     std::set<std::uint32_t> no_memories_;
+    std::map<std::uint32_t, std::string> renamed_;
     std::map<const Module*, std::vector<Usage>> usages_;
     std::map<std::tuple<const Module*, std::vector<bool>, std::vector<Role>>, std::unique_ptr<ModuleLogic>> logic_;
 };
