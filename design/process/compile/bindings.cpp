@@ -139,7 +139,7 @@ std::optional<std::uint32_t> Bindings::to_write(std::uint32_t variable, Rail rai
 
 std::uint32_t Bindings::to_sample(std::uint32_t variable) {
     const Variable& declared = hierarchy.declaration(variable);
-    if (hierarchy.is_memory(variable) || declared.has_handles || roles.is_private(variable) || !roles.lasts())
+    if (hierarchy.is_memory(variable) || roles.is_private(variable) || !roles.lasts())
         return *to_read(variable, Rail::bits);
     return once({Use::sample, variable, Rail::bits}, [&] {
         return of_net(hierarchy.name(variable), state.sampled({variable, 0, declared.shape.width()}),

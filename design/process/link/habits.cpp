@@ -93,6 +93,8 @@ private:
     void instruction(const Instruction& instruction) {
         for_each_access(function_, instruction, [&](const Place& place, bool writes) {
             if (writes) note_written(place, &instruction);
+            if (writes && !is_at_once_ && instruction.code != Code::defer && place.root == Place::Root::variable)
+                habits_.stored_later.insert(place.index);
             if (!writes && place.root == Place::Root::variable) habits_.read.insert(place.index);
         });
         const Code code = instruction.code;
@@ -220,6 +222,20 @@ private:
 };
 
 } // namespace
+
+std::set<std::uint32_t> variables_sampled(const Module& module) {
+    std::set<const Function*> strobes;
+    for (const Function& function : module.functions)
+        for (const Instruction& each : function.instructions)
+            if (each.code == Code::strobe) strobes.insert(&module.functions[each.index]);
+    std::set<std::uint32_t> sampled;
+    for (const Function& function : module.functions)
+        for (const Instruction& each : function.instructions)
+            if (each.code == Code::sample && function.places[each.index].root == Place::Root::variable &&
+                !strobes.contains(&function))
+                sampled.insert(function.places[each.index].index);
+    return sampled;
+}
 
 bool writes_reference(const Module& module, std::uint32_t index, std::uint32_t reference, int depth) {
     constexpr int deepest = 6;

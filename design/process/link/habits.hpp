@@ -10,6 +10,9 @@ void for_each_reached(const Module& module, std::uint32_t function, const std::f
 /// The variables that some instructions, and the functions that those call, may read.
 std::set<std::uint32_t> variables_read(const Module& module, const Function& function, ValueId first, ValueId end);
 
+/// The variables whose values from before a time step a module reads.
+std::set<std::uint32_t> variables_sampled(const Module& module);
+
 /// Whether a function, or one to which it lends it, may write a reference.
 bool writes_reference(const Module& module, std::uint32_t index, std::uint32_t reference, int depth = 0);
 
@@ -28,6 +31,7 @@ struct Habits {
     std::set<std::uint32_t> written_at_once; ///< Before it can have waited.
     /// Each variable with the levels that it may be given after time zero. A wide one has both.
     std::set<std::pair<std::uint32_t, bool>> later_levels;
+    std::set<std::uint32_t> stored_later;    ///< With `=`, when it may have waited.
     std::set<std::uint32_t> awaited;
     std::set<std::uint32_t> edges;      ///< Of those, the ones for whose edges it waits.
     std::set<std::uint32_t> lent;       ///< Passed by reference.

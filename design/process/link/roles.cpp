@@ -3,7 +3,9 @@
 #include "design/process/link/delay_folding.hpp"
 #include "design/process/link/zero_delays.hpp"
 
+#include "design/passes/limits.hpp"
 #include <algorithm>
+#include <format>
 
 namespace replay::process {
 
@@ -52,6 +54,7 @@ void Roles::decide() {
             continue;
         if (!flow_) flow_.emplace(hierarchy_, habits);
         apply_rules();
+        if (lasts_ && !has_moved_) rule_out_sampled_memories();
         if (lasts_ && !has_moved_)
             for (const Thread& thread : flops_before_zero_delays(hierarchy_, habits, *flow_)) move(thread);
         if (has_delays && !has_moved_)
@@ -179,6 +182,37 @@ void Roles::apply_rules() {
     marks.assign(marks.size(), false);
     flow_->mark_sources(std::move(awaited), marks);
     if (has_machine_) keep_order_at_time_zero(marks);
+}
+
+/// Only registers keep their values from before a time step, once the machine has assigned them.
+void Roles::rule_out_sampled_memories() {
+    constexpr std::uint64_t most_elements = 4096;
+    std::map<std::uint32_t, Origin> stored;
+    for (const Thread& thread : hierarchy_.threads) {
+        if (hierarchy_.role(thread) != Role::machine) continue;
+        for (const std::uint32_t own : habits[thread].stored_later)
+            if (const std::uint32_t variable = hierarchy_.bound(thread.instance, own); hierarchy_.is_memory(variable))
+                stored.emplace(variable, hierarchy_.process(thread).origin);
+    }
+    std::map<const Module*, std::set<std::uint32_t>> sampled;
+    for (std::uint32_t instance = 0; !stored.empty() && instance < hierarchy_.instances.size(); ++instance) {
+        const auto [entry, added] = sampled.try_emplace(hierarchy_.instances[instance].module);
+        if (added) entry->second = variables_sampled(*entry->first);
+        for (const std::uint32_t own : entry->second) {
+            const auto writer = stored.extract(hierarchy_.bound(instance, own));
+            if (!writer) continue;
+            const Variable& array = hierarchy_.declaration(writer.key());
+            if (array.shape.elements() <= most_elements && array.shape.width() <= max_net_width) {
+                hierarchy_.rule_out_memory(writer.key());
+                has_moved_ = true;
+            } else {
+                diagnostics_.error(writer.mapped(),
+                                   std::format("'{}' is too large to be both sampled and assigned here with `=`; use "
+                                               "`<=`, or sample a wire that reads it",
+                                               array.name));
+            }
+        }
+    }
 }
 
 /// The compilation runs its share of time zero before the machine starts, so that must have no dealings with the rest.

@@ -37,6 +37,7 @@ private:
     void move(const Thread& thread);
     void apply_rules();
     bool has_latched_clock();
+    void rule_out_sampled_memories();
     bool needs_order(const Thread& thread);
     void move_writers(std::uint32_t node, const std::function<bool(const Thread&)>& applies);
     void share(const Thread& thread, std::uint32_t variable);

@@ -1,5 +1,6 @@
 // The methods of unpacked arrays (IEEE 1800, 7.5 to 7.12).
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/sampled_containers.hpp"
 
 namespace replay {
 namespace {
@@ -192,6 +193,8 @@ BodyTranslator::ValueId BodyTranslator::array_method(const ast::CallExpression& 
     width_of(*subject.type, call.sourceRange.start());
     if (const auto found = reductions.find(name); found != reductions.end())
         return reduction(call, found->second, width);
+    if (is_sampling && is_in_container(subject) && (name == "size" || name == "num" || name == "exists"))
+        if (const std::optional<ValueId> held = sampled_apart(*this, call)) return *held;
     if (name == "size" || name == "num") return size_of(*subject.type, borrowed(subject));
     if (name == "exists") {
         const ValueId whole = borrowed(subject);

@@ -1,5 +1,6 @@
 // Variables, selects and assignments.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/sampled_containers.hpp"
 
 namespace replay {
 namespace {
@@ -106,9 +107,12 @@ std::optional<process::Place> BodyTranslator::place(const ast::Expression& expre
 }
 
 BodyTranslator::ValueId BodyTranslator::selected(const ast::Expression& expression, std::uint32_t width) {
-    if (std::optional<process::Place> variable = place(expression))
+    if (is_sampling && is_in_container(expression)) {
+        if (const std::optional<ValueId> held = sampled_apart(*this, expression)) return *held;
+    } else if (std::optional<process::Place> variable = place(expression)) {
         return out.add(is_sampling ? process::Code::sample : process::Code::load, width, {},
                        out.place(std::move(*variable)));
+    }
     if (const ast::Expression* inner = behind_modport(expression)) return borrowed(*inner);
     if (const ast::Expression* whole = whole_of(expression)) {
         if (const auto* slice = expression.as_if<ast::RangeSelectExpression>();

@@ -331,6 +331,7 @@ BodyTranslator::ValueId BodyTranslator::kept_past(const Computation& now, const 
                                                           : "an automatic variable has no past"};
     const std::uint32_t all = width * ticks;
     const std::uint32_t history = module.add_hidden("$past", all, out.origin);
+    module.module.variables[history].has_handles = has_handles(*call.arguments()[0]->type);
     first.out.store(first.out.variable(history), first.out.add(process::Code::replicate, all, {initial}));
     module.add_process({.kind = process::Process::Kind::initial, .origin = out.origin}, std::move(first));
 
