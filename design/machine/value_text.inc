@@ -11,6 +11,7 @@ struct Specifier {
     u32 width = none;
     u32 decimals = none; ///< In decimal, so many of an integer's digits follow a point.
     char letter = 'd';   ///< In lower case. 0 if the text ends before it.
+    bool is_capital = false; ///< Whether it is E or G, which print in upper case.
 
     MACHINE u32 columns() const { return width == none ? 0 : width; }
 };
@@ -37,6 +38,7 @@ MACHINE Specifier take_specifier(Source& in) {
     }
     const int letter = in.peek();
     specifier.letter = char(letter < 0 ? 0 : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+    specifier.is_capital = letter == 'E' || letter == 'G';
     if (specifier.letter == 'x') specifier.letter = 'h';
     if (letter >= 0) in.take();
     return specifier;

@@ -177,8 +177,12 @@ std::string entry_warning(const Netlist& netlist, const RingEntry& entry) {
     if (ring.name == warning_ring && ring.kind == RingKind::text) {
         std::string text = entry_text(netlist, entry);
         if (text.ends_with('\n')) text.pop_back();
-        if (emit.origin.line == 0) return std::format("cycle {}: {}", entry.cycle.value, text);
-        return std::format("{}: cycle {}: {}", netlist.source(emit.origin), entry.cycle.value, text);
+        Origin origin = emit.origin;
+        if (netlist.processes && entry.site == netlist.processes->warning_site)
+            if (const Word pc = entry.payload[0] >> machine::tag_shift; pc < netlist.processes->origins.size())
+                origin = netlist.processes->origins[pc];
+        if (origin.line == 0) return std::format("cycle {}: {}", entry.cycle.value, text);
+        return std::format("{}: cycle {}: {}", netlist.source(origin), entry.cycle.value, text);
     }
     if (ring.kind != RingKind::uart && ring.kind != RingKind::flash) return {};
     const std::vector<Bits> values = field_values(emit, entry);

@@ -63,6 +63,13 @@ MACHINE Outcome give_error(Machine& m, const Call& call, FileError error, u64 re
     return call.give(result);
 }
 
+MACHINE_RARE Outcome refuse_position(Machine& m, u32 name) {
+    put(m, "positions in '");
+    put(m, String(m, name));
+    put(m, "' cannot reach 4 GiB\n");
+    return warn(m, Warning::fatal);
+}
+
 MACHINE u32 size_of_file(Machine& m, u32 file) {
     const u32 written = m[file + file_word::written];
     return m[written != 0 ? written + written_word::size : file + file_word::size];
@@ -160,6 +167,7 @@ MACHINE_RARE Outcome open_file(Machine& m, const Call& call) {
     u32 written = find_written(m, name);
     const Outside outside = how != 'w' && written == 0 ? outside_file(m, name) : Outside{};
     if (how == 'r' && written == 0 && !outside.exists) return give_error(m, call, FileError::no_file, 0);
+    if (outside.size == none) return refuse_position(m, name);
 
     const u32 file = allocate(m, file_word::count, BlockKind::scanned);
     if (written != 0 && how == 'w') {
@@ -304,11 +312,15 @@ MACHINE_RARE Outcome file_builtin(Machine& m, const Call& call) {
     if (call.builtin == Builtin::at_end) return call.give(file == 0 || (m[file + file_word::flags] & has_met_end) != 0);
     if (file == 0) return give_error(m, call, FileError::bad_descriptor, none);
     const i64 now = i64(m[file + file_word::position]) - (m[file + file_word::unread] != 0 ? 1 : 0);
-    if (call.builtin == Builtin::tell) return call.give(u64(now));
-    const u32 origin = call[2].word(0);
-    const u64 position = call[1].low64() + u64(origin == 0 ? 0 : origin == 1 ? now : size_of_file(m, file));
-    if (origin > 2 || position >= none) return give_error(m, call, FileError::bad_argument, none);
+    const bool tells = call.builtin == Builtin::tell;
+    const u32 origin = tells ? 1 : call[2].word(0);
+    // Writing goes on beyond the last position, but is no longer counted.
+    const i64 base = origin == 0 ? 0 : origin == 1 ? now : size_of_file(m, file);
+    const i64 position = i64((tells ? 0 : call[1].low64()) + u64(base));
     if (!has_room(m, 0)) return Outcome::paused;
+    if (origin <= 2 && most(base, position) >= i64(none)) return refuse_position(m, m[file + file_word::name]);
+    if (tells) return call.give(u64(now));
+    if (origin > 2 || position < 0) return give_error(m, call, FileError::bad_argument, none);
     m[file + file_word::position] = u32(position);
     m[file + file_word::unread] = 0;
     m[file + file_word::flags] &= ~has_met_end;

@@ -53,6 +53,7 @@ MACHINE_RARE void put_real(Machine& m, const Specifier& specifier, double value)
     Text text{m};
     const u32 start = text.size();
     write_real(value, specifier.letter, specifier.decimals == none ? 6 : specifier.decimals, text);
+    for (u32 at = start; specifier.is_capital && at < text.size(); ++at) text.set(at, char(in_case(u32(text.at(at)), true)));
     if (specifier.zero && !specifier.left && specifier.columns() > 0 && reals::magnitude(value) < reals::infinity()) {
         const u32 sign = reals::is_negative(value) ? 1 : 0;
         pad(text, start + sign, specifier.columns() - sign, false, '0');
@@ -206,10 +207,10 @@ MACHINE_RARE Outcome print_builtin(Machine& m, const Call& call) {
 
 enum class Warning : u32 { absent, plain, fatal };
 
-/// Sends the text as a warning. If this pauses, run_builtin() calls it again in place of the builtin.
+/// Sends the text as a warning, tagged with the instruction. If this pauses, run_builtin() calls it again in place of the builtin.
 MACHINE_RARE Outcome warn(Machine& m, Warning warning) {
     m.own(library_word::warning) = u32(warning);
-    if (!send_text(m, m.tables.warning_site, 0)) return Outcome::paused;
+    if (!send_text(m, m.tables.warning_site, m.pc)) return Outcome::paused;
     m.own(library_word::warning) = 0;
     clear_text(m);
     if (warning == Warning::fatal) fail(m, Fault::library);

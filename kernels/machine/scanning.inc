@@ -119,11 +119,16 @@ MACHINE_RARE bool convert(Reader& in, char letter, const Destination& to, u32 un
     if (letter == 's' || letter == 'c') return read_letters(in, to, letter == 's');
     const Value number{to.value.first, to.kind == Kind::string ? 0 : to.value.width};
     if (letter == 'u' || letter == 'z') {
-        for (u32 i = 0; i < most(number.words(), 1u) * (letter == 'u' ? 4 : 8); ++i, in.take()) {
+        // A field's width counts bits here, but whole words are read.
+        const u32 bits = in.left;
+        const u32 words = bits != none ? words_of(bits) : most(number.words(), 1u);
+        in.left = none;
+        for (u32 i = 0; i < words * (letter == 'u' ? 4 : 8); ++i, in.take()) {
             if (in.peek() < 0) return number.set(0), false;
             const u32 index = letter == 'u' ? i / 4 : i / 8;
             if (index < number.words() && (letter == 'u' || i % 8 < 4)) number[index] |= u32(in.peek()) << i % 4 * 8;
         }
+        if (bits / 32 < number.words()) number[bits / 32] &= low_bits(bits % 32);
         return number.trim(), true;
     }
     if (letter == 'b' || letter == 'o' || letter == 'd' || letter == 'h') {

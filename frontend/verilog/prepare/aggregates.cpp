@@ -17,6 +17,19 @@ bool starts_handles(const ast::Type& type) {
            });
 }
 
+process::ValueId wildcard_key(process::Writer& out, const ast::Type& array, slang::SVInt key) {
+    const std::uint32_t width = index_width(array);
+    key.setSigned(false);
+    if (key.getActiveBits() > width)
+        throw Untranslatable{array.location,
+                             std::format("a wildcard index takes up to {} bits; give the index a type", width)};
+    key = key.resize(width);
+    std::vector<process::ValueId> parts;
+    for (std::int32_t low = 0; low < static_cast<std::int32_t>(width); low += 64)
+        parts.push_back(out.constant(64, key.slice(low + 63, low).as<std::uint64_t>().value_or(0)));
+    return out.concat(std::move(parts));
+}
+
 } // namespace
 
 bool starts_with_handles(const ast::Type& type) {
@@ -46,9 +59,8 @@ BodyTranslator::ValueId BodyTranslator::constant_of(const slang::ConstantValue& 
         const ast::Type& element = *type.getArrayElementType();
         for (const auto& [key, each] : *constant.map()) {
             const ast::Type* key_type = type.getAssociativeIndexType();
-            const ValueId index = key_type != nullptr
-                                      ? constant_of(key, *key_type)
-                                      : out.constant(index_width(type), key.integer().as<std::uint64_t>().value_or(0));
+            const ValueId index =
+                key_type != nullptr ? constant_of(key, *key_type) : wildcard_key(out, type, key.integer());
             out.store(within(array, element_step(type, index)), constant_of(each, element));
         }
         if (const slang::ConstantValue& fallback = constant.map()->defaultValue)

@@ -26,6 +26,33 @@ std::optional<std::uint32_t> take_number(std::string_view& text) {
     return number;
 }
 
+/// The letters of an enum's name, or if it has none, of its value in decimal. Logic can compute both.
+process::ValueId name_or_number(BodyTranslator& body, const ast::Type& type, process::ValueId value) {
+    process::Writer& out = body.out;
+    const process::ValueId name = body.enum_name(type, value);
+    const std::uint32_t bits = out.width(value);
+    const auto is_plain = [](const ast::EnumValueSymbol& member) { return !member.getValue().hasUnknown(); };
+    if (bits < word_bits &&
+        std::ranges::count_if(type.getCanonicalType().as<ast::EnumType>().values(), is_plain) == 1L << bits)
+        return name;
+    const std::uint32_t width = std::max(bits, 8U);
+    const process::ValueId is_negative = type.isSigned() ? out.slice(value, bits - 1, 1) : out.constant(1, 0);
+    process::ValueId rest = out.resize(value, width, type.isSigned());
+    rest = out.choose(is_negative, out.operate(Op::subtract, out.constant(width, 0), rest), rest);
+    process::ValueId sign = out.choose(is_negative, out.constant(8, '-'), out.constant(8, 0));
+    std::vector<process::ValueId> letters;
+    const auto digits = static_cast<std::uint32_t>(bits * std::log10(2.0)) + (type.isSigned() ? 2 : 1);
+    while (letters.size() < digits) {
+        const process::ValueId goes_on = letters.empty() ? out.constant(1, 1) : out.truth(rest);
+        const process::ValueId digit = out.resize(out.operate(Op::remainder, rest, out.constant(width, 10)), 8);
+        letters.push_back(out.choose(goes_on, out.operate(Op::add, digit, out.constant(8, '0')), sign));
+        sign = out.choose(goes_on, sign, out.constant(8, 0));
+        rest = out.operate(Op::divide, rest, out.constant(width, 10));
+    }
+    const std::uint32_t longest = std::max(out.width(name), 8 * digits);
+    return out.choose(out.truth(name), out.resize(name, longest), out.resize(out.concat(std::move(letters)), longest));
+}
+
 } // namespace
 
 bool has_specifier(std::string_view format, std::string_view letters) {
@@ -134,6 +161,7 @@ void MessageWriter::add_format(const ast::Expression& format, std::string_view t
         const Options options = take_options(text);
         if (text.empty()) return add_text("%");
         const auto letter = static_cast<char>(std::tolower(static_cast<unsigned char>(text[0])));
+        const char given = text[0];
         text.remove_prefix(1);
         if (letter == '%') {
             add_text("%");
@@ -147,7 +175,7 @@ void MessageWriter::add_format(const ast::Expression& format, std::string_view t
         } else {
             if (rest.empty())
                 throw Untranslatable{format.sourceRange.start(), std::format("there is no value for %{}", letter)};
-            add_value(*rest.front(), letter == 'x' ? 'h' : letter, options);
+            add_value(*rest.front(), letter == 'x' ? 'h' : given == 'E' || given == 'G' ? given : letter, options);
             rest = rest.subspan(1);
         }
     }
@@ -166,18 +194,22 @@ void MessageWriter::add_value(const ast::Expression& value, char letter, const O
     if (letter == 't') return add_time(value, options);
     const ast::Type& type = *value.type;
     if (type.isString() && letter == 's') return add_string(value, options);
-    if ((letter == 'p' || letter == 's') && type.isEnum())
+    if (letter == 'p' && type.isEnum())
+        return add_part({.kind = PartKind::value,
+                         .specifier = specifier('s', {.width = options.width.value_or(0), .left = options.left})},
+                        name_or_number(body_, type, body_.value(value)));
+    if (letter == 's' && type.isEnum())
         return add_enum_name(value, {.width = options.width.value_or(0), .left = options.left});
     if (letter == 'p' && (type.isAggregate() || type.isStruct() || type.isString())) {
         // Another argument may change the containers before they are printed.
         const process::ValueId whole = body_.value(value);
         return add_step([this, &type, whole] { put_pattern(type, whole); });
     }
-    if (type.isAggregate() || std::string_view("bodhscefgpuz").find(letter) == std::string_view::npos)
+    if (type.isAggregate() || std::string_view("bodhscefgEGpuz").find(letter) == std::string_view::npos)
         throw Untranslatable{value.sourceRange.start(), std::format("this cannot be printed with %{}; use %{}", letter,
                                                                     type.isAggregate() ? 'p' : 'b')};
     if (type.isString() || letter == 'u' || letter == 'z') return add_computed(value, letter, options);
-    if (type.isFloating() || letter == 'e' || letter == 'f' || letter == 'g')
+    if (type.isFloating() || std::string_view("efgEG").find(letter) != std::string_view::npos)
         return add_real(value, letter == 'p' ? 'g' : letter, options);
     if (letter == 'p') return add_value(value, 'd', {.width = options.width.value_or(0)});
     add_part({.kind = PartKind::value, .specifier = specifier(letter, options), .is_signed = value.type->isSigned()},
@@ -205,7 +237,7 @@ void MessageWriter::add_real(const ast::Expression& value, char letter, const Op
                         body_.out.add(process::Code::time, 64, {}, process::at_precision));
     }
     const slang::ConstantValue known = body_.known(value).convertToReal();
-    if (!known || std::string_view("defg").find(letter) == std::string_view::npos)
+    if (!known || std::string_view("defgEG").find(letter) == std::string_view::npos)
         return add_computed(value, letter, options);
     const double number = letter == 'd' ? std::round(known.real()) : double{known.real()};
     const std::string_view fill = options.left ? "<" : options.zero ? "0" : "";

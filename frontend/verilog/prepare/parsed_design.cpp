@@ -141,7 +141,9 @@ SourceLine ParsedDesign::place(slang::SourceLocation location) const {
 
 slang::Bag ParsedDesign::options() const {
     const Sources& sources = inputs_.sources;
+    constexpr auto edition = slang::LanguageVersion::v1800_2023;
     slang::parsing::PreprocessorOptions preprocessor;
+    preprocessor.languageVersion = edition;
     preprocessor.predefineSource = "the defines";
     preprocessor.predefines = assignments(sources.defines);
     preprocessor.additionalIncludePaths = sources.include_dirs;
@@ -150,7 +152,7 @@ slang::Bag ParsedDesign::options() const {
     folders.emplace_back(".");
 
     auto compilation = driver_.createOptionBag().getOrDefault<ast::CompilationOptions>();
-    compilation.languageVersion = slang::LanguageVersion::v1800_2023;
+    compilation.languageVersion = edition;
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
     if (!looks_ahead_) compilation.flags &= ~ast::CompilationFlags::AllowUseBeforeDeclare;
 
@@ -158,7 +160,10 @@ slang::Bag ParsedDesign::options() const {
     compilation.paramOverrides = assignments(sources.parameters);
     slang::Bag bag;
     // Each `else if` is a level, and generated code has thousands.
-    bag.set(slang::parsing::ParserOptions{.maxRecursionDepth = 20'000});
+    bag.set(slang::parsing::ParserOptions{.maxRecursionDepth = 20'000, .languageVersion = edition});
+    slang::parsing::LexerOptions lexer;
+    lexer.languageVersion = edition;
+    bag.set(lexer);
     bag.set(preprocessor);
     bag.set(compilation);
     return bag;

@@ -73,8 +73,6 @@ std::optional<BodyTranslator::ValueId> BodyTranslator::real_function(const ast::
         return name == "$rtoi" ? rounded(result, word_bits) : result;
     }
     if (name == "$realtime") return builtin(Builtin::real_time, real_bits, {small(time_unit())});
-    if (name == "$itor" && arguments[0]->type->isFloating())
-        return builtin(Builtin::real_function, real_bits, {small(Real::round), value(*arguments[0])});
     if (name == "$itor" || name == "$realtobits") return real_value(*arguments[0]);
     if (name == "$bitstoreal") return value(*arguments[0]);
     if (name == "$shortrealtobits") return builtin(Builtin::to_single, word_bits, {real_value(*arguments[0])});

@@ -12,12 +12,18 @@
 #include <slang/ast/TypeProvider.h>
 #include <slang/ast/expressions/AssignmentExpressions.h>
 #include <slang/ast/expressions/CallExpression.h>
+#include <slang/ast/expressions/ConversionExpression.h>
+#include <slang/ast/expressions/LiteralExpressions.h>
 #include <slang/ast/expressions/MiscExpressions.h>
 #include <slang/ast/expressions/SelectExpressions.h>
 #include <slang/ast/statements/MiscStatements.h>
 #include <slang/ast/symbols/InstanceSymbols.h>
+#include <slang/ast/symbols/MemberSymbols.h>
+#include <slang/ast/symbols/ParameterSymbols.h>
+#include <slang/ast/symbols/PortSymbols.h>
 #include <slang/ast/symbols/VariableSymbols.h>
 #include <slang/ast/types/AllTypes.h>
+#include <slang/diagnostics/LookupDiags.h>
 #include <slang/syntax/AllSyntax.h>
 
 namespace slang::ast {
@@ -200,7 +206,7 @@ Expression& DataTypeExpression::fromSyntax(Compilation& compilation, const synta
 }
 
 /// Other simulators let $dumpvars name a generate block, an interface or a word of an array. As it writes nothing here,
-/// its arguments are left as they are written.
+/// its arguments are left as they are written. 20.5: $itor takes an integer, so a real is rounded first.
 Expression& CallExpression::fromLookup(Compilation& compilation, const Subroutine& subroutine,
                                        const Expression* thisClass, const syntax::InvocationExpressionSyntax* syntax,
                                        const syntax::ArrayOrRandomizeMethodExpressionSyntax* withClause,
@@ -208,7 +214,46 @@ Expression& CallExpression::fromLookup(Compilation& compilation, const Subroutin
     static const auto original = in_library(&fromLookup);
     const auto* system = std::get_if<SystemCallInfo>(&subroutine);
     const bool dumps = system != nullptr && system->subroutine->name == "$dumpvars";
-    return original(compilation, subroutine, thisClass, dumps ? nullptr : syntax, withClause, range, context);
+    Expression& result =
+        original(compilation, subroutine, thisClass, dumps ? nullptr : syntax, withClause, range, context);
+    const auto* call = result.as_if<CallExpression>();
+    if (call != nullptr && system != nullptr && system->subroutine->name == "$itor" &&
+        call->arguments()[0]->type->isFloating()) {
+        auto& argument = const_cast<const Expression*&>(call->arguments()[0]);
+        argument = compilation.emplace<ConversionExpression>(compilation.getIntType(), ConversionKind::Explicit,
+                                                             const_cast<Expression&>(*argument), range);
+    }
+    return result;
+}
+
+/// 5.8: a time literal is rounded to the precision.
+ConstantValue TimeLiteral::evalImpl(EvalContext& /*context*/) const {
+    return real_t(scale.apply(value * static_cast<int>(scale.base.magnitude), scale.base.unit, true));
+}
+
+/// Verilator lets a type be named through any instance of an interface below, and not only through a port.
+void Lookup::name(const syntax::NameSyntax& syntax, const ASTContext& context, bitmask<LookupFlags> flags,
+                  LookupResult& result) {
+    static const auto original = in_library(&Lookup::name);
+    original(syntax, context, flags, result);
+    const auto* dotted = syntax.as_if<syntax::ScopedNameSyntax>();
+    if (dotted == nullptr || result.found != nullptr ||
+        std::ranges::count(result.getDiagnostics(), diag::TypeHierarchical, &Diagnostic::code) == 0)
+        return;
+    LookupResult outer;
+    original(*dotted->left, context, LookupFlags::AllowDeclaredAfter, outer);
+    const Symbol* owner = outer.found;
+    if (owner != nullptr && owner->kind == SymbolKind::InterfacePort)
+        owner = owner->as<InterfacePortSymbol>().getConnection().first;
+    const auto* instance = owner == nullptr ? nullptr : owner->as_if<InstanceSymbol>();
+    if (instance == nullptr || !instance->isInterface() || outer.upwardCount != 0 || !outer.selectors.empty()) return;
+    const Symbol* type = instance->body.find(dotted->right->getFirstToken().valueText());
+    if (type == nullptr) return;
+    result.clear();
+    result.nameRange = syntax.sourceRange();
+    result.found = type->kind == SymbolKind::TypeParameter ? &type->as<TypeParameterSymbol>().getTypeAlias() : type;
+    if (const auto* selected = dotted->right->as_if<syntax::IdentifierSelectNameSyntax>())
+        for (const syntax::ElementSelectSyntax* select : selected->selectors) result.selectors.push_back(select);
 }
 
 /// 13.4.3: a static variable has its initial value in a constant function too. slang's own version leaves that out.

@@ -175,11 +175,30 @@ def test_appending_keeps_a_file_from_outside(bench, tmp_path):
             "void'($fseek(n, -1, 2)); n = $fgetc(n);",
             "only the first megabyte of 'big.txt'",
         ),
+        ("""n = $fopen("far.txt", "w"); repeat (3) void'($fseek(n, 2000000000, 1));""", "cannot reach 4 GiB"),
     ],
 )
 def test_an_error_at_run_time_fails_with_its_reason(bench, statements, reason):
     result = bench(f"int n, d [], pair [2];\ninitial begin {statements} end", status=1)
     assert reason in result.stderr
+    assert any(reason in line and "tb.sv:3" in line for line in result.stderr.splitlines())
+
+
+def test_a_negative_value_without_a_name_prints_its_sign(bench):
+    body = """typedef enum byte {A} e_t; e_t e; initial #1 begin e = e_t'(-128); $display("%p", e); end"""
+    assert bench(body).stdout == "-128\n"
+
+
+def test_wide_wildcard_keys_of_a_constant_stay_apart(bench):
+    body = """localparam int P [*] = '{100'd1 << 70: 1, 100'd1 << 80: 2}; int a [*];
+    initial #1 begin a = P; $display("%0d %0d", a.size(), a[100'd1 << 70]); end"""
+    assert bench(body).stdout == "2 1\n"
+
+
+def test_a_large_memory_cannot_be_sampled_and_assigned_at_once(bench):
+    body = """bit clk; byte m [100000]; always #5 clk = !clk; assert property (@(posedge clk) m[0] == 0);
+    initial begin @(posedge clk) m[0] = 1; $finish; end"""
+    assert "tb.sv:3: 'm' is too large to be both sampled" in bench(body, status=2).stderr
 
 
 def test_dumpvars_names_the_wave_command(bench):
