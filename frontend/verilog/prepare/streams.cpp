@@ -169,7 +169,14 @@ void BodyTranslator::unpack(const Unpacking& from, const ast::Expression& left, 
 BodyTranslator::ValueId BodyTranslator::stream_as(const ast::Expression& source, const ast::Type& type) {
     if (holds(type, [](const ast::Type& part) { return part.isAssociativeArray(); }))
         throw Untranslatable{source.sourceRange.start(), "a stream cannot fill an associative array"};
-    return unpack(start_unpacking(packed(source), type.getBitstreamWidth()), type);
+    const Unpacking from = start_unpacking(packed(source), type.getBitstreamWidth());
+    if (!has_handles(type)) {
+        out.when(out.operate(Op::signed_less, out.constant(64, 0), out.load(from.spare, 64)), [&] {
+            const process::Message failure{.ending = Ending::failure, .reason = "a stream longer than its target"};
+            out.add(process::Code::print, 0, {}, module.add_message(failure, *scope_));
+        });
+    }
+    return unpack(from, type);
 }
 
 void BodyTranslator::stream_into(const ast::Expression& left, const ast::Expression& source, const Write& write) {

@@ -170,6 +170,7 @@ def test_appending_keeps_a_file_from_outside(bench, tmp_path):
     [
         ("n = -1; d = new[n];", "cannot be negative"),
         ("d = new[3]; pair = d;", "unequal sizes"),
+        ("d = new[2]; n = {>>{d}};", "longer than its target"),
         (
             'n = $fopen("big.txt", "w+"); repeat (17) $fwrite(n, "%65000d", 0);'
             "void'($fseek(n, -1, 2)); n = $fgetc(n);",
