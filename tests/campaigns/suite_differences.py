@@ -4,6 +4,7 @@ PEERS_CHOICES = {
     "4.7: it has a race between processes of one region": (
         "t_assign_dff|t_udp_sequential|t_risefall_delay|t_multidriven_simple|t_force_(assign|chained)"
         "|t_fork_delay_finish|t_property_sexpr_disable|sv_array_cassign9|pr2001162|time7"
+        "|sv_ps_array_cassign|pr307a"
     ),
     "5.7.1: an unsized number has at least 32 bits, and how many more is open": "t_const_number_unsized",
     "5.9: a string fills an unpacked array of bytes from the left": "t_string_byte",
@@ -26,7 +27,7 @@ PEERS_CHOICES = {
     ),
     "16.14.1: each attempt runs an action, after the nonblocking assignments of its clock": (
         "t_assert_(always_unbounded|nonconsec_rep)|t_prop_(always(_wide)?|followed_by)"
-        "|t_property_nfa_(composites|throughout_count)|t_sequence_(within|sexpr_throughout)"
+        "|t_property_nfa_(composites|counts|throughout_count)|t_sequence_(within|sexpr_throughout)"
     ),
     "20.7: dimensions are numbered from the declaration, and then its type": "sv_typedef_nested_array",
     "22.5.1: a macro's name ends before a paste": "sv_macro3b",
@@ -40,11 +41,44 @@ PEERS_CHOICES = {
     "it needs Verilator's own macros, or its harness's values on inputs": (
         "t_extend|t_tri_eqcase_input|t_strength_strongest_non_tristate"
     ),
+    "it needs Verilator's option to go on after a failure": "t_prop_s_always_eos_count",
     "it needs an option of Icarus": "br_gh451|decl_before_use6_warn|vvp_quiet_mode",
     "it expects Icarus's own messages": (
-        "always_ff_warn_sens|br916a|br_gh710[a-d]|pr1963962|sv_(deferred|immediate)_ass(ert|ume)[12]?"
+        "always_ff_warn_sens|br916a|br_gh710[a-d]|pr1963962|pr1830834|sv_(deferred|immediate)_ass(ert|ume)[12]?"
     ),
-    "it expects Icarus's format of a real with no specifier": "(localparam|parameter)_type|pr1701890",
+    "it expects Icarus's format of a real with no specifier": (
+        "(localparam|parameter)_type|pr1701890|br_gh383d|ca_time_real|pr1864110[ab]|pr1864115"
+    ),
+    "it expects Icarus's -0, or its minus sign from hextoa": "br1029[ab]|sv_string6",
+    "it expects Icarus's warnings, or its names and default of time scales": (
+        r"br916b|case_(priority|unique)|sv_queue_\w+_bounded|br1003[b-d]|pr1403406b?|resetall"
+    ),
+    "it expects $dumpvars to write a file": "array_word_check|br_gh156|dump_memword|dumpfile|vcd-dup",
+    "it expects the peer's own stream of $urandom": "urand_r[23]?|t_rand_dist_seed",
+    "it reads a file that Verilator's harness makes": "t_sys_(fread|readmem_eof)",
+    "it expects Verilator's names of scopes or types, or its %p in a parameter": (
+        "t_flag_names|t_typename_min|t_display_p_elab"
+    ),
+    "it finishes before it reports success": "t_foreach_noivar",
+    "6.12: a shortreal has single precision": "t_math_shortreal",
+    "7.10: a queue with the bound N holds N + 1 elements": "t_queue_slice",
+    "7.12: min and max give one element, and `with` decides a sum's type and what is unique": (
+        "sv_(darray|queue)_(min_max(_with)?|sum_with|unique_with)"
+    ),
+    "11.4.14: a stream is aligned to the left, and must fit its target": "t_stream_queue(_interface)?",
+    "12.7.3: a foreach over an array whose size changes is undefined": "t_foreach_delete",
+    "21.2.3: $monitoroff comes before the end of its time step": "monitor4",
+    "21.3.4.3: %t rounds as $timeformat says": "t_time_sscanf",
+}
+
+# Here the peer is right, or within its rights, and docs/reference/differences.md says what replay does.
+DEPARTURES = {
+    "a block with a list of levels runs at time zero": "t_event_control_star_never|negvalue|pr1719055|sv_var_init[12]",
+    "`.*` connects a name that is declared or imported later": (
+        "sv_package_import_order_(dotstar|named)|sv_wildcard_port_(order|position)"
+    ),
+    "a sequential primitive changes with the nonblocking assignments": "udp_sched",
+    "opening a file for writing always succeeds in the design": "pr2800985a",
 }
 
 # These depend on an x that their source does not spell.
@@ -52,7 +86,7 @@ HIDDEN_X = {
     "it reads out of range": "t_array_mda|t_emit_constw|signed_a|signed_pv",
     "it needs a change from x": (
         r"t_initial_edge|always3\.1\.6[AC]|event_list3|lh_varindx|nested_impl_event[12]|pca1|pr1628288"
-        "|real_(assign_deassign|(reg_)?force_rel)|pr2815398a(_std)?"
+        "|real_(assign_deassign|(reg_)?force_rel)|pr2815398a(_std)?|br_gh365|pr2580730|vector"
     ),
     "it compares a result that is still x, which is never unequal": r"casex3\.9A|casez3\.10[A-E]",
 }

@@ -18,10 +18,20 @@ from pathlib import Path
 
 from harness.rtl import ROOT
 
-from campaigns.suite_differences import HIDDEN_X, PEERS_CHOICES
+from campaigns.suite_differences import DEPARTURES, HIDDEN_X, PEERS_CHOICES
 
 CYCLES = 20000
-KINDS = ("passed", "refused", "depends on x", "the peer's choice", "wrong", "internal error", "too slow", "skipped")
+KINDS = (
+    "passed",
+    "refused",
+    "depends on x",
+    "the peer's choice",
+    "departure",
+    "wrong",
+    "internal error",
+    "too slow",
+    "skipped",
+)
 COMMENT = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 SPELLS_X = re.compile(r"'s?[bodh]\s*[0-9a-fz_?]*x|'x|\$isunknown", re.IGNORECASE)
 
@@ -35,6 +45,7 @@ class Case:
     flags: list[str] = field(default_factory=list)
     top: str | None = None
     gold: Path | None = None
+    written: str | None = None  # The file that is to match `gold`, in place of what it prints.
 
 
 def verilator_cases(checkout: Path) -> Iterator[Case]:
@@ -62,10 +73,13 @@ def verilator_cases(checkout: Path) -> Iterator[Case]:
 def icarus_cases(checkout: Path) -> Iterator[Case]:
     folder = checkout / "ivtest"
     entries: dict[str, tuple[str, str | None]] = {}
+    written: dict[str, str] = {}
     for name in ("regress-vlg.list", "regress-sv.list", "regress-fsv.list"):
         for words in (line.split() for line in (folder / name).read_text().replace("\\\n", " ").splitlines()):
             if len(words) >= 3 and words[1].startswith("normal") and not words[0].startswith("#"):
                 gold = next((word[5:] for word in words if word.startswith("gold=")), None)
+                if compared := re.search(r"diff=([^:]+):gold/([^:\s]+)", " ".join(words)):
+                    written[words[0]], gold = compared.groups()
                 entries[words[0]] = (f"{words[2]}/{words[0]}.v", gold)
     for path in folder.glob("vvp_tests/*.json"):
         entry = json.loads(path.read_text())
@@ -77,7 +91,9 @@ def icarus_cases(checkout: Path) -> Iterator[Case]:
     for name, (source, gold) in sorted(entries.items()):
         if (folder / source).exists() and (gold is None or (folder / "gold" / gold).exists()):
             expected = folder / "gold" / gold if gold else None
-            yield Case(f"icarus/{name}", folder, folder / source, "PASSED", [], gold=expected)
+            yield Case(
+                f"icarus/{name}", folder, folder / source, "PASSED", [], gold=expected, written=written.get(name)
+            )
 
 
 def roots(code: str) -> list[str]:
@@ -139,11 +155,14 @@ def judge(case: Case) -> tuple[str, str]:
         return "too slow", error
     if result.returncode == 2 and re.match(r"error: (\S+:\d+: |the sources have no|module '|in a parameter)", error):
         return "refused", error
-    if result.returncode not in (0, 1):
+    if result.returncode not in (0, 1) and not error.startswith("error: cannot write"):
         return "internal error", " | ".join(result.stderr.splitlines()[-2:])[:300]
     printed = result.stdout.replace("all_roots.", "").replace("./ivltests", "ivltests").splitlines()
     expected = case.gold.read_text(errors="replace") if case.gold else ""
-    if case.gold:
+    if case.written:
+        own = case.folder / case.written
+        passed = own.exists() and own.read_text(errors="replace") == expected
+    elif case.gold:
         lines = expected.replace("./ivltests", "ivltests").splitlines()
         passed = printed == [line for line in lines if not re.match(r"(WARNING: )?ivltests/\S+:\d+: ", line)]
     else:
@@ -152,7 +171,7 @@ def judge(case: Case) -> tuple[str, str]:
         return "passed", ""
     name = case.name.split("/")[1]
     line = " | ".join([*re.findall(r"failed at.*", result.stderr), *printed[:2]])[:200]
-    for kind, reasons in (("the peer's choice", PEERS_CHOICES), ("depends on x", HIDDEN_X)):
+    for kind, reasons in (("the peer's choice", PEERS_CHOICES), ("depends on x", HIDDEN_X), ("departure", DEPARTURES)):
         for reason, pattern in reasons.items():
             if re.fullmatch(pattern, name):
                 return kind, reason
