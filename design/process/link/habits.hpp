@@ -31,7 +31,7 @@ struct Habits {
     std::set<std::uint32_t> written_at_once; ///< Before it can have waited.
     /// Each variable with the levels that it may be given after time zero. A wide one has both.
     std::set<std::pair<std::uint32_t, bool>> later_levels;
-    std::set<std::uint32_t> stored_later;    ///< With `=`, when it may have waited.
+    std::set<std::uint32_t> stored_later; ///< With `=`, when it may have waited.
     std::set<std::uint32_t> awaited;
     std::set<std::uint32_t> edges;      ///< Of those, the ones for whose edges it waits.
     std::set<std::uint32_t> lent;       ///< Passed by reference.

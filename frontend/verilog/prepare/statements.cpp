@@ -115,8 +115,16 @@ void BodyTranslator::block(const ast::BlockStatement& block) {
 }
 
 void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
-    if (ModuleTranslator::is_static(variable) || variable.kind == ast::SymbolKind::Iterator) return;
     const ast::Expression* initial = variable.getInitializer();
+    const bool is_static = ModuleTranslator::is_static(variable);
+    // Older versions of Verilator assign it each time, and some testbenches rely on that.
+    if (is_static && initial != nullptr && !known(*initial))
+        design.warn(variable.location,
+                    std::format("'{}' is static, so it gets this value once, at time zero; declare it `automatic` to "
+                                "assign it each time",
+                                variable.name),
+                    "static initial values");
+    if (is_static || variable.kind == ast::SymbolKind::Iterator) return;
     // Any use of it is refused.
     if (!design.needs_storage(variable) && (initial == nullptr || known(*initial))) return;
     if (initial != nullptr && variable.getType().isEvent())

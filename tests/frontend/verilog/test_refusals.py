@@ -116,6 +116,7 @@ def test_code_that_cannot_run_is_not_refused(simulate_body):
         ),
         ("reg a; always a = t[0];", "this process never waits, so it is taken for `always @*`"),
         ("logic b = clk;", "an initial value that depends on an input of the design is ignored"),
+        ("always @(posedge clk) begin int a = t; end", "'a' is static, so it gets this value once"),
         ("wire a; wire b = a;", "'a' is never driven, so it reads as 0"),
         ("reg a; wire b = a;", "'a' is never assigned, so it reads as 0"),
         ("assign typo = t[0];", "'typo' is not declared, so it is a wire of one bit"),
