@@ -18,6 +18,7 @@ SOURCES = (
     "frontend/verilog/data/*/*.sv",
 )
 INSTANCES = 70  # Over two warps and a block.
+SELDOM = ("--every", 1 << 42)  # One testbench idles for days.
 
 
 def sources() -> dict[str, Path]:
@@ -42,7 +43,7 @@ def files_in(folder: Path) -> dict[Path, bytes]:
 
 
 def runs_alone(design: Path, gpu: str, replay: Replay) -> None:
-    printed = {name: replay("run", design, "--backend", name, "-o", name).stdout for name in ("interp", gpu)}
+    printed = {name: replay("run", design, *SELDOM, "--backend", name, "-o", name).stdout for name in ("interp", gpu)}
     assert printed[gpu] == printed["interp"] != "", "it prints something else"
     if design.with_suffix(".out").exists():
         assert printed[gpu] == design.with_suffix(".out").read_text(), "both print something else"
@@ -51,12 +52,12 @@ def runs_alone(design: Path, gpu: str, replay: Replay) -> None:
 
 def relays_a_sweep(design: Path, gpu: str, replay: Replay, instances: int = INSTANCES) -> None:
     """The GPU has the start, the end, and most of what lies between."""
-    sweep, folder = ("run", design, "--instances", instances), replay.folder or Path()
+    sweep, folder = ("run", design, *SELDOM, "--instances", instances), replay.folder or Path()
     replay(*sweep, "--backend", "interp", "--logs", "straight", "-o", "straight.ckpt")
     end = replay.digests("straight.ckpt")[0]
     replay(*sweep, "--backend", gpu, "--logs", "relayed", "-o", "relayed.ckpt", "--cycles", end // 3)
     for backend, stop in (("cpu", end // 3 + end // 16), ("interp", end // 3 + end // 8), (gpu, end + 1)):
-        replay("resume", "relayed.ckpt", "--backend", backend, "--logs", "relayed", "--cycles", stop)
+        replay("resume", "relayed.ckpt", *SELDOM, "--backend", backend, "--logs", "relayed", "--cycles", stop)
     assert replay.digests("relayed.ckpt") == replay.digests("straight.ckpt"), replay(
         "bisect", "relayed.ckpt", "straight.ckpt", status=None
     ).stdout
