@@ -16,13 +16,13 @@ def measure(bench: Bench) -> None:
     instances, cycles = PICORV32.gpu_sweeps[0][0], bench.scaled(PICORV32.gpu_sweeps[0][1])
     (Path(bench.replay.folder or ".") / "seeds.csv").write_text("+seed\n" + "".join(f"{i}\n" for i in range(instances)))
     sweeps = {
-        "`sim.toml`": (PICORV32.name, "--instances", instances),
-        "A test that waits for the end": (DESIGN, "--table", "seeds.csv"),
-        "A test that checks every round": (DESIGN, "--table", "seeds.csv", "+check"),
+        "`sim.toml`": (PICORV32.name, ["--instances", str(instances)]),
+        "A test that waits for the end": (DESIGN, ["--table", "seeds.csv"]),
+        "A test that checks every round": (DESIGN, ["--table", "seeds.csv", "+check"]),
     }
     heading(f"{instances:,} instances, {cycles:,} cycles, driven by", "Seconds", "Instance-cycles/s", "Share")
     plain = 0.0
-    for name, (design, *options) in sweeps.items():
+    for name, (design, options) in sweeps.items():
         bench.replay("run", bench.inputs.design(design), "--cycles", 16, "--backend", "cuda", "--schedule", "batch")
         elapsed = seconds(partial(bench.record, design, cycles, "--backend", "cuda", *options))
         for instance in (0, instances // 3, instances - 1):
