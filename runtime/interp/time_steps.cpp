@@ -31,7 +31,17 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
         assign({.reg = clock.reg}, {.words = level.words(), .width = 1});
         has_edge |= !level.is_zero();
     }
-    if (has_edge) settle(Cause::levels);
+    if (has_edge) {
+        settle(Cause::levels);
+        // Those clocks were x and not low, so they have reset nothing.
+        for (const std::uint32_t index : design_.domains.loaded_flops) {
+            const Flop& flop = netlist_.flops[index];
+            if (netlist_.cell(flop.trigger.net).op == Op::constant) continue;
+            const Bits first(netlist_.width(flop.data), netlist_.registers[flop.target.reg].initial.words(),
+                             flop.target.offset);
+            assign(flop.target, {.words = first.words(), .width = first.width()});
+        }
+    }
     note_levels();
     take_senses(false);
     machine_->start(image_, plusargs);
@@ -129,7 +139,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
         if (is_woken || wants(Phase::active) || (alive && read64(memory, word::timer) <= now_)) {
             copy_inputs();
             run(Phase::active);
-        } else if (clocks_are_due && !netlist_.processes->clocks_are_late) {
+        } else if (clocks_are_due && (is_starting_ || !netlist_.processes->clocks_are_late)) {
             turn_clocks();
         } else if (wants(Phase::inactive)) {
             copy_inputs();
