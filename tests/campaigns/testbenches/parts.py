@@ -50,6 +50,7 @@ class Clock(Part):
     def flow(self, timing: Timing) -> None:
         period = sum(self.times)
         away, back = (timing.line.every(self.late + first, period) for first in (self.times[0], period))
+        forbid(timing.changes(self.signal, but=self) & (away | back))  # It reads its own level then.
         if self.operator == "<=":
             away, back = timing.line.committed(away), timing.line.committed(back)
         if len(timing.writes.get(self.signal, {})) > 1:  # Another writer may have turned it over.
