@@ -220,12 +220,25 @@ void BodyTranslator::save_file(const ast::CallExpression& call) {
     const ast::Expression& memory = assigned_side(*arguments[1]);
     const ast::Type& type = *memory.type;
     word_type(memory);
-    const ValueId file = open_file({string_value(*arguments[0]), string_constant("w")});
     const std::optional<process::Place> variable = place(memory);
     const std::uint32_t array = variable ? out.place(*variable) : temporary(borrowed(memory));
-    auto [first, last] = address_range(type, array);
-    if (arguments.size() > 2) first = index_value(*arguments[2]);
-    if (arguments.size() > 3) last = index_value(*arguments[3]);
+    const auto [lowest, highest] = address_range(type, array);
+    const ValueId first = arguments.size() > 2 ? index_value(*arguments[2]) : lowest;
+    const ValueId last = arguments.size() > 3 ? index_value(*arguments[3]) : highest;
+    const Label end = out.label();
+    if (arguments.size() > 2 && !type.isAssociativeArray()) {
+        const auto is_outside = [&](ValueId at) {
+            return out.either(out.operate(Op::signed_less, at, lowest), out.operate(Op::signed_less, highest, at));
+        };
+        out.when(out.either(is_outside(first), is_outside(last)), [&] {
+            process::Message warning{.kind = process::Message::Kind::warning};
+            warning.parts = {
+                {.text = "no file is written, as the start and end addresses must be within the memory\n"}};
+            out.add(process::Code::print, 0, {}, module.add_message(std::move(warning), *scope_));
+            out.jump(end);
+        });
+    }
+    const ValueId file = open_file({string_value(*arguments[0]), string_constant("w")});
 
     const auto write_line = [&](std::string_view prefix, ValueId number, std::string_view specifier) {
         if (!prefix.empty()) builtin(Builtin::put_text, 0, {out.constant(text_constant(prefix))});
@@ -264,6 +277,7 @@ void BodyTranslator::save_file(const ast::CallExpression& call) {
         });
     }
     builtin(Builtin::close_file, 0, {file});
+    out.place(end);
 }
 
 } // namespace replay

@@ -159,6 +159,13 @@ def test_memory_files_fill_any_array(bench, tmp_path):
     assert (tmp_path / "copy.hex").read_text().split() == ["@8", "33", "@ffff0000", "11", "@ffff0001", "22"]
 
 
+def test_addresses_outside_a_memory_write_no_file(bench, tmp_path):
+    result = bench('byte m [4]; initial begin $writememh("bad.hex", m, 0, 4); $writememh("good.hex", m, 3, 2); end')
+    assert "must be within the memory" in result.stderr
+    assert not (tmp_path / "bad.hex").exists()
+    assert (tmp_path / "good.hex").read_text().split() == ["00", "00"]
+
+
 def test_appending_keeps_a_file_from_outside(bench, tmp_path):
     (tmp_path / "log.txt").write_text("old\n" * 50)
     bench('int fd; initial begin #5 fd = $fopen("log.txt", "a"); $fdisplay(fd, "new"); end')
