@@ -78,6 +78,7 @@ DEPARTURES = {
         "sv_package_import_order_(dotstar|named)|sv_wildcard_port_(order|position)"
     ),
     "a sequential primitive changes with the nonblocking assignments": "udp_sched",
+    "the other final blocks still run after a $finish in one": "final",
     "opening a file for writing always succeeds in the design": "pr2800985a",
 }
 
