@@ -2,6 +2,7 @@
 
 #include "design/file/design_file.hpp"
 #include "design/netlist/reserved_names.hpp"
+#include "kernels/machine/placed.hpp"
 #include "models/rtl/adopted_images.hpp"
 #include "models/rtl/design_backends.hpp"
 #include "models/rtl/design_outputs.hpp"
@@ -176,7 +177,12 @@ private:
     const Netlist& netlist_ = design_->netlist;
     DesignBackends backends_{design_};
     ModelTraits traits_{.cycle_cost = backends_.cycle_cost(),
-                        .cycle_femtoseconds = 2 * netlist_.clocks[0].half_period * netlist_.tick_femtoseconds};
+                        .cycle_femtoseconds = 2 * netlist_.clocks[0].half_period * netlist_.tick_femtoseconds,
+                        .timer_word =
+                            machine::skips_idle_cycles(*design_, false)
+                                ? design_->map.memories[netlist_.processes->memory]->offset + machine::word::timer
+                                : 0,
+                        .timer_ticks_per_cycle = 2 * netlist_.clocks[0].half_period};
     ModelInputs inputs_ = inputs_of(*design_, access_);
     DesignOutputs outputs_{netlist_};
     DesignImages images_{*design_, *this};

@@ -173,7 +173,7 @@ void OngoingRun::step(Cycle stop) {
     if (host_.is_live()) take_live_input();
 
     const Cycle from = now_;
-    const Cycle due = file_ ? file_->next_due(now_) : never;
+    const Cycle due = file_ ? file_->next_due(idle_until()) : never;
     const InputPlayer::Arrival arrival = player_.play(
         *engine_, first_instance_, now_, step_limit(std::min(stop, due)), [&](Cycle to) { return simulate(to); },
         waiting_);
@@ -199,6 +199,19 @@ void OngoingRun::step(Cycle stop) {
         return;
     }
     keep_within_size();
+}
+
+/// Checkpoints before that would differ only in their cycle, and a testbench may sleep for days.
+Cycle OngoingRun::idle_until() {
+    const ModelTraits& traits = model_.traits();
+    if (traits.timer_word == 0 || now_ == Cycle{}) return now_;
+    const std::vector<Identity> lanes = engine_->identities();
+    std::vector<Word> timers(2 * lanes.size());
+    engine_->read_words({}, traits.timer_word, 2, timers);
+    std::uint64_t first = UINT64_MAX;
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+        if (status_of(lanes[lane]) == Status::running) first = std::min(first, read64(timers, 2 * lane));
+    return first == UINT64_MAX ? now_ : std::max(now_, Cycle{(first - 1) / traits.timer_ticks_per_cycle});
 }
 
 void OngoingRun::warn_past_dump() {

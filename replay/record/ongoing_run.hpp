@@ -52,6 +52,7 @@ private:
     void begin();
     bool goes_on() const;
     void step(Cycle stop);
+    Cycle idle_until();
     void warn_past_dump();
     Cycle step_limit(Cycle stop) const;
     void take_live_input();

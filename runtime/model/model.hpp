@@ -33,6 +33,9 @@ struct ModelTraits {
     bool can_end = true;
     /// Whether a cycle can fault on the device, and take the device's copy of the state with it.
     bool can_fault = false;
+    /// If the model only counts cycles until a timer is due: where the image has that time, in two words. Otherwise 0.
+    std::size_t timer_word = 0;
+    std::uint64_t timer_ticks_per_cycle = 1;
 };
 
 /// Its calls, and those of its parts, are safe from many threads.

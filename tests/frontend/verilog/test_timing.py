@@ -17,3 +17,12 @@ def test_bench_prints_what_it_should(replay, tmp_path, bench):
         expected = run("vvp", "-n", "a.out", cwd=tmp_path).stdout
     assert expected
     assert replay("run", bench, "--backend", "interp").stdout == expected
+
+
+@pytest.mark.parametrize("backend", ["interp", "cpu"])
+def test_days_of_sleep_are_recorded_in_a_few_checkpoints(replay, tmp_path, backend):
+    bench = Path(__file__).parent / "timed/days.sv"
+    printed = replay("run", bench, "--backend", backend, "-o", "days.ckpt").stdout
+    assert printed.split()[:2] == ["86400", "172800"]
+    assert (tmp_path / "days.ckpt").stat().st_size < 100_000
+    replay("verify", "days.ckpt")
