@@ -28,6 +28,8 @@ Named::Named(const Model& model, std::string_view name) : model_(model), probe_(
 SignalType Named::type() const {
     SignalType type{.width = selection_.width};
     if (selection_.width == signal().width) type.kind = static_cast<SignalType::Kind>(signal().numeric);
+    if (selection_.kind() == DataType::Kind::real) type.kind = SignalType::Kind::real;
+    if (has_handles(selection_.type)) type.kind = SignalType::Kind::text;
     if (is_whole_memory_) type.shape = signal().shape.empty() ? std::vector{signal().depth} : signal().shape;
     if (const DataType* names = selection_.enumeration(); names != nullptr && type.width <= 64)
         for (const auto& [name, value] : names->enumerators) type.enumerators.emplace_back(name, value.low64());
@@ -50,6 +52,23 @@ void Named::require_number() const {
             selection_.name, selection_.width);
 }
 
+void Named::require_bits() const {
+    if (has_handles(selection_.type))
+        throw Error("{} holds a string or a container, which is no number; read it as text", selection_.name);
+}
+
+std::string Named::text(ConstImage image, LiveInput live) const {
+    if (is_whole_memory_) require_number();
+    if (is_plain(selection_.type)) throw Error("{} is plain bits; read it as a number", selection_.name);
+    const Bits value = selection_.of(probe_.read(image, live, {&selection_.ref, 1})[0]);
+    if (selection_.kind() != DataType::Kind::string) return probe_.text(image, selection_, value);
+    const Bits letters = probe_.drawn(image, selection_.kind(), value);
+    std::string text;
+    for (std::uint32_t end = letters.is_zero() ? 0 : letters.width(); end > 0; end -= 8)
+        text += static_cast<char>(letters.slice(end - 8, 8).low64());
+    return text;
+}
+
 void Named::append(std::span<const Word> from, std::uint64_t bit, std::vector<Word>& words) const {
     const std::size_t start = words.size();
     words.resize(start + words_for(selection_.width));
@@ -57,6 +76,7 @@ void Named::append(std::span<const Word> from, std::uint64_t bit, std::vector<Wo
 }
 
 void Named::read(const Images& images, LiveInput live, std::vector<Word>& words) const {
+    require_bits();
     const Element* memory = is_whole_memory_ ? images.layout().find(signal().name) : nullptr;
     if (memory != nullptr) {
         for (std::size_t i = 0; i < images.size(); ++i) {
@@ -82,6 +102,7 @@ void Named::read(const Images& images, LiveInput live, std::vector<Word>& words)
 
 bool Named::read(Engine& engine, const LaneRange& lanes, std::span<const Assignment> waiting,
                  std::vector<Word>& words) const {
+    require_bits();
     if (is_whole_memory_) return false;
     const Element* element = signal().is_sparse || !waiting.empty() ? engine.layout()->find(signal().name) : nullptr;
     if (!waiting.empty() && (element == nullptr || element->role != ElementRole::state ||
@@ -116,6 +137,9 @@ bool Named::read(Engine& engine, const LaneRange& lanes, std::span<const Assignm
 
 Assignment Named::assignment() const {
     const std::string& name = signal().name;
+    if (has_handles(selection_.type) || signal().role == ElementRole::machine)
+        throw Error("cannot set {}: its bits are the simulator's own, as are those of any string or container",
+                    selection_.name);
     Assignment target{
         .element = name, .entry = selection_.ref.entry, .offset = selection_.offset, .width = selection_.width};
     bool is_partly_free = false;

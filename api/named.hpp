@@ -24,11 +24,15 @@ public:
     bool read(Engine& engine, const LaneRange& lanes, std::span<const Assignment> waiting,
               std::vector<Word>& words) const;
 
+    /// See State::text().
+    std::string text(ConstImage image, LiveInput live) const;
+
     /// With no cycle, instances or values. Throws Error if it cannot be set.
     Assignment assignment() const;
 
 private:
     const Element& signal() const { return probe_.signals()[selection_.ref.signal]; }
+    void require_bits() const;
     void append(std::span<const Word> from, std::uint64_t bit, std::vector<Word>& words) const;
 
     const Model& model_;

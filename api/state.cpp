@@ -52,6 +52,16 @@ Values State::read(std::string_view name, std::optional<std::uint64_t> instance,
     return values;
 }
 
+std::string State::text(std::string_view name, std::optional<std::uint64_t> instance) const {
+    const Named named(*Access::model(design()), name);
+    const Picked picked = pick_instances(first_instance(), instances(), instance);
+    std::string text;
+    data_->for_each(first_instance() + picked.index, 1, no_observer(), [&](const Images& images) {
+        text = named.text(images[0], data_->run ? data_->run->live_input() : LiveInput());
+    });
+    return text;
+}
+
 std::string State::digest(Observer& observer) const {
     ImageDigests digests;
     data_->for_each(first_instance(), instances(), observer, [&](const Images& images) {

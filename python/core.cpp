@@ -228,6 +228,12 @@ void bind_state(nb::module_& module) {
                 return bytes_of(released([&](Observer& observer) { return state.read(name, instance, observer); }));
             },
             nb::arg(), nb::arg().none())
+        .def(
+            "text",
+            [](const State& state, std::string_view name, Number instance) {
+                return text(released([&](Observer&) { return state.text(name, instance); }));
+            },
+            nb::arg(), nb::arg().none())
         .def("digest",
              [](const State& state) { return released([&](Observer& observer) { return state.digest(observer); }); });
 }

@@ -60,6 +60,8 @@ struct Enumerator {
 struct DataType {
   members @0 :List(Member);
   enumerators @1 :List(Enumerator);
+  kind @2 :UInt8;  # replay::DataType::Kind
+  contents @3 :List(Member);
 }
 
 struct Signal {

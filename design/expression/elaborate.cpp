@@ -5,8 +5,10 @@
 #include "design/expression/names.hpp"
 #include "design/expression/syntax.hpp"
 
+#include "design/expression/heap.hpp"
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <format>
 #include <utility>
 
@@ -38,6 +40,7 @@ public:
     Condition elaborate() {
         for (Id id = 0; id < tree_.size(); ++id) examine(id);
         settle_enumerators(std::array{static_cast<Id>(tree_.size() - 1)});
+        require_bits(static_cast<Id>(tree_.size() - 1));
         const NetId holds = truth(static_cast<Id>(tree_.size() - 1));
         for (Id id = 0; id < tree_.size(); ++id) {
             if (!tree_[id].literal.unknown.is_zero() && !facts_[id].is_pattern)
@@ -102,6 +105,7 @@ private:
         for (const Id other : node.operands) facts.looks_back = std::max(facts.looks_back, facts_[other].looks_back);
         facts.is_constant = node.kind != Kind::name &&
                             std::ranges::all_of(node.operands, [&](Id other) { return facts_[other].is_constant; });
+        if (examine_real_or_string(id)) return;
         switch (node.kind) {
         case Kind::literal:
             facts.type = {.width = node.literal.value.width(), .is_signed = node.literal.is_signed};
@@ -123,6 +127,57 @@ private:
         case Kind::cast: settle(id, cast(id)); break;
         case Kind::inside: settle(id, {inside(id)}); break;
         }
+    }
+
+    DataType::Kind kind(Id id) const {
+        return tree_[id].literal.is_real ? DataType::Kind::real : kind_of(facts_[id].declared);
+    }
+
+    void require_bits(Id id) const {
+        using enum DataType::Kind;
+        if (kind(id) == real) refuse(id, "a search can only compare a real, with another or with a constant");
+        if (kind(id) == event) refuse(id, "to search for an event, use $changed");
+        if (kind(id) == string) refuse(id, "a search can only compare a string, with == or !=, or take its .len()");
+        if (has_handles(facts_[id].declared)) refuse(id, "a search takes an element, a member or the .size() of this");
+    }
+
+    NetId as_real(Id id) {
+        if (kind(id) == DataType::Kind::real) return logic_.resize(alone(id).net, 64);
+        require_bits(id);
+        return logic_.constant(
+            64, std::bit_cast<std::uint64_t>(static_cast<double>(constant(id, "what a real is compared with"))));
+    }
+
+    /// Returns whether the node is done. Throws if it cannot take such an operand.
+    bool examine_real_or_string(Id id) {
+        using enum DataType::Kind;
+        const Node& node = tree_[id];
+        const auto has = [&](DataType::Kind wanted) {
+            return std::ranges::count(node.operands, wanted, [&](Id one) { return kind(one); }) > 0;
+        };
+        const bool compares = node.kind == Kind::binary && is_comparison(node.text) && !node.text.ends_with('?');
+        if (compares && has(real)) {
+            const NetId left = as_real(operand(id, 0));
+            settle(id, {compare_reals(logic_, node.text, left, as_real(operand(id, 1)))});
+            return true;
+        }
+        if (node.kind == Kind::unary && node.text == "-" && has(real)) {
+            settle(id,
+                   {logic_.binary(Op::bit_xor, as_real(operand(id, 0)), logic_.constant(64, std::uint64_t{1} << 63)),
+                    false, share({.kind = real})});
+            return true;
+        }
+        const bool looks_back =
+            node.kind == Kind::call && (node.text == "$past" || node.text == "$stable" || node.text == "$changed");
+        const bool takes_strings =
+            (compares && node.text.find_first_of("<>") == node.text.npos) || node.kind == Kind::inside;
+        for (const Id one : node.operands) {
+            if (!(looks_back && kind(one) != bits && kind(one) <= string) && !(takes_strings && kind(one) == string))
+                require_bits(one);
+            if (has(string) && kind(one) != string && type_of(one).width > 8 * most_letters)
+                refuse(one, std::format("a search compares a string with at most {} letters", most_letters));
+        }
+        return false;
     }
 
     void examine_binary(Id id) {
@@ -314,8 +369,11 @@ private:
             selects.clear();
             path += (path.empty() ? "" : ".") + tree_[step].text;
         }
-        if (!selects.empty() || !names_.is_enumerator(path))
-            return settle(id, names_.read(path, tree_[id].at, selects));
+        if (!selects.empty() || !names_.is_enumerator(path)) {
+            Typed value = names_.read(path, tree_[id].at, selects);
+            if (kind_of(value.type) == DataType::Kind::string) value.net = letters_of(logic_, value.net);
+            return settle(id, std::move(value));
+        }
         facts_[id].enumerator = path;
         facts_[id].is_constant = true;
     }

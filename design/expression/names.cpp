@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/text/spelling.hpp"
 
+#include "design/expression/heap.hpp"
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -39,7 +40,7 @@ bool Names::has_members(const std::string& path) const {
         if (name != path && (!name.starts_with(path + '[') || name.find('.', path.size()) != name.npos)) continue;
         const TypeRef& type = named.kind == Named::Kind::signal ? netlist_.signals[named.index].type
                                                                 : netlist_.memories[named.index].type;
-        if (type && !type->members.empty()) return true;
+        if (has_handles(type) || (type && !type->members.empty())) return true;
     }
     return false;
 }
@@ -148,6 +149,8 @@ Typed Names::read_within(const std::string& path, Typed value, BitNumbering numb
                          std::span<const Dimension> dimensions, std::span<const Select> selects) {
     Indexer indexer(path, logic_.width(value.net), numbering, dimensions, value.type);
     for (const Select& select : selects) {
+        if (indexer.dimensions().empty() && kind_of(indexer.type()) >= DataType::Kind::string)
+            return read_contents(path, {value.net, false, indexer.type()}, selects.subspan(&select - selects.data()));
         if (!select.member.empty()) {
             const Member* member = pointing(select.at, [&] { return &indexer.enter_member(select.member); });
             value = {logic_.slice(value.net, member->offset, member->width), member->is_signed};
@@ -166,7 +169,24 @@ Typed Names::read_within(const std::string& path, Typed value, BitNumbering numb
         value.is_signed = value.is_signed && !axis.packed && select.separator.empty();
     }
     value.type = indexer.type();
+    if (!is_plain(value.type) && !indexer.dimensions().empty())
+        fail(text_, selects.empty() ? 0 : selects.back().at, std::format("{} is an array here; give an index", path));
     return value;
+}
+
+Typed Names::read_contents(const std::string& path, Typed holder, std::span<const Select> selects) {
+    const Select& select = selects[0];
+    const DataType::Kind kind = kind_of(holder.type);
+    const bool is_size =
+        kind == DataType::Kind::string ? select.member == "len" : select.member == "size" || select.member == "num";
+    if (is_size) return read_within(path, {size_of(logic_, holder), true}, {}, {}, selects.subspan(1));
+    if (kind != DataType::Kind::list || !select.member.empty() || !select.separator.empty())
+        fail(text_, select.at,
+             kind == DataType::Kind::list     ? "a search takes .size() or one element of a queue or a dynamic array"
+             : kind == DataType::Kind::string ? "a search takes a whole string, or its .len()"
+                                              : "a search takes only the .size() of an associative array");
+    return read_within(path, element_of(logic_, holder, select.index), {}, holder.type->contents[0].dimensions,
+                       selects.subspan(1));
 }
 
 NetId Names::read_moving(NetId whole, const Axis& elements, const Select& select) {

@@ -41,6 +41,8 @@ private:
     Typed read_memory(std::uint32_t index, std::size_t at, std::span<const Select> selects);
     Typed read_within(const std::string& path, Typed value, BitNumbering numbering,
                       std::span<const Dimension> dimensions, std::span<const Select> selects);
+    /// The first select is of a string or a container.
+    Typed read_contents(const std::string& path, Typed holder, std::span<const Select> selects);
     NetId read_moving(NetId whole, const Axis& elements, const Select& select);
     /// Calls `work`, and makes its error point to `at`.
     template <typename Work>

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
+#include <charconv>
 
 namespace replay::expression {
 namespace {
@@ -186,7 +188,7 @@ private:
         if (accept("{")) return braces(at, expression());
         if (token == "'" || token == "\"" || (!token.empty() && is_digit(token[0]))) {
             const Id id = add(Kind::literal, at, {});
-            tree_[id].literal = read_literal(text_, at_);
+            tree_[id].literal = number();
             return id;
         }
         if (token.starts_with('$')) {
@@ -195,6 +197,16 @@ private:
             at_ = at;
         }
         return name();
+    }
+
+    Literal number() {
+        const std::string_view rest = text_.substr(at_);
+        double real = 0;
+        const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), real);
+        const std::string_view digits(rest.data(), end);
+        if (error != std::errc() || digits.find_first_of(".eE") == digits.npos) return read_literal(text_, at_);
+        at_ += digits.size();
+        return {.value = Bits(64, std::bit_cast<std::uint64_t>(real)), .unknown = Bits(64), .is_real = true};
     }
 
     Id call(std::size_t at, std::string_view function) {
@@ -229,6 +241,7 @@ private:
         while (true) {
             if (accept(".")) {
                 steps.push_back(component("a name"));
+                if (accept("(")) expect(")");
             } else if (accept("[")) {
                 steps.push_back(select());
             } else {

@@ -17,7 +17,8 @@ struct Literal {
     Bits unknown; ///< The bits of x, z and ? digits, which are 0 in `value`.
     bool is_signed = false;
     bool sized = false;
-    bool fills = false; ///< '0, '1 or 'x: its one bit is repeated to any width.
+    bool is_real = false; ///< If so, the value is a double.
+    bool fills = false;   ///< '0, '1 or 'x: its one bit is repeated to any width.
 };
 
 enum class Kind : std::uint8_t {

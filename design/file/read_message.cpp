@@ -66,7 +66,17 @@ struct Reader {
     }
 
     static Enumerator get(schema::Enumerator::Reader in) { return {get(in.getName()), get(in.getValue())}; }
-    static DataType get(schema::DataType::Reader in) { return {all(in.getMembers()), all(in.getEnumerators())}; }
+
+    static DataType get(schema::DataType::Reader in) {
+        using enum DataType::Kind;
+        DataType type{all(in.getMembers()), all(in.getEnumerators()), DataType::Kind{in.getKind()},
+                      all(in.getContents())};
+        const std::size_t parts = type.kind == entries ? 2 : type.kind == list ? 1 : 0;
+        if (type.kind > entries || type.contents.size() != parts ||
+            std::ranges::count(type.contents, 0U, &Member::width) != 0)
+            throw Error("its message is malformed");
+        return type;
+    }
 
     /// Turns the numbers of types into references.
     static void add_types(schema::Design::Reader in, Netlist& netlist) {
@@ -83,9 +93,12 @@ struct Reader {
         };
         const auto stored = in.getTypes();
         for (unsigned i = 0; DataType& type : all(stored)) {
-            const std::uint32_t depth = set_types(type.members, stored[i++].getMembers()) + 1;
+            const std::uint32_t depth = std::max(set_types(type.members, stored[i].getMembers()),
+                                                 set_types(type.contents, stored[i].getContents())) +
+                                        1;
+            ++i;
             if (depth > DataType::deepest) throw Error("its types lie too deep within each other");
-            known.emplace_back(std::make_shared<const DataType>(std::move(type)), depth);
+            known.emplace_back(share(std::move(type)), depth);
         }
         set_types(netlist.signals, in.getSignals());
         set_types(netlist.memories, in.getMemories());

@@ -79,6 +79,8 @@ struct Writer {
     static void put(schema::DataType::Builder out, const DataType& type) {
         put(out.initMembers(type.members.size()), type.members);
         put(out.initEnumerators(type.enumerators.size()), type.enumerators);
+        out.setKind(static_cast<std::uint8_t>(type.kind));
+        if (!type.contents.empty()) put(out.initContents(type.contents.size()), type.contents);
     }
 
     static void put(schema::Signal::Builder out, const Signal& signal) {
@@ -352,6 +354,7 @@ struct Writer {
         for (unsigned i = 0; i < types.size(); ++i) {
             put(stored[i], *types[i]);
             set_types(stored[i].getMembers(), types[i]->members);
+            set_types(stored[i].getContents(), types[i]->contents);
             numbers[types[i]] = i + 1;
         }
         set_types(out.getSignals(), netlist.signals);

@@ -47,6 +47,7 @@ std::vector<const DataType*> declared_types(const Netlist& netlist) {
     const std::function<void(const TypeRef&)> add = [&](const TypeRef& type) {
         if (!seen.insert(type.get()).second) return;
         for (const Member& member : type->members) add(member.type);
+        for (const Member& part : type->contents) add(part.type);
         types.push_back(type.get());
     };
     for (const Signal& signal : netlist.signals) add(signal.type);

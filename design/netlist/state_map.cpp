@@ -37,6 +37,13 @@ StateMap::StateMap(const Netlist& netlist) {
         if (memory.is_state()) elements.push_back(element_of(netlist, memory));
     }
     for (Element& element : elements) element.role = role_of(element.name);
+    for (const Processes::Variable& variable :
+         netlist.processes ? std::span(netlist.processes->variables) : std::span<const Processes::Variable>()) {
+        // Handles that no source declares have no type to be read by.
+        if (!variable.has_handles || variable.home != Processes::Variable::Home::registers) continue;
+        for (Element& element : std::span(elements).subspan(variable.index, variable.count))
+            if (!has_handles(element.type)) element.role = ElementRole::machine;
+    }
     for (const Input& input : netlist.inputs) {
         if (elements[input.reg].role != ElementRole::stimulus) elements[input.reg].role = ElementRole::driven;
     }

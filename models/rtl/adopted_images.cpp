@@ -5,6 +5,8 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
+#include "models/rtl/carried_threads.hpp"
+#include "models/rtl/explain/explained.hpp"
 #include <algorithm>
 #include <map>
 
@@ -100,6 +102,7 @@ void rewind_inputs(const PlacedDesign& design, Image image) {
 void translate_images(const PlacedDesign& design, const Model& model, Images& images, const Model& earlier) {
     if (earlier.kind() != model.kind())
         throw Error("a model of the kind '{}' cannot be carried into a design", earlier.kind());
+    require_same_threads(design.netlist, earlier.explainer()->subject().design.netlist, cycle_of(images[0]));
     translate_causes(model, images, earlier);
     move_cursors(design, images, earlier.inputs());
 }

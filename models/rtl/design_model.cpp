@@ -12,6 +12,8 @@
 #include "models/rtl/initial_images.hpp"
 #include "support/files.hpp"
 
+#include "models/rtl/carried_threads.hpp"
+#include "models/rtl/explain/explained.hpp"
 #include "models/rtl/first_files.hpp"
 #include "models/rtl/memory_loads.hpp"
 #include "models/rtl/settler.hpp"
@@ -105,6 +107,10 @@ public:
         settler().settle_lanes(engine, first, count);
     }
 
+    void wake(Image image, const Model& earlier, ConstImage before) const override {
+        wake_threads(design_, image, &earlier == &model_ ? design_ : earlier.explainer()->subject().design, before);
+    }
+
     void adopt(Images& images, const Model& earlier) const override {
         if (&earlier != &model_) translate_images(design_, model_, images, earlier);
         redraw_inputs(design_, images);
@@ -182,7 +188,8 @@ private:
                             machine::skips_idle_cycles(*design_, false)
                                 ? design_->map.memories[netlist_.processes->memory]->offset + machine::word::timer
                                 : 0,
-                        .timer_ticks_per_cycle = 2 * netlist_.clocks[0].half_period};
+                        .timer_ticks_per_cycle = 2 * netlist_.clocks[0].half_period,
+                        .has_threads = netlist_.runs_processes()};
     ModelInputs inputs_ = inputs_of(*design_, access_);
     DesignOutputs outputs_{netlist_};
     DesignImages images_{*design_, *this};

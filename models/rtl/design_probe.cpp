@@ -3,6 +3,7 @@
 #include "design/netlist/builder.hpp"
 #include "models/rtl/design_watch.hpp"
 #include "runtime/interp/interpreter.hpp"
+#include "runtime/interp/machine_reader.hpp"
 
 #include <algorithm>
 
@@ -111,6 +112,14 @@ void DesignProbe::read_each(const Images& images, LiveInput live, std::span<cons
         }
         row(image, values);
     }
+}
+
+std::string DesignProbe::text(ConstImage image, const Selection& selected, const Bits& value, const Part& part) const {
+    return interp::MachineReader(design_, image).text(selected, value, part);
+}
+
+Bits DesignProbe::drawn(ConstImage image, DataType::Kind kind, const Bits& handle) const {
+    return interp::MachineReader(design_, image).drawn(kind, static_cast<Word>(handle.low64()));
 }
 
 void DesignProbe::trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,

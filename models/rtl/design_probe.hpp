@@ -26,6 +26,8 @@ public:
     std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const override;
     void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
                    const Row& row) const override;
+    std::string text(ConstImage image, const Selection& selected, const Bits& value, const Part& part) const override;
+    Bits drawn(ConstImage image, DataType::Kind kind, const Bits& handle) const override;
     void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                const Sample& sample) const override;
     std::unique_ptr<Watch> watch(std::string_view expression) const override;

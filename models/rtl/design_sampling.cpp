@@ -60,6 +60,7 @@ public:
         Netlist netlist = design.netlist;
         const std::vector<Emit> own = std::exchange(netlist.emits, {});
         netlist.rings = {{.name = "samples", .kind = RingKind::records}};
+        netlist.processes.reset(); // They have all ended at time zero.
         netlist.live_links.clear();
         netlist.outputs.clear();
         netlist.tables.clear();

@@ -184,18 +184,29 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
     last_time_zero_ = known;
 }
 
+void InitialImages::fill(interp::Interpreter& interpreter, Image image, std::uint64_t seed, Init init,
+                         std::uint64_t instance) const {
+    pattern_->write(image, *design_.map.layout, init, split_mix::scramble(split_mix::scramble(seed) + instance));
+    write64(image, image_word::seed, seed);
+    write64(image, image_word::instance, instance);
+    interpreter.bind(image, {});
+    interpreter.take_inputs();
+    interpreter.settle_levels();
+}
+
+OwnedImage InitialImages::before_time_zero(ConstImage first, Init init) {
+    Images images(design_.map.layout, 1);
+    fill(*take_interpreter(), images[0], read64(first, image_word::seed), init, instance_of(first));
+    return OwnedImage(images[0]);
+}
+
 Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count,
                            const FetchFile& fetch) {
     std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();
     Images images(design_.map.layout, count);
     for (std::size_t i = 0; i < count; ++i) {
         const Image image = images[i];
-        pattern_->write(image, images.layout(), init, split_mix::scramble(split_mix::scramble(seed) + first + i));
-        write64(image, image_word::seed, seed);
-        write64(image, image_word::instance, first + i);
-        interpreter->bind(image, {});
-        interpreter->take_inputs();
-        interpreter->settle_levels();
+        fill(*interpreter, image, seed, init, first + i);
         if (design_.netlist.processes) run_time_zero(*interpreter, image, fetch);
     }
     const std::scoped_lock lock(mutex_);

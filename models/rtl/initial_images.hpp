@@ -22,6 +22,8 @@ public:
     InitialImages& operator=(const InitialImages&) = delete;
 
     Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count, const FetchFile& fetch = {});
+    /// What a first image was before any thread ran.
+    OwnedImage before_time_zero(ConstImage first, Init init);
 
 private:
     struct Pattern;
@@ -30,6 +32,8 @@ private:
         std::vector<std::string> plusargs;
         OwnedImage after;
     };
+    void fill(interp::Interpreter& interpreter, Image image, std::uint64_t seed, Init init,
+              std::uint64_t instance) const;
     void run_time_zero(interp::Interpreter& interpreter, Image image, const FetchFile& fetch);
     std::unique_ptr<interp::Interpreter> take_interpreter();
 

@@ -78,7 +78,7 @@ class Design:
     def _type(self, name: str) -> Type:
         if name not in self._types:
             width, shape, kind, enumerators = self._core.type_of(name)
-            self._types[name] = Type(name, width, tuple(shape), ("", "u", "i", "f")[kind], enumerators)
+            self._types[name] = Type(name, width, tuple(shape), ("", "u", "i", "f", "U")[kind], enumerators)
         return self._types[name]
 
 

@@ -117,6 +117,8 @@ class Simulator(Signals):
     def set(self, name: str, value: ArrayLike, instance: int | None = None) -> None:
         """Sets an input, a register or a memory as the next cycle starts. An array may give each instance its own."""
         kind, instance = self.design._type(name), maybe_whole(instance, "instance")
+        if kind.kind == "U":
+            raise _core.Error(f"cannot set {name}: only the testbench can change a string or a container")
         if isinstance(value, str) and kind.enumerators:
             value = kind.value_named(value)
         if isinstance(value, int) and kind.width <= 64 and not kind.shape and kind.kind != "f":

@@ -37,9 +37,17 @@ class Signals:
         return range(first, first + self._reader.instances())
 
     def get(self, name: str, instance: int | None = None) -> Any:
+        if self.design._type(name).kind == "U":
+            return self._texts(name, maybe_whole(instance, "instance"))
         words = self._reader.read(name, maybe_whole(instance, "instance"))
         count = self._reader.instances() if self._is_sweep and instance is None else None
         return self.design._type(name).decode(words, count)
+
+    def _texts(self, name: str, instance: int | None) -> str | list[str]:
+        state = self._reader if isinstance(self._reader, _core.State) else self._reader.capture(instance)
+        if self._is_sweep and instance is None:
+            return [state.text(name, each) for each in self.instances]
+        return state.text(name, instance)
 
     def __getitem__(self, name: str) -> Any:
         return self.get(name)

@@ -43,7 +43,7 @@ class Type:
     name: str
     width: int
     shape: tuple[int, ...]
-    kind: str  # NumPy's letter for a region's numbers, or "" for a design's bits.
+    kind: str  # NumPy's letter for numbers or text, or "" for a design's bits.
     enumerators: dict[str, int]
 
     @property

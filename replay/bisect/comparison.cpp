@@ -121,6 +121,9 @@ bool Comparison::find_state(const Window& window, bool is_expected) {
     }
     for (const Sought sought : {Sought::every_cycle, Sought::plain_state}) {
         if (std::optional<Parting> parting = search(sought, window, is_expected)) {
+            if (pairing_.has_undigested_state() && pairing_.run(0).model().traits().has_threads &&
+                sought == Sought::every_cycle)
+                return step_up_to(*parting, window);
             const bool saw_all = sought == Sought::every_cycle && !pairing_.has_undigested_state();
             take(std::move(*parting), window.from, saw_all ? Guarantee::first_in_interval : Guarantee::edge);
             return true;
@@ -129,6 +132,23 @@ bool Comparison::find_state(const Window& window, bool is_expected) {
         if (!suspects_backends_) break;
     }
     return false;
+}
+
+/// What no digest covers may have differed and healed before a parting, so this looks at each of the cycles near it.
+bool Comparison::step_up_to(Parting& parting, Window window) {
+    constexpr std::uint64_t most_steps = 1 << 13;
+    constexpr std::uint64_t most_bytes = 1 << 29;
+    const std::uint64_t steps = std::min(most_steps, most_bytes / pairing_.run(0).image_bytes()) / window.instances;
+    const Cycle first = window.from;
+    window.to = parting.cycle - 1;
+    window.from = window.to - std::min(steps, window.to - first);
+    if (std::optional<Parting> earlier = search(Sought::each_state, window, false)) parting = std::move(*earlier);
+    if (window.from > first && pairing_.state_differs(parting.before[0], parting.before[1])) {
+        window.to = std::exchange(window.from, first);
+        return find_state(window, true);
+    }
+    take(std::move(parting), window.from, Guarantee::first_in_interval);
+    return true;
 }
 
 bool Comparison::find_observable(const Window& window, bool is_expected) {
@@ -191,13 +211,21 @@ bool Comparison::take_outputs(Cycle cycle, ConstImage a, ConstImage b) {
 std::optional<Cause> Comparison::explain(const Parting& parting, const Pairing::Effects& effects) const {
     const Explainer* a = pairing_.run(0).model().explainer();
     const Explainer* b = pairing_.run(1).model().explainer();
-    if (a == nullptr || b == nullptr || parting.before[0].empty() || effects.empty()) return std::nullopt;
+    if (a == nullptr || b == nullptr || effects.empty()) return std::nullopt;
+    if (parting.before[0].empty()) return explain_time_zero(pairing_, {parting.images[0], parting.images[1]}, effects);
     const std::array images{pairing_.run(0).leaving(parting.before[0]), pairing_.run(1).leaving(parting.before[1])};
     const Explainer::Start start{.image = images[0], .live = pairing_.run(0).live_input()};
     std::optional<Cause> cause =
         a->explain(start, *b, {.image = images[1], .live = pairing_.run(1).live_input()}, pairing_.matches(), effects);
+    // Cycle 0 prints what time zero has left for it.
+    if (!cause) cause = explain_time_zero(pairing_, {parting.before[0], parting.before[1]}, effects);
+    if (cause && cause->threads_differed) follow_threads_back(pairing_, sides_, parting.before, *cause, observer_);
     if (cause || !suspects_backends_ || !pairing_.same_layout()) return cause;
-    return a->explain(start, engines_, pairing_.matches(), effects[0]);
+    // A thread may only have passed on what logic got wrong.
+    const std::size_t tries = pairing_.run(0).model().traits().has_threads ? effects.size() : 1;
+    for (std::size_t i = 0; i < tries && !cause; ++i)
+        cause = a->explain(start, engines_, pairing_.matches(), effects[i]);
+    return cause;
 }
 
 /// An output that shows a register differs as its cycle starts, because of what happened in the cycle before.

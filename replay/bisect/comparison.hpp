@@ -47,6 +47,7 @@ private:
     std::optional<Parting> search(Sought sought, const Window& window, bool is_expected);
     void take(Parting parting, Cycle from, Guarantee guarantee);
     std::optional<Cause> explain(const Parting& parting, const Pairing::Effects& effects) const;
+    bool step_up_to(Parting& parting, Window window);
     std::optional<Cause> explain_observable() const;
     std::optional<Cause> explain_flip() const;
     void rest_all_but(const std::optional<Lockstep>* kept);
@@ -79,6 +80,14 @@ bool repeats(const Run& run, const Window& interval, const Side& side);
 
 /// Fills in `report.uninitialised`, if the two runs are of one design and start from different values of such state.
 void find_uninitialised(const Pairing& pairing, const BisectOptions& options, BisectReport& report, Observer& observer);
+
+/// Explains the first images of a testbench, which its threads have made at time zero. Nothing for a later cycle.
+std::optional<Cause> explain_time_zero(const Pairing& pairing, const std::array<ConstImage, 2>& images,
+                                       const Pairing::Effects& effects);
+
+/// Continues a cause whose threads differed in `images`, back to the cycle in which they came to.
+void follow_threads_back(const Pairing& pairing, const Sides& sides, std::array<OwnedImage, 2> images, Cause& cause,
+                         Observer& observer);
 
 /// How two runs were set up differently, as sentences.
 std::vector<std::string> setup_differences(const Run& a, const Run& b);

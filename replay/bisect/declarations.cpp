@@ -33,7 +33,7 @@ void add_declarations(BisectReport& report, const Model& a) {
             const std::optional<Selection> declared = try_signal(a.probe()->signals(), one.name);
             if (!declared) continue;
             one.cell = a.explainer()->cell_instance(declared->ref.signal);
-            if (one.a.width() != declared->width || one.b.width() != declared->width) continue;
+            if (one.texts || one.a.width() != declared->width || one.b.width() != declared->width) continue;
             name_values(one, *declared);
             add_members(one, *declared);
         }

@@ -58,7 +58,10 @@ private:
         return is_state(side, name) && layout(side).find(name)->is_generated;
     }
     bool is_comparable(const Element& element) const {
-        return out_.same_layout_ || element.role != ElementRole::numbered;
+        return element.role != ElementRole::machine && (out_.same_layout_ || element.role != ElementRole::numbered);
+    }
+    static bool is_listed(const Element& element) {
+        return element.role != ElementRole::next_input && element.role != ElementRole::machine;
     }
 
     bool takes(const std::string& name, const std::string& whole = {}) {
@@ -96,7 +99,7 @@ private:
                 const Element& signal = signals_.at(side)[index];
                 const Tap own{.signal = index, .width = signal.width};
                 const Element* other = find_indexed(others, signal.name);
-                if (other == nullptr) continue;
+                if (other == nullptr || has_handles(signal.type) || has_handles(other->type)) continue;
                 if (other->name == signal.name) {
                     if (side == 0) match_whole(own, {.signal = index_in(others, *other), .width = other->width});
                     continue;
@@ -230,14 +233,18 @@ private:
             const Element* b = layout(1).find(a.name);
             if (b == nullptr) continue;
             for (const int side : {0, 1}) covered_.at(side).insert(a.name);
+            // Between two runs its words mean nothing. A re-execution must repeat them.
+            if (a.role == ElementRole::machine && &out_.run(0) != &out_.run(1)) out_.takes_all_state_ = false;
             if (a.role == ElementRole::next_input || !is_comparable(a)) continue;
-            if (!same_shape(a, *b)) {
+            if (!same_shape(a, *b) || has_handles(a.type) != has_handles(b->type)) {
                 resize(a, *b);
                 continue;
             }
             Item item{.whole = &a, .sources = {a.source, b->source}, .stored = {&a, b}};
             if (const auto match = match_of_.find(a.name); match != match_of_.end()) item.match = match->second;
-            if (filter(item)) out_.state_.push_back(std::move(item));
+            if (!filter(item)) continue;
+            if (has_handles(a.type) || (a.depth > 0 && out_.run(0).model().traits().has_threads)) ++out_.undigested_;
+            out_.state_.push_back(std::move(item));
         }
     }
 
@@ -334,8 +341,7 @@ private:
         for (const int side : {0, 1}) {
             std::set<std::string> names;
             for (const Element& element : layout(side).elements()) {
-                if (!covered_.at(side).contains(element.name) && element.role != ElementRole::next_input)
-                    names.insert(element.name);
+                if (!covered_.at(side).contains(element.name) && is_listed(element)) names.insert(element.name);
             }
             for (const std::string& name : outputs_.at(side)) {
                 if (covered_outputs_.at(side).contains(name)) continue;

@@ -21,6 +21,10 @@ bool same_words(std::array<const Element*, 2> stored, std::array<ConstImage, 2> 
     return true;
 }
 
+Selection whole_of(const Element& element) {
+    return {.width = element.width, .dimensions = element.dimensions, .type = element.type};
+}
+
 bool ending_differs(ConstImage a, ConstImage b) { return status_of(a) != status_of(b) || cycle_of(a) != cycle_of(b); }
 
 /// The lowest from `first` on. There must be one.
@@ -60,7 +64,7 @@ void Pairing::track(int side, EngineOptions& options) const {
     options.tracks_taps = true;
     const Element* first = run(side).layout().elements().data();
     for (const Item& item : state_) {
-        if (item.parts.empty() && !item.resized)
+        if (item.parts.empty() && !item.resized && !has_handles(item.whole->type))
             options.tracked.push_back(static_cast<std::uint32_t>(item.stored.at(side) - first));
     }
 }
@@ -96,6 +100,7 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
                                             .match = item.match.value_or(UINT32_MAX),
                                             .entry = entry,
                                             .bit = differing_bit(values[0], values[1])};
+                   add_texts(effect.difference, item, images);
                    const auto holds = [&](const Part& part) { return effect.bit - part.position < part.width; };
                    if (const auto part = std::ranges::find_if(item.parts, holds); part != item.parts.end()) {
                        effect.match = part->match;
@@ -129,6 +134,10 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
             continue;
         }
         const auto [a, b] = item.stored;
+        if (has_handles(a->type)) {
+            if (!for_each_contents(item, images, visit)) return;
+            continue;
+        }
         if (!a->is_sparse && !b->is_sparse && same_entries({images[0], *a}, {images[1], *b})) continue;
         if (a->numeric != Numeric::bits) {
             if (!for_each_number(item, images, visit)) return;
@@ -142,6 +151,31 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
             }
         }
     }
+}
+
+void Pairing::add_texts(Difference& difference, const Item& item, std::array<ConstImage, 2> images) const {
+    if (item.stored[0] == nullptr || is_plain(item.stored[0]->type)) return;
+    replay::add_texts(difference, {&run(0).probe(), &run(1).probe()}, images,
+                      {whole_of(*item.stored[0]), whole_of(*item.stored[1])});
+}
+
+bool Pairing::for_each_contents(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const {
+    for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(item.whole->depth, 1); ++entry) {
+        const auto value = [&](int side) { return value_of(images.at(side), *item.stored.at(side), entry); };
+        const auto text = [&](int side) {
+            return run(side).probe().text(images.at(side), whole_of(*item.stored.at(side)), value(side));
+        };
+        if ((value(0).is_zero() && value(1).is_zero()) || skips(item, entry) || text(0) == text(1)) continue;
+        const auto describe = [&] {
+            Explainer::Effect effect{
+                .difference = {entry_name(*item.whole, entry), value(0), value(1), item.sources[0], item.sources[1]},
+                .match = UINT32_MAX};
+            add_texts(effect.difference, item, images);
+            return effect;
+        };
+        if (!visit(describe)) return false;
+    }
+    return true;
 }
 
 bool Pairing::skips(const Item& item, std::uint64_t entry) const {
@@ -264,11 +298,21 @@ StateDifferences Pairing::state_differences(ConstImage a, ConstImage b, Effects*
     for_each_difference(state_, {a, b}, false, [&](const auto& describe) {
         if (++differences.count > StateDifferences::most_listed) return true;
         Explainer::Effect effect = describe();
-        if (effects != nullptr && effects->size() < most_effects && effect.match != UINT32_MAX)
+        if (effects != nullptr && effects->size() < most_effects &&
+            (effect.match != UINT32_MAX || effect.difference.texts))
             effects->push_back(effect);
         differences.listed.push_back(std::move(effect.difference));
         return true;
     });
+    // A re-execution must agree even in what has no name.
+    if (differences.count == 0 && takes_all_state() && run(0).model().traits().has_threads && !ending_differs(a, b) &&
+        state_differs(a, b)) {
+        const Explainer& explainer = *run(0).model().explainer();
+        differences.count = 1;
+        differences.listed.push_back(
+            explainer.thread_difference(a, explainer, b)
+                .value_or(Difference{.name = "the testbench's own memory", .texts = {{"as recorded", "other words"}}}));
+    }
     differences.has_uncounted = differences.count > 0 && std::ranges::any_of(state_, [&](const Item& item) {
                                     return item.stored[0] != nullptr && item.stored[0]->is_sparse &&
                                            item.parts.empty() && ranges_of(item, {a, b}).is_sampled;

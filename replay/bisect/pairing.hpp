@@ -61,7 +61,8 @@ public:
     /// Whether there is anything for that digest to take from engines that observe(), and from those that track().
     bool has_outputs() const { return takes_all_outputs() || !outputs_.empty(); }
     bool has_state() const { return state_.size() > undigested_; }
-    /// Whether some state is compared only in images: a resized memory that is too large to digest entry by entry.
+    /// Whether some state is compared only in images: a resized memory that is too large to digest entry by entry, or
+    /// what threads keep in memories and behind handles.
     bool has_undigested_state() const { return undigested_ > 0; }
     std::span<const RingPair> rings() const { return rings_; }
 
@@ -115,6 +116,8 @@ private:
     using Visit = std::function<bool(const std::function<Explainer::Effect()>& describe)>;
     void for_each_difference(std::span<const Item> items, std::array<ConstImage, 2> images, bool takes_inputs,
                              const Visit& visit) const;
+    bool for_each_contents(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
+    void add_texts(Difference& difference, const Item& item, std::array<ConstImage, 2> images) const;
     bool skips(const Item& item, std::uint64_t entry) const;
     static EntryRanges ranges_of(const Item& item, std::array<ConstImage, 2> images);
     bool for_each_number(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;

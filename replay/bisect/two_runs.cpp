@@ -133,7 +133,21 @@ private:
 
     void qualify_agreement(BisectReport& report) const {
         require_whole();
+        if (a_.model().traits().has_threads && !options_.ring_content) note_threads(report);
         note_gaps(pairing_, [&](const RingPair& ring) { return has_entries(ring); }, report);
+    }
+
+    void note_threads(BisectReport& report) const {
+        any_instance(all_.to, [&](ConstImage a, ConstImage b) {
+            const std::optional<Difference> thread =
+                a_.model().explainer()->thread_difference(a, *b_.model().explainer(), b);
+            if (!thread) return false;
+            const auto& [in_a, in_b] = *thread->texts;
+            report.notes.push_back(
+                std::format("Only control differs at cycle {}, in {}: {}.", all_.to.value, thread->name,
+                            in_a == in_b ? "it " + in_a : std::format("in a it {}, and in b it {}", in_a, in_b)));
+            return true;
+        });
     }
 
     void require_whole() const {

@@ -70,7 +70,7 @@ private:
         for (const Element& to : model_.layout()->elements()) {
             const Element* from = run_.layout().find(to.name);
             if (from == nullptr || from->width != to.width || from->depth != to.depth || to.is_generated ||
-                to.role == ElementRole::driven)
+                to.role == ElementRole::driven || has_handles(to.type))
                 continue;
             if (!same_entries({before[0], *from}, {now[0], to}))
                 summary_.changes.push_back(
@@ -112,19 +112,22 @@ private:
     void add(Images images) {
         for (std::size_t i = 0; event().redrawn && i < images.size(); ++i)
             write64(images[i], image_word::seed, setup_.seed);
-        if (!transfer_) return store(std::move(images));
+        if (!transfer_ && event().redrawn) model_.images().adopt(images, run_.model());
+        if (!transfer_) return store(images);
         const auto all = static_cast<std::uint32_t>(images.size());
         for_each_chunk(*model_.layout(), all, [&](std::uint32_t first, std::uint32_t count) {
             Images carried = transfer_->leaves_state()
                                  ? model_.images().initial(setup_.seed, run_.init(), instance_of(images[first]), count)
                                  : Images(model_.layout(), count);
             for (std::uint32_t i = 0; i < count; ++i) transfer_->carry(images[first + i], carried[i]);
-            store(std::move(carried));
+            model_.images().adopt(carried, run_.model());
+            for (std::uint32_t i = 0; i < count && model_.traits().has_threads; ++i)
+                model_.images().wake(carried[i], run_.model(), images[first + i]);
+            store(carried);
         });
     }
 
-    void store(Images images) {
-        if (transfer_ || event().redrawn) model_.images().adopt(images, run_.model());
+    void store(const Images& images) {
         for (std::size_t i = 0; i < images.size(); ++i)
             summary_.running += status_of(images[i]) == Status::running ? 1 : 0;
         writer_->add(images);

@@ -114,9 +114,23 @@ public:
             progress(cycles);
         };
         lanes().advance(std::move(legs), on_batch, before_setting);
+        if (lag > 0) report_ended(report);
     }
 
 private:
+    /// A testbench is not cut down to what the expression depends on, so it still ends its lanes. They then tell
+    /// nothing of their last cycle.
+    template <typename Report>
+    void report_ended(const Report& report) {
+        const std::vector<Identity> identities = lanes().engine().identities();
+        for (std::uint32_t lane = 0; lane < count_; ++lane) {
+            const Lanes::Leg leg = leg_of(intervals_.job(first_ + lane));
+            const Cycle cycle = cycle_of(identities[lane]);
+            if (status_of(identities[lane]) == Status::running || cycle < leg.from || cycle >= leg.to) continue;
+            report(lane, cycle, watch_->holds(lanes().engine().capture(Lane{lane}, 1), run_.live_input())[0]);
+        }
+    }
+
     void read_ends(const Checkpoint& last) {
         for_each_chunk(run_, intervals_.instances, [&](std::uint32_t first, std::uint32_t count) {
             const Images images = run_.images(last, intervals_.first_instance + first, count);

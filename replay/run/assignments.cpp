@@ -51,6 +51,9 @@ void write_to_lanes(const Assignment& assignment, const Element& element, Engine
 void assign_images(const Model& model, std::span<const Assignment> due, std::size_t count, const auto& image) {
     const LaneRange all{.count = static_cast<std::uint32_t>(count), .first_instance = instance_of(image(0))};
     std::vector<bool> changed_state(all.count);
+    std::vector<OwnedImage> before;
+    for (std::size_t i = 0; i < count && model.traits().has_threads && sets_state(due, *model.layout()); ++i)
+        before.emplace_back(image(i));
     for (const Assignment& assignment : due) {
         const Element& element = *model.layout()->find(assignment.element);
         const LaneRange own = lanes_of(assignment, all);
@@ -62,6 +65,7 @@ void assign_images(const Model& model, std::span<const Assignment> due, std::siz
     }
     for (std::uint32_t i = 0; i < all.count; ++i) {
         if (changed_state[i]) model.images().settle(image(i));
+        if (changed_state[i] && !before.empty()) model.images().wake(image(i), model, before[i]);
     }
 }
 
@@ -145,6 +149,14 @@ void overlay(const Assignment& assignment, const Element& element, std::uint64_t
 }
 
 void assign_lanes(const Model& model, std::span<const Assignment> due, Engine& engine, const LaneRange& lanes) {
+    if (model.traits().has_threads && sets_state(due, *model.layout())) { // Threads are woken on the host.
+        return for_each_chunk(engine, lanes.count, [&](std::uint32_t skipped, std::uint32_t count) {
+            const Lane lane{lanes.first + skipped};
+            Images images = engine.capture(lane, count);
+            assign_images(model, due, count, [&](std::size_t i) { return images[i]; });
+            engine.load(images, lane);
+        });
+    }
     std::set<std::pair<std::uint32_t, std::uint32_t>> stirred;
     for (const Assignment& assignment : due) {
         const Element& element = *engine.layout()->find(assignment.element);

@@ -24,6 +24,9 @@ Injection parse_injection(const Model& model, std::string_view text, Observer& o
     if (at == text.npos) throw Error("an injection is written NAME[BIT]@CYCLE, not '{}'", text);
     const Cycle cycle = parse_cycle(model, "the CYCLE of NAME[BIT]@CYCLE", text.substr(at + 1), Round::down, observer);
     const Selection bit = find_stored_bit(model, text.substr(0, at));
+    if (has_handles(bit.type) || model.layout()->elements()[bit.ref.signal].role == ElementRole::machine)
+        throw Error("cannot flip {}: its bits are the simulator's own, as are those of any string or container",
+                    bit.name);
     if (bit.width != 1)
         throw Error("{0} has {1} bits; say which to flip, as in {0}[BIT]@{2}", bit.name, bit.width, cycle.value);
     return {.cycle = cycle,

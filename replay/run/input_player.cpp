@@ -67,6 +67,7 @@ InputPlayer::Arrival InputPlayer::arrive(Image image, Cycle from) const {
 
 bool InputPlayer::inject(Image image) const {
     if (status_of(image) != Status::running) return false;
+    const OwnedImage before = model_.traits().has_threads ? OwnedImage(image) : OwnedImage();
     std::map<std::pair<const Element*, std::uint64_t>, Word> flipped;
     const auto bit_at = [&](const auto& place) {
         return word_of(image, *place.first, place.second / word_bits) >> (place.second % word_bits) & 1U;
@@ -79,6 +80,7 @@ bool InputPlayer::inject(Image image) const {
         write_bits(image, *element, place.second, {&bit, 1}, 0, 1);
     }
     if (!flipped.empty()) model_.images().settle(image);
+    if (!flipped.empty() && !before.empty()) model_.images().wake(image, model_, before);
     return std::ranges::any_of(flipped, [&](const auto& flip) { return bit_at(flip.first) != flip.second; });
 }
 

@@ -29,18 +29,32 @@ public:
     }
     void leave_scope() override { writer_.upscope(); }
 
-    void declare(const std::string& name, std::uint32_t width, const DataType* enumeration) override {
+    void declare(const std::string& name, std::uint32_t width, const DataType* enumeration,
+                 DataType::Kind kind) override {
+        using enum fst::Hierarchy::VarType;
+        if (kind == DataType::Kind::string) width = string_bits;
+        if (kind == DataType::Kind::event) width = 1;
+        kinds_.push_back(kind);
         if (width > fst::VariableInfo::kMaxSupportedBitwidth) throw Error("{} is too wide for FST; write VCD", name);
         if (enumeration != nullptr && !enumeration->enumerators.empty())
             writer_.emitEnumTableRef(table_of(*enumeration));
-        handles_.push_back(writer_.createVar(fst::Hierarchy::VarType::VCD_WIRE, fst::Hierarchy::VarDirection::IMPLICIT,
-                                             width, name, 0));
+        handles_.push_back(writer_.createVar(kind == DataType::Kind::real    ? VCD_REAL
+                                             : kind == DataType::Kind::event ? VCD_EVENT
+                                                                             : VCD_WIRE,
+                                             fst::Hierarchy::VarDirection::IMPLICIT, width, name, 0));
     }
 
     void set_time(std::uint64_t time) override { writer_.emitTimeChange(time); }
 
     void change(std::size_t variable, const Bits& value) override {
-        if (value.width() <= 64)
+        if (kinds_[variable] == DataType::Kind::string) {
+            Bits letters(string_bits);
+            const std::uint32_t kept = std::min(value.width(), string_bits);
+            letters.insert(0, value.slice(value.width() - kept, kept));
+            writer_.emitValueChange(handles_[variable], letters.words().data());
+        } else if (kinds_[variable] == DataType::Kind::event)
+            writer_.emitValueChange(handles_[variable], std::uint64_t{1});
+        else if (value.width() <= 64)
             writer_.emitValueChange(handles_[variable], value.low64());
         else
             writer_.emitValueChange(handles_[variable], value.words().data());
@@ -53,6 +67,9 @@ public:
     }
 
 private:
+    /// The library writes no values of varying length, so a string is a vector of its first letters.
+    static constexpr std::uint32_t string_bits = 8 * 128;
+
     fst::EnumHandle table_of(const DataType& type) {
         const auto [table, added] = tables_.try_emplace(&type);
         if (!added) return table->second;
@@ -69,6 +86,7 @@ private:
     std::filesystem::path path_;
     fst::Writer writer_;
     std::vector<fst::Handle> handles_;
+    std::vector<DataType::Kind> kinds_;
     std::map<const DataType*, fst::EnumHandle> tables_;
 };
 

@@ -1,6 +1,8 @@
 #include "replay/waveform/wave_file.hpp"
 
 #include <array>
+#include <bit>
+#include <format>
 #include <fstream>
 #include <utility>
 
@@ -18,12 +20,16 @@ public:
     void enter_scope(const std::string& name) override { file_ << "$scope module " << not_keyword(name) << " $end\n"; }
     void leave_scope() override { file_ << "$upscope $end\n"; }
 
-    void declare(const std::string& name, std::uint32_t width, const DataType* /*enumeration*/) override {
+    void declare(const std::string& name, std::uint32_t width, const DataType* /*enumeration*/,
+                 DataType::Kind kind) override {
         // Letters only, so that no code can read as a keyword or a time.
         std::string code;
         for (std::size_t rest = codes_.size(); code.empty() || rest > 0; rest /= 52)
             code += static_cast<char>(rest % 52 < 26 ? 'a' + rest % 52 : 'A' + rest % 52 - 26);
-        file_ << "$var wire " << width << ' ' << code << ' ' << not_keyword(name) << " $end\n";
+        constexpr std::array types{"wire", "real", "event", "string"};
+        file_ << "$var " << types.at(static_cast<std::size_t>(kind)) << ' ' << (kind > DataType::Kind::real ? 1 : width)
+              << ' ' << code << ' ' << not_keyword(name) << " $end\n";
+        kinds_.push_back(kind);
         codes_.push_back(code);
     }
 
@@ -34,7 +40,13 @@ public:
         if (times_++ == 0) file_ << "$dumpvars\n";
     }
 
-    void change(std::size_t variable, const Bits& value) override { change_in_part(variable, value, {}); }
+    void change(std::size_t variable, const Bits& value) override {
+        if (kinds_[variable] == DataType::Kind::bits) return change_in_part(variable, value, {});
+        if (kinds_[variable] == DataType::Kind::event) line_ = "1";
+        if (kinds_[variable] == DataType::Kind::real) line_ = std::format("r{} ", std::bit_cast<double>(value.low64()));
+        if (kinds_[variable] == DataType::Kind::string) line_ = 's' + escaped(value) + ' ';
+        file_ << line_.append(codes_[variable]).append("\n");
+    }
 
     void change_in_part(std::size_t variable, const Bits& value, const Bits& unknown) override {
         line_ = value.width() == 1 ? "" : "b";
@@ -52,6 +64,19 @@ public:
     }
 
 private:
+    /// As GTKWave and Surfer read a string, which must be one word.
+    static std::string escaped(const Bits& letters) {
+        std::string text;
+        for (std::uint32_t end = letters.width(); end >= 8; end -= 8) {
+            const std::uint64_t letter = letters.slice(end - 8, 8).low64();
+            if (letter > ' ' && letter <= '~' && letter != '\\')
+                text += static_cast<char>(letter);
+            else if (letter != 0)
+                text += std::format("\\{:03o}", letter);
+        }
+        return text;
+    }
+
     /// An escaped identifier of the design may hold the word that ends a declaration.
     static std::string not_keyword(std::string name) {
         for (std::size_t at = name.find("$end"); at != std::string::npos; at = name.find("$end")) name[at] = '_';
@@ -60,6 +85,7 @@ private:
 
     std::ofstream file_;
     std::vector<std::string> codes_;
+    std::vector<DataType::Kind> kinds_;
     std::uint64_t times_ = 0;
     std::string line_;
 };

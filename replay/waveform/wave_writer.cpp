@@ -29,6 +29,8 @@ Variable variable_of(const Probe& probe, const Selection& selection) {
         variable.scopes.push_back(without_blanks(selection.name.substr(start, dot - start)));
     variable.name = without_blanks(selection.name.substr(start));
 
+    if (selection.kind() >= DataType::Kind::list) variable.name += ".size [31:0]";
+    if (selection.kind() != DataType::Kind::bits) return variable;
     const Element& signal = probe.signals()[selection.ref.signal];
     if (selection.width == signal.width && signal.width > 1) {
         variable.name += std::format(" [{}:{}]", signal.numbering.number(signal.width - 1, signal.width),
@@ -44,7 +46,11 @@ Variable variable_of(const Probe& probe, const Selection& selection) {
 /// Declares the signals scope by scope, and returns their indices in that order.
 std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::vector<Selection>& signals) {
     std::vector<Variable> variables;
-    for (const Selection& selection : signals) variables.push_back(variable_of(probe, selection));
+    for (const Selection& selection : signals) {
+        // Only the members of such a struct can be drawn.
+        if (!has_handles(selection.type) || selection.kind() != DataType::Kind::bits)
+            variables.push_back(variable_of(probe, selection));
+    }
     std::ranges::stable_sort(variables, {}, &Variable::scopes);
 
     std::vector<std::size_t> declared;
@@ -53,7 +59,9 @@ std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::
         const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, variable.scopes).in1 - open.begin());
         for (; open.size() > shared; open.pop_back()) wave.leave_scope();
         while (open.size() < variable.scopes.size()) wave.enter_scope(open.emplace_back(variable.scopes[open.size()]));
-        wave.declare(variable.name, variable.selection->width, variable.selection->enumeration());
+        const DataType::Kind kind = variable.selection->kind();
+        wave.declare(variable.name, variable.selection->width, variable.selection->enumeration(),
+                     kind >= DataType::Kind::list ? DataType::Kind::bits : kind);
         declared.push_back(static_cast<std::size_t>(variable.selection - signals.data()));
     }
     for (; !open.empty(); open.pop_back()) wave.leave_scope();
@@ -86,7 +94,7 @@ const OutputKind waveform_file{
 
 WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals, const std::filesystem::path& file,
                        bool force)
-    : name_(file.string()), file_(absolute(file)), force_(force), folder_(file_.parent_path()),
+    : probe_(*model.probe()), name_(file.string()), file_(absolute(file)), force_(force), folder_(file_.parent_path()),
       units_in_tick_(model.probe()->tick_femtoseconds()) {
     if (model.was_made_from(file)) refuse_to_replace(file, a_source);
     require_replaceable(file, waveform_file, force);
@@ -102,10 +110,13 @@ WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals
     for (const std::size_t index : order_) signals_.push_back(signals[index]);
 }
 
-void WaveWriter::sample(std::uint64_t ticks, std::span<const Bits> values) {
+void WaveWriter::sample(std::uint64_t ticks, std::span<const Bits> values, ConstImage image) {
     if (!held_.empty() && ticks != ticks_) release();
     ticks_ = ticks;
     held_.assign(values.begin(), values.end());
+    for (std::size_t i = 0; i < held_.size(); ++i)
+        if (signals_[i].kind() >= DataType::Kind::string)
+            held_[i] = probe_.drawn(image, signals_[i].kind(), signals_[i].of(held_[i]));
 }
 
 WaveFile& WaveWriter::at(std::uint64_t ticks) {
@@ -117,7 +128,14 @@ void WaveWriter::release() {
     WaveFile& wave = at(ticks_);
     for (std::size_t i = 0; i < held_.size(); ++i) {
         if (!written_.empty() && written_[i] == held_[i]) continue;
+        if (signals_[i].kind() >= DataType::Kind::string) {
+            wave.change(i, held_[i]);
+            continue;
+        }
         const Bits value = signals_[i].of(held_[i]);
+        // What an event holds as a window starts is of an earlier time, unless that is time zero.
+        if (signals_[i].kind() == DataType::Kind::event && written_.empty() && (ticks_ != 0 || value.is_zero()))
+            continue;
         if (written_.empty() || value != signals_[i].of(written_[i])) wave.change(i, value);
     }
     std::swap(written_, held_);

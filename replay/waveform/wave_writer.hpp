@@ -19,8 +19,9 @@ public:
     const std::vector<Selection>& signals() const { return signals_; }
     const std::vector<std::size_t>& order() const { return order_; }
 
-    /// The whole values that signals() refer to. A later sample of the same time replaces this one.
-    void sample(std::uint64_t ticks, std::span<const Bits> values);
+    /// The whole values that signals() refer to, and the image that has them. A later sample of the same time replaces
+    /// this one.
+    void sample(std::uint64_t ticks, std::span<const Bits> values, ConstImage image);
     /// In place of samples: the file, for writing the changes of this time.
     WaveFile& at(std::uint64_t ticks);
     void finish();
@@ -28,6 +29,7 @@ public:
 private:
     void release();
 
+    const Probe& probe_;
     std::string name_;
     std::filesystem::path file_; ///< Absolute, as a script may change its folder.
     bool force_;

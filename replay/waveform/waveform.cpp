@@ -15,7 +15,7 @@ namespace {
 
 /// Samples the window, and again after each change to the image from outside.
 void trace(const Run& run, const WaveformRequest& request, std::span<const Selection> signals,
-           const Probe::Sample& sample, Observer& observer) {
+           const std::function<void(std::uint64_t, std::span<const Bits>, ConstImage)>& sample, Observer& observer) {
     constexpr std::uint64_t cycles_between_reports = 4096;
     const std::vector<SignalRef> refs = refs_of(signals);
     Images images = seek(run, request.from, request.instance, 1, request.backend, observer);
@@ -28,7 +28,8 @@ void trace(const Run& run, const WaveformRequest& request, std::span<const Selec
         bool was_running = true; // Before any flip, whose values are still to be sampled.
         const Cycle limit = std::min({request.to, replacement, cycle_of(image) + cycles_between_reports});
         const InputPlayer::Arrival arrival = run.player().play(image, limit, [&](Cycle stop) {
-            run.probe().trace(image, run.live_input(), stop, refs, sample);
+            run.probe().trace(image, run.live_input(), stop, refs,
+                              [&](std::uint64_t ticks, std::span<const Bits> values) { sample(ticks, values, image); });
             was_running = status_of(image) == Status::running;
         });
         if (cycle_of(image) == replacement) continue;
@@ -63,16 +64,15 @@ void write_waveform(const Run& run, const WaveformRequest& request, const fs::pa
     if (request.from > request.to)
         throw Error("the window would end at cycle {}, before its start at {}", request.to.value, request.from.value);
     WaveWriter writer(run.model(), with_members(request.signals), file, request.force);
-    trace(
-        run, request, writer.signals(),
-        [&](std::uint64_t ticks, std::span<const Bits> values) { writer.sample(ticks, values); }, observer);
+    trace(run, request, writer.signals(), std::bind_front(&WaveWriter::sample, &writer), observer);
     writer.finish();
 }
 
 SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, Observer& observer) {
     SampledWaveform samples{.from = request.from, .signals = request.signals};
     const std::uint64_t period = period_ticks(run);
-    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values) {
+    std::erase_if(samples.signals, [](const Selection& signal) { return has_handles(signal.type); });
+    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values, ConstImage /*image*/) {
         const std::uint64_t since = ticks - request.from.value * period;
         if (since % period != 0 || since / period > request.to - request.from) return;
         samples.cycles.resize(since / period + 1);

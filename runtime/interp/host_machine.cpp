@@ -14,6 +14,8 @@ public:
         notes_writes = bool(host.on_deed);
     }
 
+    const machine::Machine* running = nullptr;
+
 private:
     Word* heap_page(Word number) override { return image_.memories()[heap_].edit(number).data(); }
     Word read_sparse(Word memory, machine::u64 word) override { return image_.memories()[memory].word(word); }
@@ -28,13 +30,11 @@ private:
     machine::u64 free_pages() override { return UINT64_MAX; }
     bool emit(Word site, const Word* entry) override {
         emit_(site, {entry, machine::entry_words});
+        if (notes_writes) host_.on_deed({.pc = running->pc, .site = site, .entry = {entry, machine::entry_words}});
         return false;
     }
-    void note_write(Word pc, Word variable, machine::i64 bit, Word word) override {
-        host_.on_deed({pc, variable, bit, word});
-    }
-    void note_print(Word pc, Word site) override {
-        if (notes_writes) host_.on_deed({.pc = pc, .site = site});
+    void note_write(Word pc, Word variable, machine::i64 bit, Word /*word*/) override {
+        host_.on_deed({pc, variable, bit});
     }
     std::optional<std::string_view> contents(const std::string& name, Word pc) override {
         return host_.files.contents(name, pc);
@@ -56,6 +56,7 @@ template <typename Work>
 void HostMachine::with_machine(Image image, const Emit& emit, const Work& work) {
     ImagePlatform platform(*this, image, design_.map.memories[design_.netlist.processes->heap]->sparse_index, emit);
     machine::Machine m(platform, image.words().data(), tables_.data());
+    platform.running = &m;
     work(m);
 }
 
@@ -79,6 +80,17 @@ void HostMachine::start(Image image, std::span<const std::string> plusargs) {
 
 void HostMachine::serve(Image image, const Emit& emit) {
     with_machine(image, emit, [](machine::Machine& m) { machine::serve(m); });
+}
+
+void HostMachine::fire(Image image, std::span<const std::uint32_t> watches) {
+    with_machine(image, {}, [&](machine::Machine& m) {
+        for (const std::uint32_t watch : watches) machine::fire(m, watch);
+        const machine::Phase next = next_phase(m);
+        if (next == machine::Phase::idle) return;
+        m.own(machine::word::wants) = static_cast<Word>(next);
+        // Engines look only at the timer to know whether a cycle needs the machine, which sets it right again.
+        m.set_own64(machine::word::timer, cycle_of(image).value * 2 * design_.netlist.clocks[0].half_period);
+    });
 }
 
 /// The block holds its count of entries, and for each its site, its count of words, and those.

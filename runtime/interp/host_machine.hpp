@@ -13,13 +13,13 @@ public:
 
     StoredFiles files;
 
-    /// Something that a thread has done: a word that it has written to a variable, or a text that it has printed.
+    /// Something that a thread has done: a word that it has written to a variable, or a ring entry that it has made.
     struct Deed {
         std::uint32_t pc = 0;
         std::uint32_t variable = machine::none;
         std::int64_t bit = -1; ///< Negative unless the word lies in the variable itself.
-        Word word = 0;
         std::optional<std::uint32_t> site;
+        std::span<const Word> entry;
     };
     /// If set, it hears of each.
     std::function<void(const Deed&)> on_deed;
@@ -33,6 +33,9 @@ public:
     void start(Image image, std::span<const std::string> plusargs);
     /// Does what the image's request asks for.
     void serve(Image image, const Emit& emit);
+
+    /// Between two cycles: wakes the threads that wait for these watches, as the next cycle starts.
+    void fire(Image image, std::span<const std::uint32_t> watches);
 
     /// Keeps ring entries in the image, where add_kept_entries() finds them.
     void keep(Image image, const RingEntries& entries);

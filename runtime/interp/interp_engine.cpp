@@ -68,7 +68,7 @@ public:
                 done += static_cast<std::uint32_t>(idle);
                 result.cycles += idle;
                 watch(image, done == 0, entries);
-                interpreter_.step(keep_entries_ ? &entries : nullptr);
+                interpreter_.step(keep_entries_ && !design_->watched ? &entries : nullptr);
             }
             if (status_of(image) == Status::running) ++result.running;
             if (busy()) result.slowest = std::min(result.slowest, cycle_of(image));

@@ -76,6 +76,7 @@ void Interpreter::step(RingEntries* entries, const Settled& settled) {
     note_levels();
     if (machine_ && cycle == Cycle{} && entries != nullptr) add_kept_entries(design_, image_, *entries);
 
+    now_ = cycle.value * 2 * netlist_.clocks[0].half_period;
     if (on_round) on_round();
     if (netlist_.runs_processes()) return run_time_steps(settled);
     note_watched();
@@ -107,7 +108,7 @@ void Interpreter::run_clocks(const Settled& settled) {
         for (const Clock& clock : netlist_.clocks)
             next = std::min(next, clock.phase + (edges_until(clock, now) + 1) * clock.half_period);
         now = next;
-        nets_.set_time(static_cast<std::uint64_t>(now));
+        nets_.set_time(now_ = static_cast<std::uint64_t>(now));
         note_watched();
         for (const Clock& clock : netlist_.clocks) {
             const auto level = static_cast<Word>(edges_until(clock, now) % 2);

@@ -45,6 +45,10 @@ public:
 
     /// If set, it is called as a step starts, and in each round once all has been read and nothing committed.
     std::function<void()> on_round;
+    /// The same before each call of the machine that is no part of a round.
+    std::function<void()> on_call;
+    /// The time of the current step, in ticks.
+    std::uint64_t now() const { return now_; }
     /// Whether a flop, write port or emit with this trigger acts in the current round.
     bool fired(const Trigger& trigger) const;
 

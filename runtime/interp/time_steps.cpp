@@ -66,7 +66,6 @@ std::uint64_t Interpreter::skip_idle_cycles(std::uint64_t most) {
 void Interpreter::run_time_steps(const Settled& settled) {
     const Cycle cycle = cycle_of(image_);
     const std::uint64_t end = (cycle.value + 1) * 2 * netlist_.clocks[0].half_period;
-    now_ = cycle.value * 2 * netlist_.clocks[0].half_period;
     take_senses(false);
     note_watched();
     nets_.set_cycle(cycle);
@@ -205,9 +204,12 @@ void Interpreter::call(Phase phase, bool is_busy, std::uint64_t horizon) {
     memory[word::request] = static_cast<Word>(phase) | (is_busy ? machine::logic_is_busy : 0U);
     write64(memory, word::now, now_);
     write64(memory, word::horizon, horizon);
-    if (on_round && phase != Phase::commit) on_round();
+    if (on_call && phase != Phase::commit) on_call();
     serve(entries_);
     if (read64(memory, word::now) != now_) nets_.set_time(now_ = read64(memory, word::now));
+    // A watched expression may read strings and queues.
+    for (const std::uint32_t own : {netlist_.processes->memory, netlist_.processes->heap})
+        if (design_.watched) nets_.cones().change_memory(own);
     for (const Processes::Variable& variable : netlist_.processes->variables) {
         if (variable.home == Processes::Variable::Home::memory) nets_.cones().change_memory(variable.index);
         if (variable.home != Processes::Variable::Home::registers) continue;

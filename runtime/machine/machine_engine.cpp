@@ -62,6 +62,17 @@ public:
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
+        if (!design_->watched) return run(cycles, entries);
+        // A watch keeps the whole testbench, and must tell of nothing but its expression.
+        RingEntries all;
+        const BatchResult result = run(cycles, all);
+        for (std::size_t i = 0; i < all.size(); ++i)
+            if (all[i].site == design_->netlist.emits.size()) entries.append(all[i]);
+        return result;
+    }
+
+private:
+    BatchResult run(std::uint32_t cycles, RingEntries& entries) {
         std::optional<UnboundedWork> work;
         if (design_->netlist.runs_processes()) work.emplace();
         std::uint64_t done = has_new_ && cycles > 0 ? start_lanes(entries) : 0;
@@ -76,7 +87,6 @@ public:
         return result;
     }
 
-private:
     void read_sparse(Lane first, const Element& element, std::uint64_t word, std::size_t words,
                      std::span<Word> values) override {
         inner_->read_element(first, element, word, words, values);

@@ -21,7 +21,15 @@ struct Difference {
     std::string name_b;
     std::vector<Difference> members; ///< Those of a struct that differ.
     SourceLine cell;                 ///< See Explainer::cell_instance().
+    /// Both values in words, unless they are plain bits. If they have no bits that mean anything, `a` and `b` are
+    /// empty.
+    std::optional<std::array<std::string, 2>> texts;
+    SourceLine assigned; ///< For a link of a cause: the statement of a thread that gave it its value.
 };
+
+/// The two values of something that is not plain bits, with the first of its parts that differ as its members.
+void add_texts(Difference& difference, const std::array<const Probe*, 2>& probes,
+               const std::array<ConstImage, 2>& images, const std::array<Selection, 2>& selected);
 
 /// Why two sides differ after a cycle.
 struct Cause {
@@ -39,9 +47,11 @@ struct Cause {
     /// Where the first link is computed, which is rarely where it is declared.
     SourceLine source;
     SourceLine source_b;
-    std::string detail; ///< More about the first link, in words. It may be empty.
-    std::string time;   ///< When the last link took its value: "365 ns".
-    std::string edge;   ///< What made it do so: "the rising edge of clk". Empty if no clock did.
+    std::string detail;            ///< More about the first link, in words. It may be empty.
+    std::string time;              ///< When the last link took its value: "365 ns".
+    std::string edge;              ///< What made it do so: "the rising edge of clk". Empty if no clock did.
+    bool is_statement = false;     ///< Whether the sources are of a thread's statement.
+    bool threads_differed = false; ///< Whether that is a guess, as threads differed before the cycle began.
 };
 
 /// Bits that have the same name in a and in b. Two memories are matched whole, and their `entry` means nothing.
@@ -80,16 +90,20 @@ public:
     /// Whether entries of this ring that are alike in the history's digest read alike, in both models.
     virtual bool digest_tells_text(const std::string& ring, const Explainer& b) const = 0;
 
+    /// A thread of a testbench that waits elsewhere on the other side, or has other automatic variables there.
+    virtual std::optional<Difference> thread_difference(ConstImage of_a, const Explainer& b, ConstImage of_b) const = 0;
+
     /// One side as a cycle starts.
     struct Start {
         ConstImage image;
         LiveInput live;
+        std::optional<Init> time_zero; ///< If set, what is meant is not the cycle but the making of this first image.
     };
     /// What comes to differ in that cycle.
     struct Effect {
-        enum class Kind : std::uint8_t { state, output, ring, ending, outputs_digest };
+        enum class Kind : std::uint8_t { state, output, ring, ending, outputs_digest, threads };
         Kind kind{};
-        Difference difference; ///< A ring has only a name, and the last two kinds have nothing.
+        Difference difference; ///< A ring has only a name, and the last three kinds have nothing.
         /// For state or an output: one bit that differs, as an index into the matches and a position in that one.
         std::uint32_t match = 0;
         std::uint64_t entry = 0;

@@ -32,6 +32,9 @@ public:
     virtual bool settles_with(const Element& /*element*/) const { return false; }
     /// The same as settle(), where the images are. It moves only the elements that it needs.
     virtual void settle_lanes(Engine& /*engine*/, Lane /*first*/, std::uint32_t /*count*/) const {}
+    /// Must follow that where the model has threads: wakes those that wait for what has changed since `before`, which
+    /// is an image of `earlier`.
+    virtual void wake(Image /*image*/, const Model& /*earlier*/, ConstImage /*before*/) const {}
     /// Takes over images of `earlier`, which may be this model, whose state was carried by name or whose seed or
     /// instance number was changed. Their inputs are drawn again, and they are settled.
     virtual void adopt(Images& images, const Model& earlier) const = 0;

@@ -36,6 +36,8 @@ struct ModelTraits {
     /// If the model only counts cycles until a timer is due: where the image has that time, in two words. Otherwise 0.
     std::size_t timer_word = 0;
     std::uint64_t timer_ticks_per_cycle = 1;
+    /// Whether it is a testbench with threads that outlive time zero.
+    bool has_threads = false;
 };
 
 /// Its calls, and those of its parts, are safe from many threads.

@@ -33,6 +33,16 @@ public:
     virtual void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
                            const Row& row) const = 0;
 
+    /// Hears of each part of a value, after those within it. The path is as in "[3].address" or ".size()".
+    using Part = std::function<void(const std::string& path, const std::string& text, bool is_leaf)>;
+    /// The selected bits as `%p` prints them, with strings and containers from the image. Empty if the type is plain.
+    virtual std::string text(ConstImage /*image*/, const Selection& /*selected*/, const Bits& /*value*/,
+                             const Part& /*part*/ = {}) const {
+        return {};
+    }
+    /// What a waveform shows for a handle: a string's letters, the last the least significant, or a container's size.
+    virtual Bits drawn(ConstImage /*image*/, DataType::Kind /*kind*/, const Bits& handle) const { return handle; }
+
     /// Advances the image to `stop` at the interpreter's speed. `sample` gets the settled values at the start and after
     /// every change of inputs or clocks; when a time comes twice, the later values stand.
     using Sample = std::function<void(std::uint64_t ticks, std::span<const Bits> values)>;

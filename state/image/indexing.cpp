@@ -37,6 +37,8 @@ BitField Axis::select(std::string_view name, const Index& index) const {
 
 Axis Indexer::enter(bool is_range) {
     if (!takes_index()) throw Error("too many indices for {}", name_);
+    if (has_handles(type_) && (is_range || depth_ >= dimensions_.size()))
+        throw Error("{} holds a string or a container, which has no bits to select", name_);
     Axis axis{.count = width_, .width = 1};
     if (depth_ < dimensions_.size()) {
         const Dimension& range = dimensions_[depth_];

@@ -74,7 +74,8 @@ bool add_members(const Selection& whole, Indexer indexer, std::vector<Selection>
                              .width = bits.width,
                              .dimensions = {inner.dimensions().begin(), inner.dimensions().end()},
                              .type = inner.type()};
-        if (part.type && part.enumeration() == nullptr) return add_members(part, inner, into);
+        if (part.type && !(part.dimensions.empty() && part.type->members.empty()))
+            return add_members(part, inner, into);
         into.push_back(part);
         return into.size() <= most;
     };

@@ -24,8 +24,10 @@ struct Selection {
     Bits of(const Bits& whole) const { return whole.slice(offset, width); }
     /// Null unless it is one value of an enum.
     const DataType* enumeration() const {
-        return type && dimensions.empty() && type->members.empty() ? type.get() : nullptr;
+        return type && is_plain(type) && dimensions.empty() && type->members.empty() ? type.get() : nullptr;
     }
+    /// That of bits for an array.
+    DataType::Kind kind() const { return dimensions.empty() ? kind_of(type) : DataType::Kind::bits; }
     /// The enumerator that has this value. Empty if there is none.
     std::string name_of(const Bits& value) const { return enumeration() != nullptr ? type->name_of(value) : ""; }
 };

@@ -17,12 +17,63 @@ namespace {
 
 constexpr std::uint64_t deepest_memory = 4096;
 
+/// A selection, or a part of what it holds behind a handle.
+struct Wanted {
+    Selection selected;
+    std::string path; ///< As in Probe::Part.
+
+    std::string name() const { return selected.name + path; }
+};
+
+/// Nothing unless the name leads into a string or a container, as in "queue[3].address".
+std::optional<Wanted> part_named(const Probe& probe, const std::string& name) {
+    for (std::size_t end = name.find_first_of(".["); end != name.npos; end = name.find_first_of(".[", end + 1)) {
+        const std::optional<Selection> owner = try_signal(probe.signals(), name.substr(0, end));
+        if (owner && owner->kind() >= DataType::Kind::list) return Wanted{*owner, name.substr(end)};
+    }
+    return std::nullopt;
+}
+
+std::vector<Wanted> wanted_of(Arguments arguments, const Probe& probe) {
+    std::vector<Wanted> parts;
+    std::vector<std::string> names;
+    for (const std::string& name : arguments.all("NAME")) {
+        if (std::optional<Wanted> part = part_named(probe, name))
+            parts.push_back(std::move(*part));
+        else
+            names.push_back(name);
+    }
+    if (names.empty() && !parts.empty()) return parts;
+    if (!parts.empty()) arguments.set("NAME", std::move(names));
+    std::vector<Wanted> all;
+    for (Selection& selected : selection_of(arguments, probe, deepest_memory)) all.push_back({std::move(selected)});
+    all.insert(all.end(), parts.begin(), parts.end());
+    return all;
+}
+
+std::vector<SignalRef> refs_of(std::span<const Wanted> all) {
+    std::vector<SignalRef> refs;
+    for (const Wanted& wanted : all) refs.push_back(wanted.selected.ref);
+    return refs;
+}
+
+/// Empty for plain bits, and "none" for a part that the container lacks.
+std::string text_of(const Probe& probe, ConstImage image, const Wanted& wanted, const Bits& value) {
+    if (wanted.path.empty()) return probe.text(image, wanted.selected, value);
+    std::string found = "none";
+    probe.text(image, wanted.selected, value, [&](const std::string& path, const std::string& text, bool) {
+        if (path == wanted.path || path == wanted.path + "()") found = text;
+    });
+    return found;
+}
+
 /// A signal that has the name of a fixed column is written with the top module's name before it.
-std::string csv_heading(const Probe& probe, std::span<const Selection> names) {
+std::string csv_heading(const Probe& probe, std::span<const Wanted> names) {
     std::string line = "instance,status,cycle";
-    for (const Selection& signal : names) {
-        const bool is_taken = signal.name == "instance" || signal.name == "status" || signal.name == "cycle";
-        line += "," + csv_field(is_taken ? probe.top() + "." + signal.name : signal.name);
+    for (const Wanted& wanted : names) {
+        const std::string name = wanted.name();
+        const bool is_taken = name == "instance" || name == "status" || name == "cycle";
+        line += "," + csv_field(is_taken ? probe.top() + "." + name : name);
     }
     return line + "\n";
 }
@@ -39,7 +90,7 @@ void append_hex(std::string& text, std::span<const Word> words, std::uint32_t of
     }
 }
 
-void print_csv(const Run& run, Cycle cycle, std::span<const Selection> names, const Arguments& arguments) {
+void print_csv(const Run& run, Cycle cycle, std::span<const Wanted> names, const Arguments& arguments) {
     const Probe& probe = run.probe();
     const std::vector<SignalRef> refs = refs_of(names);
     std::string text = csv_heading(probe, names); // It waits for the first row, as the cycle may be refused.
@@ -47,8 +98,12 @@ void print_csv(const Run& run, Cycle cycle, std::span<const Selection> names, co
         text.append(std::to_string(instance_of(image))).append(",").append(name_of(status_of(image)));
         text.append(",").append(std::to_string(cycle_of(image).value));
         const std::vector<Element>& signals = probe.signals();
-        for (const Selection& signal : names) {
-            append_hex(text += ',', values, signal.offset, signal.width);
+        for (const Wanted& wanted : names) {
+            const Selection& signal = wanted.selected;
+            if (is_plain(signal.type))
+                append_hex(text += ',', values, signal.offset, signal.width);
+            else
+                text += ',' + csv_field(text_of(probe, image, wanted, Bits(signal.width, values, signal.offset)));
             values = values.subspan(words_for(signals[signal.ref.signal].width));
         }
         console().print(text += '\n');
@@ -112,7 +167,7 @@ Exit show(const Arguments& arguments) {
         export_region(run, cycle, instance, arguments);
         return Exit::success;
     }
-    const std::vector<Selection> names = selection_of(arguments, run.probe(), deepest_memory);
+    const std::vector<Wanted> names = wanted_of(arguments, run.probe());
     if (arguments.has("--csv")) {
         print_csv(run, cycle, names, arguments);
         return Exit::success;
@@ -122,19 +177,25 @@ Exit show(const Arguments& arguments) {
     if (cycle_of(images[0]) < cycle)
         console().note(
             std::format("instance {} has not changed since it ended, at {}", instance, cycle_of(images[0]).value));
-    std::vector<Bits> values = run.probe().read(images[0], run.live_input(), refs_of(names));
+    const std::vector<Bits> values = run.probe().read(images[0], run.live_input(), refs_of(names));
+    std::vector<Shown> all;
     std::size_t width = 0;
     for (std::size_t i = 0; i < names.size(); ++i) {
-        values[i] = names[i].of(values[i]);
-        width = std::max(width, names[i].name.size());
+        const Bits value = names[i].selected.of(values[i]);
+        Shown& shown =
+            all.emplace_back(Shown{names[i].selected, value, text_of(run.probe(), images[0], names[i], value)});
+        shown.selected.name = names[i].name();
+        if (has_handles(shown.selected.type)) shown.value.reset();
+        width = std::max(width, shown.selected.name.size());
     }
 
     if (arguments.has("--json")) {
-        console().print(show_json(cycle, instance, names, values));
+        console().print(show_json(cycle, instance, all));
     } else {
-        for (std::size_t i = 0; i < names.size(); ++i)
-            console().print(std::format("{:{}} = {}\n", names[i].name, width,
-                                        value_text(run.probe().signals()[names[i].ref.signal], names[i], values[i])));
+        for (const auto& [selected, value, text] : all)
+            console().print(std::format(
+                "{:{}} = {}\n", selected.name, width,
+                text.empty() ? value_text(run.probe().signals()[selected.ref.signal], selected, *value) : text));
     }
     return Exit::success;
 }

@@ -39,6 +39,9 @@ Json json_of(const std::vector<Difference>& differences, bool whole) {
                         {"source", one.source},
                         {"source_b", one.source_b}});
         if (one.unknown_b.width() > 0) list.back()["b_unknown"] = one.unknown_b.hex();
+        if (one.texts) list.back().update({{"a_text", one.texts->at(0)}, {"b_text", one.texts->at(1)}});
+        if (one.texts && one.a.width() == 0) list.back().update({{"a", nullptr}, {"b", nullptr}});
+        if (!one.assigned.empty()) list.back()["statement"] = one.assigned;
         if (!one.name_a.empty()) list.back()["a_name"] = one.name_a;
         if (!one.name_b.empty()) list.back()["b_name"] = one.name_b;
         if (!one.members.empty()) list.back()["members"] = json_of(one.members, whole);
@@ -135,6 +138,7 @@ Json findings_json(const BisectReport& report, bool whole) {
 Cycle cycle_from(const Json& json) { return {json.get<std::uint64_t>()}; }
 
 Bits bits_from(const Json& json, std::uint32_t width) {
+    if (json.is_null() && width == 0) return {};
     const std::string text = json;
     if (text.size() != 2 + (std::size_t{width} + 3) / 4) throw Error("{} is not a value of {} bits", text, width);
     Bits bits(width);
@@ -153,6 +157,7 @@ std::vector<Difference> differences_from(const Json& list) {
                                .source = one.at("source"),
                                .source_b = one.at("source_b"),
                                .numbering = {.lowest = range.at(1), .ascending = range.at(2)}});
+        if (one.contains("a_text")) differences.back().texts = {{one.at("a_text"), one.at("b_text")}};
     }
     return differences;
 }

@@ -48,7 +48,9 @@ std::string sources_text(const Cause& cause) {
 
 std::string cause_lines(const Cause& cause) {
     return std::format("cause: {}\n{}", cause_text(cause),
-                       cause.chain.size() > 1 ? difference_table(cause.chain, cause.chain.size()) : "");
+                       cause.chain.size() > 1 || !cause.chain[0].assigned.empty()
+                           ? difference_table(cause.chain, cause.chain.size())
+                           : "");
 }
 
 /// The name of a C++ kernel can fill a screen.
@@ -63,7 +65,8 @@ std::string blame_text(const BisectReport& report) {
     if (const std::optional<LaunchCause>& launch = report.divergence->launch)
         return ", in the launch " + launch_name(*launch, launch->source.empty() ? launch->place : launch->source);
     std::string source;
-    if (cause && (cause->kind == Cause::Kind::logic || cause->kind == Cause::Kind::operation))
+    if (cause && (cause->kind == Cause::Kind::logic || cause->kind == Cause::Kind::operation ||
+                  (cause->is_statement && cause->kind == Cause::Kind::input)))
         source = sources_text(*cause);
     if (!report.uninitialised.empty()) source = report.uninitialised[0].source.text();
     return source.empty() ? "" : ", because of " + source;
@@ -80,6 +83,8 @@ std::string timing_text(const BisectReport& report, const Divergence& divergence
     if (divergence.cause && !divergence.cause->edge.empty())
         text += std::format(", and the difference came with {}{}{}", divergence.cause->edge,
                             divergence.cause->time.empty() ? "" : " at ", divergence.cause->time);
+    else if (divergence.cause && !divergence.cause->chain.back().assigned.empty())
+        text += ", and the difference came at " + divergence.cause->time;
     return text + "\n" + in_dump;
 }
 

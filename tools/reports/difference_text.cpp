@@ -26,6 +26,7 @@ std::string bits_text(const Difference& difference) {
 
 /// With the bits too, where two values would read alike.
 std::string value_text(const Difference& one, const Bits& value) {
+    if (one.texts) return shortened(one.texts->at(&value == &one.b ? 1 : 0), 72);
     if (const std::string& name = &value == &one.b ? one.name_b : one.name_a; !name.empty())
         return std::format("{} {}", value.hex(), name);
     if (one.numeric == Numeric::bits) return hex_with_unknowns(value, &value == &one.b ? one.unknown_b : Bits());
@@ -34,6 +35,9 @@ std::string value_text(const Difference& one, const Bits& value) {
 }
 
 std::string remark(const Difference& one) {
+    if (!one.assigned.empty())
+        return std::format("by the statement at {}{}", one.assigned, one.texts ? "" : bits_text(one));
+    if (one.texts) return (one.source.empty() ? one.source_b : one.source).text();
     const std::string cell = one.cell.empty() ? "" : std::format(", in the instance at {}", one.cell);
     if (one.numeric == Numeric::bits)
         return (one.source.empty() ? one.source_b : one.source).text() + cell + bits_text(one);
@@ -41,6 +45,10 @@ std::string remark(const Difference& one) {
 }
 
 } // namespace
+
+std::string shortened(const std::string& text, std::size_t longest) {
+    return text.size() <= longest ? text : text.substr(0, longest - 3) + "...";
+}
 
 std::string hex_with_unknowns(const Bits& value, const Bits& unknown) {
     std::string text = value.hex();
@@ -62,9 +70,10 @@ std::string difference_table(const std::vector<Difference>& differences, std::ui
     std::size_t value_width = 0;
     for (const Difference& one : shown) {
         name_width = std::max(name_width, one.name.size());
-        const bool is_number = one.numeric != Numeric::bits || !one.name_a.empty() || !one.name_b.empty();
+        const bool is_number = one.texts || one.numeric != Numeric::bits || !one.name_a.empty() || !one.name_b.empty();
         const std::size_t size = std::max(value_text(one, one.a).size(), is_number ? value_text(one, one.b).size() : 0);
-        value_width = std::max(value_width, is_number ? size : std::min<std::size_t>(size, 18));
+        value_width =
+            std::max(value_width, is_number && !one.texts ? size : std::min<std::size_t>(size, one.texts ? 24 : 18));
     }
     std::string text;
     for (const Difference& one : shown) {

@@ -4,6 +4,9 @@
 
 namespace replay {
 
+/// Ends in "..." if it had to be cut.
+std::string shortened(const std::string& text, std::size_t longest);
+
 /// As Bits::hex(), with an x for each digit that has a bit of `unknown`.
 std::string hex_with_unknowns(const Bits& value, const Bits& unknown);
 

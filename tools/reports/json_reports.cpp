@@ -3,6 +3,7 @@
 #include "replay/rerun/run_tables.hpp"
 #include "replay/run/injections.hpp"
 #include "replay/run/written_files.hpp"
+#include "runtime/model/explainer.hpp"
 #include "runtime/model/user_kernels.hpp"
 #include "state/image/arrays.hpp"
 #include "support/text/json.hpp"
@@ -57,6 +58,8 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
               {"injections", Json::array()}};
     if (const RunSetup& setup = file.setup(); setup.shards > 0)
         json["shard"] = {{"index", setup.shard}, {"count", setup.shards}, {"instances", setup.all_instances}};
+    json["testbench"] = run.model().traits().has_threads;
+    if (run.model().traits().has_threads) json["time"] = run.model().explainer()->time_of(last.cycle);
     if (const UserKernels* kernels = run.model().user_kernels()) {
         json["float"] = kernels->flags().arithmetic;
         json["poison"] = kernels->flags().poisons;
@@ -106,16 +109,14 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
     return json_line(json);
 }
 
-std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
-                      std::span<const Bits> values) {
-    Json by_name = Json::object();
-    Json enumerators;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        by_name[names[i].name] = values[i].hex();
-        if (const std::string name = names[i].name_of(values[i]); !name.empty()) enumerators[names[i].name] = name;
+std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Shown> all) {
+    Json json{{"cycle", cycle.value}, {"instance", instance}, {"values", Json::object()}};
+    for (const auto& [selected, value, text] : all) {
+        json["values"][selected.name] = value ? value->hex() : text;
+        if (!text.empty()) json["texts"][selected.name] = text;
+        if (const std::string name = value ? selected.name_of(*value) : ""; !name.empty())
+            json["enumerators"][selected.name] = name;
     }
-    Json json{{"cycle", cycle.value}, {"instance", instance}, {"values", by_name}};
-    if (!enumerators.empty()) json["enumerators"] = enumerators;
     return json_line(json);
 }
 

@@ -11,8 +11,13 @@ namespace replay {
 
 std::string backends_json(const std::vector<BackendStatus>& backends, std::span<const DeviceTest> tests = {});
 std::string info_json(const Run& run, std::span<const EndGroup> endings);
-std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Selection> names,
-                      std::span<const Bits> values);
+/// A value as `show` has read it.
+struct Shown {
+    Selection selected;
+    std::optional<Bits> value; ///< Nothing if its bits mean nothing.
+    std::string text;          ///< See Probe::text().
+};
+std::string show_json(Cycle cycle, std::uint64_t instance, std::span<const Shown> all);
 std::string verify_json(const Verification& result);
 
 } // namespace replay

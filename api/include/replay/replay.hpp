@@ -32,11 +32,12 @@ Observer& no_observer();
 
 /// What a name stands for.
 struct SignalType {
-    enum class Kind : std::uint8_t { bits, unsigned_integer, signed_integer, real };
+    enum class Kind : std::uint8_t { bits, unsigned_integer, signed_integer, real, text };
 
     std::uint32_t width = 0;
     std::vector<std::uint64_t> shape; ///< Of a whole memory or region; empty for one value.
-    Kind kind = Kind::bits;           ///< Only the regions of a model with its own kernels have another.
+    /// A design has `real` too, and `text` for what only State::text() reads. Kernels' regions have the rest.
+    Kind kind = Kind::bits;
     /// Of an enum of up to 64 bits.
     std::vector<std::pair<std::string, std::uint64_t>> enumerators{};
 
@@ -142,6 +143,8 @@ public:
     /// Of all instances, unless one is named.
     Values read(std::string_view name, std::optional<std::uint64_t> instance = {},
                 Observer& observer = no_observer()) const;
+    /// A testbench's string, or a container as `%p` prints it. Of the first instance, unless another is named.
+    std::string text(std::string_view name, std::optional<std::uint64_t> instance = {}) const;
     /// As `replay info` gives it for a run that stops here.
     std::string digest(Observer& observer = no_observer()) const;
 

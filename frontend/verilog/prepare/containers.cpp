@@ -9,9 +9,6 @@ namespace {
 using machine::Builtin;
 using process::Step;
 
-/// Of a key of an array with a wildcard index.
-constexpr std::uint32_t wildcard_bits = 128;
-
 } // namespace
 
 std::uint32_t element_width(const ast::Type& array) { return width_of(*array.getArrayElementType(), {}); }

@@ -193,27 +193,40 @@ std::uint32_t TypeTable::describe(const ast::Type& type, process::Variable& vari
 }
 
 TypeTable::Described TypeTable::described(const ast::Type& type) {
-    if (!type.isEnum() && !type.isStruct() && !type.isUnion()) return {};
+    using enum DataType::Kind;
+    DataType described{.kind = type.isFloating()           ? real
+                               : type.isEvent()            ? event
+                               : type.isString()           ? string
+                               : type.isAssociativeArray() ? entries
+                               : is_container(type)        ? list
+                                                           : bits};
+    if (described.kind == bits && !type.isEnum() && !type.isStruct() && !type.isUnion()) return {};
     if (const auto known = known_.find(&type); known != known_.end()) return known->second;
-    DataType described;
     std::uint32_t depth = 1;
-    for (const ast::Symbol& member : type.as<ast::Scope>().members()) {
-        if (const auto* name = member.as_if<ast::EnumValueSymbol>(); name != nullptr && !name->getValue().hasUnknown())
-            described.enumerators.push_back({std::string(name->name), to_constant(name->getValue(), type).value});
-        const auto* field = member.as_if<ast::FieldSymbol>();
-        if (field == nullptr) continue;
+    const auto member_of = [&](std::string_view name, std::uint32_t offset, const ast::Type& own) {
         process::Variable part;
-        if (const std::uint32_t inner = describe(field->getType(), part); inner < DataType::deepest)
+        if (const std::uint32_t inner = describe(own, part); inner < DataType::deepest)
             depth = std::max(depth, inner + 1);
         else
             part.type = nullptr;
         std::vector<Dimension> dimensions = part.shape.unpacked;
         dimensions.insert(dimensions.end(), part.packed.begin(), part.packed.end());
-        described.members.push_back({std::string(field->name), field_offset(type, *field),
-                                     static_cast<std::uint32_t>(part.shape.width()), part.is_signed, dimensions,
-                                     part.type});
+        const auto width = static_cast<std::uint32_t>(std::max<std::uint64_t>(part.shape.width(), 1));
+        return Member{std::string(name), offset, width, part.is_signed, dimensions, part.type};
+    };
+    if (described.kind >= list) described.contents.push_back(member_of("", 0, *type.getArrayElementType()));
+    if (described.kind == entries) {
+        const ast::Type* key = type.getAssociativeIndexType();
+        described.contents.push_back(key != nullptr ? member_of("", 0, *key) : Member{.width = wildcard_bits});
     }
-    return known_[&type] = {std::make_shared<const DataType>(std::move(described)), depth};
+    if (described.kind != bits) return known_[&type] = {share(std::move(described)), depth};
+    for (const ast::Symbol& member : type.as<ast::Scope>().members()) {
+        if (const auto* name = member.as_if<ast::EnumValueSymbol>(); name != nullptr && !name->getValue().hasUnknown())
+            described.enumerators.push_back({std::string(name->name), to_constant(name->getValue(), type).value});
+        if (const auto* field = member.as_if<ast::FieldSymbol>())
+            described.members.push_back(member_of(field->name, field_offset(type, *field), field->getType()));
+    }
+    return known_[&type] = {share(std::move(described)), depth};
 }
 
 } // namespace replay

@@ -26,6 +26,8 @@ std::string_view type_refusal(const ast::Type& type);
 inline constexpr std::uint32_t handle_bits = 32;
 inline constexpr std::uint32_t real_bits = 64;
 inline constexpr std::uint32_t event_bits = 96;
+/// Of a key of an array with a wildcard index.
+inline constexpr std::uint32_t wildcard_bits = 128;
 
 /// A queue, a dynamic array or an associative array.
 bool is_container(const ast::Type& type);
@@ -57,7 +59,7 @@ const ast::Type& element_type(const ast::Type& type);
 /// The power of ten that this is of a femtosecond.
 std::uint32_t exponent_of(const slang::TimeScaleValue& time);
 
-/// Describes the structs, unions and enums of a design, each once.
+/// Describes the types of a design that are not plain bits, each once.
 class TypeTable {
 public:
     /// Sets all that a variable has from its type. Returns how many structs lie within each other there.

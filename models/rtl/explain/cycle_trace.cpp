@@ -3,6 +3,7 @@
 #include "design/netlist/contents.hpp"
 #include "runtime/interp/interpreter.hpp"
 
+#include "models/rtl/initial_images.hpp"
 #include <algorithm>
 #include <ranges>
 
@@ -28,46 +29,86 @@ Spot spot_of(const Netlist& netlist, const DesignProbe& probe, const Tap& tap, s
     return {.kind = source.kind, .index = source.index, .entry = tap.entry, .bit = tap.offset + bit};
 }
 
-CycleTrace::CycleTrace(const PlacedDesign& design, const DesignProbe& probe, const Explainer::Start& start)
-    : design_(design), probe_(probe), start_(start), net_offsets_{0}, register_offsets_{0} {
+CycleTrace::CycleTrace(const PlacedDesign& design, const DesignProbe& probe, const Explainer::Start& start,
+                       bool by_time)
+    : design_(design), probe_(probe), by_time_(by_time),
+      first_(start.time_zero ? InitialImages(design).before_time_zero(start.image, *start.time_zero)
+                             : OwnedImage(start.image)),
+      last_(first_), log_(design, probe), net_offsets_{0}, register_offsets_{0} {
     for (const Cell& cell : netlist().cells) net_offsets_.push_back(net_offsets_.back() + words_for(cell.width));
     for (const Element* reg : design.map.registers)
         register_offsets_.push_back(register_offsets_.back() + reg->words());
+    run(start);
+}
 
-    OwnedImage image(start.image);
-    interp::Interpreter interpreter(design);
+void CycleTrace::run(const Explainer::Start& start) {
+    const Image image = last_;
+    interp::Interpreter interpreter(design_);
     interpreter.bind(image, start.live);
     RingEntries entries;
-    Moment now;
     const auto take_entries = [&](Round& round) {
-        for (std::size_t i = 0; i < entries.size(); ++i) round.sites.push_back(entries[i].site);
+        for (std::size_t i = 0; i < entries.size(); ++i)
+            if (!netlist().emits[entries[i].site].is_verbatim) round.sites.push_back(entries[i].site);
         entries.clear();
     };
-    const auto take_round = [&] {
-        Round& round = rounds_[now];
+    const auto take_round = [&](Moment moment, bool has_edges) {
+        log_.flush(image);
+        Round& round = rounds_[moment];
         for (std::uint32_t net = 0; net < netlist().cells.size(); ++net)
             std::ranges::copy(interpreter.nets().value(NetId{net}).words, std::back_inserter(round.nets));
-        for (const Element* reg : design.map.registers)
+        for (const Element* reg : design_.map.registers)
             std::copy_n(&image[reg->offset], reg->words(), std::back_inserter(round.registers));
-        for (const NetId net : design.domains.nets) {
+        for (const NetId net : has_edges ? design_.domains.nets : std::vector<NetId>()) {
             const Trigger edge{.net = net, .rising = interpreter.nets().high(net)};
-            if (now.step > 0 && interpreter.fired(edge)) round.edges.push_back(edge);
+            if (interpreter.fired(edge)) round.edges.push_back(edge);
         }
-        take_entries(round);
-        now = now.step == 0 ? Moment{.step = 1} : Moment{.step = now.step, .round = now.round + 1};
+        if (has_edges || moment.step == 0) take_entries(round);
     };
-    if (status_of(image) != Status::running) {
-        take_round();
-        return;
-    }
+
+    // The upper half of a round's number counts the rounds of logic, and the lower the calls of the machine before the
+    // next. So a call that only one side makes shifts nothing else.
+    constexpr std::uint64_t last_call = UINT32_MAX;
     const std::uint64_t first_tick = cycle_of(image).value * 2 * netlist().clocks[0].half_period;
-    interpreter.on_round = take_round;
+    Moment next;
+    const auto enter_step = [&] {
+        if (const std::uint64_t step = interpreter.now() - first_tick + 1; by_time_ && step != next.step)
+            next = {.step = step};
+    };
+    const auto take_call = [&] {
+        enter_step();
+        take_round(next, false);
+        ++next.round;
+    };
+    const auto take_logic = [&] {
+        if (rounds_.empty()) {
+            take_round({}, false);
+            next = {.step = 1};
+            return;
+        }
+        enter_step();
+        if (by_time_ && (next.round & last_call) == 0) take_call();
+        take_round({next.step, next.round |= last_call}, true);
+        ++next.round;
+    };
+    if (status_of(image) != Status::running) return take_logic();
+    interpreter.on_round = take_logic;
+    interpreter.on_call = take_call;
+    if (interp::HostMachine* machine = interpreter.machine())
+        machine->on_deed = [&](const auto& deed) { log_.add(deed, image, rounds_.rbegin()->first); };
+    if (start.time_zero) {
+        take_logic();
+        if (netlist().processes) interpreter.start_processes(netlist().invocation.plusargs_of(instance_of(image)));
+        return take_call();
+    }
     interpreter.step(&entries, [&](std::uint64_t ticks) {
-        for (auto round = rounds_.lower_bound({.step = now.step}); round != rounds_.end(); ++round)
+        log_.add_ending(image, rounds_.rbegin()->first);
+        if (by_time_) take_call();
+        for (auto round = rounds_.lower_bound({.step = next.step}); round != rounds_.end(); ++round)
             round->second.ticks = ticks - first_tick;
         take_entries(rounds_.rbegin()->second);
-        now = {.step = now.step + 1};
+        if (!by_time_) next = {.step = next.step + 1};
     });
+    log_.flush(image);
 }
 
 std::vector<Moment> CycleTrace::moments() const {
@@ -115,11 +156,16 @@ bool CycleTrace::memory_bit(const Spot& spot, Moment moment) const {
         const std::uint64_t position = spot.entry * entry_stride(memory.width) + spot.bit;
         return (given_word(memory, position / word_bits).value >> (position % word_bits) & 1U) != 0;
     }
-    bool held = value_of(start_.image, *design_.map.memories[spot.index], spot.entry).bit(spot.bit);
+    const Element& stored = *design_.map.memories[spot.index];
+    bool held = value_of(first_, stored, spot.entry).bit(spot.bit);
+    std::span<const ThreadLog::Act> acts =
+        memory.is_variable ? log_.acts(entry_name(stored, spot.entry)) : std::span<const ThreadLog::Act>();
     for (auto round = rounds_.begin(); round != rounds_.end() && round->first < moment; ++round) {
         for (const WritePort& port : memory.writes) {
             if (writes(port, spot, round->first)) held = value(port.data, round->first).bit(spot.bit);
         }
+        for (; !acts.empty() && acts[0].moment == round->first; acts = acts.subspan(1))
+            if (spot.bit < acts[0].value.width()) held = acts[0].value.bit(spot.bit);
     }
     return held;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/rtl/design_probe.hpp"
+#include "models/rtl/explain/thread_log.hpp"
 #include "runtime/model/explainer.hpp"
 
 #include <map>
@@ -20,13 +20,6 @@ struct Spot {
 Spot spot_of(const Netlist& netlist, NetId net, std::uint32_t bit);
 Spot spot_of(const Netlist& netlist, const DesignProbe& probe, const Tap& tap, std::uint32_t bit);
 
-/// A round of settling. Step 0 is before the cycle, step 1 follows the inputs, and each other a change of clocks.
-struct Moment {
-    std::uint32_t step = 0;
-    std::uint32_t round = 0;
-    auto operator<=>(const Moment&) const = default;
-};
-
 /// One bit that a register, a memory or a ring takes, or that decides whether it does.
 struct Root {
     NetId net{};
@@ -37,8 +30,13 @@ struct Root {
 /// The value of every net of one side in every round of one cycle, as it was just before that round's commit.
 class CycleTrace {
 public:
-    CycleTrace(const PlacedDesign& design, const DesignProbe& probe, const Explainer::Start& start);
+    /// With `by_time`, steps are numbered by their ticks, so that they pair up though one side has more timers.
+    CycleTrace(const PlacedDesign& design, const DesignProbe& probe, const Explainer::Start& start, bool by_time);
 
+    const PlacedDesign& design() const { return design_; }
+    const ThreadLog& log() const { return log_; }
+    ConstImage first_image() const { return first_; }
+    ConstImage last_image() const { return last_; }
     const Netlist& netlist() const { return design_.netlist; }
     const DesignProbe& probe() const { return probe_; }
     std::vector<Moment> moments() const;
@@ -52,7 +50,9 @@ public:
     /// The sites whose entries were made then.
     std::vector<std::uint32_t> sites(Moment moment) const;
     /// The ticks since the cycle began.
-    std::uint64_t ticks(Moment moment) const { return at(moment).ticks; }
+    std::uint64_t ticks(Moment moment) const {
+        return by_time_ ? std::max<std::uint64_t>(moment.step, 1) - 1 : at(moment).ticks;
+    }
 
     /// What gives a bit of a register or memory its next value, the controls first.
     struct Drive {
@@ -71,6 +71,7 @@ private:
         std::vector<Trigger> edges;
         std::vector<std::uint32_t> sites;
     };
+    void run(const Explainer::Start& start);
     const Round& at(Moment moment) const { return std::prev(rounds_.upper_bound(moment))->second; }
     bool fired(const Trigger& trigger, Moment moment) const;
     bool writes(const WritePort& port, const Spot& spot, Moment moment) const;
@@ -79,7 +80,10 @@ private:
 
     const PlacedDesign& design_;
     const DesignProbe& probe_;
-    Explainer::Start start_;
+    bool by_time_;
+    OwnedImage first_;
+    OwnedImage last_;
+    ThreadLog log_;
     std::vector<std::size_t> net_offsets_;
     std::vector<std::size_t> register_offsets_;
     std::map<Moment, Round> rounds_;

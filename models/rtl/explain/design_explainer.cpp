@@ -5,6 +5,9 @@
 #include "models/rtl/explain/fan_in.hpp"
 #include "models/rtl/explain/miscompilation.hpp"
 
+#include "models/rtl/explain/explained.hpp"
+#include "models/rtl/explain/threads.hpp"
+#include "runtime/interp/machine_reader.hpp"
 #include <algorithm>
 #include <bit>
 #include <format>
@@ -13,27 +16,14 @@
 
 namespace replay {
 
-struct Explained {
-    const PlacedDesign& design;
-    const DesignProbe& probe;
-};
-
 namespace {
 
 using namespace explain;
 
 __extension__ using Ticks = unsigned __int128;
 
-/// Exact, in the largest unit up to nanoseconds that makes it a whole number.
 std::string time_text(const Netlist& netlist, Ticks ticks) {
-    Ticks time = ticks * netlist.tick_femtoseconds;
-    std::string_view unit = "fs";
-    for (const std::string_view larger : {"ps", "ns"}) {
-        if (time % 1000 != 0) break;
-        time /= 1000;
-        unit = larger;
-    }
-    return std::format("{} {}", time, unit);
+    return interp::time_text(ticks * netlist.tick_femtoseconds);
 }
 
 std::string clocks_text(const Netlist& netlist) {
@@ -63,6 +53,9 @@ std::optional<std::uint64_t> first_loaded_otherwise(const Memory& a, const Memor
     return found;
 }
 
+/// The lowest is the most telling.
+auto rank_of(const Cause& cause) { return std::pair(cause.threads_differed, cause.kind); }
+
 class DesignExplainer final : public Explainer {
 public:
     DesignExplainer(const PlacedDesign& design, const DesignProbe& probe)
@@ -70,7 +63,13 @@ public:
 
     Explained subject() const override { return {design_, probe_}; }
 
-    std::string clock() const override { return netlist_.registers[netlist_.clocks[0].reg].name; }
+    /// A testbench's clock that starts high is kept as "$clock(name)", and one that it lacks as "$clock".
+    std::string clock() const override {
+        constexpr std::string_view hidden = "$clock";
+        const std::string& name = netlist_.registers[netlist_.clocks[0].reg].name;
+        if (!name.starts_with(hidden)) return name;
+        return name.ends_with(')') ? name.substr(hidden.size() + 1, name.size() - hidden.size() - 2) : "the testbench";
+    }
     std::string time_of(Cycle cycle) const override { return time_text(netlist_, ticks_of(cycle)); }
 
     std::vector<std::string> faster_clocks() const override {
@@ -137,15 +136,23 @@ public:
         return true;
     }
 
+    std::optional<Difference> thread_difference(ConstImage of_a, const Explainer& b, ConstImage of_b) const override {
+        const std::optional<ThreadParting> parting = parted_thread({&design_, &b.subject().design}, {of_a, of_b});
+        return parting ? std::optional(parting->difference) : std::nullopt;
+    }
+
     std::optional<Cause> explain(const Start& start_a, const Explainer& b, const Start& start_b,
                                  std::span<const TapPair> matches, std::span<const Effect> effects) const override {
-        const CycleTrace ours(design_, probe_, start_a);
-        const CycleTrace theirs(b.subject().design, b.subject().probe, start_b);
+        const bool by_time = netlist_.processes || b.subject().design.netlist.processes;
+        if (start_a.time_zero && !by_time) return std::nullopt;
+        const CycleTrace ours(design_, probe_, start_a, by_time);
+        const CycleTrace theirs(b.subject().design, b.subject().probe, start_b, by_time);
         const Names names(ours, theirs, matches);
         std::optional<Cause> best;
         for (const Effect& effect : effects) {
             std::optional<Finding> found = follow_fan_in(names, effect);
-            if (!found || (best && best->kind <= found->cause.kind)) continue;
+            if (!found || (start_a.time_zero && found->cause.kind == Cause::Kind::state)) continue;
+            if (best && rank_of(*best) <= rank_of(found->cause)) continue;
             found->cause.time = time_text(netlist_, ticks_of(cycle_of(start_a.image)) + found->ticks);
             if (const std::optional<Trigger> edge = found->edge) found->cause.edge = edge_text(*edge);
             best = std::move(found->cause);
@@ -156,11 +163,16 @@ public:
     std::optional<Cause> explain(const Start& start, const std::array<EngineOptions, 2>& engines,
                                  std::span<const TapPair> matches, const Effect& effect) const override {
         std::optional<Spot> stored;
+        if (effect.match == UINT32_MAX) return std::nullopt;
         if (effect.kind == Effect::Kind::state || effect.kind == Effect::Kind::output) {
             Tap tap = matches[effect.match][0];
             tap.entry = effect.entry;
             stored = spot_of(netlist_, probe_, tap, effect.bit);
         }
+        const auto is_driven = [&](const auto& driver) { return driver.target.reg == stored->index; };
+        if (netlist_.processes && stored && stored->kind == Spot::Kind::reg &&
+            std::ranges::none_of(netlist_.flops, is_driven) && std::ranges::none_of(netlist_.latches, is_driven))
+            return std::nullopt;
         return find_miscompilation(design_, start, engines, effect, stored);
     }
 

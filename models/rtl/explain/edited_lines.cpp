@@ -117,4 +117,16 @@ std::array<Origin, 2> edited_origins(const std::array<const Netlist*, 2>& netlis
     return found[0].line == 0 && found[1].line == 0 ? blamed : found;
 }
 
+std::set<std::uint32_t> edited_lines(const Netlist& ours, const Netlist& theirs, std::uint32_t file) {
+    const auto leaf = [](const std::string& path) { return std::filesystem::path(path).filename(); };
+    auto twin = std::ranges::find(theirs.files, ours.files[file]);
+    if (twin == theirs.files.end()) twin = std::ranges::find(theirs.files, leaf(ours.files[file]), leaf);
+    // An edited copy under another name takes the place of the original.
+    const auto other = twin == theirs.files.end() ? file : static_cast<std::uint32_t>(twin - theirs.files.begin());
+    std::set<std::uint32_t> numbers;
+    for (const Line& line : lines_not_in(lines_of(ours, file), lines_of(theirs, other)).value_or(Lines()))
+        numbers.insert(line.number);
+    return numbers;
+}
+
 } // namespace replay::explain

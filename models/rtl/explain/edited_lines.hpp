@@ -3,6 +3,7 @@
 #include "design/netlist/netlist.hpp"
 
 #include <array>
+#include <set>
 
 namespace replay::explain {
 
@@ -11,5 +12,8 @@ namespace replay::explain {
 /// blamed line. `declared` is where each design declares the signal.
 std::array<Origin, 2> edited_origins(const std::array<const Netlist*, 2>& netlists, std::array<Origin, 2> blamed,
                                      const std::array<Origin, 2>& declared, std::string_view signal);
+
+/// The lines of one of our files that the other design lacks.
+std::set<std::uint32_t> edited_lines(const Netlist& ours, const Netlist& theirs, std::uint32_t file);
 
 } // namespace replay::explain

@@ -2,6 +2,7 @@
 
 #include "models/rtl/explain/edited_lines.hpp"
 
+#include "models/rtl/explain/statements.hpp"
 #include <algorithm>
 #include <deque>
 #include <format>
@@ -50,10 +51,19 @@ public:
         using Kind = Explainer::Effect::Kind;
         if (effect.kind == Kind::outputs_digest) return std::nullopt;
         const bool is_named = effect.kind == Kind::state || effect.kind == Kind::output;
-        std::optional<Step> step = is_named ? start_at_name(effect) : start_at_entry(effect);
+        std::optional<Step> step = start_at_statement(effect);
+        if (!step && effect.kind != Kind::threads && effect.match != UINT32_MAX)
+            step = is_named ? start_at_name(effect) : start_at_entry(effect);
         if (!step) return std::nullopt;
-        while (const std::optional<Place> next = search(*step)) step = step_to(*next);
-        conclude(*step);
+        std::optional<Place> next;
+        Statements statements(names_, found_, [&](int side, std::span<const Spot> spots, Moment moment) {
+            Step reading;
+            reading.ways.at(side).moment = moment;
+            return (next = search(side, reading, spots)).has_value();
+        });
+        while (step->written ? statements.follow(*step->written) : (next = search(*step)).has_value())
+            step = step_to(*next);
+        if (!step->written) conclude(*step);
         std::ranges::reverse(found_.cause.chain);
         return std::move(found_);
     }
@@ -74,9 +84,28 @@ private:
         std::optional<Cause::Kind> kind; ///< If it is clear that the walk ends here.
         /// The moment just before a register took its value, from which one that only one side has took its own.
         std::optional<Moment> before;
+        std::optional<Statements::Parting> written; ///< In place of the ways, if a thread made it differ.
     };
 
     const CycleTrace& trace(int side) const { return names_.trace(side); }
+
+    /// For all that only threads can do, and for variables that have no bits to follow.
+    std::optional<Step> start_at_statement(const Explainer::Effect& effect) {
+        using Kind = Explainer::Effect::Kind;
+        if (effect.kind == Kind::output || (effect.kind == Kind::state && effect.match != UINT32_MAX))
+            return std::nullopt;
+        const Statements statements(names_, found_, {});
+        const std::string& name = effect.difference.name;
+        std::optional<Statements::Parting> parting =
+            effect.kind == Kind::threads ? statements.parting_of_threads(*moments_.rbegin())
+                                         : statements.parting(effect.kind == Kind::ring ? ThreadLog::name_of_ring(name)
+                                                              : effect.kind == Kind::ending ? ThreadLog::ending
+                                                                                            : name,
+                                                              {.step = UINT64_MAX});
+        if (!parting) return std::nullopt;
+        found_.cause.chain = {effect.kind == Kind::state ? effect.difference : parting->link};
+        return Step{.written = std::move(parting)};
+    }
 
     std::optional<Step> start_at_name(const Explainer::Effect& effect) {
         const bool is_output = effect.kind == Explainer::Effect::Kind::output;
@@ -238,6 +267,17 @@ private:
         }
         const Moment before = *std::prev(after);
         step.before = before;
+        for (int side = 0; side < 2 && !step.written; ++side) {
+            const Spot& spot = spots.at(side);
+            if (spot.kind == Spot::Kind::net) continue;
+            const StateMap& map = trace(side).design().map;
+            const Element* stored = spot.kind == Spot::Kind::reg ? map.registers[spot.index] : map.memories[spot.index];
+            const std::string name = stored == nullptr ? "" : entry_name(*stored, spot.entry);
+            const auto is_then = [&](const ThreadLog::Act& act) { return act.moment.step == before.step; };
+            if (std::ranges::any_of(trace(side).log().acts(name), is_then))
+                step.written = Statements(names_, found_, {}).parting(name, *after);
+        }
+        if (step.written) return;
         for (const int side : {1, 0}) {
             Way& way = step.ways.at(side);
             way.moment = *after;
@@ -285,7 +325,7 @@ private:
     }
 
     /// Breadth first, so that it gives the nearest name that differs.
-    std::optional<Place> search(int side, const Step& step) {
+    std::optional<Place> search(int side, const Step& step, std::span<const Spot> spots = {}) {
         const Netlist& netlist = names_.netlist(side);
         const Way& way = step.ways.at(side);
         std::deque<std::pair<Spot, Moment>> queue;
@@ -293,6 +333,7 @@ private:
         const auto add = [&](const Spot& spot, Moment moment) {
             if (seen.insert({spot, moment}).second) queue.emplace_back(spot, moment);
         };
+        for (const Spot& spot : spots) add(spot, way.moment);
         if (way.wired) add(*way.wired, way.moment);
         for (const Root& root : way.roots) add(spot_of(netlist, root.net, root.bit), way.moment);
         for (; !queue.empty(); queue.pop_front()) {

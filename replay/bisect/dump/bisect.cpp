@@ -156,6 +156,10 @@ DumpReport bisect_dump(const Run& run, const DumpRequest& request, Observer& obs
     const Model& model = run.model();
     if (model.probe() == nullptr || model.sampling() == nullptr)
         throw Error("the model in {} has no signals to compare with a dump", run.name());
+    if (model.traits().has_threads)
+        throw Error("{} is of a Verilog testbench, which cannot be compared with a dump; run the design under test "
+                    "alone, with that dump as its [stimulus], and compare that run",
+                    run.name());
     if (exists(request.file) && !is_regular_file(request.file) && !is_directory(request.file))
         throw Error("{} is not a regular file, and a dump is read more than once; it may be gzipped",
                     request.file.string());

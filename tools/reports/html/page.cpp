@@ -219,16 +219,18 @@ private:
     }
 
     Json differences(std::span<const Difference> all) const {
+        constexpr std::size_t longest_text = 200;
         Json list = Json::array();
         for (const Difference& one : all.first(std::min(all.size(), most_listed)))
-            list.push_back({{"name", one.name},
-                            {"a", one.a.hex()},
-                            {"b", hex_with_unknowns(one.b, one.unknown_b)},
-                            {"bits", one.a.width() > 1 ? differing_bits(one) : ""},
-                            {"names", {one.name_a, one.name_b}},
-                            {"members", differences(one.members)},
-                            {"cell", lines(one.cell, {})},
-                            {"lines", lines(one.source, one.source_b)}});
+            list.push_back(
+                {{"name", one.name},
+                 {"a", one.texts ? shortened(one.texts->at(0), longest_text) : one.a.hex()},
+                 {"b", one.texts ? shortened(one.texts->at(1), longest_text) : hex_with_unknowns(one.b, one.unknown_b)},
+                 {"bits", one.a.width() > 1 && !one.texts ? differing_bits(one) : ""},
+                 {"names", {one.name_a, one.name_b}},
+                 {"members", differences(one.members)},
+                 {"cell", lines(one.cell, {})},
+                 {"lines", one.assigned.empty() ? lines(one.source, one.source_b) : lines({}, one.assigned)}});
         return list;
     }
 
