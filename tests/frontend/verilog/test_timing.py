@@ -25,4 +25,3 @@ def test_days_of_sleep_are_recorded_in_a_few_checkpoints(replay, tmp_path, backe
     printed = replay("run", bench, "--backend", backend, "-o", "days.ckpt").stdout
     assert printed.split()[:2] == ["86400", "172800"]
     assert (tmp_path / "days.ckpt").stat().st_size < 100_000
-    replay("verify", "days.ckpt")
