@@ -3,35 +3,32 @@
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
-mkdir -p "$1"
+mkdir -p "$1/rtl"
 cd "$1"
 
 step() { printf '\n\n== %s\n' "$*"; }
 show() { echo "\$ $*" >&2; "$@"; }
 fail() { echo "demo: $*" >&2; exit 1; }
 
-register=cpu.cpu.ctrl.o_ibus_adr
-flip_cycle=300000
+cp "$here/tb.sv" "$SERV_RTL/sw/zephyr_hello.hex" .
+cp "$SERV_RTL"/rtl/*.v "$SERV_RTL"/servant/servant{,_arbiter,_gpio,_mux,_ram,_timer}.v rtl
+sources=(tb.sv -y rtl +firmware=zephyr_hello.hex)
 
-step "Boot Zephyr on SERV, and stop in the middle of its banner"
-show replay compile "$here/sim.toml" -o servant.design
-show replay run servant.design --cycles 250000 --backend cpu -o boot.ckpt --force
+step "Boot Zephyr on SERV under an ordinary testbench, and stop while a task is reading the second line"
+show replay run "${sources[@]}" --until 4.6ms --backend cpu -o boot.ckpt --force | tee console.txt
 
-step "Resume on another backend"
-show replay resume boot.ckpt --cycles 480000 --backend interp
+step "Resume in a new process, on another backend"
+show replay resume boot.ckpt --backend interp | tee -a console.txt
+printf '***** Booting Zephyr OS zephyr-v1.14.1-4-gc7c2d62513fe *****\nHello World! service\n' |
+    cmp - <(sed -n 's/^[0-9]* ns: //p' console.txt) || fail "these are not Zephyr's two lines"
 
-step "Read all that the UART sent"
-show replay log boot.ckpt console | tee console.txt
-printf '***** Booting Zephyr OS zephyr-v1.14.1-4-gc7c2d62513fe *****\r\nHello World! service\r\n' |
-    cmp - console.txt || fail "these are not Zephyr's 84 bytes"
-
-step "Run again, and flip one bit of the program counter on the way"
-show replay run servant.design --cycles 480000 --backend cpu --inject "$register[20]@$flip_cycle" -o faulty.ckpt --force
+step "Plant a bug in the processor, so that its AND instruction gives an OR"
+show sed -i 's/i_op_b & i_rs1/(i_op_b | i_rs1)/' rtl/serv_alu.v
+planted=serv_alu.v:$(grep -n 'i_op_b | i_rs1' rtl/serv_alu.v | cut -d: -f1)
+show replay run "${sources[@]}" --backend cpu -o faulty.ckpt --force && fail "the testbench did not notice the bug"
 
 step "Find where the two runs part"
-show replay bisect boot.ckpt faulty.ckpt && fail "bisect found no difference"
-found=$({ replay bisect boot.ckpt faulty.ckpt --json || true; } |
-    python3 -c 'import json, sys; found = json.load(sys.stdin); print(found["cycle"], *(s["name"] for s in found["signals"]))')
-[ "$found" = "$flip_cycle $register" ] || fail "bisect named $found"
+show replay bisect boot.ckpt faulty.ckpt | tee found.txt && fail "bisect found no difference"
+grep -q "because of .*$planted" found.txt || fail "bisect did not name $planted"
 
-step "Bisect named the flipped register and its cycle. The run files are in $PWD"
+step "Bisect named the edited line, $planted. The run files are in $PWD"
