@@ -6,6 +6,8 @@
 #include "replay/run/written_files.hpp"
 #include "support/error.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

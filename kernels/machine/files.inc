@@ -243,7 +243,7 @@ MACHINE_RARE Outcome start_file(Machine& m, u32 slot) {
 MACHINE_RARE bool write_to(Machine& m, u32 slot) {
     if (slot == 0 || slot == first_descriptor_slot + 1) {
         if (!send_text(m, m.tables.display_site, 0)) return false;
-        return m.platform.note_print(m.pc, m.tables.display_site), true;
+        return true;
     }
     if (slot == first_descriptor_slot + 2) return send_text(m, m.tables.file_site, u32(FileEntry::standard_error));
     const u32 file = file_in(m, slot);

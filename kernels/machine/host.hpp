@@ -51,8 +51,6 @@ public:
     bool notes_writes = false;
     /// `bit` is negative if the word does not lie in the variable itself.
     virtual void note_write(u32 /*pc*/, u32 /*variable*/, i64 /*bit*/, u32 /*word*/) {}
-    /// The text is still there.
-    virtual void note_print(u32 /*pc*/, u32 /*site*/) {}
 };
 
 } // namespace replay::machine

@@ -80,7 +80,6 @@ public:
 #ifndef MACHINE_ON_HOST
     static constexpr bool notes_writes = false;
     MACHINE void note_write(u32, u32, i64, u32) {}
-    MACHINE void note_print(u32, u32) {}
 #endif
 
 private:

@@ -196,7 +196,6 @@ MACHINE_RARE Next act(Runner& r, const Instruction& step) {
     }
     case Code::print:
         if (!send_text(m, step.a, 0)) return Next::pause;
-        m.platform.note_print(m.pc, step.a);
         clear_text(m);
         break;
     default: return schedule(r, step);

@@ -4,6 +4,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
+#include <algorithm>
 #include <set>
 #include <unistd.h>
 

@@ -8,6 +8,7 @@
 #include "support/text/memory_file.hpp"
 #include "support/text/spelling.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <set>
 

@@ -1,6 +1,7 @@
 // Places, and what reads and writes them.
 #include "design/process/compile/function_compiler.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace replay::process {

@@ -4,6 +4,7 @@
 #include "design/netlist/reserved_names.hpp"
 #include "support/error.hpp"
 
+#include <algorithm>
 #include <format>
 
 namespace replay::process {

@@ -4,6 +4,8 @@
 #include "design/process/compile/function_compiler.hpp"
 #include "design/process/link/messages.hpp"
 
+#include <algorithm>
+
 namespace replay::process {
 
 void FunctionCompiler::call(const Instruction& instruction) {

@@ -3,6 +3,8 @@
 #include "design/netlist/reserved_names.hpp"
 #include "design/process/compile/function_compiler.hpp"
 
+#include <algorithm>
+
 namespace replay::process {
 namespace {
 

@@ -2,6 +2,8 @@
 #include "design/process/compile/function_compiler.hpp"
 #include "design/process/link/messages.hpp"
 
+#include <algorithm>
+
 namespace replay::process {
 namespace {
 

@@ -2,6 +2,7 @@
 #include "design/process/compile/function_compiler.hpp"
 #include "design/process/link/messages.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace replay::process {

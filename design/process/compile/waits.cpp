@@ -4,6 +4,8 @@
 // has changed, works its events out again, and compares them with what they were.
 #include "design/process/compile/function_compiler.hpp"
 
+#include <algorithm>
+
 namespace replay::process {
 
 FunctionCompiler::Slot FunctionCompiler::ticks_of(ValueId delay) {

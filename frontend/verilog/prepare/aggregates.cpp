@@ -4,6 +4,8 @@
 // variable holds, which its user may store, and borrowed() gives what may only be read.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

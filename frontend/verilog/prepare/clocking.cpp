@@ -2,6 +2,8 @@
 // event. Only a block that something uses gets it, so one that merely gives assertions their clock costs nothing.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

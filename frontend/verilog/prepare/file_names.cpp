@@ -9,6 +9,7 @@
 
 #include "design/passes/limits.hpp"
 
+#include <algorithm>
 #include <set>
 #include <slang/ast/ASTVisitor.h>
 #include <unordered_set>

@@ -1,6 +1,8 @@
 // Which expressions slang may evaluate for us, and which have side effects.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

@@ -1,6 +1,8 @@
 // `force`, `release`, and the procedural `assign` and `deassign`.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 
 BodyTranslator::Target BodyTranslator::overridden(const ast::Expression& left) {

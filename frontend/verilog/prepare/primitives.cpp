@@ -5,6 +5,8 @@
 // asynchronous controls. Both are logic. Any other is run by the machine.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

@@ -3,6 +3,8 @@
 #include "frontend/verilog/prepare/body_translator.hpp"
 #include <slang/syntax/AllSyntax.h>
 
+#include <algorithm>
+
 namespace replay {
 
 class Productions {

@@ -1,6 +1,8 @@
 // Reduces the operators of IEEE 1800, 16.9 and 16.12, to the few of properties.sv, by the identities of Annex F.
 #include "frontend/verilog/prepare/properties.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

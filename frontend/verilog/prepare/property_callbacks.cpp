@@ -1,6 +1,8 @@
 // What joins properties.sv to a design: its table of nodes, calls into it, and the callbacks that it makes.
 #include "frontend/verilog/prepare/properties.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

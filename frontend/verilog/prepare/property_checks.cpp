@@ -4,6 +4,8 @@
 #include "design/passes/limits.hpp"
 #include <slang/syntax/AllSyntax.h>
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

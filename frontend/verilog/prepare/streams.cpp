@@ -1,6 +1,8 @@
 // Streams (IEEE 1800, 11.4.14 and 6.24.3). One whose size is known only at run time is a list of single bits.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

@@ -1,6 +1,8 @@
 // `fork` and `disable`.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
+
 namespace replay {
 namespace {
 

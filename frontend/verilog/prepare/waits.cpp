@@ -3,6 +3,7 @@
 // A named event is a count of its triggers, and above that the time of the last plus one.
 #include "frontend/verilog/prepare/body_translator.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <slang/syntax/AllSyntax.h>
 
