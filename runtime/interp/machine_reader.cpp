@@ -99,7 +99,7 @@ std::string MachineReader::text_of(const Shape& shape, const Bits& value, const 
             text.append(text.size() == 2 ? "" : ", ").append(item);
         text += '}';
     }
-    charge(sizeof(text) + text.size());
+    charge(sizeof(std::string) + text.size());
     if (part_ != nullptr) (*part_)(path, text, is_leaf);
     return text;
 }
