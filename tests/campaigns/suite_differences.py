@@ -37,6 +37,7 @@ PEERS_CHOICES = {
         r"t_clocking_default_identifier|t_delay(_timing)?|t_time_sc_\w+|t_timing_off|t_vlt_timing"
     ),
     "it needs the delays of a specify block, which Icarus has as an option": "specify[234]|br_gh315|br_gh3[15]6[a-c]",
+    "10.6.2: a released variable keeps its value until a procedure assigns it": "t_clocked_release_combo",
     "it counts how often Verilator wakes a process at time zero": "t_dfg_regularize_clk",
     "it needs Verilator's own macros, or its harness's values on inputs": (
         "t_extend|t_tri_eqcase_input|t_strength_strongest_non_tristate"
