@@ -75,11 +75,7 @@ PEERS_CHOICES = {
 # Here the peer is right, or within its rights, and docs/reference/differences.md says what replay does.
 DEPARTURES = {
     "a block with a list of levels runs at time zero": "t_event_control_star_never|negvalue|pr1719055|sv_var_init[12]",
-    "`.*` connects a name that is declared or imported later": (
-        "sv_package_import_order_(dotstar|named)|sv_wildcard_port_(order|position)"
-    ),
     "a sequential primitive changes with the nonblocking assignments": "udp_sched",
-    "the other final blocks still run after a $finish in one": "final",
     "opening a file for writing always succeeds in the design": "pr2800985a",
 }
 

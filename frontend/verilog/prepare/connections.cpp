@@ -113,12 +113,33 @@ void ModuleTranslator::add_roots(std::span<const ast::InstanceSymbol* const> roo
     for (const ast::InstanceSymbol* root : roots) add_child(*root);
 }
 
+/// slang looks up the names of `.*` and `.name` as if they stood at the end of the scope. So does Verilator, but IEEE
+/// 1800 does not, which matters if the name has another meaning where it stands.
+static void check_implicit_name(const ast::InstanceSymbol& instance, const ast::PortConnection& connection) {
+    const ast::Expression* outer = connection.getExpression();
+    const auto* port = connection.port.as_if<ast::PortSymbol>();
+    if (outer == nullptr || outer->bad() || port == nullptr || outer == port->getInitializer()) return;
+    const auto* named = connected(*outer).as_if<ast::NamedValueExpression>();
+    if (named == nullptr || named->syntax != nullptr || named->symbol.name != port->name) return;
+    const slang::SourceLocation here = named->sourceRange.start();
+    const ast::Symbol* before = ast::Lookup::unqualifiedAt(*instance.getParentScope(), port->name,
+                                                           ast::LookupLocation::before(instance), named->sourceRange);
+    const bool is_later =
+        before == nullptr || (named->symbol.location.buffer() == here.buffer() && named->symbol.location > here);
+    if ((before != nullptr && before != &named->symbol) || (is_later && port->getInitializer() != nullptr))
+        throw Untranslatable{here,
+                             std::format("'{0}' is declared or imported after this connection, which gives it two "
+                                         "meanings; declare it first, or write .{0}({0})",
+                                         port->name)};
+}
+
 void ModuleTranslator::add_instance(const ast::InstanceSymbol& instance) {
     add_child(instance);
     for (const ast::PortConnection* connection : instance.getPortConnections()) {
         const ast::Symbol& port = connection->port;
         if (port.kind == ast::SymbolKind::InterfacePort || parts_of(port)[0]->isNullPort) continue;
         try {
+            check_implicit_name(instance, *connection);
             connect(instance, port, connection->getExpression());
         } catch (const Untranslatable& refusal) {
             design.diagnostics.error(design.origin(refusal.location), refusal.text);

@@ -65,6 +65,12 @@ void BodyTranslator::assign_later(const ast::Expression& left, ValueId value, st
         }
         if (place.root != process::Place::Root::variable)
             throw Untranslatable{left.sourceRange.start(), "only a static variable can be assigned at a later event"};
+        // It would have to follow the element as others come and go.
+        for (const process::Step& step : place.steps)
+            if (step.kind == process::Step::Kind::element)
+                throw Untranslatable{left.sourceRange.start(),
+                                     "an element of a queue or a dynamic array cannot be assigned at a later event; "
+                                     "wait for the event first"};
         for (process::Step& step : place.steps)
             if (step.index) step.index = passed(*step.index);
         parts.emplace_back(std::move(place), passed(part));

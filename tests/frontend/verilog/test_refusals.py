@@ -19,6 +19,19 @@ REFUSALS = {
         "event a, b;\ninitial a = b;",
         "an event can stand for another only as a port, an input or by its declaration",
     ),
+    "queue element at a later event": (
+        "int q[$] = {1};\ninitial q[0] <= @(posedge clk) 2;",
+        "an element of a queue or a dynamic array cannot be assigned at a later event; wait for the event first",
+    ),
+    "finish before another final block": (
+        "\nfinal $finish; final $display;",
+        "a final block cannot call $finish if another follows; remove the call",
+    ),
+    "wildcard with two meanings": (
+        "module sub(input late = 0); endmodule\nsub u(.*); wire late = 1;",
+        "'late' is declared or imported after this connection, which gives it two meanings; declare it first, or "
+        "write .late(late)",
+    ),
     "delayed inout": (
         "module pad(inout p); endmodule wire #1 w;\npad u(w);",
         "a net with a delay cannot join an inout port",
