@@ -57,12 +57,16 @@ struct Shape {
 
 enum class NetKind : std::uint8_t { none, wire, wired_and, wired_or, trireg };
 
+/// The weakest first. A top-level inout's value from outside gives way to the design's own drivers, but not to pulls.
+enum class Strength : std::uint8_t { high_impedance, small, medium, weak, large, pull, outside, strong, supply };
+
 /// A net or a static variable.
 struct Variable {
     std::string name; ///< Below its module.
     Origin origin;
     Shape shape;
     NetKind net = NetKind::none;
+    Strength charge = Strength::medium; ///< Of a trireg.
     // Of an element, as for a Signal.
     BitNumbering numbering;
     bool is_signed = false;
@@ -302,9 +306,6 @@ struct Message {
     std::string scope; ///< and its scope within that.
 };
 
-/// The weakest first. A top-level inout's value from outside gives way to the design's own drivers, but not to pulls.
-enum class Strength : std::uint8_t { high_impedance, weak, pull, outside, strong, supply };
-
 struct Process {
     enum class Kind : std::uint8_t {
         initializer, ///< Of a declaration. It runs before every initial block.
@@ -319,7 +320,7 @@ struct Process {
     Origin origin;
     Strength zero = Strength::strong;
     Strength one = Strength::strong;
-    bool is_switch = false;                  ///< It passes on the strength of the first thing that it reads.
+    std::optional<std::uint32_t> passes;     ///< Index into Module::switches.
     std::vector<std::uint32_t> reset_arrays; ///< The arrays that an asynchronous control loads.
     bool in_program = false;
     /// Of a continuous process that only copies a variable after a delay: the function that does so, as an `always`
@@ -335,6 +336,22 @@ struct Span {
     std::uint64_t width = 0;
 
     bool operator==(const Span&) const = default;
+};
+
+/// Says that a continuous process, which copies one bit of a net, stands for more than its code can tell.
+struct Switch {
+    enum class Kind : std::uint8_t {
+        one_way, ///< It passes on the strength too.
+        two_way, ///< The same, and another does so in the other direction.
+        delayed, ///< It should pass on the strength, but has only its own.
+        probe,   ///< It gives the letters of `%v`.
+    };
+    static constexpr std::uint32_t text_bits = 24;
+
+    Kind kind = Kind::one_way;
+    Span from;
+    std::uint32_t is_on = 0; ///< A variable.
+    bool is_resistive = false;
 };
 
 /// Two names for the same bits, as a port makes of two nets.
@@ -359,6 +376,7 @@ struct Module {
     std::vector<Function> functions;
     std::vector<Process> processes;
     std::vector<Alias> aliases;
+    std::vector<Switch> switches;
     std::vector<Child> children;
     std::map<std::string, std::string> settings; ///< The string parameters of a built-in module.
     /// In femtoseconds: the finest precision of all sources. 64 bits of femtoseconds would be only five hours.

@@ -143,6 +143,9 @@ MACHINE_RARE Next schedule(Runner& r, const Instruction& step) {
         ask_ending(m, Ending(step.a), Fault::none);
         if (Ending(step.a) == Ending::failure) return Next::step;
         m.has_failed = Ending(step.a) == Ending::halt;
+        // IEEE 1800, 9.2.3: the final blocks that follow this one do not run.
+        if ((m[m.own(word::running) + thread_word::flags] & is_final) != 0)
+            while (!is_empty(m, u32(Region::postponed))) dequeue(m, u32(Region::postponed));
         break;
     default: break;
     }

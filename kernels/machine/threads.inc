@@ -238,7 +238,7 @@ MACHINE_RARE void start_thread(Machine& m, u32 frame, u32 pc, u32 flags) {
         ++m[parent + thread_word::children];
         flags |= m[parent + thread_word::flags] & in_program;
     }
-    m[thread + thread_word::flags] = flags & (in_program | ends_program);
+    m[thread + thread_word::flags] = flags & (in_program | ends_program | is_final);
     if ((flags & ends_program) != 0) ++m.own(word::programs);
     if ((flags & is_final) != 0) {
         m[thread + thread_word::next] = m.own(word::finals);

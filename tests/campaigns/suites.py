@@ -46,6 +46,15 @@ class Case:
     top: str | None = None
     gold: Path | None = None
     written: str | None = None  # The file that is to match `gold`, in place of what it prints.
+    libraries: list[str] = field(default_factory=list)  # Lines of a file list.
+
+
+def with_paths_spelled(script: str) -> str:
+    """Puts in the folders and the number of cycles that a script of Verilator's joins to its options."""
+    for name, value in (("t_dir", "t"), ("obj_dir", "obj")):
+        script = re.sub(rf"['\"] \+ test\.{name} \+ ['\"]", value, script)
+        script = re.sub(rf"test\.{name} \+ (['\"])", rf"\g<1>{value}", script)
+    return re.sub(r"(['\"]) \+ str\(test\.cycles\)", r"100\1", script)
 
 
 def verilator_cases(checkout: Path) -> Iterator[Case]:
@@ -60,20 +69,35 @@ def verilator_cases(checkout: Path) -> Iterator[Case]:
         source = folder / named[1] if named else script.with_suffix(".v")
         if "test.execute(" not in text or needs_more or not source.exists():
             continue
+        text = with_paths_spelled(text)
         words = " ".join(re.findall(r"['\"]([^'\"\n]*(?:\+define\+|-[DG])[^'\"\n]*)['\"]", text)).replace(
             "+define+", "-D"
         )
         flags = [word for word in words.split() if re.match(r"-[DG]\w", word)]
+        flags += [f'-D{name}="{path}"' for name, path in re.findall(r'\+define\+(\w+)=\\"(obj/[\w.]+)', text)]
         flags += ["-I", "t", "-y", "t", "-DTEST_OBJ_DIR=obj", "-DTEST_DUMPFILE=obj/dump"]
         top = re.search(r"--?top(?:-module)?['\", ]+([\w$]+)", re.sub(r"#.*", "", text))
         success = "ALL FINISHED" if "all finished" in source.read_text(errors="replace").lower() else ""
-        yield Case(f"verilator/{script.stem}", folder, source, success, flags, top[1] if top else "t")
+        libraries = [
+            *(" ".join(pair) for pair in re.findall(r"['\"](-[vy])['\"],\s*['\"](t/[\w./]+)", text)),
+            *re.findall(r"\+incdir\+t/[\w./]+|\+libext\+[\w.+]+", text),
+        ]
+        libraries += [
+            path
+            for path in re.findall(r"['\"](t/[\w/]+\.s?v)['\"]", text)
+            if folder / path != source and f"-v {path}" not in libraries
+        ]
+        if re.search("--(binary|timing)", text):
+            flags.append("-DVERILATOR_TIMING")
+        top_name = top[1] if top else "t"
+        yield Case(f"verilator/{script.stem}", folder, source, success, flags, top_name, libraries=libraries)
 
 
 def icarus_cases(checkout: Path) -> Iterator[Case]:
     folder = checkout / "ivtest"
     entries: dict[str, tuple[str, str | None]] = {}
     written: dict[str, str] = {}
+    libraries: dict[str, list[str]] = {}
     for name in ("regress-vlg.list", "regress-sv.list", "regress-fsv.list"):
         for words in (line.split() for line in (folder / name).read_text().replace("\\\n", " ").splitlines()):
             if len(words) >= 3 and words[1].startswith("normal") and not words[0].startswith("#"):
@@ -84,6 +108,8 @@ def icarus_cases(checkout: Path) -> Iterator[Case]:
     for path in folder.glob("vvp_tests/*.json"):
         entry = json.loads(path.read_text())
         if entry["type"] == "normal":
+            words = entry.get("iverilog-args", [])
+            libraries[path.stem] = [word.replace("-y", "-y ") for word in words if re.match("-y|ivltests/", word)]
             entries[path.stem] = (
                 f"ivltests/{entry['source']}",
                 f"{entry['gold']}-vvp-stdout.gold" if "gold" in entry else None,
@@ -92,7 +118,14 @@ def icarus_cases(checkout: Path) -> Iterator[Case]:
         if (folder / source).exists() and (gold is None or (folder / "gold" / gold).exists()):
             expected = folder / "gold" / gold if gold else None
             yield Case(
-                f"icarus/{name}", folder, folder / source, "PASSED", [], gold=expected, written=written.get(name)
+                f"icarus/{name}",
+                folder,
+                folder / source,
+                "PASSED",
+                [],
+                gold=expected,
+                written=written.get(name),
+                libraries=libraries.get(name, []),
             )
 
 
@@ -109,6 +142,10 @@ def roots(code: str) -> list[str]:
 
 def simulate(case: Case, *options: str) -> subprocess.CompletedProcess[str]:
     command = ["prlimit", "--cpu=10:12", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
+    if case.libraries:
+        listed = case.folder / "obj" / f"{case.source.stem}.f"
+        listed.write_text("\n".join(case.libraries))
+        command += ["-f", str(listed)]
     command += [str(case.source.relative_to(case.folder)), *options, *case.flags]
     return subprocess.run(
         command, cwd=case.folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL

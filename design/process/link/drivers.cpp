@@ -28,7 +28,7 @@ Drivers::Drivers(const Hierarchy& hierarchy, std::span<const OutsideDriver> outs
         std::uint64_t done = 0;
         const auto add = [&](const Span& root) {
             if (driver) driver->start = root.offset - done;
-            claims.push_back({root, driver, net});
+            claims.push_back({root, driver, net, hierarchy.declaration(bits.variable).charge});
             done += root.width;
         };
         roots(bits, std::ref(add));
@@ -110,6 +110,7 @@ void Drivers::cut(std::uint32_t variable, std::span<const Claim> claims) {
         auto index = static_cast<std::size_t>(std::ranges::lower_bound(cuts, claim.bits.offset) - cuts.begin());
         for (; cuts[index] < claim.bits.offset + claim.bits.width; ++index) {
             if (claim.driver) pieces[index].drivers.push_back(*claim.driver);
+            if (claim.net == NetKind::trireg) pieces[index].charge = claim.charge;
             if (pieces[index].net == NetKind::wire) pieces[index].net = claim.net;
         }
     }
@@ -133,6 +134,13 @@ void Drivers::for_parts(const Span& bits, const std::function<void(const Span&, 
         if (at < end) visit({root.variable, at, end - at}, nullptr);
     };
     roots(bits, std::ref(visit_root));
+}
+
+const Switch* Drivers::switch_of(const Driver& driver) const {
+    if (driver.write == nullptr) return nullptr;
+    const Thread& thread = hierarchy_.threads[driver.thread];
+    const std::optional<std::uint32_t> index = hierarchy_.process(thread).passes;
+    return index ? &hierarchy_.module(thread).switches[*index] : nullptr;
 }
 
 bool Drivers::is_driven(std::uint32_t variable) const {

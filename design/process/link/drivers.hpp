@@ -17,6 +17,7 @@ struct Driver {
 struct Piece {
     Span bits;
     NetKind net = NetKind::none;
+    Strength charge = Strength::medium; ///< Of a trireg.
     /// In the order in which they take effect: blocking before nonblocking, and then as in the source.
     std::vector<Driver> drivers;
 
@@ -49,6 +50,11 @@ public:
     std::span<const Piece> pieces(std::uint32_t variable) const { return pieces_[variable]; }
     /// Calls `visit(bits, piece)` for the parts of a span in order, under their outermost names. The piece may be null.
     void for_parts(const Span& bits, const std::function<void(const Span&, const Piece*)>& visit) const;
+    /// Null if it is none.
+    const Switch* switch_of(const Driver& driver) const;
+    bool is_two_way(const Driver& driver) const {
+        return switch_of(driver) != nullptr && switch_of(driver)->kind == Switch::Kind::two_way;
+    }
     /// Whether anything could change it during a run.
     bool is_driven(std::uint32_t variable) const;
     /// Whether a process with a list of levels reads more than those, so that it must wait for them.
@@ -67,6 +73,7 @@ private:
         Span bits;
         std::optional<Driver> driver;
         NetKind net = NetKind::wire;
+        Strength charge = Strength::medium;
     };
 
     void roots(const Span& bits, const std::function<void(const Span&)>& visit) const;

@@ -37,7 +37,7 @@ public:
         }
         for (std::uint32_t variable = 0; variable < hierarchy_.variables(); ++variable)
             for (const Piece& piece : drivers_.pieces(variable))
-                if (piece.net != NetKind::none && piece.drivers.size() > 1) check_net(piece);
+                if (piece.net != NetKind::none) check_net(piece);
         return finals.empty() && !has_finals ? never : add_finals(finals);
     }
 
@@ -139,37 +139,50 @@ private:
         return static_cast<std::uint32_t>(netlist_.covers.size() - 1);
     }
 
-    /// A switch passes on the strength of its input, and here it has only the one that it is declared with.
-    void check_switch(const Driver& driver) {
-        if (driver.write == nullptr) return;
-        const Thread& thread = hierarchy_.threads[driver.thread];
-        const Logic& logic = hierarchy_.logic(thread);
-        if (!logic.process->is_switch || !logic.first_read) return;
-        drivers_.for_parts(hierarchy_.bound(thread.instance, *logic.first_read), [&](const Span&, const Piece* input) {
-            const auto is_weak = [](const Driver& each) { return std::min(each.zero, each.one) < Strength::outside; };
-            if (input != nullptr && std::ranges::any_of(input->drivers, is_weak))
-                diagnostics_.error(logic.process->origin,
-                                   "a switch cannot pass a weak value to a net with other drivers; "
-                                   "write it as an assignment with a strength");
+    /// Whether a bit may have another strength than a gate's, also by way of switches.
+    bool may_be_weak(const Driver& reader, int depth = 0) const {
+        constexpr int deepest = 8;
+        const Span from =
+            hierarchy_.bound(hierarchy_.threads[reader.thread].instance, drivers_.switch_of(reader)->from);
+        bool is_weak = false;
+        drivers_.for_parts(from, [&](const Span&, const Piece* input) {
+            is_weak = input != nullptr && std::ranges::any_of(input->drivers, [&](const Driver& each) {
+                          const Switch* gate = drivers_.switch_of(each);
+                          return std::min(each.zero, each.one) < Strength::outside ||
+                                 (gate != nullptr &&
+                                  (gate->is_resistive || (depth < deepest && may_be_weak(each, depth + 1))));
+                      });
         });
+        return is_weak;
+    }
+
+    void check_switch(const Piece& piece, const Driver& driver) {
+        const Switch* gate = drivers_.switch_of(driver);
+        if (gate == nullptr) return;
+        const Origin& origin = hierarchy_.process(hierarchy_.threads[driver.thread]).origin;
+        if (gate->kind == Switch::Kind::two_way && piece.net == NetKind::trireg)
+            diagnostics_.error(origin, "a trireg net cannot share its charge through this switch; use a MOS switch");
+        if (gate->kind == Switch::Kind::delayed && piece.drivers.size() > 1 && may_be_weak(driver))
+            diagnostics_.error(origin, "a switch with a delay cannot pass a weak value to a net with other drivers; "
+                                       "delay its control");
     }
 
     /// Each of the strongest drivers that are on where they disagree has a message of its own, at its own line.
     void check_net(const Piece& piece) {
-        for (const Driver& driver : piece.drivers) check_switch(driver);
+        for (const Driver& driver : piece.drivers) check_switch(piece, driver);
+        if (piece.drivers.size() == 1) return;
         Term contended = stamper_.resolve(piece).contended;
         if (terms_.is_zero(contended)) return;
         std::map<Strength, std::vector<std::pair<std::size_t, Term>>, std::greater<>> levels; // Who drives which bits.
         int always_on = 0;
         for (std::size_t index = 0; index < piece.drivers.size(); ++index) {
             const Driver& driver = piece.drivers[index];
-            const Term ones = stamper_.driven(piece, driver, Rail::bits);
-            const Term floating = stamper_.driven(piece, driver, Rail::z);
-            levels[driver.one].emplace_back(index, ones);
-            levels[driver.zero].emplace_back(index, terms_.invert(terms_.either(ones, floating)));
-            if (terms_.is_zero(floating) && std::min(driver.zero, driver.one) >= Strength::strong) ++always_on;
+            for (const auto& [strength, level] : stamper_.levels(piece, driver))
+                levels[strength].emplace_back(index, terms_.either(level.first, level.second));
+            if (std::min(driver.zero, driver.one) >= Strength::strong && drivers_.switch_of(driver) == nullptr &&
+                terms_.is_zero(stamper_.driven(piece, driver, Rail::z)))
+                ++always_on;
         }
-        levels.erase(Strength::high_impedance);
         std::vector takes_part(piece.drivers.size(), never);
         for (const auto& [strength, drivers] : levels) {
             const Term open = contended;
@@ -245,10 +258,13 @@ private:
         }
         for (Emit& emit : netlist_.emits)
             emit.enable = terms_.net(terms_.both(terms_.term(emit.enable), terms_.invert(asked)));
+        Term goes_on = finishing; // IEEE 1800, 9.2.3: until one of them calls $finish.
         for (const Thread& thread : finals) {
             for (const Effect& own : hierarchy_.logic(thread).effects) {
                 Effect effect = stamped(thread, own);
-                effect.enable = terms_.both(effect.enable, finishing);
+                effect.enable = terms_.both(effect.enable, goes_on);
+                if (message_of(thread.instance, own).ending == Ending::finish)
+                    goes_on = terms_.both(goes_on, terms_.invert(effect.enable));
                 if (effect.enable != never) add(thread.instance, effect, {});
             }
         }

@@ -46,22 +46,6 @@ std::vector<OwnClock> open_clocks(const Hierarchy& hierarchy, const Roles& roles
     return clocks;
 }
 
-/// IEEE 1800, 9.2.3: a $finish in a final block ends the simulation at once. Here it ends only that block.
-void check_final_blocks(const Hierarchy& hierarchy, Diagnostics& diagnostics) {
-    std::optional<Origin> finish;
-    for (const Thread& thread : hierarchy.threads) {
-        if (hierarchy.process(thread).kind != Process::Kind::final) continue;
-        if (finish)
-            return diagnostics.error(*finish, "a final block cannot call $finish if another follows; remove the call");
-        const Module& module = hierarchy.module(thread);
-        for_each_reached(module, hierarchy.process(thread).function, [&](std::uint32_t function) {
-            for (const Instruction& each : module.functions[function].instructions)
-                if (each.code == Code::print && module.messages[each.index].ending == Ending::finish)
-                    finish = each.origin;
-        });
-    }
-}
-
 /// Their signals are still to come.
 std::vector<Port> open_ports(const Hierarchy& hierarchy, State& state, Terms& terms) {
     std::vector<Port> ports;
@@ -120,7 +104,6 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     Hierarchy hierarchy(design, options.prefix);
     // Without a clock, the inputs change once in each cycle of the default length.
     constexpr std::uint64_t default_grid = 5'000'000;
-    check_final_blocks(hierarchy, diagnostics);
     Roles roles(hierarchy, options.clock_grid != 0 ? options.clock_grid : default_grid,
                 !has_events_from_outside(hierarchy, options), diagnostics);
     std::optional<Drivers> found_drivers;

@@ -86,7 +86,6 @@ private:
     void load_file(const std::string&, const MemoryLoad&, const Origin&, const StoreWord&) override {}
 
     Value read(const Span& bits, View view, bool wants_z) override {
-        if (!out_.first_read) out_.first_read = bits;
         if (has_waited_ && out_.is_clocked && out_.events.size() > 1) reads_.push_back(bits);
         Leaf leaf{.bits = bits};
         const bool is_own =

@@ -79,7 +79,6 @@ struct Logic {
     std::vector<Write> writes;
     std::vector<EntryWrite> entry_writes;
     std::vector<Effect> effects;
-    std::optional<Span> first_read;
 
     bool is_control(std::size_t event) const { return event > 0 && event <= controls; }
 };

@@ -3,51 +3,12 @@
 #include <algorithm>
 
 namespace replay::process {
-namespace {
-
-/// Deeper logic is reached through a wire and the pending list, which bounds the stack.
-constexpr std::uint32_t deepest_stamping = 4000;
-
-class Deeper {
-public:
-    explicit Deeper(std::uint32_t& depth) : depth_(++depth) {}
-    Deeper(const Deeper&) = delete;
-    Deeper& operator=(const Deeper&) = delete;
-    ~Deeper() { --depth_; }
-
-private:
-    std::uint32_t& depth_;
-};
-
-} // namespace
 
 Stamper::Stamper(const Hierarchy& hierarchy, const Drivers& drivers, Terms& terms, Holders& holders)
     : hierarchy_(hierarchy), drivers_(drivers), terms_(terms), holders_(holders), cells_(hierarchy.instances.size()) {}
 
 void Stamper::run_pending() {
     for (; !pending_.empty(); pending_.pop_front()) pending_.front()();
-}
-
-/// A value that is asked for while it is being built lies on a loop, and gets a wire.
-template <typename Build>
-Term Stamper::once(Memo& memo, std::uint32_t width, const Build& build) {
-    Builder& builder = terms_.builder();
-    if (memo.epoch == epoch_) {
-        if (memo.net == Term::no_net) memo.net = index_of(builder.wire(width));
-        return terms_.term(NetId{memo.net});
-    }
-    memo = {epoch_, Term::no_net};
-    if (depth_ >= deepest_stamping) {
-        const NetId wire = builder.wire(width);
-        later([this, wire, build] { terms_.builder().drive(wire, terms_.net(build())); });
-        memo.net = index_of(wire);
-        return terms_.term(wire);
-    }
-    const Deeper deeper(depth_);
-    const Term built = build();
-    if (memo.net != Term::no_net) builder.drive(NetId{memo.net}, terms_.net(built));
-    memo.net = index_of(terms_.net(built));
-    return built;
 }
 
 Term Stamper::value(std::uint32_t instance, const Term& term) {
@@ -127,6 +88,8 @@ Term Stamper::driven(const Piece& piece, const Driver& driver, Rail rail, const 
     const auto offset = static_cast<std::uint32_t>(piece.offset_in(driver) + bits.offset - piece.bits.offset);
     const auto width = static_cast<std::uint32_t>(bits.width);
     if (driver.write == nullptr) return terms_.slice(holders_.outside(driver.thread, rail), offset, width);
+    if (const Switch* gate = drivers_.switch_of(driver); gate != nullptr && gate->kind == Switch::Kind::probe)
+        return rail == Rail::bits ? terms_.slice(strength_text(driver), offset, width) : terms_.constant(width, 0);
     const Term& whole = rail == Rail::bits ? driver.write->value : driver.write->z;
     return whole ? part(hierarchy_.threads[driver.thread].instance, whole, offset, width) : terms_.constant(width, 0);
 }
@@ -148,7 +111,8 @@ Term Stamper::piece_value(const Piece& piece, Rail rail, const Span& bits) {
     const Driver& first = piece.drivers[0];
     if (piece.net != NetKind::none) {
         const bool is_plain = piece.drivers.size() == 1 && piece.net != NetKind::trireg &&
-                              first.zero != Strength::high_impedance && first.one != Strength::high_impedance;
+                              !drivers_.is_two_way(first) && first.zero != Strength::high_impedance &&
+                              first.one != Strength::high_impedance;
         if (is_plain) return driven(piece, first, rail, bits);
         const Resolution net = resolve(piece);
         return terms_.slice(rail == Rail::bits ? net.value : net.floating, offset, width);
@@ -160,40 +124,6 @@ Term Stamper::piece_value(const Piece& piece, Rail rail, const Span& bits) {
     const Driver& deferred = piece.drivers[1];
     const Term written = value(hierarchy_.threads[deferred.thread].instance, deferred.write->written);
     return terms_.mux(written, blocking, driven(piece, deferred, rail, bits));
-}
-
-Resolution Stamper::resolve(const Piece& piece) {
-    const std::uint32_t width = piece.width();
-    const Term all = once(nets_[&piece], 3 * width, [this, &piece] { return resolved(piece); });
-    return {terms_.slice(all, 0, width), terms_.slice(all, width, width), terms_.slice(all, 2 * width, width)};
-}
-
-/// IEEE 1800, 28.12: the strongest drivers that are on decide. Where those disagree, the x is taken as their OR.
-Term Stamper::resolved(const Piece& piece) {
-    const Term none = terms_.constant(piece.width(), 0);
-    std::map<Strength, std::pair<Term, Term>> levels; // Who drives 0, and who drives 1.
-    for (const Driver& driver : piece.drivers) {
-        const Term ones = driven(piece, driver, Rail::bits);
-        const Term floating = driven(piece, driver, Rail::z);
-        terms_.builder().set_origin(hierarchy_.origin(piece.bits.variable));
-        Term& low = levels.try_emplace(driver.zero, none, none).first->second.first;
-        low = terms_.either(low, terms_.invert(terms_.either(ones, floating)));
-        Term& high = levels.try_emplace(driver.one, none, none).first->second.second;
-        high = terms_.either(high, ones);
-    }
-    levels.erase(Strength::high_impedance);
-    Resolution net{none, terms_.invert(none), none};
-    for (const auto& [strength, level] : levels) {
-        const auto& [low, high] = level;
-        const Term off = terms_.invert(terms_.either(low, high));
-        const bool is_wired = piece.net == NetKind::wired_and || piece.net == NetKind::wired_or;
-        const Term own = piece.net == NetKind::wired_and ? terms_.both(high, terms_.invert(low)) : high;
-        net.value = terms_.either(terms_.both(net.value, off), own);
-        net.floating = terms_.both(net.floating, off);
-        net.contended = terms_.either(terms_.both(net.contended, off), is_wired ? none : terms_.both(low, high));
-    }
-    if (piece.net == NetKind::trireg) net = {holders_.charge(piece, net.value, net.floating), none, net.contended};
-    return terms_.concat({net.value, net.floating, net.contended});
 }
 
 } // namespace replay::process

@@ -9,6 +9,7 @@
 #include "design/process/link/drivers.hpp"
 
 #include <deque>
+#include <map>
 
 namespace replay::process {
 
@@ -40,6 +41,9 @@ struct Resolution {
     Term contended;
 };
 
+/// For each strength, from the strongest, the bits that it drives to 0 and those that it drives to 1.
+using Levels = std::map<Strength, std::pair<Term, Term>, std::greater<>>;
+
 class Stamper {
 public:
     Stamper(const Hierarchy& hierarchy, const Drivers& drivers, Terms& terms, Holders& holders);
@@ -49,6 +53,7 @@ public:
     Term read(const Span& bits, Rail rail, bool is_read = true);
     /// What one driver gives a piece.
     Term driven(const Piece& piece, const Driver& driver, Rail rail) { return driven(piece, driver, rail, piece.bits); }
+    Levels levels(const Piece& piece, const Driver& driver) { return levels(piece, driver, piece.bits); }
     Resolution resolve(const Piece& piece);
     /// Whether a variable's piece keeps a value, as opposed to following its inputs.
     bool holds_state(const Piece& piece) const;
@@ -60,19 +65,61 @@ public:
     void forget() { ++epoch_; }
 
 private:
-    Term read_leaf(const Leaf& leaf, const Span& bits);
+    /// Deeper logic is reached through a wire and the pending list, which bounds the stack.
+    static constexpr std::uint32_t deepest_stamping = 4000;
+
+    class Deeper {
+    public:
+        explicit Deeper(std::uint32_t& depth) : depth_(++depth) {}
+        Deeper(const Deeper&) = delete;
+        Deeper& operator=(const Deeper&) = delete;
+        ~Deeper() { --depth_; }
+
+    private:
+        std::uint32_t& depth_;
+    };
+
     struct Memo {
         std::uint32_t epoch = 0;
         std::uint32_t net = Term::no_net; ///< None while it is being built.
     };
 
+    /// Of a net, under its outermost name. It has no piece if nothing drives it.
+    struct Bit {
+        Span span;
+        const Piece* piece = nullptr;
+
+        std::pair<std::uint32_t, std::uint64_t> key() const { return {span.variable, span.offset}; }
+    };
+    /// The bits that switches join both ways, or else one alone.
+    struct Network {
+        std::vector<Bit> bits;
+        std::uint32_t rounds = 1; ///< No way through it has more switches.
+        Memo memo;
+    };
+
+    Term read_leaf(const Leaf& leaf, const Span& bits);
     template <typename Build>
     Term once(Memo& memo, std::uint32_t width, const Build& build);
     Term build(std::uint32_t instance, const Term& term);
     Term part(std::uint32_t instance, const Term& term, std::uint32_t offset, std::uint32_t width);
     Term driven(const Piece& piece, const Driver& driver, Rail rail, const Span& bits);
     Term piece_value(const Piece& piece, Rail rail, const Span& bits);
+
+    // strengths.cpp
     Term resolved(const Piece& piece);
+    Levels levels(const Piece& piece, const Driver& driver, const Span& bits);
+    /// Only the strongest.
+    Levels levels(const Bit& bit);
+    /// Of all its drivers but the switches that conduct both ways.
+    Levels own_levels(const Bit& bit);
+    Levels outcome(const Bit& bit, const Levels& all);
+    Bit source_of(const Driver& driver) const;
+    Term is_on(const Driver& driver);
+    bool is_supply(const Bit& bit) const;
+    Network& network_of(const Bit& first);
+    Term solved(const Network& network);
+    Term strength_text(const Driver& probe);
 
     const Hierarchy& hierarchy_;
     const Drivers& drivers_;
@@ -80,9 +127,33 @@ private:
     Holders& holders_;
     std::vector<std::vector<Memo>> cells_; ///< By instance.
     std::unordered_map<const Piece*, Memo> nets_;
+    std::deque<Network> networks_;
+    std::map<std::pair<std::uint32_t, std::uint64_t>, std::pair<Network*, std::uint32_t>> places_; ///< Of their bits.
     std::deque<std::function<void()>> pending_;
     std::uint32_t epoch_ = 1;
     std::uint32_t depth_ = 0;
 };
+
+/// A value that is asked for while it is being built lies on a loop, and gets a wire.
+template <typename Build>
+Term Stamper::once(Memo& memo, std::uint32_t width, const Build& build) {
+    Builder& builder = terms_.builder();
+    if (memo.epoch == epoch_) {
+        if (memo.net == Term::no_net) memo.net = index_of(builder.wire(width));
+        return terms_.term(NetId{memo.net});
+    }
+    memo = {epoch_, Term::no_net};
+    if (depth_ >= deepest_stamping) {
+        const NetId wire = builder.wire(width);
+        later([this, wire, build] { terms_.builder().drive(wire, terms_.net(build())); });
+        memo.net = index_of(wire);
+        return terms_.term(wire);
+    }
+    const Deeper deeper(depth_);
+    const Term built = build();
+    if (memo.net != Term::no_net) builder.drive(NetId{memo.net}, terms_.net(built));
+    memo.net = index_of(terms_.net(built));
+    return built;
+}
 
 } // namespace replay::process

@@ -1,5 +1,6 @@
 // Subroutines, system functions and methods.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/peer_functions.hpp"
 #include <slang/syntax/AllSyntax.h>
 
 namespace replay {
@@ -129,8 +130,11 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     if (!name.starts_with('$')) return method(call, width);
     if (name == "$signed" || name == "$unsigned") return value(*arguments[0]);
     if (name == "$time" || name == "$stime") return out.add(Code::time, 64, {}, time_unit());
-    if ((name == "$timeunit" || name == "$timeprecision") && arguments.empty()) {
-        const slang::TimeScale scale = scope_->getTimeScale().value_or(slang::TimeScale());
+    if (name == "$timeunit" || name == "$timeprecision") {
+        const ast::Symbol* named = arguments.empty() ? &scope_->asSymbol() : arguments[0]->getSymbolReference();
+        if (named->kind == ast::SymbolKind::Root) refuse_call(call);
+        if (const auto* instance = named->as_if<ast::InstanceSymbol>()) named = &instance->body;
+        const slang::TimeScale scale = named->as<ast::Scope>().getTimeScale().value_or(slang::TimeScale());
         return small(exponent_of(name == "$timeunit" ? scale.base : scale.precision) -
                      exponent_of({slang::TimeUnit::Seconds, slang::TimeScaleMagnitude::One}));
     }
@@ -143,6 +147,7 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     for (const auto family :
          {&BodyTranslator::real_function, &BodyTranslator::random_function, &BodyTranslator::file_function})
         if (const std::optional<ValueId> result = (this->*family)(call)) return *result;
+    if (const std::optional<ValueId> result = peer_function(*this, call)) return *result;
     if (name == "$isunknown") {
         design.warn(call.sourceRange.start(), std::string(unseen_x));
         return out.add(Code::is_unknown, 1, {stream(*arguments[0])});

@@ -47,17 +47,14 @@ ValueId filled(process::Writer& out, std::uint32_t width, bool level) {
     return out.constant({.value = level ? Bits::ones(width) : Bits(width)});
 }
 
-/// The output of a gate that is neither a pull nor a `tran`.
+/// The output of a gate that is neither a pull nor a switch.
 ValueId gate_output(process::Writer& out, std::string_view type, std::span<const ValueId> inputs) {
     if (type == "buf") return out.add(process::Code::buffer, 1, {inputs[0]});
     if (type == "not") return out.invert(inputs[0]);
-    if (type.ends_with("cmos"))
-        return out.choose(out.either(inputs[1], out.invert(inputs[2])), inputs[0], out.floating(1));
-    if (type.ends_with("mos") || type.ends_with("if0") || type.ends_with("if1")) {
-        const ValueId data = type.ends_with("mos") ? inputs[0] : gate_output(out, type.substr(0, 3), inputs);
+    if (type.ends_with("if0") || type.ends_with("if1")) {
+        const ValueId data = gate_output(out, type.substr(0, 3), inputs);
         const ValueId off = out.floating(1);
-        return type.ends_with("nmos") || type.ends_with('1') ? out.choose(inputs[1], data, off)
-                                                             : out.choose(inputs[1], off, data);
+        return type.ends_with('1') ? out.choose(inputs[1], data, off) : out.choose(inputs[1], off, data);
     }
     const Op op = type.ends_with("and") ? Op::bit_and : type.starts_with('x') ? Op::bit_xor : Op::bit_or;
     ValueId result = out.add(process::Code::buffer, 1, {inputs[0]});
@@ -113,24 +110,37 @@ void ModuleTranslator::add_roots(std::span<const ast::InstanceSymbol* const> roo
     for (const ast::InstanceSymbol* root : roots) add_child(*root);
 }
 
-/// slang looks up the names of `.*` and `.name` as if they stood at the end of the scope. So does Verilator, but IEEE
-/// 1800 does not, which matters if the name has another meaning where it stands.
-static void check_implicit_name(const ast::InstanceSymbol& instance, const ast::PortConnection& connection) {
+/// slang looks up the names of `.*` and `.name` as if they stood at the end of the scope, and IEEE 1800 where they
+/// stand. A name that has no meaning there, and no default, keeps the later one.
+static const ast::Expression* connection_of(const ast::InstanceSymbol& instance,
+                                            const ast::PortConnection& connection) {
     const ast::Expression* outer = connection.getExpression();
     const auto* port = connection.port.as_if<ast::PortSymbol>();
-    if (outer == nullptr || outer->bad() || port == nullptr || outer == port->getInitializer()) return;
-    const auto* named = connected(*outer).as_if<ast::NamedValueExpression>();
-    if (named == nullptr || named->syntax != nullptr || named->symbol.name != port->name) return;
-    const slang::SourceLocation here = named->sourceRange.start();
-    const ast::Symbol* before = ast::Lookup::unqualifiedAt(*instance.getParentScope(), port->name,
-                                                           ast::LookupLocation::before(instance), named->sourceRange);
-    const bool is_later =
-        before == nullptr || (named->symbol.location.buffer() == here.buffer() && named->symbol.location > here);
-    if ((before != nullptr && before != &named->symbol) || (is_later && port->getInitializer() != nullptr))
-        throw Untranslatable{here,
-                             std::format("'{0}' is declared or imported after this connection, which gives it two "
-                                         "meanings; declare it first, or write .{0}({0})",
-                                         port->name)};
+    if (!connection.isImplicit || outer == nullptr || outer->bad() || port == nullptr) return outer;
+    const ast::Symbol* later = connected(*outer).getSymbolReference();
+    const ast::Scope& scope = *instance.getParentScope();
+    const slang::SourceRange here = connected(*outer).sourceRange;
+    auto& flags = const_cast<ast::CompilationOptions&>(scope.getCompilation().getOptions()).flags;
+    const Scoped in_order(flags, flags & ~ast::CompilationFlags::AllowUseBeforeDeclare);
+    const ast::Symbol* before = ast::Lookup::unqualifiedAt(
+        scope, port->name, ast::LookupLocation::before(instance), here,
+        connection.isWildcard ? ast::LookupFlags::DisallowWildcardImport : ast::LookupFlags::None);
+    const bool is_unknown =
+        before == nullptr || (before->location.buffer() == here.start().buffer() && before->location > here.start() &&
+                              before->getParentScope() == &scope);
+    const bool has_default =
+        connection.isWildcard && port->direction == ast::ArgumentDirection::In && port->hasInitializer();
+    if (is_unknown) return has_default ? port->getInitializer() : outer;
+    if (before == later || later == nullptr) return outer;
+    ast::Compilation& memory = scope.getCompilation();
+    ast::ASTContext context(scope, ast::LookupLocation::before(instance), ast::ASTFlags::NonProcedural);
+    context.setInstance(instance);
+    const auto& name = *memory.emplace<syntax::IdentifierNameSyntax>(
+        slang::parsing::Token(memory, slang::parsing::TokenKind::Identifier, {}, port->name, here.start()));
+    const ast::Expression& earlier = ast::Expression::bindArgument(port->getType(), port->direction, {}, name, context);
+    if (earlier.bad())
+        throw Untranslatable{here.start(), std::format("what '{}' means here does not fit the port", port->name)};
+    return &earlier;
 }
 
 void ModuleTranslator::add_instance(const ast::InstanceSymbol& instance) {
@@ -139,8 +149,7 @@ void ModuleTranslator::add_instance(const ast::InstanceSymbol& instance) {
         const ast::Symbol& port = connection->port;
         if (port.kind == ast::SymbolKind::InterfacePort || parts_of(port)[0]->isNullPort) continue;
         try {
-            check_implicit_name(instance, *connection);
-            connect(instance, port, connection->getExpression());
+            connect(instance, port, connection_of(instance, *connection));
         } catch (const Untranslatable& refusal) {
             design.diagnostics.error(design.origin(refusal.location), refusal.text);
         }
@@ -208,10 +217,16 @@ void ModuleTranslator::leave_open(const ast::InstanceSymbol& instance, const ast
                     std::format("the input '{}' of '{}' is not connected, so it reads as 0", port.name,
                                 instance.getArrayName()),
                     "open inputs");
-    add_driver(instance, {DriveStrength::Pull, DriveStrength::Pull}, [&](BodyTranslator& body) {
+    // IEEE 1800, 23.2.2.3: `input logic` is a net, although slang makes it a variable. So it floats, and something else
+    // may drive it by its hierarchical name.
+    const bool floats = drive == ast::UnconnectedDrive::None && port.getType().isFourState();
+    const bool is_variable = floats && port.internalSymbol != nullptr && net == nullptr;
+    const process::Process driver{.kind = is_variable ? process::Process::Kind::initializer
+                                                      : process::Process::Kind::continuous,
+                                  .zero = process::Strength::pull,
+                                  .one = process::Strength::pull};
+    add_process(driver, instance, [&](BodyTranslator& body) {
         const std::uint32_t width = width_of(port.getType(), port.location);
-        // IEEE 1800, 23.2.2.3: `input logic` is a net, although slang makes it a variable.
-        const bool floats = drive == ast::UnconnectedDrive::None && port.getType().isFourState();
         const ValueId value =
             floats ? body.out.floating(width) : filled(body.out, width, drive == ast::UnconnectedDrive::Pull1);
         body.store(inside_of(body, port), value);
@@ -239,21 +254,18 @@ void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
         return add_driver(
             gate, gate.getDriveStrength(), gate.getDelay(), add_primitive(gate),
             [&](BodyTranslator& body, ValueId value) { body.store(body.target(connected(*terminals[0])), value); });
-    if (type == "tran") {
-        const std::optional<Spans> first = net_spans(connected(*terminals[0]));
-        if (const std::optional<Spans> second = net_spans(connected(*terminals[1])); first && second)
-            return add_aliases(*second, *first);
-    }
-    if (type.find("tran") != std::string_view::npos)
-        throw Untranslatable{
-            gate.location, std::format("the primitive '{}' cannot be simulated; write it with assign or always", type)};
-
+    if (terminals.empty()) throw Untranslatable{gate.location};
+    if (add_switch(gate)) return;
     const bool is_pull = type.starts_with("pull");
     Strengths strengths = gate.getDriveStrength();
     if (is_pull || type.starts_with('r'))
         strengths = {strengths.first.value_or(DriveStrength::Pull), strengths.second.value_or(DriveStrength::Pull)};
     const std::size_t outputs = is_pull ? terminals.size() : type == "buf" || type == "not" ? terminals.size() - 1 : 1;
     const auto output = [&](BodyTranslator& body) {
+        if (type.ends_with("mos")) {
+            const ValueId data = body.out.resize(body.value(*terminals[1]), 1);
+            return body.out.choose(conducts(body, gate), data, body.out.floating(1));
+        }
         std::vector<ValueId> inputs;
         for (const ast::Expression* terminal : terminals.subspan(outputs))
             inputs.push_back(body.out.resize(body.value(*terminal), 1));
@@ -263,7 +275,8 @@ void ModuleTranslator::add_gate(const ast::PrimitiveInstanceSymbol& gate) {
         for (const ast::Expression* terminal : terminals.first(outputs))
             body.store(body.target(connected(*terminal)), value, is_pull);
     });
-    module.processes.back().is_switch = type.ends_with("mos") && longest_delay(gate.getDelay(), gate) == 0U;
+    if (const std::optional<process::Span> data = type.ends_with("mos") ? terminal_bit(gate, 1) : std::nullopt)
+        set_switch({process::Switch::Kind::delayed, *data});
 }
 
 /// IEEE 1800, 31.9: with no delays, the delayed signals of $setuphold and $recrem are copies. Cells are built on those.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "design/process/diagnostics.hpp"
+#include "frontend/verilog/prepare/interface_targets.hpp"
 #include "frontend/verilog/prepare/origins.hpp"
 #include "frontend/verilog/prepare/types.hpp"
 
@@ -68,6 +69,10 @@ public:
 
     bool is_for_machine(const Origin& origin) const { return machine_lines_.contains(diagnostics.place(origin)); }
 
+    const InterfaceTargets& interface_targets() {
+        return interface_targets_ ? *interface_targets_ : interface_targets_.emplace(parsed.compilation().getRoot());
+    }
+
     ModuleTranslator& packages() { return *modules_[0]; }
     ModuleTranslator& module_of(const ast::InstanceSymbol& instance, ModuleTranslator* parent);
     /// For what needs all modules to be there.
@@ -79,6 +84,7 @@ private:
     void add_ports(ModuleTranslator& top);
 
     Origins& origins_;
+    std::optional<InterfaceTargets> interface_targets_;
     std::set<std::string> machine_lines_;
     std::deque<std::unique_ptr<ModuleTranslator>> modules_;
     std::unordered_map<const ast::InstanceBodySymbol*, ModuleTranslator*> shared_;

@@ -1,5 +1,6 @@
 // slang has already given every operand its final width and sign, with conversions.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/virtual_interfaces.hpp"
 
 namespace replay {
 namespace {
@@ -28,7 +29,9 @@ BodyTranslator::ValueId BodyTranslator::truth(ValueId value, const ast::Type& ty
 void BodyTranslator::perform(const ast::Expression& expression) {
     const auto* discarded = expression.as_if<ast::ConversionExpression>();
     if (discarded != nullptr && discarded->type->isVoid()) return perform(discarded->operand());
-    if (const auto* assigning = expression.as_if<ast::AssignmentExpression>()) {
+    if (const auto access = VirtualAccess::of(*this, expression)) {
+        access->run([&](const ast::Expression& own) { perform(own); });
+    } else if (const auto* assigning = expression.as_if<ast::AssignmentExpression>()) {
         assignment(*assigning);
     } else if (const auto* called = expression.as_if<ast::CallExpression>();
                called != nullptr && !called->isSystemCall()) {
@@ -69,12 +72,15 @@ BodyTranslator::ValueId BodyTranslator::borrowed(const ast::Expression& expressi
 }
 
 BodyTranslator::ValueId BodyTranslator::any_value(const ast::Expression& expression, std::uint32_t width) {
+    if (const auto access = VirtualAccess::of(*this, expression)) return access->value(width);
     switch (expression.kind) {
     case ExpressionKind::NamedValue:
     case ExpressionKind::HierarchicalValue:
     case ExpressionKind::ElementSelect:
     case ExpressionKind::RangeSelect:
     case ExpressionKind::MemberAccess: return selected(expression, width);
+    case ExpressionKind::ArbitrarySymbol:
+        return VirtualAccess::handle_of(*this, *expression.getSymbolReference(), expression.sourceRange.start());
     case ExpressionKind::UnaryOp: return unary(expression.as<ast::UnaryExpression>());
     case ExpressionKind::BinaryOp: return binary(expression.as<ast::BinaryExpression>());
     case ExpressionKind::ConditionalOp: return conditional(expression.as<ast::ConditionalExpression>(), width);

@@ -120,7 +120,7 @@ std::optional<BodyTranslator::ValueId> BodyTranslator::file_function(const ast::
     if (name == "$feof") return builtin(Builtin::at_end, word_bits, {given(0)});
     if (name == "$ftell") return builtin(Builtin::tell, word_bits, {given(0)});
     if (name == "$fgetc") return builtin(Builtin::read_letter, word_bits, {given(0)});
-    if (name == "$rewind") return builtin(Builtin::seek, word_bits, {given(0)});
+    if (name == "$rewind" || name == "$frewind") return builtin(Builtin::seek, word_bits, {given(0)});
     if (name == "$fseek") return builtin(Builtin::seek, word_bits, {given(0), index_value(*arguments[1]), given(2)});
     if (name == "$test$plusargs") return builtin(Builtin::test_plusarg, word_bits, {string_value(*arguments[0])});
     if (name == "$ungetc") {

@@ -14,26 +14,35 @@ bool is_query(std::string_view name) {
                                                   "$right",     "$low",         "$high",
                                                   "$increment", "$dimensions",  "$unpacked_dimensions",
                                                   "$typename",  "$isunbounded", "first",
-                                                  "last",       "num",          "size"};
+                                                  "last",       "num",          "size",
+                                                  "$is_signed"};
     return names.contains(name);
 }
 
 /// The system functions and methods that change something.
 bool has_effect(std::string_view name) {
-    static const std::set<std::string_view> names{"$random", "$urandom",  "$urandom_range", "$fopen", "$fgetc",
-                                                  "$ungetc", "$fseek",    "$rewind",        "$fgets", "$fscanf",
-                                                  "$fread",  "pop_front", "pop_back"};
+    static const std::set<std::string_view> names{"$random", "$urandom",  "$urandom_range", "$fopen",  "$fgetc",
+                                                  "$ungetc", "$fseek",    "$rewind",        "$fgets",  "$fscanf",
+                                                  "$fread",  "pop_front", "pop_back",       "$frewind"};
     return names.contains(name) || name.starts_with("$dist_");
 }
 
-/// slang formats these as if for a parameter, which has no instance and no $timeformat.
+/// How many values a format takes.
+std::size_t specifiers_in(std::string_view format) {
+    std::size_t count = 0;
+    for (std::size_t at = format.find('%'); at + 1 < format.size() && at != std::string_view::npos;
+         at = format.find('%', at + 2))
+        count += format[at + 1] != '%' ? 1U : 0U;
+    return count;
+}
+
+/// slang formats these as if for a parameter, which has no instance and no $timeformat. It also drops spare arguments.
 bool formats_context(const ast::CallExpression& call) {
     const std::string_view name = call.getSubroutineName();
-    return (name == "$sformatf" || name == "$psprintf") &&
-           std::ranges::any_of(call.arguments(), [&](const ast::Expression* argument) {
-               const auto* text = argument->unwrapImplicitConversions().as_if<ast::StringLiteral>();
-               return text != nullptr ? has_specifier(text->getValue(), "lmpt") : argument == call.arguments()[0];
-           });
+    if (name != "$sformatf" && name != "$psprintf") return false;
+    const auto* format = call.arguments()[0]->unwrapImplicitConversions().as_if<ast::StringLiteral>();
+    return format == nullptr || has_specifier(format->getValue(), "lmptv") ||
+           specifiers_in(format->getValue()) + 1 < call.arguments().size();
 }
 
 struct EffectFinder : ast::ASTVisitor<EffectFinder, ast::VisitFlags::Expressions> {
@@ -42,6 +51,11 @@ struct EffectFinder : ast::ASTVisitor<EffectFinder, ast::VisitFlags::Expressions
     void handle(const ast::AssignmentExpression& /*expression*/) { found = true; }
     void handle(const ast::UnaryExpression& expression) {
         found |= is_step(expression.op);
+        if (!found) visitDefault(expression);
+    }
+    /// It fails if the virtual interface is null.
+    void handle(const ast::MemberAccessExpression& expression) {
+        found |= expression.value().type->isVirtualInterface();
         if (!found) visitDefault(expression);
     }
     /// Even a function with no side effects may recurse, or have a loop, that its guard keeps finite.

@@ -195,8 +195,7 @@ void MessageWriter::add_value(const ast::Expression& value, char letter, const O
     const ast::Type& type = *value.type;
     if (type.isString() && letter == 's') return add_string(value, options);
     if (letter == 'p' && type.isEnum())
-        return add_part({.kind = PartKind::value,
-                         .specifier = specifier('s', {.width = options.width.value_or(0), .left = options.left})},
+        return add_part({.kind = PartKind::value, .specifier = specifier('s', {.width = 0})},
                         name_or_number(body_, type, body_.value(value)));
     if (letter == 's' && type.isEnum())
         return add_enum_name(value, {.width = options.width.value_or(0), .left = options.left});
@@ -205,6 +204,9 @@ void MessageWriter::add_value(const ast::Expression& value, char letter, const O
         const process::ValueId whole = body_.value(value);
         return add_step([this, &type, whole] { put_pattern(type, whole); });
     }
+    if (letter == 'v' && type.isIntegral())
+        return add_part({.kind = PartKind::value, .specifier = specifier('s', options)},
+                        body_.module.strength_text(body_, value));
     if (type.isAggregate() || std::string_view("bodhscefgEGpuz").find(letter) == std::string_view::npos)
         throw Untranslatable{value.sourceRange.start(), std::format("this cannot be printed with %{}; use %{}", letter,
                                                                     type.isAggregate() ? 'p' : 'b')};

@@ -161,6 +161,9 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
     const ast::Type& element = element_type(symbol.getType());
     if (const auto* net = symbol.as_if<ast::NetSymbol>()) {
         declared.net = net_kind(net->netType);
+        if (const auto charge = net->getChargeStrength(); charge && charge != ast::ChargeStrength::Medium)
+            declared.charge =
+                charge == ast::ChargeStrength::Small ? process::Strength::small : process::Strength::large;
     } else if (!element.isFourState() || !element.isIntegral()) {
         declared.start = static_cast<std::uint32_t>(module.constants.size());
         module.constants.push_back(default_value(element));
@@ -228,6 +231,11 @@ void ModuleTranslator::set_start(std::uint32_t variable, process::Constant value
     module.constants.push_back(std::move(value));
 }
 
+void ModuleTranslator::keep_apart() {
+    for (ModuleTranslator* each = this; each != nullptr; each = each->parent_)
+        each->reach_ = std::max(each->reach_, 1U);
+}
+
 void ModuleTranslator::find_route(const ast::Scope& scope,
                                   std::function<void(process::Route, ModuleTranslator&)> found) {
     const std::vector ours = lineage(body_);
@@ -236,6 +244,10 @@ void ModuleTranslator::find_route(const ast::Scope& scope,
     if (ours.empty() || theirs.empty())
         throw Untranslatable{scope.asSymbol().location,
                              "a package cannot name what lies in a module; pass it as an argument"};
+    // slang has an instance with no source for each type of a virtual interface.
+    for (const ast::InstanceBodySymbol* body : theirs | std::views::drop(1))
+        if (body->parentInstance->getSyntax() == nullptr)
+            throw Untranslatable{scope.asSymbol().location, "this cannot be reached through a virtual interface"};
     process::Route route{.up = static_cast<std::uint32_t>(ours.end() - own)};
     ModuleTranslator* ancestor = this;
     for (std::uint32_t level = route.up; level > 0; --level, ancestor = ancestor->parent_)
@@ -332,6 +344,8 @@ void ModuleTranslator::add_member(const ast::Symbol& member) {
     case SymbolKind::Port: {
         const auto& port = member.as<ast::PortSymbol>();
         const auto* inner = port.internalSymbol == nullptr ? nullptr : port.internalSymbol->as_if<ast::ValueSymbol>();
+        if (port.direction > ast::ArgumentDirection::Out && port.hasInitializer())
+            throw Untranslatable{port.location, "only an input or an output can have a value in its declaration"};
         if (port.direction == ast::ArgumentDirection::Out && inner != nullptr && inner->getInitializer() == nullptr)
             add_initializer(*inner, port.getInitializer());
         break;

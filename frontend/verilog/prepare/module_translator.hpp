@@ -23,6 +23,10 @@ public:
     void translate();
     /// Whether all its names, and those of its instances, stay within it or lead to packages.
     bool is_closed() const { return reach_ == 0; }
+    /// For code that is right for this instance alone.
+    void keep_apart();
+    /// As `%v` shows it, with `_` between bits. In switches.cpp.
+    process::ValueId strength_text(BodyTranslator& reader, const ast::Expression& value);
 
     /// The index of a net or static variable, wherever it is declared. Throws Untranslatable.
     std::uint32_t variable(const ast::ValueSymbol& symbol, slang::SourceLocation use);
@@ -127,6 +131,13 @@ private:
     std::optional<Spans> net_spans(const ast::Expression& expression);
     std::optional<Spans> net_spans(const ast::Symbol& port);
     void add_aliases(Spans inner, Spans outer);
+
+    // switches.cpp
+    /// False unless it is a switch between nets, which has no delay on its way.
+    bool add_switch(const ast::PrimitiveInstanceSymbol& gate);
+    std::optional<process::Span> terminal_bit(const ast::PrimitiveInstanceSymbol& gate, std::size_t index);
+    /// Of the last process.
+    void set_switch(const process::Switch& passes);
 
     // delayed_drivers.cpp
     /// Nothing unless all are constant.

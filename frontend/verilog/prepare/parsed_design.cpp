@@ -1,5 +1,7 @@
 #include "frontend/verilog/prepare/parsed_design.hpp"
 
+#include "frontend/verilog/prepare/peer_functions.hpp"
+#include "frontend/verilog/prepare/syntax_leniency.hpp"
 #include "support/error.hpp"
 #include "support/text/input_file.hpp"
 
@@ -8,7 +10,6 @@
 #include <slang/ast/symbols/InstanceSymbols.h>
 #include <slang/ast/symbols/ParameterSymbols.h>
 #include <slang/diagnostics/CompilationDiags.h>
-#include <slang/diagnostics/DeclarationsDiags.h>
 #include <slang/diagnostics/DiagnosticEngine.h>
 #include <slang/diagnostics/PreprocessorDiags.h>
 
@@ -28,6 +29,24 @@ namespace fs = std::filesystem;
 constexpr std::string_view slang_options =
     "--compat all -Werror=unknown-sys-name --timescale 1ns/1ns --threads 1 --max-constexpr-steps 100000000 "
     "--max-constexpr-depth 2000 --max-generate-steps 10000000 --error-limit 200";
+
+/// Those of Verilog-XL that cell libraries still have. None changes what a simulation does.
+constexpr std::array idle_directives{"accelerate",
+                                     "noaccelerate",
+                                     "autoexpand_vectornets",
+                                     "expand_vectornets",
+                                     "noexpand_vectornets",
+                                     "enable_portfaults",
+                                     "disable_portfaults",
+                                     "suppress_faults",
+                                     "nosuppress_faults",
+                                     "remove_gatenames",
+                                     "noremove_gatenames",
+                                     "remove_netnames",
+                                     "noremove_netnames",
+                                     "protect",
+                                     "endprotect",
+                                     "verilog"};
 
 std::vector<std::string> assignments(const std::map<std::string, std::string>& settings) {
     std::vector<std::string> all;
@@ -75,6 +94,7 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
 void ParsedDesign::elaborate() {
     compilation_.reset();
     compilation_ = std::make_unique<ast::Compilation>(options());
+    add_peer_functions(*compilation_);
     compilation_->addSyntaxTree(tree_);
     errors_.clear();
     note_errors(compilation_->getParseDiagnostics());
@@ -108,6 +128,7 @@ std::span<const ast::InstanceSymbol* const> ParsedDesign::roots() const { return
 std::vector<std::string> ParsedDesign::find_roots() {
     if (first_error(tree_->diagnostics()) != nullptr) return {};
     ast::Compilation probe(options());
+    add_peer_functions(probe);
     probe.addSyntaxTree(tree_);
     std::set<fs::path> libraries;
     for (const fs::path& path : inputs_.library_files) libraries.insert(weakly_canonical(path));
@@ -146,6 +167,8 @@ slang::Bag ParsedDesign::options() const {
     preprocessor.languageVersion = edition;
     preprocessor.predefineSource = "the defines";
     preprocessor.predefines = assignments(sources.defines);
+    for (const char* directive : idle_directives)
+        if (!sources.defines.contains(directive)) preprocessor.predefines.push_back(std::format("{}=", directive));
     preprocessor.additionalIncludePaths = sources.include_dirs;
     auto& folders = preprocessor.additionalIncludePaths;
     folders.insert(folders.end(), sources.library_dirs.begin(), sources.library_dirs.end());
@@ -260,7 +283,7 @@ void ParsedDesign::check_top() const {
 }
 
 bool ParsedDesign::is_error(const slang::Diagnostic& diagnostic) const {
-    if (diagnostic.code == slang::diag::InvalidNetType) return false; // Icarus has `wire real`.
+    if (is_harmless_syntax(diagnostic, files_)) return false;
     return driver_.diagEngine.getSeverity(diagnostic.code, diagnostic.location) >= slang::DiagnosticSeverity::Error;
 }
 

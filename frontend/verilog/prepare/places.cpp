@@ -54,6 +54,8 @@ process::Step BodyTranslator::step(const ast::Expression& select) {
     const ast::Type& whole = *whole_of(select)->type;
     if (const std::string_view refusal = type_refusal(whole); !refusal.empty())
         throw Untranslatable{location, std::string(refusal)};
+    if (whole.isVirtualInterface())
+        throw Untranslatable{location, "this cannot go through a virtual interface; use a variable in between"};
     if (const auto* member = select.as_if<ast::MemberAccessExpression>())
         return {.bias = field_offset(whole, member->member),
                 .count = width_of(whole, location),
@@ -93,7 +95,7 @@ std::optional<process::Place> BodyTranslator::place(const ast::Expression& expre
         return place(name->symbol, expression.sourceRange.start());
     }
     const ast::Expression* whole = whole_of(expression);
-    if (whole == nullptr || is_computed_select(expression)) return {};
+    if (whole == nullptr || is_computed_select(expression) || whole->type->isVirtualInterface()) return {};
     std::optional<process::Place> found = place(*whole, root, is_written);
     if (!found) return {};
     const process::Step next = step(expression);

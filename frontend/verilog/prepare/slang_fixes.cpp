@@ -3,8 +3,8 @@
 // Parameters and constant functions are evaluated within slang, so correcting its tree afterwards would come too late.
 // Instead, each function here takes the place of slang's own in the shared library. Most call that, and correct its
 // result. Each is harmless with a slang that is right. tests/frontend/verilog/cases/slang_fixes.sv checks them all.
-#include <cstring>
-#include <dlfcn.h>
+#include "frontend/verilog/prepare/slang_library.hpp"
+
 #include <slang/ast/ASTContext.h>
 #include <slang/ast/Compilation.h>
 #include <slang/ast/EvalContext.h>
@@ -15,6 +15,7 @@
 #include <slang/ast/expressions/ConversionExpression.h>
 #include <slang/ast/expressions/LiteralExpressions.h>
 #include <slang/ast/expressions/MiscExpressions.h>
+#include <slang/ast/expressions/Operator.h>
 #include <slang/ast/expressions/SelectExpressions.h>
 #include <slang/ast/statements/MiscStatements.h>
 #include <slang/ast/symbols/InstanceSymbols.h>
@@ -23,26 +24,12 @@
 #include <slang/ast/symbols/PortSymbols.h>
 #include <slang/ast/symbols/VariableSymbols.h>
 #include <slang/ast/types/AllTypes.h>
-#include <slang/diagnostics/LookupDiags.h>
+#include <slang/diagnostics/ExpressionsDiags.h>
+#include <slang/diagnostics/SysFuncsDiags.h>
 #include <slang/syntax/AllSyntax.h>
 
 namespace slang::ast {
 namespace {
-
-template <typename Function>
-Function* in_library(Function* own) {
-    Dl_info symbol{};
-    dladdr(reinterpret_cast<void*>(own), &symbol);
-    return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, symbol.dli_sname));
-}
-
-/// In the Itanium ABI, a pointer to a member function that is not virtual starts with its address.
-template <typename Result, typename Class, typename... Arguments>
-auto* in_library(Result (Class::*own)(Arguments...) const) {
-    Result (*plain)(const Class*, Arguments...) = nullptr;
-    std::memcpy(static_cast<void*>(&plain), static_cast<const void*>(&own), sizeof plain);
-    return in_library(plain);
-}
 
 bitmask<AssignFlags> as_if_blocking(const Expression& select, bitmask<AssignFlags> flags) {
     const Symbol* root = select.getSymbolReference();
@@ -58,6 +45,22 @@ bool is_named(const Type& element) {
 
 bool is_untyped_pattern(const Expression* value) {
     return value != nullptr && value->type->isError() && value->syntax != nullptr;
+}
+
+const syntax::InvocationExpressionSyntax*
+with_first_arguments(Compilation& compilation, const syntax::InvocationExpressionSyntax* call, std::size_t count) {
+    const auto& given = call->arguments->parameters;
+    SmallVector<syntax::TokenOrSyntax> kept;
+    for (std::size_t index = 0; index < count; ++index) {
+        if (index > 0) kept.push_back(parsing::Token::createMissing(compilation, parsing::TokenKind::Comma, {}));
+        kept.push_back(syntax::deepClone(*given[index], compilation));
+    }
+    auto* shorter = compilation.emplace<syntax::InvocationExpressionSyntax>(*call);
+    shorter->arguments = compilation.emplace<syntax::ArgumentListSyntax>(
+        call->arguments->openParen, syntax::SeparatedSyntaxList<syntax::ArgumentSyntax>(compilation, kept),
+        call->arguments->closeParen);
+    shorter->arguments->parent = shorter;
+    return shorter;
 }
 
 } // namespace
@@ -214,8 +217,33 @@ Expression& CallExpression::fromLookup(Compilation& compilation, const Subroutin
     static const auto original = in_library(&fromLookup);
     const auto* system = std::get_if<SystemCallInfo>(&subroutine);
     const bool dumps = system != nullptr && system->subroutine->name == "$dumpvars";
+    // 16.9.3: the clock of a sampled value function may be left out, or be the global one.
+    if (const std::size_t count = system && syntax && syntax->arguments ? syntax->arguments->parameters.size() : 0;
+        count > 1) {
+        const syntax::ArgumentSyntax& last = *syntax->arguments->parameters[count - 1];
+        const auto shorter = [&](const Subroutine& called) -> Expression& {
+            return fromLookup(compilation, called, thisClass, with_first_arguments(compilation, syntax, count - 1),
+                              withClause, range, context);
+        };
+        if (system->subroutine->name == "$past" && last.kind == syntax::SyntaxKind::EmptyArgument)
+            return shorter(subroutine);
+        if (count == 2 && last.getFirstToken().valueText() == "$global_clock")
+            if (const SystemSubroutine* global = compilation.getSystemSubroutine(system->subroutine->name + "_gclk"))
+                return shorter(SystemCallInfo{global, system->scope, {}});
+    }
+    // They also print an array that has no format, give any format a width, and take a variable for its module.
+    const bool prints_scale = system != nullptr && system->subroutine->name == "$printtimescale";
+    const Excuse excuse{diag::FormatUnspecifiedType, diag::FormatSpecifierWidthNotAllowed,
+                        prints_scale ? diag::ExpectedModuleName : DiagCode()};
     Expression& result =
         original(compilation, subroutine, thisClass, dumps ? nullptr : syntax, withClause, range, context);
+    if (const auto* refused = result.as_if<InvalidExpression>();
+        excuse.was_needed() && refused != nullptr && refused->child != nullptr) {
+        auto& whole = const_cast<Expression&>(*refused->child);
+        whole.type = system->subroutine->kind == SubroutineKind::Task ? &compilation.getVoidType()
+                                                                      : &compilation.getStringType();
+        return whole;
+    }
     const auto* call = result.as_if<CallExpression>();
     if (call != nullptr && system != nullptr && system->subroutine->name == "$itor" &&
         call->arguments()[0]->type->isFloating()) {
@@ -226,34 +254,20 @@ Expression& CallExpression::fromLookup(Compilation& compilation, const Subroutin
     return result;
 }
 
+/// 11.2.2: arrays and structs differ if any of their parts do. slang's own asks whether all do.
+ConstantValue OpInfo::eval(BinaryOperator op, const ConstantValue& cvl, const ConstantValue& cvr) {
+    static const auto original =
+        in_library<ConstantValue(BinaryOperator, const ConstantValue&, const ConstantValue&)>(&eval);
+    if (!cvl.isContainer() || (op != BinaryOperator::Inequality && op != BinaryOperator::CaseInequality))
+        return original(op, cvl, cvr);
+    const ConstantValue same =
+        original(op == BinaryOperator::Inequality ? BinaryOperator::Equality : BinaryOperator::CaseEquality, cvl, cvr);
+    return same ? ConstantValue(SVInt(!same.integer())) : same;
+}
+
 /// 5.8: a time literal is rounded to the precision.
 ConstantValue TimeLiteral::evalImpl(EvalContext& /*context*/) const {
     return real_t(scale.apply(value * static_cast<int>(scale.base.magnitude), scale.base.unit, true));
-}
-
-/// Verilator lets a type be named through any instance of an interface below, and not only through a port.
-void Lookup::name(const syntax::NameSyntax& syntax, const ASTContext& context, bitmask<LookupFlags> flags,
-                  LookupResult& result) {
-    static const auto original = in_library(&Lookup::name);
-    original(syntax, context, flags, result);
-    const auto* dotted = syntax.as_if<syntax::ScopedNameSyntax>();
-    if (dotted == nullptr || result.found != nullptr ||
-        std::ranges::count(result.getDiagnostics(), diag::TypeHierarchical, &Diagnostic::code) == 0)
-        return;
-    LookupResult outer;
-    original(*dotted->left, context, LookupFlags::AllowDeclaredAfter, outer);
-    const Symbol* owner = outer.found;
-    if (owner != nullptr && owner->kind == SymbolKind::InterfacePort)
-        owner = owner->as<InterfacePortSymbol>().getConnection().first;
-    const auto* instance = owner == nullptr ? nullptr : owner->as_if<InstanceSymbol>();
-    if (instance == nullptr || !instance->isInterface() || outer.upwardCount != 0 || !outer.selectors.empty()) return;
-    const Symbol* type = instance->body.find(dotted->right->getFirstToken().valueText());
-    if (type == nullptr) return;
-    result.clear();
-    result.nameRange = syntax.sourceRange();
-    result.found = type->kind == SymbolKind::TypeParameter ? &type->as<TypeParameterSymbol>().getTypeAlias() : type;
-    if (const auto* selected = dotted->right->as_if<syntax::IdentifierSelectNameSyntax>())
-        for (const syntax::ElementSelectSyntax* select : selected->selectors) result.selectors.push_back(select);
 }
 
 /// 13.4.3: a static variable has its initial value in a constant function too. slang's own version leaves that out.

@@ -1,4 +1,5 @@
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/virtual_interfaces.hpp"
 
 namespace replay {
 
@@ -35,6 +36,7 @@ void BodyTranslator::statement(const ast::Statement& statement) {
     const bool is_group = statement.kind == StatementKind::List || statement.kind == StatementKind::Block;
     const Origin here = is_group ? Origin() : design.origin(statement.sourceRange.start());
     const Scoped origin(out.origin, here.line != 0 ? here : out.origin);
+    const Scoped procedural(is_procedural, true);
     attempt([&] { any_statement(statement); });
 }
 
@@ -71,7 +73,14 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
     case StatementKind::Wait: return wait_statement(statement.as<ast::WaitStatement>());
     case StatementKind::WaitFork: return out.suspend({.kind = process::Exit::Kind::join});
     case StatementKind::WaitOrder: return wait_order(statement.as<ast::WaitOrderStatement>());
-    case StatementKind::EventTrigger: return trigger_statement(statement.as<ast::EventTriggerStatement>());
+    case StatementKind::EventTrigger: {
+        const auto& each = statement.as<ast::EventTriggerStatement>();
+        const auto access = VirtualAccess::of(*this, each.target);
+        if (!access) return trigger_statement(each);
+        return access->run([&](const ast::Expression& own) {
+            trigger_statement(ast::EventTriggerStatement(own, each.timing, each.isNonBlocking, each.sourceRange));
+        });
+    }
     case StatementKind::ProceduralAssign: return force(statement.as<ast::ProceduralAssignStatement>());
     case StatementKind::ProceduralDeassign: return release(statement.as<ast::ProceduralDeassignStatement>());
     case StatementKind::Conditional: return if_statement(statement.as<ast::ConditionalStatement>());

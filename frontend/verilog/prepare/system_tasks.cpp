@@ -134,6 +134,10 @@ void BodyTranslator::monitor(const ast::CallExpression& call, bool to_file,
     const auto open_file = [](BodyTranslator& body, ValueId descriptor) {
         return body.builtin(machine::Builtin::file_of, handle_bits, {descriptor});
     };
+    const bool shows_strengths = std::ranges::any_of(call.arguments(), [](const ast::Expression* argument) {
+        const auto* format = argument->as_if<ast::StringLiteral>();
+        return format != nullptr && has_specifier(format->getValue(), "v");
+    });
     spawn(Kinship::detached, {given, to_file ? open_file(*this, given) : given},
           [&](BodyTranslator& body, std::span<const ValueId> own) {
               const auto watched = [&] {
@@ -143,6 +147,8 @@ void BodyTranslator::monitor(const ast::CallExpression& call, bool to_file,
                       if (argument->kind == ast::ExpressionKind::EmptyArgument || is_time(*argument) ||
                           body.known(*argument))
                           continue;
+                      if (shows_strengths && argument->type->isIntegral())
+                          values.push_back(module.strength_text(body, *argument));
                       values.push_back(has_containers(*argument->type) ? MessageWriter(body).pattern_string(*argument)
                                                                        : body.value(*argument));
                   }
@@ -182,15 +188,18 @@ void BodyTranslator::print_time_scale(const ast::CallExpression& call) {
     while (named->asSymbol().kind == ast::SymbolKind::Subroutine ||
            named->asSymbol().kind == ast::SymbolKind::StatementBlock)
         named = named->asSymbol().getParentScope();
+    std::string member;
     if (!call.arguments().empty()) {
         const ast::Symbol* symbol = call.arguments()[0]->getSymbolReference();
-        const auto* instance = symbol != nullptr ? symbol->as_if<ast::InstanceSymbol>() : nullptr;
-        if (instance == nullptr) throw Untranslatable{call.sourceRange.start(), "$printtimescale takes an instance"};
-        named = &instance->body;
+        if (symbol == nullptr || (!symbol->isValue() && symbol->kind != ast::SymbolKind::Instance))
+            throw Untranslatable{call.sourceRange.start(), "$printtimescale takes an instance"};
+        named = symbol->isValue() ? symbol->getParentScope() : &symbol->as<ast::InstanceSymbol>().body;
+        if (symbol->isValue()) member = std::format(".{}", symbol->name);
     }
     const process::Message message{
         .parts = {{.text = "Time scale of (", .kind = process::MessagePart::Kind::path, .specifier = "%0s"},
-                  {.text = std::format(") is {}\n", named->getTimeScale().value_or(slang::TimeScale()).toString())}}};
+                  {.text = std::format("{}) is {}\n", member,
+                                       named->getTimeScale().value_or(slang::TimeScale()).toString())}}};
     out.add(process::Code::print, 0, {}, module.add_message(message, *named));
 }
 

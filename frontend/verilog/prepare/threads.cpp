@@ -98,7 +98,8 @@ void BodyTranslator::spawn(Kinship kinship, std::vector<ValueId> arguments,
     std::vector<process::Place> offered;
     for (const auto& [symbol, place] : own_) {
         const auto number = static_cast<std::uint32_t>(offered.size());
-        child.own_[symbol] = place.root == Root::variable ? place : process::Place{Root::reference, number};
+        child.own_[symbol] =
+            place.root == Root::variable && place.steps.empty() ? place : process::Place{Root::reference, number};
         offered.push_back(place);
     }
     std::vector<ValueId> passed;

@@ -57,6 +57,7 @@ void BodyTranslator::assign_later(const ast::Expression& left, ValueId value, st
         return static_cast<ValueId>(arguments.size() - 1);
     };
     std::vector<std::pair<process::Place, ValueId>> parts; // With positions among the arguments in place of values.
+    std::vector<std::pair<const ast::Symbol*, ValueId>> elements;
     put(left, value, [&](std::uint32_t index, ValueId part) {
         process::Place place = out.function.places[index];
         if (const ast::ClockVarSymbol* output = clocking_output(left)) {
@@ -65,12 +66,14 @@ void BodyTranslator::assign_later(const ast::Expression& left, ValueId value, st
         }
         if (place.root != process::Place::Root::variable)
             throw Untranslatable{left.sourceRange.start(), "only a static variable can be assigned at a later event"};
-        // It would have to follow the element as others come and go.
-        for (const process::Step& step : place.steps)
-            if (step.kind == process::Step::Kind::element)
-                throw Untranslatable{left.sourceRange.start(),
-                                     "an element of a queue or a dynamic array cannot be assigned at a later event; "
-                                     "wait for the event first"};
+        // As a reference, it follows an element of a queue while others come and go.
+        if (std::ranges::count(place.steps, process::Step::Kind::element, &process::Step::kind) != 0) {
+            elements.emplace_back(design.parsed.compilation().emplace<ast::VariableSymbol>(
+                                      "", left.sourceRange.start(), ast::VariableLifetime::Automatic),
+                                  passed(part));
+            own_[elements.back().first] = std::move(place);
+            return;
+        }
         for (process::Step& step : place.steps)
             if (step.index) step.index = passed(*step.index);
         parts.emplace_back(std::move(place), passed(part));
@@ -78,13 +81,16 @@ void BodyTranslator::assign_later(const ast::Expression& left, ValueId value, st
     if (count) passed(*count);
     spawn(Kinship::detached, arguments, [&](BodyTranslator& body, std::span<const ValueId> given) {
         const std::optional<ValueId> pause = wait(body, count ? std::optional(given.back()) : std::nullopt);
-        for (auto& [place, part] : parts) {
+        for (auto& [place, part] : parts)
             for (process::Step& step : place.steps)
                 if (step.index) step.index = given[*step.index];
+        for (const auto& [name, part] : elements) parts.emplace_back(body.own_.at(name), part);
+        for (auto& [place, part] : parts) {
             body.out.add(process::Code::defer, 0, pause ? std::vector{given[part], *pause} : std::vector{given[part]},
                          body.out.place(std::move(place)));
         }
     });
+    for (const auto& [name, part] : elements) own_.erase(name);
 }
 
 /// IEEE 1800, 14.16: it takes effect at the block's event, of this time step or else the next one.

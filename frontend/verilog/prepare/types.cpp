@@ -89,7 +89,7 @@ machine::Kind kind_of(const ast::Type& type) {
 
 std::uint64_t stored_width(const ast::Type& type) {
     if (type.isIntegral()) return type.getBitWidth();
-    if (type.isFloating() || type.isCHandle()) return real_bits;
+    if (type.isFloating() || type.isCHandle() || type.isVirtualInterface()) return real_bits;
     if (type.isUnpackedUnion()) {
         std::uint64_t widest = 0;
         for (const ast::FieldSymbol* field : fields_of(type)) widest = std::max(widest, stored_width(field->getType()));
@@ -113,7 +113,9 @@ std::string_view type_refusal(const ast::Type& type) {
     if (inner.isUnpackedUnion())
         for (const ast::FieldSymbol* field : fields_of(inner))
             if (has_handles(field->getType())) return "a union cannot hold a string or a container; use a struct";
-    if (inner.isIntegral() || inner.isFloating() || inner.isString() || inner.isEvent() || inner.isCHandle()) return {};
+    if (inner.isIntegral() || inner.isFloating() || inner.isString() || inner.isEvent() || inner.isCHandle() ||
+        inner.isVirtualInterface())
+        return {};
     if (inner.isUnpackedStruct() || inner.isUnpackedUnion()) {
         for (const ast::FieldSymbol* field : fields_of(inner))
             if (const std::string_view refusal = type_refusal(field->getType()); !refusal.empty()) return refusal;
@@ -129,7 +131,6 @@ std::string_view type_refusal(const ast::Type& type) {
     }
     if (inner.isCovergroup()) return "covergroups cannot be simulated; use cover statements";
     if (inner.isClass() || inner.isNull()) return "classes cannot be simulated; use structs, queues and tasks";
-    if (inner.isVirtualInterface()) return "virtual interfaces cannot be simulated; pass the interface through a port";
     return "a value of this type cannot be simulated; use a vector, a struct or a fixed array";
 }
 

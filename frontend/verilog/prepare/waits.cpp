@@ -2,6 +2,7 @@
 //
 // A named event is a count of its triggers, and above that the time of the last plus one.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/virtual_interfaces.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -106,6 +107,12 @@ void BodyTranslator::add_events(const ast::TimingControl& timing, std::vector<pr
     if (const auto* call = signal->expr.as_if<ast::CallExpression>();
         call != nullptr && call->getSubroutineName() == "$global_clock")
         return add_events(global_clock(call->sourceRange.start()), events, true);
+    const Scoped procedural(is_procedural, false);
+    if (const auto access = signal->expr.type->isVoid() ? VirtualAccess::of(*this, signal->expr) : std::nullopt) {
+        events.push_back({access->clocking_event()});
+        if (signal->iffCondition != nullptr) events.back().enable = condition(*signal->iffCondition);
+        return;
+    }
     const ast::ClockingBlockSymbol* block = clocking_block(timing);
     if (block != nullptr && is_clock) return add_events(block->getEvent(), events, true);
     process::Event event{.value = block != nullptr ? out.load(out.variable(module.clocking_event(*block)), event_bits)

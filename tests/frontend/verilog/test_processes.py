@@ -99,3 +99,14 @@ def test_a_loop_is_bounded_by_the_range_of_its_count(simulate_body, count, print
         n = {count}; a = 0; b = 0; repeat (n) a++; for (int i = 0; i < n; i++) b++;
         $write("%0d", a == b ? a : 9); end"""
     assert simulate_body(body, cycles=5).stdout == printed
+
+
+@pytest.mark.parametrize("ending", ["always @(posedge clk) if (t == 2) $finish;", "initial #22 $finish;"])
+def test_finish_in_a_final_block_ends_them_all(simulate_body, ending):
+    body = 'final $display("a"); final begin $display("b"); $finish; $display("c"); end final $display("d");'
+    assert simulate_body(ending + body).stdout == "a\nb\n"
+
+
+def test_a_null_virtual_interface_fails_at_its_line(simulate_body):
+    body = "interface bus; int x; endinterface bus b(); virtual bus v = b;\ninitial begin #1 v = null; v.x = 1; end"
+    assert "a null virtual interface at top.sv:4" in simulate_body(body, status=1).stderr.replace(" in top", "")

@@ -19,18 +19,22 @@ REFUSALS = {
         "event a, b;\ninitial a = b;",
         "an event can stand for another only as a port, an input or by its declaration",
     ),
-    "queue element at a later event": (
-        "int q[$] = {1};\ninitial q[0] <= @(posedge clk) 2;",
-        "an element of a queue or a dynamic array cannot be assigned at a later event; wait for the event first",
+    "C++": ('\ninitial $c("exit(0);");', "C++ in $c cannot be simulated; leave it out with `ifdef"),
+    "shared charge": (
+        "trireg a; wire b = t[0];\ntranif1 (a, b, clk);",
+        "a trireg net cannot share its charge through this switch; use a MOS switch",
     ),
-    "finish before another final block": (
-        "\nfinal $finish; final $display;",
-        "a final block cannot call $finish if another follows; remove the call",
+    "weak value through a delayed switch": (
+        "tri1 a; wire b = t[0] ? 0 : 'z;\nnmos #1 (b, a, clk);",
+        "a switch with a delay cannot pass a weak value to a net with other drivers; delay its control",
     ),
-    "wildcard with two meanings": (
-        "module sub(input late = 0); endmodule\nsub u(.*); wire late = 1;",
-        "'late' is declared or imported after this connection, which gives it two meanings; declare it first, or "
-        "write .late(late)",
+    "strength of a computed bit": (
+        'wire [3:0] w = t;\ninitial $display("%v", w[t]);',
+        "%v can show only bits of a net that constants select",
+    ),
+    "inout with a value": (
+        "\nmodule pad(inout p = 1); endmodule wire w; pad u(w);",
+        "only an input or an output can have a value in its declaration",
     ),
     "delayed inout": (
         "module pad(inout p); endmodule wire #1 w;\npad u(w);",
@@ -72,7 +76,7 @@ def error_lines(result):
 
 
 def test_all_refusals_come_at_once(simulate_body):
-    body = """event a, b; wire v, w;
+    body = """event a, b; wire [1:0] v, w;
         initial a = b;
         tranif1 (v, w, clk);
         always @(posedge clk) begin if (a == b) $finish;
