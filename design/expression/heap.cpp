@@ -1,13 +1,12 @@
 #include "design/expression/heap.hpp"
 
+#include "design/machine/bytecode.hpp"
+
 namespace replay::expression {
 namespace {
 
-// As kernels/machine/heap.inc, strings.inc and lists.inc lay them out.
-constexpr std::uint32_t block_size_shift = 3;
-constexpr std::uint32_t string_length = 2;
-constexpr std::uint32_t list_pins = 2;
-constexpr std::uint32_t list_header = 3;
+namespace list_word = machine::list_word;
+namespace string_word = machine::string_word;
 
 NetId plus(Builder& logic, NetId word, std::uint32_t number) {
     return logic.binary(Op::add, word, logic.constant(word_bits, number));
@@ -27,7 +26,8 @@ NetId unless_empty(Builder& logic, NetId handle, NetId value) {
 } // namespace
 
 NetId size_of(Builder& logic, Typed container) {
-    const std::uint32_t offset = kind_of(container.type) == DataType::Kind::string ? string_length : 0;
+    const std::uint32_t offset =
+        kind_of(container.type) == DataType::Kind::string ? string_word::length : list_word::count;
     const NetId handle = logic.resize(container.net, word_bits);
     return unless_empty(logic, handle, word_at(logic, plus(logic, handle, offset)));
 }
@@ -37,17 +37,17 @@ Typed element_of(Builder& logic, Typed list, Typed index) {
     const NetId handle = logic.resize(list.net, word_bits);
     const auto words = static_cast<std::uint32_t>(words_for(element.width));
     const NetId each = logic.constant(word_bits, words);
-    const NetId block = logic.resize(
-        logic.slice(word_at(logic, plus(logic, handle, ~0U)), block_size_shift, word_bits - block_size_shift),
-        word_bits);
-    const NetId slots = logic.binary(Op::divide, plus(logic, block, -list_header), each);
-    const NetId position =
-        logic.binary(Op::add, word_at(logic, plus(logic, handle, 1)), logic.resize(index.net, word_bits));
+    const NetId block = logic.resize(logic.slice(word_at(logic, plus(logic, handle, ~0U)), machine::block_size_shift,
+                                                 word_bits - machine::block_size_shift),
+                                     word_bits);
+    const NetId slots = logic.binary(Op::divide, plus(logic, block, -list_word::slots), each);
+    const NetId position = logic.binary(Op::add, word_at(logic, plus(logic, handle, list_word::first)),
+                                        logic.resize(index.net, word_bits));
     const NetId slot = logic.binary(Op::remainder, position, slots);
-    const NetId pins = word_at(logic, plus(logic, handle, list_pins));
+    const NetId pins = word_at(logic, plus(logic, handle, list_word::pins));
     const NetId pin = unless_empty(logic, pins, word_at(logic, logic.binary(Op::add, pins, slot)));
     const NetId in_ring =
-        logic.binary(Op::add, plus(logic, handle, list_header), logic.binary(Op::multiply, slot, each));
+        logic.binary(Op::add, plus(logic, handle, list_word::slots), logic.binary(Op::multiply, slot, each));
     const NetId first = logic.mux(logic.any(pin), in_ring, pin);
     std::vector<NetId> parts;
     for (std::uint32_t i = 0; i < words; ++i) parts.push_back(word_at(logic, plus(logic, first, i)));
@@ -61,11 +61,11 @@ Typed element_of(Builder& logic, Typed list, Typed index) {
 
 NetId letters_of(Builder& logic, NetId string) {
     const NetId handle = logic.resize(string, word_bits);
-    const NetId length = unless_empty(logic, handle, word_at(logic, plus(logic, handle, string_length)));
+    const NetId length = unless_empty(logic, handle, word_at(logic, plus(logic, handle, string_word::length)));
     std::vector<NetId> letters(most_letters);
     for (std::uint32_t i = 0; i < most_letters; ++i)
         letters[most_letters - 1 - i] =
-            logic.slice(word_at(logic, plus(logic, handle, string_length + 1 + i / 4)), i % 4 * 8, 8);
+            logic.slice(word_at(logic, plus(logic, handle, string_word::letters + i / 4)), i % 4 * 8, 8);
     const NetId most = logic.constant(word_bits, most_letters);
     const NetId spare =
         logic.binary(Op::multiply, logic.binary(Op::subtract, most, length), logic.constant(word_bits, 8));

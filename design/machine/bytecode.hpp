@@ -219,6 +219,21 @@ constexpr u32 page_words = 1u << page_shift;
 /// Blocks end before this address. The collector works in as many words again.
 constexpr u32 heap_limit = 1u << 28;
 
+// Expressions and reports read the heap too. The word before a block has its size, above its kind and its mark.
+constexpr u32 block_size_shift = 3;
+
+namespace string_word {
+constexpr u32 length = 2;
+constexpr u32 letters = 3;
+} // namespace string_word
+
+namespace list_word {
+constexpr u32 count = 0;
+constexpr u32 first = 1;
+constexpr u32 pins = 2;
+constexpr u32 slots = 3;
+} // namespace list_word
+
 } // namespace replay::machine
 
 #endif

@@ -8,7 +8,6 @@ namespace replay::machine {
 
 enum class BlockKind : u32 { plain, scanned, free, filler };
 constexpr u32 block_mark = 4;
-constexpr u32 block_size_shift = 3;
 /// What allocate() gives when it fails.
 constexpr u32 no_block = 2 * heap_limit;
 

@@ -5,7 +5,7 @@
 namespace replay::machine {
 
 struct List {
-    static constexpr u32 header = 3;
+    static constexpr u32 header = list_word::slots;
 
     Machine& m;
     u32 handle;
@@ -20,9 +20,9 @@ struct List {
         : m(m), handle(handle), width(width), words(most(words_of(width), 1u)) {
         if (handle == 0) return;
         slots = (most(block_words(m, handle), header) - header) / words;
-        count = least(m[handle], slots);
-        first = m[handle + 1];
-        pins = m[handle + 2];
+        count = least(m[handle + list_word::count], slots);
+        first = m[handle + list_word::first];
+        pins = m[handle + list_word::pins];
     }
 
     MACHINE u32 slot(u32 index) const { return first + index < slots ? first + index : first + index - slots; }
@@ -42,7 +42,7 @@ struct List {
     }
     MACHINE void clear(u32 index) const { set(index, Value{nullptr, 0}); }
     MACHINE_RARE void set_pin(u32 index, u32 block) {
-        if (pins == 0) m[handle + 2] = pins = allocate(m, slots, BlockKind::scanned);
+        if (pins == 0) m[handle + list_word::pins] = pins = allocate(m, slots, BlockKind::scanned);
         clear(index);
         m[pins + slot(index)] = block;
     }
@@ -51,7 +51,7 @@ struct List {
         const u32 own = other.pin(from);
         own != 0 ? set_pin(index, own) : set(index, other[from]);
     }
-    MACHINE void set_count(u32 elements) { m[handle] = count = elements; }
+    MACHINE void set_count(u32 elements) { m[handle + list_word::count] = count = elements; }
 
     MACHINE_RARE void swap(u32 a, u32 b) const {
         const auto exchange = [&](u32 one, u32 other) {
@@ -116,7 +116,7 @@ MACHINE_RARE bool pin_element(List& list, u64 index) {
 MACHINE_RARE void insert(List& list, u64 index, const Value& value) {
     if (index > list.count || !list.reserve(u64(list.count) + 1)) return;
     if (index < list.count / 2 + list.count % 2) {
-        list.m[list.handle + 1] = list.first = (list.first == 0 ? list.slots : list.first) - 1;
+        list.m[list.handle + list_word::first] = list.first = (list.first == 0 ? list.slots : list.first) - 1;
         for (u32 i = 0; i < index; ++i) list.take(i, list, i + 1);
     } else {
         for (u32 i = list.count; i > index; --i) list.take(i, list, i - 1);
@@ -133,7 +133,7 @@ MACHINE_RARE void remove(List& list, u64 index, const Value& removed) {
     if (index < list.count / 2) {
         for (u32 i = u32(index); i > 0; --i) list.take(i, list, i - 1);
         list.clear(0);
-        list.m[list.handle + 1] = list.first = list.first + 1 < list.slots ? list.first + 1 : 0;
+        list.m[list.handle + list_word::first] = list.first = list.first + 1 < list.slots ? list.first + 1 : 0;
     } else {
         for (u32 i = u32(index); i + 1 < list.count; ++i) list.take(i, list, i + 1);
         list.clear(list.count - 1);

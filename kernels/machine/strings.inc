@@ -102,14 +102,14 @@ MACHINE void set_byte(Machine& m, u32 bytes, u32 index, u32 byte) {
 
 /// After the words of a Table's node come its length, and its letters as they lie in the text.
 struct String {
-    static constexpr u32 header = 3;
+    static constexpr u32 header = string_word::letters;
 
     Machine& m;
     u32 handle;
     u32 length;
     u32 position = 0; ///< As a Source.
 
-    MACHINE String(Machine& m, u32 handle) : m(m), handle(handle), length(handle == 0 ? 0 : m[handle + 2]) {}
+    MACHINE String(Machine& m, u32 handle) : m(m), handle(handle), length(handle == 0 ? 0 : m[handle + string_word::length]) {}
     MACHINE u32 operator[](u32 index) const { return byte_at(m, handle + header, index); }
     MACHINE int peek() const { return position < length ? int((*this)[position]) : -1; }
     MACHINE void take() { ++position; }

@@ -66,11 +66,11 @@ Bits MachineReader::bits(Word address, std::uint32_t width) const {
 }
 
 std::string MachineReader::letters(Word handle) const {
-    const Word length = handle == 0 ? 0 : word(handle + machine::String::header - 1);
+    const Word length = handle == 0 ? 0 : word(handle + machine::string_word::length);
     charge(length);
     std::string text(length, '\0');
     for (Word i = 0; i < length; ++i)
-        text[i] = static_cast<char>(word(handle + machine::String::header + i / 4) >> i % 4 * 8);
+        text[i] = static_cast<char>(word(handle + machine::string_word::letters + i / 4) >> i % 4 * 8);
     return text;
 }
 
@@ -148,12 +148,14 @@ std::vector<std::string> MachineReader::items_of(const Shape& shape, const Bits&
 }
 
 std::vector<std::string> MachineReader::list_items(const Member& element, Word handle, const std::string& path) {
-    constexpr Word header = machine::List::header;
+    constexpr Word header = machine::list_word::slots;
     const auto words = static_cast<Word>(words_for(element.width));
     const Word slots = (std::max(word(handle - 1) >> machine::block_size_shift, header) - header) / words;
     std::vector<std::string> items;
-    const Word pins = word(handle + 2);
-    for (Word i = 0, count = std::min(word(handle), slots), first = word(handle + 1); i < count; ++i) {
+    const Word pins = word(handle + machine::list_word::pins);
+    for (Word i = 0, count = std::min(word(handle + machine::list_word::count), slots),
+              first = word(handle + machine::list_word::first);
+         i < count; ++i) {
         const Word slot = (first + i) % slots;
         const Word pin = pins == 0 ? 0 : word(pins + slot);
         items.push_back(text_of(shape_of(element), bits(pin != 0 ? pin : handle + header + slot * words, element.width),
