@@ -4,6 +4,8 @@
 #include "support/text/input_file.hpp"
 
 #include <algorithm>
+#include <cerrno>
+#include <unistd.h>
 
 namespace replay {
 namespace {
@@ -93,6 +95,20 @@ std::optional<std::string> FileAccess::read(const std::string& name, const std::
     if (*path == "/dev/null") return "";
     if (!is_regular_file(*path)) throw Error("the design reads {}, but a run can store only regular files", name);
     return read_input_bytes(*path, {"a file that a design reads", std::uint64_t{1} << 30});
+}
+
+int FileAccess::write_error(const fs::path& name) const {
+    const fs::path place = without_links(name);
+    if (place.empty() || !reaches(place)) return 0;
+    std::error_code failure;
+    if (is_directory(place, failure)) return EISDIR;
+    if (exists(place, failure)) return access(place.c_str(), W_OK) == 0 ? 0 : EACCES;
+    fs::path folder = place.parent_path();
+    // Missing folders below the current one are made.
+    while (is_in_current_folder(place) && folder.has_relative_path() && !exists(folder, failure))
+        folder = folder.parent_path();
+    if (!is_directory(folder, failure)) return ENOENT;
+    return access(folder.c_str(), W_OK | X_OK) == 0 ? 0 : EACCES;
 }
 
 fs::path FileAccess::place_to_write(const fs::path& name) const {

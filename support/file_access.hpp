@@ -32,6 +32,9 @@ public:
     std::optional<std::filesystem::path> find(const std::string& name, const std::string& source) const;
     /// The same with the file's contents. It also throws if they cannot be read.
     std::optional<std::string> read(const std::string& name, const std::string& source) const;
+    /// ENOENT, EACCES or EISDIR if a file within reach cannot be opened for writing, and otherwise 0. It changes
+    /// nothing.
+    int write_error(const std::filesystem::path& name) const;
     /// The path without links. Throws Error if it is out of reach, or a source.
     std::filesystem::path place_to_write(const std::filesystem::path& name) const;
 

@@ -42,7 +42,7 @@ constexpr u32 count = 10;
 enum FileFlags : u32 { may_read = 1, may_write = 2, appends = 4, has_met_end = 8, is_reopened = 16 };
 
 /// As C numbers them.
-enum class FileError : u32 { absent, no_file = 2, bad_descriptor = 9, bad_argument = 22, too_many = 24 };
+enum class FileError : u32 { absent, no_file = 2, bad_descriptor = 9, denied = 13, is_folder = 21, bad_argument = 22, too_many = 24 };
 
 /// 0 unless one is open there.
 MACHINE u32 file_in(Machine& m, u32 slot) {
@@ -111,7 +111,13 @@ inline Outside outside_file(Machine& m, u32 name) {
     const std::optional<std::string_view> contents = m.platform.files->contents(host_string(String(m, name)), m.pc);
     return contents ? Outside{true, contents->data(), u32(least<u64>(contents->size(), none))} : Outside{};
 }
+
+inline FileError write_error(Machine& m, u32 name) {
+    const auto code = m.platform.files->contents(write_check + host_string(String(m, name)), m.pc);
+    return code && !code->empty() ? FileError(u32(code->front())) : FileError::absent;
+}
 #else
+MACHINE FileError write_error(Machine&, u32) { return FileError::absent; }
 MACHINE bool has_host(Machine&) { return false; }
 MACHINE Outside outside_file(Machine&, u32) { return {}; }
 #endif
@@ -155,7 +161,7 @@ MACHINE_RARE Outcome open_file(Machine& m, const Call& call) {
         return give_error(m, call, FileError::absent, is_channel ? 1 : descriptor_bit + 1);
     if (how != 'r' && !is_channel && spells(String(m, call[0].word(0)), "/dev/stderr"))
         return give_error(m, call, FileError::absent, descriptor_bit + 2);
-    if (how != 'w' && !has_host(m)) return pause_for_host(m);
+    if (!has_host(m)) return pause_for_host(m);
     if (!prepare_text(m, u64(String(m, call[0].word(0)).length) + (how != 'w' ? kept_bytes : 4 * most_slots)))
         return Outcome::paused;
 
@@ -165,6 +171,9 @@ MACHINE_RARE Outcome open_file(Machine& m, const Call& call) {
     if (slot >= (is_channel ? 31 : most_slots)) return give_error(m, call, FileError::too_many, 0);
     const u32 name = plain_name(m, String(m, call[0].word(0)));
     u32 written = find_written(m, name);
+    if (const FileError error = written == 0 && (flags & may_write) != 0 ? write_error(m, name) : FileError::absent;
+        error != FileError::absent)
+        return give_error(m, call, error, 0);
     const Outside outside = how != 'w' && written == 0 ? outside_file(m, name) : Outside{};
     if (how == 'r' && written == 0 && !outside.exists) return give_error(m, call, FileError::no_file, 0);
     if (outside.size == none) return refuse_position(m, name);
@@ -258,6 +267,7 @@ MACHINE_RARE bool write_to(Machine& m, u32 slot) {
     m[file + file_word::host_position] = position;
     if (!send_text(m, m.tables.file_site, u32(FileEntry::data) | slot << 3)) return false;
     keep(m, m[file + file_word::written], position, text_length(m), [&](u32 index) { return text_letter(m, index); });
+    m.own(library_word::file_error) = u32(FileError::absent);
     m[file + file_word::position] = m[file + file_word::host_position] =
         u32(least(u64(position) + text_length(m), u64(none)));
     return true;
@@ -289,12 +299,15 @@ MACHINE_RARE Outcome send_to_files(Machine& m, const Call& call) {
 MACHINE_RARE Outcome describe_error(Machine& m, const Call& call) {
     if (!prepare_text(m, 0)) return Outcome::paused;
     const u32 descriptor = call[0].word(0);
-    const bool is_open = file_in(m, slot_of(descriptor)) != 0 || descriptor == 1 || descriptor - descriptor_bit < 3;
+    const bool is_open = file_in(m, slot_of(descriptor)) != 0 || descriptor - descriptor_bit < 3;
     FileError error = FileError(m.own(library_word::file_error));
-    if (descriptor != 0 && !is_open) error = FileError::bad_descriptor;
+    // After a $fopen that has failed, 0 stands for that call.
+    if (!is_open && (descriptor != 0 || error == FileError::absent)) error = FileError::bad_descriptor;
     if (is_open && error != FileError::bad_descriptor && error != FileError::bad_argument) error = FileError::absent;
     put(m, error == FileError::no_file          ? "No such file or directory"
            : error == FileError::bad_descriptor ? "Bad file descriptor"
+           : error == FileError::denied         ? "Permission denied"
+           : error == FileError::is_folder      ? "Is a directory"
            : error == FileError::bad_argument   ? "Invalid argument"
            : error == FileError::too_many       ? "Too many open files"
                                                 : "");
@@ -319,7 +332,7 @@ MACHINE_RARE Outcome file_builtin(Machine& m, const Call& call) {
     const i64 position = i64((tells ? 0 : call[1].low64()) + u64(base));
     if (!has_room(m, 0)) return Outcome::paused;
     if (origin <= 2 && most(base, position) >= i64(none)) return refuse_position(m, m[file + file_word::name]);
-    if (tells) return call.give(u64(now));
+    if (tells) return give_error(m, call, FileError::absent, u64(now));
     if (origin > 2 || position < 0) return give_error(m, call, FileError::bad_argument, none);
     m[file + file_word::position] = u32(position);
     m[file + file_word::unread] = 0;

@@ -5,6 +5,7 @@
 #include "design/machine/real_functions.hpp"
 #include "kernels/machine/host_platform.hpp"
 #include "kernels/machine/tables.hpp"
+#include "state/image/invocation.hpp"
 #include "support/error.hpp"
 #include "support/text/memory_file.hpp"
 

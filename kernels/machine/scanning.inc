@@ -86,7 +86,7 @@ MACHINE_RARE bool read_integer(Reader& in, char letter, const Value& value, bool
         const u32 lower = in_case(u32(next), false);
         u32 digit = lower - '0' < 10 ? lower - '0' : lower - 'a' < 6 ? lower - 'a' + 10 : base;
         if (takes_unknown && (lower == 'x' || lower == 'z' || lower == '?') && (base != 10 || !any)) digit = 0;
-        if (next == '_') continue;
+        if (next == '_' && any) continue;
         if (digit >= base) break;
         multiply_add(value, base, digit);
         any = true;
@@ -190,7 +190,7 @@ MACHINE_RARE i32 scan(Reader& in, const Call& call) {
             in.left = specifier.columns() != 0 ? specifier.width : letter == 'c' ? 1 : none;
             const bool matches = convert(in, letter, to, call[4].word(0));
             in.left = none;
-            if (!matches) return count;
+            if (!matches) return letter == 'u' || letter == 'z' ? failed() : count;
         }
         if (!is_skipped) ++count;
     }

@@ -75,6 +75,7 @@ private:
         std::mutex mutex;
         const FetchFile fetch = [&](const std::string& name,
                                     const std::string& source) -> std::optional<std::string_view> {
+            if (name.starts_with(write_check)) return {}; // Each run finds that out for itself.
             const std::scoped_lock lock(mutex);
             if (!files_.contains(name)) files_.emplace(name, from_disk_or_earlier(name, source));
             return files_[name];

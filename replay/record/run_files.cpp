@@ -4,6 +4,7 @@
 #include "support/file_access.hpp"
 #include "support/files.hpp"
 
+#include <cstring>
 #include <mutex>
 
 namespace replay {
@@ -16,10 +17,20 @@ struct RunFiles::Reader {
     FileContents files;
     std::vector<const FileContents::value_type*> unlogged;
     bool warns_of_missing = false;
+    bool checks_writes = true;
+
+    std::optional<std::string> answer(const std::string& name, const std::string& source) const {
+        if (!name.starts_with(write_check)) return access.read(name, source);
+        const int error = access.write_error(name.substr(1));
+        return error == 0 ? std::nullopt : std::optional(std::string(1, static_cast<char>(error)));
+    }
 
     std::optional<std::string_view> fetch(const std::string& name, const std::string& source) {
         const std::scoped_lock lock(mutex);
-        if (!files.contains(name)) unlogged.push_back(&*files.emplace(name, access.read(name, source)).first);
+        if (!files.contains(name)) {
+            if (name.starts_with(write_check) && !checks_writes) return {};
+            unlogged.push_back(&*files.emplace(name, answer(name, source)).first);
+        }
         return files[name];
     }
 };
@@ -40,6 +51,8 @@ void RunFiles::start(const RunSetup& setup, const fs::path& run_file, LiveInput 
     add_read_files(known[model_.inputs().files->read_ring], 0, reader_->files);
     if (!run_file.empty()) run_file_ = weakly_canonical(absolute(run_file));
     is_sweep_ = std::max(setup.instances, setup.all_instances) > 1;
+    // The files of a sweep go to folders of its own.
+    reader_->checks_writes = !is_sweep_;
     if (options_.writes_files) written_.emplace(std::bind_front(&RunFiles::place, this));
 }
 
@@ -114,6 +127,12 @@ Log<LiveEntry> RunFiles::take_input(Cycle now) {
     const ModelInputs::Files& rings = *model_.inputs().files;
     for (const FileContents::value_type* file : std::exchange(reader_->unlogged, {})) {
         log_read_file(log, rings.read_ring, now, *file);
+        if (file->first.starts_with(write_check)) {
+            if (file->second)
+                host_.warn(std::format("the design cannot open '{:.500}' for writing: {}", file->first.substr(1),
+                                       std::strerror((*file->second)[0])));
+            continue;
+        }
         if (!run_file_.empty()) uncommitted_.insert(fs::path(file->first).lexically_normal());
         if (!file->second && std::exchange(reader_->warns_of_missing, false))
             host_.warn(

@@ -153,6 +153,7 @@ FileContents stored_files(const Run& run) {
     const Invocation* invocation = run.model().inputs().invocation;
     FileContents files = invocation != nullptr ? invocation->files : FileContents();
     files.merge(logged_files(run));
+    std::erase_if(files, [](const auto& file) { return file.first.starts_with(write_check); });
     return files;
 }
 

@@ -11,6 +11,10 @@ namespace replay {
 /// By the names that a design gives them. One that was looked for and missing has no contents.
 using FileContents = std::map<std::string, std::optional<std::string>>;
 
+/// This before a name stands for the question whether that file can be written. The answer is stored as a file is: it
+/// is missing if all is well, and otherwise one byte with the error's number.
+inline constexpr char write_check = '\4';
+
 /// What a run starts from, besides its design. It shapes the first images, and no code.
 struct Invocation {
     /// A file that the user has named.

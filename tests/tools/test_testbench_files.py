@@ -177,6 +177,30 @@ def test_a_design_replaces_neither_its_source_nor_its_run(replay, tmp_path, name
     assert replay.json("verify", "run.ckpt", *INTERP)["ok"]
 
 
+@pytest.mark.parametrize("backend", ["interp", "cpu"], indirect=True)
+def test_a_file_that_cannot_be_written_fails_to_open_also_in_a_re_execution(replay, tmp_path, backend):
+    source = """module tb;
+      int fd, error;
+      string why;
+      task try(string name);
+        fd = $fopen(name, "w");
+        error = $ferror(fd, why);
+        $display("%0d %0d %s", fd != 0, error, why);
+      endtask
+      initial begin try("folder"); #50 try("tb.sv/below"); #50 try("new/file"); end
+    endmodule"""
+    put(tmp_path, {"tb.sv": source})
+    (tmp_path / "folder").mkdir()
+    result = replay("run", "tb.sv", "-o", "run.ckpt", "--backend", backend)
+    assert result.stdout == "0 21 Is a directory\n0 2 No such file or directory\n1 0 \n"
+    assert "cannot open 'folder' for writing" in result.stderr
+    (tmp_path / "folder").rmdir()
+    (tmp_path / "new/file").unlink()
+    (tmp_path / "new/file").mkdir()
+    assert replay.json("verify", "run.ckpt", "--backend", backend)["ok"]
+    assert "folder" not in replay("info", "run.ckpt").stdout
+
+
 def test_each_instance_of_a_sweep_writes_in_its_own_folder_or_only_to_the_log(replay, tmp_path):
     put(tmp_path, {"tb.sv": WRITER, "tests.csv": "name,+count\nshort,2\nlong,5\n"})
     assert "--logs DIR" in replay("run", "tb.sv", "--table", "tests.csv", "-o", "run.ckpt", *INTERP).stderr
