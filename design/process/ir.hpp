@@ -323,6 +323,8 @@ struct Process {
     std::optional<std::uint32_t> passes;     ///< Index into Module::switches.
     std::vector<std::uint32_t> reset_arrays; ///< The arrays that an asynchronous control loads.
     bool in_program = false;
+    bool lists_more = false;   ///< Its `@*` stands for variables that only branches with no translation read, too.
+    bool is_primitive = false; ///< It keeps a primitive's state. Its `defer` is a store where that could be told.
     /// Of a continuous process that only copies a variable after a delay: the function that does so, as an `always`
     /// block would. `function` then leaves the delay out, for where nothing can observe it.
     std::optional<std::uint32_t> timed;

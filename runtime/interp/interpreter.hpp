@@ -72,6 +72,7 @@ private:
     /// `horizon` is as in machine::word.
     void time_step(bool clocks_are_due, std::uint64_t horizon);
     bool take_senses(bool counts);
+    void undo_resets();
     bool has_pending_load();
     void copy_inputs();
     void call(machine::Phase phase, bool is_busy, std::uint64_t horizon);

@@ -42,6 +42,7 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
             assign(flop.target, {.words = first.words(), .width = first.width()});
         }
     }
+    undo_resets();
     note_levels();
     take_senses(false);
     machine_->start(image_, plusargs);
@@ -50,6 +51,21 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
     machine_->keep(image_, printed);
     is_starting_ = false;
     entries_ = nullptr;
+}
+
+/// A reset may be active only because it is still x. If time zero leaves it active, it acts then.
+void Interpreter::undo_resets() {
+    for (const std::uint32_t index : design_.domains.loaded_flops) {
+        const Flop& flop = netlist_.flops[index];
+        const auto is_reset = [&](const AsyncLoad& load) { return netlist_.cell(load.value).op == Op::constant; };
+        const Register& reg = netlist_.registers[flop.target.reg];
+        const std::uint32_t width = netlist_.width(flop.data);
+        if (netlist_.cell(flop.trigger.net).op == Op::constant || !std::ranges::all_of(flop.loads, is_reset) ||
+            reg.defined.slice(flop.target.offset, width) != Bits::ones(width))
+            continue;
+        const Bits first = reg.initial.slice(flop.target.offset, width);
+        assign(flop.target, {.words = first.words(), .width = width});
+    }
 }
 
 std::uint64_t Interpreter::skip_idle_cycles(std::uint64_t most) {

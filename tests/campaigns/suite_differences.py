@@ -4,14 +4,15 @@ PEERS_CHOICES = {
     "4.7: it has a race between processes of one region": (
         "t_assign_dff|t_udp_sequential|t_risefall_delay|t_multidriven_simple|t_force_(assign|chained)"
         "|t_fork_delay_finish|t_property_sexpr_disable|sv_array_cassign9|pr2001162|time7"
-        "|sv_ps_array_cassign|pr307a"
+        "|sv_ps_array_cassign|pr307a|pr1648365"
     ),
     "5.7.1: an unsized number has at least 32 bits, and how many more is open": "t_const_number_unsized",
     "5.9: a string fills an unpacked array of bytes from the left": "t_string_byte",
     "6.22.1: `bit signed [31:0]` matches the key `int`": "t_structu_dataType_assignment",
     "6.20.2: an untyped parameter is as wide as its expression, and drops a carry": "param-width",
     "7.6: arrays are assigned from left to left, not by index": "t_param_avec",
-    "6.8: an initial value is there before any process starts, and is no change": "t_scheduling_3",
+    "10.4.2: `<=` in a combinational block takes effect after its `=`": "t_case_table_tiny(_off)?",
+    "23.3.3.1: a port that is driven the wrong way need not become an inout": "br_gh127[cf]",
     "9.4.2: a process misses an event that came before it waited": (
         "t_event_array_fire|t_finish_stops_nonfinal2|t_fork_join_none_wait_ev"
     ),
@@ -36,7 +37,9 @@ PEERS_CHOICES = {
     "it needs Verilator's harness's times, or an option that ignores delays": (
         r"t_clocking_default_identifier|t_delay(_timing)?|t_time_sc_\w+|t_timing_off|t_vlt_timing"
     ),
-    "it needs the delays of a specify block, which Icarus has as an option": "specify[234]|br_gh315|br_gh3[15]6[a-c]",
+    "it needs the delays of a specify block, which Icarus has as an option": (
+        "specify[2-5]|br_gh315|br_gh3[15]6[a-c]|br1006|pr1587669|delayed_sfunc"
+    ),
     "10.6.2: a released variable keeps its value until a procedure assigns it": "t_clocked_release_combo",
     "it counts how often Verilator wakes a process at time zero": "t_dfg_regularize_clk",
     "it needs Verilator's own macros, or its harness's values on inputs": (
@@ -45,16 +48,16 @@ PEERS_CHOICES = {
     "it needs Verilator's option to go on after a failure": "t_prop_s_always_eos_count",
     "it needs an option of Icarus": "br_gh451|decl_before_use6_warn|vvp_quiet_mode",
     "it expects Icarus's own messages": (
-        "always_ff_warn_sens|br916a|br_gh710[a-d]|pr1963962|pr1830834|sv_(deferred|immediate)_ass(ert|ume)[12]?"
+        "br916a|(read|write)mem-error|pr1830834|sv_(deferred|immediate)_ass(ert|ume)[12]?"
     ),
     "it expects Icarus's format of a real with no specifier": (
         "(localparam|parameter)_type|pr1701890|br_gh383d|ca_time_real|pr1864110[ab]|pr1864115"
     ),
     "it expects Icarus's -0, or its minus sign from hextoa": "br1029[ab]|sv_string6",
     "it expects Icarus's warnings, or its names and default of time scales": (
-        r"br916b|case_(priority|unique)|sv_queue_\w+_bounded|br1003[b-d]|pr1403406b?|resetall"
+        "br916b|br1003[b-d]|pr1403406b?|resetall"
     ),
-    "it expects $dumpvars to write a file": "array_word_check|br_gh156|dump_memword|dumpfile|vcd-dup",
+    "it expects $dumpvars to write a file": "br_gh156|dump_memword|vcd-dup",
     "it expects the peer's own stream of $urandom": "urand_r[23]?|t_rand_dist_seed",
     "it reads a file that Verilator's harness makes": "t_sys_(fread|readmem_eof)",
     "it expects Verilator's names of scopes or types, or its %p in a parameter": (
@@ -72,19 +75,11 @@ PEERS_CHOICES = {
     "21.3.4.3: %t rounds as $timeformat says": "t_time_sscanf",
 }
 
-# Here the peer is right, or within its rights, and docs/reference/differences.md says what replay does.
-DEPARTURES = {
-    "a block with a list of levels runs at time zero": "t_event_control_star_never|negvalue|pr1719055|sv_var_init[12]",
-    "a sequential primitive changes with the nonblocking assignments": "udp_sched",
-    "opening a file for writing always succeeds in the design": "pr2800985a",
-}
-
 # These depend on an x that their source does not spell.
 HIDDEN_X = {
     "it reads out of range": "t_array_mda|t_emit_constw|signed_a|signed_pv",
     "it needs a change from x": (
-        r"t_initial_edge|always3\.1\.6[AC]|event_list3|lh_varindx|nested_impl_event[12]|pca1|pr1628288"
-        "|real_(assign_deassign|(reg_)?force_rel)|pr2815398a(_std)?|br_gh365|pr2580730|vector"
+        r"t_initial_edge|always3\.1\.6[AC]|nested_impl_event1|pr1628288|pr2815398a(_std)?|pr2580730"
     ),
     "it compares a result that is still x, which is never unequal": r"casex3\.9A|casez3\.10[A-E]",
 }

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from harness.rtl import ROOT
 
-from campaigns.suite_differences import DEPARTURES, HIDDEN_X, PEERS_CHOICES
+from campaigns.suite_differences import HIDDEN_X, PEERS_CHOICES
 
 CYCLES = 20000
 KINDS = (
@@ -26,13 +26,17 @@ KINDS = (
     "refused",
     "depends on x",
     "the peer's choice",
-    "departure",
     "wrong",
     "internal error",
     "too slow",
     "skipped",
 )
 COMMENT = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+# Icarus's own messages, which it mixes with the design's. Some go on in a line with a deep indent.
+ICARUS_SAYS = re.compile(
+    r"^((WARNING: )?ivltests/\S+:\d+:? |(VCD|LXT2?|FST) (info|warning): ).*\n( {8,}(Time: |Only using ).*\n)?",
+    re.MULTILINE,
+)
 SPELLS_X = re.compile(r"'s?[bodh]\s*[0-9a-fz_?]*x|'x|\$isunknown", re.IGNORECASE)
 
 
@@ -200,15 +204,14 @@ def judge(case: Case) -> tuple[str, str]:
         own = case.folder / case.written
         passed = own.exists() and own.read_text(errors="replace") == expected
     elif case.gold:
-        lines = expected.replace("./ivltests", "ivltests").splitlines()
-        passed = printed == [line for line in lines if not re.match(r"(WARNING: )?ivltests/\S+:\d+: ", line)]
+        passed = printed == ICARUS_SAYS.sub("", expected.replace("./ivltests", "ivltests")).splitlines()
     else:
         passed = result.returncode == 0 and case.success in result.stdout.upper()
     if passed:
         return "passed", ""
     name = case.name.split("/")[1]
     line = " | ".join([*re.findall(r"failed at.*", result.stderr), *printed[:2]])[:200]
-    for kind, reasons in (("the peer's choice", PEERS_CHOICES), ("depends on x", HIDDEN_X), ("departure", DEPARTURES)):
+    for kind, reasons in (("the peer's choice", PEERS_CHOICES), ("depends on x", HIDDEN_X)):
         for reason, pattern in reasons.items():
             if re.fullmatch(pattern, name):
                 return kind, reason

@@ -147,14 +147,40 @@ void FunctionCompiler::store(const Place& place, Rail rail, const Slot& value, s
         emit(delay ? Op::defer : Op::write, value.width, 0, found->at, value.at, delay.value_or(0));
 }
 
+void FunctionCompiler::note_known(std::uint32_t variable, std::optional<std::uint32_t> delay) {
+    const std::optional<std::uint32_t> flag = bindings_.known_flag(variable);
+    if (!flag) return;
+    const Slot is_known = temporary(1);
+    const Label done = label();
+    emit(Op::load, 1, is_known.at, *flag);
+    jump(done, Op::jump_if, is_known);
+    if (delay) {
+        const Slot found = temporary(place_bits);
+        emit(Op::variable_place, 0, found.at, *flag);
+        emit(Op::defer, 1, 0, found.at, number(1, 1).at, *delay);
+    } else {
+        emit(Op::store, 1, 0, *flag, number(1, 1).at);
+    }
+    place(done);
+}
+
 void FunctionCompiler::assign(const Instruction& instruction) {
     const Place& place = function_.places[instruction.index];
     const Held& value = values_[instruction.operands[0]];
     std::optional<std::uint32_t> delay;
     if (instruction.code == Code::defer)
         delay = instruction.operands.size() > 1 ? ticks_of(instruction.operands[1]).at : machine::none;
+    if (delay && unit_.process && bindings_.roles.is_early(thread())) {
+        // All that the same edge wakes reads its inputs first, also if the edge is still on its way through logic.
+        emit(Op::yield, 0, 0, static_cast<std::uint32_t>(machine::Region::active));
+        emit(Op::settle, 0);
+        delay.reset();
+    }
     store(place, Rail::bits, value.bits, delay);
     const bool is_variable = place.root == Place::Root::variable;
+    if (const Constant* given = constant_of(instruction.operands[0]);
+        is_variable && (given == nullptr || given->x.width() == 0))
+        note_known(bound(place.index), delay);
     if (is_variable ? variable_of(place, Rail::z, Access::write).has_value() : unit_.carries_z)
         store(place, Rail::z, twin_of(value), delay);
     if (is_variable && !delay && bindings_.state.overrides.applies_to(bound(place.index))) emit(Op::settle, 0);

@@ -197,6 +197,35 @@ std::optional<std::uint64_t> Bindings::period_of(std::uint32_t variable) {
     return {};
 }
 
+void Bindings::add_wakening(const Thread& thread) {
+    const Wakening& wakening = wakenings_[thread] = roles.wakening(thread);
+    const auto add_flag = [&](std::uint32_t variable) {
+        if (known_flags_.contains(variable)) return;
+        known_flags_[variable] = state.events.hidden_register(std::format("$known({})", hierarchy.name(variable)),
+                                                              Bits(1), hierarchy.origin(variable));
+    };
+    std::ranges::for_each(wakening.variables, add_flag);
+    for (const std::vector<std::uint32_t>& group : wakening.groups) std::ranges::for_each(group, add_flag);
+}
+
+std::optional<std::uint32_t> Bindings::known_flag(std::uint32_t variable) {
+    const auto flag = known_flags_.find(variable);
+    return flag == known_flags_.end() ? std::nullopt : std::optional(of_register(terms.cell(flag->second).index));
+}
+
+std::vector<std::uint32_t> Bindings::first_watches(const Thread& thread) {
+    const Wakening& wakening = wakenings_.at(thread);
+    std::vector<std::uint32_t> watches;
+    for (const std::uint32_t variable : wakening.variables)
+        if (const std::optional<std::uint32_t> flag = known_flag(variable)) watches.push_back(watches_of(*flag));
+    for (const std::vector<std::uint32_t>& group : wakening.groups) {
+        Term all = always;
+        for (const std::uint32_t variable : group) all = terms.both(all, known_flags_.at(variable));
+        if (const std::optional<std::uint32_t> watch = sense(all, machine::Edge::rising)) watches.push_back(*watch);
+    }
+    return watches;
+}
+
 std::uint32_t Bindings::add_site(std::string_view ring, const Origin& origin) {
     constexpr std::uint32_t bits = machine::entry_words * word_bits;
     const std::uint32_t index = ring_named(netlist_, ring);

@@ -46,6 +46,14 @@ public:
     /// In ticks, if it is a generated clock or is wired to one.
     std::optional<std::uint64_t> period_of(std::uint32_t variable);
 
+    /// Gives a flag to each variable whose first assignment wakes a thread.
+    void add_wakening(const Thread& thread);
+    /// The machine's number for that flag, if the variable has one.
+    std::optional<std::uint32_t> known_flag(std::uint32_t variable);
+    /// Those that stand for changes from x.
+    std::vector<std::uint32_t> first_watches(const Thread& thread);
+    bool runs_at_time_zero(const Thread& thread) const { return wakenings_.at(thread).at_time_zero; }
+
     /// Room in the machine's memory, counted from where its variables start.
     std::uint32_t reserve(std::uint64_t words);
     /// A verbatim emit.
@@ -72,6 +80,8 @@ private:
     std::map<Key, std::uint32_t> known_;
     std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, Rail>, std::uint32_t> drivers_; ///< By thread too.
     std::map<std::tuple<std::uint32_t, machine::Edge, std::uint32_t>, std::uint32_t> senses_;
+    std::map<Thread, Wakening> wakenings_;
+    std::map<std::uint32_t, Term> known_flags_; ///< By variable.
     std::uint64_t reserved_ = 0;
 };
 

@@ -80,6 +80,7 @@ void compile_processes(Bindings& bindings, const Term& finishing, Diagnostics& d
     Units units{bindings, diagnostics};
     for (const Thread& thread : threads) {
         const Process& process = hierarchy.process(thread);
+        bindings.add_wakening(thread);
         std::uint32_t flags = machine::detached;
         if (process.kind == Process::Kind::final) flags |= machine::is_final;
         if (process.in_program && process.kind == Process::Kind::initial)

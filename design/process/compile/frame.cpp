@@ -24,7 +24,7 @@ void FunctionCompiler::compile() {
     find_lifetimes();
     lay_out_frame();
     const Process* process = unit_.process ? &module_.processes[*unit_.process] : nullptr;
-    if (process != nullptr && bindings_.roles.starts_unknown(thread())) {
+    if (process != nullptr && bindings_.runs_at_time_zero(thread())) {
         emit(Op::yield, 0, 0, static_cast<std::uint32_t>(machine::Region::inactive));
         jump(Label{function_.blocks[0].exit.targets[0]});
     }

@@ -111,6 +111,7 @@ private:
     std::optional<Slot> locate(const Place& place, Rail rail, Access access, bool lasts = false);
     bool load(const Place& place, Rail rail, Access access, const Slot& to);
     void store(const Place& place, Rail rail, const Slot& value, std::optional<std::uint32_t> delay);
+    void note_known(std::uint32_t variable, std::optional<std::uint32_t> delay);
     void assign(const Instruction& instruction);
     void renew(const Local& local);
     void override(const Instruction& instruction);

@@ -131,6 +131,8 @@ void FunctionCompiler::wait(BlockId block) {
     const ValueId first = start_of(function_, exit.first.value_or(block));
     const ValueId end = function_.blocks[block].end;
     const Label done = label();
+    if (block == 0 && unit_.process)
+        for (const std::uint32_t number : bindings_.first_watches(thread())) watch(number);
     if (exit.kind == Exit::Kind::until) {
         jump(done, Op::jump_if, values_[exit.operands[0]].bits);
         const auto is_logic = [&](std::uint32_t own) {

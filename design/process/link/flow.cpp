@@ -1,5 +1,6 @@
 #include "design/process/link/flow.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace replay::process {
@@ -27,13 +28,44 @@ Flow::Flow(const Hierarchy& hierarchy, HabitTable& habits)
     }
 }
 
+std::vector<std::uint32_t> Flow::nodes(const Thread& thread, const std::set<std::uint32_t>& own) const {
+    std::vector<std::uint32_t> all;
+    for (const std::uint32_t each : own) all.push_back(node(thread, each));
+    return all;
+}
+
+std::vector<std::uint32_t> Flow::clock_nodes(const Thread& thread) const {
+    const Process& process = hierarchy_.process(thread);
+    if (process.is_primitive) {
+        if (!hierarchy_.usage(thread).is_clocked) return nodes(thread, habits_[thread].awaited);
+        const Function& function = hierarchy_.module(thread).functions[process.function];
+        const ValueId clock = function.blocks[0].exit.events[0].value;
+        return nodes(thread, variables_read(hierarchy_.module(thread), function, 0, clock + 1));
+    }
+    const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
+    const Logic& logic = hierarchy_.logic(thread);
+    std::vector<std::uint32_t> all;
+    for (std::size_t event = 0; logic.is_clocked && event < logic.events.size(); ++event) {
+        if (logic.is_control(event)) continue;
+        for (const Term& input : whole.inputs({logic.events[event].value}))
+            if (const Leaf* leaf = whole.leaf(input)) all.push_back(node(thread, leaf->bits.variable));
+    }
+    return all;
+}
+
+bool Flow::is_latch(const Thread& thread) const {
+    return is_combinational(thread) && std::ranges::any_of(hierarchy_.logic(thread).writes,
+                                                           [](const Write& write) { return write.written != always; });
+}
+
 bool Flow::is_combinational(const Thread& thread) const {
     const Process::Kind kind = hierarchy_.process(thread).kind;
     return hierarchy_.role(thread) == Role::compiled && kind > Process::Kind::initial && kind != Process::Kind::final &&
            !hierarchy_.usage(thread).is_clocked;
 }
 
-std::vector<std::uint32_t> Flow::mark_sources(std::vector<std::uint32_t> nodes, std::vector<bool>& marks) const {
+std::vector<std::uint32_t> Flow::mark_sources(std::vector<std::uint32_t> nodes, std::vector<bool>& marks,
+                                              Latches latches) const {
     std::vector<std::uint32_t> found;
     std::vector<bool> followed(nodes.empty() ? 0 : hierarchy_.threads.size());
     while (!nodes.empty()) {
@@ -43,7 +75,8 @@ std::vector<std::uint32_t> Flow::mark_sources(std::vector<std::uint32_t> nodes, 
         marks[found.emplace_back(each)] = true;
         for (const std::uint32_t index : writers(each)) {
             const Thread& thread = hierarchy_.threads[index];
-            if (followed[index] || !is_combinational(thread)) continue;
+            if (followed[index] || !is_combinational(thread) || (latches == Latches::stop && is_latch(thread)))
+                continue;
             followed[index] = true;
             for (const std::uint32_t own : habits_[thread].read) nodes.push_back(node(thread, own));
         }

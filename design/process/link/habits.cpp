@@ -87,6 +87,8 @@ private:
         if (place.root != Place::Root::variable) return;
         note_levels(place, by);
         habits_.written.insert(place.index);
+        if (by == nullptr || (by->code != Code::store && by->code != Code::defer))
+            habits_.written_indirectly.insert(place.index);
         if (is_at_once_) habits_.written_at_once.insert(place.index);
     }
 
@@ -191,6 +193,7 @@ private:
         const bool is_delay = exit.kind == Exit::Kind::delay;
         if (exit.kind == Exit::Kind::yield || (is_delay && fixed_delay(module_, function_, exit.operands[0]) == 0U)) {
             habits_.yields = true;
+            habits_.has_later_zero_delay |= is_delay && !is_at_once_;
             return;
         }
         habits_.lets_time_pass = true;

@@ -28,7 +28,8 @@ struct Habits {
     std::set<std::uint32_t> read;
     std::set<std::uint32_t> written;
     std::set<std::uint32_t> deferred;
-    std::set<std::uint32_t> written_at_once; ///< Before it can have waited.
+    std::set<std::uint32_t> written_at_once;    ///< Before it can have waited.
+    std::set<std::uint32_t> written_indirectly; ///< By a builtin, or through a reference.
     /// Each variable with the levels that it may be given after time zero. A wide one has both.
     std::set<std::pair<std::uint32_t, bool>> later_levels;
     std::set<std::uint32_t> stored_later; ///< With `=`, when it may have waited.
@@ -44,8 +45,9 @@ struct Habits {
     std::uint64_t assignment_grid = 0;
     /// Whether leaving out the delays of assignments would change which of them is the last, or one is not constant.
     bool has_awkward_delays = false;
-    bool lets_time_pass = false; ///< Or may wait for anything, other than with `#0`.
-    bool yields = false;         ///< Whether it may run late in a time step, after `#0` or in a strobe.
+    bool lets_time_pass = false;       ///< Or may wait for anything, other than with `#0`.
+    bool yields = false;               ///< Whether it may run late in a time step, after `#0` or in a strobe.
+    bool has_later_zero_delay = false; ///< When it may have waited.
     bool awaits_references = false;
     bool prints = false;
     bool prints_time = false;

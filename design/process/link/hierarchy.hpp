@@ -22,6 +22,8 @@ struct Instance {
 struct Thread {
     std::uint32_t instance = 0;
     std::uint32_t process = 0;
+
+    auto operator<=>(const Thread&) const = default;
 };
 
 /// The design's instances, with every variable numbered once across them all. Instance 0 is that of the packages, and

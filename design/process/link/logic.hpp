@@ -64,6 +64,7 @@ enum class Role : std::uint8_t {
     compiled, ///< It is logic, or the compilation runs it if it is of time zero.
     machine,
     clock, ///< It only generates a clock, which takes its place.
+    idle,  ///< Nothing ever wakes it.
 };
 
 struct Logic {

@@ -1,6 +1,7 @@
 #include "design/process/link/roles.hpp"
 
 #include "design/process/link/delay_folding.hpp"
+#include "design/process/link/rounds.hpp"
 #include "design/process/link/zero_delays.hpp"
 
 #include "design/passes/limits.hpp"
@@ -17,7 +18,7 @@ Roles::Roles(Hierarchy& hierarchy, std::uint64_t outside, bool may_run_dry, Diag
     for (const Thread& thread : hierarchy.threads)
         if (hierarchy.usage(thread).needs_machine) move(thread);
     if (has_moved_) {
-        clocks = find_clock_generators(hierarchy, habits, flow_.emplace(hierarchy, habits));
+        clocks = find_clock_generators(hierarchy, habits, flow());
         for (const ClockGenerator& clock : clocks) hierarchy.set_role(clock.thread, Role::clock);
     }
     decide();
@@ -50,16 +51,54 @@ void Roles::decide() {
             lasts_ |= hierarchy_.process(thread).kind > ProcessKind::initial || habits[thread].lets_time_pass;
         }
         if (!lasts_ && !clocks.empty() && has_latched_clock()) has_machine_ = lasts_ = true;
+        if (!has_moved_) hold_back_blocks();
+        if (!has_moved_ && !is_timed()) keep_order_without_time();
         if (has_moved_ || (!has_machine_ && !has_delays && clocks.empty() && !hierarchy_.design.time_format_varies))
             continue;
-        if (!flow_) flow_.emplace(hierarchy_, habits);
+        for (const Thread& thread : watched_primitives(hierarchy_, habits, flow(), early_)) {
+            has_moved_ |= early_.insert(thread).second;
+            move(thread);
+        }
         apply_rules();
         if (lasts_ && !has_moved_) rule_out_sampled_memories();
         if (lasts_ && !has_moved_)
-            for (const Thread& thread : flops_before_zero_delays(hierarchy_, habits, *flow_)) move(thread);
+            for (const Thread& thread : flops_before_zero_delays(hierarchy_, habits, *flow_, early_)) move(thread);
         if (has_delays && !has_moved_)
             for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
     } while (has_moved_);
+}
+
+const Flow& Roles::flow() { return flow_ ? *flow_ : flow_.emplace(hierarchy_, habits); }
+
+/// Logic would run them at time zero.
+void Roles::hold_back_blocks() {
+    for (const Thread& thread : blocks_with_known_results(hierarchy_, habits)) {
+        const FirstRun first = first_run(hierarchy_, habits, flow(), thread);
+        if (first == FirstRun::later) move(thread);
+        if (first != FirstRun::none) continue;
+        diagnostics_.warn(hierarchy_.process(thread).origin,
+                          "this block never runs, as nothing that it waits for changes; `always_comb` would run once");
+        hierarchy_.set_role(thread, Role::idle);
+        has_moved_ = true;
+    }
+}
+
+/// A design that makes no time pass gets the machine's time steps only where rounds alone would give another result.
+void Roles::keep_order_without_time() {
+    std::vector<Thread> strobes;
+    bool may_lag = false;
+    bool has_primitives = false;
+    for (const Thread& thread : hierarchy_.threads) {
+        const Logic& logic = hierarchy_.logic(thread);
+        if (std::ranges::any_of(logic.effects, &Effect::is_strobe)) strobes.push_back(thread);
+        may_lag |= !logic.is_clocked && std::ranges::any_of(logic.writes, &Write::is_deferred);
+        has_primitives |= hierarchy_.process(thread).is_primitive;
+    }
+    if (!strobes.empty() && has_later_rounds(hierarchy_, habits, flow()))
+        for (const Thread& thread : strobes) move(thread);
+    if ((may_lag && has_lagging_clock(hierarchy_, flow())) ||
+        (has_primitives && !watched_primitives(hierarchy_, habits, flow(), early_).empty()))
+        has_machine_ = lasts_ = true;
 }
 
 /// Without the machine's time steps, a latch follows a clock only after the flops have read their data.
@@ -248,33 +287,6 @@ void Roles::keep_order_at_time_zero(const std::vector<bool>& is_awaited) {
              (own.has_effects || own.yields || std::ranges::any_of(own.written, is_noticed))))
             move(thread);
     }
-}
-
-bool Roles::starts_unknown(const Thread& thread) {
-    const Module& module = hierarchy_.module(thread);
-    const Function& function = module.functions[habits.function(thread)];
-    const Exit& first = function.blocks[0].exit;
-    if (hierarchy_.process(thread).kind != ProcessKind::always || first.kind != Exit::Kind::wait ||
-        !first.operands.empty() || std::ranges::any_of(first.events, [](const Event& event) {
-            return event.edge != Edge::change || event.enable;
-        }))
-        return false;
-    const auto end = first.events.empty() ? static_cast<ValueId>(function.instructions.size()) : function.blocks[0].end;
-    return std::ranges::any_of(variables_read(module, function, 0, end), [&](std::uint32_t own) {
-        const std::uint32_t variable = hierarchy_.bound(thread.instance, own);
-        if (hierarchy_.declaration(variable).is_event || hierarchy_.declaration(variable).start) return false;
-        bool changes = false;
-        for (const std::uint32_t index : flow_->writers(flow_->node(variable))) {
-            const Thread& other = hierarchy_.threads[index];
-            const ProcessKind kind = hierarchy_.process(other).kind;
-            if (kind == ProcessKind::initializer) return false;
-            const auto is_it = [&](std::uint32_t each) { return flow_->node(other, each) == flow_->node(variable); };
-            changes |=
-                flow_->is_combinational(other) || (kind != ProcessKind::always && !hierarchy_.process(other).timed &&
-                                                   std::ranges::any_of(habits[other].written_at_once, is_it));
-        }
-        return changes;
-    });
 }
 
 bool Roles::is_changed_by_logic(std::uint32_t variable) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/process/link/clock_generators.hpp"
+#include "design/process/link/level_lists.hpp"
 
 namespace replay::process {
 
@@ -27,14 +28,18 @@ public:
     bool is_shared(std::uint32_t variable) const { return has_machine_ && is_shared_[variable]; }
     /// Whether the machine has a copy of its own, as logic uses the variable for scratch.
     bool is_private(std::uint32_t variable) const { return private_.contains(variable); }
-    /// Whether an `always @(...)` must run at time zero, as one of its variables would change from x then.
-    bool starts_unknown(const Thread& thread);
+    Wakening wakening(const Thread& thread) { return wakening_of(hierarchy_, habits, *flow_, thread); }
+    /// Whether it is a primitive whose output changes before the nonblocking assignments.
+    bool is_early(const Thread& thread) const { return early_.contains(thread); }
     /// Whether any logic, or anything outside, can change the variable.
     bool is_changed_by_logic(std::uint32_t variable) const;
 
 private:
     void decide();
     void move(const Thread& thread);
+    const Flow& flow();
+    void hold_back_blocks();
+    void keep_order_without_time();
     void apply_rules();
     bool has_latched_clock();
     void rule_out_sampled_memories();
@@ -51,6 +56,7 @@ private:
     std::optional<Flow> flow_;
     std::vector<bool> is_shared_;
     std::set<std::uint32_t> private_;
+    std::set<Thread> early_;
     bool has_machine_ = false;
     bool lasts_ = false;
     bool has_moved_ = false;

@@ -1,6 +1,7 @@
 #include "design/process/link/zero_delays.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace replay::process {
 namespace {
@@ -22,27 +23,73 @@ void follow(const Module& module, const Function& function, BlockId first, const
     }
 }
 
-/// The blocks that end in `#0`. A computed delay counts only right after an event control, as it would otherwise send
-/// all that an ordinary `#(n) reset = 0` reaches to the machine. Neither does a `#0` that runs only at time zero.
-std::set<BlockId> zero_delays(const Module& module, const Function& function, bool runs_once) {
+/// Finds the computed delays that a thread may reach at the time of an edge: with no time passing since an event
+/// control, or since it has assigned a clock. To count all would send what an ordinary `#(n) reset = 0` reaches to the
+/// machine.
+class DelaysAtEdges {
+public:
+    DelaysAtEdges(const Module& module, std::uint32_t root, const std::set<std::uint32_t>& clocks)
+        : module_(module), clocks_(clocks) {
+        for (std::size_t before = SIZE_MAX; std::exchange(before, facts()) != facts();)
+            for_each_reached(module, root, [&](std::uint32_t index) { scan(index); });
+    }
+
+    bool has(std::uint32_t function, BlockId block) const { return found_.contains({function, block}); }
+
+private:
+    std::size_t facts() const { return entered_.size() + returning_.size(); }
+
+    void scan(std::uint32_t index) {
+        const Function& function = module_.functions[index];
+        for (BlockId block = 0; block < function.blocks.size(); ++block) {
+            bool is_at_edge = entered_.contains({index, block});
+            for (ValueId id = start_of(function, block); id < function.blocks[block].end; ++id) {
+                const Instruction& each = function.instructions[id];
+                if (each.code == Code::store && function.places[each.index].root == Place::Root::variable)
+                    is_at_edge |= clocks_.contains(function.places[each.index].index);
+                if (each.code != Code::call && each.code != Code::fork) continue;
+                const std::uint32_t callee = function.calls[each.index].function;
+                if (is_at_edge) entered_.emplace(callee, 0);
+                is_at_edge |= returning_.contains(callee);
+            }
+            const Exit& exit = function.blocks[block].exit;
+            if (exit.kind == Exit::Kind::delay) {
+                const std::optional<std::uint64_t> fixed = fixed_delay(module_, function, exit.operands[0]);
+                if (is_at_edge && !fixed) found_.emplace(index, block);
+                is_at_edge &= fixed == 0U;
+            }
+            if (!is_at_edge && exit.kind != Exit::Kind::wait) continue;
+            if (exit.kind == Exit::Kind::stop) returning_.insert(index);
+            if (exit.kind == Exit::Kind::again) entered_.emplace(index, 0);
+            for (const BlockId target : exit.targets) entered_.emplace(index, target);
+        }
+    }
+
+    const Module& module_;
+    const std::set<std::uint32_t>& clocks_;
+    std::set<std::pair<std::uint32_t, BlockId>> entered_;
+    std::set<std::uint32_t> returning_;
+    std::set<std::pair<std::uint32_t, BlockId>> found_;
+};
+
+/// The blocks that may end in `#0`, other than at time zero.
+std::set<BlockId> zero_delays(const Module& module, std::uint32_t index, bool runs_once,
+                              const std::optional<DelaysAtEdges>& computed) {
+    const Function& function = module.functions[index];
     std::set<BlockId> found;
     bool is_time_zero = runs_once;
     for (BlockId block = 0; block < function.blocks.size(); ++block) {
         const Exit& exit = function.blocks[block].exit;
-        if (exit.kind == Exit::Kind::delay && fixed_delay(module, function, exit.operands[0]) == 0U) {
+        if (exit.kind == Exit::Kind::delay &&
+            (fixed_delay(module, function, exit.operands[0]) == 0U || (computed && computed->has(index, block)))) {
             const auto comes_back = [&](const Block& later) {
                 return std::ranges::any_of(later.exit.targets, [&](BlockId target) { return target <= block; });
             };
             if (!is_time_zero || std::ranges::any_of(std::span(function.blocks).subspan(block), comes_back))
                 found.insert(block);
-            continue;
         }
-        is_time_zero &= !exit.suspends() && function.calls.empty();
-        if (exit.kind != Exit::Kind::wait) continue;
-        follow(module, function, block, [&](BlockId next) {
-            const Exit& end = function.blocks[next].exit;
-            if (end.kind == Exit::Kind::delay && !fixed_delay(module, function, end.operands[0])) found.insert(next);
-        });
+        const bool is_zero = exit.kind == Exit::Kind::delay && fixed_delay(module, function, exit.operands[0]) == 0U;
+        is_time_zero &= is_zero || (!exit.suspends() && function.calls.empty());
     }
     return found;
 }
@@ -53,7 +100,9 @@ struct Acts {
 };
 
 /// What a thread may do at once after a `#0`, or at any time if `is_late` says that it may be woken after one.
-Acts late_acts(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t root, bool is_late) {
+/// `clocks` are those that it assigns. Without them, no computed delay counts.
+Acts late_acts(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t root, bool is_late,
+               const std::optional<std::set<std::uint32_t>>& clocks = {}) {
     const Module& module = hierarchy.module(thread);
     Acts acts;
     const auto note = [&](const Function& function, const Instruction& instruction) {
@@ -71,10 +120,12 @@ Acts late_acts(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t r
     const auto note_all = [&](std::uint32_t index) {
         for (const Instruction& each : module.functions[index].instructions) note(module.functions[index], each);
     };
+    std::optional<DelaysAtEdges> computed;
+    if (clocks) computed.emplace(module, root, *clocks);
     for_each_reached(module, root, [&](std::uint32_t index) {
         const Function& function = module.functions[index];
         const bool runs_once = index == root && hierarchy.process(thread).kind == Process::Kind::initial;
-        for (const BlockId delay : zero_delays(module, function, runs_once)) {
+        for (const BlockId delay : zero_delays(module, index, runs_once, computed)) {
             follow(module, function, delay, [&](BlockId block) {
                 is_late |= index != root && function.blocks[block].exit.kind == Exit::Kind::stop;
                 for (ValueId id = start_of(function, block); id < function.blocks[block].end; ++id) {
@@ -90,51 +141,100 @@ Acts late_acts(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t r
     return acts;
 }
 
-} // namespace
+/// How a node changes after the flops have woken. Each includes those before it.
+enum class Lateness : std::uint8_t {
+    none,
+    possible,
+    certain, ///< After a `#0` that is spelt out.
+    pulse,   ///< The same, through a gate whose other inputs may have changed before.
+};
 
-std::vector<Thread> flops_before_zero_delays(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow) {
-    std::vector<bool> is_late(hierarchy.variables());
-    std::vector<std::uint32_t> pending;
-    bool prints = false;
-    const auto add = [&](const Thread& thread, const Acts& acts) {
-        prints |= acts.prints;
-        for (const std::uint32_t own : acts.changed)
-            if (const std::uint32_t node = flow.node(thread, own);
-                !is_late[node] && !hierarchy.module(thread).variables[own].is_scratch)
-                is_late[pending.emplace_back(node)] = true;
-    };
-    for (const Thread& thread : hierarchy.threads)
-        if (hierarchy.role(thread) == Role::machine)
-            add(thread, late_acts(hierarchy, thread, habits.function(thread), false));
+class LateChanges {
+public:
+    LateChanges(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow)
+        : hierarchy_(hierarchy), habits_(habits), flow_(flow), nodes_(hierarchy.variables()),
+          threads_(hierarchy.threads.size()) {}
 
-    std::vector<Thread> flops;
-    std::vector<bool> is_done(hierarchy.threads.size());
-    while (!pending.empty()) {
-        const std::uint32_t node = pending.back();
-        pending.pop_back();
-        for (const std::uint32_t index : flow.readers(node)) {
-            const Thread& thread = hierarchy.threads[index];
-            const auto is_it = [&](std::uint32_t own) { return flow.node(thread, own) == node; };
-            if (is_done[index]) continue;
-            if (hierarchy.role(thread) == Role::machine) {
-                if (std::ranges::none_of(habits[thread].awaited, is_it)) continue;
-                add(thread, late_acts(hierarchy, thread, habits.function(thread), true));
-            } else if (flow.is_combinational(thread)) {
-                add(thread, {.changed = hierarchy.usage(thread).blocking});
-            } else if (hierarchy.usage(thread).is_clocked) {
-                // A late clock does no harm by itself.
-                if (hierarchy.logic(thread).events.size() == 1 && std::ranges::any_of(habits[thread].edges, is_it))
-                    continue;
-                flops.push_back(thread);
-            }
-            is_done[index] = true;
+    void add(const Thread& thread, const Acts& acts, Lateness lateness) {
+        prints_ |= acts.prints;
+        // These pass values on through hidden variables.
+        const Process& process = hierarchy_.process(thread);
+        const bool is_wiring = process.is_primitive || process.kind == Process::Kind::continuous;
+        for (const std::uint32_t own : acts.changed) {
+            const Variable& declared = hierarchy_.module(thread).variables[own];
+            if (const std::uint32_t node = flow_.node(thread, own);
+                nodes_[node] < lateness && (!declared.is_scratch || (is_wiring && !declared.in_subroutine)))
+                nodes_[pending_.emplace_back(node)] = lateness;
         }
     }
+
+    std::vector<Thread> flops() && {
+        while (!pending_.empty()) {
+            const std::uint32_t node = pending_.back();
+            pending_.pop_back();
+            for (const std::uint32_t index : flow_.readers(node))
+                if (const Lateness lateness = nodes_[node];
+                    threads_[index] < lateness && reach(hierarchy_.threads[index], node))
+                    threads_[index] = lateness;
+        }
+        for (const Thread& thread : hierarchy_.threads)
+            if (prints_ && hierarchy_.role(thread) == Role::compiled && hierarchy_.usage(thread).is_clocked &&
+                habits_[thread].prints)
+                flops_.push_back(thread);
+        return std::move(flops_);
+    }
+
+private:
+    /// False if that node means nothing to the thread.
+    bool reach(const Thread& thread, std::uint32_t node) {
+        const Lateness lateness = nodes_[node];
+        if (hierarchy_.role(thread) == Role::machine) {
+            if (std::ranges::count(flow_.nodes(thread, habits_[thread].awaited), node) == 0) return false;
+            add(thread, late_acts(hierarchy_, thread, habits_.function(thread), true), lateness);
+        } else if (flow_.is_combinational(thread)) {
+            const bool is_gate = lateness == Lateness::certain && habits_[thread].read.size() > 1;
+            add(thread, {.changed = hierarchy_.usage(thread).blocking}, is_gate ? Lateness::pulse : lateness);
+        } else if (hierarchy_.usage(thread).is_clocked) {
+            // A late clock does no harm by itself, unless it takes back an edge.
+            if (lateness < Lateness::pulse && flow_.clock_nodes(thread) == std::vector{node}) return false;
+            flops_.push_back(thread);
+        }
+        return true;
+    }
+
+    const Hierarchy& hierarchy_;
+    HabitTable& habits_;
+    const Flow& flow_;
+    std::vector<Lateness> nodes_;
+    std::vector<Lateness> threads_;
+    std::vector<std::uint32_t> pending_;
+    std::vector<Thread> flops_;
+    bool prints_ = false;
+};
+
+} // namespace
+
+std::vector<Thread> flops_before_zero_delays(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow,
+                                             const std::set<Thread>& early) {
+    std::vector<std::uint32_t> edges;
     for (const Thread& thread : hierarchy.threads)
-        if (prints && hierarchy.role(thread) == Role::compiled && hierarchy.usage(thread).is_clocked &&
-            habits[thread].prints)
-            flops.push_back(thread);
-    return flops;
+        std::ranges::copy(flow.clock_nodes(thread), std::back_inserter(edges));
+    std::vector<bool> is_clock(hierarchy.variables());
+    flow.mark_sources(std::move(edges), is_clock, Flow::Latches::stop);
+    LateChanges changes(hierarchy, habits, flow);
+    for (const Thread& thread : hierarchy.threads) {
+        if (hierarchy.role(thread) != Role::machine) continue;
+        const std::uint32_t root = habits.function(thread);
+        changes.add(thread, late_acts(hierarchy, thread, root, false), Lateness::certain);
+        std::set<std::uint32_t> clocks = habits[thread].written;
+        std::erase_if(clocks, [&](std::uint32_t own) { return !is_clock[flow.node(thread, own)]; });
+        // The half period of a clock is never 0.
+        Acts acts = late_acts(hierarchy, thread, root, false, clocks);
+        for (const std::uint32_t own : clocks) acts.changed.erase(own);
+        changes.add(thread, acts, Lateness::possible);
+    }
+    for (const Thread& thread : early) changes.add(thread, {.changed = habits[thread].written}, Lateness::possible);
+    return std::move(changes).flops();
 }
 
 } // namespace replay::process

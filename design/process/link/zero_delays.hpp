@@ -11,6 +11,8 @@
 
 namespace replay::process {
 
-std::vector<Thread> flops_before_zero_delays(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow);
+/// The outputs of the `early` primitives change after the flops have woken too.
+std::vector<Thread> flops_before_zero_delays(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow,
+                                             const std::set<Thread>& early);
 
 } // namespace replay::process

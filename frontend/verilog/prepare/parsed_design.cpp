@@ -17,6 +17,7 @@
 #include <slang/parsing/Parser.h>
 #include <slang/parsing/Preprocessor.h>
 #include <slang/syntax/SyntaxTree.h>
+#include <slang/syntax/SyntaxVisitor.h>
 
 namespace replay {
 
@@ -141,6 +142,12 @@ std::vector<std::string> ParsedDesign::find_roots() {
         if (location.buffer() != builtins_ && !libraries.contains(files_.getFullPath(location.buffer())))
             names.emplace_back(root->name);
     }
+    // slang takes `part #1 one();` for a gate with a delay, and so finds no instance of that module.
+    if (names.size() > 1)
+        tree_->root().visit(slang::syntax::makeSyntaxVisitor(
+            [&](auto& /*visitor*/, const slang::syntax::PrimitiveInstantiationSyntax& gate) {
+                std::erase(names, gate.type.valueText());
+            }));
     if (names.empty()) throw Error("the sources have no module that could be the top; name one with --top");
     return names;
 }

@@ -170,7 +170,7 @@ ModuleTranslator::Source ModuleTranslator::add_primitive(const ast::PrimitiveIns
         set_start(state, {.value = Bits(1, primitive.initVal->isTrue() ? 1 : 0)});
     const std::set<Transition> edges = table.active_edges();
     if (edges.size() > 1 || table.toggles_by_level()) {
-        add_process({.kind = Kind::initial}, gate,
+        add_process({.kind = Kind::initial, .is_primitive = true}, gate,
                     [&](BodyTranslator& body) { run_any_table(body, gate, table, state); });
     } else if (edges.empty()) {
         add_process({.kind = Kind::combinational}, gate, [&](BodyTranslator& body) {
@@ -189,7 +189,7 @@ ModuleTranslator::Source ModuleTranslator::add_primitive(const ast::PrimitiveIns
                 body.out.store(body.out.variable(controls.back().first), is_active);
             });
         }
-        add_process({.kind = Kind::always}, gate, [&](BodyTranslator& body) {
+        add_process({.kind = Kind::always, .is_primitive = true}, gate, [&](BodyTranslator& body) {
             process::Writer& out = body.out;
             const auto [clock, level] = *edges.begin();
             process::Exit wait{.kind = process::Exit::Kind::wait, .first = 0};

@@ -26,6 +26,26 @@ bool leaves_turn(const ast::Statement& body) {
     return finder.found;
 }
 
+/// Whether a block starts with `@*`, and names more variables than its translation does. Parameters rule out branches.
+bool lists_more(const ast::Statement& statement, const process::Function& function) {
+    const auto* timed = unwrapped(statement).as_if<ast::TimedStatement>();
+    if (timed == nullptr || timed->timing.kind != ast::TimingControlKind::ImplicitEvent) return false;
+    std::set<const ast::Symbol*> named;
+    timed->stmt.visit(
+        ast::makeVisitor([&](auto& /*visitor*/, const std::derived_from<ast::ValueExpressionBase> auto& name) {
+            const ast::ValueSymbol& symbol = name.symbol;
+            if (symbol.kind == ast::SymbolKind::Net || symbol.kind == ast::SymbolKind::ModportPort ||
+                (symbol.kind == ast::SymbolKind::Variable && ModuleTranslator::is_static(symbol)))
+                named.insert(&symbol);
+        }));
+    std::set<std::uint32_t> kept;
+    for (const process::Instruction& each : function.instructions)
+        if (each.code >= process::Code::load && each.code <= process::Code::defer &&
+            function.places[each.index].root == process::Place::Root::variable)
+            kept.insert(function.places[each.index].index);
+    return named.size() > kept.size();
+}
+
 } // namespace
 
 void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const ast::Expression* value) {
@@ -79,7 +99,9 @@ void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
         const Demands needs = demands(body.out.function, 1, body.out.function.blocks.size() + 1);
         if (!in_machine && needs.needs_logic && needs.needs_machine) continue;
         if (body.procedure != nullptr) body.summarise_first_wait(*statement);
-        return add_process({.kind = kind, .origin = origin, .in_program = in_program}, std::move(body));
+        const bool has_more = lists_more(*statement, body.out.function);
+        return add_process({.kind = kind, .origin = origin, .in_program = in_program, .lists_more = has_more},
+                           std::move(body));
     }
 }
 

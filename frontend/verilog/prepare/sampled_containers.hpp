@@ -8,6 +8,8 @@ namespace replay {
 /// Whether it is a static variable that has containers, or a part of one.
 inline bool is_in_container(const ast::Expression& expression) {
     const ast::Symbol* root = expression.getSymbolReference();
+    if (const auto* port = root == nullptr ? nullptr : root->as_if<ast::ModportPortSymbol>())
+        return port->getConnectionExpr() != nullptr && is_in_container(*port->getConnectionExpr());
     return root != nullptr && root->kind == ast::SymbolKind::Variable &&
            ModuleTranslator::is_static(root->as<ast::ValueSymbol>()) &&
            has_containers(root->as<ast::ValueSymbol>().getType());
@@ -19,7 +21,8 @@ inline std::optional<process::ValueId> sampled_apart(BodyTranslator& body, const
     expression.visit(ast::makeVisitor([&](auto& visitor, const std::derived_from<ast::Expression> auto& part) {
         const ast::Expression& any = part;
         if (const auto* name = any.as_if<ast::ValueExpressionBase>())
-            is_shared &= ModuleTranslator::is_static(name->symbol) || name->symbol.kind == ast::SymbolKind::Parameter;
+            is_shared &= ModuleTranslator::is_static(name->symbol) || name->symbol.kind == ast::SymbolKind::Parameter ||
+                         name->symbol.kind == ast::SymbolKind::ModportPort;
         is_shared &= &any == &expression ||
                      (any.kind != ast::ExpressionKind::Call && any.kind != ast::ExpressionKind::UnboundedLiteral);
         visitor.visitDefault(part);

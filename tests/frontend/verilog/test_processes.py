@@ -20,6 +20,35 @@ def test_a_final_block_sees_the_last_state(simulate_body, expected, status):
     assert simulate_body(body, status=status).stdout == "4\n" + "FATAL: left\n" * status
 
 
+def test_a_block_that_follows_a_flop_runs_from_the_start(simulate_body):
+    body = 'reg [7:0] next = 0; always @* next = t + 1; always @(posedge clk) $display("%0d", next);'
+    assert simulate_body(body, cycles=2).stdout == "1\n2\n"
+
+
+def test_a_list_counts_what_only_a_branch_that_is_ruled_out_reads(simulate_body):
+    body = "localparam USE = 0; wire one = 1; int y; always @* if (USE) y = one; else y = 7;"
+    assert simulate_body(body + 'always @(posedge clk) $display("%0d", y);', cycles=1).stdout == "7\n"
+
+
+def test_a_block_that_nothing_wakes_never_runs(simulate_body):
+    result = simulate_body('int y; always @* y = 7; always @(posedge clk) $display("%0d", y);', cycles=1)
+    assert result.stdout == "0\n"
+    assert "top.sv:3: this block never runs" in result.stderr
+
+
+def test_a_netlist_of_primitives_stays_logic(replay, tmp_path):
+    (tmp_path / "top.v").write_text("""
+        primitive dff(output reg q = 0, input d, clk);
+          table 0 r : ? : 0; 1 r : ? : 1; ? f : ? : -; * ? : ? : -; endtable
+        endprimitive
+        module top(input clk, output [2:0] count);
+          dff (count[0], !count[0], clk), (count[1], !count[1], !count[0]), (count[2], count[2] ^ &count[1:0], clk);
+        endmodule""")
+    replay("run", "top.v", "--clock", "clk", "--cycles", 6, "--backend", "interp", "-o", "run.ckpt")
+    assert replay.show("run.ckpt", 5, "count") == {"count": 5}
+    assert "$machine" in replay("show", "run.ckpt", "--at", 5, "$machine[0]", status=2).stderr
+
+
 def test_a_final_block_waits_for_finish(simulate_body):
     assert simulate_body('final $display("over");').stdout == ""
 
