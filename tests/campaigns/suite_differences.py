@@ -38,7 +38,7 @@ PEERS_CHOICES = {
         r"t_clocking_default_identifier|t_delay(_timing)?|t_time_sc_\w+|t_timing_off|t_vlt_timing"
     ),
     "it needs the delays of a specify block, which Icarus has as an option": (
-        "specify[2-5]|br_gh315|br_gh3[15]6[a-c]|br1006|pr1587669|delayed_sfunc"
+        "specify([2-5]|_01)|br_gh315|br_gh3[15]6[a-c]|br1006|pr1587669|delayed_sfunc"
     ),
     "10.6.2: a released variable keeps its value until a procedure assigns it": "t_clocked_release_combo",
     "it counts how often Verilator wakes a process at time zero": "t_dfg_regularize_clk",
@@ -46,7 +46,7 @@ PEERS_CHOICES = {
         "t_extend|t_tri_eqcase_input|t_strength_strongest_non_tristate"
     ),
     "it needs Verilator's option to go on after a failure": "t_prop_s_always_eos_count",
-    "it needs an option of Icarus": "br_gh451|decl_before_use6_warn|vvp_quiet_mode",
+    "it needs an option of Icarus": "br_gh451|decl_before_use6_warn|vvp_quiet_mode|sv_wildcard_port_order_relaxed",
     "it expects Icarus's own messages": (
         "br916a|(read|write)mem-error|pr1830834|sv_(deferred|immediate)_ass(ert|ume)[12]?"
     ),
@@ -55,23 +55,27 @@ PEERS_CHOICES = {
     ),
     "it expects Icarus's -0, or its minus sign from hextoa": "br1029[ab]|sv_string6",
     "it expects Icarus's warnings, or its names and default of time scales": (
-        "br916b|br1003[b-d]|pr1403406b?|resetall"
+        "br916b|br1003[b-d]|pr1403406b?|resetall|pr2590274[a-c]|sformatf"
     ),
     "it expects $dumpvars to write a file": "br_gh156|dump_memword|vcd-dup",
     "it expects the peer's own stream of $urandom": "urand_r[23]?|t_rand_dist_seed",
     "it reads a file that Verilator's harness makes": "t_sys_(fread|readmem_eof)",
     "it expects Verilator's names of scopes or types, or its %p in a parameter": (
-        "t_flag_names|t_typename_min|t_display_p_elab"
+        "t_flag_names|t_typename_min|t_display_p_elab|t_sys_sformat(_noopt)?"
     ),
-    "it finishes before it reports success": "t_foreach_noivar",
+    "it finishes before it reports success": "t_foreach_noivar|t_interface_virtual_sched_act",
     "6.12: a shortreal has single precision": "t_math_shortreal",
     "7.10: a queue with the bound N holds N + 1 elements": "t_queue_slice",
     "7.12: min and max give one element, and `with` decides a sum's type and what is unique": (
         "sv_(darray|queue)_(min_max(_with)?|sum_with|unique_with)"
     ),
     "11.4.14: a stream is aligned to the left, and must fit its target": "t_stream_queue(_interface)?",
+    "11.4.14.3: unpacking a stream is the reverse of packing it": "t_stream",
     "12.7.3: a foreach over an array whose size changes is undefined": "t_foreach_delete",
     "21.2.3: $monitoroff comes before the end of its time step": "monitor4",
+    "21.2.1.7: %p prints the name of an enum, also within a struct": "t_enum_type_methods",
+    "21.3.1: it opens a folder, which the standard leaves to the host": "t_sys_file_(basic(_cover_expr)?|autoflush)",
+    "it expects Verilator's zeros before a short hexadecimal number, where Icarus has spaces": "t_display_enum_format",
     "21.3.4.3: %t rounds as $timeformat says": "t_time_sscanf",
 }
 

@@ -444,6 +444,10 @@ private:
     std::uint32_t sequence_depth_ = 0;     ///< How deep the sequences lie whose ends it tests.
 };
 
+/// calls.cpp: gives the results, which have these widths.
+std::vector<process::ValueId> call_function(process::Writer& out, std::uint32_t function,
+                                            std::vector<process::ValueId> arguments,
+                                            std::initializer_list<std::uint32_t> widths);
 /// switches.cpp: whether a MOS switch or a `tran` is on.
 process::ValueId conducts(BodyTranslator& body, const ast::PrimitiveInstanceSymbol& gate);
 

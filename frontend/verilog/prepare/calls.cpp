@@ -23,7 +23,43 @@ bool is_by_reference(const ast::FormalArgumentSymbol& formal) {
     return formal.direction == Passing::Ref || (formal.getType().isEvent() && formal.direction != Passing::Out);
 }
 
+/// As `perform` in stochastic_queues.sv takes it. Nothing if it is another function.
+std::optional<process::ValueId> queue_task(BodyTranslator& body, const ast::CallExpression& call) {
+    constexpr std::array<std::string_view, 5> names{"$q_initialize", "$q_add", "$q_remove", "$q_full", "$q_exam"};
+    const auto* const name = std::ranges::find(names, call.getSubroutineName());
+    if (name == names.end()) return {};
+    process::Writer& out = body.out;
+    std::uint32_t finest = 0;
+    while (process::power_of_ten(finest) < body.design.delay_unit) ++finest;
+    std::vector given{body.small(name - names.begin()), out.add(process::Code::time, 64, {}, finest),
+                      out.constant(64, process::power_of_ten(body.time_unit() - finest))};
+    const auto arguments = call.arguments().first(call.arguments().size() - 1);
+    for (const ast::Expression* argument : arguments)
+        given.push_back(out.resize(body.value(assigned_side(*argument)), word_bits, true));
+    given.resize(6, body.small(0));
+    const ast::Symbol& perform = *body.design.parsed.compilation().getPackage(queue_package)->find("perform");
+    const std::vector results = call_function(out, body.module.function(perform.as<ast::SubroutineSymbol>()),
+                                              std::move(given), {word_bits, word_bits, word_bits});
+    body.has_refusal = true;
+    for (std::size_t index = 1; index < arguments.size(); ++index)
+        if (*name == "$q_remove" || (*name == "$q_exam" && index == 2))
+            body.pass_out(*arguments[index], results[index]);
+    body.pass_out(*call.arguments().back(), results[0]);
+    return results[1];
+}
+
 } // namespace
+
+std::vector<process::ValueId> call_function(process::Writer& out, std::uint32_t function,
+                                            std::vector<process::ValueId> arguments,
+                                            std::initializer_list<std::uint32_t> widths) {
+    out.function.calls.push_back({.function = function});
+    out.add(process::Code::call, 0, std::move(arguments), static_cast<std::uint32_t>(out.function.calls.size() - 1));
+    std::vector<process::ValueId> results;
+    for (const std::uint32_t width : widths)
+        results.push_back(out.add(process::Code::result, width, {}, static_cast<std::uint32_t>(results.size())));
+    return results;
+}
 
 /// It is called with its inputs and inouts, and gives its result, if it has one, and then its outputs and inouts.
 void BodyTranslator::subroutine(const ast::SubroutineSymbol& subroutine) {
@@ -147,7 +183,8 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     for (const auto family :
          {&BodyTranslator::real_function, &BodyTranslator::random_function, &BodyTranslator::file_function})
         if (const std::optional<ValueId> result = (this->*family)(call)) return *result;
-    if (const std::optional<ValueId> result = peer_function(*this, call)) return *result;
+    for (const auto family : {peer_function, queue_task})
+        if (const std::optional<ValueId> result = family(*this, call)) return *result;
     if (name == "$isunknown") {
         design.warn(call.sourceRange.start(), std::string(unseen_x));
         return out.add(Code::is_unknown, 1, {stream(*arguments[0])});

@@ -47,7 +47,8 @@ void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
     modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));
     for (const ast::PackageSymbol* package : parsed.compilation().getPackages())
         for (const ast::Symbol& member : package->members())
-            if (member.getSyntax() != nullptr && package->name != property_package) packages().look_at(member);
+            if (member.getSyntax() != nullptr && package->name != property_package && package->name != queue_package)
+                packages().look_at(member);
     if (parsed.roots().size() == 1) {
         ModuleTranslator& top = module_of(parsed.top(), nullptr);
         design.top = top.index;

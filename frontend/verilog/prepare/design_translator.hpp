@@ -17,6 +17,7 @@ namespace replay {
 class ModuleTranslator;
 
 inline constexpr std::string_view property_package = "replay_properties";
+inline constexpr std::string_view queue_package = "replay_queues";
 
 /// As node_t in properties.sv.
 struct PropertyNode {

@@ -36,12 +36,14 @@ std::size_t specifiers_in(std::string_view format) {
     return count;
 }
 
-/// slang formats these as if for a parameter, which has no instance and no $timeformat. It also drops spare arguments.
+/// slang formats these as if for a parameter, which has no instance and no $timeformat. It also drops spare arguments,
+/// and knows no names of enums.
 bool formats_context(const ast::CallExpression& call) {
     const std::string_view name = call.getSubroutineName();
     if (name != "$sformatf" && name != "$psprintf") return false;
     const auto* format = call.arguments()[0]->unwrapImplicitConversions().as_if<ast::StringLiteral>();
     return format == nullptr || has_specifier(format->getValue(), "lmptv") ||
+           std::ranges::any_of(call.arguments(), [](const ast::Expression* each) { return each->type->isEnum(); }) ||
            specifiers_in(format->getValue()) + 1 < call.arguments().size();
 }
 

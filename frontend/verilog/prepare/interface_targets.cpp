@@ -111,9 +111,6 @@ struct InterfaceTargets::Grouper : ast::ASTVisitor<Grouper, ast::VisitFlags::All
     void handle(const ast::InstanceSymbol& instance) {
         if (instance.isInterface()) interfaces.push_back(&instance);
         visitDefault(instance);
-        for (const ast::PortConnection* connection : instance.getPortConnections())
-            if (const auto* port = connection->port.as_if<ast::PortSymbol>())
-                give(connection->getExpression(), port->internalSymbol);
     }
 };
 

@@ -1,7 +1,7 @@
 // Which instances each virtual interface may stand for.
 //
 // An access through one becomes a choice among them, and each that it may write has one more writer. So the fewer, the
-// better. Whatever may pass a value to each other, by an assignment, an argument or a port, is put in one group,
+// better. Whatever may pass a value to each other, by an assignment or as an argument, is put in one group,
 // without regard to order or direction. A group may stand for all the instances that are named in it.
 #pragma once
 

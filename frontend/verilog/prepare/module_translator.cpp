@@ -154,6 +154,7 @@ std::uint32_t ModuleTranslator::declare(const ast::ValueSymbol& symbol) {
     declared.is_port = symbol.getFirstPortBackref() != nullptr;
     declared.is_scratch = symbol.getParentScope()->isProceduralContext() ||
                           symbol.getParentScope()->asSymbol().name == property_package ||
+                          symbol.getParentScope()->asSymbol().name == queue_package ||
                           symbol.kind == SymbolKind::ClockVar;
     declared.is_event = element_type(symbol.getType()).isEvent();
     declared.in_subroutine = is_in_subroutine(symbol);

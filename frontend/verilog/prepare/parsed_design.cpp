@@ -236,7 +236,7 @@ ParsedDesign::Tree ParsedDesign::parse() {
     for (const auto& [name, text] : inputs_.sources.texts) add_text(name, text);
     add_text("builtins.sv", frontend_source("builtins.sv"));
     builtins_ = buffers.back().id;
-    add_text("properties.sv", frontend_source("properties.sv"));
+    for (const char* name : {"properties.sv", "stochastic_queues.sv"}) add_text(name, frontend_source(name));
 
     // Files from library folders are found by reading each alone, and then join the unit.
     std::vector<Tree> trees{syntax::SyntaxTree::fromBuffers(buffers, files_, options())};

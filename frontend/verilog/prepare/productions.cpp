@@ -1,5 +1,6 @@
 // `randsequence` (IEEE 1800, 18.17). Each production is a function, which shares the statement's automatic variables.
 // It gives whether a `break` has ended the whole sequence, and then its value if it has one.
+#include "design/machine/real_functions.hpp"
 #include "frontend/verilog/prepare/body_translator.hpp"
 #include <slang/syntax/AllSyntax.h>
 
@@ -36,6 +37,9 @@ public:
     }
 
 private:
+    /// How often a rule has named each production so far.
+    using Uses = std::map<const Production*, std::uint32_t>;
+
     std::uint32_t function(const Production& production) {
         if (const auto known = functions_.find(&production); known != functions_.end()) return known->second;
         const std::uint32_t number = functions_[&production] = host_.module.add_function({});
@@ -47,6 +51,104 @@ private:
         body.attempt([&] { write(body, production); });
         host_.module.module.functions[number] = std::move(body.out).finish(process::Exit::Kind::stop);
         return number;
+    }
+
+    /// Runs one of the arms, as likely as its weight of 64 bits. If all are 0 it runs none.
+    static void pick(BodyTranslator& body, std::vector<ValueId> weights, const std::function<void(std::size_t)>& arm) {
+        process::Writer& out = body.out;
+        for (std::size_t index = 1; index < weights.size(); ++index)
+            weights[index] = out.operate(Op::add, weights[index - 1], weights[index]);
+        const ValueId drawn = weights.size() > 1 ? body.builtin(machine::Builtin::random_below, 64, {weights.back()})
+                                                 : out.constant(64, 0);
+        const BodyTranslator::Label end = out.label();
+        for (std::size_t index = 0; index < weights.size(); ++index) {
+            out.when(out.operate(Op::less, drawn, weights[index]), [&] {
+                arm(index);
+                out.jump(end);
+            });
+        }
+        out.place(end);
+    }
+
+    static void pick_rule(BodyTranslator& body, const Production& production,
+                          const std::function<void(const Production::Rule&)>& arm) {
+        std::vector<ValueId> weights;
+        for (const Production::Rule& rule : production.getRules())
+            weights.push_back(rule.weightExpr != nullptr ? body.out.resize(body.value(*rule.weightExpr), 64)
+                                                         : body.out.constant(64, 1));
+        pick(body, std::move(weights), [&](std::size_t index) { arm(production.getRules()[index]); });
+    }
+
+    /// One of the productions of a `rand join`. The steps of all its rules are numbered in one row.
+    struct Strand {
+        std::vector<std::pair<const Production::Rule*, const Production::ProdBase*>> steps;
+        std::uint32_t next = 0; ///< A place, as is the next.
+        std::uint32_t end = 0;
+    };
+
+    static Strand start_strand(BodyTranslator& body, const Production::ProdBase& part, slang::SourceLocation location) {
+        const auto* item = part.as_if<Production::ProdItem>();
+        const Production* production = item != nullptr ? item->target : nullptr;
+        const auto is_plain_rule = [](const Production::Rule& rule) {
+            return !rule.isRandJoin && rule.ruleBlock->membersOfType<ast::VariableSymbol>().empty();
+        };
+        if (production == nullptr || !production->arguments.empty() || !production->getReturnType().isVoid() ||
+            !std::ranges::all_of(production->getRules(), is_plain_rule))
+            throw Untranslatable{location, "`rand join` can interleave only productions that pass no values, and "
+                                           "have no `rand join` of their own"};
+        Strand strand{.next = body.temporary(body.small(0)), .end = body.temporary(body.small(0))};
+        pick_rule(body, *production, [&](const Production::Rule& rule) {
+            body.out.store(strand.next, body.small(strand.steps.size()));
+            for (const Production::ProdBase* each : rule.prods) strand.steps.emplace_back(&rule, each);
+            if (rule.codeBlock) strand.steps.emplace_back(&rule, &*rule.codeBlock);
+            body.out.store(strand.end, body.small(strand.steps.size()));
+        });
+        return strand;
+    }
+
+    void take_step(BodyTranslator& body, const Strand& strand) {
+        process::Writer& out = body.out;
+        const ValueId step = out.load(strand.next, word_bits);
+        // It stays at the end if the step returns.
+        out.store(strand.next, out.load(strand.end, word_bits));
+        const Scoped production(body.production_, BodyTranslator::ProductionExit{.end = out.label()});
+        Uses none;
+        for (std::size_t index = 0; const auto& [rule, part] : strand.steps)
+            out.when(out.operate(Op::equal, step, body.small(index++)), [&] { follow(body, *rule, *part, none); });
+        out.store(strand.next, out.operate(Op::add, step, body.small(1)));
+        out.place(body.production_->end);
+    }
+
+    /// IEEE 1800, 18.17.5. A strand with n steps left has the weight n^(2 * bias - 1).
+    void interleave(BodyTranslator& body, const Production::Rule& rule) {
+        using machine::Builtin;
+        process::Writer& out = body.out;
+        const auto real = [&](Builtin operation, std::vector<ValueId> operands) {
+            return body.builtin(operation, real_bits, std::move(operands));
+        };
+        const ValueId bias =
+            rule.randJoinExpr != nullptr ? body.real_value(*rule.randJoinExpr) : body.real_constant(0.5);
+        const ValueId power =
+            real(Builtin::real_subtract, {real(Builtin::real_add, {bias, bias}), body.real_constant(1)});
+        std::vector<Strand> strands;
+        for (const Production::ProdBase* each : rule.prods)
+            strands.push_back(start_strand(body, *each, rule.ruleBlock->location));
+        out.forever([&](BodyTranslator::Label end) {
+            std::vector<ValueId> weights;
+            for (const Strand& strand : strands) {
+                const ValueId left =
+                    out.operate(Op::subtract, out.load(strand.end, word_bits), out.load(strand.next, word_bits));
+                const ValueId share =
+                    real(Builtin::real_function,
+                         {body.small(machine::Real::pow), real(Builtin::to_real, {left, body.small(false)}), power});
+                const ValueId weight =
+                    body.rounded(real(Builtin::real_multiply, {share, body.real_constant(1 << 20)}), 64);
+                weights.push_back(
+                    out.choose(out.truth(left), out.either(weight, out.constant(64, 1)), out.constant(64, 0)));
+            }
+            out.skip_unless(out.truth(out.concat(weights)), end);
+            pick(body, weights, [&](std::size_t index) { take_step(body, strands[index]); });
+        });
     }
 
     void write(BodyTranslator& body, const Production& production) {
@@ -67,20 +169,7 @@ private:
         const BodyTranslator::Label broken = out.label();
         body.loops_.push_back({broken, broken});
 
-        std::vector<ValueId> ends;
-        for (const Production::Rule& rule : production.getRules()) {
-            const ValueId weight =
-                rule.weightExpr != nullptr ? out.resize(body.value(*rule.weightExpr), 64) : out.constant(64, 1);
-            ends.push_back(ends.empty() ? weight : out.operate(Op::add, ends.back(), weight));
-        }
-        const ValueId drawn =
-            ends.size() > 1 ? body.builtin(machine::Builtin::random_below, 64, {ends.back()}) : out.constant(64, 0);
-        for (std::size_t index = 0; const Production::Rule& rule : production.getRules()) {
-            out.when(out.operate(Op::less, drawn, ends[index++]), [&] {
-                follow(body, rule);
-                out.jump(body.production_->end);
-            });
-        }
+        pick_rule(body, production, [&](const Production::Rule& rule) { follow(body, rule); });
         out.jump(body.production_->end);
         out.place(broken);
         out.store(has_broken, out.constant(1, 1));
@@ -112,11 +201,16 @@ private:
     }
 
     void follow(BodyTranslator& body, const Production::Rule& rule) {
-        if (rule.isRandJoin)
-            throw Untranslatable{rule.ruleBlock->location, "`rand join` cannot be simulated; give each order a rule"};
+        Uses uses;
+        if (rule.isRandJoin) interleave(body, rule);
+        for (const Production::ProdBase* each : rule.prods.first(rule.isRandJoin ? 0 : rule.prods.size()))
+            follow(body, rule, *each, uses);
+        if (rule.codeBlock) follow(body, rule, *rule.codeBlock, uses);
+    }
+
+    void follow(BodyTranslator& body, const Production::Rule& rule, const Production::ProdBase& part, Uses& uses) {
         process::Writer& out = body.out;
         const BodyTranslator::Label broken = body.loops_[0].end;
-        std::map<const Production*, std::uint32_t> uses;
         const auto run = [&](const Production::ProdItem& item) {
             const std::vector results = call(body, item);
             out.skip_unless(out.invert(results[0]), broken);
@@ -130,37 +224,33 @@ private:
             place.steps.push_back({.bias = uses[item.target]++, .count = count, .stride = width, .ascending = true});
             out.store(out.place(std::move(place)), results[1]);
         };
-        const auto code = [&](const Production::CodeBlockProd& block) {
-            if (const ast::Statement* statement = block.block->tryGetStatement()) body.statement(*statement);
-        };
-        for (const Production::ProdBase* each : rule.prods) {
-            if (const auto* item = each->as_if<Production::ProdItem>()) run(*item);
-            if (const auto* block = each->as_if<Production::CodeBlockProd>()) code(*block);
-            if (const auto* choice = each->as_if<Production::IfElseProd>())
-                out.when(
-                    body.condition(*choice->expr), [&] { run(choice->ifItem); },
-                    [&] {
-                        if (choice->elseItem) run(*choice->elseItem);
-                    });
-            if (const auto* repeated = each->as_if<Production::RepeatProd>())
-                out.repeat(body.repetitions(*repeated->expr), [&] { run(repeated->item); });
-            const auto* selection = each->as_if<Production::CaseProd>();
-            if (selection == nullptr) continue;
-            const ValueId selector = body.value(*selection->expr);
-            const BodyTranslator::Label end = out.label();
-            for (const auto& [labels, item] : selection->items) {
-                ValueId any = out.constant(1, 0);
-                for (const ast::Expression* label : labels)
-                    any = out.either(any, out.identical(selector, body.value(*label)));
-                out.when(any, [&] {
-                    run(item_of(*labels[0], item, *rule.ruleBlock));
-                    out.jump(end);
+        if (const auto* item = part.as_if<Production::ProdItem>()) run(*item);
+        if (const auto* block = part.as_if<Production::CodeBlockProd>();
+            block != nullptr && block->block->tryGetStatement() != nullptr)
+            body.statement(*block->block->tryGetStatement());
+        if (const auto* choice = part.as_if<Production::IfElseProd>())
+            out.when(
+                body.condition(*choice->expr), [&] { run(choice->ifItem); },
+                [&] {
+                    if (choice->elseItem) run(*choice->elseItem);
                 });
-            }
-            if (selection->defaultItem) run(*selection->defaultItem);
-            out.place(end);
+        if (const auto* repeated = part.as_if<Production::RepeatProd>())
+            out.repeat(body.repetitions(*repeated->expr), [&] { run(repeated->item); });
+        const auto* selection = part.as_if<Production::CaseProd>();
+        if (selection == nullptr) return;
+        const ValueId selector = body.value(*selection->expr);
+        const BodyTranslator::Label end = out.label();
+        for (const auto& [labels, item] : selection->items) {
+            ValueId any = out.constant(1, 0);
+            for (const ast::Expression* label : labels)
+                any = out.either(any, out.identical(selector, body.value(*label)));
+            out.when(any, [&] {
+                run(item_of(*labels[0], item, *rule.ruleBlock));
+                out.jump(end);
+            });
         }
-        if (rule.codeBlock) code(*rule.codeBlock);
+        if (selection->defaultItem) run(*selection->defaultItem);
+        out.place(end);
     }
 
     BodyTranslator& host_;

@@ -14,17 +14,6 @@ std::uint32_t words_in(const ast::ValueSymbol& variable) {
     return (width_of(variable.getType(), variable.location) + word_bits - 1) / word_bits;
 }
 
-std::vector<process::ValueId> call_function(process::Writer& out, std::uint32_t function,
-                                            std::vector<process::ValueId> arguments,
-                                            std::initializer_list<std::uint32_t> widths) {
-    out.function.calls.push_back({.function = function});
-    out.add(process::Code::call, 0, std::move(arguments), static_cast<std::uint32_t>(out.function.calls.size() - 1));
-    std::vector<process::ValueId> results;
-    for (const std::uint32_t width : widths)
-        results.push_back(out.add(process::Code::result, width, {}, static_cast<std::uint32_t>(results.size())));
-    return results;
-}
-
 process::ValueId callback_argument(BodyTranslator& body, std::uint32_t index) {
     return body.out.add(process::Code::argument, word_bits, {}, index);
 }

@@ -245,6 +245,9 @@ Expression& CallExpression::fromLookup(Compilation& compilation, const Subroutin
         return whole;
     }
     const auto* call = result.as_if<CallExpression>();
+    // 16.9.4: it gives the whole value, and not one bit.
+    if (call != nullptr && system != nullptr && system->subroutine->name == "$past_gclk")
+        result.type = call->arguments()[0]->type;
     if (call != nullptr && system != nullptr && system->subroutine->name == "$itor" &&
         call->arguments()[0]->type->isFloating()) {
         auto& argument = const_cast<const Expression*&>(call->arguments()[0]);

@@ -1,7 +1,7 @@
 // What slang refuses and other simulators accept, where the meaning is beyond doubt.
 //
 // As in slang_fixes.cpp, each function takes the place of slang's own. tests/frontend/verilog/timed/lenient*.sv check
-// them all.
+// them.
 #include "frontend/verilog/prepare/slang_library.hpp"
 
 #include <slang/ast/ASTVisitor.h>
@@ -15,11 +15,12 @@ namespace {
 
 /// After these, slang has built just what the code means.
 bool is_harmless(const Diagnostic& error) {
-    static const std::array codes{diag::InvalidNetType, // Icarus has `wire real`.
-                                  diag::AlwaysFFEventControl,  diag::BadProceduralAssign,   diag::BlockingInAlwaysFF,
-                                  diag::EnumValueSizeMismatch, diag::InstanceMissingParens, diag::TimeScaleFirstInScope,
-                                  diag::ValueRangeUnbounded,   diag::NoChangeEdgeRequired,  diag::NullPortExpression,
-                                  diag::DisallowedPortDefault}; // The translator refuses it but for an output net.
+    static const std::array codes{
+        diag::InvalidNetType, // Icarus has `wire real`.
+        diag::AlwaysFFEventControl,  diag::BadProceduralAssign,   diag::ChainedMethodParens,
+        diag::BlockingInAlwaysFF,    diag::EnumValueSizeMismatch, diag::InstanceMissingParens,
+        diag::TimeScaleFirstInScope, diag::ValueRangeUnbounded,   diag::NoChangeEdgeRequired,
+        diag::NullPortExpression,    diag::DisallowedPortDefault}; // The translator refuses it but for an output net.
     if (std::ranges::count(codes, error.code) != 0) return true;
     // The delays and checks of a specify block are ignored, so a notifier may be a net.
     return error.code == diag::AssignToNet && error.symbol->kind == SymbolKind::SpecifyBlock;

@@ -39,6 +39,7 @@ module top import shapes::*; ;
   int table_of[int], numbers[4], changes = 0, nested = 0, turns = 0;
   string text = "ab";
   pair_t pair;
+  colour_t colour;
 
   outer_if bus();
   assign bus.strobe = a[0];
@@ -76,6 +77,8 @@ module top import shapes::*; ;
     #1 numbers[2] = 9;
     repeat (4) #2 clk = !clk;
     #2 $display("%0d %0d %0d", changes, nested, turns);
+    colour = RED;
+    $display("%s %s", colour.next.name, $sformatf("%s", RED));
     $finish;
   end
 endmodule
