@@ -19,11 +19,25 @@ MACHINE Outcome step_into(Machine& m, const Call& call) {
     return Outcome::done;
 }
 
+/// The machine has only the values of its arguments.
+MACHINE_RARE bool asks_for_strength(String format) {
+    while (format.peek() >= 0) {
+        const bool is_specifier = format.peek() == '%';
+        format.take();
+        if (is_specifier && take_specifier(format).letter == 'v') return true;
+    }
+    return false;
+}
+
 MACHINE_APART Outcome run_builtin(Machine& m, const Call& call) {
     if (const u32 warning = m.own(library_word::warning)) return warn(m, Warning(warning));
     const Builtin builtin = call.builtin;
     if (builtin <= Builtin::take_bits) return print_builtin(m, call);
     if (builtin <= Builtin::entry) return step_into(m, call);
+    if (builtin == Builtin::put_format && asks_for_strength(String(m, call[0].word(0)))) {
+        if (!prepare_text(m, 0)) return Outcome::paused;
+        return clear_text(m), put(m, "%v needs a format that is a literal\n"), warn(m, Warning::fatal);
+    }
     if (builtin <= Builtin::put_format) return print_builtin(m, call);
     if (builtin == Builtin::set_time_format) return set_time_format(m, call);
     if (builtin <= Builtin::compare) return string_builtin(m, call);

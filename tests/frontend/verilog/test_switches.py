@@ -59,3 +59,8 @@ def test_each_switch_of_an_array_has_its_own_control(simulate_body):
     body = """wire [3:0] a = 4'b0110, b; tranif1 each[3:0] (a, b, t[3:0]);
         always @(posedge clk) if (t == 3) $display("%v", b);"""
     assert simulate_body(body).stdout == "HiZ_HiZ_St1_St0\n"
+
+
+def test_a_computed_format_cannot_show_a_strength(simulate_body):
+    body = 'tri1 w; string f; initial begin f = "%v"; $display($sformatf(f, w)); end'
+    assert "%v needs a format that is a literal" in simulate_body(body, status=1).stderr
