@@ -175,6 +175,7 @@ void Roles::apply_rules() {
     private_.clear();
     std::vector<std::uint32_t> awaited;
     std::vector<std::uint32_t> raced; // Wanted as they are between the blocking and the nonblocking assignments.
+    if (is_timed()) raced = read_by_closing_latches(hierarchy_, habits, *flow_);
     for (const Thread& thread : hierarchy_.threads) {
         const Habits& own = habits[thread];
         if (hierarchy_.role(thread) == Role::compiled) {

@@ -75,6 +75,25 @@ std::vector<Thread> watched_primitives(const Hierarchy& hierarchy, HabitTable& h
     return found;
 }
 
+Nodes read_by_closing_latches(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow) {
+    std::vector<bool> is_late;
+    Nodes read;
+    for (const Thread& thread : hierarchy.threads) {
+        if (!flow.is_latch(thread)) continue;
+        if (is_late.empty()) is_late = after_assignments(hierarchy, habits, flow);
+        const ModuleLogic& whole = *hierarchy.instances[thread.instance].logic;
+        std::vector<Term> enables;
+        for (const Write& write : hierarchy.logic(thread).writes)
+            if (!hierarchy.module(thread).variables[write.bits.variable].is_scratch) enables.push_back(write.written);
+        const auto may_close = [&](const Term& input) {
+            const Leaf* leaf = whole.leaf(input);
+            return leaf != nullptr && is_late[flow.node(thread, leaf->bits.variable)];
+        };
+        if (std::ranges::any_of(whole.inputs(std::move(enables)), may_close)) append(read, flow.read_nodes(thread));
+    }
+    return read;
+}
+
 bool has_later_rounds(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow) {
     Nodes edges;
     for (const Thread& thread : hierarchy.threads) append(edges, flow.nodes(thread, habits[thread].edges));

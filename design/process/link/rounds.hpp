@@ -16,6 +16,9 @@ namespace replay::process {
 std::vector<Thread> watched_primitives(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow,
                                        const std::set<Thread>& early);
 
+/// The nodes that latches read which a nonblocking assignment may close. Until then, those follow what `=` assigns.
+std::vector<std::uint32_t> read_by_closing_latches(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow);
+
 /// Whether a flop's output can wake a flop, so that one round is not the last.
 bool has_later_rounds(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow);
 
