@@ -4,6 +4,7 @@
 #include "support/file_access.hpp"
 #include "support/files.hpp"
 
+#include <cerrno>
 #include <cstring>
 #include <mutex>
 
@@ -17,20 +18,19 @@ struct RunFiles::Reader {
     FileContents files;
     std::vector<const FileContents::value_type*> unlogged;
     bool warns_of_missing = false;
-    bool checks_writes = true;
+    bool is_sweep = false;
 
     std::optional<std::string> answer(const std::string& name, const std::string& source) const {
         if (!name.starts_with(write_check)) return access.read(name, source);
         const int error = access.write_error(name.substr(1));
-        return error == 0 ? std::nullopt : std::optional(std::string(1, static_cast<char>(error)));
+        // The instances of a sweep write in folders of their own, which are made for them.
+        return error == 0 || (is_sweep && error != EISDIR) ? std::nullopt
+                                                           : std::optional(std::string(1, static_cast<char>(error)));
     }
 
     std::optional<std::string_view> fetch(const std::string& name, const std::string& source) {
         const std::scoped_lock lock(mutex);
-        if (!files.contains(name)) {
-            if (name.starts_with(write_check) && !checks_writes) return {};
-            unlogged.push_back(&*files.emplace(name, answer(name, source)).first);
-        }
+        if (!files.contains(name)) unlogged.push_back(&*files.emplace(name, answer(name, source)).first);
         return files[name];
     }
 };
@@ -51,8 +51,7 @@ void RunFiles::start(const RunSetup& setup, const fs::path& run_file, LiveInput 
     add_read_files(known[model_.inputs().files->read_ring], 0, reader_->files);
     if (!run_file.empty()) run_file_ = weakly_canonical(absolute(run_file));
     is_sweep_ = std::max(setup.instances, setup.all_instances) > 1;
-    // The files of a sweep go to folders of its own.
-    reader_->checks_writes = !is_sweep_;
+    reader_->is_sweep = is_sweep_;
     if (options_.writes_files) written_.emplace(std::bind_front(&RunFiles::place, this));
 }
 
