@@ -76,6 +76,27 @@ def test_a_window_has_verilators_values_and_times(folder, name, first, last):
         assert ours[signal] == window(theirs[signal], 10 * first, 10 * last), signal
 
 
+@pytest.mark.parametrize("name", ["out.vcd", "out.fst"])
+def test_a_testbench_has_the_values_and_times_of_icarus(replay, tmp_path, name):
+    (tmp_path / "top.sv").write_text("""`timescale 1ns / 1ns
+        module top;
+          reg clk = 0;
+          reg [7:0] data = 0, copy = 0;
+          real level = 0;
+          always #5 clk = !clk;
+          always @(posedge clk) copy <= data;
+          initial forever #14 begin data = data * 5 + 3; level = level + 0.25; end
+          initial begin $dumpfile("icarus.vcd"); $dumpvars; #68 $finish(0); end
+        endmodule""")
+    run("iverilog", "-g2012", "top.sv", cwd=tmp_path)
+    run("vvp", "-n", "a.out", cwd=tmp_path)
+    replay("run", "top.sv", "--backend", "interp", "--every", 2, "-o", "run.ckpt")
+    replay("wave", "run.ckpt", "-o", name)
+    ours, theirs = read(tmp_path / name), read(tmp_path / "icarus.vcd")
+    for signal in ("clk", "data", "copy", "level"):
+        assert window(ours[signal], 0, 68) == theirs[signal], signal
+
+
 def test_globs_choose_the_signals(folder):
     Replay(folder)("wave", "run.ckpt", "-o", "some.vcd", "chain[1].*.out", "mem[4]", "c?unt")
     assert read(folder / "some.vcd").keys() == {"chain[1].unit.out", "mem[4]", "count"}
