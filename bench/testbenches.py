@@ -20,6 +20,8 @@ PROGRAMS = {
     "numbers": "Loops, arrays and functions",
     "threads": "Delays, events, forks and tasks",
     "scoreboard": "Queues, strings and reals",
+    "logging": "Lines written to a file",
+    "delayed": "Flops whose `#1` is observed",
 }
 TURNS = 300
 
@@ -51,7 +53,7 @@ def all_testbench(bench: Bench) -> None:
 
         def icarus(source: object = source, program: object = program) -> str:
             run("iverilog", "-g2012", "-o", program, source)
-            return run("vvp", "-n", program, plusarg).stdout
+            return run("vvp", "-n", program, plusarg, cwd=bench.inputs.folder).stdout
 
         ours = partial(bench.replay, "run", source, plusarg, "-o", "alone.ckpt", "--force")
         if (printed := ours().stdout) != (expected := icarus()):

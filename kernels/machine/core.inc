@@ -45,6 +45,13 @@ struct Value {
     }
 };
 
+/// The words of a small block, such as a thread.
+struct Record {
+    u32* first;
+
+    MACHINE u32& operator[](u32 index) const { return first[u64(index) * stride]; }
+};
+
 struct Machine {
     Platform& platform;
     u32* image;
@@ -113,6 +120,23 @@ MACHINE_APART void fail(Machine& m, Fault fault) {
     m.has_failed = true;
     m.own(word::ending) = u32(Ending::halt) + 1;
     m.own(word::cause) = machine_cause | u32(fault) << fault_shift | m.pc % most_instructions;
+}
+
+/// No Record has more.
+constexpr u32 most_record_words = 16;
+
+/// If there is no such block, the instance fails, and the free lists take what is written.
+MACHINE_APART Record record_in_heap(Machine& m, u32 address, u32 count) {
+    if (u32* const first = m.run_of(address, count)) return {first};
+    static_assert(word::free_lists + most_record_words <= word::library);
+    return fail(m, Fault::damaged), Record{&m.own(word::free_lists)};
+}
+
+/// It checks the address once, where `m[address]` would for each word.
+template <u32 count>
+MACHINE Record record_at(Machine& m, u32 address) {
+    static_assert(count <= most_record_words);
+    return u64(address) + count <= m.dense_words ? Record{&m.own(address)} : record_in_heap(m, address, count);
 }
 
 } // namespace replay::machine

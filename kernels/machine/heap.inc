@@ -20,44 +20,62 @@ MACHINE u32 size_class(u32 words) {
     return bits;
 }
 
+/// A block of 2^`bits` words with its header, above all others.
+MACHINE_APART u32 new_block(Machine& m, u32 bits) {
+    const u32 size = 1u << bits;
+    u32 top = m.own(word::top);
+    const u32 room = top < m.tables.dense_words ? m.tables.dense_words - top : page_words - top % page_words;
+    // Of one that no page can hold, a Record must still lie in one piece.
+    if (room < (size <= page_words ? size : 1 + most_record_words)) {
+        m[top] = (room - 1) << block_size_shift | u32(BlockKind::filler);
+        top += room;
+    }
+    if (u64(top) + size > heap_limit) return fail(m, Fault::out_of_memory), no_block;
+    m.own(word::top) = top + size;
+    return top + 1;
+}
+
 /// Its contents are zeros. A block of up to 1,023 words lies in one piece. It never collects.
 MACHINE_RARE u32 allocate(Machine& m, u64 words, BlockKind kind) {
     if (words >= heap_limit) return fail(m, Fault::out_of_memory), no_block;
     const u32 bits = size_class(u32(words));
-    const u32 size = 1u << bits;
-    u32 block = m.own(word::free_lists + bits);
-    if (block != 0) {
-        m.own(word::free_lists + bits) = m[block];
-        m[block] = 0;
-    } else {
-        u32 top = m.own(word::top);
-        const u32 room = top < m.tables.dense_words ? m.tables.dense_words - top : page_words - top % page_words;
-        if (size > room && size <= page_words) {
-            m[top] = (room - 1) << block_size_shift | u32(BlockKind::filler);
-            top += room;
-        }
-        if (u64(top) + size > heap_limit) return fail(m, Fault::out_of_memory), no_block;
-        m.own(word::top) = top + size;
-        block = top + 1;
-    }
-    m[block - 1] = u32(words) << block_size_shift | u32(kind);
-    m.own(word::allocated) += size;
+    const u32 free = m.own(word::free_lists + bits);
+    const u32 block = free != 0 ? free : new_block(m, bits);
+    if (block == no_block) return no_block;
+    const Record start = record_at<2>(m, block - 1);
+    if (free != 0) m.own(word::free_lists + bits) = start[1];
+    start[0] = u32(words) << block_size_shift | u32(kind);
+    start[1] = 0;
+    m.own(word::allocated) += 1u << bits;
     return block;
+}
+
+/// For one that holds zeros.
+MACHINE void add_free_block(Machine& m, u32 block, u32 bits) {
+    const Record start = record_at<2>(m, block - 1);
+    start[0] = ((1u << bits) - 1) << block_size_shift | u32(BlockKind::free);
+    start[1] = m.own(word::free_lists + bits);
+    m.own(word::free_lists + bits) = block;
+    m.own(word::allocated) -= least(m.own(word::allocated), 1u << bits);
 }
 
 MACHINE_RARE void release(Machine& m, u32 block) {
     if (block == 0 || block >= heap_limit) return;
     const u32 words = least(block_words(m, block), heap_limit);
-    const u32 bits = size_class(words);
     if (u32* const contents = m.run_of(block, words)) {
         for (u32 i = 0; i < words; ++i) contents[u64(i) * stride] = 0;
     } else {
         for (u32 i = 0; i < words; ++i) m[block + i] = 0;
     }
-    m[block - 1] = ((1u << bits) - 1) << block_size_shift | u32(BlockKind::free);
-    m[block] = m.own(word::free_lists + bits);
-    m.own(word::free_lists + bits) = block;
-    m.own(word::allocated) -= least(m.own(word::allocated), 1u << bits);
+    add_free_block(m, block, size_class(words));
+}
+
+/// The same for a block whose size is known.
+template <u32 count>
+MACHINE void release_record(Machine& m, u32 block) {
+    const Record own = record_at<count>(m, block);
+    for (u32 i = 0; i < count; ++i) own[i] = 0;
+    add_free_block(m, block, size_class(count));
 }
 
 /// A block with room for `words`, which starts with the contents of another. That one is released.

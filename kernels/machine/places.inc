@@ -106,7 +106,20 @@ MACHINE void for_each_run(Machine& m, const Place& place, u32 width, const Visit
     }
 }
 
+/// The first word of a variable, if the place is the whole of it, as most are. Otherwise null.
+MACHINE u32* whole_variable(Machine& m, const Place& place, u32 width) {
+    if (place.block != 0 || place.variable >= m.tables.variable_count || width == 0) return nullptr;
+    const PlacedVariable& variable = m.variable(place.variable);
+    const bool is_whole = variable.home == PlacedVariable::dense && variable.count == 1 && variable.width == width &&
+                          place.start == 0 && place.low <= 0 && place.high >= width;
+    return is_whole ? &m.image[u64(variable.offset) * stride] : nullptr;
+}
+
 MACHINE_RARE void read(Machine& m, const Place& place, const Value& value) {
+    if (u32* const first = whole_variable(m, place, value.width)) {
+        for (u32 i = 0; i < value.words(); ++i) value[i] = Record{first}[i];
+        return value.trim();
+    }
     value.set(0);
     for_each_run(m, place, value.width, [&](const PlacedVariable* variable, u64 index, u32 shift, u32 count, u32 bit) {
         const u32 word = variable != nullptr ? word_at(m, *variable, index) : m[u32(place.block + index)];
@@ -129,6 +142,16 @@ MACHINE_RARE void announce(Machine& m, u32 number, u32 before = 0, u32 after = 0
 template <typename Words>
 MACHINE_RARE void write(Machine& m, const Place& place, const Words& value) {
     bool changes = false;
+    if (u32* const first = m.platform.notes_writes ? nullptr : whole_variable(m, place, value.width)) {
+        const u32 before = *first;
+        for (u32 i = 0; i < words_of(value.width); ++i) {
+            const u32 turned = (Record{first}[i] ^ value[i]) & low_bits(value.width - 32 * i);
+            Record{first}[i] ^= turned;
+            changes |= turned != 0;
+        }
+        if (changes) announce(m, place.variable, before, *first);
+        return;
+    }
     u32 first_before = 0;
     u32 first_after = 0;
     for_each_run(m, place, value.width, [&](const PlacedVariable* variable, u64 index, u32 shift, u32 count, u32 bit) {
@@ -173,11 +196,12 @@ constexpr u32 value = place + place_words;
 
 MACHINE_RARE void defer(Machine& m, const Place& place, const Value& value, u64 ticks) {
     const u32 item = allocate(m, assignment_word::value + value.words(), BlockKind::scanned);
-    const u32 flags = m[m.thread + thread_word::flags] & in_program;
-    m[item + thread_word::flags] = is_assignment | flags;
-    m[item + assignment_word::pc] = m.pc;
-    m[item + assignment_word::width] = value.width;
-    set_place(Block{m, item + assignment_word::place, 32 * place_words}, place);
+    const u32 flags = item_at(m, m.thread)[thread_word::flags] & in_program;
+    const Record own = record_at<assignment_word::value>(m, item);
+    own[thread_word::flags] = is_assignment | flags;
+    own[assignment_word::pc] = m.pc;
+    own[assignment_word::width] = value.width;
+    set_place(Value{&own[assignment_word::place], 32 * place_words}, place);
     for (u32 i = 0; i < value.words(); ++i) m[item + assignment_word::value + i] = value[i];
     if (ticks != 0)
         start_timer(m, item, ticks);
@@ -187,12 +211,13 @@ MACHINE_RARE void defer(Machine& m, const Place& place, const Value& value, u64 
 
 /// False if it has paused.
 MACHINE_RARE bool commit(Machine& m, u32 queue) {
-    while (!is_empty(m, queue)) {
-        const u32 width = m[m.own(word::queues + 2 * queue) + assignment_word::width];
+    while (!is_empty(m, queue) && !m.has_failed) {
+        const Record own = record_at<assignment_word::value>(m, m.own(word::queues + 2 * queue));
+        const u32 width = own[assignment_word::width];
         if (!has_room(m, width / 4)) return false;
         const u32 item = dequeue(m, queue);
-        m.pc = m[item + assignment_word::pc];
-        write(m, place_of(Block{m, item + assignment_word::place, 32 * place_words}),
+        m.pc = own[assignment_word::pc];
+        write(m, place_of(Value{&own[assignment_word::place], 32 * place_words}),
               Block{m, item + assignment_word::value, width});
         release(m, item);
     }

@@ -24,8 +24,9 @@ struct Runner {
     }
 
     MACHINE void save() const {
-        m[m.thread + thread_word::frame] = frame_address;
-        m[m.thread + thread_word::pc] = pc;
+        const Record own = thread_at(m, m.thread);
+        own[thread_word::frame] = frame_address;
+        own[thread_word::pc] = pc;
     }
 
     /// Copies the operands to where there is room for `words`.
@@ -107,10 +108,15 @@ MACHINE_RARE Next clear(Machine& m, u32 number) {
 MACHINE_RARE Next schedule(Runner& r, const Instruction& step) {
     Machine& m = r.m;
     if (!has_room(m, 0)) return Next::pause;
-    const bool is_program = (m[m.thread + thread_word::flags] & in_program) != 0;
+    if (step.code == Code::watch) {
+        watch(m, step.a);
+        // The next is nearly always the wait. No function ends with a watch.
+        if ((&step)[1].code != Code::wait) return Next::step;
+        m.pc = r.pc++;
+        return r.save(), Next::other_thread;
+    }
     r.save();
     switch (step.code) {
-    case Code::watch: watch(m, step.a); return Next::step;
     case Code::watch_place: {
         const u32 number = place_of(r.place_at(step.a)).variable;
         if (number == in_box) watch(m, box_watch);
@@ -118,10 +124,12 @@ MACHINE_RARE Next schedule(Runner& r, const Instruction& step) {
         return Next::step;
     }
     case Code::delay:
-        if (const u64 ticks = r.at(step.a, 64).low64())
+        if (const u64 ticks = r.at(step.a, 64).low64()) {
             start_timer(m, m.thread, ticks);
-        else
+        } else {
+            const bool is_program = (m[m.thread + thread_word::flags] & in_program) != 0;
             enqueue(m, u32(is_program ? Region::reinactive : Region::inactive), m.thread);
+        }
         break;
     case Code::yield: enqueue(m, step.a, m.thread); break;
     case Code::settle:
@@ -213,6 +221,9 @@ MACHINE const Instruction& run_simple(Runner& r) {
     const Instruction* next = code + r.pc;
     u32* const frame = r.frame;
     const auto at = [frame](u32 word) -> u32& { return frame[u64(word) * stride]; };
+    // A store to the frame might change these, for all that the compiler knows.
+    const PlacedVariable* const variables = &m.variable(0);
+    u32* const image = m.image;
     for (;;) {
         const Instruction& step = *next++;
         const u32 spare = 32 - step.width;
@@ -243,11 +254,11 @@ MACHINE const Instruction& run_simple(Runner& r) {
                 if (step.c - 1 >= 32) break;
                 at(step.to) = u32(i32(at(step.a) << (32 - step.c)) >> (32 - step.c)) & mask;
                 continue;
-            case Code::load: at(step.to) = m.image[u64(m.variable(step.a).offset) * stride]; continue;
+            case Code::load: at(step.to) = image[u64(variables[step.a].offset) * stride]; continue;
             case Code::store: {
-                const PlacedVariable& variable = m.variable(step.a);
+                const PlacedVariable& variable = variables[step.a];
                 if (m.platform.notes_writes) break;
-                u32& word = m.image[u64(variable.offset) * stride];
+                u32& word = image[u64(variable.offset) * stride];
                 const u32 before = word;
                 if ((word = at(step.b) & mask) == before) continue;
                 m.has_changed |= variable.is_visible != 0;
@@ -282,14 +293,15 @@ MACHINE_RARE bool run_thread(Machine& m, u32 thread) {
     Runner r{m, 0, nullptr, 0};
     m.thread = thread;
     m.own(word::running) = thread;
-    Next next = r.enter(m[thread + thread_word::frame], m[thread + thread_word::pc]) ? Next::step : Next::other_thread;
+    const Record own = thread_at(m, thread);
+    Next next = r.enter(own[thread_word::frame], own[thread_word::pc]) ? Next::step : Next::other_thread;
     while (next == Next::step && !m.has_failed) {
         const Instruction& step = run_simple(r);
         m.pc = r.pc - 1;
         if (step.code >= Code::jump && step.code <= Code::jump_unless)
             fail(m, Fault::never_waits);
         else
-            next = act(r, step);
+            next = step.code >= Code::watch && step.code <= Code::yield ? schedule(r, step) : act(r, step);
     }
     if (next == Next::pause) {
         --r.pc;
@@ -306,8 +318,9 @@ MACHINE bool has_stopped(Machine& m) { return m.own(word::ending) > u32(Ending::
 MACHINE_RARE bool run_queue(Machine& m, Region region) {
     while (!is_empty(m, u32(region)) && !has_stopped(m)) {
         const u32 thread = dequeue(m, u32(region));
-        m.pc = m[thread + thread_word::pc] - 1;
-        if ((m[thread + thread_word::flags] & is_dead) != 0)
+        const Record own = thread_at(m, thread);
+        m.pc = own[thread_word::pc] - 1;
+        if ((own[thread_word::flags] & is_dead) != 0)
             release(m, thread);
         else if (count_turn(m) && !run_thread(m, thread))
             return false;
@@ -316,7 +329,7 @@ MACHINE_RARE bool run_queue(Machine& m, Region region) {
 }
 
 MACHINE void move_queue(Machine& m, Region from, Region to) {
-    while (!is_empty(m, u32(from))) enqueue(m, u32(to), dequeue(m, u32(from)));
+    while (!is_empty(m, u32(from)) && !m.has_failed) enqueue(m, u32(to), dequeue(m, u32(from)));
 }
 
 MACHINE bool has_run_dry(Machine& m) { return m.tables.runs_dry != 0 && m.own(word::timers + 1) == 0; }

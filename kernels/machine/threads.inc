@@ -35,18 +35,23 @@ constexpr u32 assignment_queue = regions;
 
 MACHINE bool is_empty(Machine& m, u32 queue) { return m.own(word::queues + 2 * queue) == 0; }
 
+/// The words that threads and nonblocking assignments have in common.
+MACHINE Record item_at(Machine& m, u32 item) { return record_at<thread_word::timer + 1>(m, item); }
+MACHINE Record thread_at(Machine& m, u32 thread) { return record_at<thread_word::count>(m, thread); }
+
 MACHINE void enqueue(Machine& m, u32 queue, u32 item) {
     const u32 last = m.own(word::queues + 2 * queue + 1);
-    (is_empty(m, queue) ? m.own(word::queues + 2 * queue) : m[last + thread_word::next]) = item;
+    (is_empty(m, queue) ? m.own(word::queues + 2 * queue) : item_at(m, last)[thread_word::next]) = item;
     m.own(word::queues + 2 * queue + 1) = item;
-    m[item + thread_word::flags] |= is_queued;
+    item_at(m, item)[thread_word::flags] |= is_queued;
 }
 
 MACHINE u32 dequeue(Machine& m, u32 queue) {
     const u32 item = m.own(word::queues + 2 * queue);
-    if ((m.own(word::queues + 2 * queue) = m[item + thread_word::next]) == 0) m.own(word::queues + 2 * queue + 1) = 0;
-    m[item + thread_word::next] = 0;
-    m[item + thread_word::flags] &= ~is_queued;
+    const Record own = item_at(m, item);
+    if ((m.own(word::queues + 2 * queue) = own[thread_word::next]) == 0) m.own(word::queues + 2 * queue + 1) = 0;
+    own[thread_word::next] = 0;
+    own[thread_word::flags] &= ~is_queued;
     return item;
 }
 
@@ -62,19 +67,25 @@ struct Timer {
     }
 };
 
+/// The words that their block starts with, so that no timer lies across two pages.
+constexpr u32 timers_offset = 3;
+
+MACHINE Record timer_words(Machine& m, u32 position) {
+    return record_at<4>(m, m.own(word::timers) + timers_offset + 4 * position);
+}
+
 MACHINE Timer timer_at(Machine& m, u32 position) {
-    const u32 at = m.own(word::timers) + 4 * position;
-    const u32 low = m[at];
-    return {low | u64(m[at + 1]) << 32, m[at + 2], m[at + 3]};
+    const Record own = timer_words(m, position);
+    return {own[0] | u64(own[1]) << 32, own[2], own[3]};
 }
 
 MACHINE void put_timer(Machine& m, u32 position, const Timer& timer) {
-    const u32 at = m.own(word::timers) + 4 * position;
-    m[at] = u32(timer.time);
-    m[at + 1] = u32(timer.time >> 32);
-    m[at + 2] = timer.serial;
-    m[at + 3] = timer.item;
-    if (timer.item != 0) m[timer.item + thread_word::timer] = position + 1;
+    const Record own = timer_words(m, position);
+    own[0] = u32(timer.time);
+    own[1] = u32(timer.time >> 32);
+    own[2] = timer.serial;
+    own[3] = timer.item;
+    if (timer.item != 0) item_at(m, timer.item)[thread_word::timer] = position + 1;
 }
 
 /// Puts a timer in the hole at `position`, or wherever it belongs from there.
@@ -100,8 +111,8 @@ MACHINE_RARE void start_timer(Machine& m, u32 item, u64 ticks) {
     const u64 now = m.own64(word::now);
     if (ticks >= ~now) return;
     const u32 count = m.own(word::timers + 1);
-    if (m.own(word::timers) == 0 || 4 * (u64(count) + 1) > block_words(m, m.own(word::timers)))
-        m.own(word::timers) = enlarged(m, m.own(word::timers), 8 * u64(count) + 28, BlockKind::scanned);
+    if (m.own(word::timers) == 0 || timers_offset + 4 * (u64(count) + 1) > block_words(m, m.own(word::timers)))
+        m.own(word::timers) = enlarged(m, m.own(word::timers), timers_offset + 8 * u64(count) + 28, BlockKind::scanned);
     m.own(word::timers + 1) = count + 1;
     sift(m, count, {now + ticks, m.own(word::timers + 2)++, item});
     note_first_timer(m);
@@ -114,7 +125,7 @@ MACHINE_RARE void remove_timer(Machine& m, u32 position) {
     const Timer moved = timer_at(m, last);
     put_timer(m, last, {0, 0, 0});
     if (position != last) sift(m, position, moved);
-    m[item + thread_word::timer] = 0;
+    item_at(m, item)[thread_word::timer] = 0;
     note_first_timer(m);
 }
 
@@ -129,61 +140,69 @@ constexpr u32 sibling = 4; ///< The thread's next link.
 constexpr u32 count = 5;
 } // namespace link_word
 
+MACHINE Record link_at(Machine& m, u32 link) { return record_at<link_word::count>(m, link); }
+
 MACHINE_RARE void watch(Machine& m, u32 number) {
     const u32 link = allocate(m, link_word::count, BlockKind::scanned);
     const u32 head = m.tables.watches + number;
     const u32 first = m.own(head) != 0 ? m.own(head) : m.own(head) = link;
-    const u32 last = first == link ? link : m[first + link_word::previous];
-    m[link + link_word::next] = first;
-    m[link + link_word::previous] = last;
-    m[first + link_word::previous] = link;
-    m[last + link_word::next] = link;
-    m[link + link_word::head] = head;
-    m[link + link_word::thread] = m.thread;
-    const u32 sibling = m[m.thread + thread_word::watching];
-    m[link + link_word::sibling] = sibling;
-    m[m.thread + thread_word::watching] = link;
+    const u32 last = first == link ? link : link_at(m, first)[link_word::previous];
+    const Record own = link_at(m, link);
+    own[link_word::next] = first;
+    own[link_word::previous] = last;
+    link_at(m, first)[link_word::previous] = link;
+    link_at(m, last)[link_word::next] = link;
+    own[link_word::head] = head;
+    own[link_word::thread] = m.thread;
+    u32& watching = thread_at(m, m.thread)[thread_word::watching];
+    own[link_word::sibling] = watching;
+    watching = link;
+}
+
+MACHINE_RARE void stop_watching(Machine& m, u32 link) {
+    while (link != 0 && !m.has_failed) {
+        const Record own = link_at(m, link);
+        const u32 next = own[link_word::next];
+        const u32 previous = own[link_word::previous];
+        const u32 sibling = own[link_word::sibling];
+        link_at(m, previous)[link_word::next] = next;
+        link_at(m, next)[link_word::previous] = previous;
+        if (u32& head = m[own[link_word::head]]; head == link) head = next == link ? 0 : next;
+        release_record<link_word::count>(m, link);
+        link = sibling;
+    }
 }
 
 /// Takes a thread out of all that it waits for.
-MACHINE_RARE void stop_waiting(Machine& m, u32 thread) {
-    for (u32 link = m[thread + thread_word::watching]; link != 0;) {
-        const u32 next = m[link + link_word::next];
-        const u32 previous = m[link + link_word::previous];
-        const u32 head = m[link + link_word::head];
-        const u32 sibling = m[link + link_word::sibling];
-        m[previous + link_word::next] = next;
-        m[next + link_word::previous] = previous;
-        if (m[head] == link) m[head] = next == link ? 0 : next;
-        release(m, link);
-        link = sibling;
-    }
-    m[thread + thread_word::watching] = 0;
-    if (const u32 timer = m[thread + thread_word::timer]) remove_timer(m, timer - 1);
-    m[thread + thread_word::awaited] = 0;
-    m[thread + thread_word::flags] &= ~awaits_all;
+MACHINE void stop_waiting(Machine& m, const Record& thread) {
+    if (const u32 link = thread[thread_word::watching]) stop_watching(m, link);
+    thread[thread_word::watching] = 0;
+    if (const u32 timer = thread[thread_word::timer]) remove_timer(m, timer - 1);
+    thread[thread_word::awaited] = 0;
+    thread[thread_word::flags] &= ~awaits_all;
 }
 
-MACHINE void wake(Machine& m, u32 thread) {
-    stop_waiting(m, thread);
-    const u32 flags = m[thread + thread_word::flags];
+MACHINE_RARE void wake(Machine& m, u32 thread) {
+    const Record own = thread_at(m, thread);
+    stop_waiting(m, own);
+    const u32 flags = own[thread_word::flags];
     if ((flags & is_queued) == 0) enqueue(m, u32((flags & in_program) != 0 ? Region::reactive : Region::active), thread);
 }
 
-MACHINE_RARE void fire(Machine& m, u32 number) {
+MACHINE void fire(Machine& m, u32 number) {
     for (const u32& head = m.own(m.tables.watches + number); head != 0;) {
         const u32 link = head;
-        wake(m, m[link + link_word::thread]);
+        wake(m, link_at(m, link)[link_word::thread]);
         if (head == link) return fail(m, Fault::damaged);
     }
 }
 
 MACHINE_RARE void take_due_timers(Machine& m) {
     note_first_timer(m);
-    while (m.own(word::timers + 1) != 0 && m.own64(word::timer) <= m.own64(word::now)) {
+    while (m.own(word::timers + 1) != 0 && m.own64(word::timer) <= m.own64(word::now) && !m.has_failed) {
         const u32 item = timer_at(m, 0).item;
         remove_timer(m, 0);
-        const u32 flags = m[item + thread_word::flags];
+        const u32 flags = item_at(m, item)[thread_word::flags];
         if ((flags & is_assignment) != 0)
             enqueue(m, assignment_queue + ((flags & in_program) != 0 ? 1 : 0), item);
         else
@@ -227,27 +246,28 @@ MACHINE_RARE void unwind(Machine& m, u32 thread, u32 kept) {
 MACHINE_RARE void start_thread(Machine& m, u32 frame, u32 pc, u32 flags) {
     const u32 thread = allocate(m, thread_word::count, BlockKind::scanned);
     const u32 parent = (flags & detached) != 0 ? 0 : m.thread;
-    m[thread + thread_word::frame] = frame;
-    m[thread + thread_word::pc] = pc;
-    m[thread + thread_word::born_at] = m.pc;
+    const Record own = thread_at(m, thread);
+    own[thread_word::frame] = frame;
+    own[thread_word::pc] = pc;
+    own[thread_word::born_at] = m.pc;
     if (parent != 0) {
-        if ((flags & starts_group) != 0) ++m[parent + thread_word::group];
-        const u32 group = m[parent + thread_word::group];
-        m[thread + thread_word::parent] = parent;
-        m[thread + thread_word::born_in] = group;
-        ++m[parent + thread_word::children];
-        flags |= m[parent + thread_word::flags] & in_program;
+        const Record above = thread_at(m, parent);
+        if ((flags & starts_group) != 0) ++above[thread_word::group];
+        own[thread_word::parent] = parent;
+        own[thread_word::born_in] = above[thread_word::group];
+        ++above[thread_word::children];
+        flags |= above[thread_word::flags] & in_program;
     }
-    m[thread + thread_word::flags] = flags & (in_program | ends_program | is_final);
+    own[thread_word::flags] = flags & (in_program | ends_program | is_final);
     if ((flags & ends_program) != 0) ++m.own(word::programs);
     if ((flags & is_final) != 0) {
-        m[thread + thread_word::next] = m.own(word::finals);
+        own[thread_word::next] = m.own(word::finals);
         m.own(word::finals) = thread;
     } else {
         const Region region = Region((flags & region_mask) % regions);
         enqueue(m, u32(region == Region::active && (flags & in_program) != 0 ? Region::reactive : region), thread);
     }
-    m[thread + thread_word::older] = m.own(word::threads);
+    own[thread_word::older] = m.own(word::threads);
     if (m.own(word::threads) != 0) m[m.own(word::threads) + thread_word::newer] = thread;
     m.own(word::threads) = thread;
 }
@@ -261,7 +281,7 @@ MACHINE void ask_ending(Machine& m, Ending ending, Fault fault) {
 }
 
 MACHINE_RARE void end_thread(Machine& m, u32 thread) {
-    stop_waiting(m, thread);
+    stop_waiting(m, thread_at(m, thread));
     unwind(m, thread, 0);
     const u32 flags = m[thread + thread_word::flags];
     const u32 parent = m[thread + thread_word::parent];

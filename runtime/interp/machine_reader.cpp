@@ -194,7 +194,9 @@ std::vector<MachineReader::Thread> MachineReader::threads() const {
     std::vector<Thread> all;
     if (!design_.netlist.runs_processes()) return all;
     const Processes& processes = *design_.netlist.processes;
-    const auto timer_at = [&](Word position) { return word(machine::word::timers) + 4 * position; };
+    const auto timer_at = [&](Word position) {
+        return word(machine::word::timers) + machine::timers_offset + 4 * position;
+    };
     const auto due_of = [&](Word item) {
         const Word timer = word(item + thread_word::timer);
         return timer == 0 ? std::nullopt : std::optional(bits(timer_at(timer - 1), 64).low64());
