@@ -72,6 +72,8 @@ private:
     /// `horizon` is as in machine::word.
     void time_step(bool clocks_are_due, std::uint64_t horizon);
     bool take_senses(bool counts);
+    bool lower_first_clocks();
+    Bits held_by(const Flop& flop);
     void undo_resets();
     bool has_pending_load();
     void copy_inputs();

@@ -25,23 +25,7 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
     entries_ = &printed;
     is_starting_ = true;
     now_ = 0;
-    bool has_edge = false;
-    for (const Clock& clock : netlist_.clocks) {
-        const Bits& level = netlist_.registers[clock.reg].initial;
-        assign({.reg = clock.reg}, {.words = level.words(), .width = 1});
-        has_edge |= !level.is_zero();
-    }
-    if (has_edge) {
-        settle(Cause::levels);
-        // Those clocks were x and not low, so they have reset nothing.
-        for (const std::uint32_t index : design_.domains.loaded_flops) {
-            const Flop& flop = netlist_.flops[index];
-            if (netlist_.cell(flop.trigger.net).op == Op::constant) continue;
-            const Bits first(netlist_.width(flop.data), netlist_.registers[flop.target.reg].initial.words(),
-                             flop.target.offset);
-            assign(flop.target, {.words = first.words(), .width = first.width()});
-        }
-    }
+    const bool has_edge = lower_first_clocks();
     undo_resets();
     note_levels();
     take_senses(false);
@@ -51,6 +35,36 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
     machine_->keep(image_, printed);
     is_starting_ = false;
     entries_ = nullptr;
+}
+
+/// For those that rise at time zero. Returns whether there are any.
+bool Interpreter::lower_first_clocks() {
+    // Those clocks were x and not low, so their fall has neither reset nor clocked anything.
+    std::vector<std::pair<Target, Bits>> kept;
+    for (const std::uint32_t index : design_.domains.loaded_flops) {
+        const Flop& flop = netlist_.flops[index];
+        const auto is_constant = [&](NetId net) { return netlist_.cell(net).op == Op::constant; };
+        if (!is_constant(flop.trigger.net))
+            kept.emplace_back(flop.target, netlist_.registers[flop.target.reg].initial.slice(
+                                               flop.target.offset, netlist_.width(flop.data)));
+        else if (!flop.loads.empty() && !is_constant(flop.loads[0].active))
+            kept.emplace_back(flop.target, held_by(flop));
+    }
+    bool has_edge = false;
+    for (const Clock& clock : netlist_.clocks) {
+        const Bits& level = netlist_.registers[clock.reg].initial;
+        assign({.reg = clock.reg}, {.words = level.words(), .width = 1});
+        has_edge |= !level.is_zero();
+    }
+    if (!has_edge) return false;
+    settle(Cause::levels);
+    for (const auto& [target, value] : kept) assign(target, {.words = value.words(), .width = value.width()});
+    return true;
+}
+
+Bits Interpreter::held_by(const Flop& flop) {
+    return {netlist_.width(flop.data), image_.words(),
+            design_.map.registers[flop.target.reg]->first_bit() + flop.target.offset};
 }
 
 /// A reset may be active only because it is still x. If time zero leaves it active, it acts then.
@@ -203,10 +217,7 @@ bool Interpreter::has_pending_load() {
         const Flop& flop = netlist_.flops[index];
         const auto load =
             std::ranges::find_if(flop.loads, [&](const AsyncLoad& each) { return nets_.high(each.active); });
-        return load != flop.loads.end() &&
-               nets_.bits(load->value) !=
-                   Bits(netlist_.width(flop.data), image_.words(),
-                        design_.map.registers[flop.target.reg]->first_bit() + flop.target.offset);
+        return load != flop.loads.end() && nets_.bits(load->value) != held_by(flop);
     });
 }
 

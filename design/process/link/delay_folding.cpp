@@ -12,12 +12,14 @@ struct Timing {
     /// With delays left out, it may be wrong for this long after each multiple of `early_grid`.
     std::uint64_t early = 0;
     std::uint64_t early_grid = 0;
-    bool is_late = false; ///< Whether that may be after a nonblocking assignment of the time step.
+    bool is_late = false;   ///< Whether that may be after a nonblocking assignment of the time step.
+    bool is_prompt = false; ///< Whether it may change before the flops of a time step have read their data.
+    bool is_hasty = false;  ///< Whether it may do so only because a delay is left out.
 
     bool operator==(const Timing&) const = default;
     void add(const Timing& other) {
         *this = {std::gcd(grid, other.grid), std::max(early, other.early), std::gcd(early_grid, other.early_grid),
-                 is_late || other.is_late};
+                 is_late || other.is_late,   is_prompt || other.is_prompt, is_hasty || other.is_hasty};
     }
 };
 
@@ -29,6 +31,9 @@ public:
         for (const TopPort& port : hierarchy.design.ports)
             if (port.direction != Direction::output) from_outside_.insert(flow.node({Hierarchy::top}, port.variable));
         for (const std::uint32_t node : from_outside_) nodes_[node].grid = outside;
+        // Of the inputs, only clocks change at an edge.
+        const std::vector<bool> is_clock = flow.clock_sources();
+        for (const std::uint32_t node : from_outside_) nodes_[node].is_prompt = is_clock[node];
         // A span is judged against its grid, so all grids must be known first.
         spread(false);
         spread(true);
@@ -150,6 +155,12 @@ private:
                 result.is_late |=
                     hierarchy_.role(thread) != Role::clock &&
                     (own.deferred.contains(variable) || (is_logic && hierarchy_.usage(thread).is_clocked));
+                if (!flow_.is_combinational(thread)) {
+                    result.is_prompt = hierarchy_.role(thread) == Role::clock ||
+                                       (!is_logic && timing.grid != 0 && !own.deferred.contains(variable));
+                    result.is_hasty = false;
+                }
+                result.is_hasty |= result.is_prompt && is_logic && delay != own.delays.end();
                 if (delay != own.delays.end() && !is_logic) result.grid = std::gcd(result.grid, own.assignment_grid);
                 // Beyond the grid it is observed anyway, which ends the growth round a loop.
                 if (delay != own.delays.end() && is_logic && adds_delays) {
@@ -192,6 +203,7 @@ private:
         const Timing timing = waking(thread, passed);
         for (const std::uint32_t variable : own.read) {
             const std::uint32_t node = flow_.node(thread, variable);
+            if (nodes_[node].is_hasty && timing.grid != 0) observe(node);
             if (passed.contains(variable) && !own.has_effects) continue;
             if (is_combinational || own.awaited.contains(variable) || timing.is_late ||
                 nodes_[node].early >= std::gcd(nodes_[node].early_grid, timing.grid))

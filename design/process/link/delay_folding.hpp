@@ -3,7 +3,8 @@
 // Leaving a delay out makes a variable change early, and with it all that combinational logic makes of it. Nothing sees
 // that unless it looks in between. A variable and a thread each have a *grid*, of which all the times at which they act
 // are multiples. So a thread is safe if the delays add up to less than the grid that it has in common with the
-// variable, and if it runs before any nonblocking assignment of its time step.
+// variable, and if it runs before any nonblocking assignment of its time step. That is not enough behind a delayed
+// `assign` whose input is a clock, or is assigned with `=` by the machine: that changes before the flops read it.
 //
 //     always #5 clk = ~clk;                      the grid of clk, and so of q, is 5
 //     always @(posedge clk) q <= #1 d;           early by 1

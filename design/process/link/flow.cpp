@@ -84,4 +84,12 @@ std::vector<std::uint32_t> Flow::mark_sources(std::vector<std::uint32_t> nodes, 
     return found;
 }
 
+std::vector<bool> Flow::clock_sources() const {
+    std::vector<std::uint32_t> clocks;
+    for (const Thread& thread : hierarchy_.threads) std::ranges::copy(clock_nodes(thread), std::back_inserter(clocks));
+    std::vector<bool> marks(nodes_.size());
+    mark_sources(std::move(clocks), marks, Latches::stop);
+    return marks;
+}
+
 } // namespace replay::process

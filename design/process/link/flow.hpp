@@ -30,6 +30,8 @@ public:
     /// Marks the nodes from which such logic leads to these, and returns those that were not marked before.
     std::vector<std::uint32_t> mark_sources(std::vector<std::uint32_t> nodes, std::vector<bool>& marks,
                                             Latches latches = Latches::pass) const;
+    /// Marks all from which logic makes a flop's clock.
+    std::vector<bool> clock_sources() const;
 
 private:
     const Hierarchy& hierarchy_;

@@ -80,6 +80,8 @@ std::set<BlockId> zero_delays(const Module& module, std::uint32_t index, bool ru
     bool is_time_zero = runs_once;
     for (BlockId block = 0; block < function.blocks.size(); ++block) {
         const Exit& exit = function.blocks[block].exit;
+        for (ValueId id = start_of(function, block); id < function.blocks[block].end; ++id)
+            is_time_zero &= function.instructions[id].code != Code::call;
         if (exit.kind == Exit::Kind::delay &&
             (fixed_delay(module, function, exit.operands[0]) == 0U || (computed && computed->has(index, block)))) {
             const auto comes_back = [&](const Block& later) {
@@ -89,7 +91,7 @@ std::set<BlockId> zero_delays(const Module& module, std::uint32_t index, bool ru
                 found.insert(block);
         }
         const bool is_zero = exit.kind == Exit::Kind::delay && fixed_delay(module, function, exit.operands[0]) == 0U;
-        is_time_zero &= is_zero || (!exit.suspends() && function.calls.empty());
+        is_time_zero &= is_zero || !exit.suspends();
     }
     return found;
 }
@@ -216,11 +218,7 @@ private:
 
 std::vector<Thread> flops_before_zero_delays(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow,
                                              const std::set<Thread>& early) {
-    std::vector<std::uint32_t> edges;
-    for (const Thread& thread : hierarchy.threads)
-        std::ranges::copy(flow.clock_nodes(thread), std::back_inserter(edges));
-    std::vector<bool> is_clock(hierarchy.variables());
-    flow.mark_sources(std::move(edges), is_clock, Flow::Latches::stop);
+    const std::vector<bool> is_clock = flow.clock_sources();
     LateChanges changes(hierarchy, habits, flow);
     for (const Thread& thread : hierarchy.threads) {
         if (hierarchy.role(thread) != Role::machine) continue;
