@@ -150,11 +150,23 @@ bool Drivers::is_driven(std::uint32_t variable) const {
     return driven;
 }
 
-bool Drivers::is_event_driven(const Thread& thread) const {
+bool Drivers::is_event_driven(const Thread& thread, const Piece* written) const {
     const Logic& logic = hierarchy_.logic(thread);
+    const bool is_carried = written == nullptr || written->drivers.size() > 1 || written->drivers[0].write->is_carried;
+    const auto changes = [&](const Span& own) {
+        const Span bits = hierarchy_.bound(thread.instance, own);
+        if (!hierarchy_.usage(thread).blocking.contains(own.variable) || is_shared_(bits.variable))
+            return is_driven(bits.variable);
+        bool found = false;
+        for_parts(bits, [&](const Span&, const Piece* piece) {
+            found |= piece != nullptr && std::ranges::any_of(piece->drivers, [&](const Driver& driver) {
+                         return is_carried || driver.write == nullptr || hierarchy_.threads[driver.thread] != thread;
+                     });
+        });
+        return found;
+    };
     return std::ranges::any_of(logic.events, [](const Sense& event) { return event.enable != always; }) ||
-           std::ranges::any_of(logic.unlisted,
-                               [&](std::uint32_t own) { return is_driven(hierarchy_.bound(thread.instance, own)); });
+           std::ranges::any_of(logic.unlisted, changes);
 }
 
 } // namespace replay::process

@@ -57,8 +57,9 @@ public:
     }
     /// Whether anything could change it during a run.
     bool is_driven(std::uint32_t variable) const;
-    /// Whether a process with a list of levels reads more than those, so that it must wait for them.
-    bool is_event_driven(const Thread& thread) const;
+    /// Whether a process with a list of levels reads more than those, so that it must wait for them. If it only
+    /// reads what it has left itself, that holds for the pieces that are carried, and not for the others.
+    bool is_event_driven(const Thread& thread, const Piece* written = nullptr) const;
     /// Whether the piece follows its combinational writer a round later, as `<=` says. Without time it follows at once.
     bool lags(const Piece& piece) const { return is_timed_ && piece.drivers[0].write->is_deferred; }
 

@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::uint64_t most_unrolled_turns = 1U << 22;
 
-bool overlap(const Span& a, const Span& b) {
-    return a.variable == b.variable && a.offset < b.offset + b.width && b.offset < a.offset + a.width;
-}
-
 /// Gives equal leaves one cell.
 class LeafTable {
 public:
@@ -267,17 +263,36 @@ private:
             for (std::size_t part = 0; terms_.op(term) == Op::concat && part < terms_.cell(term).args.size(); ++part)
                 listed.push_back(terms_.argument(term, part));
         }
+        std::vector<Term> carried;
         for (const Term& input : whole_.inputs(out_, listed)) {
             const Leaf* leaf = whole_.leaf(input);
-            if (leaf == nullptr) out_.unlisted.push_back(terms_.cell(input).index);
+            if (leaf == nullptr) out_.unlisted.push_back({.variable = terms_.cell(input).index});
             if (leaf == nullptr) continue;
             const Span& bits = leaf->bits;
             std::uint64_t covered = bits.offset;
             for (auto each = spans.lower_bound({bits.variable, 0});
                  each != spans.end() && each->first <= std::pair(bits.variable, covered); ++each)
                 covered = std::max(covered, each->second);
-            if (covered < bits.offset + bits.width) out_.unlisted.push_back(bits.variable);
+            if (covered >= bits.offset + bits.width) continue;
+            out_.unlisted.push_back(bits);
+            for (Write& write : out_.writes) {
+                if (!overlap(write.bits, bits)) continue;
+                write.is_carried = true;
+                carried.push_back(input);
+            }
         }
+        if (!carried.empty()) mark_made_from(carried);
+    }
+
+    void mark_made_from(std::span<const Term> carried) {
+        const std::vector<Cell>& cells = whole_.netlist.cells;
+        std::vector<bool> marks(cells.size());
+        for (const Term& leaf : carried) marks[leaf.net] = true;
+        for (std::size_t index = 0; index < cells.size(); ++index)
+            for (const NetId argument : cells[index].args) marks[index] = marks[index] || marks[index_of(argument)];
+        for (Write& write : out_.writes)
+            for (const Term& term : {write.value, write.written})
+                write.is_carried |= term.net != Term::no_net && marks[term.net];
     }
 
     const Module& module_;

@@ -9,6 +9,10 @@
 
 namespace replay::process {
 
+inline bool overlap(const Span& a, const Span& b) {
+    return a.variable == b.variable && a.offset < b.offset + b.width && b.offset < a.offset + a.width;
+}
+
 /// Which of a Value's masks.
 enum class Rail : std::uint8_t { bits, z };
 
@@ -41,6 +45,8 @@ struct Write {
     Term value;
     Term z;
     Term written; ///< For a clocked process always 1, as the value has the old bits wherever they stay.
+    /// Under a list of levels: whether it carries something from one run to the next, or is made from what is carried.
+    bool is_carried = false;
 };
 
 struct EntryWrite {
@@ -76,7 +82,7 @@ struct Logic {
     std::vector<Sense> events;
     std::uint32_t controls = 0;
     /// Of a process with a list of levels: what it reads besides. It is combinational if all that is constant.
-    std::vector<std::uint32_t> unlisted;
+    std::vector<Span> unlisted;
     std::vector<Write> writes;
     std::vector<EntryWrite> entry_writes;
     std::vector<Effect> effects;

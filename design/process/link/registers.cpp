@@ -178,7 +178,7 @@ void State::connect(const Piece& piece, Rail rail) {
         return;
     }
     const auto is_first = [&](const Driver& driver) { return driver.thread == piece.drivers[0].thread; };
-    if (!hierarchy_.logic(thread).is_clocked && !drivers_.is_event_driven(thread) &&
+    if (!hierarchy_.logic(thread).is_clocked && !drivers_.is_event_driven(thread, &piece) &&
         std::ranges::all_of(piece.drivers, is_first)) {
         Term enable = never;
         Term data;

@@ -1,6 +1,7 @@
 #include "design/process/link/roles.hpp"
 
 #include "design/process/link/delay_folding.hpp"
+#include "design/process/link/drivers.hpp"
 #include "design/process/link/rounds.hpp"
 #include "design/process/link/zero_delays.hpp"
 
@@ -125,12 +126,44 @@ bool Roles::needs_order(const Thread& thread) {
     if (std::ranges::any_of(logic.effects, &Effect::is_strobe)) return true;
     if (hierarchy_.process(thread).kind != ProcessKind::always || logic.is_clocked) return false;
     if (own.prints && (!logic.events.empty() || logic.writes.empty())) return true;
-    const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
-    return !logic.events.empty() && std::ranges::any_of(whole.inputs(logic), [&](const Term& input) {
-        const Leaf* leaf = whole.leaf(input);
-        return leaf != nullptr && own.written.contains(leaf->bits.variable) &&
-               !own.awaited.contains(leaf->bits.variable);
-    });
+    const auto is_own = [&](const Span& bits) {
+        return own.written.contains(bits.variable) && !own.awaited.contains(bits.variable);
+    };
+    if (std::ranges::none_of(logic.unlisted, is_own)) return false;
+    // It reads what it may have left. That is no matter if it never assigns those bits, or if nothing comes of them.
+    const auto is_shared = [&](const Span& bits) {
+        const auto writes_later = [&](std::uint32_t index) {
+            const Thread& other = hierarchy_.threads[index];
+            if (other == thread) return own.deferred.contains(bits.variable);
+            return hierarchy_.role(other) != Role::compiled || hierarchy_.process(other).kind > ProcessKind::initial;
+        };
+        return is_own(bits) && std::ranges::any_of(flow_->writers(flow_->node(thread, bits.variable)), writes_later);
+    };
+    return std::ranges::any_of(logic.unlisted, is_shared) || std::ranges::any_of(logic.writes, [&](const Write& write) {
+               return write.is_carried && (!logic.effects.empty() || is_read_by_others(thread, write.bits));
+           });
+}
+
+bool Roles::is_read_by_others(const Thread& thread, const Span& own) {
+    const Span bits = hierarchy_.bound(thread.instance, own);
+    return hierarchy_.declaration(bits.variable).is_port ||
+           std::ranges::any_of(flow_->readers(flow_->node(bits.variable)), [&](std::uint32_t index) {
+               const Thread& other = hierarchy_.threads[index];
+               if (other == thread) return false;
+               const Module& module = hierarchy_.module(other);
+               const auto may_overlap = [&](const Place& place) {
+                   if (place.root != Place::Root::variable || place.index >= module.variables.size() ||
+                       hierarchy_.bound(other.instance, place.index) != bits.variable)
+                       return false;
+                   const std::optional<Span> read = fixed_span(module, place);
+                   return !read || overlap(hierarchy_.bound(other.instance, *read), bits);
+               };
+               bool found = false;
+               for_each_reached(module, habits.function(other), [&](std::uint32_t function) {
+                   found |= std::ranges::any_of(module.functions[function].places, may_overlap);
+               });
+               return found;
+           });
 }
 
 void Roles::move_writers(std::uint32_t node, const std::function<bool(const Thread&)>& applies) {

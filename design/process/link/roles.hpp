@@ -44,6 +44,7 @@ private:
     bool has_latched_clock();
     void rule_out_sampled_memories();
     bool needs_order(const Thread& thread);
+    bool is_read_by_others(const Thread& thread, const Span& own);
     void move_writers(std::uint32_t node, const std::function<bool(const Thread&)>& applies);
     void share(const Thread& thread, std::uint32_t variable);
     void keep_order_at_time_zero(const std::vector<bool>& is_awaited);

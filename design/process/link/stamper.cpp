@@ -99,7 +99,7 @@ bool Stamper::holds_state(const Piece& piece) const {
     if (piece.net != NetKind::none || driver.write == nullptr) return false;
     const Thread& thread = hierarchy_.threads[driver.thread];
     if (hierarchy_.logic(thread).is_clocked || piece.drivers.back().thread != driver.thread ||
-        drivers_.is_event_driven(thread) || drivers_.lags(piece))
+        drivers_.is_event_driven(thread, &piece) || drivers_.lags(piece))
         return true;
     return std::ranges::any_of(piece.drivers, [&](const Driver& each) { return each.thread != driver.thread; }) ||
            std::ranges::none_of(piece.drivers, [](const Driver& each) { return each.write->written == always; });

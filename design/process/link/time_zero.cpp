@@ -78,7 +78,7 @@ private:
         const Term held = undriven(piece.bits, rail, false);
         const Driver& driver = piece.drivers.back();
         const Thread& thread = hierarchy.threads[driver.thread];
-        if (hierarchy.logic(thread).is_clocked || drivers.is_event_driven(thread)) return held;
+        if (hierarchy.logic(thread).is_clocked || drivers.is_event_driven(thread, &piece)) return held;
         const Term written = stamper.value(thread.instance, driver.write->written);
         return written == never ? held : terms.mux(written, held, stamper.driven(piece, driver, rail));
     }

@@ -25,3 +25,11 @@ def test_days_of_sleep_are_recorded_in_a_few_checkpoints(replay, tmp_path, backe
     printed = replay("run", bench, "--backend", backend, "-o", "days.ckpt").stdout
     assert printed.split()[:2] == ["86400", "172800"]
     assert (tmp_path / "days.ckpt").stat().st_size < 100_000
+
+
+def test_only_what_others_read_of_a_carried_value_needs_a_thread(replay, tmp_path):
+    source = (Path(__file__).parent / "timed/scratch_arrays.sv").read_text()
+    for shown, has_machine in ((1, True), (2, False)):
+        (tmp_path / "tb.sv").write_text(source.replace("#(1) seen", f"#({shown}) seen"))
+        replay("run", "tb.sv", "--backend", "interp", "-o", "run.ckpt", "--force")
+        assert (replay("show", "run.ckpt", "--at", 3, "$machine[0]", status=None).returncode == 0) == has_machine
