@@ -1,10 +1,15 @@
 #include "design/process/link/zero_delays.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace replay::process {
 namespace {
+
+bool is_zero_delay(const Module& module, const Function& function, const Exit& exit) {
+    return exit.kind == Exit::Kind::delay && fixed_delay(module, function, exit.operands[0]) == 0U;
+}
 
 /// Calls `visit(block)` for each block that may run from the exit of `first` on, before the thread must wait again.
 void follow(const Module& module, const Function& function, BlockId first, const std::function<void(BlockId)>& visit) {
@@ -90,8 +95,7 @@ std::set<BlockId> zero_delays(const Module& module, std::uint32_t index, bool ru
             if (!is_time_zero || std::ranges::any_of(std::span(function.blocks).subspan(block), comes_back))
                 found.insert(block);
         }
-        const bool is_zero = exit.kind == Exit::Kind::delay && fixed_delay(module, function, exit.operands[0]) == 0U;
-        is_time_zero &= is_zero || !exit.suspends();
+        is_time_zero &= is_zero_delay(module, function, exit) || !exit.suspends();
     }
     return found;
 }
@@ -143,12 +147,53 @@ Acts late_acts(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t r
     return acts;
 }
 
+/// Calls `visit(variable, whether at time zero, whether after a `#0`)` for each assignment with `=`.
+void for_each_store(const Module& module, std::uint32_t index, bool runs_once,
+                    const std::function<void(std::uint32_t, bool, bool)>& visit) {
+    const Function& function = module.functions[index];
+    std::vector<bool> is_late(function.blocks.size());
+    for (const BlockId delay : zero_delays(module, index, false, {}))
+        follow(module, function, delay, [&](BlockId block) { is_late[block] = true; });
+    bool is_time_zero = runs_once;
+    for (BlockId block = 0; block < function.blocks.size(); ++block) {
+        for (ValueId id = start_of(function, block); id < function.blocks[block].end; ++id)
+            if (const Instruction& each = function.instructions[id];
+                each.code == Code::store && function.places[each.index].root == Place::Root::variable)
+                visit(function.places[each.index].index, is_time_zero, is_late[block]);
+        const Exit& exit = function.blocks[block].exit;
+        is_time_zero &= !exit.suspends() || is_zero_delay(module, function, exit);
+    }
+}
+
+/// The clocks that may be assigned both before and after a `#0` of one time step, each with a thread that does so.
+std::vector<std::pair<Thread, std::uint32_t>> pulsed_clocks(const Hierarchy& hierarchy, HabitTable& habits,
+                                                            const Flow& flow, const std::vector<bool>& is_clock) {
+    std::set<std::tuple<std::uint32_t, bool, bool>> seen;
+    std::vector<std::pair<Thread, std::uint32_t>> found;
+    for (const Thread& thread : hierarchy.threads) {
+        if (hierarchy.role(thread) != Role::machine) continue;
+        const Module& module = hierarchy.module(thread);
+        const auto note = [&](std::uint32_t own, bool is_time_zero, bool is_late) {
+            const std::uint32_t node = flow.node(thread, own);
+            if (!is_clock[node]) return;
+            seen.emplace(node, is_time_zero, is_late);
+            if (seen.contains({node, is_time_zero, !is_late})) found.emplace_back(thread, own);
+        };
+        for_each_reached(module, habits.function(thread), [&](std::uint32_t index) {
+            const bool runs_once =
+                index == habits.function(thread) && hierarchy.process(thread).kind == Process::Kind::initial;
+            for_each_store(module, index, runs_once, note);
+        });
+    }
+    return found;
+}
+
 /// How a node changes after the flops have woken. Each includes those before it.
 enum class Lateness : std::uint8_t {
     none,
     possible,
     certain, ///< After a `#0` that is spelt out.
-    pulse,   ///< The same, through a gate whose other inputs may have changed before.
+    pulse,   ///< The same, and it may have changed before that too, as the output of a gate may.
 };
 
 class LateChanges {
@@ -231,6 +276,8 @@ std::vector<Thread> flops_before_zero_delays(const Hierarchy& hierarchy, HabitTa
         for (const std::uint32_t own : clocks) acts.changed.erase(own);
         changes.add(thread, acts, Lateness::possible);
     }
+    for (const auto& [thread, own] : pulsed_clocks(hierarchy, habits, flow, is_clock))
+        changes.add(thread, {.changed = {own}}, Lateness::pulse);
     for (const Thread& thread : early) changes.add(thread, {.changed = habits[thread].written}, Lateness::possible);
     return std::move(changes).flops();
 }
