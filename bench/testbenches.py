@@ -21,7 +21,7 @@ PROGRAMS = {
     "threads": "Delays, events, forks and tasks",
     "scoreboard": "Queues, strings and reals",
     "logging": "Lines written to a file",
-    "delayed": "Flops whose `#1` is observed",
+    "delayed": "100 flops whose `#1` is observed",
 }
 TURNS = 300
 
