@@ -28,6 +28,7 @@ dependencies:
   - tomlplusplus=3.3.0
   - webgpu-headers=0.0.0.2024.11.12.bac5208
   - wgpu-native=27.0.4.0
+  - xbyak=7.37
   - xxhash=0.8.3
   - zlib=1.3.2
   - zstd=1.5.7

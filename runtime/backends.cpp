@@ -99,7 +99,7 @@ BackendStatus find_backend(const std::string& name) {
             const EngineInfo info = open_among(*gpu, status.devices, chosen_device)->info();
             status.detail = info.device + "; " + info.build;
         } else if (name == "cpu") {
-            status.detail = processor_name() + "; " + HostCompiler(host_isas().front()).description();
+            status.detail = processor_name() + "; " + host_compiler_status();
         }
         status.available = true;
     } catch (const Error& error) {

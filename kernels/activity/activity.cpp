@@ -18,9 +18,8 @@ constexpr double comparison_cost = 2.5;
 class Writer {
 public:
     Writer(const Graph& graph, const Placement& placement)
-        : graph_(graph), placement_(placement), source_(graph.program()), result_(source_), values_(graph.size()),
-          homes_(graph.size()) {
-        result_.code.clear();
+        : graph_(graph), placement_(placement), source_(graph.program()),
+          result_{static_cast<const ProgramFrame&>(source_)}, values_(graph.size()), homes_(graph.size()) {
         first_word_ = static_cast<Word>(result_.variables.size());
         result_.variables.resize(first_word_ + placement.words());
     }
@@ -29,7 +28,7 @@ public:
         const std::vector<Placement::Placed>& blocks = placement_.blocks();
         write_waking_of_all();
         for (std::uint32_t section = 0; section < graph_.sections().size(); ++section) {
-            while (block_ < blocks.size() && blocks[block_].section == section) write_part();
+            while (block_ < blocks.size() && blocks[block_].section == section) write_domain();
             const std::optional<std::uint32_t> mark = graph_.sections()[section].mark;
             if (!mark) continue;
             Instruction instruction = source_.code[*mark];
@@ -59,7 +58,10 @@ private:
     Ref constant(Word value, bool flag = false) {
         return append({.code = Code::constant, .flag = flag, .imm = value, .possible = value});
     }
-    Ref op(Code code, Ref a, Ref b) { return append({.code = code, .flag = code == Code::equal, .args = {a, b}}); }
+    Ref op(Code code, Ref a, Ref b) {
+        const bool flag = code == Code::equal || (result_[a].flag && result_[b].flag);
+        return append({.code = code, .flag = flag, .args = {a, b}});
+    }
     Ref get(Word variable) {
         return append({.code = Code::get, .flag = result_.variables[variable].flag, .imm = variable});
     }
@@ -127,27 +129,29 @@ private:
     }
 
     void write_waking_of_all() {
-        if (placement_.words() == 0) return;
-        append({.code = Code::part});
         for (std::uint32_t word = 0; word < placement_.words(); ++word) set(first_word_ + word, constant(~Word{0}));
-        append({.code = Code::part_end});
     }
 
-    void write_part() {
+    /// The blocks from here on that have one domain, or none.
+    void write_domain() {
         const std::vector<Placement::Placed>& blocks = placement_.blocks();
-        append({.code = Code::part});
+        const Placement::Placed& first = block();
         scopes_ = {Scope{.runs = ~Samples()}};
-        for (const std::uint32_t part = block().part; block_ < blocks.size() && block().part == part;) {
+        if (first.domain) {
+            const Instruction guard{.code = Code::guard, .imm = 1, .args = {operand(*first.domain)}};
+            append(scopes_.emplace_back(Scope{.guard = guard, .runs = ~Samples()}).guard);
+        }
+        const std::size_t depth = scopes_.size();
+        while (block_ < blocks.size() && block().section == first.section && block().domain == first.domain) {
             if (block().group)
-                write_group();
+                write_group(depth);
             else
-                write_block(1);
+                write_block(depth);
         }
         close_to(1);
-        append({.code = Code::part_end});
     }
 
-    void write_group() {
+    void write_group(std::size_t depth) {
         const std::vector<Placement::Placed>& blocks = placement_.blocks();
         std::uint32_t end = block_;
         Word bits = 0;
@@ -156,13 +160,10 @@ private:
             bits |= blocks[end].bit;
             awake |= blocks[end].awake;
         }
-        close_to(1);
+        close_to(depth);
         open_for_bits(block().word, bits, awake);
-        append({.code = Code::part});
-        while (block_ < end) write_block(2);
-        close_to(2);
-        append({.code = Code::part_end});
-        close_to(1);
+        while (block_ < end) write_block(depth + 1);
+        close_to(depth);
     }
 
     void write_block(std::size_t depth) {
@@ -249,7 +250,7 @@ private:
                           value)
                  .second)
             return;
-        wake_unless_zero({{block().word, block().bit}}, op(Code::bit_xor, flag, constant(Word{!value})));
+        wake_unless_zero({{block().word, block().bit}}, value ? flag : op(Code::bit_xor, flag, constant(1, true)));
     }
 
     void wake_unless_zero(const Sleepers& sleepers, Ref value) {
@@ -267,6 +268,9 @@ private:
             // A variable's watchers run in the next cycle, which is not among the samples.
             waste += (watcher.work + 4) *
                      (signal < graph_.size() ? share_of(runs & ~watcher.awake) : unchanged * share_of(~watcher.awake));
+            // Code outside the domains is reached in every step.
+            if (block().waking == Block::Waking::never_sleeps && graph_.visits(watcher.domain) > 1)
+                waste += (watcher.work + 4) * (graph_.visits(block().domain) - 1) * share_of(runs);
         }
         return waste;
     }
@@ -298,12 +302,14 @@ private:
         std::map<std::uint32_t, Ref> bits;
         for (const auto& [word, mask] : scope.woken) bits[word] = constant(mask);
         for (const auto& [sleepers, difference] : scope.differences) {
-            std::optional<Ref> same;
             for (const auto& [word, mask] : sleepers) {
                 const Word rest = scope.woken.contains(word) ? mask & ~scope.woken.at(word) : mask;
                 if (rest == 0) continue;
-                if (!same) same = op(Code::equal, difference, constant(0));
-                const Ref chosen = append({.code = Code::select, .args = {*same, constant(0), constant(rest)}});
+                const bool is_flag = result_[difference].flag;
+                const Ref tested = is_flag ? difference : op(Code::equal, difference, constant(0));
+                const Ref chosen =
+                    append({.code = Code::select,
+                            .args = {tested, constant(is_flag ? rest : 0), constant(is_flag ? 0 : rest)}});
                 bits[word] = bits.contains(word) ? op(Code::bit_or, bits[word], chosen) : chosen;
             }
         }
@@ -327,9 +333,9 @@ private:
 
 } // namespace
 
-Program follow_activity(Program program, Profile profile, std::uint32_t part_size) {
+Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes) {
     const Graph graph(std::move(program), std::move(profile));
-    const Placement placement(graph, find_blocks(graph, part_size / 2), part_size);
+    const Placement placement(graph, find_blocks(graph, most_nodes));
     return Writer(graph, placement).write();
 }
 

@@ -1,41 +1,50 @@
 #include "kernels/activity/blocks.hpp"
 
 #include "kernels/activity/costs.hpp"
+
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <memory>
 #include <numeric>
-#include <set>
-#include <unordered_map>
+#include <ranges>
 #include <utility>
 
 namespace replay::kernels {
 namespace {
 
 /// Merging starts with the nodes that are most alike, and so takes overheads to be small at first.
-constexpr std::array overheads{0.03, 0.1, 0.25, 0.5, 0.75, 1.0};
-constexpr int most_rounds = 6;
-/// A search for a path between two clusters gives up after this many, and assumes one.
-constexpr std::size_t most_searched = 500;
+constexpr std::array overheads{0.1, 0.25, 0.5, 0.75, 1.0};
+constexpr double tree_overhead = 0.05;
+constexpr std::size_t most_tree_nodes = 48;
+constexpr int most_rounds = 5;
+constexpr int most_rounds_of_glance = 2;
+/// Of those with which a cluster has something in common, so many are tried in a round.
+constexpr std::size_t most_partners = 8;
+/// A search for a path between two clusters gives up after this many edges, and assumes one.
+constexpr std::size_t most_searched = 2000;
 constexpr double cold_share = 0.03;
 constexpr std::uint64_t level_step = 64;
 
 /// Starts with a cluster for each node of a section, and merges pairs while that saves time and leaves an order.
 class Merger {
 public:
-    Merger(const Graph& graph, const Costs& costs, std::span<const std::uint32_t> nodes, std::uint32_t most_nodes)
-        : graph_(graph), costs_(costs), nodes_(nodes), most_nodes_(most_nodes), merged_into_(nodes.size()) {
+    /// `positions` has that of each node in its section.
+    Merger(const Graph& graph, const Costs& costs, std::uint32_t section, std::span<const std::uint32_t> positions,
+           std::uint32_t most_nodes)
+        : graph_(graph), costs_(costs), section_(section), nodes_(graph.sections()[section].nodes),
+          positions_(positions), most_nodes_(most_nodes), clusters_(nodes_.size()), merged_into_(nodes_.size()) {
         std::iota(merged_into_.begin(), merged_into_.end(), 0);
-        for (const std::uint32_t node : nodes) {
-            position_.emplace(node, clusters_.size());
-            clusters_.push_back({.members = {position_[node]}, .outline = costs.outline_of(node)});
-        }
     }
 
     std::vector<Block> find() {
+        merge_trees();
         for (const double overhead : overheads) {
             overhead_ = overhead;
-            for (int round = 0; round < most_rounds; ++round) {
+            for (const std::uint32_t i : alive_)
+                if (clusters_[i]) assess(*clusters_[i]);
+            for (int round = 0; round < (graph_.is_glance() ? most_rounds_of_glance : most_rounds); ++round) {
                 survey();
-                if (merge_pairs() * 200 <= alive_.size()) break;
+                if (merge_pairs() * 100 <= alive_.size()) break;
             }
         }
         survey();
@@ -45,103 +54,186 @@ public:
 private:
     struct Cluster {
         std::vector<std::uint32_t> members; ///< Positions in the section.
+        std::vector<std::uint32_t> after;   ///< As in Graph::Node, but clusters.
         Outline outline;
-        Costs::Plan plan;
+        double cost = 0;
+        std::size_t runs = 0;            ///< A hash.
+        bool is_new = true;              ///< Whether its pairs are yet to be tried.
         std::vector<std::uint32_t> next; ///< Clusters that must come later, perhaps merged into others by now.
         std::uint64_t level = 0;         ///< Lower than theirs.
         std::uint32_t last_search = 0;
     };
     using Pair = std::pair<std::uint32_t, std::uint32_t>;
 
+    Cluster& at(std::uint32_t cluster) const { return *clusters_[cluster]; }
+
     std::uint32_t current(std::uint32_t cluster) {
         while (merged_into_[cluster] != cluster) cluster = merged_into_[cluster] = merged_into_[merged_into_[cluster]];
         return cluster;
     }
 
-    std::optional<std::uint32_t> cluster_of(std::uint32_t node) {
-        const auto found = position_.find(node);
-        return found == position_.end() ? std::nullopt : std::optional(current(found->second));
+    std::optional<std::uint32_t> cluster_of(std::uint32_t signal) {
+        if (signal >= graph_.size() || graph_[signal].section != section_) return std::nullopt;
+        return current(positions_[signal]);
     }
 
-    /// Finds the edges afresh, without those for conditions that merging has lost, and each cluster's plan.
-    void survey() {
-        alive_.clear();
-        for (std::uint32_t i = 0; i < clusters_.size(); ++i) {
-            if (merged_into_[i] != i) continue;
-            alive_.push_back(i);
-            clusters_[i].next.clear();
-            if (clusters_[i].level == 0) clusters_[i].level = i + 1;
+    void assess(Cluster& cluster) const {
+        const Costs::Plan plan = costs_.plan(cluster.outline, overhead_);
+        cluster.cost = plan.cost;
+        cluster.runs = std::hash<Samples>()(plan.runs);
+        cluster.is_new = true;
+    }
+
+    /// What it changes to have the two together, if that is not for the worse. It leaves their outline in `joined_`.
+    std::optional<double> try_joining(const Cluster& a, const Cluster& b, std::size_t most_nodes) {
+        if (a.members.size() + b.members.size() > most_nodes || a.outline.domain != b.outline.domain)
+            return std::nullopt;
+        join(a.outline, b.outline, joined_);
+        const double change = costs_.plan(joined_, overhead_).cost - a.cost - b.cost;
+        return change <= 0 ? std::optional(change) : std::nullopt;
+    }
+
+    /// After try_joining().
+    void absorb(std::uint32_t first, std::uint32_t second) {
+        const std::unique_ptr<Cluster> old = std::move(clusters_[first]);
+        merged_into_[first] = second;
+        for (const auto list : {&Cluster::members, &Cluster::after, &Cluster::next})
+            (at(second).*list).insert((at(second).*list).end(), (*old.*list).begin(), (*old.*list).end());
+        std::swap(at(second).outline, joined_);
+        assess(at(second));
+    }
+
+    /// Most values have one user. Joining them to that needs no search, and leaves a fraction of the clusters.
+    void merge_trees() {
+        std::vector<std::uint32_t> deadlines(nodes_.size(), UINT32_MAX); // The first node that must come after each.
+        std::vector<std::uint32_t> testers(graph_.size());               // The clusters that may test each flag.
+        for (auto i = static_cast<std::uint32_t>(nodes_.size()); i-- > 0;) {
+            for (const std::uint32_t earlier : graph_[nodes_[i]].after) deadlines[positions_[earlier]] = i;
+            for (const Condition& condition : graph_[nodes_[i]].needed) ++testers[index_of(condition.flag)];
         }
-        std::ranges::stable_sort(alive_, {}, [&](std::uint32_t i) { return clusters_[i].level; });
+        const auto count_tests = [&](const Outline& outline, int change) {
+            for (const std::uint32_t test : outline.needed)
+                testers[index_of(costs_.tests()[test].condition.flag)] += change;
+        };
+        overhead_ = tree_overhead;
+        for (std::uint32_t i = 0; i < nodes_.size(); ++i) {
+            clusters_[i] = std::make_unique<Cluster>(Cluster{.members = {i}, .outline = costs_.outline_of(nodes_[i])});
+            for (const std::uint32_t earlier : graph_[nodes_[i]].after) at(i).after.push_back(positions_[earlier]);
+            assess(at(i));
+            const Instruction& user = graph_.program().code[nodes_[i]];
+            for (const Ref argument : std::views::reverse(user.args)) {
+                const std::uint32_t node = index_of(argument);
+                if (!has_value(user.code) || graph_[node].is_read_at_use || testers[node] != 0 ||
+                    graph_.program()[argument].code == Code::constant)
+                    continue;
+                const std::uint32_t tree = cluster_of(node).value_or(i);
+                if (tree == i || at(tree).outline.outputs.size() != 1 || at(tree).outline.outputs[0].uses != 1 ||
+                    deadlines[tree] <= i || !try_joining(at(tree), at(i), std::min(most_tree_nodes, most_nodes_)))
+                    continue;
+                count_tests(at(tree).outline, -1);
+                count_tests(at(i).outline, -1);
+                count_tests(joined_, 1);
+                deadlines[i] = std::min(deadlines[i], deadlines[tree]);
+                absorb(tree, i);
+            }
+        }
+        for (std::uint32_t i = 0; i < nodes_.size(); ++i) {
+            if (!clusters_[i]) continue;
+            at(i).level = i;
+            alive_.push_back(i);
+        }
+    }
+
+    /// Finds the edges afresh, without those for conditions that merging has lost.
+    void survey() {
+        std::erase_if(alive_, [&](std::uint32_t i) { return merged_into_[i] != i; });
+        std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
+        for (const std::uint32_t i : alive_) {
+            at(i).next.clear();
+            order.emplace_back(at(i).level, i);
+        }
+        std::ranges::sort(order);
+        std::ranges::copy(std::views::values(order), alive_.begin());
         std::uint64_t level = 0;
         for (const std::uint32_t i : alive_) {
-            Cluster& cluster = clusters_[i];
+            Cluster& cluster = at(i);
             cluster.level = level += level_step;
-            const auto follow = [&](std::uint32_t node) {
-                const std::uint32_t source = cluster_of(node).value_or(i);
-                std::vector<std::uint32_t>& next = clusters_[source].next;
-                if (source != i && (next.empty() || next.back() != i)) next.push_back(i);
+            const auto follow = [&](std::optional<std::uint32_t> source) {
+                if (source.value_or(i) == i) return;
+                std::vector<std::uint32_t>& next = at(*source).next;
+                if (next.empty() || next.back() != i) next.push_back(i);
             };
-            for (const Outline::Port& input : cluster.outline.inputs) follow(input.signal);
+            if (cluster.outline.domain) follow(cluster_of(index_of(*cluster.outline.domain)));
+            for (const Outline::Port& input : cluster.outline.inputs) follow(cluster_of(input.signal));
             for (const std::uint32_t test : cluster.outline.needed)
-                follow(index_of(costs_.tests()[test].condition.flag));
-            for (const std::uint32_t member : cluster.members)
-                std::ranges::for_each(graph_[nodes_[member]].after, follow);
-            cluster.plan = costs_.plan(cluster.outline, overhead_);
+                follow(cluster_of(index_of(costs_.tests()[test].condition.flag)));
+            tidy(cluster.after, i);
+            std::ranges::for_each(cluster.after, follow);
         }
+    }
+
+    /// Leaves each of the other clusters once.
+    void tidy(std::vector<std::uint32_t>& clusters, std::uint32_t own) {
+        for (std::uint32_t& cluster : clusters) cluster = current(cluster);
+        std::ranges::sort(clusters);
+        clusters.erase(std::ranges::unique(clusters).begin(), clusters.end());
+        std::erase(clusters, own);
     }
 
     /// Clusters of which one reads the other, and neighbours among those that read or test the same, or run alike.
     std::vector<Pair> find_pairs() {
         std::vector<Pair> pairs;
-        std::unordered_map<std::uint64_t, std::uint32_t> last;
+        boost::unordered_flat_map<std::uint64_t, std::uint32_t> last;
+        std::vector<std::uint32_t> met;
+        std::vector<Pair> partners;
         for (const std::uint32_t i : alive_) {
+            const Cluster& cluster = at(i);
+            const std::uint64_t domain = cluster.outline.domain ? index_of(*cluster.outline.domain) : 0;
             const auto meet = [&](std::uint64_t key) {
-                const auto [entry, added] = last.try_emplace(key, i);
-                if (!added && entry->second != i) pairs.emplace_back(std::exchange(entry->second, i), i);
+                const auto [entry, added] = last.try_emplace(key + (domain << 33), i);
+                if (!added) met.push_back(std::exchange(entry->second, i));
             };
-            const Cluster& cluster = clusters_[i];
-            const std::uint64_t runs = std::hash<Samples>()(cluster.plan.runs);
-            meet(runs);
+            met.clear();
+            meet(cluster.runs);
             for (const Outline::Port& input : cluster.outline.inputs) {
                 if (const std::optional<std::uint32_t> source = cluster_of(input.signal))
-                    pairs.emplace_back(*source, i);
-                meet(runs + 1 + input.signal);
+                    met.insert(met.end(), 2, *source);
+                meet(cluster.runs + 1 + input.signal);
                 meet(input.signal);
             }
             for (const std::uint32_t test : cluster.outline.needed) meet(~std::uint64_t{test});
+            std::ranges::sort(met);
+            partners.clear();
+            for (const std::uint32_t other : met) {
+                if (partners.empty() || partners.back().second != other) partners.emplace_back(0, other);
+                ++partners.back().first;
+            }
+            std::erase_if(partners, [&](const Pair& partner) {
+                const Cluster& other = at(partner.second);
+                return partner.second == i || !(cluster.is_new || other.is_new) ||
+                       other.outline.domain != cluster.outline.domain;
+            });
+            std::ranges::sort(partners, std::greater());
+            for (const Pair& partner : std::views::take(partners, most_partners)) pairs.emplace_back(partner.second, i);
         }
-        std::ranges::sort(pairs);
-        pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
+        for (const std::uint32_t i : alive_) at(i).is_new = false;
         return pairs;
-    }
-
-    /// What the two would be together, if that is cheaper.
-    std::optional<Cluster> try_joining(const Cluster& a, const Cluster& b) const {
-        if (a.members.size() + b.members.size() > most_nodes_) return std::nullopt;
-        Cluster both{.outline = join(a.outline, b.outline)};
-        both.plan = costs_.plan(both.outline, overhead_);
-        return both.plan.cost <= a.plan.cost + b.plan.cost ? std::optional(std::move(both)) : std::nullopt;
     }
 
     std::size_t merge_pairs() {
         std::vector<std::pair<double, Pair>> offers;
-        for (const Pair& pair : find_pairs()) {
-            const Cluster& a = clusters_[pair.first];
-            const Cluster& b = clusters_[pair.second];
-            if (const std::optional<Cluster> both = try_joining(a, b))
-                offers.emplace_back(both->plan.cost - a.plan.cost - b.plan.cost, pair);
-        }
+        for (const Pair& pair : find_pairs())
+            if (const std::optional<double> change = try_joining(at(pair.first), at(pair.second), most_nodes_))
+                offers.emplace_back(*change, pair);
         std::ranges::sort(offers);
         std::size_t merged = 0;
         for (const auto& [change, pair] : offers) {
             std::uint32_t first = current(pair.first);
             std::uint32_t second = current(pair.second);
             if (first == second) continue;
-            if (clusters_[first].level > clusters_[second].level) std::swap(first, second);
-            std::optional<Cluster> both = try_joining(clusters_[first], clusters_[second]);
-            if (!both || has_detour(first, second)) continue;
-            merge(first, second, std::move(*both));
+            if (at(first).level > at(second).level) std::swap(first, second);
+            if (!try_joining(at(first), at(second), most_nodes_) || has_detour(first, second)) continue;
+            merge(first, second);
             ++merged;
         }
         return merged;
@@ -150,79 +242,78 @@ private:
     /// Whether some other cluster must come between the two.
     bool has_detour(std::uint32_t first, std::uint32_t second) {
         ++searches_;
-        std::vector<std::uint32_t> found{first};
-        for (std::size_t i = 0; i < found.size(); ++i) {
-            for (std::uint32_t& next : clusters_[found[i]].next) {
+        found_.assign(1, first);
+        std::size_t looks = 0;
+        for (std::size_t i = 0; i < found_.size(); ++i) {
+            if ((looks += at(found_[i]).next.size()) > most_searched) return true;
+            for (std::uint32_t& next : at(found_[i]).next) {
                 next = current(next);
                 if (next == second && i != 0) return true;
-                Cluster& cluster = clusters_[next];
-                if (cluster.level < clusters_[second].level &&
-                    std::exchange(cluster.last_search, searches_) != searches_)
-                    found.push_back(next);
+                Cluster& cluster = at(next);
+                if (cluster.level < at(second).level && std::exchange(cluster.last_search, searches_) != searches_)
+                    found_.push_back(next);
             }
-            if (found.size() > most_searched) return true;
         }
         return false;
     }
 
-    void merge(std::uint32_t first, std::uint32_t second, Cluster both) {
-        merged_into_[first] = second;
-        both.level = clusters_[second].level;
-        for (const std::uint32_t part : {first, second}) {
-            const Cluster old = std::move(clusters_[part]);
-            both.members.insert(both.members.end(), old.members.begin(), old.members.end());
-            for (const std::uint32_t next : old.next) both.next.push_back(current(next));
-        }
-        std::ranges::sort(both.next);
-        both.next.erase(std::ranges::unique(both.next).begin(), both.next.end());
-        std::erase(both.next, second);
-        clusters_[second] = std::move(both);
+    void merge(std::uint32_t first, std::uint32_t second) {
+        absorb(first, second);
+        tidy(at(second).next, second);
         for (std::vector<std::uint32_t> raised{second}; !raised.empty();) {
-            const Cluster& cluster = clusters_[raised.back()];
+            const Cluster& cluster = at(raised.back());
             raised.pop_back();
             for (const std::uint32_t next : cluster.next) {
-                if (clusters_[current(next)].level > cluster.level) continue;
-                clusters_[current(next)].level = cluster.level + 1;
+                if (at(current(next)).level > cluster.level) continue;
+                at(current(next)).level = cluster.level + 1;
                 raised.push_back(current(next));
             }
         }
     }
 
     Block block_of(Cluster& cluster) const {
-        Block block{.waking = cluster.plan.waking,
-                    .awake = cluster.plan.awake,
-                    .runs = cluster.plan.runs,
+        const Costs::Plan plan = costs_.plan(cluster.outline, overhead_);
+        Block block{.domain = cluster.outline.domain,
+                    .waking = plan.waking,
+                    .guards = costs_.guards_of(cluster.outline, plan),
+                    .awake = plan.awake,
+                    .runs = plan.runs,
                     .work = cluster.outline.work};
         std::ranges::sort(cluster.members);
         for (const std::uint32_t member : cluster.members) block.nodes.push_back(nodes_[member]);
-        for (const std::uint32_t test : cluster.plan.guards) block.guards.push_back(costs_.tests()[test].condition);
         return block;
     }
 
-    /// Keeps cold blocks together, so that one test skips many, and likewise those with the same guard.
+    /// Keeps the blocks of a domain together, so that one test skips many, and likewise cold ones, and those with the
+    /// same guard.
     std::vector<Block> schedule() {
-        using Kind = std::pair<bool, std::optional<Condition>>;
+        using Kind = std::tuple<std::optional<Ref>, bool, std::optional<Condition>>;
         std::vector<std::uint32_t> waiting(clusters_.size());
         for (const std::uint32_t i : alive_) {
-            for (const std::uint32_t next : clusters_[i].next) ++waiting[next];
+            for (const std::uint32_t next : at(i).next) ++waiting[next];
         }
         std::map<Kind, std::map<std::uint64_t, std::pair<std::uint32_t, Block>>> ready;
         const auto make_ready = [&](std::uint32_t i) {
-            Block block = block_of(clusters_[i]);
-            Kind kind{is_cold(block), std::nullopt};
-            if (block.waking == Block::Waking::never_sleeps && !block.guards.empty()) kind.second = block.guards[0];
-            ready[kind].try_emplace(clusters_[i].level, i, std::move(block));
+            Block block = block_of(at(i));
+            Kind kind{block.domain, is_cold(block), std::nullopt};
+            if (block.waking == Block::Waking::never_sleeps && !block.guards.empty())
+                std::get<2>(kind) = block.guards[0];
+            ready[kind].try_emplace(at(i).level, i, std::move(block));
         };
         for (const std::uint32_t i : alive_) {
             if (waiting[i] == 0) make_ready(i);
         }
         std::vector<Block> blocks;
         for (Kind kind; !ready.empty();) {
-            if (!ready.contains(kind)) kind = ready.begin()->first;
+            if (!ready.contains(kind)) {
+                const auto same = ready.lower_bound({std::get<0>(kind), false, std::nullopt});
+                const bool stays = same != ready.end() && std::get<0>(same->first) == std::get<0>(kind);
+                kind = (stays ? same : ready.begin())->first;
+            }
             auto [i, block] = std::move(ready[kind].extract(ready[kind].begin()).mapped());
             if (ready[kind].empty()) ready.erase(kind);
             blocks.push_back(std::move(block));
-            for (const std::uint32_t next : clusters_[i].next) {
+            for (const std::uint32_t next : at(i).next) {
                 if (--waiting[next] == 0) make_ready(next);
             }
         }
@@ -231,14 +322,17 @@ private:
 
     const Graph& graph_;
     const Costs& costs_;
+    std::uint32_t section_;
     std::span<const std::uint32_t> nodes_;
-    std::uint32_t most_nodes_;
-    std::unordered_map<std::uint32_t, std::uint32_t> position_;
-    std::vector<Cluster> clusters_;
+    std::span<const std::uint32_t> positions_;
+    std::size_t most_nodes_;
+    std::vector<std::unique_ptr<Cluster>> clusters_; ///< Null once merged into another.
     std::vector<std::uint32_t> merged_into_;
     std::vector<std::uint32_t> alive_; ///< In an order that works, as of the last survey.
     double overhead_ = 1;
     std::uint32_t searches_ = 0;
+    Outline joined_;
+    std::vector<std::uint32_t> found_;
 };
 
 } // namespace
@@ -249,9 +343,12 @@ bool is_cold(const Block& block) {
 
 std::vector<std::vector<Block>> find_blocks(const Graph& graph, std::uint32_t most_nodes) {
     const Costs costs(graph);
-    std::vector<std::vector<Block>> blocks;
+    std::vector<std::uint32_t> positions(graph.size());
     for (const Graph::Section& section : graph.sections())
-        blocks.push_back(Merger(graph, costs, section.nodes, most_nodes).find());
+        for (std::uint32_t i = 0; i < section.nodes.size(); ++i) positions[section.nodes[i]] = i;
+    std::vector<std::vector<Block>> blocks;
+    for (std::uint32_t section = 0; section < graph.sections().size(); ++section)
+        blocks.push_back(Merger(graph, costs, section, positions, most_nodes).find());
     return blocks;
 }
 

@@ -13,6 +13,7 @@ struct Block {
         on_guards, ///< When a guard changes, and in the next cycle whenever it has run.
     };
     std::vector<std::uint32_t> nodes; ///< In the order of their section.
+    std::optional<Ref> domain;
     Waking waking = Waking::never_sleeps;
     std::vector<Condition> guards; ///< It runs only if they all hold.
     Samples awake;                 ///< As the profile has it.

@@ -18,6 +18,8 @@ constexpr double least_unwatched_share = 0.01;
 /// What it is worth not to watch a flag that changes in every cycle, in instructions.
 constexpr double busy_work = 8;
 constexpr std::size_t most_conditions = 12;
+/// A strobe with fewer users is not worth a test in every step.
+constexpr std::uint32_t least_domain_uses = 8;
 
 bool is_junction(const Instruction& instruction) {
     return instruction.flag && (instruction.code == Code::bit_and || instruction.code == Code::bit_or);
@@ -42,7 +44,7 @@ bool must_be_right(const Program& program, const Instruction& user, std::size_t 
 Graph::Graph(Program program, Profile profile)
     : program_(std::move(program)), profile_(std::move(profile)), nodes_(program_.code.size()), uses_(nodes_.size()) {
     for (const Word base : program_.regions) regions_.emplace(base, regions_.size());
-    for (const Samples& holds : profile_.holds) shares_.push_back({1 - share_of(holds), share_of(holds)});
+    for (const Samples& pattern : profile_.patterns) shares_.push_back(share_of(pattern));
     for (const Instruction& instruction : program_.code) {
         for (const Ref argument : instruction.args) ++uses_[index_of(argument)];
     }
@@ -69,10 +71,10 @@ std::uint32_t Graph::place_of(const Instruction& instruction) const {
     return size() + static_cast<std::uint32_t>(program_.variables.size()) + regions_.at(instruction.imm);
 }
 
-std::vector<Graph::Read> Graph::reads(std::uint32_t node) const {
+boost::container::small_vector<Graph::Read, 8> Graph::reads(std::uint32_t node) const {
     const Instruction& instruction = program_.code[node];
     const Code code = instruction.code;
-    std::vector<Read> all;
+    boost::container::small_vector<Read, 8> all;
     for (const Condition& condition : nodes_[node].required) all.push_back({signal_of(condition.flag), true});
     for (std::size_t i = 0; i < instruction.args.size(); ++i) {
         const bool watched = (nodes_[node].unwatched >> std::min<std::size_t>(i, 7) & 1) == 0;
@@ -95,14 +97,16 @@ Samples Graph::kept_awake(std::uint32_t node) const {
 }
 
 Samples Graph::holds(const Condition& condition) const {
-    const Samples& set = profile_.holds[index_of(condition.flag)];
+    const Samples& set = profile_.patterns[profile_.holds[index_of(condition.flag)]];
     return condition.value ? set : ~set;
 }
 
 std::uint32_t Graph::add(Instruction instruction, std::uint32_t section) {
     const bool copies = instruction.code == Code::copy;
-    profile_.changes.push_back(copies ? Samples(profile_.changes[index_of(instruction.args[0])]) : Samples());
-    profile_.holds.push_back(copies ? Samples(profile_.holds[index_of(instruction.args[0])]) : Samples());
+    const std::uint32_t source = copies ? index_of(instruction.args[0]) : 0;
+    profile_.changes.push_back(copies ? profile_.changes[source] : 0);
+    profile_.holds.push_back(copies ? profile_.holds[source] : 0);
+    profile_.is_restless.push_back(copies && profile_.is_restless[source]);
     program_.code.push_back(std::move(instruction));
     nodes_.push_back({.section = section});
     return size() - 1;
@@ -120,6 +124,11 @@ Condition Graph::plain(Ref flag, bool value) const {
     const bool inverts =
         instruction.flag && instruction.code == Code::bit_xor && program_[instruction.args[1]].code == Code::constant;
     return inverts ? Condition{instruction.args[0], !value} : Condition{flag, value};
+}
+
+bool Graph::is_domain(const Condition& condition) const {
+    return condition.value && program_[condition.flag].code == Code::strobe &&
+           uses_[index_of(condition.flag)] >= least_domain_uses;
 }
 
 /// Within a section, each variable has at most one set, and no get after it.
@@ -174,9 +183,11 @@ void Graph::choose_short_circuits() {
         if (!is_junction(instruction)) continue;
         const auto saved = [&](Ref first, Ref second) {
             const double decides = share({first, instruction.code == Code::bit_or});
-            return decides * (work_of(second) + 0.5 + busy_work * share_of(profile_.changes[index_of(second)]));
+            const std::uint32_t index = index_of(second);
+            const double busy = shares_[profile_.changes[index]] * (is_restless(index) ? profile_.steps : 1);
+            return decides * (work_of(second) + 0.5 + busy_work * busy);
         };
-        std::vector<Ref>& args = instruction.args;
+        Args& args = instruction.args;
         if (saved(args[1], args[0]) > saved(args[0], args[1])) std::swap(args[0], args[1]);
     }
 }
@@ -195,7 +206,10 @@ bool Graph::reaches_hold(Ref value, std::uint32_t set, int depth) const {
 void Graph::add_sets(std::uint32_t set) {
     const Word variable = program_.code[set].imm;
     const std::uint32_t section = nodes_[set].section;
+    const auto is_strobe = [&](const Condition& condition) { return program_[condition.flag].code == Code::strobe; };
     std::vector<std::pair<Ref, std::vector<Condition>>> branches{{program_.code[set].args[0], {}}};
+    const std::size_t first = sections_[section].nodes.size();
+    std::vector<Ref> avoided; // The strobes without which some set takes effect.
     while (!branches.empty()) {
         const auto [value, path] = std::move(branches.back());
         branches.pop_back();
@@ -206,7 +220,12 @@ void Graph::add_sets(std::uint32_t set) {
             std::vector<Condition> longer = path;
             const Condition last = plain(flag, taken);
             const Facts facts(program_, std::array{last});
-            std::erase_if(longer, [&](const Condition& other) { return facts.decide(other.flag) == other.value; });
+            // What comes before a strobe stays, as only that wakes the set when another has taken its place.
+            auto free = longer.begin();
+            if (program_.has_strobes) free = std::ranges::find_if(longer, is_strobe);
+            if (free != longer.end() && is_strobe(*free)) ++free;
+            const auto follows = [&](const Condition& other) { return facts.decide(other.flag) == other.value; };
+            longer.erase(std::remove_if(free, longer.end(), follows), longer.end());
             longer.push_back(last);
             branches.emplace_back(arm, std::move(longer));
         };
@@ -214,6 +233,8 @@ void Graph::add_sets(std::uint32_t set) {
             const std::uint32_t node =
                 add({.code = Code::set, .imm = variable, .args = {copied(value, section)}}, section);
             nodes_[node].required = path;
+            for (const Condition& condition : path)
+                if (is_strobe(condition) && !condition.value) avoided.push_back(condition.flag);
             sections_[section].nodes.push_back(node);
         } else if (choice.code == Code::select) {
             branch(choice.args[0], false, choice.args[2]);
@@ -225,6 +246,31 @@ void Graph::add_sets(std::uint32_t set) {
             branch(choice.args[1 - held], deciding, Ref{add({Code::constant, true, Word{deciding}}, section)});
         }
     }
+    for (const std::uint32_t node : std::span(sections_[section].nodes).subspan(first)) {
+        std::vector<Condition>& required = nodes_[node].required;
+        const auto strobe = std::ranges::find_if(required, is_strobe);
+        if (strobe == required.end() || !is_domain(*strobe) || std::ranges::count(avoided, strobe->flag) != 0) continue;
+        nodes_[node].domain = strobe->flag;
+        required.erase(strobe);
+    }
+}
+
+/// Gives a store or an emit its flag as conditions, and as a domain if that flag implies one.
+void Graph::require(std::uint32_t effect, Ref flag) {
+    constexpr std::size_t deepest = 6;
+    Node& node = nodes_[effect];
+    const auto find_domain = [&](const auto& again, Ref part) -> bool {
+        if (is_domain({part, true})) return node.domain = part, true;
+        const Instruction& both = program_[part];
+        for (std::size_t i = 0; both.code == Code::bit_and && node.required.size() < deepest && i < 2; ++i) {
+            node.required.push_back(plain(both.args[1 - i], true));
+            if (again(again, both.args[i])) return true;
+            node.required.pop_back();
+        }
+        return false;
+    };
+    if (!program_.has_strobes || !find_domain(find_domain, flag)) node.required = {plain(flag, true)};
+    std::ranges::reverse(node.required);
 }
 
 /// Lists each section's stores and emits, and after them its sets.
@@ -255,7 +301,7 @@ void Graph::add_effects() {
         sections_[section].nodes.push_back(i);
         const Ref flag = program_.code[i].args[0];
         if (program_[flag].code == Code::constant) continue;
-        nodes_[i].required = {plain(flag, true)};
+        require(i, flag);
         const Ref always{add({.code = Code::constant, .flag = true, .imm = 1}, section)};
         program_.code[i].args[0] = always;
     }
@@ -267,7 +313,8 @@ void Graph::order_by_demand() {
     std::vector<bool> placed(size());
     std::vector<std::vector<std::uint32_t>> orders(sections_.size());
     const auto sources = [&](std::uint32_t node) {
-        std::vector<std::uint32_t> all;
+        boost::container::small_vector<std::uint32_t, 16> all;
+        if (nodes_[node].domain) all.push_back(index_of(*nodes_[node].domain));
         for (const Condition& condition : nodes_[node].required) all.push_back(index_of(condition.flag));
         for (const Ref argument : program_.code[node].args) all.push_back(index_of(argument));
         return all;
@@ -281,9 +328,11 @@ void Graph::order_by_demand() {
                 placed[node] = true;
                 continue;
             }
-            std::vector<std::uint32_t> first = sources(node);
+            auto first = sources(node);
             first.insert(first.end(), nodes_[node].after.begin(), nodes_[node].after.end());
-            std::erase_if(first, [&](std::uint32_t source) { return placed[source]; });
+            first.erase(
+                std::remove_if(first.begin(), first.end(), [&](std::uint32_t source) { return placed[source]; }),
+                first.end());
             path.insert(path.end(), first.rbegin(), first.rend());
             if (!first.empty()) continue;
             placed[node] = true;
@@ -305,18 +354,19 @@ void Graph::order_by_demand() {
 
 /// Adds a condition and those that follow from it, if they are worth a branch.
 void Graph::add_condition(std::vector<Condition>& conditions, const Condition& added) const {
-    std::vector<Condition> found{plain(added.flag, added.value)};
+    boost::container::small_vector<Condition, 16> found{plain(added.flag, added.value)};
     for (std::size_t i = 0; i < found.size(); ++i) {
         const Condition condition = found[i];
         const Instruction& flag = program_[condition.flag];
         if (found.size() < most_conditions && flag.code == (condition.value ? Code::bit_and : Code::bit_or)) {
             for (const Ref argument : flag.args) found.push_back(plain(argument, condition.value));
         }
-        if (share(condition) <= most_share && std::ranges::count(conditions, condition) == 0)
+        if ((share(condition) <= most_share || is_domain(condition)) && std::ranges::count(conditions, condition) == 0)
             conditions.push_back(condition);
     }
     if (conditions.size() <= most_conditions) return;
-    std::ranges::stable_sort(conditions, {}, [&](const Condition& condition) { return share(condition); });
+    std::ranges::stable_sort(conditions, {},
+                             [&](const Condition& condition) { return is_domain(condition) ? -1 : share(condition); });
     conditions.resize(most_conditions);
 }
 
@@ -346,15 +396,28 @@ void Graph::find_needs() {
         }
         for (const std::uint32_t node : std::views::reverse(section.nodes)) {
             const Instruction& user = program_.code[node];
-            std::vector<Condition> needed = nodes_[node].needed;
+            std::optional<Ref>& domain = nodes_[node].domain;
+            const auto is_strobe = [&](const Condition& condition) { return is_domain(condition); };
+            if (const auto found = std::ranges::find_if(nodes_[node].needed, is_strobe);
+                found != nodes_[node].needed.end())
+                domain = found->flag;
+            std::erase_if(nodes_[node].needed, is_strobe);
+            // A domain is never entered without its strobe, whereas other conditions may go untested.
+            std::vector<Condition> certain;
+            if (domain) certain.push_back({*domain, true});
+            if (domain) add_need(*domain, {}, is_used);
+            std::vector<Condition> needed = certain;
+            needed.insert(needed.end(), nodes_[node].needed.begin(), nodes_[node].needed.end());
             for (const Condition& condition : nodes_[node].required) {
                 add_need(condition.flag, needed, is_used);
                 add_condition(needed, condition);
             }
             if (!has_value(user.code)) add_need(Ref{node}, needed, is_used);
+            std::erase_if(nodes_[node].needed, is_strobe);
             for (std::size_t i = 0; i < user.args.size(); ++i) {
-                std::vector<Condition> conditions =
-                    must_be_right(program_, user, i) ? std::vector<Condition>() : needed;
+                if (program_[user.args[i]].code == Code::constant || nodes_[index_of(user.args[i])].is_read_at_use)
+                    continue;
+                std::vector<Condition> conditions = must_be_right(program_, user, i) ? certain : needed;
                 if (i != 0 && user.code == Code::select) add_condition(conditions, {user.args[0], i == 1});
                 if (i != 0 && is_junction(user)) add_condition(conditions, {user.args[0], user.code == Code::bit_and});
                 add_need(user.args[i], std::move(conditions), is_used);
@@ -423,7 +486,9 @@ void Graph::choose_unwatched(std::uint32_t index) {
         node.stays_awake_on = value;
         const Samples& busy = changes(signal_of(instruction.args[argument]));
         const Samples awake = kept_awake(index);
-        if (share_of(busy & ~awake) <= 2 * share_of(awake & ~busy) + least_unwatched_share) node.unwatched = 0;
+        const double repeats = is_restless(signal_of(instruction.args[argument])) ? profile_.steps : 1;
+        if (repeats * share_of(busy & ~awake) <= 2 * share_of(awake & ~busy) + least_unwatched_share)
+            node.unwatched = 0;
     };
     if (instruction.code == Code::store || instruction.code == Code::emit) node.unwatched = UINT8_MAX;
     if (instruction.code == Code::set) try_for(0, true);
@@ -435,10 +500,16 @@ void Graph::choose_unwatched(std::uint32_t index) {
 
 void Graph::extend_profile() {
     profile_.changes.resize(signals());
+    profile_.is_restless.resize(signals());
     for (std::uint32_t i = 0; i < size(); ++i) {
         const Instruction& instruction = program_.code[i];
-        if (instruction.code == Code::get || instruction.code == Code::store)
-            profile_.changes[place_of(instruction)] |= profile_.changes[i];
+        if (instruction.code != Code::get && instruction.code != Code::store) continue;
+        const std::uint32_t place = place_of(instruction);
+        if (is_restless(i)) profile_.is_restless[place] = true;
+        const Samples either = changes(place) | changes(i);
+        if (either == changes(place)) continue;
+        profile_.changes[place] = either == changes(i) ? profile_.changes[i] : profile_.patterns.size();
+        if (either != changes(i)) profile_.patterns.push_back(either);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "kernels/activity/profile.hpp"
 #include "kernels/ir/needs.hpp"
 
-#include <array>
+#include <boost/container/small_vector.hpp>
 
 namespace replay::kernels {
 
@@ -11,6 +11,9 @@ namespace replay::kernels {
 /// loop marks. A register is updated in place: after all that read it, and only on the branches where it does not hold.
 ///
 /// A *signal* is what a node can read, and so what can wake it: a node's value, a variable or a memory.
+///
+/// A *domain* is the nodes that matter only while one strobe holds, such as the flops of a clock and their logic. The
+/// strobe wakes none of them. They are skipped together while it is off, and those that are awake stay so.
 class Graph {
 public:
     struct Node {
@@ -23,6 +26,7 @@ public:
         /// effect while it takes place, and any other node while its first argument is `stays_awake_on`.
         std::uint8_t unwatched = 0;
         bool stays_awake_on = false;
+        std::optional<Ref> domain; ///< Its strobe, which is in neither list of conditions.
         std::uint32_t section = 0;
         bool is_read_at_use = false; ///< A get that is no node: its users read the variable.
     };
@@ -50,9 +54,19 @@ public:
     std::uint32_t signal_of(Ref value) const;
     /// The variable or the memory that a get, a set, a load or a store names.
     std::uint32_t place_of(const Instruction& instruction) const;
-    std::vector<Read> reads(std::uint32_t node) const;
+    boost::container::small_vector<Read, 8> reads(std::uint32_t node) const;
 
-    const Samples& changes(std::uint32_t signal) const { return profile_.changes[signal]; }
+    const Samples& changes(std::uint32_t signal) const { return profile_.patterns[profile_.changes[signal]]; }
+    bool is_restless(std::uint32_t signal) const { return profile_.is_restless[signal]; }
+    bool is_glance() const { return profile_.is_glance; }
+    /// How often in a sample the code of a domain is reached.
+    double visits(const std::optional<Ref>& domain) const {
+        return domain && program_[*domain].imm != 0 ? 1 : profile_.steps;
+    }
+    double share(const Condition& condition) const {
+        const double set = shares_[profile_.holds[index_of(condition.flag)]];
+        return condition.value ? set : 1 - set;
+    }
     /// When a node stays awake.
     Samples kept_awake(std::uint32_t node) const;
     Samples holds(const Condition& condition) const;
@@ -61,15 +75,14 @@ private:
     std::uint32_t add(Instruction instruction, std::uint32_t section);
     Ref copied(Ref value, std::uint32_t section);
     Condition plain(Ref flag, bool value) const;
-    double share(const Condition& condition) const {
-        return shares_[index_of(condition.flag)][condition.value ? 1 : 0];
-    }
+    bool is_domain(const Condition& condition) const;
 
     void find_sections();
     void find_reads_at_use();
     void choose_short_circuits();
     void add_sets(std::uint32_t set);
     bool reaches_hold(Ref value, std::uint32_t set, int depth) const;
+    void require(std::uint32_t effect, Ref flag);
     void add_effects();
     void order_by_demand();
     void find_needs();
@@ -85,7 +98,7 @@ private:
     std::vector<Node> nodes_;
     std::vector<Section> sections_;
     std::map<Word, std::uint32_t> regions_;
-    std::vector<std::array<double, 2>> shares_; ///< How often each flag is clear, and set.
+    std::vector<double> shares_; ///< Of each pattern.
     std::vector<std::uint32_t> uses_;
     std::vector<std::uint32_t> positions_; ///< In the sections' orders, counted through them all.
 };

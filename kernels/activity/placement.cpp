@@ -6,11 +6,12 @@ namespace replay::kernels {
 namespace {
 
 constexpr double most_group_share = 0.06;
-constexpr std::size_t most_group_nodes = 800;
+/// A value that goes further than this many blocks would only lose its register on the way.
+constexpr std::uint32_t near_blocks = 2;
 
 } // namespace
 
-Placement::Placement(const Graph& graph, std::vector<std::vector<Block>> sections, std::uint32_t part_size)
+Placement::Placement(const Graph& graph, std::vector<std::vector<Block>> sections)
     : graph_(graph), block_of_(graph.size()), is_used_(graph.size()), is_kept_(graph.size()),
       watchers_(graph.signals()) {
     for (std::uint32_t section = 0; section < sections.size(); ++section) {
@@ -25,7 +26,7 @@ Placement::Placement(const Graph& graph, std::vector<std::vector<Block>> section
         }
     }
     assign_bits();
-    assign_parts(part_size);
+    assign_groups();
     for (const Graph::Section& section : graph.sections()) {
         if (!section.mark) continue;
         for (const Ref flag : graph.program().code[*section.mark].args)
@@ -51,31 +52,17 @@ void Placement::assign_bits() {
     }
 }
 
-void Placement::assign_parts(std::uint32_t part_size) {
-    std::uint32_t part = 0;
-    std::size_t part_nodes = 0;
-    std::size_t group_nodes = 0;
+void Placement::assign_groups() {
     Samples group_awake;
     for (std::uint32_t i = 0; i < blocks_.size(); ++i) {
         Placed& block = blocks_[i];
-        const Placed* before = i != 0 && blocks_[i - 1].section == block.section ? &blocks_[i - 1] : nullptr;
-        group_nodes += block.nodes.size();
+        if (!is_cold(block)) continue;
+        const Placed& before = blocks_[i == 0 ? 0 : i - 1];
         group_awake |= block.awake;
-        if (is_cold(block) && before != nullptr && before->group && before->word == block.word &&
-            group_nodes <= most_group_nodes && share_of(group_awake) <= most_group_share) {
-            block.group = before->group;
-        } else {
-            if (is_cold(block)) block.group = i;
-            group_nodes = block.nodes.size();
-            group_awake = block.awake;
-            const std::size_t added = block.group ? 1 : block.nodes.size();
-            part_nodes += added;
-            if (before == nullptr || part_nodes > part_size) {
-                ++part;
-                part_nodes = added;
-            }
-        }
-        block.part = part;
+        const bool joins = before.group && before.section == block.section && before.domain == block.domain &&
+                           before.word == block.word && share_of(group_awake) <= most_group_share;
+        block.group = joins ? before.group : i;
+        if (!joins) group_awake = block.awake;
     }
 }
 
@@ -96,12 +83,13 @@ void Placement::note_use(std::uint32_t signal, std::uint32_t block, bool watched
     if (!is_node) return;
     const Placed& from = blocks_[block_of_[signal]];
     const Placed& to = blocks_[block];
-    if (watched || from.waking != Block::Waking::never_sleeps || from.part != to.part || to.group)
+    if (watched || from.waking != Block::Waking::never_sleeps || block - block_of_[signal] > near_blocks || to.group)
         is_kept_[signal] = true;
 }
 
 void Placement::note_uses(std::uint32_t block) {
     const Placed& placed = blocks_[block];
+    if (placed.domain) note_use(index_of(*placed.domain), block, false);
     for (const Condition& guard : placed.guards)
         note_use(graph_.signal_of(source(guard.flag, block, true)), block,
                  placed.waking != Block::Waking::never_sleeps);

@@ -12,14 +12,13 @@ class Placement {
 public:
     struct Placed : Block {
         std::uint32_t section = 0;
-        std::uint32_t part = 0;
-        /// Cold blocks come in groups, which one test skips and which are parts of their own, within `part`.
+        /// Cold blocks come in groups, which one test skips.
         std::optional<std::uint32_t> group;
         std::uint32_t word = 0; ///< If it sleeps.
         Word bit = 0;
     };
 
-    Placement(const Graph& graph, std::vector<std::vector<Block>> sections, std::uint32_t part_size);
+    Placement(const Graph& graph, std::vector<std::vector<Block>> sections);
 
     const std::vector<Placed>& blocks() const { return blocks_; }
     std::uint32_t words() const { return words_; }
@@ -35,7 +34,7 @@ public:
 
 private:
     void assign_bits();
-    void assign_parts(std::uint32_t part_size);
+    void assign_groups();
     void note_uses(std::uint32_t block);
     void note_use(std::uint32_t signal, std::uint32_t block, bool watched);
 

@@ -1,10 +1,12 @@
 #include "kernels/activity/trial_lane.hpp"
 
+#include "design/machine/bytecode.hpp"
 #include "kernels/device/steps.hpp"
 #include "kernels/machine/host_lane.hpp"
 #include "kernels/machine/tables.hpp"
 #include "state/image/image.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace replay::kernels {
@@ -47,7 +49,15 @@ bool TrialLane::attend() {
     if ((signal & kept::calls) == 0) return (signal & kept::ends_instance) == 0;
     const Launch launch{.rom = program_.rom.data()};
     const EmitEntry drop = [](u32*, const Launch*, u32, u32, u32, u32, const u32*) { return false; };
-    return machine::serve_lane(lane_.data(), &launch, 0, &program_.rom[program_.steps->tables], drop) == 0;
+    const Word* const tables = &program_.rom[program_.steps->tables];
+    // A process that would take long is made to seem one that never waits, which ends this lane.
+    const std::span<Word> memory = std::span(lane_).subspan(reinterpret_cast<const machine::Tables*>(tables)->memory);
+    memory[machine::word::turns] = machine::most_turns - turns_left_;
+    write64(memory, machine::word::counted_at, read64(memory, machine::word::now));
+    write64(memory, machine::word::horizon, 0);
+    const bool goes_on = machine::serve_lane(lane_.data(), &launch, 0, tables, drop) == 0;
+    turns_left_ = machine::most_turns - std::min(memory[machine::word::turns], machine::most_turns);
+    return goes_on;
 }
 
 } // namespace replay::kernels

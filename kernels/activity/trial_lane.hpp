@@ -16,6 +16,7 @@ public:
 private:
     const Program& program_;
     std::vector<Word>& lane_;
+    Word turns_left_ = 100'000; ///< Of the loops of its processes.
 };
 
 } // namespace replay::kernels

@@ -12,9 +12,3 @@
 #define TO_FLAG(word) F(word)
 #define KEEP_FLAG(offset, bit, value) PUT(offset, W(value))
 #define TAKE_FLAG(offset, bit) F(WORD(offset))
-#define USUALLY(flag, value) F(__builtin_expect(flag, value))
-#define CALL_PART(name)                                                                                                \
-    PART void name(Lane&);                                                                                             \
-    shared.full = lane.full;                                                                                           \
-    name(shared);                                                                                                      \
-    lane.full = shared.full;

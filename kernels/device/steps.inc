@@ -39,9 +39,7 @@ INLINE bool attend(Lane& lane, u32& done, u32 cycles) {
     KEPT_WORD(signal) = 0;
     if ((signal & kept::ends_cycle) != 0) {
         bool stops = ++done == cycles || (signal & kept::ends_instance) != 0 || lane.full || needs_pages(lane);
-#ifdef SKIPS_IDLE_CYCLES
-        stops |= read64(lane, MACHINE_MEMORY + replay::machine::word::timer) / CYCLE_TICKS > read64(lane, KEPT_WORDS + kept::cycle) + 4;
-#endif
+        stops |= SKIPS_IDLE_CYCLES && read64(lane, MACHINE_MEMORY + replay::machine::word::timer) / CYCLE_TICKS > read64(lane, KEPT_WORDS + kept::cycle) + 4;
         if (stops) MACHINE_WORD(mid_cycle) = 0;
         return stops;
     }

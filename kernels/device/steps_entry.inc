@@ -30,17 +30,16 @@ RARE void enter_cycle(Lane lane) {
 
 /// Returns how many cycles it has run without steps. If none, `cycles` is how many should go step by step, and
 /// `patience` is the most of those before the quiet program is tried again.
-INLINE u32 run_without_steps([[maybe_unused]] Lane& lane, [[maybe_unused]] u32& cycles, [[maybe_unused]] u32& patience) {
-#ifdef SKIPS_IDLE_CYCLES
-    if (const u32 idle = cycles_without_timer(lane, cycles)) return write64(lane, CYCLE_WORD, cycle_of(lane) + idle), idle;
-#endif
-#ifdef HAS_QUIET_PROGRAM
+INLINE u32 run_without_steps(Lane& lane, u32& cycles, u32& patience) {
+    if (!SKIPS_IDLE_CYCLES && QUIET_PROGRAMS == 0) return 0;
     u32 quiet = cycles_without_timer(lane, cycles);
-#if HAS_QUIET_PROGRAM > 1
-    if (quiet != 0) run_check(lane, 1);
-    if (KEPT_WORD(signal) != 0) quiet = 0;
-    KEPT_WORD(signal) = 0;
-#endif
+    if (SKIPS_IDLE_CYCLES && quiet != 0) return write64(lane, CYCLE_WORD, cycle_of(lane) + quiet), quiet;
+    if (QUIET_PROGRAMS == 0) return 0;
+    if (QUIET_PROGRAMS > 1) {
+        if (quiet != 0) run_check(lane, 1);
+        if (KEPT_WORD(signal) != 0) quiet = 0;
+        KEPT_WORD(signal) = 0;
+    }
     // Threads that took different programs would run one after the other.
     if (all_agree(quiet != 0)) {
         const u32 done = run_quiet(lane, quiet);
@@ -50,7 +49,6 @@ INLINE u32 run_without_steps([[maybe_unused]] Lane& lane, [[maybe_unused]] u32& 
     }
     if (cycles > patience) cycles = patience;
     if (patience < 4096) patience *= 2;
-#endif
     return 0;
 }
 

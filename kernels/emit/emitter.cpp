@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <format>
+#include <utility>
 
 namespace replay::kernels {
 namespace {
@@ -220,14 +221,11 @@ private:
         args.resize(4);
         if (instruction.code == Code::get || instruction.code == Code::set)
             return access_variable(instruction, args[0]);
-        if (instruction.code == Code::update) return assignment(instruction.args[0], args[1], index);
         if (instruction.code == Code::bit_xor && args[1] == "YES") return std::format("NOT({})", args[0]);
         if (instruction.code == Code::select && args[1].starts_with('K') && args[2] == "K(0x0)")
             return std::format("SPREAD({}, {})", args[0], args[1]);
         if (instruction.code == Code::select && !instruction.flag && takes_multiplier())
             return std::format("SELECT_BY_PRODUCT({}, {}, {})", args[0], args[1], args[2]);
-        if (instruction.code == Code::guard && instruction.args.size() == 2)
-            args[0] = std::format("USUALLY({}, {})", args[0], args[1]);
         if (instruction.code == Code::next_cycle && program_.steps)
             return std::format("if ((ANY({}) || lane.full) && attend(lane, done, cycles)) {{ break; }}\n}}", args[0]);
         // The threads of a warp leave together, or those that had left would wait for the others.
@@ -240,19 +238,15 @@ private:
     }
 
     void start_part(std::uint32_t index) {
-        const bool is_inner = !open_parts_.empty();
-        if (is_inner) *out_ += std::format("CALL_PART({}{})\n", name_, index);
-        out_ = &open_parts_.emplace_back();
+        out_ = &part_;
         last_start_ = index;
         if (in_wgsl_) {
             steps_.call(std::format("{}{}", name_, index), index, run_);
             *out_ += std::format("fn {}{}() {{\n", name_, index);
             return;
         }
-        if (!is_inner) {
-            declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
-            run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
-        }
+        declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
+        run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
         only_flags_ = program_.code[index].imm != 0;
         *out_ +=
             std::format("PART void {}{}(Lane& shared) {{\nBEGIN_{}\n", name_, index, only_flags_ ? "FLAGS" : "WORDS");
@@ -263,9 +257,8 @@ private:
             parts_.emplace_back();
             unit_start_ = last_start_;
         }
-        parts_.back() += open_parts_.back() + (only_flags_ || in_wgsl_ ? "}\n" : "END_WORDS\n}\n");
-        open_parts_.pop_back();
-        out_ = open_parts_.empty() ? &run_ : &open_parts_.back();
+        parts_.back() += std::exchange(part_, {}) + (only_flags_ || in_wgsl_ ? "}\n" : "END_WORDS\n}\n");
+        out_ = &run_;
     }
 
     void write(std::uint32_t index) {
@@ -276,7 +269,7 @@ private:
         } else if (instruction.code == Code::part_end) {
             end_part();
         } else if (has_value(instruction.code)) {
-            if (!storage_.outlives_guard(index)) *out_ += declarator(instruction.flag, instruction.code == Code::copy);
+            if (!storage_.outlives_guard(index)) *out_ += declarator(instruction.flag, false);
             *out_ += assignment(Ref{index}, text_of(index), index) + '\n';
         } else {
             for (const std::uint32_t value : storage_.outliving(index)) {
@@ -297,7 +290,7 @@ private:
     std::string declarations_;
     std::string run_;
     std::vector<std::string> parts_; ///< One string for each unit.
-    std::vector<std::string> open_parts_;
+    std::string part_;
     std::uint32_t unit_start_ = 0;
     std::uint32_t last_start_ = 0; ///< Of a part.
     std::string* out_ = &run_;

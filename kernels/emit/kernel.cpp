@@ -1,7 +1,6 @@
 #include "kernels/emit/kernel.hpp"
 
 #include "design/netlist/history.hpp"
-#include "kernels/activity/activity.hpp"
 #include "kernels/emit/emitter.hpp"
 #include "kernels/emit/wgsl.hpp"
 #include "kernels/ir/guards.hpp"
@@ -9,7 +8,6 @@
 #include "kernels/ir/split.hpp"
 
 #include "kernels/machine/device_source.hpp"
-#include "kernels/machine/tables.hpp"
 #include "kernels/page_tables.hpp"
 #include <algorithm>
 #include <array>
@@ -50,7 +48,7 @@ void add_text(Kernel& kernel, const Program& program, const Target& target, std:
 
 void add_program(Kernel& kernel, Program program, const Target& target, std::string_view name) {
     const Tuning& tuning = tuning_of(kernel, target);
-    add_guards(program, tuning.least_guarded, tuning.least_updates);
+    add_guards(program, tuning.least_guarded);
     if (target.phased)
         split_in_phases(program, target.part_size);
     else if (kernel.is_large || target.resumable)
@@ -67,17 +65,6 @@ void add_post_reset(Kernel& kernel, PostReset post_reset, const Target& target) 
     add_program(kernel, std::move(post_reset.program), target, "post_reset");
 }
 
-void add_followed(Kernel& kernel, Program program, const Target& target, const Profiler& profiler,
-                  std::string_view name) {
-    kernel.follows_activity = true;
-    // Room for any tuning: each instruction may become a kept value and a block, and each variable a copy.
-    kernel.lane_words =
-        static_cast<std::uint32_t>(program.image_words + 2 * (program.code.size() + program.variables.size()));
-    std::vector<Word> no_image;
-    Profile profile = profiler ? profiler(program) : take_profile(program, no_image);
-    add_text(kernel, follow_activity(std::move(program), std::move(profile), target.part_size), target, name);
-}
-
 /// Returns whether there is a post-reset program.
 bool add_programs(Kernel& kernel, Program program, const Target& target) {
     bool has_post_reset = false;
@@ -90,44 +77,39 @@ bool add_programs(Kernel& kernel, Program program, const Target& target) {
     return has_post_reset;
 }
 
-void add_steps(Kernel& kernel, Program program, const Target& target, const Profiler& profiler) {
-    const Program::Steps steps = *program.steps;
-    const auto& tables = *reinterpret_cast<const machine::Tables*>(&program.rom[steps.tables]);
-    const bool is_device = target.group > 1;
-    std::string shared = is_device ? "#define MACHINE_ON_DEVICE\n" : "";
-    shared += std::string(machine_source("bytecode.hpp")) + std::string(device_source("steps.hpp"));
+void add_steps(Kernel& kernel, Program program, const Target& target) {
+    const StepConstants constants = step_constants(program);
+    const std::string shared = "#define MACHINE_ON_DEVICE\n" + std::string(machine_source("bytecode.hpp")) +
+                               std::string(device_source("steps.hpp"));
     std::string& text = kernel.units[0];
-    for (const auto& [name, value] :
-         std::initializer_list<std::pair<std::string_view, std::size_t>>{{"MACHINE_MEMORY", tables.memory},
-                                                                         {"MACHINE_TABLES", steps.tables},
-                                                                         {"NEXT_FREE_WORD", tables.next_free},
-                                                                         {"PAUSED_STATUS", PageTables::paused},
-                                                                         {"KEPT_WORDS", steps.kept},
-                                                                         {"KEPT_COUNT", steps.kept_words},
-                                                                         {"CLOCK_TABLE", steps.clocks},
-                                                                         {"CLOCK_COUNT", steps.clock_count}})
+    for (const auto& [name, value] : std::initializer_list<std::pair<std::string_view, std::size_t>>{
+             {"MACHINE_MEMORY", constants.memory},
+             {"MACHINE_TABLES", constants.tables},
+             {"NEXT_FREE_WORD", constants.next_free},
+             {"PAUSED_STATUS", PageTables::paused},
+             {"KEPT_WORDS", constants.kept},
+             {"KEPT_COUNT", constants.kept_words},
+             {"CLOCK_TABLE", constants.clocks},
+             {"CLOCK_COUNT", constants.clock_count},
+             {"SKIPS_IDLE_CYCLES", constants.skips_idle_cycles},
+             {"QUIET_PROGRAMS", program.quiet.size()}})
         text += define(target, name, value);
-    text += std::format("#define CYCLE_TICKS {}ull\n", steps.cycle_ticks);
-    if (steps.skips_idle_cycles) text += "#define SKIPS_IDLE_CYCLES\n";
-    if (!program.quiet.empty()) text += define(target, "HAS_QUIET_PROGRAM", program.quiet.size());
+    text += std::format("#define CYCLE_TICKS {}ull\n", constants.cycle_ticks);
+    if (program.quiet.empty()) text += "#define run_quiet(lane, cycles) 0\n";
+    if (program.quiet.size() < 2) text += "#define run_check(lane, cycles) (void)0\n";
     text += shared + std::string(device_source("steps.inc"));
-    kernel.kept_words = steps.kept_words;
 
     std::vector<Program> programs = std::exchange(program.quiet, {});
     programs.insert(programs.begin(), std::move(program));
     for (std::size_t i = 0; i < programs.size(); ++i) {
         const std::string_view name = std::array{"steps", "quiet", "check"}.at(i);
         kernel.is_large = cycle_size(programs[i]) > target.most_whole;
-        // Code that follows activity relies on what it has left in its scratch.
-        programs[i].image_words = std::max(programs[i].image_words, target.follows_activity ? kernel.lane_words : 0);
-        if (kernel.is_large && target.follows_activity && name != "check")
-            add_followed(kernel, std::move(programs[i]), target, profiler, name);
-        else
-            add_program(kernel, std::move(programs[i]), target, name);
+        add_program(kernel, std::move(programs[i]), target, name);
     }
     kernel.units[0] += device_source("steps_entry.inc");
-    if (is_device && target.unit_size == one_unit) kernel.units[0] += machine::device_source();
-    if (is_device && target.unit_size != one_unit)
+    if (target.unit_size == one_unit)
+        kernel.units[0] += machine::device_source();
+    else
         kernel.units.push_back(prelude({.block = target.block}, target) + shared +
                                std::string(device_source("steps.inc")) + machine::device_source());
 }
@@ -163,28 +145,29 @@ std::string fixed_kernels(const Target& target, std::string_view name) {
     return text;
 }
 
-Kernel generate(Program program, const Target& target, const Profiler& profiler) {
-    const bool is_large = cycle_size(program.quiet.empty() ? program : program.quiet[0]) > target.most_whole;
+Kernel kernel_of(const Program& program, std::uint32_t group) {
+    return {.rom = program.rom,
+            .group = group,
+            .ring_words_per_cycle = program.ring_words_per_cycle,
+            .tables = program.tables,
+            .kept_words = program.steps ? program.steps->kept_words : 0,
+            .slots_per_cycle = program.slots_per_cycle};
+}
+
+Kernel generate(Program program, const Target& target) {
     const bool in_wgsl = target.language == Language::wgsl;
-    Kernel kernel{.rom = program.rom,
-                  .group = target.group,
-                  .ring_words_per_cycle = program.ring_words_per_cycle,
-                  .tables = program.tables,
-                  .is_large = is_large,
-                  .block = is_large && !in_wgsl ? large_block_factor * target.block : target.block,
-                  .slots_per_cycle = program.slots_per_cycle};
+    Kernel kernel = kernel_of(program, target.group);
+    kernel.is_large = cycle_size(program.quiet.empty() ? program : program.quiet[0]) > target.most_whole;
+    kernel.block = kernel.is_large && !in_wgsl ? large_block_factor * target.block : target.block;
     kernel.units = {prelude(kernel, target)};
     if (program.steps) {
-        add_steps(kernel, std::move(program), target, profiler);
+        add_steps(kernel, std::move(program), target);
     } else if (in_wgsl) {
         const wgsl::Plan plan = wgsl::plan(program, target);
         const bool has_post_reset = add_programs(kernel, std::move(program), plan.target);
         wgsl::finish(kernel, plan, has_post_reset);
     } else {
-        if (is_large && target.follows_activity)
-            add_followed(kernel, std::move(program), target, profiler, "any");
-        else
-            add_programs(kernel, std::move(program), target);
+        add_programs(kernel, std::move(program), target);
         kernel.units[0] += device_source("entry.inc");
     }
     return kernel;

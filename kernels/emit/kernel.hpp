@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernels/activity/profile.hpp"
+#include "kernels/emit/step_constants.hpp"
 #include "kernels/emit/target.hpp"
 #include "kernels/ir/program.hpp"
 
-#include <functional>
+#include <array>
 #include <string>
 
 namespace replay::kernels {
@@ -27,6 +27,20 @@ struct Spread {
     std::string plan;       ///< For people.
 };
 
+/// The machine code of kernels/jit, for a program and each of its Program::quiet.
+struct Native {
+    struct Shape {
+        std::array<std::uint32_t, 3> entries{}; ///< Where each starts.
+        std::uint32_t programs = 0;
+        std::uint32_t scratch_end = 0;
+        std::optional<StepConstants> steps;
+        bool is_tuned = false; ///< Whether it is for what a run did, and not only for a glance at its start.
+        double seconds = 0;    ///< What it took to make.
+    };
+    Shape shape;
+    std::string bytes;
+};
+
 /// Source code for a program, and what an engine must know to run it. It holds none of the user's text.
 struct Kernel {
     std::vector<std::string> units; ///< Compiled apart, then linked. The first defines `replay_batch`.
@@ -39,8 +53,9 @@ struct Kernel {
     std::uint32_t block = 1; ///< Threads in a GPU block.
     std::optional<Spread> spread;
     std::optional<Slicing> slicing;
-    /// Such a kernel has the same `lane_words` for any profile. Its scratch must hold zeros, or what it left there.
-    bool follows_activity = false;
+    /// In place of units. Such a kernel has the same `lane_words` for any profile. Its scratch must hold zeros, or what
+    /// it left there.
+    std::optional<Native> native;
     std::uint32_t kept_words = 0; ///< As in Program::Steps.
     // For sparse memories. See kernels/page_tables.hpp.
     std::uint64_t slots_per_cycle = 0;
@@ -51,10 +66,11 @@ struct Kernel {
     std::uint32_t stride() const { return lane_words + pool_words; }
 };
 
-/// Says what code that follows activity is to be tuned to. Without one, that is a run from an image of zeros.
-using Profiler = std::function<Profile(const Program&)>;
+/// What a kernel has of its program, whatever the target.
+Kernel kernel_of(const Program& program, std::uint32_t group);
 
-Kernel generate(Program program, const Target& target, const Profiler& profiler = {});
+/// For a target that takes source.
+Kernel generate(Program program, const Target& target);
 
 /// What each unit starts with: the dialect, and all that generated code calls.
 std::string prelude(const Kernel& kernel, const Target& target);

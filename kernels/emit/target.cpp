@@ -7,11 +7,11 @@ namespace replay::kernels {
 Target cpu_target(std::uint32_t group) {
     if (group == 1) {
         return {.dialect = {"host.inc", "one_lane.inc", "scalar.inc"},
-                .follows_activity = true,
-                .most_whole = 300,
+                .most_whole = 4'000,
                 .part_size = 2'000,
                 .unit_size = 16'000,
-                .small = {.least_guarded = 5, .least_updates = 3}};
+                .small = {.least_guarded = 5},
+                .large = {.least_guarded = 5}};
     }
     const bool phased = group == phased_group;
     return {.dialect = {"host.inc", "simd.inc"},

@@ -9,11 +9,10 @@ namespace replay::kernels {
 /// Files in kernels/device, which define the platform, words and flags.
 using Dialect = std::vector<std::string_view>;
 
-enum class Language : std::uint8_t { cpp, wgsl };
+enum class Language : std::uint8_t { cpp, wgsl, x86 };
 
 struct Tuning {
     std::uint32_t least_guarded = 0; ///< See add_guards.
-    std::uint32_t least_updates = 0; ///< Likewise.
     /// A second, post-reset program is compiled if it has at most this percentage of the instructions.
     std::uint32_t post_reset_percent = 0;
     /// The percentage of choices between words that go to the multiplier, where that works beside the logic unit.
@@ -31,8 +30,6 @@ struct Target {
     bool packs_flags = false; ///< See Storage.
     bool staged = false;      ///< Whether the parts go in several kernels. See kernels/emit/wgsl.hpp.
     bool resumable = false;   ///< Whether a launch can end within a cycle. See kernels/emit/wgsl.hpp.
-    /// Whether a large program goes through follow_activity, in place of guards and splitting.
-    bool follows_activity = false;
 
     std::uint32_t most_whole = 0; ///< A program with more instructions than this is large. It is split...
     std::uint32_t part_size = 0;  ///< ...into parts of this many...
@@ -48,8 +45,10 @@ inline constexpr std::uint32_t one_unit = UINT32_MAX;
 /// The lanes that a thread runs as four AVX-512 vectors, with each flag of them all in one integer register.
 inline constexpr std::uint32_t phased_group = 64;
 
-/// One lane a thread, or `group` of them in vector registers.
+/// Source for one lane a thread, or for `group` of them in vector registers.
 Target cpu_target(std::uint32_t group);
+/// One lane a thread, in code that follows activity and needs no compiler.
+inline Target native_target() { return {.language = Language::x86}; }
 Target cuda_target();
 Target hip_target();
 Target webgpu_target();

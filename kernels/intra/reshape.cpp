@@ -18,7 +18,7 @@ public:
 
     Ref moved(Ref ref) const { return moved_to[index_of(ref)]; }
     void keep(std::uint32_t index) {
-        std::vector<Ref> args = old.code[index].args;
+        Args args = old.code[index].args;
         for (Ref& argument : args) argument = moved(argument);
         moved_to[index] = rewrite(as, old.code[index], std::move(args));
     }
@@ -134,7 +134,7 @@ private:
         Assembler& as = from_.as;
         std::vector<Item> items;
         do {
-            const std::vector<Ref>& args = from_.old[link].args;
+            const Args& args = from_.old[link].args;
             const bool goes_on_if_set = is_inner_[index_of(args[1])];
             items.push_back({.value = from_.moved(args[goes_on_if_set ? 2 : 1]),
                              .condition = goes_on_if_set ? as.invert(from_.moved(args[0])) : from_.moved(args[0])});

@@ -15,7 +15,7 @@ Program balance(Program program);
 template <typename Opens>
 std::vector<Ref> terms_of(const Program& program, Ref root, const Opens& opens) {
     std::vector<Ref> terms;
-    for (std::vector<Ref> waiting = program[root].args; !waiting.empty();) {
+    for (Args waiting = program[root].args; !waiting.empty();) {
         const Ref next = waiting.back();
         waiting.pop_back();
         if (program[next].code == program[root].code && opens(next))

@@ -18,8 +18,6 @@ public:
     struct Plan {
         Program& program;
         const Needs& needs;
-        std::set<Ref> popular_flags; ///< Choices on these may become updates.
-        std::uint32_t least_updates;
         std::vector<std::uint8_t> tries = std::vector<std::uint8_t>(program.code.size()); ///< To place each one.
         std::vector<std::uint32_t> order;                                                 ///< The result.
     };
@@ -28,19 +26,10 @@ public:
     void arrange(std::span<const std::uint32_t> instructions);
 
 private:
-    /// A choice as "`otherwise`, but `value` if the condition holds".
-    struct Update {
-        std::uint32_t index;
-        Condition condition;
-        Ref value;
-        Ref otherwise;
-    };
     /// All that waits for the guards on one flag. The arrays go by the flag's value.
     struct Group {
         std::array<std::vector<std::uint32_t>, 2> guarded;
-        std::array<std::vector<Update>, 2> updates;
         std::vector<std::uint32_t> after;
-        std::size_t size() const { return updates[0].size() + updates[1].size() + after.size(); }
     };
     struct Waiting {
         Ref flag;
@@ -50,10 +39,8 @@ private:
     std::optional<Waiting> waiting(Ref ref) const;
     void add_guarded(std::uint32_t index, std::span<const Condition> conditions);
     void add_own(std::uint32_t index);
-    std::optional<Update> as_update(std::uint32_t index);
     void flush(Ref flag);
-    void write_guard(const Condition& condition, std::span<const std::uint32_t> guarded,
-                     std::span<const Update> updates);
+    void write_guard(const Condition& condition, std::span<const std::uint32_t> guarded);
     void flush_all();
     void append(Instruction instruction);
 

@@ -30,9 +30,8 @@ Ref Assembler::append(Instruction instruction, Word possible) {
 }
 
 Ref Assembler::intern(Instruction instruction, Word possible) {
-    const auto [entry, added] = known_.try_emplace(instruction, static_cast<Ref>(program_.code.size()));
-    if (added) append(std::move(instruction), possible);
-    return entry->second;
+    if (const auto found = known_.find(instruction); found != known_.end()) return *found;
+    return *known_.insert(append(std::move(instruction), possible)).first;
 }
 
 Ref Assembler::op(Code code, Ref a, Ref b) {
@@ -59,6 +58,11 @@ Ref Assembler::parity(Ref value) {
     return intern({.code = Code::parity, .flag = true, .args = {value}}, 1);
 }
 
+Ref Assembler::strobe(Ref flag, bool is_edge) {
+    if (!program_.has_strobes || constant_of(flag)) return flag;
+    return intern({.code = Code::strobe, .flag = true, .imm = Word{is_edge}, .args = {flag}}, 1);
+}
+
 std::uint32_t Assembler::add_variable(const Variable& variable) {
     program_.variables.push_back(variable);
     return static_cast<std::uint32_t>(program_.variables.size() - 1);
@@ -74,7 +78,7 @@ Ref Assembler::get(std::uint32_t variable) {
 Ref Assembler::load(Code code, Word base, Ref index) {
     Instruction instruction{.code = code, .imm = base, .args = {index}};
     if (const auto earlier = known_.find(instruction); earlier != known_.end() && code == Code::load) {
-        if (index_of(earlier->second) < stored_[base]) known_.erase(earlier);
+        if (index_of(*earlier) < stored_[base]) known_.erase(earlier);
     }
     return intern(std::move(instruction), ~Word{0});
 }
@@ -84,7 +88,7 @@ void Assembler::store(Word base, Ref condition, Ref index, Ref data, Ref mask) {
     outdate(base);
 }
 
-void Assembler::effect(Code code, Word imm, std::vector<Ref> args) {
+void Assembler::effect(Code code, Word imm, Args args) {
     append({.code = code, .imm = imm, .args = std::move(args)}, 0);
 }
 
@@ -101,11 +105,10 @@ void Assembler::close(Code code, Ref condition) {
 }
 
 void Assembler::forget_from(std::size_t position, bool constants_too) {
-    for (std::size_t i = position; i < program_.code.size(); ++i) {
-        if (program_.code[i].code == Code::constant && !constants_too) continue;
-        const auto entry = known_.find(program_.code[i]);
-        if (entry != known_.end() && index_of(entry->second) >= position) known_.erase(entry);
-    }
+    const auto goes = [&](Ref ref) { return index_of(ref) >= position && (constants_too || !constant_of(ref)); };
+    if (program_.code.size() - position > known_.size() / 4) return void(erase_if(known_, goes));
+    for (auto i = static_cast<std::uint32_t>(position); i < program_.code.size(); ++i)
+        if (goes(Ref{i})) known_.erase(Ref{i});
 }
 
 void Assembler::roll_back(const Mark& mark) {

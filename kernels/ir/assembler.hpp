@@ -2,6 +2,7 @@
 
 #include "kernels/ir/program.hpp"
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <optional>
 #include <unordered_map>
 
@@ -11,7 +12,7 @@ namespace replay::kernels {
 /// The clock schedule depends on that to see that nothing more changes.
 class Assembler {
 public:
-    explicit Assembler(Program& program) : program_(program) {}
+    explicit Assembler(Program& program) : program_(program), known_(0, Hash{&program}, Same{&program}) {}
 
     Program& program() const { return program_; }
     bool is_flag(Ref ref) const { return program_[ref].flag; }
@@ -27,9 +28,9 @@ public:
     Ref op(Code code, Ref a, Word b) { return op(code, a, word(b)); }
     Ref select(Ref condition, Ref if_set, Ref if_clear);
     Ref parity(Ref value);
-    Ref divide64(std::vector<Ref> args, Word part) {
-        return intern({Code::divide64, false, part, std::move(args)}, ~0U);
-    }
+    /// The flag itself, unless the program is to have strobes.
+    Ref strobe(Ref flag, bool is_edge = false);
+    Ref divide64(Args args, Word part) { return intern({Code::divide64, false, part, std::move(args)}, ~0U); }
 
     Ref both(Ref a, Ref b) { return op(Code::bit_and, a, b); }
     Ref either(Ref a, Ref b) { return op(Code::bit_or, a, b); }
@@ -50,7 +51,7 @@ public:
     void store(Word base, Ref condition, Ref index, Ref data, Ref mask);
     /// Ends the sharing of earlier loads from a region: a loop that stores to it needs that at its start.
     void outdate(Word base) { stored_[base] = program_.code.size(); }
-    void effect(Code code, Word imm, std::vector<Ref> args);
+    void effect(Code code, Word imm, Args args);
 
     /// Code::loop or Code::cycles, and their ends.
     void open(Code code, Word most_turns = 0);
@@ -66,8 +67,18 @@ public:
     void roll_back(const Mark& mark);
 
 private:
+    // An instruction is known by its position, so the table holds no copy of it.
     struct Hash {
+        using is_transparent = void;
+        const Program* program;
         std::size_t operator()(const Instruction& instruction) const;
+        std::size_t operator()(Ref ref) const { return (*this)((*program)[ref]); }
+    };
+    struct Same {
+        using is_transparent = void;
+        const Program* program;
+        bool operator()(const Instruction& a, Ref b) const { return a == (*program)[b]; }
+        bool operator()(Ref a, Ref b) const { return a == b; }
     };
     Ref intern(Instruction instruction, Word possible);
     Ref append(Instruction instruction, Word possible);
@@ -83,7 +94,7 @@ private:
     Word possible_result(Code code, Ref a, Ref b) const;
 
     Program& program_;
-    std::unordered_map<Instruction, Ref, Hash> known_;
+    boost::unordered_flat_set<Ref, Hash, Same> known_;
     std::unordered_map<Word, std::size_t> stored_; ///< By region: loads before this position are out of date.
     std::vector<std::size_t> open_loops_;
 };

@@ -69,21 +69,6 @@ Needs find_worthwhile_needs(const Program& program, std::uint32_t least_cost) {
     return needs;
 }
 
-/// The flags that decide at least `least` choices.
-std::set<Ref> find_popular_flags(const Program& program, std::uint32_t least) {
-    std::map<Ref, std::uint32_t> counts;
-    for (const Instruction& instruction : program.code) {
-        if (instruction.code == Code::select) ++counts[instruction.args[0]];
-        if (!instruction.flag || (instruction.code != Code::bit_and && instruction.code != Code::bit_or)) continue;
-        for (const Ref argument : instruction.args) ++counts[argument];
-    }
-    std::set<Ref> popular;
-    for (const auto& [flag, count] : counts) {
-        if (least != 0 && count >= least) popular.insert(flag);
-    }
-    return popular;
-}
-
 /// An order in which each value comes just before its first use, so that it is short-lived, and after the flags that
 /// are to guard it. What reads or writes state keeps its place, and nothing enters or leaves a loop.
 std::vector<std::uint32_t> order_by_demand(const Program& program, const Needs& needs) {
@@ -115,12 +100,9 @@ std::vector<std::uint32_t> order_by_demand(const Program& program, const Needs& 
 
 } // namespace
 
-void add_guards(Program& program, std::uint32_t least_cost, std::uint32_t least_updates) {
+void add_guards(Program& program, std::uint32_t least_cost) {
     const Needs needs = find_worthwhile_needs(program, least_cost);
-    Arranger::Plan plan{.program = program,
-                        .needs = needs,
-                        .popular_flags = find_popular_flags(program, least_updates),
-                        .least_updates = least_updates};
+    Arranger::Plan plan{.program = program, .needs = needs};
     Arranger(plan, 0).arrange(order_by_demand(program, needs));
     reorder(program, plan.order);
 }

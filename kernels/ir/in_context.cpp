@@ -24,13 +24,14 @@ Needs::Use use_of(const Instruction& user, std::size_t position) {
 
 } // namespace
 
-Ref rewrite(Assembler& as, const Instruction& instruction, std::vector<Ref> args) {
+Ref rewrite(Assembler& as, const Instruction& instruction, Args args) {
     switch (instruction.code) {
     case Code::constant: return instruction.flag ? as.flag(instruction.imm != 0) : as.word(instruction.imm);
     case Code::get: return as.get(instruction.imm);
     case Code::load:
     case Code::load_rom:
     case Code::load_input: return as.load(instruction.code, instruction.imm, args[0]);
+    case Code::strobe: return as.strobe(args[0], instruction.imm != 0);
     case Code::parity: return as.parity(args[0]);
     case Code::divide64: return as.divide64(std::move(args), instruction.imm);
     case Code::select: return as.select(args[0], args[1], args[2]);
@@ -51,8 +52,8 @@ Ref rewrite(Assembler& as, const Instruction& instruction, std::vector<Ref> args
 
 Program simplify_in_context(const Program& program) {
     const Needs needs(program, use_of);
-    Program result = program;
-    result.code.clear();
+    Program result{static_cast<const ProgramFrame&>(program)};
+    result.code.reserve(program.code.size());
     Assembler as(result);
     std::vector<Ref> moved_to(program.code.size());
     for (std::uint32_t i = 0; i < program.code.size(); ++i) {
@@ -66,7 +67,7 @@ Program simplify_in_context(const Program& program) {
                 continue;
             }
         }
-        std::vector<Ref> args = instruction.args;
+        Args args = instruction.args;
         for (Ref& argument : args) argument = moved_to[index_of(argument)];
         moved_to[i] = rewrite(as, instruction, std::move(args));
     }

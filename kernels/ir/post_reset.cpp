@@ -163,7 +163,7 @@ Program fold_known(const Program& program, const Knowledge& knowledge) {
             moved_to[i] = instruction.flag ? as.flag(*known != 0) : as.word(*known);
             continue;
         }
-        std::vector<Ref> args = instruction.args;
+        Args args = instruction.args;
         for (Ref& argument : args) argument = moved_to[index_of(argument)];
         const bool never = !has_value(instruction.code) && instruction.code != Code::set &&
                            !is_loop_mark(instruction.code) && as.possible(args[0]) == 0;

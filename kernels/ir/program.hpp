@@ -5,6 +5,7 @@
 #include "kernels/table_shape.hpp"
 #include "support/bits.hpp"
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace replay::kernels {
 enum class Ref : std::uint32_t {};
 constexpr std::uint32_t index_of(Ref ref) { return static_cast<std::uint32_t>(ref); }
 
+using Args = boost::container::small_vector<Ref, 4>;
+
 enum class Code : std::uint8_t {
     constant,   ///< `imm`.
     get,        ///< Variable `imm`, as it is at this point.
@@ -20,7 +23,10 @@ enum class Code : std::uint8_t {
     load_rom,   ///< (index): Program::rom at `imm` + index.
     load_input, ///< (index) into the InputTable.
     copy,       ///< (a)
-    bit_and,    ///< (a, b), both words or both flags, as are the next two.
+    /// (flag): the same, kept apart from other flags. It says what kind of step this is: with `imm` 1, one in which a
+    /// clock has its edge.
+    strobe,
+    bit_and, ///< (a, b), both words or both flags, as are the next two.
     bit_or,
     bit_xor,
     add, ///< (a, b), as are all down to signed_less.
@@ -49,10 +55,10 @@ enum class Code : std::uint8_t {
     repeat,     ///< (flag): goes round again if it is set. Going round once too often changes nothing.
     cycles,     ///< Starts the loop over the cycles of a batch. No value passes into it or out of it.
     next_cycle, ///< (flag): ends that loop, early if the flag is set.
-    guard,      ///< (flag): starts a block whose values are not needed unless the flag equals `imm`.
-    update,     ///< (copy, value): in a guard, replaces a copy that was made just before the guard.
-    guard_end,  ///< (the same flag)
-    part,       ///< Starts a run that is compiled as a function of its own. `imm` is 1 if it only combines flags.
+    /// (flag, perhaps its usual value): starts a block whose values are not needed unless the flag equals `imm`.
+    guard,
+    guard_end, ///< (the same flag)
+    part,      ///< Starts a run that is compiled as a function of its own. `imm` is 1 if it only combines flags.
     part_end,
 };
 
@@ -63,7 +69,7 @@ struct Instruction {
     Code code = Code::constant;
     bool flag = false; ///< Whether its value is a flag.
     Word imm = 0;
-    std::vector<Ref> args;
+    Args args;
     Word possible = ~Word{0}; ///< The bits that its value may have set.
 
     bool operator==(const Instruction& other) const {
@@ -93,7 +99,10 @@ struct Site {
     std::optional<std::uint32_t> table;
 };
 
-struct Program {
+struct Program;
+
+/// All of a Program but its code.
+struct ProgramFrame {
     /// For a design with a process machine. Its program's loop over cycles then takes one step of a cycle in each turn,
     /// and its flag says that the word kept::signal needs attention. See kernels/lower/steps.cpp.
     struct Steps {
@@ -111,8 +120,8 @@ struct Program {
     /// can call it, a second program tells whether the next cycle may.
     std::vector<Program> quiet;
     bool is_quiet = false;
+    bool has_strobes = false;
 
-    std::vector<Instruction> code;
     std::vector<Variable> variables;
     std::vector<Word> regions; ///< Where each memory starts in the image.
     std::vector<Site> sites;
@@ -121,6 +130,10 @@ struct Program {
     std::uint32_t image_words = 0;          ///< With the page tables of its sparse memories.
     std::uint64_t ring_words_per_cycle = 0; ///< The most that one lane can add to the rings in one cycle.
     std::uint64_t slots_per_cycle = 0;      ///< The most that it can take of its pool. See kernels/page_tables.hpp.
+};
+
+struct Program : ProgramFrame {
+    std::vector<Instruction> code;
 
     const Instruction& operator[](Ref ref) const { return code[index_of(ref)]; }
 };

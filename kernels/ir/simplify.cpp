@@ -76,7 +76,7 @@ std::optional<Ref> Assembler::simplify_mask(Ref a, Word mask) {
     Ref shown = a;
     while ((program_[shown].code == Code::bit_or || program_[shown].code == Code::bit_xor) &&
            (possible(shown) & ~mask) != 0) {
-        const std::vector<Ref>& terms = program_[shown].args;
+        const Args& terms = program_[shown].args;
         const bool hides_first = (possible(terms[0]) & mask) == 0;
         if (!hides_first && (possible(terms[1]) & mask) != 0) break;
         shown = terms[hides_first ? 1 : 0];
@@ -188,6 +188,7 @@ std::optional<Ref> Assembler::simplify_select(Ref condition, Ref if_set, Ref if_
         const Instruction nested = program_[outer ? set : clear];
         const Ref shared = outer ? clear : set;
         if (nested.code != Code::select || (nested.args[1] != shared && nested.args[2] != shared)) continue;
+        if (program_[condition].code == Code::strobe || program_[nested.args[0]].code == Code::strobe) continue;
         const bool inner = nested.args[2] == shared;
         const Ref taken = both(outer ? condition : invert(condition), inner ? nested.args[0] : invert(nested.args[0]));
         return select(taken, nested.args[inner ? 1 : 2], shared);

@@ -48,7 +48,6 @@ void hoist_sets(Program& program) {
     const auto count = static_cast<std::uint32_t>(program.code.size());
     std::vector<std::uint32_t> last_use(program.variables.size());
     std::vector<std::vector<std::uint32_t>> sets_after(count);
-    std::vector<std::uint32_t> ready_at(count);
     std::uint32_t section = 0;
     for (std::uint32_t i = 0; i < count; ++i) {
         const Instruction& instruction = program.code[i];
@@ -56,10 +55,8 @@ void hoist_sets(Program& program) {
         for (const Ref argument : instruction.args) {
             if (reads_image(program, program[argument])) last_use[program[argument].imm] = i;
         }
-        ready_at[instruction.code == Code::update ? index_of(instruction.args[0]) : i] = i;
         if (sets_image(program, instruction))
-            sets_after[std::max({section, last_use[instruction.imm], ready_at[index_of(instruction.args[0])]})]
-                .push_back(i);
+            sets_after[std::max({section, last_use[instruction.imm], index_of(instruction.args[0])})].push_back(i);
     }
     std::vector<std::uint32_t> order;
     std::vector<std::uint32_t> ready;

@@ -121,8 +121,8 @@ void Effects::fire(const Firing& firing, std::vector<Firing>& firings) {
     const auto [site, happens] = firing;
     if (as_.possible(happens) == 0) return;
     const Emit& emit = design_.netlist.emits[site];
-    std::vector<Ref> args = to_words(as_, machine_[machine_.cycle]);
-    args.insert(args.begin(), happens);
+    const std::vector<Ref> stamp = to_words(as_, machine_[machine_.cycle]);
+    Args args{happens, stamp[0], stamp[1]};
     if (emit.payload) {
         for (const Ref word : to_words(as_, machine_.value(*emit.payload))) args.push_back(word);
     }

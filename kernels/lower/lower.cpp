@@ -1,6 +1,7 @@
 #include "kernels/lower/lower.hpp"
 
 #include "kernels/ir/in_context.hpp"
+#include "kernels/ir/regroup.hpp"
 #include "kernels/lower/clocks.hpp"
 #include "kernels/lower/operations.hpp"
 #include "kernels/lower/watcher.hpp"
@@ -285,17 +286,33 @@ void add_quiet_programs(Program& steps, const PlacedDesign& design, std::span<co
     steps.quiet = std::move(quiet);
 }
 
-} // namespace
-
-Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
+Program write_program(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables,
+                      bool has_strobes) {
     Program program;
+    program.has_strobes = has_strobes;
     if (design.netlist.runs_processes())
         write_steps(program, design, tracked, keep_tables);
     else
         write_cycles(program, design, tracked, keep_tables);
     simplify(program);
+    return program;
+}
+
+} // namespace
+
+Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
+    Program program = write_program(design, tracked, keep_tables, false);
     if (program.steps) add_quiet_programs(program, design, tracked, keep_tables);
     return program;
+}
+
+Program lower_for_one_lane(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
+    // Beside the logic of a larger design, it costs little to go step by step.
+    constexpr std::size_t most_quiet = 20'000;
+    Program program = write_program(design, tracked, keep_tables, design.netlist.runs_processes());
+    if (program.steps && program.code.size() <= most_quiet) add_quiet_programs(program, design, tracked, keep_tables);
+    for (Program& quiet : program.quiet) quiet = regroup_bits(quiet);
+    return regroup_bits(program);
 }
 
 } // namespace replay::kernels

@@ -7,5 +7,8 @@ namespace replay::kernels {
 
 /// The program that runs a batch of a design's cycles. `tracked` and `keep_tables` are as in EngineOptions.
 Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {}, bool keep_tables = false);
+/// The same for follow_activity().
+Program lower_for_one_lane(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {},
+                           bool keep_tables = false);
 
 } // namespace replay::kernels

@@ -108,12 +108,12 @@ std::vector<EntryWrite> Memories::writes(std::uint32_t memory, std::span<const P
     for (std::size_t first = 0; first < ports.size();) {
         std::vector<WordWrite> words;
         std::size_t next = first;
-        for (; next < ports.size() && ports[next].entry == ports[first].entry; ++next) {
+        const Ref fired = ports[first].fired;
+        for (; next < ports.size() && ports[next].entry == ports[first].entry && ports[next].fired == fired; ++next) {
             const std::vector<Ref> data = to_loose_words(as_, ports[next].data);
             const std::vector<Ref> masks = to_words(as_, ports[next].mask);
             for (std::size_t i = 0; i < data.size(); ++i) {
-                const Ref mask = as_.select(ports[next].fired, masks[i], as_.word(0));
-                const WordWrite write{.enabled = as_.test(mask), .data = data[i], .mask = mask};
+                const WordWrite write{.enabled = as_.test(masks[i]), .data = data[i], .mask = masks[i]};
                 if (next == first)
                     words.push_back(write);
                 else
@@ -125,7 +125,7 @@ std::vector<EntryWrite> Memories::writes(std::uint32_t memory, std::span<const P
         for (Word i = 0; i < words.size(); ++i) {
             const WordWrite& write = words[i];
             const Ref mask = as_.assuming(write.enabled, true, write.mask);
-            entry.words.push_back({.enabled = as_.both(write.enabled, at.in_range),
+            entry.words.push_back({.enabled = as_.both(fired, as_.both(write.enabled, at.in_range)),
                                    .index = as_.op(Code::add, at.index, i),
                                    .data = as_.op(Code::shift_left, write.data, at.shift),
                                    .mask = as_.op(Code::shift_left, mask, at.shift)});

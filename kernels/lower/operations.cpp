@@ -135,6 +135,10 @@ Ref equal_to_constant(Assembler& as, const Value& a, const Bits& constant) {
         wanted.mask |= mask;
         wanted.bits |= bits;
     }
+    // A decoder compares the same bits with many constants, so they are put together once.
+    const auto is_word = [&](const auto& source) { return !as.is_flag(source.first) && !as.constant_of(source.first); };
+    if (a.width() <= word_bits && !constant.is_zero() && std::ranges::count_if(sources, is_word) > 1)
+        return as.op(Code::equal, to_word(as, a), constant.words()[0]);
     Ref all = as.flag(true);
     Ref mismatch = as.word(0);
     for (const auto& [ref, wanted] : sources) {

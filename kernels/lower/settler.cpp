@@ -175,10 +175,17 @@ std::vector<std::pair<Target, Value>> Settler::read_flops(const std::function<Re
         const Value loads = load_inputs(flop);
         const bool same_loads = std::exchange(machine_.note(flop_notes_ + i), loads) == loads;
         if (as_.possible(edge) == 0 && same_loads) continue;
-        Value next = held(flop.target, netlist_.width(flop.data));
+        const Value before = held(flop.target, netlist_.width(flop.data));
+        Value next = before;
         if (as_.possible(edge) != 0) next = lower_mux(as_, edge, machine_.value(flop.data), next);
-        for (const AsyncLoad& load : std::views::reverse(flop.loads))
-            next = lower_mux(as_, as_.both(acts_, machine_.flag(load.active)), machine_.value(load.value), next);
+        for (const AsyncLoad& load : std::views::reverse(flop.loads)) {
+            // No edge comes in a round that does not act. With a strobe, a unit that is held in reset can sleep.
+            const Ref active = machine_.flag(load.active);
+            const Value& value = machine_.value(load.value);
+            next = as_.program().has_strobes
+                       ? lower_mux(as_, active, lower_mux(as_, as_.strobe(acts_), value, before), next)
+                       : lower_mux(as_, as_.both(acts_, active), value, next);
+        }
         updates.emplace_back(flop.target, std::move(next));
     }
     return updates;
@@ -196,10 +203,12 @@ Settler::Outcome Settler::take_edges(bool latches_last) {
     std::vector<Ref> falls;
     for (std::size_t i = 0; i < levels_.size(); ++i) {
         const Ref before = to_flag(as_, machine_[levels_[i]]);
-        const Ref now = as_.select(acts_, machine_.flag(domains_.nets[i]), before);
-        rises.push_back(as_.both(as_.invert(before), now));
-        falls.push_back(as_.both(before, as_.invert(now)));
-        machine_.set(levels_[i], {now, 1});
+        const Ref now = machine_.flag(domains_.nets[i]);
+        // What decides whether the round acts comes last, so that a clock which stands still never looks at that.
+        rises.push_back(as_.strobe(as_.both(as_.both(as_.invert(before), now), acts_), true));
+        falls.push_back(as_.strobe(as_.both(as_.both(before, as_.invert(now)), acts_), true));
+        const Ref turns = as_.constant_of(acts_) ? acts_ : as_.both(as_.op(Code::bit_xor, before, now), acts_);
+        machine_.set(levels_[i], {as_.select(turns, now, before), 1});
     }
     const std::function<Ref(const Trigger&)> fired = [&](const Trigger& trigger) {
         return (trigger.rising ? rises : falls)[domains_.domain_of[index_of(trigger.net)]];

@@ -255,7 +255,7 @@ private:
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg)
             machine_.set(static_cast<Slot>(reg), before_round_[reg]);
         effects_.emit_settled(watched_, is_idle_, in_inputs_.now);
-        settler_.take_samples(is_idle_);
+        settler_.take_samples(as_.strobe(is_idle_));
         const Ref ends = all(is_idle_, no(as_.test(effects_.status())), as_.test(asked_status_));
         const Ref finished = as_.op(Code::equal, asked_status_, static_cast<Word>(Status::finished));
         effects_.set_status(as_.select(ends,
@@ -335,7 +335,7 @@ private:
 
     void write_call() {
         for (std::size_t i = 0; i < inputs_.size(); ++i)
-            store(calls_, memory_, processes_.inputs[i].address, inputs_[i]);
+            store(as_.strobe(calls_), memory_, processes_.inputs[i].address, inputs_[i]);
         store(calls_, memory_, word::senses, senses_);
         store(calls_, memory_, word::request, {request_, word_bits});
         store(calls_, memory_, word::now, now_);

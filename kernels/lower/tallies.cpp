@@ -98,7 +98,7 @@ void Tallies::add_hits(std::uint32_t tally, Ref happens, Ref weight) {
 }
 
 void Tallies::add(const Tally& tally, Ref happens, Ref weight, const Value& key) {
-    std::vector<Ref> args{happens};
+    Args args{happens};
     if (as_.program().tables[tally.table].counters != 0) args.push_back(weight);
     for (const Ref word : to_words(as_, key)) args.push_back(word);
     as_.effect(Code::emit, first_site_ + tally.table, std::move(args));

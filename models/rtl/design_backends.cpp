@@ -44,22 +44,23 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
         throw Error("webgpu cannot run this design: its testbench processes need the machine, which is C++; use cpu, "
                     "cuda or hip");
     keep_tables = keep_tables && !design_->netlist.tables.empty();
-    const TunedKernels tuned{design_, target, {tracked.begin(), tracked.end()}, keep_tables};
+    const TunedKernels tuned{design_, {tracked.begin(), tracked.end()}, keep_tables};
+    const bool is_native = target.language == kernels::Language::x86;
     if (!tracked.empty() || keep_tables) {
-        if (target.follows_activity) return tuned.first();
+        if (is_native) return tuned.first();
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
     }
     const std::scoped_lock lock(mutex_);
     for (const auto& [known, kernel] : kernels_) {
         if (known == target) return kernel;
     }
-    if (target.follows_activity) return kernels_.emplace_back(target, tuned.first()).second;
+    if (is_native) return kernels_.emplace_back(target, tuned.first()).second;
     if (!untracked_) untracked_ = kernels::lower(*design_);
     return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
 }
 
 kernels::Target DesignBackends::cpu_target(std::uint32_t lanes, std::size_t lane_words) const {
-    if (design_->netlist.runs_processes()) return kernels::cpu_target(1);
+    if (design_->netlist.runs_processes()) return kernels::native_target();
     return choose_cpu_target(host_isas().front(), lanes, std::max(lane_words, design_->map.layout->words()),
                              cycle_cost());
 }
@@ -89,7 +90,7 @@ std::string DesignBackends::choose_backend(const Workload& work) const {
     const Netlist& netlist = design_->netlist;
     if (netlist.runs_processes() && (netlist.processes->is_busy || netlist.processes->runs_dry))
         gpu.run += gpu_machine_seconds(cost, work);
-    const Estimate cpu = estimate_cpu(cost, work, on_cpu.group, usable_cores());
+    const Estimate cpu = estimate_cpu(cost, work, on_cpu, usable_cores());
     const auto offer_gpu = [&] {
         const std::optional<AutomaticGpu> found = gpu.run < least ? automatic_gpu(work.other_than) : std::nullopt;
         if (!found || (found->backend == "webgpu" && design_->netlist.runs_processes())) return;
@@ -101,16 +102,12 @@ std::string DesignBackends::choose_backend(const Workload& work) const {
     offer("interp", estimate_interp(cost, work), [] { return true; });
     if (gpu.run < cpu.run) offer_gpu();
     offer("cpu", cpu, [&] {
-        if (on_cpu.follows_activity && !TunedKernels{design_, on_cpu, {}, keep_tables}.has_first()) return false;
+        if (on_cpu == kernels::native_target()) return TunedKernels{design_, {}, keep_tables}.has_first();
         return HostCompiler(host_isas().front()).has_built(generate(on_cpu, {}, keep_tables));
     });
     if (gpu.run >= cpu.run) offer_gpu();
     best = spreader_.backend_within(work, least).value_or(best);
     if (best.empty()) throw Error("no backend other than {} is available; see `replay backends`", work.other_than);
-    if (best == reference_backend && work.warn && work.other_than != "cpu" && cpu.run + cpu.compile < least) {
-        if (const BackendStatus status = find_backend("cpu"); !status.available && !has_warned_.exchange(true))
-            work.warn("the interpreter runs this, many times slower than compiled code would: " + status.detail);
-    }
     return best;
 }
 
@@ -140,13 +137,14 @@ LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
     const auto engine = [backends, options](kernels::Kernel code) {
         constexpr std::size_t most_copied_words = 16 << 20; // Retuning copies an image.
         const std::shared_ptr<const PlacedDesign>& design = backends->design_;
-        Retuning retuning;
-        if (design->map.layout->words() <= most_copied_words) {
-            const kernels::Target target = backends->adjusted(kernels::cpu_target(code.group));
-            retuning = TunedKernels{design, target, options.tracked, options.keep_tables}.retuning(code);
-        }
-        return make_cpu_engine(*design, std::move(code), HostCompiler(host_isas().front()), options,
-                               std::move(retuning));
+        std::unique_ptr<CpuCode> loaded;
+        if (!code.native)
+            loaded = load_compiled_code(code, HostCompiler(host_isas().front()));
+        else if (design->map.layout->words() > most_copied_words)
+            loaded = load_native_code(code, {});
+        else
+            loaded = load_native_code(code, TunedKernels{design, options.tracked, options.keep_tables}.retuning());
+        return make_cpu_engine(*design, std::move(code), std::move(loaded), options);
     };
     return {
         .kernel = kernel, .engine = engine, .free_bytes = free_host_memory, .name = "this machine", .is_lazy = true};
@@ -201,9 +199,18 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
 void DesignBackends::precompile(const std::string& target, Schedule schedule, const fs::path& emit_folder) const {
     const bool spreads = schedule == Schedule::intra;
     if (target == "cpu" && !spreads) {
+        kernels::Target source = cpu_target(1);
+        if (source == kernels::native_target()) {
+            for (const bool keep_tables : {true, false}) generate(source, {}, keep_tables);
+            if (emit_folder.empty()) return;
+            // Native code has no source, but that for vectors of lanes does.
+            if (design_->netlist.runs_processes())
+                throw Error("there is no source to emit: cpu makes a testbench's machine code directly");
+            source = kernels::cpu_target(host_isas().front().group);
+        }
         const HostCompiler compiler(host_isas().front());
-        const kernels::Kernel kernel = generate(kernels::cpu_target(1), {}, true);
-        if (!kernel.tables.empty()) compiler.build(generate(kernels::cpu_target(1))); // For re-execution.
+        const kernels::Kernel kernel = generate(source, {}, true);
+        if (!kernel.tables.empty()) compiler.build(generate(source)); // For re-execution.
         emit_and_compile(emit_folder, {"cpp", "so"}, kernel.units, [&] { return std::vector{compiler.build(kernel)}; });
         return;
     }

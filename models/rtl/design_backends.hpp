@@ -5,7 +5,6 @@
 #include "models/rtl/design_spreader.hpp"
 #include "runtime/sparse/sparse_engine.hpp"
 
-#include <atomic>
 #include <mutex>
 
 namespace replay {
@@ -34,7 +33,6 @@ private:
     std::shared_ptr<const PlacedDesign> design_;
     bool splits_;
     DesignSpreader spreader_{*design_, cycle_cost()};
-    mutable std::atomic<bool> has_warned_ = false;
     mutable std::mutex mutex_;
     mutable std::optional<kernels::Program> untracked_;
     mutable std::vector<std::pair<kernels::Target, kernels::Kernel>> kernels_; ///< Of that.

@@ -29,14 +29,16 @@ Estimate estimate_interp(std::uint64_t cost, const Workload& work) {
     return {.run = steps(cost, work) * work.lanes * 20e-9};
 }
 
-Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t group, unsigned cores) {
-    const kernels::Target target = kernels::cpu_target(group);
+Estimate estimate_cpu(std::uint64_t cost, const Workload& work, const kernels::Target& target, unsigned cores) {
+    const std::uint32_t group = target.group;
     const bool large = cost > target.most_whole;
     double turn = cost > mostly_idle_cost ? 0.03e-9 : 0.08e-9;
     if (group > 1) turn = large ? 0.45e-9 : 0.17e-9 * (target.phased ? 3 : 1);
     const double turns = std::ceil(static_cast<double>(work.lanes) / group / cores);
     return {.run = static_cast<double>(cost) * generate + steps(cost, work) * turns * turn,
-            .compile = 0.2 + compile_time(cost, target, cores, group > 1 && !large ? 1.2e-3 : 0.4e-3)};
+            .compile = target == kernels::native_target()
+                           ? 0.02
+                           : 0.2 + compile_time(cost, target, cores, group > 1 && !large ? 1.2e-3 : 0.4e-3)};
 }
 
 double gpu_cycle_seconds(std::uint64_t cost, std::uint32_t lanes) {

@@ -2,6 +2,7 @@
 // need only be right to within a small factor.
 #pragma once
 
+#include "kernels/emit/target.hpp"
 #include "runtime/model/model.hpp"
 
 namespace replay {
@@ -15,7 +16,7 @@ struct Estimate {
 /// `cost` is Model::cycle_cost().
 Estimate estimate_interp(std::uint64_t cost, const Workload& work);
 /// Each of `cores` threads runs `group` lanes at a time.
-Estimate estimate_cpu(std::uint64_t cost, const Workload& work, std::uint32_t group, unsigned cores);
+Estimate estimate_cpu(std::uint64_t cost, const Workload& work, const kernels::Target& target, unsigned cores);
 Estimate estimate_gpu(std::uint64_t cost, const Workload& work, unsigned cores);
 /// What a GPU takes on top of that, if a testbench runs in nearly every cycle.
 double gpu_machine_seconds(std::uint64_t cost, const Workload& work);

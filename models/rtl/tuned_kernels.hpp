@@ -5,20 +5,19 @@
 
 namespace replay {
 
-/// Makes kernels of a design for a target that follows activity, each tuned to a trial run.
+/// Makes the native kernels of a design, each tuned to a trial run.
 struct TunedKernels {
     std::shared_ptr<const PlacedDesign> design;
-    kernels::Target target;
     std::vector<std::uint32_t> tracked; ///< As in EngineOptions, like the next.
     bool keep_tables = false;
 
-    /// For the start of the first instance. Tuning a large design takes seconds, so the compile cache keeps the source.
+    /// The best that the compile cache has. Failing that, one from a glance at the start of the first instance.
     kernels::Kernel first() const;
     bool has_first() const;
 
-    kernels::Kernel tuned_to(std::span<const Word> image) const;
-    /// For an engine that starts with this kernel.
-    Retuning retuning(const kernels::Kernel& kernel) const;
+    /// `lanes` are as kernels::lane_to_profile() gives them.
+    kernels::Kernel tuned_to(std::vector<std::vector<Word>> lanes, bool is_glance = false) const;
+    Retuning retuning() const;
 };
 
 } // namespace replay

@@ -36,6 +36,7 @@ std::vector<Case> cases_for(const std::string& backend) {
         {"trace tables", traffic_design, {.lanes = 200, .keep_tables = true, .table_records = 100}},
         {"clocks and latches", clocked_design, {.lanes = 1}},
         {"split programs", plain_design, {.lanes = 300, .keep_tables = true}, true},
+        {"one lane of many operations", arithmetic_design, {.lanes = 1}},
         {"many lanes", traffic_design, {.lanes = 5000, .keep_tables = true}},
     };
     if (traits_of(backend).is_gpu && open_gpu(backend)->limits().processors != 0) {

@@ -51,8 +51,7 @@ std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, Workloa
 
     prepare_host(); // From here on, an interrupt must let the compiler be ended.
     next_ = std::make_shared<Made>();
-    background_.emplace([next = next_, model = model_.shared_from_this(), work, make]() mutable {
-        work.warn = [&](const std::string& line) { next->warning = line; };
+    background_.emplace([next = next_, model = model_.shared_from_this(), work, make] {
         next->backend = model->executor().choose_backend(work);
         if (traits_of(next->backend).compiles) next->engine = make(*model, next->backend);
     });
@@ -68,7 +67,6 @@ std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, Workloa
 void RunEngine::take_choice() {
     background_.reset();
     host_.chose_backend(next_->backend);
-    if (!next_->warning.empty()) host_.warn(next_->warning);
 }
 
 void RunEngine::prepare_host() {

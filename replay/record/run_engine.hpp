@@ -39,7 +39,6 @@ public:
 private:
     struct Made {
         std::string backend;
-        std::string warning;
         std::unique_ptr<Engine> engine; ///< None for the interpreter.
     };
     std::unique_ptr<Engine> make_first(const RunOptions& options, Workload work, const EngineOptions& wanted);

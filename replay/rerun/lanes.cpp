@@ -15,7 +15,6 @@ EngineOptions sized_for(const Run& run, EngineOptions options) {
 
 std::string resolve_backend(const Model& model, const std::string& backend, Workload work, Observer& observer) {
     if (backend != automatic_backend) return backend;
-    work.warn = [&](const std::string& line) { observer.warn(line); };
     std::string chosen = model.executor().choose_backend(work);
     observer.chose_backend(chosen);
     return chosen;

@@ -165,4 +165,12 @@ std::string get(std::string_view recipe, const std::function<std::string()>& mak
     return object;
 }
 
+void put(std::string_view recipe, std::string_view object) {
+    const Descriptor folder = open_folder();
+    if (!folder) return;
+    const fs::path entry = folder.path() / name_of(recipe);
+    store(entry, object, size_limit());
+    trim(entry, size_limit());
+}
+
 } // namespace replay::compile_cache

@@ -14,4 +14,7 @@ bool has(std::string_view recipe);
 /// folder. An object that finds no folder, or no room, is returned all the same.
 std::string get(std::string_view recipe, const std::function<std::string()>& make);
 
+/// Replaces the entry, as far as there is room.
+void put(std::string_view recipe, std::string_view object);
+
 } // namespace replay::compile_cache

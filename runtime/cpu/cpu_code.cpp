@@ -1,81 +1,150 @@
 #include "runtime/cpu/cpu_code.hpp"
 
-#include "support/error.hpp"
+#include "runtime/cpu/native/native_lane.hpp"
+#include "runtime/shared_library.hpp"
+#include "support/background.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace replay {
 namespace {
 
-// These are multiples of what a retuning costs. A long run spends a hundredth of one core on them.
-constexpr double first_period = 8;
-constexpr double longest_period = 100;
-constexpr double turn = 0.02;
+class CompiledCode final : public CpuCode {
+public:
+    CompiledCode(const kernels::Kernel& kernel, const HostCompiler& compiler)
+        : description_(compiler.description()), units_(kernel.units.size()),
+          library_(SharedLibrary::from_bytes(compiler.build(kernel))), batch_(library_["replay_batch"]) {}
 
-constexpr std::uint32_t trial_turns = 16;
+    std::string description() const override { return description_; }
+    std::uint64_t size() const override { return units_; }
+    void run(const kernels::HostLaunch& job, std::uint32_t first_lane) const override {
+        batch_(&job.launch, first_lane);
+    }
+
+private:
+    std::string description_;
+    std::size_t units_;
+    SharedLibrary library_;
+    void (*batch_)(const kernels::Launch*, std::uint32_t);
+};
+
+// These are multiples of what it took to make the code. A long run spends a hundredth of one core on retuning.
+constexpr double untuned_period = 1;
+constexpr double first_period = 10;
+constexpr double longest_period = 100;
+constexpr double turn = 0.01;
+
+constexpr std::uint32_t trial_turns = 12;
+/// A trial ends sooner if one side is this much faster.
+constexpr double clear_lead = 1.3;
+/// Lanes from so many moments, in the later part of a period, show more of a workload than one would.
+constexpr std::size_t most_moments = 8;
+constexpr std::size_t most_moment_words = 64 << 20;
+
+class NativeCode final : public CpuCode {
+public:
+    NativeCode(const kernels::Kernel& kernel, Retuning retuning)
+        : retuning_(std::move(retuning)), bytes_(kernel.native->bytes.size()),
+          versions_{std::make_unique<NativeLane>(*kernel.native)} {
+        wait(shape().is_tuned ? first_period : untuned_period);
+    }
+
+    std::string description() const override { return "x86-64 code of replay's own"; }
+    std::uint64_t size() const override { return 1 + (bytes_ >> 17); }
+    void run(const kernels::HostLaunch& job, std::uint32_t lane) const override {
+        versions_[turns_ % 2]->run(job, lane);
+    }
+
+    Word count(std::uint64_t cycles, double seconds, const std::function<std::vector<Word>()>& lane) override {
+        if (!retuning_.make || cycles == 0) return 0;
+        const NativeLane* const before = versions_[turns_ % 2].get();
+        const Word used = before->shape().scratch_end;
+        until_next_ -= seconds;
+        try {
+            if (versions_[1])
+                count_turn(static_cast<double>(cycles), seconds);
+            else if (making_)
+                end_retuning();
+            else
+                gather(lane);
+        } catch (const std::exception&) {
+            // A lack of memory or of threads must not end a run which needs no more.
+            moments_.clear();
+            making_.reset();
+            wait(longest_period);
+        }
+        return versions_[turns_ % 2].get() == before ? 0 : used;
+    }
+
+private:
+    struct Effort {
+        double seconds = 0;
+        double cycles = 0;
+    };
+
+    const kernels::Native::Shape& shape() const { return versions_[0]->shape(); }
+    void wait(double period) { until_next_ = (period_ = period) * shape().seconds; }
+
+    void gather(const std::function<std::vector<Word>()>& lane) {
+        const double step = 0.75 * period_ * shape().seconds / most_moments;
+        if (until_next_ > step * static_cast<double>(most_moments - 1 - moments_.size())) return;
+        moments_.push_back(lane());
+        if (until_next_ > 0 && (moments_.size() + 1) * moments_.back().size() <= most_moment_words) return;
+        made_ = std::make_shared<kernels::Kernel>();
+        making_.emplace([made = made_, make = retuning_.make, lanes = std::exchange(moments_, {})]() mutable {
+            *made = make(std::move(lanes));
+        });
+    }
+
+    void end_retuning() {
+        if (!making_->wait_for({})) return;
+        making_.reset();
+        versions_[1] = std::make_unique<NativeLane>(*made_->native);
+        if (!shape().is_tuned) end_trial(true);
+    }
+
+    void count_turn(double cycles, double seconds) {
+        efforts_[turns_ % 2].seconds += seconds;
+        efforts_[turns_ % 2].cycles += cycles;
+        if (until_next_ > 0) return;
+        until_next_ = turn * shape().seconds;
+        if (++turns_ % 2 != 0) return;
+        const double gain = efforts_[0].seconds * efforts_[1].cycles / (efforts_[1].seconds * efforts_[0].cycles);
+        if (turns_ == trial_turns || (turns_ > 2 && std::max(gain, 1 / gain) > clear_lead)) end_trial(gain > 1);
+    }
+
+    void end_trial(bool is_better) {
+        if (is_better) std::swap(versions_[0], versions_[1]);
+        versions_[1].reset();
+        efforts_ = {};
+        turns_ = 0;
+        wait(std::min(3 * period_, longest_period));
+        const std::shared_ptr<kernels::Kernel> made = std::exchange(made_, nullptr);
+        if (is_better && retuning_.keep) retuning_.keep(*made);
+    }
+
+    Retuning retuning_;
+    std::size_t bytes_;
+    std::array<std::unique_ptr<NativeLane>, 2> versions_; ///< The second, if there is one, is on trial.
+    std::array<Effort, 2> efforts_;
+    std::uint32_t turns_ = 0;
+    double period_ = 0;
+    double until_next_ = 0; ///< Seconds of running until the next retuning, or the end of a turn.
+    std::vector<std::vector<Word>> moments_;
+    std::shared_ptr<kernels::Kernel> made_;
+    std::optional<Background> making_;
+};
 
 } // namespace
 
-CpuCode::CpuCode(const kernels::Kernel& kernel, HostCompiler compiler, Retuning retuning)
-    : compiler_(std::move(compiler)), retuning_(kernel.follows_activity ? std::move(retuning) : Retuning()),
-      lane_words_(kernel.lane_words), libraries_{SharedLibrary::from_bytes(compiler_.build(kernel))},
-      batch_((*libraries_[0])["replay_batch"]), period_(first_period * retuning_.seconds), until_next_(period_) {}
-
-bool CpuCode::count(std::uint64_t cycles, double seconds, const std::function<std::vector<Word>()>& image) {
-    if (!retuning_.make || cycles == 0) return false;
-    Batch* const before = batch_;
-    until_next_ -= seconds;
-    if (libraries_[1]) {
-        efforts_[turns_ % 2].seconds += seconds;
-        efforts_[turns_ % 2].cycles += static_cast<double>(cycles);
-        if (until_next_ <= 0) end_turn();
-    } else if (making_) {
-        end_retuning();
-    } else if (until_next_ <= 0) {
-        try {
-            start_retuning(image());
-        } catch (const std::exception&) {
-            until_next_ = longest_period * retuning_.seconds; // No memory or thread to spare.
-        }
-    }
-    return batch_ != before;
+std::unique_ptr<CpuCode> load_compiled_code(const kernels::Kernel& kernel, const HostCompiler& compiler) {
+    return std::make_unique<CompiledCode>(kernel, compiler);
 }
 
-void CpuCode::start_retuning(std::vector<Word> image) {
-    made_ = std::make_shared<std::string>();
-    making_.emplace(
-        [made = made_, make = retuning_.make, compiler = compiler_, room = lane_words_, image = std::move(image)] {
-            const kernels::Kernel kernel = make(image);
-            if (kernel.lane_words > room) throw Error("the retuned code needs more scratch than the lanes have");
-            *made = compiler.compile(kernel);
-        });
-}
-
-void CpuCode::end_retuning() {
-    try {
-        if (!making_->wait_for({})) return;
-        libraries_[1] = SharedLibrary::from_bytes(*made_);
-    } catch (const std::exception&) {
-        // A full disk or a compiler that has gone must not end a run which needs neither.
-        until_next_ = longest_period * retuning_.seconds;
-    }
-    making_.reset();
-}
-
-void CpuCode::end_turn() {
-    until_next_ = turn * retuning_.seconds;
-    if (++turns_ == trial_turns) end_trial();
-    batch_ = (*libraries_[turns_ % 2])["replay_batch"];
-}
-
-void CpuCode::end_trial() {
-    if (efforts_[1].seconds * efforts_[0].cycles < efforts_[0].seconds * efforts_[1].cycles)
-        std::swap(libraries_[0], libraries_[1]);
-    libraries_[1].reset();
-    efforts_ = {};
-    turns_ = 0;
-    until_next_ = period_ = std::min(3 * period_, longest_period * retuning_.seconds);
+std::unique_ptr<CpuCode> load_native_code(const kernels::Kernel& kernel, Retuning retuning) {
+    return std::make_unique<NativeCode>(kernel, std::move(retuning));
 }
 
 } // namespace replay

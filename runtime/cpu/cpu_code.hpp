@@ -2,53 +2,42 @@
 
 #include "kernels/device/launch.hpp"
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/shared_library.hpp"
-#include "support/background.hpp"
 
-#include <array>
+#include <functional>
+#include <memory>
 
 namespace replay {
 
-/// How to make a kernel that follows activity again, for what a lane has come to be doing.
-struct Retuning {
-    /// Runs on a thread that may outlive the engine. If it is empty, the code stays as it is.
-    std::function<kernels::Kernel(std::span<const Word> image)> make;
-    double seconds = 0; ///< About what that and compiling cost, in processor time.
-};
-
-/// The machine code of a CPU engine. Firmware that has booted uses other logic than it did at the start, so now and
-/// then the code is made again in the background. The old and the new then take turns, and the faster stays.
+/// The machine code of a CPU engine.
 class CpuCode {
 public:
-    using Batch = void(const kernels::Launch*, std::uint32_t first_lane);
+    virtual ~CpuCode() = default;
 
-    CpuCode(const kernels::Kernel& kernel, HostCompiler compiler, Retuning retuning);
-
-    Batch* batch() const { return batch_; }
-    /// Counts a batch, and returns whether other code is to run the next. `image` is of a lane that is running.
-    bool count(std::uint64_t cycles, double seconds, const std::function<std::vector<Word>()>& image);
-
-private:
-    struct Effort {
-        double seconds = 0;
-        double cycles = 0;
-    };
-    void start_retuning(std::vector<Word> image);
-    void end_retuning();
-    void end_turn();
-    void end_trial();
-
-    HostCompiler compiler_;
-    Retuning retuning_;
-    std::uint32_t lane_words_;
-    std::array<std::optional<SharedLibrary>, 2> libraries_; ///< The second, if there is one, is on trial.
-    std::array<Effort, 2> efforts_;
-    std::uint32_t turns_ = 0;
-    Batch* batch_;
-    double period_;     ///< Seconds of running between two retunings.
-    double until_next_; ///< Until the next retuning, or the end of a turn.
-    std::shared_ptr<std::string> made_;
-    std::optional<Background> making_;
+    virtual std::string description() const = 0;
+    /// About what a cycle costs, with 1 for a small design.
+    virtual std::uint64_t size() const = 0;
+    /// One batch of the group that starts at this lane. Several threads may be in it at once.
+    virtual void run(const kernels::HostLaunch& job, std::uint32_t first_lane) const = 0;
+    /// Counts a batch. `lane` gives one that is running, to tune to. If other code is to run the next batch, the
+    /// result is the word up to which the scratch must be cleared, and otherwise 0.
+    virtual Word count(std::uint64_t /*cycles*/, double /*seconds*/,
+                       const std::function<std::vector<Word>()>& /*lane*/) {
+        return 0;
+    }
 };
+
+std::unique_ptr<CpuCode> load_compiled_code(const kernels::Kernel& kernel, const HostCompiler& compiler);
+
+/// How to make native code again, for what a lane has come to be doing.
+struct Retuning {
+    /// Runs on a thread that may outlive the engine. If it is empty, the code stays as it is.
+    std::function<kernels::Kernel(std::vector<std::vector<Word>> lanes)> make;
+    /// Is told of code that has taken over.
+    std::function<void(const kernels::Kernel&)> keep;
+};
+
+/// Firmware that has booted uses other logic than it did at the start, so now and then the code is made again in the
+/// background. The old and the new then take turns, and the faster stays.
+std::unique_ptr<CpuCode> load_native_code(const kernels::Kernel& kernel, Retuning retuning);
 
 } // namespace replay

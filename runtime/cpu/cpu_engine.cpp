@@ -52,16 +52,16 @@ private:
 
 class CpuEngine final : public CompiledEngine {
 public:
-    CpuEngine(const PlacedDesign& design, kernels::Kernel code, const HostCompiler& compiler,
-              const EngineOptions& options, Retuning retuning)
-        : CompiledEngine(design, std::move(code), options), build_(compiler.description()),
-          code_(kernel(), compiler, std::move(retuning)), state_(state_words(), kernel().pool_words != 0),
-          stops_(lanes()), ring_(ring_size(kernel().group, default_ring_limit())),
+    CpuEngine(const PlacedDesign& design, kernels::Kernel made, std::unique_ptr<CpuCode> code,
+              const EngineOptions& options)
+        : CompiledEngine(design, std::move(made), options), code_(std::move(code)),
+          state_(state_words(), kernel().pool_words != 0), stops_(lanes()),
+          ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
           rings_(ring_.words * workers_), tables_(kernel(), lanes(), workers_, options.table_records) {}
 
     EngineInfo info() const override {
-        return {.backend = "cpu", .device = processor_name(), .schedule = "batch", .build = build_};
+        return {.backend = "cpu", .device = processor_name(), .schedule = "batch", .build = code_->description()};
     }
 
     void set_stops(std::span<const Cycle> stops) override {
@@ -134,7 +134,7 @@ public:
         std::mutex finishing;
         // A thread takes longer to start than a very short batch does to run.
         constexpr std::uint64_t least_shared = 4096;
-        const unsigned workers = std::uint64_t{cycles} * groups() * kernel().units.size() < least_shared ? 1 : workers_;
+        const unsigned workers = std::uint64_t{cycles} * groups() * code_->size() < least_shared ? 1 : workers_;
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
             lane_timer = LaneTimer((groups() + workers - 1) / workers);
@@ -152,7 +152,7 @@ public:
                               .ring_limit = ring_.limit,
                               .lane_words = kernel().stride()};
             do {
-                code_.batch()(&launch, static_cast<std::uint32_t>(group * kernel().group));
+                code_->run(job, static_cast<std::uint32_t>(group * kernel().group));
                 if (summary.tables_full != 0) tables_.reduce(worker);
             } while (summary.tables_full != 0 && continue_batch(launch, summary));
             const std::scoped_lock lock(finishing);
@@ -160,7 +160,7 @@ public:
             decode({launch.ring, summary.ring_used}, entries);
         });
         const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-        if (code_.count(result.cycles, elapsed.count(), [this] { return running_image(); })) clear_scratch();
+        clear_scratch(code_->count(result.cycles, elapsed.count(), [this] { return running_image(); }));
         return result;
     }
 
@@ -175,10 +175,11 @@ private:
         return {lane_start(lane), lane_start(lane) + layout()->words()};
     }
 
-    void clear_scratch() {
+    void clear_scratch(Word end) {
+        if (end == 0) return;
         const Word start = kernels::PageTables(*layout()).end + kernel().kept_words;
         for (std::uint32_t lane = 0; lane < lanes(); ++lane)
-            std::fill(lane_start(lane) + start, lane_start(lane) + kernel().lane_words, 0);
+            std::fill(lane_start(lane) + std::min(start, end), lane_start(lane) + end, 0);
     }
 
     /// Every group may fill its ring in one batch, so this keeps a batch's entries to some tens of MiB.
@@ -191,8 +192,7 @@ private:
         return state_.data() + lane / group * group * kernel().stride() + lane % group;
     }
 
-    std::string build_;
-    CpuCode code_;
+    std::unique_ptr<CpuCode> code_;
     MappedWords state_;
     std::vector<Word> own_rom_;
     const Word* rom_ = kernel().rom.data();
@@ -206,8 +206,8 @@ private:
 
 } // namespace
 
-kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words,
-                                  std::uint64_t cost) {
+static kernels::Target best_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words,
+                                       std::uint64_t cost) {
     // A gather's index is a signed 32-bit number.
     const auto gatherable = [&](std::uint32_t group) { return image_words * group <= INT32_MAX; };
     // Phases pay only with four full vectors a core, and only while those fit its first cache.
@@ -216,13 +216,21 @@ kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::
         return phased;
     // A vector takes as long as this many single lanes. Those of a large design skip most of it.
     const std::uint32_t worth = std::max(2U, isa.group * (cost > mostly_idle_cost ? 3 : 1) / 4);
-    return kernels::cpu_target(gatherable(isa.group) && lanes > worth * usable_cores() ? isa.group : 1);
+    if (gatherable(isa.group) && lanes > worth * usable_cores()) return kernels::cpu_target(isa.group);
+    // A compiler keeps the state of a tiny design in registers from cycle to cycle, and none of it is worth skipping.
+    constexpr std::uint64_t tiny_cost = 100;
+    return cost <= tiny_cost ? kernels::cpu_target(1) : kernels::native_target();
+}
+
+kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words,
+                                  std::uint64_t cost) {
+    const kernels::Target best = best_cpu_target(isa, lanes, image_words, cost);
+    return best == kernels::native_target() || has_host_compiler() ? best : kernels::native_target();
 }
 
 std::unique_ptr<CompiledEngine> make_cpu_engine(const PlacedDesign& design, kernels::Kernel kernel,
-                                                const HostCompiler& compiler, const EngineOptions& options,
-                                                Retuning retuning) {
-    return std::make_unique<CpuEngine>(design, std::move(kernel), compiler, options, std::move(retuning));
+                                                std::unique_ptr<CpuCode> code, const EngineOptions& options) {
+    return std::make_unique<CpuEngine>(design, std::move(kernel), std::move(code), options);
 }
 
 } // namespace replay

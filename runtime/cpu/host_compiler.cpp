@@ -44,14 +44,6 @@ int major_version(const std::string& line) {
     return major;
 }
 
-std::vector<std::string> options_for(const kernels::Kernel& kernel) {
-    // A large design gains little from -O2, and would take twice as long to compile.
-    std::vector<std::string> options{kernel.is_large ? "-O1" : "-O2"};
-    // Vector and mask registers would only carry scalars to and fro.
-    if (kernel.follows_activity) options.emplace_back("-mgeneral-regs-only");
-    return options;
-}
-
 } // namespace
 
 std::vector<HostIsa> host_isas() {
@@ -71,6 +63,22 @@ std::string processor_name() {
         if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
     }
     return "host";
+}
+
+std::string host_compiler_status() {
+    try {
+        return HostCompiler(host_isas().front()).description();
+    } catch (const Error& error) {
+        return std::format("no vectors and no kernel models: {}", error.what());
+    }
+}
+
+bool has_host_compiler() {
+    try {
+        return HostCompiler(host_isas().front()), true;
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 HostCompiler::HostCompiler(const HostIsa& isa)
@@ -122,9 +130,8 @@ std::string HostCompiler::compile(const kernels::Kernel& kernel) const {
     parallel_for(units.size(), usable_cores(), [&](std::size_t i, unsigned) {
         const std::string source = std::format("unit{}.cpp", i);
         write_file(folder.path() / source, units[i]);
-        std::vector<std::string> arguments = options_for(kernel);
-        arguments.insert(arguments.end(), {"-pipe", "-c", source});
-        run(arguments, folder.path());
+        // A large design gains little from -O2, and would take twice as long to compile.
+        run({kernel.is_large ? "-O1" : "-O2", "-pipe", "-c", source}, folder.path());
     });
     run(link, folder.path());
     return read_file(folder.path() / "kernel.so");

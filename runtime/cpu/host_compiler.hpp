@@ -20,6 +20,10 @@ std::vector<HostIsa> host_isas();
 
 std::string processor_name();
 
+/// The compiler's description, or why there is none.
+std::string host_compiler_status();
+bool has_host_compiler();
+
 /// The C++ compiler: $REPLAY_CXX, or else the first of c++, g++ and clang++ on PATH. $REPLAY_CXXFLAGS adds flags.
 class HostCompiler {
 public:
@@ -37,10 +41,9 @@ public:
     bool has_built(const kernels::Kernel& kernel) const;
     /// The bytes of this kernel's shared library, through the compile cache.
     std::string build(const kernels::Kernel& kernel) const;
-    /// The same, past the cache.
-    std::string compile(const kernels::Kernel& kernel) const;
 
 private:
+    std::string compile(const kernels::Kernel& kernel) const;
     std::string recipe(const kernels::Kernel& kernel) const;
     void run(std::vector<std::string> arguments, const std::filesystem::path& folder) const;
 

@@ -54,8 +54,6 @@ struct Workload {
     std::string recorded_on; ///< The backend whose work this repeats or continues, if there is one.
     bool keep_tables = false;
     std::size_t image_bytes = 0; ///< As in EngineOptions.
-    /// Hears why the choice is much slower than it could be. It may be empty.
-    std::function<void(const std::string&)> warn;
 };
 
 /// Puts a model on a backend.

@@ -3,6 +3,7 @@
 #include "design/file/message.hpp"
 #include "design/netlist/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
+#include "kernels/jit/native_kernel.hpp"
 #include "kernels/lower/lower.hpp"
 #include "models/rtl/design_model.hpp"
 #include "state/file/records.hpp"
@@ -118,7 +119,13 @@ void generate_code(const Netlist& netlist, std::uint64_t choice) {
     kernels::Target target = targets[choice % 4];
     if (choice / 4 % 4 == 0) target.most_whole = 0;
     const std::vector<std::uint32_t> tracked(choice / 16 % 4 == 0 ? 1 : 0);
-    kernels::generate(kernels::lower(PlacedDesign(netlist), tracked, /*keep_tables=*/true), target);
+    const PlacedDesign design(netlist);
+    std::vector<std::vector<Word>> lanes(1);
+    const auto glance = [&](const kernels::Program& program) { return take_profile(program, lanes, true); };
+    if (target.group == 1 && choice / 64 % 4 != 0)
+        kernels::generate_native(kernels::lower_for_one_lane(design, tracked, /*keep_tables=*/true), glance);
+    else
+        kernels::generate(kernels::lower(design, tracked, /*keep_tables=*/true), target);
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 // Code for one lane on a CPU, which skips idle logic and is tuned to a trial run.
 #include "kernels/activity/blocks.hpp"
+#include "kernels/jit/native_kernel.hpp"
 #include "kernels/lower/lower.hpp"
 #include "models/rtl/design_model.hpp"
 #include "models/rtl/tuned_kernels.hpp"
@@ -10,7 +11,6 @@
 #include <atomic>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
-#include <set>
 
 namespace replay::test {
 namespace {
@@ -42,15 +42,16 @@ Netlist mostly_idle() {
 }
 
 struct Subject {
-    TunedKernels kernels{std::make_shared<const PlacedDesign>(mostly_idle()), kernels::cpu_target(1)};
+    TunedKernels kernels{std::make_shared<const PlacedDesign>(mostly_idle())};
     Images images = make_design_model(mostly_idle())->images().initial(0, Init::zero, 0, 1);
 
-    Subject() { kernels.target.most_whole = 0; }
     Word& word(std::string_view name) { return images[0][images.layout().find(name)->offset]; }
 
     std::unique_ptr<Engine> engine(Retuning retuning = {}) const {
-        return make_cpu_engine(*kernels.design, kernels.first(), HostCompiler(host_isas().front()), {.lanes = 1},
-                               std::move(retuning));
+        kernels::Kernel kernel = kernels.first();
+        kernel.native->shape.seconds = 1e-5;
+        auto code = load_native_code(kernel, std::move(retuning));
+        return make_cpu_engine(*kernels.design, std::move(kernel), std::move(code), {.lanes = 1});
     }
 
     /// Sets the key, runs on, and checks the registers by arithmetic.
@@ -68,8 +69,8 @@ struct Subject {
 TEST_CASE("logic whose inputs are still, or whose enable is off, does not run") {
     const kernels::Program program = kernels::lower(PlacedDesign(mostly_idle()));
     REQUIRE(kernels::cycle_size(program) > 4 * rounds);
-    std::vector<Word> image;
-    const kernels::Graph graph(program, kernels::take_profile(program, image));
+    std::vector<std::vector<Word>> lanes(1);
+    const kernels::Graph graph(program, kernels::take_profile(program, lanes, false));
     double running = 0;
     for (const std::vector<kernels::Block>& section : kernels::find_blocks(graph, 1000)) {
         for (const kernels::Block& block : section)
@@ -86,45 +87,60 @@ TEST_CASE("logic that is asleep sees a register that was changed between two bat
         subject.run_with(*engine, subject.word("key") + 77, cycles, 1000);
 }
 
-TEST_CASE("a kernel whose source was kept equals one that is made afresh") {
+TEST_CASE("the compile cache keeps the code that was tuned last, apart from code that tracks") {
     const Subject subject;
-    REQUIRE(subject.kernels.design->netlist.cells.size() >= 300);
-    const kernels::Kernel fresh = subject.kernels.tuned_to(subject.images[0]);
-    subject.kernels.first();
+    const std::span<const Word> words = subject.images[0].words();
+    const kernels::Kernel fresh = subject.kernels.tuned_to({{words.begin(), words.end()}});
+    subject.kernels.retuning().keep(fresh);
     REQUIRE(subject.kernels.has_first());
     const kernels::Kernel kept = subject.kernels.first();
-    CHECK(kept.units == fresh.units);
+    CHECK(kept.native->bytes == fresh.native->bytes);
     CHECK(kept.lane_words == fresh.lane_words);
-    CHECK(kept.follows_activity);
+    CHECK(kept.native->shape.is_tuned);
 
     TunedKernels tracking = subject.kernels;
     tracking.tracked = {0};
-    CHECK(tracking.first().units != kept.units);
+    CHECK(tracking.first().native->bytes != kept.native->bytes);
 }
 
 TEST_CASE("a run goes on exactly while its code is tuned again, whether or not that succeeds") {
     const bool fails = GENERATE(false, true);
     Subject subject;
     const auto calls = std::make_shared<std::atomic<int>>(0);
-    const auto make = [calls, fails, other = subject.kernels](std::span<const Word> image) mutable {
+    const auto make = [calls, fails, design = subject.kernels.design](std::vector<std::vector<Word>> lanes) {
         ++*calls;
-        if (fails) throw Error("the disk is full");
-        other.target.part_size = 16; // Its scratch then holds other things.
-        return other.tuned_to(image);
+        if (fails) throw Error("there is no memory");
+        const auto profiler = [&](const kernels::Program& program) { return take_profile(program, lanes, true); };
+        // With such small blocks, its scratch holds other things.
+        kernels::Kernel kernel = kernels::generate_native(kernels::lower_for_one_lane(*design), profiler, 8);
+        kernel.native->shape.seconds = 1e-5;
+        return kernel;
     };
-    const auto engine = subject.engine({.make = make, .seconds = 1e-5});
-    // The second call comes after the first one's code has had its turns.
+    int kept = 0;
+    subject.kernels.retuning().keep(subject.kernels.tuned_to({{}}, true));
+    const auto engine = subject.engine({.make = make, .keep = [&](const kernels::Kernel&) { ++kept; }});
+    // Code from a glance gives way at once, and the second call comes after that.
     for (Word key = 1; *calls < 2; ++key) subject.run_with(*engine, key, 10'007, 100);
+    CHECK((kept == 0) == fails);
+}
 
-    *calls = 0;
-    CpuCode code(subject.kernels.first(), HostCompiler(host_isas().front()), {.make = make, .seconds = 1e-5});
-    const ConstImage image = subject.images[0];
-    std::set<CpuCode::Batch*> seen;
-    while (*calls < 2) {
-        code.count(100, 1e-4, [&] { return std::vector(image.words().begin(), image.words().end()); });
-        seen.insert(code.batch());
+TEST_CASE("tuned code stays unless the new code wins their turns") {
+    const bool is_faster = GENERATE(false, true);
+    const Subject subject;
+    kernels::Kernel kernel = subject.kernels.tuned_to({{}});
+    kernel.native->shape.seconds = 1e-5;
+    bool is_kept = false;
+    const auto code = load_native_code(kernel, {.make = [kernel](const auto&) { return kernel; },
+                                                .keep = [&](const kernels::Kernel&) { is_kept = true; }});
+    bool runs_new = false;
+    int changes = 0;
+    for (int gathered = 0; gathered < 2; runs_new = changes % 2 != 0) {
+        const double seconds = runs_new == is_faster ? 1 : 2;
+        if (code->count(100, seconds, [&] { return ++gathered, std::vector<Word>(); }) != 0) ++changes;
     }
-    CHECK(seen.size() == (fails ? 1 : 2));
+    CHECK(changes > 2);
+    CHECK(runs_new == is_faster);
+    CHECK(is_kept == is_faster);
 }
 
 } // namespace replay::test

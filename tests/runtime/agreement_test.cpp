@@ -58,7 +58,7 @@ void compare_both_shapes(const std::string& backend, std::uint32_t group) {
 }
 
 EngineKind following_for(std::uint64_t seed) {
-    EngineKind kind{.backend = "cpu", .split = true, .post_reset = seed % 8 < 4};
+    EngineKind kind{.backend = "cpu", .split = true};
     if (seed % 11 < 8) kind.invented_profile = seed;
     return kind;
 }
@@ -80,10 +80,11 @@ void compare_spread(const std::string& backend) {
 } // namespace
 
 TEST_CASE("scalar C++ gives the interpreter's bytes") {
-    for (std::uint64_t seed = 0; seed < 4; ++seed) compare(seed, {"cpu"});
+    for (std::uint64_t seed = 0; seed < 4; ++seed)
+        compare(seed, {.backend = "cpu", .split = seed == 3, .from_source = true});
 }
-TEST_CASE("C++ that follows activity gives the interpreter's bytes") {
-    for (std::uint64_t seed = 4; seed < 12; ++seed) compare(seed, following_for(seed));
+TEST_CASE("native code that follows activity gives the interpreter's bytes") {
+    for (std::uint64_t seed = 0; seed < 100; ++seed) compare(seed, following_for(seed));
 }
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
 TEST_CASE("WGSL gives the interpreter's bytes") { compare_both_shapes("webgpu", 32); }
@@ -111,7 +112,7 @@ TEST_CASE("generated code gives the interpreter's bytes, at length", "[.campaign
 
 TEST_CASE("code that follows activity gives the interpreter's bytes, at length", "[.campaign][activity]") {
     const char* first = std::getenv("REPLAY_SEEDS");
-    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
+    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 1000));
     compare(seed, following_for(seed));
 }
 

@@ -1,5 +1,6 @@
 #include "tests/runtime/engines.hpp"
 
+#include "kernels/jit/native_kernel.hpp"
 #include "kernels/lower/lower.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
@@ -21,16 +22,21 @@ namespace {
 /// Most things seem to happen seldom, and in a few patterns, so that blocks of every kind come of it.
 kernels::Profile invent_profile(const kernels::Program& program, std::uint64_t seed) {
     std::mt19937_64 random(seed);
-    std::vector<kernels::Samples> patterns(8);
+    kernels::Profile profile{.patterns = std::vector<kernels::Samples>(8),
+                             .steps = 1.0 + static_cast<double>(seed % 3)};
+    std::vector<kernels::Samples>& patterns = profile.patterns;
     for (std::size_t i = 2; i < patterns.size(); ++i) {
         for (std::size_t sample = 0; sample < patterns[i].size(); ++sample)
             patterns[i][sample] = random() % (1024 >> i) < 2;
     }
-    const auto pattern = [&] { return patterns[random() % (2 + seed % 7)]; };
-    kernels::Profile profile;
+    for (std::size_t i = 0; i < 8; ++i) patterns.push_back(~patterns[i]);
+    const auto pattern = [&](bool is_inverse) {
+        return static_cast<Word>(random() % (2 + seed % 7) + (is_inverse ? 8 : 0));
+    };
     for (std::size_t i = 0; i < program.code.size(); ++i) {
-        profile.changes.push_back(random() % 64 < seed % 5 * 4 ? ~pattern() : pattern());
-        profile.holds.push_back(random() % 2 == 0 ? ~pattern() : pattern());
+        profile.changes.push_back(pattern(random() % 64 < seed % 5 * 4));
+        profile.holds.push_back(pattern(random() % 2 == 0));
+        profile.is_restless.push_back(random() % 16 == 0);
     }
     return profile;
 }
@@ -76,28 +82,36 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
                         kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread),
                         on_gpu);
     }
+    if (!driver && group == 1 && !from_source) {
+        std::vector<std::vector<Word>> lanes(1);
+        const kernels::Profiler profiler = [&](const kernels::Program& program) {
+            return invented_profile ? invent_profile(program, *invented_profile) : take_profile(program, lanes, !split);
+        };
+        const std::uint32_t most_nodes = invented_profile ? 4U << *invented_profile % 6 : 1000;
+        kernels::Program program = kernels::lower_for_one_lane(*design, options.tracked, options.keep_tables);
+        return on_pools(*design, options, kernels::generate_native(std::move(program), profiler, most_nodes),
+                        [=](kernels::Kernel kernel) {
+                            auto code = load_native_code(kernel, {});
+                            return make_cpu_engine(*design, std::move(kernel), std::move(code), options);
+                        });
+    }
     kernels::Target target = driver ? driver->target() : kernels::cpu_target(group);
     if (post_reset) target.small.post_reset_percent = target.large.post_reset_percent = 100;
     target.resumable = resumable;
-    if (target.follows_activity) {
-        target.most_whole = split ? 0 : UINT32_MAX;
-        if (invented_profile) target.part_size = 8U << *invented_profile % 6;
-    } else if (split) {
+    if (split) {
         target.large.least_guarded = 2;
         target.most_whole = 0;
         target.part_size = backend == "webgpu" ? 300 : 100; // There each is a shader.
     }
-    kernels::Profiler profiler;
-    if (invented_profile)
-        profiler = [&](const kernels::Program& program) { return invent_profile(program, *invented_profile); };
     const auto generate = [&] {
-        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target, profiler);
+        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target);
     };
     if (driver) return on_pools(*design, options, generate(), on_gpu);
     for (const HostIsa& isa : host_isas()) {
         if (group == 1 || isa.group == group || (isa.phased && target.phased)) {
             return on_pools(*design, options, generate(), [=](kernels::Kernel kernel) {
-                return make_cpu_engine(*design, std::move(kernel), HostCompiler(isa), options);
+                auto code = load_compiled_code(kernel, HostCompiler(isa));
+                return make_cpu_engine(*design, std::move(kernel), std::move(code), options);
             });
         }
     }

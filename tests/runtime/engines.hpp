@@ -18,7 +18,8 @@ struct EngineKind {
     std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
     /// For one lane, split: in place of a trial run, a profile that this seeds. Code must be right for any.
     std::optional<std::uint64_t> invented_profile;
-    bool resumable = false; ///< In WGSL, however few turns its loops take.
+    bool resumable = false;   ///< In WGSL, however few turns its loops take.
+    bool from_source = false; ///< For one lane on the CPU: through a compiler, as a tiny design goes.
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;

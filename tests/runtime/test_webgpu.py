@@ -122,24 +122,32 @@ def test_a_signal_to_the_whole_job_still_gets_its_last_checkpoint(replay, start,
     assert replay.digests("run") == straight_digests(replay, design, cycle)
 
 
-@pytest.mark.usefixtures("shim")
-def test_auto_never_picks_a_software_adapter(replay, tmp_path, design):
-    only_software = Replay(
-        tmp_path, {"VK_LOADER_DRIVERS_SELECT": "lvp*", "CUDA_VISIBLE_DEVICES": "", "REPLAY_CXX": "/missing"}
+LOGIC = (
+    "module top(input clk); int n = 0; always @(posedge clk) begin n <= n * 5 + 1; if (n > 9) $finish; end endmodule"
+)
+BENCH = "module top; int n; initial forever #(n % 7 + 1) if (++n > 9) $finish; endmodule"
+
+
+def chosen_for_a_sweep(replay, source, *flags):
+    """The sweep ends at once, but would be a GPU's work if it went on."""
+    (replay.folder / "top.sv").write_text(source)
+    replay(
+        "run", "top.sv", *flags, "--instances", 300_000 if flags else 3000, "--cycles", 10**12, "-o", "run", "--force"
     )
+    return replay.json("info", "run")["stretches"][-1]["backend"]
+
+
+@pytest.mark.usefixtures("shim")
+def test_auto_never_picks_a_software_adapter(tmp_path):
+    only_software = Replay(tmp_path, {"VK_LOADER_DRIVERS_SELECT": "lvp*", "CUDA_VISIBLE_DEVICES": ""})
     assert "llvmpipe" in only_software.backends()["webgpu"]["detail"]
-    replay("run", design, "--cycles", 10, "--backend", "interp", "-o", "run")
-    assert "no backend other than interp is available" in only_software("bisect", "run", status=2).stderr
+    assert chosen_for_a_sweep(only_software, LOGIC, "--clock", "clk") == "cpu"
 
 
-def test_auto_picks_a_gpu_for_logic_but_not_for_a_testbench(tmp_path, shim, design):
-    settings = {"REPLAY_WGPU": str(shim), "SHIM_HARDWARE": "1", "CUDA_VISIBLE_DEVICES": "", "REPLAY_CXX": "/missing"}
-    replay = Replay(tmp_path, settings)
-    (tmp_path / "tb.sv").write_text("module tb; int n; initial forever #(n % 7 + 1) n += 3; endmodule")
-    for source, name in ((design, "logic"), ("tb.sv", "bench")):
-        replay("run", source, "--cycles", 10, "--backend", "interp", "-o", name)
-    assert "webgpu" in replay("bisect", "logic").stdout
-    assert "no backend other than interp is available" in replay("bisect", "bench", status=2).stderr
+def test_auto_picks_a_gpu_for_logic_but_not_for_a_testbench(tmp_path, shim):
+    replay = Replay(tmp_path, {"REPLAY_WGPU": str(shim), "SHIM_HARDWARE": "1", "CUDA_VISIBLE_DEVICES": ""})
+    assert chosen_for_a_sweep(replay, LOGIC, "--clock", "clk") == "webgpu"
+    assert chosen_for_a_sweep(replay, BENCH) == "cpu"
 
 
 def test_wgsl_is_written_with_no_library(tmp_path, design):

@@ -160,13 +160,11 @@ def test_a_compiler_that_fails_stops_the_run_at_a_checkpoint(replay, start, desi
     replay("resume", "run.ckpt", "--cycles", cycle + 9, "--backend", "interp")
 
 
-@pytest.mark.parametrize("cycles", [1, FAR])
-def test_a_missing_compiler_is_named_if_it_would_have_paid(replay, design, monkeypatch, cycles):
+def test_cpu_needs_no_compiler(replay, design, monkeypatch):
     monkeypatch.setenv("REPLAY_CXX", "no-such-compiler")
-    # Another thread chooses, and needs its turn on a busy machine before the run ends.
-    result = replay("run", design, "--cycles", cycles, "--inject", "count[31]@2000000")
-    warnings = [line for line in result.stderr.splitlines() if "the interpreter runs this" in line]
-    assert ["no-such-compiler" in line for line in warnings] == ([True] if cycles == FAR else [])
+    replay("run", design, "--cycles", 1000, "--instances", 200, "--backend", "cpu", "-o", "run.ckpt")
+    assert replay.show("run.ckpt", 1000, "sum", instance=199) == {"sum": sum(range(1000))}
+    assert "no-such-compiler" in replay.backends()["cpu"]["detail"]
 
 
 def test_a_named_backend_waits_for_its_compiler(replay, start, design, compiler, tmp_path):

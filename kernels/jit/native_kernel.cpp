@@ -1,0 +1,42 @@
+#include "kernels/jit/native_kernel.hpp"
+
+#include "kernels/activity/activity.hpp"
+#include "kernels/jit/native_code.hpp"
+#include "support/error.hpp"
+
+#include <utility>
+
+namespace replay::kernels {
+namespace {
+
+/// For any tuning: each instruction may become a kept value and a block, and each variable a copy.
+std::uint64_t most_scratch(const Program& program) {
+    std::size_t arguments = 0;
+    for (const Instruction& instruction : program.code) arguments = std::max(arguments, instruction.args.size());
+    return 2 * (program.code.size() + program.variables.size()) + arguments;
+}
+
+} // namespace
+
+Kernel generate_native(Program program, const Profiler& profiler, std::uint32_t most_nodes) {
+    Kernel kernel = kernel_of(program, 1);
+    Native& native = kernel.native.emplace();
+    Native::Shape& shape = native.shape;
+    if (program.steps) shape.steps = step_constants(program);
+    std::uint64_t lane_words = shape.scratch_end = program.image_words;
+
+    std::vector<Program> programs = std::exchange(program.quiet, {});
+    programs.insert(programs.begin(), std::move(program));
+    for (const Program& each : programs) lane_words += most_scratch(each);
+    if (lane_words > UINT32_MAX) throw Error("compiled code reaches at most 16 GiB in an instance");
+    kernel.lane_words = static_cast<Word>(lane_words);
+    for (Program& each : programs) {
+        Profile profile = profiler(each);
+        shape.entries.at(shape.programs++) = static_cast<std::uint32_t>(native.bytes.size());
+        shape.scratch_end =
+            assemble(follow_activity(std::move(each), std::move(profile), most_nodes), shape.scratch_end, native.bytes);
+    }
+    return kernel;
+}
+
+} // namespace replay::kernels
