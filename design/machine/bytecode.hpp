@@ -58,7 +58,7 @@ enum class Code : u32 {
     read,  ///< From the place a.
     write, ///< b to the place a.
     defer, ///< The same, nonblocking, after the 64-bit number of ticks c if that is not none.
-    clear, ///< Sets variable number a, a memory, to zeros.
+    clear, ///< Sets variable number a, a memory, to zeros. It is nonblocking if b is 1.
 
     jump,        ///< To instruction number b, as are the next two.
     jump_if,     ///< If the word a is not 0.

@@ -154,7 +154,7 @@ enum class Code : std::uint8_t {
     format,     ///< The same, but the text is the result. With a width of 0, it is added to the machine's text.
     strobe,     ///< Calls the function once the time step has settled.
     load_file,  ///< (name, first address, last address), with the file.
-    clear,      ///< One bit: whether it has set the place, a whole memory, to zeros. It may always decline.
+    clear,      ///< One bit: whether it sets the place, a whole memory, to zeros, as `<=` does if `is_signed`.
     refuse,     ///< Stands for a construct that has no translation. The text says so, if it is ever reached.
     renew,      ///< Starts the life of the local that is the place. Threads that were forked keep the one before.
 

@@ -185,7 +185,24 @@ MACHINE u32 read_word(Machine& m, const Place& place) {
 
 MACHINE void write_word(Machine& m, const Place& place, u32 word) { write(m, place, Value{&word, 32}); }
 
-// A nonblocking assignment has the first words of a thread, and then these.
+/// Sets a memory to zeros. False if it has paused, as only the host can take a lane's pages away.
+MACHINE_RARE bool clear(Machine& m, u32 number) {
+    if (number >= m.tables.variable_count) return true;
+    const PlacedVariable& variable = m.variable(number);
+    if (variable.home != PlacedVariable::sparse) {
+        for (u32 element = 0; element < variable.count; ++element) {
+            const u64 first = first_bit(m, variable, element) / 32;
+            for (u32 i = 0; i < words_of(variable.width); ++i) m.image[(first + i) * stride] = 0;
+        }
+    } else if (!m.platform.clear_sparse(variable.offset)) {
+        m.own(word::request) |= needs_host;
+        return false;
+    }
+    announce(m, number);
+    return true;
+}
+
+// A nonblocking assignment has the first words of a thread, and then these. One of no bits clears its variable.
 
 namespace assignment_word {
 constexpr u32 pc = 3;
@@ -214,11 +231,11 @@ MACHINE_RARE bool commit(Machine& m, u32 queue) {
     while (!is_empty(m, queue) && !m.has_failed) {
         const Record own = record_at<assignment_word::value>(m, m.own(word::queues + 2 * queue));
         const u32 width = own[assignment_word::width];
-        if (!has_room(m, width / 4)) return false;
+        const Place place = place_of(Value{&own[assignment_word::place], 32 * place_words});
+        if (!has_room(m, width / 4) || (width == 0 && !clear(m, place.variable))) return false;
         const u32 item = dequeue(m, queue);
         m.pc = own[assignment_word::pc];
-        write(m, place_of(Value{&own[assignment_word::place], 32 * place_words}),
-              Block{m, item + assignment_word::value, width});
+        if (width != 0) write(m, place, Block{m, item + assignment_word::value, width});
         release(m, item);
     }
     return true;

@@ -90,20 +90,6 @@ MACHINE_RARE Next give(Runner& r, const Instruction& step) {
     return Next::step;
 }
 
-MACHINE_RARE Next clear(Machine& m, u32 number) {
-    const PlacedVariable& variable = m.variable(number);
-    if (variable.home == PlacedVariable::sparse) {
-        if (!m.platform.clear_sparse(variable.offset)) return pause_for_host(m), Next::pause;
-    } else {
-        for (u32 element = 0; element < variable.count; ++element) {
-            const u64 first = first_bit(m, variable, element) / 32;
-            for (u32 i = 0; i < words_of(variable.width); ++i) m.image[(first + i) * stride] = 0;
-        }
-    }
-    announce(m, number);
-    return Next::step;
-}
-
 /// The instructions that suspend or end threads.
 MACHINE_RARE Next schedule(Runner& r, const Instruction& step) {
     Machine& m = r.m;
@@ -196,7 +182,11 @@ MACHINE_RARE Next act(Runner& r, const Instruction& step) {
         else
             defer(m, place_of(r.place_at(step.a)), r.at(step.b, step.width), step.c == none ? 0 : r.at(step.c, 64).low64());
         break;
-    case Code::clear: return clear(m, step.a);
+    case Code::clear:
+        if (step.b == 0) return clear(m, step.a) ? Next::step : Next::pause;
+        if (!has_room(m, 0)) return Next::pause;
+        defer(m, place_in(0, step.a, 0, 0), Value{nullptr, 0}, 0);
+        break;
     case Code::call:
     case Code::fork: return call_or_fork(r, step);
     case Code::give: return give(r, step);

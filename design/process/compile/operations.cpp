@@ -91,7 +91,7 @@ void FunctionCompiler::instruction(ValueId id) {
     case Code::clear: {
         const std::uint32_t number = *variable_of(function_.places[each.index], Rail::bits, Access::write);
         const bool is_memory = processes_.variables[number].home == Processes::Variable::Home::memory;
-        if (is_memory) emit(Op::clear, 0, 0, number);
+        if (is_memory) emit(Op::clear, 0, 0, number, each.is_signed ? 1 : 0);
         return set(to, Bits(1, is_memory ? 1 : 0));
     }
     case Code::format:

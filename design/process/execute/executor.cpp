@@ -153,7 +153,9 @@ Value Executor::execute(Frame& frame, const Instruction& instruction) {
     case Code::count_ones: return {values_.count_ones(operand(0).bits, width)};
     case Code::ceil_log2: return {values_.ceil_log2(operand(0).bits, width)};
     case Code::is_unknown: return {operand(0).x ? always : terms_.any(values_.or_zeros(operand(0).z, 1))};
-    case Code::clear: return {surroundings_.clear(frame.function.places[instruction.index].index) ? always : never};
+    case Code::clear:
+        if (instruction.is_signed) throw Declined{};
+        return {surroundings_.clear(frame.function.places[instruction.index].index) ? always : never};
     case Code::renew: return {};
     case Code::argument: return frame.arguments[instruction.index];
     case Code::result: return results_[instruction.index];

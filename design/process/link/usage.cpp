@@ -52,6 +52,7 @@ void scan_timing(Usage& usage, const Module& module, const Process& process, con
         usage.has_delay |= instruction.code == Code::defer && instruction.operands.size() > 1;
         usage.needs_machine |= instruction.code > Code::builtin ||
                                (instruction.code == Code::builtin && !instruction.is_signed) ||
+                               (instruction.code == Code::clear && usage.is_clocked) ||
                                (instruction.code == Code::format && instruction.width == 0);
     }
     for (const Place& place : function.places) {

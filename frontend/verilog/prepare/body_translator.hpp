@@ -147,6 +147,11 @@ public:
     /// Assigns to what is connected to an output port or argument.
     void pass_out(const ast::Expression& connection, ValueId value);
 
+    // clearing_loops.cpp
+    /// Each is false, and writes nothing, unless the value gives every entry of a large memory the same.
+    bool fill_memory(const ast::AssignmentExpression& assignment);
+    bool fill_memory(const ast::ValueSymbol& variable, const ast::Expression& value);
+
     // calls.cpp
     void subroutine(const ast::SubroutineSymbol& subroutine);
 
@@ -235,6 +240,8 @@ private:
     void skip_clearing(const ast::ForLoopStatement& statement);
     /// For a loop that counts by ones as far as `last`.
     void skip_clearing(const ast::Statement& body, const ast::ValueSymbol& counter, std::int64_t last, bool rises);
+    ValueId clear(std::uint32_t memory, bool is_nonblocking);
+    bool fill_memory(const process::Place& memory, const ast::Expression& value, bool is_nonblocking);
 
     // branches.cpp
     void if_statement(const ast::ConditionalStatement& statement);

@@ -32,7 +32,7 @@ void BodyTranslator::perform(const ast::Expression& expression) {
     if (const auto access = VirtualAccess::of(*this, expression)) {
         access->run([&](const ast::Expression& own) { perform(own); });
     } else if (const auto* assigning = expression.as_if<ast::AssignmentExpression>()) {
-        assignment(*assigning);
+        if (!fill_memory(*assigning)) assignment(*assigning);
     } else if (const auto* called = expression.as_if<ast::CallExpression>();
                called != nullptr && !called->isSystemCall()) {
         call(*called);

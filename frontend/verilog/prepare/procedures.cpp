@@ -61,7 +61,9 @@ void ModuleTranslator::add_initializer(const ast::ValueSymbol& variable, const a
             {{this->variable(variable, variable.location)}, {this->variable(other->symbol, variable.location)}});
     }
     const ProcessKind kind = variable.kind == ast::SymbolKind::Net ? ProcessKind::continuous : ProcessKind::initializer;
-    add_process({.kind = kind}, variable, [&](BodyTranslator& body) { body.assign(variable, body.value(*value)); });
+    add_process({.kind = kind}, variable, [&](BodyTranslator& body) {
+        if (!body.fill_memory(variable, *value)) body.assign(variable, body.value(*value));
+    });
 }
 
 void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {

@@ -4,6 +4,7 @@
 // Instead, each function here takes the place of slang's own in the shared library. Most call that, and correct its
 // result. Each is harmless with a slang that is right. tests/frontend/verilog/cases/slang_fixes.sv checks them all.
 #include "frontend/verilog/prepare/slang_library.hpp"
+#include "frontend/verilog/prepare/types.hpp"
 
 #include <slang/ast/ASTContext.h>
 #include <slang/ast/Compilation.h>
@@ -127,11 +128,23 @@ Expression& RangeSelectExpression::fromSyntax(Compilation& compilation, Expressi
 }
 
 /// 10.9.1: an index key names that index, whichever way the range runs. A default that is a pattern is for each
-/// element.
+/// element. slang lists every element, so a default for all of a large memory becomes a replication.
 Expression& StructuredAssignmentPatternExpression::forFixedArray(
     Compilation& compilation, const syntax::StructuredAssignmentPatternSyntax& syntax, const ASTContext& context,
     const Type& type, const Type& elementType, SourceRange sourceRange) {
     static const auto original = in_library(&forFixedArray);
+    const ConstantRange range = type.getFixedRange();
+    if (replay::is_large_array(type) && range.width() > 1 && syntax.items.size() == 1 &&
+        syntax.items[0]->key->kind == syntax::SyntaxKind::DefaultPatternKeyExpression) {
+        const Type& single =
+            FixedSizeUnpackedArrayType::fromDim(compilation, context, elementType, {0, 0}, sourceRange);
+        Expression& one = forFixedArray(compilation, syntax, context, single, elementType, sourceRange);
+        if (one.bad()) return one;
+        const auto* count = compilation.emplace<IntegerLiteral>(compilation, compilation.getIntType(),
+                                                                SVInt(32, range.width(), true), true, sourceRange);
+        return *compilation.emplace<ReplicatedAssignmentPatternExpression>(
+            type, *count, one.as<StructuredAssignmentPatternExpression>().elements(), sourceRange);
+    }
     Expression& result = original(compilation, syntax, context, type, elementType, sourceRange);
     const auto* pattern = result.as_if<StructuredAssignmentPatternExpression>();
     if (pattern == nullptr) return result;
@@ -143,7 +156,6 @@ Expression& StructuredAssignmentPatternExpression::forFixedArray(
     if (rest != nullptr && pattern->typeSetters.empty() && is_untyped_pattern(pattern->defaultSetter) &&
         elementType.isAggregate())
         rest = &bindRValue(elementType, *pattern->defaultSetter->syntax, {}, context);
-    const ConstantRange range = type.getFixedRange();
     SmallVector<const Expression*> elements;
     elements.resize(range.width(), rest);
     for (const IndexSetter& setter : pattern->indexSetters)

@@ -127,7 +127,8 @@ void BodyTranslator::declaration(const ast::VariableSymbol& variable) {
     const ast::Expression* initial = variable.getInitializer();
     const bool is_static = ModuleTranslator::is_static(variable);
     // Older versions of Verilator assign it each time, and some testbenches rely on that.
-    if (is_static && initial != nullptr && !known(*initial))
+    if (is_static && initial != nullptr &&
+        !known(every_entry_of(*initial) != nullptr ? *every_entry_of(*initial) : *initial))
         design.warn(variable.location,
                     std::format("'{}' is static, so it gets this value once, at time zero; declare it `automatic` to "
                                 "assign it each time",

@@ -25,6 +25,8 @@ bool has_pass_action(const ast::ConcurrentAssertionStatement& statement);
 /// `++` or `--`.
 bool is_step(ast::UnaryOperator op);
 std::span<const ast::Expression* const> pattern_elements(const ast::Expression& pattern);
+/// What a pattern gives every entry of a large memory. Null for any other expression.
+const ast::Expression* every_entry_of(const ast::Expression& value);
 /// Of an unpacked array.
 std::uint32_t element_width(const ast::Type& array);
 std::uint32_t index_width(const ast::Type& array);

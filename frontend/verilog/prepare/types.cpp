@@ -146,6 +146,11 @@ std::uint32_t width_of(const ast::Type& type, slang::SourceLocation location) {
     return static_cast<std::uint32_t>(width);
 }
 
+bool is_large_array(const ast::Type& type) {
+    return type.getCanonicalType().kind == ast::SymbolKind::FixedSizeUnpackedArrayType &&
+           type.getBitstreamWidth() > std::uint64_t{8} << 20;
+}
+
 process::Shape shape_of(const ast::Type& type) {
     process::Shape shape;
     const ast::Type* inner = &type;

@@ -45,6 +45,8 @@ std::span<const ast::FieldSymbol* const> fields_of(const ast::Type& unpacked);
 std::uint64_t stored_width(const ast::Type& type);
 /// The same, of a value. Throws Untranslatable.
 std::uint32_t width_of(const ast::Type& type, slang::SourceLocation location);
+/// Whether it is a fixed array of over 1 MiB, which is better not handled as one value.
+bool is_large_array(const ast::Type& type);
 process::Shape shape_of(const ast::Type& type);
 /// Where a field lies within a struct or union.
 std::uint32_t field_offset(const ast::Type& owner, const ast::Symbol& field);

@@ -122,6 +122,7 @@ def test_an_idle_memory_leaves_the_interval_alone(replay, tmp_path):
         ("for (i = 0; i < 1 << 30; i = i + 1) mem[i] = 0;", 0, 2**30),
         ("for (int j = 0; j <= $high(mem); j++) begin mem[j] = '0; end", 0, 5),
         ("foreach (mem[j]) mem[j] = 0;", 0, 5),
+        ("mem = '{default: 0};", 0, 5),
         ("for (i = 1; i < 9; i++) mem[i] = 0;", 9, 9),
     ],
 )
@@ -132,6 +133,57 @@ def test_a_loop_that_clears_it_takes_no_time(replay, tmp_path, loop, first, last
     far = 2**64 - 1 if first else 0
     values = replay.show("run.ckpt", 0, "mem[0]", "mem[2]", "mem[900000000]")
     assert list(values.values()) == [first, last, far]
+
+
+def test_a_declaration_clears_it(replay, tmp_path):
+    (tmp_path / "top.sv").write_text(SCATTER.replace("- 1];", "- 1] = '{default: '0};", 1))
+    replay("run", "top.sv", *HDL, "--cycles", 9, "--init", "ones", *INTERP, "-o", "run.ckpt")
+    assert replay.show("run.ckpt", 9, entry(8), entry(9)) == {entry(8): written(8), entry(9): 0}
+
+
+RESET = """\
+module top(input clk, output reg [63:0] q = 0, output reg [63:0] old = 0);
+  reg [63:0] mem [0:(1 << 30) - 1];
+  reg [31:0] n = 0;
+  reg reset = 0;
+  wire [31:0] at = n * 32'h9e3779b1, earlier = (n - 3) * 32'h9e3779b1;
+  always @(posedge clk) begin n <= n + 1; reset <= n == 19; q <= mem[earlier[29:0]]; end
+  always @(EVENTS)
+    if (reset) begin CLEAR mem[7] <= 7; old <= mem[5]; end
+    else begin mem[5] <= 5; mem[at[29:0]] <= {n, ~n}; end
+endmodule
+"""
+
+
+@pytest.mark.parametrize(
+    ("events", "clear", "old"),
+    [
+        ("posedge clk", "mem <= '{default: 0};", 5),
+        ("posedge clk", "foreach (mem[i]) mem[i] <= 0;", 5),
+        ("posedge clk or posedge reset", "mem <= '{default: '0};", 0),
+    ],
+    ids=["pattern", "loop", "asynchronous"],
+)
+@pytest.mark.parametrize("backend", ["interp", "cpu"])
+def test_a_reset_clears_it(replay, tmp_path, backend, events, clear, old):
+    """The reset is high from the 20th edge to the 21st. An asynchronous one has acted before that."""
+    (tmp_path / "top.sv").write_text(RESET.replace("EVENTS", events).replace("CLEAR", clear))
+    replay("run", "top.sv", *HDL, "--cycles", 30, "--init", "ones", "--backend", backend, "-o", "run.ckpt")
+    assert replay.show("run.ckpt", 19, "q", entry(25)) == {"q": written(15), entry(25): 2**64 - 1}
+    assert replay.show("run.ckpt", 21, "q")["q"] == (written(17) if old else 0)
+    expected = {"old": old, "mem[7]": 7, entry(10): 0, entry(20): 0, entry(21): written(21), entry(40): 0}
+    assert replay.show("run.ckpt", 30, *expected) == expected
+    assert replay.json("verify", "run.ckpt", *INTERP)["ok"]
+
+
+def test_another_default_reaches_every_entry(replay, tmp_path):
+    start = "reg [511:0] wide [20000:1][2]; initial wide = '{default: 3};\nendmodule"
+    (tmp_path / "top.sv").write_text(
+        SCATTER.replace("endmodule", start).replace("q <= mem", "q <= wide[n + 1][1] + mem")
+    )
+    replay("run", "top.sv", *HDL, "-GBITS=4", "--cycles", 1, *INTERP, "-o", "run.ckpt")
+    expected = {"q": 3, "wide[1]": 3 << 512 | 3, "wide[20000]": 3 << 512 | 3}
+    assert replay.show("run.ckpt", 1, *expected) == expected
 
 
 @pytest.mark.caps_memory
