@@ -1,15 +1,16 @@
 // How `replay` and the stand-in inside a GPU program talk: through memory that both map. So a call costs the program no
 // system call, and what it has logged outlives a crash.
 //
-//   log        to replay     the entries of models/program/entries.hpp, and `checkpoint`, `mismatch` and `failure`
-//   pages      to replay     after a `checkpoint`, the bytes of the chunks that have changed
-//   questions  to replay     `device`, `compile` and `examine`
-//   answers    from replay   one entry for each question: of the same kind, or `failure`
-//   recorded   from replay   a log to skip through; a checkpoint, as `clear` and `restore`s, and `restored`; a log to
-//                            follow; and `end`. Any part may be missing. Within the first, an earlier checkpoint and
-//                            `rehearse` ask for the GPU's work up to a count of launches.
+//   log        to replay     the entries of models/program/entries.hpp, and `checkpoint`, `doubt`, `mismatch`,
+//   `failure` pages      to replay     after a `checkpoint`, the bytes of the chunks that have changed questions  to
+//   replay     `device`, `compile`, `examine` and `follow` answers    from replay   one entry for each question: of the
+//   same kind, or `failure` recorded   from replay   a log to skip through; a checkpoint, as `clear` and `restore`s,
+//   and `restored`; a log to
+//                            follow; and `end`. Any part may be missing. The first has a `rehearse` at each checkpoint.
+//   wishes     to replay     after a `rehearse`, `restore` for that checkpoint's memory, or `end` for none
 #pragma once
 
+#include "models/program/launch_loads.hpp"
 #include "models/program/signature.hpp"
 
 #include <atomic>
@@ -100,6 +101,13 @@ private:
     alignas(64) char bytes_[Size];
 };
 
+/// What a skipping program does about other bytes than the recorded ones, where a kernel may read them.
+enum class Structs : std::uint8_t {
+    prove,  ///< It does the GPU's work, and compares the results with the recorded ones.
+    sample, ///< It runs some launches with both sets of bytes.
+    trust,  ///< Nothing.
+};
+
 /// What the stand-in is to do. Launches count from 0.
 struct Plan {
     static constexpr std::uint64_t never = UINT64_MAX;
@@ -108,7 +116,7 @@ struct Plan {
     bool follows = false; ///< After that it probes where the log has probes, for as long as the program keeps to it.
     bool samples = false; ///< Where it follows no log, it probes as much as a recording can afford.
     bool checks_code = false; ///< Whether a skipped launch must have the recorded machine code, on the recorded device.
-    bool trusts_structs = false;   ///< Whether the bytes of a skipped launch's structs go unchecked.
+    Structs structs = Structs::prove;
     bool driver_addresses = false; ///< Whether the driver chooses the addresses of allocations.
     std::uint64_t every = 0;       ///< The launches from one checkpoint to the next, beside those asked for.
     std::uint64_t probed = never;  ///< How many of the first launches it samples, in place of a budget of time.
@@ -143,6 +151,7 @@ struct Channel {
     Pipe<32 << 20> recorded;
     Pipe<4 << 20> questions;
     Pipe<1 << 20> answers;
+    Pipe<4 << 10> wishes;
 };
 
 /// Starts a `checkpoint`, and its Chunks follow.
@@ -151,12 +160,39 @@ struct CheckpointHead {
     std::uint64_t stalls_on = 0; ///< Whether the program waits for the pages too, for lack of room on the device.
 };
 
-/// Starts a `mismatch`. The recorded call follows, and then the program's.
+/// Starts a `rehearse`, which tells of a checkpoint and of the calls from there to the next. Its Senders follow, and
+/// then the checkpoint's RegionDigests.
+struct RehearsalHead {
+    std::uint64_t until = 0; ///< The GPU's work is to be done at least up to this count of launches.
+    std::uint64_t senders = 0;
+    std::uint64_t is_last = 0; ///< Whether the program goes on from this checkpoint.
+};
+
+/// What may hand stale bytes to the device: a kernel or a graph with structs, or the small uploads of one size.
+struct Sender {
+    std::uint64_t key = 0;
+    std::uint64_t until = 0; ///< The GPU's work up to this count of launches includes its last call.
+
+    // A graph's name leaves out the template arguments of its kernels, which its code does not.
+    static std::uint64_t key_of(const Launch& launch) { return launch.kernel ^ launch.code; }
+    static std::uint64_t key_of(const Transfer& upload) { return upload.size; }
+};
+
+/// Why other bytes in a call could not be taken for padding.
+struct Evidence {
+    enum What : std::uint64_t { plain, not_rehearsed, download, memory, text };
+    What what = plain;
+    std::uint64_t launches = 0; ///< When it showed.
+    std::uint64_t calls = 0;    ///< That had other bytes, from this one on.
+};
+
+/// Starts a `mismatch` or a `doubt`. The recorded call follows, and then the program's.
 struct MismatchHead {
     std::uint64_t launches = 0; ///< Before the call.
     Kind recorded{};
     Kind made{};
     std::uint64_t recorded_size = 0;
+    Evidence evidence;
 };
 
 /// In the answer to `examine`, which is a count of these, each with its parameters, its loads and its name; and
@@ -167,6 +203,14 @@ struct ExaminedKernel {
     std::uint32_t parameters = 0;
     std::uint32_t has_loads = 0;
     std::uint32_t loads = 0;
+    std::uint64_t name_size = 0;
+};
+
+/// Starts a `follow`, which asks for the LaunchLoads of an examined kernel. Its name and the arguments come next. The
+/// answer is empty, or `uses_blocks` in a word and then the pieces.
+struct FollowHead {
+    std::uint64_t code = 0;
+    Grid blocks{};
     std::uint64_t name_size = 0;
 };
 

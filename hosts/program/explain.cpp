@@ -1,23 +1,65 @@
 #include "hosts/program/explain.hpp"
 
 #include "support/process.hpp"
+#include "support/text/spelling.hpp"
 
 #include <algorithm>
 #include <sstream>
 
 namespace replay::program {
 
-std::string mismatch_text(const Entry& mismatch, const Recording& recording, Names made) {
-    Cursor cursor(mismatch.bytes);
-    const auto head = cursor.take<MismatchHead>();
+namespace {
+
+/// The recorded names up to a call. It adds the allocations to `made`, as the stand-in logs none while it skips.
+Names names_up_to(const MismatchHead& head, const Recording& recording, Names& made) {
     Names recorded;
     Recording::Reader reader(recording);
     std::uint64_t launches = 0;
     for (Entry entry; launches <= head.launches && reader.next(entry);) {
         if (entry.kind != Kind::release) recorded.take(entry);
-        if (entry.kind == Kind::allocate) made.take(entry); // The stand-in logs none while it skips.
+        if (entry.kind == Kind::allocate) made.take(entry);
         if (entry.kind == Kind::launch && entry.head<Call>().result == 0) ++launches;
     }
+    return recorded;
+}
+
+std::string moment_of(const MismatchHead& head) {
+    return head.made == Kind::launch ? std::format("at launch {}", head.launches + 1)
+                                     : std::format("after launch {}", head.launches);
+}
+
+std::string evidence_text(const Evidence& evidence) {
+    if (evidence.what == Evidence::not_rehearsed)
+        return "the GPU may read those bytes, and its work up to there has been skipped, so they cannot be tested\n"
+               "if `replay verify` finds no difference they are only padding; then add --structs sample";
+    const char* const result = evidence.what == Evidence::download ? "a download"
+                               : evidence.what == Evidence::memory ? "the device's memory"
+                                                                   : "what kernels have printed";
+    return std::format(
+        "the GPU's work was done again, and after launch {} {} is not as recorded; {} had other bytes, "
+        "from this one on\n"
+        "`replay bisect` tells whether one of them or a race is the cause; for a race, add --structs sample",
+        evidence.launches, result, counted(evidence.calls, "call"));
+}
+
+} // namespace
+
+std::string doubt_text(const Entry& doubt, const Recording& recording) {
+    constexpr std::size_t longest = 60;
+    Cursor cursor(doubt.bytes);
+    const auto head = cursor.take<MismatchHead>();
+    Names made;
+    const std::string call =
+        names_up_to(head, recording, made).describe({head.recorded, std::string(cursor.bytes(head.recorded_size))});
+    return std::format("{}, {} has other bytes than it had, which the GPU may read; so the GPU's work is done again "
+                       "and compared wherever that happens. --structs sample is faster, but proves less",
+                       moment_of(head), call.substr(0, std::min(call.find('<'), longest)));
+}
+
+std::string mismatch_text(const Entry& mismatch, const Recording& recording, Names made) {
+    Cursor cursor(mismatch.bytes);
+    const auto head = cursor.take<MismatchHead>();
+    const Names recorded = names_up_to(head, recording, made);
     const Entry before{head.recorded, std::string(cursor.bytes(head.recorded_size))};
     const Entry now{head.made, std::string(cursor.rest())};
     const std::string was = recorded.describe(before);
@@ -35,12 +77,12 @@ std::string mismatch_text(const Entry& mismatch, const Recording& recording, Nam
                   ? ", with other arguments"
                   : std::format(", with other bytes in argument {}", made.signature_of(now).argument_at(at));
         if (before.head<Launch>().code == now.head<Launch>().code &&
-            before.head<Call>().identity == now.head<Call>().identity)
-            how += "\nif you know that those are only padding, add --trust-structs";
+            before.head<Call>().identity == now.head<Call>().identity && head.evidence.what == Evidence::plain)
+            how += "\nif you know that those are only padding, add --structs trust";
     }
-    return std::format(
-        "{} launch {}, the program does not do what it did when it was recorded\n  then: {}\n  now:  {}{}",
-        now.kind == Kind::launch ? "at" : "after", head.launches + (now.kind == Kind::launch ? 1 : 0), was, is, how);
+    if (head.evidence.what != Evidence::plain) how += '\n' + evidence_text(head.evidence);
+    return std::format("{}, the program does not do what it did when it was recorded\n  then: {}\n  now:  {}{}",
+                       moment_of(head), was, is, how);
 }
 
 std::vector<SourceLine> places_of_site(const std::string& site, const std::string& kernel) {

@@ -7,6 +7,8 @@ namespace replay::program {
 
 /// What a `mismatch` says, in words.
 std::string mismatch_text(const Entry& mismatch, const Recording& recording, Names made);
+/// And a `doubt`.
+std::string doubt_text(const Entry& doubt, const Recording& recording);
 
 /// The line of the program from which a `site` was launched, and then those of its callers. With no debugging
 /// information, their functions.

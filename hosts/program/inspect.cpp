@@ -11,7 +11,7 @@ namespace {
 
 Plan following(const Recording& recording, Plan plan) {
     plan.follows = true;
-    plan.trusts_structs = true;
+    plan.structs = Structs::trust;
     plan.driver_addresses = recording.limit().find("the driver chooses") != std::string::npos;
     return plan;
 }

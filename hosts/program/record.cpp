@@ -57,6 +57,7 @@ private:
     void take(const Entry& entry) {
         if (entry.kind == Kind::mismatch)
             throw Error("{}\n{} is as it was", mismatch_text(entry, *feed_.recording, names_), name_);
+        if (entry.kind == Kind::doubt) return observer_.note(doubt_text(entry, *feed_.recording));
         if (feed_.recording != nullptr && !is_call(entry.kind)) names_.take(entry);
         if (entry.kind == Kind::device && start_) {
             writer_.emplace(start_(entry.bytes));
@@ -175,7 +176,7 @@ int resume(File file, const RecordOptions& options, Observer& observer) {
     const std::uint64_t interval = recording.file().stretches().back().interval;
     const Plan plan{.samples = true,
                     .checks_code = true,
-                    .trusts_structs = options.trusts_structs,
+                    .structs = options.structs,
                     .every = options.every.value_or(interval == UINT64_MAX ? 0 : interval)};
     observer.note(
         has_finished

@@ -10,7 +10,7 @@ struct RecordOptions {
     std::optional<std::uint64_t> every;  ///< On a resume, that of the recording by default.
     std::optional<std::uint64_t> probed; ///< See Plan::probed.
     bool driver_addresses = false;
-    bool trusts_structs = false; ///< See Plan::trusts_structs.
+    Structs structs = Structs::prove;
 };
 
 /// Both return the program's exit status. Once the observer wants to stop, they commit a checkpoint and send the

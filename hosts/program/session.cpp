@@ -1,7 +1,6 @@
 #include "hosts/program/session.hpp"
 
 #include "hosts/program/rehearsals.hpp"
-#include "models/program/code_object.hpp"
 #include "runtime/drivers/cuda/cuda_driver.hpp"
 #include "runtime/drivers/cuda/nvrtc.hpp"
 #include "runtime/drivers/hip/hip_driver.hpp"
@@ -12,6 +11,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <span>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
@@ -51,23 +51,6 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
     for (std::string& word : words) pointers.push_back(word.data());
     pointers.push_back(nullptr);
     return pointers;
-}
-
-std::string examined(const CodeObject& object) {
-    std::string answer(raw(std::uint64_t{object.kernels.size()}));
-    for (const auto& [name, kernel] : object.kernels) {
-        const std::vector<Parameter> loads = kernel.loads.value_or(std::vector<Parameter>());
-        const ExaminedKernel head{.code = kernel.code,
-                                  .has_parameters = kernel.has_parameters ? 1U : 0U,
-                                  .parameters = static_cast<std::uint32_t>(kernel.parameters.size()),
-                                  .has_loads = kernel.loads ? 1U : 0U,
-                                  .loads = static_cast<std::uint32_t>(loads.size()),
-                                  .name_size = name.size()};
-        answer.append(raw(head)).append(raw(kernel.parameters)).append(raw(loads)).append(name);
-    }
-    answer += object.limit + '\0';
-    for (const std::string& name : object.variables) answer += name + '\0';
-    return answer;
 }
 
 } // namespace
@@ -195,7 +178,9 @@ bool Session::has_ended_early() const {
 std::string Session::answer(const Entry& question) {
     if (question.kind == Kind::device) return device_ = question.bytes;
     const std::string architecture = device_.substr(device_.rfind('\n') + 1);
-    if (question.kind == Kind::examine) return examined(read_code_object(question.bytes, architecture));
+    const bool checks = channel_->plan.skips && channel_->plan.structs != Structs::trust;
+    if (question.kind == Kind::examine) return examiner_.examine(question.bytes, architecture, checks);
+    if (question.kind == Kind::follow) return examiner_.follow(question.bytes, architecture);
     const auto compiler = device_.starts_with("hip") ? make_hiprtc(architecture) : make_nvrtc(architecture);
     return compiler->compile({.text = std::string(stand_in_source("device.inc")), .kernels = {}}).code;
 }
@@ -235,13 +220,21 @@ void Session::feed(Feed feed, const Plan& plan) try {
             if (!send(Kind::restore, raw(chunk.first), chunk.second)) return false;
         return true;
     };
-    for (const auto& [mark, until] :
-         plan.trusts_structs ? std::vector<Rehearsal>() : plan_rehearsals(recording, feed.mark))
-        if (!send_log(mark) || !send_memory(mark) || !send(Kind::rehearse, raw(until))) return;
+    const bool rehearses = plan.skips && plan.structs != Structs::trust;
+    const auto offer_memory = [&](const Rehearsal& one) {
+        Entry wish{Kind::restore, {}};
+        if (rehearses && !(send(Kind::rehearse, raw(one.head), one.tail) && channel_->wishes.receive(wish, is_gone_)))
+            return false;
+        return wish.kind != Kind::restore || send_memory(one.mark);
+    };
+    const std::vector<Rehearsal> rehearsals =
+        rehearses ? plan_rehearsals(recording, feed.mark) : std::vector<Rehearsal>{{.mark = feed.mark}};
+    for (const Rehearsal& one : std::span(rehearsals).first(rehearsals.size() - 1))
+        if (!send_log(one.mark) || !offer_memory(one)) return;
     if (!send_log(feed.mark)) return;
     skipped_bytes_ = skipped;
-    if (!send_memory(feed.mark)) return;
-    if (recording.marks()[feed.mark].has_memory) send(Kind::restored, {});
+    if (recording.marks()[feed.mark].has_memory && !(offer_memory(rehearsals.back()) && send(Kind::restored, {})))
+        return;
     for (reader.extend_to(plan.follows ? SIZE_MAX : feed.mark); reader.next(entry);) {
         const bool is_needed = entry.kind != Kind::effect && entry.kind != Kind::data && entry.kind != Kind::printed;
         if (is_needed && !send(entry.kind, entry.bytes)) return;

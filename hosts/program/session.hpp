@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hosts/program/channel.hpp"
+#include "hosts/program/examiner.hpp"
 #include "models/program/recording.hpp"
 #include "models/program/trace.hpp"
 #include "support/descriptor.hpp"
@@ -67,6 +68,7 @@ private:
     bool was_ended_ = false; ///< By the plan.
     std::uint64_t entries_ = 0;
     std::string device_;
+    Examiner examiner_;
     std::atomic<bool> is_over_ = false;
     std::atomic<std::uint64_t> skipped_bytes_ = UINT64_MAX; ///< Of `recorded`, up to the last call to skip.
     std::exception_ptr feed_failure_;

@@ -1,6 +1,7 @@
 #include "models/program/code_object.hpp"
 
 #include "models/program/fat_binary.hpp"
+#include "models/program/sass.hpp"
 #include "support/compression.hpp"
 #include "support/digest.hpp"
 #include "support/text/json.hpp"
@@ -100,8 +101,10 @@ CodeObject read_elf(std::string_view file) {
     for (auto& [name, kernel] : object.kernels) {
         const auto text = by_name.find(".text." + name);
         const auto info = by_name.find(".nv.info." + name);
-        if (text != by_name.end() && info != by_name.end())
-            kernel.loads = loads_of_sass(content(text->second), content(info->second));
+        if (text == by_name.end() || info == by_name.end()) continue;
+        kernel.text = content(text->second);
+        kernel.base = sass::parameter_base(content(info->second));
+        kernel.loads = loads_of_sass(kernel.text, kernel.base);
     }
     return object;
 }

@@ -14,6 +14,9 @@ struct CodeObject {
         bool has_parameters = false;
         std::vector<Parameter> parameters;
         Loads loads;
+        // For NVIDIA's machine code, what loads_of_launch() takes.
+        std::string text;
+        std::uint32_t base = 0;
     };
     std::map<std::string, Kernel> kernels;
     std::vector<std::string> variables;

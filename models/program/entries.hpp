@@ -8,6 +8,7 @@
 #include "support/error.hpp"
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -21,7 +22,7 @@ enum class Kind : std::uint32_t {
     launch,   ///< Launch, and the bytes of its arguments, or of those nodes of a graph whose structs are new.
     allocate, ///< Region.
     release,  ///< Region.
-    upload,   ///< Transfer.
+    upload,   ///< Transfer, and its bytes if they are few and some word of them looks like an address of the host.
     download, ///< Transfer. `data` entries follow.
     change,   ///< Transfer: a copy within the device, a fill, or an edit of a graph.
     timer,    ///< Answer: the time between two events.
@@ -37,6 +38,7 @@ enum class Kind : std::uint32_t {
     effect,      ///< Effect of the launch before, and values.
     limit,       ///< Why the run cannot be resumed, as words that follow "the program".
     printed,     ///< Which of the program's waits since its last call shows it, from 1, and what kernels have printed.
+    reworded,    ///< Reworded.
 
     // Only between the stand-in and `replay`. See hosts/program/channel.hpp.
     site = 64, ///< A launch's number and its call stack.
@@ -47,10 +49,12 @@ enum class Kind : std::uint32_t {
     clear,
     restore,
     rehearse,
+    doubt,
     restored,
     end,
     compile,
     examine,
+    follow,
 };
 
 constexpr bool is_call(Kind kind) { return kind < Kind::device; }
@@ -81,7 +85,7 @@ struct Parameter {
     std::uint32_t size = 0;
 };
 
-/// An allocation or a variable.
+/// An allocation or a variable. A variable's `call.identity` is `initial` without the words that look like addresses.
 struct Region {
     static constexpr std::uint64_t named = std::uint64_t{1} << 63;
 
@@ -95,6 +99,8 @@ struct Region {
 struct Place {
     std::uint64_t region = 0; ///< 0 for the host.
     std::uint64_t offset = 0;
+
+    auto operator<=>(const Place&) const = default;
 };
 
 struct Transfer {
@@ -104,6 +110,14 @@ struct Transfer {
     std::uint64_t size = 0;
     std::uint64_t content = 0;   ///< The digest of what crossed, or the value of a fill.
     std::uint64_t placeless = 0; ///< For an upload, the same with each pointer as an offset in its region.
+};
+
+/// A resumed program has uploaded another word than the recorded one, which has had no effect so far. From here on the
+/// memory holds its own.
+struct Reworded {
+    Place place;
+    std::uint64_t was = 0;
+    std::uint64_t now = 0;
 };
 
 struct Answer {

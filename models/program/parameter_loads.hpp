@@ -11,8 +11,8 @@ namespace replay::program {
 /// In order, and apart from each other.
 using Loads = std::optional<std::vector<Parameter>>;
 
-/// From the sections `.text.NAME` and `.nv.info.NAME` of a cubin.
-Loads loads_of_sass(std::string_view text, std::string_view info);
+/// From the section `.text.NAME` of a cubin, and sass::parameter_base().
+Loads loads_of_sass(std::string_view text, std::uint32_t base);
 /// From the text of one `.entry`.
 Loads loads_of_ptx(std::string_view entry);
 

@@ -157,6 +157,16 @@ def factors_stop_a_resume(replay: Replay) -> None:
         require(f"at launch {launches_of(replay, kernel)[step]}," in refusal, (name, refusal))
 
 
+def race_needs_no_rehearsal(replay: Replay) -> None:
+    command = (sys.executable, REAL / "classify.py")
+    recorded = replay("record", "-o", "run.ckpt", "--", *command)
+    resumed = replay("resume", "run.ckpt", "--", *command)
+    require(resumed.stdout == recorded.stdout and "done again" not in resumed.stderr, resumed)
+    refusal = with_env(replay, GAIN=0.5)("resume", "run.ckpt", "--", *command, status=2).stderr
+    launch = int(re.findall(r"error: at launch (\d+),", refusal)[0])
+    require("MulFunctor" in refusal and round(launch / replay.json("info", "run.ckpt")["cycle"], 2) == 0.7, refusal)
+
+
 def script_repeats(name: str, settings: dict[str, object], replay: Replay) -> None:
     repeats((sys.executable, REAL / name), with_env(replay, **settings))
 
@@ -186,6 +196,7 @@ def program_checks(_backends: list[str]) -> dict[str, Callable[[Replay], None]]:
         "a race in PyTorch": race_is_found,
         "a scalar in PyTorch": scalar_is_found,
         "factors in a resume of PyTorch": factors_stop_a_resume,
+        "a resume of PyTorch with a race": race_needs_no_rehearsal,
         "members in machine code": partial(members_are_told_from_padding, "native"),
         "members in PTX": partial(members_are_told_from_padding, "compute_75"),
         "static cudart, two threads": partial(runtime_repeats, (), (4000, 0.25, "threads")),

@@ -62,7 +62,8 @@ def test_it_resumes_after_a_crash_without_the_launches_before_its_checkpoint(sol
     assert replay.json("info", "run.ckpt")["status"] == 0
     assert ordered(solver("resume", "run.ckpt").stdout.splitlines()) == expected
     # Only its structs make a finished run launch anything, and the mock would lose its device at the first launch.
-    assert ordered(solver.set(MOCK_LAUNCHES=0)("resume", "run.ckpt", "--trust-structs").stdout.splitlines()) == expected
+    trusting = solver.set(MOCK_LAUNCHES=0)("resume", "run.ckpt", "--structs", "trust")
+    assert ordered(trusting.stdout.splitlines()) == expected
     assert solver("verify", "run.ckpt").stdout.startswith("verified")
 
 
@@ -154,6 +155,12 @@ def test_a_rebuilt_kernel_is_not_resumed(solver, kernels):
         "with other machine code"
         in solver.with_kernels(kernels("-DEDIT_FROM=3"))("resume", "run.ckpt", status=2).stderr
     )
+
+
+def test_a_variable_that_starts_with_another_value_is_not_resumed(solver, kernels):
+    crash(solver)
+    refusal = solver.with_kernels(kernels("-DVISITS=1"))("resume", "run.ckpt", status=2).stderr
+    assert "loads the variable visits with another value" in refusal
 
 
 @pytest.mark.parametrize(

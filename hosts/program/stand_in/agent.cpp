@@ -55,6 +55,7 @@ void Agent::start() {
             self.has_finished_ = status == 0 && self.link_.plan().every == 0 && self.link_.channel().may_die == 0;
             Lock held = self.lock();
             self.note_wait();
+            if (status == 0) self.check_text();
             self.is_exiting_ = true;
             device_output::set_passing(!self.player_->is_skipping());
             self.await_pages(held);
@@ -108,43 +109,12 @@ Player::Turn Agent::take_turn(Lock& lock, Kind kind, std::string_view made) {
 
 void Agent::obey(const Entry& entry) {
     if (entry.kind == Kind::printed) unprinted_ += entry.tail<std::uint64_t>();
-    if (entry.kind == Kind::rehearse) rehearsed_until_ = entry.head<std::uint64_t>();
+    if (entry.kind == Kind::printed && is_rehearsing()) proof_.recorded_text += entry.tail<std::uint64_t>();
+    if (entry.kind == Kind::variable) check_variable(entry.head<Region>().key);
+    if (entry.kind == Kind::reworded && proves()) reword(entry.head<Reworded>());
+    if (entry.kind == Kind::rehearse) reach_checkpoint(entry);
+    if (entry.kind == Kind::clear) clear_memory();
     if (entry.kind == Kind::restore) restore(entry.head<Place>(), entry.tail<Place>());
-    // A checkpoint leaves out what is all zeros, as memory is until a rehearsal has used it.
-    if (entry.kind != Kind::clear || rehearsed_until_ == 0) return;
-    require(vendor_.synchronize(), "finish the launches that test the program's arguments");
-    device_output::take();
-    for (const auto& [address, region] : regions_.all())
-        if ((region.key & Region::named) == 0) require(workshop_->try_zero({address, region.size}), "clear memory");
-}
-
-/// A variable that is loaded with other bytes than it was holds addresses of code, which must stay as they are now.
-void Agent::restore(Place place, std::string_view bytes) {
-    const auto found = by_key_.find(place.region);
-    const Region* region = found != by_key_.end() ? regions_.find(found->second) : nullptr;
-    const bool is_variable = (place.region & Region::named) != 0;
-    if (is_variable && (region == nullptr || !player_->had(*region))) return;
-    if (region == nullptr || region->key != place.region || place.offset > region->size ||
-        bytes.size() > region->size - place.offset)
-        throw Error("the checkpoint holds memory that the program has not allocated");
-    workshop_->upload(region->address + place.offset, bytes);
-}
-
-Modules::Found Agent::finder() {
-    const auto add = [this](const std::string& name, Vendor::Extent range) {
-        if (range.size == 0 || regions_.find(range.address) != nullptr) return;
-        Region region{.key = digest_of(name) | Region::named, .address = range.address, .size = range.size};
-        while (by_key_.contains(region.key)) region.key = digest_of(name, region.key) | Region::named;
-        region.initial = digest_of(workshop_->download(range));
-        by_key_[region.key] = region.address;
-        regions_.add(region);
-        link_.log(Kind::variable, raw(region), name);
-    };
-    return {.variable = add, .limit = [this](const std::string& reason) { note_limit(reason); }};
-}
-
-void Agent::found_variable(void* module, const std::string& name, Vendor::Extent range) {
-    if (const auto held = enter(); held && is_ours()) modules_.add_variable(module, name, range, finder());
 }
 
 int Agent::unload(RealCall real, void* module) {

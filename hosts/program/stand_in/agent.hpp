@@ -153,6 +153,13 @@ private:
         std::vector<Copy> copies;
         std::vector<Node> unlogged; ///< Those with structs that have been set since its last launch.
     };
+    /// What has to be compared with the recording at the next checkpoint.
+    struct Proof {
+        std::uint64_t calls = 0; ///< Those in doubt.
+        std::string first;       ///< Its `mismatch`.
+        std::string recorded_text;
+        std::string own_text;
+    };
     /// Bytes of a struct in which a skipped launch was not as recorded. See settle().
     struct Doubt {
         std::uint64_t launch = 0;
@@ -184,12 +191,29 @@ private:
     /// Whether the device may be waited for.
     bool can_wait() const { return captures_ == 0 && !is_delayed_; }
     Player::Turn take_turn(Lock& lock, Kind kind, std::string_view made);
-    Modules::Found finder();
-    bool is_rehearsing() const { return launches_ < rehearsed_until_; }
     void obey(const Entry& entry);
-    void restore(Place place, std::string_view bytes);
     /// Runs work of our own on the device. If the program has faulted it, there is no more such work.
     bool attempt(const std::function<void()>& work);
+
+    // restoring.cpp
+    Modules::Found finder();
+    /// Null unless the program has it now.
+    const Region* region_of(std::uint64_t key) const;
+    void check_variable(std::uint64_t key);
+    void clear_memory();
+    void restore(Place place, std::string_view bytes);
+
+    // rehearsal.cpp
+    bool is_rehearsing() const { return launches_ < rehearsed_until_ || proof_.calls > 0; }
+    bool proves() const { return link_.plan().structs == Structs::prove; }
+    /// For a skipped call with other bytes than the recorded ones, which the GPU may read.
+    void doubt(std::uint64_t sender, const std::string& mismatch);
+    [[noreturn]] void fail_proof(Evidence::What what);
+    void check_upload(const Entry& recorded, const Transfer& made, std::string_view bytes);
+    void reword(const Reworded& word);
+    void check_text();
+    void check_memory(std::span<const RegionDigest> recorded);
+    void reach_checkpoint(const Entry& rehearse);
 
     // checkpoints.cpp
     void serve();
@@ -221,7 +245,8 @@ private:
 
     // graphs.cpp
     std::optional<Node> node_of(const Graph::Node& given);
-    void check_nodes(std::span<const Node> nodes, std::string_view recorded);
+    /// Returns what check_arguments() does, for any node that the graph has had.
+    std::string check_nodes(const Pending& graph, std::string_view recorded);
 
     // trials.cpp
     /// Undoes the launch, calls `prepare`, and runs it with these arguments. Nothing if that fails.
@@ -241,8 +266,8 @@ private:
     // padding.cpp
     bool is_moved_pointer(Address recorded, Address own);
     std::vector<std::uint32_t> differing_bytes(const Kernel& kernel, std::string_view recorded, std::string_view own);
-    /// Ends the program unless the arguments are as good as the recorded ones.
-    void check_arguments(const Pending& pending, const Entry& recorded, const std::string& made, bool has_state);
+    /// Ends the program at a changed member. Returns a `mismatch` if bytes differ that the kernel may load.
+    std::string check_arguments(const Pending& pending, const Entry& recorded, const std::string& made, bool has_state);
     void settle(const Pending& pending, const std::string& made);
     std::uint64_t situation_of(const Pending& pending, const std::string& made) const;
 
@@ -277,6 +302,7 @@ private:
     Regions regions_;
     std::uint64_t allocations_ = 0;
     std::unordered_map<std::uint64_t, Address> by_key_;
+    std::unordered_map<std::uint64_t, std::string> variable_names_;
     std::vector<Vendor::Extent> released_; ///< By the program, while the device may still use them.
     std::size_t released_bytes_ = 0;
     std::map<Address, std::pair<std::size_t, bool>> awaiting_access_; ///< With whether the memory is new.
@@ -289,6 +315,9 @@ private:
     Clock::duration probing_{};
     std::uint64_t value_bytes_ = 0;
     std::uint64_t rehearsed_until_ = 0;
+    Proof proof_;
+    std::unordered_set<std::uint64_t> unsteady_;      ///< The Senders that have been in doubt.
+    std::map<Place, Reworded> own_words_;             ///< Uploaded words that are not the recorded ones.
     std::unordered_map<std::uint64_t, Doubt> doubts_; ///< By situation_of().
     std::unordered_set<std::uint64_t> settled_;       ///< Digests of a kernel and its bytes in doubt.
 
@@ -310,6 +339,10 @@ constexpr bool is_sparse_count(std::uint64_t count) { return count >> std::count
 
 // launches.cpp
 bool is_readable(Address address);
+
+// transfers.cpp
+/// The words of a small upload, with only a flag or a count left of each address of the host.
+std::vector<Address> without_addresses(std::string_view bytes);
 
 // interpose.cpp
 /// This thread's, for Call::thread.

@@ -74,10 +74,11 @@ std::string take() {
 
 } // namespace device_output
 
-/// What comes while skipping is in the log already.
+/// What comes while skipping is in the log already, and is only compared with that.
 void Agent::log_printed() {
     if (!device_output::has_text()) return;
     const std::string text = device_output::take();
+    if (is_rehearsing() && player_->is_skipping()) proof_.own_text += text;
     if (player_->is_skipping()) return;
     link_.log(Kind::printed, raw(waits_ + 1), text);
     if (!is_exiting_) unprinted_ += text;

@@ -71,8 +71,9 @@ void Agent::edited_graph(void* executable, const Graph& change) {
 }
 
 /// Each node is tried alone, after the whole graph has run if it is rehearsed, so that its inputs are there.
-void Agent::check_nodes(std::span<const Node> nodes, std::string_view recorded) {
-    for (const Node& node : nodes) {
+std::string Agent::check_nodes(const Pending& graph, std::string_view recorded) {
+    std::string& first = graph.kernel.padding.doubt;
+    for (const Node& node : graph.nodes) {
         void** parameters = nullptr;
         void** extra = nullptr;
         const auto launch = [&] { return node.launch(parameters); };
@@ -85,8 +86,10 @@ void Agent::check_nodes(std::span<const Node> nodes, std::string_view recorded) 
         const Entry theirs{Kind::launch, node.entry.substr(0, sizeof(Launch)).append(recorded.substr(0, size))};
         recorded.remove_prefix(std::min(size, recorded.size()));
         if (is_rehearsing() && can_wait() && !node.kernel->padding.samples) take_samples(pending, node.entry);
-        check_arguments(pending, theirs, node.entry, false);
+        if (std::string mismatch = check_arguments(pending, theirs, node.entry, false); first.empty())
+            first = std::move(mismatch);
     }
+    return first;
 }
 
 int Agent::launch_graph(RealCall real, void* executable, void* stream) {

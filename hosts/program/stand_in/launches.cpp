@@ -131,10 +131,12 @@ std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::st
         if (link_.plan().checks_code && recorded.code != kernel.code && player_->was_on(device_text_))
             player_->refuse(*turn.recorded, Kind::launch, entry, launches_);
         if (recorded.call.result != 0) return pending.real();
-        const bool checks = !link_.plan().trusts_structs;
-        if (checks && pending.parameters != nullptr) check_arguments(pending, *turn.recorded, entry, is_rehearsing());
+        const bool checks = link_.plan().structs != Structs::trust;
+        if (checks && pending.parameters != nullptr)
+            doubt(Sender::key_of(recorded), check_arguments(pending, *turn.recorded, entry, is_rehearsing()));
         if (is_rehearsing()) require(pending.real(), "repeat a launch to test the program's arguments");
-        if (checks) check_nodes(pending.nodes, turn.recorded->tail<Launch>());
+        if (checks && pending.parameters == nullptr)
+            doubt(Sender::key_of(recorded), check_nodes(pending, turn.recorded->tail<Launch>()));
     } else {
         const bool may_wait = is_ours() && can_wait() && !is_faulted_;
         std::vector<Vendor::Extent> watched;
@@ -170,8 +172,7 @@ std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::st
         link_.log(Kind::site, raw(launch), stack);
     }
     if (launches_ >= plan.to && !plan.goes_on) {
-        const auto found = by_key_.find(plan.shown.region);
-        if (const Region* region = found != by_key_.end() ? regions_.find(found->second) : nullptr) {
+        if (const Region* region = region_of(plan.shown.region)) {
             require(vendor_.synchronize(), "finish the launch");
             for (std::uint64_t at = plan.shown.offset, end = std::min(at + plan.shown_size, region->size); at < end;
                  at += chunk_bytes)

@@ -25,6 +25,8 @@ public:
     void log_data(std::string_view bytes);
     void send_pages(std::string_view bytes) { channel_->pages.write(bytes, is_gone_); }
     void receive_recorded(Entry& entry) { channel_->recorded.receive(entry, is_gone_); }
+    /// Answers a `rehearse`.
+    void wish_for_memory(bool wants) { channel_->wishes.send(wants ? Kind::restore : Kind::end, {}, {}, is_gone_); }
     /// Throws the Error that `replay` met.
     std::string ask(Kind kind, std::string_view question);
     /// Logs the last entry, and ends the program.

@@ -154,7 +154,8 @@ void Modules::examine(Module& module, Link& link, const std::string& architectur
         const auto head = cursor.take<ExaminedKernel>();
         Examined kernel{.code = head.code,
                         .parameters = cursor.take<Parameter>(head.parameters),
-                        .loads = cursor.take<Parameter>(head.loads)};
+                        .loads = cursor.take<Parameter>(head.loads),
+                        .is_sure = is_sure};
         if (head.has_loads == 0 || !is_sure) kernel.loads.reset();
         if (head.has_parameters == 0) kernel.parameters.reset();
         module.kernels[std::string(cursor.bytes(head.name_size))] = std::move(kernel);
@@ -198,12 +199,8 @@ Kernel* Modules::kernel(void* handle, Link& link, const std::string& architectur
     if (!examined.parameters) found.limit("runs on a driver that does not describe its kernels' parameters");
     known.kernel = std::make_unique<Kernel>(known.name, examined.parameters.value_or(std::vector<Parameter>()));
     known.kernel->code = examined.code;
-    if (examined.loads) {
-        std::vector<bool>& is_loaded = known.kernel->is_loaded.emplace(known.kernel->argument_bytes);
-        for (const auto [offset, size] : *examined.loads)
-            for (std::size_t at = offset; at < std::min<std::size_t>(offset + size, is_loaded.size()); ++at)
-                is_loaded[at] = true;
-    }
+    if (examined.is_sure) known.kernel->followed.emplace(known.name, examined.code);
+    if (examined.loads) known.kernel->is_loaded = bytes_within(*examined.loads, known.kernel->argument_bytes);
     return known.kernel.get();
 }
 

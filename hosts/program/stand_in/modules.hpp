@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hosts/program/stand_in/followed.hpp"
 #include "hosts/program/stand_in/workshop.hpp"
 
 #include <unordered_map>
@@ -20,6 +21,7 @@ struct Padding {
     /// The start of each buffer in a rehearsed launch, by the offset of its pointer among the arguments.
     std::optional<std::map<std::size_t, std::string>> samples;
     std::uint64_t sampled = 0; ///< That launch's situation.
+    std::string doubt;         ///< For a graph, the `mismatch` of a node whose bytes are not the recorded ones.
 };
 
 struct Kernel {
@@ -35,6 +37,7 @@ struct Kernel {
     std::uint64_t launches = 0;
     std::uint64_t repeated = 0;                 ///< How many of them were run more than once.
     std::optional<std::vector<bool>> is_loaded; ///< For each byte of the arguments, if its code tells.
+    std::optional<Followed> followed;           ///< Unless the driver may run other code than was examined.
     Padding padding;
 
     Kernel(std::string name, std::vector<Parameter> all);
@@ -80,6 +83,7 @@ private:
         std::uint64_t code = 0;
         std::optional<std::vector<Parameter>> parameters;
         std::optional<std::vector<Parameter>> loads;
+        bool is_sure = false;
     };
     struct Module {
         void* handle = nullptr;

@@ -1,16 +1,19 @@
 // A struct that is passed by value holds parameters, and padding with whatever the stack did. So a skipped launch may
-// have other bytes than the recorded one, and each of them must be shown not to matter, or the resume stops:
+// have other bytes than the recorded one:
 //
 //   1. A byte that the kernel's code cannot load is padding. That settles most kernels, whatever their data.
+//      So is one that the code cannot come to in this launch, as those past a count: see launch_loads.hpp.
 //   2. Another number in bytes that it does load is a changed member, unless the kernel is handed stale bytes there.
 //      PyTorch's are, in arrays of which a launch uses the first few elements.
-//   3. Otherwise the launch is run with both sets of bytes from one state, and must write the same. Bytes that may be
-//      a member are tried with every new set of arguments. Stale ones are tried in each shape of launch as they appear.
-//   4. A member may come into use only later, so the next launch on those buffers after the checkpoint is tried too.
+//   3. Any other byte leaves the launch in doubt, which rehearsal.cpp settles.
 //
-// A skipped launch has no state to be tried on. So the program is *rehearsed*, its GPU work really done, from the
-// checkpoint before each such kernel's first launch until a little after it. Later trials start from what that has left
-// in memory, and from samples of the kernel's buffers.
+// A rehearsal cannot tell which of its launches was at fault, so some are also *tried*: run with both sets of bytes
+// from one state, they must write the same. Bytes that may be a member are tried with every new set of arguments, and
+// stale ones in each shape of launch as they appear.
+//
+// With Structs::sample the trials are all. Outside a rehearsal they start from what the last one has left in memory,
+// and from samples of the kernel's buffers. A member may come into use only later, so the next launch on those buffers
+// after the checkpoint is tried too.
 #include "hosts/program/stand_in/agent.hpp"
 
 #include <bit>
@@ -47,7 +50,10 @@ bool Agent::is_moved_pointer(Address recorded, Address own) {
     if (!is_host_address(recorded) || !is_host_address(own) || recorded % page != own % page) return false;
     const auto after = pinned_.upper_bound(own);
     if (after != pinned_.begin() && own - std::prev(after)->first < std::prev(after)->second.size) return true;
-    return regions_.find(own) != nullptr || !vendor_.is_host(own);
+    const Region* region = regions_.find(own);
+    if (region == nullptr) return !vendor_.is_host(own);
+    const Region* variable = player_->variable(region->key);
+    return recorded == own || (variable != nullptr && recorded - variable->address == own - region->address);
 }
 
 std::vector<std::uint32_t> Agent::differing_bytes(const Kernel& kernel, std::string_view recorded,
@@ -57,16 +63,18 @@ std::vector<std::uint32_t> Agent::differing_bytes(const Kernel& kernel, std::str
         const Address theirs = word_at(recorded, start);
         const Address ours = word_at(own, start);
         if (theirs == ours || is_moved_pointer(theirs, ours)) continue;
-        // The launch's identity has compared a pointer, unless it is one to the host on both sides.
+        // The launch's identity has compared a pointer, unless it is one to the host or a variable on both sides.
         const std::uint32_t argument = kernel.signature.argument_at(start);
-        if (argument > 0 && kernel.signature.arguments[argument - 1].is_pointer) continue;
+        if (argument > 0 && kernel.signature.arguments[argument - 1].is_pointer && regions_.find(ours) == nullptr)
+            continue;
         for (std::uint32_t at = start; at < std::min<std::size_t>(start + 8, own.size()); ++at)
             if (recorded[at] != own[at] && kernel.may_load(at)) offsets.push_back(at);
     }
     return offsets;
 }
 
-void Agent::check_arguments(const Pending& pending, const Entry& recorded, const std::string& made, bool has_state) {
+std::string Agent::check_arguments(const Pending& pending, const Entry& recorded, const std::string& made,
+                                   bool has_state) {
     Kernel& kernel = pending.kernel;
     Padding& padding = kernel.padding;
     const std::string_view theirs = recorded.tail<Launch>();
@@ -74,14 +82,15 @@ void Agent::check_arguments(const Pending& pending, const Entry& recorded, const
     if (theirs.size() != own.size()) player_->refuse(recorded, Kind::launch, made, launches_);
     if (has_state && kernel.signature.has_structs() && is_sparse_count(++padding.rehearsed) && can_wait())
         take_samples(pending, made);
-    if (theirs == own) return;
+    if (theirs == own) return {};
     const std::vector<std::uint32_t> offsets = differing_bytes(kernel, theirs, own);
-    if (offsets.empty()) return;
+    const Shape launched = Cursor(made).take<Launch>().shape;
+    const Grid blocks{launched[0], launched[1]};
+    if (offsets.empty() || (kernel.followed && !kernel.followed->may_load(link_, own, blocks, offsets))) return {};
     // The message is to name an argument that matters, so the known padding is evened out.
-    const auto refuse = [&] {
-        player_->refuse(recorded, Kind::launch, made.substr(0, sizeof(Launch)) + with_bytes(theirs, own, offsets),
-                        launches_);
-    };
+    std::string mismatch = mismatch_of(recorded, Kind::launch,
+                                       made.substr(0, sizeof(Launch)) + with_bytes(theirs, own, offsets), launches_);
+    const auto refuse = [&] { link_.end(Kind::mismatch, mismatch); };
 
     // It is the upper bytes that tell an address, and a kernel has no use for one of the host's.
     for (std::size_t at = 0; at + 8 <= own.size() && !padding.is_stale; at += 8) {
@@ -97,7 +106,7 @@ void Agent::check_arguments(const Pending& pending, const Entry& recorded, const
     // The unused part of a large array has numbers in every launch, and trying them all would take longer than the run.
     constexpr std::size_t large = 256;
     const bool may_be_member = (has_numbers || is_used) && !(padding.is_stale && own.size() >= large);
-    const std::uint64_t shape = digest_of(raw(Cursor(made).take<Launch>().shape));
+    const std::uint64_t shape = digest_of(raw(launched));
     Padding::OfShape& known = padding.by_shape[shape];
     known.is_harmless.resize(own.size());
     const bool is_new = may_be_member
@@ -105,15 +114,18 @@ void Agent::check_arguments(const Pending& pending, const Entry& recorded, const
                             : std::ranges::any_of(offsets, [&](std::uint32_t at) { return !known.is_harmless[at]; });
     const bool is_due = is_sparse_count(++known.launches) && (has_state || has_numbers) && can_wait();
     if (is_new || is_due) {
-        if (!can_wait() || !padding.samples ||
-            try_aside(pending, made, with_bytes(own, theirs, offsets), std::string(own), has_state) != Results::alike)
-            refuse();
+        std::optional<Results> results;
+        if (can_wait() && padding.samples)
+            results = try_aside(pending, made, with_bytes(own, theirs, offsets), std::string(own), has_state);
+        if (proves() ? results == Results::apart : results != Results::alike) refuse();
         for (const std::uint32_t at : offsets) known.is_harmless[at] = true;
     }
+    if (proves()) return mismatch;
     constexpr std::size_t most_doubts = 1 << 16;
     if (const std::uint64_t situation = situation_of(pending, made);
         doubts_.size() < most_doubts && !doubts_.contains(situation))
         doubts_[situation] = {launches_, recorded, made, offsets};
+    return mismatch;
 }
 
 /// Launches of one kernel, in one shape and over the same buffers, use the same bytes of their structs.

@@ -9,9 +9,9 @@ Player::Player(Link& link, Obey obey)
                                                  : link.plan().follows ? Mode::following
                                                                        : Mode::off) {}
 
-bool Player::had(const Region& variable) const {
-    const auto found = initial_.find(variable.key);
-    return found != initial_.end() && found->second == variable.initial;
+const Region* Player::variable(std::uint64_t key) const {
+    const auto found = variables_.find(key);
+    return found != variables_.end() ? &found->second : nullptr;
 }
 
 void Player::peek() {
@@ -25,7 +25,7 @@ void Player::pass() {
         state_.is_probe |= head_.head<State>().is_probe;
     }
     if (head_.kind == Kind::device) device_ = head_.bytes;
-    if (head_.kind == Kind::variable) initial_[head_.head<Region>().key] = head_.head<Region>().initial;
+    if (head_.kind == Kind::variable) variables_[head_.head<Region>().key] = head_.head<Region>();
     obey_(head_);
     if (head_.kind == Kind::restored) mode_ = link_.plan().follows ? Mode::following : Mode::off;
     if (head_.kind == Kind::end && mode_ == Mode::following) mode_ = Mode::off;
@@ -94,8 +94,12 @@ std::string_view Player::data() {
 }
 
 void Player::refuse(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches) {
-    const MismatchHead head{launches, recorded.kind, kind, recorded.bytes.size()};
-    link_.end(Kind::mismatch, std::string(raw(head)).append(recorded.bytes).append(made));
+    link_.end(Kind::mismatch, mismatch_of(recorded, kind, made, launches));
+}
+
+std::string mismatch_of(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches) {
+    const MismatchHead head{launches, recorded.kind, kind, recorded.bytes.size(), {}};
+    return std::string(raw(head)).append(recorded.bytes).append(made);
 }
 
 } // namespace replay::program

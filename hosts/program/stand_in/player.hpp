@@ -12,7 +12,7 @@ namespace replay::program {
 class Player {
 public:
     using Lock = std::unique_lock<std::mutex>;
-    /// It is given `clear`, `restore`, `rehearse` and `printed`.
+    /// It is given each entry that is no call.
     using Obey = std::function<void(const Entry& entry)>;
 
     Player(Link& link, Obey obey);
@@ -36,9 +36,10 @@ public:
     std::string_view data();
     [[noreturn]] void refuse(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches);
 
-    /// Whether the recording was made on this device, and had this variable as it is now when that was loaded.
+    /// Whether the recording was made on this device.
     bool was_on(std::string_view device) const { return device == device_; }
-    bool had(const Region& variable) const;
+    /// As the recorded program had it when it was loaded. Null if the log has not come to it.
+    const Region* variable(std::uint64_t key) const;
 
 private:
     enum class Mode : std::uint8_t { off, skipping, following };
@@ -56,11 +57,14 @@ private:
     Entry data_;
     State state_;
     std::string device_;
-    std::unordered_map<std::uint64_t, std::uint64_t> initial_;
+    std::unordered_map<std::uint64_t, Region> variables_;
 
     std::condition_variable advanced_;
     std::uint64_t turns_ = 0;
     bool threads_repeat_ = true; ///< Until a pool of threads shares out its work in another way than it did.
 };
+
+/// The bytes of a `mismatch` or a `doubt`.
+std::string mismatch_of(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches);
 
 } // namespace replay::program

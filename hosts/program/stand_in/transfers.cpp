@@ -19,21 +19,20 @@ std::uint64_t digest_of_rows(const Copy& copy, const Rows& rows) {
     return digest;
 }
 
-/// An address in the host's memory differs from run to run, and a kernel can only pass it on. So in what is as small
-/// as a struct, all such addresses count as one. A flag or a count may have taken the lower part of a stale one.
-void digest_upload(const Copy& copy, const Regions& regions, Transfer& transfer) {
+/// The bytes of an upload that is as small as a struct, or none.
+std::string_view struct_in(const Copy& copy) {
     constexpr std::size_t largest_struct = 4096;
-    if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1) {
+    if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1) return {};
+    return {static_cast<const char*>(pointer_to(copy.from.address)), copy.width};
+}
+
+/// An address in the host's memory differs from run to run, so in a struct those are left to check_upload().
+void digest_upload(const Copy& copy, const Regions& regions, Transfer& transfer) {
+    if (struct_in(copy).empty()) {
         transfer.content = transfer.placeless = digest_of_rows(copy, copy.from);
         return;
     }
-    auto words = Cursor({static_cast<const char*>(pointer_to(copy.from.address)), copy.width}).take_all<Address>();
-    const Address near = address_of(&copy) >> 36;
-    for (Address& word : words) {
-        if (!is_host_address(word) || near - (word >> 36) >= 16) continue;
-        const auto lower = static_cast<std::uint32_t>(word);
-        word = lower < 1 << 24 && !is_readable(word) ? lower : lower % 8;
-    }
+    std::vector<Address> words = without_addresses(struct_in(copy));
     transfer.content = digest_of(raw(words));
     for (Address& word : words)
         if (const Region* region = regions.find(word)) word -= region->address + 1;
@@ -47,6 +46,18 @@ void identify(Transfer& transfer, const Copy& copy) {
 }
 
 } // namespace
+
+/// A flag or a count may have taken the lower part of a stale address.
+std::vector<Address> without_addresses(std::string_view bytes) {
+    auto words = Cursor(bytes).take_all<Address>();
+    const Address near = address_of(&words) >> 36;
+    for (Address& word : words) {
+        if (!is_host_address(word) || near - (word >> 36) >= 16) continue;
+        const auto lower = static_cast<std::uint32_t>(word);
+        word = lower < 1 << 24 && !is_readable(word) ? lower : lower % 8;
+    }
+    return words;
+}
 
 /// The kind is `end` for a copy that does not concern the device's memory, or that the driver will refuse.
 Transfer Agent::describe(const Copy& copy, Kind& kind) {
@@ -85,9 +96,11 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
         if (kind == Kind::end) continue;
         const Player::Turn turn = take_turn(lock, kind, raw(transfer));
         handover_.note_copy();
+        std::string_view small_struct = kind == Kind::upload ? struct_in(copy) : std::string_view();
         if (turn.is_skipped) {
             if (turn.recorded->head<Call>().result != 0) continue;
             is_skipped = true;
+            if (!small_struct.empty() && proves()) check_upload(*turn.recorded, transfer, small_struct);
             // Later trials need the tables of pointers and the constants, which are small.
             constexpr std::size_t small = 64 << 10;
             if (!result &&
@@ -95,7 +108,10 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
                 result = real();
             if (kind != Kind::download) continue;
             // A real copy must not arrive after the logged bytes. A graph's own has been counted as a launch already.
-            if (rehearsed_until_ > 0 && launches_ <= rehearsed_until_) vendor_.api().synchronize(stream);
+            if (is_rehearsing() || (rehearsed_until_ > 0 && launches_ == rehearsed_until_))
+                vendor_.api().synchronize(stream);
+            if (proof_.calls > 0 && digest_of_rows(copy, copy.to) != turn.recorded->head<Transfer>().content)
+                fail_proof(Evidence::download);
             std::string_view left;
             for_each_row(copy, copy.to, [&](std::span<char> row) {
                 while (!row.empty()) {
@@ -111,7 +127,8 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
         transfer.call.result = *result != 0 || kind != Kind::download ? *result : vendor_.api().synchronize(stream);
         const bool has_data = kind == Kind::download && transfer.call.result == 0;
         if (has_data) transfer.content = digest_of_rows(copy, copy.to);
-        link_.log(kind, raw(transfer));
+        if (!small_struct.empty() && digest_of(small_struct) == transfer.content) small_struct = {};
+        link_.log(kind, raw(transfer), small_struct);
         if (has_data)
             for_each_row(copy, copy.to, [&](std::span<char> row) { link_.log_data({row.data(), row.size()}); });
     }

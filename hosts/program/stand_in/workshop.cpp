@@ -119,14 +119,18 @@ std::vector<ScannedChunk> Workshop::scan(const Regions& regions) {
     return chunks;
 }
 
-void log_state(Link& link, State state, std::span<const ScannedChunk> chunks) {
+std::vector<RegionDigest> digests_of(std::span<const ScannedChunk> chunks) {
     std::vector<RegionDigest> digests;
     for (const ScannedChunk& chunk : chunks) {
         if (chunk.is_zero) continue;
         if (digests.empty() || digests.back().key != chunk.place.region) digests.push_back({.key = chunk.place.region});
         digests.back().digest += chunk.digest[0];
     }
-    link.log(Kind::state, raw(state), raw(digests));
+    return digests;
+}
+
+void log_state(Link& link, State state, std::span<const ScannedChunk> chunks) {
+    link.log(Kind::state, raw(state), raw(digests_of(chunks)));
 }
 
 } // namespace replay::program

@@ -85,6 +85,8 @@ private:
     Scratch staging_;
 };
 
+/// Of the regions that are not all zeros.
+std::vector<RegionDigest> digests_of(std::span<const ScannedChunk> chunks);
 /// Logs a `state` entry.
 void log_state(Link& link, State state, std::span<const ScannedChunk> chunks);
 

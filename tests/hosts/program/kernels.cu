@@ -12,6 +12,10 @@ extern "C" void mock_printf(const char* format, int count, double value);
 #define NAN_AT (-1)
 #endif
 
+#ifndef VISITS
+#define VISITS 0
+#endif
+
 struct Options {
     bool counts; // Padding follows.
     double damping;
@@ -23,8 +27,8 @@ struct Table {
     float factors[79]; // Those past the count hold anything.
 };
 
-VARIABLE float gain;      // The host sets it.
-VARIABLE unsigned visits; // The host never names it.
+VARIABLE float gain;               // The host sets it.
+VARIABLE unsigned visits = VISITS; // The host never names it.
 
 #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
 
@@ -71,6 +75,21 @@ __global__ void pulse(float* field, int step, Options options) {
     if (step == 17) field[INDEX] *= static_cast<float>(options.damping);
 }
 
+// These two use their factor only when they are told to.
+__global__ void spike(float* field, Table table, int use) {
+    if (use == 1) field[INDEX] *= table.factors[table.count - 1];
+    if (use == 2) printf("the factor is %d %a\n", use, table.factors[table.count - 1]);
+}
+
+__global__ void lift(float* field, int use, const float* factor) {
+    if (use == 1) field[INDEX] *= *factor;
+}
+
+// So does this one, after its 20th step, which a graph could not tell it.
+__global__ void clip(float* field, Table table) {
+    if (visits == 20) field[INDEX] *= table.factors[table.count - 1];
+}
+
 __global__ void announce(const float* field, int step) { printf("the kernel has %d %a\n", step, field[5]); }
 
 MOCK_KERNEL(relax, _Z5relaxPfPKfifi)
@@ -83,4 +102,7 @@ MOCK_KERNEL(nudge, _Z5nudgePff)
 MOCK_KERNEL(scale, _Z5scalePf5Table)
 MOCK_KERNEL(pile, _Z4pilePfPKf5Table)
 MOCK_KERNEL(pulse, _Z5pulsePfi7Options)
+MOCK_KERNEL(spike, _Z5spikePf5Tablei)
+MOCK_KERNEL(lift, _Z4liftPfiPKf)
+MOCK_KERNEL(clip, _Z4clipPf5Table)
 MOCK_KERNEL(announce, _Z8announcePKfi)

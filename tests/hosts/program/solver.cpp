@@ -3,6 +3,7 @@
 //
 // On CUDA it gets the driver's functions as the runtime does, from the driver's table. On HIP it asks the loader,
 // and with REGISTERED launches as hipcc's code does.
+#include <bit>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -136,12 +137,30 @@ Table table_for(int step) {
     return table;
 }
 
+/// They use a factor in the step USE_AT alone. That of `lift` is uploaded, in the lower half of a stale address.
+void launch_the_rare(int step, float* field) {
+    const int use = step == setting("USE_AT") ? static_cast<int>(setting("USE", 1)) : 0;
+    if (setting("SPIKE") != 0) {
+        static Table table{.count = 2, .factors = {}};
+        if (setting("STALE", 1) != 0) table = table_for(0);
+        table.factors[1] = static_cast<float>(step >= setting("SPIKE_FROM") ? setting("SPIKE") : 2);
+        launch_kernel("_Z5spikePf5Tablei", 1, 8, field, table, use);
+    }
+    if (setting("LIFT") == 0) return;
+    static auto* const factor = allocate<float>(2);
+    const auto word = reinterpret_cast<std::uintptr_t>(&step) >> 32 << 32 |
+                      std::bit_cast<unsigned>(static_cast<float>(setting("LIFT")));
+    if (step == 0) upload(factor, &word, sizeof word);
+    launch_kernel("_Z4liftPfiPKf", 1, 8, field, use, factor);
+}
+
 /// The kernels that only some tests have.
 void launch_the_rest(int step, float* field, float* total) {
+    launch_the_rare(step, field);
     static Options quiet; // Its padding is zeros.
     quiet.damping = setting("PULSE");
     if (setting("PULSE") != 0) launch_kernel("_Z5pulsePfi7Options", 1, 8, field, step, quiet);
-    if (setting("TABLE") != 0 && step >= setting("TABLE_FROM"))
+    if (setting("TABLE") != 0 && step >= setting("TABLE_FROM") && step < setting("TABLE_TO", 1e9))
         launch_kernel("_Z5scalePf5Table", 1, 8, field, table_for(step));
     if (setting("PILE") != 0) launch_kernel("_Z4pilePfPKf5Table", size / 4, 4, total, field, table_for(step));
     if (setting("PRINT") == 0) return;
@@ -267,6 +286,10 @@ void solve(int id) {
         const auto rate = static_cast<float>(step >= setting("RATE_FROM") ? setting("RATE", 0.25) : 0.25);
         launch_kernel("_Z5relaxPfPKfifi", size / threads, threads, v, u, size, rate, step); // RELAX
         launch_kernel("_Z4damp7Options", size / threads, threads, options);
+        if (setting("NODE") == 0) return;
+        Table table = table_for(0);
+        table.factors[1] = static_cast<float>(setting("NODE"));
+        launch_kernel("_Z4clipPf5Table", 1, 1, v, table);
     };
     void* graph = nullptr;
     if (setting("GRAPH") != 0) {

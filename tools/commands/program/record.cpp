@@ -33,13 +33,21 @@ Exit record_program(const Arguments& arguments) {
     return static_cast<Exit>(record(File::create(arguments.text("-o"), arguments.has("--force")), options, observer));
 }
 
+Structs structs_of(const Arguments& arguments) {
+    const std::string way = arguments.has("--structs") ? arguments.text("--structs") : "prove";
+    if (way == "prove") return Structs::prove;
+    if (way == "sample") return Structs::sample;
+    if (way == "trust") return Structs::trust;
+    throw Error("--structs is prove, sample or trust; not '{}'", printable(way));
+}
+
 Exit resume_program(const Arguments& arguments) {
     File file = File::open_to_write(arguments.text("RUN"));
     const Recording recording(file.duplicate());
     warn_of_torn_tail(recording.file());
     const RecordOptions options{.command = command_of(arguments, recording),
                                 .every = arguments.number("--every", 1),
-                                .trusts_structs = arguments.has("--trust-structs")};
+                                .structs = structs_of(arguments)};
     Stoppable observer;
     return static_cast<Exit>(resume(std::move(file), options, observer));
 }
@@ -69,8 +77,9 @@ Command resume_command() {
             .examples = "  replay resume run.ckpt -- ./lulesh -s 128",
             .options = {run_file_option(),
                         every_option(),
-                        {.name = "--trust-structs",
-                         .help = "Take any other bytes in structs that launches pass by value for padding"}},
+                        {.name = "--structs",
+                         .value = "WAY",
+                         .help = "Whether changed bytes of structs are padding: prove (default), sample or trust"}},
             .run = resume_program};
 }
 
