@@ -30,16 +30,33 @@ PageAccess::PageAccess(Assembler& as, const PageTables::Place& place, Ref page)
           as.load(Code::load_rom, 0,
                   as.op(Code::add, as.load(Code::load_rom, place.shared_directory, in_directory_), in_leaf_))) {}
 
+/// The words of a wide entry then share all of their address but a constant, and the code keeps one value, not many.
+std::pair<Ref, Word> PageAccess::split(Ref index) const {
+    const Instruction& sum = as_.program()[index];
+    const std::optional<Word> offset = sum.code == Code::add ? as_.constant_of(sum.args[1]) : std::nullopt;
+    return offset && is_wide() ? std::pair(sum.args[0], *offset) : std::pair(index, Word{0});
+}
+
+Ref PageAccess::within(Ref slot, Ref index) {
+    const auto [entry, offset] = split(index);
+    return as_.op(Code::add, as_.op(Code::add, slot, entry), offset);
+}
+
 Value PageAccess::number_of(Ref index) {
     const Value first = lower_binary(as_, Op::multiply, resize(as_, {page_, word_bits}, long_bits),
                                      long_constant(as_, place_.paging.words()));
-    return lower_binary(as_, Op::add, first, resize(as_, {index, word_bits}, long_bits));
+    const auto [entry, offset] = split(index);
+    const Value number = lower_binary(as_, Op::add, first, resize(as_, {entry, word_bits}, long_bits));
+    return offset == 0 ? number : lower_binary(as_, Op::add, number, long_constant(as_, offset));
 }
 
 Ref PageAccess::under(Ref index) {
-    const Ref shared = as_.load(Code::load_rom, 0, as_.op(Code::add, shared_slot_, index));
+    const Ref shared = as_.load(Code::load_rom, 0, within(shared_slot_, index));
     const Ref is_filled = as_.test(as_.load(Code::load, place_.fills, as_.word(PageTables::is_filled)));
-    return as_.select(as_.both(is_filled, as_.op(Code::equal, shared_slot_, 0)), fill(index), shared);
+    const Ref lacks_shared = as_.op(Code::equal, shared_slot_, 0);
+    const Ref word = as_.select(as_.both(is_filled, lacks_shared), fill(index), shared);
+    // Mostly nothing lies under a page, and one test of that is less work than the loads of a wide entry.
+    return is_wide() ? as_.select(as_.both(as_.invert(is_filled), lacks_shared), as_.word(0), word) : word;
 }
 
 Ref PageAccess::fill(Ref index) {
@@ -90,8 +107,8 @@ Ref PageAccess::store(std::span<const WordWrite> writes, Ref next_free) {
     as_.store(place_.tables, takes_page, as_.op(Code::add, leaf, in_leaf_), slot, all);
     const Ref has_page = as_.either(changes, as_.invert(lacks_page));
     for (std::size_t i = 0; i < writes.size(); ++i) {
-        as_.store(place_.data, as_.both(writes[i].enabled, has_page), as_.op(Code::add, slot, writes[i].index),
-                  differences[i], writes[i].mask);
+        as_.store(place_.data, as_.both(writes[i].enabled, has_page), within(slot, writes[i].index), differences[i],
+                  writes[i].mask);
     }
     return next_free;
 }

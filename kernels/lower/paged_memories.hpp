@@ -29,7 +29,10 @@ public:
     Ref store(std::span<const WordWrite> writes, Ref next_free);
 
 private:
-    Ref own(Ref index) { return as_.load(Code::load, place_.data, as_.op(Code::add, slot_, index)); }
+    Ref own(Ref index) { return as_.load(Code::load, place_.data, within(slot_, index)); }
+    bool is_wide() const { return place_.paging.width > 4 * word_bits; }
+    std::pair<Ref, Word> split(Ref index) const;
+    Ref within(Ref slot, Ref index);
     Ref under(Ref index);
     Ref fill(Ref index);
     Ref used_bits_at(Ref index);

@@ -98,6 +98,22 @@ def test_a_dense_recording_bisects_clean_against_a_sparse_one(replay, tmp_path, 
     assert not replay.json("bisect", "dense.ckpt", "sparse.ckpt", *INTERP)["diverged"]
 
 
+@pytest.mark.parametrize("init", ["zero", "random"])
+def test_wide_entries_on_their_fill_and_on_shared_pages(replay, tmp_path, init):
+    """Half of the reads find a written entry. A resume starts with all pages shared."""
+    wide = (
+        SCATTER.replace("[63:0]", "[199:0]").replace("{n, ~n}", "{7{n}} ^ q").replace("(n - 3)", "(n[0] ? n - 3 : -n)")
+    )
+    (tmp_path / "top.sv").write_text(wide)
+    options = ("top.sv", *HDL, "-GBITS=16", "--init", init)
+    replay("run", *options, "--cycles", 300, "--backend", "cpu", "-o", "run.ckpt")
+    replay("resume", "run.ckpt", "--cycles", 600, "--backend", "cpu")
+    dense = replace(replay, env={"REPLAY_DENSE_BYTES": "1e9"})
+    dense("run", *options, "--cycles", 600, *INTERP, "-o", "dense.ckpt")
+    assert not replay.json("bisect", "dense.ckpt", "run.ckpt", *INTERP)["diverged"]
+    assert replay.json("verify", "run.ckpt", *INTERP)["ok"]
+
+
 def test_running_out_of_room_leaves_the_run_resumable(replay, scatter):
     tight = replace(replay, env={"REPLAY_LANE_MEMORY": "2e6"})
     failed = tight("run", scatter, "--cycles", 1000, "--every", 50, "--backend", "cpu", "-o", "run.ckpt", status=2)
