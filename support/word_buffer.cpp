@@ -31,6 +31,11 @@ Word* map_spilled(std::size_t bytes) {
     }
 }
 
+/// The caller holds `spilled_mutex`.
+void hand_back_pages() {
+    for (const auto& [words, bytes] : spilled_buffers) madvise(words, bytes, MADV_DONTNEED);
+}
+
 } // namespace
 
 WordBuffer::WordBuffer(std::size_t size) : size_(size) {
@@ -72,7 +77,7 @@ struct Spilling::Sweeper {
         std::unique_lock lock(spilled_mutex);
         while (!stop.stop_requested()) {
             const auto start = std::chrono::steady_clock::now();
-            for (const auto& [words, bytes] : spilled_buffers) madvise(words, bytes, MADV_DONTNEED);
+            hand_back_pages();
             stopped.wait_for(lock, stop, period + (std::chrono::steady_clock::now() - start), [] { return false; });
         }
     }
@@ -88,5 +93,15 @@ Spilling::Spilling(std::size_t bytes) {
 Spilling::~Spilling() { spillers -= sweeper_ ? 1 : 0; }
 
 bool Spilling::is_on() { return spillers > 0; }
+
+void Spilling::in_pieces(std::size_t words, const std::function<void(std::size_t, std::size_t)>& visit) {
+    constexpr std::size_t piece = (2 << 20) / sizeof(Word); // A huge page.
+    if (!is_on() || words <= piece) return visit(0, words);
+    for (std::size_t first = 0; first < words; first += piece) {
+        visit(first, std::min(piece, words - first));
+        const std::scoped_lock lock(spilled_mutex);
+        hand_back_pages();
+    }
+}
 
 } // namespace replay

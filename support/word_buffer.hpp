@@ -2,6 +2,7 @@
 
 #include "support/bits.hpp"
 
+#include <functional>
 #include <memory>
 
 namespace replay {
@@ -46,6 +47,8 @@ public:
     Spilling& operator=(const Spilling&) = delete;
 
     static bool is_on();
+    /// Visits so many words in pieces. It hands pages back between those, as a copy can outrun the thread that does.
+    static void in_pieces(std::size_t words, const std::function<void(std::size_t first, std::size_t count)>& visit);
 
 private:
     struct Sweeper;

@@ -19,6 +19,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <ranges>
+#include <sys/mman.h>
 #include <utility>
 
 namespace replay::kernel_model {
@@ -102,6 +104,26 @@ public:
     void forget_snapshots() override {
         on_host_.reset();
         on_gpu_.reset();
+    }
+
+    /// take_up() fills these regions again. Their edges stay, as the bytes beside them are watched.
+    void rest() override {
+        constexpr std::uintptr_t page = 4096;
+        for (Worker& worker : workers_) {
+            Workbench& bench = worker.bench;
+            if (!bench.is_host()) return;
+            worker.lane.reset();
+            worker.is_ahead = false;
+            const Arena::Hold hold = bench.arena().keep_still();
+            for (std::uint32_t region = 0; region < bench.outline().regions.size(); ++region) {
+                const bool is_stable = std::ranges::count(stable_ | std::views::keys, region) > 0;
+                if (!is_stable && !bench.outline().regions[region].scratch) continue;
+                auto* const start = reinterpret_cast<char*>(bench.address(region));
+                const std::size_t bytes = bench.words(region) * sizeof(Word);
+                const std::size_t edge = -reinterpret_cast<std::uintptr_t>(start) % page;
+                if (bytes > edge) madvise(start + edge, (bytes - edge) / page * page, MADV_DONTNEED);
+            }
+        }
     }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {

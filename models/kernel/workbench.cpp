@@ -220,11 +220,15 @@ void Workbench::add_digest(Word* sums, std::uint32_t region, std::uint64_t salt)
 }
 
 void Workbench::upload(Word* to, std::span<const Word> from) {
-    watch([&] { driver_->upload(to, from.data(), from.size_bytes()); });
+    Spilling::in_pieces(from.size(), [&](std::size_t first, std::size_t count) {
+        watch([&] { driver_->upload(to + first, from.data() + first, count * sizeof(Word)); });
+    });
 }
 
 void Workbench::download(std::span<Word> to, const Word* from) {
-    watch([&] { driver_->download(to.data(), from, to.size_bytes()); });
+    Spilling::in_pieces(to.size(), [&](std::size_t first, std::size_t count) {
+        watch([&] { driver_->download(to.data() + first, from + first, count * sizeof(Word)); });
+    });
 }
 
 void Workbench::wait() {
@@ -238,7 +242,12 @@ std::size_t Workbench::arena_bytes() const {
 }
 
 bool Workbench::holds_addresses(std::span<const Word> words, std::uintptr_t base) const {
-    return holds_address(words, base, base + arena_bytes());
+    bool holds = false;
+    Spilling::in_pieces(words.size(), [&](std::size_t first, std::size_t count) {
+        const std::size_t with_overlap = std::min(count + 1, words.size() - first);
+        holds = holds || holds_address(words.subspan(first, with_overlap), base, base + arena_bytes());
+    });
+    return holds;
 }
 
 bool Workbench::points_into(std::uintptr_t first, std::uintptr_t last) {

@@ -142,6 +142,7 @@ bool starts_differ(const LaunchSide& a, const LaunchSide& b) {
 
 std::optional<LaunchCause> find_launch(const LaunchSide& side_a, const LaunchSide& side_b,
                                        const LaunchQuestion& question) {
+    const bool has_other_start = starts_differ(side_a, side_b); // While no side holds its regions yet.
     Walk a(side_a);
     Walk b(side_b);
     const std::optional<LaunchParting> parting = compare_walks(a, b, question);
@@ -173,7 +174,7 @@ std::optional<LaunchCause> find_launch(const LaunchSide& side_a, const LaunchSid
     cause.backends = {side_a.start.backend, side_b.start.backend};
     cause.detail = nondeterministic;
     if (!parting->unmatched.empty()) cause.detail = "only one side has " + listed(parting->unmatched);
-    if (starts_differ(side_a, side_b)) {
+    if (has_other_start) {
         cause.kind = LaunchCause::Kind::inputs;
     } else if (side_a.model.logic_digest() != side_b.model.logic_digest()) {
         cause.kind = LaunchCause::Kind::models;

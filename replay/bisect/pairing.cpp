@@ -9,7 +9,11 @@ namespace replay {
 namespace {
 
 bool words_differ(ConstImage a, std::size_t in_a, ConstImage b, std::size_t in_b, std::size_t count) {
-    return !std::ranges::equal(a.subspan(in_a, count), b.subspan(in_b, count));
+    bool differs = false;
+    Spilling::in_pieces(count, [&](std::size_t first, std::size_t words) {
+        differs = differs || !std::ranges::equal(a.subspan(in_a + first, words), b.subspan(in_b + first, words));
+    });
+    return differs;
 }
 
 /// Of those that hold an entry.

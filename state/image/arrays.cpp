@@ -1,6 +1,7 @@
 #include "state/image/arrays.hpp"
 
 #include "support/error.hpp"
+#include "support/word_buffer.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -167,13 +168,21 @@ bool Tolerance::allows(Numeric numeric, std::uint32_t width, std::uint64_t a, st
 
 std::optional<ArrayDifference> compare_arrays(const Element& array, std::span<const Word> a, std::span<const Word> b,
                                               const CountsDifference& counts) {
-    if (std::ranges::equal(a.first(array.words()), b.first(array.words()))) return std::nullopt;
-    ArrayDifference all{.array = array, .map = empty_map(array)};
-    for (std::uint64_t entry = 0; entry < array.depth; ++entry) {
-        const ArrayDifference::Entry one{entry, entry_bits(a, array.width, entry), entry_bits(b, array.width, entry)};
-        if (one.a != one.b && (!counts || counts(one))) add_to(all, one);
-    }
-    return all.count == 0 ? std::nullopt : std::optional(std::move(all));
+    std::optional<ArrayDifference> all;
+    const auto entry_at = [&](std::uint64_t word) {
+        return std::min(word * word_bits / entry_stride(array.width), array.depth);
+    };
+    Spilling::in_pieces(array.words(), [&](std::size_t first, std::size_t count) {
+        if (std::ranges::equal(a.subspan(first, count), b.subspan(first, count))) return;
+        for (std::uint64_t entry = entry_at(first), end = entry_at(first + count); entry < end; ++entry) {
+            const ArrayDifference::Entry one{entry, entry_bits(a, array.width, entry),
+                                             entry_bits(b, array.width, entry)};
+            if (one.a == one.b || (counts && !counts(one))) continue;
+            if (!all) all = ArrayDifference{.array = array, .map = empty_map(array)};
+            add_to(*all, one);
+        }
+    });
+    return all;
 }
 
 } // namespace replay
