@@ -31,7 +31,7 @@ bool is_busy(const Hierarchy& hierarchy, Roles& roles, const Thread& thread) {
             return hierarchy.declaration(clock.variable).name == name;
         });
     };
-    return process.kind == Process::Kind::always &&
+    return process.kind == Process::Kind::always && !hierarchy.is_guarded(thread) &&
            (first.kind == Exit::Kind::delay ||
             (!first.summary && first.operands.empty() && std::ranges::any_of(roles.habits[thread].edges, is_clock)));
 }

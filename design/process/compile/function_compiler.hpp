@@ -128,6 +128,9 @@ private:
     void leave(BlockId block);
     void wait(BlockId block);
     bool wait_directly(BlockId block, Label done);
+    /// Null unless this is the function of a guarded thread.
+    const ThreadGuard* guard() const;
+    void note_busy(bool is_busy);
     void watch_reads(ValueId first, ValueId end);
     void watch(std::optional<std::uint32_t> number) {
         if (number) emit(Op::watch, 0, 0, *number);

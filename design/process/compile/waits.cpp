@@ -31,7 +31,10 @@ void FunctionCompiler::leave(BlockId block) {
             jump(Label{exit.targets[i]}, Op::jump_if, values_[exit.operands[i]].bits);
         break;
     case Exit::Kind::wait:
-    case Exit::Kind::until: wait(block); break;
+    case Exit::Kind::until:
+        wait(block);
+        if (block == 0) note_busy(true);
+        break;
     case Exit::Kind::delay: emit(Op::delay, 64, 0, ticks_of(exit.operands[0]).at); break;
     case Exit::Kind::join: emit(Op::join, 0, 0, exit.number.value_or(machine::none)); break;
     case Exit::Kind::yield: emit(Op::yield, 0, 0, exit.number.value_or(0)); break;
@@ -55,7 +58,26 @@ void FunctionCompiler::end(const Exit& exit) {
         watch_reads(0, static_cast<ValueId>(function_.instructions.size()));
         emit(Op::wait, 0);
     }
+    note_busy(false);
     jump(Label{0});
+}
+
+const ThreadGuard* FunctionCompiler::guard() const {
+    if (!unit_.process) return nullptr;
+    const std::optional<ThreadGuard>& found = hierarchy_.logic(thread()).guard;
+    return found ? &*found : nullptr;
+}
+
+/// Setting it defers too, since the `<=` that ended the turn before may still be pending.
+void FunctionCompiler::note_busy(bool is_busy) {
+    if (guard() == nullptr || !guard()->busy) return;
+    const Term state = bindings_.state.stamper.value(unit_.instance, guard()->busy);
+    const std::uint32_t flag = bindings_.of_register(bindings_.terms.cell(state).index);
+    const Slot value = number(1, is_busy ? 1 : 0);
+    if (is_busy) emit(Op::store, 1, 0, flag, value.at);
+    const Slot found = temporary(place_bits);
+    emit(Op::variable_place, 0, found.at, flag);
+    emit(Op::defer, 1, 0, found.at, value.at, machine::none);
 }
 
 void FunctionCompiler::watch_reads(ValueId first, ValueId end) {
@@ -94,6 +116,12 @@ bool FunctionCompiler::wait_directly(BlockId block, Label done) {
     const auto wait_once = [&] {
         for (std::size_t i = 0; i < variables.size(); ++i) {
             const auto edge = static_cast<machine::Edge>(exit.events[i].edge);
+            if (block == 0 && guard() != nullptr && guard()->event == i) {
+                Stamper& stamper = bindings_.state.stamper;
+                const Term clock = stamper.read({variables[i], 0, 1}, Rail::bits);
+                watch(bindings_.sense(clock, edge, stamper.value(unit_.instance, guard()->gate)));
+                continue;
+            }
             watch(bindings_.watch(variables[i], edge, Rail::bits, gate));
             if (unit_.carries_z && edge == machine::Edge::change && !hierarchy_.is_memory(variables[i]))
                 watch(bindings_.watch(variables[i], edge, Rail::z));

@@ -1,5 +1,7 @@
 #include "design/process/execute/executor.hpp"
 
+#include <algorithm>
+
 namespace replay::process {
 namespace {
 
@@ -43,10 +45,13 @@ void Executor::call(std::uint32_t function, std::span<const Value> arguments, st
     ++depth_;
     for (BlockId at = 0;;) {
         const Block& block = code.blocks[at];
-        for (ValueId id = at == 0 ? 0 : code.blocks[at - 1].end; id < block.end; ++id)
-            frame.values[id] = execute(frame, code.instructions[id]);
-        if (block.exit.targets.empty()) break;
-        const std::optional<BlockId> next = leave(frame, block.exit);
+        const bool goes_on = run_block(frame, at);
+        if (goes_on && block.exit.targets.empty()) break;
+        if (!goes_on && frame.waiting.empty()) {
+            --depth_;
+            throw Dropped{};
+        }
+        const std::optional<BlockId> next = goes_on ? leave(frame, block.exit) : std::nullopt;
         if (next && *next <= at) count_turn(!frame.waiting.empty());
         if (next && (frame.waiting.empty() || *next < frame.waiting.begin()->first)) {
             at = *next;
@@ -60,6 +65,49 @@ void Executor::call(std::uint32_t function, std::span<const Value> arguments, st
     --depth_;
     for (std::uint32_t local = 0; local < code.locals.size(); ++local)
         assignments_.forget(path_.state, {.id = frame.first_region + local});
+}
+
+bool Executor::run_block(Frame& frame, BlockId at) {
+    const Function& code = frame.function;
+    const auto drop = [&] {
+        dropped_ = terms_.either(dropped_, paths_.condition(path_));
+        return false;
+    };
+    try {
+        for (ValueId id = at == 0 ? 0 : code.blocks[at - 1].end; id < code.blocks[at].end; ++id) {
+            if (options_.drops_paths && !is_plain(frame, code.instructions[id])) return drop();
+            frame.values[id] = execute(frame, code.instructions[id]);
+        }
+    } catch (const Dropped&) {
+        return false; // A call has dropped all its paths.
+    }
+    const bool is_first = depth_ == 1 && at == 0;
+    return !options_.drops_paths || is_first || !code.blocks[at].exit.suspends() || drop();
+}
+
+bool Executor::is_plain(const Frame& frame, const Instruction& instruction) const {
+    const auto is_fixed = [&](std::uint32_t index) {
+        const Place& place = frame.function.places[index];
+        return std::ranges::all_of(place.steps, [](const Step& step) { return step.kind == Step::Kind::fixed; });
+    };
+    const auto is_bits = [&](std::uint32_t index, bool writes) {
+        if (!is_fixed(index)) return false;
+        const Location location = locate(frame, index);
+        if (location.is_local) return true;
+        const Variable& variable = module_.variables[location.index];
+        return !variable.has_handles && !variable.is_event && !(writes && is_memory(location));
+    };
+    switch (instruction.code) {
+    case Code::load: return is_bits(instruction.index, false);
+    case Code::store:
+    case Code::defer: return instruction.operands.size() == 1 && is_bits(instruction.index, true);
+    case Code::select: return is_fixed(instruction.index);
+    case Code::call: return std::ranges::all_of(frame.function.calls[instruction.index].references, is_fixed);
+    case Code::argument:
+    case Code::result:
+    case Code::give: return true;
+    default: return instruction.code <= Code::time && instruction.code != Code::sample;
+    }
 }
 
 void Executor::count_turn(bool is_conditional) {

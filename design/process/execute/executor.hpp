@@ -59,6 +59,9 @@ struct Refusal {
 /// Thrown for a process that only the machine can run.
 struct Declined {};
 
+/// Ends a path that only the machine can take, if Options::drops_paths allows that.
+struct Dropped {};
+
 /// Ends the run of a process early.
 struct Halt {};
 
@@ -68,6 +71,8 @@ public:
         bool is_time_zero = false;
         bool is_clocked = false;
         bool stores_z = true;
+        /// Whether a path ends, and counts for nothing, where it would do more than to compute and to assign registers.
+        bool drops_paths = false;
         std::uint64_t most_turns = 0; ///< Of all its loops together.
     };
 
@@ -77,6 +82,8 @@ public:
     void run(std::uint32_t function);
     /// The same from within Surroundings::act(), on the path that has come there.
     void run_nested(std::uint32_t function) { call(function, {}, {}); }
+    /// One bit: whether the process takes a path that has been dropped. If all have been, run() throws Dropped.
+    Term dropped() const { return dropped_; }
     /// Whether it has so far only read.
     bool is_at_start() const { return is_at_start_; }
     void
@@ -101,6 +108,9 @@ private:
 
     // executor.cpp
     void call(std::uint32_t function, std::span<const Value> arguments, std::span<const Location> references);
+    /// Whether it may go on to the block's exit.
+    bool run_block(Frame& frame, BlockId at);
+    bool is_plain(const Frame& frame, const Instruction& instruction) const;
     /// The next block, or nothing if the path has been divided among those that are waiting.
     std::optional<BlockId> leave(Frame& frame, const Exit& exit);
     std::optional<BlockId> branch(Frame& frame, const Exit& exit);
@@ -133,6 +143,7 @@ private:
     Paths paths_;
 
     Path path_;
+    Term dropped_ = never;
     std::vector<Value> results_;
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> first_regions_; ///< By function and depth.
     std::uint32_t next_region_;

@@ -27,8 +27,10 @@ void Hierarchy::lower(Diagnostics& diagnostics) {
         for (std::uint32_t variable = 0; variable < memories.size(); ++variable)
             memories[variable] = is_memory(bound(index, variable));
         const std::vector<Role>& roles = instances[index].roles;
-        std::unique_ptr<ModuleLogic>& logic = logic_[{&module, memories, roles}];
-        if (!logic) logic = std::make_unique<ModuleLogic>(module, usages_[&module], memories, roles, diagnostics);
+        const std::vector<bool>& guarded = instances[index].is_guarded;
+        std::unique_ptr<ModuleLogic>& logic = logic_[{&module, memories, roles, guarded}];
+        if (!logic)
+            logic = std::make_unique<ModuleLogic>(module, usages_[&module], memories, roles, guarded, diagnostics);
         instances[index].logic = logic.get();
     }
 }
@@ -42,7 +44,8 @@ std::uint32_t Hierarchy::add_instance(std::uint32_t module, std::uint32_t parent
                          .path = path,
                          .origin = origin,
                          .first_variable = static_cast<std::uint32_t>(owners_.size()),
-                         .roles = std::vector<Role>(code.processes.size())});
+                         .roles = std::vector<Role>(code.processes.size()),
+                         .is_guarded = std::vector<bool>(code.processes.size())});
     owners_.resize(owners_.size() + code.variables.size(), index);
     std::uint32_t process = 0;
     for (const Child& child : code.children) {

@@ -14,7 +14,8 @@ struct Instance {
     Origin origin;    ///< Where it is instantiated.
     std::vector<std::uint32_t> children;
     std::uint32_t first_variable = 0;
-    std::vector<Role> roles; ///< Of its processes.
+    std::vector<Role> roles;      ///< Of its processes.
+    std::vector<bool> is_guarded; ///< The same. See guards.hpp.
     const ModuleLogic* logic = nullptr;
 };
 
@@ -60,6 +61,8 @@ public:
     const Usage& usage(const Thread& thread) const { return usages_.at(&module(thread))[thread.process]; }
     Role role(const Thread& thread) const { return instances[thread.instance].roles[thread.process]; }
     void set_role(const Thread& thread, Role role) { instances[thread.instance].roles[thread.process] = role; }
+    bool is_guarded(const Thread& thread) const { return instances[thread.instance].is_guarded[thread.process]; }
+    void set_guarded(const Thread& thread, bool is) { instances[thread.instance].is_guarded[thread.process] = is; }
     /// For an array whose elements must each be a register.
     void rule_out_memory(std::uint32_t variable) { no_memories_.insert(variable); }
     std::uint32_t follow(std::uint32_t instance, const Route& route) const;
@@ -87,7 +90,9 @@ private:
     std::set<std::uint32_t> no_memories_;
     std::map<std::uint32_t, std::string> renamed_;
     std::map<const Module*, std::vector<Usage>> usages_;
-    std::map<std::tuple<const Module*, std::vector<bool>, std::vector<Role>>, std::unique_ptr<ModuleLogic>> logic_;
+    std::map<std::tuple<const Module*, std::vector<bool>, std::vector<Role>, std::vector<bool>>,
+             std::unique_ptr<ModuleLogic>>
+        logic_;
 };
 
 } // namespace replay::process

@@ -8,6 +8,8 @@ namespace replay::process {
 namespace {
 
 constexpr std::uint64_t most_unrolled_turns = 1U << 22;
+/// Beyond these, a thread is better off running its loops itself.
+constexpr std::uint64_t most_guarded_turns = 256;
 
 /// Gives equal leaves one cell.
 class LeafTable {
@@ -50,13 +52,14 @@ private:
 class ProcessLowering final : public Surroundings {
 public:
     ProcessLowering(const Module& module, std::uint32_t index, const Usage& usage, const std::vector<bool>& is_memory,
-                    ModuleLogic& whole, LeafTable& leaves, Diagnostics& diagnostics)
+                    ModuleLogic& whole, LeafTable& leaves, Diagnostics& diagnostics, bool is_guarded = false)
         : module_(module), process_(module.processes[index]), index_(index), usage_(usage), is_memory_(is_memory),
           whole_(whole), terms_(whole.terms), leaves_(leaves), diagnostics_(diagnostics),
           executor_(module, terms_, *this, diagnostics,
                     {.is_clocked = usage.is_clocked,
                      .stores_z = !usage.is_clocked || usage.spells_z,
-                     .most_turns = most_unrolled_turns}),
+                     .drops_paths = is_guarded,
+                     .most_turns = is_guarded ? most_guarded_turns : most_unrolled_turns}),
           out_{.process = &process_, .is_clocked = usage.is_clocked, .spells_z = usage.spells_z} {}
 
     Logic lower() && {
@@ -66,6 +69,26 @@ public:
         if (process_.kind == Process::Kind::always && !has_waited_ && !diagnostics_.has_errors()) check_endless();
         if (out_.is_clocked) order_events();
         if (!out_.is_clocked && !out_.events.empty()) find_unlisted();
+        return std::move(out_);
+    }
+
+    Logic lower_guarded() && {
+        executor_.run(process_.function);
+        collect_writes();
+        const std::vector<Sense> listed = out_.events;
+        order_events();
+        out_.events.resize(1);
+        out_.controls = 0;
+        Sense& clock = out_.events[0];
+        const auto place = std::ranges::find_if(
+            listed, [&](const Sense& each) { return each.value == clock.value && each.edge == clock.edge; });
+        ThreadGuard guard{.gate = executor_.dropped(), .event = static_cast<std::uint32_t>(place - listed.begin())};
+        if (!out_.writes.empty()) {
+            guard.busy = leaves_.term({.kind = Leaf::Kind::busy, .process = index_}, 1);
+            guard.gate = terms_.either(guard.gate, guard.busy);
+            clock.enable = terms_.invert(guard.busy);
+        }
+        out_.guard = guard;
         return std::move(out_);
     }
 
@@ -316,14 +339,26 @@ private:
 } // namespace
 
 ModuleLogic::ModuleLogic(const Module& module, std::span<const Usage> usages, const std::vector<bool>& is_memory,
-                         std::span<const Role> roles, Diagnostics& diagnostics)
+                         std::span<const Role> roles, const std::vector<bool>& is_guarded, Diagnostics& diagnostics)
     : processes(module.processes.size()) {
     LeafTable table(*this);
     for (std::uint32_t index = 0; index < processes.size(); ++index) {
         const Process& process = module.processes[index];
         processes[index].process = &process;
-        if (process.kind <= Process::Kind::initial || roles[index] != Role::compiled) continue;
+        if (process.kind <= Process::Kind::initial || (roles[index] != Role::compiled && !is_guarded[index])) continue;
         Diagnostics own(diagnostics.design());
+        if (is_guarded[index]) {
+            try {
+                Logic logic =
+                    ProcessLowering(module, index, usages[index], is_memory, *this, table, own, true).lower_guarded();
+                if (!own.has_errors()) processes[index] = std::move(logic);
+            } catch (const Declined&) {
+                continue; // With no guard, the thread takes every edge.
+            } catch (const Dropped&) {
+                continue;
+            }
+            continue;
+        }
         // A final block only reports, so the design is still worth running without it.
         Diagnostics& told = process.kind == Process::Kind::final ? own : diagnostics;
         try {

@@ -27,6 +27,7 @@ struct Leaf {
         past,
         attempt,
         after_edge,
+        busy, ///< The flag of a guarded thread.
     };
     Kind kind = Kind::variable;
     Rail rail = Rail::bits;
@@ -73,6 +74,13 @@ enum class Role : std::uint8_t {
     idle,  ///< Nothing ever wakes it.
 };
 
+/// See guards.hpp.
+struct ThreadGuard {
+    Term gate;
+    Term busy;               ///< None if the logic assigns nothing.
+    std::uint32_t event = 0; ///< Of the thread's first wait. The others always wake it.
+};
+
 struct Logic {
     const Process* process = nullptr;
     bool is_declined = false; ///< Whether it has turned out that only the machine can run it.
@@ -86,6 +94,7 @@ struct Logic {
     std::vector<Write> writes;
     std::vector<EntryWrite> entry_writes;
     std::vector<Effect> effects;
+    std::optional<ThreadGuard> guard; ///< If it is the share of a thread that needs no machine.
 
     bool is_control(std::size_t event) const { return event > 0 && event <= controls; }
 };
@@ -93,7 +102,7 @@ struct Logic {
 /// In its cells, Op::state is the leaf with that index, and Op::read reads the variable with that index.
 struct ModuleLogic {
     ModuleLogic(const Module& module, std::span<const Usage> usages, const std::vector<bool>& is_memory,
-                std::span<const Role> roles, Diagnostics& diagnostics);
+                std::span<const Role> roles, const std::vector<bool>& is_guarded, Diagnostics& diagnostics);
 
     /// The leaves and memory reads on which these depend, apart from what lies behind `known`.
     std::vector<Term> inputs(std::vector<Term> roots, std::span<const Term> known = {}) const;

@@ -2,6 +2,7 @@
 
 #include "design/process/link/delay_folding.hpp"
 #include "design/process/link/drivers.hpp"
+#include "design/process/link/guards.hpp"
 #include "design/process/link/rounds.hpp"
 #include "design/process/link/zero_delays.hpp"
 
@@ -38,6 +39,7 @@ void Roles::move(const Thread& thread) {
 
 void Roles::decide() {
     const std::span<const Thread> threads = hierarchy_.threads;
+    for (const Thread& thread : threads) hierarchy_.set_guarded(thread, false);
     do {
         has_moved_ = false;
         hierarchy_.lower(diagnostics_);
@@ -67,6 +69,7 @@ void Roles::decide() {
         if (has_delays && !has_moved_)
             for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
     } while (has_moved_);
+    if (lasts_) guard_threads(hierarchy_, habits, flow(), std::bind_front(&Roles::is_private, this), diagnostics_);
 }
 
 const Flow& Roles::flow() { return flow_ ? *flow_ : flow_.emplace(hierarchy_, habits); }

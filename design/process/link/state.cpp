@@ -174,6 +174,10 @@ Term State::charge(const Piece& piece, const Term& value, const Term& floating) 
 Term State::special(std::uint32_t instance, const Leaf& leaf, std::uint32_t width) {
     switch (leaf.kind) {
     case Leaf::Kind::held: return held({instance, leaf.process}, leaf);
+    case Leaf::Kind::busy: {
+        const Origin origin = Hierarchy::placed(instance, hierarchy_.process({instance, leaf.process}).origin);
+        return events.hidden_register(std::format("$busy({})", hierarchy_.instances[instance].path), Bits(1), origin);
+    }
     case Leaf::Kind::time: return time(leaf.index == at_precision ? hierarchy_.design.precision : leaf.index);
     case Leaf::Kind::stale: {
         const Span bits = hierarchy_.bound(instance, leaf.bits);
