@@ -21,6 +21,7 @@ from bench import (
     measurements,
     program,
     search,
+    soc,
     state,
     tables,
     testbenches,
@@ -32,7 +33,7 @@ from bench.one_instance import one_instance
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
-BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect", "testbenches"}
+BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect", "soc", "testbenches"}
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
@@ -72,7 +73,9 @@ def print_hardware(inputs: Inputs) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=DEFAULT, help="search and wave take minutes")
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*PARTS, "soc"], default=DEFAULT, help="search and wave take minutes"
+    )
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of cycles")
     parser.add_argument("--prebuilt", type=Path, metavar="FOLDER", help="designs and baseline, from a bundle")
     parser.add_argument("--recording", type=Path, metavar="FILE", help="a run of examples/picorv32, for search")
@@ -84,10 +87,12 @@ def main() -> None:
         metavar=("LIST", "TOP", "CLOCK"),
         help="a further design, for front-end",
     )
+    soc.add_options(parser)
     args = parser.parse_args()
     parts = PARTS | {
         "search": partial(search.measure, recording=args.recording),
         "front-end": partial(front_end.measure, designs=args.design),
+        "soc": partial(soc.measure, options=args),
     }
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
