@@ -2,7 +2,7 @@
 //
 // There are no locks and no drafts. A reader copies an entry and checks the copy, so one that is being written, was cut
 // short by a kill, is damaged or has just been trimmed is simply not found, and is made again.
-#include "runtime/cache/compile_cache.hpp"
+#include "support/compile_cache.hpp"
 
 #include "support/descriptor.hpp"
 #include "support/digest.hpp"
@@ -165,12 +165,25 @@ std::string get(std::string_view recipe, const std::function<std::string()>& mak
     return object;
 }
 
+std::optional<std::string> find(std::string_view recipe) {
+    try {
+        const Descriptor folder = open_folder();
+        return folder ? load(folder.path() / name_of(recipe), size_limit()) : std::nullopt;
+    } catch (const Error&) {
+        return {};
+    }
+}
+
 void put(std::string_view recipe, std::string_view object) {
-    const Descriptor folder = open_folder();
-    if (!folder) return;
-    const fs::path entry = folder.path() / name_of(recipe);
-    store(entry, object, size_limit());
-    trim(entry, size_limit());
+    try {
+        const Descriptor folder = open_folder();
+        if (!folder) return;
+        const fs::path entry = folder.path() / name_of(recipe);
+        store(entry, object, size_limit());
+        trim(entry, size_limit());
+    } catch (const Error&) {
+        return; // get() reports it, if the run needs a compiler.
+    }
 }
 
 } // namespace replay::compile_cache

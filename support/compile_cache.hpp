@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace replay::compile_cache {
@@ -14,7 +15,9 @@ bool has(std::string_view recipe);
 /// folder. An object that finds no folder, or no room, is returned all the same.
 std::string get(std::string_view recipe, const std::function<std::string()>& make);
 
-/// Replaces the entry, as far as there is room.
+// For entries that can go out of date. Where there is no folder that is fit to use, they find and keep nothing.
+std::optional<std::string> find(std::string_view recipe);
+/// Takes the place of any earlier entry.
 void put(std::string_view recipe, std::string_view object);
 
 } // namespace replay::compile_cache

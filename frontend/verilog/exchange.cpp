@@ -1,9 +1,11 @@
-// CBOR, unlike JSON, carries paths and strings that are not UTF-8. The netlist goes as in a design file.
+// CBOR, unlike JSON, carries paths and strings that are not UTF-8. The netlist follows, as in a design file.
 #include "frontend/verilog/exchange.hpp"
 
 #include "design/file/message.hpp"
-#include "support/files.hpp"
+#include "support/compression.hpp"
+#include "support/error.hpp"
 
+#include <format>
 #include <nlohmann/json.hpp>
 
 namespace replay {
@@ -20,31 +22,29 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareReply, design, warnings, files_read)
 
 namespace {
 
-void save(const std::filesystem::path& path, const nlohmann::json& value) {
+std::string encode(const nlohmann::json& value) {
     std::string bytes;
     nlohmann::json::to_cbor(value, bytes);
-    write_file(path, bytes);
+    return bytes;
 }
-
-nlohmann::json load(const std::filesystem::path& path) { return nlohmann::json::from_cbor(read_file(path)); }
 
 } // namespace
 
-void write_request(const std::filesystem::path& folder, const PrepareRequest& request) {
-    save(folder / "request", request);
-}
-PrepareRequest read_request(const std::filesystem::path& folder) {
-    return load(folder / "request").get<PrepareRequest>();
+std::string encode_request(const PrepareRequest& request) { return encode(request); }
+PrepareRequest decode_request(std::string_view bytes) { return nlohmann::json::from_cbor(bytes).get<PrepareRequest>(); }
+
+std::string encode_reply(const PrepareReply& reply) {
+    const std::string rest = encode(reply);
+    return std::format("{} {}", rest.size(), rest) + compress(write_message(reply.design.netlist));
 }
 
-void write_reply(const std::filesystem::path& folder, const PrepareReply& reply) {
-    save(folder / "reply", reply);
-    write_file(folder / "netlist", write_message(reply.design.netlist));
-}
-
-PrepareReply read_reply(const std::filesystem::path& folder) {
-    auto reply = load(folder / "reply").get<PrepareReply>();
-    reply.design.netlist = read_message(read_file(folder / "netlist"));
+PrepareReply decode_reply(std::string_view bytes) {
+    const std::size_t start = bytes.find(' ') + 1;
+    const std::size_t size = std::stoull(std::string(bytes.substr(0, start)));
+    auto reply = nlohmann::json::from_cbor(bytes.substr(start, size)).get<PrepareReply>();
+    const std::optional<std::string> message = decompress(bytes.substr(start + size), std::size_t{1} << 40);
+    if (!message) throw Error("the result of replay-prepare is damaged");
+    reply.design.netlist = read_message(*message);
     return reply;
 }
 

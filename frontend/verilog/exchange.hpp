@@ -18,9 +18,12 @@ struct PrepareReply {
     std::vector<std::string> files_read;
 };
 
-void write_request(const std::filesystem::path& folder, const PrepareRequest& request);
-PrepareRequest read_request(const std::filesystem::path& folder);
-void write_reply(const std::filesystem::path& folder, const PrepareReply& reply);
-PrepareReply read_reply(const std::filesystem::path& folder);
+inline constexpr std::string_view request_file = "request";
+inline constexpr std::string_view reply_file = "reply";
+
+std::string encode_request(const PrepareRequest& request);
+PrepareRequest decode_request(std::string_view bytes);
+std::string encode_reply(const PrepareReply& reply);
+PrepareReply decode_reply(std::string_view bytes);
 
 } // namespace replay

@@ -19,14 +19,14 @@ PrepareReply prepare(const PrepareRequest& request) {
     const auto program = helper_program("replay-prepare");
     if (!exists(program)) throw SetupError("compiling Verilog needs {}, which is missing", program.string());
     const TemporaryFolder folder;
-    write_request(folder.path(), request);
+    write_file(folder.path() / request_file, encode_request(request));
     ProcessResult result = run_process({program.string(), folder.path().string()});
     result.output.erase(result.output.find_last_not_of(" \n") + 1);
     if (result.status == 2) throw Error("{}", result.output);
     if (result.status != 0)
         throw Error("replay-prepare ended with status {}, which can mean that memory ran out: {}", result.status,
                     result.output);
-    return read_reply(folder.path());
+    return decode_reply(read_file(folder.path() / reply_file));
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "models/kernel/host_builds.hpp"
 
-#include "runtime/cache/compile_cache.hpp"
+#include "support/compile_cache.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"

@@ -5,7 +5,7 @@
 #include "kernels/lower/lower.hpp"
 #include "kernels/page_tables.hpp"
 #include "models/rtl/initial_images.hpp"
-#include "runtime/cache/compile_cache.hpp"
+#include "support/compile_cache.hpp"
 #include "support/installation.hpp"
 
 #include <chrono>

@@ -1,7 +1,7 @@
 #include "runtime/cpu/host_compiler.hpp"
 
-#include "runtime/cache/compile_cache.hpp"
 #include "support/background.hpp"
+#include "support/compile_cache.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"

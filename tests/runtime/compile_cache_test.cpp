@@ -1,6 +1,6 @@
-#include "runtime/cache/compile_cache.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/shared_library.hpp"
+#include "support/compile_cache.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
 

@@ -4,9 +4,11 @@
 #include "frontend/verilog/exchange.hpp"
 #include "frontend/verilog/prepare/crashes.hpp"
 #include "frontend/verilog/prepare/design_translator.hpp"
-#include "support/error.hpp"
-
 #include "frontend/verilog/prepare/file_names.hpp"
+#include "frontend/verilog/prepare/reply_cache.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
 #include <iostream>
 #include <malloc.h>
 #include <sys/resource.h>
@@ -24,9 +26,9 @@ void allow_deep_stack() {
 }
 
 /// slang's tree is larger than all that follows, which can then reuse its memory.
-void translate(const Sources& sources, const std::set<std::string>& machine_lines, PrepareReply& reply,
+void translate(const Inputs& inputs, const std::set<std::string>& machine_lines, PrepareReply& reply,
                std::vector<FileName>& file_names, process::Design& design, process::Diagnostics& diagnostics) {
-    ParsedDesign parsed(read_file_lists(sources));
+    ParsedDesign parsed(inputs);
     reply.warnings = parsed.inputs().warnings;
     reply.files_read = parsed.files_read();
     FillParameters fills;
@@ -44,17 +46,18 @@ void translate(const Sources& sources, const std::set<std::string>& machine_line
     if (!parsed.is_elaborated()) diagnostics.check();
 }
 
-void prepare(const std::filesystem::path& folder, const std::set<std::string>& machine_lines, process::Design& design,
-             process::Diagnostics& diagnostics) {
-    const PrepareRequest request = read_request(folder);
+std::string reply_to(const PrepareRequest& request, const Inputs& inputs, const std::set<std::string>& machine_lines,
+                     process::Design& design, process::Diagnostics& diagnostics) {
     PrepareReply reply;
     std::vector<FileName> file_names;
-    translate(request.sources, machine_lines, reply, file_names, design, diagnostics);
+    translate(inputs, machine_lines, reply, file_names, design, diagnostics);
     const auto find_file = [&](const std::string& name, const std::string& from) {
         namespace fs = std::filesystem;
-        for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()})
+        for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()}) {
+            note_look(base / name);
             if (std::error_code error; is_regular_file(base / name, error))
                 return fs::path(reply.files_read.emplace_back(base / name));
+        }
         return fs::path();
     };
     reply.design =
@@ -65,21 +68,29 @@ void prepare(const std::filesystem::path& folder, const std::set<std::string>& m
     // The message needs a few large blocks, for which what was freed piecemeal is of no use.
     design.modules.clear();
     malloc_trim(0);
-    write_reply(folder, reply);
+    return encode_reply(reply);
 }
 
 /// $past and assertions are translated in one way for logic and in another for the machine. Which of those runs a
 /// process can depend on the whole design, so a wrong guess shows only in linking, and then it starts again.
-void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
+std::string reply_to(const PrepareRequest& request, const Inputs& inputs, process::Design& design,
+                     process::Diagnostics& diagnostics) {
     for (std::set<std::string> machine_lines;; design = {}, diagnostics.clear()) {
         try {
-            return prepare(folder, machine_lines, design, diagnostics);
+            return reply_to(request, inputs, machine_lines, design, diagnostics);
         } catch (const Error&) {
             const std::size_t known = machine_lines.size();
             machine_lines.merge(diagnostics.places_of(process::no_past_in_machine));
             if (machine_lines.size() == known) throw;
         }
     }
+}
+
+void prepare(const std::filesystem::path& folder, process::Design& design, process::Diagnostics& diagnostics) {
+    const PrepareRequest request = decode_request(read_file(folder / request_file));
+    const Inputs inputs = read_file_lists(request.sources);
+    write_file(folder / reply_file,
+               cached_reply(request, inputs, [&] { return reply_to(request, inputs, design, diagnostics); }));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "frontend/verilog/prepare/parsed_design.hpp"
 
 #include "frontend/verilog/prepare/peer_functions.hpp"
+#include "frontend/verilog/prepare/reply_cache.hpp"
 #include "frontend/verilog/prepare/syntax_leniency.hpp"
 #include "support/error.hpp"
 #include "support/text/input_file.hpp"
@@ -208,9 +209,13 @@ slang::SourceBuffer ParsedDesign::load(const fs::path& path) {
 }
 
 fs::path ParsedDesign::find_in_libraries(std::string_view module) const {
-    for (const fs::path& folder : inputs_.sources.library_dirs)
-        for (const std::string& extension : inputs_.library_extensions)
-            if (const fs::path path = folder / (std::string(module) + extension); is_regular_file(path)) return path;
+    for (const fs::path& folder : inputs_.sources.library_dirs) {
+        for (const std::string& extension : inputs_.library_extensions) {
+            fs::path path = folder / (std::string(module) + extension);
+            note_look(path);
+            if (is_regular_file(path)) return path;
+        }
+    }
     return {};
 }
 

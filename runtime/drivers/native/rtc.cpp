@@ -1,7 +1,7 @@
 // A cache entry is the symbol of each kernel that was asked for, each ended by a zero byte, and then the code.
 #include "runtime/drivers/native/rtc.hpp"
 
-#include "runtime/cache/compile_cache.hpp"
+#include "support/compile_cache.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 

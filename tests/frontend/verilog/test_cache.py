@@ -1,0 +1,149 @@
+"""Unchanged sources are not compiled again, and whatever could change the result makes them so."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from harness.program import Replay, run
+
+TOP = """module top #(parameter P = 0) (input clk);
+  `include "value.vh"
+  reg [7:0] rom[0:0];
+  wire [7:0] part;
+  wire unused, never = unused;
+  initial $readmemh("rom.hex", rom);
+  leaf leaf (part);
+  always @(posedge clk) $display("%0d %0d %0d %0d %0d %0d", 1, INCLUDED, part, rom[0], `LISTED, P + `GIVEN);
+endmodule
+"""
+LIST = "+incdir+first +incdir+second -y first -y second +define+LISTED=$LISTED src/top.sv"
+BEFORE = "1 2 3 4 5 6\n"
+
+
+def included(value):
+    return f"localparam INCLUDED = {value};\n"
+
+
+def leaf(value):
+    return f"module leaf (output [7:0] value); assign value = {value}; endmodule\n"
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPLAY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("LISTED", "5")
+    for folder in ("src", "first", "second"):
+        (tmp_path / "work" / folder).mkdir(parents=True)
+    files = {"src/top.sv": TOP, "src/rom.hex": "4", "second/value.vh": included(2), "second/leaf.sv": leaf(3)}
+    for name, text in {**files, "list.f": LIST}.items():
+        (tmp_path / "work" / name).write_text(text)
+    return tmp_path / "work"
+
+
+def simulate(folder, *options, given=6, program="replay"):
+    flags = ("--top", "top", "--clock", "clk", "--cycles", 1, "--backend", "interp", "-D", f"GIVEN={given}")
+    return run(program, "run", "-f", "list.f", *flags, *options, cwd=folder)
+
+
+def was_compiled(cache, action):
+    """An entry that is made again is a new file, which a link to the old one tells."""
+    links = cache.with_name("links")
+    shutil.rmtree(links, ignore_errors=True)
+    shutil.copytree(cache, links, copy_function=os.link)
+    action()
+    return {path.stat().st_ino for path in cache.iterdir()} != {path.stat().st_ino for path in links.iterdir()}
+
+
+def test_a_second_run_compiles_nothing_and_warns_again(work, tmp_path):
+    results = [simulate(work)]
+    assert results[0].stdout == BEFORE
+    assert "'unused' is never driven" in results[0].stderr
+    (work / "src/top.sv").touch()
+    (work / "first/other.vh").write_text("")
+    assert not was_compiled(tmp_path / "cache", lambda: results.append(simulate(work, "+other")))
+    assert results[1].stdout == BEFORE
+    assert "'unused' is never driven" in results[1].stderr
+    assert was_compiled(tmp_path / "cache", lambda: simulate(work, given=7))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "after"),
+    [
+        ("src/top.sv", TOP.replace('", 1,', '", 9,'), "9 2 3 4 5 6"),
+        ("second/value.vh", included(9), "1 9 3 4 5 6"),
+        ("first/value.vh", included(9), "1 9 3 4 5 6"),
+        ("src/value.vh", included(9), "1 9 3 4 5 6"),
+        ("second/leaf.sv", leaf(9), "1 2 9 4 5 6"),
+        ("second/leaf.v", leaf(9), "1 2 9 4 5 6"),
+        ("first/leaf.sv", leaf(9), "1 2 9 4 5 6"),
+        ("src/rom.hex", "9", "1 2 3 9 5 6"),
+        ("rom.hex", "9", "1 2 3 9 5 6"),
+        ("list.f", LIST.replace("$LISTED", "9"), "1 2 3 4 9 6"),
+    ],
+    ids=lambda value: value if "." in value[-4:] else "",
+)
+def test_a_changed_or_new_file_is_seen_whatever_its_time(work, name, text, after):
+    assert simulate(work).stdout == BEFORE
+    file = work / name
+    before = file.stat() if file.exists() else None
+    file.write_text(text)
+    if before:
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert simulate(work).stdout == after + "\n"
+
+
+def test_a_removed_file_is_missed(work):
+    (work / "first/value.vh").write_text(included(9))
+    assert simulate(work).stdout == "1 9 3 4 5 6\n"
+    (work / "first/value.vh").unlink()
+    assert simulate(work).stdout == BEFORE
+
+
+def test_options_and_the_environment_count(work, monkeypatch):
+    assert simulate(work).stdout == BEFORE
+    assert simulate(work, given=7).stdout == "1 2 3 4 5 7\n"
+    assert simulate(work, "-G", "P=2").stdout == "1 2 3 4 5 8\n"
+    monkeypatch.setenv("LISTED", "9")
+    assert simulate(work).stdout == "1 2 3 4 9 6\n"
+
+
+def test_a_link_to_the_same_text_elsewhere_has_other_neighbours(work):
+    for value in (7, 8):
+        (work / f"v{value}").mkdir()
+        (work / f"v{value}/value.vh").write_text('`include "inner.vh"\n')
+        (work / f"v{value}/inner.vh").write_text(included(value))
+        (work / "first/value.vh").unlink(missing_ok=True)
+        (work / "first/value.vh").symlink_to(f"../v{value}/value.vh")
+        assert simulate(work).stdout == f"1 {value} 3 4 5 6\n"
+
+
+def test_another_folder_or_build_compiles_for_itself(work, tmp_path):
+    simulate(work)
+    assert was_compiled(tmp_path / "cache", lambda: simulate(shutil.copytree(work, tmp_path / "copy")))
+    (tmp_path / "bin").mkdir()
+    for name in ("replay", "replay-prepare"):
+        shutil.copy(Path(shutil.which("replay")).with_name(name), tmp_path / "bin")
+    assert was_compiled(tmp_path / "cache", lambda: simulate(work, program=tmp_path / "bin/replay"))
+
+
+def test_a_damaged_entry_is_made_again(work, tmp_path):
+    simulate(work)
+    (entry,) = (tmp_path / "cache").iterdir()
+    entry.write_bytes(entry.read_bytes()[:-40])
+    assert simulate(work).stdout == BEFORE
+
+
+def test_a_testbench_takes_other_plusargs_and_firmware_as_it_is(work, tmp_path):
+    (work / "tb.sv").write_text("""module tb; reg [7:0] rom[0:0]; int more;
+        initial begin void'($value$plusargs("more=%d", more)); $readmemh("rom.hex", rom); $display(rom[0] + more); end
+        endmodule""")
+    printed = []
+
+    def test(firmware, more):
+        (work / "rom.hex").write_text(firmware)
+        printed.append(int(Replay(work)("run", "tb.sv", f"+more={more}", "--backend", "interp").stdout))
+
+    test("1", 10)
+    assert not was_compiled(tmp_path / "cache", lambda: test("2", 20))
+    assert printed == [11, 22]
