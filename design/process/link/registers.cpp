@@ -232,4 +232,28 @@ void State::finish_flop(const Unfinished& unfinished) {
     netlist_.flops.push_back(std::move(flop));
 }
 
+/// A model of a RAM may have a block for each bit of its words. Neighbours that load together make one flop.
+void State::join_loaded_flops() {
+    std::vector<Flop>& flops = netlist_.flops;
+    const NetId no_clock = terms_.net(never);
+    const auto only_loads = [&](const Flop& flop) {
+        return flop.trigger.net == no_clock && flop.loads.size() == 1 && flop.loads[0].value == flop.data;
+    };
+    const auto adjoin = [&](const Flop& low, const Flop& high) {
+        return only_loads(low) && only_loads(high) && low.loads[0].active == high.loads[0].active &&
+               low.target.reg == high.target.reg && low.target.offset + netlist_.width(low.data) == high.target.offset;
+    };
+    std::vector<Flop> joined;
+    for (std::size_t first = 0, end = 1; first < flops.size(); first = end++) {
+        std::vector parts{terms_.term(flops[first].data)};
+        for (; end < flops.size() && adjoin(flops[end - 1], flops[end]); ++end)
+            parts.push_back(terms_.term(flops[end].data));
+        Flop& flop = joined.emplace_back(std::move(flops[first]));
+        if (parts.size() == 1) continue;
+        terms_.builder().set_origin(netlist_.cell(flop.data).origin);
+        flop.loads[0].value = flop.data = terms_.net(terms_.concat(parts));
+    }
+    flops = std::move(joined);
+}
+
 } // namespace replay::process

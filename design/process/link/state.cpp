@@ -287,6 +287,7 @@ void State::finish() {
         finish_flop(unfinished_.front());
         stamper.run_pending();
     }
+    if (roles_.is_timed()) join_loaded_flops();
     drive_values_after_edges();
     set_first_pasts();
 }

@@ -76,6 +76,7 @@ private:
     void connect(const Piece& piece, Rail rail);
     void check_writers(const Piece& piece);
     void finish_flop(const Unfinished& unfinished);
+    void join_loaded_flops();
 
     const Hierarchy& hierarchy_;
     Roles& roles_;
