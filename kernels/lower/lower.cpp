@@ -75,6 +75,7 @@ public:
         keep_fixed_inputs();
         as_.open(Code::cycles);
         read_image();
+        clocks_.recall_edges();
         effects_.begin_cycle(get(image_word::outputs_digest, long_bits));
         const Ref calls = calls_machine(get(image_word::cycle, long_bits));
         as_.program().regions.push_back(tables().end);
@@ -207,7 +208,9 @@ private:
         watcher_.sample(cycle, as_.flag(true));
         settler_.apply(false, [&] { take_inputs(cycle); });
         if (!design_.tracks_outputs) effects_.add_outputs(as_.flag(true));
+        clocks_.recall_edges();
         clocks_.run_edges(settler_);
+        clocks_.keep_edges();
         if (design_.tracks_outputs) effects_.add_outputs(as_.flag(true));
 
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg) {
@@ -267,7 +270,7 @@ void add_quiet_programs(Program& steps, const PlacedDesign& design, std::span<co
     const Netlist& netlist = design.netlist;
     const bool has_senses = !netlist.processes->senses.empty();
     // A prediction must not read input that the batch has not been given.
-    if (netlist.processes->is_busy || netlist.processes->runs_dry || netlist.clocks.size() > 1 ||
+    if (netlist.processes->is_busy || netlist.processes->runs_dry || Clocks::needs_loop(netlist) ||
         (has_senses && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
         return;
     std::vector<Program> quiet(has_senses ? 2 : 1);
