@@ -116,7 +116,8 @@ std::uint32_t DesignBackends::filling_lanes(const std::string& backend) const {
     // A large GPU holds up to this many threads at once.
     if (traits_of(backend).is_gpu) return images_within(layout, std::size_t{2} << 30, 1U << 18);
     // Several vectors for each core even out their loads, and still fit its cache.
-    constexpr std::uint32_t lanes_per_core = 256;
+    // Single lanes need only be enough for that.
+    const std::uint32_t lanes_per_core = cpu_target(256 * usable_cores()).group == 1 ? 4 : 256;
     return images_within(layout, std::size_t{512} << 20, std::uint64_t{lanes_per_core} * usable_cores());
 }
 

@@ -1,7 +1,6 @@
 #include "models/rtl/estimates.hpp"
 
 #include "kernels/emit/target.hpp"
-#include "runtime/cpu/cpu_engine.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,14 +30,15 @@ Estimate estimate_interp(std::uint64_t cost, const Workload& work) {
 
 Estimate estimate_cpu(std::uint64_t cost, const Workload& work, const kernels::Target& target, unsigned cores) {
     const std::uint32_t group = target.group;
-    const bool large = cost > target.most_whole;
-    double turn = cost > mostly_idle_cost ? 0.03e-9 : 0.08e-9;
-    if (group > 1) turn = large ? 0.45e-9 : 0.17e-9 * (target.phased ? 3 : 1);
     const double turns = std::ceil(static_cast<double>(work.lanes) / group / cores);
+    if (target == kernels::native_target())
+        return {.run = 0.002 + steps(cost, work) * turns * 0.1e-9,
+                .compile = 0.02 + static_cast<double>(cost) * generate};
+    const bool large = cost > target.most_whole;
+    double turn = 0.08e-9;
+    if (group > 1) turn = large ? 0.45e-9 : 0.17e-9 * (target.phased ? 3 : 1);
     return {.run = static_cast<double>(cost) * generate + steps(cost, work) * turns * turn,
-            .compile = target == kernels::native_target()
-                           ? 0.02
-                           : 0.2 + compile_time(cost, target, cores, group > 1 && !large ? 1.2e-3 : 0.4e-3)};
+            .compile = 0.2 + compile_time(cost, target, cores, group > 1 && !large ? 1.2e-3 : 0.4e-3)};
 }
 
 double gpu_cycle_seconds(std::uint64_t cost, std::uint32_t lanes) {

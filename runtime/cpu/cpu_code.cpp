@@ -32,7 +32,7 @@ private:
 
 // These are multiples of what it took to make the code. A long run spends a hundredth of one core on retuning.
 constexpr double untuned_period = 1;
-constexpr double first_period = 10;
+constexpr double first_period = 16;
 constexpr double longest_period = 100;
 constexpr double turn = 0.01;
 
@@ -120,7 +120,7 @@ private:
         versions_[1].reset();
         efforts_ = {};
         turns_ = 0;
-        wait(std::min(3 * period_, longest_period));
+        wait(std::min(5 * period_, longest_period));
         const std::shared_ptr<kernels::Kernel> made = std::exchange(made_, nullptr);
         if (is_better && retuning_.keep) retuning_.keep(*made);
     }

@@ -208,14 +208,17 @@ private:
 
 static kernels::Target best_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words,
                                        std::uint64_t cost) {
+    // Most of a larger design is idle in any one cycle, and a vector cannot skip what one of its lanes needs.
+    constexpr std::uint64_t mostly_idle_cost = 10'000;
+    if (cost > mostly_idle_cost) return kernels::native_target();
     // A gather's index is a signed 32-bit number.
     const auto gatherable = [&](std::uint32_t group) { return image_words * group <= INT32_MAX; };
     // Phases pay only with four full vectors a core, and only while those fit its first cache.
     kernels::Target phased = kernels::cpu_target(kernels::phased_group);
     if (isa.phased && gatherable(phased.group) && cost <= phased.most_whole && lanes > 3 * isa.group * usable_cores())
         return phased;
-    // A vector takes as long as this many single lanes. Those of a large design skip most of it.
-    const std::uint32_t worth = std::max(2U, isa.group * (cost > mostly_idle_cost ? 3 : 1) / 4);
+    // A vector takes as long as this many single lanes.
+    const std::uint32_t worth = std::max(2U, isa.group / 4);
     if (gatherable(isa.group) && lanes > worth * usable_cores()) return kernels::cpu_target(isa.group);
     // A compiler keeps the state of a tiny design in registers from cycle to cycle, and none of it is worth skipping.
     constexpr std::uint64_t tiny_cost = 100;

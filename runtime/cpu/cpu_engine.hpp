@@ -8,9 +8,6 @@
 
 namespace replay {
 
-/// Above this Model::cycle_cost, most of a design is taken to be idle in any one cycle.
-inline constexpr std::uint64_t mostly_idle_cost = 10'000;
-
 /// The target for this many lanes: one a thread while each core has only a few, and then vectors. Without a compiler,
 /// it is always native.
 kernels::Target choose_cpu_target(const HostIsa& isa, std::uint32_t lanes, std::size_t image_words, std::uint64_t cost);
