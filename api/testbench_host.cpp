@@ -24,9 +24,10 @@ std::uint64_t TestbenchHost::before_step(Engine& engine) {
 
 void TestbenchHost::after_step(Cycle now) {
     if (!wave_) return;
-    model_.probe()->trace((*before_)[0], live_, now, refs_, [&](std::uint64_t ticks, std::span<const Bits> values) {
-        wave_->sample(ticks, values, (*before_)[0]);
-    });
+    model_.probe()->trace((*before_)[0], live_, now, refs_,
+                          [&](std::uint64_t ticks, std::span<const Bits> values, auto changed) {
+                              wave_->sample(ticks, values, changed, (*before_)[0]);
+                          });
 }
 
 void TestbenchHost::start_waveform(const std::filesystem::path& file, const std::vector<std::string>& names,

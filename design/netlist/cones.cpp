@@ -21,9 +21,27 @@ Cones::Cones(const Netlist& netlist)
     }
 }
 
-void Cones::change_all() { std::ranges::fill(current_, 0); }
+void Cones::follow_values() {
+    pending_.resize(current_.size() / 64 + 1);
+    change_all();
+}
+
+void Cones::change_all() {
+    std::ranges::fill(current_, 0);
+    if (pending_.empty()) return;
+    std::ranges::fill(pending_, UINT64_MAX);
+    pending_.back() = bit_of(static_cast<NetId>(current_.size())) - 1;
+    first_pending_ = 0;
+}
 
 void Cones::spoil(const std::vector<NetId>& sources) {
+    if (!pending_.empty()) {
+        for (const NetId net : sources) {
+            pending_[index_of(net) / 64] |= bit_of(net);
+            first_pending_ = std::min<std::size_t>(first_pending_, index_of(net) / 64);
+        }
+        return;
+    }
     const auto mark = [&](const std::vector<NetId>& nets) {
         for (const NetId net : nets) {
             if (!current(net)) continue;

@@ -2,6 +2,7 @@
 
 #include "design/netlist/netlist.hpp"
 
+#include <bit>
 #include <optional>
 
 namespace replay {
@@ -38,6 +39,20 @@ public:
         }
     }
 
+    /// From here on, refresh_changed() takes the place of refresh(). That is faster if most nets are wanted.
+    void follow_values();
+    /// Calls `compute(net)` for every cell that has a new argument, in order. It returns whether the value is new.
+    template <typename Compute>
+    void refresh_changed(const Compute& compute) {
+        for (; first_pending_ < pending_.size(); ++first_pending_) {
+            for (std::uint64_t& word = pending_[first_pending_]; word != 0; word &= word - 1) {
+                const auto net = static_cast<std::uint32_t>(64 * first_pending_ + std::countr_zero(word));
+                if (!compute(NetId{net})) continue;
+                for (const NetId user : users_[net]) pending_[index_of(user) / 64] |= bit_of(user);
+            }
+        }
+    }
+
     std::span<const NetId> readers_of(std::uint32_t reg) const { return register_readers_[reg]; }
     void change_register(std::uint32_t reg) { spoil(register_readers_[reg]); }
     void change_memory(std::uint32_t memory) { spoil(memory_readers_[memory]); }
@@ -50,6 +65,7 @@ private:
         NetId net;
         std::uint32_t next;
     };
+    static std::uint64_t bit_of(NetId net) { return std::uint64_t{1} << index_of(net) % 64; }
     bool current(NetId net) const { return current_[index_of(net)] != 0; }
     void spoil(const std::vector<NetId>& sources);
 
@@ -62,6 +78,8 @@ private:
     std::vector<NetId> time_readers_;
     std::vector<Visit> path_;
     std::vector<NetId> spoiled_;
+    std::vector<std::uint64_t> pending_; ///< A bit for each cell, if it follows values.
+    std::size_t first_pending_ = 0;
 };
 
 } // namespace replay

@@ -6,6 +6,8 @@
 #include "runtime/interp/machine_reader.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 namespace replay {
 
@@ -42,22 +44,24 @@ std::shared_ptr<const PlacedDesign> DesignProbe::tapped(const EngineOptions& opt
     return design;
 }
 
+std::span<const Word> DesignProbe::words_of(interp::Evaluator& nets, ConstImage image, const SignalRef& ref,
+                                            std::vector<Word>& entry) const {
+    const Source& source = table_.sources[ref.signal];
+    if (source.kind == Source::Kind::net) return nets.value(static_cast<NetId>(source.index)).words;
+    const std::size_t count = words_for(table_.signals[ref.signal].width);
+    if (source.kind == Source::Kind::reg) return image.subspan(design_.map.registers[source.index]->offset, count);
+    entry.assign(count, 0);
+    nets.read(source.index, ref.entry, entry);
+    return entry;
+}
+
 std::vector<Bits> DesignProbe::values(interp::Evaluator& nets, ConstImage image,
                                       std::span<const SignalRef> refs) const {
     std::vector<Bits> result;
     result.reserve(refs.size());
-    for (const SignalRef& ref : refs) {
-        const Source& source = table_.sources[ref.signal];
-        if (source.kind == Source::Kind::net) {
-            result.push_back(nets.bits(static_cast<NetId>(source.index)));
-        } else if (source.kind == Source::Kind::reg) {
-            result.push_back(value_of(image, *design_.map.registers[source.index]));
-        } else {
-            std::vector<Word> words(words_for(table_.signals[ref.signal].width));
-            nets.read(source.index, ref.entry, words);
-            result.emplace_back(table_.signals[ref.signal].width, words);
-        }
-    }
+    std::vector<Word> entry;
+    for (const SignalRef& ref : refs)
+        result.emplace_back(table_.signals[ref.signal].width, words_of(nets, image, ref, entry));
     return result;
 }
 
@@ -126,8 +130,40 @@ void DesignProbe::trace(Image image, LiveInput live, Cycle stop, std::span<const
                         const Sample& sample) const {
     interp::Interpreter interpreter(design_);
     interpreter.bind(image, live);
+    interp::Evaluator& nets = interpreter.nets();
+    std::vector<Bits> now = values(nets, image, refs);
+    std::vector<std::uint32_t> changed(refs.size());
+    std::iota(changed.begin(), changed.end(), 0);
+
+    // Few signals are looked at sooner one by one than by following every net.
+    const bool follows = 64 * refs.size() > design_.netlist.cells.size();
+    std::vector<NetId> changed_nets;
+    if (follows) nets.report_changes(changed_nets);
+    constexpr std::uint32_t none = UINT32_MAX;
+    std::vector<std::uint32_t> first_of_net(follows ? design_.netlist.cells.size() : 0, none);
+    std::vector<std::uint32_t> next_of_net(refs.size());
+    std::vector<std::uint32_t> polled;
+    for (std::uint32_t i = 0; i < refs.size(); ++i) {
+        if (const Source from = source(refs[i].signal); follows && from.kind == Source::Kind::net)
+            next_of_net[i] = std::exchange(first_of_net[from.index], i);
+        else
+            polled.push_back(i);
+    }
+    std::vector<Word> entry;
+    const auto update = [&](std::uint32_t i) {
+        const std::span<const Word> words = words_of(nets, image, refs[i], entry);
+        if (std::ranges::equal(words, now[i].words())) return;
+        now[i] = Bits(now[i].width(), words);
+        changed.push_back(i);
+    };
     const interp::Interpreter::Settled settled = [&](std::uint64_t ticks) {
-        sample(ticks, values(interpreter.nets(), image, refs));
+        if (follows) nets.propagate();
+        for (const NetId net : changed_nets)
+            for (std::uint32_t i = first_of_net[index_of(net)]; i != none; i = next_of_net[i]) update(i);
+        changed_nets.clear();
+        std::ranges::for_each(polled, update);
+        sample(ticks, now, changed);
+        changed.clear();
     };
     settled(cycle_of(image).value * 2 * design_.netlist.clocks[0].half_period);
     while (status_of(image) == Status::running && cycle_of(image) < stop) interpreter.step(nullptr, settled);

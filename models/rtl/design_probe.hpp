@@ -23,6 +23,9 @@ public:
     std::string top() const override { return design_.netlist.top; }
     std::uint64_t tick_femtoseconds() const override { return design_.netlist.tick_femtoseconds; }
     std::optional<std::uint64_t> stored_at(const SignalRef& ref) const override;
+    std::uint64_t identity_of(std::uint32_t signal) const override {
+        return std::uint64_t{source(signal).index} << 8 | static_cast<std::uint8_t>(source(signal).kind);
+    }
     std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const override;
     void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
                    const Row& row) const override;
@@ -38,6 +41,9 @@ public:
     std::shared_ptr<const PlacedDesign> tapped(const EngineOptions& options) const;
 
 private:
+    /// A memory's are read into `entry`.
+    std::span<const Word> words_of(interp::Evaluator& nets, ConstImage image, const SignalRef& ref,
+                                   std::vector<Word>& entry) const;
     std::vector<Bits> values(interp::Evaluator& nets, ConstImage image, std::span<const SignalRef> refs) const;
 
     const PlacedDesign& design_;

@@ -86,9 +86,10 @@ std::vector<Bits> Pairing::read(int side, std::span<const Item> items, ConstImag
     OwnedImage copy = run(side).leaving(image);
     std::vector<Bits> values;
     int samples = 0;
-    probe.trace(copy, run(side).live_input(), cycle_of(image) + 1, refs, [&](std::uint64_t, std::span<const Bits> now) {
-        if (++samples <= 2) values.assign(now.begin(), now.end());
-    });
+    probe.trace(copy, run(side).live_input(), cycle_of(image) + 1, refs,
+                [&](std::uint64_t, std::span<const Bits> now, auto) {
+                    if (++samples <= 2) values.assign(now.begin(), now.end());
+                });
     return values;
 }
 

@@ -29,19 +29,20 @@ public:
     }
     void leave_scope() override { writer_.upscope(); }
 
-    void declare(const std::string& name, std::uint32_t width, const DataType* enumeration,
+    void declare(const std::string& name, std::size_t variable, std::uint32_t width, const DataType* enumeration,
                  DataType::Kind kind) override {
         using enum fst::Hierarchy::VarType;
         if (kind == DataType::Kind::string) width = string_bits;
         if (kind == DataType::Kind::event) width = 1;
-        kinds_.push_back(kind);
+        kinds_.resize(std::max(kinds_.size(), variable + 1), kind);
+        handles_.resize(kinds_.size());
         if (width > fst::VariableInfo::kMaxSupportedBitwidth) throw Error("{} is too wide for FST; write VCD", name);
         if (enumeration != nullptr && !enumeration->enumerators.empty())
             writer_.emitEnumTableRef(table_of(*enumeration));
-        handles_.push_back(writer_.createVar(kind == DataType::Kind::real    ? VCD_REAL
-                                             : kind == DataType::Kind::event ? VCD_EVENT
-                                                                             : VCD_WIRE,
-                                             fst::Hierarchy::VarDirection::IMPLICIT, width, name, 0));
+        handles_[variable] = writer_.createVar(kind == DataType::Kind::real    ? VCD_REAL
+                                               : kind == DataType::Kind::event ? VCD_EVENT
+                                                                               : VCD_WIRE,
+                                               fst::Hierarchy::VarDirection::IMPLICIT, width, name, handles_[variable]);
     }
 
     void set_time(std::uint64_t time) override { writer_.emitTimeChange(time); }

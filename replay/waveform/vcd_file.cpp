@@ -20,17 +20,18 @@ public:
     void enter_scope(const std::string& name) override { file_ << "$scope module " << not_keyword(name) << " $end\n"; }
     void leave_scope() override { file_ << "$upscope $end\n"; }
 
-    void declare(const std::string& name, std::uint32_t width, const DataType* /*enumeration*/,
+    void declare(const std::string& name, std::size_t variable, std::uint32_t width, const DataType* /*enumeration*/,
                  DataType::Kind kind) override {
         // Letters only, so that no code can read as a keyword or a time.
         std::string code;
-        for (std::size_t rest = codes_.size(); code.empty() || rest > 0; rest /= 52)
+        for (std::size_t rest = variable; code.empty() || rest > 0; rest /= 52)
             code += static_cast<char>(rest % 52 < 26 ? 'a' + rest % 52 : 'A' + rest % 52 - 26);
         constexpr std::array types{"wire", "real", "event", "string"};
         file_ << "$var " << types.at(static_cast<std::size_t>(kind)) << ' ' << (kind > DataType::Kind::real ? 1 : width)
               << ' ' << code << ' ' << not_keyword(name) << " $end\n";
+        if (variable < codes_.size()) return;
         kinds_.push_back(kind);
-        codes_.push_back(code);
+        codes_.push_back(code + '\n');
     }
 
     void set_time(std::uint64_t time) override {
@@ -45,16 +46,18 @@ public:
         if (kinds_[variable] == DataType::Kind::event) line_ = "1";
         if (kinds_[variable] == DataType::Kind::real) line_ = std::format("r{} ", std::bit_cast<double>(value.low64()));
         if (kinds_[variable] == DataType::Kind::string) line_ = 's' + escaped(value) + ' ';
-        file_ << line_.append(codes_[variable]).append("\n");
+        end_line(variable);
     }
 
     void change_in_part(std::size_t variable, const Bits& value, const Bits& unknown) override {
-        line_ = value.width() == 1 ? "" : "b";
-        for (std::uint32_t bit = value.width(); bit-- > 0;) line_ += value.bit(bit) ? '1' : '0';
+        const std::uint32_t width = value.width();
+        line_.assign(width == 1 ? 1 : width + 1, 'b');
+        char* digit = line_.data() + line_.size();
+        for (std::uint32_t bit = 0; bit < width; ++bit) *--digit = static_cast<char>('0' + value.bit(bit));
         for (std::uint32_t bit = 0; bit < unknown.width(); ++bit)
             if (unknown.bit(bit)) line_[line_.size() - 1 - bit] = 'x';
-        if (value.width() != 1) line_ += ' ';
-        file_ << line_.append(codes_[variable]).append("\n");
+        if (width != 1) line_ += ' ';
+        end_line(variable);
     }
 
     bool close() override {
@@ -64,6 +67,12 @@ public:
     }
 
 private:
+    void end_line(std::size_t variable) {
+        line_ += codes_[variable];
+        if (file_.rdbuf()->sputn(line_.data(), std::ssize(line_)) != std::ssize(line_))
+            file_.setstate(std::ios::badbit);
+    }
+
     /// As GTKWave and Surfer read a string, which must be one word.
     static std::string escaped(const Bits& letters) {
         std::string text;

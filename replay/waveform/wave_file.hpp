@@ -17,10 +17,11 @@ public:
     virtual ~WaveFile() = default;
     virtual void enter_scope(const std::string& name) = 0;
     virtual void leave_scope() = 0;
-    /// Variables are numbered from 0 in the order of these calls. An enum's names go in if the format has room for
-    /// them. The kind is no container's. A string changes to its letters, and an event whenever it is triggered.
-    virtual void declare(const std::string& name, std::uint32_t width, const DataType* enumeration,
-                         DataType::Kind kind) = 0;
+    /// Variables are numbered from 0 as they first come, and may have several names. An enum's names go in if the
+    /// format has room for them. The kind is no container's. A string changes to its letters, and an event whenever it
+    /// is triggered.
+    virtual void declare(const std::string& name, std::size_t variable, std::uint32_t width,
+                         const DataType* enumeration, DataType::Kind kind) = 0;
     virtual void set_time(std::uint64_t time) = 0;
     virtual void change(std::size_t variable, const Bits& value) = 0;
     /// With x for the bits of `unknown`, if the format's writer has that.

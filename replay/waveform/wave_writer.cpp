@@ -7,6 +7,8 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <map>
+#include <numeric>
 
 namespace replay {
 namespace {
@@ -43,8 +45,9 @@ Variable variable_of(const Probe& probe, const Selection& selection) {
     return variable;
 }
 
-/// Declares the signals scope by scope, and returns their indices in that order.
-std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::vector<Selection>& signals) {
+/// Declares the signals scope by scope, and returns the index of each variable's first.
+std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::vector<Selection>& signals,
+                                 bool shares) {
     std::vector<Variable> variables;
     for (const Selection& selection : signals) {
         // Only the members of such a struct can be drawn.
@@ -55,14 +58,21 @@ std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::
 
     std::vector<std::size_t> declared;
     std::vector<std::string> open;
+    std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, std::uint32_t>, std::size_t> known;
     for (const Variable& variable : variables) {
         const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, variable.scopes).in1 - open.begin());
         for (; open.size() > shared; open.pop_back()) wave.leave_scope();
         while (open.size() < variable.scopes.size()) wave.enter_scope(open.emplace_back(variable.scopes[open.size()]));
-        const DataType::Kind kind = variable.selection->kind();
-        wave.declare(variable.name, variable.selection->width, variable.selection->enumeration(),
+        const Selection& signal = *variable.selection;
+        const DataType::Kind kind = signal.kind();
+        std::size_t number = declared.size();
+        if (shares && kind == DataType::Kind::bits) {
+            const std::tuple key(probe.identity_of(signal.ref.signal), signal.ref.entry, signal.offset, signal.width);
+            number = known.try_emplace(key, number).first->second;
+        }
+        wave.declare(variable.name, number, signal.width, signal.enumeration(),
                      kind >= DataType::Kind::list ? DataType::Kind::bits : kind);
-        declared.push_back(static_cast<std::size_t>(variable.selection - signals.data()));
+        if (number == declared.size()) declared.push_back(static_cast<std::size_t>(&signal - signals.data()));
     }
     for (; !open.empty(); open.pop_back()) wave.leave_scope();
     return declared;
@@ -93,7 +103,7 @@ const OutputKind waveform_file{
     .can_be_written_again = is_our_waveform};
 
 WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals, const std::filesystem::path& file,
-                       bool force)
+                       bool force, bool shares)
     : probe_(*model.probe()), name_(file.string()), file_(absolute(file)), force_(force), folder_(file_.parent_path()),
       units_in_tick_(model.probe()->tick_femtoseconds()) {
     if (model.was_made_from(file)) refuse_to_replace(file, a_source);
@@ -106,17 +116,27 @@ WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals
     unsigned exponent = 0;
     for (; units_in_tick_ % 10 == 0 && exponent < largest_exponent; units_in_tick_ /= 10) ++exponent;
     wave_ = (is_fst ? create_fst : create_vcd)(folder_.path() / "draft", exponent);
-    order_ = declare(*wave_, *model.probe(), signals);
-    for (const std::size_t index : order_) signals_.push_back(signals[index]);
+    order_ = declare(*wave_, *model.probe(), signals, shares);
+    for (const std::size_t index : order_) {
+        if (signals[index].kind() >= DataType::Kind::string)
+            drawn_.push_back(static_cast<std::uint32_t>(signals_.size()));
+        signals_.push_back(signals[index]);
+    }
 }
 
-void WaveWriter::sample(std::uint64_t ticks, std::span<const Bits> values, ConstImage image) {
+void WaveWriter::sample(std::uint64_t ticks, std::span<const Bits> values, std::span<const std::uint32_t> changed,
+                        ConstImage image) {
     if (!held_.empty() && ticks != ticks_) release();
     ticks_ = ticks;
-    held_.assign(values.begin(), values.end());
-    for (std::size_t i = 0; i < held_.size(); ++i)
-        if (signals_[i].kind() >= DataType::Kind::string)
-            held_[i] = probe_.drawn(image, signals_[i].kind(), signals_[i].of(held_[i]));
+    held_.resize(values.size());
+    for (const std::uint32_t i : changed) {
+        if (signals_[i].width == values[i].width())
+            held_[i] = values[i];
+        else
+            held_[i] = signals_[i].of(values[i]);
+    }
+    for (const std::uint32_t i : drawn_) held_[i] = probe_.drawn(image, signals_[i].kind(), signals_[i].of(values[i]));
+    due_.insert(due_.end(), changed.begin(), changed.end());
 }
 
 WaveFile& WaveWriter::at(std::uint64_t ticks) {
@@ -126,19 +146,22 @@ WaveFile& WaveWriter::at(std::uint64_t ticks) {
 
 void WaveWriter::release() {
     WaveFile& wave = at(ticks_);
-    for (std::size_t i = 0; i < held_.size(); ++i) {
-        if (!written_.empty() && written_[i] == held_[i]) continue;
-        if (signals_[i].kind() >= DataType::Kind::string) {
-            wave.change(i, held_[i]);
-            continue;
-        }
-        const Bits value = signals_[i].of(held_[i]);
-        // What an event holds as a window starts is of an earlier time, unless that is time zero.
-        if (signals_[i].kind() == DataType::Kind::event && written_.empty() && (ticks_ != 0 || value.is_zero()))
-            continue;
-        if (written_.empty() || value != signals_[i].of(written_[i])) wave.change(i, value);
+    const bool is_first = written_.empty();
+    if (is_first) {
+        written_ = held_;
+        due_.resize(held_.size());
+        std::iota(due_.begin(), due_.end(), 0);
+    } else {
+        due_.insert(due_.end(), drawn_.begin(), drawn_.end());
     }
-    std::swap(written_, held_);
+    for (const std::uint32_t i : due_) {
+        if (!is_first && written_[i] == held_[i]) continue;
+        written_[i] = held_[i];
+        // What an event holds as a window starts is of an earlier time, unless that is time zero.
+        if (is_first && signals_[i].kind() == DataType::Kind::event && (ticks_ != 0 || held_[i].is_zero())) continue;
+        wave.change(i, held_[i]);
+    }
+    due_.clear();
 }
 
 void WaveWriter::finish() {

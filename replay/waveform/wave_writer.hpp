@@ -12,16 +12,17 @@ extern const OutputKind waveform_file;
 /// Writes some signals of a model as VCD or FST, as the file's extension says. The file appears only with finish().
 class WaveWriter {
 public:
+    /// If it `shares`, the names of one value are one variable of the file.
     WaveWriter(const Model& model, const std::vector<Selection>& signals, const std::filesystem::path& file,
-               bool force = false);
+               bool force = false, bool shares = true);
 
-    /// In the order in which the file declares them, and their indices in the list that was given.
+    /// One for each variable of the file, and their indices in the list that was given.
     const std::vector<Selection>& signals() const { return signals_; }
     const std::vector<std::size_t>& order() const { return order_; }
 
-    /// The whole values that signals() refer to, and the image that has them. A later sample of the same time replaces
-    /// this one.
-    void sample(std::uint64_t ticks, std::span<const Bits> values, ConstImage image);
+    /// The whole values that signals() refer to, and the image that has them. The rest is as in Probe::Sample.
+    void sample(std::uint64_t ticks, std::span<const Bits> values, std::span<const std::uint32_t> changed,
+                ConstImage image);
     /// In place of samples: the file, for writing the changes of this time.
     WaveFile& at(std::uint64_t ticks);
     void finish();
@@ -41,6 +42,8 @@ private:
     std::uint64_t ticks_ = 0;
     std::vector<Bits> held_;
     std::vector<Bits> written_;
+    std::vector<std::uint32_t> drawn_; ///< Those whose values lie in the heap.
+    std::vector<std::uint32_t> due_;   ///< Those that may have changed at this time.
 };
 
 } // namespace replay

@@ -14,8 +14,10 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Samples the window, and again after each change to the image from outside.
-void trace(const Run& run, const WaveformRequest& request, std::span<const Selection> signals,
-           const std::function<void(std::uint64_t, std::span<const Bits>, ConstImage)>& sample, Observer& observer) {
+void trace(
+    const Run& run, const WaveformRequest& request, std::span<const Selection> signals,
+    const std::function<void(std::uint64_t, std::span<const Bits>, std::span<const std::uint32_t>, ConstImage)>& sample,
+    Observer& observer) {
     constexpr std::uint64_t cycles_between_reports = 4096;
     const std::vector<SignalRef> refs = refs_of(signals);
     Images images = seek(run, request.from, request.instance, 1, request.backend, observer);
@@ -29,7 +31,9 @@ void trace(const Run& run, const WaveformRequest& request, std::span<const Selec
         const Cycle limit = std::min({request.to, replacement, cycle_of(image) + cycles_between_reports});
         const InputPlayer::Arrival arrival = run.player().play(image, limit, [&](Cycle stop) {
             run.probe().trace(image, run.live_input(), stop, refs,
-                              [&](std::uint64_t ticks, std::span<const Bits> values) { sample(ticks, values, image); });
+                              [&](std::uint64_t ticks, std::span<const Bits> values, auto changed) {
+                                  sample(ticks, values, changed, image);
+                              });
             was_running = status_of(image) == Status::running;
         });
         if (cycle_of(image) == replacement) continue;
@@ -72,7 +76,7 @@ SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, 
     SampledWaveform samples{.from = request.from, .signals = request.signals};
     const std::uint64_t period = period_ticks(run);
     std::erase_if(samples.signals, [](const Selection& signal) { return has_handles(signal.type); });
-    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values, ConstImage /*image*/) {
+    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values, auto /*changed*/, ConstImage /*image*/) {
         const std::uint64_t since = ticks - request.from.value * period;
         if (since % period != 0 || since / period > request.to - request.from) return;
         samples.cycles.resize(since / period + 1);
@@ -85,7 +89,7 @@ SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, 
 }
 
 void write_waveform(const Run& run, const SampledWaveform& samples, const fs::path& file) {
-    WaveWriter writer(run.model(), samples.signals, file);
+    WaveWriter writer(run.model(), samples.signals, file, false, /*shares=*/false);
     const std::vector<std::size_t>& order = writer.order();
     for (std::size_t row = 0; row <= samples.cycles.size(); ++row) {
         WaveFile& wave = writer.at((samples.from.value + row) * period_ticks(run));

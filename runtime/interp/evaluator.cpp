@@ -3,6 +3,7 @@
 #include "design/netlist/contents.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace replay::interp {
 
@@ -31,7 +32,25 @@ void Evaluator::set_time(std::uint64_t ticks) {
     cones_.change_time();
 }
 
+void Evaluator::report_changes(std::vector<NetId>& changed) {
+    changed_ = &changed;
+    before_.resize(values_.size());
+    cones_.follow_values();
+}
+
+void Evaluator::propagate() {
+    cones_.refresh_changed([this](NetId net) {
+        compute(net);
+        Word difference = 0;
+        for (std::size_t i = offsets_[index_of(net)]; i < offsets_[index_of(net) + 1]; ++i)
+            difference |= std::exchange(before_[i], values_[i]) ^ values_[i];
+        if (difference != 0) changed_->push_back(net);
+        return difference != 0;
+    });
+}
+
 Number Evaluator::value(NetId net) {
+    if (changed_ != nullptr) return propagate(), known(net);
     cones_.refresh(
         net, [this](NetId stale) { compute(stale); },
         [this](NetId select) { return std::optional(slot(select)[0] != 0); });

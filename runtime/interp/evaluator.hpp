@@ -24,6 +24,11 @@ public:
     bool high(NetId net) { return value(net).words[0] != 0; }
     Bits bits(NetId net) { return {design_.netlist.width(net), value(net).words}; }
 
+    /// From here on it keeps every net up to date, and adds those that change to the list, which must outlive it.
+    void report_changes(std::vector<NetId>& changed);
+    /// Brings that list up to date.
+    void propagate();
+
     /// Whether all that has been worked out from a register took it to have this value.
     bool is_current(std::uint32_t reg, std::span<const Word> value);
 
@@ -45,6 +50,8 @@ private:
     std::vector<Log<LiveEntry>::Held> at_hand_; ///< By ring.
     Cycle cycle_;
     std::uint64_t ticks_ = 0;
+    std::vector<NetId>* changed_ = nullptr;
+    std::vector<Word> before_;
 };
 
 } // namespace replay::interp

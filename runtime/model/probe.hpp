@@ -25,6 +25,9 @@ public:
     /// The bit at which an image has the value, if it is there in one piece.
     virtual std::optional<std::uint64_t> stored_at(const SignalRef& /*ref*/) const { return std::nullopt; }
 
+    /// The same for all the names of one value, such as a net's on both sides of a port.
+    virtual std::uint64_t identity_of(std::uint32_t signal) const { return signal; }
+
     /// For each input ring, the live entries of the run.
     virtual std::vector<Bits> read(ConstImage image, LiveInput live, std::span<const SignalRef> refs) const = 0;
     /// The same for many images, at the cost of a copy for a signal that is stored. `row` gets each image's values end
@@ -44,8 +47,9 @@ public:
     virtual Bits drawn(ConstImage /*image*/, DataType::Kind /*kind*/, const Bits& handle) const { return handle; }
 
     /// Advances the image to `stop` at the interpreter's speed. `sample` gets the settled values at the start and after
-    /// every change of inputs or clocks; when a time comes twice, the later values stand.
-    using Sample = std::function<void(std::uint64_t ticks, std::span<const Bits> values)>;
+    /// every change of inputs or clocks; when a time comes twice, the later values stand. It is told which may be new.
+    using Sample =
+        std::function<void(std::uint64_t ticks, std::span<const Bits> values, std::span<const std::uint32_t> changed)>;
     virtual void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                        const Sample& sample) const = 0;
 

@@ -17,9 +17,8 @@ constexpr std::uint64_t most_reviews = 4096;
 
 void Causes::step(Image image) const {
     const Run& run = job_.run;
-    run.player().play(image, cycle_of(image) + 1, [&](Cycle stop) {
-        run.probe().trace(image, run.live_input(), stop, {}, [](std::uint64_t, std::span<const Bits>) {});
-    });
+    run.player().play(image, cycle_of(image) + 1,
+                      [&](Cycle stop) { run.probe().trace(image, run.live_input(), stop, {}, [](auto...) {}); });
 }
 
 Tracer& Causes::tracer() {
@@ -129,8 +128,7 @@ bool Causes::fits_race(std::uint32_t slot) const {
         for (const ModelInputs::Free& input : run.model().inputs().free)
             std::copy_n(&image[input.next->offset], input.next->words(), &raced[input.next->offset]);
         raced = run.leaving(raced);
-        run.probe().trace(raced, run.live_input(), cycle_of(raced) + 1, {},
-                          [](std::uint64_t, std::span<const Bits>) {});
+        run.probe().trace(raced, run.live_input(), cycle_of(raced) + 1, {}, [](auto...) {});
         Pairing::Values values = pairing_.values(slot, age);
         const Slot& one = job_.names.slots[slot];
         values.ours = one.widening.of(run.probe().read(raced, run.live_input(), std::array{one.ref})[0]);
