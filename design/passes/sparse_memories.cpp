@@ -43,10 +43,14 @@ void drop_zeros(Memory& memory) {
 
 } // namespace
 
+std::uint64_t most_dense_bytes() {
+    static const std::uint64_t bytes = bytes_from_environment("REPLAY_DENSE_BYTES").value_or(1 << 20);
+    return bytes;
+}
+
 bool is_worth_paging(std::uint32_t width, std::uint64_t depth) {
     // Up to here, two more loads for each access cost more than the room is worth.
-    static const std::uint64_t most_dense_bytes = bytes_from_environment("REPLAY_DENSE_BYTES").value_or(1 << 20);
-    return width <= Paging::widest_entry && depth > most_dense_bytes / (entry_stride(width) / 8);
+    return width <= Paging::widest_entry && depth > most_dense_bytes() / (entry_stride(width) / 8);
 }
 
 void choose_sparse_memories(Netlist& netlist) {

@@ -4,7 +4,10 @@
 
 namespace replay {
 
-/// Whether a memory that is written is large enough to be sparse: over 1 MiB, or REPLAY_DENSE_BYTES.
+/// 1 MiB, or REPLAY_DENSE_BYTES.
+std::uint64_t most_dense_bytes();
+
+/// Whether a memory that is written is larger than that.
 bool is_worth_paging(std::uint32_t width, std::uint64_t depth);
 
 /// Makes such memories sparse, and also those that are never written if their contents lie far apart. The choice is

@@ -1,6 +1,7 @@
 // An entry is each path and its finding, all ended by a NUL, then an empty path, and then the reply.
 #include "frontend/verilog/prepare/reply_cache.hpp"
 
+#include "design/passes/sparse_memories.hpp"
 #include "frontend/verilog/prepare/slang_library.hpp"
 #include "support/compile_cache.hpp"
 #include "support/digest.hpp"
@@ -64,6 +65,7 @@ std::string recipe_of(PrepareRequest request, const Inputs& inputs) {
     add(inputs.lists_read);
     add(inputs.library_extensions);
     add(inputs.warnings);
+    recipe += std::format("{} ", most_dense_bytes());
     return recipe + encode_request(request);
 }
 
