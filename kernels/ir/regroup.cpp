@@ -11,6 +11,8 @@ namespace {
 
 /// Fewer bits are combined sooner one by one.
 constexpr int least_bits = 3;
+/// In a longer chain, one busy term would wake all the links after it, so that becomes a tree of such chains.
+constexpr std::size_t longest_chain = 12;
 
 /// A flag that is `(word & mask) == bits`, or with `is_parity` the parity of `word & mask`; or the inverse of that.
 struct Test {
@@ -117,10 +119,18 @@ private:
         return test.is_inverse ? as_.invert(flag) : flag;
     }
 
-    Ref combine(Code code, std::span<const Ref> terms) {
-        Ref all = terms[0];
-        for (const Ref term : terms.subspan(1)) all = as_.op(code, all, term);
-        return all;
+    Ref combine(Code code, std::vector<Ref> terms) {
+        while (terms.size() > 1) {
+            std::vector<Ref> chains;
+            for (std::size_t i = 0; i < terms.size(); ++i) {
+                if (i % longest_chain == 0)
+                    chains.push_back(terms[i]);
+                else
+                    chains.back() = as_.op(code, chains.back(), terms[i]);
+            }
+            terms = std::move(chains);
+        }
+        return terms[0];
     }
 
     std::optional<Ref> regroup_flags(Ref root) {
@@ -150,7 +160,7 @@ private:
             terms.push_back(write(group.test));
             for (const std::size_t i : group.leaves) is_taken[i] = true;
         }
-        if (terms.empty()) return std::nullopt;
+        if (terms.empty() && leaves.size() <= longest_chain) return std::nullopt;
         for (std::size_t i = 0; i < leaves.size(); ++i)
             if (!is_taken[i]) terms.push_back(moved(leaves[i]));
         return combine(code, terms);
@@ -165,7 +175,8 @@ private:
         };
         std::map<Ref, Group> groups;
         std::vector<Ref> terms;
-        for (const Ref leaf : leaves_of(root)) {
+        const std::vector<Ref> leaves = leaves_of(root);
+        for (const Ref leaf : leaves) {
             const Instruction& choice = program_[leaf];
             const bool is_spread =
                 choice.code == Code::select && is_constant(choice.args[1]) && is_constant(choice.args[2]);
@@ -181,7 +192,7 @@ private:
             group.results |= constant;
             group.leaves.push_back(leaf);
         }
-        bool gains = false;
+        bool gains = leaves.size() > longest_chain;
         for (const auto& [word, group] : groups) {
             if (group.leaves.size() <= static_cast<std::size_t>(std::popcount(group.results))) {
                 for (const Ref leaf : group.leaves) terms.push_back(moved(leaf));
