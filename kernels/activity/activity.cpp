@@ -1,6 +1,7 @@
 #include "kernels/activity/activity.hpp"
 
 #include "kernels/activity/placement.hpp"
+#include "state/image/layout.hpp"
 
 #include <algorithm>
 #include <set>
@@ -24,9 +25,9 @@ public:
         result_.variables.resize(first_word_ + placement.words());
     }
 
-    Program write() {
+    Program write(Word owner) {
         const std::vector<Placement::Placed>& blocks = placement_.blocks();
-        write_waking_of_all();
+        write_first_wakings(owner);
         for (std::uint32_t section = 0; section < graph_.sections().size(); ++section) {
             while (block_ < blocks.size() && blocks[block_].section == section) write_domain();
             const std::optional<std::uint32_t> mark = graph_.sections()[section].mark;
@@ -128,8 +129,33 @@ private:
             open(condition, operand(condition.flag, as_guards), scopes_.back().runs & graph_.holds(condition));
     }
 
-    void write_waking_of_all() {
+    /// Whether the fixed code round a program, or the host, may change what this names and leave the owner.
+    bool is_volatile(const Instruction& access) const {
+        if (access.code != Code::get && access.code != Code::set) return access.code == Code::load_input;
+        const Variable& variable = source_.variables[access.imm];
+        return variable.kind != Variable::Kind::temporary &&
+               (variable.offset < image_word::ring_count(0) ||
+                (source_.steps && variable.offset >= source_.steps->kept));
+    }
+
+    void write_first_wakings(Word owner) {
+        scopes_ = {Scope{.runs = ~Samples()}};
+        for (std::uint32_t node = 0; node < graph_.size(); ++node) {
+            const Instruction& access = source_.code[node];
+            if (!is_volatile(access)) continue;
+            if (access.code == Code::get) wake(sleepers_on(graph_.place_of(access)));
+            if (graph_[node].is_read_at_use) continue;
+            const Placement::Placed& own = placement_.blocks()[placement_.block_of(node)];
+            if (own.bit != 0) wake({{own.word, own.bit}});
+        }
+        write_wakings();
+
+        const auto variable = static_cast<Word>(result_.variables.size());
+        result_.variables.push_back({.kind = Variable::Kind::image, .offset = source_.image_words});
+        if (owner != 0) open({.value = false}, op(Code::equal, get(variable), constant(owner)), Samples());
+        if (owner != 0) set(variable, constant(owner));
         for (std::uint32_t word = 0; word < placement_.words(); ++word) set(first_word_ + word, constant(~Word{0}));
+        close_to(1);
     }
 
     /// The blocks from here on that have one domain, or none.
@@ -333,10 +359,10 @@ private:
 
 } // namespace
 
-Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes) {
+Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner) {
     const Graph graph(std::move(program), std::move(profile));
     const Placement placement(graph, find_blocks(graph, most_nodes));
-    return Writer(graph, placement).write();
+    return Writer(graph, placement).write(owner);
 }
 
 } // namespace replay::kernels

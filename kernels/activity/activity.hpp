@@ -16,8 +16,9 @@
 //   if (awake & test) { awake &= ~test; nonzero = divisor != 0; }    // sleeps for thousands of cycles
 //   ready = nonzero && count == divisor;                             // kept awake, as its test would seldom fail
 //
-// The profile decides only the grouping, so a misleading one gives slow code and never wrong code. Every batch starts
-// with all blocks awake, so a change to the image from outside needs no notice.
+// The profile decides only the grouping, so a misleading one gives slow code and never wrong code. Whatever else
+// changes a lane clears its *owner*, the first word of its scratch, and the next batch then starts with all blocks
+// awake.
 #pragma once
 
 #include "kernels/activity/profile.hpp"
@@ -28,8 +29,8 @@ namespace replay::kernels {
 /// changed and whose results are needed. The profile shows how to group that logic.
 ///
 /// The result has guards, round blocks of up to `most_nodes`. Its effects take place only within their guards, and it
-/// takes a flag to be a word that is 0 or 1. What it remembers of one cycle for the next is in temporaries, so nothing
-/// of that outlasts a batch.
-Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes);
+/// takes a flag to be a word that is 0 or 1. What it remembers of one cycle for the next is in temporaries, which it
+/// trusts if the lane's owner is `owner`. With 0 it never does, and leaves that word alone.
+Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner);
 
 } // namespace replay::kernels

@@ -23,7 +23,7 @@ Kernel generate_native(Program program, const Profiler& profiler, std::uint32_t 
     Native& native = kernel.native.emplace();
     Native::Shape& shape = native.shape;
     if (program.steps) shape.steps = step_constants(program);
-    std::uint64_t lane_words = shape.scratch_end = program.image_words;
+    std::uint64_t lane_words = shape.scratch_end = program.image_words + 1; // After the owner.
 
     std::vector<Program> programs = std::exchange(program.quiet, {});
     programs.insert(programs.begin(), std::move(program));
@@ -33,8 +33,10 @@ Kernel generate_native(Program program, const Profiler& profiler, std::uint32_t 
     for (Program& each : programs) {
         Profile profile = profiler(each);
         shape.entries.at(shape.programs++) = static_cast<std::uint32_t>(native.bytes.size());
-        shape.scratch_end =
-            assemble(follow_activity(std::move(each), std::move(profile), most_nodes), shape.scratch_end, native.bytes);
+        // The third program only looks ahead, and so must not take the lane from the second.
+        const Word owner = shape.programs % 3;
+        shape.scratch_end = assemble(follow_activity(std::move(each), std::move(profile), most_nodes, owner),
+                                     shape.scratch_end, native.bytes);
     }
     return kernel;
 }

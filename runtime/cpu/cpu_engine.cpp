@@ -94,14 +94,18 @@ public:
             if (stride == 1) std::copy_n(&values[i * words], words, lane);
             for (std::size_t word = 0; stride > 1 && word < words; ++word)
                 lane[word * stride] = values[i * words + word];
+            if (offset + words > image_word::ring_count(0)) disown(first + i);
         }
     }
 
     void use_rom(std::vector<Word> rom) override {
         own_rom_ = std::move(rom);
-        rom_ = own_rom_.data();
+        borrow_rom(own_rom_.data());
     }
-    void borrow_rom(const Word* rom) override { rom_ = rom; }
+    void borrow_rom(const Word* rom) override {
+        rom_ = rom;
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane) disown(lane);
+    }
     void vacate() override { state_.clear(); }
 
     void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
@@ -175,11 +179,15 @@ private:
         return {lane_start(lane), lane_start(lane) + layout()->words()};
     }
 
+    /// Tells code that follows activity that the lane has changed behind its back.
+    void disown(std::size_t lane) {
+        if (kernel().native && lane_start(lane)[scratch_] != 0) lane_start(lane)[scratch_] = 0;
+    }
+
     void clear_scratch(Word end) {
         if (end == 0) return;
-        const Word start = kernels::PageTables(*layout()).end + kernel().kept_words;
         for (std::uint32_t lane = 0; lane < lanes(); ++lane)
-            std::fill(lane_start(lane) + std::min(start, end), lane_start(lane) + end, 0);
+            std::fill(lane_start(lane) + scratch_, lane_start(lane) + end, 0);
     }
 
     /// Every group may fill its ring in one batch, so this keeps a batch's entries to some tens of MiB.
@@ -193,6 +201,7 @@ private:
     }
 
     std::unique_ptr<CpuCode> code_;
+    Word scratch_ = kernels::PageTables(*layout()).end + kernel().kept_words; ///< Where that starts in a lane.
     MappedWords state_;
     std::vector<Word> own_rom_;
     const Word* rom_ = kernel().rom.data();

@@ -145,7 +145,7 @@ TEST_CASE("the estimates rank the backends as the benchmark does") {
     constexpr std::uint64_t picorv32 = 1'500;
     const auto total = [](const Estimate& estimate) { return estimate.run + estimate.compile; };
     const auto cpu = [&](const Workload& work, std::uint32_t group) {
-        return total(estimate_cpu(picorv32, work, group, 16));
+        return total(estimate_cpu(picorv32, work, kernels::cpu_target(group), 16));
     };
     const auto gpu = [&](const Workload& work) { return total(estimate_gpu(picorv32, work, 16)); };
     CHECK(total(estimate_interp(picorv32, {.cycles = 1000})) < cpu({.cycles = 1000}, 1));

@@ -106,7 +106,14 @@ static u32 run_check(Lane& lane, u32 cycles) { return run_program(lane, cycles, 
 
 namespace replay {
 
-NativeLane::NativeLane(const kernels::Native& native) : shape_(native.shape), bytes_(native.bytes.size()) {
+/// The code of a large design would not fit the processor's table of small pages.
+static std::size_t mapped_bytes(std::size_t bytes) {
+    constexpr std::size_t huge_page = 2 << 20;
+    return bytes < huge_page / 4 ? bytes : (bytes + huge_page - 1) / huge_page * huge_page;
+}
+
+NativeLane::NativeLane(const kernels::Native& native)
+    : shape_(native.shape), bytes_(mapped_bytes(native.bytes.size())) {
     void* const pages = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw Error("there is no memory for {} bytes of code", bytes_);
     code_ = static_cast<char*>(pages);
