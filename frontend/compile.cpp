@@ -103,7 +103,7 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
         Sources given = sources;
         given.on_read = on_read;
         for (auto& [name, value] : given.parameters) value = verilog_integer(value);
-        Harness harness(given, tables, hear);
+        Harness harness(given, tables, hear, table.empty() ? Harness::Names::unused : Harness::Names::used);
         const auto input = std::ranges::find(harness.ports(), Direction::input, &Port::direction);
         if (clocks.empty() && input != harness.ports().end())
             throw SetupError("{} has inputs, such as '{}', so it needs --clock PORT; or give a testbench with it",

@@ -59,8 +59,6 @@ std::string encode_design(const Netlist& netlist) {
     return std::string(magic).append(reinterpret_cast<const char*>(&header), sizeof header) + frame;
 }
 
-Digest code_digest(const Netlist& netlist) { return Digest::of(write_message(netlist, MessageParts::code)); }
-
 bool is_design_file(std::string_view bytes) { return bytes.starts_with(magic); }
 
 void require_design_file(std::string_view start, std::uint64_t size) {

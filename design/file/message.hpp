@@ -5,12 +5,7 @@
 
 namespace replay {
 
-enum class MessageParts : std::uint8_t {
-    all,
-    code, ///< Without what only shapes the first images: the Invocation, and the contents of memories that are state.
-};
-
-std::string write_message(const Netlist& netlist, MessageParts parts = MessageParts::all);
+std::string write_message(const Netlist& netlist);
 
 /// Rows that consist of words, as those words.
 template <typename Row>

@@ -1,3 +1,4 @@
+#include "design/file/design_file.hpp"
 #include "design/file/message.hpp"
 #include "design/netlist/signal_table.hpp"
 #include "schemas/design.capnp.h"
@@ -11,6 +12,11 @@ namespace replay {
 namespace {
 
 namespace schema = design_schema;
+
+enum class MessageParts : std::uint8_t {
+    all,
+    code, ///< Without what only shapes the first images: the Invocation, and the contents of memories that are state.
+};
 
 capnp::Text::Reader text(const std::string& value) { return {value.c_str(), value.size()}; }
 kj::ArrayPtr<const Word> words(std::span<const Word> values) { return {values.data(), values.size()}; }
@@ -405,9 +411,18 @@ struct Writer {
 
 } // namespace
 
-std::string write_message(const Netlist& netlist, MessageParts parts) {
+Digest code_digest(const Netlist& netlist) {
     capnp::MallocMessageBuilder message;
-    Writer::put(message.initRoot<schema::Design>(), netlist, parts);
+    Writer::put(message.initRoot<schema::Design>(), netlist, MessageParts::code);
+    std::string digests;
+    for (const auto segment : message.getSegmentsForOutput())
+        digests += Digest::of(std::as_bytes(std::span(segment.begin(), segment.size()))).hex();
+    return Digest::of(digests);
+}
+
+std::string write_message(const Netlist& netlist) {
+    capnp::MallocMessageBuilder message;
+    Writer::put(message.initRoot<schema::Design>(), netlist, MessageParts::all);
     std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
     kj::ArrayOutputStream stream(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
     capnp::writeMessage(stream, message);

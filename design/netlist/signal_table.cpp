@@ -2,8 +2,8 @@
 
 #include "design/netlist/reserved_names.hpp"
 
+#include <algorithm>
 #include <functional>
-#include <map>
 #include <unordered_set>
 
 namespace replay {
@@ -57,18 +57,23 @@ std::vector<const DataType*> declared_types(const Netlist& netlist) {
 
 SignalTable::SignalTable(const Netlist& netlist) {
     // A name goes to its net before its register, since a variable may be only partly stored.
-    std::map<std::string_view, std::pair<Element, Source>> named;
-    for (const Signal& signal : netlist.signals)
-        named.try_emplace(signal.name, element_of(netlist, signal), Source{Source::Kind::net, index_of(signal.net)});
+    using Entry = std::pair<std::string_view, Source>;
+    std::vector<Entry> named;
     const auto add = [&](const auto& list, Source::Kind kind) {
-        for (std::uint32_t i = 0; i < list.size(); ++i)
-            named.try_emplace(list[i].name, element_of(netlist, list[i]), Source{kind, i});
+        for (std::uint32_t i = 0; i < list.size(); ++i) named.emplace_back(list[i].name, Source{kind, i});
     };
+    add(netlist.signals, Source::Kind::net);
     add(netlist.registers, Source::Kind::reg);
     add(netlist.memories, Source::Kind::memory);
-    for (auto& [name, found] : named) {
-        signals.push_back(std::move(found.first));
-        sources.push_back(found.second);
+    std::ranges::stable_sort(named, {}, &Entry::first);
+    named.erase(std::ranges::unique(named, {}, &Entry::first).begin(), named.end());
+    signals.reserve(named.size());
+    for (const auto& [name, source] : named) {
+        const auto [kind, index] = sources.emplace_back(source);
+        if (kind == Source::Kind::net) sources.back().index = index_of(netlist.signals[index].net);
+        signals.push_back(kind == Source::Kind::net   ? element_of(netlist, netlist.signals[index])
+                          : kind == Source::Kind::reg ? element_of(netlist, netlist.registers[index])
+                                                      : element_of(netlist, netlist.memories[index]));
     }
 }
 

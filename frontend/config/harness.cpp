@@ -28,13 +28,14 @@ std::optional<Selection> select_named(std::span<const Element> signals, const Se
     }
 }
 
-Harness::Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn) : warn_(std::move(warn)) {
+Harness::Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn, Names names)
+    : warn_(std::move(warn)) {
     add_clocks(clocks, netlist_);
     first_clock_ = builder_.state(netlist_.clocks[0].reg);
     std::vector<process::OwnClock> own;
     ports_ = import_module(sources, {"", first_clock_, !clocks.empty(), &own}, netlist_, warn_);
     const std::span<const Setting> outside = add_own_clocks(clocks, std::move(own), builder_);
-    table_.emplace(netlist_);
+    if (names == Names::used || !clocks.empty()) table_.emplace(netlist_);
     if (netlist_.top.empty()) netlist_.top = sources.top;
     for (std::size_t i = 0; i < outside.size(); ++i)
         drive_from_register(pins(outside[i].at("port"), 1), netlist_.clocks[i].reg, outside[i]);

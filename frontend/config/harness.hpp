@@ -26,7 +26,9 @@ std::optional<Selection> select_named(std::span<const Element> signals, const Se
 /// that find_signal() takes. A name that is wrong throws Error with its place and the nearest valid one.
 class Harness {
 public:
-    Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn);
+    /// Sorting a large design's names takes long. With Names::unused, and no clocks, nothing may be asked for by name.
+    enum class Names : std::uint8_t { used, unused };
+    Harness(const Sources& sources, std::span<const Setting> clocks, Warn warn, Names names = Names::used);
     Harness(const Harness&) = delete;
     Harness& operator=(const Harness&) = delete;
 
