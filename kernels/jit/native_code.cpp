@@ -15,11 +15,11 @@ constexpr std::uint32_t long_guard = 64;
 /// Writes the frame, the branches, the loops and the calls of a NativeRun.
 class RunWriter {
 public:
-    RunWriter(const Program& program, const Lifetimes& lifetimes)
-        : program_(program), lifetimes_(lifetimes), registers_(program, lifetimes, out_),
-          selection_(program, lifetimes, out_, registers_) {}
+    RunWriter(const Program& program, const Lifetimes& lifetimes, Word scratch)
+        : program_(program), lifetimes_(lifetimes), window_(program, lifetimes, out_, scratch),
+          registers_(program, lifetimes, out_, window_), selection_(program, lifetimes, out_, registers_) {}
 
-    void write(Word scratch, std::string& bytes) {
+    void write(std::string& bytes) {
         constexpr std::array saved{rbx, rbp, r12, r13, r14, r15};
         out_->endbr64();
         for (const Xbyak::Reg64& reg : saved) out_->push(reg);
@@ -28,9 +28,7 @@ public:
         out_->mov(caller_, rdx);
         out_->mov(cycles_left_, esi);
         out_->mov(is_full_, 0);
-        out_->lea(Registers::image, ptr[rdi + Registers::bias]);
-        out_->mov(Registers::scratch, std::uint64_t{scratch} * sizeof(Word));
-        out_->add(Registers::scratch, Registers::image);
+        window_.start(rdi);
 
         for (std::uint32_t i = 0; i < program_.code.size(); ++i, registers_.finish()) write_instruction(Ref{i});
 
@@ -47,6 +45,7 @@ public:
 private:
     void write_instruction(Ref ref) {
         const Instruction& instruction = program_[ref];
+        window_.slide(index_of(ref));
         switch (instruction.code) {
         case Code::set: return selection_.set(instruction);
         case Code::store: return selection_.store(instruction);
@@ -55,18 +54,22 @@ private:
             const When when = selection_.condition(instruction.args[0]);
             const bool is_seldom = is_seldom_entered(program_, instruction);
             registers_.open_guard(!is_seldom && lifetimes_[ref].last - index_of(ref) > long_guard);
+            window_.open();
             return out_.open(instruction.imm != 0 ? when : opposite(when), is_seldom);
         }
         case Code::guard_end:
             registers_.close_guard();
+            window_.close();
             selection_.forget_codes();
             return out_.close();
         case Code::loop:
         case Code::cycles:
             registers_.empty_all();
             selection_.forget_codes();
+            window_.open();
             return loops_.push_back(out_.position());
         case Code::repeat:
+            window_.close();
             out_.jump_back(selection_.condition(instruction.args[0]), loops_.back());
             return loops_.pop_back();
         case Code::next_cycle: return write_next_cycle(instruction.args[0]);
@@ -76,6 +79,7 @@ private:
     }
 
     void write_next_cycle(Ref ends) {
+        window_.close();
         const Xbyak::Reg32 stops = registers_.overwritable(ends);
         if (!program_.steps) {
             // The carry is set if this was the last cycle.
@@ -106,11 +110,11 @@ private:
         registers_.empty_all();
         const auto count = static_cast<Word>(instruction.args.size() - 1);
         for (Word i = 0; i < count; ++i) {
-            selection_.write_to(Registers::scratch_at(lifetimes_.arguments() + i), instruction.args[i + 1]);
+            selection_.write_to(window_.in_scratch(lifetimes_.arguments() + i), instruction.args[i + 1]);
             registers_.empty_all();
         }
         const Site& site = program_.sites[instruction.imm];
-        out_->lea(rsi, ptr[Registers::scratch_at(lifetimes_.arguments())]);
+        out_->lea(rsi, ptr[window_.in_scratch(lifetimes_.arguments())]);
         out_->mov(edx, site.table.value_or(instruction.imm));
         out_->mov(ecx, site.table ? count : site.count_offset);
         if (!site.table) {
@@ -133,6 +137,7 @@ private:
     const Program& program_;
     const Lifetimes& lifetimes_;
     Layers out_;
+    Window window_;
     Registers registers_;
     Selection selection_;
     std::vector<std::size_t> loops_;
@@ -142,7 +147,7 @@ private:
 
 Word assemble(const Program& program, Word scratch, std::string& bytes) {
     const Lifetimes lifetimes(program);
-    RunWriter(program, lifetimes).write(scratch, bytes);
+    RunWriter(program, lifetimes, scratch).write(bytes);
     return scratch + lifetimes.scratch_words();
 }
 

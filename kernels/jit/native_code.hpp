@@ -5,6 +5,7 @@
 //
 //   lifetimes  finds where each value is last used, which fold into their users, and where variables lie
 //   registers  keeps values, and copies of variables, in registers
+//   window     keeps a base register near the words in use, for short instructions
 //   layers     puts what seldom runs out of the way, and joins it up
 //   selection  picks the instructions
 //

@@ -19,8 +19,9 @@ Place at(const Xbyak::RegExp& address) { return {.kind = Place::Kind::memory, .a
 
 } // namespace
 
-Registers::Registers(const Program& program, const Lifetimes& lifetimes, Layers& out)
-    : program_(program), lifetimes_(lifetimes), out_(out), slot_of_(program.code.size(), no_position) {}
+Registers::Registers(const Program& program, const Lifetimes& lifetimes, Layers& out, const Window& window)
+    : program_(program), lifetimes_(lifetimes), out_(out), window_(window), slot_of_(program.code.size(), no_position) {
+}
 
 void Registers::finish() {
     for (Holding& holding : state_)
@@ -49,22 +50,16 @@ std::optional<int> Registers::find(Ref value) const {
 }
 
 Xbyak::RegExp Registers::word_at(std::uint64_t offset) {
-    const std::uint64_t bytes = offset * sizeof(Word);
-    if (bytes <= INT32_MAX) return image + (bytes - bias);
+    if (const std::optional<Xbyak::RegExp> address = window_.at(offset)) return *address;
     const Xbyak::Reg64 far = temporary().cvt64();
-    out_->mov(far, bytes - bias);
-    out_->lea(far, Xbyak::util::ptr[image + far]);
+    out_->mov(far, window_.distance_to(offset));
+    out_->lea(far, Xbyak::util::ptr[Window::sliding + far]);
     return far;
-}
-
-Xbyak::RegExp Registers::variable_at(Word variable) {
-    if (program_.variables[variable].kind == Variable::Kind::temporary) return scratch_at(lifetimes_.word_of(variable));
-    return word_at(program_.variables[variable].offset);
 }
 
 Xbyak::RegExp Registers::home_of(std::uint32_t value) {
     const Lifetimes::Value& life = lifetimes_[Ref{value}];
-    if (life.home != no_position) return scratch_at(life.home);
+    if (life.home != no_position) return window_.in_scratch(life.home);
     if (slot_of_[value] == no_position) {
         if (spare_slots_.empty()) spare_slots_.push_back(slots_++);
         slot_of_[value] = spare_slots_.back();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/jit/layers.hpp"
-#include "kernels/jit/lifetimes.hpp"
+#include "kernels/jit/window.hpp"
 
 #include <array>
 
@@ -34,14 +33,10 @@ struct Place {
 /// A guard leaves the registers as it found them, or empty, so the way round it needs no code.
 class Registers {
 public:
-    /// The lane's words are counted from `image`, and its scratch from `scratch`. Each points this far past the start.
-    static constexpr Xbyak::Reg64 image = Xbyak::util::rbx;
-    static constexpr Xbyak::Reg64 scratch = Xbyak::util::rbp;
-    static constexpr int bias = 128;
     /// The frame has this many bytes before the spilled values.
     static constexpr std::uint32_t fixed_bytes = 16;
 
-    Registers(const Program& program, const Lifetimes& lifetimes, Layers& out);
+    Registers(const Program& program, const Lifetimes& lifetimes, Layers& out, const Window& window);
 
     /// Ends the instruction at hand, and goes on to the next.
     void finish();
@@ -63,8 +58,7 @@ public:
     void note_set(Word variable, const Place& from);
 
     Xbyak::RegExp word_at(std::uint64_t offset);
-    Xbyak::RegExp variable_at(Word variable);
-    static Xbyak::RegExp scratch_at(std::uint32_t word) { return scratch + (std::size_t{word} * sizeof(Word) - bias); }
+    Xbyak::RegExp variable_at(Word variable) { return word_at(window_.offset_of(variable)); }
 
     /// If `saves`, the values go to memory too, so that the guard can drop them.
     void open_guard(bool saves);
@@ -95,6 +89,7 @@ private:
     const Program& program_;
     const Lifetimes& lifetimes_;
     Layers& out_;
+    const Window& window_;
     std::uint32_t position_ = 0;
     State state_;
     unsigned locked_ = 0;
