@@ -18,8 +18,9 @@ constexpr double least_unwatched_share = 0.01;
 /// What it is worth not to watch a flag that changes in every cycle, in instructions.
 constexpr double busy_work = 8;
 constexpr std::size_t most_conditions = 12;
-/// A strobe with fewer users is not worth a test in every step.
-constexpr std::uint32_t least_domain_uses = 8;
+/// Where there are over so many strobes, one with few users is not worth a test in every step.
+constexpr std::ptrdiff_t few_strobes = 32;
+constexpr std::uint32_t few_uses = 8;
 
 bool is_junction(const Instruction& instruction) {
     return instruction.flag && (instruction.code == Code::bit_and || instruction.code == Code::bit_or);
@@ -48,6 +49,8 @@ Graph::Graph(Program program, Profile profile)
     for (const Instruction& instruction : program_.code) {
         for (const Ref argument : instruction.args) ++uses_[index_of(argument)];
     }
+    if (std::ranges::count(program_.code, Code::strobe, &Instruction::code) > few_strobes)
+        least_domain_uses_ = few_uses;
     find_sections();
     find_reads_at_use();
     choose_short_circuits();
@@ -128,7 +131,7 @@ Condition Graph::plain(Ref flag, bool value) const {
 
 bool Graph::is_domain(const Condition& condition) const {
     return condition.value && program_[condition.flag].code == Code::strobe &&
-           uses_[index_of(condition.flag)] >= least_domain_uses;
+           uses_[index_of(condition.flag)] >= least_domain_uses_;
 }
 
 /// Within a section, each variable has at most one set, and no get after it.

@@ -100,6 +100,7 @@ private:
     std::map<Word, std::uint32_t> regions_;
     std::vector<double> shares_; ///< Of each pattern.
     std::vector<std::uint32_t> uses_;
+    std::uint32_t least_domain_uses_ = 0;
     std::vector<std::uint32_t> positions_; ///< In the sections' orders, counted through them all.
 };
 
