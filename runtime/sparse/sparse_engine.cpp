@@ -125,7 +125,8 @@ private:
     }
 
     std::unique_ptr<PooledLanes> make_lanes(std::uint64_t capacity, std::vector<SparseMemory> shared) {
-        capacity = std::min(capacity, tables_.most_slots);
+        // The machine asks for room for the worst case of a step, which can be more than its whole heap.
+        if (heap_ == nullptr) capacity = std::min(capacity, tables_.most_slots);
         kernels::Kernel kernel = home_.kernel(tables_.end + capacity * PageTables::slot_words);
         const std::uint64_t words = (capacity + kernel.slots_per_cycle) * PageTables::slot_words;
         if (kernel.lane_words + words > UINT32_MAX) throw Error("compiled code reaches at most 16 GiB in an instance");
