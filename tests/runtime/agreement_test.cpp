@@ -1,4 +1,5 @@
 // Generated code of every shape against the interpreter, on random netlists.
+#include "design/netlist/builder.hpp"
 #include "models/rtl/design_model.hpp"
 #include "runtime/backends.hpp"
 #include "tests/runtime/engines.hpp"
@@ -23,11 +24,47 @@ Ingredients ingredients_of(std::uint64_t seed, const EngineKind& kind) {
             .sparse = seed % 8 == 1 || seed % 8 == 2 || seed % 8 == 7};
 }
 
+/// A machine with no thread. Its mere presence makes compiled code run in steps, and give clocks their domains.
+void add_machine(Netlist& netlist) {
+    const auto memory = static_cast<std::uint32_t>(netlist.memories.size());
+    const auto site = static_cast<std::uint32_t>(netlist.emits.size());
+    const NetId off = Builder(netlist).constant(1, 0);
+    const NetId payload = Builder(netlist).constant(512, 0);
+    netlist.memories.push_back({.name = "$machine",
+                                .width = 32,
+                                .depth = 1024,
+                                .initial = std::vector<Word>(1024),
+                                .defined = std::vector<Word>(1024, ~Word{0}),
+                                .is_variable = true});
+    netlist.memories.push_back({.name = "$machine.heap",
+                                .width = 32,
+                                .depth = 2 * machine::heap_limit,
+                                .is_sparse = true,
+                                .is_cleared = true,
+                                .is_variable = true});
+    netlist.rings.push_back({"files", RingKind::files});
+    netlist.emits.push_back({.ring = static_cast<std::uint32_t>(netlist.rings.size() - 1),
+                             .trigger = {off},
+                             .enable = off,
+                             .payload = payload,
+                             .fields = {{"", 512}},
+                             .is_verbatim = true});
+    constexpr std::uint32_t first_free = (machine::word::senses + 3) / 4 * 4;
+    netlist.processes = {.memory = memory,
+                         .heap = memory + 1,
+                         .watches = first_free,
+                         .arena = first_free,
+                         .display_site = site,
+                         .warning_site = site,
+                         .file_site = site};
+}
+
 /// The lanes start at different cycles, and stop at different ones.
-void compare(std::uint64_t seed, const EngineKind& kind) {
+void compare(std::uint64_t seed, const EngineKind& kind, bool has_machine = false) {
     const std::uint32_t lanes = kind.spread && kind.backend == "emulated" ? 7 : std::max(kind.group + 3, 19U);
     INFO("seed " << seed << " on " << kind);
-    const Netlist netlist = random_netlist(seed, ingredients_of(seed, kind));
+    Netlist netlist = random_netlist(seed, ingredients_of(seed, kind));
+    if (has_machine) add_machine(netlist);
     const auto model = make_design_model(netlist);
     EngineOptions options{.lanes = lanes,
                           .ring_words = seed % 2 == 0 ? 16U : 0U,
@@ -86,6 +123,9 @@ TEST_CASE("scalar C++ gives the interpreter's bytes") {
 TEST_CASE("native code that follows activity gives the interpreter's bytes") {
     for (std::uint64_t seed = 0; seed < 100; ++seed) compare(seed, following_for(seed));
 }
+TEST_CASE("native code in steps gives the interpreter's bytes") {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) compare(seed, following_for(seed), true);
+}
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
 TEST_CASE("WGSL gives the interpreter's bytes") { compare_both_shapes("webgpu", 32); }
 TEST_CASE("resumable WGSL gives the interpreter's bytes") {
@@ -114,6 +154,7 @@ TEST_CASE("code that follows activity gives the interpreter's bytes, at length",
     const char* first = std::getenv("REPLAY_SEEDS");
     const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 1000));
     compare(seed, following_for(seed));
+    compare(seed, following_for(seed), true);
 }
 
 TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][spread]") {

@@ -8,6 +8,7 @@
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/gpu/spreading.hpp"
 #include "runtime/interp/interp_engine.hpp"
+#include "runtime/machine/machine_engine.hpp"
 #include "runtime/sparse/sparse_engine.hpp"
 #include "tests/runtime/emulated_gpu.hpp"
 
@@ -42,15 +43,17 @@ kernels::Profile invent_profile(const kernels::Program& program, std::uint64_t s
 }
 
 /// The pools of sparse memories start as small as can be, so that they have to grow.
-std::unique_ptr<Engine> on_pools(const PlacedDesign& design, const EngineOptions& options, kernels::Kernel kernel,
+std::unique_ptr<Engine> on_pools(const std::shared_ptr<const PlacedDesign>& design, const EngineOptions& options,
+                                 kernels::Kernel kernel,
                                  const std::function<std::unique_ptr<CompiledEngine>(kernels::Kernel)>& engine) {
-    if (design.map.layout->sparse().empty()) return engine(std::move(kernel));
+    if (design->map.layout->sparse().empty()) return engine(std::move(kernel));
     const auto free_bytes = [bytes = std::uint64_t{0}]() mutable {
         return std::exchange(bytes, std::uint64_t{1} << 32);
     };
-    return make_sparse_engine(
-        design.map.layout, options.lanes,
+    std::unique_ptr<Engine> pooled = make_sparse_engine(
+        design->map.layout, options.lanes,
         {.kernel = [=](std::size_t) { return kernel; }, .engine = engine, .free_bytes = free_bytes}, 0);
+    return design->netlist.processes ? make_machine_engine(design, std::move(pooled), options) : std::move(pooled);
 }
 
 } // namespace
@@ -78,7 +81,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
             if (spread->way == kernels::SpreadChoice::Way::layers) room.shared_bytes = 1024;
         }
         kernels::Program program = kernels::lower(*design, options.tracked, options.keep_tables);
-        return on_pools(*design, options,
+        return on_pools(design, options,
                         kernels::spread(std::move(program), *design->map.layout, driver->target(), room, *spread),
                         on_gpu);
     }
@@ -89,7 +92,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
         };
         const std::uint32_t most_nodes = invented_profile ? 4U << *invented_profile % 6 : 1000;
         kernels::Program program = kernels::lower_for_one_lane(*design, options.tracked, options.keep_tables);
-        return on_pools(*design, options, kernels::generate_native(std::move(program), profiler, most_nodes),
+        return on_pools(design, options, kernels::generate_native(std::move(program), profiler, most_nodes),
                         [=](kernels::Kernel kernel) {
                             auto code = load_native_code(kernel, {});
                             return make_cpu_engine(*design, std::move(kernel), std::move(code), options);
@@ -106,10 +109,10 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
     const auto generate = [&] {
         return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target);
     };
-    if (driver) return on_pools(*design, options, generate(), on_gpu);
+    if (driver) return on_pools(design, options, generate(), on_gpu);
     for (const HostIsa& isa : host_isas()) {
         if (group == 1 || isa.group == group || (isa.phased && target.phased)) {
-            return on_pools(*design, options, generate(), [=](kernels::Kernel kernel) {
+            return on_pools(design, options, generate(), [=](kernels::Kernel kernel) {
                 auto code = load_compiled_code(kernel, HostCompiler(isa));
                 return make_cpu_engine(*design, std::move(kernel), std::move(code), options);
             });
