@@ -5,12 +5,20 @@
 #include <algorithm>
 
 namespace replay {
+namespace {
+
+/// In place of a count of words, for a site of the process machine.
+constexpr Word as_its_text = UINT32_MAX;
+
+} // namespace
 
 CompiledEngine::CompiledEngine(const PlacedDesign& design, kernels::Kernel kernel, const EngineOptions& options)
     : Engine(design.map.layout, options.lanes), kernel_(std::move(kernel)), inputs_(design),
       keep_entries_(options.keep_entries), ring_limit_(options.ring_words), instances_(options.lanes) {
     for (const Emit& emit : design.netlist.emits)
-        payload_words_.push_back(emit.payload ? static_cast<Word>(words_for(design.netlist.width(*emit.payload))) : 0);
+        payload_words_.push_back(emit.is_verbatim ? as_its_text
+                                 : emit.payload   ? static_cast<Word>(words_for(design.netlist.width(*emit.payload)))
+                                                  : 0);
     if (design.watched) payload_words_.push_back(1);
 }
 
@@ -31,7 +39,8 @@ void CompiledEngine::write_lanes(std::uint32_t first, std::span<const Word> imag
 
 void CompiledEngine::decode(std::span<const Word> ring, RingEntries& entries, std::uint32_t first_lane) const {
     while (!ring.empty()) {
-        const std::uint32_t words = payload_words_.at(ring[1]);
+        std::uint32_t words = payload_words_.at(ring[1]);
+        if (words == as_its_text) words = machine::text_word::letters + (ring[kernels::entry_header_words] + 3) / 4;
         entries.append({.cycle = {read64(ring, 2)},
                         .instance = instances_.at(std::size_t{first_lane} + ring[0]),
                         .site = ring[1],

@@ -80,7 +80,14 @@ enum class Code : u32 {
     disable_fork, ///< Ends all of the thread's descendants.
     print,        ///< Sends the text that has been put together to emit number a.
     finish,       ///< Ends the instance once this time step is over. a is an Ending.
+
+    format, ///< Adds to the text the c Pieces at word b of the constants.
+    /// From the array that is variable number a, by the word b. The indices start at c, less any `counts_down`.
+    load_element,
 };
+
+/// In Code::load_element: the lowest index is that of the last element.
+constexpr u32 counts_down = 1u << 31;
 
 struct Instruction {
     Code code;
@@ -123,6 +130,23 @@ struct Select {
     u32 count;
     u32 length;
     u32 ascending;
+};
+
+/// Some letters of a format, and then a number as format_value() prints it.
+struct Piece {
+    static constexpr u32 most_letters = 8;
+    static constexpr u32 most_bits = 64;
+    static constexpr u32 most_columns = 64;
+
+    u32 letters_low; ///< The first is the least significant.
+    u32 letters_high;
+    u32 length;
+    u32 base; ///< 2, 8, 10 or 16, or 0 if there is no number.
+    u32 at;
+    u32 width;
+    u32 is_signed;
+    u32 columns; ///< At the least.
+    u32 fill;    ///< The letter that fills them.
 };
 
 /// The queues of IEEE 1800, 4.4, in which threads wait for their turn.
@@ -181,6 +205,15 @@ enum RequestFlags : u32 {
     needs_room = 64, ///< It has stopped for a larger pool of pages.
 };
 
+/// A ring entry of the machine has as many words as its letters take.
+namespace text_word {
+constexpr u32 count = 0; ///< Of its letters.
+constexpr u32 tag = 1;
+constexpr u32 letters = 2; ///< Four to a word, the first the least significant.
+} // namespace text_word
+constexpr u32 most_entry_words = 256;
+constexpr u32 most_entry_letters = 4 * (most_entry_words - text_word::letters);
+
 /// The first words of the machine's memory.
 namespace word {
 constexpr u32 wants = 0;       ///< A Phase.
@@ -205,14 +238,10 @@ constexpr u32 allocated = 25;  ///< Words since the last collection, and those t
 constexpr u32 counted_at = 27; ///< Two words: the time of `turns`.
 constexpr u32 queues = 29;     ///< The first and the last of each Region, and of two lists of nonblocking assignments.
 constexpr u32 free_lists = queues + 2 * (regions + 2);
-constexpr u32 library = free_lists + 29; ///< For builtins.
-constexpr u32 senses = library + 24;     ///< A bit for each, set if it has fired since the last call.
+constexpr u32 library = free_lists + 29;             ///< For builtins.
+constexpr u32 entry = library + 24;                  ///< The ring entry that is being written, and some words to spare.
+constexpr u32 senses = entry + most_entry_words + 4; ///< A bit for each, set if it has fired since the last call.
 } // namespace word
-
-/// A ring entry of the machine is a word with the number of its bytes and above that a tag, and then those bytes.
-constexpr u32 entry_words = 16;
-constexpr u32 entry_bytes = 4 * (entry_words - 1);
-constexpr u32 tag_shift = 8;
 
 constexpr u32 page_shift = 10;
 constexpr u32 page_words = 1u << page_shift;

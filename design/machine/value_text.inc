@@ -126,7 +126,7 @@ MACHINE_RARE void write_value(Text& text, const Specifier& specifier, const Numb
     if (bits == 0) return write_decimal(text, specifier, number, is_signed, 0);
     const u32 start = text.size();
     const u32 groups = letter == 'c' ? 1 : u32((u64(number.width) + bits - 1) / bits);
-    bool skips = letter == 's' || (bits < 8 && (specifier.width == 0 || (specifier.zero && specifier.left)));
+    bool skips = letter == 's' || (bits < 8 && (specifier.left ? specifier.zero : specifier.width != none));
     for (u32 group = groups; group-- > 0;) {
         const u32 from = group * bits;
         const u32 digit =
@@ -138,7 +138,22 @@ MACHINE_RARE void write_value(Text& text, const Specifier& specifier, const Numb
                                                     : digit));
     }
     pad(text, start, letter == 's' && specifier.width == none ? groups : specifier.columns(), specifier.left,
-        specifier.zero && letter != 's' ? '0' : ' ');
+        bits < 8 || (specifier.zero && letter != 's') ? '0' : ' ');
+}
+
+/// One with no letters, which prints what write_value() does. Its base is 0 if there is none such.
+MACHINE Piece piece_for(const Specifier& specifier, u32 width, bool is_signed) {
+    const char letter = specifier.letter;
+    const u32 bits = letter == 'b' ? 1 : letter == 'o' ? 3 : 4;
+    const bool is_decimal = letter == 'd';
+    const u32 columns = specifier.width != none ? specifier.width
+                        : is_decimal            ? decimal_columns(width, is_signed)
+                                                : (width + bits - 1) / bits;
+    if ((!is_decimal && letter != 'b' && letter != 'o' && letter != 'h') || specifier.left || width == 0 ||
+        width > Piece::most_bits || columns > Piece::most_columns || (specifier.decimals != none && specifier.decimals != 0))
+        return {};
+    return {0, 0, 0, is_decimal ? 10 : 1u << bits, 0, width, is_decimal && is_signed, columns,
+            u32(is_decimal && !specifier.zero ? ' ' : '0')};
 }
 
 } // namespace replay::machine

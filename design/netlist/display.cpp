@@ -70,6 +70,11 @@ std::string format_value(std::string_view specifier, const Bits& value, bool is_
     return std::move(text.letters);
 }
 
+std::optional<machine::Piece> number_piece(std::string_view specifier, std::uint32_t width, bool is_signed) {
+    const machine::Piece piece = machine::piece_for(parse_specifier(specifier), width, is_signed);
+    return piece.base != 0 ? std::optional(piece) : std::nullopt;
+}
+
 Bits text_bits(std::string_view text) {
     Bits bits(static_cast<std::uint32_t>(8 * std::max<std::size_t>(text.size(), 1)));
     for (std::uint32_t at = bits.width(); const unsigned char letter : text) bits.insert(at -= 8, Bits(8, letter));

@@ -8,6 +8,9 @@ namespace replay {
 /// which shows an integer with a point before its last DECIMALS digits.
 std::string format_value(std::string_view specifier, const Bits& value, bool is_signed);
 
+/// The same for Code::format, less its letters and the value's place. Nothing if no Piece can print that.
+std::optional<machine::Piece> number_piece(std::string_view specifier, std::uint32_t width, bool is_signed);
+
 /// Text as a Verilog string has it: eight bits a letter, the last one lowest, and at least eight.
 Bits text_bits(std::string_view text);
 

@@ -7,6 +7,11 @@
 //
 // `index` counts the words of the value. For a ring entry the stamp also gains the ring's count times `count_step`,
 // and an entry with no payload counts as one zero word. Stored digests depend on all of this, so it never changes.
+//
+// An entry of the process machine enters as two words, the halves of a sum modulo 2^64. Its words form pairs, the first
+// of each the less significant and the last filled with zeros:
+//
+//   x = pair + (index + 1) * 0x9e3779b97f4a7c15;  x ^= x >> 32;  x *= 0xbf58476d1ce4e5b9;  sum += x ^ x >> 29
 #pragma once
 
 #include "design/netlist/netlist.hpp"

@@ -228,7 +228,7 @@ struct Emit {
     /// In place of the trigger, it is looked at whenever the design has settled. It then fires if it is enabled, and
     /// has an ending, or its enable or payload changed other than through Op::time, or the run has just begun.
     bool when_settled = false;
-    /// Only the process machine fires it, with a payload of machine::entry_words that holds finished text.
+    /// Only the process machine fires it, with finished text as in machine::text_word. It has no payload or fields.
     bool is_verbatim = false;
 };
 

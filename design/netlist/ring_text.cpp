@@ -83,9 +83,9 @@ std::string csv_line(std::string line, const std::vector<std::string>& columns) 
 bool is_bytes(RingKind kind) { return kind == RingKind::uart || kind == RingKind::bytes; }
 
 std::string_view verbatim_bytes(const RingEntry& entry) {
-    const std::span<const Word> words = entry.payload.subspan(1);
+    const std::span<const Word> words = entry.payload.subspan(machine::text_word::letters);
     const std::string_view room(reinterpret_cast<const char*>(words.data()), words.size_bytes());
-    return room.substr(0, entry.payload[0] % (1U << machine::tag_shift));
+    return room.substr(0, entry.payload[machine::text_word::count]);
 }
 
 /// In the order of FileEvent::Kind.
@@ -111,7 +111,7 @@ bool fields_suit(RingKind kind, const std::vector<Field>& fields) {
     case RingKind::apb:
     case RingKind::wishbone: return are({1, any, any, 2, any});
     case RingKind::flash: return are({4, 8, any});
-    case RingKind::files: return are({machine::entry_words * word_bits});
+    case RingKind::files: return fields.empty();
     default: return true;
     }
 }
@@ -125,14 +125,14 @@ std::string ring_heading(const Netlist& netlist, std::uint32_t ring) {
 
 std::optional<FileEvent> file_event(const Netlist& netlist, const RingEntry& entry) {
     if (netlist.rings[netlist.emits[entry.site].ring].kind != RingKind::files) return {};
-    const Word tag = entry.payload[0] >> machine::tag_shift;
+    const Word tag = entry.payload[machine::text_word::tag];
     return FileEvent{static_cast<FileEvent::Kind>(tag % 8), tag / 8, verbatim_bytes(entry)};
 }
 
 bool is_continued(const Netlist& netlist, const RingEntry& entry) {
     if (!netlist.emits[entry.site].is_verbatim || file_event(netlist, entry)) return false;
     const std::string_view text = verbatim_bytes(entry);
-    return text.size() == machine::entry_bytes && !text.ends_with('\n');
+    return text.size() == machine::most_entry_letters && !text.ends_with('\n');
 }
 
 std::string entry_text(const Netlist& netlist, const RingEntry& entry) {
@@ -158,7 +158,11 @@ std::string entry_json(const Netlist& netlist, const RingEntry& entry) {
         object["file"] = event->file;
         object["event"] = file_events[static_cast<std::size_t>(event->kind)];
         if (has_text(event->kind)) object["text"] = event->bytes;
-        if (event->kind == FileEvent::Kind::seek) object["position"] = Bits(64, entry.payload, word_bits).low64();
+        if (event->kind == FileEvent::Kind::seek) {
+            std::uint64_t position = 0;
+            event->bytes.copy(reinterpret_cast<char*>(&position), sizeof position);
+            object["position"] = position;
+        }
     } else if (ring.kind == RingKind::records) {
         // The user names these, so they have an object of their own.
         for (std::size_t i = 0; i < values.size(); ++i) object["fields"][emit.fields[i].name] = values[i].hex();
@@ -179,7 +183,7 @@ std::string entry_warning(const Netlist& netlist, const RingEntry& entry) {
         if (text.ends_with('\n')) text.pop_back();
         Origin origin = emit.origin;
         if (netlist.processes && entry.site == netlist.processes->warning_site)
-            if (const Word pc = entry.payload[0] >> machine::tag_shift; pc < netlist.processes->origins.size())
+            if (const Word pc = entry.payload[machine::text_word::tag]; pc < netlist.processes->origins.size())
                 origin = netlist.processes->origins[pc];
         if (origin.line == 0) return std::format("cycle {}: {}", entry.cycle.value, text);
         return std::format("{}: cycle {}: {}", netlist.source(origin), entry.cycle.value, text);

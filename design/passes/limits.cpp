@@ -91,7 +91,8 @@ private:
             limit(step.width, max_net_width, "bits", "a value", origin);
             if (step.code >= Code::multiply && step.code <= Code::signed_remainder)
                 limit(step.width, max_product_width, "bits", "a product or quotient", origin);
-            if ((step.code >= Code::call && step.code <= Code::builtin) || step.code == Code::disable)
+            if ((step.code >= Code::call && step.code <= Code::builtin) || step.code == Code::disable ||
+                step.code == Code::format)
                 references += step.c;
         }
         for (const Processes::Variable& variable : processes.variables) {

@@ -5,6 +5,7 @@
 #include "design/passes/limits.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace replay {
 namespace {
@@ -75,6 +76,23 @@ private:
                std::ranges::all_of(std::span(p_.operands).subspan(step.b, step.c), fits);
     }
 
+    bool has_pieces(const Instruction& step) const {
+        using machine::Piece;
+        constexpr std::uint64_t words = sizeof(Piece) / sizeof(Word);
+        if (!has_constants(step.b, step.c * words)) return false;
+        for (std::uint64_t i = 0; i < step.c; ++i) {
+            Piece piece{};
+            std::memcpy(&piece, &p_.constants[step.b + i * words], sizeof piece);
+            if (piece.length > Piece::most_letters) return false;
+            if (piece.base == 0) continue;
+            if ((piece.base != 2 && piece.base != 8 && piece.base != 10 && piece.base != 16) ||
+                piece.width - 1 >= Piece::most_bits || !holds(piece.at, piece.width) ||
+                piece.columns > Piece::most_columns || (piece.fill != '0' && piece.fill != ' '))
+                return false;
+        }
+        return true;
+    }
+
     bool valid_action(const Instruction& step) const {
         const auto& [code, width, to, a, b, c] = step;
         switch (code) {
@@ -106,6 +124,9 @@ private:
         case Code::disable: return lies_in(b, c, 0, p_.scopes.size());
         case Code::print: return a < n_.emits.size() && n_.emits[a].is_verbatim;
         case Code::finish: return a <= static_cast<std::uint32_t>(machine::Ending::halt);
+        case Code::format: return has_pieces(step);
+        case Code::load_element:
+            return is_variable(a) && p_.variables[a].width == width && holds(to, width) && holds(b, 1);
         case Code::wait:
         case Code::settle:
         case Code::join:

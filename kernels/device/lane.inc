@@ -77,24 +77,26 @@ INLINE W divide64(W a_low, W a_high, W b_low, W b_high, u32 part) {
     return result;
 }
 
-/// `words` is the cycle and then the payload. Returns whether the ring has passed its limit.
+/// `words` is the cycle and then the payload, of which lane `i` counts.
+INLINE void add_to_history(u32* history, u32 key, const W* words, u32 payload_words, [[maybe_unused]] u32 i) {
+    u32 salt = key + AT(words[0], i) * HISTORY_STAMP_LOW + AT(words[1], i) * HISTORY_STAMP_HIGH +
+               history[0] * HISTORY_COUNT_STEP;
+    for (u32 k = 0; k == 0 || k < payload_words; ++k, salt += HISTORY_INDEX_STEP) {
+        const u32 word = k < payload_words ? AT(words[2 + k], i) : 0;
+        const u32 low = mix_low(word, salt);
+        history[2 * GROUP] += low;
+        history[3 * GROUP] += mix_high(word, low);
+    }
+    if (++history[0] == 0) ++history[GROUP];
+}
+
+/// `words` is the same. Returns whether the ring has passed its limit.
 RARE bool emit(u32* state, const Launch* launch, u32 first, u32 lanes, u32 site, u32 count_offset, u32 key,
                const W* words, u32 payload_words) {
     bool full = false;
     for (; lanes != 0; lanes &= lanes - 1) {
         const u32 i = lowest_one(lanes);
-        u32* history = state + count_offset * GROUP + i;
-        u32 salt = key + AT(words[0], i) * HISTORY_STAMP_LOW + AT(words[1], i) * HISTORY_STAMP_HIGH +
-                   history[0] * HISTORY_COUNT_STEP;
-        const bool marks = count_offset != no_history;
-        for (u32 k = 0; marks && (k == 0 || k < payload_words); ++k, salt += HISTORY_INDEX_STEP) {
-            const u32 word = k < payload_words ? AT(words[2 + k], i) : 0;
-            const u32 low = mix_low(word, salt);
-            history[2 * GROUP] += low;
-            history[3 * GROUP] += mix_high(word, low);
-        }
-        if (marks && ++history[0] == 0) ++history[GROUP];
-
+        if (count_offset != no_history) add_to_history(state + count_offset * GROUP + i, key, words, payload_words, i);
         if (launch->ring == nullptr) continue;
         const u32 size = entry_header_words + payload_words;
         const u32 position = reserve(&launch->summary->ring_used, size);

@@ -3,10 +3,26 @@
 #define MACHINE_WORD(name) WORD(MACHINE_MEMORY + replay::machine::word::name)
 #define KEPT_WORD(name) WORD(KEPT_WORDS + kept::name)
 
+/// The entry lies in the lane, and zeros follow it.
 RARE bool emit_entry(u32* state, const Launch* launch, u32 first, u32 site, u32 count_offset, u32 key, const u32* entry) {
-    u32 words[2 + replay::machine::entry_words] = {state[CYCLE_WORD * GROUP], state[(CYCLE_WORD + 1) * GROUP]};
-    for (u32 i = 0; i < replay::machine::entry_words; ++i) words[2 + i] = entry[i];
-    return emit(state, launch, first, 1, site, count_offset, key, words, replay::machine::entry_words);
+    const u64 size = replay::machine::text_word::letters + (entry[0] + 3) / 4;
+    u64 sum = 0;
+    for (u64 i = 0, salt = 0; i < size; i += 2) {
+        u64 x = (entry[i * GROUP] | u64(entry[(i + 1) * GROUP]) << 32) + (salt += 0x9e3779b97f4a7c15ull);
+        x = (x ^ x >> 32) * 0xbf58476d1ce4e5b9ull;
+        sum += x ^ x >> 29;
+    }
+    const u32 words[] = {state[CYCLE_WORD * GROUP], state[(CYCLE_WORD + 1) * GROUP], u32(sum), u32(sum >> 32)};
+    add_to_history(state + count_offset * GROUP, key, words, 2, 0);
+    if (launch->ring == nullptr) return false;
+    const u32 position = reserve(&launch->summary->ring_used, entry_header_words + u32(size));
+    u32* __restrict__ const copy = launch->ring + position;
+    copy[0] = first;
+    copy[1] = site;
+    copy[2] = words[0];
+    copy[3] = words[1];
+    for (u64 i = 0; i < size; ++i) copy[entry_header_words + i] = entry[i * GROUP];
+    return position + entry_header_words + size > launch->ring_limit;
 }
 
 #ifdef MACHINE_ON_DEVICE

@@ -351,7 +351,7 @@ private:
             for (const auto region : {&PageTables::Place::tables, &PageTables::Place::data})
                 if (element.is_sparse) touch(machine_.memories().tables().places[element.sparse_index].*region);
         }
-        machine_.count_ring_words(entry_header_words + replay::machine::entry_words);
+        machine_.count_ring_words(entry_header_words + replay::machine::most_entry_words);
     }
 
     void finish() {

@@ -125,6 +125,8 @@ MACHINE bool calculate_double(const Instruction& step, u32* frame) {
     case Code::add: result = both(step.a) + both(step.b); break;
     case Code::subtract: result = both(step.a) - both(step.b); break;
     case Code::multiply: result = both(step.a) * both(step.b); break;
+    case Code::divide: result = both(step.b) == 0 ? 0 : both(step.a) / both(step.b); break;
+    case Code::equal: return at(step.to) = both(step.a) == both(step.b), true;
     case Code::choose: result = both(at(step.a) != 0 ? step.b : step.c); break;
     case Code::less: return at(step.to) = both(step.a) < both(step.b), true;
     case Code::any: return at(step.to) = both(step.a) != 0, true;

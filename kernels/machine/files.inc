@@ -126,11 +126,13 @@ MACHINE Outside outside_file(Machine&, u32) { return {}; }
 template <typename Byte>
 MACHINE void keep(Machine& m, u32 written, u32 position, u32 count, const Byte& byte) {
     const u32 end = u32(least(u64(position) + count, u64(none)));
-    const u32 words = (least(end, kept_bytes) + 3) / 4;
-    u32 kept = m[written + written_word::kept];
-    if (words > (kept == 0 ? 0 : block_words(m, kept)))
-        m[written + written_word::kept] = kept = enlarged(m, kept, (1u << size_class(words)) - 1, BlockKind::plain);
-    for (u32 at = position; at < least(end, kept_bytes); ++at) set_byte(m, kept, at, byte(at - position));
+    if (least(position, m[written + written_word::size]) < kept_bytes) {
+        const u32 words = (least(end, kept_bytes) + 3) / 4;
+        u32 kept = m[written + written_word::kept];
+        if (words > (kept == 0 ? 0 : block_words(m, kept)))
+            m[written + written_word::kept] = kept = enlarged(m, kept, (1u << size_class(words)) - 1, BlockKind::plain);
+        for (u32 at = position; at < least(end, kept_bytes); ++at) set_byte(m, kept, at, byte(at - position));
+    }
     if (count != 0 && end > m[written + written_word::size]) m[written + written_word::size] = end;
 }
 
@@ -207,13 +209,16 @@ MACHINE_RARE Outcome open_file(Machine& m, const Call& call) {
                       is_channel ? 1u << slot : descriptor_bit + slot - first_descriptor_slot);
 }
 
-/// One entry, of up to `entry_bytes`. False if the ring is full.
+MACHINE u32 tag_of(FileEntry kind, u32 slot) { return u32(kind) | slot << 3; }
+
+/// One entry, of up to `most_entry_letters`. False if it has paused.
 template <typename Byte>
 MACHINE bool send(Machine& m, u32 slot, FileEntry kind, u32 count, const Byte& byte) {
-    if (m.is_full) return false;
-    u32 entry[entry_words] = {count | (u32(kind) | slot << 3) << tag_shift};
-    for (u32 i = 0; i < count; ++i) entry[1 + i / 4] |= (byte(i) & 0xff) << i % 4 * 8;
-    m.is_full = m.platform.emit(m.tables.file_site, entry);
+    if (!begin_entry(m)) return false;
+    EntryLetters letters(m);
+    for (u32 i = 0; i < count; ++i) letters.add(byte(i) & 0xff, 1);
+    keep_letters(m, m.tables.file_site, letters);
+    send_entry(m, m.tables.file_site, tag_of(kind, slot));
     return true;
 }
 
@@ -228,7 +233,7 @@ MACHINE_RARE Outcome start_file(Machine& m, u32 slot) {
     if (!has_room(m, 0)) return Outcome::paused;
     const String name(m, m[file + file_word::name]);
     for (u32 sent = m[file + file_word::name_sent]; sent <= name.length; m[file + file_word::name_sent] = sent) {
-        const u32 count = least(name.length - sent, entry_bytes);
+        const u32 count = least(name.length - sent, most_entry_letters);
         const bool is_new = (m[file + file_word::flags] & is_reopened) == 0;
         if (count != 0 ? !send(m, slot, FileEntry::name, count, [&](u32 index) { return name[sent + index]; })
                        : !send_number(m, slot, is_new ? FileEntry::create : FileEntry::reopen))
@@ -240,7 +245,7 @@ MACHINE_RARE Outcome start_file(Machine& m, u32 slot) {
     const Outside outside = outside_file(m, name.handle);
     for (u32 sent = m[file + file_word::host_position]; sent < outside.size;
          m[file + file_word::host_position] = sent) {
-        const u32 count = least(outside.size - sent, entry_bytes);
+        const u32 count = least(outside.size - sent, most_entry_letters);
         if (!send(m, slot, FileEntry::data, count, [&](u32 index) { return u32(outside.bytes[sent + index]); }))
             return Outcome::paused;
         sent += count;
@@ -248,28 +253,67 @@ MACHINE_RARE Outcome start_file(Machine& m, u32 slot) {
     return Outcome::done;
 }
 
-/// False if it has paused.
-MACHINE_RARE bool write_to(Machine& m, u32 slot) {
-    if (slot == 0 || slot == first_descriptor_slot + 1) {
-        if (!send_text(m, m.tables.display_site, 0)) return false;
-        return true;
-    }
-    if (slot == first_descriptor_slot + 2) return send_text(m, m.tables.file_site, u32(FileEntry::standard_error));
-    const u32 file = file_in(m, slot);
-    if (file == 0 || (m[file + file_word::flags] & may_write) == 0)
-        return m.own(library_word::file_error) = u32(FileError::bad_descriptor), true;
+/// 0 unless the descriptor names just one file, which is open for writing.
+MACHINE u32 writable_file(Machine& m, u32 descriptor) {
+    const bool is_single = (descriptor & descriptor_bit) != 0 || (descriptor > 1 && (descriptor & (descriptor - 1)) == 0);
+    const u32 file = is_single ? file_in(m, slot_of(descriptor)) : 0;
+    return file != 0 && (m[file + file_word::flags] & may_write) != 0 ? file : 0;
+}
+
+/// Whether the entry is that of this descriptor, and has room for so many more letters.
+MACHINE bool goes_on_writing(Machine& m, u32 descriptor, u32 letters) {
+    return descriptor == m.own(library_word::writing) && descriptor != 0 &&
+           u64(entry_length(m)) + letters <= most_entry_letters;
+}
+
+/// Makes that so, for a writable_file() and up to `most_entry_letters`. False if it has paused.
+MACHINE_RARE bool begin_writing(Machine& m, u32 descriptor, u32 file, u32 letters) {
+    if (goes_on_writing(m, descriptor, letters)) return true;
+    if (!begin_entry(m)) return false;
     const u32 position =
         (m[file + file_word::flags] & appends) != 0 ? size_of_file(m, file) : m[file + file_word::position];
-    // After a seek, the gap that this leaves is kept too.
-    if (!has_room(m, least(position, kept_bytes) / 2 + text_length(m))) return false;
-    if (position != m[file + file_word::host_position] && !send_number(m, slot, FileEntry::seek, 8, position))
-        return false;
-    m[file + file_word::host_position] = position;
-    if (!send_text(m, m.tables.file_site, u32(FileEntry::data) | slot << 3)) return false;
-    keep(m, m[file + file_word::written], position, text_length(m), [&](u32 index) { return text_letter(m, index); });
+    if (position != m[file + file_word::host_position]) {
+        send_number(m, slot_of(descriptor), FileEntry::seek, 8, position);
+        m[file + file_word::host_position] = position;
+        if (m.is_full) return false;
+    }
+    m.own(library_word::writing) = descriptor;
     m.own(library_word::file_error) = u32(FileError::absent);
-    m[file + file_word::position] = m[file + file_word::host_position] =
-        u32(least(u64(position) + text_length(m), u64(none)));
+    return true;
+}
+
+/// The file's position, size and kept bytes move on only now. It never pauses once the instance has failed.
+MACHINE_APART bool end_writing(Machine& m) {
+    const u32 slot = slot_of(m.own(library_word::writing));
+    const u32 count = least(entry_length(m), most_entry_letters);
+    if (const u32 file = m.has_failed ? 0 : file_in(m, slot)) {
+        const u32 position = m[file + file_word::host_position];
+        // After a seek, the gap that this leaves is kept too.
+        if (!has_room(m, least(position, kept_bytes) / 2 + count)) return false;
+        keep(m, m[file + file_word::written], position, count,
+             [&](u32 index) { return byte_at(m, word::entry + text_word::letters, index); });
+        m[file + file_word::position] = m[file + file_word::host_position] = u32(least(u64(position) + count, u64(none)));
+    }
+    m.own(library_word::writing) = 0;
+    if (count != 0) send_entry(m, m.tables.file_site, tag_of(FileEntry::data, slot));
+    return true;
+}
+
+/// False if it has paused.
+MACHINE_RARE bool write_to(Machine& m, u32 slot) {
+    if (slot == 0 || slot == first_descriptor_slot + 1) return send_text(m, m.tables.display_site, 0);
+    if (slot == first_descriptor_slot + 2) return send_text(m, m.tables.file_site, u32(FileEntry::standard_error));
+    const u32 descriptor = slot < first_descriptor_slot ? 1u << slot : descriptor_bit + slot - first_descriptor_slot;
+    const u32 file = writable_file(m, descriptor);
+    if (file == 0) {
+        if (!close_entry(m)) return false;
+        return m.own(library_word::file_error) = u32(FileError::bad_descriptor), true;
+    }
+    do {
+        if (!begin_writing(m, descriptor, file, next_letters(m))) return false;
+        copy_text(m, m.tables.file_site);
+    } while (next_letters(m) != 0);
+    m.own(word::text + 2) = 0;
     return true;
 }
 

@@ -191,18 +191,4 @@ MACHINE void clear_text(Machine& m) {
     m.own(word::text + 1) = 0;
 }
 
-/// Makes ring entries of the text, and keeps it. False if the ring is full: the step must pause and then call it again.
-MACHINE_RARE bool send_text(Machine& m, u32 site, u32 tag) {
-    for (u32& sent = m.own(word::text + 2); sent < text_length(m);) {
-        if (m.is_full) return false;
-        const u32 count = least(text_length(m) - sent, entry_bytes);
-        u32 entry[entry_words] = {count | tag << tag_shift};
-        for (u32 i = 0; i < (count + 3) / 4; ++i) entry[1 + i] = m[m.own(word::text) + sent / 4 + i];
-        m.is_full = m.platform.emit(site, entry);
-        sent += count;
-    }
-    m.own(word::text + 2) = 0;
-    return true;
-}
-
 } // namespace replay::machine

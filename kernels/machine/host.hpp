@@ -42,7 +42,7 @@ public:
     virtual bool clear_sparse(u32 memory) = 0;
     /// How many more may be written.
     virtual u64 free_pages() = 0;
-    /// Takes `entry_words`. Returns whether the ring has passed its limit.
+    /// The entry is as in text_word. Returns whether the ring has passed its limit.
     virtual bool emit(u32 site, const u32* entry) = 0;
 
     /// Null in a compiled lane.
@@ -52,6 +52,7 @@ public:
     bool notes_writes = false;
     /// `bit` is negative if the word does not lie in the variable itself.
     virtual void note_write(u32 /*pc*/, u32 /*variable*/, i64 /*bit*/, u32 /*word*/) {}
+    virtual void note_text(u32 /*pc*/, u32 /*site*/, std::string_view /*text*/) {}
 };
 
 } // namespace replay::machine
@@ -70,6 +71,8 @@ public:
 #include "kernels/machine/call.inc"
 #include "kernels/machine/strings.inc"
 #include "kernels/machine/numbers.inc"
+#include "kernels/machine/sending.inc"
+#include "kernels/machine/pieces.inc"
 #include "kernels/machine/printing.inc"
 #include "kernels/machine/lists.inc"
 #include "kernels/machine/entries.inc"
@@ -77,5 +80,6 @@ public:
 #include "kernels/machine/scanning.inc"
 #include "kernels/machine/memory_files.inc"
 #include "kernels/machine/library.inc"
+#include "kernels/machine/bundles.inc"
 #include "kernels/machine/run.inc"
 // clang-format on

@@ -48,6 +48,7 @@ MACHINE_APART Outcome run_builtin(Machine& m, const Call& call) {
     if (builtin <= Builtin::reverse) return change_list(m, call);
     if (builtin <= Builtin::list_of) return derive_list(m, call);
     if (builtin <= Builtin::set_default) return entries_builtin(m, call);
+    if (builtin != Builtin::write_file && !close_entry(m)) return Outcome::paused;
     if (builtin == Builtin::scan) return read_builtin(m, call);
     if (builtin <= Builtin::value_plusarg) return plusarg_builtin(m, call);
     if (builtin <= Builtin::seek) return file_builtin(m, call);

@@ -1,7 +1,7 @@
 #include "kernels/machine/placed.hpp"
 
 #include "design/netlist/history.hpp"
-#include "kernels/machine/tables.hpp"
+#include "kernels/machine/bundles.hpp"
 #include "kernels/page_tables.hpp"
 
 #include <algorithm>
@@ -117,7 +117,11 @@ std::vector<Word> place_processes(const PlacedDesign& design) {
     tables.operands = append(words, processes.operands);
     tables.constants = append(words, processes.constants);
     tables.scopes = append(words, processes.scopes);
-    tables.variables = append(words, place_variables(design, tables.memory, words));
+    const std::vector<PlacedVariable> variables = place_variables(design, tables.memory, words);
+    tables.variables = append(words, variables);
+    const Bundles bundles = make_bundles(processes, variables);
+    tables.bundles = append(words, bundles.all);
+    tables.bundle_of = append(words, bundles.of_instruction);
     tables.senses = static_cast<u32>(words.size());
     for (const Processes::Sense& sense : processes.senses) words.push_back(sense.watch);
     tables.sites = static_cast<u32>(words.size());

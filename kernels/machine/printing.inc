@@ -72,6 +72,12 @@ MACHINE_RARE void put_time(Machine& m, const TimeFormat& format, Kind kind, cons
         u64 number = magnitude.word(0) | u64(magnitude.word(1)) << 32;
         i32 shift = exponent + i32(format.decimals);
         for (; shift < 0; ++shift) number = number / 10 + (shift == -1 && number % 10 >= 5 ? 1 : 0);
+        for (; format.decimals == 0 && shift > 0 && number <= ~u64(0) / 10; --shift) number *= 10;
+        if (const Piece piece = piece_for({false, false, format.columns, format.decimals, 'd'}, 64, false);
+            piece.base != 0 && shift == 0 && format.suffix == 0 && !magnitude.is_negative) {
+            TextLetters letters{&m};
+            return add_decimal(letters, piece, number);
+        }
         if (magnitude.is_negative) put(m, '-');
         write_decimal(text, {false, false, 0, format.decimals, 'd'}, Scratch(m, number).value, false, u32(shift));
     }

@@ -77,6 +77,7 @@ MACHINE_RARE Next give(Runner& r, const Instruction& step) {
     const Runner callee = r;
     const u32 back = r.frame[stride];
     if (back == no_caller) {
+        if (!close_entry(m)) return Next::pause;
         r.pc = m.pc;
         r.save();
         end_thread(m, m.thread);
@@ -93,7 +94,7 @@ MACHINE_RARE Next give(Runner& r, const Instruction& step) {
 /// The instructions that suspend or end threads.
 MACHINE_RARE Next schedule(Runner& r, const Instruction& step) {
     Machine& m = r.m;
-    if (!has_room(m, 0)) return Next::pause;
+    if (!close_entry(m) || !has_room(m, 0)) return Next::pause;
     if (step.code == Code::watch) {
         watch(m, step.a);
         // The next is nearly always the wait. No function ends with a watch.
@@ -146,6 +147,25 @@ MACHINE_RARE Next schedule(Runner& r, const Instruction& step) {
     return Next::other_thread;
 }
 
+/// If the pieces are all of a text that the next instruction sends to one place, they go straight into the entry.
+MACHINE_RARE Next format(Runner& r, const Instruction& step) {
+    Machine& m = r.m;
+    const Bundle& bundle = *bundle_of(m, m.pc);
+    const Instruction& next = (&step)[1];
+    const bool is_whole = text_length(m) == 0 && bundle.c <= most_entry_letters;
+    const u32 descriptor = bundle.to == none ? 0 : r.at(bundle.to, 32)[0];
+    const u32 file = is_whole ? writable_file(m, descriptor) : 0;
+    if (file == 0 && (!is_whole || next.code != Code::print)) {
+        if (!has_room(m, bundle.c / 2)) return Next::pause;
+        return add_pieces(TextLetters{&m}, pieces_of(m, bundle), bundle.b, r.frame), Next::step;
+    }
+    if (file != 0 ? !begin_writing(m, descriptor, file, bundle.c) : !begin_entry(m)) return Next::pause;
+    keep_letters(m, file != 0 ? m.tables.file_site : next.a, add_pieces(EntryLetters(m), pieces_of(m, bundle), bundle.b, r.frame));
+    if (file == 0) send_entry(m, next.a, 0);
+    ++r.pc;
+    return Next::step;
+}
+
 /// Any instruction from Code::time on that is no jump.
 MACHINE_RARE Next act(Runner& r, const Instruction& step) {
     Machine& m = r.m;
@@ -153,6 +173,12 @@ MACHINE_RARE Next act(Runner& r, const Instruction& step) {
     case Code::time: r.at(step.to, 64).set(m.own64(word::now)); break;
     case Code::load: read(m, place_in(0, step.a, 0, step.width), r.at(step.to, step.width)); break;
     case Code::store: write(m, place_in(0, step.a, 0, step.width), r.at(step.b, step.width)); break;
+    case Code::load_element: {
+        const u32 element = element_for(m.variable(step.a), r.at(step.b, 32)[0], step.c);
+        read(m, place_in(0, step.a, u64(element) * step.width, step.width), r.at(step.to, step.width));
+        break;
+    }
+    case Code::format: return format(r, step);
     case Code::variable_place: {
         const PlacedVariable& variable = m.variable(step.a);
         set_place(r.place_at(step.to), {0, step.a, 0, 0, i64(u64(variable.count) * variable.width)});
@@ -204,80 +230,6 @@ MACHINE_RARE Next act(Runner& r, const Instruction& step) {
     return Next::step;
 }
 
-/// Most instructions work on one word, and are done here. Returns the first that is not, with `pc` just after it.
-MACHINE const Instruction& run_simple(Runner& r) {
-    Machine& m = r.m;
-    const Instruction* const code = m.table<Instruction>(m.tables.instructions);
-    const Instruction* next = code + r.pc;
-    u32* const frame = r.frame;
-    const auto at = [frame](u32 word) -> u32& { return frame[u64(word) * stride]; };
-    // A store to the frame might change these, for all that the compiler knows.
-    const PlacedVariable* const variables = &m.variable(0);
-    u32* const image = m.image;
-    for (;;) {
-        const Instruction& step = *next++;
-        const u32 spare = 32 - step.width;
-        if (spare < 32) {
-            const u32 mask = ~0u >> spare;
-            switch (step.code) {
-            case Code::copy: at(step.to) = at(step.a); continue;
-            case Code::bit_not: at(step.to) = ~at(step.a) & mask; continue;
-            case Code::bit_and: at(step.to) = at(step.a) & at(step.b); continue;
-            case Code::bit_or: at(step.to) = at(step.a) | at(step.b); continue;
-            case Code::bit_xor: at(step.to) = at(step.a) ^ at(step.b); continue;
-            case Code::add: at(step.to) = (at(step.a) + at(step.b)) & mask; continue;
-            case Code::subtract: at(step.to) = (at(step.a) - at(step.b)) & mask; continue;
-            case Code::multiply: at(step.to) = at(step.a) * at(step.b) & mask; continue;
-            case Code::shift_left: at(step.to) = at(step.b) < 32 ? at(step.a) << at(step.b) & mask : 0; continue;
-            case Code::shift_right: at(step.to) = at(step.b) < 32 ? at(step.a) >> at(step.b) : 0; continue;
-            case Code::equal: at(step.to) = at(step.a) == at(step.b); continue;
-            case Code::less: at(step.to) = at(step.a) < at(step.b); continue;
-            case Code::signed_less: at(step.to) = i32(at(step.a) << spare) < i32(at(step.b) << spare); continue;
-            case Code::any: at(step.to) = at(step.a) != 0; continue;
-            case Code::choose: at(step.to) = at(at(step.a) != 0 ? step.b : step.c); continue;
-            case Code::number: at(step.to) = step.a & mask; continue;
-            case Code::extract:
-                if (step.b % 32 + step.width > 32 && step.c > 32) break;
-                at(step.to) = step.b < step.c ? at(step.a + step.b / 32) >> step.b % 32 & mask : 0;
-                continue;
-            case Code::sign_extend:
-                if (step.c - 1 >= 32) break;
-                at(step.to) = u32(i32(at(step.a) << (32 - step.c)) >> (32 - step.c)) & mask;
-                continue;
-            case Code::load: at(step.to) = image[u64(variables[step.a].offset) * stride]; continue;
-            case Code::store: {
-                const PlacedVariable& variable = variables[step.a];
-                if (m.platform.notes_writes) break;
-                u32& word = image[u64(variable.offset) * stride];
-                const u32 before = word;
-                if ((word = at(step.b) & mask) == before) continue;
-                m.has_changed |= variable.is_visible != 0;
-                if (variable.watch != none) announce(m, step.a, before, word);
-                continue;
-            }
-            case Code::jump_if:
-            case Code::jump_unless:
-                if ((at(step.a) != 0) != (step.code == Code::jump_if)) continue;
-                [[fallthrough]];
-            case Code::jump:
-                if (code + step.b < next && ++m.own(word::turns) > most_turns) break;
-                next = code + step.b;
-                continue;
-            default: break;
-            }
-        }
-        if (step.width - 33 < 32 && calculate_double(step, frame)) continue;
-        if (step.code == Code::constant) {
-            for (u32 i = 0; i < words_of(step.width); ++i) at(step.to + i) = m.words[m.tables.constants + step.a + i];
-        } else if (step.code <= Code::insert) {
-            calculate(step, frame);
-        } else {
-            r.pc = u32(next - code);
-            return step;
-        }
-    }
-}
-
 /// Until it waits or ends. False if the call of the machine must end first.
 MACHINE_RARE bool run_thread(Machine& m, u32 thread) {
     Runner r{m, 0, nullptr, 0};
@@ -286,13 +238,15 @@ MACHINE_RARE bool run_thread(Machine& m, u32 thread) {
     const Record own = thread_at(m, thread);
     Next next = r.enter(own[thread_word::frame], own[thread_word::pc]) ? Next::step : Next::other_thread;
     while (next == Next::step && !m.has_failed) {
-        const Instruction& step = run_simple(r);
-        m.pc = r.pc - 1;
+        m.pc = run_bundles(m, r.frame, r.pc);
+        r.pc = m.pc + 1;
+        const Instruction& step = m.table<Instruction>(m.tables.instructions)[m.pc];
         if (step.code >= Code::jump && step.code <= Code::jump_unless)
             fail(m, Fault::never_waits);
         else
             next = step.code >= Code::watch && step.code <= Code::yield ? schedule(r, step) : act(r, step);
     }
+    if (m.has_failed) close_entry(m);
     if (next == Next::pause) {
         --r.pc;
         r.save();

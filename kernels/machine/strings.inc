@@ -19,6 +19,7 @@ constexpr u32 written_files = open_files + 1;
 constexpr u32 file_error = open_files + 2;
 constexpr u32 channel = open_files + 3; ///< That a paused write has come to.
 constexpr u32 warning = open_files + 4; ///< A Warning, while the text is one that is being sent.
+constexpr u32 writing = open_files + 5; ///< The descriptor whose bytes are at word::entry, or 0.
 } // namespace library_word
 
 MACHINE u32 hash_with(u32 hash, u32 word) {

@@ -41,11 +41,46 @@ struct PlacedSite {
     u32 key;
 };
 
+/// An instruction, with those just before it that fetch its operands, and a jump after it. See bundles.cpp.
+struct Bundle {
+    /// For an instruction that has no quicker form.
+    static constexpr Code other = Code::builtin;
+    static constexpr u32 most_loads = 3;
+    enum Jumps : u32 { if_clear = 1, if_set = 2 };
+    struct Load {
+        u32 to;
+        u32 from; ///< A word of the image.
+    };
+
+    u32 load_count;
+    Load loads[most_loads];
+    u32 number_to; ///< 0 if there is no number.
+    u32 number;
+
+    /// On one word. Its operands are as run_bundles() wants them. Code::format has its Pieces at a, their count in b,
+    /// no fewer than their letters in c, and in `to` the descriptor if Builtin::write_file follows, or none.
+    Code code;
+    u32 mask;
+    u32 to;
+    u32 a;
+    u32 b;
+    u32 c;
+
+    u32 jumps;  ///< For which results.
+    u32 target; ///< A bundle.
+    u32 turns;  ///< Whether it goes back.
+
+    u32 pc;   ///< Of the instruction.
+    u32 jump; ///< That of the jump, or none.
+};
+
 /// The start of the words.
 struct Tables {
     // Where each table starts among them.
     u32 instructions;
     u32 function_of; ///< For each instruction.
+    u32 bundles;
+    u32 bundle_of; ///< For each instruction.
     u32 functions;
     u32 operands;
     u32 constants;

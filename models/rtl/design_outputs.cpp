@@ -60,7 +60,10 @@ std::optional<EndReport> explain_machine(const Netlist& netlist, Word cause) {
 std::uint32_t DesignOutputs::ring_of(const RingEntry& entry) const {
     if (entry.site < netlist_.emits.size()) {
         const Emit& emit = netlist_.emits[entry.site];
-        if (entry.payload.size() == (emit.payload ? words_for(netlist_.width(*emit.payload)) : 0)) return emit.ring;
+        const std::size_t words = entry.payload.size();
+        if (emit.is_verbatim ? words >= machine::text_word::letters
+                             : words == (emit.payload ? words_for(netlist_.width(*emit.payload)) : 0))
+            return emit.ring;
     }
     throw Error("a ring entry of cycle {} does not fit the design", entry.cycle.value);
 }

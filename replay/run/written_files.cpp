@@ -70,12 +70,24 @@ void WrittenFiles::write(Handle& handle, std::string_view bytes) {
     handle.target->size = std::max(handle.target->size, handle.position);
     unwritten_.insert(handle.target);
     unwritten_bytes_ += bytes.size();
+
+    // A busy file goes out through one buffer, which stays in the processor's cache.
+    constexpr std::size_t longest_piece = 128 << 10;
+    if (is_held || pieces.back().bytes.size() < longest_piece) return;
+    write_out(*handle.target);
+    unwritten_bytes_ -= std::min(unwritten_bytes_, pieces.back().bytes.size());
+    pieces.erase(pieces.begin(), pieces.end() - 1);
+    pieces.back().offset = handle.position;
+    pieces.back().bytes.clear();
 }
 
 void WrittenFiles::flush() {
     if (is_held) return;
     unwritten_bytes_ = 0;
-    for (Target* target : std::exchange(unwritten_, {})) write_out(*target);
+    for (Target* target : std::exchange(unwritten_, {})) {
+        write_out(*target);
+        target->pieces.clear();
+    }
 }
 
 void WrittenFiles::rebuild(const Run& run, std::uint64_t first, std::uint32_t count) {
@@ -94,7 +106,7 @@ void WrittenFiles::write_out(Target& target) {
     require(file && fstat(file.number(), &status) == 0);
     if (!S_ISREG(status.st_mode)) throw Error("the design writes {}, which is no regular file", target.path.string());
     if (std::exchange(target.starts_empty, false)) require(ftruncate(file.number(), 0) == 0);
-    for (const Piece& piece : std::exchange(target.pieces, {}))
+    for (const Piece& piece : target.pieces)
         require(lseek(file.number(), static_cast<off_t>(piece.offset), SEEK_SET) >= 0 && file.write_all(piece.bytes));
 }
 

@@ -2,6 +2,8 @@
 
 #include "design/netlist/history.hpp"
 
+#include <array>
+
 namespace replay::interp {
 namespace {
 
@@ -24,6 +26,16 @@ void add_words(Image image, std::size_t digest, Word salt, std::span<const Word>
     }
 }
 
+std::array<Word, 2> sum_of_text(std::span<const Word> entry) {
+    std::uint64_t sum = 0;
+    for (std::size_t i = 0; i < entry.size(); i += 2) {
+        std::uint64_t x = (i + 1 < entry.size() ? read64(entry, i) : entry[i]) + (i / 2 + 1) * 0x9e3779b97f4a7c15;
+        x = (x ^ x >> 32) * 0xbf58476d1ce4e5b9;
+        sum += x ^ x >> 29;
+    }
+    return {static_cast<Word>(sum), static_cast<Word>(sum >> word_bits)};
+}
+
 } // namespace
 
 HistoryKeeper::HistoryKeeper(const PlacedDesign& design, std::span<const std::uint32_t> tracked)
@@ -44,6 +56,8 @@ void HistoryKeeper::add_entry(Image image, std::uint32_t site, std::span<const W
     const std::uint64_t count = read64(image, image_word::ring_count(ring));
     const Word salt = site_keys_[site] + stamp(image) + static_cast<Word>(count) * history::count_step;
     const Word zero = 0;
+    std::array<Word, 2> sum{};
+    if (design_.netlist.emits[site].is_verbatim) payload = sum = sum_of_text(payload);
     add_words(image, image_word::ring_digest(ring), salt, payload.empty() ? std::span(&zero, 1) : payload);
     write64(image, image_word::ring_count(ring), count + 1);
 }

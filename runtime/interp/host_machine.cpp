@@ -14,8 +14,6 @@ public:
         notes_writes = bool(host.on_deed);
     }
 
-    const machine::Machine* running = nullptr;
-
 private:
     Word* heap_page(Word number) override { return image_.memories()[heap_].edit(number).data(); }
     Word read_sparse(Word memory, machine::u64 word) override { return image_.memories()[memory].word(word); }
@@ -29,9 +27,11 @@ private:
     }
     machine::u64 free_pages() override { return UINT64_MAX; }
     bool emit(Word site, const Word* entry) override {
-        emit_(site, {entry, machine::entry_words});
-        if (notes_writes) host_.on_deed({.pc = running->pc, .site = site, .entry = {entry, machine::entry_words}});
+        emit_(site, {entry, machine::text_word::letters + (entry[machine::text_word::count] + 3) / 4});
         return false;
+    }
+    void note_text(Word pc, Word site, std::string_view text) override {
+        if (!text.empty()) host_.on_deed({.pc = pc, .site = site, .text = text});
     }
     void note_write(Word pc, Word variable, machine::i64 bit, Word /*word*/) override {
         host_.on_deed({pc, variable, bit});
@@ -56,7 +56,6 @@ template <typename Work>
 void HostMachine::with_machine(Image image, const Emit& emit, const Work& work) {
     ImagePlatform platform(*this, image, design_.map.memories[design_.netlist.processes->heap]->sparse_index, emit);
     machine::Machine m(platform, image.words().data(), tables_.data());
-    platform.running = &m;
     work(m);
 }
 

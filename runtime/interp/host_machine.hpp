@@ -13,13 +13,13 @@ public:
 
     StoredFiles files;
 
-    /// Something that a thread has done: a word that it has written to a variable, or a ring entry that it has made.
+    /// Something that a thread has done: a word that it has written to a variable, or text that it has sent to a ring.
     struct Deed {
         std::uint32_t pc = 0;
         std::uint32_t variable = machine::none;
         std::int64_t bit = -1; ///< Negative unless the word lies in the variable itself.
         std::optional<std::uint32_t> site;
-        std::span<const Word> entry;
+        std::string_view text;
     };
     /// If set, it hears of each.
     std::function<void(const Deed&)> on_deed;

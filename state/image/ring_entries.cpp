@@ -29,10 +29,15 @@ RingEntry RingEntries::operator[](std::size_t index) const {
 
 RingEntries RingEntries::take_before(Cycle limit) {
     const auto order = [](const Header& header) { return std::pair(header.cycle, header.instance); };
-    if (!std::ranges::is_sorted(headers_, {}, order))
+    if (!std::ranges::is_sorted(headers_, {}, order)) {
         std::ranges::stable_sort(headers_, {}, order);
-    else if (empty() || headers_.back().cycle < limit)
-        return std::exchange(*this, {});
+    } else if (empty() || headers_.back().cycle < limit) {
+        // The next batch is likely to be as large, and growing copies it again and again.
+        RingEntries next;
+        next.headers_.reserve(headers_.size() + headers_.size() / 8);
+        next.payloads_.reserve(payloads_.size() + payloads_.size() / 8);
+        return std::exchange(*this, std::move(next));
+    }
     RingEntries taken;
     RingEntries kept;
     for (std::size_t i = 0; i < size(); ++i) (headers_[i].cycle < limit ? taken : kept).append((*this)[i]);

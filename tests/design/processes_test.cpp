@@ -4,6 +4,8 @@
 #include "design/passes/finish.hpp"
 #include "support/error.hpp"
 
+#include <array>
+#include <bit>
 #include <catch2/catch_test_macros.hpp>
 #include <functional>
 
@@ -28,12 +30,7 @@ Netlist with_process(const machine::Instruction& first = {machine::Code::wait}) 
     netlist.rings = {{"display", RingKind::text, true}, {"files", RingKind::files}};
     const NetId off = builder.constant(1, 0);
     for (const std::uint32_t ring : {0, 1})
-        netlist.emits.push_back({.ring = ring,
-                                 .trigger = {off},
-                                 .enable = off,
-                                 .payload = builder.constant(512, 0),
-                                 .fields = {{"", 512}},
-                                 .is_verbatim = true});
+        netlist.emits.push_back({.ring = ring, .trigger = {off}, .enable = off, .is_verbatim = true});
     netlist.emits.push_back({.trigger = {off}, .enable = off});
     finish(netlist);
     const NetId bit = netlist.emits[0].enable;
@@ -45,16 +42,16 @@ Netlist with_process(const machine::Instruction& first = {machine::Code::wait}) 
                          .constants = std::vector<Word>(8),
                          .scopes = {{0, 1}},
                          .variables = {{"count", Home::registers, count, 40, 1, 1},
-                                       {"own", Home::own, 204, 40, 2},
+                                       {"own", Home::own, 404, 40, 2},
                                        {"ram", Home::memory, 2, 40}},
                          .starts = {{0, machine::detached}},
-                         .inputs = {{bit, 207}},
+                         .inputs = {{bit, 407}},
                          .senses = {{bit, machine::Edge::rising, bit, 3}},
                          .memory = 0,
                          .heap = 1,
-                         .watches = 200,
+                         .watches = 400,
                          .watch_count = 4,
-                         .arena = 208,
+                         .arena = 408,
                          .file_site = 1,
                          .precision = 6};
     return netlist;
@@ -123,6 +120,8 @@ TEST_CASE("an instruction is taken at the edge of what it may touch, and refused
         {{machine::Code::write, 64, 0, 32, 38}, {a, b}},
         {{defer, 64, 0, 32, 38, 38}, {a, b, c}},
         {{clear, 0, 0, 2}, {a}},
+        {{load_element, 40, 38, 2, 39}, {width, to, a, b}},
+        {{machine::Code::format, 0, 0, 0, 8, 0}, {b, c}},
         {{jump_if, 1, 0, 39, 1}, {width, a, b}},
         {{call, 64, 38, 0, 0, 1}, {to, a, b, c}},
         {{machine::Code::fork, 0, 0, 0, 0, 1}, {a, b, c}},
@@ -156,7 +155,7 @@ TEST_CASE("processes that break a rule are refused") {
         [](Processes& p) { p.code[0] = {machine::Code::load, 40, 2, 2}; },
         [](Processes& p) { p.functions[0].first = 1; },
         [](Processes& p) { p.functions[0].frame_words = 1; },
-        [](Processes& p) { p.functions[0].fixed_frame = 204; },
+        [](Processes& p) { p.functions[0].fixed_frame = 404; },
         [](Processes& p) { p.functions.push_back(p.functions[0]); },
         [](Processes& p) { p.origins.pop_back(); },
         [](Processes& p) { p.origins[0].file = 1; },
@@ -164,11 +163,11 @@ TEST_CASE("processes that break a rule are refused") {
         [](Processes& p) { p.variables[0].width = 41; },
         [](Processes& p) { p.variables[0].count = 2; },
         [](Processes& p) { p.variables[0].watch = 2; },
-        [](Processes& p) { p.variables[1].index = 203; },
-        [](Processes& p) { p.variables[1].index = 205; },
+        [](Processes& p) { p.variables[1].index = 403; },
+        [](Processes& p) { p.variables[1].index = 405; },
         [](Processes& p) { p.variables[2].count = 2; },
         [](Processes& p) { p.starts[0].function = 1; },
-        [](Processes& p) { p.inputs[0].address = 208; },
+        [](Processes& p) { p.inputs[0].address = 408; },
         [](Processes& p) { p.senses[0].watch = 4; },
         [](Processes& p) { p.senses[0].gate = NetId{99}; },
         [](Processes& p) { p.samples = {{1, p.senses[0].net}}; },
@@ -186,10 +185,27 @@ TEST_CASE("processes that break a rule are refused") {
     }
 }
 
+TEST_CASE("a piece of a format is refused one step beyond its limits") {
+    using machine::Piece;
+    const auto has_valid = [](const Piece& piece) {
+        Netlist netlist = with_process({machine::Code::format, 0, 0, 0, 0, 1});
+        const auto words = std::bit_cast<std::array<Word, sizeof piece / sizeof(Word)>>(piece);
+        netlist.processes->constants.assign(words.begin(), words.end());
+        return is_taken(netlist);
+    };
+    const Piece edge{.length = 8, .base = 16, .at = 38, .width = 64, .columns = 64, .fill = '0'};
+    CHECK(has_valid(edge));
+    for (const auto field : {&Piece::length, &Piece::base, &Piece::at, &Piece::width, &Piece::columns, &Piece::fill}) {
+        Piece beyond = edge;
+        ++(beyond.*field);
+        CHECK_FALSE(has_valid(beyond));
+    }
+}
+
 TEST_CASE("a verbatim entry gives its bytes, and no more than it holds") {
     const Netlist netlist = with_process();
-    std::array<Word, machine::entry_words> payload{3, 0x64'25'00'61};
+    std::array<Word, 3> payload{3, 0, 0x64'25'00'61};
     CHECK(entry_text(netlist, {.payload = payload}) == std::string("a\0%", 3));
     payload[0] = 255;
-    CHECK(entry_text(netlist, {.payload = payload}).size() == machine::entry_bytes);
+    CHECK(entry_text(netlist, {.payload = payload}).size() == 4);
 }

@@ -103,7 +103,8 @@ private:
         const std::array fields{&step.width, &step.to, &step.a, &step.b, &step.c};
         if (const std::size_t choice = random_() % 6; choice < fields.size())
             *fields[choice] += random_() % 9 - 4;
-        else if (const auto code = static_cast<Code>(random_() % static_cast<unsigned>(Code::finish)); !is_jump(code))
+        else if (const auto code = static_cast<Code>(random_() % (static_cast<unsigned>(Code::load_element) + 1));
+                 !is_jump(code))
             step.code = code;
     }
 

@@ -9,7 +9,7 @@ from harness.program import Replay
 SOURCES = testbenches.sources()
 
 
-@pytest.mark.parametrize(("case", "instances"), [("pauses", 9), ("maths", 3), ("files", 3)])
+@pytest.mark.parametrize(("case", "instances"), [("pauses", 9), ("maths", 3), ("files", 3), ("logs", 9)])
 def test_a_sweep_on_the_mock_equals_the_interpreters(mock_rocm, tmp_path, case, instances):
     design = testbenches.prepare(SOURCES[case], tmp_path)
     testbenches.relays_a_sweep(design, "hip", Replay(tmp_path, mock_rocm, timeout=300), instances)

@@ -99,6 +99,22 @@ std::optional<FunctionCompiler::Slot> FunctionCompiler::locate(const Place& plac
     return found;
 }
 
+/// False, having written nothing, unless the steps pick one element by an index that fits a word.
+bool FunctionCompiler::load_element(std::uint32_t variable, std::span<const Step> steps, const Slot& to) {
+    if (steps.size() != 1) return false;
+    const Step& step = steps[0];
+    const Processes::Variable& array = processes_.variables[variable];
+    // Within these bounds, an index is in range with 32 bits if and only if it is with any number.
+    if (step.kind != Step::Kind::fixed || !step.index || values_[*step.index].bits.width - 1 >= word_bits ||
+        step.length != 1 || step.count != array.count || step.stride != array.width || to.width != array.width ||
+        step.bias > 0 || step.count - step.bias > machine::counts_down)
+        return false;
+    const Slot index = values_[*step.index].bits;
+    emit(Op::load_element, to.width, to.at, variable, (step.is_signed ? resized(index, word_bits, true) : index).at,
+         static_cast<std::uint32_t>(-step.bias) | (step.ascending ? machine::counts_down : 0));
+    return true;
+}
+
 /// False if it is a z that cannot be.
 bool FunctionCompiler::load(const Place& place, Rail rail, Access access, const Slot& to) {
     const bool is_fixed = fixed_offset(place.steps).has_value();
@@ -124,6 +140,9 @@ bool FunctionCompiler::load(const Place& place, Rail rail, Access access, const 
             return true;
         }
     }
+    if (place.root == Place::Root::variable && rail == Rail::bits)
+        if (const auto number = variable_of(place, rail, access); number && load_element(*number, place.steps, to))
+            return true;
     const std::optional<Slot> found = locate(place, rail, access);
     if (found) emit(Op::read, to.width, to.at, found->at);
     return found.has_value();

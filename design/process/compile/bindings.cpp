@@ -227,15 +227,12 @@ std::vector<std::uint32_t> Bindings::first_watches(const Thread& thread) {
 }
 
 std::uint32_t Bindings::add_site(std::string_view ring, const Origin& origin) {
-    constexpr std::uint32_t bits = machine::entry_words * word_bits;
     const std::uint32_t index = ring_named(netlist_, ring);
     netlist_.rings[index].printed = ring == display_ring;
     if (ring == file_ring) netlist_.rings[index].kind = RingKind::files;
     netlist_.emits.push_back({.ring = index,
                               .trigger = {terms.net(never)},
                               .enable = terms.net(never),
-                              .payload = terms.net(terms.constant(bits, 0)),
-                              .fields = {{"text", bits}},
                               .format = "%s",
                               .origin = origin,
                               .is_verbatim = true});

@@ -5,8 +5,49 @@
 #include "design/process/link/messages.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
 
 namespace replay::process {
+namespace {
+
+/// The Pieces of one Code::format.
+class Pieces {
+public:
+    void add(std::string_view text) {
+        for (const unsigned char letter : text) {
+            if (!is_open() || pieces_.back().length == machine::Piece::most_letters) pieces_.emplace_back();
+            machine::Piece& last = pieces_.back();
+            (last.length < 4 ? last.letters_low : last.letters_high) |= Word{letter} << last.length % 4 * 8;
+            ++last.length;
+        }
+    }
+
+    void add(machine::Piece number, std::uint32_t at) {
+        if (!is_open()) pieces_.emplace_back();
+        number.letters_low = pieces_.back().letters_low;
+        number.letters_high = pieces_.back().letters_high;
+        number.length = pieces_.back().length;
+        number.at = at;
+        pieces_.back() = number;
+    }
+
+    /// Returns how many there were.
+    std::uint32_t move_to(std::vector<Word>& constants) {
+        for (const machine::Piece& piece : pieces_)
+            for (const Word word : std::bit_cast<std::array<Word, sizeof piece / sizeof(Word)>>(piece))
+                constants.push_back(word);
+        return static_cast<std::uint32_t>(std::exchange(pieces_, {}).size());
+    }
+
+private:
+    bool is_open() const { return !pieces_.empty() && pieces_.back().base == 0; }
+
+    std::vector<machine::Piece> pieces_;
+};
+
+} // namespace
 
 void FunctionCompiler::call(const Instruction& instruction) {
     Unit callee{.instance = unit_.instance, .carries_z = unit_.carries_z};
@@ -63,20 +104,29 @@ void FunctionCompiler::put_message(const Instruction& instruction) {
     using machine::Builtin;
     const Message& message = module_.messages[instruction.index];
     const Design& design = hierarchy_.design;
-    const auto put = [&](const std::string& text) {
-        if (!text.empty()) builtin(Builtin::put_text, 0, {constant(text_bits(text))});
+    Pieces pieces;
+    const auto put_pieces = [&] {
+        const auto first = static_cast<std::uint32_t>(processes_.constants.size());
+        if (const std::uint32_t count = pieces.move_to(processes_.constants)) emit(Op::format, 0, 0, 0, first, count);
     };
     std::size_t used = 0;
     for (const MessagePart& part : message.parts) {
-        put(part.text);
+        pieces.add(part.text);
         if (part.kind == MessagePart::Kind::none) continue;
         if (part.kind == MessagePart::Kind::path) {
             const std::string top = message.route.to_packages ? "" : design.modules[design.top].name;
-            put(format_value(part.specifier, text_bits(join_path(top, scope_of(hierarchy_, unit_.instance, message))),
-                             false));
+            pieces.add(format_value(part.specifier,
+                                    text_bits(join_path(top, scope_of(hierarchy_, unit_.instance, message))), false));
             continue;
         }
         const Slot value = operand(instruction, used++);
+        if (const auto piece = part.kind == MessagePart::Kind::value
+                                   ? number_piece(part.specifier, value.width, part.is_signed)
+                                   : std::nullopt) {
+            pieces.add(*piece, value.at);
+            continue;
+        }
+        put_pieces();
         const auto word = [&](std::uint32_t given) { return number(word_bits, given); };
         const std::uint32_t exponent = part.exponent == at_precision ? design.precision : part.exponent;
         if (part.kind == MessagePart::Kind::value)
@@ -91,6 +141,7 @@ void FunctionCompiler::put_message(const Instruction& instruction) {
                     {value, word(exponent), word(part.unit), word(part.decimals), word(part.columns.value_or(0))});
         for (const Slot& slot : std::exchange(temporaries_, {})) release(slot);
     }
+    put_pieces();
 }
 
 void FunctionCompiler::print(const Instruction& instruction) {

@@ -109,6 +109,7 @@ private:
     void narrow(const Slot& place, std::span<const Step> steps, bool writes, bool lasts = false);
     void select(const Slot& to, const Slot& from, std::span<const Step> steps);
     std::optional<Slot> locate(const Place& place, Rail rail, Access access, bool lasts = false);
+    bool load_element(std::uint32_t variable, std::span<const Step> steps, const Slot& to);
     bool load(const Place& place, Rail rail, Access access, const Slot& to);
     void store(const Place& place, Rail rail, const Slot& value, std::optional<std::uint32_t> delay);
     void note_known(std::uint32_t variable, std::optional<std::uint32_t> delay);

@@ -10,11 +10,10 @@ void ThreadLog::add(const interp::HostMachine::Deed& deed, ConstImage image, Mom
     const Act act{.moment = moment, .order = count_++, .pc = deed.pc};
     if (deed.site) {
         std::vector<Act>& acts = histories_[name_of_ring(netlist.rings[netlist.emits[*deed.site].ring].name)].acts;
-        const Word bytes = std::min(deed.entry[0] % (1U << machine::tag_shift), machine::entry_bytes);
         // A long text takes several entries in a row.
-        if (acts.empty() || acts.back().pc != act.pc || acts.back().text.size() % machine::entry_bytes != 0)
+        if (acts.empty() || acts.back().pc != act.pc || acts.back().text.size() % machine::most_entry_letters != 0)
             acts.push_back(act);
-        acts.back().text.append(reinterpret_cast<const char*>(&deed.entry[1]), bytes);
+        acts.back().text += deed.text;
         return;
     }
     if (deed.variable >= netlist.processes->variables.size()) return;

@@ -22,3 +22,14 @@ def simulate_body(simulate):
         return simulate(f"{head}{body}\nendmodule\n", *options, **settings)
 
     return run
+
+
+@pytest.fixture
+def bench(replay, tmp_path):
+    """Runs the body of a module that has no ports."""
+
+    def run_body(body, *options, engine="interp", status=0):
+        (tmp_path / "tb.sv").write_text(f"module tb;\n{body}\nendmodule\n")
+        return replay("run", "tb.sv", "--backend", engine, *options, status=status)
+
+    return run_body

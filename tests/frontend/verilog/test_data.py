@@ -16,17 +16,6 @@ def designs(folder):
     return pytest.mark.parametrize("design", sorted((DATA / folder).glob("*.sv")), ids=lambda path: path.stem)
 
 
-@pytest.fixture
-def bench(replay, tmp_path):
-    """Runs the body of a module that has no ports."""
-
-    def run_body(body, *options, engine="interp", status=0):
-        (tmp_path / "tb.sv").write_text(f"module tb;\n{body}\nendmodule\n")
-        return replay("run", "tb.sv", "--backend", engine, *options, status=status)
-
-    return run_body
-
-
 @designs("icarus")
 def test_design_prints_and_writes_what_icarus_does(replay, tmp_path, design):
     peer = tmp_path / "peer"

@@ -20,7 +20,7 @@ module top(input clk);
     if (t == 3) state <= RUNNING;
     if (t < 12) begin
       $display("[%3d] [%03d] [%-5d] [%12d] [%012d] [%d]", wide, t, t, s, s, s);
-      $display("[%2h] [%10h] [%010h] [%-10h] [%X] [%04x] [%5b] [%012b] [%5o]", wide, wide, wide, t, t, t, t, t, t);
+      $display("[%8h] [%010h] [%-10h] [%X] [%04x] [%8b] [%012b] [%05o]", wide, wide, t, t, t, t, t, t);
       $display("[%s] [%0s] [%7s] [%c] [%s] [%d]", text, text, text, 8'd65 + t, "literal", "A");
       $display(t, s, , "then %0d", t, wide[0], $signed(t[0]));
       $displayh(t, " ", s); $displayb(t); $displayo(wide);
