@@ -283,7 +283,7 @@ MACHINE_RARE bool begin_writing(Machine& m, u32 descriptor, u32 file, u32 letter
 }
 
 /// The file's position, size and kept bytes move on only now. It never pauses once the instance has failed.
-MACHINE_APART bool end_writing(Machine& m) {
+MACHINE bool end_writing(Machine& m) {
     const u32 slot = slot_of(m.own(library_word::writing));
     const u32 count = least(entry_length(m), most_entry_letters);
     if (const u32 file = m.has_failed ? 0 : file_in(m, slot)) {

@@ -45,10 +45,12 @@ MACHINE_RARE void send_entry(Machine& m, u32 site, u32 tag) {
     for (u32 i = 0; i < text_word::letters + (length + 3) / 4; ++i) entry[i] = 0;
 }
 
-MACHINE_APART bool end_writing(Machine& m);
+MACHINE bool end_writing(Machine& m);
+/// Many steps may call it, and few do.
+MACHINE_APART bool end_writing_apart(Machine& m) { return end_writing(m); }
 
 /// Sends what has been written to a file, if anything. False if the step must pause.
-MACHINE bool close_entry(Machine& m) { return m.own(library_word::writing) == 0 || end_writing(m); }
+MACHINE bool close_entry(Machine& m) { return m.own(library_word::writing) == 0 || end_writing_apart(m); }
 
 /// The same before a new entry. As none starts once the ring is full, there is always room for one that has started.
 MACHINE bool begin_entry(Machine& m) {
