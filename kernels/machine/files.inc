@@ -122,11 +122,16 @@ MACHINE bool has_host(Machine&) { return false; }
 MACHINE Outside outside_file(Machine&, u32) { return {}; }
 #endif
 
+/// Whether a write at this position changes the kept bytes. After a seek, the gap that it leaves is kept too.
+MACHINE bool is_kept(Machine& m, u32 written, u32 position) {
+    return least(position, m[written + written_word::size]) < kept_bytes;
+}
+
 /// Notes that bytes, which `byte(index)` gives, have been written at a position.
 template <typename Byte>
 MACHINE void keep(Machine& m, u32 written, u32 position, u32 count, const Byte& byte) {
     const u32 end = u32(least(u64(position) + count, u64(none)));
-    if (least(position, m[written + written_word::size]) < kept_bytes) {
+    if (is_kept(m, written, position)) {
         const u32 words = (least(end, kept_bytes) + 3) / 4;
         u32 kept = m[written + written_word::kept];
         if (words > (kept == 0 ? 0 : block_words(m, kept)))
@@ -288,9 +293,9 @@ MACHINE bool end_writing(Machine& m) {
     const u32 count = least(entry_length(m), most_entry_letters);
     if (const u32 file = m.has_failed ? 0 : file_in(m, slot)) {
         const u32 position = m[file + file_word::host_position];
-        // After a seek, the gap that this leaves is kept too.
-        if (!has_room(m, least(position, kept_bytes) / 2 + count)) return false;
-        keep(m, m[file + file_word::written], position, count,
+        const u32 written = m[file + file_word::written];
+        if (!has_room(m, is_kept(m, written, position) ? least(position, kept_bytes) / 2 + count : 0)) return false;
+        keep(m, written, position, count,
              [&](u32 index) { return byte_at(m, word::entry + text_word::letters, index); });
         m[file + file_word::position] = m[file + file_word::host_position] = u32(least(u64(position) + count, u64(none)));
     }
