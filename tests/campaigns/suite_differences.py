@@ -75,6 +75,7 @@ PEERS_CHOICES = {
     "21.2.3: $monitoroff comes before the end of its time step": "monitor4",
     "21.2.1.7: %p prints the name of an enum, also within a struct": "t_enum_type_methods",
     "21.3.1: it opens a folder, which the standard leaves to the host": "t_sys_file_(basic(_cover_expr)?|autoflush)",
+    "it expects Verilator's %s of an enum's value that has no name, and its %0p": "t_display_enum_format",
     "21.3.4.3: %t rounds as $timeformat says": "t_time_sscanf",
 }
 
