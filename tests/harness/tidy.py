@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.program import run
 
-SHARED_OPTIONS = ("-std=c++20", "-O2", "-fPIC", "-pthread", "-Wno-ignored-gch")
+SHARED_OPTIONS = ("-std=c++20", "-O2", "-fPIC", "-pthread", "-mpopcnt", "-Wno-ignored-gch")
 
 
 def precompile(build: Path) -> None:
