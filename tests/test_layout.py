@@ -1,6 +1,7 @@
 """Each folder includes only those above it. docs/internals/architecture.md says what each is for."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -20,6 +21,9 @@ ORDER = [
     "python",
 ]
 PUBLIC_HEADER = "replay/replay.hpp"  # It lies in api/include.
+DEFINITION = re.compile(
+    r"^(?:namespace ([\w:]+) \{$|(\} // namespace \S+)|(?:class|struct) (\w+)(?: final)?(?: : .*)? \{)", re.MULTILINE
+)
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -69,3 +73,19 @@ def test_such_includes_are_found(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f'#include "support/error.hpp"\n#include "{header}"\n')
     assert sorted(wrong_includes(tmp_path)) == sorted(f"{name}: {header}" for name, header in planted.items())
+
+
+def test_no_two_headers_define_one_class():
+    """The linker would silently take the inline members of one for both."""
+    homes = defaultdict(list)
+    for path in (path for folder in ORDER for path in (ROOT / folder).rglob("*.hpp")):
+        scope = []
+        for opened, closed, name in DEFINITION.findall(path.read_text()):
+            if opened:
+                scope.append(opened)
+            elif closed:
+                scope.pop()
+            else:
+                homes["::".join([*scope, name])].append(path)
+    assert "replay::Netlist" in homes
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

@@ -38,7 +38,7 @@ void multiply(ConstWords a, ConstWords b, Words product) {
 }
 
 /// With a spare word on top, for the long division.
-std::vector<Word> magnitude(Number value, bool negative) {
+std::vector<Word> magnitude(NumberView value, bool negative) {
     std::vector<Word> words(value.words.begin(), value.words.end());
     if (negative) negate(words);
     words.back() &= low_mask(value.width - (words.size() - 1) * word_bits);
@@ -46,7 +46,7 @@ std::vector<Word> magnitude(Number value, bool negative) {
     return words;
 }
 
-void divide(Op op, Number a, Number b, Words result) {
+void divide(Op op, NumberView a, NumberView b, Words result) {
     std::ranges::fill(result, 0);
     if (b.saturated() == 0) return;
     const bool is_signed = op == Op::signed_divide || op == Op::signed_remainder;
@@ -67,7 +67,7 @@ void divide(Op op, Number a, Number b, Words result) {
     if (wants_rest ? a_negative : a_negative != b_negative) negate(result);
 }
 
-void shift(Op op, Number a, std::uint64_t count, Words result) {
+void shift(Op op, NumberView a, std::uint64_t count, Words result) {
     std::ranges::fill(result, op == Op::signed_shift_right && a.negative() ? ~Word{0} : 0);
     if (count >= a.width) return;
     const bool left = op == Op::shift_left;
@@ -82,14 +82,14 @@ Word parity(ConstWords a) {
 
 } // namespace
 
-std::uint64_t Number::saturated() const {
+std::uint64_t NumberView::saturated() const {
     for (std::size_t i = 2; i < words.size(); ++i) {
         if (words[i] != 0) return UINT64_MAX;
     }
     return words[0] | (words.size() > 1 ? std::uint64_t{words[1]} << word_bits : 0);
 }
 
-void calculate(Op op, Number a, Number b, std::span<Word> result, std::uint32_t width) {
+void calculate(Op op, NumberView a, NumberView b, std::span<Word> result, std::uint32_t width) {
     switch (op) {
     case Op::sign_extend: shift(Op::signed_shift_right, a, 0, result); break;
     case Op::bit_not: std::ranges::transform(a.words, result.begin(), std::bit_not()); break;

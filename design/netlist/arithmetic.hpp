@@ -6,7 +6,7 @@
 namespace replay {
 
 /// A value in someone else's words. Bits above the width are zero.
-struct Number {
+struct NumberView {
     std::span<const Word> words;
     std::uint32_t width = 0;
 
@@ -18,6 +18,6 @@ struct Number {
 
 /// Any operation from Op::sign_extend to Op::parity, as design/netlist/netlist.hpp defines it. `result` overlaps
 /// neither argument, and `b` is ignored where there is only one.
-void calculate(Op op, Number a, Number b, std::span<Word> result, std::uint32_t width);
+void calculate(Op op, NumberView a, NumberView b, std::span<Word> result, std::uint32_t width);
 
 } // namespace replay

@@ -46,18 +46,26 @@ TrialLane::TrialLane(const Program& program, std::vector<Word>& lane) : program_
 
 bool TrialLane::attend() {
     const Word signal = std::exchange(lane_[program_.steps->kept + kept::signal], 0);
-    if ((signal & kept::calls) == 0) return (signal & kept::ends_instance) == 0;
+    return (signal & kept::calls) != 0 ? serve() : (signal & kept::ends_instance) == 0;
+}
+
+bool TrialLane::serve() {
     const Launch launch{.rom = program_.rom.data()};
     const EmitEntry drop = [](u32*, const Launch*, u32, u32, u32, u32, const u32*) { return false; };
     const Word* const tables = &program_.rom[program_.steps->tables];
     // A process that would take long is made to seem one that never waits, which ends this lane.
-    const std::span<Word> memory = std::span(lane_).subspan(reinterpret_cast<const machine::Tables*>(tables)->memory);
+    const auto& places = *reinterpret_cast<const machine::Tables*>(tables);
+    const std::span<Word> memory = std::span(lane_).subspan(places.memory);
     memory[machine::word::turns] = machine::most_turns - turns_left_;
     write64(memory, machine::word::counted_at, read64(memory, machine::word::now));
     write64(memory, machine::word::horizon, 0);
     const bool goes_on = machine::serve_lane(lane_.data(), &launch, 0, tables, drop) == 0;
     turns_left_ = machine::most_turns - std::min(memory[machine::word::turns], machine::most_turns);
-    return goes_on;
+    constexpr std::size_t most_words = 32 << 20;
+    if ((memory[machine::word::request] & machine::needs_room) == 0 || lane_.size() > most_words / 2) return goes_on;
+    lane_.resize(lane_.size() + lane_.size() / page_words * page_words);
+    lane_[places.next_free + 1] = static_cast<Word>(lane_.size());
+    return serve();
 }
 
 } // namespace replay::kernels

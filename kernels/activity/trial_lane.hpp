@@ -14,6 +14,9 @@ public:
     bool attend();
 
 private:
+    /// Calls the machine, and again with a larger pool if it asks for one.
+    bool serve();
+
     const Program& program_;
     std::vector<Word>& lane_;
     Word turns_left_ = 100'000; ///< Of the loops of its processes.

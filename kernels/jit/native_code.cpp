@@ -136,7 +136,7 @@ private:
 
     const Program& program_;
     const Lifetimes& lifetimes_;
-    Layers out_;
+    CodeLayers out_;
     Window window_;
     Registers registers_;
     Selection selection_;

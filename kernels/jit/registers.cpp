@@ -19,7 +19,7 @@ Place at(const Xbyak::RegExp& address) { return {.kind = Place::Kind::memory, .a
 
 } // namespace
 
-Registers::Registers(const Program& program, const Lifetimes& lifetimes, Layers& out, const Window& window)
+Registers::Registers(const Program& program, const Lifetimes& lifetimes, CodeLayers& out, const Window& window)
     : program_(program), lifetimes_(lifetimes), out_(out), window_(window), slot_of_(program.code.size(), no_position) {
 }
 

@@ -36,7 +36,7 @@ public:
     /// The frame has this many bytes before the spilled values.
     static constexpr std::uint32_t fixed_bytes = 16;
 
-    Registers(const Program& program, const Lifetimes& lifetimes, Layers& out, const Window& window);
+    Registers(const Program& program, const Lifetimes& lifetimes, CodeLayers& out, const Window& window);
 
     /// Ends the instruction at hand, and goes on to the next.
     void finish();
@@ -88,7 +88,7 @@ private:
 
     const Program& program_;
     const Lifetimes& lifetimes_;
-    Layers& out_;
+    CodeLayers& out_;
     const Window& window_;
     std::uint32_t position_ = 0;
     State state_;

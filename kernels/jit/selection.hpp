@@ -7,7 +7,7 @@ namespace replay::kernels {
 /// Picks the machine instructions that compute values and conditions.
 class Selection {
 public:
-    Selection(const Program& program, const Lifetimes& lifetimes, Layers& out, Registers& registers)
+    Selection(const Program& program, const Lifetimes& lifetimes, CodeLayers& out, Registers& registers)
         : program_(program), lifetimes_(lifetimes), out_(out), registers_(registers) {}
 
     void compute(Ref value);
@@ -48,7 +48,7 @@ private:
 
     const Program& program_;
     const Lifetimes& lifetimes_;
-    Layers& out_;
+    CodeLayers& out_;
     Registers& registers_;
     std::optional<Subject> tested_; ///< What the zero flag of the processor speaks of.
 };

@@ -22,7 +22,7 @@ std::int64_t distance(std::uint64_t first, std::uint64_t offset) {
 
 } // namespace
 
-Window::Window(const Program& program, const Lifetimes& lifetimes, Layers& out, Word scratch)
+Window::Window(const Program& program, const Lifetimes& lifetimes, CodeLayers& out, Word scratch)
     : program_(program), lifetimes_(lifetimes), out_(out), scratch_(scratch) {
     if (std::uint64_t{scratch} + lifetimes.scratch_words() > most_sliding_words) return;
     std::vector<std::uint32_t> ends{UINT32_MAX};

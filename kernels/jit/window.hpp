@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/jit/layers.hpp"
+#include "kernels/jit/code_layers.hpp"
 #include "kernels/jit/lifetimes.hpp"
 
 namespace replay::kernels {
@@ -13,7 +13,7 @@ public:
     static constexpr Xbyak::Reg64 fixed = Xbyak::util::rbp;
 
     /// The scratch starts at the word `scratch` of the lane.
-    Window(const Program& program, const Lifetimes& lifetimes, Layers& out, Word scratch);
+    Window(const Program& program, const Lifetimes& lifetimes, CodeLayers& out, Word scratch);
 
     void start(const Xbyak::Reg64& lane);
     /// Before the instruction at this position asks for any address. It leaves the condition codes alone.
@@ -39,7 +39,7 @@ private:
 
     const Program& program_;
     const Lifetimes& lifetimes_;
-    Layers& out_;
+    CodeLayers& out_;
     Word scratch_;
     std::vector<Access> accesses_; ///< Those of the busy code that `fixed` does not serve.
     std::size_t next_ = 0;

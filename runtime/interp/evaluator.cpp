@@ -49,7 +49,7 @@ void Evaluator::propagate() {
     });
 }
 
-Number Evaluator::value(NetId net) {
+NumberView Evaluator::value(NetId net) {
     if (changed_ != nullptr) return propagate(), known(net);
     cones_.refresh(
         net, [this](NetId stale) { compute(stale); },
@@ -91,7 +91,7 @@ void Evaluator::compute(NetId net) {
     case Op::concat: {
         std::uint64_t bit = 0;
         for (const NetId argument : cell.args) {
-            const Number part = known(argument);
+            const NumberView part = known(argument);
             copy_bits(result, bit, part.words, 0, part.width);
             bit += part.width;
         }

@@ -20,7 +20,7 @@ public:
     void set_time(std::uint64_t ticks);
 
     /// Valid until something changes.
-    Number value(NetId net);
+    NumberView value(NetId net);
     bool high(NetId net) { return value(net).words[0] != 0; }
     Bits bits(NetId net) { return {design_.netlist.width(net), value(net).words}; }
 
@@ -37,7 +37,7 @@ public:
 
 private:
     std::span<Word> slot(NetId net);
-    Number known(NetId net) { return {.words = slot(net), .width = design_.netlist.width(net)}; }
+    NumberView known(NetId net) { return {.words = slot(net), .width = design_.netlist.width(net)}; }
     void compute(NetId net);
     void receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result);
 

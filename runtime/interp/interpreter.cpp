@@ -123,7 +123,7 @@ void Interpreter::run_clocks(const Settled& settled) {
 void Interpreter::add_outputs() {
     std::uint64_t bits = 0;
     for (const std::uint32_t output : netlist_.outputs) {
-        const Number value = nets_.value(netlist_.signals[output].net);
+        const NumberView value = nets_.value(netlist_.signals[output].net);
         staged_.resize(words_for(bits + value.width));
         copy_bits(staged_, bits, value.words, 0, value.width);
         bits += value.width;
@@ -312,7 +312,7 @@ void Interpreter::commit_write(const Write& write) {
     nets_.cones().change_memory(write.memory);
 }
 
-void Interpreter::assign(const Target& target, Number value) {
+void Interpreter::assign(const Target& target, NumberView value) {
     const std::uint64_t first = design_.map.registers[target.reg]->first_bit() + target.offset;
     bool changed = false;
     for (std::uint64_t done = 0; done < value.width;) {

@@ -105,7 +105,7 @@ private:
     void stage_update(const Target& target, NetId net);
     bool commit_updates();
     void commit_write(const Write& write);
-    void assign(const Target& target, Number value);
+    void assign(const Target& target, NumberView value);
     void fail_to_settle();
 
     const PlacedDesign& design_;

@@ -146,7 +146,7 @@ bool CycleTrace::fired(const Trigger& trigger, Moment moment) const {
 bool CycleTrace::writes(const WritePort& port, const Spot& spot, Moment moment) const {
     if (!fired(port.trigger, moment) || !value(port.mask, moment).bit(spot.bit)) return false;
     const Bits entry = value(port.entry, moment);
-    return Number{.words = entry.words(), .width = entry.width()}.saturated() == spot.entry;
+    return NumberView{.words = entry.words(), .width = entry.width()}.saturated() == spot.entry;
 }
 
 /// Memories are too large to copy in each round, so their writes are applied again.

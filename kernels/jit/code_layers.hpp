@@ -14,9 +14,9 @@ constexpr When opposite(When when) { return static_cast<When>(static_cast<std::u
 
 /// Machine code as it is written. A branch that is seldom entered goes into a further layer, so that the busy code is
 /// dense and falls through.
-class Layers {
+class CodeLayers {
 public:
-    Layers() { enter(0); }
+    CodeLayers() { enter(0); }
 
     Xbyak::CodeGenerator* operator->() const { return layers_[layer_].get(); }
     std::size_t position() const { return layers_[layer_]->getSize(); }

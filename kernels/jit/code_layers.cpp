@@ -1,4 +1,4 @@
-#include "kernels/jit/layers.hpp"
+#include "kernels/jit/code_layers.hpp"
 
 #include <cstring>
 
@@ -15,18 +15,18 @@ constexpr std::size_t distance_bytes = 4;
 
 } // namespace
 
-void Layers::enter(std::size_t layer) {
+void CodeLayers::enter(std::size_t layer) {
     if (layer == layers_.size()) layers_.push_back(std::make_unique<Xbyak::CodeGenerator>(4096, Xbyak::AutoGrow));
     layer_ = layer;
 }
 
-void Layers::long_jump(When when, std::int64_t distance) {
+void CodeLayers::long_jump(When when, std::int64_t distance) {
     (*this)->db(0x0f);
     (*this)->db(long_jump_if | static_cast<int>(when));
     (*this)->dd(static_cast<std::uint32_t>(distance));
 }
 
-void Layers::open(When when, bool is_seldom) {
+void CodeLayers::open(When when, bool is_seldom) {
     long_jump(is_seldom ? when : opposite(when), 0);
     const Branch& branch = open_.emplace_back(Branch{{layer_, position()}, when, jumps_.size()});
     if (!is_seldom) return;
@@ -34,7 +34,7 @@ void Layers::open(When when, bool is_seldom) {
     jumps_.push_back({.from = branch.start, .to = {layer_, position()}});
 }
 
-void Layers::close() {
+void CodeLayers::close() {
     const Branch branch = open_.back();
     open_.pop_back();
     if (branch.start.layer != layer_) {
@@ -49,7 +49,7 @@ void Layers::close() {
     }
 }
 
-void Layers::shorten(const Branch& branch) {
+void CodeLayers::shorten(const Branch& branch) {
     const std::uint8_t* const start = (*this)->getCode() + branch.start.position;
     const std::vector<std::uint8_t> body(start, (*this)->getCurr());
     (*this)->setSize(branch.start.position - long_bytes);
@@ -61,11 +61,11 @@ void Layers::shorten(const Branch& branch) {
             if (spot->layer == layer_) spot->position -= long_bytes - short_bytes;
 }
 
-void Layers::jump_back(When when, std::size_t target) {
+void CodeLayers::jump_back(When when, std::size_t target) {
     long_jump(when, static_cast<std::int64_t>(target) - static_cast<std::int64_t>(position() + long_bytes));
 }
 
-void Layers::move_if(When when, const Xbyak::Reg32& to, const Xbyak::Operand& from) {
+void CodeLayers::move_if(When when, const Xbyak::Reg32& to, const Xbyak::Operand& from) {
     switch (when) {
     case When::below: return (*this)->cmovb(to, from);
     case When::not_below: return (*this)->cmovae(to, from);
@@ -76,7 +76,7 @@ void Layers::move_if(When when, const Xbyak::Reg32& to, const Xbyak::Operand& fr
     }
 }
 
-void Layers::set_if(When when, const Xbyak::Reg32& to) {
+void CodeLayers::set_if(When when, const Xbyak::Reg32& to) {
     switch (when) {
     case When::below: return (*this)->setb(to.cvt8());
     case When::not_below: return (*this)->setae(to.cvt8());
@@ -87,7 +87,7 @@ void Layers::set_if(When when, const Xbyak::Reg32& to) {
     }
 }
 
-void Layers::append_to(std::string& bytes) const {
+void CodeLayers::append_to(std::string& bytes) const {
     std::vector<std::size_t> starts;
     for (const auto& layer : layers_) {
         starts.push_back(bytes.size());
