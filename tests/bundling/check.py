@@ -29,6 +29,7 @@ SANITIZER = ("compute-sanitizer", "--error-exitcode", "99")
 CUDA_TESTS = "*on cuda,*over cuda,*CUDA*"
 HIP_TESTS = "*on hip,*over hip,HIP gives*"
 SHARDS = 12
+WITH_THREADS = {"lagging_clock", "later_rounds", "primitive_clock", "procedures"}
 
 Checks = dict[str, Callable[[Replay], None]]
 
@@ -51,8 +52,11 @@ def run_tests(command: tuple[object, ...], replay: Replay) -> None:
 
 
 def prints_as_expected(design: Path, backend: str, replay: Replay, schedule: str = "batch") -> None:
-    printed = replay("run", design, "--cycles", CASE_CYCLES, "--backend", backend, "--schedule", schedule).stdout
-    expect(printed, design.with_suffix(".out").read_bytes().decode(errors="surrogateescape"))
+    command = ("run", design, "--cycles", CASE_CYCLES, "--backend", backend, "--schedule", schedule)
+    if design.stem in WITH_THREADS and (backend == "webgpu" or schedule == "intra"):
+        expect("processes" in replay(*command, status=2).stderr, True)
+    else:
+        expect(replay(*command).stdout, design.with_suffix(".out").read_bytes().decode(errors="surrogateescape"))
 
 
 def resumes(design: Path, first: str, second: str, replay: Replay) -> None:

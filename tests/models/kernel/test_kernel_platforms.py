@@ -93,7 +93,8 @@ def test_gcc_10_gets_flags_that_it_knows(tmp_path):
     assert list(region(old, "r", "x")[1]) == [6, 8, 10]
 
 
-def test_an_older_compiler_is_not_called_available(tmp_path):
-    cpu = compiler_that_says(tmp_path, "c++ (GCC) 4.8.5 20150623 (Red Hat 4.8.5-44)").backends()["cpu"]
-    assert not cpu["available"]
-    assert "is too old" in cpu["detail"]
+def test_an_older_compiler_is_refused_for_kernel_models(tmp_path):
+    old = compiler_that_says(tmp_path, "c++ (GCC) 4.8.5 20150623 (Red Hat 4.8.5-44)")
+    assert "no vectors and no kernel models" in old.backends()["cpu"]["detail"]
+    write(old)
+    assert "is too old" in old("run", "model.toml", "--cycles", 2, *CPU, status=2).stderr
