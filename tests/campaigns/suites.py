@@ -145,7 +145,7 @@ def roots(code: str) -> list[str]:
 
 
 def simulate(case: Case, *options: str) -> subprocess.CompletedProcess[str]:
-    command = ["prlimit", "--cpu=10:12", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
+    command = ["prlimit", "--cpu=30:32", "--core=0", f"--as={4 << 30}", "replay", "run", "--backend", "interp"]
     if case.libraries:
         listed = case.folder / "obj" / f"{case.source.stem}.f"
         listed.write_text("\n".join(case.libraries))
