@@ -4,6 +4,7 @@
 #include "models/rtl/design_watch.hpp"
 #include "runtime/interp/interpreter.hpp"
 #include "runtime/interp/machine_reader.hpp"
+#include "state/image/entry_ranges.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -120,6 +121,15 @@ void DesignProbe::read_each(const Images& images, LiveInput live, std::span<cons
 
 std::string DesignProbe::text(ConstImage image, const Selection& selected, const Bits& value, const Part& part) const {
     return interp::MachineReader(design_, image).text(selected, value, part);
+}
+
+bool DesignProbe::share_contents(ConstImage a, ConstImage b) const {
+    const auto is_same = [&](std::uint32_t memory) {
+        const Element& element = *design_.map.memories[memory];
+        return same_entries({a, element}, {b, element});
+    };
+    const std::optional<Processes>& processes = design_.netlist.processes;
+    return processes && is_same(processes->memory) && is_same(processes->heap);
 }
 
 Bits DesignProbe::drawn(ConstImage image, DataType::Kind kind, const Bits& handle) const {

@@ -30,6 +30,7 @@ public:
     void read_each(const Images& images, LiveInput live, std::span<const SignalRef> refs,
                    const Row& row) const override;
     std::string text(ConstImage image, const Selection& selected, const Bits& value, const Part& part) const override;
+    bool share_contents(ConstImage a, ConstImage b) const override;
     Bits drawn(ConstImage image, DataType::Kind kind, const Bits& handle) const override;
     void trace(Image image, LiveInput live, Cycle stop, std::span<const SignalRef> refs,
                const Sample& sample) const override;

@@ -98,6 +98,7 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
     const std::array read_parts{read(0, items, images[0], takes_inputs), read(1, items, images[1], takes_inputs)};
     std::size_t next = 0;
     std::array<Bits, 2> values;
+    std::optional<bool> share_contents;
     const auto offer = [&](const Item& item, std::uint64_t entry) {
         return values[0] == values[1] || visit([&] {
                    Explainer::Effect effect{.difference = {entry_name(*item.whole, entry), values[0], values[1],
@@ -140,7 +141,10 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
         }
         const auto [a, b] = item.stored;
         if (has_handles(a->type)) {
-            if (!for_each_contents(item, images, visit)) return;
+            // The text of a container may be megabytes.
+            if (!share_contents)
+                share_contents = same_logic_ && same_layout_ && run(0).probe().share_contents(images[0], images[1]);
+            if (!for_each_contents(item, images, *share_contents, visit)) return;
             continue;
         }
         if (!a->is_sparse && !b->is_sparse && same_entries({images[0], *a}, {images[1], *b})) continue;
@@ -164,13 +168,15 @@ void Pairing::add_texts(Difference& difference, const Item& item, std::array<Con
                       {whole_of(*item.stored[0]), whole_of(*item.stored[1])});
 }
 
-bool Pairing::for_each_contents(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const {
+bool Pairing::for_each_contents(const Item& item, std::array<ConstImage, 2> images, bool share_contents,
+                                const Visit& visit) const {
     for (std::uint64_t entry = 0; entry < std::max<std::uint64_t>(item.whole->depth, 1); ++entry) {
         const auto value = [&](int side) { return value_of(images.at(side), *item.stored.at(side), entry); };
         const auto text = [&](int side) {
             return run(side).probe().text(images.at(side), whole_of(*item.stored.at(side)), value(side));
         };
-        if ((value(0).is_zero() && value(1).is_zero()) || skips(item, entry) || text(0) == text(1)) continue;
+        if (value(0) == value(1) && (share_contents || value(0).is_zero())) continue;
+        if (skips(item, entry) || text(0) == text(1)) continue;
         const auto describe = [&] {
             Explainer::Effect effect{
                 .difference = {entry_name(*item.whole, entry), value(0), value(1), item.sources[0], item.sources[1]},

@@ -116,7 +116,8 @@ private:
     using Visit = std::function<bool(const std::function<Explainer::Effect()>& describe)>;
     void for_each_difference(std::span<const Item> items, std::array<ConstImage, 2> images, bool takes_inputs,
                              const Visit& visit) const;
-    bool for_each_contents(const Item& item, std::array<ConstImage, 2> images, const Visit& visit) const;
+    bool for_each_contents(const Item& item, std::array<ConstImage, 2> images, bool share_contents,
+                           const Visit& visit) const;
     void add_texts(Difference& difference, const Item& item, std::array<ConstImage, 2> images) const;
     bool skips(const Item& item, std::uint64_t entry) const;
     static EntryRanges ranges_of(const Item& item, std::array<ConstImage, 2> images);

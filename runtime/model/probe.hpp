@@ -43,6 +43,8 @@ public:
                              const Part& /*part*/ = {}) const {
         return {};
     }
+    /// True only if equal handles have equal contents in two images of this model.
+    virtual bool share_contents(ConstImage /*a*/, ConstImage /*b*/) const { return false; }
     /// What a waveform shows for a handle: a string's letters, the last the least significant, or a container's size.
     virtual Bits drawn(ConstImage /*image*/, DataType::Kind /*kind*/, const Bits& handle) const { return handle; }
 
