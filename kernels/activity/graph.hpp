@@ -77,6 +77,7 @@ private:
     Condition plain(Ref flag, bool value) const;
     bool is_domain(const Condition& condition) const;
 
+    static bool is_junction(const Instruction& instruction);
     void find_sections();
     void find_reads_at_use();
     void choose_short_circuits();
