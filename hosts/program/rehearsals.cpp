@@ -12,10 +12,12 @@ namespace {
 /// Goes through a log, and gathers the Senders from one checkpoint to the next.
 class Planner {
 public:
-    explicit Planner(std::uint64_t margin) : margin_(margin) {}
+    Planner(std::uint64_t margin, std::size_t processes) : margin_(margin), later_margin_(margin / processes) {}
 
     void take(const Entry& entry) {
         has_calls_ = has_calls_ || (is_call(entry.kind) && entry.kind != Kind::poll);
+        // Each resume is another process, with other stale bytes.
+        if (entry.kind == Kind::device) seen_in_process_.clear();
         if (entry.kind == Kind::kernel) names_.take(entry);
         if (entry.kind == Kind::state && entry.head<State>().is_checkpoint != 0) digests_ = entry.tail<State>();
         if (entry.kind == Kind::reworded) until_ = std::max(until_, launches_ + 1);
@@ -51,17 +53,20 @@ public:
 
 private:
     void add(std::uint64_t key, std::uint64_t until) {
-        if (seen_.insert(key).second) until_ = std::max(until_, until + margin_);
+        if (seen_in_process_.insert(key).second)
+            until_ = std::max(until_, until + (seen_.insert(key).second ? margin_ : later_margin_));
         senders_[key] = until;
     }
 
     std::uint64_t margin_;
+    std::uint64_t later_margin_; ///< However often a run was resumed, these add up to one margin.
     Names names_;
     std::uint64_t launches_ = 0;
     std::uint64_t until_ = 0;
     bool has_calls_ = false;
     std::string digests_;
     std::unordered_set<std::uint64_t> seen_;
+    std::unordered_set<std::uint64_t> seen_in_process_;
     std::map<std::uint64_t, std::uint64_t> senders_;
     std::vector<Rehearsal> rehearsals_;
 };
@@ -70,7 +75,7 @@ private:
 
 std::vector<Rehearsal> plan_rehearsals(const Recording& recording, std::size_t last) {
     // A first launch often finds zeros, on which a factor has no effect, and a stack that is still clean.
-    Planner planner(recording.marks()[last].directory.launches / 100);
+    Planner planner(recording.marks()[last].directory.launches / 100, recording.file().stretches().size());
     Recording::Reader reader(recording, 0);
     Entry entry;
     for (std::size_t mark = 0; mark <= last; ++mark) {

@@ -72,7 +72,8 @@ struct Launch {
     std::uint64_t kernel = 0;
     std::uint64_t code = 0;               ///< A digest of the kernel's machine code, or 0.
     std::array<std::uint32_t, 7> shape{}; ///< The grid, the block, and the bytes of shared memory.
-    std::uint32_t unused = 0;
+    /// For a graph: whether a resumed program gave its nodes other bytes than the log has, while it was skipping.
+    std::uint32_t has_other_nodes = 0;
 };
 
 struct KernelHead {

@@ -1,9 +1,10 @@
 """Runs tests/hosts/program/solver.cpp under `replay`, and computes what it should print."""
 
+import itertools
 import json
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -49,10 +50,11 @@ def compile_for_mock(library: Path, *flags: str) -> Path:
 
 
 def mock_environment(build: Path, folder: Path) -> dict[str, str]:
-    """In it the mock is each vendor's driver."""
+    """In it the mock is each vendor's driver, and a busy machine takes no more checkpoints than an idle one."""
     library = build / "mock/lib/libamdhip64.so.7"
     (folder / "libcuda.so.1").symlink_to(library)
-    return {"LD_LIBRARY_PATH": str(folder), "HIP_LIBRARY": str(library), "ROCM_PATH": str(build / "mock")}
+    driver = {"LD_LIBRARY_PATH": str(folder), "HIP_LIBRARY": str(library), "ROCM_PATH": str(build / "mock")}
+    return {**driver, "REPLAY_UNSAVED_SECONDS": "3600"}
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Solver:
     folder: Path
     command: tuple[object, ...]
     env: Mapping[str, str] = field(default_factory=dict)
+    runs: Iterator[int] = field(default_factory=itertools.count)
 
     def set(self, **settings: object) -> "Solver":
         return replace(self, env={**self.env, **{name: str(value) for name, value in settings.items()}})
@@ -71,8 +74,9 @@ class Solver:
         return run(*self.command, env=self.env, timeout=120).stdout
 
     def __call__(self, *args: object, status: int | None = 0) -> Result:
-        """`replay ARGS -- solver`."""
-        return Replay(self.folder, self.env, timeout=120)(*args, "--", *self.command, status=status)
+        """`replay ARGS -- solver`. Unless FILL is set, each run has other stale bytes than those before it."""
+        env = {"FILL": str(10 + 23 * next(self.runs) % 54), **self.env}
+        return Replay(self.folder, env, timeout=120)(*args, "--", *self.command, status=status)
 
     def record(self, *args: object, name: str = "run.ckpt", status: int = 0) -> Result:
         """Unless told otherwise it probes every launch, so that a busy machine records the same."""

@@ -88,10 +88,12 @@ def test_addresses_repeat_however_long_another_thread_captures(solver, then, now
     assert solver.set(CAPTURE_FOR=now)("resume", "run.ckpt").stdout == solver.alone()
 
 
-def test_a_resumed_run_can_crash_and_be_resumed_again(solver, replay):
-    solver.set(CRASH_AT=20).record("--every", 30, status=ABORTED)
-    solver.set(CRASH_AT=35)("resume", "run.ckpt", status=ABORTED)
-    assert "up to launch 60" in (resumed := solver("resume", "run.ckpt")).stderr
+@pytest.mark.parametrize("paddings", [(1, 2, 3), (1, 2, 1), (1, 2, 2), (1, 1, 2)], ids=str)
+def test_a_resumed_run_can_crash_and_be_resumed_again(solver, replay, paddings):
+    first, second, third = (solver.set(FILL=fill) for fill in paddings)
+    first.set(CRASH_AT=20).record("--every", 30, status=ABORTED)
+    second.set(CRASH_AT=35)("resume", "run.ckpt", status=ABORTED)
+    assert "up to launch 60" in (resumed := third("resume", "run.ckpt")).stderr
     assert resumed.stdout == solver.alone()
     assert len(replay("log", "run.ckpt").stdout.splitlines()) == 88
 

@@ -1,4 +1,4 @@
-"""`resume` tells the members of structs from their padding, which the solver makes random."""
+"""`resume` tells the members of structs from their padding, which differs in each run of the solver."""
 
 import ctypes
 import shutil
@@ -104,6 +104,17 @@ def test_a_member_that_matters_only_after_the_checkpoint_has_its_new_value(solve
         shutil.copy(solver.folder / "run.ckpt", solver.folder / "copy.ckpt")
         assert one("resume", "copy.ckpt").stdout == one.alone()
         assert one("resume", "copy.ckpt").stdout == one.alone()
+
+
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_a_graph_s_member_that_an_earlier_resume_changed_is_not_taken_for_the_first_run_s(on, vendor):
+    """The graph is made before the first checkpoint, and its member matters between the second and the third."""
+    old, new = (on(vendor).set(GRAPH=1, STALE=0, FILL=1, NODE=value) for value in (2, 3))
+    old.set(CRASH_AT=10).record("--every", 8, "--probe", 0, status=ABORTED)
+    new.set(CRASH_AT=35)("resume", "run.ckpt", status=ABORTED)
+    assert old.alone() != new.alone()
+    assert "is not as recorded" in old("resume", "run.ckpt", status=2).stderr
+    assert new("resume", "run.ckpt").stdout == new.alone()
 
 
 def test_bytes_that_first_differ_where_the_work_was_skipped_stop_it(on, ptx):

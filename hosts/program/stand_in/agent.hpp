@@ -246,7 +246,7 @@ private:
     // graphs.cpp
     std::optional<Node> node_of(const Graph::Node& given);
     /// Returns what check_arguments() does, for any node that the graph has had.
-    std::string check_nodes(const Pending& graph, std::string_view recorded);
+    std::string check_nodes(const Pending& graph, const Entry& launched);
 
     // trials.cpp
     /// Undoes the launch, calls `prepare`, and runs it with these arguments. Nothing if that fails.

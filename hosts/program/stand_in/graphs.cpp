@@ -71,8 +71,9 @@ void Agent::edited_graph(void* executable, const Graph& change) {
 }
 
 /// Each node is tried alone, after the whole graph has run if it is rehearsed, so that its inputs are there.
-std::string Agent::check_nodes(const Pending& graph, std::string_view recorded) {
+std::string Agent::check_nodes(const Pending& graph, const Entry& launched) {
     std::string& first = graph.kernel.padding.doubt;
+    std::string_view recorded = launched.tail<Launch>();
     for (const Node& node : graph.nodes) {
         void** parameters = nullptr;
         void** extra = nullptr;
@@ -89,6 +90,8 @@ std::string Agent::check_nodes(const Pending& graph, std::string_view recorded) 
         if (std::string mismatch = check_arguments(pending, theirs, node.entry, false); first.empty())
             first = std::move(mismatch);
     }
+    if (first.empty() && launched.head<Launch>().has_other_nodes != 0)
+        first = mismatch_of(launched, Kind::launch, launched.bytes, launches_);
     return first;
 }
 
@@ -100,7 +103,8 @@ int Agent::launch_graph(RealCall real, void* executable, void* stream) {
     Executable& graph = found->second;
     std::string entry(raw(Launch{.call = {.thread = thread_name(), .identity = graph.identity},
                                  .kernel = graph.kernel->id,
-                                 .code = graph.kernel->code}));
+                                 .code = graph.kernel->code,
+                                 .has_other_nodes = graph.kernel->padding.doubt.empty() ? 0U : 1U}));
     for (const Node& node : graph.unlogged) entry.append(node.entry, sizeof(Launch));
     const auto pointers = [&] {
         std::vector<Pointer> live = graph.pointers;

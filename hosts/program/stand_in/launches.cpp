@@ -136,7 +136,7 @@ std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::st
             doubt(Sender::key_of(recorded), check_arguments(pending, *turn.recorded, entry, is_rehearsing()));
         if (is_rehearsing()) require(pending.real(), "repeat a launch to test the program's arguments");
         if (checks && pending.parameters == nullptr)
-            doubt(Sender::key_of(recorded), check_nodes(pending, turn.recorded->tail<Launch>()));
+            doubt(Sender::key_of(recorded), check_nodes(pending, *turn.recorded));
     } else {
         const bool may_wait = is_ours() && can_wait() && !is_faulted_;
         std::vector<Vendor::Extent> watched;

@@ -5,7 +5,8 @@
 //
 // Work that has been skipped cannot be made up for, so the choice falls at each checkpoint. The program is rehearsed
 //
-//   - until a little after the first call of each Sender, to see whether its bytes repeat;
+//   - until a little after the first call of each Sender in each process that added to the log, to see whether its
+//     bytes repeat;
 //   - until the last call before the next checkpoint of each Sender whose bytes have not;
 //   - and from a call in doubt to the next checkpoint.
 //

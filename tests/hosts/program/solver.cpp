@@ -127,13 +127,14 @@ struct Table {
     float factors[79];
 };
 
-/// As PyTorch's arrays are: past its count it has an address, and random numbers in more places as the steps go on.
+/// As PyTorch's arrays are: past its count it has an address, and stale numbers in more places as the steps go on.
 Table table_for(int step) {
     const bool is_changed = step >= setting("FACTOR_FROM") && step < setting("FACTOR_FROM") + 2;
     Table table{2, {1.001F, static_cast<float>(is_changed ? setting("FACTOR", 0.999) : 0.999)}};
     const void* const address = &table;
     std::memcpy(&table.factors[3], &address, sizeof address);
-    for (int i = 0; i <= step / 8; ++i) table.factors[10 + i] = static_cast<float>(std::random_device()());
+    std::mt19937 stale(static_cast<unsigned>(1000 * setting("FILL") + step));
+    for (int i = 0; i <= step / 8; ++i) table.factors[10 + i] = static_cast<float>(stale());
     return table;
 }
 
@@ -272,7 +273,7 @@ void solve(int id) {
         upload(scratch, &word, sizeof word);
     }
     Options options;
-    std::memset(&options, static_cast<int>(std::random_device()() % 64), sizeof options);
+    std::memset(&options, static_cast<int>(setting("FILL")), sizeof options);
     reinterpret_cast<char*>(&options)[1] = static_cast<char>(setting("PADDING")); // `gather` copies this byte.
     options.counts = id == setting("COUNTER");
     options.damping = setting("DAMPING", 0.999);
@@ -287,7 +288,8 @@ void solve(int id) {
         launch_kernel("_Z5relaxPfPKfifi", size / threads, threads, v, u, size, rate, step); // RELAX
         launch_kernel("_Z4damp7Options", size / threads, threads, options);
         if (setting("NODE") == 0) return;
-        Table table = table_for(0);
+        static Table table{.count = 2, .factors = {}};
+        if (setting("STALE", 1) != 0) table = table_for(0);
         table.factors[1] = static_cast<float>(setting("NODE"));
         launch_kernel("_Z4clipPf5Table", 1, 1, v, table);
     };
