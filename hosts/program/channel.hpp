@@ -170,6 +170,8 @@ struct RehearsalHead {
 
 /// What may hand stale bytes to the device: a kernel or a graph with structs, or the small uploads of one size.
 struct Sender {
+    static constexpr std::uint64_t of_host_memory = 0; ///< The key of all launches that can read it in place.
+
     std::uint64_t key = 0;
     std::uint64_t until = 0; ///< The GPU's work up to this count of launches includes its last call.
 
@@ -186,12 +188,16 @@ struct Evidence {
     std::uint64_t calls = 0;    ///< That had other bytes, from this one on.
 };
 
+/// What is not as recorded: the call itself, or the host's memory that kernels read in place. Or that is not known.
+enum class Cause : std::uint64_t { call, host_memory, unlogged };
+
 /// Starts a `mismatch` or a `doubt`. The recorded call follows, and then the program's.
 struct MismatchHead {
     std::uint64_t launches = 0; ///< Before the call.
     Kind recorded{};
     Kind made{};
     std::uint64_t recorded_size = 0;
+    Cause cause = Cause::call;
     Evidence evidence;
 };
 

@@ -28,7 +28,15 @@ std::string moment_of(const MismatchHead& head) {
                                      : std::format("after launch {}", head.launches);
 }
 
-std::string evidence_text(const Evidence& evidence) {
+std::string cause_text(Cause cause) {
+    return cause == Cause::host_memory ? "the host's memory that kernels read in place has other bytes than it had"
+                                       : "kernels may use host memory in place, of which the recording has no digest";
+}
+
+std::string evidence_text(const Evidence& evidence, Cause cause) {
+    if (evidence.what == Evidence::not_rehearsed && cause != Cause::call)
+        return "the GPU's work up to there has been skipped, so that cannot be tested\n"
+               "if `replay verify` finds no difference it has no effect; then add --structs trust";
     if (evidence.what == Evidence::not_rehearsed)
         return "the GPU may read those bytes, and its work up to there has been skipped, so they cannot be tested\n"
                "if `replay verify` finds no difference they are only padding; then add --structs sample";
@@ -48,6 +56,9 @@ std::string doubt_text(const Entry& doubt, const Recording& recording) {
     constexpr std::size_t longest = 60;
     Cursor cursor(doubt.bytes);
     const auto head = cursor.take<MismatchHead>();
+    if (head.cause != Cause::call)
+        return std::format("{}, {}; so the GPU's work is done again and compared wherever that is so", moment_of(head),
+                           cause_text(head.cause));
     Names made;
     const std::string call =
         names_up_to(head, recording, made).describe({head.recorded, std::string(cursor.bytes(head.recorded_size))});
@@ -66,9 +77,12 @@ std::string mismatch_text(const Entry& mismatch, const Recording& recording, Nam
     const std::string is = made.describe(now);
     std::string how;
     if (was == is && now.kind == Kind::upload) how = ", with other bytes";
+    if (was == is && now.kind == Kind::turn) how = ", with other settings";
     if (was == is && now.kind == Kind::allocate)
         how = std::format(", at {:#x} and not {:#x}", now.head<Region>().address, before.head<Region>().address);
-    if (was == is && now.kind == Kind::launch) {
+    if (head.cause != Cause::call) {
+        how = '\n' + cause_text(head.cause);
+    } else if (was == is && now.kind == Kind::launch) {
         // The stand-in has evened out the bytes that it knows for padding.
         const auto [a, b] = std::ranges::mismatch(before.tail<Launch>(), now.tail<Launch>());
         const auto at = static_cast<std::size_t>(a - before.tail<Launch>().begin());
@@ -80,7 +94,7 @@ std::string mismatch_text(const Entry& mismatch, const Recording& recording, Nam
             before.head<Call>().identity == now.head<Call>().identity && head.evidence.what == Evidence::plain)
             how += "\nif you know that those are only padding, add --structs trust";
     }
-    if (head.evidence.what != Evidence::plain) how += '\n' + evidence_text(head.evidence);
+    if (head.evidence.what != Evidence::plain) how += '\n' + evidence_text(head.evidence, head.cause);
     return std::format("{}, the program does not do what it did when it was recorded\n  then: {}\n  now:  {}{}",
                        moment_of(head), was, is, how);
 }

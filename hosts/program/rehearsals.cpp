@@ -21,10 +21,12 @@ public:
         if (entry.kind == Kind::kernel) names_.take(entry);
         if (entry.kind == Kind::state && entry.head<State>().is_checkpoint != 0) digests_ = entry.tail<State>();
         if (entry.kind == Kind::reworded) until_ = std::max(until_, launches_ + 1);
+        if (entry.kind == Kind::in_place) take(entry.head<InPlace>());
         if (entry.kind == Kind::upload && !entry.tail<Transfer>().empty())
             add(Sender::key_of(entry.head<Transfer>()), launches_ + 1);
         if (entry.kind != Kind::launch || entry.head<Call>().result != 0) return;
         ++launches_;
+        if (in_place_ != InPlace()) add(Sender::of_host_memory, launches_);
         // Only a graph's first launch has the arguments of its nodes.
         const std::uint64_t key = Sender::key_of(entry.head<Launch>());
         const Signature& signature = names_.signature_of(entry);
@@ -52,6 +54,12 @@ public:
     }
 
 private:
+    void take(const InPlace& now) {
+        const bool is_lost = now.digest == InPlace::unknown && in_place_.digest != InPlace::unknown;
+        if (is_lost || now.namings > in_place_.namings) until_ = std::max(until_, launches_ + 1);
+        in_place_ = now;
+    }
+
     void add(std::uint64_t key, std::uint64_t until) {
         if (seen_in_process_.insert(key).second)
             until_ = std::max(until_, until + (seen_.insert(key).second ? margin_ : later_margin_));
@@ -64,6 +72,7 @@ private:
     std::uint64_t launches_ = 0;
     std::uint64_t until_ = 0;
     bool has_calls_ = false;
+    InPlace in_place_;
     std::string digests_;
     std::unordered_set<std::uint64_t> seen_;
     std::unordered_set<std::uint64_t> seen_in_process_;

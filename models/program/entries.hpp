@@ -39,6 +39,7 @@ enum class Kind : std::uint32_t {
     limit,       ///< Why the run cannot be resumed, as words that follow "the program".
     printed,     ///< Which of the program's waits since its last call shows it, from 1, and what kernels have printed.
     reworded,    ///< Reworded.
+    in_place,    ///< InPlace, for the launches from here on.
 
     // Only between the stand-in and `replay`. See hosts/program/channel.hpp.
     site = 64, ///< A launch's number and its call stack.
@@ -119,6 +120,16 @@ struct Reworded {
     Place place;
     std::uint64_t was = 0;
     std::uint64_t now = 0;
+};
+
+/// The host's memory that kernels can read with no copy. It is all zeros while there is none.
+struct InPlace {
+    static constexpr std::uint64_t unknown = 1;
+
+    std::uint64_t namings = 0; ///< It changes when they can reach more of it.
+    std::uint64_t digest = 0;
+
+    bool operator==(const InPlace&) const = default;
 };
 
 struct Answer {

@@ -125,7 +125,9 @@ std::string Names::describe(const Entry& call) const {
     if (call.kind == Kind::poll) return "a poll";
     const auto transfer = call.head<Transfer>();
     const std::string size = counted(transfer.size, "byte");
-    if (call.kind == Kind::upload) return std::format("an upload of {} to {}{}", size, name_of(transfer.to), outcome);
+    if (call.kind == Kind::upload)
+        return std::format("an upload of {} to {}{}", size, transfer.to.region != 0 ? name_of(transfer.to) : "an array",
+                           outcome);
     if (call.kind == Kind::download)
         return std::format("a download of {} from {}{}", size, name_of(transfer.from), outcome);
     if (transfer.from.region != 0)
@@ -165,6 +167,7 @@ std::optional<Step> Trace::next() {
         if (is_call(entry.kind)) {
             entry.head<Call>();
             coming_.call = std::move(entry);
+            coming_.in_place = in_place_;
             has_call_ = true;
             if (step) return step;
             start();
@@ -181,6 +184,8 @@ std::optional<Step> Trace::next() {
         } else if (entry.kind == Kind::site) {
             sites_[entry.head<std::uint64_t>()] = entry.tail<std::uint64_t>();
             if (sites_.size() > 64) sites_.erase(sites_.begin());
+        } else if (entry.kind == Kind::in_place) {
+            in_place_ = entry.head<InPlace>();
         } else if (entry.kind == Kind::limit) {
             limit_ = printable(entry.bytes);
         } else {

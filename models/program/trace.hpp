@@ -26,6 +26,7 @@ struct Step {
     std::vector<Written> writes; ///< With those of repetitions.
     std::optional<ChangedMember> member;
     std::string data; ///< Of a download.
+    InPlace in_place;
     /// A launch's arguments that point into regions, by their offsets.
     std::vector<std::pair<std::size_t, Place>> pointers;
 
@@ -96,6 +97,7 @@ private:
     Step coming_;
     bool has_call_ = false; ///< Whether `coming_` has.
     std::uint64_t launches_ = 0;
+    InPlace in_place_;
     std::map<std::uint64_t, std::string> sites_;
     std::string limit_;
 };

@@ -1,28 +1,11 @@
 """`resume` tells the members of structs from their padding, which differs in each run of the solver."""
 
-import ctypes
 import shutil
 import signal
-import sys
-from pathlib import Path
 
 import pytest
-from harness.solver import FOLDER
 
 ABORTED = 128 + signal.SIGABRT
-
-
-@pytest.fixture(scope="session")
-def ptx(kernels, tmp_path_factory):
-    """The kernels as NVRTC compiles them, after a line that tells the mock what to run."""
-    nvrtc, program, size = ctypes.CDLL(Path(sys.prefix, "lib/libnvrtc.so.13")), ctypes.c_void_p(), ctypes.c_size_t()
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), (FOLDER / "kernels.cu").read_bytes(), b"kernels.cu", 0, None, None)
-    assert nvrtc.nvrtcCompileProgram(program, 0, None) == 0
-    nvrtc.nvrtcGetPTXSize(program, ctypes.byref(size))
-    nvrtc.nvrtcGetPTX(program, text := ctypes.create_string_buffer(size.value))
-    path = tmp_path_factory.mktemp("ptx") / "kernels.ptx"
-    path.write_bytes(f"// {kernels()}\n".encode() + text.value)
-    return path
 
 
 @pytest.fixture(params=["cuda", "hip", "ptx"])

@@ -134,13 +134,23 @@ const unsigned* sizes_of(void (*)(Arguments...)) {
     return sizes;
 }
 
+const char* environment(const char* name) asm("getenv");
+
+/// A GPU starts its blocks in no fixed order. A test that sets FILL gets the same orders whenever it runs.
+static unsigned first_block() {
+    static Set launches = 0;
+    const char* fill = environment("FILL");
+    Set seed = fill != nullptr ? ++launches : __builtin_ia32_rdtsc();
+    for (; fill != nullptr && *fill != 0; ++fill) seed = (seed ^ seed >> 29 ^ *fill) * 0xbf58476d1ce4e5b9ull;
+    return seed * 0x9e3779b97f4a7c15ull >> 40;
+}
+
 static void run(void (*entry)(void**), unsigned blocks, unsigned size, void** given) {
     kernel = entry;
     arguments = given;
     gridDim.x = blocks;
     blockDim.x = size;
-    // A GPU starts its blocks in no fixed order.
-    const unsigned first = __builtin_ia32_rdtsc() * 0x9e3779b97f4a7c15ull >> 40;
+    const unsigned first = first_block();
     for (unsigned i = 0; i < blocks; ++i) {
         blockIdx.x = (first + i) % blocks;
         run_block();

@@ -45,6 +45,9 @@ CallDifference compare_launches(const Step& a, const Step& b, const Names& names
         return is_host_address(word_at(bytes_a, at_a)) && is_host_address(word_at(bytes_b, at_b));
     };
     CallDifference found;
+    if (a.in_place.namings == b.in_place.namings && a.in_place != b.in_place && a.in_place.digest != InPlace::unknown &&
+        b.in_place.digest != InPlace::unknown)
+        found.in_struct = "the host's memory that kernels read in place has other bytes";
     for (std::size_t i = 0; i < ours.arguments.size() && bytes_a != bytes_b; ++i) {
         const Argument& one = ours.arguments[i];
         const Argument& other = theirs.arguments[i];

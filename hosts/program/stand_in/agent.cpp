@@ -38,6 +38,7 @@ void Agent::start() {
         std::array<char, 256> name{};
         vendor_.api().device_name(name.data(), name.size() - 1, vendor_.device_number());
         architecture_ = vendor_.architecture();
+        uses_pageable_ = vendor_.uses_pageable_memory();
         device_text_ = std::format("{}\n{}\n{}", vendor_.api().is_hip ? "hip" : "cuda", name.data(), architecture_);
         link_.log(Kind::device, device_text_);
         link_.ask(Kind::device, device_text_);
@@ -112,6 +113,7 @@ void Agent::obey(const Entry& entry) {
     if (entry.kind == Kind::printed && is_rehearsing()) proof_.recorded_text += entry.tail<std::uint64_t>();
     if (entry.kind == Kind::variable) check_variable(entry.head<Region>().key);
     if (entry.kind == Kind::reworded && proves()) reword(entry.head<Reworded>());
+    if (entry.kind == Kind::in_place && player_->is_skipping()) in_place_ = entry.head<InPlace>();
     if (entry.kind == Kind::rehearse) reach_checkpoint(entry);
     if (entry.kind == Kind::clear) clear_memory();
     if (entry.kind == Kind::restore) restore(entry.head<Place>(), entry.tail<Place>());
@@ -152,7 +154,7 @@ int Agent::end_context(RealCall real, const std::function<bool(void*)>& is_gone)
     regions_ = {};
     released_.clear();
     released_bytes_ = 0;
-    pinned_.clear();
+    host_ = {};
     executables_.clear();
     modules_.forget_variables();
     context_ = nullptr;

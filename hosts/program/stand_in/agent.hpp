@@ -8,6 +8,7 @@
 
 #include "hosts/program/stand_in/arena.hpp"
 #include "hosts/program/stand_in/device_output.hpp"
+#include "hosts/program/stand_in/host_memory.hpp"
 #include "hosts/program/stand_in/modules.hpp"
 #include "hosts/program/stand_in/player.hpp"
 #include "hosts/program/stand_in/probe.hpp"
@@ -47,7 +48,15 @@ struct Copy {
     std::size_t width = 0;
     std::size_t height = 1;
     std::size_t depth = 1;
+    /// An array is not a region. What the host puts into one is compared, and copied again on a resume.
+    bool is_to_array = false;
 };
+
+inline Copy to_array(Copy copy) {
+    copy.to = {};
+    copy.is_to_array = true;
+    return copy;
+}
 
 using Shape = std::array<std::uint32_t, 7>;
 
@@ -63,8 +72,10 @@ struct Graph {
     std::vector<Node> kernels;
     std::vector<Copy> copies;
     std::uint64_t fills = 0; ///< The sum of their digests.
+    std::vector<Address> filled;
 
     void add_fill(Address to, const auto& given) {
+        filled.push_back(to);
         fills += digest_of(raw(std::array<std::uint64_t, 5>{is_host_address(to) ? 0 : to, given.value,
                                                             given.elementSize, given.width, given.height}));
     }
@@ -89,9 +100,13 @@ public:
     int get_range(RealCall real, Address* base, std::size_t* size, Address address);
     /// This thread's device has been given access to its peers.
     void add_reader();
+
+    // in_place.cpp
     void pinned(Vendor::Extent range);
-    void asked_for_mapping(Address address);
+    void asked_for_mapping(Address host, Address device);
     void unpinned(Address address);
+    /// Before a stream is given a function of the host's to call.
+    void added_host_function();
 
     // transfers.cpp
     int copy(RealCall real, std::span<const Copy> copies, void* stream);
@@ -102,6 +117,8 @@ public:
     int poll(RealCall real, RealCall wait);
     /// Makes the call under the lock, when it is this thread's turn.
     int in_turn(RealCall real);
+    /// `memory` is what it reads, or 0 for an array. `settings` say how.
+    int make_texture(RealCall real, Address memory, std::array<std::uint32_t, 3> settings);
 
     // launches.cpp
     int launch(RealCall real, void* kernel, const Shape& shape, void* stream, void**& parameters, void**& extra);
@@ -135,10 +152,6 @@ private:
     using Clock = std::chrono::steady_clock;
     enum class Role : std::uint8_t { undecided, recorded, other };
 
-    struct Pinned {
-        std::size_t size = 0;
-        bool is_mapped = false; ///< Whether the program has said that kernels will use it.
-    };
     struct Node {
         Kernel* kernel = nullptr;
         std::string entry; ///< As if it were a launch.
@@ -227,16 +240,31 @@ private:
     void release_later(Vendor::Extent allocation, bool now);
 
     // transfers.cpp
-    Transfer describe(const Copy& copy, Kind& kind);
+    Transfer describe(const Copy& copy, Kind& kind, bool& names_host);
     int transfer(Lock& lock, RealCall real, std::span<const Copy> copies, void* stream);
 
     // launches.cpp
     void describe_launch(const Kernel& kernel, const Shape& shape, void** parameters, void** extra, std::string& entry);
     void log_kernel(Kernel& kernel);
     std::vector<Pointer> pointers_in(const Kernel& kernel, std::string_view arguments) const;
-    std::vector<Vendor::Extent> pinned_to_watch(const Kernel& kernel, std::string_view arguments);
     int run(Lock& lock, const Pending& pending, std::string& entry);
     void after_launch(Lock& lock);
+
+    // in_place.cpp
+    void await_host_functions(Lock& held, std::span<const Copy> copies, void* stream);
+    /// Whether a kernel could use this address, though it is neither the device's nor pinned.
+    bool is_pageable(Address word) const;
+    /// False only if it is certain that the launch loads none of these bytes of its arguments.
+    bool may_load(Kernel& kernel, const std::string& launch, std::span<const std::uint32_t> offsets);
+    void name_host_memory(Kernel& kernel, const std::string& launch);
+    /// Returns a `mismatch` if the kernel loads a pointer to pageable memory from a struct.
+    std::string check_pageable(Kernel& kernel, const Entry& recorded, const std::string& made);
+    void check_in_place(const InPlace& own, const Entry& recorded, const std::string& made);
+    void log_in_place(const InPlace& now);
+    /// For when the program may read what its kernels have written.
+    void check_for_writes();
+    std::vector<Vendor::Extent> pinned_to_watch(const Kernel& kernel, std::string_view arguments) const;
+    int run_watched(const Kernel& kernel, std::string_view arguments, const std::function<int()>& launch);
 
     // probing.cpp
     bool is_in_window() const { return launches_ >= link_.plan().from && launches_ < link_.plan().to; }
@@ -307,7 +335,10 @@ private:
     std::size_t released_bytes_ = 0;
     std::map<Address, std::pair<std::size_t, bool>> awaiting_access_; ///< With whether the memory is new.
     std::unordered_set<std::uint64_t> new_memory_;
-    std::map<Address, Pinned> pinned_;
+    HostMemory host_;
+    InPlace in_place_; ///< The last that the log has.
+    bool uses_pageable_ = false;
+    bool has_waited_ = false; ///< Since the last launch.
     std::unordered_map<void*, Executable> executables_;
 
     std::optional<Scratch> probe_spare_;
@@ -337,7 +368,7 @@ private:
 /// Whether it is 1, 2, 3, 4, 6, 8, 12 and so on.
 constexpr bool is_sparse_count(std::uint64_t count) { return count >> std::countr_zero(count) <= 3; }
 
-// launches.cpp
+// in_place.cpp
 bool is_readable(Address address);
 
 // transfers.cpp

@@ -72,6 +72,7 @@ void Agent::take_checkpoint(Lock& lock) {
     workshop_->copy(copies);
     doubts_.clear(); // From here on the file is no longer as it was.
     log_printed();
+    if (!has_waited_) check_for_writes();
     log_state(link_, {.is_checkpoint = 1}, scanned);
     const CheckpointHead head{static_cast<std::uint64_t>(std::chrono::nanoseconds(Clock::now() - start).count()),
                               direct > 0 ? 1U : 0U};

@@ -95,6 +95,7 @@ void Agent::print() {
 void Agent::note_wait() {
     if (!player_) return;
     log_printed();
+    check_for_writes();
     player_->find_printed(++waits_);
     print();
 }

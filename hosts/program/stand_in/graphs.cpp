@@ -9,6 +9,7 @@ std::optional<Agent::Node> Agent::node_of(const Graph::Node& given) {
     Node node{.kernel = kernel, .launch = given.launch};
     describe_launch(*kernel, given.shape, given.parameters, given.extra, node.entry);
     log_kernel(*kernel);
+    name_host_memory(*kernel, node.entry);
     return node;
 }
 
@@ -25,7 +26,6 @@ void Agent::instantiated(void* executable, const Graph& graph) {
         const Kernel* const kernel = node->kernel;
         const std::string_view arguments = std::string_view(node->entry).substr(sizeof(Launch));
         made.identity += node->identity();
-        pinned_to_watch(*kernel, arguments);
         for (const Pointer& pointer : pointers_in(*kernel, arguments))
             made.pointers.push_back({pointer.address, 0, pointer.real_width});
         code += kernel->code;
@@ -36,11 +36,17 @@ void Agent::instantiated(void* executable, const Graph& graph) {
     }
     // No driver promises to list the nodes in one order.
     std::ranges::stable_sort(made.unlogged, {}, &Node::identity);
+    constexpr const char* beside_the_device = "has a graph that writes to an array, or from the host to the host";
+    if (std::ranges::any_of(graph.filled, [&](Address to) { return host_.find(to) != nullptr; }))
+        note_limit(beside_the_device);
     for (const Copy& copy : graph.copies) {
+        if (regions_.find(copy.to.address) == nullptr && regions_.find(copy.from.address) == nullptr)
+            note_limit(beside_the_device);
         if (regions_.find(copy.to.address) == nullptr || regions_.find(copy.from.address) == nullptr)
             made.copies.push_back(copy);
         else if (!is_host_address(copy.to.address) && !is_host_address(copy.from.address))
-            made.identity += digest_of(raw(copy));
+            made.identity += digest_of(raw(std::array{copy.to, copy.from}),
+                                       digest_of(raw(std::array{copy.width, copy.height, copy.depth})));
     }
     // The name is all that the log keeps of most nodes, so it says their type as a declaration would.
     const char* type = !likely.is_known()   ? ""
@@ -101,6 +107,7 @@ int Agent::launch_graph(RealCall real, void* executable, void* stream) {
     const auto found = held ? executables_.find(executable) : executables_.end();
     if (!held || found == executables_.end()) return real();
     Executable& graph = found->second;
+    await_host_functions(*held, graph.copies, stream);
     std::string entry(raw(Launch{.call = {.thread = thread_name(), .identity = graph.identity},
                                  .kernel = graph.kernel->id,
                                  .code = graph.kernel->code,

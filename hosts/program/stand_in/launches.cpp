@@ -1,13 +1,9 @@
 #include "hosts/program/stand_in/agent.hpp"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 namespace replay::program {
 namespace {
 
 constexpr std::uint64_t watched_launches = 3;
-constexpr const char* writes_to_host = "has kernels that write to mapped host memory";
 
 /// Both vendors take the arguments packed too, as the value after the key 1 in a list of keys and values.
 const char* packed_arguments(void** extra) {
@@ -21,21 +17,7 @@ std::size_t packed_size(void** extra) {
     return size != nullptr ? *static_cast<const std::size_t*>(size) : 0;
 }
 
-std::uint64_t digest_of_ranges(std::span<const Vendor::Extent> ranges) {
-    std::uint64_t digest = 0;
-    for (const Vendor::Extent& range : ranges)
-        digest = digest_of({static_cast<const char*>(pointer_to(range.address)), range.size}, digest);
-    return digest;
-}
-
 } // namespace
-
-bool is_readable(Address address) {
-    char byte = 0;
-    const iovec to{&byte, 1};
-    const iovec from{pointer_to(address), 1};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
-}
 
 [[gnu::hot]] void Agent::describe_launch(const Kernel& kernel, const Shape& shape, void** parameters, void** extra,
                                          std::string& entry) {
@@ -87,44 +69,12 @@ std::vector<Pointer> Agent::pointers_in(const Kernel& kernel, std::string_view a
     return pointers;
 }
 
-/// A kernel may read the host's memory, which the program makes again on a resume, but must not write it. A pointer in
-/// a struct may be a stale one in its padding, so there a kernel's first launches are watched.
-std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::string_view arguments) {
-    constexpr std::size_t largest_watched = 16 << 20;
-    constexpr std::size_t page = 4096;
-    if (is_limited_) return {};
-    std::vector<Vendor::Extent> watched;
-    const auto watch = [&](Address address, const Pinned& block) {
-        if (kernel.launches < watched_launches && captures_ == 0)
-            watched.push_back({address, std::min(block.size, largest_watched)});
-    };
-    for (std::size_t offset = 0; offset + 8 <= arguments.size(); offset += 8) {
-        const Address address = word_at(arguments, offset);
-        if (!is_host_address(address)) continue;
-        const std::uint32_t number = kernel.signature.argument_at(offset);
-        const Argument argument = number > 0 ? kernel.signature.arguments[number - 1] : Argument();
-        if (argument.is_plain && argument.is_const) continue;
-        auto found = pinned_.upper_bound(address);
-        if (found == pinned_.begin() || (--found, address - found->first >= found->second.size)) {
-            // Some machines let a kernel use what malloc gave.
-            if (argument.is_pointer && kernel.launches < watched_launches && is_readable(address))
-                watch(address, {.size = page - address % page});
-            continue;
-        }
-        if (argument.is_plain || found->second.is_mapped) note_limit(writes_to_host);
-        watch(found->first, found->second);
-    }
-    if (kernel.launches < watched_launches) {
-        for (const auto& [address, block] : pinned_)
-            if (block.is_mapped) watch(address, block);
-    }
-    return watched;
-}
-
 [[gnu::hot]] int Agent::run(Lock& lock, const Pending& pending, std::string& entry) {
     Kernel& kernel = pending.kernel;
     log_kernel(kernel);
     const Player::Turn turn = take_turn(lock, Kind::launch, entry);
+    if (pending.parameters != nullptr) name_host_memory(kernel, entry);
+    const InPlace in_place = host_.at_launch();
     int result = 0;
     if (turn.is_skipped) {
         const auto recorded = turn.recorded->head<Launch>();
@@ -134,26 +84,27 @@ std::vector<Vendor::Extent> Agent::pinned_to_watch(const Kernel& kernel, std::st
         const bool checks = link_.plan().structs != Structs::trust;
         if (checks && pending.parameters != nullptr)
             doubt(Sender::key_of(recorded), check_arguments(pending, *turn.recorded, entry, is_rehearsing()));
+        check_in_place(in_place, *turn.recorded, entry);
         if (is_rehearsing()) require(pending.real(), "repeat a launch to test the program's arguments");
         if (checks && pending.parameters == nullptr)
             doubt(Sender::key_of(recorded), check_nodes(pending, *turn.recorded));
     } else {
         const bool may_wait = is_ours() && can_wait() && !is_faulted_;
-        std::vector<Vendor::Extent> watched;
-        if (!pinned_.empty() || kernel.launches < watched_launches)
-            watched = pinned_to_watch(kernel, std::string_view(entry).substr(sizeof(Launch)));
-        std::optional<std::uint64_t> before;
-        if (may_wait && !watched.empty()) attempt([&] { before = digest_of_ranges(watched); });
-        if (may_wait && !doubts_.empty() && pending.parameters != nullptr) settle(pending, entry);
-        if (may_wait && (turn.state.is_probe != 0 || is_in_window() || wants_sample(kernel))) {
-            result = run_probed(pending, entry, turn.recorded);
-        } else {
-            result = pending.real();
-            std::memcpy(&entry[offsetof(Call, result)], &result, sizeof result);
+        log_in_place(in_place);
+        const auto launch = [&] {
+            if (may_wait && !doubts_.empty() && pending.parameters != nullptr) settle(pending, entry);
+            if (may_wait && (turn.state.is_probe != 0 || is_in_window() || wants_sample(kernel)))
+                return run_probed(pending, entry, turn.recorded);
+            const int own = pending.real();
+            std::memcpy(&entry[offsetof(Call, result)], &own, sizeof own);
             link_.log(Kind::launch, entry);
-        }
-        if (before && attempt([] {}) && digest_of_ranges(watched) != *before) note_limit(writes_to_host);
+            return own;
+        };
+        result = may_wait && kernel.launches < watched_launches && !is_limited_
+                     ? run_watched(kernel, std::string_view(entry).substr(sizeof(Launch)), launch)
+                     : launch();
     }
+    has_waited_ = false;
     if (result == 0) ++kernel.launches, ++launches_;
     return result;
 }

@@ -151,20 +151,4 @@ void Agent::add_reader() {
     arena_.add_reader(vendor_.device_number());
 }
 
-void Agent::pinned(Vendor::Extent range) {
-    const Lock held = lock();
-    pinned_[range.address] = {.size = range.size};
-}
-
-void Agent::asked_for_mapping(Address address) {
-    const Lock held = lock();
-    if (const auto after = pinned_.upper_bound(address); after != pinned_.begin())
-        std::prev(after)->second.is_mapped = true;
-}
-
-void Agent::unpinned(Address address) {
-    const Lock held = lock();
-    pinned_.erase(address);
-}
-
 } // namespace replay::program

@@ -48,8 +48,7 @@ bool is_number(const Kernel& kernel, std::string_view arguments, std::size_t at)
 bool Agent::is_moved_pointer(Address recorded, Address own) {
     constexpr Address page = 4096;
     if (!is_host_address(recorded) || !is_host_address(own) || recorded % page != own % page) return false;
-    const auto after = pinned_.upper_bound(own);
-    if (after != pinned_.begin() && own - std::prev(after)->first < std::prev(after)->second.size) return true;
+    if (host_.find(own) != nullptr) return true;
     const Region* region = regions_.find(own);
     if (region == nullptr) return !vendor_.is_host(own);
     const Region* variable = player_->variable(region->key);
@@ -82,11 +81,9 @@ std::string Agent::check_arguments(const Pending& pending, const Entry& recorded
     if (theirs.size() != own.size()) player_->refuse(recorded, Kind::launch, made, launches_);
     if (has_state && kernel.signature.has_structs() && is_sparse_count(++padding.rehearsed) && can_wait())
         take_samples(pending, made);
-    if (theirs == own) return {};
+    if (theirs == own) return check_pageable(kernel, recorded, made);
     const std::vector<std::uint32_t> offsets = differing_bytes(kernel, theirs, own);
-    const Shape launched = Cursor(made).take<Launch>().shape;
-    const Grid blocks{launched[0], launched[1]};
-    if (offsets.empty() || (kernel.followed && !kernel.followed->may_load(link_, own, blocks, offsets))) return {};
+    if (!may_load(kernel, made, offsets)) return check_pageable(kernel, recorded, made);
     // The message is to name an argument that matters, so the known padding is evened out.
     std::string mismatch = mismatch_of(recorded, Kind::launch,
                                        made.substr(0, sizeof(Launch)) + with_bytes(theirs, own, offsets), launches_);
@@ -106,7 +103,7 @@ std::string Agent::check_arguments(const Pending& pending, const Entry& recorded
     // The unused part of a large array has numbers in every launch, and trying them all would take longer than the run.
     constexpr std::size_t large = 256;
     const bool may_be_member = (has_numbers || is_used) && !(padding.is_stale && own.size() >= large);
-    const std::uint64_t shape = digest_of(raw(launched));
+    const std::uint64_t shape = digest_of(raw(Cursor(made).take<Launch>().shape));
     Padding::OfShape& known = padding.by_shape[shape];
     known.is_harmless.resize(own.size());
     const bool is_new = may_be_member

@@ -40,8 +40,9 @@ void Player::find_call() {
 
 void Player::find_printed(std::uint64_t waits) {
     const auto is_due = [&] {
-        return head_.kind == Kind::printed ? head_.head<std::uint64_t>() <= waits
-                                           : !is_call(head_.kind) && head_.kind < Kind::printed;
+        return head_.kind == Kind::printed
+                   ? head_.head<std::uint64_t>() <= waits
+                   : !is_call(head_.kind) && (head_.kind < Kind::printed || head_.kind == Kind::in_place);
     };
     while (!is_exhausted_ && is_skipping() && (peek(), is_due())) pass();
 }
@@ -97,8 +98,8 @@ void Player::refuse(const Entry& recorded, Kind kind, std::string_view made, std
     link_.end(Kind::mismatch, mismatch_of(recorded, kind, made, launches));
 }
 
-std::string mismatch_of(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches) {
-    const MismatchHead head{launches, recorded.kind, kind, recorded.bytes.size(), {}};
+std::string mismatch_of(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches, Cause cause) {
+    const MismatchHead head{launches, recorded.kind, kind, recorded.bytes.size(), cause, {}};
     return std::string(raw(head)).append(recorded.bytes).append(made);
 }
 

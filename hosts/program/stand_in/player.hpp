@@ -65,6 +65,7 @@ private:
 };
 
 /// The bytes of a `mismatch` or a `doubt`.
-std::string mismatch_of(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches);
+std::string mismatch_of(const Entry& recorded, Kind kind, std::string_view made, std::uint64_t launches,
+                        Cause cause = Cause::call);
 
 } // namespace replay::program

@@ -22,21 +22,33 @@ std::uint64_t digest_of_rows(const Copy& copy, const Rows& rows) {
 /// The bytes of an upload that is as small as a struct, or none.
 std::string_view struct_in(const Copy& copy) {
     constexpr std::size_t largest_struct = 4096;
-    if (copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1) return {};
+    if (copy.is_to_array || copy.width > largest_struct || copy.width % 8 != 0 || copy.height * copy.depth != 1)
+        return {};
     return {static_cast<const char*>(pointer_to(copy.from.address)), copy.width};
 }
 
 /// An address in the host's memory differs from run to run, so in a struct those are left to check_upload().
-void digest_upload(const Copy& copy, const Regions& regions, Transfer& transfer) {
+/// Returns whether it holds a pointer to pinned memory.
+bool digest_upload(const Copy& copy, const Regions& regions, const HostMemory& host, Transfer& transfer) {
     if (struct_in(copy).empty()) {
-        transfer.content = transfer.placeless = digest_of_rows(copy, copy.from);
-        return;
+        // Each piece is searched while it is still in the cache.
+        constexpr std::size_t piece = 16 << 10;
+        bool has_pointer = false;
+        for_each_row(copy, copy.from, [&](std::span<char> row) {
+            for (std::size_t at = 0; at < row.size(); at += piece) {
+                const std::string_view bytes = std::string_view(row.data(), row.size()).substr(at, piece);
+                transfer.content = transfer.placeless = digest_of(bytes, transfer.content);
+                has_pointer = has_pointer || host.is_named_in(bytes);
+            }
+        });
+        return has_pointer;
     }
     std::vector<Address> words = without_addresses(struct_in(copy));
     transfer.content = digest_of(raw(words));
     for (Address& word : words)
         if (const Region* region = regions.find(word)) word -= region->address + 1;
     transfer.placeless = digest_of(raw(words));
+    return host.is_named_in(struct_in(copy));
 }
 
 void identify(Transfer& transfer, const Copy& copy) {
@@ -60,7 +72,7 @@ std::vector<Address> without_addresses(std::string_view bytes) {
 }
 
 /// The kind is `end` for a copy that does not concern the device's memory, or that the driver will refuse.
-Transfer Agent::describe(const Copy& copy, Kind& kind) {
+Transfer Agent::describe(const Copy& copy, Kind& kind, bool& names_host) {
     bool is_valid = copy.width * copy.height * copy.depth > 0;
     const auto place_of = [&](const Rows& rows) {
         const Region* region = regions_.find(rows.address);
@@ -71,17 +83,18 @@ Transfer Agent::describe(const Copy& copy, Kind& kind) {
         is_valid = is_valid && (region != nullptr || !Arena::holds(rows.address));
         return region != nullptr ? Place{region->key, rows.address - region->address} : Place{};
     };
-    Transfer transfer{
-        .to = place_of(copy.to), .from = place_of(copy.from), .size = copy.width * copy.height * copy.depth};
+    Transfer transfer{.to = copy.is_to_array ? Place() : place_of(copy.to),
+                      .from = place_of(copy.from),
+                      .size = copy.width * copy.height * copy.depth};
     kind = transfer.from.region == 0 ? Kind::upload : transfer.to.region == 0 ? Kind::download : Kind::change;
     // Another device's memory, for one, is no region and cannot be read by the host either.
-    if (is_valid && ((transfer.to.region == 0 && !vendor_.is_host(copy.to.address)) ||
+    if (is_valid && ((transfer.to.region == 0 && !copy.is_to_array && !vendor_.is_host(copy.to.address)) ||
                      (transfer.from.region == 0 && !vendor_.is_host(copy.from.address)))) {
         if (is_ours()) note_limit("copies device memory whose allocation was not seen");
         kind = Kind::change;
     }
-    if (!is_valid || (transfer.to.region == 0 && transfer.from.region == 0)) kind = Kind::end;
-    if (kind == Kind::upload) digest_upload(copy, regions_, transfer);
+    if (!is_valid || (transfer.to.region == 0 && transfer.from.region == 0 && !copy.is_to_array)) kind = Kind::end;
+    names_host = kind == Kind::upload && digest_upload(copy, regions_, host_, transfer);
     identify(transfer, copy);
     return transfer;
 }
@@ -92,13 +105,16 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
     bool is_skipped = false;
     for (const Copy& copy : copies) {
         Kind kind{};
-        Transfer transfer = describe(copy, kind);
+        bool names_host = false;
+        Transfer transfer = describe(copy, kind, names_host);
         if (kind == Kind::end) continue;
         const Player::Turn turn = take_turn(lock, kind, raw(transfer));
         handover_.note_copy();
+        if (names_host)
+            for_each_row(copy, copy.from, [&](std::span<char> row) { host_.name_all_in({row.data(), row.size()}); });
         std::string_view small_struct = kind == Kind::upload ? struct_in(copy) : std::string_view();
         if (turn.is_skipped) {
-            if (turn.recorded->head<Call>().result != 0) continue;
+            if (turn.recorded->head<Call>().result != 0 || copy.is_to_array) continue;
             is_skipped = true;
             if (!small_struct.empty() && proves()) check_upload(*turn.recorded, transfer, small_struct);
             // Later trials need the tables of pointers and the constants, which are small.
@@ -138,6 +154,7 @@ int Agent::transfer(Lock& lock, RealCall real, std::span<const Copy> copies, voi
 int Agent::copy(RealCall real, std::span<const Copy> copies, void* stream) {
     std::optional<Lock> held = enter(stream);
     if (!held) return real();
+    await_host_functions(*held, copies, stream);
     const int result = transfer(*held, real, copies, stream);
     // A blocking copy is one on the default stream.
     if (address_of(stream) <= 2) note_wait();
@@ -188,6 +205,17 @@ int Agent::in_turn(RealCall real) {
     return real();
 }
 
+int Agent::make_texture(RealCall real, Address memory, std::array<std::uint32_t, 3> settings) {
+    std::optional<Lock> held = enter();
+    if (!held) return real();
+    const Region* region = regions_.find(memory);
+    const Place place = region != nullptr ? Place{region->key, memory - region->address} : Place();
+    const Answer answer{.call = {.thread = thread_name(), .identity = digest_of(raw(settings), digest_of(raw(place)))}};
+    if (!take_turn(*held, Kind::turn, raw(answer)).is_skipped) link_.log(Kind::turn, raw(answer));
+    host_.name_all_in(raw(memory));
+    return real();
+}
+
 /// Allocators reuse memory by these answers. A loop that spins on one is logged only as it starts and ends.
 int Agent::poll(RealCall real, RealCall wait) {
     constexpr int not_ready = 600; // Both vendors' number.
@@ -200,6 +228,7 @@ int Agent::poll(RealCall real, RealCall wait) {
     answer.call.result = recorded == not_ready ? not_ready : recorded == 0 ? wait() : real();
     if (!turn.is_skipped && (answer.call.result != not_ready || ++failed_polls_ <= most_logged))
         link_.log(Kind::poll, raw(answer));
+    if (answer.call.result == 0) check_for_writes();
     return answer.call.result;
 }
 

@@ -34,6 +34,8 @@ public:
     virtual int synchronize() = 0;
     virtual bool is_capturing(void* stream) = 0;
     virtual bool is_host(Address address) = 0;
+    /// Whether kernels can use the host's memory without its being pinned.
+    virtual bool uses_pageable_memory() = 0;
 
     /// The program may ask for the last error of any call, so ours must leave none.
     virtual void forget_error() {}

@@ -90,6 +90,22 @@ __global__ void clip(float* field, Table table) {
     if (visits == 20) field[INDEX] *= table.factors[table.count - 1];
 }
 
+// These read the host's memory in place: through an argument, a struct, or a pointer in memory.
+struct Source {
+    float* values;
+};
+
+__global__ void absorb(float* field, const float* from) { field[INDEX] += from[INDEX]; }
+
+__global__ void absorb_source(float* field, Source source, int writes) {
+    field[INDEX] += source.values[INDEX];
+    if (writes != 0 && INDEX == 0) source.values[16] = field[0];
+}
+
+__global__ void absorb_stored(float* field, const float* const* from) { field[INDEX] += (*from)[INDEX]; }
+
+__global__ void keep(float** to, Source source) { *to = source.values; }
+
 __global__ void announce(const float* field, int step) { printf("the kernel has %d %a\n", step, field[5]); }
 
 MOCK_KERNEL(relax, _Z5relaxPfPKfifi)
@@ -105,4 +121,8 @@ MOCK_KERNEL(pulse, _Z5pulsePfi7Options)
 MOCK_KERNEL(spike, _Z5spikePf5Tablei)
 MOCK_KERNEL(lift, _Z4liftPfiPKf)
 MOCK_KERNEL(clip, _Z4clipPf5Table)
+MOCK_KERNEL(absorb, _Z6absorbPfPKf)
+MOCK_KERNEL(absorb_source, _Z13absorb_sourcePf6Sourcei)
+MOCK_KERNEL(absorb_stored, _Z13absorb_storedPfPKPKf)
+MOCK_KERNEL(keep, _Z4keepPPf6Source)
 MOCK_KERNEL(announce, _Z8announcePKfi)

@@ -13,8 +13,10 @@
 #include <fstream>
 #include <random>
 #include <sstream>
+#include <sys/mman.h>
 #include <thread>
 #include <unistd.h>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -116,6 +118,15 @@ void launch_kernel(const char* name, unsigned blocks, unsigned threads, Args... 
          nullptr);
 }
 
+void* graph_of(const auto& launch) {
+    void* graph = nullptr;
+    call("cuStreamBeginCapture", "hipStreamBeginCapture", stream, 2);
+    launch();
+    call("cuStreamEndCapture", "hipStreamEndCapture", stream, &graph);
+    call("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags", &graph, graph, 0ULL);
+    return graph;
+}
+
 struct Options {
     bool counts;
     double damping;
@@ -155,9 +166,54 @@ void launch_the_rare(int step, float* field) {
     launch_kernel("_Z4liftPfiPKf", 1, 8, field, use, factor);
 }
 
+float* allocate_on_host() {
+    const auto bytes = static_cast<std::size_t>(setting("HOST_BYTES", 256));
+    void* memory = nullptr;
+    if (setting("PAGEABLE") == 0)
+        call("cuMemHostAlloc", "hipHostMalloc", &memory, bytes, 0);
+    else
+        memory = mmap(reinterpret_cast<void*>(0x7c00'0000'0000), bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return static_cast<float*>(memory);
+}
+
+/// A kernel adds numbers that the host makes for each step. HOST is the way in which they reach it.
+void launch_from_the_host(int step, float* field) {
+    enum Way { argument = 1, in_struct, uploaded, kept, chained, in_graph, copied, copied_late, to_array };
+    const auto way = static_cast<Way>(setting("HOST"));
+    static float* const values = allocate_on_host();
+    static auto* const stored = allocate<float*>(8);
+    static float value = 0;
+    value = static_cast<float>(step == setting("HOST_AT", -1) ? 100 : step);
+    void (*const fill)(void*) = [](void*) { values[3] = value; };
+    way == copied_late ? call("cuLaunchHostFunc", "hipLaunchHostFunc", stream, fill, nullptr) : fill(nullptr);
+    values[40] = static_cast<float>(setting("HOST_UNUSED"));
+
+    const float* const from = values + (step == setting("HOST_SHIFT_AT", -1) ? 1 : 0);
+    if (way == argument) launch_kernel("_Z6absorbPfPKf", 1, 8, field, from);
+    if (way == in_struct)
+        launch_kernel("_Z13absorb_sourcePf6Sourcei", 1, 8, field, from, step == setting("HOST_WRITE_AT", -1) ? 1 : 0);
+    if (way == uploaded && step == 0) upload(stored, &from, sizeof from);
+    if (way == kept && step == 0) launch_kernel("_Z4keepPPf6Source", 1, 1, stored, from);
+    if (way == uploaded || way == kept) launch_kernel("_Z13absorb_storedPfPKPKf", 1, 8, field, stored);
+    if (way == chained) {
+        static void* const table = std::memcpy(allocate_on_host(), &from, sizeof from);
+        launch_kernel("_Z13absorb_storedPfPKPKf", 1, 8, field, table);
+    }
+    static void* graph = nullptr;
+    if (way == in_graph && step == 0) graph = graph_of([&] { launch_kernel("_Z6absorbPfPKf", 1, 8, field, from); });
+    if (way == in_graph) call("cuGraphLaunch", "hipGraphLaunch", graph, stream);
+    if (way == copied || way == copied_late) upload(stored, from, 64);
+    if (way == to_array) call("cuMemcpyHtoA", "hipMemcpyHtoA", stored, 0UL, from, 64UL); // The mock's arrays are plain.
+    if (way >= copied) launch_kernel("_Z6absorbPfPKf", 1, 8, field, stored);
+    call("cuStreamSynchronize", "hipStreamSynchronize", stream);
+    if (const float written = std::exchange(values[16], 0); written != 0) std::printf("written %a\n", written);
+}
+
 /// The kernels that only some tests have.
 void launch_the_rest(int step, float* field, float* total) {
     launch_the_rare(step, field);
+    if (setting("HOST") != 0) launch_from_the_host(step, field);
     static Options quiet; // Its padding is zeros.
     quiet.damping = setting("PULSE");
     if (setting("PULSE") != 0) launch_kernel("_Z5pulsePfi7Options", 1, 8, field, step, quiet);
@@ -293,13 +349,7 @@ void solve(int id) {
         table.factors[1] = static_cast<float>(setting("NODE"));
         launch_kernel("_Z4clipPf5Table", 1, 1, v, table);
     };
-    void* graph = nullptr;
-    if (setting("GRAPH") != 0) {
-        call("cuStreamBeginCapture", "hipStreamBeginCapture", stream, 2);
-        advance(0);
-        call("cuStreamEndCapture", "hipStreamEndCapture", stream, &graph);
-        call("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags", &graph, graph, 0ULL);
-    }
+    void* const graph = setting("GRAPH") != 0 ? graph_of([&] { advance(0); }) : nullptr;
     std::string printed;
     for (int step = 0; step < setting("STEPS", 40); ++step) {
         if (step == setting("CRASH_AT", -1)) crash();

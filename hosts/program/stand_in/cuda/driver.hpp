@@ -66,6 +66,11 @@ public:
                type == CU_MEMORYTYPE_HOST;
     }
 
+    bool uses_pageable_memory() override {
+        int can = 0;
+        return api().get_attribute(&can, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device_number()) == 0 && can != 0;
+    }
+
     std::string kernel_name(void* kernel) override {
         const char* name = nullptr;
         if (REAL(cuFuncGetName)(&name, static_cast<CUfunction>(kernel)) != CUDA_SUCCESS)

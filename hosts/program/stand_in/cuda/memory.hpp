@@ -48,7 +48,14 @@ HOOK(unreserve, cuMemAddressFree)(RealCall real, CUdeviceptr address, std::size_
     return agent().unreserve(real, {address, size});
 }
 
-HOOK(number_texture, cuTexObjectCreate, cuTexObjectDestroy)(RealCall real) { return agent().in_turn(real); }
+HOOK(make_texture, cuTexObjectCreate)(RealCall real, CUtexObject* /*made*/, const CUDA_RESOURCE_DESC* over,
+                                      const CUDA_TEXTURE_DESC* how) {
+    if (over == nullptr || how == nullptr) return real();
+    return agent().make_texture(real, over->resType >= CU_RESOURCE_TYPE_LINEAR ? over->res.linear.devPtr : 0,
+                                {how->addressMode[0], how->filterMode, how->flags});
+}
+
+HOOK(destroy_texture, cuTexObjectDestroy)(RealCall real) { return agent().in_turn(real); }
 
 HOOK(create, cuMemCreate)(RealCall real, CUmemGenericAllocationHandle* memory) {
     return if_done(real, [&] { agent().created(*memory); });
@@ -75,8 +82,8 @@ HOOK(pin, cuMemHostRegister_v2)(RealCall real, void* memory, std::size_t size) {
     return if_done(real, [&] { agent().pinned({address_of(memory), size}); });
 }
 
-HOOK(get_mapping, cuMemHostGetDevicePointer_v2)(RealCall real, CUdeviceptr* /*result*/, void* memory) {
-    return if_done(real, [&] { agent().asked_for_mapping(address_of(memory)); });
+HOOK(get_mapping, cuMemHostGetDevicePointer_v2)(RealCall real, CUdeviceptr* result, void* memory) {
+    return if_done(real, [&] { agent().asked_for_mapping(address_of(memory), *result); });
 }
 
 HOOK(unpin, cuMemFreeHost, cuMemHostUnregister)(RealCall real, void* memory) {

@@ -20,7 +20,12 @@ HOOK(copy_between, cuMemcpyPeer, cuMemcpyPeerAsync)(RealCall real, CUdeviceptr t
     return copy(real, to, from, size, stream);
 }
 
-/// An array is not a region, so what the host puts into one is simply copied again on a resume.
+HOOK(copy_to_array, cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2)(RealCall real, CUarray /*to*/, std::size_t /*offset*/,
+                                                           const void* from, std::size_t size,
+                                                           CUstream stream = nullptr) {
+    return agent().copy(real, to_array({.from = {address_of(from)}, .width = size}), stream_of(real, stream));
+}
+
 template <typename Described>
 Copy copy_of(const Described& given) {
     if (given.srcMemoryType == CU_MEMORYTYPE_ARRAY || given.dstMemoryType == CU_MEMORYTYPE_ARRAY) {
@@ -28,6 +33,9 @@ Copy copy_of(const Described& given) {
         if (given.srcMemoryType != CU_MEMORYTYPE_HOST && given.dstMemoryType != CU_MEMORYTYPE_HOST &&
             given.srcMemoryType != given.dstMemoryType && !driver().is_host(other))
             agent().limit("copies between CUDA arrays and device memory");
+        else if (given.srcMemoryType != CU_MEMORYTYPE_ARRAY)
+            return to_array(
+                pitched_copy(given, 0, given.srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(given.srcHost) : other));
         return {};
     }
     return pitched_copy(given, given.dstMemoryType == CU_MEMORYTYPE_HOST ? address_of(given.dstHost) : given.dstDevice,
@@ -68,6 +76,11 @@ HOOK(fill, cuMemsetD8_v2, cuMemsetD16_v2, cuMemsetD32_v2, cuMemsetD8Async, cuMem
 HOOK(write_value, cuStreamWriteValue32, cuStreamWriteValue32_v2, cuStreamWriteValue64,
      cuStreamWriteValue64_v2)(RealCall real, CUstream stream, CUdeviceptr to, auto value) {
     return fill(real, to, value, 1, stream);
+}
+
+HOOK(call_host, cuLaunchHostFunc, cuStreamAddCallback)(RealCall real) {
+    agent().added_host_function();
+    return real();
 }
 
 // What the host is told

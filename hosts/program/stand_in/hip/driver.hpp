@@ -84,6 +84,14 @@ public:
                type != hipMemoryTypeDevice;
     }
 
+    bool uses_pageable_memory() override {
+        int can = 0;
+        const auto ask = [&] {
+            return api().get_attribute(&can, hipDeviceAttributePageableMemoryAccess, device_number());
+        };
+        return quietly(ask) == 0 && can != 0;
+    }
+
     std::string kernel_name(void* /*kernel*/) override { return {}; } // Every way to get a kernel is hooked.
 
     std::optional<std::vector<Parameter>> parameters(void* kernel) override {

@@ -57,7 +57,7 @@ HOOK(unreserve, hipMemAddressFree)(RealCall real, void* address, std::size_t siz
     return agent().unreserve(real, {address_of(address), size});
 }
 
-HOOK(number_texture, hipCreateTextureObject, hipDestroyTextureObject)(RealCall real) { return agent().in_turn(real); }
+HOOK(destroy_texture, hipDestroyTextureObject)(RealCall real) { return agent().in_turn(real); }
 
 HOOK(create, hipMemCreate)(RealCall real, hipMemGenericAllocationHandle_t* memory) {
     return if_done(real, [&] { agent().created(address_of(*memory)); });
@@ -85,13 +85,21 @@ HOOK(pin, hipHostRegister)(RealCall real, void* memory, std::size_t size) {
     return if_done(real, [&] { agent().pinned({address_of(memory), size}); });
 }
 
-HOOK(get_mapping, hipHostGetDevicePointer)(RealCall real, void** /*result*/, void* memory) {
-    return if_done(real, [&] { agent().asked_for_mapping(address_of(memory)); });
+HOOK(get_mapping, hipHostGetDevicePointer)(RealCall real, void** result, void* memory) {
+    return if_done(real, [&] { agent().asked_for_mapping(address_of(memory), address_of(*result)); });
 }
 
 HOOK(unpin, hipHostFree, hipFreeHost, hipHostUnregister)(RealCall real, void* memory) {
     agent().unpinned(address_of(memory));
     return real();
+}
+
+HOOK(make_texture, hipCreateTextureObject)(RealCall real, hipTextureObject_t* /*made*/, const hipResourceDesc* over,
+                                           const hipTextureDesc* how) {
+    if (over == nullptr || how == nullptr) return real();
+    return agent().make_texture(
+        real, over->resType >= hipResourceTypeLinear ? address_of(over->res.linear.devPtr) : 0,
+        {how->addressMode[0], how->filterMode, how->readMode + (how->normalizedCoords != 0 ? 2U : 0U)});
 }
 
 LIMIT("uses managed memory", hipLibraryGetManaged);

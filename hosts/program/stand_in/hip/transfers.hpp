@@ -61,18 +61,30 @@ HOOK(copy_2d, hipMemcpy2D, hipMemcpy2DAsync)(RealCall real, void* to, std::size_
                         stream_of(real, stream));
 }
 
-/// An array is not a region, so what the host puts into one is simply copied again on a resume.
-inline Copy copy_with_array(const void* other) {
-    if (other != nullptr && !runtime().is_host(address_of(other)))
-        agent().limit("copies between arrays and device memory");
+/// `other` is the side that is no array.
+inline Copy copy_with_array(const void* other, const Copy& if_on_host = {}) {
+    if (other == nullptr || runtime().is_host(address_of(other))) return if_on_host;
+    agent().limit("copies between arrays and device memory");
     return {};
 }
 
-HOOK(copy_to_array, hipMemcpyToArray, hipMemcpy2DToArray, hipMemcpy2DToArrayAsync)(RealCall real, hipArray_t /*to*/,
-                                                                                   std::size_t /*x*/, std::size_t /*y*/,
-                                                                                   const void* from) {
-    copy_with_array(from);
-    return real();
+HOOK(copy_rows_to_array, hipMemcpy2DToArray,
+     hipMemcpy2DToArrayAsync)(RealCall real, hipArray_t /*to*/, std::size_t /*x*/, std::size_t /*y*/, const void* from,
+                              std::size_t pitch, std::size_t width, std::size_t height, hipMemcpyKind /*kind*/,
+                              hipStream_t stream = nullptr) {
+    const Copy rows = to_array({.from = {address_of(from), pitch}, .width = width, .height = height});
+    return agent().copy(real, copy_with_array(from, rows), stream_of(real, stream));
+}
+
+HOOK(copy_row_to_array, hipMemcpyHtoA, hipMemcpyHtoAAsync)(RealCall real, hipArray_t to, std::size_t x,
+                                                           const void* from, std::size_t size,
+                                                           hipStream_t stream = nullptr) {
+    return copy_rows_to_array(real, to, x, 0, from, size, size, 1, hipMemcpyDefault, stream);
+}
+
+HOOK(copy_to_array, hipMemcpyToArray)(RealCall real, hipArray_t to, std::size_t x, std::size_t /*y*/, const void* from,
+                                      std::size_t size) {
+    return copy_row_to_array(real, to, x, from, size);
 }
 
 HOOK(copy_from_array, hipMemcpyFromArray, hipMemcpy2DFromArray, hipMemcpy2DFromArrayAsync)(RealCall real, void* to) {
@@ -81,21 +93,27 @@ HOOK(copy_from_array, hipMemcpyFromArray, hipMemcpy2DFromArray, hipMemcpy2DFromA
 }
 
 inline Copy copy_of(const hipMemcpy3DParms& given) {
-    if (given.srcArray != nullptr || given.dstArray != nullptr)
-        return copy_with_array(given.srcArray != nullptr ? given.dstPtr.ptr : given.srcPtr.ptr);
+    if (given.srcArray != nullptr) return copy_with_array(given.dstPtr.ptr);
     const auto rows = [](const hipPitchedPtr& memory, const hipPos& at) {
         const std::size_t slice = memory.pitch * memory.ysize;
         return Rows{address_of(memory.ptr) + at.z * slice + at.y * memory.pitch + at.x, memory.pitch, slice};
     };
-    return {rows(given.dstPtr, given.dstPos), rows(given.srcPtr, given.srcPos), given.extent.width, given.extent.height,
-            given.extent.depth};
+    Copy copy{rows(given.dstPtr, given.dstPos), rows(given.srcPtr, given.srcPos), given.extent.width,
+              given.extent.height, given.extent.depth};
+    if (given.dstArray == nullptr) return copy;
+    // With an array, the width counts its elements.
+    hipChannelFormatDesc bits{};
+    quietly([&] { return REAL(hipGetChannelDesc)(&bits, given.dstArray); });
+    copy.width *= static_cast<std::size_t>(bits.x + bits.y + bits.z + bits.w) / 8;
+    return copy_with_array(given.srcPtr.ptr, to_array(copy));
 }
 
 inline Copy copy_of(const auto& given) {
     const void* const to = given.dstMemoryType == hipMemoryTypeHost ? given.dstHost : given.dstDevice;
     const void* const from = given.srcMemoryType == hipMemoryTypeHost ? given.srcHost : given.srcDevice;
     if (given.srcMemoryType == hipMemoryTypeArray) return copy_with_array(to);
-    if (given.dstMemoryType == hipMemoryTypeArray) return copy_with_array(from);
+    if (given.dstMemoryType == hipMemoryTypeArray)
+        return copy_with_array(from, to_array(pitched_copy(given, 0, address_of(from))));
     return pitched_copy(given, address_of(to), address_of(from));
 }
 
@@ -134,6 +152,11 @@ HOOK(fill_3d, hipMemset3D, hipMemset3DAsync)(RealCall real, hipPitchedPtr to, in
 HOOK(write_value, hipStreamWriteValue32, hipStreamWriteValue64)(RealCall real, hipStream_t stream, void* to,
                                                                 auto value) {
     return fill(real, to, value, 1, stream);
+}
+
+HOOK(call_host, hipLaunchHostFunc, hipStreamAddCallback)(RealCall real) {
+    agent().added_host_function();
+    return real();
 }
 
 // What the host is told
