@@ -28,6 +28,9 @@ inline constexpr std::string_view file_ring = "files";
 inline constexpr std::string_view machine_memory = "$machine";
 inline constexpr std::string_view machine_heap = "$machine.heap";
 
+/// The flag that a thread raises after a delay of zero. A design has it only if that can happen after time zero.
+inline constexpr std::string_view inactive_flag = "$inactive";
+
 /// Whether this program made a name up, for a peripheral, a stimulus or a helper register.
 constexpr bool is_generated_name(std::string_view name) { return name.starts_with('$'); }
 

@@ -79,13 +79,13 @@ void Effects::add_tracked_registers(Ref condition) {
     }
 }
 
-void Effects::emit(const std::function<Ref(const Trigger&)>& fired) {
+void Effects::emit(const Fired& fired, const Fired& prints) {
     const Ref running = as_.invert(as_.test(status()));
     tallies_.count(fired, running);
     std::vector<Firing> firings;
     for (std::uint32_t site = 0; site < design_.netlist.emits.size(); ++site) {
         const Emit& emit = design_.netlist.emits[site];
-        const Ref edge = fired(emit.trigger);
+        const Ref edge = (emit.ending == Ending::none ? prints : fired)(emit.trigger);
         if (emit.when_settled || as_.possible(edge) == 0) continue;
         fire({site, as_.both(as_.both(edge, running), machine_.flag(emit.enable))}, firings);
     }

@@ -21,8 +21,10 @@ public:
     void set_status(Ref status, Ref cause);
 
     void add_outputs(Ref condition);
-    /// One round's emits and tallies. `fired` gives the flag of a trigger.
-    void emit(const std::function<Ref(const Trigger&)>& fired);
+    /// Gives the flag of a trigger.
+    using Fired = std::function<Ref(const Trigger&)>;
+    /// One round's emits and tallies. `prints` is for the emits that do not end the instance.
+    void emit(const Fired& fired, const Fired& prints);
     /// The enable and the payload of each emit that waits to settle, by site.
     using Watched = std::map<std::uint32_t, Value>;
     Watched watch();

@@ -81,9 +81,9 @@ void Settler::take_samples(Ref condition) {
     }
 }
 
-void Settler::round_if(Ref condition) {
+void Settler::round_if(Ref condition, NotedEdges* noted) {
     const Ref always = std::exchange(acts_, condition);
-    take_edges(false);
+    take_edges(false, noted);
     acts_ = always;
 }
 
@@ -198,20 +198,34 @@ Settler::Outcome Settler::round(bool latches_last) {
     return take_edges(latches_last);
 }
 
-Settler::Outcome Settler::take_edges(bool latches_last) {
-    std::vector<Ref> rises;
-    std::vector<Ref> falls;
+Settler::Outcome Settler::take_edges(bool latches_last, NotedEdges* noted) {
+    const Ref looks = noted != nullptr ? as_.either(acts_, noted->adds) : acts_;
+    std::vector<std::array<Ref, 2>> turned(levels_.size());
+    std::vector<std::array<Ref, 2>> edges(levels_.size());
     for (std::size_t i = 0; i < levels_.size(); ++i) {
         const Ref before = to_flag(as_, machine_[levels_[i]]);
         const Ref now = machine_.flag(domains_.nets[i]);
-        // What decides whether the round acts comes last, so that a clock which stands still never looks at that.
-        rises.push_back(as_.strobe(as_.both(as_.both(as_.invert(before), now), acts_), true));
-        falls.push_back(as_.strobe(as_.both(as_.both(before, as_.invert(now)), acts_), true));
-        const Ref turns = as_.constant_of(acts_) ? acts_ : as_.both(as_.op(Code::bit_xor, before, now), acts_);
+        for (const std::size_t level : {1, 0}) {
+            Ref edge = turned[i].at(level) =
+                level == 1 ? as_.both(as_.invert(before), now) : as_.both(before, as_.invert(now));
+            if (noted != nullptr) {
+                Ref& flag = noted->flags[i].at(level);
+                const Ref waits = as_.either(flag, as_.both(edge, noted->adds));
+                edge = as_.either(edge, flag);
+                flag = as_.select(waits, as_.invert(acts_), as_.flag(false));
+            }
+            // What decides whether the round acts comes last, so that a clock which stands still never looks at that.
+            edges[i].at(level) = as_.strobe(as_.both(edge, acts_), true);
+        }
+        const Ref turns = as_.constant_of(looks) ? looks : as_.both(as_.op(Code::bit_xor, before, now), looks);
         machine_.set(levels_[i], {as_.select(turns, now, before), 1});
     }
-    const std::function<Ref(const Trigger&)> fired = [&](const Trigger& trigger) {
-        return (trigger.rising ? rises : falls)[domains_.domain_of[index_of(trigger.net)]];
+    const auto among = [&](const std::vector<std::array<Ref, 2>>& flags, const Trigger& trigger) {
+        return flags[domains_.domain_of[index_of(trigger.net)]][trigger.rising ? 1 : 0];
+    };
+    const Effects::Fired fired = [&](const Trigger& trigger) { return among(edges, trigger); };
+    const Effects::Fired prints = [&](const Trigger& trigger) {
+        return noted != nullptr ? as_.strobe(as_.both(among(turned, trigger), looks), true) : fired(trigger);
     };
 
     Outcome outcome;
@@ -226,7 +240,7 @@ Settler::Outcome Settler::take_edges(bool latches_last) {
             outcome.wrote = as_.either(outcome.wrote.value_or(edge), edge);
         }
     }
-    if (!look_) effects_.emit(fired);
+    if (!look_) effects_.emit(fired, prints);
 
     if (latches_last) settle_latches();
     for (std::uint32_t memory = 0; memory < writes.size(); ++memory) {

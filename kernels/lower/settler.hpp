@@ -2,6 +2,8 @@
 
 #include "kernels/lower/effects.hpp"
 
+#include <array>
+
 namespace replay::kernels {
 
 /// Carries out the rounds of design/netlist/netlist.hpp while the program is written, rather than while it runs.
@@ -26,8 +28,13 @@ public:
     const std::vector<Slot>& levels() const { return levels_; }
     /// Returns whether it needed a loop.
     bool settle_latches();
-    /// A round without its latches, if the condition holds.
-    void round_if(Ref condition);
+    /// The edges that have come before a delay of zero, and wait for the next round.
+    struct NotedEdges {
+        Ref adds{};                            ///< Whether this step adds to them, in place of a round.
+        std::vector<std::array<Ref, 2>> flags; ///< For the fall and the rise of each domain.
+    };
+    /// A round without its latches, if the condition holds. It brings `noted` up to date, which may be null.
+    void round_if(Ref condition, NotedEdges* noted);
     /// Whether an asynchronous load is yet to act.
     Ref has_pending_load();
     void take_samples(Ref condition);
@@ -62,7 +69,7 @@ private:
     void settle(bool after_clocks);
     Outcome latch_pass();
     Outcome round(bool latches_last);
-    Outcome take_edges(bool latches_last);
+    Outcome take_edges(bool latches_last, NotedEdges* noted = nullptr);
     std::vector<std::pair<Target, Value>> read_flops(const std::function<Ref(const Trigger&)>& fired);
     void update(const Target& target, const Value& value, Outcome& outcome);
     Value latch_inputs(const Latch& latch);

@@ -51,7 +51,7 @@ public:
         apply_changes();
         settler_.settle_latches();
         decide();
-        settler_.round_if(looks_);
+        take_round();
         conclude();
         effects_.tallies().end_cycle();
         const Ref attends = write_state();
@@ -210,6 +210,7 @@ private:
         Ref changed = as_.flag(false);
         Ref has_edges = settler_.has_pending_load();
         const std::vector<std::array<bool, 2>> used = replay::machine::used_edges(design_);
+        const bool has_zero_delays = replay::machine::has_zero_delays(netlist_);
         for (std::size_t i = 0; i < used.size(); ++i) {
             const Ref now = machine_.flag(design_.domains.nets[i]);
             const Ref turned = as_.op(Code::bit_xor, now, to_flag(as_, machine_[settler_.levels()[i]]));
@@ -217,16 +218,19 @@ private:
             if (used[i][0] || used[i][1])
                 has_edges = any(has_edges, used[i][0] && used[i][1] ? turned : all(turned, used[i][1] ? now : no(now)));
             first_levels_.push_back(now);
+            for (std::size_t level = 0; has_zero_delays && level < 2; ++level)
+                if (used[i].at(level))
+                    has_edges = any(has_edges, noted_.try_emplace({i, level}, flag()).first->second.now);
         }
         const Ref clocks_first = all(goes, no(active), processes_.clocks_are_late ? as_.flag(false) : pending_.now);
-        const Ref inactive = all(no(active), no(clocks_first), wants(Phase::inactive));
-        looks_ = all(goes, no(active), no(clocks_first), no(inactive));
+        inactive_ = all(no(active), no(clocks_first), wants(Phase::inactive));
+        looks_ = all(goes, no(active), no(clocks_first), no(inactive_));
         const Ref commits = all(looks_, wants(Phase::commit));
         const Ref has_round = all(looks_, any(has_edges, commits, pending_.now));
         const Ref is_still = all(looks_, no(has_round));
         const Ref late = all(is_still, wants(Phase::late));
         is_idle_ = all(is_still, no(late));
-        calls_ = any(active, inactive, commits, late);
+        calls_ = any(active, inactive_, commits, late);
         toggles_next_ = any(clocks_first, all(has_round, pending_.now));
 
         const Word rounds = keep(word_bits);
@@ -236,13 +240,22 @@ private:
 
         Ref request = as_.spread(any(changed, has_edges, pending_.now), replay::machine::logic_is_busy);
         for (const auto& [flag, phase] : {std::pair(active, Phase::active),
-                                          {inactive, Phase::inactive},
+                                          {inactive_, Phase::inactive},
                                           {commits, Phase::commit},
                                           {late, Phase::late}})
             request = as_.either(request, as_.spread(flag, static_cast<Word>(phase)));
         request_ = request;
         for (const Processes::Input& input : processes_.inputs) inputs_.push_back(machine_.value(input.net));
         before_round_ = machine_.snapshot().state.slots;
+    }
+
+    void take_round() {
+        if (noted_.empty()) return settler_.round_if(looks_, nullptr);
+        Settler::NotedEdges edges{.adds = inactive_};
+        edges.flags.assign(levels_.size(), {as_.flag(false), as_.flag(false)});
+        for (const auto& [edge, flag] : noted_) edges.flags[edge.first].at(edge.second) = flag.now;
+        settler_.round_if(looks_, &edges);
+        for (const auto& [edge, flag] : noted_) put(flag, edges.flags[edge.first].at(edge.second));
     }
 
     /// All that follows when the time step is over.
@@ -394,6 +407,7 @@ private:
     Flag toggles_;   ///< The clocks that are due turn.
     Flag pending_;   ///< They are due, and wait for timers.
     Flag called_;
+    std::map<std::pair<std::size_t, std::size_t>, Flag> noted_; ///< As Settler::NotedEdges, for those in use.
     Word status_ = 0;
     std::vector<Word> levels_;
     std::vector<Value> at_start_;
@@ -414,6 +428,7 @@ private:
     Ref is_alive_{};
     Ref request_{};
     Ref calls_{};
+    Ref inactive_{};
     Ref looks_{}; ///< At the edges, which it takes if there are any.
     Ref is_idle_{};
     Ref is_restless_{};

@@ -1,6 +1,7 @@
 #include "kernels/machine/placed.hpp"
 
 #include "design/netlist/history.hpp"
+#include "design/netlist/reserved_names.hpp"
 #include "kernels/machine/bundles.hpp"
 #include "kernels/page_tables.hpp"
 
@@ -138,6 +139,10 @@ std::vector<Word> place_processes(const PlacedDesign& design) {
 bool may_run_ahead(const Netlist& netlist) {
     return netlist.processes->samples.empty() && std::ranges::none_of(netlist.emits, &Emit::when_settled) &&
            !has_cell(netlist, Op::time);
+}
+
+bool has_zero_delays(const Netlist& netlist) {
+    return std::ranges::count(netlist.processes->variables, inactive_flag, &Processes::Variable::name) != 0;
 }
 
 bool skips_idle_cycles(const PlacedDesign& design, bool is_tracked) {

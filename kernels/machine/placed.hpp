@@ -13,6 +13,8 @@ std::vector<Word> place_processes(const PlacedDesign& design);
 bool may_run_ahead(const Netlist& netlist);
 /// Whether a cycle in which no timer is due changes nothing but the image's cycle.
 bool skips_idle_cycles(const PlacedDesign& design, bool is_tracked);
+/// Whether a thread may go on from a delay of zero while edges wait for their round.
+bool has_zero_delays(const Netlist& netlist);
 /// For each domain, whether anything acts on its falling edge, and on its rising edge.
 std::vector<std::array<bool, 2>> used_edges(const PlacedDesign& design);
 

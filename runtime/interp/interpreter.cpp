@@ -21,7 +21,7 @@ Ticks edges_until(const Clock& clock, Ticks time) {
 
 Interpreter::Interpreter(const PlacedDesign& design, std::span<const std::uint32_t> tracked)
     : design_(design), netlist_(design.netlist), nets_(design), history_(design, tracked),
-      levels_(design.domains.nets.size()), turned_(levels_.size()) {
+      levels_(design.domains.nets.size()), turned_(levels_.size()), noted_(levels_.size()) {
     for (std::uint32_t site = 0; site < netlist_.emits.size(); ++site) {
         if (netlist_.emits[site].when_settled) watched_.emplace_back(site, Bits());
     }
@@ -29,6 +29,7 @@ Interpreter::Interpreter(const PlacedDesign& design, std::span<const std::uint32
     machine_.emplace(design);
     used_edges_ = machine::used_edges(design);
     sensed_.resize(netlist_.processes->senses.size());
+    has_zero_delays_ = machine::has_zero_delays(netlist_);
     runs_ahead_ = machine::may_run_ahead(netlist_);
     skips_idle_cycles_ = machine::skips_idle_cycles(design, !tracked.empty());
 }
@@ -153,7 +154,7 @@ void Interpreter::read_round() {
     read_flops();
     read_writes();
     run_tallies();
-    run_emits();
+    run_emits(true);
     if (on_round) on_round();
 }
 
@@ -190,6 +191,10 @@ void Interpreter::find_edges(Cause cause) {
 }
 
 bool Interpreter::fired(const Trigger& trigger) const {
+    return has_turned(trigger) || noted_[design_.domains.domain_of[index_of(trigger.net)]][trigger.rising ? 1 : 0];
+}
+
+bool Interpreter::has_turned(const Trigger& trigger) const {
     const std::uint32_t domain = design_.domains.domain_of[index_of(trigger.net)];
     return turned_[domain] != 0 && (levels_[domain] != 0) == trigger.rising;
 }
@@ -199,7 +204,7 @@ void Interpreter::read_flops() {
         return std::ranges::find_if(flop.loads, [&](const AsyncLoad& load) { return nets_.high(load.active); });
     };
     for (std::size_t domain = 0; domain < turned_.size(); ++domain) {
-        if (turned_[domain] == 0) continue;
+        if (turned_[domain] == 0 && !noted_[domain][0] && !noted_[domain][1]) continue;
         for (const std::uint32_t index : design_.domains.flops[domain]) {
             const Flop& flop = netlist_.flops[index];
             if (fired(flop.trigger) && active_load(flop) == flop.loads.end()) stage_update(flop.target, flop.data);
@@ -233,11 +238,13 @@ void Interpreter::run_tallies() {
     }
 }
 
-void Interpreter::run_emits() {
+void Interpreter::run_emits(bool is_round) {
     if (status_of(image_) != Status::running) return;
     for (std::uint32_t site = 0; site < netlist_.emits.size(); ++site) {
         const Emit& emit = netlist_.emits[site];
-        if (!emit.when_settled && fired(emit.trigger) && nets_.high(emit.enable)) fire(site);
+        if (emit.when_settled) continue;
+        const bool wakes = emit.ending == Ending::none ? has_turned(emit.trigger) : is_round && fired(emit.trigger);
+        if (wakes && nets_.high(emit.enable)) fire(site);
     }
 }
 

@@ -76,6 +76,7 @@ private:
     Bits held_by(const Flop& flop);
     void undo_resets();
     bool has_pending_load();
+    void note_edges();
     void copy_inputs();
     void call(machine::Phase phase, bool is_busy, std::uint64_t horizon);
     void take_samples();
@@ -96,7 +97,9 @@ private:
     void read_flops();
     void read_writes();
     void run_tallies();
-    void run_emits();
+    bool has_turned(const Trigger& trigger) const;
+    /// Those that end the instance fire only in a round.
+    void run_emits(bool is_round);
     Bits watched(const Emit& emit);
     void note_watched();
     void run_settled_emits(bool first);
@@ -122,11 +125,13 @@ private:
     std::vector<Bits> sensed_;
     std::uint64_t now_ = 0;
     bool runs_ahead_ = false;
+    bool has_zero_delays_ = false;
     bool skips_idle_cycles_ = false;
     bool is_starting_ = false; ///< Whether it is in time zero, where an ending waits for cycle 0.
 
     std::vector<std::uint8_t> levels_; ///< For each domain, as of the last round.
     std::vector<std::uint8_t> turned_;
+    std::vector<std::array<bool, 2>> noted_;              ///< The falls and rises that wait for the next round.
     std::vector<std::pair<std::uint32_t, Bits>> watched_; ///< The sites that wait to settle, and their last values.
     std::vector<Word> staged_;
     std::vector<Update> updates_;

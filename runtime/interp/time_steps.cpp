@@ -5,7 +5,7 @@
 //
 //   1. The machine runs the threads that a timer, a sense or another thread has woken.
 //   2. The clocks that are due turn, so that flops see what timers have assigned with `=`.
-//   3. The machine runs the threads that wait with `#0`.
+//   3. Logic notes its edges and prints what those print, and the machine runs the threads that wait with `#0`.
 //   4. Logic takes a round, and with it the machine commits its nonblocking assignments.
 //   5. The machine runs its late regions: assertions, programs, strobes, and final blocks.
 //
@@ -148,6 +148,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
         undo_.clear();
         if (!settle_latches()) {
             for (const auto& [offset, before] : std::views::reverse(undo_)) image_[offset] = before;
+            std::ranges::fill(noted_, std::array<bool, 2>{});
             return nets_.cones().change_all();
         }
         const bool alive = is_alive();
@@ -158,7 +159,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
         for (std::size_t i = 0; i < levels_.size(); ++i) {
             const std::uint8_t level = nets_.high(design_.domains.nets[i]) ? 1 : 0;
             has_changed |= level != levels_[i];
-            has_edges |= level != levels_[i] && used_edges_[i].at(level);
+            has_edges |= (level != levels_[i] && used_edges_[i].at(level)) || noted_[i][0] || noted_[i][1];
         }
         const auto run = [&](Phase phase) {
             call(phase, has_changed || has_edges || clocks_are_due, horizon);
@@ -172,6 +173,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             turn_clocks();
         } else if (wants(Phase::inactive)) {
             copy_inputs();
+            if (has_zero_delays_) note_edges();
             run(Phase::inactive);
         } else if (const bool commits = wants(Phase::commit); commits || has_edges || clocks_are_due) {
             if (commits) copy_inputs();
@@ -179,6 +181,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             read_round();
             commit_round();
             std::ranges::fill(turned_, 0);
+            std::ranges::fill(noted_, std::array<bool, 2>{});
             if (commits) run(Phase::commit);
             if (!commits && ++rounds == design_.domains.round_limit) {
                 first_changed_ = UINT32_MAX;
@@ -192,6 +195,14 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             run(Phase::late);
         }
     }
+}
+
+/// A thread may take them back before the next round.
+void Interpreter::note_edges() {
+    find_edges(Cause::clocks);
+    run_emits(false);
+    for (std::size_t i = 0; i < levels_.size(); ++i)
+        noted_[i].at(levels_[i]) |= std::exchange(turned_[i], 0) != 0 && used_edges_[i].at(levels_[i]);
 }
 
 /// Notes those that fire for the machine, and returns whether there are any.

@@ -226,6 +226,28 @@ std::vector<std::uint32_t> Bindings::first_watches(const Thread& thread) {
     return watches;
 }
 
+std::pair<std::uint32_t, std::uint32_t> Bindings::zero_delay_flags() {
+    if (!late_)
+        late_ = {state.events.hidden_register(std::string(inactive_flag), Bits(1), {}),
+                 state.events.hidden_register("$resuming", Bits(1), {})};
+    return {of_register(terms.cell(late_->inactive).index), of_register(terms.cell(late_->resuming).index)};
+}
+
+std::optional<LateState> Bindings::late_state() const {
+    std::optional<LateState> late = late_;
+    if (!late) return late;
+    for (const auto& [key, number] : known_) {
+        // Hidden registers, such as those of `force`, all count.
+        const auto [use, index, rail] = key;
+        if (use != Use::reg && (use != Use::state || !roles.is_late(index))) continue;
+        const Processes::Variable& variable = processes.variables[number];
+        if (variable.home == Home::memory) late->memories.insert(variable.index);
+        for (std::uint32_t i = 0; variable.home == Home::registers && i < variable.count; ++i)
+            late->registers.insert(variable.index + i);
+    }
+    return late;
+}
+
 std::uint32_t Bindings::add_site(std::string_view ring, const Origin& origin) {
     const std::uint32_t index = ring_named(netlist_, ring);
     netlist_.rings[index].printed = ring == display_ring;

@@ -7,6 +7,7 @@
 // The machine itself fires the watches of what only it can change. Logic senses the edges of all the rest.
 #pragma once
 
+#include "design/process/link/held_values.hpp"
 #include "design/process/link/state.hpp"
 
 namespace replay::process {
@@ -54,6 +55,11 @@ public:
     std::vector<std::uint32_t> first_watches(const Thread& thread);
     bool runs_at_time_zero(const Thread& thread) const { return wakenings_.at(thread).at_time_zero; }
 
+    /// The machine's numbers for LateState::inactive and LateState::resuming.
+    std::pair<std::uint32_t, std::uint32_t> zero_delay_flags();
+    /// Nothing unless those were asked for.
+    std::optional<LateState> late_state() const;
+
     /// Room in the machine's memory, counted from where its variables start.
     std::uint32_t reserve(std::uint64_t words);
     /// A verbatim emit.
@@ -82,6 +88,7 @@ private:
     std::map<std::tuple<std::uint32_t, machine::Edge, std::uint32_t>, std::uint32_t> senses_;
     std::map<Thread, Wakening> wakenings_;
     std::map<std::uint32_t, Term> known_flags_; ///< By variable.
+    std::optional<LateState> late_;
     std::uint64_t reserved_ = 0;
 };
 

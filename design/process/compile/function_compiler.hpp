@@ -127,11 +127,13 @@ private:
     // waits.cpp
     Slot ticks_of(ValueId delay);
     void leave(BlockId block);
+    void delay(BlockId block);
     void wait(BlockId block);
     bool wait_directly(BlockId block, Label done);
     /// Null unless this is the function of a guarded thread.
     const ThreadGuard* guard() const;
     void note_busy(bool is_busy);
+    void defer_flag(std::uint32_t flag, const Slot& value);
     void watch_reads(ValueId first, ValueId end);
     void watch(std::optional<std::uint32_t> number) {
         if (number) emit(Op::watch, 0, 0, *number);
@@ -146,6 +148,7 @@ private:
     const Module& module_;
     const Function& function_;
 
+    std::optional<std::set<BlockId>> zero_delays_;
     Origin origin_;
     std::uint32_t frame_words_ = machine::frame_header_words;
     std::map<std::size_t, std::vector<std::uint32_t>> free_; ///< By their words.

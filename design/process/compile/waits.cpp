@@ -4,6 +4,8 @@
 // has changed, works its events out again, and compares them with what they were.
 #include "design/process/compile/function_compiler.hpp"
 
+#include "design/process/link/zero_delays.hpp"
+
 #include <algorithm>
 
 namespace replay::process {
@@ -21,6 +23,30 @@ FunctionCompiler::Slot FunctionCompiler::ticks_of(ValueId delay) {
     return apply(Op::multiply, count, number(64, factor));
 }
 
+/// See held_values.hpp.
+void FunctionCompiler::delay(BlockId block) {
+    const Process* process = unit_.process ? &module_.processes[*unit_.process] : nullptr;
+    if (!zero_delays_)
+        zero_delays_ =
+            zero_delays(module_, unit_.function, process != nullptr && process->kind == Process::Kind::initial);
+    const Slot ticks = ticks_of(function_.blocks[block].exit.operands[0]);
+    emit(Op::delay, 64, 0, ticks.at);
+    if (!zero_delays_->contains(block) || !bindings_.roles.lasts() ||
+        std::ranges::any_of(module_.processes, &Process::in_program))
+        return;
+    const Label done = label();
+    jump(done, Op::jump_if, apply(Op::any, ticks));
+    const auto [inactive, resuming] = bindings_.zero_delay_flags();
+    const Slot high = number(1, 1);
+    const Slot low = number(1, 0);
+    emit(Op::settle, 0);
+    for (const std::uint32_t flag : {inactive, resuming}) emit(Op::store, 1, 0, flag, high.at);
+    emit(Op::settle, 0);
+    emit(Op::store, 1, 0, resuming, low.at);
+    defer_flag(inactive, low);
+    place(done);
+}
+
 void FunctionCompiler::leave(BlockId block) {
     const Exit& exit = function_.blocks[block].exit;
     switch (exit.kind) {
@@ -35,7 +61,7 @@ void FunctionCompiler::leave(BlockId block) {
         wait(block);
         if (block == 0) note_busy(true);
         break;
-    case Exit::Kind::delay: emit(Op::delay, 64, 0, ticks_of(exit.operands[0]).at); break;
+    case Exit::Kind::delay: delay(block); break;
     case Exit::Kind::join: emit(Op::join, 0, 0, exit.number.value_or(machine::none)); break;
     case Exit::Kind::yield: emit(Op::yield, 0, 0, exit.number.value_or(0)); break;
     default: return end(exit);
@@ -75,6 +101,10 @@ void FunctionCompiler::note_busy(bool is_busy) {
     const std::uint32_t flag = bindings_.of_register(bindings_.terms.cell(state).index);
     const Slot value = number(1, is_busy ? 1 : 0);
     if (is_busy) emit(Op::store, 1, 0, flag, value.at);
+    defer_flag(flag, value);
+}
+
+void FunctionCompiler::defer_flag(std::uint32_t flag, const Slot& value) {
     const Slot found = temporary(place_bits);
     emit(Op::variable_place, 0, found.at, flag);
     emit(Op::defer, 1, 0, found.at, value.at, machine::none);

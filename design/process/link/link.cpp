@@ -144,6 +144,8 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
         add_effects(hierarchy, drivers, early.effects, linked.cycle_clock, has_finals, state, terms, diagnostics);
     if (roles.has_machine()) compile_processes(bindings, finishing, diagnostics);
     state.finish();
+    if (const std::optional<LateState> late = bindings.late_state())
+        hold_values(*late, state.lagging, state.events, terms);
     if (roles.has_machine()) netlist.processes = std::move(bindings).finish();
     choose_sparse_memories(netlist);
     diagnostics.check();

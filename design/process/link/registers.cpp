@@ -188,11 +188,10 @@ void State::connect(const Piece& piece, Rail rail) {
             data = data ? terms_.mux(written, data, value) : value;
             enable = terms_.either(enable, written);
         }
-        if (drivers_.lags(piece))
-            netlist_.flops.push_back(
-                {bits, {terms_.net(never), true}, terms_.net(data), {{terms_.net(enable), terms_.net(data)}}});
-        else
-            netlist_.latches.push_back({bits, terms_.net(enable), terms_.net(data)});
+        if (!drivers_.lags(piece)) return netlist_.latches.push_back({bits, terms_.net(enable), terms_.net(data)});
+        lagging.insert(bits.reg);
+        netlist_.flops.push_back(
+            {bits, {terms_.net(never), true}, terms_.net(data), {{terms_.net(enable), terms_.net(data)}}});
         return;
     }
     Term runs = never;

@@ -64,8 +64,11 @@ void Roles::decide() {
         }
         apply_rules();
         if (lasts_ && !has_moved_) rule_out_sampled_memories();
-        if (lasts_ && !has_moved_)
-            for (const Thread& thread : flops_before_zero_delays(hierarchy_, habits, *flow_, early_)) move(thread);
+        if (lasts_ && !has_moved_) {
+            LateChanges changes = find_late_changes(hierarchy_, habits, *flow_, early_);
+            for (const Thread& thread : changes.flops) move(thread);
+            late_ = std::move(changes.variables);
+        }
         if (has_delays && !has_moved_)
             for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
     } while (has_moved_);
@@ -245,6 +248,7 @@ void Roles::apply_rules() {
         }
         for (const std::uint32_t each : own.yields&& own.lets_time_pass ? own.read : own.awaited)
             raced.push_back(flow_->node(thread, each));
+        std::ranges::copy(read_after_zero_delays(hierarchy_, habits, *flow_, thread), std::back_inserter(raced));
     }
     std::vector<bool> marks(hierarchy_.variables());
     for (const std::uint32_t node : flow_->mark_sources(std::move(raced), marks)) {

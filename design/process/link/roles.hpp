@@ -31,6 +31,8 @@ public:
     Wakening wakening(const Thread& thread) { return wakening_of(hierarchy_, habits, *flow_, thread); }
     /// Whether it is a primitive whose output changes before the nonblocking assignments.
     bool is_early(const Thread& thread) const { return early_.contains(thread); }
+    /// Whether the machine may assign it after a delay of zero, while flops are yet to read their data.
+    bool is_late(std::uint32_t variable) const { return late_.contains(variable); }
     /// Whether any logic, or anything outside, can change the variable.
     bool is_changed_by_logic(std::uint32_t variable) const;
 
@@ -58,6 +60,7 @@ private:
     std::vector<bool> is_shared_;
     std::set<std::uint32_t> private_;
     std::set<Thread> early_;
+    std::set<std::uint32_t> late_;
     bool has_machine_ = false;
     bool lasts_ = false;
     bool has_moved_ = false;

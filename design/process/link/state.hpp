@@ -34,6 +34,7 @@ public:
     /// The bits of a variable as they were when the last time step ended.
     Term sampled(const Span& bits) override;
     std::vector<Processes::Sample> samples;
+    std::set<std::uint32_t> lagging; ///< The registers that follow a combinational block one round late.
     void add_write_ports();
     /// Builds all that is pending. Nothing may be stamped afterwards.
     void finish();

@@ -14,7 +14,7 @@ Term behind_wires(const Terms& terms, Term term) {
 
 Term Substitution::operator()(const Term& term) {
     constexpr std::uint32_t deepest = 10'000;
-    if (terms_.is_constant(term) || depth_ == deepest) return term;
+    if (terms_.is_constant(term) || depth_ == deepest || (stays_ && stays_(term))) return term;
     // A loop ends at the term as it is.
     if (const auto [entry, added] = known_.try_emplace(term.net, term); !added) return entry->second;
     const Cell cell = terms_.cell(term);

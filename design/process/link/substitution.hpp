@@ -13,12 +13,17 @@ public:
     /// Gives what stands for a state, a memory read at this entry, an undriven wire or another cell with no arguments.
     using Replace = std::function<Term(const Term& source, const Term& entry)>;
 
-    Substitution(Terms& terms, Replace replace) : terms_(terms), replace_(std::move(replace)) {}
+    /// Whether a term is known to depend on nothing that is replaced.
+    using Stays = std::function<bool(const Term&)>;
+
+    Substitution(Terms& terms, Replace replace, Stays stays = {})
+        : terms_(terms), replace_(std::move(replace)), stays_(std::move(stays)) {}
     Term operator()(const Term& term);
 
 private:
     Terms& terms_;
     Replace replace_;
+    Stays stays_;
     std::unordered_map<std::uint32_t, Term> known_;
     std::uint32_t depth_ = 0;
 };

@@ -52,6 +52,7 @@ class Scope:
 
     def delay(self, ticks: int) -> str:
         forms = [self.amount(ticks)] * 6 + [f"{ticks}ns", f"({self.amount(2 * ticks)} / 2.0)"]
+        forms += [f'({self.amount(ticks)} + $test$plusargs("absent"))'] * (1 if ticks else 6)
         if self.precision == "1ns" and ticks > 0:
             forms.append(f"{(ticks + Decimal(self.rng.choice(['0.3', '-0.4']))) / TIMESCALES[self.unit]:f}")
         return f"#{self.rng.choice(forms)}"

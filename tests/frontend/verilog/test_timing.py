@@ -33,3 +33,11 @@ def test_only_what_others_read_of_a_carried_value_needs_a_thread(replay, tmp_pat
         (tmp_path / "tb.sv").write_text(source.replace("#(1) seen", f"#({shown}) seen"))
         replay("run", "tb.sv", "--backend", "interp", "-o", "run.ckpt", "--force")
         assert (replay("show", "run.ckpt", "--at", 3, "$machine[0]", status=None).returncode == 0) == has_machine
+
+
+def test_flops_behind_a_computed_delay_stay_logic(bench, replay):
+    """Only logic reads a held value. Icarus prints the same."""
+    body = """reg clk = 0, d = 0, q = 0; int n; always #5 clk = ~clk; always @(posedge clk) q <= d;
+        initial begin n = $test$plusargs("x"); #5; #(n) d = 1; #2 $display("%0d", q); #20 $finish; end"""
+    assert bench(body, "-o", "run.ckpt").stdout == "0\n"
+    assert list(replay.show("run.ckpt", 1, "$held*")) == ["$held(d)"]

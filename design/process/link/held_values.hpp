@@ -1,0 +1,28 @@
+// Keeps flops from seeing what changes after a delay of zero, if their edge came before it.
+//
+// A thread that goes on from such a delay raises the flag `$inactive`, which falls with the next nonblocking
+// assignments. Flops read what may change meanwhile through latches, `$held(name)`, which that flag closes.
+//
+//     initial begin #5; #(n) d = 1; end           always @* if (!$inactive) $held(d) = d;
+//     always @(posedge clk) q <= d;               always @(posedge clk) q <= $held(d);
+//
+// A clock that may itself change then has latches of its own, which also open from its edge until the next thread goes
+// on from such a delay. Each thread marks that with a pulse of `$resuming`.
+#pragma once
+
+#include "design/process/link/events.hpp"
+
+namespace replay::process {
+
+struct LateState {
+    Term inactive;
+    Term resuming;
+    // What the machine may change under the first flag.
+    std::set<std::uint32_t> registers;
+    std::set<std::uint32_t> memories;
+};
+
+/// All stamping must be over. `lagging` has the registers that combinational blocks assign with `<=`.
+void hold_values(const LateState& late, const std::set<std::uint32_t>& lagging, Events& events, Terms& terms);
+
+} // namespace replay::process
