@@ -5,6 +5,5 @@ replay_embed(replay_kernels machine_source machine/*.inc machine/host.hpp machin
 target_link_libraries(replay_kernels PUBLIC replay_design)
 
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
-find_path(BOOST_INCLUDE_DIR boost/unordered/concurrent_flat_map.hpp REQUIRED)
-target_include_directories(replay_kernels SYSTEM PUBLIC ${BOOST_INCLUDE_DIR} PRIVATE ${XBYAK_INCLUDE_DIR})
+target_include_directories(replay_kernels SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
 target_compile_options(replay_kernels PRIVATE -mpopcnt) # Profiles are bit sets.

@@ -7,9 +7,10 @@
 namespace replay {
 namespace {
 
-std::uint64_t cell_hash(Op op, std::uint32_t width, std::uint32_t index, std::span<const std::byte> rest) {
+std::uint32_t cell_hash(Op op, std::uint32_t width, std::uint32_t index, std::span<const std::byte> rest) {
     constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-    return Digest::of(rest).low + ((std::uint64_t{width} << 32 | index) * odd) + static_cast<std::uint64_t>(op);
+    const std::uint64_t head = (std::uint64_t{width} << 32 | index) * odd + static_cast<std::uint64_t>(op);
+    return static_cast<std::uint32_t>(Digest::of(rest).low + (head * odd >> 32));
 }
 
 } // namespace
@@ -37,23 +38,26 @@ NetId Builder::append(Op op, std::uint32_t width, std::vector<NetId> args, std::
 
 NetId Builder::cell(Op op, std::uint32_t width, std::vector<NetId> args, std::uint32_t index) {
     if (!folds_) return append(op, width, std::move(args), index);
-    const std::uint64_t hash = cell_hash(op, width, index, std::as_bytes(std::span(args)));
-    for (auto [each, end] = built_.equal_range(hash); each != end; ++each) {
-        const Cell& other = netlist_.cell(each->second);
-        if (other.op == op && other.width == width && other.index == index && other.args == args) return each->second;
+    for (std::uint32_t key = cell_hash(op, width, index, std::as_bytes(std::span(args)));; ++key) {
+        const auto [entry, added] = built_.try_emplace(key);
+        if (added) return entry->second = append(op, width, std::move(args), index);
+        const Cell& other = netlist_.cell(entry->second);
+        if (other.op == op && other.width == width && other.index == index && other.args == args) return entry->second;
     }
-    return built_.emplace(hash, append(op, width, std::move(args), index))->second;
 }
 
 NetId Builder::constant(const Bits& value) {
-    const std::uint32_t bits = value.width();
-    const std::uint64_t hash = folds_ ? cell_hash(Op::constant, bits, 0, std::as_bytes(value.words())) : 0;
-    for (auto [each, end] = built_.equal_range(hash); each != end; ++each)
-        if (const Bits* other = constant_value(each->second); other != nullptr && *other == value) return each->second;
-    netlist_.constants.push_back(value);
-    const NetId net = append(Op::constant, bits, {}, static_cast<std::uint32_t>(netlist_.constants.size() - 1));
-    if (folds_) built_.emplace(hash, net);
-    return net;
+    const auto add = [&, bits = value.width()] {
+        netlist_.constants.push_back(value);
+        return append(Op::constant, bits, {}, static_cast<std::uint32_t>(netlist_.constants.size() - 1));
+    };
+    if (!folds_) return add();
+    for (std::uint32_t key = cell_hash(Op::constant, value.width(), 0, std::as_bytes(value.words()));; ++key) {
+        const auto [entry, added] = built_.try_emplace(key);
+        if (added) return entry->second = add();
+        if (const Bits* other = constant_value(entry->second); other != nullptr && *other == value)
+            return entry->second;
+    }
 }
 
 void Builder::drive(NetId wire, NetId value) {

@@ -3,6 +3,7 @@
 #include "design/netlist/netlist.hpp"
 #include "state/image/widening.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <span>
 #include <unordered_map>
 
@@ -76,7 +77,8 @@ private:
     Netlist& netlist_;
     bool folds_;
     Origin origin_;
-    std::unordered_multimap<std::uint64_t, NetId> built_; ///< By the hash of the cell, or of a constant's value.
+    /// By the hash of the cell, or of a constant's value. If another has that, by the next number that is free.
+    boost::unordered_flat_map<std::uint32_t, NetId> built_;
 };
 
 } // namespace replay
