@@ -10,6 +10,8 @@ namespace {
 constexpr std::uint64_t most_unrolled_turns = 1U << 22;
 /// Beyond these, a thread is better off running its loops itself.
 constexpr std::uint64_t most_guarded_turns = 256;
+/// Of the entries of memories. A clocked block with more has a loop over a memory, which is to stay a loop.
+constexpr std::uint64_t most_accesses = 1U << 13;
 
 /// Gives equal leaves one cell.
 class LeafTable {
@@ -126,7 +128,12 @@ private:
         return value;
     }
 
+    void count_access() {
+        if (++accesses_ > most_accesses && out_.is_clocked) throw Declined{};
+    }
+
     Term read_entry(std::uint32_t variable, const Term& entry, View view) override {
+        count_access();
         const Shape& shape = module_.variables[variable].shape;
         Term value = terms_.source(Op::read, shape.entry_width(), variable, entry);
         if (view == View::others || !usage_.blocking.contains(variable)) return value;
@@ -154,6 +161,7 @@ private:
 
     void write_entry(std::uint32_t variable, const Term& entry, const Value& data, const Term& mask,
                      bool is_deferred) override {
+        count_access();
         out_.entry_writes.push_back({variable, is_deferred, entry, data.bits, mask});
         if (is_deferred) return;
         WritesByEntry& writes = blocking_writes_[variable];
@@ -331,6 +339,7 @@ private:
     Logic out_;
     std::vector<Span> reads_;
     std::unordered_map<std::uint32_t, WritesByEntry> blocking_writes_; ///< By variable.
+    std::uint64_t accesses_ = 0;
     Term halted_ = never;
     bool has_waited_ = false;
     bool is_strobing_ = false;
