@@ -98,10 +98,31 @@ void add_signals(const Hierarchy& hierarchy, State& state, Terms& terms, std::ve
     }
 }
 
+/// `$exit` is translated as `$finish`, which it is only in a design's one program.
+void check_exits(const Hierarchy& hierarchy, Diagnostics& diagnostics) {
+    const auto is_exit = [](const Message& message) { return message.reason == "$exit"; };
+    const auto has_exit = [&](const Module& module) { return std::ranges::any_of(module.messages, is_exit); };
+    if (std::ranges::none_of(hierarchy.design.modules, has_exit)) return;
+    const auto programs = std::ranges::count_if(hierarchy.instances, [](const Instance& instance) {
+        return std::ranges::any_of(instance.module->processes, &Process::in_program);
+    });
+    for (const Thread& thread : hierarchy.threads) {
+        const Module& module = hierarchy.module(thread);
+        if (hierarchy.process(thread).in_program && programs == 1) continue;
+        for_each_reached(module, hierarchy.process(thread).function, [&](std::uint32_t function) {
+            for (const Instruction& each : module.functions[function].instructions)
+                if (each.code == Code::print && is_exit(module.messages[each.index]))
+                    diagnostics.error(each.origin, "$exit can be simulated only in a design's one program; use "
+                                                   "$finish, or let the program's initial blocks end");
+        });
+    }
+}
+
 } // namespace
 
 Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagnostics) {
     Hierarchy hierarchy(design, options.prefix);
+    check_exits(hierarchy, diagnostics);
     // Without a clock, the inputs change once in each cycle of the default length.
     constexpr std::uint64_t default_grid = 5'000'000;
     Roles roles(hierarchy, options.clock_grid != 0 ? options.clock_grid : default_grid,

@@ -19,6 +19,14 @@ REFUSALS = {
         "event a, b;\ninitial a = b;",
         "an event can stand for another only as a port, an input or by its declaration",
     ),
+    "exit from a module": (
+        "\ninitial $exit;",
+        "$exit can be simulated only in a design's one program; use $finish, or let the program's initial blocks end",
+    ),
+    "exit from one of two programs": (
+        "program a; initial #9; endprogram a one(); b two();\nprogram b; initial $exit; endprogram",
+        "$exit can be simulated only in a design's one program; use $finish, or let the program's initial blocks end",
+    ),
     "C++": ('\ninitial $c("exit(0);");', "C++ in $c cannot be simulated; leave it out with `ifdef"),
     "shared charge": (
         "trireg a; wire b = t[0];\ntranif1 (a, b, clk);",
