@@ -104,6 +104,7 @@ private:
         is_only_at_zero_ &= code != Code::call;
         habits_.lets_time_pass |= code >= Code::fork;
         habits_.yields |= code == Code::strobe;
+        habits_.loads_files |= code == Code::load_file;
         if (code == Code::constant)
             habits_.mentions_z |= module_.constants[instruction.index].z.width() != 0 && instruction.is_stored;
         if (code == Code::match && static_cast<Match>(instruction.index) == Match::identical)

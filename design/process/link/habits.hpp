@@ -49,6 +49,7 @@ struct Habits {
     bool yields = false;               ///< Whether it may run late in a time step, after `#0` or in a strobe.
     bool has_later_zero_delay = false; ///< When it may have waited.
     bool awaits_references = false;
+    bool loads_files = false;
     bool prints = false;
     bool prints_time = false;
     bool has_effects = false; ///< On more than variables.

@@ -218,7 +218,8 @@ void Roles::apply_rules() {
     for (const Thread& thread : hierarchy_.threads) {
         const Habits& own = habits[thread];
         if (hierarchy_.role(thread) == Role::compiled) {
-            if ((is_timed() && needs_order(thread)) ||
+            // A testbench's firmware is to change its image, and not what is compiled.
+            if ((is_timed() && needs_order(thread)) || (own.loads_files && (has_machine_ || is_timed())) ||
                 (lasts_ && hierarchy_.process(thread).kind == ProcessKind::final) ||
                 (own.prints_time && hierarchy_.design.time_format_varies))
                 move(thread);

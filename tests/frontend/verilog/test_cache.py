@@ -134,6 +134,24 @@ def test_a_damaged_entry_is_made_again(work, tmp_path):
     assert simulate(work).stdout == BEFORE
 
 
+@pytest.mark.parametrize("ending", ["initial #20 $finish;", "always @(negedge clk) if ($time > 15) $finish;"])
+def test_firmware_that_a_plain_initial_block_loads_compiles_nothing(work, tmp_path, ending):
+    (work / "tb.sv").write_text(f"""module tb; reg clk = 0, at = 0; always #5 clk = !clk; reg [7:0] rom[0:1];
+        initial $readmemh("rom.hex", rom);
+        always @(posedge clk) begin $display(rom[at]); at <= !at; end
+        {ending}
+        endmodule""")
+    printed = []
+
+    def test(firmware):
+        (work / "rom.hex").write_text(firmware)
+        printed.append(Replay(work)("run", "tb.sv", "--backend", "cpu").stdout.split())
+
+    test("1 2")
+    assert not was_compiled(tmp_path / "cache", lambda: test("3 4"))
+    assert printed == [["1", "2"], ["3", "4"]]
+
+
 def test_a_testbench_takes_other_plusargs_and_firmware_as_it_is(work, tmp_path):
     (work / "tb.sv").write_text("""module tb; reg [7:0] rom[0:0]; int more;
         initial begin void'($value$plusargs("more=%d", more)); $readmemh("rom.hex", rom); $display(rom[0] + more); end
