@@ -91,7 +91,7 @@ private:
         std::vector<Slot> before;
         for (const Processes::Sense& sense : processes.senses)
             machine_.set(before.emplace_back(machine_.add_slot()), machine_.value(sense.net));
-        machine_.set(machine_.doubt, {as_.flag(false), 1});
+        machine_.begin_prediction();
         settler_.predict([&] {
             for (std::size_t i = 0; i < before.size(); ++i) {
                 const Processes::Sense& sense = processes.senses[i];

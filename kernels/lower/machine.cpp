@@ -22,6 +22,7 @@ Machine::Machine(Assembler& as, const PlacedDesign& design)
     state_.stores.resize(netlist_.memories.size());
     state_.records.resize(netlist_.tables.size());
     for (Slot* slot : {&cycle, &time, &seed, &instance, &next_free, &doubt}) *slot = add_slot();
+    while (pretended_.size() < netlist_.memories.size()) pretended_.push_back(add_slot());
 }
 
 const Value& Machine::value(NetId net) {
@@ -44,8 +45,8 @@ Value Machine::compute(const Cell& cell) {
     case Op::instance: return (*this)[instance];
     case Op::time: return (*this)[time];
     case Op::read:
-        if (const auto store = pretended_.find(cell.index); store != pretended_.end())
-            set(doubt, {as_.either(to_flag(as_, (*this)[doubt]), store->second), 1});
+        if (const Value& stored = (*this)[pretended_[cell.index]]; stored.width() != 0)
+            set(doubt, {as_.either(to_flag(as_, (*this)[doubt]), to_flag(as_, stored)), 1});
         return memories_.read(cell.index, argument(0));
     case Op::receive: return memories_.receive(cell.index, argument(0), (*this)[cycle]);
     case Op::slice: return argument(0).slice(cell.index, cell.width);
@@ -93,10 +94,20 @@ void Machine::store(std::uint32_t memory, const EntryWrite& write) {
     cones_.change_memory(memory);
 }
 
+void Machine::begin_prediction() {
+    set(doubt, {as_.flag(false), 1});
+    for (const Slot slot : pretended_) set(slot, {as_.flag(false), 1});
+}
+
 void Machine::pretend_store(std::uint32_t memory, Ref happens) {
-    Ref& any = pretended_.try_emplace(memory, happens).first->second;
-    any = as_.either(any, happens);
+    set(pretended_[memory], {as_.either(to_flag(as_, (*this)[pretended_[memory]]), happens), 1});
+    ++state_.stores[memory];
     cones_.change_memory(memory);
+}
+
+void Machine::forget() {
+    cones_.change_all();
+    for (const Slot slot : pretended_) set(slot, {});
 }
 
 std::uint32_t Machine::add_notes(std::size_t count) {

@@ -72,15 +72,14 @@ public:
     /// several times, to find which slots it changes.
     void loop(std::uint64_t turns, const std::function<Ref()>& body);
 
+    /// Clears `doubt`, and what pretend_store() has noted.
+    void begin_prediction();
     /// While a cycle is only predicted, in place of a store. `doubt` is set if a read may then have missed it.
     void pretend_store(std::uint32_t memory, Ref happens);
     Slot doubt{};
 
     /// For the start of a part of the program that no value can enter.
-    void forget() {
-        cones_.change_all();
-        pretended_.clear();
-    }
+    void forget();
 
 private:
     Value compute(const Cell& cell);
@@ -91,8 +90,8 @@ private:
     Cones cones_;
     std::vector<Value> values_;
     State state_;
-    std::map<std::uint32_t, Ref> pretended_;
-    std::uint64_t turns_ = 1; ///< The product of those of the loops that are open.
+    std::vector<Slot> pretended_; ///< By memory. They have no width outside a prediction.
+    std::uint64_t turns_ = 1;     ///< The product of those of the loops that are open.
 };
 
 } // namespace replay::kernels
