@@ -16,8 +16,8 @@ def test_a_sweep_on_the_mock_equals_the_interpreters(mock_rocm, tmp_path, case, 
 
 
 @pytest.mark.parametrize("backend", ["cpu", "hip"])
-@pytest.mark.parametrize("case", ["zero_after_delays", "zero_before_clocks"])
-def test_compiled_code_orders_delays_of_zero_as_the_interpreter_does(mock_rocm, tmp_path, case, backend):
+@pytest.mark.parametrize("case", ["zero_after_delays", "zero_before_clocks", "latch_ports"])
+def test_compiled_code_orders_a_time_step_as_the_interpreter_does(mock_rocm, tmp_path, case, backend):
     design = testbenches.prepare(SOURCES[case], tmp_path)
     testbenches.runs_alone(design, backend, Replay(tmp_path, mock_rocm, timeout=300))
 

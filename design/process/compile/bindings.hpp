@@ -7,7 +7,6 @@
 // The machine itself fires the watches of what only it can change. Logic senses the edges of all the rest.
 #pragma once
 
-#include "design/process/link/held_values.hpp"
 #include "design/process/link/state.hpp"
 
 namespace replay::process {

@@ -36,6 +36,19 @@ bool is_busy(const Hierarchy& hierarchy, Roles& roles, const Thread& thread) {
             (!first.summary && first.operands.empty() && std::ranges::any_of(roles.habits[thread].edges, is_clock)));
 }
 
+/// A thread that only raises a flag.
+void add_starter(Bindings& bindings, const Term& flag) {
+    Processes& processes = bindings.processes;
+    constexpr std::uint32_t word = machine::frame_header_words;
+    processes.starts.push_back({static_cast<std::uint32_t>(processes.functions.size()), machine::detached});
+    processes.functions.push_back({static_cast<std::uint32_t>(processes.code.size()), word + 1});
+    processes.code.insert(processes.code.end(),
+                          {{machine::Code::number, 1, word, 1},
+                           {machine::Code::store, 1, 0, bindings.of_register(bindings.terms.cell(flag).index), word},
+                           {machine::Code::give}});
+    processes.origins.resize(processes.code.size());
+}
+
 /// A thread that runs the final blocks when logic finishes.
 void add_finisher(Bindings& bindings, const Term& finishing) {
     Processes& processes = bindings.processes;
@@ -102,6 +115,7 @@ void compile_processes(Bindings& bindings, const Term& finishing, Diagnostics& d
         for (auto [each, end] = units.scopes.equal_range(path); each != end; ++each, ++processes.code[pc].c)
             processes.scopes.push_back(each->second);
     }
+    if (bindings.state.started) add_starter(bindings, bindings.state.started);
     // A program needs an instruction, for its endings to name.
     if (finishing != never || processes.code.empty()) add_finisher(bindings, finishing);
 }

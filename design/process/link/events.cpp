@@ -17,6 +17,11 @@ void Events::clock(const Term& state, const Trigger& trigger, const Term& data) 
     netlist_.flops.push_back({.target = {terms_.cell(state).index, 0}, .trigger = trigger, .data = terms_.net(data)});
 }
 
+void Events::follow(const Term& state, const Term& value) {
+    clock(state, {terms_.net(never), true}, state);
+    netlist_.flops.back().loads = {{terms_.net(always), terms_.net(value)}};
+}
+
 std::vector<Sense> Events::stamped(const Thread& thread) {
     std::vector<Sense> events = hierarchy_.logic(thread).events;
     for (std::size_t index = 0; Sense& event : events) {
@@ -41,8 +46,7 @@ Term Events::delayed(const Thread& thread, const Term& own, const Term& value, b
     }
     const Origin origin = Hierarchy::placed(thread.instance, hierarchy_.logic(thread).process->origin);
     const Term copy = hidden_register(name, start ? Bits::ones(value.width) : Bits(value.width), origin);
-    clock(copy, {terms_.net(never), true}, copy);
-    netlist_.flops.back().loads = {{terms_.net(always), net}};
+    follow(copy, value);
     return entry->second = copy;
 }
 

@@ -45,6 +45,8 @@ public:
     Term hidden_register(std::string name, const Bits& initial, const Origin& origin);
     /// Adds a flop for a whole hidden register.
     void clock(const Term& state, const Trigger& trigger, const Term& data);
+    /// Makes a whole hidden register take a value in every round.
+    void follow(const Term& state, const Term& value);
 
 private:
     Term delayed(const Thread& thread, const Term& own, const Term& value, bool start);

@@ -54,8 +54,9 @@ std::vector<std::uint32_t> Flow::clock_nodes(const Thread& thread) const {
 }
 
 bool Flow::is_latch(const Thread& thread) const {
-    return is_combinational(thread) && std::ranges::any_of(hierarchy_.logic(thread).writes,
-                                                           [](const Write& write) { return write.written != always; });
+    const Logic& logic = hierarchy_.logic(thread);
+    const auto may_keep = [](const Write& write) { return write.written != always; };
+    return is_combinational(thread) && (!logic.entry_writes.empty() || std::ranges::any_of(logic.writes, may_keep));
 }
 
 bool Flow::is_combinational(const Thread& thread) const {

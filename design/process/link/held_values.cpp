@@ -166,17 +166,19 @@ private:
 
 } // namespace
 
-void hold_values(const LateState& late, const std::set<std::uint32_t>& lagging, Events& events, Terms& terms) {
+void hold_values(const LateState& late, const Lagging& lagging, Events& events, Terms& terms) {
     Holder holder(late, events, terms);
     Netlist& netlist = terms.builder().netlist();
     for (Flop& flop : netlist.flops) {
-        if (lagging.contains(flop.target.reg)) continue;
+        if (lagging.registers.contains(flop.target.reg)) continue;
         for (AsyncLoad& load : flop.loads) holder.hold(load, flop.trigger);
         if (!terms.is_constant(terms.term(flop.trigger.net))) holder.hold(flop.data, flop.trigger);
     }
-    for (Memory& memory : netlist.memories)
-        for (WritePort& port : memory.writes)
+    for (std::uint32_t memory = 0; memory < netlist.memories.size(); ++memory) {
+        if (lagging.memories.contains(memory)) continue;
+        for (WritePort& port : netlist.memories[memory].writes)
             for (NetId* net : {&port.entry, &port.data, &port.mask}) holder.hold(*net, port.trigger);
+    }
     for (Tally& tally : netlist.tallies)
         for (NetId* net : {&tally.enable, &tally.key}) holder.hold(*net, tally.trigger);
     // Other emits fire before the delay is over.

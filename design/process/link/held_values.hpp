@@ -22,7 +22,13 @@ struct LateState {
     std::set<std::uint32_t> memories;
 };
 
-/// All stamping must be over. `lagging` has the registers that combinational blocks assign with `<=`.
-void hold_values(const LateState& late, const std::set<std::uint32_t>& lagging, Events& events, Terms& terms);
+/// What combinational blocks assign with `<=`. Those run again after each change, so nothing is held for them.
+struct Lagging {
+    std::set<std::uint32_t> registers;
+    std::set<std::uint32_t> memories;
+};
+
+/// All stamping must be over.
+void hold_values(const LateState& late, const Lagging& lagging, Events& events, Terms& terms);
 
 } // namespace replay::process

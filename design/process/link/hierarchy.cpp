@@ -122,12 +122,19 @@ void Hierarchy::tell_names_apart() {
     }
 }
 
-/// A memory can be written only at an edge. Of the arrays that could be one, a small one is made of registers if it is
-/// not used as a RAM is. Stored runs depend on this choice, since it decides the names that key random initial values.
+/// A memory can be written only at an edge, or by a level port. Of the arrays that could be one, a small one is made of
+/// registers if it is not used as a RAM is. Stored runs depend on this choice, since it decides the names that key
+/// random initial values.
 void Hierarchy::choose_memories(Diagnostics& diagnostics) {
     constexpr std::uint64_t most_registers = 1024;
     const auto is_small = [&](std::uint32_t variable) {
         return declaration(variable).shape.elements() <= most_registers;
+    };
+    const auto is_latch_ram = [&](std::uint32_t variable) {
+        constexpr std::uint32_t least_depth = 8;
+        const Variable& array = declaration(variable);
+        return allows_level_ports && !array.is_scratch && array.shape.depth() >= least_depth &&
+               array.shape.entry_width() < max_net_width / 4;
     };
     is_memory_.resize(bound_.size());
     for (std::uint32_t variable = 0; variable < bound_.size(); ++variable) {
@@ -152,7 +159,7 @@ void Hierarchy::choose_memories(Diagnostics& diagnostics) {
             continue;
         rule_out(usage.unlike_ram, is_small);
         rule_out(process.reset_arrays, [](std::uint32_t) { return true; });
-        rule_out(usage.deferred, [&](std::uint32_t) { return !usage.is_clocked; });
+        rule_out(usage.deferred, [&](std::uint32_t variable) { return !usage.is_clocked && !is_latch_ram(variable); });
         rule_out(usage.blocking,
                  [&](std::uint32_t variable) { return !usage.is_clocked || declaration(variable).is_scratch; });
     }

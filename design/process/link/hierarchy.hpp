@@ -65,6 +65,8 @@ public:
     void set_guarded(const Thread& thread, bool is) { instances[thread.instance].is_guarded[thread.process] = is; }
     /// For an array whose elements must each be a register.
     void rule_out_memory(std::uint32_t variable) { no_memories_.insert(variable); }
+    /// See level_ports.hpp.
+    bool allows_level_ports = false;
     std::uint32_t follow(std::uint32_t instance, const Route& route) const;
 
     // As the netlist has them.

@@ -406,6 +406,7 @@ std::vector<Term> ModuleLogic::inputs(std::vector<Term> roots, std::span<const T
 std::vector<Term> ModuleLogic::inputs(const Logic& logic, std::span<const Term> known) const {
     std::vector<Term> roots;
     for (const Write& write : logic.writes) roots.insert(roots.end(), {write.value, write.written});
+    for (const EntryWrite& write : logic.entry_writes) roots.insert(roots.end(), {write.entry, write.data, write.mask});
     for (const Effect& effect : logic.effects) {
         roots.push_back(effect.enable);
         roots.insert(roots.end(), effect.values.begin(), effect.values.end());

@@ -189,7 +189,7 @@ void State::connect(const Piece& piece, Rail rail) {
             enable = terms_.either(enable, written);
         }
         if (!drivers_.lags(piece)) return netlist_.latches.push_back({bits, terms_.net(enable), terms_.net(data)});
-        lagging.insert(bits.reg);
+        lagging.registers.insert(bits.reg);
         netlist_.flops.push_back(
             {bits, {terms_.net(never), true}, terms_.net(data), {{terms_.net(enable), terms_.net(data)}}});
         return;

@@ -3,6 +3,7 @@
 #include "design/process/link/delay_folding.hpp"
 #include "design/process/link/drivers.hpp"
 #include "design/process/link/guards.hpp"
+#include "design/process/link/level_ports.hpp"
 #include "design/process/link/rounds.hpp"
 #include "design/process/link/zero_delays.hpp"
 
@@ -23,6 +24,8 @@ Roles::Roles(Hierarchy& hierarchy, std::uint64_t outside, bool may_run_dry, Diag
         clocks = find_clock_generators(hierarchy, habits, flow());
         for (const ClockGenerator& clock : clocks) hierarchy.set_role(clock.thread, Role::clock);
     }
+    hierarchy.allows_level_ports =
+        std::ranges::any_of(hierarchy.threads, std::bind_front(&Roles::outlasts_time_zero, this));
     decide();
 }
 
@@ -35,6 +38,11 @@ void Roles::move(const Thread& thread) {
     if (hierarchy_.role(thread) != Role::compiled) return;
     hierarchy_.set_role(thread, Role::machine);
     has_moved_ = true;
+}
+
+bool Roles::outlasts_time_zero(const Thread& thread) {
+    return hierarchy_.role(thread) == Role::machine &&
+           (hierarchy_.process(thread).kind > ProcessKind::initial || habits[thread].lets_time_pass);
 }
 
 void Roles::decide() {
@@ -51,8 +59,13 @@ void Roles::decide() {
             has_delays |= hierarchy_.role(thread) == Role::compiled && hierarchy_.usage(thread).has_delay;
             if (hierarchy_.role(thread) != Role::machine) continue;
             has_machine_ = true;
-            lasts_ |= hierarchy_.process(thread).kind > ProcessKind::initial || habits[thread].lets_time_pass;
+            lasts_ |= outlasts_time_zero(thread);
         }
+        if (hierarchy_.allows_level_ports)
+            for (const std::uint32_t variable : unfit_for_level_ports(hierarchy_, habits, flow())) {
+                hierarchy_.rule_out_memory(variable);
+                has_moved_ = true;
+            }
         if (!lasts_ && !clocks.empty() && has_latched_clock()) has_machine_ = lasts_ = true;
         if (!has_moved_) hold_back_blocks();
         if (!has_moved_ && !is_timed()) keep_order_without_time();
@@ -204,7 +217,7 @@ void Roles::share(const Thread& thread, std::uint32_t variable) {
         const bool is_instant =
             hierarchy_.process(thread).kind <= ProcessKind::initial && !habits[thread].lets_time_pass;
         if (is_instant && is_all_combinational(variable)) return;
-        move_writers(flow_->node(variable), is_combinational);
+        if (!is_instant || !hierarchy_.is_memory(variable)) move_writers(flow_->node(variable), is_combinational);
     }
     is_shared_[variable] = true;
 }

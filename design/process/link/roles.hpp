@@ -37,6 +37,7 @@ public:
     bool is_changed_by_logic(std::uint32_t variable) const;
 
 private:
+    bool outlasts_time_zero(const Thread& thread);
     void decide();
     void move(const Thread& thread);
     const Flow& flow();

@@ -85,6 +85,8 @@ Nodes read_by_closing_latches(const Hierarchy& hierarchy, HabitTable& habits, co
         std::vector<Term> enables;
         for (const Write& write : hierarchy.logic(thread).writes)
             if (!hierarchy.module(thread).variables[write.bits.variable].is_scratch) enables.push_back(write.written);
+        for (const EntryWrite& write : hierarchy.logic(thread).entry_writes)
+            enables.insert(enables.end(), {write.entry, write.mask});
         const auto may_close = [&](const Term& input) {
             const Leaf* leaf = whole.leaf(input);
             return leaf != nullptr && is_late[flow.node(thread, leaf->bits.variable)];

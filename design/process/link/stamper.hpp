@@ -50,6 +50,8 @@ public:
 
     /// For a term of the instance's ModuleLogic.
     Term value(std::uint32_t instance, const Term& term);
+    /// The same for some of its bits, without building the wiring of the rest.
+    Term part(std::uint32_t instance, const Term& term, std::uint32_t offset, std::uint32_t width);
     Term read(const Span& bits, Rail rail, bool is_read = true);
     /// What one driver gives a piece.
     Term driven(const Piece& piece, const Driver& driver, Rail rail) { return driven(piece, driver, rail, piece.bits); }
@@ -102,7 +104,6 @@ private:
     template <typename Build>
     Term once(Memo& memo, std::uint32_t width, const Build& build);
     Term build(std::uint32_t instance, const Term& term);
-    Term part(std::uint32_t instance, const Term& term, std::uint32_t offset, std::uint32_t width);
     Term driven(const Piece& piece, const Driver& driver, Rail rail, const Span& bits);
     Term piece_value(const Piece& piece, Rail rail, const Span& bits);
 

@@ -1,5 +1,7 @@
 #include "design/process/link/state.hpp"
 
+#include "design/process/link/level_ports.hpp"
+
 #include <algorithm>
 #include <format>
 #include <numeric>
@@ -134,10 +136,16 @@ Term State::entry(std::uint32_t variable, const Term& entry) {
 }
 
 void State::add_write_ports() {
+    const auto flag = [&] { return started ? started : started = events.hidden_register("$running", Bits(1), {}); };
+    for (auto& [variable, port] : make_level_ports(hierarchy_, stamper, events, terms_, flag)) {
+        const std::uint32_t index = *lagging.memories.insert(memory(variable)).first;
+        for (const bool rising : {true, false})
+            netlist_.memories[index].writes.emplace_back(port).trigger.rising = rising;
+    }
     for (const bool deferred : {false, true}) {
         for (const Thread& thread : hierarchy_.threads) {
             const Logic& logic = hierarchy_.logic(thread);
-            if (logic.entry_writes.empty()) continue;
+            if (logic.entry_writes.empty() || !logic.is_clocked) continue;
             const std::vector<Events::Waking> wakings = events.wakings(thread);
             for (const EntryWrite& write : logic.entry_writes) {
                 if (write.is_deferred != deferred) continue;

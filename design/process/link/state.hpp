@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/process/link/contents.hpp"
+#include "design/process/link/held_values.hpp"
 #include "design/process/link/overrides.hpp"
 #include "design/process/link/roles.hpp"
 
@@ -34,7 +35,8 @@ public:
     /// The bits of a variable as they were when the last time step ended.
     Term sampled(const Span& bits) override;
     std::vector<Processes::Sample> samples;
-    std::set<std::uint32_t> lagging; ///< The registers that follow a combinational block one round late.
+    Lagging lagging;
+    Term started; ///< If there is one, a flag that the machine is to raise at time zero.
     void add_write_ports();
     /// Builds all that is pending. Nothing may be stamped afterwards.
     void finish();

@@ -41,3 +41,9 @@ def test_flops_behind_a_computed_delay_stay_logic(bench, replay):
         initial begin n = $test$plusargs("x"); #5; #(n) d = 1; #2 $display("%0d", q); #20 $finish; end"""
     assert bench(body, "-o", "run.ckpt").stdout == "0\n"
     assert list(replay.show("run.ckpt", 1, "$held*")) == ["$held(d)"]
+
+
+def test_a_ram_of_latches_with_one_port_is_a_memory(replay):
+    replay("run", Path(__file__).parent / "timed/latch_ports.sv", "--backend", "interp", "-o", "run.ckpt")
+    ports = {f"$written({name})" for name in ("plain", "lanes", "chased", "tied")}
+    assert set(replay.show("run.ckpt", 1, "$written*")) == ports
