@@ -70,12 +70,13 @@ private:
     }
 
     /// The variables whose changes logic passes on at once: all that it reads, or a flop's asynchronous controls.
-    std::set<std::uint32_t> passed_on(const Thread& thread) {
+    const std::set<std::uint32_t>& passed_on(const Thread& thread) {
         if (flow_.is_combinational(thread)) return habits_[thread].read;
-        std::set<std::uint32_t> controls;
-        if (hierarchy_.role(thread) != Role::compiled) return controls;
-        const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
         const Logic& logic = hierarchy_.logic(thread);
+        const auto [entry, added] = controls_.try_emplace(&logic);
+        std::set<std::uint32_t>& controls = entry->second;
+        if (!added || hierarchy_.role(thread) != Role::compiled) return controls;
+        const ModuleLogic& whole = *hierarchy_.instances[thread.instance].logic;
         for (std::size_t event = 1; logic.is_control(event); ++event)
             for (const Term& input : whole.inputs({logic.events[event].value}))
                 if (const Leaf* leaf = whole.leaf(input)) controls.insert(leaf->bits.variable);
@@ -145,7 +146,7 @@ private:
             work.pop_back();
             const Habits& own = habits_[thread];
             const bool is_logic = hierarchy_.role(thread) == Role::compiled;
-            const std::set<std::uint32_t> passed = passed_on(thread);
+            const std::set<std::uint32_t>& passed = passed_on(thread);
             Timing timing = waking(thread, passed);
             if (!has_idle_controls(thread))
                 for (const std::uint32_t variable : passed) timing.add(nodes_[flow_.node(thread, variable)]);
@@ -215,6 +216,7 @@ private:
     HabitTable& habits_;
     const Flow& flow_;
     std::vector<Timing> nodes_;
+    std::unordered_map<const Logic*, std::set<std::uint32_t>> controls_;
     std::set<std::uint32_t> from_outside_;
     std::vector<bool> is_observed_;
     std::vector<std::uint32_t> pending_;
