@@ -5,10 +5,14 @@
 namespace replay::process {
 namespace {
 
+/// The variables that keep their first value, such as `int period = 10`.
+using Settings = std::map<std::uint32_t, Bits>;
+
 /// Runs a process whose whole state is its place and one bit, until all that it will ever do has been seen twice.
 class Trial final : public Surroundings {
 public:
-    Trial(const Module& module, const Process& process, bool level) : level(level), delay_unit_(module.delay_unit) {
+    Trial(const Module& module, const Process& process, bool level, const Settings& settings)
+        : level(level), settings_(settings), delay_unit_(module.delay_unit) {
         const Function& function = module.functions[process.function];
         delays_left_ = 4 * function.blocks.size() + 4;
         Diagnostics ignored(design_);
@@ -32,7 +36,12 @@ public:
 
 private:
     bool is_memory(std::uint32_t /*variable*/) const override { return false; }
-    Value read(const Span& /*bits*/, View /*view*/, bool /*wants_z*/) override { return {level ? always : never}; }
+    Value read(const Span& bits, View /*view*/, bool /*wants_z*/) override {
+        const auto setting = settings_.find(bits.variable);
+        if (setting == settings_.end()) return {level ? always : never};
+        return {terms_.slice(terms_.constant(setting->second), static_cast<std::uint32_t>(bits.offset),
+                             static_cast<std::uint32_t>(bits.width))};
+    }
     Term read_entry(std::uint32_t /*variable*/, const Term& /*entry*/, View /*view*/) override { throw Declined{}; }
     void write_entry(std::uint32_t, const Term&, const Value&, const Term&, bool) override {}
     Term act(const Instruction&, std::span<const Term>, const Term&) override { throw Declined{}; }
@@ -54,6 +63,7 @@ private:
         return true;
     }
 
+    const Settings& settings_;
     Design design_;
     Netlist scratch_;
     Terms terms_{scratch_};
@@ -63,10 +73,10 @@ private:
 };
 
 /// The constant that a block of time zero is sure to give the variable at once, if it does nothing else to it.
-std::optional<bool> first_level(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t variable) {
+std::optional<std::uint64_t> first_value(const Hierarchy& hierarchy, const Thread& thread, std::uint32_t variable) {
     const Module& module = hierarchy.module(thread);
     const std::uint32_t root = hierarchy.process(thread).function;
-    std::optional<bool> level;
+    std::optional<std::uint64_t> first;
     bool is_sure = hierarchy.process(thread).kind <= Process::Kind::initial;
     for_each_reached(module, root, [&](std::uint32_t index) {
         const Function& function = module.functions[index];
@@ -81,14 +91,27 @@ std::optional<bool> first_level(const Hierarchy& hierarchy, const Thread& thread
                 if (place.root != Place::Root::variable || hierarchy.bound(thread.instance, place.index) != variable)
                     continue;
                 const std::optional<std::uint64_t> value = fixed_delay(module, function, each.operands[0]);
-                is_sure &= value && is_at_once && block >= joined && each.operands.size() == 1 && !level;
-                level = value != 0U;
+                is_sure &= value && is_at_once && block >= joined && each.operands.size() == 1 && !first;
+                first = value;
             }
             is_at_once &= !function.blocks[block].exit.suspends();
             for (const BlockId target : function.blocks[block].exit.targets) joined = std::max(joined, target);
         }
     });
-    return is_sure ? level : std::nullopt;
+    return is_sure ? first : std::nullopt;
+}
+
+/// Nothing unless only its declaration assigns the variable, and that a whole number.
+std::optional<Bits> lasting_value(const Hierarchy& hierarchy, const Flow& flow, std::uint32_t variable) {
+    const Variable& declared = hierarchy.declaration(variable);
+    const std::span<const std::uint32_t> writers = flow.writers(flow.node(variable));
+    if (writers.size() != 1 || declared.is_port || !declared.shape.unpacked.empty() ||
+        declared.shape.width() > Term::small_bits)
+        return {};
+    const Thread& writer = hierarchy.threads[writers[0]];
+    if (hierarchy.process(writer).kind != Process::Kind::initializer) return {};
+    const std::optional<std::uint64_t> value = first_value(hierarchy, writer, variable);
+    return value ? std::optional(Bits(declared.shape.element_width, *value)) : std::nullopt;
 }
 
 std::optional<ClockGenerator> as_generator(const Hierarchy& hierarchy, HabitTable& habits, const Flow& flow,
@@ -96,12 +119,19 @@ std::optional<ClockGenerator> as_generator(const Hierarchy& hierarchy, HabitTabl
     const Habits& own = habits[thread];
     const Function& function = hierarchy.module(thread).functions[hierarchy.process(thread).function];
     if (own.grid == 0 || own.written.size() != 1 || !own.awaited.empty() || !own.delays.empty() || own.has_effects ||
-        !function.locals.empty() || !function.calls.empty() || !std::ranges::includes(own.written, own.read) ||
-        hierarchy.process(thread).in_program)
+        !function.locals.empty() || !function.calls.empty() || hierarchy.process(thread).in_program)
         return {};
     ClockGenerator clock{.thread = thread, .variable = hierarchy.bound(thread.instance, *own.written.begin())};
     const Variable& declared = hierarchy.declaration(clock.variable);
     if (declared.shape.width() != 1 || !declared.shape.unpacked.empty() || declared.net != NetKind::none) return {};
+
+    Settings settings;
+    for (const std::uint32_t each : own.read) {
+        if (own.written.contains(each)) continue;
+        const std::optional<Bits> value = lasting_value(hierarchy, flow, hierarchy.bound(thread.instance, each));
+        if (!value) return {};
+        settings.emplace(each, *value);
+    }
 
     bool declared_high = false;
     std::optional<bool> assigned;
@@ -109,17 +139,17 @@ std::optional<ClockGenerator> as_generator(const Hierarchy& hierarchy, HabitTabl
         const Thread& other = hierarchy.threads[index];
         if (other.instance == thread.instance && other.process == thread.process) continue;
         const auto is_it = [&](std::uint32_t each) { return hierarchy.bound(other.instance, each) == clock.variable; };
-        const std::optional<bool> level = first_level(hierarchy, other, clock.variable);
+        const std::optional<std::uint64_t> level = first_value(hierarchy, other, clock.variable);
         if (!level || std::ranges::any_of(habits[other].lent, is_it) ||
             std::ranges::any_of(habits[other].overridden, is_it))
             return {};
         if (hierarchy.process(other).kind == Process::Kind::initializer)
-            declared_high = *level;
-        else if (std::exchange(assigned, level))
+            declared_high = *level != 0;
+        else if (std::exchange(assigned, *level != 0))
             return {};
     }
 
-    Trial trial(hierarchy.module(thread), hierarchy.process(thread), assigned.value_or(declared_high));
+    Trial trial(hierarchy.module(thread), hierarchy.process(thread), assigned.value_or(declared_high), settings);
     const auto at_zero = std::erase(trial.changes, 0);
     if (!trial.goes_on || trial.changes.size() < 3 || at_zero > 1 || trial.are_deferred.size() != 1) return {};
     clock.half_period = trial.changes[1] - trial.changes[0];

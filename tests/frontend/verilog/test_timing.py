@@ -47,3 +47,12 @@ def test_a_ram_of_latches_with_one_port_is_a_memory(replay):
     replay("run", Path(__file__).parent / "timed/latch_ports.sv", "--backend", "interp", "-o", "run.ckpt")
     ports = {f"$written({name})" for name in ("plain", "lanes", "chased", "tied")}
     assert set(replay.show("run.ckpt", 1, "$written*")) == ports
+
+
+@pytest.mark.parametrize(("more", "cycles"), [("", 3), ("initial #31 period = 14;", 4)])
+def test_a_period_that_only_its_declaration_assigns_makes_the_cycle(bench, replay, more, cycles):
+    """Any other clock stays a thread, and a cycle is then 10 ns."""
+    body = f"""int period = 14; reg clk = 0; always #(period / 2) clk = !clk; {more}
+        always @(posedge clk) $display("%0d", $time); initial #40 $finish;"""
+    assert bench(body, "-o", "run.ckpt").stdout.split() == ["7", "21", "35"]
+    assert int(replay.json("info", "run.ckpt")["cycle"]) == cycles

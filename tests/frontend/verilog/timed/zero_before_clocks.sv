@@ -3,6 +3,7 @@ module tb;
   reg clk = 0, late = 0, brief = 0, low = 1;
   reg [3:0] d = 0, early = 0, taken = 0, copy = 0, pulsed = 0, dipped = 0, fallen = 0;
   integer n = 0, half = 5;
+  initial #99 half = 6;
   always #(half) clk = ~clk;
   always @(posedge clk) early <= d + 1;
   always @(posedge late) taken <= d;
