@@ -38,7 +38,7 @@ kernels::Target DesignBackends::adjusted(kernels::Target target) const {
 }
 
 kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const std::uint32_t> tracked,
-                                         bool keep_tables) const {
+                                         bool keep_tables, const std::function<Images()>& moments) const {
     target = adjusted(std::move(target));
     if (design_->netlist.runs_processes() && target.language == kernels::Language::wgsl)
         throw Error("webgpu cannot run this design: its testbench processes need the machine, which is C++; use cpu, "
@@ -47,14 +47,14 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
     const TunedKernels tuned{design_, {tracked.begin(), tracked.end()}, keep_tables};
     const bool is_native = target.language == kernels::Language::x86;
     if (!tracked.empty() || keep_tables) {
-        if (is_native) return tuned.first();
+        if (is_native) return tuned.first(moments);
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
     }
     const std::scoped_lock lock(mutex_);
     for (const auto& [known, kernel] : kernels_) {
         if (known == target) return kernel;
     }
-    if (is_native) return kernels_.emplace_back(target, tuned.first()).second;
+    if (is_native) return kernels_.emplace_back(target, tuned.first(moments)).second;
     if (!untracked_) untracked_ = kernels::lower(*design_);
     return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
 }
@@ -126,8 +126,8 @@ LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
     const auto backends = std::make_shared<const DesignBackends>(design_, splits_);
     const kernels::Target first = cpu_target(options.lanes);
     const auto kernel = [backends, options, first,
-                         made =
-                             generate(adjusted(first), options.tracked, options.keep_tables)](std::size_t lane_words) {
+                         made = generate(adjusted(first), options.tracked, options.keep_tables, options.moments)](
+                            std::size_t lane_words) {
         // A gather must also reach the scratch, and the slots that one more cycle may take.
         const kernels::Target target =
             backends->cpu_target(options.lanes, lane_words + made.lane_words + made.slots_per_cycle * page_words);

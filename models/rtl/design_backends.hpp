@@ -25,7 +25,7 @@ public:
 private:
     kernels::Target adjusted(kernels::Target target) const;
     kernels::Kernel generate(kernels::Target target, std::span<const std::uint32_t> tracked = {},
-                             bool keep_tables = false) const;
+                             bool keep_tables = false, const std::function<Images()>& moments = {}) const;
     kernels::Target cpu_target(std::uint32_t lanes, std::size_t lane_words = 0) const;
     LaneHome cpu_home(const EngineOptions& options) const;
     std::unique_ptr<Engine> make_compiled(LaneHome home, const EngineOptions& options) const;

@@ -18,10 +18,10 @@ namespace {
 std::string recipe_of(const TunedKernels& kernels) {
     const std::filesystem::path& program = own_binary();
     const PlacedDesign& design = *kernels.design;
-    std::string text =
-        std::format("native {} {} {} {} {} {}", file_size(program), last_write_time(program).time_since_epoch().count(),
-                    code_digest(design.netlist).hex(), design.tracks_outputs,
-                    design.watched ? index_of(*design.watched) + 1 : 0, kernels.keep_tables);
+    std::string text = std::format(
+        "native {} {} {} {} {} {}", file_size(program), last_write_time(program).time_since_epoch().count(),
+        code_digest(design.netlist).hex(), design.tracks_outputs, design.watched ? index_of(*design.watched) + 1 : 0,
+        kernels.keep_tables && !design.netlist.tables.empty());
     text += std::format(" {} {}", design.domains.round_limit, design.domains.pass_limit);
     for (const std::uint32_t element : kernels.tracked) text += std::format(" {}", element);
     return text;
@@ -55,10 +55,13 @@ std::string entry_of(kernels::Kernel kernel) {
 
 } // namespace
 
-kernels::Kernel TunedKernels::first() const {
+kernels::Kernel TunedKernels::first(const std::function<Images()>& moments) const {
     const std::string entry = compile_cache::get(recipe_of(*this), [&] {
-        const Images start = InitialImages(*design).make(0, Init::zero, 0, 1);
-        return entry_of(tuned_to({kernels::lane_to_profile(start.layout(), start[0])}, true));
+        const Images images = moments ? moments() : InitialImages(*design).make(0, Init::zero, 0, 1);
+        std::vector<std::vector<Word>> lanes;
+        for (std::size_t i = 0; i < images.size(); ++i)
+            lanes.push_back(kernels::lane_to_profile(images.layout(), images[i]));
+        return entry_of(tuned_to(std::move(lanes), images.size() == 1));
     });
     kernels::Kernel kernel{.native = kernels::Native()};
     std::size_t position = 0;

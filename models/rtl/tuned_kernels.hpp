@@ -11,8 +11,9 @@ struct TunedKernels {
     std::vector<std::uint32_t> tracked; ///< As in EngineOptions, like the next.
     bool keep_tables = false;
 
-    /// The best that the compile cache has. Failing that, one from a glance at the start of the first instance.
-    kernels::Kernel first() const;
+    /// The best that the compile cache has. Failing that, one that is tuned to the moments, as in EngineOptions.
+    /// Without those it comes from a glance at the start of the first instance.
+    kernels::Kernel first(const std::function<Images()>& moments = {}) const;
     bool has_first() const;
 
     /// `lanes` are as kernels::lane_to_profile() gives them.

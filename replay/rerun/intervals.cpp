@@ -14,6 +14,28 @@ constexpr std::size_t kept_bytes = std::size_t{512} << 20;
 
 constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) { return (a + b - 1) / b; }
 
+/// The starts of jobs from all over the work, or of one if that is too short to repay tuning code well.
+Images moments_of(const Run& run, const Intervals& intervals) {
+    constexpr double long_work = 1 << 18;
+    const bool is_long =
+        static_cast<double>(intervals.bounds.back() - intervals.bounds[0]) * intervals.instances > long_work;
+    const std::uint64_t count =
+        images_within(run, std::size_t{256} << 20, std::min<std::uint64_t>(is_long ? 8 : 1, intervals.jobs()));
+    std::vector<ImageRange> ranges;
+    for (std::uint64_t i = 0; i < count; ++i) {
+        const Job job = intervals.job((2 * i + 1) * intervals.jobs() / (2 * count));
+        ranges.push_back({.checkpoint = &run.file().checkpoint_before(job.from),
+                          .first = static_cast<std::uint32_t>(job.instance - run.first_instance()),
+                          .count = 1});
+    }
+    return run.file().images(run.model().layout(), ranges);
+}
+
+EngineOptions with_moments(EngineOptions options, const Run& run, const Intervals& intervals) {
+    if (intervals.jobs() > 0) options.moments = [&] { return moments_of(run, intervals); };
+    return options;
+}
+
 } // namespace
 
 Job Intervals::job(std::uint64_t number) const {
@@ -112,7 +134,7 @@ Cohorts::Cohorts(const Run& run, Intervals intervals, const Options& options)
     : intervals_(std::move(intervals)),
       ends_are_starts_(options.with_ends && std::uint64_t{options.engine.lanes} + intervals_.instances <=
                                                 images_within(run, kept_bytes, UINT32_MAX)),
-      lanes_(start_reading(run, options), options.engine, options.model) {}
+      lanes_(start_reading(run, options), with_moments(options.engine, run, intervals_), options.model) {}
 
 Cohorts::~Cohorts() = default;
 

@@ -6,8 +6,17 @@
 namespace replay {
 namespace {
 
-EngineOptions sized_for(const Run& run, EngineOptions options) {
+/// For a model whose images have more words.
+Images lengthened(const Images& images, const Model& model) {
+    Images longer(model.layout(), images.size());
+    for (std::size_t i = 0; i < images.size(); ++i) copy_image(images[i], longer[i]);
+    return longer;
+}
+
+EngineOptions fitted_to(const Run& run, const Model& model, EngineOptions options) {
     options.image_bytes = run.image_bytes();
+    if (options.moments && &model != &run.model())
+        options.moments = [&model, moments = std::move(options.moments)] { return lengthened(moments(), model); };
     return options;
 }
 
@@ -22,15 +31,13 @@ std::string resolve_backend(const Model& model, const std::string& backend, Work
 
 Lanes::Lanes(const Run& run, const EngineOptions& options, const Model* model)
     : run_(run), model_(model != nullptr ? *model : run.model()),
-      engine_(model_.executor().make_engine(sized_for(run, options))) {
+      engine_(model_.executor().make_engine(fitted_to(run, model_, options))) {
     engine_->feed(run.live_input());
 }
 
 void Lanes::load(const Images& images, Lane first) {
     if (images.layout().words() == model_.layout()->words()) return engine_->load(images, first);
-    Images longer(model_.layout(), images.size());
-    for (std::size_t i = 0; i < images.size(); ++i) copy_image(images[i], longer[i]);
-    engine_->load(longer, first);
+    engine_->load(lengthened(images, model_), first);
 }
 
 void Lanes::advance(std::vector<Leg> legs, const OnBatch& on_batch, const BeforeSetting& before_setting) {

@@ -98,6 +98,12 @@ TEST_CASE("the compile cache keeps the code that was tuned last, apart from code
     CHECK(kept.lane_words == fresh.lane_words);
     CHECK(kept.native->shape.is_tuned);
 
+    // A recording asks for tables, and without any it has the same code as a re-execution.
+    TunedKernels recording = subject.kernels;
+    recording.keep_tables = true;
+    recording.retuning().keep(subject.kernels.tuned_to({{}}, true));
+    CHECK_FALSE(subject.kernels.first().native->shape.is_tuned);
+
     TunedKernels tracking = subject.kernels;
     tracking.tracked = {0};
     CHECK(tracking.first().native->bytes != kept.native->bytes);
