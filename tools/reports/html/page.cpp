@@ -31,11 +31,15 @@ public:
     explicit Trace(const SampledWaveform& wave) : wave_(wave) {
         for (std::size_t i = 0; i < wave.signals.size(); ++i) columns_.emplace(wave.signals[i].name, i);
     }
-    bool has(const std::string& name) const { return columns_.contains(name); }
-    const SampledWaveform::Value* at(const std::string& name, Cycle cycle) const {
-        if (!has(name) || cycle < wave_.from || cycle - wave_.from >= wave_.cycles.size()) return nullptr;
+    static constexpr std::size_t absent = SIZE_MAX;
+    std::size_t column_of(const std::string& name) const {
+        const auto found = columns_.find(name);
+        return found != columns_.end() ? found->second : absent;
+    }
+    const SampledWaveform::Value* at(std::size_t column, Cycle cycle) const {
+        if (column == absent || cycle < wave_.from || cycle - wave_.from >= wave_.cycles.size()) return nullptr;
         const auto& values = wave_.cycles[cycle - wave_.from];
-        return values.empty() ? nullptr : &values[columns_.at(name)];
+        return values.empty() ? nullptr : &values[column];
     }
 
 private:
@@ -62,23 +66,35 @@ Json panel_json(const WavePanel& panel) {
     for (const SampledWaveform* wave : {&panel.a, &panel.b})
         for (const Selection& signal : wave->signals) widths[signal.name] = std::max(widths[signal.name], signal.width);
 
-    std::vector<std::tuple<std::size_t, Cycle, std::string>> order;
+    struct Row {
+        std::size_t rank;
+        Cycle first; ///< The cycle of its first difference.
+        const std::string* name;
+        std::size_t in_a;
+        std::size_t in_b;
+    };
+    std::vector<Row> order;
     for (const auto& [name, width] : widths) {
-        Cycle first = from;
-        while (first < end && !differ(a.at(name, first), b.at(name, first))) first = first + 1;
-        if (width <= widest_row) order.emplace_back(std::ranges::find(leading, name) - leading.begin(), first, name);
+        const auto rank = static_cast<std::size_t>(std::ranges::find(leading, name) - leading.begin());
+        if (width <= widest_row) order.push_back({rank, end, &name, a.column_of(name), b.column_of(name)});
     }
-    std::ranges::sort(order);
+    // The values of one cycle lie together.
+    for (Cycle cycle = from; cycle < end; cycle = cycle + 1) {
+        for (Row& one : order)
+            if (one.first == end && differ(a.at(one.in_a, cycle), b.at(one.in_b, cycle))) one.first = cycle;
+    }
+    std::ranges::stable_sort(order, {}, [](const Row& one) { return std::pair(one.rank, one.first); });
     order.resize(std::min(order.size(), most_rows));
 
     Json rows = Json::array();
-    for (const auto& [rank, first, name] : order) {
-        Json row{{"name", name}, {"width", widths[name]}, {"leads", rank < leading.size()}};
+    for (const Row& one : order) {
+        Json row{{"name", *one.name}, {"width", widths[*one.name]}, {"leads", one.rank < leading.size()}};
         for (Cycle cycle = from; cycle < end; cycle = cycle + 1) {
-            for (const auto& [key, value] : {std::pair("a", a.at(name, cycle)), std::pair("b", b.at(name, cycle))})
+            const std::array values{a.at(one.in_a, cycle), b.at(one.in_b, cycle)};
+            for (const auto& [key, value] : {std::pair("a", values[0]), std::pair("b", values[1])})
                 row[key].push_back(value == nullptr ? Json()
                                                     : Json(hex_with_unknowns(value->bits, value->unknown).substr(2)));
-            row["differs"].push_back(differ(a.at(name, cycle), b.at(name, cycle)) ? 1 : 0);
+            row["differs"].push_back(differ(values[0], values[1]) ? 1 : 0);
         }
         rows.push_back(std::move(row));
     }
