@@ -15,8 +15,9 @@ from bench import soc_verilator
 from bench.measurements import REPEATS, Bench, heading, row, seconds
 from bench.soc_verilator import Spent, spend
 
-MEASUREMENTS = ("build", "cold", "run", "start", "edit", "wave", "find", "bisect")
+MEASUREMENTS = ("build", "cold", "run", "start", "edit", "wave", "find", "bisect", "others")
 WINDOW = 1000
+FEMTOSECONDS = {"fs": 1, "ps": 1e3, "ns": 1e6, "us": 1e9, "ms": 1e12, "s": 1e15}
 Outputs = dict[str, bytes]
 
 
@@ -34,7 +35,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int, nargs="+", default=[1], metavar="N", help="for run: on so many cores each")
     add("--builds", type=absolute, metavar="FOLDER", help="keeps Verilator's builds, for the next time")
     add("--measure", nargs="+", choices=MEASUREMENTS, default=MEASUREMENTS)
-    add("--repeats", type=int, default=REPEATS, metavar="N", help="for run and start")
+    add("--repeats", type=int, default=REPEATS, metavar="N", help="for all that take seconds")
     add("--edit", nargs=3, metavar=("FILE", "OLD", "NEW"), help="for edit and bisect; a copy of FILE is changed")
     add("--edit-plusargs", type=shlex.split, metavar="WORDS", help="those of the test after the edit")
     add("--find", metavar="EXPRESSION")
@@ -46,6 +47,10 @@ def pinned(cores: int) -> tuple[str, ...]:
     if cores > len(allowed):
         raise SystemExit(f"{cores} threads need as many cores, and there are {len(allowed)}")
     return "taskset", "-c", ",".join(map(str, allowed[:cores]))
+
+
+def on_cores(cores: int) -> str:
+    return f"on {cores} core{'s' * (cores > 1)}"
 
 
 def require_equal(ours: Outputs, theirs: Outputs) -> None:
@@ -124,7 +129,7 @@ class Soc:
                 require_equal(outputs, expected)
                 times.append((theirs.seconds, ours.seconds))
             slow, fast = map(min, zip(*times, strict=True))
-            title = f"Warm run on {threads} core{'s' * (threads > 1)}"
+            title = f"Warm run {on_cores(threads)}"
             compare(f"{title}: seconds", slow, fast)
             row(f"{title}: cycles/s", f"{cycles / slow:,.0f}", f"{cycles / fast:,.0f}", f"{slow / fast:.1f}x")
 
@@ -169,24 +174,50 @@ class Soc:
         both = built.processor_seconds + theirs.processor_seconds
         compare(f"{title}: processor seconds", both, ours.processor_seconds)
 
-    def ask(self, title: str, *words: object, statuses: Sequence[int] = (0,)) -> None:
-        """On a copy of the cache, which so has only the code of the runs themselves."""
+    def answer(self, cores: int, *words: object, statuses: Sequence[int] = (0,)) -> float:
+        """The seconds of a command, on a copy of the cache, which so has only the code of the runs themselves."""
         with tempfile.TemporaryDirectory() as own:
             shutil.copytree(self.cache, own, dirs_exist_ok=True)
             results = []
-            command = (*pinned(1), "replay", *words)
+            command = (*pinned(cores), "replay", *words)
             elapsed = seconds(
                 lambda: results.append(run(*command, cwd=self.scratch, env={"REPLAY_CACHE": own}, status=None))
             )
         if results[0].returncode not in statuses:
             raise SystemExit(f"replay {words[0]} ended with status {results[0].returncode}: {results[0].stderr}")
-        row(f"{title}: seconds", "", f"{elapsed:.2f}", "")
+        return elapsed
+
+    def ask(self, title: str, *words: object, statuses: Sequence[int] = (0,), is_shared: bool = True) -> None:
+        """On one core, and if it `is_shared` among cores, on all."""
+        for cores in sorted({1, len(os.sched_getaffinity(0)) if is_shared else 1}):
+            elapsed = min(self.answer(cores, *words, statuses=statuses) for _ in range(self.options.repeats))
+            row(f"{title} {on_cores(cores)}: seconds", "", f"{elapsed:.2f}", "")
+
+    def verilator_traces(self, first: int, last: int) -> tuple[float, float]:
+        """The seconds for the window alone, and with the way there."""
+        folder = (self.options.builds or self.scratch) / "traced"
+        soc_verilator.build_or_reuse(folder, self.verilator_arguments(self.options.list), soc_verilator.TRACING)
+        length, unit = Replay().json("info", self.recording)["time"].split()
+        times = [float(length) * FEMTOSECONDS[unit] * cycle / self.cycles for cycle in (first, last)]
+        spent, outputs = self.simulate(folder / "Model", *times, self.scratch / "theirs.fst", *self.options.plusargs)
+        return float(outputs["standard output"].split()[-1]), spent.seconds
 
     def wave(self) -> None:
         first = self.cycles // 2
         last = min(first + WINDOW, self.cycles)
-        window = ("--from", first, "--to", last, "-o", "window.fst")
-        self.ask(f"`wave` of all signals for {last - first:,} cycles", "wave", self.recording, *window)
+        words = ("wave", self.recording, "--from", first, "--to", last, "-o", "window.fst")
+        times = [(*self.verilator_traces(first, last), self.answer(1, *words)) for _ in range(self.options.repeats)]
+        alone, whole, ours = map(min, zip(*times, strict=True))
+        title = f"`wave` of all signals for {last - first:,} cycles {on_cores(1)}"
+        compare(f"{title}: seconds", whole, ours)
+        compare(f"{title}: seconds, without Verilator's way to the window", alone, ours)
+
+    def others(self) -> None:
+        middle = ("--at", self.cycles // 2)
+        self.ask("`show` in the middle", "show", self.recording, *middle, is_shared=False)
+        self.ask("`fork` in the middle", "fork", self.recording, *middle, "-o", "fork.ckpt", "--force", is_shared=False)
+        self.ask("`log`", "log", self.recording, is_shared=False)
+        self.ask("`verify`", "verify", self.recording)
 
     def find(self) -> None:
         title = f"A new `find` in {self.cycles:,} cycles"
