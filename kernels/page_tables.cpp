@@ -22,6 +22,7 @@ void write_fills(const SparseMemory::Fills& fills, std::span<Word> words) {
 }
 
 void add_page(const SparseMemory& memory, std::uint64_t page, std::span<Word> sum) {
+    if (memory.is_blank()) return;
     std::array<Word, page_words> room;
     const std::span<Word> words(room.data(), memory.paging().words());
     memory.read_page(page, words);
@@ -122,8 +123,8 @@ void PoolWriter::write_slot(std::size_t slot, std::span<Word> words, Word pool) 
 }
 
 PoolReader::PoolReader(const PageTables& tables, std::span<const Word> head, Word pool,
-                       std::span<const SparseMemory> shared)
-    : tables_(tables), pool_(pool), slots_((head[0] - pool) / slot_words), changes_(shared.size()) {
+                       std::span<const SparseMemory> shared, std::span<const SparseMemory> likely)
+    : tables_(tables), pool_(pool), likely_(likely), slots_((head[0] - pool) / slot_words), changes_(shared.size()) {
     for (std::uint32_t memory = 0; memory < shared.size(); ++memory) {
         const PageTables::Place& place = tables.places[memory];
         unders_.push_back(under(shared[memory], read_fills(head.subspan(place.fills - tables.next_free))));
@@ -148,11 +149,17 @@ void PoolReader::read_slot(std::size_t slot, std::span<const Word> words) {
         }
         return;
     }
-    std::array<Word, page_words> room;
-    const std::span<Word> values(room.data(), unders_[memory].paging().words());
-    std::ranges::copy(words.first(values.size()), values.begin());
-    add_page(unders_[memory], page, values);
-    changes_[memory].push_back({page, unders_[memory].page_with(page, values)});
+    const SparseMemory& under = unders_[memory];
+    std::span<const Word> values = words.first(under.paging().words());
+    Page::Room sum;
+    if (!under.is_blank()) {
+        std::ranges::copy(values, sum.begin());
+        add_page(under, page, std::span(sum).first(values.size()));
+        values = std::span(sum).first(values.size());
+    }
+    const bool is_likely = !likely_.empty() && likely_[memory].fills() == under.fills();
+    const Page::Shared same = is_likely ? likely_[memory].page_if_equal(page, values) : nullptr;
+    changes_[memory].push_back({page, same ? same : under.page_with(page, values)});
 }
 
 void PoolReader::finish(std::span<SparseMemory> into) {

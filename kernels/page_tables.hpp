@@ -96,7 +96,9 @@ private:
 /// The other way, for a lane. It takes the slots in their order, in which each leaf comes before its pages.
 class PoolReader {
 public:
-    PoolReader(const PageTables& tables, std::span<const Word> head, Word pool, std::span<const SparseMemory> shared);
+    /// `likely` may have memories that share most pages with the lane's, which then need no hashing.
+    PoolReader(const PageTables& tables, std::span<const Word> head, Word pool, std::span<const SparseMemory> shared,
+               std::span<const SparseMemory> likely = {});
 
     std::size_t slots() const { return slots_.size(); }
     void read_slot(std::size_t slot, std::span<const Word> words);
@@ -112,6 +114,7 @@ private:
 
     const PageTables& tables_;
     Word pool_;
+    std::span<const SparseMemory> likely_;
     std::vector<SparseMemory> unders_;
     std::vector<Slot> slots_;
     std::vector<SparseMemory::Pages> changes_;

@@ -6,6 +6,7 @@ namespace replay {
 namespace {
 
 constexpr std::size_t part_slots = std::size_t{1} << 18;
+constexpr std::size_t most_kept_words = std::size_t{8} << 20;
 
 struct Part final : Snapshot {
     std::vector<PageKey> keys;
@@ -47,7 +48,10 @@ struct StridedPage {
 
 CpuSnapshots::CpuSnapshots(LaneMemory lanes, std::size_t part_words)
     : lanes_(std::move(lanes)), part_words_(part_words), pages_(page_count(*lanes_.layout)),
-      keys_(lanes_.count * pages_), places_(keys_.size()) {}
+      keys_(lanes_.count * pages_), places_(keys_.size()) {
+    const std::size_t words = lanes_.count * lanes_.layout->words();
+    if (lanes_.group == 1 && words <= most_kept_words) kept_.resize(words);
+}
 
 /// Calls `visit(slot, page)` on as many cores as so many `words` are worth. The lanes of a group share cache lines, so
 /// one thread takes the same page of them all.
@@ -71,10 +75,18 @@ void CpuSnapshots::for_each_page(std::size_t first, std::size_t end, std::size_t
     });
 }
 
+bool CpuSnapshots::is_as_kept(std::size_t slot, std::span<const Word> page) {
+    if (kept_.empty()) return false;
+    Word* const kept = &kept_[slot / pages_ * lanes_.layout->words() + page_start(*lanes_.layout, slot % pages_)];
+    if (keys_[slot] != PageKey{} && std::equal(page.begin(), page.end(), kept)) return true;
+    std::ranges::copy(page, kept);
+    return false;
+}
+
 void CpuSnapshots::find_changes() {
     for_each_page(0, keys_.size(), lanes_.count * lanes_.layout->words(),
                   [&](std::size_t slot, const StridedPage& page) {
-                      const PageKey key = page.key();
+                      const PageKey key = is_as_kept(slot, {page.words, page.size}) ? keys_[slot] : page.key();
                       places_[slot] = key == keys_[slot] ? PageRun::left_out : 0;
                       keys_[slot] = key;
                   });

@@ -16,11 +16,15 @@ public:
 private:
     template <typename Visit>
     void for_each_page(std::size_t first, std::size_t end, std::size_t words, const Visit& visit) const;
+    /// If it is not, it is kept from now on.
+    bool is_as_kept(std::size_t slot, std::span<const Word> page);
     void find_changes();
 
     LaneMemory lanes_;
     std::size_t part_words_;
     std::size_t pages_;
+    /// A copy of small images from the last time, since comparing a page is ten times quicker than hashing it.
+    std::vector<Word> kept_;
     // For each slot.
     std::vector<PageKey> keys_;
     std::vector<std::uint32_t> places_; ///< PageRun::left_out, or where its words start in its part.

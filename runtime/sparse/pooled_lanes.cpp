@@ -14,9 +14,10 @@ using kernels::PageTables;
 using kernels::PoolReader;
 using kernels::PoolWriter;
 
-/// Calls `visit(first, count, words)` for a few slots at a time, with room for them in each of so many lanes.
-void for_each_window(std::size_t slots, std::size_t lanes, const auto& visit) {
-    constexpr std::size_t slots_at_once = 512;
+/// Calls `visit(first, count, words)` for a few slots at a time, with room for them in each of so many lanes. On the
+/// host those should stay in the cache, and from a device they should take few round trips.
+void for_each_window(std::size_t slots, std::size_t lanes, bool is_on_host, const auto& visit) {
+    const std::size_t slots_at_once = is_on_host ? 16 : 512;
     const std::size_t step = std::max<std::size_t>(slots_at_once / lanes, 1);
     std::vector<Word> words(std::min(step, slots) * lanes * PageTables::slot_words);
     for (std::size_t first = 0; first < slots; first += step) {
@@ -49,6 +50,7 @@ void PooledLanes::start_pools() {
 void PooledLanes::rest() {
     if (!is_on_host_) return;
     engine_->vacate();
+    last_read_.clear();
     start_pools();
     if (mapped_rom_) mapped_rom_->rest();
 }
@@ -131,7 +133,7 @@ void PooledLanes::write_group(std::uint32_t first, std::span<const PoolWriter> p
         slots = std::max(slots, plans[i].slots());
     }
     engine_->write_span(first, tables_.next_free, tables_.head_words(), heads);
-    for_each_window(slots, plans.size(), [&](std::size_t start, std::size_t count, std::span<Word> words) {
+    for_each_window(slots, plans.size(), is_on_host_, [&](std::size_t start, std::size_t count, std::span<Word> words) {
         std::ranges::fill(words, 0);
         for (std::size_t i = 0; i < plans.size(); ++i) {
             for (std::size_t slot = start; slot < std::min(start + count, plans[i].slots()); ++slot)
@@ -141,11 +143,15 @@ void PooledLanes::write_group(std::uint32_t first, std::span<const PoolWriter> p
     });
 }
 
-void PooledLanes::read(std::uint32_t first, std::span<SparseMemory> memories) const {
+void PooledLanes::read(std::uint32_t first, std::span<SparseMemory> memories) {
     const std::size_t each = shared_.size();
     for_each_group(first, memories.size() / each, [&](std::uint32_t lane, std::size_t count) {
         read_group(lane, memories.subspan((lane - first) * each, count * each));
     });
+    constexpr std::size_t most_kept_bytes = 32 << 20;
+    last_read_.clear();
+    if (bytes_in_use(memories.first(each)) <= most_kept_bytes)
+        last_read_.assign(memories.begin(), memories.begin() + std::ssize(shared_));
 }
 
 void PooledLanes::read_group(std::uint32_t first, std::span<SparseMemory> memories) const {
@@ -155,10 +161,10 @@ void PooledLanes::read_group(std::uint32_t first, std::span<SparseMemory> memori
     std::vector<PoolReader> readers;
     std::size_t slots = 0;
     for (std::size_t i = 0; i < lanes; ++i) {
-        readers.emplace_back(tables_, std::span(heads).subspan(i * tables_.head_words()), pool_, shared_);
+        readers.emplace_back(tables_, std::span(heads).subspan(i * tables_.head_words()), pool_, shared_, last_read_);
         slots = std::max(slots, readers.back().slots());
     }
-    for_each_window(slots, lanes, [&](std::size_t start, std::size_t count, std::span<Word> words) {
+    for_each_window(slots, lanes, is_on_host_, [&](std::size_t start, std::size_t count, std::span<Word> words) {
         engine_->read_span(first, pool_ + start * PageTables::slot_words, count * PageTables::slot_words, words);
         for (std::size_t i = 0; i < lanes; ++i) {
             for (std::size_t slot = start; slot < std::min(start + count, readers[i].slots()); ++slot)
@@ -184,7 +190,7 @@ void PooledLanes::take_over(const PooledLanes& smaller) {
             heads[head + tables_.limit - tables_.next_free] = limit_;
         }
         engine_->write_span(first, tables_.next_free, tables_.head_words(), heads);
-        for_each_window((end - pool_) / PageTables::slot_words, lanes,
+        for_each_window((end - pool_) / PageTables::slot_words, lanes, is_on_host_,
                         [&](std::size_t start, std::size_t count, std::span<Word> words) {
                             const std::size_t offset = pool_ + start * PageTables::slot_words;
                             smaller.engine_->read_span(first, offset, count * PageTables::slot_words, words);

@@ -32,7 +32,7 @@ public:
     std::vector<kernels::PoolWriter> plan(std::span<const SparseMemory> memories) const;
     /// Each must be within the capacity.
     void write(std::uint32_t first, std::span<const kernels::PoolWriter> plans);
-    void read(std::uint32_t first, std::span<SparseMemory> memories) const;
+    void read(std::uint32_t first, std::span<SparseMemory> memories);
     /// Copies all lanes, word for word, from smaller ones of the same code that share the same pages.
     void take_over(const PooledLanes& smaller);
 
@@ -67,6 +67,7 @@ private:
     Word pool_;
     Word limit_;
     std::vector<SparseMemory> shared_;
+    std::vector<SparseMemory> last_read_; ///< Of one lane, if they are small. Few pages change until the next read.
     std::optional<MappedRom> mapped_rom_;
 };
 

@@ -95,6 +95,14 @@ Page::Shared SparseMemory::page_with(std::uint64_t page, std::span<const Word> w
     return std::ranges::equal(words, fill) ? nullptr : Page::of(words);
 }
 
+Page::Shared SparseMemory::page_if_equal(std::uint64_t page, std::span<const Word> words) const {
+    const auto found = first_from(*pages_, page);
+    Page::Room room;
+    return found != pages_->end() && found->number == page && std::ranges::equal(found->page->words(room), words)
+               ? found->page
+               : nullptr;
+}
+
 std::shared_ptr<const Pages> SparseMemory::pages() const {
     if (edited_.empty()) return pages_;
     SparseMemory copy = *this;

@@ -69,6 +69,10 @@ public:
     void read_page(std::uint64_t page, std::span<Word> into) const;
     /// Null if the words are that page's fill.
     Page::Shared page_with(std::uint64_t page, std::span<const Word> words) const;
+    /// Null unless it has that page, sealed and with these words.
+    Page::Shared page_if_equal(std::uint64_t page, std::span<const Word> words) const;
+    /// Whether it is all zeros, as far as that shows without reading a word.
+    bool is_blank() const { return pages_->empty() && edited_.empty() && fills_.are_zero(); }
 
     /// The pages that differ from the fill. It costs nothing once the memory is sealed.
     std::shared_ptr<const Pages> pages() const;

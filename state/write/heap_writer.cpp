@@ -46,6 +46,7 @@ Extent HeapWriter::append(std::span<const std::byte> bytes) {
     for (std::string_view rest(reinterpret_cast<const char*>(bytes.data()), bytes.size()); !rest.empty();) {
         const std::string_view piece = rest.substr(0, frame_size - open_.size);
         std::vector<std::string_view>& loans = open_.loans;
+        if (!lending_ && open_.content.capacity() < frame_size) open_.content.reserve(frame_size);
         if (!lending_)
             open_.content += piece;
         else if (!loans.empty() && loans.back().data() + loans.back().size() == piece.data())
@@ -94,6 +95,10 @@ void HeapWriter::submit() {
     if (failure_) std::rethrow_exception(failure_);
     if (idle_ <= frames_.size() - taken_ && threads_.size() < most_threads()) threads_.emplace_back([this] { work(); });
     frames_.push_back(std::exchange(open_, {}));
+    if (!spare_.empty()) {
+        open_.content = std::move(spare_.back());
+        spare_.pop_back();
+    }
     if (!frames_.back().loans.empty()) ++borrowing_;
     submitted_.notify_one();
 }
@@ -132,8 +137,10 @@ void HeapWriter::pack_next(std::unique_lock<std::mutex>& lock, std::string& gath
     {
         const Unlocked unlocked(lock);
         packed = pack(frame.loans.empty() ? frame.content : gathered);
-        std::string().swap(frame.content);
     }
+    std::string used = std::exchange(frame.content, {});
+    used.clear();
+    if (used.capacity() >= frame_size) spare_.push_back(std::move(used));
     frame.packed = std::move(packed);
 }
 

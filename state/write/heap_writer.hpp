@@ -57,9 +57,10 @@ private:
     std::mutex mutex_;
     std::condition_variable submitted_;
     std::condition_variable progressed_;
-    std::deque<Frame> frames_;  ///< Submitted and not yet written.
-    std::size_t taken_ = 0;     ///< How many of them a thread has started on.
-    std::size_t borrowing_ = 0; ///< How many of them still have loans.
+    std::deque<Frame> frames_;       ///< Submitted and not yet written.
+    std::vector<std::string> spare_; ///< Emptied contents. New memory takes longer to touch than to compress.
+    std::size_t taken_ = 0;          ///< How many of them a thread has started on.
+    std::size_t borrowing_ = 0;      ///< How many of them still have loans.
     std::size_t idle_ = 0;
     bool writing_ = false;
     bool closing_ = false;
