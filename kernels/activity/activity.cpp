@@ -15,6 +15,7 @@ constexpr double seldom = 0.1;
 constexpr double rare_change = 0.1;
 /// In machine instructions.
 constexpr double comparison_cost = 2.5;
+constexpr double message_cost = 100;
 
 class Writer {
 public:
@@ -26,8 +27,35 @@ public:
     }
 
     Program write(Word owner) {
-        const std::vector<Placement::Placed>& blocks = placement_.blocks();
         write_first_wakings(owner);
+        return write_sections();
+    }
+
+    ConnectedProgram write(const Connections& connections) {
+        ConnectedProgram connected{.first_word = first_word_, .first_note = first_word_ + placement_.words()};
+        for (const Instruction& input : connections.inputs)
+            connected.woken.push_back(sleepers_on(graph_.place_of(input)));
+        std::unordered_map<std::uint32_t, std::uint32_t> outputs;
+        for (const Instruction& output : connections.outputs) outputs.emplace(graph_.place_of(output), outputs.size());
+        const auto note = [&](const Instruction& access) {
+            const auto output = outputs.find(graph_.place_of(access));
+            if (output != outputs.end() && notes_.emplace(output->first, notes_.size()).second)
+                connected.noted.push_back(output->second);
+        };
+        // In the order of the code, so that a block sets bits of one word. A register that only holds comes last.
+        for (const Block& each : placement_.blocks())
+            for (const std::uint32_t node : each.nodes)
+                if (const Code code = source_.code[node].code; code == Code::set || code == Code::store)
+                    note(source_.code[node]);
+        std::ranges::for_each(connections.outputs, note);
+        result_.variables.resize(connected.first_note + words_for(outputs.size()));
+        connected.program = write_sections();
+        return connected;
+    }
+
+private:
+    Program write_sections() {
+        const std::vector<Placement::Placed>& blocks = placement_.blocks();
         for (std::uint32_t section = 0; section < graph_.sections().size(); ++section) {
             while (block_ < blocks.size() && blocks[block_].section == section) write_domain();
             const std::optional<std::uint32_t> mark = graph_.sections()[section].mark;
@@ -40,7 +68,6 @@ public:
         return std::move(result_);
     }
 
-private:
     /// The code within one guard, which wakes others as it ends.
     struct Scope {
         Condition condition; ///< As the graph has it.
@@ -260,6 +287,8 @@ private:
         Sleepers sleepers;
         for (const std::uint32_t watcher : placement_.watchers(signal))
             sleepers[placement_.blocks()[watcher].word] |= placement_.blocks()[watcher].bit;
+        if (const auto note = notes_.find(signal); note != notes_.end())
+            sleepers[placement_.words() + note->second / word_bits] = Word{1} << note->second % word_bits;
         return sleepers;
     }
 
@@ -288,7 +317,7 @@ private:
     double waste_of_waking(std::uint32_t signal) const {
         const Samples& runs = scopes_.back().runs;
         const double unchanged = std::max(0.0, share_of(runs) - share_of(graph_.changes(signal)));
-        double waste = 0;
+        double waste = notes_.contains(signal) ? message_cost * unchanged : 0;
         for (const std::uint32_t index : placement_.watchers(signal)) {
             const Block& watcher = placement_.blocks()[index];
             // A variable's watchers run in the next cycle, which is not among the samples.
@@ -351,7 +380,8 @@ private:
     Word first_word_ = 0; ///< The variable that holds the first blocks' bits.
     std::vector<Ref> values_;
     std::vector<std::optional<Word>> homes_;
-    std::vector<Scope> scopes_; ///< The first has no guard.
+    std::vector<Scope> scopes_;                              ///< The first has no guard.
+    std::unordered_map<std::uint32_t, std::uint32_t> notes_; ///< The bit of each signal that is an output.
     std::uint32_t block_ = 0;
     std::set<std::tuple<std::uint32_t, bool, Word, bool>>
         keeping_awake_; ///< The flags that already keep a block awake.
@@ -363,6 +393,13 @@ Program follow_activity(Program program, Profile profile, std::uint32_t most_nod
     const Graph graph(std::move(program), std::move(profile));
     const Placement placement(graph, find_blocks(graph, most_nodes));
     return Writer(graph, placement).write(owner);
+}
+
+ConnectedProgram follow_activity(Program program, Profile profile, std::uint32_t most_nodes,
+                                 const Connections& connections) {
+    const Graph graph(std::move(program), std::move(profile));
+    const Placement placement(graph, find_blocks(graph, most_nodes));
+    return Writer(graph, placement).write(connections);
 }
 
 } // namespace replay::kernels

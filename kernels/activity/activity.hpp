@@ -21,7 +21,7 @@
 // awake.
 #pragma once
 
-#include "kernels/activity/profile.hpp"
+#include "kernels/activity/placement.hpp"
 
 namespace replay::kernels {
 
@@ -32,5 +32,23 @@ namespace replay::kernels {
 /// takes a flag to be a word that is 0 or 1. What it remembers of one cycle for the next is in temporaries, which it
 /// trusts if the lane's owner is `owner`. With 0 it never does, and leaves that word alone.
 Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner);
+
+/// Variables and memories that a program shares with others, each as a `get` or a `load` that names it.
+struct Connections {
+    std::vector<Instruction> inputs;  ///< Others change them between its batches.
+    std::vector<Instruction> outputs; ///< Others must hear of their changes.
+};
+
+struct ConnectedProgram {
+    Program program;
+    Word first_word = 0;              ///< The variables from here say which blocks are awake...
+    Word first_note = 0;              ///< ...and those from here which outputs may have changed.
+    std::vector<Sleepers> woken;      ///< By input.
+    std::vector<std::uint32_t> noted; ///< The output of each bit of the notes.
+};
+
+/// The same for a program that has no owner, and leaves it to its caller to wake blocks as a batch starts.
+ConnectedProgram follow_activity(Program program, Profile profile, std::uint32_t most_nodes,
+                                 const Connections& connections);
 
 } // namespace replay::kernels

@@ -2,6 +2,7 @@
 
 #include "kernels/emit/step_constants.hpp"
 #include "kernels/emit/target.hpp"
+#include "kernels/emit/team_wiring.hpp"
 #include "kernels/ir/program.hpp"
 
 #include <array>
@@ -32,13 +33,18 @@ struct Native {
     struct Shape {
         std::array<std::uint32_t, 3> entries{}; ///< Where each starts.
         std::uint32_t programs = 0;
+        std::uint32_t owner = 0; ///< The offset of that word. See kernels/activity/activity.hpp.
         std::uint32_t scratch_end = 0;
         std::optional<StepConstants> steps;
         bool is_tuned = false; ///< Whether it is for what a run did, and not only for a glance at its start.
         double seconds = 0;    ///< What it took to make.
+
+        /// The word that says whether the rest of the scratch is the team's.
+        std::uint32_t tenant() const { return owner + 1; }
     };
     Shape shape;
     std::string bytes;
+    TeamWiring team; ///< Another way to run the first program.
 };
 
 /// Source code for a program, and what an engine must know to run it. It holds none of the user's text.
@@ -53,8 +59,8 @@ struct Kernel {
     std::uint32_t block = 1; ///< Threads in a GPU block.
     std::optional<Spread> spread;
     std::optional<Slicing> slicing;
-    /// In place of units. Such a kernel has the same `lane_words` for any profile. Its scratch must hold zeros, or what
-    /// it left there.
+    /// In place of units. Such a kernel has the same `lane_words` for any profile, unless its team needs more. Its
+    /// scratch must hold zeros, or what it left there.
     std::optional<Native> native;
     std::uint32_t kept_words = 0; ///< As in Program::Steps.
     // For sparse memories. See kernels/page_tables.hpp.

@@ -145,10 +145,18 @@ private:
 
 } // namespace
 
-Word assemble(const Program& program, Word scratch, std::string& bytes) {
+Assembled assemble(const Program& program, Word scratch, std::string& bytes) {
     const Lifetimes lifetimes(program);
     RunWriter(program, lifetimes, scratch).write(bytes);
-    return scratch + lifetimes.scratch_words();
+    Assembled assembled{.scratch_end = scratch + lifetimes.scratch_words()};
+    for (Word i = 0; i < program.variables.size(); ++i) {
+        const Word word = lifetimes.word_of(i);
+        if (program.variables[i].kind != Variable::Kind::temporary)
+            assembled.offsets.push_back(program.variables[i].offset);
+        else
+            assembled.offsets.push_back(word == no_position ? 0 : scratch + word);
+    }
+    return assembled;
 }
 
 } // namespace replay::kernels

@@ -32,8 +32,13 @@ struct NativeCaller {
 /// Returns how many of the cycles are left. A program of steps leaves the counting to NativeCaller::attend.
 using NativeRun = Word (*)(Word* lane, Word cycles, NativeCaller& caller);
 
+struct Assembled {
+    Word scratch_end = 0;
+    std::vector<Word> offsets; ///< Of each variable in the lane, or 0 for a temporary that the code never names.
+};
+
 /// Appends a NativeRun to `bytes`, for a program as follow_activity() gives it. Its scratch starts at the word
-/// `scratch` of the lane, and the result is where that ends.
-Word assemble(const Program& program, Word scratch, std::string& bytes);
+/// `scratch` of the lane.
+Assembled assemble(const Program& program, Word scratch, std::string& bytes);
 
 } // namespace replay::kernels

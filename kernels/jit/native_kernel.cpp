@@ -18,26 +18,32 @@ std::uint64_t most_scratch(const Program& program) {
 
 } // namespace
 
-Kernel generate_native(Program program, const Profiler& profiler, std::uint32_t most_nodes) {
+Kernel generate_native(Program program, const Profiler& profiler, const TeamOrder& team, std::uint32_t most_nodes) {
     Kernel kernel = kernel_of(program, 1);
     Native& native = kernel.native.emplace();
     Native::Shape& shape = native.shape;
     if (program.steps) shape.steps = step_constants(program);
-    std::uint64_t lane_words = shape.scratch_end = program.image_words + 1; // After the owner.
+    shape.owner = program.image_words;
+    std::uint64_t lane_words = shape.scratch_end = shape.tenant() + 1;
+    Word team_end = shape.scratch_end;
 
     std::vector<Program> programs = std::exchange(program.quiet, {});
     programs.insert(programs.begin(), std::move(program));
     for (const Program& each : programs) lane_words += most_scratch(each);
     if (lane_words > UINT32_MAX) throw Error("compiled code reaches at most 16 GiB in an instance");
-    kernel.lane_words = static_cast<Word>(lane_words);
     for (Program& each : programs) {
         Profile profile = profiler(each);
+        if (team.partitions != 0 && shape.programs == 0)
+            native.team = assemble_team(each, profile, team, most_nodes, team_end, native.bytes);
         shape.entries.at(shape.programs++) = static_cast<std::uint32_t>(native.bytes.size());
         // The third program only looks ahead, and so must not take the lane from the second.
         const Word owner = shape.programs % 3;
         shape.scratch_end = assemble(follow_activity(std::move(each), std::move(profile), most_nodes, owner),
-                                     shape.scratch_end, native.bytes);
+                                     shape.scratch_end, native.bytes)
+                                .scratch_end;
     }
+    shape.scratch_end = std::max(shape.scratch_end, team_end);
+    kernel.lane_words = std::max(static_cast<Word>(lane_words), team_end);
     return kernel;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/activity/profile.hpp"
-#include "kernels/emit/kernel.hpp"
+#include "kernels/jit/native_team.hpp"
 
 #include <functional>
 
@@ -11,6 +10,7 @@ namespace replay::kernels {
 using Profiler = std::function<Profile(const Program&)>;
 
 /// The kernel for one lane on a CPU, in blocks of up to `most_nodes`.
-Kernel generate_native(Program program, const Profiler& profiler, std::uint32_t most_nodes = 1000);
+Kernel generate_native(Program program, const Profiler& profiler, const TeamOrder& team = {},
+                       std::uint32_t most_nodes = 1000);
 
 } // namespace replay::kernels

@@ -144,7 +144,8 @@ LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
         else if (design->map.layout->words() > most_copied_words)
             loaded = load_native_code(code, {});
         else
-            loaded = load_native_code(code, TunedKernels{design, options.tracked, options.keep_tables}.retuning());
+            loaded = load_native_code(code, TunedKernels{design, options.tracked, options.keep_tables}.retuning(),
+                                      options.lanes == 1 && options.schedule != Schedule::batch ? usable_cores() : 1);
         return make_cpu_engine(*design, std::move(code), std::move(loaded), options);
     };
     return {

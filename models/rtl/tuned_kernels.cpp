@@ -37,6 +37,13 @@ void for_each_field(kernels::Kernel& kernel, const Field& field) {
         field(std::span(items));
     };
     list(kernel.native->bytes);
+    kernels::TeamWiring& team = kernel.native->team;
+    list(team.members);
+    list(team.outputs);
+    list(team.routes);
+    list(team.inputs);
+    list(team.wakes);
+    field(std::span(&team.stop, 1));
     list(kernel.rom);
     list(kernel.tables);
     field(std::span(&kernel.native->shape, 1));
@@ -73,11 +80,12 @@ kernels::Kernel TunedKernels::first(const std::function<Images()>& moments) cons
 
 bool TunedKernels::has_first() const { return compile_cache::has(recipe_of(*this)); }
 
-kernels::Kernel TunedKernels::tuned_to(std::vector<std::vector<Word>> lanes, bool is_glance) const {
+kernels::Kernel TunedKernels::tuned_to(std::vector<std::vector<Word>> lanes, bool is_glance,
+                                       const kernels::TeamOrder& team) const {
     const auto start = std::chrono::steady_clock::now();
     kernels::Kernel kernel = kernels::generate_native(
         kernels::lower_for_one_lane(*design, tracked, keep_tables),
-        [&](const kernels::Program& program) { return take_profile(program, lanes, is_glance); });
+        [&](const kernels::Program& program) { return take_profile(program, lanes, is_glance); }, team);
     kernel.native->shape.is_tuned = !is_glance;
     kernel.native->shape.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return kernel;
@@ -85,7 +93,8 @@ kernels::Kernel TunedKernels::tuned_to(std::vector<std::vector<Word>> lanes, boo
 
 Retuning TunedKernels::retuning() const {
     return {
-        .make = [kernels = *this](std::vector<std::vector<Word>> lanes) { return kernels.tuned_to(std::move(lanes)); },
+        .make = [kernels = *this](std::vector<std::vector<Word>> lanes,
+                                  kernels::TeamOrder team) { return kernels.tuned_to(std::move(lanes), false, team); },
         .keep = [kernels = *this](
                     const kernels::Kernel& kernel) { compile_cache::put(recipe_of(kernels), entry_of(kernel)); }};
 }

@@ -17,7 +17,8 @@ struct TunedKernels {
     bool has_first() const;
 
     /// `lanes` are as kernels::lane_to_profile() gives them.
-    kernels::Kernel tuned_to(std::vector<std::vector<Word>> lanes, bool is_glance = false) const;
+    kernels::Kernel tuned_to(std::vector<std::vector<Word>> lanes, bool is_glance = false,
+                             const kernels::TeamOrder& team = {}) const;
     Retuning retuning() const;
 };
 

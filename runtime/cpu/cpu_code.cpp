@@ -43,11 +43,18 @@ constexpr double clear_lead = 1.3;
 constexpr std::size_t most_moments = 8;
 constexpr std::size_t most_moment_words = 64 << 20;
 
+/// A partition needs so many seconds of each cycle, beside which the posts between threads are short.
+constexpr double partition_seconds = 4e-6;
+constexpr unsigned most_threads = 16;
+
+/// On a larger machine, one core is left for checkpoints and tuning. A team waits for any thread that loses its core.
+unsigned threads_for(unsigned cores) { return std::min(cores > 4 ? cores - 1 : cores, most_threads); }
+
 class NativeCode final : public CpuCode {
 public:
-    NativeCode(const kernels::Kernel& kernel, Retuning retuning)
-        : retuning_(std::move(retuning)), bytes_(kernel.native->bytes.size()),
-          versions_{std::make_unique<NativeLane>(*kernel.native)} {
+    NativeCode(const kernels::Kernel& kernel, Retuning retuning, unsigned cores)
+        : retuning_(std::move(retuning)), threads_(threads_for(cores)), lane_words_(kernel.lane_words),
+          bytes_(kernel.native->bytes.size()), versions_{ready(kernel)} {
         wait(shape().is_tuned ? first_period : untuned_period);
     }
 
@@ -62,6 +69,8 @@ public:
         const NativeLane* const before = versions_[turns_ % 2].get();
         const Word used = before->shape().scratch_end;
         until_next_ -= seconds;
+        since_.seconds += seconds;
+        since_.cycles += static_cast<double>(cycles);
         try {
             if (versions_[1])
                 count_turn(static_cast<double>(cycles), seconds);
@@ -85,23 +94,45 @@ private:
     };
 
     const kernels::Native::Shape& shape() const { return versions_[0]->shape(); }
-    void wait(double period) { until_next_ = (period_ = period) * shape().seconds; }
+    std::unique_ptr<NativeLane> ready(const kernels::Kernel& kernel) const {
+        return std::make_unique<NativeLane>(*kernel.native, threads_,
+                                            threads_ > 1 ? std::make_unique<Pace>() : nullptr);
+    }
+    void wait(double period) {
+        until_next_ = (period_ = period) * shape().seconds;
+        since_ = {};
+    }
+
+    kernels::TeamOrder wanted_team() const {
+        const Pace* const pace = versions_[0]->pace();
+        const double alone = pace != nullptr ? pace->seconds_alone() : since_.seconds / since_.cycles;
+        const auto partitions = static_cast<std::uint32_t>(std::min<double>(alone / partition_seconds, threads_));
+        return {.partitions = partitions > 1 ? partitions : 0, .workers = pace != nullptr ? 1 : threads_ - 1};
+    }
 
     void gather(const std::function<std::vector<Word>()>& lane) {
+        // The cache may have had code from a run on one core.
+        if (period_ == first_period && versions_[0]->pace() == nullptr && since_.seconds > turn * shape().seconds &&
+            wanted_team().partitions != 0)
+            wait(untuned_period);
         const double step = 0.75 * period_ * shape().seconds / most_moments;
         if (until_next_ > step * static_cast<double>(most_moments - 1 - moments_.size())) return;
         moments_.push_back(lane());
         if (until_next_ > 0 && (moments_.size() + 1) * moments_.back().size() <= most_moment_words) return;
         made_ = std::make_shared<kernels::Kernel>();
-        making_.emplace([made = made_, make = retuning_.make, lanes = std::exchange(moments_, {})]() mutable {
-            *made = make(std::move(lanes));
-        });
+        making_.emplace([made = made_, make = retuning_.make, lanes = std::exchange(moments_, {}),
+                         team = wanted_team()]() mutable { *made = make(std::move(lanes), team); });
     }
 
     void end_retuning() {
         if (!making_->wait_for({})) return;
         making_.reset();
-        versions_[1] = std::make_unique<NativeLane>(*made_->native);
+        if (made_->lane_words > lane_words_) {
+            // Its partitions repeat so much logic that their scratch does not fit.
+            threads_ = 1;
+            return wait(untuned_period);
+        }
+        versions_[1] = ready(*made_);
         if (!shape().is_tuned) end_trial(true);
     }
 
@@ -126,9 +157,12 @@ private:
     }
 
     Retuning retuning_;
+    unsigned threads_;
+    Word lane_words_;
     std::size_t bytes_;
     std::array<std::unique_ptr<NativeLane>, 2> versions_; ///< The second, if there is one, is on trial.
     std::array<Effort, 2> efforts_;
+    Effort since_; ///< The period began.
     std::uint32_t turns_ = 0;
     double period_ = 0;
     double until_next_ = 0; ///< Seconds of running until the next retuning, or the end of a turn.
@@ -143,8 +177,8 @@ std::unique_ptr<CpuCode> load_compiled_code(const kernels::Kernel& kernel, const
     return std::make_unique<CompiledCode>(kernel, compiler);
 }
 
-std::unique_ptr<CpuCode> load_native_code(const kernels::Kernel& kernel, Retuning retuning) {
-    return std::make_unique<NativeCode>(kernel, std::move(retuning));
+std::unique_ptr<CpuCode> load_native_code(const kernels::Kernel& kernel, Retuning retuning, unsigned cores) {
+    return std::make_unique<NativeCode>(kernel, std::move(retuning), cores);
 }
 
 } // namespace replay

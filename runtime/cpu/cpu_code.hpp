@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/device/launch.hpp"
+#include "kernels/jit/native_team.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 
 #include <functional>
@@ -31,13 +32,15 @@ std::unique_ptr<CpuCode> load_compiled_code(const kernels::Kernel& kernel, const
 /// How to make native code again, for what a lane has come to be doing.
 struct Retuning {
     /// Runs on a thread that may outlive the engine. If it is empty, the code stays as it is.
-    std::function<kernels::Kernel(std::vector<std::vector<Word>> lanes)> make;
+    std::function<kernels::Kernel(std::vector<std::vector<Word>> lanes, kernels::TeamOrder team)> make;
     /// Is told of code that has taken over.
     std::function<void(const kernels::Kernel&)> keep;
 };
 
 /// Firmware that has booted uses other logic than it did at the start, so now and then the code is made again in the
 /// background. The old and the new then take turns, and the faster stays.
-std::unique_ptr<CpuCode> load_native_code(const kernels::Kernel& kernel, Retuning retuning);
+///
+/// If the engine has a single lane, `cores` may be more than 1. Code whose cycles are slow then gets a team too.
+std::unique_ptr<CpuCode> load_native_code(const kernels::Kernel& kernel, Retuning retuning, unsigned cores = 1);
 
 } // namespace replay

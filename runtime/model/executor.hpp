@@ -18,11 +18,11 @@ struct Tap {
     Widening widening; ///< Of those bits.
 };
 
-/// How lanes lie on a GPU.
+/// How lanes lie on threads.
 enum class Schedule : std::uint8_t {
     fastest,
     batch, ///< A thread for each.
-    intra, ///< Each spread over many threads.
+    intra, ///< Each spread over many threads of a GPU.
 };
 
 struct EngineOptions {

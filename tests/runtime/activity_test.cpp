@@ -113,12 +113,13 @@ TEST_CASE("a run goes on exactly while its code is tuned again, whether or not t
     const bool fails = GENERATE(false, true);
     Subject subject;
     const auto calls = std::make_shared<std::atomic<int>>(0);
-    const auto make = [calls, fails, design = subject.kernels.design](std::vector<std::vector<Word>> lanes) {
+    const auto make = [calls, fails, design = subject.kernels.design](std::vector<std::vector<Word>> lanes,
+                                                                      kernels::TeamOrder) {
         ++*calls;
         if (fails) throw Error("there is no memory");
         const auto profiler = [&](const kernels::Program& program) { return take_profile(program, lanes, true); };
         // With such small blocks, its scratch holds other things.
-        kernels::Kernel kernel = kernels::generate_native(kernels::lower_for_one_lane(*design), profiler, 8);
+        kernels::Kernel kernel = kernels::generate_native(kernels::lower_for_one_lane(*design), profiler, {}, 8);
         kernel.native->shape.seconds = 1e-5;
         return kernel;
     };
@@ -136,7 +137,7 @@ TEST_CASE("tuned code stays unless the new code wins their turns") {
     kernels::Kernel kernel = subject.kernels.tuned_to({{}});
     kernel.native->shape.seconds = 1e-5;
     bool is_kept = false;
-    const auto code = load_native_code(kernel, {.make = [kernel](const auto&) { return kernel; },
+    const auto code = load_native_code(kernel, {.make = [kernel](const auto&, const auto&) { return kernel; },
                                                 .keep = [&](const kernels::Kernel&) { is_kept = true; }});
     bool runs_new = false;
     int changes = 0;

@@ -126,6 +126,14 @@ TEST_CASE("native code that follows activity gives the interpreter's bytes") {
 TEST_CASE("native code in steps gives the interpreter's bytes") {
     for (std::uint64_t seed = 0; seed < 60; ++seed) compare(seed, following_for(seed), true);
 }
+TEST_CASE("partitions give the interpreter's bytes") {
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+        EngineKind kind = following_for(seed);
+        kind.partitions = 2 + seed % 7;
+        kind.threads = seed < 4 ? 2 + seed / 2 : 1;
+        compare(seed, kind, seed % 5 < 2);
+    }
+}
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
 TEST_CASE("WGSL gives the interpreter's bytes") { compare_both_shapes("webgpu", 32); }
 TEST_CASE("resumable WGSL gives the interpreter's bytes") {

@@ -5,6 +5,7 @@
 #include "runtime/backends.hpp"
 #include "runtime/batches.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/native/native_lane.hpp"
 #include "runtime/gpu/gpu_engine.hpp"
 #include "runtime/gpu/spreading.hpp"
 #include "runtime/interp/interp_engine.hpp"
@@ -14,6 +15,7 @@
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
+#include <mutex>
 #include <random>
 #include <utility>
 
@@ -41,6 +43,36 @@ kernels::Profile invent_profile(const kernels::Program& program, std::uint64_t s
     }
     return profile;
 }
+
+/// Mostly the team, which now and then gives up, and a few cycles of one thread in between.
+class FicklePace final : public Pace {
+public:
+    bool wants_team() const override { return random_() % 4 != 0; }
+    std::uint32_t limit(std::uint32_t cycles) const override {
+        return std::min<std::uint32_t>(cycles, 1 + random_() % 5);
+    }
+    bool is_losing(std::uint64_t cycles, double) const override { return random_() % (50 + cycles) == 0; }
+
+private:
+    mutable std::minstd_rand random_;
+};
+
+class TeamCode final : public CpuCode {
+public:
+    TeamCode(const kernels::Native& native, unsigned threads) : lane_(native, threads, std::make_unique<FicklePace>()) {
+        REQUIRE(lane_.pace() != nullptr);
+    }
+    std::string description() const override { return "a team"; }
+    std::uint64_t size() const override { return 1; }
+    void run(const kernels::HostLaunch& job, std::uint32_t lane) const override {
+        const std::scoped_lock lock(mutex_);
+        lane_.run(job, lane);
+    }
+
+private:
+    NativeLane lane_;
+    mutable std::mutex mutex_;
+};
 
 /// The pools of sparse memories start as small as can be, so that they have to grow.
 std::unique_ptr<Engine> on_pools(const std::shared_ptr<const PlacedDesign>& design, const EngineOptions& options,
@@ -92,9 +124,11 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
         };
         const std::uint32_t most_nodes = invented_profile ? 4U << *invented_profile % 6 : 1000;
         kernels::Program program = kernels::lower_for_one_lane(*design, options.tracked, options.keep_tables);
-        return on_pools(design, options, kernels::generate_native(std::move(program), profiler, most_nodes),
-                        [=](kernels::Kernel kernel) {
-                            auto code = load_native_code(kernel, {});
+        return on_pools(design, options,
+                        kernels::generate_native(std::move(program), profiler, {partitions}, most_nodes),
+                        [=, kind = *this](kernels::Kernel kernel) {
+                            auto code = kind.partitions != 0 ? std::make_unique<TeamCode>(*kernel.native, kind.threads)
+                                                             : load_native_code(kernel, {});
                             return make_cpu_engine(*design, std::move(kernel), std::move(code), options);
                         });
     }
@@ -125,6 +159,7 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
 std::ostream& operator<<(std::ostream& out, const EngineKind& kind) {
     return out << kind.backend << " in groups of " << kind.group << (kind.split ? ", split" : "")
                << (kind.post_reset ? ", post_reset" : "") << (kind.resumable ? ", resumable" : "")
+               << (kind.partitions != 0 ? ", in partitions: " + std::to_string(kind.partitions) : "")
                << (kind.spread ? ", spread over " + std::to_string(kind.spread->blocks) : "");
 }
 

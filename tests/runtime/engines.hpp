@@ -20,6 +20,9 @@ struct EngineKind {
     std::optional<std::uint64_t> invented_profile;
     bool resumable = false;   ///< In WGSL, however few turns its loops take.
     bool from_source = false; ///< For one lane on the CPU: through a compiler, as a tiny design goes.
+    /// For one lane on the CPU: a team of so many takes turns with the code for one thread.
+    std::uint32_t partitions = 0;
+    unsigned threads = 1; ///< Of that team. More are slow where cores are shared.
 
     /// Skips the test if this machine cannot run it.
     std::unique_ptr<Engine> make(const Netlist& netlist, EngineOptions options) const;
@@ -35,6 +38,7 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
     TEST_CASE(name ", on cpu, following activity") {                                                                   \
         function({.backend = "cpu", .split = true, .invented_profile = 0});                                            \
     }                                                                                                                  \
+    TEST_CASE(name ", on cpu in partitions") { function({.backend = "cpu", .invented_profile = 1, .partitions = 3}); } \
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
     TEST_CASE(name ", on webgpu") { function({"webgpu", 32}); }                                                        \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \

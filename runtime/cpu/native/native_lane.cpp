@@ -10,6 +10,7 @@
 #include "support/error.hpp"
 
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <sys/mman.h>
 
@@ -19,6 +20,8 @@ struct Job {
     replay::kernels::HostLaunch host;
     const replay::kernels::Native::Shape* shape;
     const char* code;
+    replay::Team* team;
+    replay::Pace* pace;
 };
 
 #define JOB (*reinterpret_cast<const Job*>(lane.launch))
@@ -63,7 +66,7 @@ struct Caller : NativeCaller {
 
 static Lane& lane_of(NativeCaller& caller) { return static_cast<Caller&>(caller).lane; }
 
-static u32 run_program(Lane& lane, u32 cycles, u32 program) {
+static Caller caller_of(Lane& lane, u32 cycles) {
     const NativeCaller calls{
         .rom = lane.launch->rom,
         .inputs = lane.launch->inputs,
@@ -84,19 +87,59 @@ static u32 run_program(Lane& lane, u32 cycles, u32 program) {
                 auto& own = static_cast<Caller&>(caller);
                 return attend(own.lane, own.done, own.cycles);
             }};
-    Caller caller{calls, lane, cycles};
+    return {calls, lane, cycles};
+}
+
+/// The team and the code for one thread have the same scratch.
+static void let_scratch(Lane& lane, bool to_team) {
+    const replay::kernels::Native::Shape& shape = *JOB.shape;
+    if (WORD(shape.tenant()) == u32{to_team}) return;
+    std::fill(lane.state + shape.owner, lane.state + shape.scratch_end, 0);
+    WORD(shape.tenant()) = u32{to_team};
+}
+
+static u32 run_program(Lane& lane, u32 cycles, u32 program) {
+    let_scratch(lane, false);
+    Caller caller = caller_of(lane, cycles);
     const char* const entry = JOB.code + JOB.shape->entries[program];
     const u32 left = reinterpret_cast<NativeRun>(const_cast<char*>(entry))(lane.state, cycles, caller);
     return caller.done + (cycles - left);
 }
 
+using Clock = std::chrono::steady_clock;
+static double seconds_since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+static std::optional<u32> run_team(Lane& lane, u32 cycles, Clock::time_point start) {
+    let_scratch(lane, true);
+    Caller caller = caller_of(lane, cycles);
+    u32& done = caller.done;
+    const bool has_run = JOB.team->run(JOB.code, lane.state, caller, [&](bool flag) {
+        if (JOB.shape->steps && !flag && !lane.full) return false;
+        if (JOB.pace->is_losing(done, seconds_since(start))) cycles = done + 1;
+        return JOB.shape->steps ? attend(lane, done, cycles) : ++done == cycles || flag || lane.full;
+    });
+    return has_run ? std::optional(done) : std::nullopt;
+}
+
+/// The first program, on one thread or on many.
+static u32 run_first(Lane& lane, u32 cycles) {
+    if (JOB.team == nullptr) return run_program(lane, cycles, 0);
+    const Clock::time_point start = Clock::now();
+    std::optional<u32> done = JOB.pace->wants_team() ? run_team(lane, cycles, start) : std::nullopt;
+    if (!done) done = run_program(lane, JOB.pace->limit(cycles), 0);
+    JOB.pace->count(*done, seconds_since(start));
+    return *done;
+}
+
 namespace whole {
-static u32 run_any(Lane& lane, u32 cycles) { return run_program(lane, cycles, 0); }
+static u32 run_any(Lane& lane, u32 cycles) { return run_first(lane, cycles); }
 #include "kernels/device/entry.inc"
 } // namespace whole
 
 namespace stepwise {
-static u32 run_steps(Lane& lane, u32 cycles) { return run_program(lane, cycles, 0); }
+static u32 run_steps(Lane& lane, u32 cycles) { return run_first(lane, cycles); }
 static u32 run_quiet(Lane& lane, u32 cycles) { return run_program(lane, cycles, 1); }
 static u32 run_check(Lane& lane, u32 cycles) { return run_program(lane, cycles, 2); }
 #include "kernels/device/steps_entry.inc"
@@ -112,8 +155,9 @@ static std::size_t mapped_bytes(std::size_t bytes) {
     return bytes < huge_page / 4 ? bytes : (bytes + huge_page - 1) / huge_page * huge_page;
 }
 
-NativeLane::NativeLane(const kernels::Native& native)
-    : shape_(native.shape), bytes_(mapped_bytes(native.bytes.size())) {
+NativeLane::NativeLane(const kernels::Native& native, unsigned threads, std::unique_ptr<Pace> pace)
+    : shape_(native.shape), bytes_(mapped_bytes(native.bytes.size())), pace_(std::move(pace)) {
+    if (pace_ && native.team.partitions() != 0) team_ = std::make_unique<Team>(native.team, threads);
     void* const pages = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw Error("there is no memory for {} bytes of code", bytes_);
     code_ = static_cast<char*>(pages);
@@ -128,7 +172,7 @@ NativeLane::NativeLane(const kernels::Native& native)
 NativeLane::~NativeLane() { munmap(code_, bytes_); }
 
 void NativeLane::run(const kernels::HostLaunch& job, std::uint32_t lane) const {
-    const native_lane::Job whole{job, &shape_, code_};
+    const native_lane::Job whole{job, &shape_, code_, team_.get(), pace_.get()};
     (shape_.steps ? native_lane::stepwise::run_batch : native_lane::whole::run_batch)(&whole.host.launch, lane);
 }
 
