@@ -239,11 +239,11 @@ When Selection::compare(const Instruction& comparison) {
     Place left = registers_.place_of(args[0]);
     if (left.is_constant() || (left.is_memory() && right.is_memory()))
         left = {.kind = Place::Kind::reg, .reg = registers_.in_register(args[0])};
-    const int low_byte = right.constant == 0 ? 0 : std::countr_zero(right.constant) / 8;
-    const bool fits_byte = masks && right.is_constant() && right.constant >> 8 * low_byte <= UINT8_MAX;
+    // Only the lowest: AMD's Zen takes dozens of cycles to load another byte of a word that has just been stored.
+    const bool fits_byte = masks && right.is_constant() && right.constant <= UINT8_MAX;
     if (fits_byte && left.is_memory()) {
-        out_->test(byte[left.address + low_byte], right.constant >> 8 * low_byte);
-    } else if (fits_byte && low_byte == 0) {
+        out_->test(byte[left.address], right.constant);
+    } else if (fits_byte) {
         out_->test(left.reg.cvt8(), right.constant);
     } else if (right.is_constant()) {
         left.as_operand(

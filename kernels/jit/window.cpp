@@ -16,6 +16,10 @@ constexpr Word most_sliding_words = 1 << 28;
 
 bool is_near(std::uint64_t first, std::uint64_t offset) { return offset - first < near_words; }
 
+/// AMD's Zen matches a load to a recent store by its base register and the low ten bits of its displacement, and starts
+/// over if that was wrong. Most stores are near.
+bool seems_near(std::uint64_t first, std::uint64_t offset) { return (offset - first) % 256 < near_words; }
+
 std::int64_t distance(std::uint64_t first, std::uint64_t offset) {
     return static_cast<std::int64_t>((offset - first) * sizeof(Word)) - bias;
 }
@@ -79,8 +83,12 @@ std::uint64_t Window::offset_of(Word variable) const {
 std::int64_t Window::distance_to(std::uint64_t offset) const { return distance(first_, offset); }
 
 std::optional<Xbyak::RegExp> Window::at(std::uint64_t offset) const {
-    if (offset >= scratch_ && !is_near(first_, offset) && distance(scratch_, offset) <= INT32_MAX)
-        return fixed + distance(scratch_, offset);
+    const auto fit = [&](std::uint64_t first) {
+        return is_near(first, offset) ? 2 : seems_near(first, offset) ? 0 : 1;
+    };
+    const bool is_fixed =
+        fit(scratch_) == fit(first_) ? offset >= scratch_ && !is_near(first_, offset) : fit(scratch_) > fit(first_);
+    if (is_fixed && std::abs(distance(scratch_, offset)) <= INT32_MAX) return fixed + distance(scratch_, offset);
     return distance_to(offset) <= INT32_MAX ? std::optional(sliding + distance_to(offset)) : std::nullopt;
 }
 
