@@ -389,10 +389,16 @@ private:
 
 } // namespace
 
-Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner) {
+FollowedProgram follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner) {
+    std::vector<float> work(program.code.size());
     const Graph graph(std::move(program), std::move(profile));
     const Placement placement(graph, find_blocks(graph, most_nodes));
-    return Writer(graph, placement).write(owner);
+    for (const Block& block : placement.blocks()) {
+        const double each = block.cost / static_cast<double>(block.nodes.size());
+        for (const std::uint32_t node : block.nodes)
+            if (node < work.size()) work[node] = static_cast<float>(each);
+    }
+    return {Writer(graph, placement).write(owner), std::move(work)};
 }
 
 ConnectedProgram follow_activity(Program program, Profile profile, std::uint32_t most_nodes,

@@ -25,13 +25,19 @@
 
 namespace replay::kernels {
 
+struct FollowedProgram {
+    Program program;
+    /// For each value of the old program: the machine instructions that it is expected to take in a sample.
+    std::vector<float> work;
+};
+
 /// Rewrites a program for a CPU thread that runs one lane, so that a cycle runs only the logic whose inputs have
 /// changed and whose results are needed. The profile shows how to group that logic.
 ///
 /// The result has guards, round blocks of up to `most_nodes`. Its effects take place only within their guards, and it
 /// takes a flag to be a word that is 0 or 1. What it remembers of one cycle for the next is in temporaries, which it
 /// trusts if the lane's owner is `owner`. With 0 it never does, and leaves that word alone.
-Program follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner);
+FollowedProgram follow_activity(Program program, Profile profile, std::uint32_t most_nodes, Word owner);
 
 /// Variables and memories that a program shares with others, each as a `get` or a `load` that names it.
 struct Connections {

@@ -278,7 +278,8 @@ private:
                     .guards = costs_.guards_of(cluster.outline, plan),
                     .awake = plan.awake,
                     .runs = plan.runs,
-                    .work = cluster.outline.work};
+                    .work = cluster.outline.work,
+                    .cost = plan.cost};
         std::ranges::sort(cluster.members);
         for (const std::uint32_t member : cluster.members) block.nodes.push_back(nodes_[member]);
         return block;

@@ -19,6 +19,7 @@ struct Block {
     Samples awake;                 ///< As the profile has it.
     Samples runs;
     double work = 0; ///< In machine instructions, roughly.
+    double cost = 0; ///< The same in an average sample, with its tests.
 };
 
 /// Divides each section into blocks of up to `most_nodes`, so that the profiled cycles would have cost little, and

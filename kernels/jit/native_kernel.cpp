@@ -32,15 +32,17 @@ Kernel generate_native(Program program, const Profiler& profiler, const TeamOrde
     for (const Program& each : programs) lane_words += most_scratch(each);
     if (lane_words > UINT32_MAX) throw Error("compiled code reaches at most 16 GiB in an instance");
     for (Program& each : programs) {
-        Profile profile = profiler(each);
-        if (team.partitions != 0 && shape.programs == 0)
-            native.team = assemble_team(each, profile, team, most_nodes, team_end, native.bytes);
+        const Profile profile = profiler(each);
+        const bool has_team = team.partitions != 0 && shape.programs == 0;
         shape.entries.at(shape.programs++) = static_cast<std::uint32_t>(native.bytes.size());
         // The third program only looks ahead, and so must not take the lane from the second.
         const Word owner = shape.programs % 3;
-        shape.scratch_end = assemble(follow_activity(std::move(each), std::move(profile), most_nodes, owner),
-                                     shape.scratch_end, native.bytes)
-                                .scratch_end;
+        const Program whole = has_team ? each : Program();
+        FollowedProgram followed = follow_activity(std::move(each), profile, most_nodes, owner);
+        shape.scratch_end = assemble(std::exchange(followed.program, {}), shape.scratch_end, native.bytes).scratch_end;
+        if (has_team)
+            native.team =
+                assemble_team(whole, profile, std::move(followed.work), team, most_nodes, team_end, native.bytes);
     }
     shape.scratch_end = std::max(shape.scratch_end, team_end);
     kernel.lane_words = std::max(static_cast<Word>(lane_words), team_end);

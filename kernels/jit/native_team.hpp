@@ -12,7 +12,7 @@ struct TeamOrder {
 
 /// Appends the code of each of the program's partitions, and that of its tail, to `bytes`. Their scratch starts at the
 /// word `scratch` of the lane, and `scratch` becomes its end.
-TeamWiring assemble_team(const Program& program, const Profile& profile, const TeamOrder& order,
-                         std::uint32_t most_nodes, Word& scratch, std::string& bytes);
+TeamWiring assemble_team(const Program& program, const Profile& profile, std::vector<float> work,
+                         const TeamOrder& order, std::uint32_t most_nodes, Word& scratch, std::string& bytes);
 
 } // namespace replay::kernels

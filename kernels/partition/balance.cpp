@@ -14,22 +14,24 @@ namespace {
 constexpr std::uint32_t chunk_count = 256;
 using Chunks = std::bitset<chunk_count>;
 
-/// So that what was idle in the profile is spread too.
-constexpr float idle_work = 0.002F;
+// In machine instructions.
+constexpr float message_work = 25;
+constexpr float set_work = 6;
+constexpr float idle_work = 0.01F; ///< So that what was idle in the profile is spread too.
+
 constexpr std::uint64_t most_moves = 200'000;
 constexpr std::uint64_t most_cluster_visits = 100'000'000;
 /// At first, a move may raise the cost by about this share.
 constexpr double first_temperature = 0.002;
 
-/// An instruction runs with its whole block, and so more often than its value changes.
-std::vector<float> work_of_instructions(const Program& program, const Profile& profile) {
-    std::vector<float> by_pattern;
-    for (const Samples& pattern : profile.patterns)
-        by_pattern.push_back(idle_work + static_cast<float>(std::sqrt(share_of(pattern))));
-    std::vector<float> work(program.code.size());
-    for (std::uint32_t i = 0; i < work.size(); ++i)
-        if (program.code[i].code != Code::constant) work[i] = by_pattern[profile.changes[i]];
-    return work;
+/// A register that changes costs each partition that reads it a message, and its own a set.
+void add_changes(const Program& program, const Profile& profile, std::span<float> work) {
+    for (std::uint32_t i = 0; i < work.size(); ++i) {
+        const Code code = program.code[i].code;
+        if (code != Code::get && code != Code::set) continue;
+        const auto share = static_cast<float>(share_of(profile.patterns[profile.changes[i]]));
+        work[i] = idle_work + share * (code == Code::get ? message_work : set_work);
+    }
 }
 
 std::vector<std::uint32_t> cut_into_chunks(const Turn& turn, std::vector<float> work) {
@@ -133,9 +135,9 @@ private:
 
 } // namespace
 
-std::vector<std::uint32_t> balance(const Program& program, const Profile& profile, const Turn& turn,
-                                   std::uint32_t partitions) {
-    const std::vector<float> work = work_of_instructions(program, profile);
+std::vector<std::uint32_t> balance(const Program& program, const Profile& profile, std::vector<float> work,
+                                   const Turn& turn, std::uint32_t partitions) {
+    add_changes(program, profile, work);
     std::vector<std::uint32_t> places = cut_into_chunks(turn, work);
     const auto partition_of = Annealer(find_clusters(turn, places, work), partitions).run();
     for (std::uint32_t& place : places) place = partition_of[place];

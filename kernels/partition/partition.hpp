@@ -45,9 +45,8 @@ struct Member {
 
 class Partitioning {
 public:
-    static constexpr std::uint32_t most_partitions = 24;
-
-    Partitioning(const Program& program, const Profile& profile, std::uint32_t partitions);
+    /// `work` is that of the code for one thread. See FollowedProgram.
+    Partitioning(const Program& program, const Profile& profile, std::vector<float> work, std::uint32_t partitions);
 
     /// The last is the tail.
     std::uint32_t members() const { return partitions_ + 1; }
@@ -55,7 +54,7 @@ public:
 
 private:
     class Writer;
-    using Members = std::uint32_t; ///< A bit for each.
+    using Members = std::uint32_t; ///< A bit for each, so there are at most 30 partitions.
 
     const Program& program_;
     const Profile& profile_;
