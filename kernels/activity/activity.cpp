@@ -330,12 +330,12 @@ private:
         return waste;
     }
 
-    /// Gives a variable its value, and wakes those that watch the signal if that is new.
+    /// Gives a variable its value, and wakes those that watch the signal if that is new. What the profile never saw
+    /// running always compares, or blocks that read each other could keep each other awake.
     void publish(std::uint32_t signal, Word variable, Ref value) {
         const Sleepers sleepers = sleepers_on(signal);
         const double runs = share_of(scopes_.back().runs);
-        const bool is_reset = runs == 0 && result_[value].code == Code::constant;
-        if (sleepers.empty() || is_reset || waste_of_waking(signal) < comparison_cost * runs) {
+        if (sleepers.empty() || waste_of_waking(signal) < comparison_cost * runs) {
             set(variable, value);
             return wake(sleepers);
         }
