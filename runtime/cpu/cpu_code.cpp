@@ -44,7 +44,7 @@ constexpr std::size_t most_moments = 8;
 constexpr std::size_t most_moment_words = 64 << 20;
 
 /// A partition needs so many seconds of each cycle, beside which the posts between threads are short.
-constexpr double partition_seconds = 4e-6;
+constexpr double partition_seconds = 3e-6;
 constexpr unsigned most_threads = Letter::most_partitions;
 
 /// On a larger machine, one core is left for checkpoints and tuning. A team waits for any thread that loses its core.

@@ -5,9 +5,10 @@
 
 namespace replay {
 
-void Letter::post(std::uint32_t of_turn, std::span<const Message> draft) {
+void Letter::post(std::uint32_t of_turn, std::span<const Message> draft, const Counts& announced) {
     // The later lines first, for the reader watches this one.
     std::ranges::copy_backward(draft, reinterpret_cast<Message*>(this + 1) + draft.size());
+    letters = announced;
     count = static_cast<std::uint32_t>(draft.size());
     turn.store(of_turn, std::memory_order_release);
 }

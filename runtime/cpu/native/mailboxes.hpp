@@ -16,15 +16,16 @@ struct Message {
 /// What one member of a team tells another in one turn. The messages follow it, the first few in its cache line.
 struct Letter {
     static constexpr std::size_t most_partitions = 16;
+    using Counts = std::array<std::uint8_t, most_partitions>;
 
     std::atomic<std::uint32_t> turn; ///< Is written last.
     std::uint32_t count;
     /// For each partition: in a report, 1 if it will get a letter, and in a call, how many it gets.
-    std::array<std::uint8_t, most_partitions> letters;
+    Counts letters;
 
     bool is_of(std::uint32_t wanted) const { return turn.load(std::memory_order_acquire) == wanted; }
     std::span<const Message> messages() const { return {reinterpret_cast<const Message*>(this + 1), count}; }
-    void post(std::uint32_t of_turn, std::span<const Message> draft);
+    void post(std::uint32_t of_turn, std::span<const Message> draft, const Counts& announced = {});
 };
 
 /// Room for the longest letter from each member to each. Calls go from the tail to itself.

@@ -55,13 +55,10 @@ public:
         dismiss();
     }
 
-    void dismiss() {
-        call().letters[0] = dismissed;
-        call().post(turn_, {});
-    }
+    void dismiss() { call().post(turn_, {}, {dismissed}); }
 
 private:
-    using Counts = std::array<std::uint8_t, Letter::most_partitions>;
+    using Counts = Letter::Counts;
 
     /// A turn's letters carry the number of the turn that follows, like its call.
     Letter& call() const { return boxes_.letter(tail_, tail_, turn_); }
@@ -116,8 +113,7 @@ private:
         const std::uint32_t first = wiring_.members[tail_].first_output;
         Message* end = draft;
         take_notes(tail_, [&](std::uint32_t output, Word value) { *end++ = {output - first, value}; });
-        call().letters = std::exchange(announced_, {});
-        call().post(turn_, {draft, end});
+        call().post(turn_, {draft, end}, std::exchange(announced_, {}));
     }
 
     void run_partitions() {
@@ -145,12 +141,11 @@ private:
                 boxes_.draft(member, to)[counts[to]++] = {input, value};
             }
         });
-        const auto post = [&](std::uint32_t to) {
-            boxes_.letter(member, to, turn_).post(turn_, {boxes_.draft(member, to), counts[to]});
-        };
         Counts letters{};
         for (std::uint32_t to = 0; to < tail_; ++to) letters[to] = counts[to] != 0 ? 1 : 0;
-        boxes_.letter(member, tail_, turn_).letters = letters;
+        const auto post = [&](std::uint32_t to) {
+            boxes_.letter(member, to, turn_).post(turn_, {boxes_.draft(member, to), counts[to]}, letters);
+        };
         post(tail_);
         for (std::uint32_t to = 0; to < tail_; ++to)
             if (counts[to] != 0) post(to);
