@@ -8,6 +8,7 @@ replay_tests(kernels replay_models)
 # The tests of engines take their designs through a model, and those of models run on every engine.
 replay_tests(runtime replay_models WITH models)
 replay_embed(runtime_tests emulation_source runtime/emulated_gpu.inc)
+add_dependencies(runtime_tests replay-prepare)
 replay_tests(replay replay_api WITH api)
 if(NOT REPLAY_SANITIZE)
   add_dependencies(runtime_tests replay-webgpu)

@@ -103,7 +103,7 @@ private:
 
 TeamWiring assemble_team(const Program& program, const Profile& profile, std::vector<float> work,
                          const TeamOrder& order, std::uint32_t most_nodes, Word& scratch, std::string& bytes) {
-    const Partitioning partitioning(program, profile, std::move(work), order.partitions);
+    const Partitioning partitioning(program, profile, std::move(work), order.partitions, most_nodes / 4);
     std::vector<Planned> members(partitioning.members());
     parallel_for(members.size(), order.workers, [&](std::size_t i, unsigned /*worker*/) {
         members[i] = plan(partitioning.member(static_cast<std::uint32_t>(i)), most_nodes);

@@ -8,8 +8,8 @@
 namespace replay::kernels {
 
 Partitioning::Partitioning(const Program& program, const Profile& profile, std::vector<float> work,
-                           std::uint32_t partitions)
-    : program_(program), profile_(profile), turn_(program), partitions_(partitions),
+                           std::uint32_t partitions, std::uint32_t largest_export)
+    : program_(program), profile_(profile), turn_(program, largest_export), partitions_(partitions),
       partition_of_(balance(program, profile, std::move(work), turn_, partitions)), holders_(program.code.size()),
       owners_(program.variables.size()), mirrors_(program.variables.size()) {
     for (std::size_t i = 0; i < partition_of_.size(); ++i) {

@@ -46,7 +46,8 @@ struct Member {
 class Partitioning {
 public:
     /// `work` is that of the code for one thread. See FollowedProgram.
-    Partitioning(const Program& program, const Profile& profile, std::vector<float> work, std::uint32_t partitions);
+    Partitioning(const Program& program, const Profile& profile, std::vector<float> work, std::uint32_t partitions,
+                 std::uint32_t largest_export);
 
     /// The last is the tail.
     std::uint32_t members() const { return partitions_ + 1; }

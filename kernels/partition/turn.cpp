@@ -10,8 +10,6 @@ namespace replay::kernels {
 namespace {
 
 constexpr Word line_words = 16;
-/// A larger cone that no register needs is cut into exports, and one up to this size is not worth a message.
-constexpr float largest_export = 256;
 constexpr std::size_t most_export_conditions = 3;
 
 /// Whether it does no harm with an argument that is out of date.
@@ -22,10 +20,10 @@ bool takes_any_value(Code code) {
 
 } // namespace
 
-Turn::Turn(const Program& program)
-    : program_(program), setters_(program.code.size(), none), is_in_loop_(program.code.size()),
-      sizes_(program.code.size()), lines_(program.code.size()), is_serial_(program.code.size()),
-      is_in_tail_(program.code.size()) {
+Turn::Turn(const Program& program, std::uint32_t largest_export)
+    : program_(program), largest_export_(static_cast<float>(largest_export)), setters_(program.code.size(), none),
+      is_in_loop_(program.code.size()), sizes_(program.code.size()), lines_(program.code.size()),
+      is_serial_(program.code.size()), is_in_tail_(program.code.size()) {
     end_ = static_cast<std::uint32_t>(std::ranges::find(program.code, Code::next_cycle, &Instruction::code) -
                                       program.code.begin());
     link_temporaries();
@@ -114,7 +112,7 @@ void Turn::find_serial() {
         if (!is_in_loop_[i]) loop_start = i;
         is_serial_[i] = i >= end_ || code == Code::store || code == Code::emit ||
                         (code == Code::load && stored.contains(instruction.imm)) ||
-                        (!is_register_logic[i] && sizes_[i] > largest_export) ||
+                        (!is_register_logic[i] && sizes_[i] > largest_export_) ||
                         std::ranges::any_of(sources(i), [&](std::uint32_t source) { return is_serial_[source]; });
         // Its next turn comes after what this one has stored.
         for (; code == Code::repeat && is_serial_[i] && loop_start < i; ++loop_start)
@@ -144,7 +142,7 @@ std::vector<bool> Turn::find_local() const {
         const Instruction& instruction = program_.code[i];
         found[i] =
             instruction.code == Code::constant ||
-            (sizes_[i] <= largest_export && (instruction.code != Code::get || !is_partitioned[instruction.imm]) &&
+            (sizes_[i] <= largest_export_ && (instruction.code != Code::get || !is_partitioned[instruction.imm]) &&
              std::ranges::all_of(sources(i), [&](std::uint32_t source) { return found[source]; }));
     }
     return found;

@@ -15,7 +15,8 @@ public:
         Word line = 0;
     };
 
-    explicit Turn(const Program& program);
+    /// A cone that no register needs is cut into exports of up to `largest_export` instructions.
+    Turn(const Program& program, std::uint32_t largest_export);
 
     /// In the order of their lines.
     const std::vector<Task>& tasks() const { return tasks_; }
@@ -42,6 +43,7 @@ private:
     void find_tasks();
 
     const Program& program_;
+    float largest_export_;
     std::uint32_t end_ = 0;
     std::vector<std::uint32_t> setters_; ///< For the get of a temporary: its last set, or the end of that one's loop.
     std::vector<bool> is_in_loop_;

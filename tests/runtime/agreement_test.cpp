@@ -100,6 +100,13 @@ EngineKind following_for(std::uint64_t seed) {
     return kind;
 }
 
+EngineKind partitioned_for(std::uint64_t seed) {
+    EngineKind kind = following_for(seed);
+    kind.partitions = 2 + seed % 15;
+    kind.threads = seed % 100 < 2 ? 3 : 1;
+    return kind;
+}
+
 EngineKind spread_for(std::uint64_t seed, const std::string& backend) {
     using Way = kernels::SpreadChoice::Way;
     const std::array<std::uint32_t, 3> teams{1, 2, backend == "emulated" ? 4U : 16U};
@@ -127,12 +134,7 @@ TEST_CASE("native code in steps gives the interpreter's bytes") {
     for (std::uint64_t seed = 0; seed < 60; ++seed) compare(seed, following_for(seed), true);
 }
 TEST_CASE("partitions give the interpreter's bytes") {
-    for (std::uint64_t seed = 0; seed < 100; ++seed) {
-        EngineKind kind = following_for(seed);
-        kind.partitions = 2 + seed % 7;
-        kind.threads = seed < 4 ? 2 + seed / 2 : 1;
-        compare(seed, kind, seed % 5 < 2);
-    }
+    for (std::uint64_t seed = 0; seed < 60; ++seed) compare(seed, partitioned_for(seed), seed % 5 < 2);
 }
 TEST_CASE("portable vector C++ gives the interpreter's bytes") { compare_both_shapes("cpu", 4); }
 TEST_CASE("WGSL gives the interpreter's bytes") { compare_both_shapes("webgpu", 32); }
@@ -163,6 +165,7 @@ TEST_CASE("code that follows activity gives the interpreter's bytes, at length",
     const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 1000));
     compare(seed, following_for(seed));
     compare(seed, following_for(seed), true);
+    compare(seed, partitioned_for(seed), seed / 8 % 2 == 0);
 }
 
 TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][spread]") {
