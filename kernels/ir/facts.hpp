@@ -22,6 +22,10 @@ private:
     const Program& program_;
     std::array<Condition, 48> facts_;
     std::size_t count_ = 0;
+    // Most flags have nothing to do with the facts, which these show without a search.
+    std::uint64_t flags_ = 0;    ///< A bit for each fact's flag, by its number modulo 64.
+    std::uint64_t compared_ = 0; ///< Likewise for the words that are known to equal a constant.
+    Ref earliest_{UINT32_MAX};   ///< Of both.
 };
 
 } // namespace replay::kernels

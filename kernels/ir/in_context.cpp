@@ -2,6 +2,8 @@
 
 #include "kernels/ir/facts.hpp"
 
+#include <utility>
+
 namespace replay::kernels {
 namespace {
 
@@ -56,12 +58,14 @@ Program simplify_in_context(const Program& program) {
     result.code.reserve(program.code.size());
     Assembler as(result);
     std::vector<Ref> moved_to(program.code.size());
-    for (std::uint32_t i = 0; i < program.code.size(); ++i) {
+    std::optional<Facts> facts;
+    for (std::uint32_t i = 0, node_of_facts = Needs::root; i < program.code.size(); ++i) {
         const Instruction& instruction = program.code[i];
         if (needs.node_of(i) != Needs::root && (instruction.flag || instruction.code == Code::select)) {
-            const Facts facts(program, needs.conditions_of(i));
-            const std::optional<bool> known = instruction.flag ? facts.decide(Ref{i}) : std::nullopt;
-            const std::optional<Ref> passed = facts.passed_on(Ref{i});
+            if (std::exchange(node_of_facts, needs.node_of(i)) != needs.node_of(i))
+                facts.emplace(program, needs.conditions_of(i));
+            const std::optional<bool> known = instruction.flag ? facts->decide(Ref{i}) : std::nullopt;
+            const std::optional<Ref> passed = facts->passed_on(Ref{i});
             if (known || passed) {
                 moved_to[i] = known ? as.flag(*known) : moved_to[index_of(*passed)];
                 continue;

@@ -248,7 +248,8 @@ private:
 
 void simplify(Program& program) {
     prune(program);
-    for (int pass = 0; pass < 3; ++pass) program = simplify_in_context(program);
+    // With strobes no clock edge is unrolled, and a second pass finds next to nothing.
+    for (int pass = 0; pass < (program.has_strobes ? 1 : 3); ++pass) program = simplify_in_context(program);
 }
 
 /// The result is whether it has a loop that might not settle.

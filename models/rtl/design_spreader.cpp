@@ -16,7 +16,7 @@ namespace {
 constexpr double margin = 2;
 
 [[noreturn]] void refuse(std::string_view backend) {
-    throw Error("--schedule intra needs cuda or hip, and {} has no way to spread an instance over threads", backend);
+    throw Error("--schedule intra needs cuda or hip, not {}", backend);
 }
 
 GpuLimits typical_limits(std::string_view target) {
