@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <ranges>
 
 namespace replay::kernels {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 constexpr int least_bits = 3;
 /// In a longer chain, one busy term would wake all the links after it, so that becomes a tree of such chains.
 constexpr std::size_t longest_chain = 12;
+/// A `case` with more items first chooses among groups of them by single bits, so that the others can be skipped.
+constexpr std::size_t most_cases = 8;
 
 /// A flag that is `(word & mask) == bits`, or with `is_parity` the parity of `word & mask`; or the inverse of that.
 struct Test {
@@ -53,15 +56,19 @@ public:
             for (const Ref argument : user.args)
                 if (is_link(user) && program[argument].code == user.code && is_link(program[argument]))
                     is_inner_[index_of(argument)] = uses_[index_of(argument)] == 1;
+        for (std::uint32_t i = 0; i < program.code.size(); ++i) {
+            tests_[i] = test_of(program.code[i]);
+            if (continues_case(program.code[i])) is_inner_[index_of(program.code[i].args[2])] = true;
+        }
     }
 
     Program run() {
         for (std::uint32_t i = 0; i < program_.code.size(); ++i) {
             const Instruction& instruction = program_.code[i];
-            tests_[i] = test_of(instruction);
             std::optional<Ref> better;
             if (is_link(instruction) && !is_inner_[i])
                 better = instruction.flag ? regroup_flags(Ref{i}) : regroup_encoder(Ref{i});
+            if (continues_case(instruction) && !is_inner_[i]) better = regroup_case(Ref{i});
             Args args = instruction.args;
             for (Ref& argument : args) argument = moved(argument);
             moved_to_[i] = better ? *better : rewrite(as_, instruction, std::move(args));
@@ -205,12 +212,47 @@ private:
         return gains ? std::optional(combine(Code::bit_or, terms)) : std::nullopt;
     }
 
+    /// Whether it is a choice whose other arm only it uses, and that compares the same bits with a constant too.
+    bool continues_case(const Instruction& choice) const {
+        if (choice.code != Code::select || uses_[index_of(choice.args[2])] != 1) return false;
+        const Instruction& next = program_[choice.args[2]];
+        if (next.code != Code::select) return false;
+        const Test& a = tests_[index_of(choice.args[0])];
+        const Test& b = tests_[index_of(next.args[0])];
+        return a.mask != 0 && a.word == b.word && a.mask == b.mask && !a.is_inverse && !b.is_inverse && !a.is_parity &&
+               !b.is_parity;
+    }
+
+    std::optional<Ref> regroup_case(Ref root) {
+        std::vector<Ref> items{root};
+        while (continues_case(program_[items.back()])) items.push_back(program_[items.back()].args[2]);
+        if (items.size() <= most_cases) return std::nullopt;
+        return write_case(items, moved(program_[items.back()].args[2]));
+    }
+
+    Ref write_case(std::span<Ref> items, Ref otherwise) {
+        const auto test = [&](Ref item) -> const Test& { return tests_[index_of(program_[item].args[0])]; };
+        Word differing = 0;
+        for (const Ref item : items) differing |= test(item).bits ^ test(items[0]).bits;
+        if (items.size() <= most_cases || differing == 0) {
+            for (const Ref item : std::views::reverse(items))
+                otherwise = as_.select(moved(program_[item].args[0]), moved(program_[item].args[1]), otherwise);
+            return otherwise;
+        }
+        const Word bit = std::bit_floor(differing);
+        const Ref is_set = as_.test(moved(test(items[0]).word), bit);
+        const std::span<Ref> clear =
+            std::ranges::stable_partition(items, [&](Ref item) { return (test(item).bits & bit) != 0; });
+        const Ref if_set = write_case(items.first(items.size() - clear.size()), otherwise);
+        return as_.select(is_set, if_set, write_case(clear, otherwise));
+    }
+
     const Program& program_;
     Program result_;
     Assembler as_;
     std::vector<Test> tests_;
     std::vector<std::uint32_t> uses_;
-    std::vector<bool> is_inner_; ///< Whether it is a link whose only user is a link of the same kind.
+    std::vector<bool> is_inner_; ///< Whether it is a link or a case item whose only user is one of the same kind.
     std::vector<Ref> moved_to_;
 };
 

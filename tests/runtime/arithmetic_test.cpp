@@ -139,4 +139,25 @@ ENGINE_TEST("the square of a wide negative number is that of its magnitude", wid
     }
 }
 
+ENGINE_TEST("a long case takes its first item that matches, or its default", long_case) {
+    constexpr Word items = 70;
+    const auto key_of = [](Word item) { return item * item % 97; }; // Some come twice, and half never.
+    Sketch sketch;
+    const NetId count = sketch.counter("count", 16, {.net = sketch.clock});
+    NetId chosen = sketch.plus(count, 5000);
+    for (Word item = items; item-- > 0;)
+        chosen =
+            sketch.mux(sketch.equals(sketch.slice(count, 1, 7), key_of(item)), chosen, sketch.plus(count, 10 * item));
+    sketch.flop(sketch.reg("chosen", 16), chosen);
+    const Netlist netlist = sketch.finished();
+    const auto engine = kind.make(netlist, {});
+    Images images = start(netlist, 1);
+    for (Word cycle = 2; cycle < 256; cycle += 3) {
+        images = run(*engine, images, Cycle{cycle + 1}).images;
+        Word item = 0;
+        while (item < items && key_of(item) != cycle / 2) ++item;
+        REQUIRE(read(images, 0, "chosen") == cycle + (item < items ? 10 * item : 5000));
+    }
+}
+
 } // namespace replay::test
