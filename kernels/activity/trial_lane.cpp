@@ -50,7 +50,7 @@ bool TrialLane::attend() {
 }
 
 bool TrialLane::serve() {
-    const Launch launch{.rom = program_.rom.data()};
+    const HostLaunch job{.launch = {.rom = program_.rom.data()}};
     const EmitEntry drop = [](u32*, const Launch*, u32, u32, u32, u32, const u32*) { return false; };
     const Word* const tables = &program_.rom[program_.steps->tables];
     // A process that would take long is made to seem one that never waits, which ends this lane.
@@ -59,7 +59,7 @@ bool TrialLane::serve() {
     memory[machine::word::turns] = machine::most_turns - turns_left_;
     write64(memory, machine::word::counted_at, read64(memory, machine::word::now));
     write64(memory, machine::word::horizon, 0);
-    const bool goes_on = machine::serve_lane(lane_.data(), &launch, 0, tables, drop) == 0;
+    const bool goes_on = machine::serve_lane(lane_.data(), &job.launch, 0, tables, drop) == 0;
     turns_left_ = machine::most_turns - std::min(memory[machine::word::turns], machine::most_turns);
     constexpr std::size_t most_words = 32 << 20;
     if ((memory[machine::word::request] & machine::needs_room) == 0 || lane_.size() > most_words / 2) return goes_on;

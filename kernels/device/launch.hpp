@@ -68,10 +68,14 @@ using EmitEntry = bool (*)(u32* state, const Launch* launch, u32 first, u32 site
 using ServeLane = u32 (*)(u32* state, const Launch* launch, u32 first, const u32* tables, EmitEntry emit);
 enum ServeFlags : u32 { has_paused = 1, has_filled_ring = 2 };
 
+/// Machine code for the process machine's bundles. Goes on from one, and returns the next that it leaves to the caller.
+using RunBundles = u32 (*)(u32* frame, u32* image, u32 bundle, bool* has_changed, const u32* tables);
+
 /// What code on the CPU is given.
 struct HostLaunch {
     Launch launch;
     ServeLane serve;
+    RunBundles bundles; ///< May be null.
 };
 
 /// Threads in a block of a kernel that has one for each item.

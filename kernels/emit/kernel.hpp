@@ -33,7 +33,8 @@ struct Native {
     struct Shape {
         std::array<std::uint32_t, 3> entries{}; ///< Where each starts.
         std::uint32_t programs = 0;
-        std::uint32_t owner = 0; ///< The offset of that word. See kernels/activity/activity.hpp.
+        std::uint32_t bundles = 0; ///< With steps: where the RunBundles starts.
+        std::uint32_t owner = 0;   ///< The offset of that word. See kernels/activity/activity.hpp.
         std::uint32_t scratch_end = 0;
         std::optional<StepConstants> steps;
         bool is_tuned = false; ///< Whether it is for what a run did, and not only for a glance at its start.

@@ -38,8 +38,7 @@ void CodeLayers::close() {
     const Branch branch = open_.back();
     open_.pop_back();
     if (branch.start.layer != layer_) {
-        (*this)->db(jump_always);
-        (*this)->dd(0);
+        jump_anywhere();
         jumps_.push_back({.from = {layer_, position()}, .to = branch.start});
         enter(branch.start.layer);
     } else if (position() - branch.start.position <= INT8_MAX) {
@@ -63,6 +62,11 @@ void CodeLayers::shorten(const Branch& branch) {
 
 void CodeLayers::jump_back(When when, std::size_t target) {
     long_jump(when, static_cast<std::int64_t>(target) - static_cast<std::int64_t>(position() + long_bytes));
+}
+
+void CodeLayers::jump_anywhere() {
+    (*this)->db(jump_always);
+    (*this)->dd(0);
 }
 
 void CodeLayers::move_if(When when, const Xbyak::Reg32& to, const Xbyak::Operand& from) {

@@ -25,6 +25,8 @@ public:
     void open(When when, bool is_seldom);
     void close();
     void jump_back(When when, std::size_t target);
+    /// Its caller rewrites the distance, which is its last four bytes.
+    void jump_anywhere();
 
     void move_if(When when, const Xbyak::Reg32& to, const Xbyak::Operand& from);
     void set_if(When when, const Xbyak::Reg32& to);

@@ -1,6 +1,7 @@
 #include "kernels/jit/native_kernel.hpp"
 
 #include "kernels/activity/activity.hpp"
+#include "kernels/jit/native_bundles.hpp"
 #include "kernels/jit/native_code.hpp"
 #include "support/error.hpp"
 
@@ -44,6 +45,8 @@ Kernel generate_native(Program program, const Profiler& profiler, const TeamOrde
             native.team =
                 assemble_team(whole, profile, std::move(followed.work), team, most_nodes, team_end, native.bytes);
     }
+    shape.bundles = static_cast<std::uint32_t>(native.bytes.size());
+    if (shape.steps) assemble_bundles(&kernel.rom[shape.steps->tables], native.bytes);
     shape.scratch_end = std::max(shape.scratch_end, team_end);
     kernel.lane_words = std::max(static_cast<Word>(lane_words), team_end);
     return kernel;

@@ -31,6 +31,10 @@ MACHINE u32 run_bundles(Machine& m, u32* const frame, u32 pc) {
     const bool is_followed = m.platform.notes_writes;
     const auto load = [&](const Bundle::Load& one) { at(one.to) = image[u64(one.from) * stride]; };
     for (const Bundle* next = bundle_of(m, pc);;) {
+#ifdef MACHINE_ON_HOST
+        if (const kernels::RunBundles native = m.platform.native_bundles; native != nullptr && next->code != Bundle::other)
+            next = bundles + native(frame, image, u32(next - bundles), &m.has_changed, m.words);
+#endif
         const Bundle& step = *next++;
         if (const u32 loads = step.load_count) {
             load(step.loads[0]);

@@ -3,6 +3,7 @@
 
 #include "design/machine/builtins.hpp"
 #include "design/machine/real_functions.hpp"
+#include "kernels/device/launch.hpp"
 #include "kernels/machine/host_platform.hpp"
 #include "kernels/machine/tables.hpp"
 #include "state/image/invocation.hpp"
@@ -47,6 +48,8 @@ public:
 
     /// Null in a compiled lane.
     Files* files = nullptr;
+    /// Null in any other.
+    kernels::RunBundles native_bundles = nullptr;
 
     // For following what threads do.
     bool notes_writes = false;

@@ -122,6 +122,7 @@ std::vector<Word> place_processes(const PlacedDesign& design) {
     tables.variables = append(words, variables);
     const Bundles bundles = make_bundles(processes, variables);
     tables.bundles = append(words, bundles.all);
+    tables.bundle_count = static_cast<u32>(bundles.all.size());
     tables.bundle_of = append(words, bundles.of_instruction);
     tables.senses = static_cast<u32>(words.size());
     for (const Processes::Sense& sense : processes.senses) words.push_back(sense.watch);

@@ -91,6 +91,7 @@ struct Tables {
     u32 pages;  ///< For each sparse memory.
 
     u32 instruction_count;
+    u32 bundle_count;
     u32 variable_count;
     u32 sense_count;
 

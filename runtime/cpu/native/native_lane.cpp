@@ -172,7 +172,8 @@ NativeLane::NativeLane(const kernels::Native& native, unsigned threads, std::uni
 NativeLane::~NativeLane() { munmap(code_, bytes_); }
 
 void NativeLane::run(const kernels::HostLaunch& job, std::uint32_t lane) const {
-    const native_lane::Job whole{job, &shape_, code_, team_.get(), pace_.get()};
+    native_lane::Job whole{job, &shape_, code_, team_.get(), pace_.get()};
+    if (shape_.steps) whole.host.bundles = reinterpret_cast<kernels::RunBundles>(code_ + shape_.bundles);
     (shape_.steps ? native_lane::stepwise::run_batch : native_lane::whole::run_batch)(&whole.host.launch, lane);
 }
 
