@@ -16,7 +16,8 @@ def test_bench_prints_what_it_should(replay, tmp_path, bench):
         run("iverilog", "-g2012", bench, cwd=tmp_path)
         expected = run("vvp", "-n", "a.out", cwd=tmp_path).stdout
     assert expected
-    assert replay("run", bench, "--backend", "interp").stdout == expected
+    for backend in ("interp", "cpu"):
+        assert replay("run", bench, "--backend", backend).stdout == expected
 
 
 @pytest.mark.parametrize("backend", ["interp", "cpu"])
