@@ -24,6 +24,10 @@ int main(int argc, char** argv) {
         }
     };
     run_to(argv[1]);
+    if (context.gotFinish()) {
+        std::fputs("the testbench ended before the window\n", stderr);
+        return 1;
+    }
     const auto start = std::chrono::steady_clock::now();
     dump.open(argv[3]);
     run_to(argv[2]);

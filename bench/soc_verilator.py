@@ -12,12 +12,15 @@ from harness import verilator
 from bench.measurements import usage_of
 
 OPTIONS = ("--binary", "--timing", "-O3", "--no-assert", "--x-assign", "0", "--x-initial", "0", "--build-jobs", "0")
+# The window is given in replay's times, where a source without a timescale counts nanoseconds.
 TRACING = (
     "--cc",
     "--exe",
     "--build",
     *OPTIONS[1:],
     "--trace-fst",
+    "--timescale",
+    "1ns/1ns",
     str(Path(__file__).with_name("soc_traced_main.cpp")),
 )
 QUIET = ("-Wno-fatal", "-Wno-lint", "-Wno-style")
