@@ -9,6 +9,8 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
+#include <mutex>
+
 namespace replay {
 namespace {
 
@@ -71,9 +73,42 @@ Design as_run_was(const Design& design, const Run& run, Observer& observer) {
 
 } // namespace
 
+/// A loop over cycles goes on from the last one, and not from the checkpoint before each.
+class LastSeek {
+public:
+    Images seek_from_here(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t count,
+                          const std::string& backend, Observer& observer) {
+        constexpr std::size_t most_kept = 32 << 20;
+        std::unique_lock lock(mutex_);
+        const std::shared_ptr<const Place> last = last_;
+        lock.unlock();
+        const Checkpoint& checkpoint = run.file().checkpoint_before(cycle);
+        const bool is_nearer = last && last->cycle > checkpoint.cycle && last->cycle <= cycle &&
+                               checkpoint.running > 0 && last->backend == backend && last->images.size() == count &&
+                               instance_of(last->images[0]) == first;
+        Images images = is_nearer ? seek_on(run, last->images, last->cycle, cycle, backend, observer)
+                                  : seek(run, cycle, first, count, backend, observer);
+        // Where kernels may race, a state is to depend on no earlier question.
+        if (run.model().traits().backends_may_differ || images.bytes() > most_kept) return images;
+        lock.lock();
+        last_ = std::make_shared<const Place>(cycle, backend, images);
+        return images;
+    }
+
+private:
+    struct Place {
+        Cycle cycle;
+        std::string backend;
+        Images images;
+    };
+    std::mutex mutex_;
+    std::shared_ptr<const Place> last_;
+};
+
 struct Recording::Data {
     std::shared_ptr<const Run> run;
     Design design;
+    mutable LastSeek last_seek{};
 };
 
 Recording::Recording(const std::filesystem::path& file, const std::optional<Design>& design, Observer& observer) {
@@ -119,7 +154,8 @@ State Recording::at(std::uint64_t cycle, std::optional<std::uint64_t> instance, 
                             .backend = checked_backend(backend)};
     Stoppable stoppable(observer);
     if (images_within(run, most_held, state.instances) == state.instances)
-        state.images = seek(run, state.cycle, state.first_instance, state.instances, backend, stoppable);
+        state.images = data_->last_seek.seek_from_here(run, state.cycle, state.first_instance, state.instances, backend,
+                                                       stoppable);
     return Access::state(std::move(state));
 }
 

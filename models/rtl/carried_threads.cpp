@@ -2,7 +2,6 @@
 
 #include "models/rtl/explain/edited_lines.hpp"
 #include "models/rtl/explain/threads.hpp"
-#include "runtime/interp/evaluator.hpp"
 #include "runtime/interp/host_machine.hpp"
 #include "state/image/entry_ranges.hpp"
 #include "support/error.hpp"
@@ -66,13 +65,11 @@ void require_same_threads(const Netlist& design, const Netlist& earlier, Cycle c
                     reason);
 }
 
-void wake_threads(const PlacedDesign& design, Image image, const PlacedDesign& earlier, ConstImage before) {
-    if (!design.netlist.runs_processes() || status_of(image) != Status::running) return;
+void wake_threads(const PlacedDesign& design, interp::Evaluator& now, Image image, const PlacedDesign& earlier,
+                  interp::Evaluator& then, ConstImage before) {
     const Processes& processes = *design.netlist.processes;
     const Processes& old = *earlier.netlist.processes;
     std::vector<std::uint32_t> watches;
-    interp::Evaluator now(design);
-    interp::Evaluator then(earlier);
     now.bind(image, {});
     then.bind(before, {});
     for (std::size_t i = 0; i < processes.senses.size(); ++i) {

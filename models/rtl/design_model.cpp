@@ -108,7 +108,14 @@ public:
     }
 
     void wake(Image image, const Model& earlier, ConstImage before) const override {
-        wake_threads(design_, image, &earlier == &model_ ? design_ : earlier.explainer()->subject().design, before);
+        if (!design_.netlist.runs_processes() || status_of(image) != Status::running) return;
+        const std::scoped_lock lock(mutex_);
+        for (std::optional<interp::Evaluator>& nets : wakers_)
+            if (!nets) nets.emplace(design_);
+        if (&earlier == &model_) return wake_threads(design_, *wakers_[0], image, design_, *wakers_[1], before);
+        const PlacedDesign& other = earlier.explainer()->subject().design;
+        interp::Evaluator then(other);
+        wake_threads(design_, *wakers_[0], image, other, then, before);
     }
 
     void adopt(Images& images, const Model& earlier) const override {
@@ -125,6 +132,7 @@ private:
     MemoryLoads loads_{design_};
     mutable std::mutex mutex_;
     mutable std::optional<Settler> settler_;
+    mutable std::array<std::optional<interp::Evaluator>, 2> wakers_;
 };
 
 class DesignModel final : public Model {

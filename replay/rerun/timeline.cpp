@@ -12,18 +12,21 @@ Images seek(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t coun
     const Checkpoint& checkpoint = run.file().checkpoint_before(cycle);
     Images images = run.images(checkpoint, first, count);
     if (checkpoint.cycle == cycle || checkpoint.running == 0) return images;
+    return seek_on(run, images, checkpoint.cycle, cycle, backend, observer);
+}
 
-    const std::uint64_t distance = cycle - checkpoint.cycle;
-    const Workload work{
-        .lanes = count, .cycles = distance, .recorded_on = run.file().stretch_of(checkpoint.cycle).backend};
+Images seek_on(const Run& run, const Images& images, Cycle from, Cycle to, const std::string& backend,
+               Observer& observer) {
+    if (from == to) return images;
+    const auto count = static_cast<std::uint32_t>(images.size());
+    const Workload work{.lanes = count, .cycles = to - from, .recorded_on = run.file().stretch_of(from).backend};
     Lanes lanes(
         run, {.backend = resolve_backend(run.model(), backend, work, observer), .lanes = count, .keep_entries = false});
     double done = 0;
-    return lanes.advance(images, {.from = checkpoint.cycle, .to = cycle},
-                         [&](std::uint64_t cycles, const RingEntries&) {
-                             done += static_cast<double>(cycles);
-                             observer.progress("seeking", done, static_cast<double>(distance) * count);
-                         });
+    return lanes.advance(images, {.from = from, .to = to}, [&](std::uint64_t cycles, const RingEntries&) {
+        done += static_cast<double>(cycles);
+        observer.progress("seeking", done, static_cast<double>(to - from) * count);
+    });
 }
 
 void seek_in_chunks(const Run& run, Cycle cycle, std::uint64_t first, std::uint32_t count, const std::string& backend,

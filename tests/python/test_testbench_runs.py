@@ -50,6 +50,17 @@ def test_every_cycle_comes_back_on_every_backend(sums, replay, backend):
     assert run.find(f"acc == {sums[222][1]}", backend=backend) == Match(1, 222, 222)
 
 
+def test_a_state_does_not_depend_on_the_one_that_was_asked_for_before(sums):
+    run = replay_sim.open("run.ckpt")
+    for cycle in (*range(130), 129, 125, 127):
+        assert run.at(cycle, backend="interp")["acc"].tolist() == sums[cycle]
+    for cycle in range(130, 180):
+        assert (
+            run.at(cycle, instance=cycle // 7 % INSTANCES, backend="interp")["acc"]
+            == sums[cycle][cycle // 7 % INSTANCES]
+        )
+
+
 def test_it_is_resumed_by_either_side(unit, sums, replay):
     record(unit, "parts.ckpt", 99)
     with Simulator.resume("parts.ckpt") as sim:
