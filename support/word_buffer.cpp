@@ -18,6 +18,7 @@ namespace {
 std::atomic<int> spillers = 0;
 std::mutex spilled_mutex;
 std::map<Word*, std::size_t> spilled_buffers; ///< With their bytes.
+std::condition_variable_any has_spilled;
 
 /// Null if the folder for temporary files has no room, which is no reason to fail while memory has.
 Word* map_spilled(std::size_t bytes) {
@@ -25,6 +26,7 @@ Word* map_spilled(std::size_t bytes) {
         Word* const words = static_cast<Word*>(ScratchFile().map(bytes));
         const std::scoped_lock lock(spilled_mutex);
         spilled_buffers.emplace(words, bytes);
+        has_spilled.notify_all();
         return words;
     } catch (const Error&) {
         return nullptr;
@@ -75,7 +77,7 @@ struct Spilling::Sweeper {
         constexpr std::chrono::microseconds period(400); // Little is copied in that time.
         std::condition_variable_any stopped;
         std::unique_lock lock(spilled_mutex);
-        while (!stop.stop_requested()) {
+        while (has_spilled.wait(lock, stop, [] { return !spilled_buffers.empty(); }) && !stop.stop_requested()) {
             const auto start = std::chrono::steady_clock::now();
             hand_back_pages();
             stopped.wait_for(lock, stop, period + (std::chrono::steady_clock::now() - start), [] { return false; });

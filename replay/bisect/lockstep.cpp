@@ -25,6 +25,10 @@ EngineOptions lockstep_options(const Pairing& pairing, const Sides& sides, int s
                         .recorded_on = pairing.run(side).file().stretch_of(window.from).backend};
     EngineOptions options = engine_options(pairing, side, sides.at(side).backend, sought, work, observer);
     options.keep_entries = sought == Sought::history;
+    options.moments = [&run = pairing.run(side), window] {
+        return run.images(run.file().checkpoint_before(window.from),
+                          std::max(window.first_instance, run.first_instance()), 1);
+    };
     return options;
 }
 

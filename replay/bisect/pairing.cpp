@@ -142,8 +142,7 @@ void Pairing::for_each_difference(std::span<const Item> items, std::array<ConstI
         const auto [a, b] = item.stored;
         if (has_handles(a->type)) {
             // The text of a container may be megabytes.
-            if (!share_contents)
-                share_contents = same_logic_ && same_layout_ && run(0).probe().share_contents(images[0], images[1]);
+            if (!share_contents) share_contents = same_layout_ && run(0).probe().share_contents(images[0], images[1]);
             if (!for_each_contents(item, images, *share_contents, visit)) return;
             continue;
         }

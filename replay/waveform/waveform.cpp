@@ -76,13 +76,17 @@ SampledWaveform sample_waveform(const Run& run, const WaveformRequest& request, 
     SampledWaveform samples{.from = request.from, .signals = request.signals};
     const std::uint64_t period = period_ticks(run);
     std::erase_if(samples.signals, [](const Selection& signal) { return has_handles(signal.type); });
-    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values, auto /*changed*/, ConstImage /*image*/) {
+    constexpr std::size_t stale = SIZE_MAX;
+    std::vector<std::size_t> row(samples.signals.size(), stale);
+    const auto keep = [&](std::uint64_t ticks, std::span<const Bits> values, auto changed, ConstImage /*image*/) {
+        for (const std::uint32_t i : changed) row[i] = stale;
         const std::uint64_t since = ticks - request.from.value * period;
         if (since % period != 0 || since / period > request.to - request.from) return;
+        for (std::size_t i = 0; i < row.size(); ++i)
+            if (row[i] == stale)
+                row[i] = samples.add({samples.signals[i].of(values[i]), Bits(samples.signals[i].width)});
         samples.cycles.resize(since / period + 1);
-        samples.cycles.back().clear();
-        for (std::size_t i = 0; i < values.size(); ++i)
-            samples.cycles.back().push_back({samples.signals[i].of(values[i]), Bits(samples.signals[i].width)});
+        samples.cycles.back() = row;
     };
     trace(run, request, samples.signals, keep, observer);
     return samples;
@@ -94,8 +98,8 @@ void write_waveform(const Run& run, const SampledWaveform& samples, const fs::pa
     for (std::size_t row = 0; row <= samples.cycles.size(); ++row) {
         WaveFile& wave = writer.at((samples.from.value + row) * period_ticks(run));
         for (std::size_t i = 0; row < samples.cycles.size() && i < order.size(); ++i) {
-            const SampledWaveform::Value& value = samples.cycles[row][order[i]];
-            if (row == 0 || value != samples.cycles[row - 1][order[i]])
+            const SampledWaveform::Value& value = samples.values[samples.cycles[row][order[i]]];
+            if (row == 0 || value != samples.values[samples.cycles[row - 1][order[i]]])
                 wave.change_in_part(i, value.bits, value.unknown);
         }
     }

@@ -29,7 +29,13 @@ struct SampledWaveform {
     };
     Cycle from;
     std::vector<Selection> signals;
-    std::vector<std::vector<Value>> cycles;
+    std::vector<std::vector<std::size_t>> cycles; ///< As indices of `values`, since few change in a cycle.
+    std::vector<Value> values;
+
+    std::size_t add(Value value) {
+        values.push_back(std::move(value));
+        return values.size() - 1;
+    }
 };
 
 /// The values as each cycle of the window has taken its inputs, and as the last one ends.

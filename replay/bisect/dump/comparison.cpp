@@ -98,8 +98,9 @@ void Comparison::extend(Excerpt& excerpt, std::size_t age) const {
         const Slot& one = job_.names.slots[slot];
         Pairing::Values values = pairing_.values(slot, age);
         const bool is_missing = age > 0 ? one.is_entry : pairing_.is_partial() && !one.traits.only_on_rise;
-        ours.push_back({std::move(values.ours), is_missing ? Bits::ones(one.width) : Bits(one.width)});
-        theirs.push_back({std::move(values.theirs), is_missing ? Bits::ones(one.width) : std::move(values.unknown)});
+        ours.push_back(excerpt.a.add({std::move(values.ours), is_missing ? Bits::ones(one.width) : Bits(one.width)}));
+        theirs.push_back(
+            excerpt.b.add({std::move(values.theirs), is_missing ? Bits::ones(one.width) : std::move(values.unknown)}));
     }
 }
 

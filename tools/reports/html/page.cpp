@@ -38,8 +38,8 @@ public:
     }
     const SampledWaveform::Value* at(std::size_t column, Cycle cycle) const {
         if (column == absent || cycle < wave_.from || cycle - wave_.from >= wave_.cycles.size()) return nullptr;
-        const auto& values = wave_.cycles[cycle - wave_.from];
-        return values.empty() ? nullptr : &values[column];
+        const std::vector<std::size_t>& row = wave_.cycles[cycle - wave_.from];
+        return row.empty() ? nullptr : &wave_.values[row[column]];
     }
 
 private:
@@ -78,7 +78,6 @@ Json panel_json(const WavePanel& panel) {
         const auto rank = static_cast<std::size_t>(std::ranges::find(leading, name) - leading.begin());
         if (width <= widest_row) order.push_back({rank, end, &name, a.column_of(name), b.column_of(name)});
     }
-    // The values of one cycle lie together.
     for (Cycle cycle = from; cycle < end; cycle = cycle + 1) {
         for (Row& one : order)
             if (one.first == end && differ(a.at(one.in_a, cycle), b.at(one.in_b, cycle))) one.first = cycle;
