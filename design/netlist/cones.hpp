@@ -48,7 +48,7 @@ public:
             for (std::uint64_t& word = pending_[first_pending_]; word != 0; word &= word - 1) {
                 const auto net = static_cast<std::uint32_t>(64 * first_pending_ + std::countr_zero(word));
                 if (!compute(NetId{net})) continue;
-                for (const NetId user : users_[net]) pending_[index_of(user) / 64] |= bit_of(user);
+                for (const NetId user : users_of(NetId{net})) pending_[index_of(user) / 64] |= bit_of(user);
             }
         }
     }
@@ -67,11 +67,15 @@ private:
     };
     static std::uint64_t bit_of(NetId net) { return std::uint64_t{1} << index_of(net) % 64; }
     bool current(NetId net) const { return current_[index_of(net)] != 0; }
+    std::span<const NetId> users_of(NetId net) const {
+        return {users_.data() + first_users_[index_of(net)], users_.data() + first_users_[index_of(net) + 1]};
+    }
     void spoil(const std::vector<NetId>& sources);
 
     const Netlist& netlist_;
     std::vector<std::uint8_t> current_;
-    std::vector<std::vector<NetId>> users_;
+    std::vector<NetId> users_;
+    std::vector<std::size_t> first_users_; ///< By cell, and one more.
     std::vector<std::vector<NetId>> register_readers_;
     std::vector<std::vector<NetId>> memory_readers_;
     std::vector<NetId> cycle_readers_;

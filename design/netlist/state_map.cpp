@@ -2,7 +2,7 @@
 #include "design/netlist/reserved_names.hpp"
 #include "design/netlist/signal_table.hpp"
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace replay {
 
@@ -22,16 +22,18 @@ StateMap::StateMap(const Netlist& netlist) {
     std::vector<Element> elements;
     elements.reserve(netlist.registers.size() + netlist.memories.size());
     // A register's dimensions and type are with the signal of its name.
-    std::unordered_map<std::string_view, const Signal*> arrays;
+    boost::unordered_flat_map<std::string_view, const Signal*, std::hash<std::string_view>> arrays;
+    for (const Register& reg : netlist.registers) arrays.emplace(reg.name, nullptr);
     for (const Signal& signal : netlist.signals) {
-        if (!signal.dimensions.empty() || signal.type) arrays.emplace(signal.name, &signal);
+        if (signal.dimensions.empty() && !signal.type) continue;
+        if (const auto own = arrays.find(signal.name); own != arrays.end() && own->second == nullptr) own->second = &signal;
     }
     for (const Register& reg : netlist.registers) {
         Element& element = elements.emplace_back(element_of(netlist, reg));
-        const auto array = arrays.find(reg.name);
-        if (array == arrays.end() || netlist.width(array->second->net) != element.width) continue;
-        element.dimensions = array->second->dimensions;
-        element.type = array->second->type;
+        const Signal* const array = arrays.at(reg.name);
+        if (array == nullptr || netlist.width(array->net) != element.width) continue;
+        element.dimensions = array->dimensions;
+        element.type = array->type;
     }
     for (const Memory& memory : netlist.memories) {
         if (memory.is_state()) elements.push_back(element_of(netlist, memory));
