@@ -16,10 +16,19 @@ def test_a_sweep_on_the_mock_equals_the_interpreters(mock_rocm, tmp_path, case, 
 
 
 @pytest.mark.parametrize("backend", ["cpu", "hip"])
-@pytest.mark.parametrize("case", ["zero_after_delays", "zero_before_clocks", "latch_ports"])
+@pytest.mark.parametrize("case", ["zero_after_delays", "zero_before_clocks", "zero_before_latches", "latch_ports"])
 def test_compiled_code_orders_a_time_step_as_the_interpreter_does(mock_rocm, tmp_path, case, backend):
     design = testbenches.prepare(SOURCES[case], tmp_path)
     testbenches.runs_alone(design, backend, Replay(tmp_path, mock_rocm, timeout=300))
+
+
+def test_a_lost_run_of_a_flop_fails_on_the_mock_too(mock_rocm, tmp_path):
+    (tmp_path / "tb.sv").write_text("""module tb; reg clk = 0; int n, q; always @(posedge clk) q = q + 1;
+        initial begin n = $test$plusargs("x"); #35 clk = 1; #(n) clk = 0; #(n) clk = 1; #9 $display(q); end
+        endmodule""")
+    failed = Replay(tmp_path, mock_rocm, timeout=300)("run", "tb.sv", "--backend", "hip", status=1)
+    assert failed.stdout == ""
+    assert "failed at cycle 3 in instance 0: a block that wakes twice" in failed.stderr
 
 
 def test_nvrtc_has_one_machine_for_all_designs(replay, tmp_path):

@@ -13,6 +13,13 @@ Term Events::hidden_register(std::string name, const Bits& initial, const Origin
     return state;
 }
 
+Term Events::hidden_latch(std::string name, const Term& enable, const Term& data) {
+    const Origin origin = terms_.cell(data).origin;
+    const Term state = hidden_register(std::move(name), Bits(data.width), origin);
+    netlist_.latches.push_back({{terms_.cell(state).index, 0}, terms_.net(enable), terms_.net(data)});
+    return state;
+}
+
 void Events::clock(const Term& state, const Trigger& trigger, const Term& data) {
     netlist_.flops.push_back({.target = {terms_.cell(state).index, 0}, .trigger = trigger, .data = terms_.net(data)});
 }

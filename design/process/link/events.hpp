@@ -43,6 +43,8 @@ public:
 
     /// A register that the source does not declare, with a signal. A name that is taken gets a number.
     Term hidden_register(std::string name, const Bits& initial, const Origin& origin);
+    /// The same with a latch. `data` must be no constant.
+    Term hidden_latch(std::string name, const Term& enable, const Term& data);
     /// Adds a flop for a whole hidden register.
     void clock(const Term& state, const Trigger& trigger, const Term& data);
     /// Makes a whole hidden register take a value in every round.

@@ -52,26 +52,66 @@ public:
         // The copy by which a pulse is found must follow its net.
         if (terms_.is_constant(active)) return;
         if (is_late(value)) load.value = terms_.net(view(pulse_opening(active))(value));
-        if (!terms_.is_constant(value) || !is_late(active)) return;
-        // A reset acts if it has been active at any time since the edge.
-        const Term open = opening(trigger);
-        Term& held = resets_[{open.net, active.net}];
-        if (!held) held = latch("reset", terms_.either(open, active), active);
-        load.active = terms_.net(held);
+        if (!is_late(active)) return;
+        // A reset acts if it has been active at any time since the edge, and a pulse if it has come at all.
+        const Term open = terms_.is_constant(value) ? opening(trigger) : terms_.invert(late_.inactive);
+        load.active = terms_.net(since(open, active));
+    }
+
+    /// Keeps what a latch with `<=` has assigned, if it closes before the round.
+    void hold_lagging(AsyncLoad& load) {
+        const Term active = terms_.term(load.active);
+        const Term value = terms_.term(load.value);
+        if (!is_late(active)) return;
+        const Term idle = terms_.invert(late_.inactive);
+        if (is_late(value)) load.value = terms_.net(latch("data", terms_.either(idle, active), value));
+        load.active = terms_.net(since(idle, active));
+    }
+
+    /// The same for a RAM of latches, which can keep only one write. `copy` is the load of its hidden copy.
+    void hold_lagging(Memory& memory, const Term& is_on, AsyncLoad& copy, WakerLists& wakers) {
+        if (!is_late(terms_.term(copy.value))) return;
+        Substitution& held = view(terms_.either(terms_.invert(late_.inactive), is_on));
+        const Term all = held(terms_.term(copy.value));
+        copy.value = terms_.net(all);
+        for (WritePort& port : memory.writes)
+            for (NetId* net : {&port.trigger.net, &port.entry, &port.data, &port.mask})
+                *net = terms_.net(held(terms_.term(*net)));
+        const Term place = terms_.slice(all, memory.width, all.width - memory.width - 1);
+        const Term turn = terms_.slice(all, all.width - 1, 1);
+        is_late_.resize(netlist_.cells.size());
+        if (terms_.is_constant(place) || terms_.is_constant(turn)) return;
+        is_late_[place.net] = true;
+        wakers.lists.try_emplace({{.value = turn, .replaces_all = true}, {.value = place, .assigns = false}},
+                                 memory.origin);
+    }
+
+    bool is_late(const Term& term) const { return term.net < is_late_.size() && is_late_[term.net]; }
+
+    /// A gate may pass only the first of two edges, but the latches take the values of the second.
+    Waker before_gates(Waker event) {
+        if (event.is_pulse || event.is_reset || event.edge == Edge::change || !is_late(event.value)) return event;
+        const auto [clock, rises] = root({terms_.net(event.value), event.edge == Edge::rising});
+        event.replaces_all &= clock == behind_wires(terms_, event.value);
+        event.value = clock;
+        event.edge = rises ? Edge::rising : Edge::falling;
+        return event;
     }
 
 private:
-    bool is_late(const Term& term) const { return term.net < is_late_.size() && is_late_[term.net]; }
-
     bool is_source(const Term& term) const {
         const Cell& cell = terms_.cell(term);
         return cell.op == Op::state || (cell.op == Op::read && late_.memories.contains(cell.index));
     }
 
     Term latch(std::string_view name, const Term& enable, const Term& data) {
-        const Origin origin = terms_.cell(data).origin;
-        const Term held = events_.hidden_register(std::format("$held({})", name), Bits(data.width), origin);
-        netlist_.latches.push_back({{terms_.cell(held).index, 0}, terms_.net(enable), terms_.net(data)});
+        return events_.hidden_latch(std::format("$held({})", name), enable, data);
+    }
+
+    /// Whether `active` has been high at any time since `open` last was.
+    Term since(const Term& open, const Term& active) {
+        Term& held = resets_[{open.net, active.net}];
+        if (!held) held = latch("reset", terms_.either(open, active), active);
         return held;
     }
 
@@ -166,13 +206,23 @@ private:
 
 } // namespace
 
-void hold_values(const LateState& late, const Lagging& lagging, Events& events, Terms& terms) {
+void hold_values(const LateState& late, const Lagging& lagging, WakerLists& wakers, Events& events, Terms& terms) {
     Holder holder(late, events, terms);
     Netlist& netlist = terms.builder().netlist();
+    std::map<std::uint32_t, std::uint32_t> copied; // The memory of each `$written`.
+    for (const auto& [memory, port] : lagging.memories) copied[port.copy] = memory;
     for (Flop& flop : netlist.flops) {
-        if (lagging.registers.contains(flop.target.reg)) continue;
-        for (AsyncLoad& load : flop.loads) holder.hold(load, flop.trigger);
-        if (!terms.is_constant(terms.term(flop.trigger.net))) holder.hold(flop.data, flop.trigger);
+        const bool has_clock = !terms.is_constant(terms.term(flop.trigger.net));
+        for (AsyncLoad& load : flop.loads) {
+            if (const auto copy = copied.find(flop.target.reg); copy != copied.end())
+                holder.hold_lagging(netlist.memories[copy->second], lagging.memories.at(copy->second).is_on, load,
+                                    wakers);
+            else if (!has_clock && lagging.registers.contains(flop.target.reg))
+                holder.hold_lagging(load);
+            else
+                holder.hold(load, flop.trigger);
+        }
+        if (has_clock) holder.hold(flop.data, flop.trigger);
     }
     for (std::uint32_t memory = 0; memory < netlist.memories.size(); ++memory) {
         if (lagging.memories.contains(memory)) continue;
@@ -187,6 +237,8 @@ void hold_values(const LateState& late, const Lagging& lagging, Events& events, 
         holder.hold(emit.enable, emit.trigger);
         if (emit.payload) holder.hold(*emit.payload, emit.trigger);
     }
+    fail_at_second_runs(wakers, late, std::bind_front(&Holder::is_late, &holder),
+                        std::bind_front(&Holder::before_gates, &holder), events, terms);
 }
 
 } // namespace replay::process

@@ -10,7 +10,8 @@
 // on from such a delay. Each thread marks that with a pulse of `$resuming`.
 #pragma once
 
-#include "design/process/link/events.hpp"
+#include "design/process/link/level_ports.hpp"
+#include "design/process/link/second_runs.hpp"
 
 namespace replay::process {
 
@@ -22,13 +23,13 @@ struct LateState {
     std::set<std::uint32_t> memories;
 };
 
-/// What combinational blocks assign with `<=`. Those run again after each change, so nothing is held for them.
+/// What combinational blocks assign with `<=`. Those run again after each change, so the last run that assigns counts.
 struct Lagging {
     std::set<std::uint32_t> registers;
-    std::set<std::uint32_t> memories;
+    std::map<std::uint32_t, LevelPort> memories;
 };
 
 /// All stamping must be over.
-void hold_values(const LateState& late, const Lagging& lagging, Events& events, Terms& terms);
+void hold_values(const LateState& late, const Lagging& lagging, WakerLists& wakers, Events& events, Terms& terms);
 
 } // namespace replay::process

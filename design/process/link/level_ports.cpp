@@ -127,7 +127,10 @@ std::vector<LevelPort> make_level_ports(const Hierarchy& hierarchy, Stamper& sta
         const Term differs = terms.invert(terms.binary(Op::equal, now, terms.slice(copy, 0, now.width)));
         const Term turn = terms.binary(Op::bit_xor, terms.slice(copy, now.width, 1), terms.both(is_on, differs));
         events.follow(copy, terms.concat({now, turn}));
-        ports.push_back({variable, {{terms.net(turn)}, terms.net(entry), terms.net(data), terms.net(mask)}});
+        ports.push_back({variable,
+                         {{terms.net(turn)}, terms.net(entry), terms.net(data), terms.net(mask)},
+                         is_on,
+                         terms.cell(copy).index});
     }
     return ports;
 }

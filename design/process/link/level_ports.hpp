@@ -18,6 +18,9 @@ std::vector<std::uint32_t> unfit_for_level_ports(const Hierarchy& hierarchy, Hab
 struct LevelPort {
     std::uint32_t variable = 0;
     WritePort port; ///< It acts at both edges of its trigger.
+    Term is_on;
+    std::uint32_t copy =
+        0; ///< The register. From its lowest bit up it has the data, the place, and the bit that turns.
 };
 
 /// `started` gives a flag that rises at time zero. Until then a design only settles, and no edge counts.

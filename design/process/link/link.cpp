@@ -164,9 +164,11 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     const Term finishing =
         add_effects(hierarchy, drivers, early.effects, linked.cycle_clock, has_finals, state, terms, diagnostics);
     if (roles.has_machine()) compile_processes(bindings, finishing, diagnostics);
+    state.wakers.are_needed = bindings.late_state().has_value();
+    if (state.wakers.are_needed) state.wakers.add_effects();
     state.finish();
     if (const std::optional<LateState> late = bindings.late_state())
-        hold_values(*late, state.lagging, state.events, terms);
+        hold_values(*late, state.lagging, state.wakers, state.events, terms);
     if (roles.has_machine()) netlist.processes = std::move(bindings).finish();
     choose_sparse_memories(netlist);
     diagnostics.check();

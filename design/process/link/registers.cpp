@@ -195,10 +195,12 @@ void State::connect(const Piece& piece, Rail rail) {
         return;
     }
     Term runs = never;
+    std::vector<Thread> writers;
     for (const Driver& driver : piece.drivers) {
-        const Term own = events.pulse(hierarchy_.threads[driver.thread]);
+        const Term own = events.pulse(writers.emplace_back(hierarchy_.threads[driver.thread]));
         runs = terms_.either(runs, own);
     }
+    wakers.add_writers(writers);
     const NetId data = terms_.net(after(piece, rail, piece.drivers.size()));
     netlist_.flops.push_back({bits, {terms_.net(never), true}, data, {{terms_.net(runs), data}}});
 }
@@ -228,6 +230,8 @@ void State::finish_flop(const Unfinished& unfinished) {
         }
     }
     if (needs_pulse) flop.loads = {{terms_.net(events.pulse(thread, 1)), flop.data}};
+    if (flop.loads.empty()) live.clear();
+    if (wakers.are_needed) wakers.add_flop(thread, whole, live, needs_pulse);
     netlist_.flops.push_back(std::move(flop));
 }
 

@@ -32,9 +32,9 @@ State::State(const Hierarchy& hierarchy, Roles& roles, const Drivers& drivers, C
              Diagnostics& diagnostics)
     : stamper(hierarchy, drivers, terms, *this),
       blocking(hierarchy, terms, {std::bind_front(&State::clocks, this), std::bind_front(&State::early, this)}),
-      events(hierarchy, terms, stamper, blocking), overrides(hierarchy, drivers, terms), hierarchy_(hierarchy),
-      roles_(roles), drivers_(drivers), contents_(contents), terms_(terms), netlist_(terms.builder().netlist()),
-      diagnostics_(diagnostics) {
+      events(hierarchy, terms, stamper, blocking), overrides(hierarchy, drivers, terms),
+      wakers(hierarchy, events, terms), hierarchy_(hierarchy), roles_(roles), drivers_(drivers), contents_(contents),
+      terms_(terms), netlist_(terms.builder().netlist()), diagnostics_(diagnostics) {
     for (const Thread& thread : hierarchy.threads) {
         if (hierarchy.role(thread) != Role::machine || !carries_z(hierarchy, roles.habits, thread)) continue;
         for (const std::uint32_t own : roles.habits[thread].written) {
@@ -137,10 +137,11 @@ Term State::entry(std::uint32_t variable, const Term& entry) {
 
 void State::add_write_ports() {
     const auto flag = [&] { return started ? started : started = events.hidden_register("$running", Bits(1), {}); };
-    for (auto& [variable, port] : make_level_ports(hierarchy_, stamper, events, terms_, flag)) {
-        const std::uint32_t index = *lagging.memories.insert(memory(variable)).first;
+    for (const LevelPort& level : make_level_ports(hierarchy_, stamper, events, terms_, flag)) {
+        const std::uint32_t index = memory(level.variable);
+        lagging.memories.emplace(index, level);
         for (const bool rising : {true, false})
-            netlist_.memories[index].writes.emplace_back(port).trigger.rising = rising;
+            netlist_.memories[index].writes.emplace_back(level.port).trigger.rising = rising;
     }
     for (const bool deferred : {false, true}) {
         for (const Thread& thread : hierarchy_.threads) {

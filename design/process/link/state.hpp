@@ -36,6 +36,7 @@ public:
     Term sampled(const Span& bits) override;
     std::vector<Processes::Sample> samples;
     Lagging lagging;
+    WakerLists wakers;
     Term started; ///< If there is one, a flag that the machine is to raise at time zero.
     void add_write_ports();
     /// Builds all that is pending. Nothing may be stamped afterwards.

@@ -21,8 +21,10 @@ enum class After : std::uint8_t { literal_zero, any_zero, waking };
 /// The instructions that a thread of the machine may run while it is late.
 class LateCode {
 public:
-    LateCode(const Hierarchy& hierarchy, HabitTable& habits, const Thread& thread, After after)
-        : module_(hierarchy.module(thread)), root_(habits.function(thread)), after_(after),
+    /// With `first`, only the delays count that it reaches while it is late in that way already.
+    LateCode(const Hierarchy& hierarchy, HabitTable& habits, const Thread& thread, After after,
+             const LateCode* first = nullptr)
+        : module_(hierarchy.module(thread)), root_(habits.function(thread)), after_(after), first_(first),
           runs_once_(hierarchy.process(thread).kind == Process::Kind::initial) {
         // Flops have had their turn before a program has its own.
         if (hierarchy.process(thread).in_program) return;
@@ -56,8 +58,9 @@ private:
             }
             const Exit& exit = function.blocks[block].exit;
             if (exit.kind == Exit::Kind::delay) {
+                if (is_late) late_delays_.insert(&exit);
                 is_late &= may_be_zero(module_, function, exit);
-                is_late |= delays.contains(block) &&
+                is_late |= delays.contains(block) && (first_ == nullptr || first_->late_delays_.contains(&exit)) &&
                            (after_ == After::any_zero ||
                             (after_ == After::literal_zero && is_delay_of(module_, function, exit, 0)));
             }
@@ -107,10 +110,12 @@ private:
     const Module& module_;
     std::uint32_t root_;
     After after_;
+    const LateCode* first_;
     bool runs_once_;
     std::set<std::pair<std::uint32_t, BlockId>> entered_;
     std::set<std::uint32_t> returning_;
     std::set<const Instruction*> late_;
+    std::set<const Exit*> late_delays_;
 };
 
 /// Calls `visit(instruction, variable, whether at time zero)` for each assignment with `=`.
@@ -136,6 +141,7 @@ std::vector<std::pair<Thread, std::uint32_t>> pulsed_clocks(const Hierarchy& hie
         if (hierarchy.role(thread) != Role::machine) continue;
         const Module& module = hierarchy.module(thread);
         const LateCode late(hierarchy, habits, thread, After::literal_zero);
+        const LateCode later(hierarchy, habits, thread, After::literal_zero, &late);
         for_each_reached(module, habits.function(thread), [&](std::uint32_t index) {
             const Function& function = module.functions[index];
             const bool runs_once =
@@ -150,7 +156,8 @@ std::vector<std::pair<Thread, std::uint32_t>> pulsed_clocks(const Hierarchy& hie
                     const bool is_late = late.has(store) || (is_time_zero && first_zero != function.blocks.end() &&
                                                              &store >= function.instructions.data() + first_zero->end);
                     seen.emplace(node, is_time_zero, is_late);
-                    if (seen.contains({node, is_time_zero, !is_late})) found.emplace_back(thread, own);
+                    if (later.has(store) || seen.contains({node, is_time_zero, !is_late}))
+                        found.emplace_back(thread, own);
                 });
         });
     }
@@ -207,6 +214,18 @@ public:
     }
 
 private:
+    /// Whether a block with another clock assigns one of its registers too.
+    bool has_rival(const Thread& thread) {
+        const auto is_rival = [&](std::uint32_t index) {
+            const Thread& other = hierarchy_.threads[index];
+            return hierarchy_.usage(other).is_clocked && flow_.clock_nodes(other) != flow_.clock_nodes(thread);
+        };
+        return std::ranges::any_of(habits_[thread].written, [&](std::uint32_t own) {
+            return !hierarchy_.is_memory(hierarchy_.bound(thread.instance, own)) &&
+                   std::ranges::any_of(flow_.writers(flow_.node(thread, own)), is_rival);
+        });
+    }
+
     /// False if that node means nothing to the thread.
     bool reach(const Thread& thread, std::uint32_t node) {
         const Lateness lateness = nodes_[node];
@@ -215,12 +234,16 @@ private:
             if (!awaits()) return false;
             add(thread, LateCode(hierarchy_, habits_, thread, After::waking), lateness);
         } else if (flow_.is_combinational(thread)) {
+            // A level port writes one entry in a round.
+            if (lateness >= Lateness::certain && !hierarchy_.logic(thread).entry_writes.empty())
+                flops_.push_back(thread);
             const bool is_gate = lateness == Lateness::certain && habits_[thread].read.size() > 1;
             add(thread, hierarchy_.usage(thread).blocking, is_gate ? Lateness::pulse : lateness);
         } else if (hierarchy_.usage(thread).is_clocked) {
             // A flop runs once in a round, where a thread runs for each of its events.
             if (is_held_ && (lateness < Lateness::certain || !awaits())) return false;
-            if (lateness < Lateness::pulse && flow_.clock_nodes(thread) == std::vector{node}) return false;
+            if (lateness < Lateness::pulse && flow_.clock_nodes(thread) == std::vector{node} && !has_rival(thread))
+                return false;
             flops_.push_back(thread);
         }
         return true;
