@@ -138,6 +138,10 @@ LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
     const auto engine = [backends, options](kernels::Kernel code) {
         constexpr std::size_t most_copied_words = 16 << 20; // Retuning copies an image.
         const std::shared_ptr<const PlacedDesign>& design = backends->design_;
+        // Code for re-execution has seen the run's own state, and is often needed only for moments. So it is tuned
+        // later.
+        constexpr double patience = 4;
+        if (code.native && options.moments) code.native->shape.seconds *= patience;
         std::unique_ptr<CpuCode> loaded;
         if (!code.native)
             loaded = load_compiled_code(code, HostCompiler(host_isas().front()));

@@ -345,7 +345,10 @@ BisectReport Comparison::finish(Cycle limit) {
         if (can_retrace && !pairing_.tolerance() && divergence.cycle < limit) {
             // Any engines that are there will do, but for those that hide the fault.
             const auto has = [&](Sought sought) { return locksteps_.at(static_cast<std::size_t>(sought)).has_value(); };
-            const bool tracks = has(Sought::every_cycle) && report.guarantee != Guarantee::edge;
+            // Those that digest every cycle are several times slower.
+            const bool has_quicker =
+                has(Sought::history) && !suspects_backends_ && &pairing_.run(0) != &pairing_.run(1);
+            const bool tracks = has(Sought::every_cycle) && report.guarantee != Guarantee::edge && !has_quicker;
             const Sought sought = tracks                 ? Sought::every_cycle
                                   : has(Sought::history) ? Sought::history
                                                          : Sought::plain_state;

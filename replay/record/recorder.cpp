@@ -39,8 +39,8 @@ std::uint64_t default_interval(const Model& model, std::uint32_t instances, std:
     const std::uint64_t for_seeking = std::clamp<std::uint64_t>((std::uint64_t{1} << 27) / cost, 1 << 8, 1 << 18);
     // Saving a byte takes as long as a few operations. Lanes side by side speed up the operations and not the saving.
     constexpr std::uint64_t operations_per_byte = 256;
-    // One lane by itself gains as much as four, by skipping what is idle.
-    const std::uint64_t speedup = std::clamp(instances, 4U, 1024U);
+    // One lane by itself gains as much as two, by skipping what is idle.
+    const std::uint64_t speedup = std::clamp(instances, 2U, 1024U);
     const std::uint64_t bytes = model.layout()->words() * sizeof(Word) + sparse_bytes;
     const std::uint64_t for_saving = bytes * operations_per_byte * speedup / cost;
     return std::bit_floor(std::clamp<std::uint64_t>(for_saving, for_seeking, 1 << 26));
