@@ -22,6 +22,7 @@ from bench import (
     program,
     search,
     soc,
+    soc_sweep,
     state,
     tables,
     testbenches,
@@ -33,7 +34,7 @@ from bench.one_instance import one_instance
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
-BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect", "soc", "testbenches"}
+BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect", "soc", "soc-sweep", "testbenches"}
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
@@ -74,7 +75,7 @@ def print_hardware(inputs: Inputs) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench")
     parser.add_argument(
-        "--parts", nargs="+", choices=[*PARTS, "soc"], default=DEFAULT, help="search and wave take minutes"
+        "--parts", nargs="+", choices=[*PARTS, "soc", "soc-sweep"], default=DEFAULT, help="search and wave take minutes"
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of cycles")
     parser.add_argument("--prebuilt", type=Path, metavar="FOLDER", help="designs and baseline, from a bundle")
@@ -88,15 +89,17 @@ def main() -> None:
         help="a further design, for front-end",
     )
     soc.add_options(parser)
+    soc_sweep.add_options(parser)
     args = parser.parse_args()
     parts = PARTS | {
         "search": partial(search.measure, recording=args.recording),
         "front-end": partial(front_end.measure, designs=args.design),
         "soc": partial(soc.measure, options=args),
+        "soc-sweep": partial(soc_sweep.measure, options=args),
     }
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(args.prebuilt.resolve() if args.prebuilt else Path(scratch))
-        if set(args.parts) <= BUILD_THEIR_OWN:
+        if set(args.parts) <= BUILD_THEIR_OWN and not args.prebuilt:
             inputs.baseline_description.write_text(verilator.version())
         elif not args.prebuilt:
             inputs.build("native")

@@ -46,7 +46,7 @@ class Core:
 
 
 PICORV32 = Core("sorter", "PicoRV32", 1, ((1 << 16, 1 << 23), (1 << 20, 1 << 19)))
-ROCKET = Core("rocket", "Rocket", 64, ((1 << 15, 1 << 14),))
+ROCKET = Core("rocket", "Rocket", 64, ((1 << 16, 1 << 15),))
 CORES = (
     PICORV32,
     Core("vexriscv", "VexRiscv", 4, ((1 << 16, 1 << 21),)),

@@ -43,11 +43,15 @@ def spend(folder: Path | None, *command: object, output: Path = Path("/dev/null"
 
 
 def build(
-    folder: Path, arguments: Sequence[object], ccache: Path | None = None, options: Sequence[str] = OPTIONS
+    folder: Path,
+    arguments: Sequence[object],
+    ccache: Path | None = None,
+    options: Sequence[str] = OPTIONS,
+    march: str = "native",
 ) -> Spent:
     """Makes `folder/Model`."""
     make = f"{MAKE} OBJCACHE={'ccache' if ccache else ''}"
-    output = ("--prefix", "Model", "--Mdir", folder, "-CFLAGS", "-march=native", "-MAKEFLAGS", make)
+    output = ("--prefix", "Model", "--Mdir", folder, "-CFLAGS", f"-march={march}", "-MAKEFLAGS", make)
     cache = ("env", f"CCACHE_DIR={ccache}") if ccache else ()
     return spend(None, *cache, "verilator", *options, *QUIET, *output, *arguments)
 
