@@ -162,14 +162,19 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
     const std::vector<std::string> plusargs = invocation.plusargs_of(instance);
     const bool is_apart = pattern_->tells_instances_apart ||
                           (instance < invocation.tests.size() && !invocation.tests[instance].files.empty());
-    write64(image, image_word::instance, 0);
-    const OwnedImage before(image);
+    // Copies of a large image take longer than time zero, so none is made where each row has its own plusargs.
+    const bool is_kept =
+        !is_apart && (instance + 1 >= invocation.tests.size() || invocation.plusargs_of(instance + 1) == plusargs);
     std::shared_ptr<const TimeZero> known;
     if (!is_apart) {
         const std::scoped_lock lock(mutex_);
         known = last_time_zero_;
     }
-    const bool is_known = known && known->before == before && known->plusargs == plusargs;
+    if (known && known->plusargs != plusargs) known.reset();
+    write64(image, image_word::instance, 0);
+    std::optional<OwnedImage> before;
+    if (known || is_kept) before.emplace(image);
+    const bool is_known = known && known->before == *before;
     if (is_known) copy_image(known->after, image);
     write64(image, image_word::instance, instance);
     if (is_known) return;
@@ -178,8 +183,8 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
     const UnboundedWork work;
     interpreter.start_processes(plusargs);
     for (SparseMemory& memory : image.memories()) memory.seal();
-    if (is_apart) return;
-    known = std::make_shared<const TimeZero>(TimeZero{before, plusargs, OwnedImage(image)});
+    if (!is_kept) return;
+    known = std::make_shared<const TimeZero>(TimeZero{std::move(*before), plusargs, OwnedImage(image)});
     const std::scoped_lock lock(mutex_);
     last_time_zero_ = known;
 }

@@ -2,12 +2,28 @@
 
 #include "runtime/interp/interpreter.hpp"
 #include "state/image/pages.hpp"
+#include "support/parallel.hpp"
 #include "support/unbounded_work.hpp"
 
 #include <mutex>
 
 namespace replay {
 namespace {
+
+struct LaneRun {
+    std::uint32_t first;
+    std::uint32_t count;
+};
+
+/// The lanes that are wanted, up to `most` consecutive ones at a time.
+std::vector<LaneRun> runs_of(const std::vector<bool>& wanted, std::uint32_t most) {
+    std::vector<LaneRun> runs;
+    for (std::uint32_t first = 0, end = 0; first < wanted.size(); first = std::max(end, first + 1)) {
+        for (end = first; end < wanted.size() && end - first < most && wanted[end];) ++end;
+        if (end != first) runs.push_back({first, end - first});
+    }
+    return runs;
+}
 
 class MachineEngine final : public Engine {
 public:
@@ -103,16 +119,23 @@ private:
         return *interpreter_;
     }
 
-    /// Calls `visit(image)` for the lanes that are wanted, which returns whether it has changed that.
-    void for_lanes(const std::vector<bool>& wanted, const std::function<bool(Image)>& visit) {
-        const std::uint32_t most = images_within(*inner_, std::size_t{64} << 20, lanes());
-        for (std::uint32_t first = 0, end = 0; first < lanes(); first = std::max(end, first + 1)) {
-            for (end = first; end < lanes() && end - first < most && wanted[end];) ++end;
-            if (end == first) continue;
-            Images images = inner_->capture(Lane{first}, end - first);
-            bool has_changed = false;
-            for (std::size_t i = 0; i < images.size(); ++i) has_changed |= visit(images[i]);
-            if (has_changed) inner_->load(images, Lane{first});
+    /// Lets `change` have the image of each lane that is wanted. Moving it takes longer, so many move at once.
+    void for_lanes(const std::vector<bool>& wanted, const std::function<void(Image)>& change) {
+        const std::uint32_t most = images_within(*inner_, std::size_t{8} << 20, lanes());
+        const std::vector<LaneRun> runs = runs_of(wanted, most);
+        const std::size_t step =
+            images_within(ImageSize{most * inner_->image_bytes()}, std::size_t{512} << 20, lanes());
+        for (std::span<const LaneRun> rest = runs; !rest.empty();) {
+            std::vector<std::optional<Images>> held(std::min(step, rest.size()));
+            const unsigned workers = transfers_in_parallel() ? usable_cores() : 1;
+            parallel_for(held.size(), workers, [&](std::size_t i, unsigned) {
+                held[i] = inner_->capture(Lane{rest[i].first}, rest[i].count);
+            });
+            for (std::optional<Images>& images : held)
+                for (std::size_t i = 0; i < images->size(); ++i) change((*images)[i]);
+            parallel_for(held.size(), workers,
+                         [&](std::size_t i, unsigned) { inner_->load(*held[i], Lane{rest[i].first}); });
+            rest = rest.subspan(held.size());
         }
     }
 
@@ -125,17 +148,40 @@ private:
             is_new_[lane] = is_new_[lane] && !starting[lane];
             has_new_ |= is_new_[lane];
         }
-        std::uint64_t cycles = 0;
-        for_lanes(starting, [&](Image image) {
-            // Code without a machine would not end the instance.
-            const bool has_ended =
-                !design_->netlist.runs_processes() && image[memory_.offset + machine::word::status] != 0;
-            if (has_ended) interpreter(image).step(options_.keep_entries ? &entries : nullptr);
-            if (!has_ended && options_.keep_entries) interp::add_kept_entries(*design_, image, entries);
-            cycles += has_ended ? 1 : 0;
-            return has_ended;
-        });
-        return cycles;
+        // Code without a machine would not end the instance.
+        std::vector<Word> statuses(lanes());
+        if (!design_->netlist.runs_processes())
+            inner_->read_words({}, memory_.offset + machine::word::status, 1, statuses);
+        std::vector<bool> ending(lanes());
+        for (std::uint32_t lane = 0; lane < lanes(); ++lane) {
+            ending[lane] = starting[lane] && statuses[lane] != 0;
+            starting[lane] = starting[lane] && !ending[lane];
+        }
+        if (options_.keep_entries) add_kept_entries(starting, entries);
+        for_lanes(ending, [&](Image image) { interpreter(image).step(options_.keep_entries ? &entries : nullptr); });
+        return static_cast<std::uint64_t>(std::ranges::count(ending, true));
+    }
+
+    /// What time zero has printed. The rest of a large image would take far longer to fetch than the machine's share.
+    void add_kept_entries(const std::vector<bool>& wanted, RingEntries& entries) {
+        const std::size_t words = memory_.words();
+        const std::size_t sparse = layout()->sparse().size();
+        const ImageSize size{inner_->image_bytes() - (layout()->words() - words) * sizeof(Word)};
+        const std::uint32_t most = images_within(size, std::size_t{64} << 20, lanes());
+        const std::vector<Identity> identities = inner_->identities();
+        Images one(layout(), 1);
+        for (const auto [first, count] : runs_of(wanted, most)) {
+            std::vector<Word> machines(count * words);
+            std::vector<SparseMemory> memories(count * sparse);
+            inner_->read_words(Lane{first}, memory_.offset, words, machines);
+            inner_->read_memories(first, memories);
+            for (std::uint32_t i = 0; i < count; ++i) {
+                std::ranges::copy(identities[first + i], one.words().begin());
+                std::copy_n(&machines[i * words], words, &one.words()[memory_.offset]);
+                std::copy_n(&memories[i * sparse], sparse, one.memories().begin());
+                interp::add_kept_entries(*design_, one[0], entries);
+            }
+        }
     }
 
     void serve_lanes(RingEntries& entries) {
@@ -143,10 +189,7 @@ private:
         inner_->read_words({}, memory_.offset + machine::word::request, 1, requests);
         std::vector<bool> waiting;
         for (const Word request : requests) waiting.push_back((request & machine::needs_host) != 0);
-        for_lanes(waiting, [&](Image image) {
-            interpreter(image).serve(options_.keep_entries ? &entries : nullptr);
-            return true;
-        });
+        for_lanes(waiting, [&](Image image) { interpreter(image).serve(options_.keep_entries ? &entries : nullptr); });
     }
 
     std::shared_ptr<const PlacedDesign> design_;

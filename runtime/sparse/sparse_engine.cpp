@@ -7,7 +7,10 @@
 
 #include "design/netlist/reserved_names.hpp"
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <numeric>
+#include <shared_mutex>
 #include <utility>
 
 namespace replay {
@@ -62,11 +65,15 @@ public:
     }
 
     void write_lanes(std::uint32_t first, std::span<const Word> images) override {
-        running_.reset();
+        const std::shared_lock lock(writing_);
+        has_new_lanes_ = true;
         inner().write_lanes(first, images);
     }
 
+    bool transfers_in_parallel() const override { return true; }
+
     void write_memories(std::uint32_t first, std::span<const SparseMemory> memories, bool starts_over) override {
+        const std::scoped_lock lock(writing_);
         std::vector<SparseMemory> of_first(memories.begin(), memories.begin() + std::ssize(layout()->sparse()));
         // The machine works on its heap's pages as they lie in the pool, so nothing may be under them.
         if (heap_ != nullptr) of_first[heap_->sparse_index] = {of_first[heap_->sparse_index].paging(), {}};
@@ -100,6 +107,7 @@ public:
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
         most_slots_.reset();
+        if (has_new_lanes_.exchange(false)) running_.reset();
         BatchResult result = inner().advance(cycles, entries);
         // A lane that pauses counts as one that has ended.
         if (result.running != running_.value_or(lanes()) && resume_paused(result))
@@ -265,6 +273,8 @@ private:
 
     const Element* heap_ = layout()->find(machine_heap);
     LaneHome home_;
+    std::shared_mutex writing_; ///< Writing memories may replace the lanes.
+    std::atomic<bool> has_new_lanes_ = false;
     PageTables tables_;
     std::vector<Cycle> stops_; ///< One for each lane, or one for all.
     std::unique_ptr<PooledLanes> lanes_;
