@@ -2,6 +2,7 @@
 using namespace replay::kernels;
 
 #define WITH_PTX
+#define DEVICE_MEMBER __device__ __forceinline__
 #define INLINE static __device__ __forceinline__
 #define RARE static __device__ __noinline__
 #define PART __device__ __noinline__
@@ -14,7 +15,7 @@ using namespace replay::kernels;
 // Only for pace: threads may meet here from different places in the code, and those that have left do not count.
 #define KEEP_IN_STEP() asm volatile("barrier.sync 0;")
 #define ENTRY_LAUNCH launch
-#define ENTRY_LANE (blockIdx.x * BLOCK + threadIdx.x)
+#define ENTRY_LANE (blockIdx.x * blockDim.x + threadIdx.x)
 
 // Not __umulhi: where its result is added twice, as in a wide square, the assembler of CUDA 13.0 drops one addition.
 INLINE u32 multiply_high(u32 a, u32 b) {
@@ -31,6 +32,7 @@ INLINE u32 multiply_high(u32 a, u32 b) {
         return result;                                                                                                 \
     }
 OPERATION(blend, "lop3.b32 %0, %1, %2, %3, 0xca;")
+OPERATION(permute, "prmt.b32 %0, %1, %2, %3;")
 OPERATION(multiply_add, "mad.lo.u32 %0, %1, %2, %3;")
 OPERATION(mask_equal, "set.eq.u32.u32 %0, %1, %2;")
 OPERATION(mask_less, "set.lt.u32.u32 %0, %1, %2;")
@@ -38,6 +40,8 @@ OPERATION(mask_signed_less, "set.lt.u32.s32 %0, %1, %2;")
 // Below 0x7c00, words are equal when they are as half-precision numbers, and that takes one instruction, not two.
 OPERATION(mask_equal_small, "{ .reg .b16 a, b, high; .reg .b32 aa, bb; mov.b32 {a, high}, %1; mov.b32 {b, high}, %2;"
                             "mov.b32 aa, {a, a}; mov.b32 bb, {b, b}; set.eq.u32.f16x2 %0, aa, bb; }")
+
+INLINE u32 sign_of_byte(u32 word, u32 byte) { return permute(word, 0, 0x8888 + 0x1111 * byte); }
 
 /// Whether it holds for all the threads that happen to be running together.
 INLINE bool all_agree(bool holds) { return __all_sync(__activemask(), holds); }

@@ -2,6 +2,7 @@
 // 32 and of 64 threads, since a set of threads always has 64 bits.
 using namespace replay::kernels;
 
+#define DEVICE_MEMBER __device__ __forceinline__
 #define INLINE static __device__ __forceinline__
 #define RARE static __device__ __attribute__((noinline))
 #define PART __device__ __attribute__((noinline))
@@ -13,13 +14,14 @@ using namespace replay::kernels;
 // HIP does not define a barrier that threads reach from different places, and this one would only be for pace.
 #define KEEP_IN_STEP()
 #define ENTRY_LAUNCH launch
-#define ENTRY_LANE (blockIdx.x * BLOCK + threadIdx.x)
+#define ENTRY_LANE (blockIdx.x * blockDim.x + threadIdx.x)
 
 INLINE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 
 // The compiler may turn masks back into conditions, which cost little here: the scalar unit combines them.
 INLINE u32 blend(u32 mask, u32 a, u32 b) { return (mask & a) | (~mask & b); }
 INLINE u32 multiply_add(u32 a, u32 b, u32 c) { return a * b + c; }
+INLINE u32 sign_of_byte(u32 word, u32 byte) { return u32(int(word << (24 - 8 * byte)) >> 31); }
 INLINE u32 mask_equal(u32 a, u32 b) { return a == b ? ~0u : 0; }
 INLINE u32 mask_equal_small(u32 a, u32 b) { return mask_equal(a, b); }
 INLINE u32 mask_less(u32 a, u32 b) { return a < b ? ~0u : 0; }

@@ -16,6 +16,19 @@ struct Lane {
     bool full;      ///< Whether the ring, or a table's buffer, has passed its limit.
 };
 
+#ifdef DEVICE_MEMBER
+/// A part gets no more of a GPU thread's lane than it needs.
+struct PassedLane {
+    u32* state;
+    const Launch* launch;
+    u32 first;
+    DEVICE_MEMBER PassedLane(const Lane& lane) : state(lane.state), launch(lane.launch), first(lane.first) {}
+    DEVICE_MEMBER operator Lane() const { return {state, nullptr, launch, first, 1, false}; }
+};
+#else
+using PassedLane = const Lane&;
+#endif
+
 // Code works on a copy of its lanes, so that stores to the state cannot seem to change it.
 INLINE Lane vector_of(Lane lane, u32 skipped) {
     ASSUME_GLOBAL(lane.state);
@@ -40,19 +53,52 @@ INLINE Lane vector_of(Lane lane, u32 skipped) {
     const Lane lane = shared;
 
 // The image's flags have packed copies while a split program runs. `table` has the offset, word and bit of each.
-RARE void pack_flags(Lane& shared, u32 table, u32 count) {
+RARE void pack_flags(PassedLane passed, u32 table, u32 count) {
+    Lane shared = passed;
     BEGIN_WORDS
     for (const u32* row = rom + table; row != rom + table + 3 * count; row += 3)
         KEEP_FLAG(row[1], row[2], TO_FLAG(GET(row[0])));
     END_WORDS
 }
 
-RARE void unpack_flags(Lane& shared, u32 table, u32 count) {
+RARE void unpack_flags(PassedLane passed, u32 table, u32 count) {
+    Lane shared = passed;
     BEGIN_WORDS
     for (const u32* row = rom + table; row != rom + table + 3 * count; row += 3)
         PUT(row[0], SPREAD(TAKE_FLAG(row[1], row[2]), K(1)));
     END_WORDS
 }
+
+#ifdef ONE_LANE
+// The same for Packing::fields. The rows have a mask in place of the bit, and are in the order of their words. Several
+// loads come before the first store, so that they wait for memory together.
+constexpr u32 rows_at_once = 16;
+#define FOR_ROWS                                                                                                       \
+    for (u32 i = 0; i < rows_at_once; ++i)                                                                             \
+        if (const u32* const row = lane.launch->rom + table + 3 * (first + i < count ? first + i : count - 1); true)
+
+RARE void pack_fields(PassedLane passed, u32 table, u32 count) {
+    const Lane lane = vector_of(passed, 0);
+    for (u32 first = 0, word = 0, bits = 0; first < count; first += rows_at_once) {
+        u32 fields[rows_at_once];
+        FOR_ROWS fields[i] = GET(read_shared(row)) << lowest_one(read_shared(row + 2));
+        FOR_ROWS {
+            bits = (read_shared(row + 1) == word ? bits : 0) | fields[i];
+            word = read_shared(row + 1);
+            KEEP(word, bits);
+        }
+    }
+}
+
+RARE void unpack_fields(PassedLane passed, u32 table, u32 count) {
+    const Lane lane = vector_of(passed, 0);
+    for (u32 first = 0; first < count; first += rows_at_once) {
+        u32 fields[rows_at_once];
+        FOR_ROWS fields[i] = (GET(read_shared(row + 1)) & read_shared(row + 2)) >> lowest_one(read_shared(row + 2));
+        FOR_ROWS PUT(read_shared(row), fields[i]);
+    }
+}
+#endif
 
 template <typename T>
 INLINE T mix_low(T word, T salt) {

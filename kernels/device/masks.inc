@@ -12,7 +12,7 @@
 #define EQUAL_SMALL(a, b) mask_equal_small(a, b)
 #define LESS(a, b) mask_less(a, b)
 #define SIGNED_LESS(a, b) mask_signed_less(a, b)
-#define BIT(word, bit) SIGNED_SHIFT((word) << (31 - (bit)), 31)
+#define BIT(word, bit) sign_of_byte((word) << (7 - (bit) % 8), (bit) / 8)
 #define BIT_CLEAR(word, bit, masked) NOT(BIT(word, bit))
 #define PARITY(a) BIT(count_ones(a), 0)
 #define TO_FLAG(word) (0u - (word))

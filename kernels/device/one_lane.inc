@@ -1,4 +1,5 @@
 // Words and memory for a thread that runs one lane.
+#define ONE_LANE
 constexpr u32 WIDTH = 1;
 constexpr u32 LANES = 1;
 using W = u32;
@@ -15,6 +16,9 @@ using LaneSet = u32;
 #define GET(offset) WORD(offset)
 #define PUT(offset, value) (WORD(offset) = (value))
 #define KEEP(offset, value) PUT(offset, value)
+#define TAKE_FIELD(offset, bit, width) (GET(offset) >> (bit) & ((1u << (width)) - 1))
+#define KEEP_FIELD(offset, bit, width, value) KEEP_MASKED(offset, ((1u << (width)) - 1) << (bit), (value) << (bit))
+#define KEEP_MASKED(offset, mask, value) KEEP(offset, (GET(offset) & ~(mask)) | ((value) & (mask)))
 #define LOAD(base, index) WORD(u64(base) + (index))
 #define LOAD_SHARED(words, index) read_shared((words) + (index))
 #define STORE(base, flag, index, data, mask)                                                                           \

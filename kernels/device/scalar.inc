@@ -1,4 +1,4 @@
-// Flags for a CPU thread that runs one lane: words that hold 0 or 1, which are never packed.
+// Flags for a CPU thread that runs one lane: words that hold 0 or 1.
 #define YES F(1)
 #define NOT(flag) F((flag) ^ 1)
 #define NEEDED(flag) ((flag) != 0)
@@ -10,5 +10,5 @@
 #define SIGNED_LESS(a, b) F(int(a) < int(b))
 #define PARITY(a) F(count_ones(a) & 1)
 #define TO_FLAG(word) F(word)
-#define KEEP_FLAG(offset, bit, value) PUT(offset, W(value))
-#define TAKE_FLAG(offset, bit) F(WORD(offset))
+#define KEEP_FLAG(offset, bit, value) KEEP_FIELD(offset, bit, 1, W(value))
+#define TAKE_FLAG(offset, bit) F(TAKE_FIELD(offset, bit, 1))

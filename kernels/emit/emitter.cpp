@@ -4,6 +4,7 @@
 #include "kernels/emit/wgsl.hpp"
 #include "kernels/ir/split.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <format>
 #include <utility>
@@ -48,16 +49,22 @@ std::string_view pattern_of(const Instruction& instruction) {
     }
 }
 
+/// The process machine, and the code between steps, take the words of the image as they are.
+Packing packing_of(const Program& program, const Target& target) {
+    return program.steps ? std::min(target.packing, Packing::flags) : target.packing;
+}
+
 class Emitter {
 public:
     Emitter(const Program& program, const Target& target, const Tuning& tuning, std::string_view name)
-        : program_(program), target_(target), tuning_(tuning), name_(name), storage_(program, target.packs_flags),
-          in_wgsl_(target.language == Language::wgsl), steps_(program, target) {}
+        : program_(program), target_(target), tuning_(tuning), name_(name),
+          storage_(program, packing_of(program, target)), in_wgsl_(target.language == Language::wgsl),
+          steps_(program, target) {}
 
     Functions emit(std::vector<Word>& rom) {
         for (std::uint32_t i = 0; i < program_.code.size(); ++i) write(i);
-        const std::string first = storage_.is_split() ? move_flags("pack", Code::get, rom) : load_locals();
-        const std::string last = storage_.is_split() ? move_flags("unpack", Code::set, rom) : save_locals();
+        const std::string first = storage_.is_split() ? move_copies("pack", Code::get, rom) : load_locals();
+        const std::string last = storage_.is_split() ? move_copies("unpack", Code::set, rom) : save_locals();
         if (in_wgsl_ && storage_.is_split()) {
             return {.parts = steps_.units(first, run_ + last, parts_), .lane_words = storage_.lane_words()};
         }
@@ -97,11 +104,15 @@ private:
     }
 
     static std::string read_scratch(const Home& home, bool flag) {
-        return flag ? std::format("TAKE_FLAG({}, {})", home.word, home.bit) : std::format("GET({})", home.word);
+        if (flag) return std::format("TAKE_FLAG({}, {})", home.word, home.bit);
+        if (home.width < word_bits) return std::format("TAKE_FIELD({}, {}, {})", home.word, home.bit, home.width);
+        return std::format("GET({})", home.word);
     }
 
     static std::string write_scratch(const Home& home, bool flag, const std::string& value) {
         if (flag) return std::format("KEEP_FLAG({}, {}, {});", home.word, home.bit, value);
+        if (home.width < word_bits)
+            return std::format("KEEP_FIELD({}, {}, {}, {});", home.word, home.bit, home.width, value);
         return std::format("KEEP({}, {});", home.word, value);
     }
 
@@ -114,18 +125,23 @@ private:
         return named;
     }
 
-    /// A call that moves the flags which such instructions name between the image and their packed copies.
-    std::string move_flags(std::string_view verb, Code code, std::vector<Word>& rom) const {
+    /// A call that moves the variables which such instructions name between the image and their copies in scratch.
+    std::string move_copies(std::string_view verb, Code code, std::vector<Word>& rom) const {
         const std::vector<bool> named = named_by(code);
-        const std::size_t table = rom.size();
+        const bool has_fields = storage_.packing() == Packing::fields;
+        std::vector<std::array<Word, 3>> rows;
         for (std::uint32_t i = 0; i < named.size(); ++i) {
             const Variable& variable = program_.variables[i];
             const std::optional<Home> home = storage_.scratch_of_variable(i);
-            if (named[i] && home && variable.kind != Variable::Kind::temporary)
-                rom.insert(rom.end(), {variable.offset, home->word, home->bit});
+            if (!named[i] || !home || variable.kind == Variable::Kind::temporary) continue;
+            rows.push_back({variable.offset, home->word, has_fields ? low_mask(home->width) << home->bit : home->bit});
         }
-        if (rom.size() == table) return "";
-        return std::format("{}_flags({}{}, {});\n", verb, in_wgsl_ ? "" : "lane, ", table, (rom.size() - table) / 3);
+        if (rows.empty()) return "";
+        std::ranges::stable_sort(rows, {}, [](const auto& row) { return row[1]; });
+        const std::size_t table = rom.size();
+        for (const auto& row : rows) rom.insert(rom.end(), row.begin(), row.end());
+        return std::format("{}_{}({}{}, {});\n", verb, has_fields ? "fields" : "flags", in_wgsl_ ? "" : "lane, ", table,
+                           rows.size());
     }
 
     std::string load_locals() const {
@@ -209,6 +225,21 @@ private:
         return true;
     }
 
+    /// The threads that run together may change between two parts, so one can enter a guard whose start it has skipped.
+    /// Its index is then anything, and it must not load.
+    std::string load_text(const Instruction& load, std::span<const std::string> args) const {
+        std::string conditions = args.size() == 2 ? args[1] : "";
+        if (conditions.empty() && target_.packing == Packing::fields && program_[load.args[0]].code != Code::constant) {
+            for (const std::uint32_t guard : guards_) {
+                conditions +=
+                    std::format("{}{}{}", conditions.empty() ? "" : " && ", program_.code[guard].imm != 0 ? "" : "!",
+                                operand(program_.code[guard].args[0], guard));
+            }
+        }
+        const std::string text = plain_text(load, std::to_string(load.imm), args);
+        return conditions.empty() ? text : std::format("{} ? {} : K(0x0)", conditions, text);
+    }
+
     /// An expression if the instruction has a value, and otherwise a statement.
     std::string text_of(std::uint32_t index) {
         const Instruction& instruction = program_.code[index];
@@ -218,6 +249,8 @@ private:
             if (in_wgsl_) return wgsl::emit_statement(program_, instruction.imm, args);
             return emit_text(program_, instruction.imm, args);
         }
+        if (instruction.code >= Code::load && instruction.code <= Code::load_input && !in_wgsl_)
+            return load_text(instruction, args);
         args.resize(4);
         if (instruction.code == Code::get || instruction.code == Code::set)
             return access_variable(instruction, args[0]);
@@ -245,11 +278,13 @@ private:
             *out_ += std::format("fn {}{}() {{\n", name_, index);
             return;
         }
-        declarations_ += std::format("extern PART void {}{}(Lane& shared);\n", name_, index);
-        run_ += std::format("KEEP_IN_STEP();\n{}{}(lane);\n", name_, index);
+        declarations_ += std::format("extern PART bool {}{}(PassedLane passed);\n", name_, index);
+        // Other warps may skip a part that stands within a guard.
+        if (!storage_.is_guarded(Ref{index})) run_ += "KEEP_IN_STEP();\n";
+        run_ += std::format("lane.full |= {}{}(lane);\n", name_, index);
         only_flags_ = program_.code[index].imm != 0;
-        *out_ +=
-            std::format("PART void {}{}(Lane& shared) {{\nBEGIN_{}\n", name_, index, only_flags_ ? "FLAGS" : "WORDS");
+        *out_ += std::format("PART bool {}{}(PassedLane passed) {{\nLane shared = passed;\nBEGIN_{}\n", name_, index,
+                             only_flags_ ? "FLAGS" : "WORDS");
     }
 
     void end_part() {
@@ -257,13 +292,16 @@ private:
             parts_.emplace_back();
             unit_start_ = last_start_;
         }
-        parts_.back() += std::exchange(part_, {}) + (only_flags_ || in_wgsl_ ? "}\n" : "END_WORDS\n}\n");
+        parts_.back() += std::exchange(part_, {}) + (only_flags_ || in_wgsl_ ? "" : "END_WORDS\n");
+        parts_.back() += in_wgsl_ ? "}\n" : "return shared.full;\n}\n";
         out_ = &run_;
     }
 
     void write(std::uint32_t index) {
         const Instruction& instruction = program_.code[index];
         if (instruction.code == Code::constant || (storage_.is_split() && reads_image(program_, instruction))) return;
+        if (out_ == &part_ && instruction.code == Code::guard) guards_.push_back(index);
+        if (out_ == &part_ && instruction.code == Code::guard_end) guards_.pop_back();
         if (instruction.code == Code::part) {
             start_part(index);
         } else if (instruction.code == Code::part_end) {
@@ -294,7 +332,8 @@ private:
     std::uint32_t unit_start_ = 0;
     std::uint32_t last_start_ = 0; ///< Of a part.
     std::string* out_ = &run_;
-    bool only_flags_ = false; ///< In the part that is being written.
+    bool only_flags_ = false;           ///< In the part that is being written.
+    std::vector<std::uint32_t> guards_; ///< That are open in it.
     std::uint32_t multiplier_credit_ = 0;
 };
 

@@ -3,8 +3,10 @@
 #include "design/netlist/history.hpp"
 #include "kernels/emit/emitter.hpp"
 #include "kernels/emit/wgsl.hpp"
+#include "kernels/hot_cold/hot_cold.hpp"
 #include "kernels/ir/guards.hpp"
 #include "kernels/ir/post_reset.hpp"
+#include "kernels/ir/regroup.hpp"
 #include "kernels/ir/split.hpp"
 
 #include "kernels/machine/device_source.hpp"
@@ -23,7 +25,7 @@ namespace kernels {
 namespace {
 
 /// The warps of a block keep in step through a large program, and so share the fetching of its instructions.
-constexpr std::uint32_t large_block_factor = 4;
+constexpr std::uint32_t large_block_factor = 8;
 
 std::string define(const Target& target, std::string_view name, std::size_t value) {
     return target.language == Language::wgsl ? wgsl::constant(name, value)
@@ -56,6 +58,17 @@ void add_program(Kernel& kernel, Program program, const Target& target, std::str
     add_text(kernel, program, target, name);
 }
 
+bool splits_hot_cold(const Program& program, const Target& target, const Profiler& profiler) {
+    return profiler && target.hot_cold && cycle_size(program) > target.most_whole && can_split_hot_cold(program);
+}
+
+void add_hot_cold(Kernel& kernel, const Program& program, const Target& target, const Profiler& profiler,
+                  std::string_view name) {
+    Program regrouped = regroup_bits(program);
+    const Profile profile = profiler(regrouped);
+    add_text(kernel, split_hot_cold(std::move(regrouped), profile, *target.hot_cold), target, name);
+}
+
 void add_post_reset(Kernel& kernel, PostReset post_reset, const Target& target) {
     kernel.units[0] += define(target, "POST_RESET_CYCLE", post_reset.first_cycle) +
                        define(target, "POST_RESET_TABLE", kernel.rom.size()) +
@@ -77,7 +90,7 @@ bool add_programs(Kernel& kernel, Program program, const Target& target) {
     return has_post_reset;
 }
 
-void add_steps(Kernel& kernel, Program program, const Target& target) {
+void add_steps(Kernel& kernel, Program program, const Target& target, const Profiler& profiler) {
     const StepConstants constants = step_constants(program);
     const std::string shared = "#define MACHINE_ON_DEVICE\n" + std::string(machine_source("bytecode.hpp")) +
                                std::string(device_source("steps.hpp"));
@@ -99,12 +112,17 @@ void add_steps(Kernel& kernel, Program program, const Target& target) {
     if (program.quiet.size() < 2) text += "#define run_check(lane, cycles) (void)0\n";
     text += shared + std::string(device_source("steps.inc"));
 
+    const bool has_cold = !program.quiet.empty() && splits_hot_cold(program.quiet[0], target, profiler);
+    if (has_cold) profiler(program); // Which takes the trial past the testbench's start.
     std::vector<Program> programs = std::exchange(program.quiet, {});
     programs.insert(programs.begin(), std::move(program));
     for (std::size_t i = 0; i < programs.size(); ++i) {
         const std::string_view name = std::array{"steps", "quiet", "check"}.at(i);
         kernel.is_large = cycle_size(programs[i]) > target.most_whole;
-        add_program(kernel, std::move(programs[i]), target, name);
+        if (has_cold && i == 1)
+            add_hot_cold(kernel, programs[i], target, profiler, name);
+        else
+            add_program(kernel, std::move(programs[i]), target, name);
     }
     kernel.units[0] += device_source("steps_entry.inc");
     if (target.unit_size == one_unit)
@@ -154,20 +172,23 @@ Kernel kernel_of(const Program& program, std::uint32_t group) {
             .slots_per_cycle = program.slots_per_cycle};
 }
 
-Kernel generate(Program program, const Target& target) {
+Kernel generate(Program program, const Target& target, const Profiler& profiler) {
     const bool in_wgsl = target.language == Language::wgsl;
     Kernel kernel = kernel_of(program, target.group);
     kernel.is_large = cycle_size(program.quiet.empty() ? program : program.quiet[0]) > target.most_whole;
     kernel.block = kernel.is_large && !in_wgsl ? large_block_factor * target.block : target.block;
     kernel.units = {prelude(kernel, target)};
     if (program.steps) {
-        add_steps(kernel, std::move(program), target);
+        add_steps(kernel, std::move(program), target, profiler);
     } else if (in_wgsl) {
         const wgsl::Plan plan = wgsl::plan(program, target);
         const bool has_post_reset = add_programs(kernel, std::move(program), plan.target);
         wgsl::finish(kernel, plan, has_post_reset);
     } else {
-        add_programs(kernel, std::move(program), target);
+        if (splits_hot_cold(program, target, profiler))
+            add_hot_cold(kernel, program, target, profiler, "any");
+        else
+            add_programs(kernel, std::move(program), target);
         kernel.units[0] += device_source("entry.inc");
     }
     return kernel;

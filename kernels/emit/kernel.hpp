@@ -1,11 +1,13 @@
 #pragma once
 
+#include "kernels/activity/profile.hpp"
 #include "kernels/emit/step_constants.hpp"
 #include "kernels/emit/target.hpp"
 #include "kernels/emit/team_wiring.hpp"
 #include "kernels/ir/program.hpp"
 
 #include <array>
+#include <functional>
 #include <string>
 
 namespace replay::kernels {
@@ -57,7 +59,7 @@ struct Kernel {
     std::uint64_t ring_words_per_cycle = 0;
     std::vector<TableShape> tables;
     bool is_large = false;   ///< See Target::most_whole.
-    std::uint32_t block = 1; ///< Threads in a GPU block.
+    std::uint32_t block = 1; ///< Threads in a GPU block. One with a thread for each lane may have fewer.
     std::optional<Spread> spread;
     std::optional<Slicing> slicing;
     /// In place of units. Such a kernel has the same `lane_words` for any profile, unless its team needs more. Its
@@ -76,8 +78,11 @@ struct Kernel {
 /// What a kernel has of its program, whatever the target.
 Kernel kernel_of(const Program& program, std::uint32_t group);
 
-/// For a target that takes source.
-Kernel generate(Program program, const Target& target);
+/// Says what the code of a program is to be tuned to. It is asked for a program of steps before its quiet one.
+using Profiler = std::function<Profile(const Program&)>;
+
+/// For a target that takes source. With no profiler, no logic counts as cold.
+Kernel generate(Program program, const Target& target, const Profiler& profiler = {});
 
 /// What each unit starts with: the dialect, and all that generated code calls.
 std::string prelude(const Kernel& kernel, const Target& target);

@@ -3,6 +3,8 @@
 #include "kernels/ir/split.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <unordered_map>
 
 namespace replay::kernels {
@@ -23,17 +25,22 @@ std::vector<std::uint32_t> find_ends(const Program& program, Code opening, Code 
     return ends;
 }
 
-/// Hands out scratch words, and the bits of words that hold flags. A word is used again once all of it is given back.
+/// Hands out scratch words, and the fields of words. A word is used again once all of it is given back.
 class Scratch {
 public:
-    explicit Scratch(std::uint32_t& lane_words) : lane_words_(lane_words) {}
+    Scratch(std::uint32_t& lane_words, Packing packing) : lane_words_(lane_words), packing_(packing) {}
 
-    Home take(bool packed) {
-        if (!packed) return {.word = take_word()};
-        if (filling_.bit == word_bits) filling_ = {.word = take_word()};
+    /// The width is a power of two.
+    Home take(std::uint32_t width) {
+        Home& next = filling_[std::countr_zero(width)];
+        if (next.bit == 0) next = {.word = take_word(), .width = width};
+        Home home = next;
+        // On a GPU, one shift serves the same bit of all four bytes.
+        if (width == 1 && packing_ == Packing::fields) home.bit = next.bit % 4 * 8 + 7 - next.bit / 4;
+        next.bit = (next.bit + width) % word_bits;
         // Until it is full, a word counts as a user of its own.
-        if (filling_.bit + 1 < word_bits) ++users_[filling_.word];
-        return {.word = filling_.word, .bit = filling_.bit++};
+        if (next.bit != 0) ++users_[next.word];
+        return home;
     }
 
     void give_back(const Home& home) {
@@ -50,15 +57,16 @@ private:
     }
 
     std::uint32_t& lane_words_;
+    Packing packing_;
     std::vector<std::uint32_t> spare_;
     std::unordered_map<std::uint32_t, std::uint32_t> users_;
-    Home filling_{.bit = word_bits};
+    std::array<Home, 6> filling_; ///< By the logarithm of the width.
 };
 
 } // namespace
 
-Storage::Storage(const Program& program, bool pack)
-    : pack_(pack), lane_words_(program.image_words), variables_(program.variables.size()),
+Storage::Storage(const Program& program, Packing packing)
+    : packing_(packing), lane_words_(program.image_words), variables_(program.variables.size()),
       part_of_(program.code.size()), scratch_(program.code.size()), outliving_(program.code.size()),
       outlives_(program.code.size()), guarded_(program.code.size()) {
     std::vector<std::uint32_t> parts{0};
@@ -74,16 +82,28 @@ Storage::Storage(const Program& program, bool pack)
     assign_scratch(program);
 }
 
-/// Flags that are set together share a word, so that one store serves them all.
+std::uint32_t Storage::width_of(bool flag, Word possible) const {
+    if (flag) return packing_ == Packing::none ? word_bits : 1;
+    return packing_ == Packing::fields ? std::bit_ceil<std::uint32_t>(std::max<int>(std::bit_width(possible), 8))
+                                       : word_bits;
+}
+
+/// Variables that are set together share a word, so that one store serves them all. Those that are used outside all
+/// guards come first, and share no word with the rest.
 void Storage::place_variables(const Program& program) {
-    Scratch scratch(lane_words_);
-    for (const Code code : {Code::set, Code::get}) {
-        for (const Instruction& instruction : program.code) {
-            if (instruction.code != code || variables_[instruction.imm]) continue;
-            const Variable& variable = program.variables[instruction.imm];
-            const bool packed = pack_ && variable.flag;
-            if (packed || variable.kind == Variable::Kind::temporary)
-                variables_[instruction.imm] = scratch.take(packed);
+    for (const bool guarded_too : {packing_ != Packing::fields, true}) {
+        Scratch scratch(lane_words_, packing_);
+        for (const Code code : {Code::set, Code::get}) {
+            for (std::uint32_t i = 0; i < program.code.size(); ++i) {
+                const Instruction& instruction = program.code[i];
+                if (instruction.code != code || variables_[instruction.imm] || (guarded_[i] && !guarded_too)) continue;
+                const Variable& variable = program.variables[instruction.imm];
+                const std::uint32_t width = width_of(variable.flag, variable.possible);
+                // In the image, memories lie between them, and each such gap takes another entry of the TLB.
+                const bool is_gathered = packing_ == Packing::fields && !guarded_too;
+                if (width < word_bits || is_gathered || variable.kind == Variable::Kind::temporary)
+                    variables_[instruction.imm] = scratch.take(width);
+            }
         }
     }
 }
@@ -125,18 +145,17 @@ void Storage::assign_scratch(const Program& program) {
         }
         if (program.code[i].code == Code::repeat) loops.pop_back();
     }
-    std::vector<std::vector<std::pair<std::uint32_t, Home>>> freed_after(program.code.size());
+    std::vector<std::vector<Home>> freed_after(program.code.size());
     // A row of bit-sliced flags mixes the lanes, so one vector must not take it for words while another still reads it.
-    Scratch words(lane_words_);
-    Scratch flags(lane_words_);
-    const auto is_packed = [&](std::uint32_t value) { return pack_ && program.code[value].flag; };
+    Scratch words(lane_words_, packing_);
+    Scratch flags(lane_words_, packing_);
+    const auto scratch_for = [&](std::uint32_t width) -> Scratch& { return width == 1 ? flags : words; };
     for (std::uint32_t i = 0; i < program.code.size(); ++i) {
         if (last_use[i] != none) {
-            const Home home = is_packed(i) ? flags.take(true) : words.take(false);
-            scratch_[i] = home;
-            freed_after[last_use[i]].emplace_back(i, home);
+            const std::uint32_t width = width_of(program.code[i].flag, program.code[i].possible);
+            scratch_[i] = freed_after[last_use[i]].emplace_back(scratch_for(width).take(width));
         }
-        for (const auto& [value, home] : freed_after[i]) (is_packed(value) ? flags : words).give_back(home);
+        for (const Home& home : freed_after[i]) scratch_for(home.width).give_back(home);
     }
 }
 

@@ -1,25 +1,28 @@
 #pragma once
 
+#include "kernels/emit/target.hpp"
 #include "kernels/ir/program.hpp"
 
 #include <optional>
 
 namespace replay::kernels {
 
-/// A word of the lane, and for a packed flag its bit.
+/// Some bits of a word of the lane.
 struct Home {
     std::uint32_t word = 0;
     std::uint32_t bit = 0;
+    std::uint32_t width = word_bits;
 };
 
 /// Where the values and variables of a program live, beyond the locals that simply hold them.
 class Storage {
 public:
-    /// With `pack`, the flags of a split program lie 32 to a scratch word. Those of the image then have a copy there.
-    Storage(const Program& program, bool pack);
+    /// The values of a split program that are packed share scratch words. Those of the image then have a copy there.
+    Storage(const Program& program, Packing packing);
 
     /// Whether the program has parts. Its variables are then all in the lane's memory, and otherwise all locals.
     bool is_split() const { return is_split_; }
+    Packing packing() const { return packing_; }
     std::uint32_t lane_words() const { return lane_words_; }
     /// Nothing for a variable that is read and written in the image itself, or not at all.
     std::optional<Home> scratch_of_variable(std::uint32_t variable) const { return variables_[variable]; }
@@ -35,11 +38,12 @@ public:
     bool outlives_guard(std::uint32_t value) const { return outlives_[value]; }
 
 private:
+    std::uint32_t width_of(bool flag, Word possible) const;
     void find_outliving(const Program& program);
     void place_variables(const Program& program);
     void assign_scratch(const Program& program);
 
-    bool pack_;
+    Packing packing_;
     bool is_split_ = false;
     std::uint32_t lane_words_;
     std::vector<std::optional<Home>> variables_;

@@ -17,7 +17,7 @@ Target cpu_target(std::uint32_t group) {
     return {.dialect = {"host.inc", "simd.inc"},
             .group = group,
             .phased = phased,
-            .packs_flags = true,
+            .packing = Packing::flags,
             .most_whole = 4'000,
             .part_size = phased ? 4'000U : 600U,
             .unit_size = 8'000,
@@ -30,10 +30,11 @@ Target cuda_target() {
     return {.dialect = {"cuda.inc", "one_lane.inc", "masks.inc"},
             .group = 32,
             .block = 64,
-            .packs_flags = true,
+            .packing = Packing::fields,
             .most_whole = 12'000,
             .part_size = 1'500,
             .unit_size = 6'000,
+            .hot_cold = HotColdSizes{.hot_part = 2'500, .cold_block = 128, .least_guarded = 16},
             .small = {.least_guarded = 300, .post_reset_percent = 95, .multiplied_percent = 80},
             .large = {.least_guarded = 40, .post_reset_percent = 75}};
 }
@@ -52,6 +53,8 @@ Target webgpu_target() {
     Target target = cuda_target();
     target.dialect = {"words.wgsl", "flags.wgsl"};
     target.language = Language::wgsl;
+    target.packing = Packing::flags;
+    target.hot_cold.reset();
     target.small.multiplied_percent = 0;
     return target;
 }

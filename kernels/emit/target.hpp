@@ -1,6 +1,9 @@
 #pragma once
 
+#include "kernels/hot_cold/sizes.hpp"
+
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +13,13 @@ namespace replay::kernels {
 using Dialect = std::vector<std::string_view>;
 
 enum class Language : std::uint8_t { cpp, wgsl, x86 };
+
+/// Which values of a split program share words.
+enum class Packing : std::uint8_t {
+    none,
+    flags,
+    fields, ///< Flags, and other values of up to 16 bits.
+};
 
 struct Tuning {
     std::uint32_t least_guarded = 0; ///< See add_guards.
@@ -24,16 +34,17 @@ struct Tuning {
 struct Target {
     Dialect dialect;
     Language language = Language::cpp;
-    std::uint32_t group = 1;  ///< Lanes whose words are interleaved.
-    std::uint32_t block = 1;  ///< Threads in a GPU block.
-    bool phased = false;      ///< Whether a thread runs several vectors: see split_in_phases.
-    bool packs_flags = false; ///< See Storage.
-    bool staged = false;      ///< Whether the parts go in several kernels. See kernels/emit/wgsl.hpp.
-    bool resumable = false;   ///< Whether a launch can end within a cycle. See kernels/emit/wgsl.hpp.
+    std::uint32_t group = 1; ///< Lanes whose words are interleaved.
+    std::uint32_t block = 1; ///< Threads in a GPU block.
+    bool phased = false;     ///< Whether a thread runs several vectors: see split_in_phases.
+    Packing packing = Packing::none;
+    bool staged = false;    ///< Whether the parts go in several kernels. See kernels/emit/wgsl.hpp.
+    bool resumable = false; ///< Whether a launch can end within a cycle. See kernels/emit/wgsl.hpp.
 
-    std::uint32_t most_whole = 0; ///< A program with more instructions than this is large. It is split...
-    std::uint32_t part_size = 0;  ///< ...into parts of this many...
-    std::uint32_t unit_size = 0;  ///< ...and those are compiled in units of this many.
+    std::uint32_t most_whole = 0;         ///< A program with more instructions than this is large. It is split...
+    std::uint32_t part_size = 0;          ///< ...into parts of this many...
+    std::uint32_t unit_size = 0;          ///< ...and those are compiled in units of this many.
+    std::optional<HotColdSizes> hot_cold; ///< For a large program, where that can be split so.
     Tuning small;
     Tuning large;
     bool operator==(const Target&) const = default;

@@ -90,7 +90,7 @@ Plan plan(const Program& program, Target target) {
     target.unit_size = 0; // Steps gathers the parts.
     const bool in_steps = target.staged || target.resumable;
     // Both of these take a loop.
-    if (!target.staged || flags > most_packed_flags) target.packs_flags = false;
+    if (!target.staged || flags > most_packed_flags) target.packing = Packing::none;
     if (in_steps || program.variables.size() > most_post_reset_variables)
         target.small.post_reset_percent = target.large.post_reset_percent = 0;
 

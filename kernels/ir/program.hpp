@@ -17,9 +17,11 @@ constexpr std::uint32_t index_of(Ref ref) { return static_cast<std::uint32_t>(re
 using Args = boost::container::small_vector<Ref, 4>;
 
 enum class Code : std::uint8_t {
-    constant,   ///< `imm`.
-    get,        ///< Variable `imm`, as it is at this point.
-    load,       ///< (index): the lane's word at `imm` + index.
+    constant, ///< `imm`.
+    get,      ///< Variable `imm`, as it is at this point.
+    /// (index): the lane's word at `imm` + index. From kernels/hot_cold, any load may also have a flag without which
+    /// it gives 0.
+    load,
     load_rom,   ///< (index): Program::rom at `imm` + index.
     load_input, ///< (index) into the InputTable.
     copy,       ///< (a)

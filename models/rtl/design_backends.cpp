@@ -33,6 +33,7 @@ kernels::Target DesignBackends::adjusted(kernels::Target target) const {
     if (splits_) {
         target.most_whole = 0;
         target.part_size = 100;
+        if (target.hot_cold) target.hot_cold = {.hot_part = 100, .cold_block = 20, .least_guarded = 2};
     }
     return target;
 }
@@ -46,15 +47,17 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
     keep_tables = keep_tables && !design_->netlist.tables.empty();
     const TunedKernels tuned{design_, {tracked.begin(), tracked.end()}, keep_tables};
     const bool is_native = target.language == kernels::Language::x86;
+    const bool is_tuned = is_native || target.hot_cold;
+    const auto tuned_kernel = [&] { return is_native ? tuned.first(moments) : tuned.source_for(target, moments); };
     if (!tracked.empty() || keep_tables) {
-        if (is_native) return tuned.first(moments);
+        if (is_tuned) return tuned_kernel();
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);
     }
     const std::scoped_lock lock(mutex_);
     for (const auto& [known, kernel] : kernels_) {
         if (known == target) return kernel;
     }
-    if (is_native) return kernels_.emplace_back(target, tuned.first(moments)).second;
+    if (is_tuned) return kernels_.emplace_back(target, tuned_kernel()).second;
     if (!untracked_) untracked_ = kernels::lower(*design_);
     return kernels_.emplace_back(target, kernels::generate(*untracked_, target)).second;
 }
@@ -96,7 +99,9 @@ std::string DesignBackends::choose_backend(const Workload& work) const {
         if (!found || (found->backend == "webgpu" && design_->netlist.runs_processes())) return;
         offer(found->backend, {.run = gpu.run * found->slowdown, .compile = gpu.compile}, [&] {
             const std::shared_ptr<GpuDriver> driver = open_gpu(found->backend);
-            return driver->has_built(generate(driver->target(), {}, keep_tables).units);
+            const kernels::Target target = adjusted(driver->target());
+            if (target.hot_cold && !TunedKernels{design_, {}, keep_tables}.has_source_for(target)) return false;
+            return driver->has_built(generate(target, {}, keep_tables).units);
         });
     };
     offer("interp", estimate_interp(cost, work), [] { return true; });
@@ -178,7 +183,8 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     const std::size_t image_bytes = std::max(options.image_bytes, layout.image_bytes());
     if (driver) {
         kernels::Kernel kernel =
-            spread ? std::move(*spread) : generate(driver->target(), options.tracked, options.keep_tables);
+            spread ? std::move(*spread)
+                   : generate(driver->target(), options.tracked, options.keep_tables, options.moments);
         // A pool needs room to grow beside itself: to twice what is known to be in use, and to what is only guessed.
         const std::size_t known = image_bytes - layout.image_bytes();
         const std::size_t guessed = layout.image_bytes() - layout.words() * sizeof(Word);

@@ -44,8 +44,8 @@ Estimate estimate_cpu(std::uint64_t cost, const Workload& work, const kernels::T
 double gpu_cycle_seconds(std::uint64_t cost, std::uint32_t lanes) {
     // A large program waits for its own instructions and for memory. Up to some number, lanes cost nothing more.
     const bool large = cost > kernels::cuda_target().most_whole;
-    const double turn = large ? 16e-9 : 0.5e-9;
-    const double free_lanes = large ? 30'000 : 19'000;
+    const double turn = large ? 6e-9 : 0.5e-9;
+    const double free_lanes = large ? 28'000 : 19'000;
     return static_cast<double>(cost) * std::max(1.0, lanes / free_lanes) * turn;
 }
 

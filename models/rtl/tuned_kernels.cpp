@@ -27,7 +27,21 @@ std::string recipe_of(const TunedKernels& kernels) {
     return text;
 }
 
-/// Shows `field` all that a native kernel has.
+std::string recipe_of(const TunedKernels& kernels, const kernels::Target& target) {
+    std::string text = std::format("{} source {} {}", recipe_of(kernels), target.most_whole, target.part_size);
+    for (const std::string_view file : target.dialect) text += std::format(" {}", file);
+    return text;
+}
+
+std::vector<std::vector<Word>> lanes_for_trial(const PlacedDesign& design, const std::function<Images()>& moments) {
+    const Images images = moments ? moments() : InitialImages(design).make(0, Init::zero, 0, 1);
+    std::vector<std::vector<Word>> lanes;
+    for (std::size_t i = 0; i < images.size(); ++i)
+        lanes.push_back(kernels::lane_to_profile(images.layout(), images[i]));
+    return lanes;
+}
+
+/// Shows `field` all that such a kernel has.
 template <typename Field>
 void for_each_field(kernels::Kernel& kernel, const Field& field) {
     const auto list = [&](auto& items) {
@@ -36,17 +50,27 @@ void for_each_field(kernels::Kernel& kernel, const Field& field) {
         items.resize(count);
         field(std::span(items));
     };
-    list(kernel.native->bytes);
-    kernels::TeamWiring& team = kernel.native->team;
-    list(team.members);
-    list(team.outputs);
-    list(team.routes);
-    list(team.inputs);
-    list(team.wakes);
-    field(std::span(&team.stop, 1));
+    if (kernel.native) {
+        list(kernel.native->bytes);
+        kernels::TeamWiring& team = kernel.native->team;
+        list(team.members);
+        list(team.outputs);
+        list(team.routes);
+        list(team.inputs);
+        list(team.wakes);
+        field(std::span(&team.stop, 1));
+        field(std::span(&kernel.native->shape, 1));
+    } else {
+        std::size_t units = kernel.units.size();
+        field(std::span(&units, 1));
+        kernel.units.resize(units);
+        for (std::string& unit : kernel.units) list(unit);
+        field(std::span(&kernel.group, 1));
+        field(std::span(&kernel.block, 1));
+        field(std::span(&kernel.is_large, 1));
+    }
     list(kernel.rom);
     list(kernel.tables);
-    field(std::span(&kernel.native->shape, 1));
     field(std::span(&kernel.lane_words, 1));
     field(std::span(&kernel.ring_words_per_cycle, 1));
     field(std::span(&kernel.slots_per_cycle, 1));
@@ -60,22 +84,40 @@ std::string entry_of(kernels::Kernel kernel) {
     return bytes;
 }
 
-} // namespace
-
-kernels::Kernel TunedKernels::first(const std::function<Images()>& moments) const {
-    const std::string entry = compile_cache::get(recipe_of(*this), [&] {
-        const Images images = moments ? moments() : InitialImages(*design).make(0, Init::zero, 0, 1);
-        std::vector<std::vector<Word>> lanes;
-        for (std::size_t i = 0; i < images.size(); ++i)
-            lanes.push_back(kernels::lane_to_profile(images.layout(), images[i]));
-        return entry_of(tuned_to(std::move(lanes), images.size() == 1));
-    });
-    kernels::Kernel kernel{.native = kernels::Native()};
+/// `kernel` is an empty one of the right kind.
+kernels::Kernel filled_from(const std::string& entry, kernels::Kernel kernel) {
     std::size_t position = 0;
     for_each_field(kernel, [&](auto items) {
         position += entry.copy(reinterpret_cast<char*>(items.data()), items.size_bytes(), position);
     });
     return kernel;
+}
+
+} // namespace
+
+kernels::Kernel TunedKernels::first(const std::function<Images()>& moments) const {
+    const auto make = [&] {
+        std::vector<std::vector<Word>> lanes = lanes_for_trial(*design, moments);
+        const bool is_glance = lanes.size() == 1;
+        return entry_of(tuned_to(std::move(lanes), is_glance));
+    };
+    return filled_from(compile_cache::get(recipe_of(*this), make), {.native = kernels::Native()});
+}
+
+kernels::Kernel TunedKernels::source_for(const kernels::Target& target, const std::function<Images()>& moments) const {
+    std::vector<std::vector<Word>> lanes;
+    const kernels::Profiler profiler = [&](const kernels::Program& program) {
+        if (lanes.empty()) lanes = lanes_for_trial(*design, moments);
+        return take_profile(program, lanes, false);
+    };
+    const auto make = [&] {
+        return entry_of(kernels::generate(kernels::lower(*design, tracked, keep_tables), target, profiler));
+    };
+    return filled_from(compile_cache::get(recipe_of(*this, target), make), {});
+}
+
+bool TunedKernels::has_source_for(const kernels::Target& target) const {
+    return compile_cache::has(recipe_of(*this, target));
 }
 
 bool TunedKernels::has_first() const { return compile_cache::has(recipe_of(*this)); }

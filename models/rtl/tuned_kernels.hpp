@@ -5,7 +5,7 @@
 
 namespace replay {
 
-/// Makes the native kernels of a design, each tuned to a trial run.
+/// Makes the kernels of a design that follow activity, each tuned to a trial run.
 struct TunedKernels {
     std::shared_ptr<const PlacedDesign> design;
     std::vector<std::uint32_t> tracked; ///< As in EngineOptions, like the next.
@@ -15,6 +15,10 @@ struct TunedKernels {
     /// Without those it comes from a glance at the start of the first instance.
     kernels::Kernel first(const std::function<Images()>& moments = {}) const;
     bool has_first() const;
+
+    /// The same two for a GPU. The trial is a long one, as the code is never tuned again.
+    kernels::Kernel source_for(const kernels::Target& target, const std::function<Images()>& moments = {}) const;
+    bool has_source_for(const kernels::Target& target) const;
 
     /// `lanes` are as kernels::lane_to_profile() gives them.
     kernels::Kernel tuned_to(std::vector<std::vector<Word>> lanes, bool is_glance = false,

@@ -253,12 +253,22 @@ private:
                        .cycle_high = bank.launch.cycle_high};
     }
 
+    /// A large block has a processor to itself, so each processor should get as many, and all of one size.
+    std::uint32_t block_for(std::uint32_t lanes) const {
+        if (limits_.processors == 0) return kernel().block;
+        const std::uint32_t step = driver_->target().block;
+        const std::uint32_t turns = (lanes - 1) / (kernel().block * limits_.processors) + 1;
+        return ((lanes - 1) / (turns * limits_.processors * step) + 1) * step;
+    }
+
     LaunchShape shape_of(const Bank& bank) const {
         const std::optional<kernels::Spread>& spread = kernel().spread;
-        if (!spread)
-            return {.blocks = {(bank.lanes - 1) / kernel().block + 1, 1, 1},
-                    .threads = {kernel().block, 1, 1},
+        if (!spread) {
+            const std::uint32_t threads = block_for(bank.lanes);
+            return {.blocks = {(bank.lanes - 1) / threads + 1, 1, 1},
+                    .threads = {threads, 1, 1},
                     .passes = bank.launch.turns};
+        }
         return {.blocks = {std::min(bank.lanes, spread->most_teams) * spread->blocks, 1, 1},
                 .threads = {kernel().block, 1, 1},
                 .shared_bytes = spread->shared_bytes,

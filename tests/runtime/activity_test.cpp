@@ -1,5 +1,6 @@
 // Code for one lane on a CPU, which skips idle logic and is tuned to a trial run.
 #include "kernels/activity/blocks.hpp"
+#include "kernels/hot_cold/hot_cold.hpp"
 #include "kernels/jit/native_kernel.hpp"
 #include "kernels/lower/lower.hpp"
 #include "models/rtl/design_model.hpp"
@@ -78,6 +79,39 @@ TEST_CASE("logic whose inputs are still, or whose enable is off, does not run") 
     }
     CHECK(running > 1);
     CHECK(running < 20);
+}
+
+TEST_CASE("nor does a GPU run that logic in every cycle") {
+    const kernels::Program program = kernels::lower(PlacedDesign(mostly_idle()));
+    std::vector<std::vector<Word>> lanes(1);
+    const kernels::Profile profile = kernels::take_profile(program, lanes, false);
+    int depth = 0;
+    std::array<std::uint32_t, 2> products{}; // Outside all guards, and within one.
+    for (const kernels::Instruction& each : split_hot_cold(program, profile, *kernels::cuda_target().hot_cold).code) {
+        if (each.code == kernels::Code::guard) ++depth;
+        if (each.code == kernels::Code::guard_end) --depth;
+        if (each.code == kernels::Code::multiply) ++products.at(depth == 0 ? 0 : 1);
+    }
+    CHECK(products[0] == 0);
+    CHECK(products[1] == 2 * rounds);
+}
+
+TEST_CASE("the compile cache gives back a GPU's kernel as it was made") {
+    const Subject subject;
+    kernels::Target target = kernels::cuda_target();
+    target.most_whole = 0;
+    const kernels::Kernel made =
+        kernels::generate(kernels::lower(*subject.kernels.design), target, [](const auto& program) {
+            std::vector<std::vector<Word>> lanes(1);
+            return take_profile(program, lanes, false);
+        });
+    subject.kernels.source_for(target);
+    REQUIRE(subject.kernels.has_source_for(target));
+    const kernels::Kernel kept = subject.kernels.source_for(target);
+    CHECK((kept.units == made.units));
+    CHECK(kept.rom == made.rom);
+    CHECK(std::tie(kept.group, kept.block, kept.lane_words, kept.is_large) ==
+          std::tie(made.group, made.block, made.lane_words, made.is_large));
 }
 
 TEST_CASE("logic that is asleep sees a register that was changed between two batches") {

@@ -75,7 +75,7 @@ void compare(std::uint64_t seed, const EngineKind& kind, bool has_machine = fals
         std::iota(options.tracked.begin(), options.tracked.end(), 0);
     }
     // What has been asleep for some cycles must still wake.
-    const std::uint64_t length = kind.group == 1 && kind.split ? 3 : 1;
+    const std::uint64_t length = (kind.group == 1 && kind.split) || kind.invented_profile ? 3 : 1;
     std::vector<Cycle> starts;
     std::vector<Cycle> stops;
     for (std::uint64_t lane = 0; lane < lanes; ++lane) {
@@ -98,6 +98,16 @@ EngineKind following_for(std::uint64_t seed) {
     EngineKind kind{.backend = "cpu", .split = true};
     if (seed % 11 < 8) kind.invented_profile = seed;
     return kind;
+}
+
+EngineKind hot_and_cold_for(std::uint64_t seed, const std::string& backend) {
+    return {.backend = backend, .group = 32, .split = true, .invented_profile = seed};
+}
+
+/// A design with a loop in its cycle is not split so.
+void compare_hot_and_cold(const std::string& backend) {
+    for (const std::uint64_t seed : {1, 4, 6, 8, 9, 13})
+        compare(seed, hot_and_cold_for(seed, backend), seed > 8 && backend != "emulated");
 }
 
 EngineKind partitioned_for(std::uint64_t seed) {
@@ -147,6 +157,14 @@ TEST_CASE("AVX-512 C++ in phases gives the interpreter's bytes") { compare_both_
 TEST_CASE("CUDA gives the interpreter's bytes") { compare_both_shapes("cuda", 32); }
 TEST_CASE("HIP gives the interpreter's bytes") { compare_both_shapes("hip", 32); }
 
+TEST_CASE("hot and cold code gives the interpreter's bytes on an emulated GPU") { compare_hot_and_cold("emulated"); }
+TEST_CASE("hot and cold code gives the interpreter's bytes on cuda") { compare_hot_and_cold("cuda"); }
+TEST_CASE("hot and cold code gives the interpreter's bytes on hip") { compare_hot_and_cold("hip"); }
+
+TEST_CASE("a thread that joins others within a guard loads nothing out of range on hip") {
+    compare(1021, hot_and_cold_for(1021, "hip"));
+}
+
 TEST_CASE("a lane that is spread over an emulated GPU gives the interpreter's bytes") { compare_spread("emulated"); }
 TEST_CASE("a lane that is spread over cuda gives the interpreter's bytes") { compare_spread("cuda"); }
 TEST_CASE("a lane that is spread over hip gives the interpreter's bytes") { compare_spread("hip"); }
@@ -166,6 +184,15 @@ TEST_CASE("code that follows activity gives the interpreter's bytes, at length",
     compare(seed, following_for(seed));
     compare(seed, following_for(seed), true);
     compare(seed, partitioned_for(seed), seed / 8 % 2 == 0);
+}
+
+TEST_CASE("hot and cold code gives the interpreter's bytes, at length", "[.campaign][hot-cold]") {
+    const char* first = std::getenv("REPLAY_SEEDS");
+    const std::uint64_t seed = (first != nullptr ? std::stoull(first) : 1000) + GENERATE(range<std::uint64_t>(0, 40));
+    const std::string backend = find_backend("cuda").available  ? "cuda"
+                                : find_backend("hip").available ? "hip"
+                                                                : "emulated";
+    compare(seed, hot_and_cold_for(seed, backend), seed / 8 % 3 == 0 && backend != "emulated");
 }
 
 TEST_CASE("spread lanes give the interpreter's bytes, at length", "[.campaign][spread]") {

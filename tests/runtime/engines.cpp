@@ -140,8 +140,14 @@ std::unique_ptr<Engine> EngineKind::make(const std::shared_ptr<const PlacedDesig
         target.most_whole = 0;
         target.part_size = backend == "webgpu" ? 300 : 100; // There each is a shader.
     }
+    kernels::Profiler profiler;
+    if (invented_profile && target.hot_cold) {
+        const std::uint32_t size = 4U << *invented_profile % 5;
+        target.hot_cold = {.hot_part = 3 * size, .cold_block = size, .least_guarded = 1 + size % 3};
+        profiler = [&](const kernels::Program& program) { return invent_profile(program, *invented_profile); };
+    }
     const auto generate = [&] {
-        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target);
+        return kernels::generate(kernels::lower(*design, options.tracked, options.keep_tables), target, profiler);
     };
     if (driver) return on_pools(design, options, generate(), on_gpu);
     for (const HostIsa& isa : host_isas()) {

@@ -16,7 +16,7 @@ struct EngineKind {
     bool split = false;                          ///< Into tiny parts, with a guard wherever one can go.
     bool post_reset = false;                     ///< With a post-reset program, however little that saves.
     std::optional<kernels::SpreadChoice> spread; ///< On a GPU: for Schedule::intra.
-    /// For one lane, split: in place of a trial run, a profile that this seeds. Code must be right for any.
+    /// For one lane or a GPU, split: in place of a trial run, a profile that this seeds. Code must be right for any.
     std::optional<std::uint64_t> invented_profile;
     bool resumable = false;   ///< In WGSL, however few turns its loops take.
     bool from_source = false; ///< For one lane on the CPU: through a compiler, as a tiny design goes.
@@ -42,6 +42,9 @@ std::ostream& operator<<(std::ostream& out, const EngineKind& kind);
     TEST_CASE(name ", on cpu in vectors") { function({"cpu", 4}); }                                                    \
     TEST_CASE(name ", on webgpu") { function({"webgpu", 32}); }                                                        \
     TEST_CASE(name ", on an emulated GPU") { function({"emulated", 32}); }                                             \
+    TEST_CASE(name ", hot and cold on an emulated GPU") {                                                              \
+        function({.backend = "emulated", .group = 32, .split = true, .invented_profile = 7});                          \
+    }                                                                                                                  \
     TEST_CASE(name ", on cuda") { function({"cuda", 32}); }                                                            \
     TEST_CASE(name ", on hip") { function({"hip", 32}); }                                                              \
     TEST_CASE(name ", spread over an emulated GPU") { function(spread_kind("emulated")); }                             \

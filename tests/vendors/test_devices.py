@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness.program import Replay
+from harness.program import Replay, run
 
 WIDE, NARROW = "Mock of 64 threads", "Mock of 32 threads"
 CHECKS = {
@@ -111,3 +111,8 @@ exec {shutil.which("g++")} "$@"
     result = broken("backends", "--self-test", "--backend", "cpu", status=1)
     assert re.search(r"differs  arithmetic: in lane \d+ at cycle \d+, a word of signed_\w+ is 0x", result.stdout)
     assert "passed   rings and input rings" in result.stdout
+
+
+@pytest.mark.parametrize("case", ["hot and cold code gives the interpreter's bytes on hip", "a thread that joins*"])
+def test_split_programs_run_on_the_mocks_wavefronts(program, mock_rocm, case):
+    assert "All tests passed" in run(program.with_name("runtime_tests"), case, env=mock_rocm, timeout=600).stdout

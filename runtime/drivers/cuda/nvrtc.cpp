@@ -95,6 +95,9 @@ std::vector<GpuSource> Nvrtc::sources_of(std::span<const std::string> units) con
         // A split program waits for memory, which more threads hide better than more registers do.
         std::vector<std::string>& flags = sources.back().flags;
         if (units.size() > 1) flags.insert(flags.end(), {"--relocatable-device-code=true", "--maxrregcount=128"});
+        // Its state streams through the second-level cache, and is marked to leave before its code does. Only a large
+        // program has over two units.
+        if (units.size() > 2) flags.insert(flags.end(), {"--ptxas-options=-dlcm=cs", "--ptxas-options=-dscm=cs"});
     }
     return sources;
 }
