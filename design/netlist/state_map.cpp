@@ -26,7 +26,8 @@ StateMap::StateMap(const Netlist& netlist) {
     for (const Register& reg : netlist.registers) arrays.emplace(reg.name, nullptr);
     for (const Signal& signal : netlist.signals) {
         if (signal.dimensions.empty() && !signal.type) continue;
-        if (const auto own = arrays.find(signal.name); own != arrays.end() && own->second == nullptr) own->second = &signal;
+        if (const auto own = arrays.find(signal.name); own != arrays.end() && own->second == nullptr)
+            own->second = &signal;
     }
     for (const Register& reg : netlist.registers) {
         Element& element = elements.emplace_back(element_of(netlist, reg));
