@@ -50,7 +50,7 @@ void PooledLanes::start_pools() {
 void PooledLanes::rest() {
     if (!is_on_host_) return;
     engine_->vacate();
-    last_read_.clear();
+    last_read_.store(nullptr);
     start_pools();
     if (mapped_rom_) mapped_rom_->rest();
 }
@@ -149,19 +149,21 @@ void PooledLanes::read(std::uint32_t first, std::span<SparseMemory> memories) {
         read_group(lane, memories.subspan((lane - first) * each, count * each));
     });
     constexpr std::size_t most_kept_bytes = 32 << 20;
-    last_read_.clear();
-    if (bytes_in_use(memories.first(each)) <= most_kept_bytes)
-        last_read_.assign(memories.begin(), memories.begin() + std::ssize(shared_));
+    const std::span<const SparseMemory> kept =
+        memories.first(bytes_in_use(memories.first(each)) <= most_kept_bytes ? each : 0);
+    last_read_ = std::make_shared<const std::vector<SparseMemory>>(kept.begin(), kept.end());
 }
 
 void PooledLanes::read_group(std::uint32_t first, std::span<SparseMemory> memories) const {
     const std::size_t lanes = memories.size() / shared_.size();
     std::vector<Word> heads(lanes * tables_.head_words());
     engine_->read_span(first, tables_.next_free, tables_.head_words(), heads);
+    const std::shared_ptr<const std::vector<SparseMemory>> last = last_read_;
     std::vector<PoolReader> readers;
     std::size_t slots = 0;
     for (std::size_t i = 0; i < lanes; ++i) {
-        readers.emplace_back(tables_, std::span(heads).subspan(i * tables_.head_words()), pool_, shared_, last_read_);
+        readers.emplace_back(tables_, std::span(heads).subspan(i * tables_.head_words()), pool_, shared_,
+                             last ? *last : std::span<const SparseMemory>());
         slots = std::max(slots, readers.back().slots());
     }
     for_each_window(slots, lanes, is_on_host_, [&](std::size_t start, std::size_t count, std::span<Word> words) {

@@ -4,6 +4,9 @@
 #include "runtime/compiled_engine.hpp"
 #include "runtime/sparse/mapped_rom.hpp"
 
+#include <atomic>
+#include <memory>
+
 namespace replay {
 
 /// Moves sparse memories in and out of the lanes of a compiled engine, whose pools have one fixed size.
@@ -67,7 +70,8 @@ private:
     Word pool_;
     Word limit_;
     std::vector<SparseMemory> shared_;
-    std::vector<SparseMemory> last_read_; ///< Of one lane, if they are small. Few pages change until the next read.
+    /// Of one lane, if they are small. Few pages change until the next read. Several threads may read at once.
+    std::atomic<std::shared_ptr<const std::vector<SparseMemory>>> last_read_;
     std::optional<MappedRom> mapped_rom_;
 };
 

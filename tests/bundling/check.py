@@ -123,7 +123,8 @@ def engine_tests(prefix: tuple[str, ...] = (), *filters: str) -> Checks:
 
 def test_checks(_backends: list[str]) -> Checks:
     others = sorted(set(ROOT.glob("bin/*_tests")) - {ROOT / "bin/runtime_tests"})
-    return engine_tests() | {program.name: partial(run_tests, (program,)) for program in others}
+    # A bundle has no front end.
+    return engine_tests((), "~[sources]") | {program.name: partial(run_tests, (program,)) for program in others}
 
 
 def conformance_checks(backends: list[str]) -> Checks:

@@ -85,7 +85,7 @@ Shares follow_pace(Pace& pace, double alone, double together) {
 
 } // namespace
 
-TEST_CASE("a testbench in partitions gives the interpreter's bytes") {
+TEST_CASE("a testbench in partitions gives the interpreter's bytes", "[sources]") {
     static const Netlist netlist =
         compile_design({.texts = {{"bench.sv", std::string(ring_bench)}}}, {}, [](const auto&) {});
     const std::uint64_t seed = GENERATE(range<std::uint64_t>(0, 8));

@@ -2,6 +2,7 @@
 
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,23 @@ def test_webgpu_and_intra_say_why_they_cannot_run_a_testbench(replay, tmp_path, 
     if backends["webgpu"]["available"]:
         refusal = replay("run", "tb.sv", "--backend", "webgpu", status=2).stderr
         assert "webgpu cannot run this design: its testbench processes" in refusal
+
+
+def test_many_lanes_that_wait_for_the_host_are_served_side_by_side(replay):
+    bench = Path(__file__).parents[1] / "bundling/benches/pauses.sv"
+    for backend in ("interp", "cpu"):
+        replay(
+            "run",
+            bench,
+            "--instances",
+            300,
+            "--cycles",
+            23,
+            "--backend",
+            backend,
+            "--logs",
+            backend,
+            "-o",
+            f"{backend}.ckpt",
+        )
+    assert replay.digests("cpu.ckpt") == replay.digests("interp.ckpt")
