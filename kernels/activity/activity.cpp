@@ -1,6 +1,7 @@
 #include "kernels/activity/activity.hpp"
 
 #include "kernels/activity/placement.hpp"
+#include "kernels/ir/appender.hpp"
 #include "state/image/layout.hpp"
 
 #include <algorithm>
@@ -17,11 +18,11 @@ constexpr double rare_change = 0.1;
 constexpr double comparison_cost = 2.5;
 constexpr double message_cost = 100;
 
-class Writer {
+class Writer : Appender {
 public:
     Writer(const Graph& graph, const Placement& placement)
-        : graph_(graph), placement_(placement), source_(graph.program()),
-          result_{static_cast<const ProgramFrame&>(source_)}, values_(graph.size()), homes_(graph.size()) {
+        : Appender(graph.program()), graph_(graph), placement_(placement), source_(graph.program()),
+          values_(graph.size()), homes_(graph.size()) {
         first_word_ = static_cast<Word>(result_.variables.size());
         result_.variables.resize(first_word_ + placement.words());
     }
@@ -79,21 +80,10 @@ private:
 
     const Placement::Placed& block() const { return placement_.blocks()[block_]; }
 
-    Ref append(Instruction instruction) {
-        result_.code.push_back(std::move(instruction));
-        return static_cast<Ref>(result_.code.size() - 1);
-    }
-    Ref constant(Word value, bool flag = false) {
-        return append({.code = Code::constant, .flag = flag, .imm = value, .possible = value});
-    }
     Ref op(Code code, Ref a, Ref b) {
         const bool flag = code == Code::equal || (result_[a].flag && result_[b].flag);
         return append({.code = code, .flag = flag, .args = {a, b}});
     }
-    Ref get(Word variable) {
-        return append({.code = Code::get, .flag = result_.variables[variable].flag, .imm = variable});
-    }
-    void set(Word variable, Ref value) { append({.code = Code::set, .imm = variable, .args = {value}}); }
     void update_word(std::uint32_t word, Code code, Ref bits) {
         set(first_word_ + word, op(code, get(first_word_ + word), bits));
     }
@@ -376,7 +366,6 @@ private:
     const Graph& graph_;
     const Placement& placement_;
     const Program& source_;
-    Program result_;
     Word first_word_ = 0; ///< The variable that holds the first blocks' bits.
     std::vector<Ref> values_;
     std::vector<std::optional<Word>> homes_;

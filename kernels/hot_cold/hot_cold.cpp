@@ -1,6 +1,7 @@
 #include "kernels/hot_cold/hot_cold.hpp"
 
 #include "kernels/hot_cold/schedule.hpp"
+#include "kernels/ir/appender.hpp"
 #include "kernels/ir/split.hpp"
 
 #include <algorithm>
@@ -18,12 +19,11 @@ constexpr std::uint32_t blocks_in_group = 8;
 /// The bits of some cold blocks, by the variable that holds them.
 using Sleepers = std::map<Word, Word>;
 
-class Writer {
+class Writer : Appender {
 public:
     Writer(const Graph& graph, std::vector<Block> blocks)
-        : graph_(graph), source_(graph.program()), result_{static_cast<const ProgramFrame&>(source_)},
-          blocks_(std::move(blocks)), bits_(blocks_.size()), block_of_(graph.size()), values_(graph.size()),
-          homes_(graph.size()) {
+        : Appender(graph.program()), graph_(graph), source_(graph.program()), blocks_(std::move(blocks)),
+          bits_(blocks_.size()), block_of_(graph.size()), values_(graph.size()), homes_(graph.size()) {
         for (std::uint32_t block = 0; block < blocks_.size(); ++block)
             for (const Block::Step& step : blocks_[block].steps) block_of_[step.node] = block;
         for (std::uint32_t block = 0, count = 0; block < blocks_.size(); ++block) {
@@ -79,13 +79,6 @@ private:
             readers_[source_.code[node].imm][word] |= bit;
     }
 
-    Ref append(Instruction instruction) {
-        result_.code.push_back(std::move(instruction));
-        return static_cast<Ref>(result_.code.size() - 1);
-    }
-    Ref constant(Word value, bool flag = false) {
-        return append({.code = Code::constant, .flag = flag, .imm = value, .possible = value});
-    }
     Ref op(Code code, Ref a, Ref b) {
         return append({.code = code, .flag = code == Code::equal || result_[a].flag, .args = {a, b}});
     }
@@ -93,11 +86,6 @@ private:
         if (!condition.value) std::swap(if_holds, otherwise);
         return append({.code = Code::select, .args = {condition.flag, if_holds, otherwise}});
     }
-    Ref get(Word variable, Word possible = ~Word{0}) {
-        return append(
-            {.code = Code::get, .flag = result_.variables[variable].flag, .imm = variable, .possible = possible});
-    }
-    void set(Word variable, Ref value) { append({.code = Code::set, .imm = variable, .args = {value}}); }
 
     Ref operand(Ref value) {
         const std::uint32_t node = index_of(value);
@@ -202,7 +190,6 @@ private:
 
     const Graph& graph_;
     const Program& source_;
-    Program result_;
     std::vector<Block> blocks_;
     std::vector<Word> words_;                 ///< The variables that have the bits of the cold blocks.
     std::vector<std::pair<Word, Word>> bits_; ///< By block.
