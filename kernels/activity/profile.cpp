@@ -11,6 +11,8 @@ namespace {
 /// A trial takes about as long as so many cycles in which every instruction runs, or until the last sample.
 constexpr std::uint64_t full_cycles = 400;
 constexpr std::uint64_t full_cycles_of_glance = 20;
+/// A larger design takes thousands of cycles to get going, and many runs end before its code could be tuned again.
+constexpr std::size_t most_glanced_briefly = 500'000;
 constexpr std::uint64_t least_work = 2'000'000;
 constexpr std::uint32_t last_sample = 20'000;
 /// As a trial starts, every value seems to change.
@@ -74,7 +76,8 @@ double share_of(const Samples& samples) {
 
 Profile take_profile(const Program& program, std::span<std::vector<Word>> lanes, bool is_glance) {
     const std::size_t size = program.code.size();
-    const std::uint64_t work = std::max(least_work, (is_glance ? full_cycles_of_glance : full_cycles) * size);
+    const bool is_brief = is_glance && size <= most_glanced_briefly;
+    const std::uint64_t work = std::max(least_work, (is_brief ? full_cycles_of_glance : full_cycles) * size);
     Trial trial(program);
     Rows rows;
     for (std::vector<Word>& lane : lanes) {
