@@ -20,7 +20,7 @@ public:
         if (entry.kind == Kind::device) seen_in_process_.clear();
         if (entry.kind == Kind::kernel) names_.take(entry);
         if (entry.kind == Kind::state && entry.head<State>().is_checkpoint != 0) digests_ = entry.tail<State>();
-        if (entry.kind == Kind::reworded) until_ = std::max(until_, launches_ + 1);
+        if (entry.kind == Kind::reworded || entry.kind == Kind::pageable) until_ = std::max(until_, launches_ + 1);
         if (entry.kind == Kind::in_place) take(entry.head<InPlace>());
         if (entry.kind == Kind::upload && !entry.tail<Transfer>().empty())
             add(Sender::key_of(entry.head<Transfer>()), launches_ + 1);

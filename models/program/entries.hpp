@@ -40,6 +40,7 @@ enum class Kind : std::uint32_t {
     printed,     ///< Which of the program's waits since its last call shows it, from 1, and what kernels have printed.
     reworded,    ///< Reworded.
     in_place,    ///< InPlace, for the launches from here on.
+    pageable,    ///< Zones of the host's memory that is not pinned, whose addresses may be on the device from here on.
 
     // Only between the stand-in and `replay`. See hosts/program/channel.hpp.
     site = 64, ///< A launch's number and its call stack.

@@ -181,7 +181,7 @@ bool Recording::Reader::next(Entry& entry) {
     const std::size_t size = stored.payload.size_bytes();
     entry.kind = static_cast<Kind>(stored.site & low_mask(padding_shift));
     // The later kinds would steer the stand-in, or name files of this machine.
-    if (entry.kind > Kind::in_place || (is_call(entry.kind) && entry.kind > Kind::poll))
+    if (entry.kind > Kind::pageable || (is_call(entry.kind) && entry.kind > Kind::poll))
         recording_.file().report_damage("its log has an entry of an unknown kind");
     entry.bytes.assign(reinterpret_cast<const char*>(stored.payload.data()),
                        size - std::min<std::size_t>(size, stored.site >> padding_shift));

@@ -127,16 +127,16 @@ def members_are_told_from_padding(architecture: str, replay: Replay) -> None:
         require(f"at launch {launch}," in refusal, (name, refusal))
 
 
-def host_memory_is_compared(replay: Replay) -> None:
-    for way in ("pinned", "mapped", "registered", "pageable", "struct", "stored", "function", "array"):
-        folder = (replay.folder or Path()) / way
-        folder.mkdir()
-        program, there = folder.parent / "in_place", replace(replay, folder=folder)
-        if not program.exists():
-            run("nvcc", "-arch=native", "-O2", REAL / "in_place.cu", "-o", program)
-        repeats((program, way), there)
-        refusal = with_env(there, CHANGE_AT=300)("resume", "run.ckpt", "--", program, way, status=2).stderr
+def host_memory_is_compared(ways: Sequence[str], replay: Replay) -> None:
+    program = (replay.folder or Path()) / "in_place"
+    run("nvcc", "-arch=native", "-O2", "-Xcompiler=-no-pie", REAL / "in_place.cu", "-o", program)
+    for way in ways:
+        there, command = replace(replay, folder=program.parent / way), (program, *way.split())
+        (program.parent / way).mkdir()
+        repeats(command, there)
+        refusal = with_env(there, CHANGE_AT=300)("resume", "run.ckpt", "--", *command, status=2).stderr
         require("in place" in refusal or "with other bytes" in refusal, (way, refusal))
+    print("the last run's memory was", run(*command).stdout.split()[-1])
 
 
 def line_of(text: str) -> str:
@@ -211,7 +211,13 @@ def program_checks(_backends: list[str]) -> dict[str, Callable[[Replay], None]]:
         "a resume of PyTorch with a race": race_needs_no_rehearsal,
         "members in machine code": partial(members_are_told_from_padding, "native"),
         "members in PTX": partial(members_are_told_from_padding, "compute_75"),
-        "host memory in place": host_memory_is_compared,
+        "host memory in place": partial(
+            host_memory_is_compared, ("pinned", "mapped", "registered", "struct", "stored")
+        ),
+        "host memory in copies": partial(host_memory_is_compared, ("function", "array")),
+        "host memory that is not pinned": partial(
+            host_memory_is_compared, ("pageable", "pageable static", "struct static", "stored static")
+        ),
         "static cudart, two threads": partial(runtime_repeats, (), (4000, 0.25, "threads")),
         "shared cudart, per-thread streams": partial(
             runtime_repeats, ("-cudart=shared", "--default-stream=per-thread"), (4000,)

@@ -5,7 +5,16 @@ import signal
 import pytest
 
 ABORTED = 128 + signal.SIGABRT
-ARGUMENT, STRUCT, UPLOADED, KEPT, CHAINED, GRAPH, COPIED, COPIED_LATE, ARRAY = range(1, 10)
+ARGUMENT, STRUCT, UPLOADED, KEPT, CHAINED, GRAPH, COPIED, COPIED_LATE, ARRAY, TABLE = range(1, 11)
+FIXED, STATIC, ANYWHERE = range(1, 4)
+PAGEABLE_WAYS = {
+    "argument": ARGUMENT,
+    "struct": STRUCT,
+    "upload": UPLOADED,
+    "kept": KEPT,
+    "chained": CHAINED,
+    "table": TABLE,
+}
 IN_PLACE = {
     "an argument": {"HOST": ARGUMENT},
     "a struct": {"HOST": STRUCT},
@@ -14,7 +23,11 @@ IN_PLACE = {
     "a pointer in another block": {"HOST": CHAINED},
     "a graph": {"HOST": GRAPH},
     "too large for digests": {"HOST": ARGUMENT, "HOST_BYTES": 32 << 20},
-    "pageable": {"HOST": ARGUMENT, "PAGEABLE": 1, "MOCK_PAGEABLE": 1},
+    **{
+        f"pageable, {place}, {name}": {"HOST": way, "PAGEABLE": number, "MOCK_PAGEABLE": 1}
+        for place, number in {"fixed": FIXED, "static": STATIC}.items()
+        for name, way in PAGEABLE_WAYS.items()
+    },
 }
 
 
@@ -46,10 +59,75 @@ def test_other_data_in_place_stops_it(solver, way, has_finished):
     assert solver("resume", "run.ckpt").stdout == solver.alone()
 
 
-def test_pageable_memory_behind_a_struct_whose_code_loads_the_pointer(on, ptx):
-    solver = on("cuda").with_kernels(ptx).set(HOST=STRUCT, PAGEABLE=1, MOCK_PAGEABLE=1)
+@pytest.mark.parametrize("way", [STRUCT, KEPT], ids=["used", "kept"])
+def test_pageable_memory_behind_a_struct_whose_code_loads_the_pointer(on, ptx, way):
+    solver = on("cuda").with_kernels(ptx).set(HOST=way, PAGEABLE=FIXED, MOCK_PAGEABLE=1)
     record(solver)
     assert "is not as recorded" in refusal_of(solver.set(HOST_AT=25))
+    assert solver("resume", "run.ckpt").stdout == solver.alone()
+
+
+@pytest.mark.parametrize("way", [ARGUMENT, STRUCT, UPLOADED], ids=["argument", "struct", "upload"])
+def test_pageable_memory_that_moves(solver, way):
+    solver = solver.set(HOST=way, PAGEABLE=ANYWHERE, MOCK_PAGEABLE=1)
+    record(solver)
+    assert "is not as recorded" in refusal_of(solver.set(HOST_AT=25))
+    assert solver("resume", "run.ckpt").stdout == solver.alone()
+
+
+def test_the_host_sees_what_a_kernel_writes_to_pageable_memory(solver):
+    solver = solver.set(HOST=STRUCT, PAGEABLE=FIXED, MOCK_PAGEABLE=1, HOST_WRITE_AT=25)
+    record(solver)
+    assert "written" in solver.alone()
+    assert solver("resume", "run.ckpt").stdout == solver.alone()
+
+
+def test_pageable_memory_is_still_compared_in_a_second_resume(solver):
+    solver = solver.set(HOST=UPLOADED, PAGEABLE=FIXED, MOCK_PAGEABLE=1)
+    solver.set(CRASH_AT=15).record("--every", 20, "--probe", 0, status=ABORTED)
+    solver.set(CRASH_AT=35)("resume", "run.ckpt", "--every", 20, status=ABORTED)
+    assert "in place" in refusal_of(solver.set(HOST_AT=25))
+    assert solver("resume", "run.ckpt").stdout == solver.alone()
+
+
+def test_indices_that_look_like_addresses_are_skipped(solver):
+    """In each run one pair of them happens to point into the program's memory."""
+    solver = solver.set(STEPS=400, MOCK_PAGEABLE=1)
+    solver.set(INDEXED=0x4321).record("--probe", 0)
+    resumed = solver.set(INDEXED=0x4567, MOCK_LAUNCHES=60)("resume", "run.ckpt")
+    assert resumed.stdout == solver.alone()
+    assert "in place" in solver.set(INDEXED=0x4321)("resume", "run.ckpt").stderr
+
+
+@pytest.mark.parametrize("setting", ["TEXTURE", "FORMAT", "ADDRESS_MODE", "FILTER", "READ_MODE"])
+def test_another_texture_stops_it(solver, setting):
+    solver = solver.set(TEXTURE=16)
+    record(solver)
+    assert "with other settings" in refusal_of(solver.set(**{setting: 1}))
+    assert solver("resume", "run.ckpt").stdout == solver.alone()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"GRAPH_WRITES": 2},
+        {"GRAPH_WRITES": 2, "PAGEABLE": FIXED, "MOCK_PAGEABLE": 1},
+        {"GRAPH_WRITES": 3},
+        {"GRAPH_WRITES": 4},
+    ],
+    ids=["fills pinned memory", "fills pageable memory", "copies on the host", "copies to an array"],
+)
+def test_a_graph_that_writes_beside_the_device_is_named_at_once(solver, settings):
+    solver, reason = solver.set(**settings), "has a graph that writes to an array, or from the host to the host"
+    recorded = solver.record()
+    assert reason in recorded.stderr
+    assert recorded.stdout == solver.alone()
+    assert reason in refusal_of(solver)
+
+
+def test_a_graph_that_fills_the_device_is_resumed(solver):
+    solver = solver.set(GRAPH_WRITES=1)
+    assert "cannot be resumed" not in record(solver).stderr
     assert solver("resume", "run.ckpt").stdout == solver.alone()
 
 

@@ -38,7 +38,7 @@ void Agent::start() {
         std::array<char, 256> name{};
         vendor_.api().device_name(name.data(), name.size() - 1, vendor_.device_number());
         architecture_ = vendor_.architecture();
-        uses_pageable_ = vendor_.uses_pageable_memory();
+        if (vendor_.uses_pageable_memory()) pageable_.allow();
         device_text_ = std::format("{}\n{}\n{}", vendor_.api().is_hip ? "hip" : "cuda", name.data(), architecture_);
         link_.log(Kind::device, device_text_);
         link_.ask(Kind::device, device_text_);
@@ -114,6 +114,8 @@ void Agent::obey(const Entry& entry) {
     if (entry.kind == Kind::variable) check_variable(entry.head<Region>().key);
     if (entry.kind == Kind::reworded && proves()) reword(entry.head<Reworded>());
     if (entry.kind == Kind::in_place && player_->is_skipping()) in_place_ = entry.head<InPlace>();
+    if (entry.kind == Kind::pageable && player_->is_skipping())
+        pageable_.take_recorded(Cursor(entry.bytes).take_all<Address>());
     if (entry.kind == Kind::rehearse) reach_checkpoint(entry);
     if (entry.kind == Kind::clear) clear_memory();
     if (entry.kind == Kind::restore) restore(entry.head<Place>(), entry.tail<Place>());

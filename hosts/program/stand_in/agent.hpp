@@ -8,8 +8,8 @@
 
 #include "hosts/program/stand_in/arena.hpp"
 #include "hosts/program/stand_in/device_output.hpp"
-#include "hosts/program/stand_in/host_memory.hpp"
 #include "hosts/program/stand_in/modules.hpp"
+#include "hosts/program/stand_in/pageable.hpp"
 #include "hosts/program/stand_in/player.hpp"
 #include "hosts/program/stand_in/probe.hpp"
 
@@ -118,7 +118,7 @@ public:
     /// Makes the call under the lock, when it is this thread's turn.
     int in_turn(RealCall real);
     /// `memory` is what it reads, or 0 for an array. `settings` say how.
-    int make_texture(RealCall real, Address memory, std::array<std::uint32_t, 3> settings);
+    int make_texture(RealCall real, Address memory, const std::vector<std::uint64_t>& settings);
 
     // launches.cpp
     int launch(RealCall real, void* kernel, const Shape& shape, void* stream, void**& parameters, void**& extra);
@@ -252,13 +252,13 @@ private:
 
     // in_place.cpp
     void await_host_functions(Lock& held, std::span<const Copy> copies, void* stream);
-    /// Whether a kernel could use this address, though it is neither the device's nor pinned.
-    bool is_pageable(Address word) const;
+    /// For a word that crosses to the device by itself.
+    void name_word(Address word);
     /// False only if it is certain that the launch loads none of these bytes of its arguments.
     bool may_load(Kernel& kernel, const std::string& launch, std::span<const std::uint32_t> offsets);
     void name_host_memory(Kernel& kernel, const std::string& launch);
-    /// Returns a `mismatch` if the kernel loads a pointer to pageable memory from a struct.
-    std::string check_pageable(Kernel& kernel, const Entry& recorded, const std::string& made);
+    InPlace look_in_place();
+    void check_pageable(Kernel& kernel, std::string_view recorded, const std::string& made);
     void check_in_place(const InPlace& own, const Entry& recorded, const std::string& made);
     void log_in_place(const InPlace& now);
     /// For when the program may read what its kernels have written.
@@ -337,7 +337,8 @@ private:
     std::unordered_set<std::uint64_t> new_memory_;
     HostMemory host_;
     InPlace in_place_; ///< The last that the log has.
-    bool uses_pageable_ = false;
+    Pageable pageable_{host_, regions_};
+    InPlace searched_;        ///< The last in whose blocks pointers to pageable memory were looked for.
     bool has_waited_ = false; ///< Since the last launch.
     std::unordered_map<void*, Executable> executables_;
 
@@ -367,9 +368,6 @@ private:
 
 /// Whether it is 1, 2, 3, 4, 6, 8, 12 and so on.
 constexpr bool is_sparse_count(std::uint64_t count) { return count >> std::countr_zero(count) <= 3; }
-
-// in_place.cpp
-bool is_readable(Address address);
 
 // transfers.cpp
 /// The words of a small upload, with only a flag or a count left of each address of the host.

@@ -37,7 +37,9 @@ void Agent::instantiated(void* executable, const Graph& graph) {
     // No driver promises to list the nodes in one order.
     std::ranges::stable_sort(made.unlogged, {}, &Node::identity);
     constexpr const char* beside_the_device = "has a graph that writes to an array, or from the host to the host";
-    if (std::ranges::any_of(graph.filled, [&](Address to) { return host_.find(to) != nullptr; }))
+    if (std::ranges::any_of(graph.filled, [&](Address to) {
+            return host_.find(to) != nullptr || (pageable_.may_hold(to) && is_readable(to));
+        }))
         note_limit(beside_the_device);
     for (const Copy& copy : graph.copies) {
         if (regions_.find(copy.to.address) == nullptr && regions_.find(copy.from.address) == nullptr)

@@ -34,6 +34,7 @@ public:
     void unpin(Address host);
     bool has_blocks() const { return !blocks_.empty(); }
     const std::map<Address, Block>& blocks() const { return blocks_; }
+    const std::map<std::uint64_t, Vendor::Extent>& named() const { return named_; }
     /// By the host's address or the device's. Null if it is not pinned.
     const Block* find(Address address) const;
 
@@ -41,7 +42,7 @@ public:
     bool name(Address word, bool is_sure);
     bool is_named_in(std::string_view uploaded) const;
     void name_all_in(std::string_view uploaded);
-    /// Memory that is not pinned has no known end, so from here on there is no digest.
+    /// For an argument that points to memory that is not pinned. From here on there is no digest: see pageable.hpp.
     void name_pageable() { has_pageable_ = true; }
     void note_reach(Reach reach) { reach_ = std::max(reach_, reach); }
     Reach reach() const { return reach_; }

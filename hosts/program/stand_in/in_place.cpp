@@ -1,22 +1,12 @@
 // What the Agent does about the host's memory that kernels use in place. See host_memory.hpp.
 #include "hosts/program/stand_in/agent.hpp"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 namespace replay::program {
 namespace {
 
 constexpr const char* writes_to_host = "has kernels that write to mapped host memory";
 
 } // namespace
-
-bool is_readable(Address address) {
-    char byte = 0;
-    const iovec to{&byte, 1};
-    const iovec from{pointer_to(address), 1};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
-}
 
 void Agent::pinned(Vendor::Extent range) {
     const Lock held = lock();
@@ -49,8 +39,9 @@ void Agent::await_host_functions(Lock& held, std::span<const Copy> copies, void*
     held = lock();
 }
 
-bool Agent::is_pageable(Address word) const {
-    return uses_pageable_ && is_host_address(word) && host_.find(word) == nullptr && regions_.find(word) == nullptr;
+void Agent::name_word(Address word) {
+    host_.name_all_in(raw(word));
+    Pageable::Search(pageable_).add(raw(word));
 }
 
 bool Agent::may_load(Kernel& kernel, const std::string& launch, std::span<const std::uint32_t> offsets) {
@@ -62,15 +53,16 @@ bool Agent::may_load(Kernel& kernel, const std::string& launch, std::span<const 
 
 [[gnu::hot]] void Agent::name_host_memory(Kernel& kernel, const std::string& launch) {
     using Reach = HostMemory::Reach;
-    if (!host_.has_blocks() && !uses_pageable_) return;
+    if (!host_.has_blocks() && !pageable_.is_allowed()) return;
     const std::string_view arguments = std::string_view(launch).substr(sizeof(Launch));
     for (std::uint32_t offset = 0; offset + 8 <= arguments.size(); offset += 8) {
         const Address word = word_at(arguments, offset);
         const HostMemory::Block* const block = host_.find(word);
-        if (block == nullptr && !is_pageable(word)) continue;
+        if (block == nullptr && !pageable_.may_hold(word)) continue;
         const std::uint32_t number = kernel.signature.argument_at(offset);
         const Argument argument = number > 0 ? kernel.signature.arguments[number - 1] : Argument();
-        if (block == nullptr && (!argument.is_plain || !is_readable(word))) continue;
+        const bool may_be_pointer = argument.is_pointer || (argument.is_plain && pageable_.may_be_pointer(word));
+        if (block == nullptr && (!may_be_pointer || !is_readable(word))) continue;
         if (!host_.name(word, argument.is_plain)) host_.name_pageable();
         const bool may_write = block != nullptr && (argument.is_plain ? !argument.is_const : block->device != 0);
         if (may_write && is_host_address(word) && !player_->is_skipping()) note_limit(writes_to_host);
@@ -80,19 +72,35 @@ bool Agent::may_load(Kernel& kernel, const std::string& launch, std::span<const 
     }
 }
 
-/// A pointer to memory that is not pinned can be told from a stale one only by the kernel's loading it.
-std::string Agent::check_pageable(Kernel& kernel, const Entry& recorded, const std::string& made) {
-    if (!uses_pageable_ || !kernel.is_loaded) return {};
+[[gnu::hot]] InPlace Agent::look_in_place() {
+    const InPlace now = host_.at_launch();
+    if (pageable_.is_allowed() && now.digest != InPlace::unknown && std::exchange(searched_, now) != now) {
+        Pageable::Search search(pageable_);
+        for (const auto& [number, range] : host_.named()) search.add(bytes_of(range));
+    }
+    return now;
+}
+
+/// The log has a struct's bytes, so a pointer in it that repeats needs no zone.
+void Agent::check_pageable(Kernel& kernel, std::string_view recorded, const std::string& made) {
+    if (!pageable_.is_allowed() || pageable_.is_reached() || !kernel.signature.has_structs()) return;
     const std::string_view arguments = std::string_view(made).substr(sizeof(Launch));
     std::vector<std::uint32_t> offsets;
-    for (std::uint32_t offset = 0; offset + 8 <= arguments.size(); offset += 8)
-        if (kernel.may_load(offset + 5) && is_pageable(word_at(arguments, offset))) offsets.push_back(offset + 5);
-    if (!may_load(kernel, made, offsets)) return {};
+    for (std::uint32_t offset = 0; offset + 8 <= arguments.size(); offset += 8) {
+        const Address word = word_at(arguments, offset);
+        if (word != word_at(recorded, offset) || !kernel.may_load(offset + 5) || !pageable_.may_be_pointer(word))
+            continue;
+        const std::uint32_t number = kernel.signature.argument_at(offset);
+        if (number > 0 && !kernel.signature.arguments[number - 1].is_plain) offsets.push_back(offset + 5);
+    }
+    if (!may_load(kernel, made, offsets)) return;
     std::erase_if(offsets, [&](std::uint32_t at) { return !is_readable(word_at(arguments, at)); });
-    return may_load(kernel, made, offsets) ? mismatch_of(recorded, Kind::launch, made, launches_, Cause::unlogged) : "";
+    if (may_load(kernel, made, offsets)) pageable_.note_reach();
 }
 
 void Agent::check_in_place(const InPlace& own, const Entry& recorded, const std::string& made) {
+    if (pageable_.is_reached())
+        doubt(Sender::of_host_memory, mismatch_of(recorded, Kind::launch, made, launches_, Cause::unlogged));
     const bool are_known = own.digest != InPlace::unknown && in_place_.digest != InPlace::unknown;
     if (host_.reach() == HostMemory::Reach::none || (are_known && own == in_place_)) return;
     const std::string mismatch =
@@ -104,6 +112,9 @@ void Agent::check_in_place(const InPlace& own, const Entry& recorded, const std:
 
 void Agent::log_in_place(const InPlace& now) {
     if (std::exchange(in_place_, now) != now) link_.log(Kind::in_place, raw(now));
+    if (!pageable_.has_unlogged()) return;
+    if (const std::vector<Address> zones = pageable_.take_unlogged(); !zones.empty())
+        link_.log(Kind::pageable, raw(zones));
 }
 
 void Agent::check_for_writes() {

@@ -135,6 +135,21 @@ Copy pitched_copy(const auto& given, Address to, Address from) {
     return copy;
 }
 
+/// Those that both vendors describe alike.
+std::vector<std::uint64_t> texture_settings(const auto& over, const auto& how) {
+    constexpr int linear = 2;
+    constexpr int pitched = 3;
+    std::vector<std::uint64_t> settings{how.filterMode, how.mipmapFilterMode, how.maxAnisotropy};
+    settings.insert(settings.end(), std::begin(how.addressMode), std::end(how.addressMode));
+    for (const float real : {how.borderColor[0], how.borderColor[1], how.borderColor[2], how.borderColor[3],
+                             how.mipmapLevelBias, how.minMipmapLevelClamp, how.maxMipmapLevelClamp})
+        settings.push_back(std::bit_cast<std::uint32_t>(real));
+    const auto& rows = over.res.pitch2D;
+    if (over.resType == linear) settings.push_back(over.res.linear.sizeInBytes);
+    if (over.resType == pitched) settings.insert(settings.end(), {rows.width, rows.height, rows.pitchInBytes});
+    return settings;
+}
+
 inline std::size_t pitch_for(std::size_t width) { return (width + 511) / 512 * 512; }
 
 } // namespace replay::program

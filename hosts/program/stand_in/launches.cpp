@@ -74,7 +74,7 @@ std::vector<Pointer> Agent::pointers_in(const Kernel& kernel, std::string_view a
     log_kernel(kernel);
     const Player::Turn turn = take_turn(lock, Kind::launch, entry);
     if (pending.parameters != nullptr) name_host_memory(kernel, entry);
-    const InPlace in_place = host_.at_launch();
+    const InPlace in_place = look_in_place();
     int result = 0;
     if (turn.is_skipped) {
         const auto recorded = turn.recorded->head<Launch>();
@@ -84,10 +84,10 @@ std::vector<Pointer> Agent::pointers_in(const Kernel& kernel, std::string_view a
         const bool checks = link_.plan().structs != Structs::trust;
         if (checks && pending.parameters != nullptr)
             doubt(Sender::key_of(recorded), check_arguments(pending, *turn.recorded, entry, is_rehearsing()));
-        check_in_place(in_place, *turn.recorded, entry);
         if (is_rehearsing()) require(pending.real(), "repeat a launch to test the program's arguments");
         if (checks && pending.parameters == nullptr)
             doubt(Sender::key_of(recorded), check_nodes(pending, *turn.recorded));
+        check_in_place(in_place, *turn.recorded, entry);
     } else {
         const bool may_wait = is_ours() && can_wait() && !is_faulted_;
         log_in_place(in_place);

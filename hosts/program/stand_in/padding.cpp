@@ -81,9 +81,10 @@ std::string Agent::check_arguments(const Pending& pending, const Entry& recorded
     if (theirs.size() != own.size()) player_->refuse(recorded, Kind::launch, made, launches_);
     if (has_state && kernel.signature.has_structs() && is_sparse_count(++padding.rehearsed) && can_wait())
         take_samples(pending, made);
-    if (theirs == own) return check_pageable(kernel, recorded, made);
+    check_pageable(kernel, theirs, made);
+    if (theirs == own) return {};
     const std::vector<std::uint32_t> offsets = differing_bytes(kernel, theirs, own);
-    if (!may_load(kernel, made, offsets)) return check_pageable(kernel, recorded, made);
+    if (!may_load(kernel, made, offsets)) return {};
     // The message is to name an argument that matters, so the known padding is evened out.
     std::string mismatch = mismatch_of(recorded, Kind::launch,
                                        made.substr(0, sizeof(Launch)) + with_bytes(theirs, own, offsets), launches_);

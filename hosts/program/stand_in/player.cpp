@@ -42,7 +42,7 @@ void Player::find_printed(std::uint64_t waits) {
     const auto is_due = [&] {
         return head_.kind == Kind::printed
                    ? head_.head<std::uint64_t>() <= waits
-                   : !is_call(head_.kind) && (head_.kind < Kind::printed || head_.kind == Kind::in_place);
+                   : !is_call(head_.kind) && head_.kind <= Kind::pageable && head_.kind != Kind::reworded;
     };
     while (!is_exhausted_ && is_skipping() && (peek(), is_due())) pass();
 }

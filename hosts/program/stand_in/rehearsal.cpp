@@ -8,7 +8,8 @@
 //   - until a little after the first call of each Sender in each process that added to the log, to see whether its
 //     bytes repeat;
 //   - until the last call before the next checkpoint of each Sender whose bytes have not;
-//   - and from a call in doubt to the next checkpoint.
+//   - from a call in doubt to the next checkpoint;
+//   - and for good once kernels can reach memory that is not pinned (pageable.hpp).
 //
 // A call in doubt outside a rehearsal stops the resume. An uploaded word in doubt stays in memory, where any kernel may
 // read it. So the rehearsal lasts for as long as it lies there, and the program goes on with its own word.
@@ -102,7 +103,7 @@ void Agent::check_memory(std::span<const RegionDigest> recorded) {
 void Agent::reach_checkpoint(const Entry& rehearse) {
     Cursor cursor(rehearse.bytes);
     const auto head = cursor.take<RehearsalHead>();
-    rehearsed_until_ = std::max(rehearsed_until_, head.until);
+    rehearsed_until_ = pageable_.is_reached() && proves() ? Plan::never : std::max(rehearsed_until_, head.until);
     for (const Sender& sender : cursor.take<Sender>(head.senders))
         if (unsteady_.contains(sender.key)) rehearsed_until_ = std::max(rehearsed_until_, sender.until);
 

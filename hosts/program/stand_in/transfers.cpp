@@ -29,7 +29,9 @@ std::string_view struct_in(const Copy& copy) {
 
 /// An address in the host's memory differs from run to run, so in a struct those are left to check_upload().
 /// Returns whether it holds a pointer to pinned memory.
-bool digest_upload(const Copy& copy, const Regions& regions, const HostMemory& host, Transfer& transfer) {
+bool digest_upload(const Copy& copy, const Regions& regions, const HostMemory& host, Pageable& pageable,
+                   Transfer& transfer) {
+    Pageable::Search search(pageable);
     if (struct_in(copy).empty()) {
         // Each piece is searched while it is still in the cache.
         constexpr std::size_t piece = 16 << 10;
@@ -39,6 +41,7 @@ bool digest_upload(const Copy& copy, const Regions& regions, const HostMemory& h
                 const std::string_view bytes = std::string_view(row.data(), row.size()).substr(at, piece);
                 transfer.content = transfer.placeless = digest_of(bytes, transfer.content);
                 has_pointer = has_pointer || host.is_named_in(bytes);
+                search.add(bytes);
             }
         });
         return has_pointer;
@@ -48,6 +51,7 @@ bool digest_upload(const Copy& copy, const Regions& regions, const HostMemory& h
     for (Address& word : words)
         if (const Region* region = regions.find(word)) word -= region->address + 1;
     transfer.placeless = digest_of(raw(words));
+    search.add(struct_in(copy));
     return host.is_named_in(struct_in(copy));
 }
 
@@ -94,7 +98,7 @@ Transfer Agent::describe(const Copy& copy, Kind& kind, bool& names_host) {
         kind = Kind::change;
     }
     if (!is_valid || (transfer.to.region == 0 && transfer.from.region == 0 && !copy.is_to_array)) kind = Kind::end;
-    names_host = kind == Kind::upload && digest_upload(copy, regions_, host_, transfer);
+    names_host = kind == Kind::upload && digest_upload(copy, regions_, host_, pageable_, transfer);
     identify(transfer, copy);
     return transfer;
 }
@@ -170,6 +174,7 @@ int Agent::fill(RealCall real, const Copy& target, std::uint64_t value, void* st
                       .content = value};
     identify(transfer, target);
     const Player::Turn turn = take_turn(*held, Kind::change, raw(transfer));
+    name_word(value);
     if (turn.is_skipped) return turn.recorded->head<Call>().result == 0 && !is_rehearsing() ? 0 : real();
     transfer.call.result = real();
     link_.log(Kind::change, raw(transfer));
@@ -205,14 +210,14 @@ int Agent::in_turn(RealCall real) {
     return real();
 }
 
-int Agent::make_texture(RealCall real, Address memory, std::array<std::uint32_t, 3> settings) {
+int Agent::make_texture(RealCall real, Address memory, const std::vector<std::uint64_t>& settings) {
     std::optional<Lock> held = enter();
     if (!held) return real();
     const Region* region = regions_.find(memory);
     const Place place = region != nullptr ? Place{region->key, memory - region->address} : Place();
     const Answer answer{.call = {.thread = thread_name(), .identity = digest_of(raw(settings), digest_of(raw(place)))}};
     if (!take_turn(*held, Kind::turn, raw(answer)).is_skipped) link_.log(Kind::turn, raw(answer));
-    host_.name_all_in(raw(memory));
+    name_word(memory);
     return real();
 }
 

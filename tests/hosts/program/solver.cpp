@@ -166,53 +166,17 @@ void launch_the_rare(int step, float* field) {
     launch_kernel("_Z4liftPfiPKf", 1, 8, field, use, factor);
 }
 
-float* allocate_on_host() {
-    const auto bytes = static_cast<std::size_t>(setting("HOST_BYTES", 256));
-    void* memory = nullptr;
-    if (setting("PAGEABLE") == 0)
-        call("cuMemHostAlloc", "hipHostMalloc", &memory, bytes, 0);
-    else
-        memory = mmap(reinterpret_cast<void*>(0x7c00'0000'0000), bytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return static_cast<float*>(memory);
-}
-
-/// A kernel adds numbers that the host makes for each step. HOST is the way in which they reach it.
-void launch_from_the_host(int step, float* field) {
-    enum Way { argument = 1, in_struct, uploaded, kept, chained, in_graph, copied, copied_late, to_array };
-    const auto way = static_cast<Way>(setting("HOST"));
-    static float* const values = allocate_on_host();
-    static auto* const stored = allocate<float*>(8);
-    static float value = 0;
-    value = static_cast<float>(step == setting("HOST_AT", -1) ? 100 : step);
-    void (*const fill)(void*) = [](void*) { values[3] = value; };
-    way == copied_late ? call("cuLaunchHostFunc", "hipLaunchHostFunc", stream, fill, nullptr) : fill(nullptr);
-    values[40] = static_cast<float>(setting("HOST_UNUSED"));
-
-    const float* const from = values + (step == setting("HOST_SHIFT_AT", -1) ? 1 : 0);
-    if (way == argument) launch_kernel("_Z6absorbPfPKf", 1, 8, field, from);
-    if (way == in_struct)
-        launch_kernel("_Z13absorb_sourcePf6Sourcei", 1, 8, field, from, step == setting("HOST_WRITE_AT", -1) ? 1 : 0);
-    if (way == uploaded && step == 0) upload(stored, &from, sizeof from);
-    if (way == kept && step == 0) launch_kernel("_Z4keepPPf6Source", 1, 1, stored, from);
-    if (way == uploaded || way == kept) launch_kernel("_Z13absorb_storedPfPKPKf", 1, 8, field, stored);
-    if (way == chained) {
-        static void* const table = std::memcpy(allocate_on_host(), &from, sizeof from);
-        launch_kernel("_Z13absorb_storedPfPKPKf", 1, 8, field, table);
-    }
-    static void* graph = nullptr;
-    if (way == in_graph && step == 0) graph = graph_of([&] { launch_kernel("_Z6absorbPfPKf", 1, 8, field, from); });
-    if (way == in_graph) call("cuGraphLaunch", "hipGraphLaunch", graph, stream);
-    if (way == copied || way == copied_late) upload(stored, from, 64);
-    if (way == to_array) call("cuMemcpyHtoA", "hipMemcpyHtoA", stored, 0UL, from, 64UL); // The mock's arrays are plain.
-    if (way >= copied) launch_kernel("_Z6absorbPfPKf", 1, 8, field, stored);
-    call("cuStreamSynchronize", "hipStreamSynchronize", stream);
-    if (const float written = std::exchange(values[16], 0); written != 0) std::printf("written %a\n", written);
-}
+#include "host_memory.inc"
 
 /// The kernels that only some tests have.
 void launch_the_rest(int step, float* field, float* total) {
     launch_the_rare(step, field);
+    if (setting("INDEXED") != 0 && step == 0) {
+        const std::vector<const float*> words = indices();
+        upload(allocate<float*>(words.size()), words.data(), words.size() * sizeof field);
+    }
+    if (setting("TEXTURE") != 0 && step == 0) make_texture(field);
+    if (setting("GRAPH_WRITES") != 0) launch_a_writing_graph(field);
     if (setting("HOST") != 0) launch_from_the_host(step, field);
     static Options quiet; // Its padding is zeros.
     quiet.damping = setting("PULSE");

@@ -19,10 +19,12 @@ __global__ void absorb_texture(float* u, cudaTextureObject_t from) {
 
 float* values;
 float value;
+float static_values[1024];
 
 void fill(void*) { values[3] = value; }
 
 int main(int, char** argv) {
+    const bool is_static = argv[2] != nullptr; // A second argument asks for memory whose address repeats.
     const std::string way = argv[1];
     const char* const changed = std::getenv("CHANGE_AT");
     int can_page = 0;
@@ -32,7 +34,9 @@ int main(int, char** argv) {
     cudaMemset(u, 0, size * sizeof(float));
     cudaMalloc(&copy, size * sizeof(float));
     cudaMalloc(&stored, sizeof values);
-    if (way == "registered" || (way == "pageable" && can_page))
+    if (is_static && can_page)
+        values = static_values;
+    else if (way == "registered" || (way == "pageable" && can_page))
         values = static_cast<float*>(std::aligned_alloc(4096, 4096));
     else
         cudaHostAlloc(&values, 4096, way == "mapped" ? cudaHostAllocMapped : cudaHostAllocDefault);
@@ -73,6 +77,6 @@ int main(int, char** argv) {
     }
     float result = 0;
     cudaMemcpy(&result, u + 3, sizeof result, cudaMemcpyDeviceToHost);
-    std::printf("%a\n", result);
+    std::printf("%a %s\n", result, can_page ? "pageable" : "pinned");
     return cudaGetLastError();
 }

@@ -51,8 +51,11 @@ HOOK(unreserve, cuMemAddressFree)(RealCall real, CUdeviceptr address, std::size_
 HOOK(make_texture, cuTexObjectCreate)(RealCall real, CUtexObject* /*made*/, const CUDA_RESOURCE_DESC* over,
                                       const CUDA_TEXTURE_DESC* how) {
     if (over == nullptr || how == nullptr) return real();
-    return agent().make_texture(real, over->resType >= CU_RESOURCE_TYPE_LINEAR ? over->res.linear.devPtr : 0,
-                                {how->addressMode[0], how->filterMode, how->flags});
+    std::vector<std::uint64_t> settings = texture_settings(*over, *how);
+    settings.push_back(how->flags);
+    const bool is_array = over->resType < CU_RESOURCE_TYPE_LINEAR;
+    if (!is_array) settings.insert(settings.end(), {over->res.linear.format, over->res.linear.numChannels});
+    return agent().make_texture(real, is_array ? 0 : over->res.linear.devPtr, settings);
 }
 
 HOOK(destroy_texture, cuTexObjectDestroy)(RealCall real) { return agent().in_turn(real); }

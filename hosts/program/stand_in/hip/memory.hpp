@@ -97,9 +97,11 @@ HOOK(unpin, hipHostFree, hipFreeHost, hipHostUnregister)(RealCall real, void* me
 HOOK(make_texture, hipCreateTextureObject)(RealCall real, hipTextureObject_t* /*made*/, const hipResourceDesc* over,
                                            const hipTextureDesc* how) {
     if (over == nullptr || how == nullptr) return real();
-    return agent().make_texture(
-        real, over->resType >= hipResourceTypeLinear ? address_of(over->res.linear.devPtr) : 0,
-        {how->addressMode[0], how->filterMode, how->readMode + (how->normalizedCoords != 0 ? 2U : 0U)});
+    std::vector<std::uint64_t> settings = texture_settings(*over, *how);
+    settings.push_back(digest_of(raw(std::array<int, 3>{how->readMode, how->normalizedCoords, how->sRGB})));
+    const bool is_array = over->resType < hipResourceTypeLinear;
+    if (!is_array) settings.push_back(digest_of(raw(over->res.linear.desc)));
+    return agent().make_texture(real, is_array ? 0 : address_of(over->res.linear.devPtr), settings);
 }
 
 LIMIT("uses managed memory", hipLibraryGetManaged);
