@@ -346,6 +346,19 @@ struct Design {
   scriptWaits @25 :List(ScriptWait);
   endOfDump @26 :UInt64 = 0xffffffffffffffff;
   types @27 :List(DataType);
-  processes @28 :Processes;  # This and the next are absent from version 1.
+  processes @28 :Processes;  # This and the next two are absent from version 1.
   invocation @29 :Invocation;
+  split @30 :Split;
+}
+
+# If the first Design of a file has this, more follow, which hold only the next piece of each of these lists.
+struct Split {
+  pieceItems @0 :UInt32;  # A piece has so many items of each list, or all that are left.
+  scopes @1 :UInt32;  # This and the rest are the lengths of the whole lists.
+  cells @2 :UInt32;
+  constants @3 :UInt32;
+  signals @4 :UInt32;
+  registers @5 :UInt32;
+  flops @6 :UInt32;
+  lines @7 :UInt32;
 }

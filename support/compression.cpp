@@ -17,14 +17,34 @@ std::string compress(std::span<const std::byte> bytes, int level) {
     return {frame.get(), size};
 }
 
-std::optional<std::string> decompress(std::string_view frame, std::size_t limit) {
+static std::optional<std::size_t> content_size(std::string_view frame, std::size_t limit) {
     const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
     if (size == ZSTD_CONTENTSIZE_UNKNOWN || size == ZSTD_CONTENTSIZE_ERROR || size > limit) return std::nullopt;
     // A block takes four bytes at the least, so a frame that claims more than this is not worth the memory.
     if (size / ZSTD_BLOCKSIZE_MAX > frame.size() / 4) return std::nullopt;
-    std::string bytes(size, '\0');
+    return size;
+}
+
+std::optional<std::string> decompress(std::string_view frame, std::size_t limit) {
+    const std::optional<std::size_t> size = content_size(frame, limit);
+    if (!size) return std::nullopt;
+    std::string bytes(*size, '\0');
     if (ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()) != size) return std::nullopt;
     return bytes;
+}
+
+std::optional<Frames> split_frames(std::string_view bytes, std::size_t limit) {
+    Frames frames;
+    do {
+        const std::size_t length = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
+        if (ZSTD_isError(length) != 0) return std::nullopt;
+        const std::optional<std::size_t> size =
+            content_size(frames.each.emplace_back(bytes.substr(0, length)), limit - frames.content_bytes);
+        if (!size) return std::nullopt;
+        frames.content_bytes += *size;
+        bytes.remove_prefix(length);
+    } while (!bytes.empty());
+    return frames;
 }
 
 } // namespace replay

@@ -3,10 +3,10 @@
 //   8 bytes    "RPLYDSGN"
 //   4 bytes    the format's version
 //   16 bytes   XXH3-128 of the rest, the low half first
-//   the rest   one zstd frame, holding a Cap'n Proto message (schemas/design.capnp) of at most 2 GiB
+//   the rest   zstd frames, each holding a Cap'n Proto message (schemas/design.capnp), of at most 2 GiB in all
 #include "design/file/design_file.hpp"
 
-#include "design/file/message.hpp"
+#include "design/file/frames.hpp"
 #include "design/passes/limits.hpp"
 #include "design/passes/validate.hpp"
 #include "support/compression.hpp"
@@ -38,25 +38,32 @@ std::uint32_t version_needed(const Netlist& netlist) {
     return netlist.processes || !netlist.invocation.empty() || std::ranges::any_of(netlist.memories, is_new) ? 2 : 1;
 }
 
-Netlist decode_body(std::string_view frame, const Header& header) {
-    if (Digest::of(frame) != Digest{header.checksum_high, header.checksum_low})
+Netlist decode_body(std::string_view frames, const Header& header) {
+    if (Digest::of(frames) != Digest{header.checksum_high, header.checksum_low})
         throw Error("its checksum does not match");
-    const std::optional<std::string> message = decompress(frame, max_message_bytes);
-    if (!message) throw Error("it does not decompress, or to more than the limit of 2 GiB");
-    Netlist netlist = read_message(*message);
-    validate(netlist);
-    return netlist;
+    std::optional<Netlist> netlist = read_frames(frames, max_message_bytes);
+    if (!netlist) throw Error("it does not decompress, or to more than the limit of 2 GiB");
+    validate(*netlist);
+    return std::move(*netlist);
 }
 
 } // namespace
 
 std::string encode_design(const Netlist& netlist) {
-    const std::string message = write_message(netlist);
-    if (message.size() > max_message_bytes) throw Error("the design with its data is larger than the limit of 2 GiB");
-    const std::string frame = compress(message, 3);
-    const Digest checksum = Digest::of(frame);
-    const Header header{version_needed(netlist), checksum.low, checksum.high};
-    return std::string(magic).append(reinterpret_cast<const char*>(&header), sizeof header) + frame;
+    const std::string bytes = write_frames(netlist);
+    const std::optional<Frames> frames = split_frames(bytes, max_message_bytes);
+    if (!frames) throw Error("the design with its data is larger than the limit of 2 GiB");
+    const Digest checksum = Digest::of(bytes);
+    const Header header{frames->each.size() > 1 ? 2 : version_needed(netlist), checksum.low, checksum.high};
+    return std::string(magic).append(reinterpret_cast<const char*>(&header), sizeof header) + bytes;
+}
+
+Digest code_digest(const Netlist& netlist) {
+    const auto digest = [](std::string_view message) { return Digest::of(message).hex(); };
+    std::string digests;
+    for (const std::string& one : write_messages(netlist, MessageParts::code, usual_piece_items, digest))
+        digests += one;
+    return Digest::of(digests);
 }
 
 bool is_design_file(std::string_view bytes) { return bytes.starts_with(magic); }

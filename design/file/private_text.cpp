@@ -35,7 +35,8 @@ std::string without_comments(std::string_view line) {
             code += code.ends_with(' ') || line.starts_with(' ') ? "" : " ";
             continue;
         }
-        const std::optional<std::size_t> length = line[0] == '"' ? string_length(line) : 1;
+        const std::optional<std::size_t> length =
+            line[0] == '"' ? string_length(line) : std::min({line.find('/', 1), line.find('"'), line.size()});
         if (!length) break;
         code += line.substr(0, *length);
         line.remove_prefix(*length);

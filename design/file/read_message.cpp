@@ -1,6 +1,7 @@
 #include "design/file/message.hpp"
 #include "schemas/design.capnp.h"
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 
 #include <capnp/any.h>
 #include <capnp/serialize.h>
@@ -12,9 +13,11 @@ namespace {
 
 namespace schema = design_schema;
 
+/// From bytes in a message to bytes in memory.
+constexpr std::size_t most_growth = 8;
+
 /// Cap'n Proto would read a list of bytes, or of nothing, as one of structs, which then take many times its memory.
 void require_room(capnp::AnyStruct::Reader item, std::size_t size_in_memory) {
-    constexpr std::size_t most_growth = 8;
     const std::size_t stored = item.getDataSection().size() + item.getPointerSection().size() * sizeof(capnp::word);
     if (size_in_memory > most_growth * stored) throw Error("its message is malformed");
 }
@@ -55,7 +58,9 @@ struct Reader {
 
     static Cell get(schema::Cell::Reader in) {
         Cell cell{Op{in.getOp()}, in.getWidth(), in.getIndex(), {}, get(in.getOrigin())};
-        for (const std::uint32_t arg : in.getArgs()) cell.args.push_back(NetId{arg});
+        const auto args = in.getArgs();
+        cell.args.reserve(args.size());
+        for (const std::uint32_t arg : args) cell.args.push_back(NetId{arg});
         return cell;
     }
 
@@ -78,31 +83,8 @@ struct Reader {
         return type;
     }
 
-    /// Turns the numbers of types into references.
-    static void add_types(schema::Design::Reader in, Netlist& netlist) {
-        std::vector<std::pair<TypeRef, std::uint32_t>> known(1); // Each with its depth.
-        const auto set_types = [&](auto& items, auto stored) {
-            std::uint32_t depth = 0;
-            for (unsigned i = 0; i < items.size(); ++i) {
-                const std::uint32_t number = stored[i].getType();
-                if (number >= known.size()) throw Error("its message is malformed");
-                items[i].type = known[number].first;
-                depth = std::max(depth, known[number].second);
-            }
-            return depth;
-        };
-        const auto stored = in.getTypes();
-        for (unsigned i = 0; DataType& type : all(stored)) {
-            const std::uint32_t depth = std::max(set_types(type.members, stored[i].getMembers()),
-                                                 set_types(type.contents, stored[i].getContents())) +
-                                        1;
-            ++i;
-            if (depth > DataType::deepest) throw Error("its types lie too deep within each other");
-            known.emplace_back(share(std::move(type)), depth);
-        }
-        set_types(netlist.signals, in.getSignals());
-        set_types(netlist.memories, in.getMemories());
-    }
+    using Line = std::pair<std::pair<std::uint32_t, std::uint32_t>, std::string>;
+    static Line get(schema::SourceLine::Reader in) { return {{in.getFile(), in.getLine()}, get(in.getText())}; }
 
     static Signal get(schema::Signal::Reader in) {
         return {get(in.getName()),   NetId{in.getNet()}, get(in.getNumbering()),
@@ -270,13 +252,6 @@ struct Reader {
         netlist.tick_femtoseconds = in.getTickFemtoseconds();
         netlist.files = all(in.getFiles());
         netlist.stimulus_stamp = get(in.getStimulusStamp());
-        for (const auto line : in.getLines()) netlist.lines[{line.getFile(), line.getLine()}] = get(line.getText());
-        netlist.scopes = all(in.getScopes());
-        netlist.cells = all(in.getCells());
-        netlist.constants = all(in.getConstants());
-        netlist.signals = all(in.getSignals());
-        netlist.registers = all(in.getRegisters());
-        netlist.flops = all(in.getFlops());
         netlist.latches = all(in.getLatches());
         netlist.memories = all(in.getMemories());
         netlist.loops = all(in.getLoops());
@@ -293,25 +268,123 @@ struct Reader {
         netlist.warnings = all(in.getWarnings());
         netlist.script_waits = all(in.getScriptWaits());
         netlist.end_of_dump = {in.getEndOfDump()};
-        add_types(in, netlist);
         if (in.hasProcesses()) netlist.processes = get(in.getProcesses());
         netlist.invocation = get(in.getInvocation());
         return netlist;
     }
 };
 
+/// Turns the numbers of types into references.
+class Types {
+public:
+    void read(capnp::List<schema::DataType>::Reader stored) {
+        for (unsigned i = 0; DataType& type : Reader::all(stored)) {
+            const std::uint32_t depth = 1 + std::max(set(std::span(type.members), stored[i].getMembers()),
+                                                     set(std::span(type.contents), stored[i].getContents()));
+            ++i;
+            if (depth > DataType::deepest) throw Error("its types lie too deep within each other");
+            known_.emplace_back(share(std::move(type)), depth);
+        }
+    }
+
+    /// Returns the depth of the deepest.
+    std::uint32_t set(auto items, auto stored) const {
+        std::uint32_t depth = 0;
+        for (unsigned i = 0; i < items.size(); ++i) {
+            const std::uint32_t number = stored[i].getType();
+            if (number >= known_.size()) throw Error("its message is malformed");
+            items[i].type = known_[number].first;
+            depth = std::max(depth, known_[number].second);
+        }
+        return depth;
+    }
+
+private:
+    std::vector<std::pair<TypeRef, std::uint32_t>> known_{1}; ///< Each with its depth.
+};
+
+/// Puts a netlist together. After the first piece, the others may come in any order, and at once.
+class Pieces {
+public:
+    Pieces(std::size_t count, std::size_t bytes) : count_(count), room_(most_growth * bytes) {}
+
+    void add(std::size_t piece, const std::string& bytes) {
+        // A string keeps its bytes on the heap, where they are aligned, or after its own word-sized fields.
+        const kj::ArrayPtr words(reinterpret_cast<const capnp::word*>(bytes.data()),
+                                 bytes.size() / sizeof(capnp::word));
+        try {
+            // No part is read more than twice, so a message whose pointers share their targets runs into this limit.
+            capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 3 * words.size()});
+            const auto in = message.getRoot<schema::Design>();
+            if (piece == 0) start(in);
+            fill(netlist_.scopes, piece, in.getScopes());
+            fill(netlist_.cells, piece, in.getCells());
+            fill(netlist_.constants, piece, in.getConstants());
+            const auto signals = in.getSignals();
+            types_.set(fill(netlist_.signals, piece, signals), signals);
+            fill(netlist_.registers, piece, in.getRegisters());
+            fill(netlist_.flops, piece, in.getFlops());
+            fill(lines_, piece, in.getLines());
+        } catch (const kj::Exception&) {
+            throw Error("its message is malformed");
+        }
+    }
+
+    Netlist finish() && {
+        netlist_.lines.insert(std::make_move_iterator(lines_.begin()), std::make_move_iterator(lines_.end()));
+        return std::move(netlist_);
+    }
+
+private:
+    void start(schema::Design::Reader in) {
+        netlist_ = Reader::get(in);
+        types_.read(in.getTypes());
+        types_.set(std::span(netlist_.memories), in.getMemories());
+        if (in.hasSplit() != (count_ > 1)) throw Error("its message is malformed");
+        if (count_ == 1) return;
+        const schema::Split::Reader split = in.getSplit();
+        piece_items_ = split.getPieceItems();
+        make_room(netlist_.scopes, split.getScopes());
+        make_room(netlist_.cells, split.getCells());
+        make_room(netlist_.constants, split.getConstants());
+        make_room(netlist_.signals, split.getSignals());
+        make_room(netlist_.registers, split.getRegisters());
+        make_room(netlist_.flops, split.getFlops());
+        make_room(lines_, split.getLines());
+    }
+
+    template <typename Item>
+    void make_room(std::vector<Item>& items, std::size_t size) {
+        if (size > count_ * piece_items_ || size * sizeof(Item) > room_) throw Error("its message is malformed");
+        room_ -= size * sizeof(Item);
+        items.reserve(size + size / 16); // A harness adds a few, for which all would have to move.
+        items.resize(size);
+    }
+
+    template <typename Item>
+    std::span<Item> fill(std::vector<Item>& whole, std::size_t piece, auto stored) const {
+        if (count_ == 1) return whole = Reader::all(stored);
+        const std::span<Item> rest = std::span(whole).subspan(std::min(piece * piece_items_, whole.size()));
+        if (stored.size() != std::min(rest.size(), piece_items_)) throw Error("its message is malformed");
+        for (unsigned i = 0; i < stored.size(); ++i) rest[i] = Reader::get(stored[i]);
+        return rest.first(stored.size());
+    }
+
+    std::size_t count_;
+    std::size_t room_; ///< The bytes that the long lists may still take.
+    std::size_t piece_items_ = 0;
+    Netlist netlist_;
+    Types types_;
+    std::vector<Reader::Line> lines_;
+};
+
 } // namespace
 
-Netlist read_message(const std::string& bytes) {
-    // A string keeps its bytes on the heap, where they are aligned, or after its own word-sized fields.
-    const kj::ArrayPtr words(reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / sizeof(capnp::word));
-    try {
-        // No part is read more than twice, so a message whose pointers share their targets runs into this limit.
-        capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 3 * words.size()});
-        return Reader::get(message.getRoot<schema::Design>());
-    } catch (const kj::Exception&) {
-        throw Error("its message is malformed");
-    }
+Netlist read_messages(std::size_t count, std::size_t bytes, const std::function<std::string(std::size_t)>& message) {
+    Pieces pieces(count, bytes);
+    pieces.add(0, message(0));
+    parallel_for(count - 1, usable_cores(), [&](std::size_t i, unsigned) { pieces.add(i + 1, message(i + 1)); });
+    return std::move(pieces).finish();
 }
 
 } // namespace replay

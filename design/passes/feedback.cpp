@@ -21,8 +21,9 @@ std::vector<std::vector<std::uint32_t>> signals_of(const Netlist& netlist,
             if (node < loop_of.size()) loop_of[node] = loop;
 
     std::vector<std::vector<std::uint32_t>> signals(loops.size());
+    std::vector<NetId> pending;
     for (std::uint32_t signal = 0; signal < netlist.signals.size(); ++signal) {
-        for (std::vector<NetId> pending{netlist.signals[signal].net}; !pending.empty();) {
+        for (pending.push_back(netlist.signals[signal].net); !pending.empty();) {
             const Cell& cell = netlist.cell(pending.back());
             const std::uint32_t loop = loop_of[index_of(pending.back())];
             pending.pop_back();

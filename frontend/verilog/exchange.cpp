@@ -1,8 +1,7 @@
 // CBOR, unlike JSON, carries paths and strings that are not UTF-8. The netlist follows, as in a design file.
 #include "frontend/verilog/exchange.hpp"
 
-#include "design/file/message.hpp"
-#include "support/compression.hpp"
+#include "design/file/frames.hpp"
 #include "support/error.hpp"
 
 #include <format>
@@ -35,16 +34,16 @@ PrepareRequest decode_request(std::string_view bytes) { return nlohmann::json::f
 
 std::string encode_reply(const PrepareReply& reply) {
     const std::string rest = encode(reply);
-    return std::format("{} {}", rest.size(), rest) + compress(write_message(reply.design.netlist));
+    return std::format("{} {}", rest.size(), rest) + write_frames(reply.design.netlist);
 }
 
 PrepareReply decode_reply(std::string_view bytes) {
     const std::size_t start = bytes.find(' ') + 1;
     const std::size_t size = std::stoull(std::string(bytes.substr(0, start)));
     auto reply = nlohmann::json::from_cbor(bytes.substr(start, size)).get<PrepareReply>();
-    const std::optional<std::string> message = decompress(bytes.substr(start + size), std::size_t{1} << 40);
-    if (!message) throw Error("the result of replay-prepare is damaged");
-    reply.design.netlist = read_message(*message);
+    std::optional<Netlist> netlist = read_frames(bytes.substr(start + size));
+    if (!netlist) throw Error("the result of replay-prepare is damaged");
+    reply.design.netlist = std::move(*netlist);
     return reply;
 }
 

@@ -73,7 +73,9 @@ ModelInputs inputs_of(const PlacedDesign& design, const FileAccess& access) {
 
 class DesignImages final : public ImageMaker {
 public:
-    DesignImages(const PlacedDesign& design, const Model& model) : design_(design), model_(model), initial_(design) {}
+    DesignImages(const PlacedDesign& design, const Model& model, std::unique_ptr<InitialImages> initial)
+        : design_(design), model_(model),
+          initial_(initial ? std::move(initial) : std::make_unique<InitialImages>(design)) {}
 
     Images initial_on(std::string_view backend, std::uint64_t seed, Init init, std::uint64_t first,
                       std::size_t count) const override {
@@ -82,7 +84,7 @@ public:
 
     Images initial_reading(const FetchFile& fetch, std::string_view /*backend*/, std::uint64_t seed, Init init,
                            std::uint64_t first, std::size_t count) const override {
-        Images images = initial_.make(seed, init, first, count, fetch);
+        Images images = initial_->make(seed, init, first, count, fetch);
         for (std::size_t i = 0; i < count; ++i) {
             const auto needs_settling = [&](const Element* element) { return settles_with(*element); };
             if (std::ranges::any_of(loads_.apply(images[i]), needs_settling)) settle(images[i]);
@@ -128,7 +130,7 @@ private:
 
     const PlacedDesign& design_;
     const Model& model_;
-    mutable InitialImages initial_;
+    std::unique_ptr<InitialImages> initial_;
     MemoryLoads loads_{design_};
     mutable std::mutex mutex_;
     mutable std::optional<Settler> settler_;
@@ -137,8 +139,9 @@ private:
 
 class DesignModel final : public Model {
 public:
-    DesignModel(std::shared_ptr<const PlacedDesign> design, FileAccess access)
-        : design_(std::move(design)), access_(std::move(access)) {}
+    DesignModel(std::shared_ptr<const PlacedDesign> design, FileAccess access,
+                std::unique_ptr<InitialImages> initial = nullptr)
+        : design_(std::move(design)), access_(std::move(access)), images_(*design_, *this, std::move(initial)) {}
 
     const Netlist& netlist() const { return netlist_; }
     const FileAccess& access() const { return access_; }
@@ -200,7 +203,7 @@ private:
                         .has_threads = netlist_.runs_processes()};
     ModelInputs inputs_ = inputs_of(*design_, access_);
     DesignOutputs outputs_{netlist_};
-    DesignImages images_{*design_, *this};
+    DesignImages images_;
     // Made on first use, since each costs a pass over the whole netlist.
     mutable std::mutex mutex_;
     mutable std::unique_ptr<DesignProbe> probe_;
@@ -223,8 +226,9 @@ std::shared_ptr<const Model> start_design_model(Netlist netlist, FileAccess acce
                                                 const std::function<void(const std::string&)>& warn) {
     bind_loads(netlist);
     const auto design = std::make_shared<PlacedDesign>(std::move(netlist));
-    store_first_files(*design, access, std::move(fixed));
-    const auto model = std::make_shared<const DesignModel>(design, std::move(access));
+    auto initial = std::make_unique<InitialImages>(*design);
+    store_first_files(*design, *initial, access, std::move(fixed));
+    const auto model = std::make_shared<const DesignModel>(design, std::move(access), std::move(initial));
     std::ranges::for_each(model->images().loads().warnings(), warn);
     return model;
 }

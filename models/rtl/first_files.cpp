@@ -1,6 +1,5 @@
 #include "models/rtl/first_files.hpp"
 
-#include "models/rtl/initial_images.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -45,8 +44,8 @@ std::optional<std::string> with_plusargs(std::string pattern, const std::vector<
 
 class FirstFiles {
 public:
-    FirstFiles(const PlacedDesign& design, const FileAccess& access)
-        : design_(design), invocation_(design.netlist.invocation), access_(access) {
+    FirstFiles(const PlacedDesign& design, InitialImages& images, const FileAccess& access)
+        : design_(design), images_(images), invocation_(design.netlist.invocation), access_(access) {
         // One instance for each distinct start.
         std::set<std::pair<std::vector<std::string>, std::vector<std::pair<std::string, std::uint32_t>>>> seen;
         for (std::size_t i = 0; i < invocation_.tests.size(); ++i) {
@@ -80,9 +79,9 @@ private:
             if (!files_.contains(name)) files_.emplace(name, from_disk_or_earlier(name, source));
             return files_[name];
         };
-        InitialImages images(design_);
         parallel_for(instances_.size(), usable_cores(),
-                     [&](std::size_t i, unsigned) { images.make(0, Init::zero, instances_[i], 1, fetch); });
+                     [&](std::size_t i, unsigned) { images_.make(0, Init::zero, instances_[i], 1, fetch); });
+        images_.forget_time_zero();
     }
 
     std::optional<std::string> from_disk_or_earlier(const std::string& name, const std::string& source) const {
@@ -149,6 +148,7 @@ private:
     static constexpr std::size_t most_likely_files = 4096; ///< Of one pattern.
 
     const PlacedDesign& design_;
+    InitialImages& images_;
     const Invocation& invocation_;
     const FileAccess& access_;
     std::vector<std::uint64_t> instances_;
@@ -159,10 +159,11 @@ private:
 
 } // namespace
 
-void store_first_files(PlacedDesign& design, const FileAccess& access, FileContents fixed) {
+void store_first_files(PlacedDesign& design, InitialImages& images, const FileAccess& access, FileContents fixed) {
     FileContents& files = design.netlist.invocation.files;
     FileContents earlier = std::exchange(files, {});
-    if (design.netlist.processes) files = FirstFiles(design, access).collect(std::move(earlier), std::move(fixed));
+    if (design.netlist.processes)
+        files = FirstFiles(design, images, access).collect(std::move(earlier), std::move(fixed));
 }
 
 } // namespace replay

@@ -205,6 +205,12 @@ OwnedImage InitialImages::before_time_zero(ConstImage first, Init init) {
     return OwnedImage(images[0]);
 }
 
+void InitialImages::forget_time_zero() {
+    const std::scoped_lock lock(mutex_);
+    last_time_zero_.reset();
+    idle_.resize(std::min<std::size_t>(idle_.size(), 1));
+}
+
 Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count,
                            const FetchFile& fetch) {
     std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();

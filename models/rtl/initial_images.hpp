@@ -24,6 +24,8 @@ public:
     Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count, const FetchFile& fetch = {});
     /// What a first image was before any thread ran.
     OwnedImage before_time_zero(ConstImage first, Init init);
+    /// For when time zero may find other files than it did.
+    void forget_time_zero();
 
 private:
     struct Pattern;

@@ -8,6 +8,7 @@
 namespace replay::interp {
 
 Evaluator::Evaluator(const PlacedDesign& design) : design_(design), cones_(design.netlist), offsets_{0} {
+    offsets_.reserve(design.netlist.cells.size() + 1);
     for (const Cell& cell : design.netlist.cells) offsets_.push_back(offsets_.back() + words_for(cell.width));
     values_.resize(offsets_.back());
 }

@@ -1,8 +1,9 @@
 #include "design/file/design_file.hpp"
-#include "design/file/message.hpp"
+#include "design/file/frames.hpp"
 #include "design/netlist/builder.hpp"
 #include "design/passes/finish.hpp"
 #include "design/passes/validate.hpp"
+#include "support/compression.hpp"
 #include "support/error.hpp"
 
 #include <catch2/catch_test_macros.hpp>
@@ -77,21 +78,60 @@ TEST_CASE("a design file that is cut or changed anywhere is refused") {
     }
 }
 
-TEST_CASE("a changed message is refused, or is a netlist that can be used") {
-    const std::string message = write_message(sample());
-    std::size_t refused = 0;
-    for (std::size_t at = 0; at < message.size(); ++at) {
-        std::string changed = message;
-        changed[at] = static_cast<char>(changed[at] ^ (1 << (at / 8 + at) % 8));
-        try {
-            const Netlist netlist = read_message(changed);
-            validate(netlist);
-            logic_digest(netlist);
-        } catch (const Error&) {
-            ++refused;
+TEST_CASE("a netlist comes back whole from pieces of any length, and not if one is missing") {
+    Netlist netlist = sample();
+    netlist.signals.push_back({"pair", netlist.signals[0].net});
+    netlist.signals.back().type = share({.members = {{"low", 0, 2}, {"high", 2, 3}}});
+    for (const std::uint32_t line : {4, 5, 6}) netlist.lines[{1, line}] = std::to_string(line);
+    for (const std::uint32_t items : {1, 2, 3, 7}) {
+        const std::string frames = write_frames(netlist, items);
+        const Netlist read = read_frames(frames).value();
+        CHECK(read.signals.back().type->members.at(1).name == "high");
+        CHECK(read.lines == netlist.lines);
+        CHECK(logic_digest(read) == logic_digest(netlist));
+        CHECK(encode_design(read) == encode_design(netlist));
+        const std::vector<std::string_view> each = split_frames(frames, SIZE_MAX).value().each;
+        REQUIRE(each.size() == (netlist.cells.size() + items - 1) / items);
+        for (const std::string_view frame : each) {
+            const std::string rest = std::string(frames).erase(frame.data() - frames.data(), frame.size());
+            CHECK_THROWS_AS(validate(read_frames(rest).value()), Error);
         }
     }
-    CHECK(refused > message.size() / 4);
+}
+
+TEST_CASE("the code of a design depends on its outputs, and not on places in its sources or names of nets") {
+    Netlist netlist = sample();
+    netlist.files[1] = "moved.v";
+    netlist.cells[0].origin.line = netlist.registers[0].origin.line = 9;
+    netlist.signals.push_back({"alias", netlist.flops[0].data});
+    CHECK(code_digest(netlist) == code_digest(sample()));
+    netlist.signals[netlist.outputs[0]].net = netlist.flops[0].data;
+    CHECK(code_digest(netlist) != code_digest(sample()));
+}
+
+TEST_CASE("a changed message is refused, or is a netlist that can be used") {
+    const auto copy = [](std::string_view message) { return std::string(message); };
+    for (const std::uint32_t items : {usual_piece_items, 8U}) {
+        const std::vector<std::string> messages = write_messages(sample(), MessageParts::all, items, copy);
+        std::size_t bytes = 0;
+        std::size_t refused = 0;
+        for (const std::string& message : messages) bytes += message.size();
+        for (std::size_t piece = 0; piece < messages.size(); ++piece) {
+            for (std::size_t at = 0; at < messages[piece].size(); ++at) {
+                std::vector<std::string> changed = messages;
+                changed[piece][at] = static_cast<char>(changed[piece][at] ^ (1 << (at / 8 + at) % 8));
+                try {
+                    const Netlist netlist =
+                        read_messages(changed.size(), bytes, [&](std::size_t i) { return changed[i]; });
+                    validate(netlist);
+                    logic_digest(netlist);
+                } catch (const Error&) {
+                    ++refused;
+                }
+            }
+        }
+        CHECK(refused > bytes / 4);
+    }
 }
 
 TEST_CASE("a netlist that breaks a rule is refused, though its checksum is right") {

@@ -1,6 +1,6 @@
 // The design file: its reader, and all that trusts a netlist because the reader let it through.
 #include "design/file/design_file.hpp"
-#include "design/file/message.hpp"
+#include "design/file/frames.hpp"
 #include "design/netlist/placed_design.hpp"
 #include "kernels/emit/kernel.hpp"
 #include "kernels/jit/native_kernel.hpp"
@@ -175,7 +175,7 @@ std::string mutate_design(std::string_view bytes, Random& random) {
         const auto rewire = [&] {
             Netlist netlist = decode_design(bytes);
             if (!netlist.cells.empty()) Rewirer(netlist, random).change();
-            message = write_message(netlist);
+            message = decompress(write_frames(netlist, UINT32_MAX), SIZE_MAX).value();
         };
         if (kind >= 10 || !attempt(rewire)) mutate_in_place(*message, random);
         frame = compress(*message);
