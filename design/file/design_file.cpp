@@ -7,6 +7,7 @@
 #include "design/file/design_file.hpp"
 
 #include "design/file/frames.hpp"
+#include "design/netlist/contents.hpp"
 #include "design/passes/limits.hpp"
 #include "design/passes/validate.hpp"
 #include "support/compression.hpp"
@@ -63,6 +64,13 @@ Digest code_digest(const Netlist& netlist) {
     std::string digests;
     for (const std::string& one : write_messages(netlist, MessageParts::code, usual_piece_items, digest))
         digests += one;
+    for (auto memory = netlist.memories.begin(); const ReadOnlyForm& form : read_only_forms(netlist)) {
+        digests += ' ' + std::to_string(form.depth) + ' ';
+        if (form.is_folded)
+            for (const auto* words : {&memory->initial, &memory->defined})
+                digests += Digest::of(std::as_bytes(std::span(*words))).hex();
+        ++memory;
+    }
     return Digest::of(digests);
 }
 

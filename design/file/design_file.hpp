@@ -23,8 +23,8 @@ Netlist decode_design(std::string_view bytes);
 /// Identifies what a finished netlist computes, leaving out file names and line numbers.
 Digest logic_digest(const Netlist& netlist);
 
-/// Identifies all that generated code depends on. It leaves out what only shapes the first images, and so that
-/// an edit of a comment compiles nothing, the places in the sources.
+/// Identifies all that generated code depends on. It leaves out what only shapes the first images, the read-only words
+/// that the code loads, and so that an edit of a comment compiles nothing, the places in the sources.
 Digest code_digest(const Netlist& netlist);
 
 } // namespace replay

@@ -12,8 +12,8 @@ namespace replay {
 
 enum class MessageParts : std::uint8_t {
     all,
-    /// Without what only shapes the first images or tells the user: the Invocation, the contents of memories that are
-    /// state, the names of nets, and places in the sources.
+    /// Without what only shapes the first images or tells the user: the Invocation, the contents of memories, the
+    /// names of nets, and places in the sources.
     code,
 };
 

@@ -194,7 +194,7 @@ private:
         out.setIsCleared(memory.is_cleared);
         out.setIsVariable(memory.is_variable);
         put_type(out, memory.type);
-        if (!is_all_ && memory.is_state()) return;
+        if (!is_all_) return;
         out.setInitial(words(memory.initial));
         out.setDefined(words(memory.defined));
         put(out.initPieces(memory.pieces.size()), memory.pieces);
@@ -419,7 +419,7 @@ private:
 
     void put_rest(schema::Design::Builder out, const Netlist& netlist) const {
         out.setTop(text(netlist.top));
-        if (!netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
+        if (is_all_ && !netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
         out.setTickFemtoseconds(netlist.tick_femtoseconds);
         put(out.initLatches(netlist.latches.size()), netlist.latches);
         put(out.initMemories(netlist.memories.size()), netlist.memories);

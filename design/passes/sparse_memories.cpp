@@ -53,16 +53,16 @@ bool is_worth_paging(std::uint32_t width, std::uint64_t depth) {
     return width <= Paging::widest_entry && depth > most_dense_bytes() / (entry_stride(width) / 8);
 }
 
-void choose_sparse_memories(Netlist& netlist) {
-    for (Memory& memory : netlist.memories) {
-        memory.is_sparse = memory.name == machine_heap ||
-                           (memory.name != machine_memory && is_worth_paging(memory.width, memory.depth) &&
-                            (memory.is_variable || !memory.writes.empty() || has_far_pieces(memory)));
-        if (memory.is_sparse)
-            drop_zeros(memory);
-        else
-            join_pieces(memory);
-    }
+void choose_if_sparse(Memory& memory) {
+    memory.is_sparse =
+        memory.name == machine_heap || (memory.name != machine_memory && is_worth_paging(memory.width, memory.depth) &&
+                                        (memory.is_variable || !memory.writes.empty() || has_far_pieces(memory)));
+    if (memory.is_sparse)
+        drop_zeros(memory);
+    else
+        join_pieces(memory);
 }
+
+void choose_sparse_memories(Netlist& netlist) { std::ranges::for_each(netlist.memories, choose_if_sparse); }
 
 } // namespace replay

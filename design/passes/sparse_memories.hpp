@@ -14,5 +14,6 @@ bool is_worth_paging(std::uint32_t width, std::uint64_t depth);
 /// stored with the design, since it decides the digests of its runs. It takes any memory with all its contents in
 /// `pieces`.
 void choose_sparse_memories(Netlist& netlist);
+void choose_if_sparse(Memory& memory);
 
 } // namespace replay

@@ -82,7 +82,10 @@ void add_flash(const Setting& table, Harness& harness) {
     const std::uint64_t size = read_size(table);
     const bool writable = table.boolean_or("writable", false);
     std::string content = read_flash_image(table, size);
-    content.resize(writable ? size : std::max<std::size_t>(content.size(), 1), erased_byte);
+    // The stored size is part of the logic, and other firmware should not need that compiled again.
+    constexpr std::size_t least_stored = 64 << 10;
+    content.resize(writable ? size : std::min(size, std::bit_ceil(std::max(content.size(), least_stored))),
+                   erased_byte);
 
     std::vector<NetId> io_in;
     for (const Setting* name : lanes.to_flash) io_in.push_back(name ? harness.probe(*name, 1) : builder.constant(1, 0));

@@ -9,15 +9,18 @@
 
 namespace replay {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLoad, radix, width, first, last, words_per_address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, file, line)
 namespace process {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LateLoad, memory, bias, name, load, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Port, name, direction, signal, outside, outside_enable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OwnClock, name, half_period, phase, is_inverted, rises_at_zero, level)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Linked, ports, clocks, cycle_clock)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Linked, ports, clocks, late_loads, cycle_clock)
 } // namespace process
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sources, top, files, file_lists, include_dirs, library_dirs, defines, parameters,
                                    data_dir, texts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareRequest, sources, path, tick_femtoseconds, clock_grid)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareReply, design, warnings, files_read)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareReply, design, warnings, files_read, included)
 
 namespace {
 

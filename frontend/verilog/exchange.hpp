@@ -16,6 +16,8 @@ struct PrepareReply {
     process::Linked design;
     std::vector<std::string> warnings;
     std::vector<std::string> files_read;
+    /// The full paths of the files that are named by the way to them from the folder in which the reply was made.
+    std::map<std::string, std::string> included;
 };
 
 inline constexpr std::string_view request_file = "request";

@@ -3,6 +3,7 @@
 #include "design/netlist/append.hpp"
 #include "design/netlist/builder.hpp"
 #include "frontend/verilog/exchange.hpp"
+#include "frontend/verilog/memory_files.hpp"
 #include "support/files.hpp"
 #include "support/installation.hpp"
 #include "support/process.hpp"
@@ -15,6 +16,29 @@
 namespace replay {
 namespace {
 
+/// A cached reply may have been made in another folder.
+void rename_included_files(PrepareReply& reply) {
+    std::map<std::string, std::string> renamed;
+    for (const auto& [name, path] : reply.included) {
+        std::error_code gone;
+        const std::string now = std::filesystem::proximate(path, gone);
+        if (!gone && now != name) renamed.emplace(name, now);
+    }
+    const auto rename = [&](std::string& name) {
+        if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
+    };
+    std::ranges::for_each(reply.design.netlist.files, rename);
+    for (Invocation::Read& read : reply.design.netlist.invocation.reads) rename(read.source);
+    for (std::string& line : reply.warnings) {
+        for (std::size_t at = 0; at < line.size(); at = std::min(line.find(' ', at), line.size()) + 1) {
+            const auto found = renamed.find(line.substr(at, line.find(':', at) - at));
+            if (found == renamed.end()) continue;
+            line.replace(at, found->first.size(), found->second);
+            at += found->second.size();
+        }
+    }
+}
+
 PrepareReply prepare(const PrepareRequest& request) {
     const auto program = helper_program("replay-prepare");
     if (!exists(program)) throw SetupError("compiling Verilog needs {}, which is missing", program.string());
@@ -26,7 +50,10 @@ PrepareReply prepare(const PrepareRequest& request) {
     if (result.status != 0)
         throw Error("replay-prepare ended with status {}, which can mean that memory ran out: {}", result.status,
                     result.output);
-    return decode_reply(read_file(folder.path() / reply_file));
+    PrepareReply reply = decode_reply(read_file(folder.path() / reply_file));
+    rename_included_files(reply);
+    load_memory_files(reply, request.sources.data_dir);
+    return reply;
 }
 
 } // namespace

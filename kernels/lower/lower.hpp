@@ -11,4 +11,7 @@ Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked
 Program lower_for_one_lane(const PlacedDesign& design, std::span<const std::uint32_t> tracked = {},
                            bool keep_tables = false);
 
+/// Writes them into the read-only words of a program that was lowered from any design with the same code_digest().
+void put_read_only_memories(const PlacedDesign& design, std::span<Word> rom);
+
 } // namespace replay::kernels

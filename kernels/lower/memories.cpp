@@ -2,6 +2,7 @@
 
 #include "design/netlist/contents.hpp"
 #include "kernels/input_table.hpp"
+#include "kernels/lower/lower.hpp"
 #include "kernels/lower/operations.hpp"
 
 #include <algorithm>
@@ -27,6 +28,7 @@ Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_
     Program& program = as.program();
     program.image_words = tables_.end;
     program.rom.resize(tables_.rom_words);
+    const std::vector<ReadOnlyForm> forms = read_only_forms(design.netlist);
     for (std::size_t i = 0; i < design.netlist.memories.size(); ++i) {
         const Memory& memory = design.netlist.memories[i];
         if (memory.is_sparse) {
@@ -40,12 +42,19 @@ Memories::Memories(Assembler& as, const PlacedDesign& design) : as_(as), design_
             program.regions.push_back(places_.back().base);
             continue;
         }
-        const std::size_t given = std::min(memory.initial.size(), memory.defined.size());
-        const std::uint64_t stride = entry_stride(memory.width);
-        const std::uint64_t depth = std::min(memory.depth, (given * word_bits + stride - 1) / stride);
-        places_.push_back({.base = static_cast<Word>(program.rom.size()), .depth = depth});
-        for (std::size_t word = 0; word < words_for(depth * stride); ++word)
-            program.rom.push_back(given_word(memory, word).value);
+        places_.push_back(
+            {.base = static_cast<Word>(program.rom.size()), .depth = forms[i].depth, .is_folded = forms[i].is_folded});
+        program.rom.resize(program.rom.size() + words_for(forms[i].depth * entry_stride(memory.width)));
+    }
+    put_read_only_memories(design, program.rom);
+}
+
+void put_read_only_memories(const PlacedDesign& design, std::span<Word> rom) {
+    std::size_t at = PageTables(*design.map.layout).rom_words;
+    for (auto memory = design.netlist.memories.begin(); const ReadOnlyForm& form : read_only_forms(design.netlist)) {
+        for (std::size_t word = 0; word < words_for(form.depth * entry_stride(memory->width)); ++word)
+            rom[at++] = given_word(*memory, word).value;
+        ++memory;
     }
 }
 
@@ -94,7 +103,7 @@ Value Memories::read(std::uint32_t memory, const Value& entry) {
         Ref word{};
         if (at.page)
             word = page(memory, *at.page).load(index);
-        else if (shared && fixed)
+        else if (places_[memory].is_folded && fixed)
             word = as_.word(as_.program().rom[base(memory) + *fixed]);
         else
             word = as_.load(shared ? Code::load_rom : Code::load, base(memory), index);

@@ -41,7 +41,8 @@ public:
 private:
     struct Place {
         Word base;
-        std::uint64_t depth; ///< Without the entries at the end of a read-only memory that were never given.
+        std::uint64_t depth; ///< For a read-only memory, this and the next are its ReadOnlyForm.
+        bool is_folded = false;
         const PageTables::Place* paged = nullptr;
     };
     struct Address {

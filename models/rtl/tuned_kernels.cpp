@@ -85,11 +85,12 @@ std::string entry_of(kernels::Kernel kernel) {
 }
 
 /// `kernel` is an empty one of the right kind.
-kernels::Kernel filled_from(const std::string& entry, kernels::Kernel kernel) {
+kernels::Kernel filled_from(const std::string& entry, const PlacedDesign& design, kernels::Kernel kernel) {
     std::size_t position = 0;
     for_each_field(kernel, [&](auto items) {
         position += entry.copy(reinterpret_cast<char*>(items.data()), items.size_bytes(), position);
     });
+    kernels::put_read_only_memories(design, kernel.rom);
     return kernel;
 }
 
@@ -101,7 +102,7 @@ kernels::Kernel TunedKernels::first(const std::function<Images()>& moments) cons
         const bool is_glance = lanes.size() == 1;
         return entry_of(tuned_to(std::move(lanes), is_glance));
     };
-    return filled_from(compile_cache::get(recipe_of(*this), make), {.native = kernels::Native()});
+    return filled_from(compile_cache::get(recipe_of(*this), make), *design, {.native = kernels::Native()});
 }
 
 kernels::Kernel TunedKernels::source_for(const kernels::Target& target, const std::function<Images()>& moments) const {
@@ -113,7 +114,7 @@ kernels::Kernel TunedKernels::source_for(const kernels::Target& target, const st
     const auto make = [&] {
         return entry_of(kernels::generate(kernels::lower(*design, tracked, keep_tables), target, profiler));
     };
-    return filled_from(compile_cache::get(recipe_of(*this, target), make), {});
+    return filled_from(compile_cache::get(recipe_of(*this, target), make), *design, {});
 }
 
 bool TunedKernels::has_source_for(const kernels::Target& target) const {

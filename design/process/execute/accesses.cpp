@@ -199,7 +199,13 @@ void Executor::load_file(const Frame& frame, const Instruction& instruction) {
             throw Refusal{"the start and end addresses must be within the memory"};
 
     Location location = locate(frame, file.place);
+    const std::string name = format_value("%0s", terms_.bits(operand(0)), false);
     const std::size_t outer = location.path.size();
+    if (outer == 0 && is_memory(location) && location.shape->entry_width() == load.width &&
+        surroundings_.load_entries(location.index, rows.bias, name, load, instruction.origin)) {
+        is_at_start_ = false;
+        return;
+    }
     for (const Step& dimension : file.dimensions) location.path.push_back({dimension});
     const auto store_word = [&](std::int64_t address, std::uint64_t word_in_row, const MemoryWord& word) {
         location.path[outer].step.bias = address + rows.bias;
@@ -210,7 +216,7 @@ void Executor::load_file(const Frame& frame, const Instruction& instruction) {
         }
         store(location, {terms_.constant(word.value(load.width))}, false);
     };
-    surroundings_.load_file(format_value("%0s", terms_.bits(operand(0)), false), load, instruction.origin, store_word);
+    surroundings_.load_file(name, load, instruction.origin, store_word);
 }
 
 } // namespace replay::process

@@ -49,6 +49,11 @@ public:
     virtual bool suspend(const Exit& exit, std::vector<Sense> events, const Term& delay) = 0;
     virtual void load_file(const std::string& name, const MemoryLoad& load, const Origin& origin,
                            const StoreWord& store) = 0;
+    /// In its place, where each word is an entry of a memory: the one at its address plus `bias`. False declines.
+    virtual bool load_entries(std::uint32_t /*variable*/, std::int64_t /*bias*/, const std::string& /*name*/,
+                              const MemoryLoad& /*load*/, const Origin& /*origin*/) {
+        return false;
+    }
 };
 
 /// Why an instruction cannot be run here.

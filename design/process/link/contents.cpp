@@ -22,6 +22,11 @@ void put_term(std::vector<Word>& plane, std::uint64_t offset, Terms& terms, cons
 } // namespace
 
 Contents::Held& Contents::of(std::uint32_t variable) {
+    if (before_use) before_use(variable);
+    return made(variable);
+}
+
+Contents::Held& Contents::made(std::uint32_t variable) {
     if (held_[variable]) return *held_[variable];
     Held& held = *(held_[variable] = std::make_unique<Held>());
     const Variable& declared = hierarchy_.declaration(variable);

@@ -17,6 +17,10 @@ public:
 
     explicit Contents(const Hierarchy& hierarchy) : hierarchy_(hierarchy), held_(hierarchy.variables()) {}
 
+    /// If set, it hears of each variable before its contents are read or written.
+    std::function<void(std::uint32_t variable)> before_use;
+
+    void note_assigned(std::uint32_t variable) { made(variable).is_assigned = true; }
     /// By a statement or an initializer, as opposed to its type's default.
     bool is_assigned(std::uint32_t variable) const { return held_[variable] && held_[variable]->is_assigned; }
     /// Gives up those of a memory.
@@ -38,6 +42,7 @@ private:
         bool is_assigned = false;
     };
     Held& of(std::uint32_t variable);
+    Held& made(std::uint32_t variable);
 
     const Hierarchy& hierarchy_;
     std::vector<std::unique_ptr<Held>> held_;

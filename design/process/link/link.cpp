@@ -157,6 +157,8 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     Bindings bindings(hierarchy, roles, state, terms);
     add_builtins(hierarchy, state, terms, diagnostics);
     add_signals(hierarchy, state, terms, linked.ports, diagnostics);
+    linked.late_loads = std::move(early.late_loads);
+    for (LateLoad& late : linked.late_loads) late.memory = state.memory(late.memory);
     state.add_write_ports();
     const bool has_finals = std::ranges::any_of(hierarchy.threads, [&](const Thread& thread) {
         return hierarchy.role(thread) == Role::machine && hierarchy.process(thread).kind == Process::Kind::final;

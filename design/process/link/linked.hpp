@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/process/ir.hpp"
+#include "support/text/memory_file.hpp"
 
 namespace replay::process {
 
@@ -24,10 +25,24 @@ struct OwnClock {
     NetId level{};              ///< An undriven wire for the Clock.
 };
 
+/// A $readmem after which time zero does nothing with its memory. So the file can be loaded into the finished netlist.
+struct LateLoad {
+    std::uint32_t memory = 0; ///< Index into Netlist::memories. Before there are any, the variable.
+    std::int64_t bias = 0;    ///< From an address to its entry.
+    std::string name;
+    MemoryLoad load;
+    Origin origin;
+};
+
+inline std::string missing_memory_file(const std::string& name) {
+    return "there is no memory file '" + name + "' in the current folder or beside the source";
+}
+
 struct Linked {
     Netlist netlist; ///< Unfinished, and with no clock. Its tick is finer than was asked for if its delays need that.
     std::vector<Port> ports;
-    std::vector<OwnClock> clocks; ///< The fastest first.
+    std::vector<OwnClock> clocks;     ///< The fastest first.
+    std::vector<LateLoad> late_loads; ///< For the caller to do, in order.
     NetId cycle_clock{}; ///< An undriven wire for the first clock. Combinational cover statements count at its rising
                          ///< edge.
 };

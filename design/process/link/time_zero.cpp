@@ -22,7 +22,9 @@ public:
         // Enough to fill every array a few times, and little enough that a long loop soon goes to the machine.
         for (std::uint32_t variable = 0; variable < hierarchy.variables(); ++variable)
             most_turns += 4 * hierarchy.declaration(variable).shape.elements();
+        contents.before_use = [this](std::uint32_t variable) { catch_up(variable); };
     }
+    ~TimeZero() override { contents.before_use = nullptr; }
 
     /// Those that have not started.
     void run_blocks();
@@ -43,6 +45,25 @@ public:
                 contents.put(terms, {bits.variable, bits.offset + first, end - first},
                              Values(terms).slice(value, first, end - first));
         }
+    }
+
+    void load_file(const std::string& name, const MemoryLoad& load, const Origin& origin, const StoreWord& store) {
+        if (name.empty()) return diagnostics.warn(origin, "the name of the memory file is empty, so nothing is loaded");
+        const std::filesystem::path path = find_file(name, hierarchy.design.files[origin.file], true);
+        if (path.empty()) throw Refusal{missing_memory_file(name)};
+        try {
+            for (const std::string& warning : load_memory_file(path, load, store))
+                diagnostics.warn(origin, std::format("'{}' {}", name, warning));
+        } catch (const Error& error) {
+            diagnostics.error({}, error.what());
+        }
+    }
+
+    /// Until something uses the memory.
+    void put_off(const LateLoad& late) {
+        stamper.forget();
+        contents.note_assigned(late.memory);
+        late_loads[late.memory].push_back(late);
     }
 
     Term entry(std::uint32_t variable, const Term& entry) override {
@@ -70,8 +91,22 @@ public:
     TimeZeroResult result;
     std::vector<std::tuple<Span, Value, Term>> deferred;
     std::vector<std::pair<Thread, std::uint32_t>> strobes;
+    std::map<std::uint32_t, std::vector<LateLoad>> late_loads; ///< By their variables.
 
 private:
+    void catch_up(std::uint32_t variable) {
+        const auto node = late_loads.extract(variable);
+        if (!node) return;
+        for (const LateLoad& late : node.mapped()) {
+            const auto store = [&](std::int64_t address, std::uint64_t /*word_in_row*/, const MemoryWord& word) {
+                const Term number = terms.constant(Term::small_bits, address + late.bias);
+                if (const std::optional<Span> bits = contents.entry(terms, variable, number))
+                    contents.put(terms, *bits, {terms.constant(word.value(late.load.width))});
+            };
+            load_file(late.name, late.load, late.origin, store);
+        }
+    }
+
     Term unknown(std::uint32_t width) { return terms.source(Op::state, width); }
 
     Term state(const Piece& piece, Rail rail) override {
@@ -206,17 +241,14 @@ private:
 
     void load_file(const std::string& name, const MemoryLoad& load, const Origin& origin,
                    const StoreWord& store) override {
-        Diagnostics& diagnostics = shared_.diagnostics;
-        if (name.empty()) return diagnostics.warn(origin, "the name of the memory file is empty, so nothing is loaded");
-        const std::filesystem::path path = shared_.find_file(name, hierarchy_.design.files[origin.file]);
-        if (path.empty())
-            throw Refusal{std::format("there is no memory file '{}' in the current folder or beside the source", name)};
-        try {
-            for (const std::string& warning : load_memory_file(path, load, store))
-                diagnostics.warn(origin, std::format("'{}' {}", name, warning));
-        } catch (const Error& error) {
-            diagnostics.error({}, error.what());
-        }
+        shared_.load_file(name, load, origin, store);
+    }
+
+    bool load_entries(std::uint32_t variable, std::int64_t bias, const std::string& name, const MemoryLoad& load,
+                      const Origin& origin) override {
+        if (name.empty() || shared_.find_file(name, hierarchy_.design.files[origin.file], false).empty()) return false;
+        shared_.put_off({hierarchy_.bound(thread_.instance, variable), bias, name, load, origin});
+        return true;
     }
 
     TimeZero& shared_;
@@ -243,6 +275,8 @@ TimeZeroResult run_time_zero(const Hierarchy& hierarchy, const Drivers& drivers,
     shared.run_blocks();
     for (const auto& [bits, value, mask] : shared.deferred) shared.assign(bits, value, mask);
     for (const auto& [thread, function] : shared.strobes) InitialBlock(shared, thread).run(function);
+    for (const auto& [variable, loads] : shared.late_loads)
+        shared.result.late_loads.insert(shared.result.late_loads.end(), loads.begin(), loads.end());
     return std::move(shared.result);
 }
 

@@ -2,13 +2,15 @@
 
 #include "design/process/link/contents.hpp"
 #include "design/process/link/drivers.hpp"
+#include "design/process/link/linked.hpp"
 
 #include <filesystem>
 
 namespace replay::process {
 
 /// Finds a memory file that a statement in the source file `from` names. Gives an empty path if there is none.
-using FindFile = std::function<std::filesystem::path(const std::string& name, const std::string& from)>;
+/// Unless it `will_read` the file, the result does not depend on which it finds.
+using FindFile = std::function<std::filesystem::path(const std::string& name, const std::string& from, bool will_read)>;
 
 /// What an initial block has printed.
 struct EarlyEffect {
@@ -20,6 +22,7 @@ struct EarlyEffect {
 
 struct TimeZeroResult {
     std::vector<EarlyEffect> effects;
+    std::vector<LateLoad> late_loads;
     std::vector<Thread> declined; ///< Only the machine can run these. If there are any, the rest is void.
 };
 

@@ -2,6 +2,7 @@
 // that `replay` runs a compiled design without slang. The user's errors are its output, with status 2.
 #include "design/process/link/link.hpp"
 #include "frontend/verilog/exchange.hpp"
+#include "frontend/verilog/memory_files.hpp"
 #include "frontend/verilog/prepare/crashes.hpp"
 #include "frontend/verilog/prepare/design_translator.hpp"
 #include "frontend/verilog/prepare/file_names.hpp"
@@ -31,6 +32,7 @@ void translate(const Inputs& inputs, const std::set<std::string>& machine_lines,
     ParsedDesign parsed(inputs);
     reply.warnings = parsed.inputs().warnings;
     reply.files_read = parsed.files_read();
+    reply.included = parsed.included_files();
     FillParameters fills;
     Origins origins(parsed, design);
     DesignTranslator(parsed, design, diagnostics, fills, origins).translate(machine_lines);
@@ -51,14 +53,14 @@ std::string reply_to(const PrepareRequest& request, const Inputs& inputs, const 
     PrepareReply reply;
     std::vector<FileName> file_names;
     translate(inputs, machine_lines, reply, file_names, design, diagnostics);
-    const auto find_file = [&](const std::string& name, const std::string& from) {
-        namespace fs = std::filesystem;
-        for (const fs::path& base : {request.sources.data_dir, fs::path(), fs::path(from).parent_path()}) {
-            note_look(base / name);
-            if (std::error_code error; is_regular_file(base / name, error))
-                return fs::path(reply.files_read.emplace_back(base / name));
+    const auto find_file = [&](const std::string& name, const std::string& from, bool will_read) {
+        for (const std::filesystem::path& path : places_of_memory_file(name, from, request.sources.data_dir)) {
+            if (will_read) note_look(path);
+            if (std::error_code error; !is_regular_file(path, error)) continue;
+            if (will_read) reply.files_read.push_back(path);
+            return path;
         }
-        return fs::path();
+        return std::filesystem::path();
     };
     reply.design =
         process::link(design, {request.path, request.tick_femtoseconds, request.clock_grid, find_file}, diagnostics);

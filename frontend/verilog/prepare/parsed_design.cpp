@@ -86,6 +86,7 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
         throw Error("this version of slang does not take the options {}", slang_options);
     tree_ = parse_with_fitting_keywords();
+    note_names_in_use();
     root_names_ = inputs_.sources.top.empty() ? find_roots() : std::vector{inputs_.sources.top};
     elaborate();
     for (const slang::BufferID buffer : files_.getAllBuffers())
@@ -157,6 +158,30 @@ std::vector<std::string> ParsedDesign::files_read() const {
     std::set<std::string> paths(inputs_.lists_read.begin(), inputs_.lists_read.end());
     for (const slang::BufferID buffer : files_.getAllBuffers()) paths.insert(files_.getFullPath(buffer).string());
     return {paths.begin(), paths.end()};
+}
+
+std::map<std::string, std::string> ParsedDesign::included_files() const {
+    std::map<std::string, std::string> paths;
+    for (const slang::BufferID buffer : files_.getAllBuffers())
+        if (const fs::path& path = files_.getFullPath(buffer); path.is_absolute() && !given_names_.contains(path))
+            paths.emplace(files_.getRawFileName(buffer), path);
+    return paths;
+}
+
+/// slang names files from the current folder, and two directives can carry such names into the design.
+void ParsedDesign::note_names_in_use() const {
+    std::map<const char*, slang::BufferID> texts;
+    for (const slang::BufferID buffer : files_.getAllBuffers())
+        if (files_.isFileLoc({buffer, 0})) texts.emplace(files_.getSourceText(buffer).data(), buffer);
+    const auto mentions = [&](std::string_view directive) {
+        return std::ranges::any_of(texts, [&](const auto& text) {
+            return files_.getSourceText(text.second).find(directive) != std::string_view::npos;
+        });
+    };
+    if (mentions("`line")) note_current_folder();
+    if (!mentions("`__FILE__")) return;
+    for (const auto& [text, buffer] : texts)
+        if (files_.getFullPath(buffer).is_absolute()) note_way_to(files_.getFullPath(buffer));
 }
 
 SourceLine ParsedDesign::place(slang::SourceLocation location) const {

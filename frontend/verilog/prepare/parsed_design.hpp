@@ -31,6 +31,8 @@ public:
     const ast::InstanceSymbol& top() const { return *roots()[0]; }
     /// Sources, what they include, and file lists.
     std::vector<std::string> files_read() const;
+    /// The full paths of those that the user has not named, by the names that place() gives.
+    std::map<std::string, std::string> included_files() const;
     /// In a file, named as the user named it. A macro counts where it is used.
     SourceLine place(slang::SourceLocation location) const;
     bool is_on_command_line(slang::SourceLocation location) const {
@@ -55,6 +57,7 @@ private:
     void elaborate();
     std::vector<std::string> find_roots();
     void check_top() const;
+    void note_names_in_use() const;
     const slang::Diagnostic* first_error(const slang::Diagnostics& diagnostics) const;
     bool is_error(const slang::Diagnostic& diagnostic) const;
     void note_errors(const slang::Diagnostics& diagnostics);

@@ -21,9 +21,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// It starts a key that asks for a path from the current folder. Alone, it asks for that folder.
+constexpr char way_to = '\1';
+
 /// Nothing for what cannot be read twice, such as a pipe. The true name counts, as includes are looked for beside it.
 std::optional<std::string> finding_at(const fs::path& path) {
     std::error_code missing;
+    if (const std::string& key = path; key.starts_with(way_to))
+        return key.size() == 1 ? fs::current_path(missing) : fs::proximate(key.substr(1), missing);
     const fs::file_status found = status(path, missing);
     if (!exists(found) || is_directory(found)) return "";
     if (!is_regular_file(found)) return {};
@@ -55,8 +60,9 @@ std::string build_stamp() {
 
 std::string recipe_of(PrepareRequest request, const Inputs& inputs) {
     request.sources = inputs.sources;
+    std::string recipe = "reply " + build_stamp();
     std::error_code gone;
-    std::string recipe = std::format("reply {}{}{}", build_stamp(), fs::current_path(gone).string(), '\0');
+    for (const fs::path& file : request.sources.files) recipe.append(weakly_canonical(file, gone)).push_back('\0');
     const auto add = [&](const auto& texts) {
         recipe += std::format("{} ", texts.size());
         for (const auto& text : texts) recipe.append(text).push_back('\0');
@@ -87,11 +93,18 @@ void note_look(const fs::path& path) {
     if (!path.empty() && !findings().contains(path)) findings()[path] = finding_at(path);
 }
 
+void note_way_to(const fs::path& path) { note_look(way_to + path.string()); }
+void note_current_folder() { note_way_to({}); }
+
 std::string cached_reply(const PrepareRequest& request, const Inputs& inputs,
                          const std::function<std::string()>& make) {
     const std::string recipe = recipe_of(request, inputs);
-    if (const std::optional<std::string> entry = compile_cache::find(recipe))
-        if (std::optional<std::string> reply = if_current(*entry)) return std::move(*reply);
+    // Folders that have include files of their own would displace each other's entries, so they get second ones.
+    std::error_code gone;
+    const std::string own_recipe = recipe + fs::current_path(gone).string();
+    for (const std::string* one : {&recipe, &own_recipe})
+        if (const std::optional<std::string> entry = compile_cache::find(*one))
+            if (std::optional<std::string> reply = if_current(*entry)) return std::move(*reply);
     std::string reply = make();
     std::string entry;
     for (const auto& [path, found] : findings()) {
@@ -99,7 +112,9 @@ std::string cached_reply(const PrepareRequest& request, const Inputs& inputs,
         if (!found || finding_at(path) != found) return reply;
         entry += std::format("{}{}{}{}", path, '\0', *found, '\0');
     }
-    compile_cache::put(recipe, entry + '\0' + reply);
+    entry += '\0' + reply;
+    if (compile_cache::has(recipe)) compile_cache::put(own_recipe, entry);
+    compile_cache::put(recipe, entry);
     return reply;
 }
 

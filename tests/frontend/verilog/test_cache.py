@@ -118,13 +118,135 @@ def test_a_link_to_the_same_text_elsewhere_has_other_neighbours(work):
         assert simulate(work).stdout == f"1 {value} 3 4 5 6\n"
 
 
-def test_another_folder_or_build_compiles_for_itself(work, tmp_path):
+def test_a_copy_or_another_build_compiles_for_itself(work, tmp_path):
     simulate(work)
     assert was_compiled(tmp_path / "cache", lambda: simulate(shutil.copytree(work, tmp_path / "copy")))
+    assert not was_compiled(tmp_path / "cache", lambda: simulate(work))
     (tmp_path / "bin").mkdir()
     for name in ("replay", "replay-prepare"):
         shutil.copy(Path(shutil.which("replay")).with_name(name), tmp_path / "bin")
     assert was_compiled(tmp_path / "cache", lambda: simulate(work, program=tmp_path / "bin/replay"))
+
+
+@pytest.fixture
+def shared(work, tmp_path):
+    """Runs a testbench, by its absolute path, from a folder below the test's."""
+    (work / "src/tb.sv").write_text('module tb;\n`include "near.vh"\n`include "own.vh"\nendmodule')
+    (work / "src/near.vh").write_text(
+        'wire unused, never = unused;\ninitial begin #1 $display(OWN); $warning("late"); end'
+    )
+
+    def run_from(folder, own=1):
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        (tmp_path / folder / "own.vh").unlink(missing_ok=True)
+        (work / "first/own.vh").write_text("localparam [7:0] OWN = 1;")
+        if own != 1:
+            (tmp_path / folder / "own.vh").write_text(f"localparam [7:0] OWN = {own};")
+        options = ("-I", ".", "-I", work / "first", "--backend", "cpu")
+        result = Replay(tmp_path / folder)("run", work / "src/tb.sv", *options)
+        return result.stdout, [line for line in result.stderr.splitlines() if ".vh:" in line]
+
+    return run_from
+
+
+@pytest.mark.parametrize("folder", ["b", "deep/er/b", "work/src"])
+def test_other_folders_share_the_result_and_name_files_from_where_they_are(shared, tmp_path, folder):
+    expected = shared(folder)
+    assert os.path.relpath(tmp_path / "work/src/near.vh", tmp_path / folder) + ":1: " in expected[1][0]
+    shutil.rmtree(tmp_path / "cache")
+    shared("a")
+    results = []
+    assert not was_compiled(tmp_path / "cache", lambda: results.append(shared(folder)))
+    assert results == [expected]
+
+
+def test_an_include_in_the_current_folder_counts_and_each_folder_keeps_its_result(shared, tmp_path):
+    def run_all():
+        assert [int(shared(folder, own)[0].split()[0]) for folder, own in (("a", 1), ("b", 2), ("c", 3))] == [1, 2, 3]
+
+    run_all()
+    run_all()
+    assert not was_compiled(tmp_path / "cache", run_all)
+
+
+@pytest.mark.parametrize("line", ["", '`line 1 "{}" 0\n'], ids=["plain", "line"])
+def test_a_file_that_prints_its_name_gives_the_way_from_each_folder(work, line):
+    source = work / "src/tb.sv"
+    source.write_text(line.format(source) + "module tb; initial $display(`__FILE__); endmodule")
+    for folder, name in ((".", "src/tb.sv"), ("first", "../src/tb.sv"), ("src", "tb.sv")):
+        assert Replay(work / folder)("run", source, "--backend", "interp").stdout == name + "\n"
+
+
+CORE = """module core (input clk);
+  reg [7:0] memory[{}];
+  reg [31:0] at = {};
+  initial begin {} $readmemh("firmware.hex", memory); {} end
+  always @(posedge clk) begin $display("%0d", memory[at]); at <= at + 1; {} end
+endmodule"""
+WRITES = "if (at == 99) memory[at] <= 1;"
+CLEARS = "for (int i = 0; i < 8; i++) memory[i] = 7;"
+
+
+@pytest.mark.parametrize("instances", [1, 16])
+@pytest.mark.parametrize(
+    ("core", "first", "unloaded"),
+    [
+        pytest.param(("0:255", 0, "", "", ""), 0, 0, id="read-only"),
+        pytest.param(("300:16", 16, "", "", WRITES), 16, 0, id="descending"),
+        pytest.param(("0:255", 0, CLEARS, "", WRITES), 0, 7, id="filled before"),
+        pytest.param(("0:2**26", 2**25 - 1, CLEARS, "", WRITES), 2**25 - 1, 0, id="sparse"),
+        pytest.param(("0:2**26", 2**25 - 1, CLEARS, "", ""), 2**25 - 1, 0, id="sparse and read-only"),
+        pytest.param(("0:2**26", 0, CLEARS, "", ""), 0, 7, id="large and read-only"),
+    ],
+)
+def test_firmware_of_a_clocked_design_compiles_nothing(work, tmp_path, core, first, unloaded, instances):
+    (work / "core.sv").write_text(CORE.format(*core))
+
+    def test(folder, words):
+        (work / folder / "firmware.hex").write_text(f"@{first:x} " + " ".join(f"{word:x}" for word in words))
+        options = ("--clock", "clk", "--cycles", 5, "--backend", "cpu", "--instances", instances)
+        Replay(work / folder)("run", work / "core.sv", *options, "-o", "run.ckpt", "--force")
+        printed = Replay(work / folder)("log", "run.ckpt", "--instance", instances - 1).stdout.split()
+        assert [int(word) for word in printed] == words + [unloaded] * (5 - len(words))
+
+    test("first", [1, 2])
+    assert not was_compiled(tmp_path / "cache", lambda: test("first", [3, 4, 5, 6, 200]))
+    assert not was_compiled(tmp_path / "cache", lambda: test("second", [9]))
+
+
+@pytest.mark.parametrize(
+    ("after", "printed"), [("memory[1] = memory[0] + 1;", [0, 1, 2]), ("memory[2] <= 8;", [0, 3, None])]
+)
+def test_time_zero_sees_the_firmware_of_each_run(work, after, printed):
+    (work / "core.sv").write_text(CORE.format("0:255", 0, "", after, ""))
+    for base in (10, 20):
+        (work / "firmware.hex").write_text(f"{base:x} {base + 3:x} {base + 2:x}")
+        result = Replay(work)("run", "core.sv", "--clock", "clk", "--cycles", 3, "--backend", "cpu")
+        assert [int(word) for word in result.stdout.split()] == [8 if one is None else base + one for one in printed]
+
+
+def test_a_word_that_is_read_at_a_constant_address_follows_the_firmware(work):
+    (work / "core.sv").write_text(CORE.format("0:255", 0, "", "", '$display("%0d", memory[1]);'))
+    for words in ("1 2", "3 4"):
+        (work / "firmware.hex").write_text(words)
+        result = Replay(work)("run", "core.sv", "--clock", "clk", "--cycles", 1, "--backend", "cpu")
+        assert result.stdout.split() == words.split()
+
+
+def test_firmware_that_is_wrong_or_gone_is_named_though_nothing_is_compiled(work):
+    (work / "core.sv").write_text(CORE.format("0:1", 0, "", "", ""))
+
+    def told(status):
+        return Replay(work)("run", "core.sv", "--clock", "clk", "--cycles", 1, status=status).stderr
+
+    (work / "firmware.hex").write_text("1 2")
+    assert "firmware.hex" not in told(0)
+    (work / "firmware.hex").write_text("1 2 3")
+    assert "core.sv:4: 'firmware.hex' has more words than the memory" in told(0)
+    (work / "firmware.hex").write_text("@5 1")
+    assert "firmware.hex:1: @5 is not an address" in told(2)
+    (work / "firmware.hex").unlink()
+    assert "core.sv:4: there is no memory file 'firmware.hex'" in told(2)
 
 
 def test_a_damaged_entry_is_made_again(work, tmp_path):
