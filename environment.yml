@@ -18,6 +18,7 @@ dependencies:
   - hip-runtime-amd=6.3.3
   - indicators=2.3
   - libboost-headers=1.91.0
+  - libffi=3.7.0
   - libvulkan-headers=1.4.341.0
   - libvulkan-loader=1.4.341.0
   - lz4-c=1.10.0

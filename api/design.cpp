@@ -151,6 +151,7 @@ Design compile_for(const Start& start, const Design::Hdl& hdl, Observer& observe
                                   .library_dirs = hdl.library_dirs,
                                   .defines = hdl.defines,
                                   .parameters = hdl.parameters,
+                                  .host = start.host,
                                   .on_read = hear};
             return compile_design(sources, hdl.clocks, warn, table);
         };

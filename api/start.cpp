@@ -76,8 +76,10 @@ Start start_like(const Run& run) {
     if (run.model().inputs().invocation == nullptr) return {};
     const auto invocation = std::make_shared<Invocation>(*run.model().inputs().invocation);
     invocation->files.merge(logged_files(run));
-    if (invocation->files.empty()) return {.earlier = invocation};
-    return {.earlier = invocation, .written = written_names(run, run.first_instance(), run.instances())};
+    Start start{.earlier = invocation};
+    if (!invocation->files.empty()) start.written = written_names(run, run.first_instance(), run.instances());
+    if (const auto& boundary = netlist_of(run.model())->boundary) start.host = boundary->setup;
+    return start;
 }
 
 std::shared_ptr<const Model> start_model(Netlist netlist, FileAccess access, const Start& start, const Warn& warn,

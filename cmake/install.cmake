@@ -30,6 +30,7 @@ install(TARGETS replay replay-prepare replay-webgpu DESTINATION bin)
 install(TARGETS replay-stand-in DESTINATION bin)
 install(TARGETS replay_library EXPORT replay LIBRARY DESTINATION lib FILE_SET HEADERS DESTINATION include
         FILE_SET shared DESTINATION include)
+install(FILES hosts/include/svdpi.h DESTINATION include/replay)
 install(EXPORT replay NAMESPACE replay:: FILE replayConfig.cmake DESTINATION lib/cmake/replay)
 write_basic_package_version_file(replayConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/replayConfigVersion.cmake DESTINATION lib/cmake/replay)

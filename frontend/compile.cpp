@@ -4,6 +4,7 @@
 #include "frontend/config/clocks.hpp"
 #include "frontend/config/sources.hpp"
 #include "frontend/peripherals/peripherals.hpp"
+#include "frontend/stimulus/harness_inputs.hpp"
 #include "frontend/stimulus/inputs.hpp"
 #include "support/setup_error.hpp"
 
@@ -99,11 +100,17 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
     tables.reserve(clocks.size());
     for (const std::string& flag : clocks) tables.push_back(clock_from_flag(flag));
     check_clock_flags(tables);
+    if (sources.host.driver == HostDriver::harness && (!clocks.empty() || !table.empty()))
+        throw SetupError("a harness drives all inputs of this design, so it takes no --clock and no --table");
     const auto compile = [&](const Warn& hear, const OnRead& on_read) {
         Sources given = sources;
         given.on_read = on_read;
         for (auto& [name, value] : given.parameters) value = verilog_integer(value);
         Harness harness(given, tables, hear, table.empty() ? Harness::Names::unused : Harness::Names::used);
+        if (sources.host.driver == HostDriver::harness) {
+            connect_harness(harness);
+            return std::move(harness).close();
+        }
         const auto input = std::ranges::find(harness.ports(), Direction::input, &Port::direction);
         if (clocks.empty() && input != harness.ports().end())
             throw SetupError("{} has inputs, such as '{}', so it needs --clock PORT; or give a testbench with it",

@@ -1,5 +1,6 @@
 #include "kernels/input_table.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include "state/image/image.hpp"
 #include "support/error.hpp"
 
@@ -23,6 +24,7 @@ InputTable::InputTable(const std::vector<InputRing>& rings) : words_(2 * rings.s
         const std::vector<InputEntry>& preset = rings[ring].preset;
         rings_.push_back(
             {.width = rings[ring].width, .presets = preset.size(), .offset = words_.size(), .count = preset.size()});
+        if (is_stream(rings[ring].name)) rings_.back().window.emplace(static_cast<Word>(words_for(rings[ring].width)));
         const std::uint64_t whole = preset.size() / block_entries;
         std::vector<Word>& rest = held_[{ring, whole}];
         for (std::size_t i = 0; i < preset.size(); ++i)
@@ -35,6 +37,7 @@ InputTable::InputTable(const std::vector<InputRing>& rings) : words_(2 * rings.s
 bool InputTable::hold(LiveInput live, std::set<Block> blocks) {
     bool changed = false;
     for (std::uint32_t ring = 0; ring < rings_.size(); ++ring) {
+        if (rings_[ring].window) continue;
         const std::uint64_t count = presets(ring) + (ring < live.size() ? live[ring].size() : 0);
         changed |= std::exchange(rings_[ring].count, count) != count;
         blocks.emplace(ring, presets(ring) / block_entries);
@@ -54,6 +57,18 @@ bool InputTable::hold(LiveInput live, std::set<Block> blocks) {
     return changed;
 }
 
+StreamWindow::Held InputTable::hold_stream(LiveInput live, std::uint32_t ring,
+                                           std::span<const std::uint64_t> positions) {
+    const StreamWindow::Held held = rings_[ring].window->hold(live[ring], positions);
+    if (held.changed) lay_out();
+    return held;
+}
+
+std::span<Word> InputTable::spare_entry(std::uint32_t ring) {
+    return std::span(words_).subspan(words_[blocks_word(ring)] + StreamWindow::spare_entry,
+                                     words_for(rings_[ring].width));
+}
+
 Cycle InputTable::last_cycle(const Block& block) const {
     const std::vector<Word>& words = held_.at(block);
     return {read64(words, words.size() - entry_words(rings_[block.first].width))};
@@ -67,6 +82,10 @@ void InputTable::lay_out() {
         const std::size_t block_words = std::size_t{block_entries} * entry_words(ring.width);
         const std::size_t list = words_.size();
         words_[blocks_word(number)] = static_cast<Word>(list);
+        if (ring.window) {
+            words_.insert(words_.end(), ring.window->words().begin(), ring.window->words().end());
+            continue;
+        }
         words_[count_word(number)] = static_cast<Word>(ring.count);
         words_.resize(list + ring.count / block_entries + 1);
         for (std::uint64_t block = 0; block < ring.presets / block_entries; ++block)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "design/netlist/netlist.hpp"
-#include "state/file/catalog.hpp"
+#include "kernels/stream_window.hpp"
 
 #include <set>
 
@@ -9,7 +9,8 @@ namespace replay::kernels {
 
 /// The input rings as generated code reads them. An entry is its cycle in two words, then its payload, and entries lie
 /// in blocks. For each ring the table starts with the count of its entries and the offset of a list that has each
-/// block's offset. Of the live entries it holds only some blocks; the others read as nonsense.
+/// block's offset. Of the live entries it holds only some blocks; the others read as nonsense. For a stream,
+/// the offset is that of its window.
 class InputTable {
 public:
     explicit InputTable(const std::vector<InputRing>& rings);
@@ -26,6 +27,10 @@ public:
     using Block = std::pair<std::uint32_t, std::uint64_t>; ///< The ring, and the number within it.
     /// Holds these blocks, and all that have preset entries. Returns whether the words have changed.
     bool hold(LiveInput live, std::set<Block> blocks);
+    /// The same for the window on a stream, in which lanes stand at these positions.
+    StreamWindow::Held hold_stream(LiveInput live, std::uint32_t ring, std::span<const std::uint64_t> positions);
+    /// Of a window that holds nothing.
+    std::span<Word> spare_entry(std::uint32_t ring);
     /// Of a block that it holds and that has live entries.
     Cycle last_cycle(const Block& block) const;
 
@@ -35,6 +40,7 @@ private:
         std::uint64_t presets = 0;
         std::size_t offset = 0; ///< Of the blocks that have preset entries alone.
         std::uint64_t count = 0;
+        std::optional<StreamWindow> window;
     };
     void lay_out();
 

@@ -48,6 +48,7 @@ protected:
     }
     virtual void inputs_changed() {}
     std::span<const Word> inputs() const { return inputs_.words(); }
+    std::span<Word> harness_entry() { return inputs_.harness_entry(); }
     std::size_t groups() const { return (std::size_t{lanes()} + kernel_.group - 1) / kernel_.group; }
     std::size_t state_words() const { return groups() * kernel_.group * kernel_.stride(); }
 

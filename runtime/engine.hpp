@@ -11,6 +11,7 @@
 
 namespace replay {
 
+class DirectLane;
 class Snapshot;
 
 /// A position in an engine. It says nothing of the instance or cycle of the image that stands there.
@@ -96,6 +97,9 @@ public:
     /// the rings, or needs more of a long input. The rings are drained into `entries`, in order for each lane but not
     /// between lanes.
     virtual BatchResult advance(std::uint32_t cycles, RingEntries& entries) = 0;
+
+    /// Null unless it runs a design for a harness, on the CPU. The lane must be past all logged inputs.
+    virtual DirectLane* direct_lane() { return nullptr; }
 
     /// What all lanes have counted since the last call, whatever was loaded meanwhile. See EngineOptions::keep_tables.
     /// An engine that wraps another must pass this on.

@@ -1,5 +1,7 @@
 #include "runtime/input_feed.hpp"
 
+#include "design/netlist/reserved_names.hpp"
+
 namespace replay {
 
 using kernels::InputTable;
@@ -9,8 +11,35 @@ InputFeed::InputFeed(const PlacedDesign& design)
     std::vector<bool> is_read(cursors_.size());
     for (const Cell& cell : design.netlist.cells) {
         if (cell.op != Op::receive) continue;
+        if (design.netlist.input_rings[cell.index].name == inputs_stream)
+            streams_[cell.index] = {design.map.registers[design.netlist.cell(cell.args[0]).index]->offset,
+                                    words_for(cell.width)};
         cursors_[cell.index] = is_read[cell.index] ? std::nullopt : cursor_of(design, cell.args[0]);
         is_read[cell.index] = true;
+    }
+    for (std::uint32_t ring = 0; ring < cursors_.size(); ++ring)
+        if (design.netlist.input_rings[ring].name == calls_stream)
+            streams_[ring] = {
+                design.map.memories[design.netlist.processes->memory]->offset + machine::word::host_position, 0};
+}
+
+std::span<Word> InputFeed::harness_entry() {
+    for (const auto& [ring, cursor] : streams_)
+        if (cursor.pace != 0) return table_.spare_entry(ring);
+    return {};
+}
+
+void InputFeed::ready_streams(Engine& engine, LiveInput live, Ready& ready) {
+    for (const auto& [ring, cursor] : streams_) {
+        if (ring >= live.size() || live[ring].empty()) continue;
+        std::vector<Word> words(2 * std::size_t{engine.lanes()});
+        engine.read_words({}, cursor.offset, 2, words);
+        std::vector<std::uint64_t> positions;
+        for (std::size_t lane = 0; lane < engine.lanes(); ++lane) positions.push_back(read64(words, 2 * lane));
+        const kernels::StreamWindow::Held held = table_.hold_stream(live, ring, positions);
+        ready.changed |= held.changed;
+        if (cursor.pace != 0)
+            ready.cycles = static_cast<std::uint32_t>(std::min<std::uint64_t>(ready.cycles, held.ahead / cursor.pace));
     }
 }
 
@@ -41,6 +70,7 @@ InputFeed::Ready InputFeed::ready(Engine& engine, LiveInput live) {
     std::set<InputTable::Block> blocks;
     std::vector<Reader> readers;
     for (std::uint32_t ring = 0; ring < std::min(live.size(), cursors_.size()); ++ring) {
+        if (streams_.contains(ring)) continue;
         const std::uint64_t first = table_.presets(ring) / each;
         const std::uint64_t last = (table_.presets(ring) + live[ring].size()) / each;
         if (!cursors_[ring] || last - first < 4) {
@@ -56,6 +86,7 @@ InputFeed::Ready InputFeed::ready(Engine& engine, LiveInput live) {
         }
     }
     Ready ready{.changed = table_.hold(live, std::move(blocks))};
+    ready_streams(engine, live, ready);
     if (readers.empty()) return ready;
     const std::vector<Identity> lanes = engine.identities();
     for (const auto& [lane, last] : readers) {

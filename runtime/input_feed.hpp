@@ -19,6 +19,8 @@ public:
         std::uint32_t cycles = UINT32_MAX;
     };
     Ready ready(Engine& engine, LiveInput live);
+    /// As DirectLane::entry. Empty unless the design has a harness.
+    std::span<Word> harness_entry();
 
 private:
     /// The register that counts the entries taken from a ring.
@@ -28,7 +30,11 @@ private:
     };
     static std::optional<Cursor> cursor_of(const PlacedDesign& design, NetId position);
 
+    void ready_streams(Engine& engine, LiveInput live, Ready& ready);
+
     kernels::InputTable table_;
+    /// By ring. The cursor has two words, and its pace is 0 for the machine, which pauses where the window ends.
+    std::map<std::uint32_t, Cursor> streams_;
     std::vector<std::optional<Cursor>> cursors_; ///< By ring. One without is held whole.
 };
 

@@ -281,6 +281,49 @@ struct Processes {
   lasts @23 :Bool;
   isBusy @24 :Bool;
   clocksAreLate @25 :Bool;
+  time @26 :UInt32 = 0xffffffff;  # A net, unless it is that.
+}
+
+# design/netlist/boundary.hpp says what each part of these means.
+struct DpiArgument {
+  type @0 :List(UInt32);  # DpiType
+  isRead @1 :Bool;
+  isWritten @2 :Bool;
+}
+
+struct DpiRoutine {
+  name @0 :Text;
+  isExport @1 :Bool;
+  isTask @2 :Bool;
+  isContext @3 :Bool;
+  resultKind @4 :UInt32;
+  resultSize @5 :UInt32;
+  arguments @6 :List(DpiArgument);
+}
+
+struct DpiExport {
+  routine @0 :UInt32;
+  scope @1 :Text;
+}
+
+struct HarnessPin {
+  name @0 :Text;
+  width @1 :UInt32;
+  offset @2 :UInt32;
+}
+
+struct HostSetup {
+  driver @0 :UInt8;
+  inputs @1 :List(HarnessPin);
+}
+
+struct Boundary {
+  setup @0 :HostSetup;
+  routines @1 :List(DpiRoutine);
+  scopes @2 :List(Text);
+  exports @3 :List(DpiExport);
+  outputs @4 :List(HarnessPin);
+  precision @5 :UInt32;
 }
 
 struct StoredFile {
@@ -346,9 +389,10 @@ struct Design {
   scriptWaits @25 :List(ScriptWait);
   endOfDump @26 :UInt64 = 0xffffffffffffffff;
   types @27 :List(DataType);
-  processes @28 :Processes;  # This and the next two are absent from version 1.
+  processes @28 :Processes;  # This and the rest are absent from version 1.
   invocation @29 :Invocation;
   split @30 :Split;
+  boundary @31 :Boundary;
 }
 
 # If the first Design of a file has this, more follow, which hold only the next piece of each of these lists.

@@ -36,7 +36,10 @@ static_assert(sizeof(Header) == 20 && std::endian::native == std::endian::little
 /// A design that an earlier release reads rightly stays open to it.
 std::uint32_t version_needed(const Netlist& netlist) {
     const auto is_new = [](const Memory& memory) { return memory.is_sparse || memory.is_variable; };
-    return netlist.processes || !netlist.invocation.empty() || std::ranges::any_of(netlist.memories, is_new) ? 2 : 1;
+    return netlist.processes || netlist.boundary || !netlist.invocation.empty() ||
+                   std::ranges::any_of(netlist.memories, is_new)
+               ? 2
+               : 1;
 }
 
 Netlist decode_body(std::string_view frames, const Header& header) {

@@ -1,4 +1,5 @@
 #include "design/file/message.hpp"
+#include "design/netlist/boundary.hpp"
 #include "schemas/design.capnp.h"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -217,6 +218,7 @@ struct Reader {
         processes.lasts = in.getLasts();
         processes.is_busy = in.getIsBusy();
         processes.clocks_are_late = in.getClocksAreLate();
+        if (in.getTime() != machine::none) processes.time = NetId{in.getTime()};
         return processes;
     }
 
@@ -246,6 +248,30 @@ struct Reader {
         return invocation;
     }
 
+    static DpiArgument get(schema::DpiArgument::Reader in) {
+        DpiArgument argument{.is_read = in.getIsRead(), .is_written = in.getIsWritten()};
+        get_rows(in.getType(), argument.type);
+        return argument;
+    }
+
+    static DpiRoutine get(schema::DpiRoutine::Reader in) {
+        return {get(in.getName()),
+                in.getIsExport(),
+                in.getIsTask(),
+                in.getIsContext(),
+                {DpiType::Kind{in.getResultKind()}, in.getResultSize()},
+                all(in.getArguments())};
+    }
+
+    static Boundary::Export get(schema::DpiExport::Reader in) { return {in.getRoutine(), get(in.getScope())}; }
+    static HarnessPin get(schema::HarnessPin::Reader in) { return {get(in.getName()), in.getWidth(), in.getOffset()}; }
+    static HostSetup get(schema::HostSetup::Reader in) { return {HostDriver{in.getDriver()}, all(in.getInputs())}; }
+
+    static Boundary get(schema::Boundary::Reader in) {
+        return {get(in.getSetup()),   all(in.getRoutines()), all(in.getScopes()),
+                all(in.getExports()), all(in.getOutputs()),  in.getPrecision()};
+    }
+
     static Netlist get(schema::Design::Reader in) {
         Netlist netlist;
         netlist.top = get(in.getTop());
@@ -269,6 +295,7 @@ struct Reader {
         netlist.script_waits = all(in.getScriptWaits());
         netlist.end_of_dump = {in.getEndOfDump()};
         if (in.hasProcesses()) netlist.processes = get(in.getProcesses());
+        if (in.hasBoundary()) netlist.boundary = std::make_shared<const Boundary>(get(in.getBoundary()));
         netlist.invocation = get(in.getInvocation());
         return netlist;
     }

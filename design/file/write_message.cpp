@@ -1,4 +1,5 @@
 #include "design/file/message.hpp"
+#include "design/netlist/boundary.hpp"
 #include "design/netlist/signal_table.hpp"
 #include "schemas/design.capnp.h"
 #include "support/parallel.hpp"
@@ -341,6 +342,7 @@ private:
         out.setLasts(processes.lasts);
         out.setIsBusy(processes.is_busy);
         out.setClocksAreLate(processes.clocks_are_late);
+        if (processes.time) out.setTime(index_of(*processes.time));
     }
 
     void put_file(schema::StoredFile::Builder out, const std::string& name, std::string_view contents) const {
@@ -417,6 +419,47 @@ private:
         out.setLines(lines_.size());
     }
 
+    void put(schema::DpiArgument::Builder out, const DpiArgument& argument) const {
+        out.setType(words(words_of_rows(argument.type)));
+        out.setIsRead(argument.is_read);
+        out.setIsWritten(argument.is_written);
+    }
+
+    void put(schema::DpiRoutine::Builder out, const DpiRoutine& routine) const {
+        out.setName(text(routine.name));
+        out.setIsExport(routine.is_export);
+        out.setIsTask(routine.is_task);
+        out.setIsContext(routine.is_context);
+        out.setResultKind(static_cast<std::uint32_t>(routine.result.kind));
+        out.setResultSize(routine.result.size);
+        put(out.initArguments(routine.arguments.size()), routine.arguments);
+    }
+
+    static void put(schema::DpiExport::Builder out, const Boundary::Export& exported) {
+        out.setRoutine(exported.routine);
+        out.setScope(text(exported.scope));
+    }
+
+    static void put(schema::HarnessPin::Builder out, const HarnessPin& pin) {
+        out.setName(text(pin.name));
+        out.setWidth(pin.width);
+        out.setOffset(pin.offset);
+    }
+
+    void put(schema::HostSetup::Builder out, const HostSetup& setup) const {
+        out.setDriver(static_cast<std::uint8_t>(setup.driver));
+        put(out.initInputs(setup.inputs.size()), setup.inputs);
+    }
+
+    void put(schema::Boundary::Builder out, const Boundary& boundary) const {
+        put(out.initSetup(), boundary.setup);
+        put(out.initRoutines(boundary.routines.size()), boundary.routines);
+        put(out.initScopes(boundary.scopes.size()), boundary.scopes);
+        put(out.initExports(boundary.exports.size()), boundary.exports);
+        put(out.initOutputs(boundary.outputs.size()), boundary.outputs);
+        out.setPrecision(boundary.precision);
+    }
+
     void put_rest(schema::Design::Builder out, const Netlist& netlist) const {
         out.setTop(text(netlist.top));
         if (is_all_ && !netlist.stimulus_stamp.empty()) out.setStimulusStamp(text(netlist.stimulus_stamp));
@@ -444,6 +487,7 @@ private:
         put(out.initFiles(netlist.files.size()), netlist.files);
         put(out.initWarnings(netlist.warnings.size()), netlist.warnings);
         if (!types_.empty()) put(out.initTypes(types_.size()), types_);
+        if (netlist.boundary) put(out.initBoundary(), *netlist.boundary);
         if (!netlist.invocation.empty()) put(out.initInvocation(), netlist.invocation);
     }
 

@@ -109,6 +109,12 @@ enum class Builtin : unsigned {
     load_memory,
     load_list,    ///< The same. The first dimension is the list's.
     load_entries, ///< The same. In place of the first bound and count stand a key's width and Kind.
+
+    // These talk to host code, which answers when the first word is to be received after some were sent.
+    host_send,           ///< (values...), each in whole words.
+    host_send_string,    ///< (string)
+    host_receive,        ///< As many words as the result takes.
+    host_receive_string, ///< A string.
 };
 
 } // namespace replay::machine

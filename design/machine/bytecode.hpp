@@ -179,6 +179,7 @@ enum class Fault : u32 {
     no_events,      ///< It finishes the instance.
     programs_ended, ///< The same.
     library,        ///< A builtin has printed the reason.
+    not_logged,     ///< It has called host code that is not there, otherwise than the log says.
 };
 
 /// An image's cause, if the machine has ended it.
@@ -239,6 +240,7 @@ constexpr u32 counted_at = 27; ///< Two words: the time of `turns`.
 constexpr u32 queues = 29;     ///< The first and the last of each Region, and of two lists of nonblocking assignments.
 constexpr u32 free_lists = queues + 2 * (regions + 2);
 constexpr u32 library = free_lists + 29;             ///< For builtins.
+constexpr u32 host_position = library + 22;          ///< Two words: in the stream of its calls of host code.
 constexpr u32 entry = library + 24;                  ///< The ring entry that is being written, and some words to spare.
 constexpr u32 senses = entry + most_entry_words + 4; ///< A bit for each, set if it has fired since the last call.
 } // namespace word

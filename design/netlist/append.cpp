@@ -100,6 +100,7 @@ void append_netlist(Netlist& netlist, Netlist part) {
     }
     for_each_use(part, [&](NetId& net) { net = NetId{index_of(net) + size_of(netlist.cells)}; });
     if (part.processes) move_processes(netlist, *part.processes);
+    if (part.boundary) netlist.boundary = part.boundary;
 
     move_all(netlist.cells, part.cells);
     move_all(netlist.constants, part.constants);

@@ -30,6 +30,7 @@ void for_each_use(Netlist& netlist, const Visit& visit) {
     for (Processes::Input& input : netlist.processes->inputs) use(input.net);
     for (Processes::Sense& sense : netlist.processes->senses) use(sense.net, sense.gate);
     for (Processes::Sample& sample : netlist.processes->samples) use(sample.net);
+    if (netlist.processes->time) use(*netlist.processes->time);
 }
 
 /// The index of the ring, which is added if there is none of that name.

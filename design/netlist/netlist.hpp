@@ -27,11 +27,14 @@
 
 #include "state/image/invocation.hpp"
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace replay {
+
+struct Boundary;
 
 /// The value that a cell drives: an index into Netlist::cells.
 enum class NetId : std::uint32_t {};
@@ -48,6 +51,7 @@ enum class Op : std::uint8_t {
     read,        ///< (entry of any width, counted from 0) of Netlist::memories[index]; 0 when out of range.
     receive,     ///< (32-bit position) in Netlist::input_rings[index]: the payload, and above it a 1. All zero if there
                  ///< is no such entry, or if its cycle is still to come. A flop that holds the position steps by one.
+                 ///< For a stream, (64-bit register): its words from that position on, or zeros beyond its end.
     slice,       ///< (a of any width), from bit `index` up. It lies within a.
     concat,      ///< (parts of any width...), the least significant first.
     sign_extend, ///< (a, narrower).
@@ -241,6 +245,7 @@ struct Tally {
     NetId key{}; ///< As wide as the table's columns.
 };
 
+/// Two reserved names make one a stream of words instead, as state/file/stream.hpp has it.
 struct InputRing {
     std::string name;
     std::uint32_t width = 0;
@@ -332,6 +337,8 @@ struct Processes {
     std::vector<Input> inputs;
     std::vector<Sense> senses;
     std::vector<Sample> samples;
+    /// If set, it is the machine's time, in place of the time at which the cycle stands.
+    std::optional<NetId> time;
 
     /// Two memories of words. The first is dense and has whole pages. The second is sparse, cleared, and has twice
     /// machine::heap_limit.
@@ -386,6 +393,7 @@ struct Netlist {
     std::vector<InputRing> input_rings;
     std::vector<LiveLink> live_links;
     std::optional<Processes> processes;
+    std::shared_ptr<const Boundary> boundary; ///< Null unless the design has host code.
     Invocation invocation;
 
     // For telling the user. They have no part in a simulation.

@@ -31,6 +31,15 @@ inline constexpr std::string_view machine_heap = "$machine.heap";
 /// The flag that a thread raises after a delay of zero. A design has it only if that can happen after time zero.
 inline constexpr std::string_view inactive_flag = "$inactive";
 
+/// The input rings that are streams: the inputs from a harness, and all that the process machine and host code have
+/// told each other.
+inline constexpr std::string_view inputs_stream = "$host.inputs";
+inline constexpr std::string_view calls_stream = "$host.calls";
+constexpr bool is_stream(std::string_view ring) { return ring == inputs_stream || ring == calls_stream; }
+
+/// The register in which a harness finds its block of outputs.
+inline constexpr std::string_view harness_outputs = "$host.outputs";
+
 /// Whether this program made a name up, for a peripheral, a stimulus or a helper register.
 constexpr bool is_generated_name(std::string_view name) { return name.starts_with('$'); }
 

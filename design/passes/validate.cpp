@@ -1,6 +1,8 @@
 #include "design/passes/validate.hpp"
 
+#include "design/netlist/boundary.hpp"
 #include "design/netlist/display.hpp"
+#include "design/netlist/reserved_names.hpp"
 #include "design/netlist/ring_text.hpp"
 #include "design/passes/limits.hpp"
 #include "state/image/sparse_memory.hpp"
@@ -45,6 +47,11 @@ public:
         check_all("script", n_.script_waits);
         check_all("load", n_.invocation.loads);
         check_all("test", n_.invocation.tests);
+        if (n_.boundary && !is_valid(*n_.boundary))
+            throw Error("the netlist's description of its host code is not valid");
+        if (const auto time = n_.processes ? n_.processes->time : std::nullopt;
+            time && (index_of(*time) >= n_.cells.size() || n_.width(*time) != 64))
+            throw Error("the time of the netlist's processes is not valid");
         check_order();
         check_formats();
         if (!n_.lines.empty() && n_.lines.rbegin()->first.first >= n_.files.size())
@@ -126,7 +133,9 @@ private:
                numbers(reg.numbering, reg.initial.width()) && valid(reg.origin);
     }
 
-    static bool valid(const InputRing& ring) {
+    bool valid(const InputRing& ring) const {
+        if (is_stream(ring.name) && (!ring.preset.empty() || ring.width % word_bits != 0)) return false;
+        if (ring.name == calls_stream && !n_.processes) return false;
         const auto fits = [&](const InputEntry& entry) { return entry.payload.width() == ring.width; };
         return is_width(ring.width) && std::ranges::all_of(ring.preset, fits) &&
                std::ranges::is_sorted(ring.preset, {}, &InputEntry::cycle);
@@ -162,7 +171,11 @@ private:
         switch (cell.op) {
         case Op::read: return cell.index < n_.memories.size() && n_.memories[cell.index].width == cell.width;
         case Op::receive:
-            return a == 32 && cell.index < n_.input_rings.size() && n_.input_rings[cell.index].width + 1 == cell.width;
+            if (cell.index >= n_.input_rings.size()) return false;
+            if (!is_stream(n_.input_rings[cell.index].name))
+                return a == 32 && n_.input_rings[cell.index].width + 1 == cell.width;
+            return n_.input_rings[cell.index].name == inputs_stream && a == 64 &&
+                   n_.cell(cell.args[0]).op == Op::state && n_.input_rings[cell.index].width == cell.width;
         case Op::slice: return std::uint64_t{cell.index} + cell.width <= a;
         case Op::sign_extend: return a < cell.width;
         case Op::bit_not: return a == cell.width;

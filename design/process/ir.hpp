@@ -14,6 +14,7 @@
 #pragma once
 
 #include "design/machine/builtins.hpp"
+#include "design/netlist/boundary.hpp"
 #include "design/netlist/netlist.hpp"
 
 namespace replay::process {
@@ -161,6 +162,8 @@ enum class Code : std::uint8_t {
     // Only the machine runs the rest.
     builtin,      ///< (operands...): `index` is a machine::Builtin. Logic passes over one that `is_signed`.
     address,      ///< The place, for a builtin, in `place_bits`. `is_signed` if that may write there.
+    scope,        ///< 64 bits: scope_key() of the message's scope.
+    serve_export, ///< (token): calls Design::export_server.
     fork,         ///< (arguments...): a new thread makes the call. `is_signed` if it is the first of its statement.
     disable,      ///< Ends the block or task that is the message's scope, in whichever threads run it.
     disable_fork, ///< Ends the thread's descendants.
@@ -415,10 +418,16 @@ struct Design {
     std::uint32_t precision = 0; ///< The finest of any module, as a power of ten of femtoseconds.
     std::optional<TimeFormat> time_format;
     bool time_format_varies = false; ///< If so, only the machine can print a time.
+    Boundary boundary;               ///< Linking adds its scopes.
+    /// The function of the first root that receives the key of an export, and calls that.
+    std::optional<std::uint32_t> export_server;
     // As in a Netlist. The scope of every Origin here is 0.
     std::vector<std::string> files{""};
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::string> lines;
 };
+
+/// Time is then the harness's, so nothing is known of it.
+inline bool has_harness(const Design& design) { return design.boundary.setup.driver == HostDriver::harness; }
 
 constexpr std::uint64_t power_of_ten(std::uint32_t exponent) {
     return exponent == 0 ? 1 : 10 * power_of_ten(exponent - 1);

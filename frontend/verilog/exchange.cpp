@@ -17,8 +17,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Port, name, direction, signal, outside, outsi
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OwnClock, name, half_period, phase, is_inverted, rises_at_zero, level)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Linked, ports, clocks, late_loads, cycle_clock)
 } // namespace process
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HarnessPin, name, width, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSetup, driver, inputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sources, top, files, file_lists, include_dirs, library_dirs, defines, parameters,
-                                   data_dir, texts)
+                                   data_dir, texts, host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareRequest, sources, path, tick_femtoseconds, clock_grid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareReply, design, warnings, files_read, included)
 

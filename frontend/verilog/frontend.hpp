@@ -23,7 +23,8 @@ struct Sources {
     std::map<std::string, std::string> parameters; ///< Of the top module, each a Verilog constant expression.
     std::filesystem::path data_dir;                ///< Searched first for $readmem files, if set.
     std::map<std::string, std::string> texts;      ///< More source files, held in memory, by name.
-    OnRead on_read;                                ///< It may be empty.
+    HostSetup host;
+    OnRead on_read; ///< It may be empty.
 };
 
 using process::Direction;

@@ -3,6 +3,7 @@
 #include "design/machine/bytecode.hpp"
 #include "kernels/device/steps.hpp"
 #include "kernels/machine/host_lane.hpp"
+#include "kernels/machine/live_host.hpp"
 #include "kernels/machine/tables.hpp"
 #include "state/image/image.hpp"
 
@@ -10,6 +11,20 @@
 #include <utility>
 
 namespace replay::kernels {
+namespace {
+
+/// A trial must not call host code, and any reply gives a better profile than none.
+class HostOfZeros final : public machine::LiveHost {
+    void send(const Word* /*words*/, Word /*count*/) override {}
+    const Word* reply(machine::u64 /*position*/, Word count, const machine::Caller& /*caller*/) override {
+        zeros_.resize(count);
+        return zeros_.data();
+    }
+
+    std::vector<Word> zeros_;
+};
+
+} // namespace
 
 TrialLane::TrialLane(const Program& program, std::vector<Word>& lane) : program_(program), lane_(lane) {
     const Program::Steps& steps = *program.steps;
@@ -50,14 +65,16 @@ bool TrialLane::attend() {
 }
 
 bool TrialLane::serve() {
-    const HostLaunch job{.launch = {.rom = program_.rom.data()}};
+    HostOfZeros host;
+    const HostLaunch job{.launch = {.rom = program_.rom.data()}, .host = static_cast<machine::LiveHost*>(&host)};
     const EmitEntry drop = [](u32*, const Launch*, u32, u32, u32, u32, const u32*) { return false; };
     const Word* const tables = &program_.rom[program_.steps->tables];
     // A process that would take long is made to seem one that never waits, which ends this lane.
     const auto& places = *reinterpret_cast<const machine::Tables*>(tables);
     const std::span<Word> memory = std::span(lane_).subspan(places.memory);
     memory[machine::word::turns] = machine::most_turns - turns_left_;
-    write64(memory, machine::word::counted_at, read64(memory, machine::word::now));
+    write64(memory, machine::word::counted_at,
+            places.has_own_time != 0 ? lane_[image_word::cycle] : read64(memory, machine::word::now));
     write64(memory, machine::word::horizon, 0);
     const bool goes_on = machine::serve_lane(lane_.data(), &job.launch, 0, tables, drop) == 0;
     turns_left_ = machine::most_turns - std::min(memory[machine::word::turns], machine::most_turns);

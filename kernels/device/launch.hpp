@@ -76,6 +76,7 @@ struct HostLaunch {
     Launch launch;
     ServeLane serve;
     RunBundles bundles; ///< May be null.
+    void* host;         ///< A machine::LiveHost, or null.
 };
 
 /// Threads in a block of a kernel that has one for each item.

@@ -1,5 +1,6 @@
 #include "kernels/lower/lower.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include "kernels/ir/in_context.hpp"
 #include "kernels/ir/regroup.hpp"
 #include "kernels/lower/clocks.hpp"
@@ -265,14 +266,22 @@ bool write_cycles(Program& program, const PlacedDesign& design, std::span<const 
     return may_stick;
 }
 
+/// No number of cycles is sure to pass before such a timer is due.
+bool has_timers_in_own_time(const Processes& processes) {
+    return processes.time && std::ranges::any_of(processes.code, [](const replay::machine::Instruction& step) {
+               using replay::machine::Code;
+               return step.code == Code::delay || (step.code == Code::defer && step.c != replay::machine::none);
+           });
+}
+
 /// They double the time that a design takes to compile, so only one that is likely to gain gets them.
 void add_quiet_programs(Program& steps, const PlacedDesign& design, std::span<const std::uint32_t> tracked,
                         bool keep_tables) {
     const Netlist& netlist = design.netlist;
     const bool has_senses = !netlist.processes->senses.empty();
     // A prediction must not read input that the batch has not been given.
-    if (netlist.processes->is_busy || netlist.processes->runs_dry || Clocks::needs_loop(netlist) ||
-        (has_senses && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
+    if (netlist.processes->is_busy || netlist.processes->runs_dry || has_timers_in_own_time(*netlist.processes) ||
+        Clocks::needs_loop(netlist) || (has_senses && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
         return;
     std::vector<Program> quiet(has_senses ? 2 : 1);
     if (write_cycles(quiet[0], design, tracked, keep_tables)) return;
@@ -313,7 +322,9 @@ Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked
 Program lower_for_one_lane(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
     // Beside the logic of a larger design, it costs little to go step by step.
     constexpr std::size_t most_quiet = 20'000;
-    Program program = write_program(design, tracked, keep_tables, design.netlist.runs_processes());
+    // Only as the lane runs is it known which edges a harness makes.
+    const bool has_harness = std::ranges::count(design.netlist.input_rings, inputs_stream, &InputRing::name) != 0;
+    Program program = write_program(design, tracked, keep_tables, design.netlist.runs_processes() || has_harness);
     if (program.steps && program.code.size() <= most_quiet) add_quiet_programs(program, design, tracked, keep_tables);
     for (Program& quiet : program.quiet) quiet = regroup_bits(quiet);
     return regroup_bits(program);

@@ -1,6 +1,7 @@
 #include "kernels/lower/memories.hpp"
 
 #include "design/netlist/contents.hpp"
+#include "design/netlist/reserved_names.hpp"
 #include "kernels/input_table.hpp"
 #include "kernels/lower/lower.hpp"
 #include "kernels/lower/operations.hpp"
@@ -144,9 +145,29 @@ std::vector<EntryWrite> Memories::writes(std::uint32_t memory, std::span<const P
     return result;
 }
 
+Value Memories::read_stream(std::uint32_t ring, const Value& position) {
+    namespace window_word = replay::machine::window_word;
+    const Ref window = as_.load(Code::load_input, 0, as_.word(InputTable::blocks_word(ring)));
+    const auto word_at = [&](Ref start, Word index) {
+        return as_.load(Code::load_input, 0, as_.op(Code::add, start, index));
+    };
+    const Ref block = as_.op(Code::bit_and, to_word(as_, position.slice(window_word::block_shift, word_bits)),
+                             word_at(window, window_word::block_mask));
+    const Ref link = as_.op(Code::add, window, as_.op(Code::multiply, block, window_word::link_words));
+    const Ref within =
+        as_.op(Code::bit_and, to_word(as_, position.slice(0, word_bits)), word_at(window, window_word::word_mask));
+    const Ref start = as_.op(Code::add, as_.op(Code::add, window, within),
+                             word_at(link, window_word::directory + window_word::offset));
+    const std::uint32_t width = design_.netlist.input_rings[ring].width;
+    std::vector<Ref> words;
+    for (Word i = 0; i < words_for(width); ++i) words.push_back(word_at(start, i));
+    return {words, width};
+}
+
 Value Memories::receive(std::uint32_t ring, const Value& position, const Value& cycle) {
     const std::uint32_t width = design_.netlist.input_rings[ring].width;
     const auto word_at = [&](Ref index) { return as_.load(Code::load_input, 0, index); };
+    if (is_stream(design_.netlist.input_rings[ring].name)) return read_stream(ring, position);
     const Ref number = to_word(as_, position);
     const Ref exists = as_.op(Code::less, number, word_at(as_.word(InputTable::count_word(ring))));
     const Ref listed = as_.op(Code::add, as_.op(Code::shift_right, number, InputTable::block_bits),

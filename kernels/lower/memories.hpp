@@ -39,6 +39,7 @@ public:
     void outdate(std::uint32_t memory);
 
 private:
+    Value read_stream(std::uint32_t ring, const Value& position);
     struct Place {
         Word base;
         std::uint64_t depth; ///< For a read-only memory, this and the next are its ReadOnlyForm.

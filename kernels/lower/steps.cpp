@@ -136,7 +136,8 @@ private:
         }
         restarts_ = {to_flag(as_, get(kept_ + kept::restarts, 1)), kept_ + kept::restarts};
         for (Flag* each : {&starts_, &in_inputs_, &begins_, &toggles_, &pending_, &called_}) *each = flag();
-        now_ = choose(called_.now, load(memory_, word::now, long_bits), get(kept_ + kept::now, long_bits));
+        now_ = get(kept_ + kept::now, long_bits);
+        if (!processes_.time) now_ = choose(called_.now, load(memory_, word::now, long_bits), now_);
         cycle_ = get(image_word::cycle, long_bits);
         machine_.set(machine_.time, now_);
         machine_.set(machine_.cycle, get(kept_ + kept::cycle, long_bits));
@@ -205,7 +206,9 @@ private:
             return all(alive, as_.op(Code::equal, wanted, static_cast<Word>(phase)));
         };
         timer_ = load(memory_, word::timer, long_bits);
-        const Ref active = any(take_senses(alive), wants(Phase::active), all(alive, no(lower_less(as_, now_, timer_))));
+        machine_time_ = processes_.time ? machine_.value(*processes_.time) : now_;
+        const Ref is_due = no(lower_less(as_, machine_time_, timer_));
+        const Ref active = any(take_senses(alive), wants(Phase::active), all(alive, is_due));
 
         Ref changed = as_.flag(false);
         Ref has_edges = settler_.has_pending_load();
@@ -289,8 +292,9 @@ private:
 
         const Ref starts = any(restarts_.now, has_input_stage() ? completes : as_.flag(false));
         const Ref moves_on = all(is_idle_, no(starts));
-        const Value timer =
-            choose(all(is_alive_, no(ends), no(as_.test(effects_.status()))), timer_, ticks(UINT64_MAX));
+        const Ref has_timers =
+            processes_.time ? as_.flag(false) : all(is_alive_, no(ends), no(as_.test(effects_.status())));
+        const Value timer = choose(has_timers, timer_, ticks(UINT64_MAX));
         const Ref clock_is_next = no(lower_less(as_, timer, next_edge_));
         const Ref clock_is_alone = all(moves_on, lower_less(as_, next_edge_, timer));
         const Value next_cycle = choose(ends_cycle_, lower_binary(as_, Op::add, cycle_, ticks(1)), cycle_);
@@ -351,9 +355,9 @@ private:
             store(as_.strobe(calls_), memory_, processes_.inputs[i].address, inputs_[i]);
         store(calls_, memory_, word::senses, senses_);
         store(calls_, memory_, word::request, {request_, word_bits});
-        store(calls_, memory_, word::now, now_);
+        store(calls_, memory_, word::now, machine_time_);
         const Value horizon = choose(in_inputs_.now, now_, earlier(next_edge_, get(kept_ + kept::end, long_bits)));
-        store(calls_, memory_, word::horizon, replay::machine::may_run_ahead(netlist_) ? horizon : now_);
+        store(calls_, memory_, word::horizon, replay::machine::may_run_ahead(netlist_) ? horizon : machine_time_);
         // Its entries take their cycle from there. As a store, this also wakes all that loads what the machine writes.
         store(calls_, shared_region, image_word::cycle, cycle_);
         const auto touch = [&](Word region) { as_.store(region, calls_, as_.word(0), as_.word(0), as_.word(0)); };
@@ -419,6 +423,7 @@ private:
     Effects::Watched watched_;
     Value next_edge_;
     Value timer_;
+    Value machine_time_;
     Value senses_;
     std::vector<Value> before_latches_;
     std::vector<Value> before_round_;

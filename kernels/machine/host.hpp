@@ -5,6 +5,7 @@
 #include "design/machine/real_functions.hpp"
 #include "kernels/device/launch.hpp"
 #include "kernels/machine/host_platform.hpp"
+#include "kernels/machine/live_host.hpp"
 #include "kernels/machine/tables.hpp"
 #include "state/image/invocation.hpp"
 #include "support/error.hpp"
@@ -46,6 +47,10 @@ public:
     /// The entry is as in text_word. Returns whether the ring has passed its limit.
     virtual bool emit(u32 site, const u32* entry) = 0;
 
+    /// So many words of the logged calls of host code, until the next call. Null if they are not at hand.
+    virtual const u32* logged(u64 position, u32 count) = 0;
+
+    LiveHost* host = nullptr;
     /// Null in a compiled lane.
     Files* files = nullptr;
     /// Null in any other.
@@ -82,6 +87,7 @@ public:
 #include "kernels/machine/files.inc"
 #include "kernels/machine/scanning.inc"
 #include "kernels/machine/memory_files.inc"
+#include "kernels/machine/host_calls.inc"
 #include "kernels/machine/library.inc"
 #include "kernels/machine/bundles.inc"
 #include "kernels/machine/run.inc"

@@ -77,6 +77,16 @@ public:
         return LANE_EMIT(lane_.state, launch_, first_, site, placed.count_offset, placed.key, entry);
     }
 
+    MACHINE const u32* logged(u64 position, u32 count) LANE_OVERRIDE {
+        if (lane_.tables().calls_window == none) return nullptr;
+        const u32* const window = launch_->inputs + launch_->inputs[lane_.tables().calls_window];
+        const u32 block = u32(position >> window_word::block_shift);
+        const u32* const link = window + window_word::directory + window_word::link_words * (block & window[window_word::block_mask]);
+        const u32 within = u32(position) % (1u << window_word::block_shift);
+        const bool is_there = link[window_word::block] == block && u64(within) + count <= link[window_word::count];
+        return is_there ? window + link[window_word::offset] + within : nullptr;
+    }
+
 #ifndef MACHINE_ON_HOST
     static constexpr bool notes_writes = false;
     MACHINE void note_write(u32, u32, i64, u32) {}

@@ -54,6 +54,7 @@ MACHINE_APART Outcome run_builtin(Machine& m, const Call& call) {
     if (builtin <= Builtin::seek) return file_builtin(m, call);
     if (builtin <= Builtin::read_bytes) return read_builtin(m, call);
     if (builtin <= Builtin::load_entries) return load_memory(m, call);
+    if (builtin <= Builtin::host_receive_string) return host_builtin(m, call);
     return fail(m, Fault::damaged), Outcome::done;
 }
 

@@ -2,6 +2,7 @@
 
 #include "design/netlist/history.hpp"
 #include "design/netlist/reserved_names.hpp"
+#include "kernels/input_table.hpp"
 #include "kernels/machine/bundles.hpp"
 #include "kernels/page_tables.hpp"
 
@@ -106,7 +107,12 @@ std::vector<Word> place_processes(const PlacedDesign& design) {
                   .file_site = processes.file_site,
                   .precision = processes.precision,
                   .runs_dry = processes.runs_dry ? 1U : 0U,
-                  .watches_boxes = processes.watches_boxes ? 1U : 0U};
+                  .watches_boxes = processes.watches_boxes ? 1U : 0U,
+                  .calls_window = none,
+                  .has_own_time = processes.time ? 1U : 0U};
+    for (u32 ring = 0; ring < netlist.input_rings.size(); ++ring)
+        if (netlist.input_rings[ring].name == calls_stream)
+            tables.calls_window = kernels::InputTable::blocks_word(ring);
     std::vector<Word> words(sizeof(Tables) / sizeof(Word));
     tables.instructions = append(words, processes.code);
     tables.function_of = static_cast<u32>(words.size());
@@ -139,7 +145,7 @@ std::vector<Word> place_processes(const PlacedDesign& design) {
 
 bool may_run_ahead(const Netlist& netlist) {
     return netlist.processes->samples.empty() && std::ranges::none_of(netlist.emits, &Emit::when_settled) &&
-           !has_cell(netlist, Op::time);
+           !has_cell(netlist, Op::time) && !netlist.processes->time;
 }
 
 bool has_zero_delays(const Netlist& netlist) {

@@ -339,8 +339,9 @@ MACHINE_RARE bool serve(Machine& m) {
     for (;; is_new = true) {
         const Phase phase = Phase(request & phase_mask);
         request |= has_begun;
-        if (m.own64(word::counted_at) != m.own64(word::now)) m.own(word::turns) = 0;
-        m.set_own64(word::counted_at, m.own64(word::now));
+        const u64 moment = m.tables.has_own_time != 0 ? m.image[0] : m.own64(word::now); // That word counts cycles.
+        if (m.own64(word::counted_at) != moment) m.own(word::turns) = 0;
+        m.set_own64(word::counted_at, moment);
         if (is_new && phase == Phase::active) take_due_timers(m);
         if (is_new && phase == Phase::inactive) move_queue(m, Region::inactive, Region::active);
         bool is_done = m.own(word::running) == 0 || has_stopped(m) || run_thread(m, m.own(word::running));

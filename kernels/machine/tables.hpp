@@ -74,6 +74,20 @@ struct Bundle {
     u32 jump; ///< That of the jump, or none.
 };
 
+/// The part of a stream that compiled lanes are given among their inputs. It starts with two masks, and then has a
+/// directory of blocks, in which the first mask picks a link. Blocks that follow each other lie side by side.
+namespace window_word {
+constexpr u32 block_shift = 12;
+constexpr u32 block_mask = 0;
+constexpr u32 word_mask = 1;
+constexpr u32 directory = 2;
+// Of a link:
+constexpr u32 offset = 0; ///< From the window's start.
+constexpr u32 block = 1;
+constexpr u32 count = 2; ///< The words of the stream that follow there.
+constexpr u32 link_words = 3;
+} // namespace window_word
+
 /// The start of the words.
 struct Tables {
     // Where each table starts among them.
@@ -108,6 +122,8 @@ struct Tables {
     u32 precision;     ///< The design's, as a power of ten of femtoseconds.
     u32 runs_dry;      ///< Whether nothing but timers can cause events.
     u32 watches_boxes; ///< Whether any thread waits for `box_watch`.
+    u32 calls_window;  ///< The word of the inputs that says where the window on the calls of host code starts, or none.
+    u32 has_own_time;  ///< Whether time may stand still from cycle to cycle.
 };
 
 } // namespace replay::machine

@@ -114,9 +114,11 @@ void redraw_inputs(const PlacedDesign& design, Images& images) {
         interp::Interpreter interpreter(design);
         for (std::size_t i = share * images.size() / shares; i < (share + 1) * images.size() / shares; ++i) {
             if (status_of(images[i]) != Status::running) continue;
-            rewind_inputs(design, images[i]);
+            // What a harness has set is state, and follows from nothing else.
+            const bool has_harness = find_ring(design.netlist, inputs_stream) != nullptr;
+            if (!has_harness) rewind_inputs(design, images[i]);
             interpreter.bind(images[i], {});
-            interpreter.take_inputs();
+            if (!has_harness) interpreter.take_inputs();
             interpreter.settle_levels();
         }
     });

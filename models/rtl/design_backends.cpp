@@ -1,5 +1,6 @@
 #include "models/rtl/design_backends.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include "kernels/lower/lower.hpp"
 #include "models/rtl/design_probe.hpp"
 #include "models/rtl/estimates.hpp"
@@ -63,7 +64,8 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
 }
 
 kernels::Target DesignBackends::cpu_target(std::uint32_t lanes, std::size_t lane_words) const {
-    if (design_->netlist.runs_processes()) return kernels::native_target();
+    const bool has_harness = std::ranges::count(design_->netlist.input_rings, inputs_stream, &InputRing::name) != 0;
+    if (design_->netlist.runs_processes() || (has_harness && lanes == 1)) return kernels::native_target();
     return choose_cpu_target(host_isas().front(), lanes, std::max(lane_words, design_->map.layout->words()),
                              cycle_cost());
 }

@@ -1,6 +1,7 @@
 #include "models/rtl/design_model.hpp"
 
 #include "design/file/design_file.hpp"
+#include "design/netlist/boundary.hpp"
 #include "design/netlist/reserved_names.hpp"
 #include "kernels/machine/placed.hpp"
 #include "models/rtl/adopted_images.hpp"
@@ -63,6 +64,12 @@ ModelInputs inputs_of(const PlacedDesign& design, const FileAccess& access) {
     if (column != netlist.memories.end()) inputs.table_rows = column->depth;
     if (!netlist.invocation.tests.empty()) inputs.table_rows = netlist.invocation.tests.size();
     inputs.invocation = &netlist.invocation;
+    inputs.host = {.driver = netlist.boundary ? netlist.boundary->setup.driver : HostDriver::none,
+                   .inputs_ring = inputs.find_ring(inputs_stream),
+                   .calls_ring = inputs.find_ring(calls_stream)};
+    if (inputs.host.calls_ring)
+        inputs.host.calls_position =
+            design.map.memories[netlist.processes->memory]->offset + machine::word::host_position;
     if (netlist.processes) {
         const auto first = static_cast<std::uint32_t>(inputs.rings.size());
         inputs.files = {.read_ring = first, .written_ring = first + 1, .access = &access};
@@ -82,9 +89,9 @@ public:
         return initial_reading({}, backend, seed, init, first, count);
     }
 
-    Images initial_reading(const FetchFile& fetch, std::string_view /*backend*/, std::uint64_t seed, Init init,
+    Images initial_reading(const Outside& outside, std::string_view /*backend*/, std::uint64_t seed, Init init,
                            std::uint64_t first, std::size_t count) const override {
-        Images images = initial_->make(seed, init, first, count, fetch);
+        Images images = initial_->make(seed, init, first, count, outside);
         for (std::size_t i = 0; i < count; ++i) {
             const auto needs_settling = [&](const Element* element) { return settles_with(*element); };
             if (std::ranges::any_of(loads_.apply(images[i]), needs_settling)) settle(images[i]);

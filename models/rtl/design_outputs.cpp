@@ -51,6 +51,7 @@ std::optional<EndReport> explain_machine(const Netlist& netlist, Word cause) {
     case machine::Fault::no_events: return EndReport{"no event being left"};
     case machine::Fault::programs_ended: return EndReport{"the end of all programs"};
     case machine::Fault::library: return at_its_line("an error of a system task");
+    case machine::Fault::not_logged: return at_its_line("a call of host code that the recording does not have");
     default: return at_its_line("damage to the state of its processes");
     }
 }

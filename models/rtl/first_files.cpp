@@ -80,7 +80,7 @@ private:
             return files_[name];
         };
         parallel_for(instances_.size(), usable_cores(),
-                     [&](std::size_t i, unsigned) { images_.make(0, Init::zero, instances_[i], 1, fetch); });
+                     [&](std::size_t i, unsigned) { images_.make(0, Init::zero, instances_[i], 1, {fetch}); });
         images_.forget_time_zero();
     }
 

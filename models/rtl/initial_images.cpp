@@ -156,11 +156,11 @@ std::unique_ptr<interp::Interpreter> InitialImages::take_interpreter() {
 }
 
 /// A sweep's instances often differ in nothing that time zero looks at, which may take far longer than a copy.
-void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image, const FetchFile& fetch) {
+void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image, const Outside& outside) {
     const Invocation& invocation = design_.netlist.invocation;
     const std::uint64_t instance = instance_of(image);
     const std::vector<std::string> plusargs = invocation.plusargs_of(instance);
-    const bool is_apart = pattern_->tells_instances_apart ||
+    const bool is_apart = pattern_->tells_instances_apart || design_.netlist.boundary ||
                           (instance < invocation.tests.size() && !invocation.tests[instance].files.empty());
     // Copies of a large image take longer than time zero, so none is made where each row has its own plusargs.
     const bool is_kept =
@@ -178,8 +178,9 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
     if (is_known) copy_image(known->after, image);
     write64(image, image_word::instance, instance);
     if (is_known) return;
-    interpreter.bind(image, {});
-    interpreter.machine()->files.fetch = fetch;
+    interpreter.bind(image, design_.netlist.boundary ? outside.live : LiveInput());
+    interpreter.machine()->files.fetch = outside.fetch;
+    interpreter.machine()->host = outside.host;
     const UnboundedWork work;
     interpreter.start_processes(plusargs);
     for (SparseMemory& memory : image.memories()) memory.seal();
@@ -190,18 +191,18 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
 }
 
 void InitialImages::fill(interp::Interpreter& interpreter, Image image, std::uint64_t seed, Init init,
-                         std::uint64_t instance) const {
+                         std::uint64_t instance, LiveInput live) const {
     pattern_->write(image, *design_.map.layout, init, split_mix::scramble(split_mix::scramble(seed) + instance));
     write64(image, image_word::seed, seed);
     write64(image, image_word::instance, instance);
-    interpreter.bind(image, {});
+    interpreter.bind(image, design_.netlist.boundary ? live : LiveInput());
     interpreter.take_inputs();
     interpreter.settle_levels();
 }
 
-OwnedImage InitialImages::before_time_zero(ConstImage first, Init init) {
+OwnedImage InitialImages::before_time_zero(ConstImage first, Init init, LiveInput live) {
     Images images(design_.map.layout, 1);
-    fill(*take_interpreter(), images[0], read64(first, image_word::seed), init, instance_of(first));
+    fill(*take_interpreter(), images[0], read64(first, image_word::seed), init, instance_of(first), live);
     return OwnedImage(images[0]);
 }
 
@@ -212,13 +213,13 @@ void InitialImages::forget_time_zero() {
 }
 
 Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count,
-                           const FetchFile& fetch) {
+                           const Outside& outside) {
     std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();
     Images images(design_.map.layout, count);
     for (std::size_t i = 0; i < count; ++i) {
         const Image image = images[i];
-        fill(*interpreter, image, seed, init, first + i);
-        if (design_.netlist.processes) run_time_zero(*interpreter, image, fetch);
+        fill(*interpreter, image, seed, init, first + i, outside.live);
+        if (design_.netlist.processes) run_time_zero(*interpreter, image, outside);
     }
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(interpreter));

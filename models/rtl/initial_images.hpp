@@ -21,9 +21,9 @@ public:
     InitialImages(const InitialImages&) = delete;
     InitialImages& operator=(const InitialImages&) = delete;
 
-    Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count, const FetchFile& fetch = {});
+    Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count, const Outside& outside = {});
     /// What a first image was before any thread ran.
-    OwnedImage before_time_zero(ConstImage first, Init init);
+    OwnedImage before_time_zero(ConstImage first, Init init, LiveInput live);
     /// For when time zero may find other files than it did.
     void forget_time_zero();
 
@@ -34,9 +34,9 @@ private:
         std::vector<std::string> plusargs;
         OwnedImage after;
     };
-    void fill(interp::Interpreter& interpreter, Image image, std::uint64_t seed, Init init,
-              std::uint64_t instance) const;
-    void run_time_zero(interp::Interpreter& interpreter, Image image, const FetchFile& fetch);
+    void fill(interp::Interpreter& interpreter, Image image, std::uint64_t seed, Init init, std::uint64_t instance,
+              LiveInput live) const;
+    void run_time_zero(interp::Interpreter& interpreter, Image image, const Outside& outside);
     std::unique_ptr<interp::Interpreter> take_interpreter();
 
     const PlacedDesign& design_;

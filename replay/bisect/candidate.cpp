@@ -92,10 +92,14 @@ BisectReport bisect(const Run& a, const Candidate& candidate, const BisectOption
         require_rows(*candidate.model, a.first_instance(), a.instances());
         record(*candidate.model, setup_of(a, *candidate.model, candidate.file), stretch, host);
     } else {
-        changes =
-            fork_run(a, {.file = candidate.file, .at = first, .model = candidate.model, .backend = options.backend},
-                     observer)
-                .changes;
+        changes = fork_run(a,
+                           {.file = candidate.file,
+                            .at = first,
+                            .model = candidate.model,
+                            .backend = options.backend,
+                            .keeps_later_calls = true},
+                           observer)
+                      .changes;
     }
 
     const ModelTraits& traits = a.model().traits();

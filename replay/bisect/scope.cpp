@@ -3,8 +3,9 @@
 #include "replay/edit/state_transfer.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
-
 #include "replay/run/written_files.hpp"
+#include "state/file/stream.hpp"
+
 #include <algorithm>
 #include <format>
 #include <map>
@@ -32,11 +33,17 @@ bool same_live_input(const Run& a, const Run& b) {
     for (std::size_t ring = 0; ring < a.model().inputs().received_rings(); ++ring) {
         const Log<LiveEntry>& ours = a.live_input()[ring];
         const std::optional<std::uint32_t> theirs = b.model().inputs().find_ring(a.model().inputs().rings[ring].name);
-        if (!ours.empty() &&
+        if (!ours.empty() && !a.model().inputs().host.is_stream(ring) &&
             !(theirs && std::ranges::equal(ours, b.live_input()[*theirs], {}, &LiveEntry::entry, &LiveEntry::entry)))
             return false;
     }
     return true;
+}
+
+bool same_streams(const Run& a, const Run& b, std::optional<std::uint32_t> ModelInputs::Host::* ring) {
+    const std::optional<std::uint32_t> ours = a.model().inputs().host.*ring;
+    const std::optional<std::uint32_t> theirs = b.model().inputs().host.*ring;
+    return !ours || !theirs || streams_agree(a.live_input()[*ours], b.live_input()[*theirs]);
 }
 
 void compare_invocations(const Run& a, const Run& b, std::vector<std::string>& lines) {
@@ -78,6 +85,9 @@ std::vector<std::string> setup_differences(const Run& a, const Run& b) {
     if (of_a.init != of_b.init) lines.push_back(std::format("--init is {} in a and {} in b", of_a.init, of_b.init));
     compare_invocations(a, b, lines);
     if (!same_live_input(a, b)) lines.emplace_back("the live input differs");
+    if (!same_streams(a, b, &ModelInputs::Host::inputs_ring)) lines.emplace_back("the harness gave other inputs");
+    if (!same_streams(a, b, &ModelInputs::Host::calls_ring))
+        lines.emplace_back("the calls of host code, or its replies, differ");
     if (const Cycle cycle = first_set_apart(a, b); cycle != never)
         lines.push_back(std::format("the testbenches set different things, first at cycle {}", cycle.value));
     for (const auto& [side, ours, theirs] : {std::tuple('a', &a, &b), std::tuple('b', &b, &a)}) {

@@ -2,6 +2,7 @@
 
 #include "replay/edit/state_transfer.hpp"
 #include "replay/record/recorder.hpp"
+#include "replay/record/run_host_code.hpp"
 #include "replay/rerun/timeline.hpp"
 #include "replay/run/assignments.hpp"
 #include "replay/run/injections.hpp"
@@ -43,6 +44,7 @@ public:
         run_.require_cycle(request_.at);
         if (event().instance) run_.require_instance(*event().instance);
         require_rows(model_, setup_.first_instance, setup_.instances);
+        if (cut_calls()) require_one_instance(model_, setup_.instances);
         if (event().instance) {
             write_from(seek(run_, request_.at, *event().instance, 1, request_.backend, observer_));
         } else {
@@ -109,7 +111,19 @@ private:
                               .assignments = carried_assignments()});
     }
 
+    /// The ring of DPI calls, if the fork is to make its own from here on.
+    std::optional<std::uint32_t> cut_calls() const {
+        const ModelInputs::Host& host = run_.model().inputs().host;
+        return host.driver == HostDriver::none && !request_.keeps_later_calls ? host.calls_ring : std::nullopt;
+    }
+
     void add(Images images) {
+        if (const std::optional<std::uint32_t> ring = model_.inputs().host.calls_ring; ring && cut_calls()) {
+            InputLog calls;
+            copy_stream(run_.live_input()[*cut_calls()], read64(images[0], run_.model().inputs().host.calls_position),
+                        summary_.cycle, calls.live, *ring);
+            writer_->add(calls);
+        }
         for (std::size_t i = 0; event().redrawn && i < images.size(); ++i)
             write64(images[i], image_word::seed, setup_.seed);
         if (!transfer_ && event().redrawn) model_.images().adopt(images, run_.model());
@@ -172,6 +186,7 @@ private:
                 summary_.changes.push_back("dropped input ring " + before.rings[ring].name);
                 continue;
             }
+            if (ring == cut_calls()) continue;
             for (const LiveEntry& one : run_.live_input()[ring]) carried.push_back({*number, one.entry});
         }
         for (const ModelInputs::Ring& ring : std::span(now.rings).first(now.received_rings())) {

@@ -16,6 +16,8 @@ struct ForkRequest {
     std::optional<std::uint64_t> seed;
     std::shared_ptr<const Model> model; ///< To carry the state into; null for the run's own.
     std::string backend{automatic_backend};
+    /// Whether it keeps the later calls of DPI code too, to go on without that code.
+    bool keeps_later_calls = false;
 };
 
 struct ForkSummary {

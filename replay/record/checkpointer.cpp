@@ -132,6 +132,7 @@ void Checkpointer::save_extra(Engine& engine, Cycle now) {
 void Checkpointer::write(Engine& engine, Cycle now) {
     const Clock::time_point start = Clock::now();
     log_assignments();
+    if (take_input) add(take_input(now));
     if (!model_.outputs().tables().empty()) writer_->add(engine.take_tables());
     pages_ = 0;
     engine.snapshot([&](std::unique_ptr<Snapshot> part) {

@@ -36,6 +36,9 @@ public:
     void add(Log<LiveEntry> live) { writer_->add(InputLog{.live = std::move(live)}); }
     void add(Assignment assignment);
 
+    /// If set, it gives the input that must be logged with each checkpoint.
+    std::function<Log<LiveEntry>(Cycle now)> take_input;
+
     /// Whether so much would be lost that a checkpoint should come before the next is due.
     bool wants_extra();
     void save(Engine& engine, Cycle now);

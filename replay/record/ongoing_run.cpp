@@ -29,8 +29,9 @@ Workload workload_of(const Run& run, Cycle stop) {
 OngoingRun::OngoingRun(const Model& model, const RunOptions& options, const Workload& work, bool recorded,
                        RunHost& host, Cycle from)
     : model_(model), options_(options), host_(host), files_(model, options_, host),
-      engine_(model, options, work, recorded, host, files_.fetcher()), now_(from), flipped_until_(from),
-      running_(work.lanes), summary_{.from = from, .instances = work.lanes} {}
+      host_code_(model, options, work.lanes, host),
+      engine_(model, options, work, recorded, host, files_.fetcher(), host_code_.link()), now_(from),
+      flipped_until_(from), running_(work.lanes), summary_{.from = from, .instances = work.lanes} {}
 
 OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& options, RunHost& host)
     : OngoingRun(model, options, {.lanes = run.instances, .cycles = cycles_between({}, options.stop)},
@@ -43,12 +44,13 @@ OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& 
     if (!run.file.empty()) file = File::create(run.file, run.replace);
 
     files_.start(run.setup(model), run.file, engine_.live());
-    const FetchFile fetch = files_.fetcher();
+    const Outside outside{files_.fetcher(), engine_.live(), host_code_.link()};
+    host_code_.start(engine_.live());
     const std::string backend = engine_->info().backend;
     std::atomic<bool> undone = false;
     engine_->load_all([&](std::uint32_t first, std::uint32_t count) {
         Images images =
-            model.images().initial_reading(fetch, backend, run.seed, run.init, run.first_instance + first, count);
+            model.images().initial_reading(outside, backend, run.seed, run.init, run.first_instance + first, count);
         if (player_.start(images).undone) undone = true;
         return images;
     });
@@ -56,6 +58,7 @@ OngoingRun::OngoingRun(const Model& model, const NewRun& run, const RunOptions& 
     const Log<LiveEntry> read = files_.take_input(now_);
     engine_.feed(read);
     known_.live.append(read);
+    known_.live.append(host_code_.take_input(now_));
     if (file)
         file_ =
             std::make_unique<Checkpointer>(model, std::move(*file), run.setup(model), known_, options, *engine_, now_);
@@ -83,6 +86,7 @@ OngoingRun::OngoingRun(const Run& run, File file, const RunOptions& options, Run
     loaded.time = Clock::now() - start;
     engine_.prepare_host();
     files_.resume(run, has_written_files());
+    host_code_.start(engine_.live());
     file_ = std::make_unique<Checkpointer>(run, std::move(file), std::move(loaded), options, engine_->info());
     begin();
 }
@@ -97,6 +101,7 @@ bool OngoingRun::has_written_files() {
 }
 
 void OngoingRun::begin() {
+    if (file_ && host_code_.is_live()) file_->take_input = std::bind_front(&RunHostCode::take_input, &host_code_);
     start_ = Clock::now();
     advance_to(now_); // Counts the instances that run.
     had_ended_ = running_ == 0;
@@ -141,6 +146,12 @@ RunSummary OngoingRun::finish() {
 void OngoingRun::assign(Assignment assignment) {
     assignment.cycle = now_;
     if (running_ > 0) waiting_.push_back(std::move(assignment));
+}
+
+void OngoingRun::play_assignments() {
+    player_.leave(*engine_, {.count = engine_->lanes(), .first_instance = first_instance_}, now_, waiting_);
+    for (std::size_t i = 0; file_ && i < waiting_.size(); ++i) file_->add(std::move(waiting_[i]));
+    waiting_.clear();
 }
 
 std::vector<Assignment> OngoingRun::waiting() const {
@@ -244,6 +255,12 @@ void OngoingRun::take_file_input() {
     if (file_) file_->add(std::move(input));
 }
 
+void OngoingRun::log_host_code() {
+    if (!host_code_.holds_much()) return;
+    Log<LiveEntry> input = host_code_.take_input(now_);
+    if (file_) file_->add(std::move(input));
+}
+
 /// The part of a step between the player's leaving one cycle and its arriving at another, which this returns.
 Cycle OngoingRun::simulate(Cycle stop) {
     for (std::size_t i = 0; file_ && i < waiting_.size(); ++i) file_->add(std::move(waiting_[i]));
@@ -267,8 +284,9 @@ void OngoingRun::advance_to(Cycle target) {
         running_ = batch.result.running;
         summary_.instance_cycles += batch.result.cycles;
         take_file_input();
+        log_host_code();
         if (!batch.entries.empty()) {
-            host_.receive(batch.entries);
+            host_code_.deliver(batch.entries);
             files_.take(batch.entries);
             if (file_) file_->add(std::move(batch.entries));
         }

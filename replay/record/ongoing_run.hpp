@@ -3,6 +3,7 @@
 #include "replay/record/checkpointer.hpp"
 #include "replay/record/run_engine.hpp"
 #include "replay/record/run_files.hpp"
+#include "replay/record/run_host_code.hpp"
 
 namespace replay {
 
@@ -28,6 +29,14 @@ public:
     const RunSummary& summary() const { return summary_; }
     /// Ends the recording with a checkpoint, and completes the summary.
     RunSummary finish();
+
+    /// For a harness, which takes the lane on by itself: see Engine::direct_lane(). It then calls run_to() with the
+    /// cycle that it has started last, plus one, which must not lie beyond this.
+    Cycle next_checkpoint() const { return file_ ? file_->next_due(now_) : never; }
+    /// Where it adds the entries that it has given the lane.
+    StreamTail& harness_inputs() { return host_code_.inputs; }
+    /// Lets what was assigned take effect now.
+    void play_assignments();
 
     /// It takes effect, and is logged, as the next cycle starts.
     void assign(Assignment assignment);
@@ -57,6 +66,7 @@ private:
     Cycle step_limit(Cycle stop) const;
     void take_live_input();
     void take_file_input();
+    void log_host_code();
     bool has_written_files();
     bool must_stop_for_files() const { return files_.awaits_commit() || !files_.failure().empty(); }
     Cycle simulate(Cycle stop);
@@ -71,6 +81,7 @@ private:
     RunOptions options_;
     RunHost& host_;
     RunFiles files_;
+    RunHostCode host_code_;
     RunEngine engine_;
     std::unique_ptr<Checkpointer> file_;
     std::uint64_t first_instance_ = 0;

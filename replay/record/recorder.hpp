@@ -13,6 +13,8 @@
 
 namespace replay {
 
+class HostCode;
+
 struct NewRun {
     std::filesystem::path file; ///< Empty to record nothing.
     bool replace = false;
@@ -46,6 +48,8 @@ struct RunOptions {
     bool writes_files = false;                  ///< Whether those that a design writes reach the disk.
     std::filesystem::path sweep_folder;         ///< If so, each instance of a sweep has a folder there, or else none.
     std::vector<std::filesystem::path> allowed; ///< What the design may reach, beyond what its model may.
+    /// What the design calls. It must outlive the run. Without it, the design hears only what the log has.
+    HostCode* host_code = nullptr;
 };
 
 /// The world outside a run. It is called between batches.
@@ -55,6 +59,8 @@ public:
     virtual void prepare(const Model& /*model*/) {}
     /// In their final order.
     virtual void receive(const RingEntries& /*entries*/) {}
+    /// Takes the place of that for entries that must be printed now, since host code is about to run and may print too.
+    virtual void receive_early(const RingEntries& entries) { receive(entries); }
     /// Whether poll() can still return anything. Batches are short for as long as it can.
     virtual bool is_live() const { return false; }
     /// What has arrived for the input rings. The recorder sets the cycles.

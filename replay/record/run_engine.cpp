@@ -26,7 +26,7 @@ bool is_worth_a_change(const Model& model, const Workload& work) {
 } // namespace
 
 RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host,
-                     FetchFile fetch_file)
+                     FetchFile fetch_file, HostLink* link)
     : model_(model), host_(host), batch_(options.batch) {
     work.schedule = options.schedule;
     work.keep_tables = recorded;
@@ -35,7 +35,8 @@ RunEngine::RunEngine(const Model& model, const RunOptions& options, Workload wor
                           .lanes = work.lanes,
                           .keep_tables = recorded,
                           .image_bytes = work.image_bytes,
-                          .fetch_file = std::move(fetch_file)});
+                          .fetch_file = std::move(fetch_file),
+                          .host = link});
     forget_batches();
 }
 

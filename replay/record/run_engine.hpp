@@ -12,7 +12,7 @@ class RunEngine {
 public:
     /// `work` needs only its lanes and cycles.
     RunEngine(const Model& model, const RunOptions& options, Workload work, bool recorded, RunHost& host,
-              FetchFile fetch_file);
+              FetchFile fetch_file, HostLink* link);
 
     Engine* operator->() const { return engine_.get(); }
     Engine& operator*() const { return *engine_; }

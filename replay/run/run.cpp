@@ -70,12 +70,13 @@ Images Run::initial_images(std::string_view backend, Init init, std::uint64_t fi
         if (!files) files = logged_files(*this);
         return (*files)[name];
     };
-    return model_->images().initial_reading(fetch, backend, file_.setup().seed, init, first, count);
+    return model_->images().initial_reading({fetch, live_}, backend, file_.setup().seed, init, first, count);
 }
 
 std::uint64_t Run::received_entries() const {
     std::uint64_t count = 0;
-    for (const Log<LiveEntry>& ring : live_input().first(model_->inputs().received_rings())) count += ring.size();
+    for (std::size_t ring = 0; ring < model_->inputs().received_rings(); ++ring)
+        count += model_->inputs().host.is_stream(ring) ? 0 : live_[ring].size();
     return count;
 }
 

@@ -52,7 +52,7 @@ public:
     /// The same as they are made for cycle 0, from the files that the run has stored.
     Images initial_images(std::string_view backend, Init init, std::uint64_t first, std::uint32_t count) const;
     LiveInput live_input() const { return live_; }
-    /// Those of its live entries that hold no file.
+    /// Those of its live entries that hold no file, and are no part of a stream.
     std::uint64_t received_entries() const;
     const Log<Assignment>& assignments() const { return file_.inputs().assignments; }
     /// Valid until use_model().

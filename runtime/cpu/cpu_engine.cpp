@@ -5,6 +5,8 @@
 #include "runtime/batch_sizer.hpp"
 #include "runtime/cpu/cpu_tables.hpp"
 #include "runtime/cpu/snapshots.hpp"
+#include "runtime/host/direct_lane.hpp"
+#include "runtime/host/host_link.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -50,11 +52,11 @@ private:
     Word* words_;
 };
 
-class CpuEngine final : public CompiledEngine {
+class CpuEngine final : public CompiledEngine, DirectLane {
 public:
     CpuEngine(const PlacedDesign& design, kernels::Kernel made, std::unique_ptr<CpuCode> code,
               const EngineOptions& options)
-        : CompiledEngine(design, std::move(made), options), code_(std::move(code)),
+        : CompiledEngine(design, std::move(made), options), code_(std::move(code)), host_(options.host),
           state_(state_words(), kernel().pool_words != 0), stops_(lanes()),
           ring_(ring_size(kernel().group, default_ring_limit())),
           workers_(static_cast<unsigned>(std::min<std::size_t>(usable_cores(), groups()))),
@@ -132,9 +134,9 @@ public:
     void forget_snapshots() override { snapshots_.reset(); }
 
     BatchResult advance(std::uint32_t cycles, RingEntries& entries) override {
-        cycles = ready_inputs(cycles);
-        const auto start = std::chrono::steady_clock::now();
         BatchResult result;
+        const auto start = direct_ ? end_direct_steps(result, entries) : std::chrono::steady_clock::now();
+        cycles = ready_inputs(cycles);
         std::mutex finishing;
         // A thread takes longer to start than a very short batch does to run.
         constexpr std::uint64_t least_shared = 4096;
@@ -142,19 +144,9 @@ public:
         parallel_for(groups(), workers, [&](std::size_t group, unsigned worker) {
             kernels::Summary summary = empty_summary;
             lane_timer = LaneTimer((groups() + workers - 1) / workers);
-            kernels::HostLaunch job{.serve = serve_in_time};
-            kernels::Launch& launch =
-                job.launch = {.state = state_.data(),
-                              .rom = rom_,
-                              .inputs = inputs().data(),
-                              .stops = stops_.data(),
-                              .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
-                              .summary = &summary,
-                              .tallies = tables_.tallies(worker),
-                              .lanes = lanes(),
-                              .cycles = cycles,
-                              .ring_limit = ring_.limit,
-                              .lane_words = kernel().stride()};
+            kernels::HostLaunch job = job_for(worker, cycles, summary);
+            kernels::Launch& launch = job.launch;
+            watch_ring(launch, entries);
             do {
                 code_->run(job, static_cast<std::uint32_t>(group * kernel().group));
                 if (summary.tables_full != 0) tables_.reduce(worker);
@@ -170,7 +162,71 @@ public:
 
     Tables take_tables() override { return tables_.take(); }
 
+    DirectLane* direct_lane() override {
+        if (lanes() != 1 || !kernel().native || harness_entry().empty()) return nullptr;
+        if (direct_) return this;
+        ready_inputs(0);
+        image = state_.data();
+        entry = harness_entry();
+        direct_.emplace();
+        direct_->job = job_for(0, 1, direct_->summary);
+        direct_->job.launch.stops = &direct_->stop;
+        lane_timer = LaneTimer(1);
+        watch_ring(direct_->job.launch, direct_->drained);
+        return this;
+    }
+
 private:
+    /// A batch that the host takes on cycle by cycle.
+    struct DirectSteps {
+        kernels::HostLaunch job{};
+        kernels::Summary summary = empty_summary;
+        kernels::u64 stop = never.value;
+        RingEntries drained;
+        std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    };
+
+    bool step() override {
+        code_->run(direct_->job, 0);
+        const kernels::Summary& summary = direct_->summary;
+        return (summary.ring_used | summary.paused | summary.tables_full | image[image_word::status]) == 0 &&
+               direct_->drained.empty();
+    }
+
+    /// Returns when they began.
+    std::chrono::steady_clock::time_point end_direct_steps(BatchResult& result, RingEntries& entries) {
+        const DirectSteps steps = *std::exchange(direct_, std::nullopt);
+        for (std::size_t i = 0; i < steps.drained.size(); ++i) entries.append(steps.drained[i]);
+        decode({steps.job.launch.ring, steps.summary.ring_used}, entries);
+        if (steps.summary.tables_full != 0) tables_.reduce(0);
+        result.cycles = steps.summary.cycles;
+        return steps.start;
+    }
+
+    /// Host code may print, and what the design has printed must come first.
+    void watch_ring(const kernels::Launch& launch, RingEntries& entries) {
+        if (host_ == nullptr) return;
+        host_->watch(&entries, [this, &launch, &entries] {
+            decode({launch.ring, std::exchange(launch.summary->ring_used, 0)}, entries);
+        });
+    }
+
+    kernels::HostLaunch job_for(unsigned worker, std::uint32_t cycles, kernels::Summary& summary) {
+        return {.launch = {.state = state_.data(),
+                           .rom = rom_,
+                           .inputs = inputs().data(),
+                           .stops = stops_.data(),
+                           .ring = ring_.words == 0 ? nullptr : rings_.data() + ring_.words * worker,
+                           .summary = &summary,
+                           .tallies = tables_.tallies(worker),
+                           .lanes = lanes(),
+                           .cycles = cycles,
+                           .ring_limit = ring_.limit,
+                           .lane_words = kernel().stride()},
+                .serve = serve_in_time,
+                .host = static_cast<machine::LiveHost*>(host_)};
+    }
+
     // Only code with one lane to a group is retuned.
     std::vector<Word> running_image() const {
         std::uint32_t lane = 0;
@@ -201,6 +257,8 @@ private:
     }
 
     std::unique_ptr<CpuCode> code_;
+    HostLink* host_;
+    std::optional<DirectSteps> direct_;
     Word scratch_ = kernels::PageTables(*layout()).end + kernel().kept_words; ///< Where that starts in a lane.
     MappedWords state_;
     std::vector<Word> own_rom_;

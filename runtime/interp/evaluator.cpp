@@ -1,6 +1,7 @@
 #include "runtime/interp/evaluator.hpp"
 
 #include "design/netlist/contents.hpp"
+#include "design/netlist/reserved_names.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -17,6 +18,7 @@ void Evaluator::bind(ConstImage image, LiveInput live) {
     image_ = image;
     live_ = live;
     at_hand_.assign(live.size(), {});
+    stream_.forget();
     const Cycle completed = cycle_of(image);
     cycle_ = completed.value == 0 ? completed : completed - 1;
     ticks_ = completed.value * 2 * design_.netlist.clocks[0].half_period;
@@ -119,6 +121,7 @@ void Evaluator::read(std::uint32_t memory, std::uint64_t entry, std::span<Word> 
 
 void Evaluator::receive(std::uint32_t ring, std::uint64_t position, std::span<Word> result) {
     const InputRing& input = design_.netlist.input_rings[ring];
+    if (is_stream(input.name)) return ring < live_.size() ? void(stream_.read(live_[ring], position, result)) : void();
     const InputEntry* entry = nullptr;
     if (position < input.preset.size()) {
         entry = &input.preset[position];

@@ -4,6 +4,7 @@
 #include "design/netlist/cones.hpp"
 #include "design/netlist/placed_design.hpp"
 #include "state/file/catalog.hpp"
+#include "state/file/stream.hpp"
 #include "state/image/image.hpp"
 
 namespace replay::interp {
@@ -48,6 +49,7 @@ private:
     ConstImage image_;
     LiveInput live_;
     std::vector<Log<LiveEntry>::Held> at_hand_; ///< By ring.
+    StreamReader stream_;
     Cycle cycle_;
     std::uint64_t ticks_ = 0;
     std::vector<NetId>* changed_ = nullptr;

@@ -1,7 +1,10 @@
 #include "runtime/interp/host_machine.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/placed.hpp"
+#include "runtime/host/host_link.hpp"
+#include "state/image/pages.hpp"
 
 namespace replay::interp {
 namespace {
@@ -11,6 +14,7 @@ public:
     ImagePlatform(HostMachine& host, Image image, std::uint32_t heap, const HostMachine::Emit& emit)
         : host_(host), image_(image), heap_(heap), emit_(emit) {
         files = this;
+        Platform::host = host.host;
         notes_writes = bool(host.on_deed);
     }
 
@@ -30,6 +34,7 @@ private:
         emit_(site, {entry, machine::text_word::letters + (entry[machine::text_word::count] + 3) / 4});
         return false;
     }
+    const Word* logged(machine::u64 position, Word count) override { return host_.logged_calls(position, count); }
     void note_text(Word pc, Word site, std::string_view text) override {
         if (!text.empty()) host_.on_deed({.pc = pc, .site = site, .text = text});
     }
@@ -51,6 +56,18 @@ private:
 HostMachine::HostMachine(const PlacedDesign& design)
     : files(design.netlist), design_(design), memory_(*design.map.memories[design.netlist.processes->memory]),
       tables_(machine::place_processes(design)) {}
+
+const Word* HostMachine::logged_calls(std::uint64_t position, Word count) {
+    const std::vector<InputRing>& rings = design_.netlist.input_rings;
+    const auto ring =
+        static_cast<std::size_t>(std::ranges::find(rings, calls_stream, &InputRing::name) - rings.begin());
+    if (ring >= std::min(rings.size(), files.live.size())) return nullptr;
+    // A string's length comes from the log, so its last word is looked for before room is made.
+    Word last = 0;
+    if (count > page_words && calls_.read(files.live[ring], position + count - 1, {&last, 1}) == 0) return nullptr;
+    logged_.resize(std::max(count, 1U));
+    return calls_.read(files.live[ring], position, std::span(logged_).first(count)) == count ? logged_.data() : nullptr;
+}
 
 template <typename Work>
 void HostMachine::with_machine(Image image, const Emit& emit, const Work& work) {

@@ -2,7 +2,12 @@
 
 #include "design/netlist/placed_design.hpp"
 #include "runtime/interp/stored_files.hpp"
+#include "state/file/stream.hpp"
 #include "state/image/image.hpp"
+
+namespace replay {
+class HostLink;
+}
 
 namespace replay::interp {
 
@@ -12,6 +17,12 @@ public:
     explicit HostMachine(const PlacedDesign& design);
 
     StoredFiles files;
+    HostLink* host = nullptr; ///< Without one, host code is heard only from the log, which `files` has.
+
+    /// As machine::Platform::logged().
+    const Word* logged_calls(std::uint64_t position, Word count);
+    /// The log may be another from now on.
+    void forget_calls() { calls_.forget(); }
 
     /// Something that a thread has done: a word that it has written to a variable, or text that it has sent to a ring.
     struct Deed {
@@ -47,6 +58,8 @@ private:
     const PlacedDesign& design_;
     const Element& memory_;
     std::vector<Word> tables_;
+    StreamReader calls_;
+    std::vector<Word> logged_;
 };
 
 /// Adds the entries of time zero to `entries`.

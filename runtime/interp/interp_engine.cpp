@@ -17,7 +17,9 @@ public:
           interpreter_(*design_, options.tracked), images_(layout(), lanes()), stops_(lanes()),
           keep_entries_(options.keep_entries) {
         if (options.keep_tables) interpreter_.count_into(counts_);
-        if (interpreter_.machine() != nullptr) interpreter_.machine()->files.fetch = options.fetch_file;
+        if (interpreter_.machine() == nullptr) return;
+        interpreter_.machine()->files.fetch = options.fetch_file;
+        interpreter_.machine()->host = options.host;
     }
 
     EngineInfo info() const override { return {.backend = "interp", .device = "host", .schedule = "batch"}; }

@@ -41,6 +41,7 @@ void Interpreter::bind(Image image, LiveInput live) {
     nets_.bind(image, live);
     if (!machine_) return;
     machine_->files.live = live;
+    machine_->forget_calls();
     machine_->files.instance = instance_of(image);
 }
 

@@ -81,6 +81,7 @@ private:
     void call(machine::Phase phase, bool is_busy, std::uint64_t horizon);
     void take_samples();
     void take_ending();
+    std::uint64_t machine_time();
     bool is_alive();
 
     void note_levels();

@@ -9,8 +9,11 @@
 //   4. Logic takes a round, and with it the machine commits its nonblocking assignments.
 //   5. The machine runs its late regions: assertions, programs, strobes, and final blocks.
 //
-// Latches settle before each of those.
+// Latches settle before each of those. Under a harness the machine has the harness's time, which changes with the
+// inputs.
 #include "runtime/interp/interpreter.hpp"
+
+#include "runtime/host/host_link.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -122,7 +125,8 @@ void Interpreter::run_time_steps(const Settled& settled) {
             return next;
         };
         const std::uint64_t edge = next_edge();
-        const std::uint64_t timer = is_alive() ? read64(machine_->memory(image_), word::timer) : UINT64_MAX;
+        const bool has_timers = is_alive() && !netlist_.processes->time;
+        const std::uint64_t timer = has_timers ? read64(machine_->memory(image_), word::timer) : UINT64_MAX;
         nets_.set_time(now_ = std::min(edge, timer));
         note_watched();
         if (edge < timer) set_clocks(now_);
@@ -132,6 +136,11 @@ void Interpreter::run_time_steps(const Settled& settled) {
     if (has_settled && design_.tracks_outputs) add_outputs();
     history_.add_tracked_registers(image_);
     write64(image_, image_word::cycle, cycle.value + 1);
+}
+
+std::uint64_t Interpreter::machine_time() {
+    const std::optional<NetId>& own = netlist_.processes->time;
+    return own ? nets_.value(*own).saturated() : now_;
 }
 
 bool Interpreter::is_alive() {
@@ -166,7 +175,7 @@ void Interpreter::time_step(bool clocks_are_due, std::uint64_t horizon) {
             rounds = 0;
         };
 
-        if (is_woken || wants(Phase::active) || (alive && read64(memory, word::timer) <= now_)) {
+        if (is_woken || wants(Phase::active) || (alive && read64(memory, word::timer) <= machine_time())) {
             copy_inputs();
             run(Phase::active);
         } else if (clocks_are_due && (is_starting_ || !netlist_.processes->clocks_are_late)) {
@@ -240,11 +249,12 @@ void Interpreter::copy_inputs() {
 void Interpreter::call(Phase phase, bool is_busy, std::uint64_t horizon) {
     const std::span<Word> memory = machine_->memory(image_);
     memory[word::request] = static_cast<Word>(phase) | (is_busy ? machine::logic_is_busy : 0U);
-    write64(memory, word::now, now_);
-    write64(memory, word::horizon, horizon);
+    const std::uint64_t time = machine_time();
+    write64(memory, word::now, time);
+    write64(memory, word::horizon, netlist_.processes->time ? time : horizon);
     if (on_call && phase != Phase::commit) on_call();
     serve(entries_);
-    if (read64(memory, word::now) != now_) nets_.set_time(now_ = read64(memory, word::now));
+    if (read64(memory, word::now) != time) nets_.set_time(now_ = read64(memory, word::now));
     // A watched expression may read strings and queues.
     for (const std::uint32_t own : {netlist_.processes->memory, netlist_.processes->heap})
         if (design_.watched) nets_.cones().change_memory(own);
@@ -261,6 +271,7 @@ void Interpreter::call(Phase phase, bool is_busy, std::uint64_t horizon) {
 
 void Interpreter::serve(RingEntries* entries) {
     entries_ = entries;
+    if (machine_->host != nullptr) machine_->host->watch(entries);
     machine_->serve(image_, [this](std::uint32_t site, std::span<const Word> payload) { record(site, payload); });
 }
 

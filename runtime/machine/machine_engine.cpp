@@ -39,6 +39,7 @@ public:
     void snapshot(const TakeSnapshot& take) override { inner_->snapshot(take); }
     void forget_snapshots() override { inner_->forget_snapshots(); }
     Tables take_tables() override { return inner_->take_tables(); }
+    DirectLane* direct_lane() override { return inner_->direct_lane(); }
     void feed(LiveInput live) override { inner_->feed(live_ = live); }
     void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
         inner_->read_words(first, offset, words, values);
@@ -113,8 +114,10 @@ private:
     }
 
     interp::Interpreter& interpreter(Image image) {
-        if (!interpreter_)
+        if (!interpreter_) {
             interpreter_.emplace(*design_, options_.tracked).machine()->files.fetch = options_.fetch_file;
+            interpreter_->machine()->host = options_.host;
+        }
         interpreter_->bind(image, live_);
         return *interpreter_;
     }

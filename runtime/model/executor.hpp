@@ -9,6 +9,8 @@
 
 namespace replay {
 
+class HostLink;
+
 /// Some bits of a signal of the model's Probe, or of an entry, counted from 0, if that signal is a memory.
 struct Tap {
     std::uint32_t signal = 0;
@@ -43,6 +45,7 @@ struct EngineOptions {
     std::uint32_t table_records = 0; ///< The room in a table's buffer before it is reduced; 0 for the default.
     std::size_t image_bytes = 0;     ///< What a lane is expected to take with its sparse memories, if that is known.
     FetchFile fetch_file;
+    HostLink* host = nullptr; ///< For a single lane. It must outlive the engine's batches.
     /// Gives images like those that the lanes will run, for code that has yet to be tuned. With several, the work is
     /// long enough to repay tuning it well. It is called only while the engine is in use.
     std::function<Images()> moments;

@@ -6,7 +6,15 @@
 
 namespace replay {
 
+class HostLink;
 class Model;
+
+/// What time zero may ask for beyond its model.
+struct Outside {
+    FetchFile fetch;
+    LiveInput live; ///< Only for the streams of host code.
+    HostLink* host = nullptr;
+};
 
 /// Makes a model's images, and makes them valid again after a change from outside.
 class ImageMaker {
@@ -20,8 +28,8 @@ public:
         return initial_on(automatic_backend, seed, init, first, count);
     }
 
-    /// The same for a model whose time zero may read files beyond those that it holds.
-    virtual Images initial_reading(const FetchFile& /*fetch*/, std::string_view backend, std::uint64_t seed, Init init,
+    /// The same for a model whose time zero may read files beyond those that it holds, or talk to host code.
+    virtual Images initial_reading(const Outside& /*outside*/, std::string_view backend, std::uint64_t seed, Init init,
                                    std::uint64_t first, std::size_t count) const {
         return initial_on(backend, seed, init, first, count);
     }

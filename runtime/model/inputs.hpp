@@ -1,5 +1,6 @@
 #pragma once
 
+#include "state/image/host_driver.hpp"
 #include "state/image/layout.hpp"
 #include "state/image/live_link.hpp"
 #include "state/image/ring_entries.hpp"
@@ -41,6 +42,17 @@ struct ModelInputs {
         const FileAccess* access = nullptr;
     };
 
+    /// Of a design with host code. Its rings are streams: see state/file/stream.hpp.
+    struct Host {
+        HostDriver driver = HostDriver::none;
+        std::optional<std::uint32_t> inputs_ring; ///< From a harness.
+        std::optional<std::uint32_t> calls_ring;  ///< Between the process machine and host code.
+        std::size_t calls_position = 0;           ///< Where the image has that, in two words.
+
+        bool is_needed() const { return driver != HostDriver::none || calls_ring; }
+        bool is_stream(std::size_t ring) const { return ring == inputs_ring || ring == calls_ring; }
+    };
+
     std::vector<Ring> rings;
     std::vector<Free> free;
     std::vector<LiveLink> live_links;
@@ -49,6 +61,7 @@ struct ModelInputs {
     Cycle end_of_dump = never;              ///< The first cycle that a VCD stimulus does not cover.
     const Invocation* invocation = nullptr; ///< Every design has one.
     std::optional<Files> files;
+    Host host;
 
     bool holds_files(std::uint32_t ring) const { return files && ring >= files->read_ring; }
     /// The rings before those.

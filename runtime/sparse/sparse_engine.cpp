@@ -29,6 +29,7 @@ public:
     EngineInfo info() const override { return inner().info(); }
     std::vector<Identity> identities() override { return inner().identities(); }
     void forget_snapshots() override { inner().forget_snapshots(); }
+    DirectLane* direct_lane() override { return inner().direct_lane(); }
     void feed(LiveInput live) override { inner().feed(live); }
     void read_words(Lane first, std::size_t offset, std::size_t words, std::span<Word> values) override {
         inner().read_words(first, offset, words, values);

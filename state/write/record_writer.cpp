@@ -103,8 +103,8 @@ void RecordWriter::append_catalog(const Catalog& catalog) {
     auto assignment = inputs.assignments.begin();
     for (std::size_t number = 0;; ++number, piece = {}) {
         piece.checkpoints = piece_of(catalog.checkpoints, number, checkpoints_per_record);
-        piece.inputs.live =
-            take_some(live, inputs.live.end(), live_entries_per_record, [](const LiveEntry&) { return 1; });
+        piece.inputs.live = take_some(live, inputs.live.end(), live_entries_per_record,
+                                      [](const LiveEntry& one) { return 1 + one.entry.payload.words().size() / 64; });
         piece.inputs.assignments = take_some(assignment, inputs.assignments.end(), assigned_bytes_per_record,
                                              [](const Assignment& one) { return bytes_in_record(one); });
         if (piece.checkpoints.empty() && !has_events(piece)) return;

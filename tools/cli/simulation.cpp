@@ -1,9 +1,11 @@
 #include "tools/cli/simulation.hpp"
 
+#include "replay/record/run_host_code.hpp"
 #include "replay/run/ring_warnings.hpp"
 #include "support/error.hpp"
 #include "tools/cli/common.hpp"
 #include "tools/cli/console.hpp"
+#include "tools/cli/host_code.hpp"
 #include "tools/cli/interrupts.hpp"
 #include "tools/cli/live_links.hpp"
 #include "tools/cli/source.hpp"
@@ -12,6 +14,7 @@
 #include "tools/reports/sweep_text.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace replay {
 namespace {
@@ -29,6 +32,23 @@ public:
     }
 
     void receive(const RingEntries& entries) override {
+        const std::string printed = take(entries);
+        std::fflush(stdout);
+        if (printed.empty()) return;
+        deliver([&] {
+            console().print_exactly(printed);
+            console().flush();
+        });
+    }
+
+    /// Host code prints through the same buffer.
+    void receive_early(const RingEntries& entries) override {
+        const std::string printed = take(entries);
+        std::fwrite(printed.data(), 1, printed.size(), stdout);
+    }
+
+    /// Returns what is to be printed.
+    std::string take(const RingEntries& entries) {
         std::string printed;
         for (std::size_t i = 0; i < entries.size(); ++i) {
             const RingEntry entry = entries[i];
@@ -43,11 +63,7 @@ public:
             warnings_->check(entry);
         }
         links_->send();
-        if (printed.empty()) return;
-        deliver([&] {
-            console().print_exactly(printed);
-            console().flush();
-        });
+        return printed;
     }
 
     void note(const std::string& line) override { console().note(line); }
@@ -64,7 +80,10 @@ public:
     void chose_backend(const std::string& backend) override { console().chose_backend(backend); }
     void progress(std::string_view task, double done, double total) override {
         has_started_ = true;
-        deliver([&] { by_instance_.flush_if_due(); });
+        deliver([&] {
+            if (std::fflush(stdout) != 0) throw Error("cannot write to standard output: {}", std::strerror(errno));
+            by_instance_.flush_if_due();
+        });
         console().progress(task, done, total);
     }
     bool has_started() const { return has_started_; }
@@ -159,7 +178,7 @@ void suggest_wave(const EndGroup& failure, const HostedRun& run) {
 
 void suggest_resume(const RunSummary& summary, const Arguments& arguments, const HostedRun& run, const Stops& stops) {
     if (run.file.empty()) return console().note("stopped early; with no -o, nothing was recorded");
-    std::string words = shell_word(run.file) + model_words(run.model) + stops.words();
+    std::string words = shell_word(run.file) + model_words(run.model) + dpi_words(arguments) + stops.words();
     for (const char* name : {"--junit", "--logs"}) {
         if (arguments.has(name)) words += std::format(" {} {}", name, shell_word(arguments.text(name)));
     }
@@ -227,7 +246,7 @@ std::vector<Option> with_simulation_options(const std::vector<Option>& others) {
         schedule_option(),
     };
     options.insert(options.end(), others.begin(), others.end());
-    return options;
+    return with_dpi_options(std::move(options));
 }
 
 void check_simulation_options(const Arguments& arguments) {
@@ -249,7 +268,12 @@ Exit host_simulation(const Arguments& arguments, const HostedRun& run, const Sim
     const Stops stops = stops_of(arguments, run.model, run.resumed);
     const bool requires_scripts = arguments.has("--require-scripts");
     ConsoleHost host(arguments, run);
-    RunSummary summary = simulate_or_advise(simulate, run_options_of(arguments, run.model, stops), host, run);
+    require_one_instance(run.model, run.instances);
+    const std::unique_ptr<HostCode> code = load_host_code(arguments, run.model, run.resumed);
+    RunOptions options = run_options_of(arguments, run.model, stops);
+    options.host_code = code.get();
+    if (run.resumed != nullptr) options.stop = std::min(options.stop, end_of_stimulus(*run.resumed));
+    RunSummary summary = simulate_or_advise(simulate, options, host, run);
     add_timeouts(summary, run.model, stops.timeout);
     const bool delivered = host.finish(summary);
     report_speed(summary);

@@ -3,6 +3,7 @@
 #include "api/access.hpp"
 #include "api/start.hpp"
 #include "design/file/design_file.hpp"
+#include "hosts/dpi/dpi_library.hpp"
 #include "support/files.hpp"
 #include "support/output_file.hpp"
 #include "support/setup_error.hpp"
@@ -96,6 +97,15 @@ Arguments with_plus_flags(Arguments arguments) {
     return arguments;
 }
 
+Arguments without_dpi_files(Arguments arguments) {
+    if (!arguments.takes("SOURCE")) return arguments;
+    std::vector<std::string> sources = arguments.all("SOURCE");
+    if (std::erase_if(sources, dpi::is_dpi_file) != 0 && !arguments.takes("--dpi"))
+        console().note("only `run` and `resume` call DPI code, so those files have no part here");
+    arguments.set("SOURCE", std::move(sources));
+    return arguments;
+}
+
 Design compile_hdl(const Arguments& arguments, const Start& start, Observer& observer, const Design::OnRead& on_read) {
     if (!arguments.has("SOURCE") && !arguments.has("-f"))
         throw SetupError("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
@@ -132,10 +142,11 @@ Design::OnRead sparing_sources(const Arguments& arguments) {
 } // namespace
 
 std::vector<Option> with_source_options(const std::vector<Option>& others) {
-    std::vector<Option> options{{.name = "SOURCE",
-                                 .value = "FILE",
-                                 .help = "A sim.toml, a model.toml, a design file, or HDL files; and any +PLUSARG",
-                                 .repeats = true}};
+    std::vector<Option> options{
+        {.name = "SOURCE",
+         .value = "FILE",
+         .help = "A sim.toml, a model.toml, a design file, or HDL and DPI files; and any +PLUSARG",
+         .repeats = true}};
     options.insert(options.end(), others.begin(), others.end());
     std::ranges::copy(hdl_options(), std::back_inserter(options));
     std::ranges::copy(start_options(), std::back_inserter(options));
@@ -160,7 +171,7 @@ std::string source_words(const Arguments& arguments) {
 }
 
 Design load_design(const Arguments& given, const Run* earlier) {
-    const Arguments arguments = with_plus_flags(given);
+    const Arguments arguments = without_dpi_files(with_plus_flags(given));
     const Start start = start_of(arguments, earlier);
     const Design::OnRead spare = sparing_sources(arguments);
     PostponedInterrupts observer;

@@ -13,7 +13,7 @@ namespace {
 /// All that decides how an instance behaves.
 std::string command_of(const Arguments& arguments) {
     std::string command = "replay run" + source_words(arguments);
-    for (const char* name : {"--seed", "--init", "--inject"}) {
+    for (const char* name : {"--seed", "--init", "--inject", "--dpi"}) {
         for (const std::string& value : arguments.all(name)) command += std::format(" {} {}", name, shell_word(value));
     }
     return command;

@@ -24,6 +24,7 @@ public:
     State& state;
     Terms& terms;
     Processes processes;
+    std::set<std::string> host_scopes; ///< As in a Boundary.
 
     // These give the machine's number for a variable. There is none for a z that cannot be.
     std::optional<std::uint32_t> to_read(std::uint32_t variable, Rail rail);

@@ -90,6 +90,22 @@ void FunctionCompiler::call(const Instruction& instruction) {
     }
 }
 
+void FunctionCompiler::serve_export(const Instruction& instruction) {
+    const Design& design = hierarchy_.design;
+    if (!design.export_server) return;
+    const bool has_several_roots = design.modules[design.top].name.empty();
+    const Unit server{.instance = has_several_roots ? hierarchy_.follow(Hierarchy::top, {.down = {0}}) : Hierarchy::top,
+                      .function = *design.export_server,
+                      .arguments = {word_bits}};
+    emit_with(Op::call, {}, units_.number_of(server), std::array{operand(instruction, 0)});
+}
+
+std::string FunctionCompiler::full_scope(const Message& message) const {
+    const Design& design = hierarchy_.design;
+    return join_path(message.route.to_packages ? "" : design.modules[design.top].name,
+                     scope_of(hierarchy_, unit_.instance, message));
+}
+
 void FunctionCompiler::give(const Instruction& instruction) {
     std::vector<Slot> operands;
     for (const ValueId id : instruction.operands) {
@@ -114,9 +130,7 @@ void FunctionCompiler::put_message(const Instruction& instruction) {
         pieces.add(part.text);
         if (part.kind == MessagePart::Kind::none) continue;
         if (part.kind == MessagePart::Kind::path) {
-            const std::string top = message.route.to_packages ? "" : design.modules[design.top].name;
-            pieces.add(format_value(part.specifier,
-                                    text_bits(join_path(top, scope_of(hierarchy_, unit_.instance, message))), false));
+            pieces.add(format_value(part.specifier, text_bits(full_scope(message)), false));
             continue;
         }
         const Slot value = operand(instruction, used++);

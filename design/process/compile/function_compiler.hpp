@@ -120,6 +120,9 @@ private:
 
     // calls.cpp
     void call(const Instruction& instruction);
+    void serve_export(const Instruction& instruction);
+    /// As `%m` has it.
+    std::string full_scope(const Message& message) const;
     void give(const Instruction& instruction);
     void put_message(const Instruction& instruction);
     void print(const Instruction& instruction);

@@ -88,6 +88,10 @@ void FunctionCompiler::instruction(ValueId id) {
         for (const ValueId used : each.operands) operands.push_back(values_[used].bits);
         return emit_with(Op::builtin, to, each.index, operands);
     }
+    case Code::scope:
+        return set(to,
+                   Bits(64, scope_key(*bindings_.host_scopes.insert(full_scope(module_.messages[each.index])).first)));
+    case Code::serve_export: return serve_export(each);
     case Code::clear: {
         const std::uint32_t number = *variable_of(function_.places[each.index], Rail::bits, Access::write);
         const bool is_memory = processes_.variables[number].home == Processes::Variable::Home::memory;

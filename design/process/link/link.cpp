@@ -1,5 +1,6 @@
 #include "design/process/link/link.hpp"
 
+#include "design/netlist/reserved_names.hpp"
 #include "design/passes/sparse_memories.hpp"
 #include "design/process/compile/compile.hpp"
 #include "design/process/link/builtins.hpp"
@@ -28,7 +29,7 @@ std::vector<OutsideDriver> driven_from_outside(const Hierarchy& hierarchy, Roles
 }
 
 bool has_events_from_outside(const Hierarchy& hierarchy, const LinkOptions& options) {
-    return options.clock_grid != 0 || !builtin_outputs(hierarchy).empty() ||
+    return options.clock_grid != 0 || has_harness(hierarchy.design) || !builtin_outputs(hierarchy).empty() ||
            std::ranges::any_of(hierarchy.design.ports,
                                [](const TopPort& port) { return port.direction != Direction::output; });
 }
@@ -98,6 +99,19 @@ void add_signals(const Hierarchy& hierarchy, State& state, Terms& terms, std::ve
     }
 }
 
+void add_boundary(const Design& design, const Bindings& bindings, Netlist& netlist) {
+    const bool calls_host = std::ranges::any_of(bindings.processes.code, [](const machine::Instruction& step) {
+        return step.code == machine::Code::builtin &&
+               static_cast<machine::Builtin>(step.a) == machine::Builtin::host_send;
+    });
+    if (calls_host) netlist.input_rings.push_back({std::string(calls_stream), word_bits});
+    if (!calls_host && design.boundary.setup.driver == HostDriver::none) return;
+    Boundary boundary = design.boundary;
+    boundary.scopes.assign(bindings.host_scopes.begin(), bindings.host_scopes.end());
+    boundary.precision = design.precision;
+    netlist.boundary = std::make_shared<const Boundary>(std::move(boundary));
+}
+
 /// `$exit` is translated as `$finish`, which it is only in a design's one program.
 void check_exits(const Hierarchy& hierarchy, Diagnostics& diagnostics) {
     const auto is_exit = [](const Message& message) { return message.reason == "$exit"; };
@@ -142,7 +156,7 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     Linked linked;
     Netlist& netlist = linked.netlist;
     netlist.tick_femtoseconds = options.tick_femtoseconds;
-    if (roles.is_timed())
+    if (roles.is_timed() || has_harness(design))
         netlist.tick_femtoseconds = std::min(netlist.tick_femtoseconds, power_of_ten(design.precision));
     netlist.files = design.files;
     netlist.scopes.clear();
@@ -171,6 +185,7 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     state.finish();
     if (const std::optional<LateState> late = bindings.late_state())
         hold_values(*late, state.lagging, state.wakers, state.events, terms);
+    add_boundary(design, bindings, netlist);
     if (roles.has_machine()) netlist.processes = std::move(bindings).finish();
     choose_sparse_memories(netlist);
     diagnostics.check();

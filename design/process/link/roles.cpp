@@ -20,7 +20,7 @@ Roles::Roles(Hierarchy& hierarchy, std::uint64_t outside, bool may_run_dry, Diag
       diagnostics_(diagnostics) {
     for (const Thread& thread : hierarchy.threads)
         if (hierarchy.usage(thread).needs_machine) move(thread);
-    if (has_moved_) {
+    if (has_moved_ && !has_harness(hierarchy.design)) {
         clocks = find_clock_generators(hierarchy, habits, flow());
         for (const ClockGenerator& clock : clocks) hierarchy.set_role(clock.thread, Role::clock);
     }
@@ -55,7 +55,8 @@ void Roles::decide() {
         lasts_ = runs_dry();
         bool has_delays = false;
         for (const Thread& thread : threads) {
-            if (hierarchy_.logic(thread).is_declined) move(thread);
+            if (hierarchy_.logic(thread).is_declined || (has_harness(hierarchy_.design) && needs_own_time(thread)))
+                move(thread);
             has_delays |= hierarchy_.role(thread) == Role::compiled && hierarchy_.usage(thread).has_delay;
             if (hierarchy_.role(thread) != Role::machine) continue;
             has_machine_ = true;
@@ -86,6 +87,20 @@ void Roles::decide() {
             for (const Thread& thread : observed_delays(hierarchy_, habits, *flow_, outside_)) move(thread);
     } while (has_moved_);
     if (lasts_) guard_threads(hierarchy_, habits, flow(), std::bind_front(&Roles::is_private, this), diagnostics_);
+}
+
+/// Under a harness the time changes like an input, and logic would print a message again whenever it does.
+bool Roles::needs_own_time(const Thread& thread) {
+    if (hierarchy_.role(thread) != Role::compiled) return false;
+    if (hierarchy_.usage(thread).has_delay) return true;
+    const Logic& logic = hierarchy_.logic(thread);
+    if (logic.is_clocked || logic.effects.empty()) return false;
+    const Module& module = hierarchy_.module(thread);
+    bool reads_time = false;
+    for_each_reached(module, habits.function(thread), [&](std::uint32_t function) {
+        reads_time |= std::ranges::count(module.functions[function].instructions, Code::time, &Instruction::code) != 0;
+    });
+    return reads_time;
 }
 
 const Flow& Roles::flow() { return flow_ ? *flow_ : flow_.emplace(hierarchy_, habits); }

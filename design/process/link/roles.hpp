@@ -40,6 +40,7 @@ private:
     bool outlasts_time_zero(const Thread& thread);
     void decide();
     void move(const Thread& thread);
+    bool needs_own_time(const Thread& thread);
     const Flow& flow();
     void hold_back_blocks();
     void keep_order_without_time();

@@ -169,6 +169,7 @@ public:
     std::uint32_t time_unit() const { return exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).base); }
 
 private:
+    friend class HostMessages;
     friend class Productions;
     friend class PropertyGraph;
 
@@ -387,6 +388,8 @@ private:
 
     // calls.cpp
     ValueId call(const ast::CallExpression& call);
+    /// Its place, and its type.
+    std::pair<std::uint32_t, const ast::Type*> open_array(const ast::Expression& actual, bool is_written);
     ValueId system_function(const ast::CallExpression& call, std::uint32_t width);
     ValueId sampled_function(const ast::CallExpression& call);
     ValueId method(const ast::CallExpression& call, std::uint32_t width);

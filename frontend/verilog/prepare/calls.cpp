@@ -1,5 +1,7 @@
 // Subroutines, system functions and methods.
 #include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/dpi.hpp"
+#include "frontend/verilog/prepare/dpi_types.hpp"
 #include "frontend/verilog/prepare/peer_functions.hpp"
 #include <slang/syntax/AllSyntax.h>
 
@@ -20,7 +22,8 @@ using Passing = ast::ArgumentDirection;
 
 /// An event is no value that could be copied.
 bool is_by_reference(const ast::FormalArgumentSymbol& formal) {
-    return formal.direction == Passing::Ref || (formal.getType().isEvent() && formal.direction != Passing::Out);
+    return formal.direction == Passing::Ref || is_open_array(formal.getType()) ||
+           (formal.getType().isEvent() && formal.direction != Passing::Out);
 }
 
 /// As `perform` in stochastic_queues.sv takes it. Nothing if it is another function.
@@ -100,11 +103,21 @@ void BodyTranslator::subroutine(const ast::SubroutineSymbol& subroutine) {
     out.add(process::Code::give, 0, std::move(values));
 }
 
+std::pair<std::uint32_t, const ast::Type*> BodyTranslator::open_array(const ast::Expression& actual, bool is_written) {
+    const ast::Expression* given = &assigned_side(actual);
+    while (given->kind == ast::ExpressionKind::Conversion && is_open_array(*given->type))
+        given = &given->as<ast::ConversionExpression>().operand();
+    if (!is_written && !is_large_array(*given->type)) return {temporary(borrowed(*given)), given->type};
+    const Target places = target(*given);
+    if (places.size() != 1)
+        throw Untranslatable{actual.sourceRange.start(),
+                             "an open array cannot be written to a concatenation; pass a variable"};
+    return {places[0].first, given->type};
+}
+
 BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
     const ast::SubroutineSymbol& callee = *std::get<0>(call.subroutine);
     const slang::SourceLocation location = call.sourceRange.start();
-    if (callee.flags.has(ast::MethodFlags::DPIImport))
-        throw Untranslatable{location, "DPI cannot be simulated; write the function in SystemVerilog"};
     if (call.thisClass() != nullptr) width_of(*call.thisClass()->type, location);
     if (callee.flags.has(ast::MethodFlags::InterfaceExtern | ast::MethodFlags::ModportExport |
                          ast::MethodFlags::BuiltIn) ||
@@ -116,9 +129,16 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
 
     process::Call site;
     std::vector<ValueId> inputs;
+    std::vector<const ast::Type*> open_arrays;
     std::map<const ast::Expression*, Target> inouts; // Their indices are evaluated once.
     for (std::size_t index = 0; index < formals.size(); ++index) {
         const ast::Expression& actual = *call.arguments()[index];
+        if (is_open_array(formals[index]->getType())) {
+            const auto [place, type] = open_array(actual, formals[index]->direction != Passing::In);
+            site.references.push_back(place);
+            open_arrays.push_back(type);
+            continue;
+        }
         width_of(formals[index]->getType(), location);
         if (is_by_reference(*formals[index])) {
             site.references.push_back(target(actual)[0].first);
@@ -131,7 +151,7 @@ BodyTranslator::ValueId BodyTranslator::call(const ast::CallExpression& call) {
             inputs.push_back(converted(given, *variable.type, formals[index]->getType()));
         }
     }
-    site.function = module.function(callee);
+    site.function = open_arrays.empty() ? module.function(callee) : import_function(module, callee, open_arrays);
     has_refusal |= module.has_refusal(site.function);
     out.function.calls.push_back(std::move(site));
     ValueId result =

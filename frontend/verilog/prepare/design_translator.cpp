@@ -1,6 +1,6 @@
 #include "frontend/verilog/prepare/design_translator.hpp"
 
-#include "frontend/verilog/prepare/module_translator.hpp"
+#include "frontend/verilog/prepare/dpi.hpp"
 
 #include <slang/ast/ASTContext.h>
 #include <slang/ast/expressions/CallExpression.h>
@@ -39,6 +39,7 @@ DesignTranslator::~DesignTranslator() = default;
 
 void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
     machine_lines_ = machine_lines;
+    design.boundary.setup = parsed.inputs().sources.host;
     for (const auto& [location, text] : parsed.errors()) diagnostics.error(origin(location), text);
     if (!parsed.is_elaborated()) return;
     diagnostics.close_lines();
@@ -58,6 +59,10 @@ void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
         modules_.emplace_back(std::make_unique<ModuleTranslator>(*this, design.top, nullptr, nullptr))
             ->add_roots(parsed.roots());
     }
+    add_host_processes(modules_[design.top]->first_root());
+    std::ranges::sort(design.ports, {}, [&](const process::TopPort& port) {
+        return modules_[design.top]->module.variables[port.variable].name;
+    });
     define_property_nodes();
     for (; !last_steps_.empty(); last_steps_.pop_front()) last_steps_.front()();
     for (const auto& translator : modules_) {
@@ -99,8 +104,6 @@ void DesignTranslator::add_ports(ModuleTranslator& top) {
             diagnostics.error(origin(refusal.location), refusal.text);
         }
     }
-    std::ranges::sort(design.ports, {},
-                      [&](const process::TopPort& port) { return top.module.variables[port.variable].name; });
 }
 
 slang::ConstantValue DesignTranslator::lasting_value(const ast::Symbol& symbol) const {
@@ -146,6 +149,12 @@ const std::string& DesignTranslator::path_of(const ast::Symbol& scope) {
             entry->second += letter;
     }
     return entry->second;
+}
+
+std::string DesignTranslator::scope_name(const ast::Scope& scope) {
+    const ast::Symbol& named = scope.asSymbol();
+    if (named.kind == ast::SymbolKind::CompilationUnit) return "$unit";
+    return scope.getContainingInstance() == nullptr ? local_name(named) : path_of(named);
 }
 
 std::string DesignTranslator::signal_name(const ast::Symbol& symbol) {

@@ -51,6 +51,7 @@ public:
     std::string dump_file = "dump.vcd";                      ///< As $dumpfile has named it.
     std::deque<PropertyNode> property_nodes{PropertyNode()}; ///< The first stands for none.
     std::uint32_t property_callbacks = 0;
+    bool has_final_blocks = false;
 
     Origin origin(slang::SourceLocation location) { return diagnostics.at = origins_.of(location); }
     void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {
@@ -65,6 +66,8 @@ public:
     std::optional<std::int64_t> integer(const ast::Expression& expression) const;
     /// Below the instance that it is in, or with its package.
     std::string local_name(const ast::Symbol& symbol);
+    /// As `%m` prints it.
+    std::string scope_name(const ast::Scope& scope);
     /// As commands name it. Empty for the top module.
     std::string signal_name(const ast::Symbol& symbol);
 

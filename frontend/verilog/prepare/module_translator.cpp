@@ -1,6 +1,6 @@
 #include "frontend/verilog/prepare/module_translator.hpp"
 
-#include "frontend/verilog/prepare/body_translator.hpp"
+#include "frontend/verilog/prepare/dpi.hpp"
 
 #include <numeric>
 #include <slang/syntax/AllSyntax.h>
@@ -28,8 +28,10 @@ const ast::Scope* inner_scope(const ast::Symbol& member) {
     case SymbolKind::GenerateBlockArray:
     case SymbolKind::InstanceArray:
     case SymbolKind::StatementBlock:
-    case SymbolKind::ClockingBlock:
-    case SymbolKind::Subroutine: return &member.as<ast::Scope>();
+    case SymbolKind::ClockingBlock: return &member.as<ast::Scope>();
+    case SymbolKind::Subroutine:
+        return member.as<ast::SubroutineSymbol>().flags.has(ast::MethodFlags::DPIImport) ? nullptr
+                                                                                         : &member.as<ast::Scope>();
     default: return nullptr;
     }
 }
@@ -232,6 +234,10 @@ void ModuleTranslator::set_start(std::uint32_t variable, process::Constant value
     module.constants.push_back(std::move(value));
 }
 
+ModuleTranslator& ModuleTranslator::first_root() {
+    return body_ != nullptr ? *this : *children_.at(module.children[0].name).second;
+}
+
 void ModuleTranslator::keep_apart() {
     for (ModuleTranslator* each = this; each != nullptr; each = each->parent_)
         each->reach_ = std::max(each->reach_, 1U);
@@ -284,13 +290,16 @@ std::uint32_t ModuleTranslator::global(const std::string& name, std::uint32_t wi
     return globals_[name] = static_cast<std::uint32_t>(module.variables.size() - 1);
 }
 
-std::uint32_t ModuleTranslator::add_function(process::Function function) {
+std::uint32_t ModuleTranslator::add_function(process::Function function, bool has_refusal) {
+    if (has_refusal) refusing_.insert(static_cast<std::uint32_t>(module.functions.size()));
     module.functions.push_back(std::move(function));
     return static_cast<std::uint32_t>(module.functions.size() - 1);
 }
 
 std::uint32_t ModuleTranslator::function(const ast::SubroutineSymbol& subroutine) {
     if (const auto known = functions_.find(&subroutine); known != functions_.end()) return known->second;
+    if (subroutine.flags.has(ast::MethodFlags::DPIImport))
+        return functions_[&subroutine] = import_function(*this, subroutine, {});
     const std::uint32_t number = functions_[&subroutine] = add_function({});
     if (subroutine.subroutineKind == ast::SubroutineKind::Task) tasks_.insert(number);
     BodyTranslator body(*this, subroutine);

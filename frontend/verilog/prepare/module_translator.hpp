@@ -48,6 +48,9 @@ public:
     /// Makes this the nameless module above several roots.
     void add_roots(std::span<const ast::InstanceSymbol* const> roots);
 
+    /// This, or if it is that nameless module, the first below it.
+    ModuleTranslator& first_root();
+
     /// Calls `found`, now or at the end, with the way to the instance that holds a scope, and that instance's module.
     void find_route(const ast::Scope& scope, std::function<void(process::Route, ModuleTranslator&)> found);
 
@@ -80,7 +83,7 @@ public:
     std::uint32_t global(const std::string& name, std::uint32_t width);
     /// The index of its function.
     std::uint32_t function(const ast::SubroutineSymbol& subroutine);
-    std::uint32_t add_function(process::Function function);
+    std::uint32_t add_function(process::Function function, bool has_refusal = false);
     /// Whether a function, or one that it calls, has a construct that logic cannot run.
     bool has_refusal(std::uint32_t function) const { return refusing_.contains(function); }
     /// Returns its index.

@@ -71,7 +71,10 @@ void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
     ProcessKind kind = ProcessKind::always;
     switch (block.procedureKind) {
     case ast::ProceduralBlockKind::Initial: kind = ProcessKind::initial; break;
-    case ast::ProceduralBlockKind::Final: kind = ProcessKind::final; break;
+    case ast::ProceduralBlockKind::Final:
+        kind = ProcessKind::final;
+        design.has_final_blocks = true;
+        break;
     case ast::ProceduralBlockKind::AlwaysComb:
     case ast::ProceduralBlockKind::AlwaysLatch: kind = ProcessKind::combinational; break;
     default: break;

@@ -32,7 +32,7 @@ Spot spot_of(const Netlist& netlist, const DesignProbe& probe, const Tap& tap, s
 CycleTrace::CycleTrace(const PlacedDesign& design, const DesignProbe& probe, const Explainer::Start& start,
                        bool by_time)
     : design_(design), probe_(probe), by_time_(by_time),
-      first_(start.time_zero ? InitialImages(design).before_time_zero(start.image, *start.time_zero)
+      first_(start.time_zero ? InitialImages(design).before_time_zero(start.image, *start.time_zero, start.live)
                              : OwnedImage(start.image)),
       last_(first_), log_(design, probe), net_offsets_{0}, register_offsets_{0} {
     for (const Cell& cell : netlist().cells) net_offsets_.push_back(net_offsets_.back() + words_for(cell.width));

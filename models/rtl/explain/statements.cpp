@@ -39,6 +39,7 @@ std::string_view input_of(const machine::Instruction& step, bool plusargs_differ
     if (builtin == test_plusarg || builtin == value_plusarg) return plusargs_differ ? "a plusarg" : "";
     if (builtin == urandom || builtin == random_below || builtin == shuffle)
         return seeds_differ ? "a random number, which follows the seed" : "";
+    if (builtin >= host_send) return builtin >= host_receive ? "host code" : "";
     return builtin == scan || builtin == at_end || builtin >= read_letter ? "a file" : "";
 }
 

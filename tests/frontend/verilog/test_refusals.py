@@ -11,10 +11,6 @@ REFUSALS = {
         "class packet; int x; endclass packet p;\ninitial p = new;",
         "classes cannot be simulated; use structs, queues and tasks",
     ),
-    "DPI": (
-        'import "DPI-C" function int next(); int a;\nalways @(posedge clk) a <= next();',
-        "DPI cannot be simulated; write the function in SystemVerilog",
-    ),
     "event assignment": (
         "event a, b;\ninitial a = b;",
         "an event can stand for another only as a port, an input or by its declaration",

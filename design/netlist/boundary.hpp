@@ -1,0 +1,132 @@
+// What a design knows of the host code round it: DPI functions, a C++ harness, or a VPI testbench.
+// docs/internals/host-code.md says how the two sides talk, and how that is logged.
+#pragma once
+
+#include "state/image/host_driver.hpp"
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace replay {
+
+/// A type as C sees it is a row of these, each before the types within it. Design files store the kinds: only append.
+struct DpiType {
+    enum class Kind : std::uint32_t {
+        none,
+        signed_integer, ///< Of `size` bits: 8, 16, 32 or 64, as is the next.
+        unsigned_integer,
+        real,
+        shortreal,
+        chandle,
+        string,
+        bit,
+        logic,
+        bit_vector, ///< Of `size` bits, as is the next. In an open array, 0 stands for the width that the call gives.
+        logic_vector,
+        array,      ///< Of `size` elements of the next type.
+        structure,  ///< Of the next `size` types.
+        open_array, ///< Of `size` unpacked dimensions of the next type. Only a whole argument is one.
+    };
+    Kind kind = Kind::none;
+    std::uint32_t size = 0;
+
+    bool operator==(const DpiType&) const = default;
+};
+using DpiTypes = std::span<const DpiType>;
+
+/// The rows of the first type. Empty if they are not valid.
+DpiTypes first_type(DpiTypes rows);
+
+struct DpiArgument {
+    std::vector<DpiType> type;
+    bool is_read = true; ///< By the callee: an input or an inout.
+    bool is_written = false;
+
+    bool operator==(const DpiArgument&) const = default;
+};
+
+struct DpiRoutine {
+    std::string name; ///< In C.
+    bool is_export = false;
+    bool is_task = false;
+    bool is_context = false;
+    DpiType result;
+    std::vector<DpiArgument> arguments;
+
+    /// Stands for it in the log. It follows only from the above, so an edited design has the same.
+    std::uint64_t key() const;
+};
+
+/// The same for a scope, by its hierarchical name,
+std::uint64_t scope_key(std::string_view scope);
+/// and for an export of that scope.
+std::uint64_t export_key(const DpiRoutine& routine, std::string_view scope);
+
+/// The first two words of a message to the host are the key of an import, or one of these.
+namespace host_message {
+inline constexpr std::uint64_t returned = 1; ///< From an export. The token of its caller follows, and then its results.
+inline constexpr std::uint64_t request = 2;  ///< The design has seen that a harness wants to call an export.
+} // namespace host_message
+
+/// The first word of a reply to those is the token of an import that calls an export, or one of these.
+namespace host_reply {
+inline constexpr std::uint32_t done = 0;
+inline constexpr std::uint32_t unused = UINT32_MAX - 2;
+inline constexpr std::uint32_t finish = UINT32_MAX - 1; ///< The code has called exit(0),
+inline constexpr std::uint32_t failure = UINT32_MAX;    ///< or with another status.
+} // namespace host_reply
+
+/// Where a harness has a port, in its block of inputs or of outputs.
+struct HarnessPin {
+    std::string name;
+    std::uint32_t width = 0;
+    std::uint32_t offset = 0; ///< In bytes.
+
+    /// Those of the smallest integer that holds it, or of whole words beyond 64 bits.
+    std::uint32_t bytes() const;
+};
+
+/// Inputs that a design gets only under a harness, and only if it needs them.
+inline constexpr std::string_view final_pin = "$host.final";     ///< Its rise runs the final blocks.
+inline constexpr std::string_view request_pin = "$host.request"; ///< Each change sends host_message::request.
+
+/// All of the host's side that decides how sources are compiled. Sources that stand in for a run's design take its.
+struct HostSetup {
+    HostDriver driver = HostDriver::none;
+    /// Of a harness. If there are any, the design takes these and no others.
+    std::vector<HarnessPin> inputs;
+};
+
+struct Boundary {
+    struct Export {
+        std::uint32_t routine = 0;
+        std::string scope;
+    };
+
+    HostSetup setup;
+    std::vector<DpiRoutine> routines; ///< The imports that statements call, and all exports.
+    std::vector<std::string> scopes;  ///< Of the context imports that can be called.
+    std::vector<Export> exports;      ///< Those that can be called.
+    std::vector<HarnessPin> outputs;
+    std::uint32_t precision = 0; ///< The unit of a harness's time, as a power of ten of femtoseconds.
+};
+
+/// The words of a block with these pins.
+std::uint32_t block_words(std::span<const HarnessPin> pins);
+
+/// An entry of the stream of a harness's inputs. It holds for its cycle and for every second one after that, up to the
+/// next entry for those, so a clock that merely turns takes none.
+namespace harness_word {
+inline constexpr std::uint32_t stamp = 0; ///< Twice the cycle, plus one.
+inline constexpr std::uint32_t time = 1;  ///< Two words, in ticks, as is the next. It is for cycles 0 and 1,
+inline constexpr std::uint32_t step = 3;  ///< and grows by this in two cycles.
+inline constexpr std::uint32_t inputs = 5;
+} // namespace harness_word
+
+/// Whether all that it holds is in range, and each name of a routine is one of C.
+bool is_valid(const Boundary& boundary);
+
+} // namespace replay
