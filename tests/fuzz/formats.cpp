@@ -38,6 +38,7 @@ private:
     void write_sparse(u32, u64, u32, u32) override {}
     bool clear_sparse(u32) override { return true; }
     u64 free_pages() override { return UINT64_MAX; }
+    const u32* logged(u64 /*position*/, u32 /*count*/) override { return nullptr; }
     bool emit(u32, const u32*) override { return false; }
 
     Tables tables_{};
