@@ -4,6 +4,7 @@
 #include "kernels/lower/lower.hpp"
 #include "models/rtl/design_probe.hpp"
 #include "models/rtl/estimates.hpp"
+#include "models/rtl/initial_images.hpp"
 #include "models/rtl/tuned_kernels.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/cpu/cpu_engine.hpp"
@@ -182,8 +183,15 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
     EngineOptions cohort = options;
     std::unique_ptr<Engine> engine;
     std::optional<kernels::Kernel> spread = spreader_.kernel_for(driver.get(), options);
-    const std::size_t image_bytes = std::max(options.image_bytes, layout.image_bytes());
     if (driver) {
+        // No two lanes share a heap, and time zero may fill it with firmware.
+        if (constexpr std::uint32_t few = 64; options.image_bytes == 0 && options.lanes > few &&
+                                              design_->netlist.runs_processes() && !design_->netlist.boundary) {
+            const Images first = InitialImages(*design_).make(0, Init::zero, 0, 1);
+            const Element& heap = *design_->map.memories[design_->netlist.processes->heap];
+            cohort.image_bytes = layout.image_bytes() + bytes_in_use(first.memories().subspan(heap.sparse_index, 1));
+        }
+        const std::size_t image_bytes = std::max(cohort.image_bytes, layout.image_bytes());
         kernels::Kernel kernel =
             spread ? std::move(*spread)
                    : generate(driver->target(), options.tracked, options.keep_tables, options.moments);

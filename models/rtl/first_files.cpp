@@ -1,5 +1,6 @@
 #include "models/rtl/first_files.hpp"
 
+#include "design/passes/limits.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -79,9 +80,16 @@ private:
             if (!files_.contains(name)) files_.emplace(name, from_disk_or_earlier(name, source));
             return files_[name];
         };
-        parallel_for(instances_.size(), usable_cores(),
+        // Where the sources spell out every name, the rows of a large table can open nothing but those.
+        constexpr std::size_t few = 64;
+        const std::vector<Read>& reads = invocation_.reads;
+        const bool are_known = instances_.size() > few && reads.size() < max_streams / 2 &&
+                               std::ranges::none_of(reads, [](const Read& read) { return read.pattern.empty(); });
+        parallel_for(are_known ? few : instances_.size(), usable_cores(),
                      [&](std::size_t i, unsigned) { images_.make(0, Init::zero, instances_[i], 1, {fetch}); });
         images_.forget_time_zero();
+        if (!are_known) return;
+        for (const auto& [name, source] : reads) add_if_there(plain_file_name(name), source);
     }
 
     std::optional<std::string> from_disk_or_earlier(const std::string& name, const std::string& source) const {

@@ -216,11 +216,18 @@ Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, s
                            const Outside& outside) {
     std::unique_ptr<interp::Interpreter> interpreter = take_interpreter();
     Images images(design_.map.layout, count);
+    const bool start_alike = design_.netlist.processes && !design_.netlist.boundary &&
+                             !pattern_->tells_instances_apart && init != Init::random;
     for (std::size_t i = 0; i < count; ++i) {
-        const Image image = images[i];
-        fill(*interpreter, image, seed, init, first + i, outside.live);
-        if (design_.netlist.processes) run_time_zero(*interpreter, image, outside);
+        if (i == 0 || !start_alike) {
+            fill(*interpreter, images[i], seed, init, first + i, outside.live);
+            continue;
+        }
+        copy_image(images[0], images[i]);
+        write64(images[i], image_word::instance, first + i);
     }
+    for (std::size_t i = 0; design_.netlist.processes && i < count; ++i)
+        run_time_zero(*interpreter, images[i], outside);
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(interpreter));
     return images;

@@ -74,7 +74,9 @@ private:
     bool take_senses(bool counts);
     bool lower_first_clocks();
     Bits held_by(const Flop& flop);
+    bool holds(const Flop& flop, NumberView value) const;
     void undo_resets();
+    std::vector<std::pair<Target, Bits>> values_before_resets() const;
     bool has_pending_load();
     void note_edges();
     void copy_inputs();
@@ -124,6 +126,7 @@ private:
     std::optional<HostMachine> machine_;
     std::vector<std::array<bool, 2>> used_edges_;
     std::vector<Bits> sensed_;
+    std::optional<std::vector<std::pair<Target, Bits>>> before_resets_; ///< Kept for the instances of a sweep.
     std::uint64_t now_ = 0;
     bool runs_ahead_ = false;
     bool has_zero_delays_ = false;

@@ -42,9 +42,11 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
 
 /// For those that rise at time zero. Returns whether there are any.
 bool Interpreter::lower_first_clocks() {
+    const auto starts_high = [&](const Clock& clock) { return !netlist_.registers[clock.reg].initial.is_zero(); };
+    const bool has_edge = std::ranges::any_of(netlist_.clocks, starts_high);
     // Those clocks were x and not low, so their fall has neither reset nor clocked anything.
     std::vector<std::pair<Target, Bits>> kept;
-    for (const std::uint32_t index : design_.domains.loaded_flops) {
+    for (const std::uint32_t index : has_edge ? design_.domains.loaded_flops : std::span<const std::uint32_t>()) {
         const Flop& flop = netlist_.flops[index];
         const auto is_constant = [&](NetId net) { return netlist_.cell(net).op == Op::constant; };
         if (!is_constant(flop.trigger.net))
@@ -53,15 +55,23 @@ bool Interpreter::lower_first_clocks() {
         else if (!flop.loads.empty() && !is_constant(flop.loads[0].active))
             kept.emplace_back(flop.target, held_by(flop));
     }
-    bool has_edge = false;
     for (const Clock& clock : netlist_.clocks) {
         const Bits& level = netlist_.registers[clock.reg].initial;
         assign({.reg = clock.reg}, {.words = level.words(), .width = 1});
-        has_edge |= !level.is_zero();
     }
     if (!has_edge) return false;
     settle(Cause::levels);
     for (const auto& [target, value] : kept) assign(target, {.words = value.words(), .width = value.width()});
+    return true;
+}
+
+bool Interpreter::holds(const Flop& flop, NumberView value) const {
+    const std::uint64_t first = design_.map.registers[flop.target.reg]->first_bit() + flop.target.offset;
+    for (std::uint32_t done = 0; done < value.width; done += word_bits) {
+        Word held = 0;
+        copy_bits({&held, 1}, 0, image_.words(), first + done, std::min<std::uint32_t>(value.width - done, word_bits));
+        if (held != value.words[done / word_bits]) return false;
+    }
     return true;
 }
 
@@ -72,6 +82,13 @@ Bits Interpreter::held_by(const Flop& flop) {
 
 /// A reset may be active only because it is still x. If time zero leaves it active, it acts then.
 void Interpreter::undo_resets() {
+    if (!before_resets_) before_resets_ = values_before_resets();
+    for (const auto& [target, first] : *before_resets_)
+        assign(target, {.words = first.words(), .width = first.width()});
+}
+
+std::vector<std::pair<Target, Bits>> Interpreter::values_before_resets() const {
+    std::vector<std::pair<Target, Bits>> values;
     for (const std::uint32_t index : design_.domains.loaded_flops) {
         const Flop& flop = netlist_.flops[index];
         const auto is_reset = [&](const AsyncLoad& load) { return netlist_.cell(load.value).op == Op::constant; };
@@ -80,9 +97,9 @@ void Interpreter::undo_resets() {
         if (netlist_.cell(flop.trigger.net).op == Op::constant || !std::ranges::all_of(flop.loads, is_reset) ||
             reg.defined.slice(flop.target.offset, width) != Bits::ones(width))
             continue;
-        const Bits first = reg.initial.slice(flop.target.offset, width);
-        assign(flop.target, {.words = first.words(), .width = width});
+        values.emplace_back(flop.target, reg.initial.slice(flop.target.offset, width));
     }
+    return values;
 }
 
 std::uint64_t Interpreter::skip_idle_cycles(std::uint64_t most) {
@@ -237,7 +254,7 @@ bool Interpreter::has_pending_load() {
         const Flop& flop = netlist_.flops[index];
         const auto load =
             std::ranges::find_if(flop.loads, [&](const AsyncLoad& each) { return nets_.high(each.active); });
-        return load != flop.loads.end() && nets_.bits(load->value) != held_by(flop);
+        return load != flop.loads.end() && !holds(flop, nets_.value(load->value));
     });
 }
 

@@ -176,14 +176,19 @@ void PooledLanes::read_group(std::uint32_t first, std::span<SparseMemory> memori
     for (std::size_t i = 0; i < lanes; ++i) readers[i].finish(memories.subspan(i * shared_.size(), shared_.size()));
 }
 
-void PooledLanes::take_over(const PooledLanes& smaller) {
-    assert(pool_ == smaller.pool_);
-    for_each_chunk(*engine_->layout(), engine_->lanes(), [&](std::uint32_t first, std::uint32_t count) {
-        std::vector<Word> images(count * engine_->layout()->words());
+void PooledLanes::take_over(const PooledLanes& smaller, std::uint32_t count) {
+    assert(pool_ == smaller.pool_ && count > 0);
+    const Layout& layout = *engine_->layout();
+    const std::uint32_t step = images_within(layout, std::size_t{16} << 20, count);
+    const unsigned workers =
+        images_within(ImageSize{step * layout.image_bytes()}, std::size_t{512} << 20, usable_cores());
+    parallel_for((count - 1) / step + 1, workers, [&](std::size_t piece, unsigned) {
+        const auto first = static_cast<std::uint32_t>(piece * step);
+        std::vector<Word> images(std::min(step, count - first) * layout.words());
         smaller.engine_->read_lanes(first, images);
         engine_->write_lanes(first, images);
     });
-    for_each_group(0, engine_->lanes(), [&](std::uint32_t first, std::size_t lanes) {
+    for_each_group(0, count, [&](std::uint32_t first, std::size_t lanes) {
         std::vector<Word> heads(lanes * tables_.head_words());
         smaller.engine_->read_span(first, tables_.next_free, tables_.head_words(), heads);
         Word end = pool_;

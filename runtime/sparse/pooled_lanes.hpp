@@ -36,8 +36,8 @@ public:
     /// Each must be within the capacity.
     void write(std::uint32_t first, std::span<const kernels::PoolWriter> plans);
     void read(std::uint32_t first, std::span<SparseMemory> memories);
-    /// Copies all lanes, word for word, from smaller ones of the same code that share the same pages.
-    void take_over(const PooledLanes& smaller);
+    /// Copies the first lanes, word for word, from smaller ones of the same code that share the same pages.
+    void take_over(const PooledLanes& smaller, std::uint32_t count);
 
     // These take words of one page of one lane.
     void read_words(std::uint32_t lane, const Element& element, std::uint64_t word, std::span<Word> values) const;

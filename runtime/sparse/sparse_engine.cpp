@@ -1,5 +1,6 @@
 #include "runtime/sparse/sparse_engine.hpp"
 
+#include "runtime/paging/parked_images.hpp"
 #include "runtime/paging/room.hpp"
 #include "runtime/sparse/pooled_lanes.hpp"
 #include "state/image/snapshot.hpp"
@@ -69,26 +70,23 @@ public:
         const std::shared_lock lock(writing_);
         has_new_lanes_ = true;
         inner().write_lanes(first, images);
+        const std::scoped_lock counting(counting_);
+        loaded_ = std::max(loaded_, static_cast<std::uint32_t>(first + images.size() / layout()->words()));
     }
 
     bool transfers_in_parallel() const override { return true; }
 
     void write_memories(std::uint32_t first, std::span<const SparseMemory> memories, bool starts_over) override {
+        if (const std::shared_lock lock(writing_);
+            is_loaded_ && !starts_over && write_if_they_fit(first, memories) == 0)
+            return;
         const std::scoped_lock lock(writing_);
         std::vector<SparseMemory> of_first(memories.begin(), memories.begin() + std::ssize(layout()->sparse()));
         // The machine works on its heap's pages as they lie in the pool, so nothing may be under them.
         if (heap_ != nullptr) of_first[heap_->sparse_index] = {of_first[heap_->sparse_index].paging(), {}};
         if (!std::exchange(is_loaded_, true) || (starts_over && is_far_from_shared(of_first)))
             lanes_->share(std::move(of_first));
-        std::vector<kernels::PoolWriter> plans = lanes_->plan(memories);
-        const std::size_t slots = std::ranges::max_element(plans, {}, &kernels::PoolWriter::slots)->slots();
-        if (slots > lanes_->capacity()) {
-            plans.clear();
-            grow(slots);
-            plans = lanes_->plan(memories);
-        }
-        lanes_->write(first, plans);
-        if (most_slots_) most_slots_ = std::max(*most_slots_, slots);
+        while (const std::size_t slots = write_if_they_fit(first, memories)) grow(slots);
     }
 
     void rest() override {
@@ -111,8 +109,7 @@ public:
         if (has_new_lanes_.exchange(false)) running_.reset();
         BatchResult result = inner().advance(cycles, entries);
         // A lane that pauses counts as one that has ended.
-        if (result.running != running_.value_or(lanes()) && resume_paused(result))
-            grow(heap_ != nullptr ? 2 * lanes_->capacity() : lanes_->capacity() + 1);
+        if (result.running != running_.value_or(lanes()) && resume_paused(result)) grow_for_a_cycle();
         running_ = result.running;
         return result;
     }
@@ -120,15 +117,32 @@ public:
 private:
     CompiledEngine& inner() const { return lanes_->engine(); }
 
+    /// Returns 0, or else the slots that a lane needs.
+    std::size_t write_if_they_fit(std::uint32_t first, std::span<const SparseMemory> memories) {
+        const std::vector<kernels::PoolWriter> plans = lanes_->plan(memories);
+        const std::size_t slots = std::ranges::max_element(plans, {}, &kernels::PoolWriter::slots)->slots();
+        if (slots > lanes_->capacity()) return slots;
+        lanes_->write(first, plans);
+        const std::scoped_lock lock(counting_);
+        if (most_slots_) most_slots_ = std::max(*most_slots_, slots);
+        return 0;
+    }
+
     /// Address space is free, and a device has much. Either way, few runs then ever need more.
     std::uint64_t first_capacity(std::size_t lane_bytes) const {
         const std::uint64_t least = heap_ != nullptr ? 8 : 4;
-        if (heap_ != nullptr && layout()->sparse().size() == 1 && !home_.is_lazy) return least;
+        const std::uint64_t expected = lane_bytes - std::min(lane_bytes, layout()->image_bytes());
         const std::uint64_t room = room_for_lanes(home_.free_bytes());
+        if (heap_ != nullptr && layout()->sparse().size() == 1 && !home_.is_lazy) {
+            // Growing moves whole lanes, so the larger they are, the more a heap that is in use gets beforehand.
+            const std::uint64_t dense = layout()->image_bytes();
+            const std::uint64_t spare = room / lanes() - std::min(room / lanes(), dense);
+            const std::uint64_t ahead = expected == 0 ? 0 : std::min({dense, spare / 2, std::uint64_t{1} << 20});
+            return std::max(least, std::max(2 * expected, ahead) / slot_bytes);
+        }
         const std::uint64_t each =
             home_.is_lazy ? std::min<std::uint64_t>(std::min<std::uint64_t>(room / 2, 1 << 29) / lanes(), 1 << 26)
                           : std::min<std::uint64_t>(room / 6 / lanes(), 1 << 20);
-        const std::uint64_t expected = lane_bytes - std::min(lane_bytes, layout()->image_bytes());
         // A single lane has its first pages as the shared ones.
         return std::max({least, each / slot_bytes, lanes() == 1 ? 0 : expected / slot_bytes});
     }
@@ -175,32 +189,64 @@ private:
         return result.running != before;
     }
 
-    /// Doubles the pools if there is room, and otherwise takes what there is.
-    std::unique_ptr<PooledLanes> make_larger_lanes(std::uint64_t least) {
+    /// What the lanes that are to grow take and need.
+    struct Need {
+        std::uint64_t least = 0; ///< Slots.
+        std::uint64_t wanted = 0;
+        std::uint64_t most_used = 0;
+        std::uint64_t fixed_bytes = 0;
+        double full_lanes = 0;
+
+        std::uint64_t affordable(std::uint64_t free_bytes) const {
+            const std::uint64_t room = room_for_lanes(free_bytes);
+            return static_cast<std::uint64_t>(static_cast<double>(room - std::min(room, fixed_bytes)) / full_lanes /
+                                              slot_bytes);
+        }
+    };
+
+    /// A device has memory for whole groups of lanes.
+    std::uint64_t places() const {
+        const std::uint64_t group = home_.is_lazy ? 1 : inner().kernel().group;
+        return (lanes() + group - 1) / group * group;
+    }
+
+    Need need_for(std::uint64_t least, std::uint64_t wanted) const {
+        const kernels::Kernel& kernel = inner().kernel();
         const std::vector<Word> used = lanes_->slots_in_use(0, lanes());
         const std::uint64_t most_used = std::max<std::uint64_t>(std::ranges::max(used), 1);
-        least = std::max(least, most_used + most_used / 16);
-        const std::uint64_t fixed_bytes = std::uint64_t{inner().kernel().lane_words} * sizeof(Word) * lanes();
         // Where memory is lazy, the lanes are taken to grow in proportion.
-        const double full_lanes =
-            home_.is_lazy ? std::max(std::reduce(used.begin(), used.end(), 0.0) / static_cast<double>(most_used), 1.0)
-                          : lanes();
-        const std::uint64_t room = room_for_lanes(home_.free_bytes());
-        const auto affordable = static_cast<std::uint64_t>(static_cast<double>(room - std::min(room, fixed_bytes)) /
-                                                           full_lanes / slot_bytes);
-        std::string why = std::format("{} has room for {} MiB each", home_.name, affordable * slot_bytes >> 20);
-        for (std::uint64_t capacity = std::min(std::max(least, 2 * most_used), affordable); capacity >= least;
-             capacity = capacity == least ? 0 : least) {
+        const double shares =
+            std::max(std::reduce(used.begin(), used.end(), 0.0) / static_cast<double>(most_used), 1.0);
+        return {.least = std::max(least, most_used + most_used / 16),
+                .wanted = std::max({least, wanted, 2 * most_used}),
+                .most_used = most_used,
+                .fixed_bytes =
+                    (kernel.lane_words + (home_.is_lazy ? 0 : kernel.slots_per_cycle * PageTables::slot_words)) *
+                    sizeof(Word) * places(),
+                .full_lanes = home_.is_lazy ? shares : static_cast<double>(places())};
+    }
+
+    [[noreturn]] void fail_for_room(const Need& need, std::uint64_t affordable, std::string why = {}) const {
+        if (why.empty()) why = std::format("{} has room for {} MiB each", home_.name, affordable * slot_bytes >> 20);
+        throw Error("out of room for the pages that {} written, {} MiB in the fullest: {}. A recording is whole up to "
+                    "its last checkpoint; resume it with more memory, or on another backend",
+                    lanes() == 1 ? "the instance has" : std::format("{} instances have", lanes()),
+                    (need.most_used * slot_bytes >> 20) + 1, why);
+    }
+
+    /// Doubles the pools if there is room, and otherwise takes what there is.
+    std::unique_ptr<PooledLanes> make_larger_lanes(const Need& need, std::uint64_t affordable,
+                                                   const std::vector<SparseMemory>& shared) {
+        std::string why;
+        for (std::uint64_t capacity = std::min(need.wanted, affordable); capacity >= need.least;
+             capacity = capacity == need.least ? 0 : need.least) {
             try {
-                return make_lanes(capacity, lanes_->shared());
+                return make_lanes(capacity, shared);
             } catch (const Error& error) {
                 why = error.what();
             }
         }
-        throw Error("out of room for the pages that {} written, {} MiB in the fullest: {}. A recording is whole up to "
-                    "its last checkpoint; resume it with more memory, or on another backend",
-                    lanes() == 1 ? "the instance has" : std::format("{} instances have", lanes()),
-                    (most_used * slot_bytes >> 20) + 1, why);
+        fail_for_room(need, affordable, why);
     }
 
     /// On the host, larger lanes may have other code, and their pools start elsewhere.
@@ -214,23 +260,72 @@ private:
         }
     }
 
-    void grow(std::uint64_t least) {
-        std::unique_ptr<PooledLanes> larger = make_larger_lanes(least);
-        larger->engine().feed(inner().live());
+    /// For lanes that fill so much of a device that larger ones do not fit beside them. They wait on the host, and come
+    /// back as they were if no larger ones can be made. Then it gives the reason.
+    std::exception_ptr move_through_host(const Need& need, std::uint64_t affordable) {
+        ParkedImages words(layout()->words(), lanes());
+        std::vector<SparseMemory> memories;
+        for_each_chunk(*this, loaded_, [&](std::uint32_t first, std::uint32_t count) {
+            const Images images = capture(Lane{first}, count);
+            words.write(first, images.words());
+            std::ranges::copy(images.memories(), std::back_inserter(memories));
+        });
+        const std::uint64_t capacity = lanes_->capacity();
+        const std::vector<SparseMemory> shared = lanes_->shared();
+        lanes_.reset();
+        std::exception_ptr failure;
+        try {
+            lanes_ = make_larger_lanes(need, affordable, shared);
+        } catch (const Error&) {
+            failure = std::current_exception();
+            lanes_ = make_lanes(capacity, shared);
+        }
+        for_each_chunk(*layout(), loaded_, [&](std::uint32_t first, std::uint32_t count) {
+            std::vector<Word> images(count * layout()->words());
+            words.read(first, images);
+            inner().write_lanes(first, images);
+            lanes_->write(first,
+                          lanes_->plan(std::span(memories).subspan(first * shared.size(), count * shared.size())));
+        });
+        return failure;
+    }
+
+    /// The machine asks for room that it may not use, so what is in use does not tell how much it wants.
+    void grow_for_a_cycle() {
+        const std::uint64_t capacity = lanes_->capacity();
+        heap_ != nullptr ? grow(capacity + capacity / 4, 2 * capacity) : grow(capacity + 1);
+    }
+
+    void grow(std::uint64_t least, std::uint64_t wanted = 0) {
+        const Need need = need_for(least, wanted);
+        const std::uint64_t free = home_.free_bytes();
+        const bool fits_beside = home_.is_lazy || need.affordable(free) >= need.least;
+        const std::uint64_t held = std::uint64_t{inner().kernel().stride()} * sizeof(Word) * places();
+        const std::uint64_t affordable = need.affordable(fits_beside ? free : free + held);
+        if (affordable < need.least) fail_for_room(need, affordable);
+        std::unique_ptr<PooledLanes> larger =
+            fits_beside ? make_larger_lanes(need, affordable, lanes_->shared()) : nullptr;
+
+        const LiveInput live = inner().live();
         counted_.add(inner().take_tables());
         most_slots_.reset();
         std::vector<Word> kept(std::size_t{inner().kernel().kept_words} * lanes());
         if (!kept.empty()) inner().read_span(0, tables_.end, kept.size() / lanes(), kept);
-        if (home_.is_lazy)
+        std::exception_ptr failure;
+        if (!larger)
+            failure = move_through_host(need, affordable);
+        else if (home_.is_lazy)
             move_through_images(*larger);
         else
-            larger->take_over(*lanes_);
-        lanes_ = std::move(larger);
+            larger->take_over(*lanes_, loaded_);
+        if (larger) lanes_ = std::move(larger);
+        inner().feed(live);
         if (!kept.empty()) inner().write_span(0, tables_.end, kept.size() / lanes(), kept);
         if (stops_.size() == 1)
             inner().set_stop(stops_[0]);
         else
             inner().set_stops(stops_);
+        if (failure) std::rethrow_exception(failure);
     }
 
     /// On a device, each page of each lane takes several round trips.
@@ -275,6 +370,8 @@ private:
     const Element* heap_ = layout()->find(machine_heap);
     LaneHome home_;
     std::shared_mutex writing_; ///< Writing memories may replace the lanes.
+    std::mutex counting_;       ///< For `loaded_` and `most_slots_`, among those who share that.
+    std::uint32_t loaded_ = 0;  ///< The lanes from here on have never been written.
     std::atomic<bool> has_new_lanes_ = false;
     PageTables tables_;
     std::vector<Cycle> stops_; ///< One for each lane, or one for all.

@@ -219,3 +219,17 @@ def test_a_long_line_is_one_object_and_unwritten_files_go_unmentioned(replay, tm
     assert [json.loads(line)["text"] for line in log.stdout.splitlines()] == [text + "\n", "b"]
     assert not log.stderr
     assert "files" not in replay("info", "run.ckpt").stdout
+
+
+@pytest.mark.parametrize("name", ['"rare.hex"', '{8\'(113 + row / 99), "are.hex"}'], ids=["spelt out", "computed"])
+def test_a_design_file_holds_what_only_the_last_row_of_a_large_table_opens(replay, tmp_path, name):
+    (tmp_path / "tb.sv").write_text(f"""module tb; reg [7:0] rom[0:0] = '{{0}}; int row;
+        initial begin void'($value$plusargs("row=%d", row));
+        if (row == 99) $readmemh({name}, rom); $display(rom[0]); end
+        endmodule""")
+    (tmp_path / "rows.csv").write_text("+row\n" + "".join(f"{row}\n" for row in range(100)))
+    (tmp_path / "rare.hex").write_text("2a")
+    replay("compile", "tb.sv", "--table", "rows.csv", "-o", "tb.design")
+    (tmp_path / "rare.hex").unlink()
+    replay("run", "tb.design", "--backend", "interp", "-o", "run.ckpt")
+    assert [int(replay("log", "run.ckpt", "--instance", row).stdout) for row in (98, 99)] == [0, 42]

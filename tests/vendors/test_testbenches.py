@@ -59,3 +59,32 @@ def test_auto_keeps_a_few_busy_testbenches_off_the_gpu(mock_rocm, tmp_path):
         "run", "tb.sv", "--cycles", "1e12", "--instances", 60, "--schedule", "batch"
     ).stderr
     assert "auto chose cpu" in told
+
+
+GROWING = """module tb; int wide[1 << 16]; int queue[$]; int count; longint sum;
+  initial begin
+    void'($value$plusargs("count=%d", count));
+    wide[count % 1000] = count;
+    #30 for (int i = 0; i < count; i++) queue.push_back(i);
+    #30 foreach (queue[i]) sum += queue[i];
+    $display("%0d", sum + wide[count % 1000]);
+  end
+endmodule"""
+
+
+@pytest.mark.parametrize(
+    ("mebibytes", "count", "status"),
+    [(1000, 9000, 0), (45, 9000, 0), (45, 100_000, 2)],
+    ids=["beside the lanes", "in lanes that fill half of it", "until there is no room"],
+)
+def test_a_heap_grows_on_the_device(mock_rocm, replay, tmp_path, mebibytes, count, status):
+    """The mock's 64 places for lanes take over 16 MiB, whichever are in use."""
+    (tmp_path / "tb.sv").write_text(GROWING)
+    (tmp_path / "rows.csv").write_text(f"+count\n7\n{count}\n")
+    small = Replay(tmp_path, {**mock_rocm, "MOCK_MEMORY": str(mebibytes << 20)}, timeout=300)
+    result = small("run", "tb.sv", "--table", "rows.csv", "--backend", "hip", "-o", "run.ckpt", status=status)
+    if status != 0:
+        assert "out of room for the pages" in result.stderr
+        replay("resume", "run.ckpt", "--backend", "cpu")
+    printed = [int(replay("log", "run.ckpt", "--instance", instance).stdout) for instance in (0, 1)]
+    assert printed == [sum(range(8)), sum(range(count + 1))]

@@ -214,8 +214,11 @@ std::vector<FileName> find_file_names(const ParsedDesign& parsed) {
             std::ranges::none_of(modes, [](const std::string& mode) { return !mode.starts_with('w'); }))
             continue;
         NameFlows::Names names = flows.names_of(*call->arguments()[0]);
-        names.emplace();
-        for (const std::string& name : names) found.push_back({name, parsed.place(call->sourceRange.start()), !opens});
+        // The empty name stands for all that the flows have missed.
+        const ast::Expression* name = call->arguments()[0];
+        while (const auto* conversion = name->as_if<ast::ConversionExpression>()) name = &conversion->operand();
+        if (name->kind != ast::ExpressionKind::StringLiteral) names.emplace();
+        for (const std::string& one : names) found.push_back({one, parsed.place(call->sourceRange.start()), !opens});
     }
     return found;
 }
