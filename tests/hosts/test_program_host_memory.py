@@ -90,6 +90,14 @@ def test_pageable_memory_is_still_compared_in_a_second_resume(solver):
     assert solver("resume", "run.ckpt").stdout == solver.alone()
 
 
+def test_a_program_with_pageable_memory_is_verified_and_bisected(solver):
+    solver = solver.set(HOST=UPLOADED, PAGEABLE=FIXED, MOCK_PAGEABLE=1)
+    solver.record()
+    solver("verify", "run.ckpt")
+    found = solver.set(HOST_AT=25).bisect()
+    assert (found["cycle"], found["launch"]["name"]) == (80, "absorb_stored")
+
+
 def test_indices_that_look_like_addresses_are_skipped(solver):
     """In each run one pair of them happens to point into the program's memory."""
     solver = solver.set(STEPS=400, MOCK_PAGEABLE=1)

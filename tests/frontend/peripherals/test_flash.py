@@ -309,3 +309,15 @@ def test_a_read_only_flash_is_stored_with_the_design_alone(replay, tmp_path):
     )
     # The design and its spare copy, and nothing for each of 88 images.
     assert (tmp_path / "many.ckpt").stat().st_size < 2.02 * len(content)
+
+
+def test_another_image_of_another_size_compiles_nothing(replay, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPLAY_CACHE", str(tmp_path / "cache"))
+    entries = []
+    for image in (IMAGE[:5], IMAGE[100:]):
+        (tmp_path / "image.bin").write_bytes(image)
+        master = Master().start(0x03).address(0).expect(image[:8].ljust(8, b"\xff"))
+        master.check(replay, tmp_path, flash(image='"image.bin"'), "cpu")
+        (tmp_path / "run.ckpt").unlink()
+        entries.append(sorted((tmp_path / "cache").iterdir()))
+    assert entries[0] == entries[1] != []

@@ -233,6 +233,19 @@ def test_a_word_that_is_read_at_a_constant_address_follows_the_firmware(work):
         assert result.stdout.split() == words.split()
 
 
+def test_other_files_for_load_compile_nothing(work, tmp_path):
+    (work / "core.sv").write_text(CORE.format("0:255", 0, "", "", ""))
+    (work / "firmware.hex").write_text("7 7 7")
+
+    def test(words, expected):
+        (work / "other.hex").write_text(words)
+        options = ("--clock", "clk", "--cycles", 3, "--backend", "cpu", "--load", "memory=other.hex")
+        assert Replay(work)("run", "core.sv", *options).stdout.split() == expected.split()
+
+    test("1", "1 7 7")
+    assert not was_compiled(tmp_path / "cache", lambda: test("2 3", "2 3 7"))
+
+
 def test_firmware_that_is_wrong_or_gone_is_named_though_nothing_is_compiled(work):
     (work / "core.sv").write_text(CORE.format("0:1", 0, "", "", ""))
 
