@@ -1,7 +1,5 @@
 #include "frontend/peripherals/peripheral.hpp"
 
-#include "support/files.hpp"
-
 #include <algorithm>
 #include <cassert>
 #include <cctype>
@@ -23,18 +21,12 @@ Peripheral::Peripheral(const Setting& table, Harness& harness)
 Nets Peripheral::add_module(const std::string& module, const std::string& part, const Parameters& parameters,
                             Nets inputs) {
     const std::string file_name = module + ".sv";
-    const TemporaryFolder folder;
-    Sources sources{.top = module, .files = {folder.path() / file_name}};
-    write_file(sources.files[0], peripheral_rtl(file_name));
+    Sources sources{.top = module, .texts = {{"<replay>/" + file_name, std::string(peripheral_rtl(file_name))}}};
     for (const auto& [name, value] : parameters) sources.parameters[name] = std::to_string(value);
 
     Netlist& netlist = harness_.netlist();
-    const std::size_t known_files = netlist.files.size();
     const Placement placement{part.empty() ? path() : path() + "." + part, harness_.first_clock()};
     const std::vector<Port> ports = import_module(sources, placement, netlist, harness_.warn());
-    // The temporary folder's name must not reach the design file.
-    for (std::string& file : std::span(netlist.files).subspan(known_files))
-        file = "<replay>/" + std::filesystem::path(file).filename().string();
 
     inputs.emplace("clk", clock_);
     Nets outputs;
