@@ -16,7 +16,6 @@ constexpr double seldom = 0.1;
 constexpr double rare_change = 0.1;
 /// In machine instructions.
 constexpr double comparison_cost = 2.5;
-constexpr double message_cost = 100;
 
 class Writer : Appender {
 public:
@@ -307,7 +306,7 @@ private:
     double waste_of_waking(std::uint32_t signal) const {
         const Samples& runs = scopes_.back().runs;
         const double unchanged = std::max(0.0, share_of(runs) - share_of(graph_.changes(signal)));
-        double waste = notes_.contains(signal) ? message_cost * unchanged : 0;
+        double waste = 0;
         for (const std::uint32_t index : placement_.watchers(signal)) {
             const Block& watcher = placement_.blocks()[index];
             // A variable's watchers run in the next cycle, which is not among the samples.
@@ -321,11 +320,12 @@ private:
     }
 
     /// Gives a variable its value, and wakes those that watch the signal if that is new. What the profile never saw
-    /// running always compares, or blocks that read each other could keep each other awake.
+    /// running always compares, or blocks that read each other could keep each other awake. So does an output, as a
+    /// message costs far more.
     void publish(std::uint32_t signal, Word variable, Ref value) {
         const Sleepers sleepers = sleepers_on(signal);
         const double runs = share_of(scopes_.back().runs);
-        if (sleepers.empty() || waste_of_waking(signal) < comparison_cost * runs) {
+        if (sleepers.empty() || (!notes_.contains(signal) && waste_of_waking(signal) < comparison_cost * runs)) {
             set(variable, value);
             return wake(sleepers);
         }

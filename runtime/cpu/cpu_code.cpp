@@ -32,6 +32,7 @@ private:
 
 // These are multiples of what it took to make the code. A long run spends a hundredth of one core on retuning.
 constexpr double untuned_period = 1;
+constexpr double teamless_period = 0.25; ///< If the code would gain from a team, there are cores to make one.
 constexpr double first_period = 16;
 constexpr double longest_period = 100;
 constexpr double turn = 0.01;
@@ -45,10 +46,9 @@ constexpr std::size_t most_moment_words = 64 << 20;
 
 /// A partition needs so many seconds of each cycle, beside which the posts between threads are short.
 constexpr double partition_seconds = 3e-6;
-constexpr unsigned most_threads = Letter::most_partitions;
 
 /// On a larger machine, one core is left for checkpoints and tuning. A team waits for any thread that loses its core.
-unsigned threads_for(unsigned cores) { return std::min(cores > 4 ? cores - 1 : cores, most_threads); }
+unsigned threads_for(unsigned cores) { return std::min(cores > 4 ? cores - 1 : cores, most_partitions); }
 
 class NativeCode final : public CpuCode {
 public:
@@ -112,9 +112,11 @@ private:
 
     void gather(const std::function<std::vector<Word>()>& lane) {
         // The cache may have had code from a run on one core.
-        if (period_ == first_period && versions_[0]->pace() == nullptr && since_.seconds > turn * shape().seconds &&
-            wanted_team().partitions != 0)
-            wait(untuned_period);
+        if ((period_ == first_period || period_ == untuned_period) && versions_[0]->pace() == nullptr &&
+            since_.seconds > turn * shape().seconds && wanted_team().partitions != 0) {
+            moments_.clear();
+            wait(teamless_period);
+        }
         const double step = 0.75 * period_ * shape().seconds / most_moments;
         if (until_next_ > step * static_cast<double>(most_moments - 1 - moments_.size())) return;
         moments_.push_back(lane());
@@ -151,7 +153,7 @@ private:
         versions_[1].reset();
         efforts_ = {};
         turns_ = 0;
-        wait(std::min(5 * period_, longest_period));
+        wait(std::min(5 * std::max(period_, untuned_period), longest_period));
         const std::shared_ptr<kernels::Kernel> made = std::exchange(made_, nullptr);
         if (is_better && retuning_.keep) retuning_.keep(*made);
     }

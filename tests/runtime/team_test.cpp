@@ -1,11 +1,14 @@
 // One lane on several threads. agreement_test.cpp runs random netlists in partitions.
 #include "frontend/compile.hpp"
+#include "runtime/cpu/native/crew.hpp"
 #include "runtime/cpu/native/pace.hpp"
 #include "tests/runtime/engines.hpp"
 
 #include <catch2/catch_approx.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace replay::test {
 namespace {
@@ -89,8 +92,11 @@ TEST_CASE("a testbench in partitions gives the interpreter's bytes", "[sources]"
     static const Netlist netlist =
         compile_design({.texts = {{"bench.sv", std::string(ring_bench)}}}, {}, [](const auto&) {});
     const std::uint64_t seed = GENERATE(range<std::uint64_t>(0, 8));
-    EngineKind kind{
-        .backend = "cpu", .partitions = static_cast<std::uint32_t>(2 + 2 * seed), .threads = seed == 1 ? 2U : 1U};
+    EngineKind kind{.backend = "cpu",
+                    .partitions = static_cast<std::uint32_t>(2 + 2 * seed),
+                    .threads = seed == 1   ? 2U
+                               : seed == 2 ? 3U
+                                           : 1U};
     if (seed != 0) kind.invented_profile = seed;
     INFO(kind);
     const Images images = start(netlist, 1);
@@ -111,6 +117,43 @@ TEST_CASE("a team runs when it is faster, and costs next to nothing when it is n
         CHECK(shares.team == Catch::Approx(gains ? 1 : 0).margin(0.1));
         CHECK(shares.seconds < (gains ? 1.1 * together : 1.02 * alone));
     }
+}
+
+TEST_CASE("a team outlasts a moment without its cores, and no more") {
+    constexpr double alone = 50e-6;
+    Pace pace;
+    do follow_pace(pace, alone, 10e-6);
+    while (!pace.wants_team());
+    pace.count(10'000, 0.1);
+    REQUIRE(pace.wants_team());
+    CHECK(!pace.is_losing(100, 0.04));
+    pace.count(100, 0.04);
+    CHECK(pace.wants_team());
+    CHECK(pace.is_losing(100, 0.2));
+    pace.count(100, 0.2);
+    CHECK(!pace.wants_team());
+}
+
+TEST_CASE("a crew keeps its threads through a pause, and a forked child gets by without them") {
+    auto crew = std::make_unique<Crew>(3);
+    const auto threads = [&] {
+        std::array<pid_t, 3> ids{};
+        crew->run([&](std::uint32_t number) { ids.at(number) = gettid(); });
+        return ids;
+    };
+    const std::array<pid_t, 3> first = threads();
+    CHECK((first[0] == gettid() && first[1] != 0 && first[2] != 0 && first[1] != first[2] && first[1] != first[0]));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    CHECK(threads() == first);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        crew.reset();
+        _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    CHECK(status == 0);
 }
 
 } // namespace replay::test

@@ -12,6 +12,8 @@ constexpr double timing = 0.025;
 constexpr double least_gain = 1.15;
 constexpr double retry_share = 0.01;
 constexpr double least_retry_seconds = 0.5;
+/// A thread now and then loses its core for some milliseconds, which says nothing of the next second.
+constexpr double most_credit = 0.1;
 constexpr std::uint32_t first_cycles = 64;
 
 bool is_team_better(double alone, double together) { return least_gain * together < alone; }
@@ -26,7 +28,7 @@ std::uint32_t Pace::limit(std::uint32_t cycles) const {
 }
 
 bool Pace::is_losing(std::uint64_t cycles, double seconds) const {
-    return seconds > timing && !is_team_better(cycle_seconds_[0] * static_cast<double>(cycles), seconds);
+    return seconds > timing && !is_team_better(cycle_seconds_[0] * static_cast<double>(cycles), seconds - credit_);
 }
 
 void Pace::count(std::uint64_t cycles, double seconds) {
@@ -36,6 +38,11 @@ void Pace::count(std::uint64_t cycles, double seconds) {
     if (seconds_ < timing) return;
     const double timed = std::exchange(seconds_, 0);
     const double counted = std::exchange(cycles_, 0);
+    if (wants_team_) {
+        const double saved = counted * cycle_seconds_[0] / least_gain - timed;
+        credit_ = std::clamp(credit_ + saved, 0.0, most_credit);
+        if (saved < 0 && credit_ > 0) return;
+    }
     cycle_seconds_[wants_team_ ? 1 : 0] = timed / std::max(counted, 1.0);
     const bool best = is_team_better(cycle_seconds_[0], cycle_seconds_[1]);
     if (best == wants_team_) {

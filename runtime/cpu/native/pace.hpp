@@ -27,6 +27,7 @@ private:
     double cycles_ = 0;                     ///< Since then.
     double seconds_ = 0;
     double until_retry_ = 0;
+    double credit_ = 0; ///< The seconds that the team has lately saved, which it may lose again.
 };
 
 } // namespace replay

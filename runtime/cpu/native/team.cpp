@@ -1,27 +1,19 @@
 #include "runtime/cpu/native/team.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
-#include <immintrin.h>
-#include <thread>
 #include <utility>
 
 namespace replay {
 namespace {
 
-/// In a call, in place of a number of letters.
-constexpr std::uint8_t dismissed = UINT8_MAX;
-/// After so many looks, the awaited thread probably has no core.
-constexpr std::uint32_t patient_looks = 2000;
+/// In a call, in place of the senders.
+constexpr std::uint32_t dismissed = UINT32_MAX;
 
 template <typename Visit>
 void for_each_bit(std::uint64_t bits, const Visit& visit) {
     for (; bits != 0; bits &= bits - 1) visit(static_cast<std::uint32_t>(std::countr_zero(bits)));
-}
-
-template <typename Done>
-void spin_until(const Done& done) {
-    for (std::uint32_t looks = 0; !done(); ++looks) looks < patient_looks ? _mm_pause() : std::this_thread::yield();
 }
 
 } // namespace
@@ -37,8 +29,8 @@ public:
 
     void follow() {
         for (start(); true; run_partitions()) {
-            spin_until([&] { return read_mail(), call().is_of(turn_); });
-            if (call().letters[0] == dismissed) return;
+            spin_until([&] { return call().is_of(turn_) || (read_mail(all_partitions()), false); });
+            if (call().senders == dismissed) return;
         }
     }
 
@@ -52,16 +44,12 @@ public:
             read_reports();
             run(tail_);
         } while (!is_last(lane_[wiring_.stop] != 0));
-        dismiss();
+        call().post(turn_, {}, dismissed);
     }
 
-    void dismiss() { call().post(turn_, {}, {dismissed}); }
-
 private:
-    using Counts = Letter::Counts;
-
     /// A turn's letters carry the number of the turn that follows, like its call.
-    Letter& call() const { return boxes_.letter(tail_, tail_, turn_); }
+    Letter& call() const { return boxes_.letter(tail_, turn_); }
     std::uint32_t all_partitions() const { return (1U << tail_) - 1; }
 
     void wake(std::uint32_t input) {
@@ -85,7 +73,7 @@ private:
     void start() {
         for_each_bit(partitions_, [&](std::uint32_t member) {
             fill_mirrors(member);
-            boxes_.letter(member, tail_, turn_).post(turn_, {});
+            boxes_.letter(member, turn_).post(turn_, {}, 0);
         });
     }
 
@@ -113,7 +101,7 @@ private:
         const std::uint32_t first = wiring_.members[tail_].first_output;
         Message* end = draft;
         take_notes(tail_, [&](std::uint32_t output, Word value) { *end++ = {output - first, value}; });
-        call().post(turn_, {draft, end}, std::exchange(announced_, {}));
+        call().post(turn_, {draft, end}, std::exchange(senders_, 0));
     }
 
     void run_partitions() {
@@ -121,19 +109,19 @@ private:
         for_each_bit(partitions_, [&](std::uint32_t member) {
             for (const auto& [output, value] : called.messages())
                 if (const std::uint32_t input = team_.called_inputs_[output * tail_ + member]) deliver(input, value);
-            spin_until(
-                [&] { return std::popcount(senders_[member]) == called.letters[member] || (read_mail(), false); });
         });
-        senders_ = {};
+        spin_until([&] { return (called.senders & ~read_) == 0 || (read_mail(called.senders), false); });
+        read_ = 0;
         ++turn_;
         for_each_bit(partitions_, [&](std::uint32_t member) {
+            boxes_.mail(member, turn_).claim(usual_mail_);
             run(member);
             write_letters(member);
         });
     }
 
     void write_letters(std::uint32_t member) {
-        std::array<std::uint32_t, Letter::most_partitions + 1> counts{};
+        std::array<std::uint32_t, most_partitions + 1> counts{};
         take_notes(member, [&](std::uint32_t output, Word value) {
             for (std::uint32_t i = wiring_.outputs[output].first_route; i < wiring_.outputs[output + 1].first_route;
                  ++i) {
@@ -141,44 +129,59 @@ private:
                 boxes_.draft(member, to)[counts[to]++] = {input, value};
             }
         });
-        Counts letters{};
-        for (std::uint32_t to = 0; to < tail_; ++to) letters[to] = counts[to] != 0 ? 1 : 0;
-        const auto post = [&](std::uint32_t to) {
-            boxes_.letter(member, to, turn_).post(turn_, {boxes_.draft(member, to), counts[to]}, letters);
-        };
-        post(tail_);
-        for (std::uint32_t to = 0; to < tail_; ++to)
-            if (counts[to] != 0) post(to);
+        Mail::Drafts drafts;
+        std::size_t total = 0;
+        for (std::uint32_t to = 0; to < tail_; ++to) {
+            drafts[to] = {boxes_.draft(member, to), counts[to]};
+            total += counts[to];
+        }
+        boxes_.letter(member, turn_)
+            .post(turn_, {boxes_.draft(member, tail_), counts[tail_]}, total != 0 ? 1U << member : 0);
+        if (total == 0) return;
+        boxes_.mail(member, turn_).post(turn_, member, drafts);
+        usual_mail_ = std::max(total, usual_mail_ - usual_mail_ / 8);
     }
 
-    /// Reads the letters that have come from these senders, and returns those. They are looked for first, all at once.
-    std::uint32_t read_letters(std::uint32_t senders, std::uint32_t to) {
+    void deliver(std::span<const Message> messages) {
+        for (const auto& [input, value] : messages) deliver(input, value);
+    }
+
+    /// What has come from these. All its lines are asked for first, so that they travel side by side.
+    void read_mail(std::uint32_t senders) {
         std::uint32_t come = 0;
-        for_each_bit(senders, [&](std::uint32_t from) {
-            come |= static_cast<std::uint32_t>(boxes_.letter(from, to, turn_).is_of(turn_)) << from;
+        for_each_bit(senders & ~read_, [&](std::uint32_t from) {
+            come |= static_cast<std::uint32_t>(boxes_.mail(from, turn_).is_of(turn_)) << from;
         });
-        for_each_bit(come, [&](std::uint32_t from) {
-            for (const auto& [input, value] : boxes_.letter(from, to, turn_).messages()) deliver(input, value);
+        const auto for_each_part = [&](const auto& visit) {
+            for_each_bit(come, [&](std::uint32_t from) {
+                for_each_bit(partitions_ & ~(1U << from),
+                             [&](std::uint32_t to) { visit(boxes_.mail(from, turn_).messages(from, to)); });
+            });
+        };
+        for_each_part([](std::span<const Message> messages) {
+            if (messages.empty()) return;
+            __builtin_prefetch(&messages.front());
+            __builtin_prefetch(&messages.back());
         });
-        return come;
-    }
-
-    void read_mail() {
-        for_each_bit(partitions_,
-                     [&](std::uint32_t to) { senders_[to] |= read_letters(all_partitions() & ~senders_[to], to); });
+        for_each_part([&](std::span<const Message> messages) { deliver(messages); });
+        read_ |= come;
     }
 
     void read_reports() {
         std::uint32_t late = all_partitions();
         spin_until([&] {
-            late &= ~read_letters(late, tail_);
-            if (late != 0) read_mail();
+            std::uint32_t come = 0;
+            for_each_bit(late, [&](std::uint32_t from) {
+                come |= static_cast<std::uint32_t>(boxes_.letter(from, turn_).is_of(turn_)) << from;
+            });
+            for_each_bit(come, [&](std::uint32_t from) {
+                deliver(boxes_.letter(from, turn_).messages());
+                senders_ |= boxes_.letter(from, turn_).senders;
+            });
+            late &= ~come;
+            if (late != 0) read_mail(senders_);
             return late == 0;
         });
-        for (std::uint32_t from = 0; from < tail_; ++from) {
-            const Counts letters = boxes_.letter(from, tail_, turn_).letters;
-            for (std::size_t to = 0; to < letters.size(); ++to) announced_[to] += letters[to];
-        }
     }
 
     const Team& team_;
@@ -188,15 +191,17 @@ private:
     const char* code_;
     Word* lane_;
     kernels::NativeCaller& caller_;
-    std::uint32_t partitions_ = 0;                                 ///< A bit for each, here and in the next.
-    std::array<std::uint32_t, Letter::most_partitions> senders_{}; ///< Whose letters each has read since it ran.
-    Counts announced_{};
+    // A bit for each partition:
+    std::uint32_t partitions_ = 0;
+    std::uint32_t read_ = 0;    ///< Whose mail it has read since it ran.
+    std::uint32_t senders_ = 0; ///< For the next call.
     std::uint32_t turn_ = 1;
+    std::size_t usual_mail_ = 0; ///< About the most messages that it has lately had for other partitions.
 };
 
 Team::Team(kernels::TeamWiring wiring, unsigned threads)
     : wiring_(std::move(wiring)), tail_(wiring_.partitions()), threads_(std::min(threads, tail_)), mailboxes_(wiring_),
-      originals_(wiring_.inputs.size()) {
+      originals_(wiring_.inputs.size()), crew_(threads_) {
     const std::uint32_t first_called = wiring_.members[tail_].first_output;
     called_inputs_.resize((wiring_.outputs.size() - first_called) * tail_);
     for (std::uint32_t output = 0; output + 1 < wiring_.outputs.size(); ++output) {
@@ -210,18 +215,10 @@ Team::Team(kernels::TeamWiring wiring, unsigned threads)
 
 bool Team::run(const char* code, Word* lane, kernels::NativeCaller& caller, const std::function<bool(bool)>& is_last) {
     mailboxes_.clear();
-    Thread leader(*this, code, lane, caller, 0);
-    // They last for one batch, so a process that has forked has none to miss.
-    std::vector<std::jthread> followers;
-    try {
-        for (std::uint32_t i = 1; i < threads_; ++i)
-            followers.emplace_back([&, i] { Thread(*this, code, lane, caller, i).follow(); });
-    } catch (const std::exception&) {
-        leader.dismiss();
-        return false;
-    }
-    leader.lead(is_last);
-    return true;
+    return crew_.run([&](std::uint32_t number) {
+        Thread thread(*this, code, lane, caller, number);
+        number == 0 ? thread.lead(is_last) : thread.follow();
+    });
 }
 
 } // namespace replay

@@ -3,14 +3,16 @@
 // A cache line takes as long to pass between two cores as a thousand instructions, so a turn waits for only two:
 //
 //   1. The caller's thread, which has the tail, posts one *call* for all. It holds what the tail has changed.
-//   2. Each partition runs, and posts its *report*: what the tail needs, and which partitions will get mail.
-//   3. The tail runs. Meanwhile the partitions send their mail, and read what comes. The next call tells each how many
-//      letters it must have had.
+//   2. Each partition runs, and posts its *report*: what the tail needs, and whether it has mail for others.
+//   3. The tail runs. Meanwhile the partitions post their mail, and read what comes. The next call tells them whose
+//   mail
+//      they must have read.
 //
 // Threads wait by spinning, as a turn takes microseconds.
 #pragma once
 
 #include "kernels/jit/native_code.hpp"
+#include "runtime/cpu/native/crew.hpp"
 #include "runtime/cpu/native/mailboxes.hpp"
 
 #include <functional>
@@ -35,6 +37,7 @@ private:
     std::vector<Word> originals_; ///< By input: the offset of what it mirrors.
     /// By output of the tail and then by partition: the input that it goes to, or 0.
     std::vector<std::uint32_t> called_inputs_;
+    Crew crew_;
 };
 
 } // namespace replay
