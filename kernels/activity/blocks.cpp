@@ -1,6 +1,7 @@
 #include "kernels/activity/blocks.hpp"
 
 #include "kernels/activity/costs.hpp"
+#include "support/parallel.hpp"
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -63,6 +64,10 @@ private:
         std::uint64_t level = 0;         ///< Lower than theirs.
         std::uint32_t last_search = 0;
     };
+    struct Joined {
+        Outline outline;
+        Costs::Plan plan;
+    };
     using Pair = std::pair<std::uint32_t, std::uint32_t>;
 
     Cluster& at(std::uint32_t cluster) const { return *clusters_[cluster]; }
@@ -77,30 +82,32 @@ private:
         return current(positions_[signal]);
     }
 
-    void assess(Cluster& cluster) const {
-        const Costs::Plan plan = costs_.plan(cluster.outline, overhead_);
+    void assess(Cluster& cluster) const { adopt(cluster, costs_.plan(cluster.outline, overhead_)); }
+
+    static void adopt(Cluster& cluster, const Costs::Plan& plan) {
         cluster.cost = plan.cost;
         cluster.runs = std::hash<Samples>()(plan.runs);
         cluster.is_new = true;
     }
 
-    /// What it changes to have the two together, if that is not for the worse. It leaves their outline in `joined_`.
-    std::optional<double> try_joining(const Cluster& a, const Cluster& b, std::size_t most_nodes) {
+    /// What it changes to have the two together, if that is not for the worse.
+    std::optional<double> try_joining(const Cluster& a, const Cluster& b, std::size_t most_nodes, Joined& both) const {
         if (a.members.size() + b.members.size() > most_nodes || a.outline.domain != b.outline.domain)
             return std::nullopt;
-        join(a.outline, b.outline, joined_);
-        const double change = costs_.plan(joined_, overhead_).cost - a.cost - b.cost;
+        join(a.outline, b.outline, both.outline);
+        both.plan = costs_.plan(both.outline, overhead_);
+        const double change = both.plan.cost - a.cost - b.cost;
         return change <= 0 ? std::optional(change) : std::nullopt;
     }
 
-    /// After try_joining().
+    /// After try_joining() into `joined_`.
     void absorb(std::uint32_t first, std::uint32_t second) {
         const std::unique_ptr<Cluster> old = std::move(clusters_[first]);
         merged_into_[first] = second;
         for (const auto list : {&Cluster::members, &Cluster::after, &Cluster::next})
             (at(second).*list).insert((at(second).*list).end(), (*old.*list).begin(), (*old.*list).end());
-        std::swap(at(second).outline, joined_);
-        assess(at(second));
+        std::swap(at(second).outline, joined_.outline);
+        adopt(at(second), joined_.plan);
     }
 
     /// Most values have one user. Joining them to that needs no search, and leaves a fraction of the clusters.
@@ -128,11 +135,12 @@ private:
                     continue;
                 const std::uint32_t tree = cluster_of(node).value_or(i);
                 if (tree == i || at(tree).outline.outputs.size() != 1 || at(tree).outline.outputs[0].uses != 1 ||
-                    deadlines[tree] <= i || !try_joining(at(tree), at(i), std::min(most_tree_nodes, most_nodes_)))
+                    deadlines[tree] <= i ||
+                    !try_joining(at(tree), at(i), std::min(most_tree_nodes, most_nodes_), joined_))
                     continue;
                 count_tests(at(tree).outline, -1);
                 count_tests(at(i).outline, -1);
-                count_tests(joined_, 1);
+                count_tests(joined_.outline, 1);
                 deadlines[i] = std::min(deadlines[i], deadlines[tree]);
                 absorb(tree, i);
             }
@@ -220,19 +228,33 @@ private:
         return pairs;
     }
 
-    std::size_t merge_pairs() {
-        std::vector<std::pair<double, Pair>> offers;
-        for (const Pair& pair : find_pairs())
-            if (const std::optional<double> change = try_joining(at(pair.first), at(pair.second), most_nodes_))
-                offers.emplace_back(*change, pair);
+    /// The pairs that would gain, the best first.
+    std::vector<std::pair<double, Pair>> find_offers() {
+        const std::vector<Pair> pairs = find_pairs();
+        std::vector<std::pair<double, Pair>> offers(pairs.size());
+        constexpr std::size_t share = 2048;
+        // A run waits for its first code. Later code is made beside it.
+        const unsigned workers = graph_.is_glance() ? usable_cores() : 1;
+        parallel_for((pairs.size() + share - 1) / share, workers, [&](std::size_t part, unsigned /*worker*/) {
+            Joined both;
+            for (std::size_t i = part * share; i < std::min(pairs.size(), (part + 1) * share); ++i) {
+                const auto [first, second] = pairs[i];
+                offers[i] = {try_joining(at(first), at(second), most_nodes_, both).value_or(1), pairs[i]};
+            }
+        });
+        std::erase_if(offers, [](const auto& offer) { return offer.first > 0; });
         std::ranges::sort(offers);
+        return offers;
+    }
+
+    std::size_t merge_pairs() {
         std::size_t merged = 0;
-        for (const auto& [change, pair] : offers) {
+        for (const auto& [change, pair] : find_offers()) {
             std::uint32_t first = current(pair.first);
             std::uint32_t second = current(pair.second);
             if (first == second) continue;
             if (at(first).level > at(second).level) std::swap(first, second);
-            if (!try_joining(at(first), at(second), most_nodes_) || has_detour(first, second)) continue;
+            if (!try_joining(at(first), at(second), most_nodes_, joined_) || has_detour(first, second)) continue;
             merge(first, second);
             ++merged;
         }
@@ -332,7 +354,7 @@ private:
     std::vector<std::uint32_t> alive_; ///< In an order that works, as of the last survey.
     double overhead_ = 1;
     std::uint32_t searches_ = 0;
-    Outline joined_;
+    Joined joined_;
     std::vector<std::uint32_t> found_;
 };
 

@@ -50,7 +50,8 @@ kernels::Kernel DesignBackends::generate(kernels::Target target, std::span<const
     const TunedKernels tuned{design_, {tracked.begin(), tracked.end()}, keep_tables};
     const bool is_native = target.language == kernels::Language::x86;
     const bool is_tuned = is_native || target.hot_cold;
-    const auto tuned_kernel = [&] { return is_native ? tuned.first(moments) : tuned.source_for(target, moments); };
+    const std::function<Images()>& trial = moments ? moments : start_;
+    const auto tuned_kernel = [&] { return is_native ? tuned.first(trial) : tuned.source_for(target, trial); };
     if (!tracked.empty() || keep_tables) {
         if (is_tuned) return tuned_kernel();
         return kernels::generate(kernels::lower(*design_, tracked, keep_tables), target);

@@ -11,9 +11,11 @@ namespace replay {
 
 class DesignBackends final : public Executor {
 public:
-    /// With `splits`, even a small design gets the code of a large one.
-    explicit DesignBackends(std::shared_ptr<const PlacedDesign> design, bool splits = false)
-        : design_(std::move(design)), splits_(splits) {}
+    /// With `splits`, even a small design gets the code of a large one. `start` gives a first image to tune to,
+    /// and spares it another time zero.
+    explicit DesignBackends(std::shared_ptr<const PlacedDesign> design, bool splits = false,
+                            std::function<Images()> start = {})
+        : design_(std::move(design)), splits_(splits), start_(std::move(start)) {}
 
     std::uint64_t cycle_cost() const;
     std::string choose_backend(const Workload& work) const override;
@@ -32,6 +34,7 @@ private:
 
     std::shared_ptr<const PlacedDesign> design_;
     bool splits_;
+    std::function<Images()> start_;
     DesignSpreader spreader_{*design_, cycle_cost()};
     mutable std::mutex mutex_;
     mutable std::optional<kernels::Program> untracked_;

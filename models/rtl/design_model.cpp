@@ -199,7 +199,7 @@ private:
     std::shared_ptr<const PlacedDesign> design_;
     FileAccess access_;
     const Netlist& netlist_ = design_->netlist;
-    DesignBackends backends_{design_};
+    DesignBackends backends_{design_, false, [this] { return images_.initial(0, Init::zero, 0, 1); }};
     ModelTraits traits_{.cycle_cost = backends_.cycle_cost(),
                         .cycle_femtoseconds = 2 * netlist_.clocks[0].half_period * netlist_.tick_femtoseconds,
                         .timer_word =

@@ -87,7 +87,6 @@ private:
                                std::ranges::none_of(reads, [](const Read& read) { return read.pattern.empty(); });
         parallel_for(are_known ? few : instances_.size(), usable_cores(),
                      [&](std::size_t i, unsigned) { images_.make(0, Init::zero, instances_[i], 1, {fetch}); });
-        images_.forget_time_zero();
         if (!are_known) return;
         for (const auto& [name, source] : reads) add_if_there(plain_file_name(name), source);
     }

@@ -174,18 +174,28 @@ void InitialImages::run_time_zero(interp::Interpreter& interpreter, Image image,
     write64(image, image_word::instance, 0);
     std::optional<OwnedImage> before;
     if (known || is_kept) before.emplace(image);
-    const bool is_known = known && known->before == *before;
+    const auto has_answer = [&](const auto& asked) {
+        return outside.fetch && !invocation.files.contains(asked.first) && outside.fetch(asked.first, asked.second);
+    };
+    const bool is_known = known && known->before == *before && std::ranges::none_of(known->unanswered, has_answer);
     if (is_known) copy_image(known->after, image);
     write64(image, image_word::instance, instance);
     if (is_known) return;
     interpreter.bind(image, design_.netlist.boundary ? outside.live : LiveInput());
-    interpreter.machine()->files.fetch = outside.fetch;
+    decltype(TimeZero::unanswered) unanswered;
+    const FetchFile noting = [&](const std::string& name, const std::string& source) {
+        const std::optional<std::string_view> answer = outside.fetch ? outside.fetch(name, source) : std::nullopt;
+        if (!answer) unanswered.emplace_back(name, source);
+        return answer;
+    };
+    interpreter.machine()->files.fetch = is_kept ? noting : outside.fetch;
     interpreter.machine()->host = outside.host;
     const UnboundedWork work;
     interpreter.start_processes(plusargs);
     for (SparseMemory& memory : image.memories()) memory.seal();
     if (!is_kept) return;
-    known = std::make_shared<const TimeZero>(TimeZero{std::move(*before), plusargs, OwnedImage(image)});
+    known = std::make_shared<const TimeZero>(
+        TimeZero{std::move(*before), plusargs, OwnedImage(image), std::move(unanswered)});
     const std::scoped_lock lock(mutex_);
     last_time_zero_ = known;
 }
@@ -204,12 +214,6 @@ OwnedImage InitialImages::before_time_zero(ConstImage first, Init init, LiveInpu
     Images images(design_.map.layout, 1);
     fill(*take_interpreter(), images[0], read64(first, image_word::seed), init, instance_of(first), live);
     return OwnedImage(images[0]);
-}
-
-void InitialImages::forget_time_zero() {
-    const std::scoped_lock lock(mutex_);
-    last_time_zero_.reset();
-    idle_.resize(std::min<std::size_t>(idle_.size(), 1));
 }
 
 Images InitialImages::make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count,

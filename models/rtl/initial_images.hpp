@@ -24,8 +24,6 @@ public:
     Images make(std::uint64_t seed, Init init, std::uint64_t first, std::size_t count, const Outside& outside = {});
     /// What a first image was before any thread ran.
     OwnedImage before_time_zero(ConstImage first, Init init, LiveInput live);
-    /// For when time zero may find other files than it did.
-    void forget_time_zero();
 
 private:
     struct Pattern;
@@ -33,6 +31,8 @@ private:
         OwnedImage before; ///< As instance 0.
         std::vector<std::string> plusargs;
         OwnedImage after;
+        /// The files, each with the source that asked, for which the fetch had nothing. That of another may have.
+        std::vector<std::pair<std::string, std::string>> unanswered;
     };
     void fill(interp::Interpreter& interpreter, Image image, std::uint64_t seed, Init init, std::uint64_t instance,
               LiveInput live) const;

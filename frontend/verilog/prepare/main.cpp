@@ -10,8 +10,8 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
+#include <cstdlib>
 #include <iostream>
-#include <malloc.h>
 #include <sys/resource.h>
 
 namespace replay {
@@ -67,9 +67,6 @@ std::string reply_to(const PrepareRequest& request, const Inputs& inputs, const 
     std::ranges::copy(diagnostics.warnings(), std::back_inserter(reply.warnings));
     add_reads(file_names, reply.design.netlist);
     reply.design.netlist.lines = std::move(design.lines);
-    // The message needs a few large blocks, for which what was freed piecemeal is of no use.
-    design.modules.clear();
-    malloc_trim(0);
     return encode_reply(reply);
 }
 
@@ -106,7 +103,7 @@ int main(int argc, char** argv) {
         replay::allow_deep_stack();
         replay::report_crashes_to(diagnostics);
         replay::prepare(argv[1], design, diagnostics);
-        return 0;
+        std::_Exit(0); // Freeing a design piece by piece takes a tenth as long as making it.
     } catch (const std::bad_alloc&) {
         std::cerr << "there is not enough memory to compile the design\n";
     } catch (const replay::Error& error) {
