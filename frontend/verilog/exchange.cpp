@@ -3,7 +3,9 @@
 
 #include "design/file/frames.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 
+#include <algorithm>
 #include <format>
 #include <nlohmann/json.hpp>
 
@@ -33,6 +35,11 @@ std::string encode(const nlohmann::json& value) {
 }
 
 } // namespace
+
+bool is_c_source(const std::filesystem::path& path) {
+    return std::ranges::any_of(std::array{".c", ".cc", ".cpp", ".cxx", ".c++"},
+                               [&](const char* extension) { return has_extension(path, extension); });
+}
 
 std::string encode_request(const PrepareRequest& request) { return encode(request); }
 PrepareRequest decode_request(std::string_view bytes) { return nlohmann::json::from_cbor(bytes).get<PrepareRequest>(); }

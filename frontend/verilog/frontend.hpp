@@ -27,6 +27,9 @@ struct Sources {
     OnRead on_read; ///< It may be empty.
 };
 
+/// By its name. Among the sources, a compilation only tells OnRead of such a file.
+bool is_c_source(const std::filesystem::path& path);
+
 using process::Direction;
 using process::Port;
 

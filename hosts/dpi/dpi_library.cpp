@@ -1,5 +1,6 @@
 #include "hosts/dpi/dpi_library.hpp"
 
+#include "frontend/verilog/frontend.hpp"
 #include "hosts/dpi/c_text.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "support/compile_cache.hpp"
@@ -25,10 +26,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_one_of(const fs::path& path, std::initializer_list<const char*> extensions) {
-    return std::ranges::any_of(extensions, [&](const char* extension) { return has_extension(path, extension); });
-}
-bool is_source(const fs::path& path) { return has_one_of(path, {".c", ".cc", ".cpp", ".cxx", ".c++"}); }
 bool is_shared(const fs::path& path) {
     return path.extension() == ".so" || path.filename().string().find(".so.") != std::string::npos;
 }
@@ -45,7 +42,7 @@ public:
     /// The bytes of one shared library, which needs those that were given.
     std::string link() const {
         std::vector sources{folder_.path() / "own.c"};
-        std::ranges::copy_if(given_.files, std::back_inserter(sources), is_source);
+        std::ranges::copy_if(given_.files, std::back_inserter(sources), is_c_source);
         std::vector<std::string> objects(sources.size());
         parallel_for(sources.size(), usable_cores(),
                      [&](std::size_t i, unsigned) { objects[i] = object_of(sources[i], i); });
@@ -59,7 +56,7 @@ public:
             recipe += ' ' + Digest::of(objects[i]).hex();
         }
         for (const fs::path& file : given_.files) {
-            if (is_source(file)) continue;
+            if (is_c_source(file)) continue;
             const fs::path whole = absolute(file);
             recipe += std::format(" {} {}", whole.string(), Digest::of(read_file(file)).hex());
             if (is_shared(file))
@@ -162,7 +159,9 @@ bool is_plain_maths(const DpiRoutine& import) {
 
 } // namespace
 
-bool is_dpi_file(const fs::path& path) { return is_source(path) || is_shared(path) || has_one_of(path, {".o", ".a"}); }
+bool is_dpi_file(const fs::path& path) {
+    return is_c_source(path) || is_shared(path) || path.extension() == ".o" || path.extension() == ".a";
+}
 
 std::unique_ptr<DpiCode> load_dpi_code(const Netlist& netlist, const DpiFiles& given, bool is_trusted) {
     std::set<fs::path> own_files;

@@ -25,6 +25,7 @@ from harness.solver import compile_for_mock, mock_environment
 
 TARGETS = ("design", "run", "vcd", "expression", "table", "text", "format", "program", "trail", "code")
 SEEDS = ROOT / "tests/fuzz/seeds"
+DPI = ROOT / "tests/hosts/dpi"
 FOLDER = ROOT / "build/fuzz"
 RECORDING = FOLDER / "top.ckpt"
 BUILD = Build("address")
@@ -47,6 +48,7 @@ def seed_designs(corpus: Path) -> None:
     for source in sorted((ROOT / "tests/frontend/verilog/cases").glob("*v")):
         # Those with other clocks or tops are left out.
         run("replay", "compile", source, "--top", "top", "--clock", "clk", "-o", corpus / source.stem, status=None)
+    run("replay", "compile", DPI / "tasks.sv", "-o", corpus / "dpi.design")
     for design in (ROOT / "tests").rglob("*.design"):
         shutil.copy(design, corpus)
 
@@ -63,6 +65,7 @@ def seed_runs(corpus: Path) -> None:
     record("ended", "run", top, "--cycles", 30, "--every", 16, "--instances", 3)
     record("live", "run", SEEDS / "live.toml", "--cycles", 11, stdin=b"hi")
     record("processes", "run", SEEDS / "processes.toml", "--cycles", 9, "--every", 4, "--instances", 2)
+    record("dpi", "run", DPI / "tasks.sv", DPI / "tasks.c", "--every", 2)
     record("testbench", "repair", ROOT / "tests/released/versions/3-testbench.ckpt")
     record("sparse", "run", ROOT / "tests/released/versions/2.design", "--cycles", 40, "--every", 16, "--instances", 2)
     # Enough records for the index to have a node and a root.

@@ -20,20 +20,17 @@ std::vector<Option> with_dpi_options(std::vector<Option> others) {
     return others;
 }
 
-std::vector<std::filesystem::path> dpi_files(const Arguments& arguments) {
-    std::vector<std::filesystem::path> files;
-    if (arguments.takes("SOURCE"))
-        std::ranges::copy_if(arguments.all("SOURCE"), std::back_inserter(files), dpi::is_dpi_file);
-    if (!arguments.takes("--dpi")) return files;
-    for (const std::string& file : arguments.all("--dpi"))
-        if (!dpi::is_dpi_file(files.emplace_back(file)))
-            throw SetupError("--dpi takes a .c, .cc, .cpp, .cxx, .o, .a or .so file, unlike {}", file);
-    return files;
+Arguments with_dpi_files(Arguments arguments, std::span<const std::filesystem::path> listed) {
+    std::vector<std::string> files = arguments.all("--dpi");
+    std::ranges::copy_if(arguments.all("SOURCE"), std::back_inserter(files), dpi::is_dpi_file);
+    files.insert(files.end(), listed.begin(), listed.end());
+    arguments.set("--dpi", std::move(files));
+    return arguments;
 }
 
 std::string dpi_words(const Arguments& arguments) {
     std::string words;
-    for (const std::filesystem::path& file : dpi_files(arguments)) words += " --dpi " + shell_word(file);
+    for (const std::string& file : arguments.all("--dpi")) words += " --dpi " + shell_word(file);
     for (const std::string& flags : arguments.all("--dpi-flags")) words += " " + shell_word("--dpi-flags=" + flags);
     if (!words.empty() && arguments.takes("-I"))
         for (const std::string& folder : arguments.all("-I")) words += " " + shell_word("--dpi-flags=-I" + folder);
@@ -49,7 +46,15 @@ Cycle end_of_stimulus(const Run& run) {
 
 std::unique_ptr<HostCode> load_host_code(const Arguments& arguments, const Model& model, const Run* resumed) {
     const ModelInputs::Host& host = model.inputs().host;
-    dpi::DpiFiles given{.files = dpi_files(arguments)};
+    dpi::DpiFiles given;
+    for (const std::string& file : arguments.all("--dpi")) {
+        if (!dpi::is_dpi_file(file))
+            throw SetupError("--dpi takes a .c, .cc, .cpp, .cxx, .o, .a or .so file, unlike {}", file);
+        const auto is_same = [&](const std::filesystem::path& known) {
+            return weakly_canonical(known) == std::filesystem::weakly_canonical(file);
+        };
+        if (std::ranges::none_of(given.files, is_same)) given.files.emplace_back(file);
+    }
     if (!host.is_needed() || (resumed != nullptr && resumed->has_ended())) return nullptr;
     if (host.driver != HostDriver::none) {
         if (resumed != nullptr && end_of_stimulus(*resumed) > resumed->file().last_cycle()) return nullptr;

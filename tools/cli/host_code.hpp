@@ -8,9 +8,9 @@ namespace replay {
 
 std::vector<Option> with_dpi_options(std::vector<Option> others);
 
-/// The files of DPI code that were given, after --dpi or among the sources.
-std::vector<std::filesystem::path> dpi_files(const Arguments& arguments);
-/// For a `resume` that is suggested: those and their flags, each after a space.
+/// Adds to --dpi the DPI code among the sources, and that which their file lists name.
+Arguments with_dpi_files(Arguments arguments, std::span<const std::filesystem::path> listed);
+/// For a `resume` that is suggested: those files and their flags, each after a space.
 std::string dpi_words(const Arguments& arguments);
 
 /// Null for a model that needs none, and for a recording that goes on from its log. Throws Error if the model needs a

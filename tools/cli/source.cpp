@@ -170,10 +170,13 @@ std::string source_words(const Arguments& arguments) {
     return words;
 }
 
-Design load_design(const Arguments& given, const Run* earlier) {
+Design load_design(const Arguments& given, const Run* earlier, const Design::OnRead& on_read) {
     const Arguments arguments = without_dpi_files(with_plus_flags(given));
     const Start start = start_of(arguments, earlier);
-    const Design::OnRead spare = sparing_sources(arguments);
+    const Design::OnRead spare = [on_read, check = sparing_sources(arguments)](const fs::path& file) {
+        check(file);
+        if (on_read) on_read(file);
+    };
     PostponedInterrupts observer;
     if (earlier != nullptr && !names_a_source(arguments))
         return restart_for(start, Access::design(earlier->shared_model()), observer, spare);
@@ -185,8 +188,9 @@ Design load_design(const Arguments& given, const Run* earlier) {
     return compile_hdl(arguments, start, observer, spare);
 }
 
-std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier) {
-    const Design design = load_design(arguments, earlier);
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier,
+                                         const Design::OnRead& on_read) {
+    const Design design = load_design(arguments, earlier, on_read);
     std::string names;
     for (const std::string& name : design.inputs()) names += (names.empty() ? "" : ", ") + name;
     if (!names.empty() && !is_design_file(start_of_file(arguments.text("SOURCE"))))

@@ -20,9 +20,10 @@ std::string source_words(const Arguments& arguments);
 
 /// Compiles or loads what those name. Throws Error if that reads a file that -o or --report would replace. The design
 /// inherits from `earlier` what is not given, and is that run's own if no source is.
-Design load_design(const Arguments& given, const Run* earlier = nullptr);
+Design load_design(const Arguments& given, const Run* earlier = nullptr, const Design::OnRead& on_read = {});
 /// The same for a run that no testbench drives, so it warns of the inputs that a source leaves free.
-std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier = nullptr);
+std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier = nullptr,
+                                         const Design::OnRead& on_read = {});
 
 Option allow_option();
 Option model_option();

@@ -1,9 +1,11 @@
+#include "frontend/verilog/frontend.hpp"
 #include "replay/edit/fork.hpp"
 #include "replay/rerun/run_tables.hpp"
 #include "replay/run/injections.hpp"
 #include "support/error.hpp"
 #include "tools/cli/common.hpp"
 #include "tools/cli/console.hpp"
+#include "tools/cli/host_code.hpp"
 #include "tools/cli/simulation.hpp"
 #include "tools/cli/source.hpp"
 
@@ -46,7 +48,10 @@ Exit run(const Arguments& arguments) {
         }
     }
 
-    std::shared_ptr<const Model> model = load_source(arguments);
+    std::vector<std::filesystem::path> listed;
+    std::shared_ptr<const Model> model = load_source(arguments, nullptr, [&](const std::filesystem::path& file) {
+        if (is_c_source(file)) listed.push_back(file);
+    });
     if (arguments.has("--poison")) model = kernels_for(*model, "--poison").poisoning();
     if (!alone) run.instances = static_cast<std::uint32_t>(total.value_or(default_instances(*model)));
     require_rows(*model, run.first_instance, run.instances);
@@ -59,7 +64,7 @@ Exit run(const Arguments& arguments) {
                            .command = command_of(arguments),
                            .first_instance = run.first_instance,
                            .instances = run.instances};
-    return host_simulation(arguments, hosted, [&](const RunOptions& options, RunHost& host) {
+    return host_simulation(with_dpi_files(arguments, listed), hosted, [&](const RunOptions& options, RunHost& host) {
         return record(*model, run, options, host);
     });
 }

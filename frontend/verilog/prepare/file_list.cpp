@@ -194,6 +194,8 @@ Inputs read_file_lists(const Sources& sources) {
     inputs.sources.files.clear();
     for (const fs::path& list : sources.file_lists) ListReader(inputs).read(list, false);
     inputs.sources.files.insert(inputs.sources.files.end(), sources.files.begin(), sources.files.end());
+    std::ranges::copy_if(inputs.sources.files, std::back_inserter(inputs.lists_read), is_c_source);
+    std::erase_if(inputs.sources.files, is_c_source);
     for (const auto& [name, value] : sources.defines) inputs.sources.defines[name] = value;
     for (const auto& [name, value] : sources.parameters) inputs.sources.parameters[name] = value;
     return inputs;

@@ -8,7 +8,7 @@ namespace replay {
 struct Inputs {
     Sources sources;
     std::vector<std::filesystem::path> library_files;
-    std::vector<std::string> lists_read;
+    std::vector<std::string> lists_read; ///< And the C sources that were left out.
     std::vector<std::string> library_extensions{".v", ".sv"};
     std::vector<std::string> warnings;
 };

@@ -16,7 +16,8 @@ namespace {
 /// After these, slang has built just what the code means.
 bool is_harmless(const Diagnostic& error) {
     static const std::array codes{
-        diag::InvalidNetType, // Icarus has `wire real`.
+        diag::InvalidDPIReturnType, // A short vector of bits was valid once. The translator refuses the rest.
+        diag::InvalidNetType,       // Icarus has `wire real`.
         diag::AlwaysFFEventControl,  diag::BadProceduralAssign,   diag::ChainedMethodParens,
         diag::BlockingInAlwaysFF,    diag::EnumValueSizeMismatch, diag::InstanceMissingParens,
         diag::TimeScaleFirstInScope, diag::ValueRangeUnbounded,   diag::NoChangeEdgeRequired,
@@ -66,6 +67,16 @@ Diagnostic& Compilation::addDiag(Diagnostic diag) {
     static const auto original = in_library(&Compilation::addDiag);
     if (!is_harmless(diag) && !Excuse::covers(diag.code)) return original(this, std::move(diag));
     return tempDiag = std::move(diag);
+}
+
+/// IEEE 1800, 7.7: a queue can be given for an open array, as a dynamic array can.
+bool Type::isEquivalent(const Type& rhs) const {
+    static const auto original = in_library(&Type::isEquivalent);
+    const bool is_right_open = rhs.kind == SymbolKind::DPIOpenArrayType;
+    const auto* open = (is_right_open ? &rhs : this)->as_if<DPIOpenArrayType>();
+    const Type& other = is_right_open ? *this : rhs;
+    if (open == nullptr || open->isPacked || !other.isQueue()) return original(this, rhs);
+    return open->elementType.isEquivalent(*other.getArrayElementType());
 }
 
 /// Verilator takes the initial value of an output net for a continuous assignment, so it need not be constant.
