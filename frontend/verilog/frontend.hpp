@@ -27,6 +27,9 @@ struct Sources {
     OnRead on_read; ///< It may be empty.
 };
 
+/// Defining it leaves out assertions, and the checks of `unique` and `priority`. As a macro, every interface has it.
+inline constexpr const char* no_assert_macro = "REPLAY_NO_ASSERT";
+
 /// By its name. Among the sources, a compilation only tells OnRead of such a file.
 bool is_c_source(const std::filesystem::path& path);
 

@@ -87,8 +87,20 @@ OngoingRun::OngoingRun(const Run& run, File file, const RunOptions& options, Run
     engine_.prepare_host();
     files_.resume(run, has_written_files());
     host_code_.start(engine_.live());
+    if (now_ == Cycle{} && host_code_.is_live()) host_code_.link()->take_as_shown(count_entries());
     file_ = std::make_unique<Checkpointer>(run, std::move(file), std::move(loaded), options, engine_->info());
     begin();
+}
+
+/// Of all rings of the first lane.
+std::size_t OngoingRun::count_entries() {
+    std::size_t all = 0;
+    for (std::uint32_t ring = 0; ring < model_.layout()->rings().size(); ++ring) {
+        Word count = 0;
+        engine_->read_words({}, image_word::ring_count(ring), 1, {&count, 1});
+        all += count;
+    }
+    return all;
 }
 
 /// It spares most runs a pass over their whole log.

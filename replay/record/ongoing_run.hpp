@@ -67,6 +67,7 @@ private:
     void take_live_input();
     void take_file_input();
     void log_host_code();
+    std::size_t count_entries();
     bool has_written_files();
     bool must_stop_for_files() const { return files_.awaits_commit() || !files_.failure().empty(); }
     Cycle simulate(Cycle stop);

@@ -80,12 +80,15 @@ std::span<const Word> HostLink::take(std::size_t count) {
     return std::span(calls_.words).subspan(unread_ - count - calls_.start, count);
 }
 
-void HostLink::answer(const machine::Caller& by) {
+void HostLink::show_entries() {
     if (drain_) drain_();
-    if (entries_ != nullptr && entries_->size() > shown_) {
-        show_(entries_from(*entries_, shown_));
-        shown_ = entries_->size();
-    }
+    if (entries_ == nullptr || entries_->size() <= shown_) return;
+    show_(entries_from(*entries_, shown_));
+    shown_ = entries_->size();
+}
+
+void HostLink::answer(const machine::Caller& by) {
+    show_entries();
     if (unread_ < calls_.start) refuse_exchange();
     given.clear();
     caller = &by;

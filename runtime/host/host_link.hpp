@@ -40,6 +40,10 @@ public:
         entries_ = entries;
         drain_ = std::move(drain);
     }
+    /// Also as time zero ends, so that all of its output is out before the first checkpoint.
+    void show_entries();
+    /// For a run that is resumed at that checkpoint.
+    void take_as_shown(std::size_t entries) { shown_ = entries; }
     /// Those of the run's next entries that have not been shown.
     RingEntries take_unshown(const RingEntries& entries);
 

@@ -36,6 +36,10 @@ void Interpreter::start_processes(std::span<const std::string> plusargs) {
     if (status_of(image_) == Status::running) time_step(has_edge, 0);
     take_samples();
     machine_->keep(image_, printed);
+    if (HostLink* const host = machine_->host) {
+        host->watch(&printed);
+        host->show_entries();
+    }
     is_starting_ = false;
     entries_ = nullptr;
 }

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.program import Replay
-from harness.rtl import ROOT
+from harness.rtl import EXAMPLES, ROOT
 
 from bundling.kernels import through_forwarded_hip
 
@@ -64,6 +64,35 @@ def relays_a_sweep(design: Path, gpu: str, replay: Replay, instances: int = INST
     expected, found = files_in(folder / "straight"), files_in(folder / "relayed")
     assert len(expected) >= instances
     assert found == expected, [name for name in expected if found.get(name) != expected[name]]
+
+
+def plays_host_code(words: tuple[object, ...], gpu: str, replay: Replay) -> None:
+    """The GPU calls the code for a while, and then runs all intervals of the CPU's recording from its log."""
+    expected = replay("run", *words, "--backend", "cpu", "--every", 3, "--cycles", 30_000, "-o", "cpu").stdout
+    assert replay.json("verify", "cpu", "--backend", gpu)["ok"]
+    printed = replay("run", *words, "--backend", gpu, "--cycles", 20, "-o", gpu).stdout
+    printed += replay("resume", gpu, "--dpi", words[1], "--backend", "cpu", "--cycles", 30_000).stdout
+    assert printed == expected, "it prints something else"
+    assert replay.digests(gpu) == replay.digests("cpu")
+
+
+def prepare_dpi(folder: Path) -> None:
+    """Each design gets its code beside it."""
+    folder.mkdir()
+    cases = [(source, next(source.parent.glob(f"{source.stem}.c*"))) for source in ROOT.glob("tests/hosts/dpi/*.sv")]
+    for source, code in [*cases, (EXAMPLES / "mac/tb_dpi.sv", EXAMPLES / "mac/model.c")]:
+        library = ("-y", EXAMPLES / "mac", "--top", "tb")
+        Replay(folder)("compile", source, *library, "-o", f"{source.stem}.design")
+        shutil.copy(code, folder / f"{source.stem}{code.suffix}")
+
+
+def dpi_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
+    return {
+        f"{code.stem} on {gpu}": partial(plays_host_code, (code.with_suffix(".design"), code), gpu)
+        for code in sorted(ROOT.glob("dpi/*.c*"))
+        for gpu in backends
+        if gpu in ("cuda", "hip")
+    }
 
 
 def testbench_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:

@@ -66,7 +66,7 @@ def test_the_log_drives_an_edited_design_to_its_first_wrong_sum(replay, tmp_path
     assert "because of mac.sv:11" in replay("bisect", "run.ckpt", "tb_dpi.sv", "mac.sv", status=1).stdout
     assert replay.show("run.ckpt", report["cycle"], "dut.acc")["dut.acc"] == (sums[-1] + product) % 2**32
     found = replay.json("find", "run.ckpt", f"dut.acc == {sums[-1]}", "--backend", "cpu")
-    assert found["matches"][0]["cycle"] == report["cycle"] - 1
+    assert found["cycle"] == report["cycle"] - 1
 
 
 @pytest.mark.usefixtures("mac")
@@ -163,12 +163,12 @@ def test_exit_ends_the_instance_where_it_is_called(replay, tmp_path, argument, s
     assert replay.json("verify", "run.ckpt")["ok"]
 
 
-def test_a_crash_names_its_function_and_leaves_a_run_to_resume(replay, tmp_path):
+def test_a_crash_names_its_function_and_leaves_a_run_to_resume(replay, tmp_path, monkeypatch):
     code = 'int step(int n) { static int sum; if (n == 900000 && access("mended", F_OK)) *(volatile int*)0 = 1;'
     code += "return sum += n & 7; }"
     statements = "int sum; for (int n = 0; n < 1000000; n++) #10 sum = step(n); $display(sum);"
     files = bench(tmp_path, 'import "DPI-C" function int step(int n);', statements, code)
-    replay.env = {**(replay.env or {}), "REPLAY_UNSAVED_SECONDS": "0.01"}
+    monkeypatch.setenv("REPLAY_UNSAVED_SECONDS", "0")
     crashed = replay("run", *files, "-o", "run.ckpt", status=-signal.SIGSEGV)
     assert "the DPI function 'step' has crashed" in crashed.stderr
     assert 0 < replay.digests("run.ckpt")[0] <= 900_000

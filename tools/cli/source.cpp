@@ -31,6 +31,7 @@ std::vector<Option> hdl_options() {
         {.name = "-y", .value = "DIR", .help = "A folder of modules, each in a file of its name", .repeats = true},
         {.name = "-D", .value = "NAME[=VALUE]", .help = "Define a macro", .repeats = true},
         {.name = "-G", .value = "NAME=VALUE", .help = "Set a parameter of the top module", .repeats = true},
+        {.name = "--no-assert", .help = "Leave out assertions, and the checks of unique and priority"},
     };
 }
 
@@ -109,6 +110,8 @@ Arguments without_dpi_files(Arguments arguments) {
 Design compile_hdl(const Arguments& arguments, const Start& start, Observer& observer, const Design::OnRead& on_read) {
     if (!arguments.has("SOURCE") && !arguments.has("-f"))
         throw SetupError("there is nothing to simulate; give a sim.toml, a design file, or HDL files");
+    std::map<std::string, std::string> defines = assignments_of(arguments, "-D", "1");
+    if (arguments.has("--no-assert")) defines.emplace(no_assert_macro, "1");
     return compile_for(start,
                        {.top = arguments.text("--top"),
                         .clocks = arguments.all("--clock"),
@@ -116,7 +119,7 @@ Design compile_hdl(const Arguments& arguments, const Start& start, Observer& obs
                         .file_lists = paths_of(arguments, "-f"),
                         .include_dirs = paths_of(arguments, "-I"),
                         .library_dirs = paths_of(arguments, "-y"),
-                        .defines = assignments_of(arguments, "-D", "1"),
+                        .defines = defines,
                         .parameters = assignments_of(arguments, "-G", std::nullopt)},
                        observer, on_read);
 }
@@ -163,6 +166,10 @@ bool changes_start(const Arguments& arguments) { return !start_of(arguments, nul
 std::string source_words(const Arguments& arguments) {
     std::string words;
     for (const Option& option : with_source_options({})) {
+        if (option.value.empty()) {
+            words += arguments.has(option.name) ? " " + option.name : "";
+            continue;
+        }
         for (const std::string& value : arguments.all(option.name))
             words += (option.name.starts_with('-') ? " " + option.name + " " : " ") + shell_word(value);
     }

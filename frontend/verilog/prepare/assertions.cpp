@@ -257,7 +257,8 @@ void BodyTranslator::immediate_assertion(const ast::ImmediateAssertionStatement&
 void BodyTranslator::concurrent_assertion(const ast::ConcurrentAssertionStatement& statement) {
     const bool stands_alone = statement.syntax->parent->kind == syntax::SyntaxKind::ConcurrentAssertionMember;
     // A restriction is for formal tools.
-    if (statement.assertionKind == ast::AssertionKind::Restrict)
+    if (statement.assertionKind == ast::AssertionKind::Restrict ||
+        (!design.has_assertions && statement.assertionKind != ast::AssertionKind::Expect))
         return stands_alone ? out.suspend({.kind = process::Exit::Kind::wait}) : void();
     const Scoped name(assertion_, assertion_name(statement));
     const std::uint32_t kind = statement.assertionKind == ast::AssertionKind::Expect ? 16 : 1;

@@ -152,7 +152,7 @@ void BodyTranslator::check_choice(Check check, std::string_view keyword, std::sp
                                   bool may_overlap, bool may_miss) {
     may_overlap &= check == Check::Unique || check == Check::Unique0;
     may_miss &= check == Check::Unique || check == Check::Priority;
-    if (!may_overlap && !may_miss) return;
+    if ((!may_overlap && !may_miss) || !design.has_assertions) return;
     ValueId any = out.constant(1, 0);
     ValueId several = any;
     for (const ValueId each : conditions) {

@@ -52,6 +52,7 @@ public:
     std::deque<PropertyNode> property_nodes{PropertyNode()}; ///< The first stands for none.
     std::uint32_t property_callbacks = 0;
     bool has_final_blocks = false;
+    const bool has_assertions = !parsed.inputs().sources.defines.contains(no_assert_macro);
 
     Origin origin(slang::SourceLocation location) { return diagnostics.at = origins_.of(location); }
     void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {

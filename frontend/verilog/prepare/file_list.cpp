@@ -154,6 +154,8 @@ private:
             assign(sources_.defines, attached());
         else if (text.starts_with("-G"))
             assign(sources_.parameters, attached());
+        else if (text == "--no-assert")
+            assign(sources_.defines, no_assert_macro);
         else if (text == "-top" || text == "--top" || text == "--top-module" || text == "-timescale" ||
                  text == "--timescale")
             ignore(text + " " + next(), word.place);

@@ -105,7 +105,7 @@ void BodyTranslator::any_statement(const ast::Statement& statement) {
         attempt([&] { wait_for(statement.as<ast::TimedStatement>().timing); });
         return this->statement(statement.as<ast::TimedStatement>().stmt);
     case StatementKind::ImmediateAssertion:
-        return immediate_assertion(statement.as<ast::ImmediateAssertionStatement>());
+        return design.has_assertions ? immediate_assertion(statement.as<ast::ImmediateAssertionStatement>()) : void();
     case StatementKind::ConcurrentAssertion:
         return concurrent_assertion(statement.as<ast::ConcurrentAssertionStatement>());
     case StatementKind::RandSequence: return random_sequence(statement.as<ast::RandSequenceStatement>());
