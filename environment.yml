@@ -55,9 +55,11 @@ dependencies:
   - clang-tools=22.1.0
   - mypy=1.20.0
   - ruff=0.16.9
-  # Third-party RTL, an independent waveform reader and AMD's declarations of HIP. ./dev installs these without their dependencies.
+  # cocotb, third-party RTL, an independent waveform reader and AMD's declarations of HIP. ./dev installs these without their dependencies.
   - pip
   - pip:
+      - cocotb==2.1.0
+      - find_libpython==0.5.1
       - lambdalib==0.13.2
       - logikbench==1.0.0
       - pythondata-cpu-cv32e40p==1.0.1.post1909

@@ -152,7 +152,8 @@ Design compile_for(const Start& start, const Design::Hdl& hdl, Observer& observe
                                   .defines = hdl.defines,
                                   .parameters = hdl.parameters,
                                   .host = start.host,
-                                  .on_read = hear};
+                                  .on_read = hear,
+                                  .hierarchy = start.hierarchy};
             return compile_design(sources, hdl.clocks, warn, table);
         };
         return start_from_sources(compile, rest, table, warn, reads);

@@ -14,7 +14,8 @@ struct Start {
     /// Of a run that the new one repeats or continues. It stands in for whatever is not given or on the disk.
     std::shared_ptr<const Invocation> earlier;
     std::set<std::string> written; ///< By that run. The disk no longer has what it read of those.
-    HostSetup host;                ///< For HDL files.
+    HostSetup host;                ///< For HDL files, as is the next.
+    std::shared_ptr<VpiHierarchy> hierarchy;
 
     bool is_empty() const { return given.plusargs.empty() && given.loads.empty() && given.table.empty(); }
 };

@@ -71,6 +71,19 @@ void read_run_table(const Setting& table, Invocation& invocation) {
     if (const Setting* loads = table.find("load")) add(*loads, "");
 }
 
+/// What a host's build has given holds for later sources too, unless they say otherwise.
+void share_with_host(Sources& sources) {
+    HostSetup& host = sources.host;
+    if (sources.top.empty()) sources.top = host.top;
+    host.top = sources.top;
+    for (auto [own, kept] : {std::pair(&sources.defines, &host.defines), {&sources.parameters, &host.parameters}}) {
+        own->merge(*kept);
+        *kept = *own;
+        std::erase_if(*kept,
+                      [](const auto& one) { return !is_plain_setting(one.first) || !is_plain_setting(one.second); });
+    }
+}
+
 Netlist compile_config(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
     const Setting config = read_toml(config_file, on_read);
     std::vector<std::string_view> tables = peripheral_tables();
@@ -106,6 +119,7 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
         Sources given = sources;
         given.on_read = on_read;
         for (auto& [name, value] : given.parameters) value = verilog_integer(value);
+        if (given.host.driver != HostDriver::none) share_with_host(given);
         Harness harness(given, tables, hear, table.empty() ? Harness::Names::unused : Harness::Names::used);
         if (sources.host.driver == HostDriver::harness) {
             connect_harness(harness);

@@ -312,9 +312,27 @@ struct HarnessPin {
   offset @2 :UInt32;
 }
 
+struct VpiSlot {
+  name @0 :Text;
+  access @1 :UInt8;
+  offset @2 :UInt64;
+  width @3 :UInt32;
+  count @4 :UInt32;
+}
+
+struct NamedText {
+  name @0 :Text;
+  text @1 :Text;
+}
+
 struct HostSetup {
   driver @0 :UInt8;
   inputs @1 :List(HarnessPin);
+  reach @2 :List(VpiSlot);
+  timescale @3 :Text;
+  top @4 :Text;
+  defines @5 :List(NamedText);
+  parameters @6 :List(NamedText);
 }
 
 struct Boundary {

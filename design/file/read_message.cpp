@@ -265,7 +265,26 @@ struct Reader {
 
     static Boundary::Export get(schema::DpiExport::Reader in) { return {in.getRoutine(), get(in.getScope())}; }
     static HarnessPin get(schema::HarnessPin::Reader in) { return {get(in.getName()), in.getWidth(), in.getOffset()}; }
-    static HostSetup get(schema::HostSetup::Reader in) { return {HostDriver{in.getDriver()}, all(in.getInputs())}; }
+
+    static VpiSlot get(schema::VpiSlot::Reader in) {
+        return {get(in.getName()), VpiSlot::Access{in.getAccess()}, in.getOffset(), in.getWidth(), in.getCount()};
+    }
+
+    static std::pair<std::string, std::string> get(schema::NamedText::Reader in) {
+        return {get(in.getName()), get(in.getText())};
+    }
+
+    static HostSetup get(schema::HostSetup::Reader in) {
+        const auto defines = all(in.getDefines());
+        const auto parameters = all(in.getParameters());
+        return {.driver = HostDriver{in.getDriver()},
+                .inputs = all(in.getInputs()),
+                .reach = all(in.getReach()),
+                .timescale = get(in.getTimescale()),
+                .top = get(in.getTop()),
+                .defines = {defines.begin(), defines.end()},
+                .parameters = {parameters.begin(), parameters.end()}};
+    }
 
     static Boundary get(schema::Boundary::Reader in) {
         return {get(in.getSetup()),   all(in.getRoutines()), all(in.getScopes()),

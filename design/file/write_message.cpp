@@ -446,9 +446,31 @@ private:
         out.setOffset(pin.offset);
     }
 
+    static void put(schema::VpiSlot::Builder out, const VpiSlot& slot) {
+        out.setName(text(slot.name));
+        out.setAccess(static_cast<std::uint8_t>(slot.access));
+        out.setOffset(slot.offset);
+        out.setWidth(slot.width);
+        out.setCount(slot.count);
+    }
+
+    static void put_texts(capnp::List<schema::NamedText>::Builder out,
+                          const std::map<std::string, std::string>& texts) {
+        for (unsigned i = 0; const auto& [name, value] : texts) {
+            out[i].setName(text(name));
+            out[i++].setText(text(value));
+        }
+    }
+
     void put(schema::HostSetup::Builder out, const HostSetup& setup) const {
         out.setDriver(static_cast<std::uint8_t>(setup.driver));
         put(out.initInputs(setup.inputs.size()), setup.inputs);
+        put(out.initReach(setup.reach.size()), setup.reach);
+        if (!is_all_) return;
+        out.setTimescale(text(setup.timescale));
+        out.setTop(text(setup.top));
+        put_texts(out.initDefines(setup.defines.size()), setup.defines);
+        put_texts(out.initParameters(setup.parameters.size()), setup.parameters);
     }
 
     void put(schema::Boundary::Builder out, const Boundary& boundary) const {

@@ -89,6 +89,27 @@ std::uint32_t block_words(std::span<const HarnessPin> pins) {
     return (end + 3) / 4;
 }
 
+bool is_plain_setting(std::string_view text) {
+    const bool is_string = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
+    const std::string_view marks = is_string ? "_" : "_'.+-";
+    return std::ranges::all_of(is_string ? text.substr(1, text.size() - 2) : text, [&](unsigned char letter) {
+        return std::isalnum(letter) != 0 || marks.find(static_cast<char>(letter)) != std::string_view::npos;
+    });
+}
+
+static bool is_valid_setup(const HostSetup& setup) {
+    const auto is_plain = [](const auto& entry) {
+        return is_plain_setting(entry.first) && is_plain_setting(entry.second);
+    };
+    const auto fits = [](const VpiSlot& slot) {
+        return slot.access <= VpiSlot::Access::force && slot.width <= widest_pin &&
+               (slot.access == VpiSlot::Access::watch || (slot.width > 0 && slot.count > 0));
+    };
+    return setup.timescale.find_first_not_of("01munpfs/") == std::string::npos &&
+           std::ranges::all_of(setup.reach, fits) && std::ranges::all_of(setup.defines, is_plain) &&
+           std::ranges::all_of(setup.parameters, is_plain);
+}
+
 bool is_valid(const Boundary& boundary) {
     const auto fits = [](const HarnessPin& pin) {
         return pin.width > 0 && pin.width <= widest_pin && pin.offset <= widest_pin;
@@ -98,7 +119,7 @@ bool is_valid(const Boundary& boundary) {
     };
     constexpr std::uint32_t hundred_seconds = 17;
     return boundary.setup.driver <= HostDriver::vpi && boundary.precision <= hundred_seconds &&
-           std::ranges::all_of(boundary.routines, is_valid_routine) &&
+           is_valid_setup(boundary.setup) && std::ranges::all_of(boundary.routines, is_valid_routine) &&
            std::ranges::all_of(boundary.exports, is_export) && std::ranges::all_of(boundary.setup.inputs, fits) &&
            std::ranges::all_of(boundary.outputs, fits);
 }

@@ -5,6 +5,7 @@
 #include "state/image/host_driver.hpp"
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -93,12 +94,35 @@ struct HarnessPin {
 inline constexpr std::string_view final_pin = "$host.final";     ///< Its rise runs the final blocks.
 inline constexpr std::string_view request_pin = "$host.request"; ///< Each change sends host_message::request.
 
+/// Something that a VPI testbench can do to `count` neighbouring parts of a variable or a net.
+struct VpiSlot {
+    /// Design files store these numbers: only append.
+    enum class Access : std::uint8_t { watch, write, write_string, force };
+    std::string name; ///< As a Signal's.
+    Access access = Access::watch;
+    std::uint64_t offset = 0; ///< In bits, as is the next. A watch is of the whole, and has neither.
+    std::uint32_t width = 0;
+    std::uint32_t count = 0;
+
+    bool operator==(const VpiSlot&) const = default;
+};
+
 /// All of the host's side that decides how sources are compiled. Sources that stand in for a run's design take its.
 struct HostSetup {
     HostDriver driver = HostDriver::none;
     /// Of a harness. If there are any, the design takes these and no others.
     std::vector<HarnessPin> inputs;
+    /// Of a VPI testbench. The log names these by their numbers. If there are none, the front end picks some.
+    std::vector<VpiSlot> reach;
+    std::string timescale; ///< Of sources that have none, such as "1ns/1ps". It may be empty.
+    // The host's build has given these, so the user need not know them. They stand in for those that Sources lack.
+    std::string top;
+    std::map<std::string, std::string> defines;
+    std::map<std::string, std::string> parameters;
 };
+
+/// Whether a HostSetup may hold this name or value. It may be a stranger's, so it must spell no path and no code.
+bool is_plain_setting(std::string_view text);
 
 struct Boundary {
     struct Export {

@@ -210,7 +210,7 @@ struct Exit {
         /// operand, so many times.
         wait,
         until, ///< Until its operand, which is worked out again whenever something that it reads changes, is true.
-        delay, ///< For as many of Module::delay_unit as the operand says.
+        delay, ///< For as many of Module::delay_unit as the operand says. With a `number`, that is never 0.
         join,  ///< Until `number` threads of the last fork statement have ended, or without one, all its children.
         yield, ///< Until the machine::Region `number` of this time step.
         again, ///< The process starts over.
@@ -248,6 +248,7 @@ struct Override {
     std::uint32_t place = 0;
     std::uint32_t source = 0; ///< A variable as wide as the place, which a continuous process gives the value.
     bool is_assign = false;   ///< It gives way to a force, and `deassign` ends it.
+    bool is_deposit = false;  ///< An assign to driven bits. It also ends when their driver changes.
 };
 
 /// A named block or a task in which a thread may be while another runs.
@@ -428,6 +429,8 @@ struct Design {
 
 /// Time is then the harness's, so nothing is known of it.
 inline bool has_harness(const Design& design) { return design.boundary.setup.driver == HostDriver::harness; }
+/// It may read anything at any time.
+inline bool has_vpi(const Design& design) { return design.boundary.setup.driver == HostDriver::vpi; }
 
 constexpr std::uint64_t power_of_ten(std::uint32_t exponent) {
     return exponent == 0 ? 1 : 10 * power_of_ten(exponent - 1);

@@ -20,11 +20,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OwnClock, name, half_period, phase, is_invert
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Linked, ports, clocks, late_loads, cycle_clock)
 } // namespace process
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HarnessPin, name, width, offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSetup, driver, inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VpiSlot, name, access, offset, width, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSetup, driver, inputs, reach, timescale, top, defines, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sources, top, files, file_lists, include_dirs, library_dirs, defines, parameters,
                                    data_dir, texts, host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareRequest, sources, path, tick_femtoseconds, clock_grid)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareReply, design, warnings, files_read, included)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VpiHierarchy::Item, name, kind, index, offset, value, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VpiHierarchy::Type, kind, width, is_signed, has_four_states, has_handles, left,
+                                   right, element, members)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VpiHierarchy::Scope, kind, definition, file, items)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VpiHierarchy, types, scopes, roots, inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareReply, design, warnings, files_read, included, hierarchy)
 
 namespace {
 

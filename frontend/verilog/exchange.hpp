@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/verilog/frontend.hpp"
+#include "frontend/verilog/vpi_hierarchy.hpp"
 
 namespace replay {
 
@@ -18,6 +19,7 @@ struct PrepareReply {
     std::vector<std::string> files_read;
     /// The full paths of the files that are named by the way to them from the folder in which the reply was made.
     std::map<std::string, std::string> included;
+    VpiHierarchy hierarchy; ///< Only for a VPI testbench.
 };
 
 inline constexpr std::string_view request_file = "request";

@@ -76,6 +76,7 @@ std::vector<Port> import_module(const Sources& sources, const Placement& placeme
     }
     if (sources.on_read) std::ranges::for_each(reply.files_read, sources.on_read);
     std::ranges::for_each(reply.warnings, warn);
+    if (sources.hierarchy) *sources.hierarchy = std::move(reply.hierarchy);
 
     const auto first_signal = static_cast<std::uint32_t>(netlist.signals.size());
     const auto moved = [first = netlist.cells.size()](NetId net) { return static_cast<NetId>(first + index_of(net)); };

@@ -9,6 +9,8 @@
 
 namespace replay {
 
+struct VpiHierarchy;
+
 /// Hears of each file that a compilation reads. It may throw.
 using OnRead = std::function<void(const std::filesystem::path&)>;
 
@@ -24,7 +26,8 @@ struct Sources {
     std::filesystem::path data_dir;                ///< Searched first for $readmem files, if set.
     std::map<std::string, std::string> texts;      ///< More source files, held in memory, by name.
     HostSetup host;
-    OnRead on_read; ///< It may be empty.
+    OnRead on_read;                          ///< It may be empty.
+    std::shared_ptr<VpiHierarchy> hierarchy; ///< If set, the compilation fills it.
 };
 
 /// Defining it leaves out assertions, and the checks of `unique` and `priority`. As a macro, every interface has it.

@@ -150,7 +150,7 @@ public:
                 std::unique_ptr<InitialImages> initial = nullptr)
         : design_(std::move(design)), access_(std::move(access)), images_(*design_, *this, std::move(initial)) {}
 
-    const Netlist& netlist() const { return netlist_; }
+    const PlacedDesign& placed() const { return *design_; }
     const FileAccess& access() const { return access_; }
 
     std::string kind() const override { return "design"; }
@@ -249,9 +249,14 @@ FileAccess untrusted_access(const Netlist& netlist) {
     return access;
 }
 
-const Netlist* netlist_of(const Model& model) {
+const PlacedDesign* placed_design_of(const Model& model) {
     const auto* design = dynamic_cast<const DesignModel*>(&model);
-    return design != nullptr ? &design->netlist() : nullptr;
+    return design != nullptr ? &design->placed() : nullptr;
+}
+
+const Netlist* netlist_of(const Model& model) {
+    const PlacedDesign* design = placed_design_of(model);
+    return design != nullptr ? &design->netlist : nullptr;
 }
 
 const FileAccess* access_of(const Model& model) {

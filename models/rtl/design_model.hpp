@@ -17,7 +17,8 @@ std::shared_ptr<const Model> start_design_model(Netlist netlist, FileAccess acce
 /// What a design may reach if it comes from a design file or a run file.
 FileAccess untrusted_access(const Netlist& netlist);
 
-/// Both are null unless the model is a design's.
+/// These are null unless the model is a design's.
+const PlacedDesign* placed_design_of(const Model& model);
 const Netlist* netlist_of(const Model& model);
 const FileAccess* access_of(const Model& model);
 

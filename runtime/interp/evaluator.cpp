@@ -108,13 +108,14 @@ void Evaluator::compute(NetId net) {
 void Evaluator::read(std::uint32_t memory, std::uint64_t entry, std::span<Word> result) const {
     const Memory& shape = design_.netlist.memories[memory];
     if (entry >= shape.depth) return;
-    if (const Element* element = design_.map.memories[memory]) {
-        read_bits(result, 0, image_, *element, element->entry_bit(entry), shape.width);
-        return;
-    }
+    const Element* const element = design_.map.memories[memory];
+    if (element != nullptr && !(element->is_sparse && sparse_word))
+        return read_bits(result, 0, image_, *element, element->entry_bit(entry), shape.width);
     const std::uint64_t first = entry * entry_stride(shape.width);
     for (std::size_t i = 0; i < result.size(); ++i) {
-        result[i] = given_word(shape, first / word_bits + i).value >> (first % word_bits);
+        const std::uint64_t word = first / word_bits + i;
+        result[i] = element != nullptr ? sparse_word(element->sparse_index, word) : given_word(shape, word).value;
+        result[i] >>= first % word_bits;
         result[i] &= low_mask(shape.width - i * word_bits);
     }
 }

@@ -7,6 +7,8 @@
 #include "state/file/stream.hpp"
 #include "state/image/image.hpp"
 
+#include <functional>
+
 namespace replay::interp {
 
 /// The values of a design's nets, over one image at a time.
@@ -32,6 +34,9 @@ public:
 
     /// Whether all that has been worked out from a register took it to have this value.
     bool is_current(std::uint32_t reg, std::span<const Word> value);
+
+    /// If set, it gives the words of sparse memories, by their index, in place of the image.
+    std::function<Word(std::uint32_t, std::uint64_t)> sparse_word;
 
     /// Reads an entry into words that are zero.
     void read(std::uint32_t memory, std::uint64_t entry, std::span<Word> result) const;

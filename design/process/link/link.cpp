@@ -99,6 +99,42 @@ void add_signals(const Hierarchy& hierarchy, State& state, Terms& terms, std::ve
     }
 }
 
+/// What a VPI testbench reads is not logged, and outputs in the history would keep idle cycles from being skipped. So
+/// each output leaves a trail in the state, which takes in every value that it has at the end of a time step.
+void add_trails(const Hierarchy& hierarchy, State& state, Terms& terms) {
+    for (const TopPort& port : hierarchy.design.ports) {
+        const std::uint32_t variable = hierarchy.bound(Hierarchy::top, port.variable);
+        const Origin origin = hierarchy.origin(variable);
+        terms.builder().set_origin(origin);
+        const Term now = state.stamper.read(whole_variable(hierarchy, variable), Rail::bits, false);
+        if (terms.is_constant(now)) continue;
+        terms.builder().set_origin(origin);
+        const std::uint32_t width = now.width + word_bits;
+        const Term held = state.events.hidden_register(std::format("$trail({})", hierarchy.name(variable)),
+                                                       Bits(now.width + width), origin);
+        const Term last = terms.slice(held, 0, now.width);
+        const Term trail = terms.slice(held, now.width, width);
+        const Term turned = terms.concat({terms.slice(trail, width - 1, 1), terms.slice(trail, 0, width - 1)});
+        const Term longer = terms.binary(Op::add, turned, terms.concat({now, terms.constant(word_bits, 1)}));
+        const Term next = terms.concat({now, terms.mux(terms.binary(Op::equal, now, last), longer, trail)});
+        state.samples.push_back({terms.cell(held).index, terms.net(next)});
+    }
+}
+
+/// So that a VPI testbench sees when the drivers of a net of the top module are off.
+void add_floating_signals(const Hierarchy& hierarchy, State& state, Terms& terms) {
+    const std::vector<Variable>& declared = hierarchy.instances[Hierarchy::top].module->variables;
+    for (std::uint32_t own = 0; own < declared.size(); ++own) {
+        if (declared[own].net == NetKind::none || !declared[own].shape.unpacked.empty()) continue;
+        const std::uint32_t net = hierarchy.bound(Hierarchy::top, own);
+        const Term floating = state.stamper.read(whole_variable(hierarchy, net), Rail::z, false);
+        if (terms.is_constant(floating)) continue;
+        terms.builder().netlist().signals.push_back({.name = std::format("$floating({})", hierarchy.name(net)),
+                                                     .net = terms.net(floating),
+                                                     .origin = hierarchy.origin(net)});
+    }
+}
+
 void add_boundary(const Design& design, const Bindings& bindings, Netlist& netlist) {
     const bool calls_host = std::ranges::any_of(bindings.processes.code, [](const machine::Instruction& step) {
         return step.code == machine::Code::builtin &&
@@ -171,6 +207,11 @@ Linked link(const Design& design, const LinkOptions& options, Diagnostics& diagn
     Bindings bindings(hierarchy, roles, state, terms);
     add_builtins(hierarchy, state, terms, diagnostics);
     add_signals(hierarchy, state, terms, linked.ports, diagnostics);
+    if (has_vpi(design)) {
+        linked.ports.clear();
+        add_trails(hierarchy, state, terms);
+        add_floating_signals(hierarchy, state, terms);
+    }
     linked.late_loads = std::move(early.late_loads);
     for (LateLoad& late : linked.late_loads) late.memory = state.memory(late.memory);
     state.add_write_ports();

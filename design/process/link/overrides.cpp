@@ -4,7 +4,7 @@
 
 namespace replay::process {
 
-void Overrides::add_all(HabitTable& habits, Events& events, Diagnostics& diagnostics) {
+void Overrides::add_all(HabitTable& habits, Events& events, Stamper& stamper, Diagnostics& diagnostics) {
     for (const Thread& thread : hierarchy_.threads) {
         if (hierarchy_.role(thread) != Role::machine || habits[thread].overridden.empty()) continue;
         const Module& module = hierarchy_.module(thread);
@@ -23,9 +23,12 @@ void Overrides::add_all(HabitTable& habits, Events& events, Diagnostics& diagnos
                                                     Bits(static_cast<std::uint32_t>(bits.width)),
                                                     Hierarchy::placed(thread.instance, instruction.origin))};
             std::uint32_t offset = 0;
-            drivers_.for_parts(bits, [&, statement = &entry->second](const Span& some, const Piece*) {
+            drivers_.for_parts(bits, [&, statement = &entry->second](const Span& some, const Piece* piece) {
                 std::vector<Part>& parts = parts_[some.variable];
-                parts.insert(own.is_assign ? parts.begin() : parts.end(), {statement, some, offset});
+                const Part part{statement, some, offset};
+                parts.insert(own.is_assign ? parts.begin() : parts.end(), part);
+                if (own.is_deposit)
+                    stamper.later([=, this, &events, &stamper] { end_with_change(part, piece, events, stamper); });
                 offset += static_cast<std::uint32_t>(some.width);
             });
         };
@@ -34,6 +37,18 @@ void Overrides::add_all(HabitTable& habits, Events& events, Diagnostics& diagnos
                 if (instruction.code == Code::force) add(module.functions[index], instruction);
         });
     }
+}
+
+void Overrides::end_with_change(const Part& part, const Piece* piece, Events& events, Stamper& stamper) {
+    const Term driven =
+        terms_.concat({stamper.unforced(part.bits, piece, Rail::bits), stamper.unforced(part.bits, piece, Rail::z)});
+    if (terms_.is_constant(driven)) return;
+    const Term mask = part.statement->mask;
+    const Term before = events.hidden_latch(std::format("$driven({})", hierarchy_.name(part.bits.variable)),
+                                            terms_.invert(terms_.slice(mask, part.offset, 1)), driven);
+    const NetId has_changed = terms_.net(terms_.invert(terms_.binary(Op::equal, before, driven)));
+    const NetId zeros = terms_.net(terms_.constant(static_cast<std::uint32_t>(part.bits.width), 0));
+    terms_.builder().netlist().latches.push_back({{terms_.cell(mask).index, part.offset}, has_changed, zeros});
 }
 
 template <typename Visit>

@@ -2,6 +2,7 @@
 //
 // Each such statement has a register, which the machine sets, with a bit for each bit that the statement now holds.
 // All that reads those bits sees the statement's source in their place. Starting one takes the bits from the others.
+// A deposit of a VPI testbench is an `assign` whose bits a latch clears again once their driver changes.
 #pragma once
 
 #include "design/process/link/events.hpp"
@@ -21,7 +22,7 @@ public:
         : hierarchy_(hierarchy), drivers_(drivers), terms_(terms) {}
 
     /// Before anything is stamped.
-    void add_all(HabitTable& habits, Events& events, Diagnostics& diagnostics);
+    void add_all(HabitTable& habits, Events& events, Stamper& stamper, Diagnostics& diagnostics);
 
     bool applies_to(std::uint32_t variable) const;
     Term apply(const Span& bits, Rail rail, Term value, Stamper& stamper) const;
@@ -37,6 +38,7 @@ private:
         Span bits; ///< Under their outermost name.
         std::uint32_t offset;
     };
+    void end_with_change(const Part& part, const Piece* piece, Events& events, Stamper& stamper);
     /// Calls `visit(part, offset in the bits, offset in its mask, count)`, for assigns first.
     template <typename Visit>
     void for_each_overlap(const Span& bits, const Visit& visit) const;

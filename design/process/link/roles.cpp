@@ -57,6 +57,7 @@ void Roles::decide() {
         for (const Thread& thread : threads) {
             if (hierarchy_.logic(thread).is_declined || (has_harness(hierarchy_.design) && needs_own_time(thread)))
                 move(thread);
+            if (has_vpi(hierarchy_.design) && hierarchy_.usage(thread).has_delay) move(thread);
             has_delays |= hierarchy_.role(thread) == Role::compiled && hierarchy_.usage(thread).has_delay;
             if (hierarchy_.role(thread) != Role::machine) continue;
             has_machine_ = true;
@@ -265,8 +266,8 @@ void Roles::apply_rules() {
                 const Thread& other = hierarchy_.threads[index];
                 return flow_->is_combinational(other) && hierarchy_.process(other).kind == ProcessKind::continuous;
             };
-            const bool is_input =
-                hierarchy_.declaration(variable).is_port && hierarchy_.owner(variable) == Hierarchy::top;
+            const bool is_input = !has_vpi(hierarchy_.design) && hierarchy_.declaration(variable).is_port &&
+                                  hierarchy_.owner(variable) == Hierarchy::top;
             if (!is_input && std::ranges::none_of(flow_->writers(flow_->node(variable)), is_continuous))
                 share(thread, variable);
         }

@@ -77,8 +77,7 @@ Term Stamper::read_leaf(const Leaf& leaf, const Span& bits) {
 Term Stamper::read(const Span& bits, Rail rail, bool is_read) {
     std::vector<Term> parts;
     const auto add = [&](const Span& some, const Piece* piece) {
-        const Term value = piece == nullptr ? holders_.undriven(some, rail, is_read) : piece_value(*piece, rail, some);
-        parts.push_back(holders_.overridden(some, rail, value));
+        parts.push_back(holders_.overridden(some, rail, unforced(some, piece, rail, is_read)));
     };
     drivers_.for_parts(bits, std::ref(add));
     return terms_.concat(parts);

@@ -53,6 +53,10 @@ public:
     /// The same for some of its bits, without building the wiring of the rest.
     Term part(std::uint32_t instance, const Term& term, std::uint32_t offset, std::uint32_t width);
     Term read(const Span& bits, Rail rail, bool is_read = true);
+    /// The same, as if nothing were forced. The bits are under their outermost name, and their piece may be null.
+    Term unforced(const Span& bits, const Piece* piece, Rail rail, bool is_read = false) {
+        return piece == nullptr ? holders_.undriven(bits, rail, is_read) : piece_value(*piece, rail, bits);
+    }
     /// What one driver gives a piece.
     Term driven(const Piece& piece, const Driver& driver, Rail rail) { return driven(piece, driver, rail, piece.bits); }
     Levels levels(const Piece& piece, const Driver& driver) { return levels(piece, driver, piece.bits); }

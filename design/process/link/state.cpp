@@ -44,7 +44,7 @@ State::State(const Hierarchy& hierarchy, Roles& roles, const Drivers& drivers, C
                 floating_.insert(variable);
         }
     }
-    overrides.add_all(roles.habits, events, diagnostics);
+    overrides.add_all(roles.habits, events, stamper, diagnostics);
 }
 
 Term State::shared(const Span& bits, Rail rail) {

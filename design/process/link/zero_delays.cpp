@@ -12,7 +12,7 @@ bool is_delay_of(const Module& module, const Function& function, const Exit& exi
 }
 
 bool may_be_zero(const Module& module, const Function& function, const Exit& exit) {
-    return is_delay_of(module, function, exit, 0) || is_delay_of(module, function, exit, {});
+    return is_delay_of(module, function, exit, 0) || (!exit.number && is_delay_of(module, function, exit, {}));
 }
 
 /// From where a thread counts as late, until it must wait again.

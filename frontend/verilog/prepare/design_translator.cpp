@@ -107,7 +107,7 @@ void DesignTranslator::add_ports(ModuleTranslator& top) {
 }
 
 slang::ConstantValue DesignTranslator::lasting_value(const ast::Symbol& symbol) const {
-    if (symbol.kind != ast::SymbolKind::Variable) return nullptr;
+    if (symbol.kind != ast::SymbolKind::Variable || has_vpi(design)) return nullptr;
     const auto& variable = symbol.as<ast::VariableSymbol>();
     const ast::Type& type = variable.getType();
     if ((!type.isString() && !type.isFloating()) || variable.getFirstPortBackref() != nullptr ||

@@ -212,6 +212,11 @@ slang::Bag ParsedDesign::options() const {
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
     if (!looks_ahead_) compilation.flags &= ~ast::CompilationFlags::AllowUseBeforeDeclare;
 
+    if (!sources.host.timescale.empty()) {
+        compilation.defaultTimeScale = slang::TimeScale::fromString(sources.host.timescale);
+        if (!compilation.defaultTimeScale)
+            throw Error("'{}' is no timescale; give a unit and a precision, such as 1ns/1ps", sources.host.timescale);
+    }
     compilation.topModules.insert(root_names_.begin(), root_names_.end());
     compilation.paramOverrides = assignments(sources.parameters);
     slang::Bag bag;
