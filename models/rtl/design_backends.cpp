@@ -190,7 +190,9 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
                                               design_->netlist.runs_processes() && !design_->netlist.boundary) {
             const Images first = InitialImages(*design_).make(0, Init::zero, 0, 1);
             const Element& heap = *design_->map.memories[design_->netlist.processes->heap];
-            cohort.image_bytes = layout.image_bytes() + bytes_in_use(first.memories().subspan(heap.sparse_index, 1));
+            const auto pages = first.memories()[heap.sparse_index].pages();
+            const std::uint64_t extent = pages->empty() ? 0 : pages->back().number + 1 - pages->front().number;
+            cohort.image_bytes = layout.image_bytes() + extent * page_words * sizeof(Word);
         }
         const std::size_t image_bytes = std::max(cohort.image_bytes, layout.image_bytes());
         kernels::Kernel kernel =
@@ -201,7 +203,7 @@ std::unique_ptr<Engine> DesignBackends::make_engine(const EngineOptions& options
         const std::size_t guessed = layout.image_bytes() - layout.words() * sizeof(Word);
         const std::uint64_t bytes =
             (kernel.lane_words + kernel.ring_words_per_cycle + kernel.slots_per_cycle * page_words) * sizeof(Word) +
-            sizeof(Cycle) + 3 * known + 2 * guessed;
+            sizeof(Cycle) + (design_->netlist.runs_processes() ? heap_pool_factor : 3) * known + 2 * guessed;
         cohort.lanes = lanes_at_once(layout, options.lanes, bytes, driver->free_memory());
         engine = make_compiled(
             {.kernel = [kernel = std::move(kernel)](std::size_t) { return kernel; },

@@ -138,7 +138,7 @@ private:
             const std::uint64_t dense = layout()->image_bytes();
             const std::uint64_t spare = room / lanes() - std::min(room / lanes(), dense);
             const std::uint64_t ahead = expected == 0 ? 0 : std::min({dense, spare / 2, std::uint64_t{1} << 20});
-            return std::max(least, std::max(2 * expected, ahead) / slot_bytes);
+            return std::max(least, std::max(std::min(heap_pool_factor * expected, spare), ahead) / slot_bytes);
         }
         const std::uint64_t each =
             home_.is_lazy ? std::min<std::uint64_t>(std::min<std::uint64_t>(room / 2, 1 << 29) / lanes(), 1 << 26)

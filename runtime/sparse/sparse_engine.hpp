@@ -14,6 +14,9 @@ struct LaneHome {
     bool is_lazy = false; ///< Whether memory is taken only as it is touched.
 };
 
+/// A pool is so many times its heap, as the machine takes no step unless it could write three times as much again.
+inline constexpr std::uint64_t heap_pool_factor = 5;
+
 /// A compiled engine with a pool for the pages that each lane writes. Whenever a lane runs short, all move to a new
 /// engine with larger pools. If there is no room for that, it throws Error.
 /// `lane_bytes` is what a lane is expected to take, its image included.
