@@ -10,6 +10,7 @@ from harness.program import Replay
 
 from bench import (
     bisection,
+    cocotb_tests,
     dump,
     front_end,
     gpu_testbench,
@@ -34,7 +35,17 @@ from bench.one_instance import one_instance
 from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
-BUILD_THEIR_OWN = {"front-end", "kernel-bisect", "logs", "memories", "pages-bisect", "soc", "soc-sweep", "testbenches"}
+BUILD_THEIR_OWN = {
+    "cocotb",
+    "front-end",
+    "kernel-bisect",
+    "logs",
+    "memories",
+    "pages-bisect",
+    "soc",
+    "soc-sweep",
+    "testbenches",
+}
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
@@ -75,7 +86,11 @@ def print_hardware(inputs: Inputs) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench")
     parser.add_argument(
-        "--parts", nargs="+", choices=[*PARTS, "soc", "soc-sweep"], default=DEFAULT, help="search and wave take minutes"
+        "--parts",
+        nargs="+",
+        choices=[*PARTS, "cocotb", "soc", "soc-sweep"],
+        default=DEFAULT,
+        help="search and wave take minutes",
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of cycles")
     parser.add_argument("--prebuilt", type=Path, metavar="FOLDER", help="designs and baseline, from a bundle")
@@ -88,10 +103,12 @@ def main() -> None:
         metavar=("LIST", "TOP", "CLOCK"),
         help="a further design, for front-end",
     )
+    cocotb_tests.add_options(parser)
     soc.add_options(parser)
     soc_sweep.add_options(parser)
     args = parser.parse_args()
     parts = PARTS | {
+        "cocotb": partial(cocotb_tests.measure, options=args),
         "search": partial(search.measure, recording=args.recording),
         "front-end": partial(front_end.measure, designs=args.design),
         "soc": partial(soc.measure, options=args),

@@ -15,6 +15,8 @@ add_dependencies(_core replay)
 if(SKBUILD)
   set_target_properties(_core PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS _core DESTINATION .)
+  # cocotb looks nowhere else for a simulator's Makefile.
+  install(FILES Makefile.replay DESTINATION ${SKBUILD_PLATLIB_DIR}/cocotb_tools/makefiles/simulators)
 else()
   # The package as it is installed, for `./dev exec python` and the tests.
   file(GLOB sources CONFIGURE_DEPENDS replay_sim/*.py replay_sim/*.pyi replay_sim/py.typed)

@@ -11,6 +11,8 @@ target_link_libraries(replay PRIVATE replay_hosts CLI11::CLI11 indicators::indic
 # DPI code finds these in the program that loads it.
 target_link_options(replay PRIVATE LINKER:--export-dynamic-symbol=sv[A-Z]* LINKER:--export-dynamic-symbol=replay_dpi_*
                                    LINKER:--undefined=svLeft LINKER:--undefined=svGetScope)
+# So does a VPI module.
+target_link_options(replay PRIVATE LINKER:--export-dynamic-symbol=vpi_* LINKER:--undefined=vpi_get)
 # Nothing here is hot. Less than this would slow the libraries too, as the linker keeps the first copy of a template.
 target_compile_options(replay PRIVATE -O1)
 replay_embed(replay report_source reports/html/*.html reports/html/*.css reports/html/*.js)

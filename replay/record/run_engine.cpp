@@ -56,7 +56,9 @@ std::unique_ptr<Engine> RunEngine::make_first(const RunOptions& options, Workloa
         next->backend = model->executor().choose_backend(work);
         if (traits_of(next->backend).compiles) next->engine = make(*model, next->backend);
     });
-    if (!background_->wait_for(patience)) {
+    // A VPI testbench takes longer to start than the code takes to make.
+    const bool starts_slowly = model_.inputs().host.driver == HostDriver::vpi;
+    if (!background_->wait_for(starts_slowly ? std::chrono::milliseconds() : patience)) {
         host_.note(std::format("backend: auto chose {}, until compiled code is ready", reference_backend));
         return make(model_, reference_backend);
     }

@@ -53,7 +53,7 @@ def main(args: argparse.Namespace) -> bool:
         building = full | {"CMAKE_BUILD_PARALLEL_LEVEL": str(args.jobs)}
         run("git", "clone", ROOT, clone)
         run("pip", "wheel", "--no-deps", "-w", folder / "dist", ".", cwd=clone, env=building)
-        run("pip", "install", f"replay-sim[cluster] @ git+file://{clone}", cwd=folder, env=building)
+        run("pip", "install", f"replay-sim[cluster,cocotb] @ git+file://{clone}", cwd=folder, env=building)
         prefix = folder / "library"
         run("bash", "-ec", with_cmake.replace('"$CONDA_PREFIX"', shlex.quote(str(prefix))), cwd=clone, env=building)
         shutil.rmtree(clone)
@@ -62,7 +62,7 @@ def main(args: argparse.Namespace) -> bool:
         manual.follow_cpp(prefix, folder / "project", full)
         follow_manual("cmake", folder, full | {"PATH": f"{prefix}/bin:{full['PATH']}"}, ("first-hunt.md",))
         shutil.rmtree(folder / "full")
-        run("pip", "install", f"{next(folder.glob('dist/*.whl'))}[cluster]", env=bare)
+        run("pip", "install", f"{next(folder.glob('dist/*.whl'))}[cluster,cocotb]", env=bare)
         follow_manual("wheel", folder, bare)
         record_program(folder / "program", bare)
     return True

@@ -10,7 +10,7 @@ from harness.rtl import EXAMPLES, ROOT
 
 DOCS = ROOT / "docs"
 GUIDE = DOCS / "guide"
-SCRIPTED = ("testbenches.md", "first-hunt.md", "dpi.md", "python.md", "cluster.md")
+SCRIPTED = ("testbenches.md", "first-hunt.md", "dpi.md", "cocotb.md", "python.md", "cluster.md")
 
 
 def blocks(page: str, language: str | None = None) -> list[tuple[str, str]]:
@@ -28,6 +28,11 @@ def require_shown(shown: str, printed: str) -> None:
         raise AssertionError(f"the manual shows\n{shown}\nbut this was printed:\n{printed}")
 
 
+def status_of(commands: str) -> int:
+    found = re.search(r"# exits with (\d)", commands)
+    return int(found[1]) if found else 0
+
+
 def follow(page: str, folder: Path, env: Mapping[str, str]) -> int:
     """A `text` block must be in what the `sh` block before it printed. The `python` blocks make one script, and `py`
     marks one that cannot run here. Returns how many blocks ran."""
@@ -36,7 +41,7 @@ def follow(page: str, folder: Path, env: Mapping[str, str]) -> int:
     for language, text in blocks(page):
         count += language in ("sh", "python")
         if language == "sh":
-            result = run("bash", "-ec", text, cwd=folder, env=env, status=int("# exits with 1" in text), timeout=300)
+            result = run("bash", "-ec", text, cwd=folder, env=env, status=status_of(text), timeout=300)
             printed = result.stdout + result.stderr
         elif language == "text":
             require_shown(text, printed)

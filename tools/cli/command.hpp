@@ -24,6 +24,7 @@ struct Option {
     std::string help;
     bool required = false;
     bool repeats = false;
+    bool is_left_out = false; ///< The command does not take it, but shares code that asks for it.
 };
 
 /// What the user gave, by the first name of each option.
@@ -69,6 +70,7 @@ Command resume_command();
 Command run_command();
 Command show_command();
 Command verify_command();
+Command vpi_command();
 Command wave_command();
 
 /// Adds `record`. If the command line is about a GPU program, it puts that command's form for programs in the place of

@@ -12,6 +12,7 @@ namespace replay {
 namespace {
 
 void declare(CLI::App& app, const Option& option) {
+    if (option.is_left_out) return;
     if (option.value.empty()) {
         app.add_flag(option.name, option.help)->disable_flag_override();
         return;
@@ -35,7 +36,7 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
     std::map<std::string, std::vector<std::string>> values;
     for (const Option& option : command.options) {
         const std::string name = option.name.substr(0, option.name.find(','));
-        values[name] = app.get_option(name)->results();
+        values[name] = option.is_left_out ? std::vector<std::string>() : app.get_option(name)->results();
     }
     if (values.contains("--load"))
         separate_plusargs(values[values.contains("OTHER") ? "OTHER" : "SOURCE"], values["PLUSARG"]);
@@ -43,10 +44,10 @@ Arguments arguments_of(const CLI::App& app, const Command& command) {
 }
 
 Exit dispatch(int argc, char** argv) {
-    std::vector<Command> commands{compile_command(), run_command(),   resume_command(),  fork_command(),
-                                  info_command(),    show_command(),  log_command(),     wave_command(),
-                                  verify_command(),  find_command(),  bisect_command(),  merge_command(),
-                                  repair_command(),  prune_command(), backends_command()};
+    std::vector<Command> commands{compile_command(), run_command(),   resume_command(), fork_command(),
+                                  info_command(),    show_command(),  log_command(),    wave_command(),
+                                  verify_command(),  find_command(),  bisect_command(), merge_command(),
+                                  repair_command(),  prune_command(), vpi_command(),    backends_command()};
     std::ranges::for_each(commands, add_device_option);
     const std::vector<std::string> program = adapt_to_programs(commands, argc, argv);
     CLI::App app("Simulates Verilog on a CPU or GPU, records the run, and goes back to any cycle of it.", "replay");

@@ -178,6 +178,7 @@ void suggest_wave(const EndGroup& failure, const HostedRun& run) {
 
 void suggest_resume(const RunSummary& summary, const Arguments& arguments, const HostedRun& run, const Stops& stops) {
     if (run.file.empty()) return console().note("stopped early; with no -o, nothing was recorded");
+    if (run.code != nullptr) return console().note(std::format("stopped early; {} has the run so far", run.file));
     std::string words = shell_word(run.file) + model_words(run.model) + dpi_words(arguments) + stops.words();
     for (const char* name : {"--junit", "--logs"}) {
         if (arguments.has(name)) words += std::format(" {} {}", name, shell_word(arguments.text(name)));
@@ -269,9 +270,10 @@ Exit host_simulation(const Arguments& arguments, const HostedRun& run, const Sim
     const bool requires_scripts = arguments.has("--require-scripts");
     ConsoleHost host(arguments, run);
     require_one_instance(run.model, run.instances);
-    const std::unique_ptr<HostCode> code = load_host_code(arguments, run.model, run.resumed);
+    const std::unique_ptr<HostCode> code =
+        run.code != nullptr ? nullptr : load_host_code(arguments, run.model, run.resumed);
     RunOptions options = run_options_of(arguments, run.model, stops);
-    options.host_code = code.get();
+    options.host_code = run.code != nullptr ? run.code : code.get();
     if (run.resumed != nullptr) options.stop = std::min(options.stop, end_of_stimulus(*run.resumed));
     RunSummary summary = simulate_or_advise(simulate, options, host, run);
     add_timeouts(summary, run.model, stops.timeout);

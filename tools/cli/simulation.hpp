@@ -20,6 +20,7 @@ struct HostedRun {
     Cycle first_cycle;
     std::uint64_t first_instance = 0;
     std::uint32_t instances = 1;
+    HostCode* code = nullptr; ///< A testbench that drives the design. Without one, DPI code is loaded if need be.
 };
 
 using Simulate = std::function<RunSummary(const RunOptions&, RunHost&)>;

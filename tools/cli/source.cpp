@@ -206,6 +206,18 @@ std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* 
     return Access::model(design);
 }
 
+std::shared_ptr<const Model> load_for_host(const Arguments& given, const HostSetup& host,
+                                           std::shared_ptr<VpiHierarchy> hierarchy, Observer& observer) {
+    const Arguments arguments = with_plus_flags(given);
+    for (const std::string& source : arguments.all("SOURCE"))
+        if (dpi::is_dpi_file(source) || Design::is_whole_design(source))
+            throw SetupError("a VPI testbench needs HDL files, unlike {}", source);
+    Start start = start_of(arguments, nullptr);
+    start.host = host;
+    start.hierarchy = std::move(hierarchy);
+    return Access::model(compile_hdl(arguments, start, observer, sparing_sources(arguments)));
+}
+
 Option allow_option() {
     return {.name = "--allow",
             .value = "PATH",

@@ -7,6 +7,9 @@
 
 namespace replay {
 
+struct HostSetup;
+struct VpiHierarchy;
+
 /// SOURCE and the flags that go with HDL files, followed by `others`.
 std::vector<Option> with_source_options(const std::vector<Option>& others);
 
@@ -24,6 +27,9 @@ Design load_design(const Arguments& given, const Run* earlier = nullptr, const D
 /// The same for a run that no testbench drives, so it warns of the inputs that a source leaves free.
 std::shared_ptr<const Model> load_source(const Arguments& arguments, const Run* earlier = nullptr,
                                          const Design::OnRead& on_read = {});
+/// Only of HDL files, for a testbench that drives them.
+std::shared_ptr<const Model> load_for_host(const Arguments& given, const HostSetup& host,
+                                           std::shared_ptr<VpiHierarchy> hierarchy, Observer& observer);
 
 Option allow_option();
 Option model_option();

@@ -1,12 +1,14 @@
 // replay-prepare FOLDER: turns the sources that the request there names into a netlist. It is a program of its own so
 // that `replay` runs a compiled design without slang. The user's errors are its output, with status 2.
 #include "design/process/link/link.hpp"
+#include "design/process/vpi/threads.hpp"
 #include "frontend/verilog/exchange.hpp"
 #include "frontend/verilog/memory_files.hpp"
 #include "frontend/verilog/prepare/crashes.hpp"
 #include "frontend/verilog/prepare/design_translator.hpp"
 #include "frontend/verilog/prepare/file_names.hpp"
 #include "frontend/verilog/prepare/reply_cache.hpp"
+#include "frontend/verilog/prepare/vpi_hierarchy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -35,12 +37,17 @@ void translate(const Inputs& inputs, const std::set<std::string>& machine_lines,
     reply.included = parsed.included_files();
     FillParameters fills;
     Origins origins(parsed, design);
-    DesignTranslator(parsed, design, diagnostics, fills, origins).translate(machine_lines);
+    const auto translate_all = [&] {
+        DesignTranslator translator(parsed, design, diagnostics, fills, origins);
+        translator.translate(machine_lines);
+        if (has_vpi(design) && !diagnostics.has_errors()) reply.hierarchy = describe_hierarchy(translator);
+    };
+    translate_all();
     if (fills.are_any() && parsed.errors().empty()) {
         design = {.files = std::move(design.files)};
         diagnostics.clear();
         parsed.elaborate_again(fills);
-        DesignTranslator(parsed, design, diagnostics, fills, origins).translate(machine_lines);
+        translate_all();
     }
     if (parsed.is_elaborated() && parsed.errors().empty()) file_names = find_file_names(parsed);
     parsed.forget_tree();
@@ -53,6 +60,7 @@ std::string reply_to(const PrepareRequest& request, const Inputs& inputs, const 
     PrepareReply reply;
     std::vector<FileName> file_names;
     translate(inputs, machine_lines, reply, file_names, design, diagnostics);
+    if (has_vpi(design)) reply.hierarchy.inputs = process::add_vpi_threads(design);
     const auto find_file = [&](const std::string& name, const std::string& from, bool will_read) {
         for (const std::filesystem::path& path : places_of_memory_file(name, from, request.sources.data_dir)) {
             if (will_read) note_look(path);
