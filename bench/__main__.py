@@ -10,6 +10,7 @@ from harness.program import Replay
 
 from bench import (
     bisection,
+    clocks,
     cocotb_tests,
     dump,
     front_end,
@@ -36,6 +37,7 @@ from bench.sweep_commands import sweep_commands
 
 DEFAULT = ("cpu", "gpu", "vectors", "monitors")
 BUILD_THEIR_OWN = {
+    "clocks",
     "cocotb",
     "front-end",
     "kernel-bisect",
@@ -49,6 +51,7 @@ BUILD_THEIR_OWN = {
 PARTS = {
     "bisect": bisection.locate_bug,
     "checkpoints": checkpoints,
+    "clocks": clocks.measure,
     "cpu": one_instance,
     "dump": dump.compare_dump,
     "front-end": front_end.measure,

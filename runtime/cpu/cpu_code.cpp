@@ -44,8 +44,9 @@ constexpr double clear_lead = 1.3;
 constexpr std::size_t most_moments = 8;
 constexpr std::size_t most_moment_words = 64 << 20;
 
-/// A partition needs so many seconds of each cycle, beside which the posts between threads are short.
-constexpr double partition_seconds = 3e-6;
+/// A cycle needs so many seconds for a team, and so many for each partition, to outweigh the posts between threads.
+constexpr double team_seconds = 6e-6;
+constexpr double partition_seconds = 2e-6;
 
 /// On a larger machine, one core is left for checkpoints and tuning. A team waits for any thread that loses its core.
 unsigned threads_for(unsigned cores) { return std::min(cores > 4 ? cores - 1 : cores, most_partitions); }
@@ -107,7 +108,8 @@ private:
         const Pace* const pace = versions_[0]->pace();
         const double alone = pace != nullptr ? pace->seconds_alone() : since_.seconds / since_.cycles;
         const auto partitions = static_cast<std::uint32_t>(std::min<double>(alone / partition_seconds, threads_));
-        return {.partitions = partitions > 1 ? partitions : 0, .workers = pace != nullptr ? 1 : threads_ - 1};
+        return {.partitions = partitions > 1 && alone > team_seconds ? partitions : 0,
+                .workers = pace != nullptr ? 1 : threads_ - 1};
     }
 
     void gather(const std::function<std::vector<Word>()>& lane) {
