@@ -1,6 +1,7 @@
 #include "kernels/activity/blocks.hpp"
 
 #include "kernels/activity/costs.hpp"
+#include "kernels/activity/trial.hpp"
 #include "support/parallel.hpp"
 
 #include <algorithm>
@@ -13,16 +14,25 @@
 namespace replay::kernels {
 namespace {
 
-/// Merging starts with the nodes that are most alike, and so takes overheads to be small at first.
-constexpr std::array overheads{0.1, 0.25, 0.5, 0.75, 1.0};
+struct Effort {
+    /// Merging starts with the nodes that are most alike, and so takes overheads to be small at first.
+    std::vector<double> overheads{0.1, 0.25, 0.5, 0.75, 1.0};
+    int most_rounds = 5;
+    /// Of those with which a cluster has something in common, so many are tried in a round.
+    std::size_t most_partners = 8;
+    /// A search for a path between two clusters gives up after this many edges, and assumes one.
+    std::size_t most_searched = 2000;
+};
+
+/// A brief glance shows too little to repay a long search.
+Effort effort_for(const Graph& graph) {
+    if (!graph.is_glance()) return {};
+    if (graph.size() > most_glanced_briefly) return {.most_rounds = 2};
+    return {.overheads = {0.1, 0.5, 1.0}, .most_rounds = 2, .most_partners = 4, .most_searched = 300};
+}
+
 constexpr double tree_overhead = 0.05;
 constexpr std::size_t most_tree_nodes = 48;
-constexpr int most_rounds = 5;
-constexpr int most_rounds_of_glance = 2;
-/// Of those with which a cluster has something in common, so many are tried in a round.
-constexpr std::size_t most_partners = 8;
-/// A search for a path between two clusters gives up after this many edges, and assumes one.
-constexpr std::size_t most_searched = 2000;
 constexpr double cold_share = 0.03;
 constexpr std::uint64_t level_step = 64;
 
@@ -39,11 +49,11 @@ public:
 
     std::vector<Block> find() {
         merge_trees();
-        for (const double overhead : overheads) {
+        for (const double overhead : effort_.overheads) {
             overhead_ = overhead;
             for (const std::uint32_t i : alive_)
                 if (clusters_[i]) assess(*clusters_[i]);
-            for (int round = 0; round < (graph_.is_glance() ? most_rounds_of_glance : most_rounds); ++round) {
+            for (int round = 0; round < effort_.most_rounds; ++round) {
                 survey();
                 if (merge_pairs() * 100 <= alive_.size()) break;
             }
@@ -222,7 +232,8 @@ private:
                        other.outline.domain != cluster.outline.domain;
             });
             std::ranges::sort(partners, std::greater());
-            for (const Pair& partner : std::views::take(partners, most_partners)) pairs.emplace_back(partner.second, i);
+            for (const Pair& partner : std::views::take(partners, effort_.most_partners))
+                pairs.emplace_back(partner.second, i);
         }
         for (const std::uint32_t i : alive_) at(i).is_new = false;
         return pairs;
@@ -267,7 +278,7 @@ private:
         found_.assign(1, first);
         std::size_t looks = 0;
         for (std::size_t i = 0; i < found_.size(); ++i) {
-            if ((looks += at(found_[i]).next.size()) > most_searched) return true;
+            if ((looks += at(found_[i]).next.size()) > effort_.most_searched) return true;
             for (std::uint32_t& next : at(found_[i]).next) {
                 next = current(next);
                 if (next == second && i != 0) return true;
@@ -345,6 +356,7 @@ private:
 
     const Graph& graph_;
     const Costs& costs_;
+    Effort effort_ = effort_for(graph_);
     std::uint32_t section_;
     std::span<const std::uint32_t> nodes_;
     std::span<const std::uint32_t> positions_;

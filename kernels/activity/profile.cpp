@@ -11,8 +11,6 @@ namespace {
 /// A trial takes about as long as so many cycles in which every instruction runs, or until the last sample.
 constexpr std::uint64_t full_cycles = 400;
 constexpr std::uint64_t full_cycles_of_glance = 20;
-/// A larger design takes thousands of cycles to get going, and many runs end before its code could be tuned again.
-constexpr std::size_t most_glanced_briefly = 500'000;
 constexpr std::uint64_t least_work = 2'000'000;
 constexpr std::uint32_t last_sample = 20'000;
 /// As a trial starts, every value seems to change.

@@ -8,6 +8,9 @@
 
 namespace replay::kernels {
 
+/// A larger design takes thousands of cycles to get going, and many runs end before its code could be tuned again.
+inline constexpr std::size_t most_glanced_briefly = 500'000;
+
 /// A set of instructions.
 class Row {
 public:
