@@ -135,7 +135,7 @@ private:
 
     bool valid(const InputRing& ring) const {
         if (is_stream(ring.name) && (!ring.preset.empty() || ring.width % word_bits != 0)) return false;
-        if (ring.name == calls_stream && !n_.processes) return false;
+        if (ring.name == calls_stream && (!n_.processes || !n_.boundary)) return false;
         const auto fits = [&](const InputEntry& entry) { return entry.payload.width() == ring.width; };
         return is_width(ring.width) && std::ranges::all_of(ring.preset, fits) &&
                std::ranges::is_sorted(ring.preset, {}, &InputEntry::cycle);

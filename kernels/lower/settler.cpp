@@ -12,13 +12,42 @@ namespace {
 constexpr std::uint32_t most_unrolled_rounds = 40;
 constexpr std::uint32_t most_unrolled_passes = 4;
 
+bool act_together(const Flop& a, const Flop& b) {
+    return a.trigger.net == b.trigger.net && a.trigger.rising == b.trigger.rising &&
+           std::ranges::equal(a.loads, b.loads, {}, &AsyncLoad::active, &AsyncLoad::active);
+}
+
+/// For each register, whether flops that act together are all that changes it within a round.
+std::vector<bool> whole_registers(const Netlist& netlist) {
+    std::vector<bool> is_whole(netlist.registers.size(), true);
+    std::vector<const Flop*> known(is_whole.size());
+    for (const Flop& flop : netlist.flops)
+        if (const Flop* other = std::exchange(known[flop.target.reg], &flop);
+            other != nullptr && !act_together(flop, *other))
+            is_whole[flop.target.reg] = false;
+    for (const Latch& latch : netlist.latches) is_whole[latch.target.reg] = false;
+    return is_whole;
+}
+
 } // namespace
 
 Settler::Settler(Machine& machine, Effects& effects, const PlacedDesign& design)
     : machine_(machine), as_(machine.assembler()), effects_(effects), netlist_(design.netlist),
       domains_(design.domains), acts_(as_.flag(true)), round_turns_(machine.add_slot()),
       pass_turns_(machine.add_slot()), latch_notes_(machine.add_notes(netlist_.latches.size())),
-      flop_notes_(machine.add_notes(netlist_.flops.size())) {
+      flop_notes_(machine.add_notes(netlist_.flops.size())),
+      is_whole_(as_.program().has_strobes ? whole_registers(netlist_) : std::vector<bool>(netlist_.registers.size())) {
+    std::vector<std::size_t> group_of(is_whole_.size(), SIZE_MAX);
+    for (std::uint32_t i = 0; i < netlist_.flops.size(); ++i) {
+        const std::uint32_t reg = netlist_.flops[i].target.reg;
+        if (!is_whole_[reg] || group_of[reg] == SIZE_MAX) {
+            group_of[reg] = flop_groups_.size();
+            flop_groups_.emplace_back();
+        }
+        flop_groups_[group_of[reg]].push_back(i);
+    }
+    for (std::vector<std::uint32_t>& group : flop_groups_)
+        std::ranges::sort(group, {}, [&](std::uint32_t i) { return netlist_.flops[i].target.offset; });
     for (std::size_t i = 0; i < domains_.nets.size(); ++i) levels_.push_back(machine.add_slot());
     for (const Slot turns : {round_turns_, pass_turns_}) machine.set(turns, {as_.word(0), word_bits});
 }
@@ -169,24 +198,41 @@ Settler::Outcome Settler::latch_pass() {
 
 std::vector<std::pair<Target, Value>> Settler::read_flops(const std::function<Ref(const Trigger&)>& fired) {
     std::vector<std::pair<Target, Value>> updates;
-    for (std::uint32_t i = 0; i < netlist_.flops.size(); ++i) {
-        const Flop& flop = netlist_.flops[i];
-        const Ref edge = fired(flop.trigger);
-        const Value loads = load_inputs(flop);
-        const bool same_loads = std::exchange(machine_.note(flop_notes_ + i), loads) == loads;
+    for (const std::vector<std::uint32_t>& group : flop_groups_) {
+        const Flop& first = netlist_.flops[group[0]];
+        const Ref edge = fired(first.trigger);
+        bool same_loads = true;
+        for (const std::uint32_t i : group) {
+            const Value loads = load_inputs(netlist_.flops[i]);
+            same_loads &= std::exchange(machine_.note(flop_notes_ + i), loads) == loads;
+        }
         if (as_.possible(edge) == 0 && same_loads) continue;
-        const Value before = held(flop.target, netlist_.width(flop.data));
-        Value next = before;
-        if (as_.possible(edge) != 0) next = lower_mux(as_, edge, machine_.value(flop.data), next);
-        for (const AsyncLoad& load : std::views::reverse(flop.loads)) {
+        const Target target{.reg = first.target.reg};
+        const Value before = machine_[static_cast<Slot>(target.reg)];
+        const bool is_whole = is_whole_[target.reg];
+        const auto value_of = [&](const auto& net_of) {
+            if (!is_whole) return Value(machine_.value(net_of(first)));
+            Value whole;
+            for (const std::uint32_t i : group) {
+                const Flop& flop = netlist_.flops[i];
+                whole.append(before.slice(whole.width(), flop.target.offset - whole.width()))
+                    .append(machine_.value(net_of(flop)));
+            }
+            return whole.append(before.slice(whole.width(), before.width() - whole.width()));
+        };
+        const Value kept = is_whole ? before : held(first.target, netlist_.width(first.data));
+        Value next = kept;
+        if (as_.possible(edge) != 0)
+            next = lower_mux(as_, edge, value_of([](const Flop& flop) { return flop.data; }), next);
+        for (std::size_t load = first.loads.size(); load-- > 0;) {
             // No edge comes in a round that does not act. With a strobe, a unit that is held in reset can sleep.
-            const Ref active = machine_.flag(load.active);
-            const Value& value = machine_.value(load.value);
+            const Ref active = machine_.flag(first.loads[load].active);
+            const Value value = value_of([&](const Flop& flop) { return flop.loads[load].value; });
             next = as_.program().has_strobes
-                       ? lower_mux(as_, active, lower_mux(as_, as_.strobe(acts_), value, before), next)
+                       ? lower_mux(as_, active, lower_mux(as_, as_.strobe(acts_), value, kept), next)
                        : lower_mux(as_, as_.both(acts_, active), value, next);
         }
-        updates.emplace_back(flop.target, std::move(next));
+        updates.emplace_back(is_whole ? target : first.target, std::move(next));
     }
     return updates;
 }

@@ -89,6 +89,10 @@ private:
     // The first of the notes that hold each latch's inputs, and each flop's loads, as they last acted.
     std::uint32_t latch_notes_;
     std::uint32_t flop_notes_;
+    /// By register: whether its flops make one choice for each of its words. Only such a choice becomes a write in
+    /// place, which costs nothing without its edge.
+    std::vector<bool> is_whole_;
+    std::vector<std::vector<std::uint32_t>> flop_groups_; ///< The flops of such a register, and each other by itself.
 };
 
 } // namespace replay::kernels
