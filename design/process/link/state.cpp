@@ -1,5 +1,6 @@
 #include "design/process/link/state.hpp"
 
+#include "design/netlist/contents.hpp"
 #include "design/process/link/level_ports.hpp"
 
 #include <algorithm>
@@ -249,11 +250,13 @@ void State::set_first_pasts() {
             return terms_.constant(netlist_.registers[index].initial);
         }
         if (terms_.op(source) == Op::read && terms_.is_constant(entry)) {
-            const std::vector<Word>& words = netlist_.memories[index].initial;
-            const std::uint64_t first =
-                static_cast<std::uint64_t>(terms_.integer(entry, false)) * entry_stride(source.width);
-            if (first + source.width <= words.size() * word_bits)
-                return terms_.constant(Bits(source.width, words, first));
+            const Memory& memory = netlist_.memories[index];
+            const auto at = static_cast<std::uint64_t>(terms_.integer(entry, false));
+            const std::uint64_t first = at * entry_stride(source.width);
+            std::vector<Word> words(words_for(first % word_bits + source.width));
+            for (std::size_t word = 0; at < memory.depth && word < words.size(); ++word)
+                words[word] = given_word(memory, first / word_bits + word).value;
+            return terms_.constant(Bits(source.width, words, first % word_bits));
         }
         return terms_.constant(source.width, 0);
     });

@@ -92,6 +92,15 @@ def test_the_past_starts_from_the_initial_value(simulate_body):
     assert simulate_body(body, cycles=3).stdout == "5 0\n5 0\n6 0\n"
 
 
+def test_the_past_of_a_memory_starts_from_its_initial_entry(simulate_body):
+    body = """logic [7:0] mem[4] = '{1, 2, 3, 4}; logic [39:0] wide[2] = '{5, 40'h1200000034}; logic [1:0] at = 2;
+        always @(posedge clk) begin
+            $display("%0d %0d %h", $past(mem[1]), $past(mem[at]), $past(wide[at[1]]));
+            mem[at] <= 9; wide[at[0]] <= 0; at <= at + 1;
+        end"""
+    assert simulate_body(body, cycles=2).stdout == "2 3 1200000034\n" * 2
+
+
 def test_a_fork_keeps_each_past_with_its_expression(replay, simulate_body, tmp_path):
     body = "reg [7:0] b = 100, x = 0, y = 0; always @(posedge clk) begin b <= b + 1; ADDED y <= $past(b); end"
     simulate_body(body.replace("ADDED", ""), "-o", "first.ckpt", cycles=10)
