@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -71,7 +72,7 @@ class Replay(Runner):
                 raise ValueError(f"replay takes only Verilog, unlike {source.value}")
         words = [
             *([f"--top={self.hdl_toplevel}"] if self.hdl_toplevel else []),
-            f"--timescale={'/'.join(self.timescale or ('1ns', '1ps'))}",
+            *([f"--timescale={'/'.join(self.timescale)}"] if self.timescale else []),
             *self._get_include_options(self.includes),
             *self._get_define_options(self.defines),
             *self._get_parameter_options(self.parameters),
@@ -82,9 +83,14 @@ class Replay(Runner):
         # The design goes to the compile cache, where the tests find it.
         return [[str(PROGRAM), "vpi", *words]]
 
+    def _set_env_build(self) -> None:
+        """The build needs no libpython, which takes a while to find."""
+        self.env.update(os.environ)
+
     def _set_env_test(self) -> None:
         super()._set_env_test()
         self.env.setdefault("COCOTB_TRUST_INERTIAL_WRITES", "1")
+        self.env.setdefault("PYGPI_USERS", "replay_sim._cocotb_start:main")
 
     def _test_command(self) -> list[list[str]]:
         if self.pre_cmd is not None:

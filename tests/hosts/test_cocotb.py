@@ -103,8 +103,9 @@ def test_a_failed_test_names_its_waves_and_bisects_without_python(replay, tmp_pa
     replay("bisect", "a b.ckpt", "mac_fast.sv")
 
 
-def test_bisect_finds_an_output_that_is_wrong_for_a_moment_and_keeps_the_parameters(simulate, replay, tmp_path):
-    source = "module top #(W = 2) (input [W-1:0] a,\n output [W-1:0] y);\n assign y = a + 1;\nendmodule\n"
+@pytest.mark.parametrize("signals", ["(input [W-1:0] a,\n output [W-1:0] y)", "; wire [W-1:0] a;\n wire [W-1:0] y"])
+def test_bisect_finds_an_output_that_is_wrong_for_a_moment(simulate, replay, tmp_path, signals):
+    source = f"module top #(W = 2) {signals};\n assign y = a + 1;\nendmodule\n"
     (tmp_path / "top.sv").write_text(source)
     body = "for a in range(200):\n  dut.a.value = a\n  await Timer(1, 'ns')\n  assert dut.y.value == a + 1"
     simulate("top.sv", module_with(tmp_path, body), parameters={"W": 8}, waves=True)

@@ -97,7 +97,7 @@ Command vpi_command() {
          .value = "LIBRARY",
          .help = "The VPI module of the testbench; without one, the design is only compiled",
          .repeats = true},
-        {.name = "--timescale", .value = "UNIT/PRECISION", .help = "Of sources that have none; 1ns/1ns by default"},
+        {.name = "--timescale", .value = "UNIT/PRECISION", .help = "Of sources that have none; 1ns/1ps by default"},
         {.name = "--quiet", .help = "Leave out the warnings of the compilation"},
         {.name = "-o,--output", .value = "FILE", .help = "Record the run in this file"},
         {.name = "--force", .help = "Replace that run file"},

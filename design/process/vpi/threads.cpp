@@ -53,9 +53,9 @@ public:
         : design_(design), top_(design.modules[design.top]), variables_(design), reach_(design.boundary.setup.reach) {}
 
     std::vector<std::string> add() && {
-        if (reach_.empty()) reach_ = variables_.usual_reach();
-        std::erase_if(design_.ports, [](const TopPort& port) { return port.direction == Direction::input; });
-        for (TopPort& port : design_.ports) port.direction = Direction::output;
+        const std::vector<VpiSlot> usual = variables_.usual_reach();
+        if (reach_.empty()) reach_ = usual;
+        choose_outputs(usual);
         for (const VpiSlot& slot : reach_) targets_.push_back(target_of(slot));
 
         serve_ = add_function([](Writer&) {});
@@ -76,6 +76,18 @@ private:
         bool is_driven = false; ///< It has no register to write.
         bool has_handles = false;
     };
+
+    /// They are there only for `bisect`. What a testbench may watch from the start, it may well check too.
+    void choose_outputs(const std::vector<VpiSlot>& usual) {
+        std::set<std::uint32_t> outputs;
+        for (const TopPort& port : design_.ports)
+            if (port.direction != Direction::input) outputs.insert(port.variable);
+        for (const VpiSlot& slot : usual)
+            if (const std::optional<Target> target = slot.access == Access::watch ? target_of(slot) : std::nullopt)
+                outputs.insert(target->variable);
+        design_.ports.clear();
+        for (const std::uint32_t variable : outputs) design_.ports.push_back({variable, Direction::output});
+    }
 
     /// Nothing if the sources have been edited since the slot was made.
     std::optional<Target> target_of(const VpiSlot& slot) {

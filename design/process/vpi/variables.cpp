@@ -12,9 +12,8 @@ VpiVariables::VpiVariables(const Design& design) : design_(design) {
         for (const Process& process : design.modules[module].processes) {
             if (process.kind == Process::Kind::initializer) continue;
             const Habits habits(design.modules[module], process, process.function);
-            const Writers kind = process.kind == Process::Kind::continuous ? Writers::continuous
-                                 : process.kind == Process::Kind::initial  ? Writers::initial
-                                                                           : Writers::procedural;
+            Writers kind = process.kind == Process::Kind::continuous ? Writers::continuous : Writers::procedural;
+            if (process.kind == Process::Kind::initial && !habits.lets_time_pass) kind = Writers::time_zero;
             for (const std::uint32_t index : habits.written) note(module, index, kind);
             for (const std::uint32_t index : habits.overridden) note(module, index, Writers::procedural);
         }
@@ -95,7 +94,7 @@ void VpiVariables::add_usual(std::uint32_t number, const std::string& path, bool
             continue;
         const std::string name = join_path(path, variable.name);
         const Writers own = writers(number, index);
-        if (own <= Writers::initial)
+        if (own <= Writers::time_zero)
             reach.push_back({name, VpiSlot::Access::write, 0, variable.shape.element_width,
                              static_cast<std::uint32_t>(variable.shape.elements())});
         if (own != Writers::none && !is_array && (variable.is_port || !has_ports)) reach.push_back({name});

@@ -11,7 +11,7 @@ namespace replay::process {
 class VpiVariables {
 public:
     /// The larger includes the smaller.
-    enum class Writers : std::uint8_t { none, initial, procedural, continuous };
+    enum class Writers : std::uint8_t { none, time_zero, procedural, continuous };
 
     struct Found {
         Route route; ///< From the top.

@@ -212,6 +212,7 @@ slang::Bag ParsedDesign::options() const {
     compilation.flags |= ast::CompilationFlags::IgnoreUninstantiatedModules;
     if (!looks_ahead_) compilation.flags &= ~ast::CompilationFlags::AllowUseBeforeDeclare;
 
+    if (sources.host.driver == HostDriver::vpi) compilation.defaultTimeScale = slang::TimeScale::fromString("1ns/1ps");
     if (!sources.host.timescale.empty()) {
         compilation.defaultTimeScale = slang::TimeScale::fromString(sources.host.timescale);
         if (!compilation.defaultTimeScale)

@@ -1,5 +1,7 @@
 """cocotb tests for types.sv."""
 
+import random
+
 import cocotb
 from cocotb.handle import Immediate
 from cocotb.triggers import Timer, ValueChange
@@ -30,3 +32,13 @@ async def aggregates(dut):
     assert (dut.grid[0][3].value, dut.bytes.value, dut.record.items.value) == (1, 30 << 16, [0, 1000])
     assert dut.TABLE.value == [5, 6, 7]
     assert sorted(dut.record._keys()) == ["items", "note", "tag"]
+
+
+@cocotb.test()
+async def names_at_random(dut):
+    draw = random.Random(1)
+    pieces = ("grid", "record", "items", "bytes", "TABLE", ".", "::", "[", "]", "[1]", "[-1]", "9" * 30, "\\", " ")
+    names = {"".join(draw.choices(pieces, k=draw.randint(1, 5))) for _ in range(20_000)}
+    found = {name for name in names if dut._handle.get_handle_by_name(name) is not None}
+    assert {"grid[1][1]", "record.items", "bytes[1]", "\\grid "} <= found
+    assert not any("[-1]" in name or "9" in name for name in found)
