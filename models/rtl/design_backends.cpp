@@ -152,17 +152,17 @@ LaneHome DesignBackends::cpu_home(const EngineOptions& options) const {
         // later.
         constexpr double patience = 4;
         if (code.native && options.moments) code.native->shape.seconds *= patience;
-        // A VPI testbench reads the image in mid-cycle, and so could see no team's registers.
+        // A VPI testbench reads the image in mid-cycle, so it could see no team's registers. And tuning would find no
+        // log.
         const bool is_watched = options.host != nullptr && design->netlist.boundary->setup.driver == HostDriver::vpi;
         std::unique_ptr<CpuCode> loaded;
         if (!code.native)
             loaded = load_compiled_code(code, HostCompiler(host_isas().front()));
-        else if (design->map.layout->words() > most_copied_words)
+        else if (is_watched || design->map.layout->words() > most_copied_words)
             loaded = load_native_code(code, {});
         else
-            loaded = load_native_code(
-                code, TunedKernels{design, options.tracked, options.keep_tables}.retuning(),
-                options.lanes == 1 && options.schedule != Schedule::batch && !is_watched ? usable_cores() : 1);
+            loaded = load_native_code(code, TunedKernels{design, options.tracked, options.keep_tables}.retuning(),
+                                      options.lanes == 1 && options.schedule != Schedule::batch ? usable_cores() : 1);
         return make_cpu_engine(*design, std::move(code), std::move(loaded), options);
     };
     return {

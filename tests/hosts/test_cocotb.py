@@ -112,6 +112,9 @@ def test_bisect_finds_an_output_that_is_wrong_for_a_moment(simulate, replay, tmp
     assert (tmp_path / "replay/top.fst").stat().st_size > 0
     (tmp_path / "top.sv").write_text(source.replace("a + 1", "a + 1 + (a == 123)"))
     assert "at cycle 13, because of top.sv:3" in replay("bisect", "run.ckpt", "top.sv", status=1).stdout
+    for wrong in ("0", "a + 2"):
+        (tmp_path / "top.sv").write_text(source.replace("a + 1", wrong))
+        assert "at cycle 0, because of top.sv:3" in replay("bisect", "run.ckpt", "top.sv", status=1).stdout
 
 
 def test_a_makefile_for_icarus_keeps_its_parameters(tmp_path):

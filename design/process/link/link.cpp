@@ -107,7 +107,6 @@ void add_trails(const Hierarchy& hierarchy, State& state, Terms& terms) {
         const Origin origin = hierarchy.origin(variable);
         terms.builder().set_origin(origin);
         const Term now = state.stamper.read(whole_variable(hierarchy, variable), Rail::bits, false);
-        if (terms.is_constant(now)) continue;
         terms.builder().set_origin(origin);
         const std::uint32_t width = now.width + word_bits;
         const Term held = state.events.hidden_register(std::format("$trail({})", hierarchy.name(variable)),

@@ -45,7 +45,8 @@ void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
     diagnostics.close_lines();
     design.precision = exponent_of(parsed.top().body.getTimeScale().value_or(slang::TimeScale()).precision);
     // As in Icarus Verilog, a timescale that was given counts even if every module has its own.
-    if (const auto given = parsed.compilation().getDefaultTimeScale(); has_vpi(design) && !design.boundary.setup.timescale.empty())
+    if (const auto given = parsed.compilation().getDefaultTimeScale();
+        has_vpi(design) && !design.boundary.setup.timescale.empty())
         design.precision = std::min(design.precision, exponent_of(given.value_or(slang::TimeScale()).precision));
     delay_unit = finest_precision(parsed.compilation());
     modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));

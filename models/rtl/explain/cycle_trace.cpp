@@ -220,7 +220,7 @@ CycleTrace::Drive CycleTrace::drive(const Spot& spot, Moment moment) const {
     if (netlist().processes) {
         for (const Processes::Sample& sample : netlist().processes->samples)
             if (sample.reg == spot.index) add(sample.net, spot.bit);
-        drive.is_latch = !drive.roots.empty();
+        drive.is_latch = drive.is_sample = !drive.roots.empty();
     }
     drive.is_stimulus = std::ranges::count(netlist().inputs, spot.index, &Input::reg) > 0 ||
                         std::ranges::count(netlist().clocks, spot.index, &Clock::reg) > 0;

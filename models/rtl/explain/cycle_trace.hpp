@@ -59,6 +59,7 @@ public:
         std::vector<Root> roots;
         bool is_latch = false;    ///< If so, the roots have acted by their moment. Other drives act just after it.
         bool is_stimulus = false; ///< An input or a clock.
+        bool is_sample = false;   ///< It is like a latch, and has its net's value from before time zero on.
         std::optional<Trigger> edge;
     };
     Drive drive(const Spot& spot, Moment moment) const;

@@ -103,8 +103,8 @@ std::array<Origin, 2> edited_origins(const std::array<const Netlist*, 2>& netlis
 
         const auto text = ours.lines.find({near.file, blamed.at(side).line});
         std::set<std::string_view> words = words_of(text == ours.lines.end() ? "" : code_of(text->second));
-        const std::string_view name = signal.substr(signal.rfind('.') + 1);
-        words.insert(name.substr(0, name.find('[')));
+        const std::string_view name = signal.substr(signal.find_last_of(".(") + 1);
+        words.insert(name.substr(0, name.find_first_of("[)")));
         const auto distance = [&](std::uint32_t line) {
             return std::pair(line < near.line, std::max(line, near.line) - std::min(line, near.line));
         };

@@ -256,6 +256,14 @@ private:
     void go_back(const Place& place, const std::array<Spot, 2>& spots, Step& step) {
         auto after = moments_.find(place.moment);
         while (after != moments_.begin() && names_.differs(place.name, *std::prev(after))) --after;
+        const auto is_sample = [&](int side) {
+            return spots.at(side).kind == Spot::Kind::reg && trace(side).drive(spots.at(side), *after).is_sample;
+        };
+        if (after == moments_.begin() && is_sample(0) && is_sample(1)) {
+            for (const int side : {0, 1})
+                step.ways.at(side) = {.moment = *after, .roots = trace(side).drive(spots.at(side), *after).roots};
+            return;
+        }
         if (after == moments_.begin()) {
             if (spots[0].kind != Spot::Kind::net && spots[1].kind != Spot::Kind::net) step.kind = Cause::Kind::state;
             if (spots[0].kind == Spot::Kind::reg && trace(0).drive(spots[0], place.moment).is_stimulus)
