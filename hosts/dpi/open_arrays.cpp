@@ -103,12 +103,15 @@ void put_part(const auto& word, Word value, int first, int width) {
 
 // NOLINTBEGIN: the standard gives the names, and has functions with any number of indices.
 extern "C" {
+// The standard stops at 32 bits, but Verilator reads any number.
 void svGetPartselBit(svBitVecVal* to, const svBitVecVal* from, int first, int width) {
-    *to = get_part([&](unsigned i) { return from[i]; }, first, width);
+    for (; width > 0; first += 32, width -= 32)
+        *to++ = get_part([&](unsigned i) { return from[i]; }, first, std::min(width, 32));
 }
 void svGetPartselLogic(svLogicVecVal* to, const svLogicVecVal* from, int first, int width) {
-    *to = {get_part([&](unsigned i) { return from[i].aval; }, first, width),
-           get_part([&](unsigned i) { return from[i].bval; }, first, width)};
+    for (; width > 0; first += 32, width -= 32)
+        *to++ = {get_part([&](unsigned i) { return from[i].aval; }, first, std::min(width, 32)),
+                 get_part([&](unsigned i) { return from[i].bval; }, first, std::min(width, 32))};
 }
 void svPutPartselBit(svBitVecVal* to, svBitVecVal value, int first, int width) {
     put_part([&](unsigned i) -> Word& { return to[i]; }, value, first, width);

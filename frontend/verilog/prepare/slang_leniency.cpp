@@ -18,10 +18,19 @@ bool is_harmless(const Diagnostic& error) {
     static const std::array codes{
         diag::InvalidDPIReturnType, // A short vector of bits was valid once. The translator refuses the rest.
         diag::InvalidNetType,       // Icarus has `wire real`.
-        diag::AlwaysFFEventControl,  diag::BadProceduralAssign,   diag::ChainedMethodParens,
-        diag::BlockingInAlwaysFF,    diag::EnumValueSizeMismatch, diag::InstanceMissingParens,
-        diag::TimeScaleFirstInScope, diag::ValueRangeUnbounded,   diag::NoChangeEdgeRequired,
-        diag::NullPortExpression,    diag::DisallowedPortDefault}; // The translator refuses it but for an output net.
+        diag::DPIPureArg,
+        diag::DPIPureReturn, // Every call is made, pure or not.
+        diag::AlwaysFFEventControl,
+        diag::BadProceduralAssign,
+        diag::ChainedMethodParens,
+        diag::BlockingInAlwaysFF,
+        diag::EnumValueSizeMismatch,
+        diag::InstanceMissingParens,
+        diag::TimeScaleFirstInScope,
+        diag::ValueRangeUnbounded,
+        diag::NoChangeEdgeRequired,
+        diag::NullPortExpression,
+        diag::DisallowedPortDefault}; // The translator refuses it but for an output net.
     if (std::ranges::count(codes, error.code) != 0) return true;
     // The delays and checks of a specify block are ignored, so a notifier may be a net.
     return error.code == diag::AssignToNet && error.symbol->kind == SymbolKind::SpecifyBlock;

@@ -21,7 +21,8 @@ int vowels(const char* s) {
 
 void rotate96(const svBitVecVal* v, svBitVecVal* r, int* ones) {
     *ones = 0;
-    for (int i = 0; i < 3; ++i) r[i] = v[i] << 12 | v[(i + 2) % 3] >> 20;
+    const svBitVecVal twice[] = {v[0], v[1], v[2], v[0], v[1], v[2]};
+    svGetPartselBit(r, twice, 96 - 12, 96);
     for (int i = 0; i < 96; ++i) *ones += v[i / 32] >> (i % 32) & 1;
 }
 }
