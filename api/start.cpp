@@ -91,7 +91,11 @@ std::shared_ptr<const Model> start_model(Netlist netlist, FileAccess access, con
         access.add_source(file);
     };
     if (const Invocation* earlier = start.earlier.get()) {
-        if (access.is_trusted() && !(earlier->plusargs.empty() && earlier->tests.empty() && earlier->files.empty()))
+        // The macros and parameters of a host's build may spell the names that sources seem to give themselves.
+        if (start.host.is_from_build())
+            access.trust(false);
+        else if (access.is_trusted() &&
+                 !(earlier->plusargs.empty() && earlier->tests.empty() && earlier->files.empty()))
             confine(access, invocation);
         inherit(invocation, *earlier);
     }

@@ -15,6 +15,7 @@ from bench import (
     dump,
     front_end,
     gpu_testbench,
+    harnesses,
     intra,
     kernel_model,
     lanes,
@@ -40,6 +41,7 @@ BUILD_THEIR_OWN = {
     "clocks",
     "cocotb",
     "front-end",
+    "harnesses",
     "kernel-bisect",
     "logs",
     "memories",
@@ -57,6 +59,7 @@ PARTS = {
     "front-end": front_end.measure,
     "gpu": lanes.gpu,
     "gpu-testbench": gpu_testbench.measure,
+    "harnesses": harnesses.measure,
     "intra": intra.measure,
     "kernel-bisect": state.kernel_bisect,
     "kernel-model": kernel_model.measure,
@@ -107,6 +110,7 @@ def main() -> None:
         help="a further design, for front-end",
     )
     cocotb_tests.add_options(parser)
+    parser.add_argument("--wbuart32", type=Path, metavar="FOLDER", help="a clone of that project, for harnesses")
     soc.add_options(parser)
     soc_sweep.add_options(parser)
     args = parser.parse_args()
@@ -114,6 +118,7 @@ def main() -> None:
         "cocotb": partial(cocotb_tests.measure, options=args),
         "search": partial(search.measure, recording=args.recording),
         "front-end": partial(front_end.measure, designs=args.design),
+        "harnesses": partial(harnesses.measure, wbuart32=args.wbuart32),
         "soc": partial(soc.measure, options=args),
         "soc-sweep": partial(soc_sweep.measure, options=args),
     }

@@ -6,6 +6,7 @@
 #include "frontend/peripherals/peripherals.hpp"
 #include "frontend/stimulus/harness_inputs.hpp"
 #include "frontend/stimulus/inputs.hpp"
+#include "support/file_access.hpp"
 #include "support/setup_error.hpp"
 
 #include "frontend/stimulus/test_table.hpp"
@@ -82,6 +83,10 @@ void share_with_host(Sources& sources) {
         std::erase_if(*kept,
                       [](const auto& one) { return !is_plain_setting(one.first) || !is_plain_setting(one.second); });
     }
+    std::ranges::copy_if(std::exchange(host.folders, {}), std::back_inserter(sources.library_dirs),
+                         is_in_current_folder);
+    for (const std::filesystem::path& folder : sources.library_dirs)
+        if (is_in_current_folder(folder)) host.folders.push_back(proximate(folder));
 }
 
 Netlist compile_config(const std::filesystem::path& config_file, const Warn& warn, const OnRead& on_read) {
@@ -119,7 +124,7 @@ Netlist compile_design(const Sources& sources, const std::vector<std::string>& c
         Sources given = sources;
         given.on_read = on_read;
         for (auto& [name, value] : given.parameters) value = verilog_integer(value);
-        if (given.host.driver != HostDriver::none) share_with_host(given);
+        if (given.host.is_from_build()) share_with_host(given);
         Harness harness(given, tables, hear, table.empty() ? Harness::Names::unused : Harness::Names::used);
         if (sources.host.driver == HostDriver::harness) {
             connect_harness(harness);

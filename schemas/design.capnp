@@ -333,6 +333,7 @@ struct HostSetup {
   top @4 :Text;
   defines @5 :List(NamedText);
   parameters @6 :List(NamedText);
+  folders @7 :List(Text);
 }
 
 struct Boundary {
@@ -342,6 +343,7 @@ struct Boundary {
   exports @3 :List(DpiExport);
   outputs @4 :List(HarnessPin);
   precision @5 :UInt32;
+  unit @6 :UInt32;
 }
 
 struct StoredFile {

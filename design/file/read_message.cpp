@@ -283,12 +283,13 @@ struct Reader {
                 .timescale = get(in.getTimescale()),
                 .top = get(in.getTop()),
                 .defines = {defines.begin(), defines.end()},
-                .parameters = {parameters.begin(), parameters.end()}};
+                .parameters = {parameters.begin(), parameters.end()},
+                .folders = all(in.getFolders())};
     }
 
     static Boundary get(schema::Boundary::Reader in) {
-        return {get(in.getSetup()),   all(in.getRoutines()), all(in.getScopes()),
-                all(in.getExports()), all(in.getOutputs()),  in.getPrecision()};
+        return {get(in.getSetup()),   all(in.getRoutines()), all(in.getScopes()), all(in.getExports()),
+                all(in.getOutputs()), in.getPrecision(),     in.getUnit()};
     }
 
     static Netlist get(schema::Design::Reader in) {

@@ -471,6 +471,8 @@ private:
         out.setTop(text(setup.top));
         put_texts(out.initDefines(setup.defines.size()), setup.defines);
         put_texts(out.initParameters(setup.parameters.size()), setup.parameters);
+        auto folders = out.initFolders(setup.folders.size());
+        for (unsigned i = 0; const std::string& folder : setup.folders) folders.set(i++, text(folder));
     }
 
     void put(schema::Boundary::Builder out, const Boundary& boundary) const {
@@ -480,6 +482,7 @@ private:
         put(out.initExports(boundary.exports.size()), boundary.exports);
         put(out.initOutputs(boundary.outputs.size()), boundary.outputs);
         out.setPrecision(boundary.precision);
+        out.setUnit(boundary.unit);
     }
 
     void put_rest(schema::Design::Builder out, const Netlist& netlist) const {

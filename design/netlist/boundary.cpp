@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <format>
 
 namespace replay {
@@ -89,9 +90,23 @@ std::uint32_t block_words(std::span<const HarnessPin> pins) {
     return (end + 3) / 4;
 }
 
+IndexedName split_indices(std::string_view name) {
+    IndexedName split;
+    for (std::size_t open = 0; name.ends_with(']') && (open = name.rfind('[')) != std::string_view::npos;) {
+        std::int64_t index = 0;
+        const auto [end, failure] = std::from_chars(&name[open + 1], &name.back(), index);
+        if (failure != std::errc() || end != &name.back()) break;
+        split.indices.insert(split.indices.begin(), index);
+        name = name.substr(0, open);
+    }
+    split.array = name;
+    return split;
+}
+
 bool is_plain_setting(std::string_view text) {
     const bool is_string = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
-    const std::string_view marks = is_string ? "_" : "_'.+-";
+    const std::string_view marks = is_string ? "_./-" : "_'.+-";
+    if (text.starts_with("\"/") || text.find("..") != std::string_view::npos) return false;
     return std::ranges::all_of(is_string ? text.substr(1, text.size() - 2) : text, [&](unsigned char letter) {
         return std::isalnum(letter) != 0 || marks.find(static_cast<char>(letter)) != std::string_view::npos;
     });
@@ -118,7 +133,7 @@ bool is_valid(const Boundary& boundary) {
         return one.routine < boundary.routines.size() && boundary.routines[one.routine].is_export;
     };
     constexpr std::uint32_t hundred_seconds = 17;
-    return boundary.setup.driver <= HostDriver::vpi && boundary.precision <= hundred_seconds &&
+    return boundary.setup.driver <= HostDriver::vpi && std::max(boundary.precision, boundary.unit) <= hundred_seconds &&
            is_valid_setup(boundary.setup) && std::ranges::all_of(boundary.routines, is_valid_routine) &&
            std::ranges::all_of(boundary.exports, is_export) && std::ranges::all_of(boundary.setup.inputs, fits) &&
            std::ranges::all_of(boundary.outputs, fits);

@@ -91,7 +91,8 @@ struct HarnessPin {
 };
 
 /// Inputs that a design gets only under a harness, and only if it needs them.
-inline constexpr std::string_view final_pin = "$host.final";     ///< Its rise runs the final blocks.
+inline constexpr std::string_view final_pin = "$host.final";     ///< Its rise runs the final blocks, and ends it.
+inline constexpr std::string_view end_pin = "$host.end";         ///< It has this one if it has none of those.
 inline constexpr std::string_view request_pin = "$host.request"; ///< Each change sends host_message::request.
 
 /// Something that a VPI testbench can do to `count` neighbouring parts of a variable or a net.
@@ -119,9 +120,14 @@ struct HostSetup {
     std::string top;
     std::map<std::string, std::string> defines;
     std::map<std::string, std::string> parameters;
+    std::vector<std::string> folders; ///< Of modules and include files. Only those within the current one count.
+
+    /// A build that runs a testbench with no driver gives a timescale.
+    bool is_from_build() const { return driver != HostDriver::none || !timescale.empty(); }
 };
 
-/// Whether a HostSetup may hold this name or value. It may be a stranger's, so it must spell no path and no code.
+/// Whether a HostSetup may hold this name or value. It may be a stranger's, so it must spell no code, and no path that
+/// leaves the current folder.
 bool is_plain_setting(std::string_view text);
 
 struct Boundary {
@@ -136,7 +142,17 @@ struct Boundary {
     std::vector<Export> exports;      ///< Those that can be called.
     std::vector<HarnessPin> outputs;
     std::uint32_t precision = 0; ///< The unit of a harness's time, as a power of ten of femtoseconds.
+    std::uint32_t unit = 0;      ///< The same for the top module's unit of time.
 };
+
+/// An unpacked array that is no memory has a signal for each element, and as a port a pin: "a[1][0]".
+struct IndexedName {
+    std::string_view array;
+    std::vector<std::int64_t> indices;
+
+    auto operator<=>(const IndexedName&) const = default;
+};
+IndexedName split_indices(std::string_view name);
 
 /// The words of a block with these pins.
 std::uint32_t block_words(std::span<const HarnessPin> pins);

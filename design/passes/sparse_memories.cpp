@@ -1,5 +1,6 @@
 #include "design/passes/sparse_memories.hpp"
 
+#include "design/netlist/contents.hpp"
 #include "state/image/sparse_memory.hpp"
 #include "support/text/numbers.hpp"
 
@@ -64,5 +65,16 @@ void choose_if_sparse(Memory& memory) {
 }
 
 void choose_sparse_memories(Netlist& netlist) { std::ranges::for_each(netlist.memories, choose_if_sparse); }
+
+void make_state(Memory& memory) {
+    memory.is_variable = true;
+    memory.is_sparse = memory.is_cleared = is_worth_paging(memory.width, memory.depth);
+    for (std::size_t i = 0; i < memory.initial.size(); ++i)
+        memory.initial[i] &= i < memory.defined.size() ? memory.defined[i] : 0;
+    if (!memory.is_sparse) memory.initial.resize(words_for(memory.depth * entry_stride(memory.width)));
+    memory.defined.resize(memory.initial.size());
+    for (std::size_t i = 0; i < memory.defined.size(); ++i)
+        memory.defined[i] = used_bits(memory.width, memory.depth, i);
+}
 
 } // namespace replay

@@ -16,4 +16,7 @@ bool is_worth_paging(std::uint32_t width, std::uint64_t depth);
 void choose_sparse_memories(Netlist& netlist);
 void choose_if_sparse(Memory& memory);
 
+/// For a read-only memory that something outside the design may write. Its undefined bits stay 0.
+void make_state(Memory& memory);
+
 } // namespace replay

@@ -2,6 +2,7 @@
 
 #include "design/netlist/boundary.hpp"
 #include "design/netlist/reserved_names.hpp"
+#include "design/passes/sparse_memories.hpp"
 
 #include <algorithm>
 
@@ -10,16 +11,38 @@ namespace {
 
 constexpr std::uint32_t time_width = 64;
 
-/// All ports but those of one direction. The widest come first, which aligns each.
-std::vector<HarnessPin> place_pins(const Harness& harness, const Netlist& netlist, Direction other) {
-    std::vector<HarnessPin> pins;
-    for (std::size_t port = 0; port < harness.ports().size(); ++port)
-        if (const Signal& signal = harness.signal_of(port); harness.ports()[port].direction != other)
-            pins.push_back({signal.name, netlist.width(signal.net)});
-    std::ranges::stable_sort(pins, std::greater(),
-                             [](const HarnessPin& pin) { return pin.bytes() == 8 ? 8 : std::min(pin.bytes(), 4U); });
-    for (std::uint32_t offset = 0; HarnessPin& pin : pins) pin.offset = std::exchange(offset, offset + pin.bytes());
-    return pins;
+/// A port, or an element of one that is an unpacked array.
+struct PortPart {
+    HarnessPin pin;
+    Pins bits;
+    NetId net{};
+};
+
+/// Of all ports but those of one direction. The widest come first, which aligns each.
+std::vector<PortPart> place_pins(const Harness& harness, const Netlist& netlist, Direction other) {
+    std::vector<PortPart> parts;
+    for (std::size_t index = 0; index < harness.ports().size(); ++index) {
+        const Port& port = harness.ports()[index];
+        if (port.direction == other) continue;
+        // The signals of its elements come just before its own, the least significant first.
+        const Signal& whole = netlist.signals[port.signal];
+        std::uint32_t first = port.signal;
+        while (first > 0 && netlist.signals[first - 1].name != whole.name &&
+               split_indices(netlist.signals[first - 1].name).array == whole.name)
+            --first;
+        for (std::uint32_t offset = 0; offset < netlist.width(whole.net); ++first) {
+            const Signal& signal = netlist.signals[first];
+            const std::uint32_t width = netlist.width(signal.net);
+            parts.push_back({{signal.name, width}, {index, std::exchange(offset, offset + width), width}, signal.net});
+        }
+    }
+    std::ranges::sort(parts, {}, [](const PortPart& part) {
+        const std::uint32_t alignment = part.pin.bytes() == 8 ? 8 : std::min(part.pin.bytes(), 4U);
+        return std::pair(8 - alignment, split_indices(part.pin.name));
+    });
+    for (std::uint32_t offset = 0; PortPart& part : parts)
+        part.pin.offset = std::exchange(offset, offset + part.pin.bytes());
+    return parts;
 }
 
 /// What follows the stamp in the entry that holds for this cycle.
@@ -68,14 +91,12 @@ void use_time(Builder& builder, NetId held) {
 }
 
 /// A latch that is always open.
-void add_outputs(Harness& harness, std::span<const HarnessPin> pins) {
-    if (pins.empty()) return;
+void add_outputs(Harness& harness, std::vector<HarnessPin>& pins) {
     Builder& builder = harness.builder();
     std::vector<NetId> parts;
-    for (const HarnessPin& pin : pins) {
-        const auto port = std::ranges::find(harness.ports(), pin.name, &Port::name) - harness.ports().begin();
-        parts.push_back(builder.resize(harness.signal_of(static_cast<std::size_t>(port)).net, 8 * pin.bytes()));
-    }
+    for (const PortPart& part : place_pins(harness, harness.netlist(), Direction::input))
+        parts.push_back(builder.resize(part.net, 8 * pins.emplace_back(part.pin).bytes()));
+    if (pins.empty()) return;
     const NetId all = builder.resize(builder.concat(std::move(parts)), block_words(pins) * word_bits);
     const std::uint32_t reg = builder.add_register(std::string(harness_outputs), Bits(builder.width(all)));
     harness.netlist().signals.push_back({std::string(harness_outputs), builder.state(reg)});
@@ -89,22 +110,25 @@ void connect_harness(Harness& harness) {
     Builder& builder = harness.builder();
     Boundary boundary = *netlist.boundary;
     std::vector<HarnessPin>& pins = boundary.setup.inputs;
-    if (pins.empty()) pins = place_pins(harness, netlist, Direction::output);
-    boundary.outputs = place_pins(harness, netlist, Direction::input);
+    const std::vector<PortPart> inputs = place_pins(harness, netlist, Direction::output);
+    if (pins.empty()) std::ranges::transform(inputs, std::back_inserter(pins), &PortPart::pin);
+    std::map<std::string_view, const HarnessPin*> named;
+    for (const HarnessPin& pin : pins) named.emplace(pin.name, &pin);
 
     const Entry entry = read_entries(builder, harness_word::inputs + block_words(pins));
-    for (std::size_t port = 0; port < harness.ports().size(); ++port) {
-        if (harness.ports()[port].direction == Direction::output) continue;
-        const std::uint32_t width = netlist.width(harness.signal_of(port).net);
-        const auto pin = std::ranges::find(pins, harness.ports()[port].name, &HarnessPin::name);
-        if (pin == pins.end() && !is_generated_name(harness.ports()[port].name))
-            harness.warn()(std::format("the harness had no input '{}', so it stays at 0", harness.ports()[port].name));
+    for (const PortPart& input : inputs) {
+        const HarnessPin* const pin = named[input.pin.name];
+        if (pin == nullptr && !is_generated_name(input.pin.name))
+            harness.warn()(std::format("the harness had no input '{}', so it stays at 0", input.pin.name));
         const NetId value =
-            pin == pins.end()
+            pin == nullptr
                 ? builder.constant(1, 0)
                 : builder.slice(entry.arriving, (harness_word::inputs - 1) * word_bits + 8 * pin->offset, pin->width);
-        harness.hold({port, 0, width}, builder.resize(value, width), {});
+        harness.hold(input.bits, builder.resize(value, input.bits.width), {});
     }
+    // The harness may load them.
+    for (Memory& memory : netlist.memories)
+        if (!memory.is_state() && !is_generated_name(memory.name)) make_state(memory);
     use_time(builder, entry.held);
     add_outputs(harness, boundary.outputs);
     netlist.boundary = std::make_shared<const Boundary>(std::move(boundary));

@@ -21,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Linked, ports, clocks, late_loads, cycle_cloc
 } // namespace process
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HarnessPin, name, width, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VpiSlot, name, access, offset, width, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSetup, driver, inputs, reach, timescale, top, defines, parameters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSetup, driver, inputs, reach, timescale, top, defines, parameters, folders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sources, top, files, file_lists, include_dirs, library_dirs, defines, parameters,
                                    data_dir, texts, host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrepareRequest, sources, path, tick_femtoseconds, clock_grid)

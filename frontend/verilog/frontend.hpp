@@ -32,6 +32,8 @@ struct Sources {
 
 /// Defining it leaves out assertions, and the checks of `unique` and `priority`. As a macro, every interface has it.
 inline constexpr const char* no_assert_macro = "REPLAY_NO_ASSERT";
+/// The same for all delays.
+inline constexpr const char* no_timing_macro = "REPLAY_NO_TIMING";
 
 /// By its name. Among the sources, a compilation only tells OnRead of such a file.
 bool is_c_source(const std::filesystem::path& path);

@@ -7,7 +7,7 @@ INLINE u64 cycle_of(const Lane& lane) { return read64(lane, CYCLE_WORD); }
 INLINE u32 cycles_without_timer(const Lane& lane, u32 most) {
     const u64 due = (read64(lane, MACHINE_MEMORY + replay::machine::word::timer) - 1) / CYCLE_TICKS;
     const u64 cycle = cycle_of(lane);
-    if (cycle == 0 || due <= cycle) return 0;
+    if (cycle < 2 || due <= cycle) return 0;
     return due - cycle < most ? u32(due - cycle) : most;
 }
 
@@ -42,10 +42,13 @@ INLINE u32 run_without_steps(Lane& lane, u32& cycles, u32& patience) {
     }
     // Threads that took different programs would run one after the other.
     if (all_agree(quiet != 0)) {
-        const u32 done = run_quiet(lane, quiet);
+        // Under a harness, its last turn may have left the cycle as it was.
+        const u32 first = WORD(CYCLE_WORD);
+        (void)run_quiet(lane, quiet);
+        const u32 done = WORD(CYCLE_WORD) - first;
         if (done > 4 * patience) patience = 1;
         if (WORD(STATUS_WORD) == PAUSED_STATUS) WORD(STATUS_WORD) = 0;
-        return done;
+        if (done != 0) return done;
     }
     if (cycles > patience) cycles = patience;
     if (patience < 4096) patience *= 2;

@@ -6,6 +6,7 @@
 #include "kernels/lower/clocks.hpp"
 #include "kernels/lower/operations.hpp"
 #include "kernels/lower/watcher.hpp"
+#include "kernels/machine/placed.hpp"
 
 #include "kernels/device/steps.hpp"
 #include "kernels/lower/senses.hpp"
@@ -34,6 +35,8 @@ std::vector<bool> inputs_to_keep(const PlacedDesign& design) {
     for (const Input& input : netlist.inputs) kept.push_back(kinds[index_of(input.value)] == worked);
     return kept;
 }
+
+bool has_senses(const Netlist& netlist) { return netlist.runs_processes() && !netlist.processes->senses.empty(); }
 
 class BatchWriter {
 public:
@@ -104,7 +107,7 @@ private:
         });
         clocks_.begin_cycle(cycle);
         settler_.assume_settled();
-        settler_.apply(false, [&] { take_inputs(cycle); });
+        settler_.apply(false, [&] { take_inputs(cycle, as_.flag(false)); });
         clocks_.run_edges(settler_);
         settler_.predict({});
         return to_flag(as_, machine_[machine_.doubt]);
@@ -175,7 +178,9 @@ private:
         }
     }
 
-    void take_inputs(const Value& cycle) {
+    /// If it `holds`, nothing changes.
+    void take_inputs(const Value& cycle, Ref holds) {
+        const Value last_cycle = machine_[machine_.cycle];
         machine_.set(machine_.cycle, cycle);
         std::vector<Value> inputs;
         inputs.reserve(netlist_.inputs.size());
@@ -184,7 +189,20 @@ private:
             inputs.push_back(kept == kept_inputs_.end() ? machine_.value(netlist_.inputs[i].value)
                                                         : kept->second.get(as_));
         }
-        for (std::size_t i = 0; i < inputs.size(); ++i) settler_.assign({.reg = netlist_.inputs[i].reg}, inputs[i]);
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            const Target target{.reg = netlist_.inputs[i].reg};
+            settler_.assign(target, lower_mux(as_, holds, settler_.held(target, inputs[i].width()), inputs[i]));
+        }
+        machine_.set(machine_.cycle, lower_mux(as_, holds, last_cycle, cycle));
+    }
+
+    /// A harness gives no inputs ahead, so the quiet program finds out as a cycle starts that it must leave that one.
+    /// It then takes no inputs, and so changes nothing.
+    Ref leaves_cycle() {
+        if (!has_senses(netlist_) || !netlist_.processes->time) return as_.flag(false);
+        read_image();
+        effects_.begin_cycle(get(image_word::outputs_digest, long_bits));
+        return calls_machine(get(image_word::cycle, long_bits));
     }
 
     /// Pauses a running lane whose pool may not last another cycle.
@@ -199,6 +217,8 @@ private:
 
     /// Returns the flag that ends the batch.
     Ref write_cycle() {
+        const Ref leaves = leaves_cycle();
+        const Ref runs = as_.invert(leaves);
         read_image();
         if (has_pool()) machine_.set(machine_.next_free, get(tables().next_free, word_bits));
         const std::vector<Value> at_start = machine_.snapshot().state.slots;
@@ -206,24 +226,23 @@ private:
         settler_.assume_settled();
 
         const Value cycle = get(image_word::cycle, long_bits);
-        watcher_.sample(cycle, as_.flag(true));
-        settler_.apply(false, [&] { take_inputs(cycle); });
-        if (!design_.tracks_outputs) effects_.add_outputs(as_.flag(true));
+        watcher_.sample(cycle, runs);
+        settler_.apply(false, [&] { take_inputs(cycle, leaves); });
+        if (!design_.tracks_outputs) effects_.add_outputs(runs);
         clocks_.recall_edges();
         clocks_.run_edges(settler_);
         clocks_.keep_edges();
-        if (design_.tracks_outputs) effects_.add_outputs(as_.flag(true));
+        if (design_.tracks_outputs) effects_.add_outputs(runs);
 
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg) {
             const auto slot = static_cast<Slot>(reg);
             machine_.set(slot, lower_mux(as_, effects_.stuck(), at_start[reg], machine_[slot]));
         }
-        effects_.add_tracked_registers(as_.flag(true));
+        effects_.add_tracked_registers(runs);
         effects_.tallies().end_cycle();
-        const Value next = lower_binary(as_, Op::add, cycle, constant_value(as_, Bits(long_bits, 1)));
+        const Value next = lower_binary(as_, Op::add, cycle, resize(as_, {runs, 1}, long_bits));
         const std::vector<Value> at_end = machine_.snapshot().state.slots;
-        const Ref calls =
-            netlist_.runs_processes() && !netlist_.processes->senses.empty() ? calls_machine(next) : as_.flag(false);
+        const Ref calls = has_senses(netlist_) && !netlist_.processes->time ? calls_machine(next) : leaves;
         for (std::uint32_t reg = 0; reg < netlist_.registers.size(); ++reg)
             put(design_.map.registers[reg]->offset, at_end[reg]);
         put(image_word::outputs_digest, effects_.digest());
@@ -278,15 +297,15 @@ bool has_timers_in_own_time(const Processes& processes) {
 void add_quiet_programs(Program& steps, const PlacedDesign& design, std::span<const std::uint32_t> tracked,
                         bool keep_tables) {
     const Netlist& netlist = design.netlist;
-    const bool has_senses = !netlist.processes->senses.empty();
+    const bool looks_ahead = has_senses(netlist) && !replay::machine::is_one_time_step(netlist);
     // A prediction must not read input that the batch has not been given.
     if (netlist.processes->is_busy || netlist.processes->runs_dry || has_timers_in_own_time(*netlist.processes) ||
-        Clocks::needs_loop(netlist) || (has_senses && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
+        Clocks::needs_loop(netlist) || (looks_ahead && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
         return;
-    std::vector<Program> quiet(has_senses ? 2 : 1);
+    std::vector<Program> quiet(looks_ahead ? 2 : 1);
     if (write_cycles(quiet[0], design, tracked, keep_tables)) return;
     quiet[0].is_quiet = true;
-    if (has_senses) BatchWriter(quiet[1], design, {}, false, false).write_check();
+    if (looks_ahead) BatchWriter(quiet[1], design, {}, false, false).write_check();
     for (Program& program : quiet) {
         program.image_words = steps.image_words;
         steps.ring_words_per_cycle = std::max(steps.ring_words_per_cycle, program.ring_words_per_cycle);

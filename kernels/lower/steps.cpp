@@ -280,7 +280,9 @@ private:
                                        effects_.status()),
                             as_.select(ends, as_.load(Code::load, memory_, as_.word(word::cause)), effects_.cause()));
         const Value end = get(kept_ + kept::end, long_bits);
-        const Ref completes = all(is_idle_, no(in_inputs_.now), lower_equal(as_, now_, end));
+        const Ref completes = replay::machine::is_one_time_step(netlist_)
+                                  ? is_idle_
+                                  : all(is_idle_, no(in_inputs_.now), lower_equal(as_, now_, end));
         effects_.add_outputs(design_.tracks_outputs ? completes : all(is_idle_, in_inputs_.now));
         std::vector<bool> is_sample(netlist_.registers.size());
         for (const Processes::Sample& sample : processes_.samples) is_sample[sample.reg] = true;

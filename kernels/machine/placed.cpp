@@ -148,6 +148,8 @@ bool may_run_ahead(const Netlist& netlist) {
            !has_cell(netlist, Op::time) && !netlist.processes->time;
 }
 
+bool is_one_time_step(const Netlist& netlist) { return netlist.processes->time && netlist.tallies.empty(); }
+
 bool has_zero_delays(const Netlist& netlist) {
     return std::ranges::count(netlist.processes->variables, inactive_flag, &Processes::Variable::name) != 0;
 }

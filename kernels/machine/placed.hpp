@@ -18,4 +18,7 @@ bool has_zero_delays(const Netlist& netlist);
 /// For each domain, whether anything acts on its falling edge, and on its rising edge.
 std::vector<std::array<bool, 2>> used_edges(const PlacedDesign& design);
 
+/// Whether a cycle ends once its inputs have settled. Under a harness, only cover points can need the first clock.
+bool is_one_time_step(const Netlist& netlist);
+
 } // namespace replay::machine

@@ -222,6 +222,10 @@ private:
 
 std::shared_ptr<const Model> make_design_model(std::shared_ptr<const PlacedDesign> design) {
     FileAccess access = untrusted_access(design->netlist);
+    return make_design_model(std::move(design), std::move(access));
+}
+
+std::shared_ptr<const Model> make_design_model(std::shared_ptr<const PlacedDesign> design, FileAccess access) {
     return std::make_shared<const DesignModel>(std::move(design), std::move(access));
 }
 

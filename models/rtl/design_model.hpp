@@ -9,6 +9,8 @@ namespace replay {
 /// The model of a finished netlist. Its kind is "design", and its stored form is the design file.
 std::shared_ptr<const Model> make_design_model(Netlist netlist);
 std::shared_ptr<const Model> make_design_model(std::shared_ptr<const PlacedDesign> design);
+/// It reaches what `access` lets it, and reads no file ahead.
+std::shared_ptr<const Model> make_design_model(std::shared_ptr<const PlacedDesign> design, FileAccess access);
 
 /// The same for a run that is about to start, so it reads the files that the Invocation calls for, but for `fixed`.
 std::shared_ptr<const Model> start_design_model(Netlist netlist, FileAccess access, FileContents fixed,

@@ -25,18 +25,6 @@ std::optional<std::int32_t> index_in(std::string_view name, std::string_view arr
 
 bool is_loadable(std::string_view name) { return name != machine_memory && name != machine_heap; }
 
-/// Its undefined bits stay 0.
-void make_state(Memory& memory) {
-    memory.is_variable = true;
-    memory.is_sparse = memory.is_cleared = is_worth_paging(memory.width, memory.depth);
-    for (std::size_t i = 0; i < memory.initial.size(); ++i)
-        memory.initial[i] &= i < memory.defined.size() ? memory.defined[i] : 0;
-    if (!memory.is_sparse) memory.initial.resize(words_for(memory.depth * entry_stride(memory.width)));
-    memory.defined.resize(memory.initial.size());
-    for (std::size_t i = 0; i < memory.defined.size(); ++i)
-        memory.defined[i] = used_bits(memory.width, memory.depth, i);
-}
-
 std::string bound_name(Netlist& netlist, const std::string& given) {
     const std::string below_top = given.starts_with(netlist.top + '.') ? given.substr(netlist.top.size() + 1) : given;
     for (const std::string& name : {given, below_top}) {

@@ -1,9 +1,11 @@
 #include "models/rtl/tuned_kernels.hpp"
 
 #include "design/file/design_file.hpp"
+#include "design/netlist/boundary.hpp"
 #include "kernels/jit/native_kernel.hpp"
 #include "kernels/lower/lower.hpp"
 #include "kernels/page_tables.hpp"
+#include "models/rtl/harness_guess.hpp"
 #include "models/rtl/initial_images.hpp"
 #include "support/compile_cache.hpp"
 #include "support/installation.hpp"
@@ -38,6 +40,9 @@ std::vector<std::vector<Word>> lanes_for_trial(const PlacedDesign& design, const
     std::vector<std::vector<Word>> lanes;
     for (std::size_t i = 0; i < images.size(); ++i)
         lanes.push_back(kernels::lane_to_profile(images.layout(), images[i]));
+    if (design.netlist.boundary && design.netlist.boundary->setup.driver == HostDriver::harness &&
+        cycle_of(lanes[0]) == Cycle{})
+        guess_harness_inputs(design, lanes[0]);
     return lanes;
 }
 

@@ -35,6 +35,10 @@ public:
     Cycle next_checkpoint() const { return file_ ? file_->next_due(now_) : never; }
     /// Where it adds the entries that it has given the lane.
     StreamTail& harness_inputs() { return host_code_.inputs; }
+    /// Gives the host, early, what the lane has printed.
+    void show_early() { host_code_.link()->show_entries(); }
+    /// In the child of a fork(), which must leave the file alone.
+    void abandon_file() { std::ignore = file_.release(); }
     /// Lets what was assigned take effect now.
     void play_assignments();
 

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
+#include <cstring>
 #include <format>
 #include <fstream>
 #include <utility>
@@ -29,48 +31,90 @@ public:
         constexpr std::array types{"wire", "real", "event", "string"};
         file_ << "$var " << types.at(static_cast<std::size_t>(kind)) << ' ' << (kind > DataType::Kind::real ? 1 : width)
               << ' ' << code << ' ' << not_keyword(name) << " $end\n";
-        if (variable < codes_.size()) return;
-        kinds_.push_back(kind);
-        codes_.push_back(code + '\n');
+        if (variable < variables_.size()) return;
+        Variable& added = variables_.emplace_back(Variable{.kind = kind});
+        added.code_size = static_cast<std::uint8_t>((code + '\n').copy(added.code.data(), added.code.size()));
     }
 
     void set_time(std::uint64_t time) override {
-        if (times_ == 0) file_ << "$enddefinitions $end\n";
-        if (times_ == 1) file_ << "$end\n";
-        file_ << '#' << time << '\n';
-        if (times_++ == 0) file_ << "$dumpvars\n";
+        if (times_ == 0) put("$enddefinitions $end\n");
+        if (times_ == 1) put("$end\n");
+        constexpr std::size_t longest = 22;
+        char* next = room_for(longest);
+        *next++ = '#';
+        next = std::to_chars(next, next + longest, time).ptr;
+        *next++ = '\n';
+        used_ = static_cast<std::size_t>(next - buffer_.data());
+        if (times_++ == 0) put("$dumpvars\n");
     }
 
     void change(std::size_t variable, const Bits& value) override {
-        if (kinds_[variable] == DataType::Kind::bits) return change_in_part(variable, value, {});
-        if (kinds_[variable] == DataType::Kind::event) line_ = "1";
-        if (kinds_[variable] == DataType::Kind::real) line_ = std::format("r{} ", std::bit_cast<double>(value.low64()));
-        if (kinds_[variable] == DataType::Kind::string) line_ = 's' + escaped(value) + ' ';
-        end_line(variable);
+        const DataType::Kind kind = variables_[variable].kind;
+        if (kind == DataType::Kind::bits) return void(put_bits(variable, value));
+        if (kind == DataType::Kind::event) put("1");
+        if (kind == DataType::Kind::real) put(std::format("r{} ", std::bit_cast<double>(value.low64())));
+        if (kind == DataType::Kind::string) put('s' + escaped(value) + ' ');
+        put({variables_[variable].code.data(), variables_[variable].code_size});
     }
 
     void change_in_part(std::size_t variable, const Bits& value, const Bits& unknown) override {
-        const std::uint32_t width = value.width();
-        line_.assign(width == 1 ? 1 : width + 1, 'b');
-        char* digit = line_.data() + line_.size();
-        for (std::uint32_t bit = 0; bit < width; ++bit) *--digit = static_cast<char>('0' + value.bit(bit));
+        char* const lowest = put_bits(variable, value);
         for (std::uint32_t bit = 0; bit < unknown.width(); ++bit)
-            if (unknown.bit(bit)) line_[line_.size() - 1 - bit] = 'x';
-        if (width != 1) line_ += ' ';
-        end_line(variable);
+            if (unknown.bit(bit)) *(lowest - bit) = 'x';
+    }
+
+    void flush() override {
+        file_.write(buffer_.data(), static_cast<std::streamsize>(std::exchange(used_, 0)));
+        file_.flush();
     }
 
     bool close() override {
-        if (times_ == 1) file_ << "$end\n";
+        if (times_ == 1) put("$end\n");
+        flush();
         file_.close();
         return !file_.fail();
     }
 
 private:
-    void end_line(std::size_t variable) {
-        line_ += codes_[variable];
-        if (file_.rdbuf()->sputn(line_.data(), std::ssize(line_)) != std::ssize(line_))
-            file_.setstate(std::ios::badbit);
+    struct Variable {
+        std::array<char, 8> code{}; ///< With the end of its line.
+        std::uint8_t code_size = 0;
+        DataType::Kind kind{};
+    };
+
+    /// A few more bytes may be overwritten.
+    char* room_for(std::size_t bytes) {
+        constexpr std::size_t slack = 32;
+        if (used_ + bytes + slack > buffer_.size()) {
+            flush();
+            buffer_.resize(std::max(buffer_.size(), bytes + slack));
+        }
+        return buffer_.data() + used_;
+    }
+
+    void put(std::string_view text) {
+        text.copy(room_for(text.size()), text.size());
+        used_ += text.size();
+    }
+
+    /// Returns where the least significant digit is.
+    char* put_bits(std::size_t variable, const Bits& value) {
+        const std::uint32_t width = value.width();
+        char* next = room_for(width);
+        if (width != 1) *next++ = 'b';
+        const auto* const bytes = reinterpret_cast<const unsigned char*>(value.words().data());
+        for (std::uint32_t left = width, count = (width - 1) % 8 + 1; left != 0; left -= std::exchange(count, 8)) {
+            // The product has bit 7 - i of the byte at the top of its byte i.
+            const std::uint64_t byte = (bytes[(left - 1) / 8] << (8 - count)) & 0xff;
+            const std::uint64_t digits = (byte * 0x8040201008040201 >> 7 & 0x0101010101010101) | 0x3030303030303030;
+            std::memcpy(next, &digits, sizeof digits);
+            next += count;
+        }
+        char* const lowest = next - 1;
+        if (width != 1) *next++ = ' ';
+        std::memcpy(next, variables_[variable].code.data(), sizeof(Variable::code));
+        used_ = static_cast<std::size_t>(next - buffer_.data()) + variables_[variable].code_size;
+        return lowest;
     }
 
     /// As GTKWave and Surfer read a string, which must be one word.
@@ -93,10 +137,10 @@ private:
     }
 
     std::ofstream file_;
-    std::vector<std::string> codes_;
-    std::vector<DataType::Kind> kinds_;
+    std::vector<Variable> variables_;
     std::uint64_t times_ = 0;
-    std::string line_;
+    std::vector<char> buffer_ = std::vector<char>(256 << 10); ///< Of the changes, which follow all declarations.
+    std::size_t used_ = 0;
 };
 
 } // namespace

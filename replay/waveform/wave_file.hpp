@@ -28,6 +28,8 @@ public:
     virtual void change_in_part(std::size_t variable, const Bits& value, const Bits& /*unknown*/) {
         change(variable, value);
     }
+    /// Writes what it holds, if the format can be read unfinished.
+    virtual void flush() {}
     /// Returns whether all was written.
     virtual bool close() = 0;
 };

@@ -24,8 +24,8 @@ std::string without_blanks(std::string name) {
     return name.empty() ? "_" : name;
 }
 
-Variable variable_of(const Probe& probe, const Selection& selection) {
-    Variable variable{.scopes = {without_blanks(probe.top())}, .selection = &selection};
+Variable variable_of(const Probe& probe, const std::string& top, const Selection& selection) {
+    Variable variable{.scopes = {without_blanks(top)}, .selection = &selection};
     std::size_t start = 0;
     for (std::size_t dot = 0; (dot = selection.name.find('.', start)) != std::string::npos; start = dot + 1)
         variable.scopes.push_back(without_blanks(selection.name.substr(start, dot - start)));
@@ -43,39 +43,6 @@ Variable variable_of(const Probe& probe, const Selection& selection) {
                                      numbering.number(0, selection.width));
     }
     return variable;
-}
-
-/// Declares the signals scope by scope, and returns the index of each variable's first.
-std::vector<std::size_t> declare(WaveFile& wave, const Probe& probe, const std::vector<Selection>& signals,
-                                 bool shares) {
-    std::vector<Variable> variables;
-    for (const Selection& selection : signals) {
-        // Only the members of such a struct can be drawn.
-        if (!has_handles(selection.type) || selection.kind() != DataType::Kind::bits)
-            variables.push_back(variable_of(probe, selection));
-    }
-    std::ranges::stable_sort(variables, {}, &Variable::scopes);
-
-    std::vector<std::size_t> declared;
-    std::vector<std::string> open;
-    std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, std::uint32_t>, std::size_t> known;
-    for (const Variable& variable : variables) {
-        const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, variable.scopes).in1 - open.begin());
-        for (; open.size() > shared; open.pop_back()) wave.leave_scope();
-        while (open.size() < variable.scopes.size()) wave.enter_scope(open.emplace_back(variable.scopes[open.size()]));
-        const Selection& signal = *variable.selection;
-        const DataType::Kind kind = signal.kind();
-        std::size_t number = declared.size();
-        if (shares && kind == DataType::Kind::bits) {
-            const std::tuple key(probe.identity_of(signal.ref.signal), signal.ref.entry, signal.offset, signal.width);
-            number = known.try_emplace(key, number).first->second;
-        }
-        wave.declare(variable.name, number, signal.width, signal.enumeration(),
-                     kind >= DataType::Kind::list ? DataType::Kind::bits : kind);
-        if (number == declared.size()) declared.push_back(static_cast<std::size_t>(&signal - signals.data()));
-    }
-    for (; !open.empty(); open.pop_back()) wave.leave_scope();
-    return declared;
 }
 
 bool starts_as_fst(std::string_view start) {
@@ -102,6 +69,38 @@ const OutputKind waveform_file{
     .matches = [](std::string_view start) { return starts_as_vcd(start) || starts_as_fst(start); },
     .can_be_written_again = is_our_waveform};
 
+std::vector<std::size_t> declare_signals(WaveFile& wave, const Probe& probe, const std::string& top,
+                                         const std::vector<Selection>& signals, bool shares, std::size_t first) {
+    std::vector<Variable> variables;
+    for (const Selection& selection : signals) {
+        // Only the members of such a struct can be drawn.
+        if (!has_handles(selection.type) || selection.kind() != DataType::Kind::bits)
+            variables.push_back(variable_of(probe, top, selection));
+    }
+    std::ranges::stable_sort(variables, {}, &Variable::scopes);
+
+    std::vector<std::size_t> declared;
+    std::vector<std::string> open;
+    std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, std::uint32_t>, std::size_t> known;
+    for (const Variable& variable : variables) {
+        const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, variable.scopes).in1 - open.begin());
+        for (; open.size() > shared; open.pop_back()) wave.leave_scope();
+        while (open.size() < variable.scopes.size()) wave.enter_scope(open.emplace_back(variable.scopes[open.size()]));
+        const Selection& signal = *variable.selection;
+        const DataType::Kind kind = signal.kind();
+        std::size_t number = declared.size();
+        if (shares && kind == DataType::Kind::bits) {
+            const std::tuple key(probe.identity_of(signal.ref.signal), signal.ref.entry, signal.offset, signal.width);
+            number = known.try_emplace(key, number).first->second;
+        }
+        wave.declare(variable.name, first + number, signal.width, signal.enumeration(),
+                     kind >= DataType::Kind::list ? DataType::Kind::bits : kind);
+        if (number == declared.size()) declared.push_back(static_cast<std::size_t>(&signal - signals.data()));
+    }
+    for (; !open.empty(); open.pop_back()) wave.leave_scope();
+    return declared;
+}
+
 WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals, const std::filesystem::path& file,
                        bool force, bool shares)
     : probe_(*model.probe()), name_(file.string()), file_(absolute(file)), force_(force), folder_(file_.parent_path()),
@@ -116,7 +115,7 @@ WaveWriter::WaveWriter(const Model& model, const std::vector<Selection>& signals
     unsigned exponent = 0;
     for (; units_in_tick_ % 10 == 0 && exponent < largest_exponent; units_in_tick_ /= 10) ++exponent;
     wave_ = (is_fst ? create_fst : create_vcd)(folder_.path() / "draft", exponent);
-    order_ = declare(*wave_, *model.probe(), signals, shares);
+    order_ = declare_signals(*wave_, probe_, probe_.top(), signals, shares, 0);
     for (const std::size_t index : order_) {
         if (signals[index].kind() >= DataType::Kind::string)
             drawn_.push_back(static_cast<std::uint32_t>(signals_.size()));

@@ -9,6 +9,11 @@ namespace replay {
 
 extern const OutputKind waveform_file;
 
+/// Declares them scope by scope within `top`, as the variables from `first` on. Returns the index of each variable's
+/// first signal. If it `shares`, the names of one value are one variable.
+std::vector<std::size_t> declare_signals(WaveFile& wave, const Probe& probe, const std::string& top,
+                                         const std::vector<Selection>& signals, bool shares, std::size_t first);
+
 /// Writes some signals of a model as VCD or FST, as the file's extension says. The file appears only with finish().
 class WaveWriter {
 public:

@@ -65,6 +65,10 @@ public:
         versions_[turns_ % 2]->run(job, lane);
     }
 
+    std::unique_ptr<DirectLane> direct_lane(const kernels::HostLaunch& job) const override {
+        return versions_[turns_ % 2]->direct_lane(job);
+    }
+
     Word count(std::uint64_t cycles, double seconds, const std::function<std::vector<Word>()>& lane) override {
         if (!retuning_.make || cycles == 0) return 0;
         const NativeLane* const before = versions_[turns_ % 2].get();

@@ -3,6 +3,7 @@
 #include "kernels/device/launch.hpp"
 #include "kernels/jit/native_team.hpp"
 #include "runtime/cpu/host_compiler.hpp"
+#include "runtime/host/direct_lane.hpp"
 
 #include <functional>
 #include <memory>
@@ -19,6 +20,8 @@ public:
     virtual std::uint64_t size() const = 0;
     /// One batch of the group that starts at this lane. Several threads may be in it at once.
     virtual void run(const kernels::HostLaunch& job, std::uint32_t first_lane) const = 0;
+    /// For the one lane of a job, which must outlive it. Only native code has one, until the next count().
+    virtual std::unique_ptr<DirectLane> direct_lane(const kernels::HostLaunch& /*job*/) const { return nullptr; }
     /// Counts a batch. `lane` gives one that is running, to tune to. If other code is to run the next batch, the
     /// result is the word up to which the scratch must be cleared, and otherwise 0.
     virtual Word count(std::uint64_t /*cycles*/, double /*seconds*/,

@@ -52,7 +52,7 @@ private:
     Word* words_;
 };
 
-class CpuEngine final : public CompiledEngine, DirectLane {
+class CpuEngine final : public CompiledEngine {
 public:
     CpuEngine(const PlacedDesign& design, kernels::Kernel made, std::unique_ptr<CpuCode> code,
               const EngineOptions& options)
@@ -164,16 +164,18 @@ public:
 
     DirectLane* direct_lane() override {
         if (lanes() != 1 || !kernel().native || harness_entry().empty()) return nullptr;
-        if (direct_) return this;
-        ready_inputs(0);
-        image = state_.data();
-        entry = harness_entry();
-        direct_.emplace();
+        if (!direct_) {
+            ready_inputs(0);
+            direct_.emplace();
+            lane_timer = LaneTimer(1);
+        }
         direct_->job = job_for(0, 1, direct_->summary);
         direct_->job.launch.stops = &direct_->stop;
-        lane_timer = LaneTimer(1);
         watch_ring(direct_->job.launch, direct_->drained);
-        return this;
+        direct_->lane = code_->direct_lane(direct_->job);
+        direct_->lane->image = state_.data();
+        direct_->lane->entry = harness_entry();
+        return direct_->lane.get();
     }
 
 private:
@@ -183,15 +185,9 @@ private:
         kernels::Summary summary = empty_summary;
         kernels::u64 stop = never.value;
         RingEntries drained;
+        std::unique_ptr<DirectLane> lane;
         std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
     };
-
-    bool step() override {
-        code_->run(direct_->job, 0);
-        const kernels::Summary& summary = direct_->summary;
-        return (summary.ring_used | summary.paused | summary.tables_full | image[image_word::status]) == 0 &&
-               direct_->drained.empty();
-    }
 
     /// Returns when they began.
     std::chrono::steady_clock::time_point end_direct_steps(BatchResult& result, RingEntries& entries) {

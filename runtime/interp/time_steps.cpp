@@ -13,6 +13,7 @@
 // inputs.
 #include "runtime/interp/interpreter.hpp"
 
+#include "kernels/machine/placed.hpp"
 #include "runtime/host/host_link.hpp"
 
 #include <algorithm>
@@ -136,7 +137,7 @@ void Interpreter::run_time_steps(const Settled& settled) {
     time_step(false, now_);
     bool has_settled = finish_step(cycle == Cycle{});
     if (has_settled && !design_.tracks_outputs) add_outputs();
-    while (has_settled && now_ < end) {
+    while (has_settled && now_ < end && !machine::is_one_time_step(netlist_)) {
         const auto next_edge = [&] {
             std::uint64_t next = UINT64_MAX;
             for (const Clock& clock : netlist_.clocks)

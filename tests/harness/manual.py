@@ -10,7 +10,7 @@ from harness.rtl import EXAMPLES, ROOT
 
 DOCS = ROOT / "docs"
 GUIDE = DOCS / "guide"
-SCRIPTED = ("testbenches.md", "first-hunt.md", "dpi.md", "cocotb.md", "python.md", "cluster.md")
+SCRIPTED = ("testbenches.md", "first-hunt.md", "dpi.md", "verilator.md", "cocotb.md", "python.md", "cluster.md")
 
 
 def blocks(page: str, language: str | None = None) -> list[tuple[str, str]]:

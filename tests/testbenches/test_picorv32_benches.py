@@ -1,29 +1,16 @@
 """PicoRV32's own testbenches, as they lie in its package, with its own firmware and against Icarus."""
 
 import re
-from pathlib import Path
 
 import pytest
 from harness import firmware
 from harness.program import run
 from harness.rtl import PICORV32
 
-SUPPORT = Path(__file__).parent / "picorv32"
-MEMORY_BYTES = 128 << 10
-
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    """The package's Makefile names each test of an instruction by macros, and assembles it without compression."""
-    folder = tmp_path_factory.mktemp("firmware")
-    for test in PICORV32.glob("tests/*.S"):
-        names = {"NAME": test.stem, "TXT": f'"{test.stem}"', "RET": f"{test.stem}_ret"}
-        macros = "".join(f"#define TEST_FUNC_{name} {value}\n" for name, value in names.items())
-        (folder / test.name).write_text(f'{macros}.option norvc\n#include "{test}"\n')
-    sources = (PICORV32 / "firmware/start.S", *sorted(PICORV32.glob("firmware/*.c")), *sorted(folder.iterdir()))
-    image = firmware.build_image(SUPPORT / "firmware.ld", *sources, SUPPORT / "division.c", isa="rv32imc")
-    (folder / "firmware.hex").write_text(firmware.as_hex(image.ljust(MEMORY_BYTES, b"\0")))
-    return folder / "firmware.hex"
+    return firmware.build_picorv32_tests(tmp_path_factory.mktemp("firmware"))
 
 
 def under_icarus(folder, sources, plusargs=()):

@@ -101,9 +101,7 @@ void FunctionCompiler::serve_export(const Instruction& instruction) {
 }
 
 std::string FunctionCompiler::full_scope(const Message& message) const {
-    const Design& design = hierarchy_.design;
-    return join_path(message.route.to_packages ? "" : design.modules[design.top].name,
-                     scope_of(hierarchy_, unit_.instance, message));
+    return full_scope_of(hierarchy_, unit_.instance, message);
 }
 
 void FunctionCompiler::give(const Instruction& instruction) {
@@ -130,7 +128,7 @@ void FunctionCompiler::put_message(const Instruction& instruction) {
         pieces.add(part.text);
         if (part.kind == MessagePart::Kind::none) continue;
         if (part.kind == MessagePart::Kind::path) {
-            pieces.add(format_value(part.specifier, text_bits(full_scope(message)), false));
+            pieces.add(format_value(part.specifier, printed_scope_of(hierarchy_, unit_.instance, message), false));
             continue;
         }
         const Slot value = operand(instruction, used++);

@@ -49,7 +49,9 @@ std::uint32_t Hierarchy::add_instance(std::uint32_t module, std::uint32_t parent
     owners_.resize(owners_.size() + code.variables.size(), index);
     std::uint32_t process = 0;
     for (const Child& child : code.children) {
-        while (process < child.processes_before) threads.push_back({index, process++});
+        // Verilator starts a module's own processes before those of its instances.
+        while (process < (has_harness(design) ? code.processes.size() : child.processes_before))
+            threads.push_back({index, process++});
         const std::uint32_t added =
             add_instance(child.module, index, join_path(path, child.name), placed(index, child.origin));
         instances[index].children.push_back(added);

@@ -140,7 +140,7 @@ void add_boundary(const Design& design, const Bindings& bindings, Netlist& netli
                static_cast<machine::Builtin>(step.a) == machine::Builtin::host_send;
     });
     if (calls_host) netlist.input_rings.push_back({std::string(calls_stream), word_bits});
-    if (!calls_host && design.boundary.setup.driver == HostDriver::none) return;
+    if (!calls_host && !design.boundary.setup.is_from_build()) return;
     Boundary boundary = design.boundary;
     boundary.scopes.assign(bindings.host_scopes.begin(), bindings.host_scopes.end());
     boundary.precision = design.precision;

@@ -28,6 +28,16 @@ std::string scope_of(const Hierarchy& hierarchy, std::uint32_t instance, const M
     return join_path(hierarchy.instances[hierarchy.follow(instance, message.route)].path, message.scope);
 }
 
+std::string full_scope_of(const Hierarchy& hierarchy, std::uint32_t instance, const Message& message) {
+    const Design& design = hierarchy.design;
+    return join_path(message.route.to_packages ? "" : design.modules[design.top].name,
+                     scope_of(hierarchy, instance, message));
+}
+
+Bits printed_scope_of(const Hierarchy& hierarchy, std::uint32_t instance, const Message& message) {
+    return text_bits((has_harness(hierarchy.design) ? "TOP." : "") + full_scope_of(hierarchy, instance, message));
+}
+
 /// Constant strings, such as that of %m, go into the format and cost no room in the ring.
 Term set_text(Emit& emit, const Hierarchy& hierarchy, std::uint32_t instance, const Message& message,
               std::span<const Term> values, Terms& terms) {
@@ -42,9 +52,7 @@ Term set_text(Emit& emit, const Hierarchy& hierarchy, std::uint32_t instance, co
     for (const MessagePart& part : message.parts) {
         add_plain(emit, part.text);
         if (part.kind == MessagePart::Kind::path) {
-            const std::string top = message.route.to_packages ? "" : design.modules[design.top].name;
-            add_plain(emit, format_value(part.specifier,
-                                         text_bits(join_path(top, scope_of(hierarchy, instance, message))), false));
+            add_plain(emit, format_value(part.specifier, printed_scope_of(hierarchy, instance, message), false));
         } else if (part.kind == MessagePart::Kind::value) {
             if (terms.is_constant(*value) && part.specifier.ends_with('s'))
                 add_plain(emit, format_value(part.specifier, terms.bits(*value), false));

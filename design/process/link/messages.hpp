@@ -10,5 +10,9 @@ Term set_text(Emit& emit, const Hierarchy& hierarchy, std::uint32_t instance, co
 
 /// The scope of a message, below the top module.
 std::string scope_of(const Hierarchy& hierarchy, std::uint32_t instance, const Message& message);
+/// With the top module's name,
+std::string full_scope_of(const Hierarchy& hierarchy, std::uint32_t instance, const Message& message);
+/// and as %m prints it.
+Bits printed_scope_of(const Hierarchy& hierarchy, std::uint32_t instance, const Message& message);
 
 } // namespace replay::process

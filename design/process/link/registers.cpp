@@ -56,7 +56,8 @@ void State::declare(std::uint32_t variable, Rail rail) {
         if (rail == Rail::bits) reg.defined.insert(offset, get(&Contents::Planes::defined));
         return reg;
     };
-    for (std::uint64_t element = 0; roles_.is_shared(variable) && first + element < netlist_.registers.size();
+    for (std::uint64_t element = 0;
+         (roles_.is_shared(variable) || is_left_to_harness(variable)) && first + element < netlist_.registers.size();
          ++element)
         set_initial({variable, element * width, width});
     for (const Piece& piece : drivers_.pieces(variable)) {

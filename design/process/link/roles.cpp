@@ -19,7 +19,10 @@ Roles::Roles(Hierarchy& hierarchy, std::uint64_t outside, bool may_run_dry, Diag
     : habits(hierarchy), hierarchy_(hierarchy), outside_(outside), may_run_dry_(may_run_dry),
       diagnostics_(diagnostics) {
     for (const Thread& thread : hierarchy.threads)
-        if (hierarchy.usage(thread).needs_machine) move(thread);
+        // A program that a host has built reads its files as it runs.
+        if (hierarchy.usage(thread).needs_machine ||
+            (hierarchy.design.boundary.setup.is_from_build() && habits[thread].loads_files))
+            move(thread);
     if (has_moved_ && !has_harness(hierarchy.design)) {
         clocks = find_clock_generators(hierarchy, habits, flow());
         for (const ClockGenerator& clock : clocks) hierarchy.set_role(clock.thread, Role::clock);

@@ -95,11 +95,18 @@ Term State::state(const Piece& piece, Rail rail) {
     return terms_.slice(whole, bits.offset, piece.width());
 }
 
+bool State::is_left_to_harness(std::uint32_t variable) const {
+    const Variable& declared = hierarchy_.declaration(variable);
+    return has_harness(hierarchy_.design) && declared.net == NetKind::none && !declared.is_scratch &&
+           !declared.in_subroutine && !declared.has_handles && !declared.is_event && drivers_.pieces(variable).empty();
+}
+
 Term State::undriven(const Span& bits, Rail rail, bool is_read) {
     const Variable& declared = hierarchy_.declaration(bits.variable);
     const bool is_net = declared.net != NetKind::none;
     const auto width = static_cast<std::uint32_t>(bits.width);
     if (roles_.is_shared(bits.variable) && (rail == Rail::bits || keeps_z(bits.variable))) return shared(bits, rail);
+    if (rail == Rail::bits && is_left_to_harness(bits.variable)) return shared(bits, rail);
     if (rail == Rail::z) return is_net ? terms_.ones(width) : contents_.get(terms_, bits, &Contents::Planes::floating);
     if (is_read && drivers_.pieces(bits.variable).empty() && !declared.start && !contents_.is_assigned(bits.variable) &&
         !overrides.applies_to(bits.variable)) {

@@ -43,6 +43,8 @@ public:
     void finish();
 
 private:
+    /// Whether nothing drives it, so that it needs a register only because a harness may write it.
+    bool is_left_to_harness(std::uint32_t variable) const;
     /// A flop whose asynchronous controls are still to be worked out, which takes finished logic.
     struct Unfinished {
         Target target;

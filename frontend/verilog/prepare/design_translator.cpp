@@ -48,6 +48,7 @@ void DesignTranslator::translate(const std::set<std::string>& machine_lines) {
     if (const auto given = parsed.compilation().getDefaultTimeScale();
         has_vpi(design) && !design.boundary.setup.timescale.empty())
         design.precision = std::min(design.precision, exponent_of(given.value_or(slang::TimeScale()).precision));
+    design.boundary.unit = exponent_of(parsed.top().body.getTimeScale().value_or(slang::TimeScale()).base);
     delay_unit = finest_precision(parsed.compilation());
     modules_.push_back(std::make_unique<ModuleTranslator>(*this, 0, nullptr, nullptr));
     for (const ast::PackageSymbol* package : parsed.compilation().getPackages())

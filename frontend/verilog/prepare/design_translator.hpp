@@ -53,6 +53,7 @@ public:
     std::uint32_t property_callbacks = 0;
     bool has_final_blocks = false;
     const bool has_assertions = !parsed.inputs().sources.defines.contains(no_assert_macro);
+    const bool has_delays = !parsed.inputs().sources.defines.contains(no_timing_macro);
 
     Origin origin(slang::SourceLocation location) { return diagnostics.at = origins_.of(location); }
     void warn(slang::SourceLocation location, const std::string& text, const std::string& topic = {}) {

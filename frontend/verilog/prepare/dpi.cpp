@@ -340,12 +340,12 @@ void add_host_processes(ModuleTranslator& root) {
     const bool has_harness = design.design.boundary.setup.driver == HostDriver::harness;
     if (has_harness || !design.design.boundary.routines.empty())
         if (const ExportFinder exports(design); !exports.found.empty()) add_export_server(root, exports.found);
-    if (!has_harness || !design.has_final_blocks) return;
+    if (!has_harness) return;
     const auto finish = [&](BodyTranslator& body) {
-        const process::Message message{.ending = Ending::finish, .reason = "the harness's call of final()"};
+        const process::Message message{.ending = Ending::finish, .reason = "the harness"};
         body.out.add(process::Code::print, 0, {}, root.add_message(message, body.scope()));
     };
-    add_pin_process(root, final_pin, finish, process::Edge::rising);
+    add_pin_process(root, design.has_final_blocks ? final_pin : end_pin, finish, process::Edge::rising);
 }
 
 } // namespace replay

@@ -15,6 +15,8 @@ public:
     process::Message message{.parts = {{}}};
 
     void add_text(std::string_view text) { message.parts.back().text += text; }
+    /// As %m.
+    void add_scope() { add_part({.kind = process::MessagePart::Kind::path, .specifier = "%0s"}, {}); }
     /// `base` is the letter for values that no format takes.
     void add_arguments(Arguments arguments, char base);
     /// The first is a format, also if it is not constant.

@@ -1,5 +1,6 @@
 #include "frontend/verilog/prepare/parsed_design.hpp"
 
+#include "frontend/verilog/prepare/carriage_returns.hpp"
 #include "frontend/verilog/prepare/peer_functions.hpp"
 #include "frontend/verilog/prepare/reply_cache.hpp"
 #include "frontend/verilog/prepare/syntax_leniency.hpp"
@@ -85,6 +86,7 @@ ParsedDesign::ParsedDesign(Inputs inputs) : inputs_(std::move(inputs)) {
     driver_.sourceLoader.addBuffer(files_.assignText(""));
     if (!driver_.parseCommandLine("slang " + std::string(slang_options)) || !driver_.processOptions())
         throw Error("this version of slang does not take the options {}", slang_options);
+    reads_carriage_returns = inputs_.sources.defines.contains("VERILATOR");
     tree_ = parse_with_fitting_keywords();
     note_names_in_use();
     root_names_ = inputs_.sources.top.empty() ? find_roots() : std::vector{inputs_.sources.top};

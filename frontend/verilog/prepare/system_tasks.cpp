@@ -83,7 +83,19 @@ bool BodyTranslator::print(const ast::CallExpression& call) {
 
     const auto write = [&](BodyTranslator& body, std::optional<ValueId> file) {
         MessageWriter text(body);
-        if (task->ending == Ending::none || (!task->prefix.empty() && !arguments.empty())) {
+        // A harness words these itself, and is free to go on after $finish. See hosts/verilator/printer.cpp.
+        const bool is_for_harness = process::has_harness(design.design) && (!task->prefix.empty() || name == "$finish");
+        if (is_for_harness) {
+            text.message.kind = process::Message::Kind::warning;
+            text.add_text(name + ' ');
+            text.add_scope();
+            if (!task->prefix.empty() && !arguments.empty()) {
+                text.add_text(": ");
+                text.add_arguments(arguments, task->base);
+            }
+            text.add_text("\n");
+            if (name == "$finish") return text.print();
+        } else if (task->ending == Ending::none || (!task->prefix.empty() && !arguments.empty())) {
             text.add_text(task->prefix);
             text.add_arguments(arguments, task->base);
             if (task->ends_line) text.add_text("\n");

@@ -41,6 +41,7 @@ const ast::Statement& unwrapped(const ast::Statement& statement) {
 
 /// IEEE 1800, 9.4.1: one with x or z is none, and a negative one is taken as unsigned.
 std::optional<std::uint64_t> BodyTranslator::constant_delay(const ast::Expression& amount) {
+    if (!design.has_delays) return 0;
     const auto [unit, precision] = time_units(*scope_, design.delay_unit);
     design.design.precision =
         std::min(design.design.precision, exponent_of(scope_->getTimeScale().value_or(slang::TimeScale()).precision));
@@ -129,7 +130,8 @@ void BodyTranslator::add_events(const ast::TimingControl& timing, std::vector<pr
 void BodyTranslator::wait_for(const ast::TimingControl& timing, std::optional<ValueId> times,
                               const Computation& matters) {
     const auto pause = [&](ValueId time) { out.suspend({.kind = process::Exit::Kind::delay, .operands = {time}}); };
-    if (const auto* given = timing.as_if<ast::DelayControl>()) return pause(delay(given->expr));
+    if (const auto* given = timing.as_if<ast::DelayControl>())
+        return design.has_delays ? pause(delay(given->expr)) : void();
     if (timing.kind == ast::TimingControlKind::OneStepDelay)
         return pause(out.constant(time_bits, time_units(*scope_, design.delay_unit).second));
     if (const auto* repeated = timing.as_if<ast::RepeatedEventControl>())

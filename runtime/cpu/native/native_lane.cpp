@@ -145,6 +145,70 @@ static u32 run_check(Lane& lane, u32 cycles) { return run_program(lane, cycles, 
 #include "kernels/device/steps_entry.inc"
 } // namespace stepwise
 
+/// It keeps what a batch would set up for each cycle.
+template <bool has_steps>
+class Direct final : public replay::DirectLane {
+public:
+    explicit Direct(const Job& job) : job_(job), lane{job.host.launch.state, nullptr, &job_.host.launch, 0, 1, false} {
+        let_scratch(lane, false);
+    }
+
+    Outcome step() override {
+        Summary& summary = *lane.launch->summary;
+        if constexpr (has_steps) {
+            if (!run_quiet()) take_steps(summary);
+        } else {
+            code_(lane.state, 1, caller_);
+            ++summary.cycles;
+        }
+        if ((summary.ring_used | summary.paused | summary.tables_full | WORD(STATUS_WORD)) == 0) return quiet;
+        return (summary.paused | summary.tables_full | WORD(STATUS_WORD)) == 0 ? has_entries : needs_batch;
+    }
+
+private:
+    NativeRun entry_of(u32 program) const {
+        return reinterpret_cast<NativeRun>(const_cast<char*>(job_.code + job_.shape->entries[program]));
+    }
+
+    /// A change of programs wakes all blocks, so a design that often calls the machine stays with its steps.
+    bool run_quiet() {
+        constexpr u32 long_stretch = 64;
+        constexpr u32 most_patience = 4096;
+        if (steps_left_ != 0 || quiet_ == nullptr) return false;
+        const u32 cycle = WORD(CYCLE_WORD);
+        quiet_(lane.state, 1, caller_);
+        if (WORD(CYCLE_WORD) != cycle) {
+            ++lane.launch->summary->cycles;
+            ++quiet_cycles_;
+            return true;
+        }
+        steps_left_ = patience_ = quiet_cycles_ > long_stretch ? 1 : std::min(2 * patience_, most_patience);
+        return false;
+    }
+
+    void take_steps(Summary& summary) {
+        steps_left_ -= steps_left_ != 0 ? 1 : 0;
+        // Where the kept words are as the cycle before has left them, no step need find them again.
+        if (std::exchange(quiet_cycles_, 0) != 0) stepwise::enter_cycle(lane);
+        MACHINE_WORD(mid_cycle) = 1;
+        lane.full = false;
+        caller_.done = 0;
+        code_(lane.state, 1, caller_);
+        summary.cycles += caller_.done;
+        summary.paused |= MACHINE_WORD(mid_cycle);
+        if (WORD(STATUS_WORD) == 0 && needs_pages(lane)) WORD(STATUS_WORD) = PAUSED_STATUS;
+    }
+
+    Job job_;
+    Lane lane; // NOLINT(readability-identifier-naming): the macros name it.
+    Caller caller_ = caller_of(lane, 1);
+    NativeRun code_ = entry_of(0);
+    NativeRun quiet_ = QUIET_PROGRAMS == 1 ? entry_of(1) : nullptr;
+    u32 quiet_cycles_ = 1; ///< Since the last that went step by step.
+    u32 steps_left_ = WORD(CYCLE_WORD) < 2 ? 1 : 0;
+    u32 patience_ = 1;
+};
+
 } // namespace native_lane
 
 namespace replay {
@@ -170,6 +234,13 @@ NativeLane::NativeLane(const kernels::Native& native, unsigned threads, std::uni
 }
 
 NativeLane::~NativeLane() { munmap(code_, bytes_); }
+
+std::unique_ptr<DirectLane> NativeLane::direct_lane(const kernels::HostLaunch& job) const {
+    native_lane::Job whole{job, &shape_, code_, nullptr, nullptr};
+    if (!shape_.steps) return std::make_unique<native_lane::Direct<false>>(whole);
+    whole.host.bundles = reinterpret_cast<kernels::RunBundles>(code_ + shape_.bundles);
+    return std::make_unique<native_lane::Direct<true>>(whole);
+}
 
 void NativeLane::run(const kernels::HostLaunch& job, std::uint32_t lane) const {
     native_lane::Job whole{job, &shape_, code_, team_.get(), pace_.get()};

@@ -4,6 +4,7 @@
 #include "kernels/emit/kernel.hpp"
 #include "runtime/cpu/native/pace.hpp"
 #include "runtime/cpu/native/team.hpp"
+#include "runtime/host/direct_lane.hpp"
 
 #include <memory>
 
@@ -23,6 +24,8 @@ public:
     const Pace* pace() const { return team_ ? pace_.get() : nullptr; }
     /// One batch of one lane.
     void run(const kernels::HostLaunch& job, std::uint32_t lane) const;
+    /// It never uses the team.
+    std::unique_ptr<DirectLane> direct_lane(const kernels::HostLaunch& job) const;
 
 private:
     kernels::Native::Shape shape_;
