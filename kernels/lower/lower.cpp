@@ -38,6 +38,11 @@ std::vector<bool> inputs_to_keep(const PlacedDesign& design) {
 
 bool has_senses(const Netlist& netlist) { return netlist.runs_processes() && !netlist.processes->senses.empty(); }
 
+/// Only as the lane runs is it known which edges a harness makes.
+bool has_harness(const Netlist& netlist) {
+    return std::ranges::count(netlist.input_rings, inputs_stream, &InputRing::name) != 0;
+}
+
 class BatchWriter {
 public:
     /// With `derive`, a latch that is always transparent between cycles, as a clock gate's is, is not kept up to date
@@ -279,7 +284,9 @@ bool write_cycles(Program& program, const PlacedDesign& design, std::span<const 
     const bool derive = tracked.empty() && !design.netlist.latches.empty();
     const bool may_stick = BatchWriter(program, design, tracked, keep_tables, derive).write();
     if (may_stick && derive) {
+        const bool has_strobes = program.has_strobes;
         program = {};
+        program.has_strobes = has_strobes;
         BatchWriter(program, design, tracked, keep_tables, false).write();
     }
     return may_stick;
@@ -303,6 +310,7 @@ void add_quiet_programs(Program& steps, const PlacedDesign& design, std::span<co
         Clocks::needs_loop(netlist) || (looks_ahead && std::ranges::count(netlist.cells, Op::receive, &Cell::op) != 0))
         return;
     std::vector<Program> quiet(looks_ahead ? 2 : 1);
+    quiet[0].has_strobes = steps.has_strobes && has_harness(netlist);
     if (write_cycles(quiet[0], design, tracked, keep_tables)) return;
     quiet[0].is_quiet = true;
     if (looks_ahead) BatchWriter(quiet[1], design, {}, false, false).write_check();
@@ -341,9 +349,8 @@ Program lower(const PlacedDesign& design, std::span<const std::uint32_t> tracked
 Program lower_for_one_lane(const PlacedDesign& design, std::span<const std::uint32_t> tracked, bool keep_tables) {
     // Beside the logic of a larger design, it costs little to go step by step.
     constexpr std::size_t most_quiet = 20'000;
-    // Only as the lane runs is it known which edges a harness makes.
-    const bool has_harness = std::ranges::count(design.netlist.input_rings, inputs_stream, &InputRing::name) != 0;
-    Program program = write_program(design, tracked, keep_tables, design.netlist.runs_processes() || has_harness);
+    const bool has_strobes = design.netlist.runs_processes() || has_harness(design.netlist);
+    Program program = write_program(design, tracked, keep_tables, has_strobes);
     if (program.steps && program.code.size() <= most_quiet) add_quiet_programs(program, design, tracked, keep_tables);
     for (Program& quiet : program.quiet) quiet = regroup_bits(quiet);
     return regroup_bits(program);

@@ -74,7 +74,7 @@ def test_a_failure_or_a_finish_ends_the_recorded_instance(counter, replay):
 @pytest.mark.parametrize("way", ["wait", "spin"])
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_a_file_close_behind(built, replay, tmp_path, way, ending):
-    env = os.environ | RECORD | {"REPLAY_UNSAVED_SECONDS": "0.1"}
+    env = os.environ | RECORD | {"REPLAY_UNSAVED_SECONDS": "1"}
     with subprocess.Popen([built(COUNTER), way, "1000"], cwd=tmp_path, env=env, stdout=subprocess.PIPE) as process:
         try:
             process.stdout.readline()
@@ -101,8 +101,8 @@ def test_memory_stays_flat(built, tmp_path):
             process.kill()
         return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
-    # An input changes in every cycle, so the longer log has 250 MB before it is compressed.
-    assert peak(5_000_000) < peak(500_000) + 16_000
+    # An input changes in every cycle, so the log has 250 MB before it is compressed.
+    assert peak(5_000_000) < 80_000
 
 
 def test_a_second_model_has_a_file_of_its_own(counter, replay):

@@ -51,8 +51,8 @@ void print_text(const Run& run, std::span<const EndGroup> endings) {
     const RunReader& file = run.file();
     const Checkpoint& last = file.checkpoints().back();
     print_row("cycle", std::to_string(last.cycle.value));
-    if (run.model().traits().has_threads)
-        print_row("time", run.model().explainer()->time_of(last.cycle) + ", of a Verilog testbench");
+    const std::string time = run.model().traits().has_threads ? run.model().explainer()->time_of(last.cycle) : "";
+    if (!time.empty()) print_row("time", time + ", of a Verilog testbench");
     print_row("instances", count_by_status(run.instances(), endings));
     if (run.first_instance() != 0) print_row("numbered", std::format("from {}", run.first_instance()));
     if (const RunSetup& setup = file.setup(); setup.shards > 0)

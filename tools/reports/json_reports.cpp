@@ -59,7 +59,8 @@ std::string info_json(const Run& run, std::span<const EndGroup> endings) {
     if (const RunSetup& setup = file.setup(); setup.shards > 0)
         json["shard"] = {{"index", setup.shard}, {"count", setup.shards}, {"instances", setup.all_instances}};
     json["testbench"] = run.model().traits().has_threads;
-    if (run.model().traits().has_threads) json["time"] = run.model().explainer()->time_of(last.cycle);
+    const std::string time = run.model().traits().has_threads ? run.model().explainer()->time_of(last.cycle) : "";
+    if (!time.empty()) json["time"] = time;
     if (const UserKernels* kernels = run.model().user_kernels()) {
         json["float"] = kernels->flags().arithmetic;
         json["poison"] = kernels->flags().poisons;

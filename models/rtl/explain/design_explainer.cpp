@@ -1,5 +1,6 @@
 #include "models/rtl/explain/design_explainer.hpp"
 
+#include "design/netlist/boundary.hpp"
 #include "design/netlist/contents.hpp"
 #include "design/netlist/library_cells.hpp"
 #include "models/rtl/explain/fan_in.hpp"
@@ -70,7 +71,10 @@ public:
         if (!name.starts_with(hidden)) return name;
         return name.ends_with(')') ? name.substr(hidden.size() + 1, name.size() - hidden.size() - 2) : "the testbench";
     }
-    std::string time_of(Cycle cycle) const override { return time_text(netlist_, ticks_of(cycle)); }
+    std::string time_of(Cycle cycle) const override {
+        const bool has_harness = netlist_.boundary && netlist_.boundary->setup.driver == HostDriver::harness;
+        return has_harness ? "" : time_text(netlist_, ticks_of(cycle));
+    }
 
     std::vector<std::string> faster_clocks() const override {
         std::vector<std::string> names;
