@@ -98,8 +98,9 @@ class Replay(Runner):
         built = self.build_dir / "replay.json"
         if not built.is_file():
             raise RuntimeError(f"nothing has been built in {self.build_dir}; call build() first")
-        name = self.current_test_name if "PYTEST_CURRENT_TEST" in self.env else "run"
-        given = self.env.get("REPLAY_RECORD", self.test_dir / f"{name}.ckpt")
+        # Runs that share a folder have results of their own names.
+        name = Path(self.env["COCOTB_RESULTS_FILE"]).stem.removesuffix(".result")
+        given = self.env.get("REPLAY_RECORD", self.test_dir / f"{'run' if name == 'results' else name}.ckpt")
         self._recording = Path(given).absolute() if given else None
         if self._recording is None and (self.waves or self.gui):
             raise RuntimeError("waves are made from the recording, so REPLAY_RECORD must not be empty")
