@@ -176,6 +176,14 @@ def test_a_makefile_that_compiles_the_runtime_itself_with_the_system_compiler(re
     assert "because of rtl/adder.v:6" in replay("bisect", "run.ckpt", "counter.v", status=1).stdout
 
 
+def test_modules_are_found_in_the_current_folder(tmp_path):
+    adder, top = (FOLDER / "counter.sv").read_text().split("\n\n", 1)
+    (tmp_path / "adder.v").write_text(adder)
+    (tmp_path / "counter.v").write_text(top)
+    run("replay-verilator", "--cc", "counter", "-DMASK=0", cwd=tmp_path)
+    assert str(tmp_path / "adder.v") in (tmp_path / "obj_dir/Vcounter__ver.d").read_text()
+
+
 def test_a_binary_runs_a_testbench_with_the_files_of_its_run(replay, tmp_path):
     (tmp_path / "tb.sv").write_text(
         'module tb; logic [7:0] rom[2]; int n; initial begin $readmemh("rom.hex", rom);'
