@@ -21,7 +21,7 @@ from harness.rtl import ROOT
 
 from bundling.kernels import FORWARDED, kernel_checks
 from bundling.programs import program_checks
-from bundling.testbenches import dpi_checks, testbench_checks
+from bundling.testbenches import host_code_checks, testbench_checks
 
 CASE_CYCLES = 64
 EXAMPLE_CYCLES = 60_000
@@ -222,7 +222,7 @@ STAGES: dict[str, Callable[..., bool]] = {
     "conformance": partial(run_checks, conformance_checks),
     "examples": partial(run_checks, example_checks),
     "testbenches": partial(run_checks, testbench_checks),
-    "dpi": partial(run_checks, dpi_checks),
+    "host-code": partial(run_checks, host_code_checks),
     "kernels": partial(run_checks, kernel_checks),
     "programs": partial(run_checks, program_checks),
     "sanitizer": partial(run_checks, sanitizer_checks),

@@ -103,7 +103,7 @@ def main() -> None:
             list(pool.map(add_conformance_case, ROOT.glob(f"tests/frontend/verilog/{folder}/*.*v")))
         list(pool.map(add_example, EXAMPLES.glob("*/sim.toml")))
         list(pool.map(partial(testbenches.prepare, folder=BUNDLE / "testbenches"), testbenches.sources().values()))
-    testbenches.prepare_dpi(BUNDLE / "dpi")
+    testbenches.prepare_host_code(BUNDLE / "host_code")
     for model in FOLDERS.values():
         shutil.copytree(model, BUNDLE / model.relative_to(ROOT))
     add_forwarded_rocm()

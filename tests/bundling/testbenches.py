@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness.program import Replay
+from harness.program import Replay, run
 from harness.rtl import EXAMPLES, ROOT
 
 from bundling.kernels import through_forwarded_hip
@@ -76,9 +76,18 @@ def plays_host_code(words: tuple[object, ...], gpu: str, replay: Replay) -> None
     assert replay.digests(gpu) == replay.digests("cpu")
 
 
-def prepare_dpi(folder: Path) -> None:
-    """Each design gets its code beside it."""
+def plays_recording(recording: Path, gpu: str, replay: Replay) -> None:
+    assert "verified" in replay("verify", recording, "--backend", gpu).stdout
+
+
+def prepare_host_code(folder: Path) -> None:
+    """Each design with DPI gets its code beside it. A harness and cocotb only leave their recordings."""
     folder.mkdir()
+    with tempfile.TemporaryDirectory() as scratch:
+        mac = shutil.copytree(EXAMPLES / "mac", Path(scratch, "mac"))
+        run("replay-verilator", "--cc", "--exe", "--build", "mac.sv", "harness.cpp", cwd=mac)
+        run(mac / "obj_dir/Vmac", env={"REPLAY_RECORD": str(folder / "harness.ckpt")})
+        run("make", "-C", mac / "cocotb", "SIM=replay", env={"REPLAY_RECORD": str(folder / "cocotb.ckpt")})
     cases = [(source, next(source.parent.glob(f"{source.stem}.c*"))) for source in ROOT.glob("tests/hosts/dpi/*.sv")]
     for source, code in [*cases, (EXAMPLES / "mac/tb_dpi.sv", EXAMPLES / "mac/model.c")]:
         library = ("-y", EXAMPLES / "mac", "--top", "tb")
@@ -86,13 +95,16 @@ def prepare_dpi(folder: Path) -> None:
         shutil.copy(code, folder / f"{source.stem}{code.suffix}")
 
 
-def dpi_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
-    return {
-        f"{code.stem} on {gpu}": partial(plays_host_code, (code.with_suffix(".design"), code), gpu)
-        for code in sorted(ROOT.glob("dpi/*.c*"))
-        for gpu in backends
-        if gpu in ("cuda", "hip")
-    }
+def host_code_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
+    checks: dict[str, Callable[[Replay], None]] = {}
+    for gpu in (backend for backend in backends if backend in ("cuda", "hip")):
+        for file in sorted(ROOT.glob("host_code/*.c*")):
+            checks[f"{file.stem} on {gpu}"] = (
+                partial(plays_recording, file, gpu)
+                if file.suffix == ".ckpt"
+                else partial(plays_host_code, (file.with_suffix(".design"), file), gpu)
+            )
+    return checks
 
 
 def testbench_checks(backends: list[str]) -> dict[str, Callable[[Replay], None]]:
