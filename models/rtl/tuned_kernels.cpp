@@ -35,14 +35,16 @@ std::string recipe_of(const TunedKernels& kernels, const kernels::Target& target
     return text;
 }
 
+bool has_harness(const PlacedDesign& design) {
+    return design.netlist.boundary && design.netlist.boundary->setup.driver == HostDriver::harness;
+}
+
 std::vector<std::vector<Word>> lanes_for_trial(const PlacedDesign& design, const std::function<Images()>& moments) {
     const Images images = moments ? moments() : InitialImages(design).make(0, Init::zero, 0, 1);
     std::vector<std::vector<Word>> lanes;
     for (std::size_t i = 0; i < images.size(); ++i)
         lanes.push_back(kernels::lane_to_profile(images.layout(), images[i]));
-    if (design.netlist.boundary && design.netlist.boundary->setup.driver == HostDriver::harness &&
-        cycle_of(lanes[0]) == Cycle{})
-        guess_harness_inputs(design, lanes[0]);
+    if (has_harness(design) && cycle_of(lanes[0]) == Cycle{}) guess_harness_inputs(design, lanes[0]);
     return lanes;
 }
 
@@ -144,7 +146,8 @@ Retuning TunedKernels::retuning() const {
         .make = [kernels = *this](std::vector<std::vector<Word>> lanes,
                                   kernels::TeamOrder team) { return kernels.tuned_to(std::move(lanes), false, team); },
         .keep = [kernels = *this](
-                    const kernels::Kernel& kernel) { compile_cache::put(recipe_of(kernels), entry_of(kernel)); }};
+                    const kernels::Kernel& kernel) { compile_cache::put(recipe_of(kernels), entry_of(kernel)); },
+        .has_guessed = has_harness(*design)};
 }
 
 } // namespace replay

@@ -32,6 +32,7 @@ private:
 
 // These are multiples of what it took to make the code. A long run spends a hundredth of one core on retuning.
 constexpr double untuned_period = 1;
+constexpr double guessed_period = 0.3;
 constexpr double teamless_period = 0.25; ///< If the code would gain from a team, there are cores to make one.
 constexpr double first_period = 16;
 constexpr double longest_period = 100;
@@ -56,7 +57,7 @@ public:
     NativeCode(const kernels::Kernel& kernel, Retuning retuning, unsigned cores)
         : retuning_(std::move(retuning)), threads_(threads_for(cores)), lane_words_(kernel.lane_words),
           bytes_(kernel.native->bytes.size()), versions_{ready(kernel)} {
-        wait(shape().is_tuned ? first_period : untuned_period);
+        wait(shape().is_tuned ? first_period : retuning_.has_guessed ? guessed_period : untuned_period);
     }
 
     std::string description() const override { return "x86-64 code of replay's own"; }

@@ -38,6 +38,8 @@ struct Retuning {
     std::function<kernels::Kernel(std::vector<std::vector<Word>> lanes, kernels::TeamOrder team)> make;
     /// Is told of code that has taken over.
     std::function<void(const kernels::Kernel&)> keep;
+    /// Whether the glance had to guess the inputs. Its code is then worse, and is replaced sooner.
+    bool has_guessed = false;
 };
 
 /// Firmware that has booted uses other logic than it did at the start, so now and then the code is made again in the
