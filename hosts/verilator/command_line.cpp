@@ -56,7 +56,7 @@ public:
         if (job_.goal == Job::Goal::none) throw Error("give --cc, --binary or --lint-only, to say what is to be made");
         for (const fs::path& name : hdl_names_) job_.sources.files.push_back(find_hdl(name));
         for (fs::path& name : job_.library_files) name = find_hdl(name);
-        add_folder(""); // The current one comes last.
+        add_folder("."); // The current one comes last.
         if (job_.sources.files.empty() && job_.library_files.empty() && job_.verilates)
             throw Error("there are no Verilog files among the arguments");
         return std::move(job_);

@@ -85,9 +85,20 @@ Netlist compile(const Job& job, std::set<fs::path>& read) {
     return netlist;
 }
 
+fs::path without_dots(const fs::path& path) {
+    fs::path plain;
+    for (const fs::path& part : path)
+        if (part != ".") plain /= part;
+    return plain;
+}
+
 /// A design keeps no folder outside the current one, but its messages should have the names that the user gave.
 std::vector<std::string> given_names(const Job& job, const Netlist& netlist, const std::set<fs::path>& read) {
     std::vector<fs::path> known = job.sources.files;
+    for (const fs::path& file : read)
+        for (const fs::path& folder : job.sources.library_dirs)
+            if (std::error_code failure; equivalent(folder / file.filename(), file, failure))
+                known.push_back(folder / file.filename());
     known.insert(known.end(), read.begin(), read.end());
     std::multimap<std::string, std::string> by_name;
     for (const fs::path& path : known) by_name.emplace(path.filename(), path);
@@ -97,7 +108,7 @@ std::vector<std::string> given_names(const Job& job, const Netlist& netlist, con
         const auto found = std::find_if(first, end, [&](const auto& one) {
             return stored_path(one.second) == name || one.second.ends_with('/' + name);
         });
-        if (found != end) name = found->second;
+        name = without_dots(found != end ? found->second : name);
     }
     return names;
 }

@@ -176,12 +176,17 @@ def test_a_makefile_that_compiles_the_runtime_itself_with_the_system_compiler(re
     assert "because of rtl/adder.v:6" in replay("bisect", "run.ckpt", "counter.v", status=1).stdout
 
 
-def test_modules_are_found_in_the_current_folder(tmp_path):
-    adder, top = (FOLDER / "counter.sv").read_text().split("\n\n", 1)
-    (tmp_path / "adder.v").write_text(adder)
-    (tmp_path / "counter.v").write_text(top)
-    run("replay-verilator", "--cc", "counter", "-DMASK=0", cwd=tmp_path)
-    assert str(tmp_path / "adder.v") in (tmp_path / "obj_dir/Vcounter__ver.d").read_text()
+@pytest.mark.parametrize("folder", [".", "rtl", "../rtl"])
+def test_a_module_that_was_searched_for_has_the_name_that_verilator_gives(tmp_path, folder):
+    work = tmp_path / "work"
+    work.mkdir()
+    (work / folder).mkdir(exist_ok=True)
+    (work / folder / "sub.v").write_text("module sub; initial $finish; endmodule\n")
+    (work / "top.v").write_text("module top; sub s(); endmodule\n")
+    search = () if folder == "." else ("-y", folder)
+    run("replay-verilator", "--binary", *search, "top", cwd=work)
+    assert run("obj_dir/Vtop", cwd=work, env=RECORD).stdout == f"- {Path(folder, 'sub.v')}:1: Verilog $finish\n"
+    run("replay", "bisect", "run.ckpt", "top.v", *(search if folder == "../rtl" else ()), cwd=work)
 
 
 def test_a_binary_runs_a_testbench_with_the_files_of_its_run(replay, tmp_path):
@@ -189,7 +194,7 @@ def test_a_binary_runs_a_testbench_with_the_files_of_its_run(replay, tmp_path):
         'module tb; logic [7:0] rom[2]; int n; initial begin $readmemh("rom.hex", rom);'
         ' void\'($value$plusargs("n=%d", n));\n#(n) $display("%m %0t %h", $time, rom[1]); $finish; end endmodule\n'
     )
-    run("replay-verilator", "--binary", "-j", "tb.sv", "-o", "sim", cwd=tmp_path)
+    run("replay-verilator", "--binary", "-j", "./tb.sv", "-o", "sim", cwd=tmp_path)
     (tmp_path / "rom.hex").write_text("12 34\n")
     assert run("obj_dir/sim", "+n=25", cwd=tmp_path, env=RECORD).stdout == "tb 25 34\n- tb.sv:2: Verilog $finish\n"
     (tmp_path / "rom.hex").unlink()
