@@ -66,7 +66,12 @@ Netlist compile(const Job& job, std::set<fs::path>& read) {
         if (is_regular_file(file) && file.parent_path() != folder.path()) read.insert(file);
     };
     const auto with_warnings = [](Netlist netlist) {
-        for (const std::string& line : netlist.warnings) std::fprintf(stderr, "%%Warning: %s\n", line.c_str());
+        for (std::string line : netlist.warnings) {
+            constexpr std::string_view option = "`-o run.ckpt`";
+            if (const std::size_t at = line.find(option); at != std::string::npos)
+                line.replace(at, option.size(), "REPLAY_RECORD=run.ckpt");
+            std::fprintf(stderr, "%%Warning: %s\n", line.c_str());
+        }
         return netlist;
     };
     const Warn later = [](const std::string& /*line*/) {};
