@@ -21,6 +21,11 @@ REPEATS = 5
 VERSION = re.compile(rb"Built with .*\n")
 
 
+def own_cache(program: Path) -> tuple[str, str]:
+    """So the first run finds no code that an earlier one has tuned."""
+    return "env", f"REPLAY_CACHE={program.with_name('cache')}"
+
+
 @dataclass(frozen=True)
 class Harness:
     title: str
@@ -30,7 +35,20 @@ class Harness:
 
     def build(self, tool: str, folder: Path, program: Path) -> None:
         """Beside the program goes the processor time that it took."""
-        command = (tool, "--cc", "--exe", "--build", *FAST, *QUIET, "--Mdir", folder, "-o", "model", *self.arguments)
+        command = (
+            *own_cache(program),
+            tool,
+            "--cc",
+            "--exe",
+            "--build",
+            *FAST,
+            *QUIET,
+            "--Mdir",
+            folder,
+            "-o",
+            "model",
+            *self.arguments,
+        )
         program.with_suffix(".seconds").write_text(str(spend(None, *command).processor_seconds))
         shutil.copy(folder / "model", program)
 
@@ -93,7 +111,7 @@ def compare(harness: Harness, folder: Path) -> None:
     for _ in range(REPEATS):
         spent, printed = [], []
         for program in programs:
-            command = ("env", "REPLAY_RECORD=run.ckpt", program, *harness.plusargs)
+            command = (*own_cache(program), "REPLAY_RECORD=run.ckpt", program, *harness.plusargs)
             spent.append(spend(folder, *command, output=folder / "printed"))
             printed.append(VERSION.sub(b"", (folder / "printed").read_bytes()))
         if printed[0] != printed[1] or not printed[0]:
