@@ -48,6 +48,31 @@ def test_it_prints_what_verilator_does_and_its_recording_verifies(built, replay,
     assert replay.json("bisect", "run.ckpt", FOLDER / f"{case.name}.sv")["diverged"] is False
 
 
+def test_finish_leaves_the_innermost_loop_as_under_verilator(tmp_path):
+    (tmp_path / "top.sv").write_text(
+        """module top; int n, m;
+        initial forever begin n++; if (n == 3) $finish; $display("n %0d", n); end
+        final repeat (2) begin while (1) begin m++; if (m % 2 == 0) $finish; end $display("m %0d", m); end
+        endmodule"""
+    )
+    (tmp_path / "main.cpp").write_text(
+        '#include "Vtop.h"\nvoid vl_finish(const char*, int line, const char*) { std::printf("line %d\\n", line); }\n'
+        "int main() { Vtop top; top.eval(); top.final(); }\n"
+    )
+    run(
+        "replay-verilator",
+        "--cc",
+        "--exe",
+        "--build",
+        "-CFLAGS",
+        "-DVL_USER_FINISH",
+        "top.sv",
+        "main.cpp",
+        cwd=tmp_path,
+    )
+    assert run("obj_dir/Vtop", cwd=tmp_path).stdout == "n 1\nn 2\nline 2\nline 3\nm 2\nline 3\nm 4\n"
+
+
 def test_a_recording_bisects_to_a_planted_bug_with_no_flags(counter, replay, tmp_path):
     counter("return", 100_000)
     source = (FOLDER / "counter.sv").read_text().replace("a + b;", "a + b + 32'(b == 70000);")

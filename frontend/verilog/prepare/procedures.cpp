@@ -8,11 +8,16 @@ namespace {
 
 using ProcessKind = process::Process::Kind;
 
-/// Whether the body of a loop has a `break` or a `continue` of that loop.
-bool leaves_turn(const ast::Statement& body) {
+/// Whether the body of a loop has a `break` or a `continue` of that loop. Under a harness, `$finish` is a `break`.
+bool leaves_turn(const ast::Statement& body, bool has_harness) {
     struct Finder : ast::ASTVisitor<Finder, ast::VisitFlags::Statements> {
         bool found = false;
+        bool finishes = false;
 
+        void handle(const ast::ExpressionStatement& statement) {
+            const auto* call = statement.expr.as_if<ast::CallExpression>();
+            finishes |= call != nullptr && call->getSubroutineName() == "$finish";
+        }
         void handle(const ast::BreakStatement& /*statement*/) { found = true; }
         void handle(const ast::ContinueStatement& /*statement*/) { found = true; }
         void handle(const ast::ForLoopStatement& /*inner*/) {}
@@ -23,7 +28,7 @@ bool leaves_turn(const ast::Statement& body) {
         void handle(const ast::ForeverLoopStatement& /*inner*/) {}
     } finder;
     body.visit(finder);
-    return finder.found;
+    return finder.found || (has_harness && finder.finishes);
 }
 
 /// Whether a block starts with `@*`, and names more variables than its translation does. Parameters rule out branches.
@@ -88,7 +93,8 @@ void ModuleTranslator::add_block(const ast::ProceduralBlockSymbol& block) {
            only->as<ast::BlockStatement>().blockKind == ast::StatementBlockKind::Sequential)
         only = &only->as<ast::BlockStatement>().body;
     if (const auto* loop = only->as_if<ast::ForeverLoopStatement>();
-        loop != nullptr && kind <= ProcessKind::always && !in_program && !leaves_turn(loop->body)) {
+        loop != nullptr && kind <= ProcessKind::always && !in_program &&
+        !leaves_turn(loop->body, process::has_harness(design.design))) {
         statement = &loop->body;
         kind = ProcessKind::always;
     }

@@ -94,7 +94,12 @@ bool BodyTranslator::print(const ast::CallExpression& call) {
                 text.add_arguments(arguments, task->base);
             }
             text.add_text("\n");
-            if (name == "$finish") return text.print();
+            if (name == "$finish") {
+                text.print();
+                // As under Verilator, it leaves the innermost loop, which may have no other end.
+                if (!loops_.empty()) out.jump(loops_.back().end);
+                return;
+            }
         } else if (task->ending == Ending::none || (!task->prefix.empty() && !arguments.empty())) {
             text.add_text(task->prefix);
             text.add_arguments(arguments, task->base);
