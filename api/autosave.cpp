@@ -1,5 +1,7 @@
 #include "api/autosave.hpp"
 
+#include "support/signal_handlers.hpp"
+
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -23,23 +25,11 @@ unsigned guarded_recordings = 0;
 
 void note_ending_signal(int signal) { ending_signal = signal; }
 
-/// A handler that the program has set is its own business.
-void swap_handlers(void (*expected)(int), void (*wanted)(int)) {
-    for (const int signal : ending_signals) {
-        struct sigaction action{};
-        sigaction(signal, nullptr, &action);
-        if (action.sa_handler != expected) continue;
-        action.sa_handler = wanted;
-        action.sa_flags = SA_RESTART;
-        sigaction(signal, &action, nullptr);
-    }
-}
-
 /// A child has none of the threads that would end it, and none of the recordings.
 void forget_in_child() {
     guarded_recordings = 0;
     ending_signal = 0;
-    swap_handlers(note_ending_signal, SIG_DFL);
+    swap_handlers(ending_signals, note_ending_signal, SIG_DFL);
     guarding.unlock();
 }
 
@@ -48,13 +38,13 @@ void guard_recording() {
         pthread_atfork([] { guarding.lock(); }, [] { guarding.unlock(); }, forget_in_child);
     const std::scoped_lock lock(guarding);
     ++guarded_recordings;
-    swap_handlers(SIG_DFL, note_ending_signal);
+    swap_handlers(ending_signals, SIG_DFL, note_ending_signal);
 }
 
 void release_recording() {
     const std::scoped_lock lock(guarding);
     if (--guarded_recordings > 0) return;
-    swap_handlers(note_ending_signal, SIG_DFL);
+    swap_handlers(ending_signals, note_ending_signal, SIG_DFL);
     const int signal = ending_signal;
     if (signal == 0) return;
     kill(getpid(), signal);

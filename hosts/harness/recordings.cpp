@@ -1,5 +1,7 @@
 #include "hosts/harness/recordings.hpp"
 
+#include "support/signal_handlers.hpp"
+
 #include <map>
 #include <mutex>
 #include <pthread.h>
@@ -81,16 +83,8 @@ void after_fork_in_child() {
 } // namespace
 
 void catch_signals() {
-    const auto catch_one = [](int signal) {
-        struct sigaction action{};
-        sigaction(signal, nullptr, &action);
-        if (action.sa_handler != SIG_DFL) return;
-        action.sa_flags = SA_RESTART;
-        action.sa_handler = on_signal;
-        sigaction(signal, &action, nullptr);
-    };
-    std::ranges::for_each(interrupts, catch_one);
-    std::ranges::for_each(crashes, catch_one);
+    swap_handlers(interrupts, SIG_DFL, on_signal);
+    swap_handlers(crashes, SIG_DFL, on_signal);
 }
 
 int caught_signal() { return caught; }

@@ -1,5 +1,7 @@
 #include "hosts/program/stand_in/link.hpp"
 
+#include "support/signal_handlers.hpp"
+
 #include <csignal>
 #include <cstdlib>
 #include <fcntl.h>
@@ -48,14 +50,7 @@ bool Link::claim() {
         ++channel_->others;
         return false;
     }
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        struct sigaction action{};
-        sigaction(signal, nullptr, &action);
-        if (action.sa_handler != SIG_DFL) continue;
-        action.sa_handler = postpone_signal;
-        action.sa_flags = SA_RESTART;
-        sigaction(signal, &action, nullptr);
-    }
+    swap_handlers(std::array{SIGINT, SIGTERM, SIGHUP}, SIG_DFL, postpone_signal);
     return true;
 }
 
