@@ -36,6 +36,8 @@ def simulate(tmp_path, monkeypatch):
 
     def simulate(source, module, simulator="replay", env=(), failures=0, fails=False, parameters=(), **more):
         monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)
+        # Icarus prints in order only if Python has turned off the buffers of C.
+        monkeypatch.setenv("PYTHONUNBUFFERED", "1" if simulator == "icarus" else "")
         runner, log = get_runner(simulator), tmp_path / "log"
         runner.build(
             sources=[source], hdl_toplevel="top", build_dir=simulator, always=True, parameters=dict(parameters)
