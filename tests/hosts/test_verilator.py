@@ -73,6 +73,13 @@ def test_finish_leaves_the_innermost_loop_as_under_verilator(tmp_path):
     assert run("obj_dir/Vtop", cwd=tmp_path).stdout == "n 1\nn 2\nline 2\nline 3\nm 2\nline 3\nm 4\n"
 
 
+def test_triggered_is_refused_where_time_may_stand_still(tmp_path):
+    (tmp_path / "top.sv").write_text("module top; event e; initial begin ->e; $display(e.triggered); end endmodule\n")
+    assert "`triggered` is not supported" in run("replay-verilator", "--cc", "top.sv", cwd=tmp_path, status=1).stderr
+    run("replay-verilator", "--binary", "top.sv", cwd=tmp_path)
+    assert run("obj_dir/Vtop", cwd=tmp_path).stdout.startswith("1\n")
+
+
 def test_a_recording_bisects_to_a_planted_bug_with_no_flags(counter, replay, tmp_path):
     counter("return", 100_000)
     source = (FOLDER / "counter.sv").read_text().replace("a + b;", "a + b + 32'(b == 70000);")

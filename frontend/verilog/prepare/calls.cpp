@@ -182,6 +182,9 @@ BodyTranslator::ValueId BodyTranslator::system_function(const ast::CallExpressio
     using process::Code;
     const std::string_view name = call.getSubroutineName();
     const auto arguments = call.arguments();
+    // It lasts until time moves on, which a harness may never make it do.
+    if (name == "triggered" && process::has_harness(design.design))
+        throw Untranslatable{call.sourceRange.start(), "`triggered` is not supported under a harness; wait with @"};
     if (name == "triggered" || name == "matched") return has_triggered(call);
     if (!name.starts_with('$')) return method(call, width);
     if (name == "$signed" || name == "$unsigned") return value(*arguments[0]);
